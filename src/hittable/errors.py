@@ -1,0 +1,21 @@
+"""What bad input raises."""
+
+
+class HittableError(Exception):
+    """The base of every error that bad input causes."""
+
+
+class InvalidValueError(HittableError, ValueError):
+    """A value that is out of range, of the wrong kind or missing."""
+
+
+class CompileError(HittableError):
+    """A class's method uses something that compiled code cannot."""
+
+
+class FileError(HittableError):
+    """A file that cannot be read, understood or written."""
+
+
+class HittableWarning(UserWarning):
+    """Something was skipped or approximated."""
