@@ -1,0 +1,68 @@
+"""Run hittable from this checkout, with nothing installed but Python.
+
+    python run.py render examples/cover.xml -o cover.png    any hittable command
+    python run.py test [PYTEST ARGUMENTS]                   the tests
+    python run.py lint                                      ruff and mypy
+
+The first use makes a virtual environment in .venv and installs the package there.
+"""
+
+import hashlib
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+ENVIRONMENT = ROOT / ".venv"
+PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+
+def main(arguments):
+    command = arguments[0] if arguments else None
+    if command == "test":
+        install("test")
+        return run("pytest", *arguments[1:], folder=ROOT)
+    if command == "lint":
+        install("lint")
+        checks = [("ruff", "check", "."), ("ruff", "format", "--check", "."), ("mypy",)]
+        return max(run(*check, folder=ROOT) for check in checks)
+    install()
+    return run("hittable", *arguments)
+
+
+def install(extra=None):
+    """Install the package and one of its extras, unless that was done for this folder and this pyproject.toml."""
+    fingerprint = hashlib.sha256(os.fsencode(ROOT) + (ROOT / "pyproject.toml").read_bytes()).hexdigest()
+    stamp = ENVIRONMENT / f"installed-{extra or 'package'}"
+    if PYTHON.exists() and stamp.exists() and stamp.read_text() == fingerprint:
+        return
+    print(f"Installing hittable in {ENVIRONMENT}", file=sys.stderr)
+    # Also run over an existing environment, to complete one whose making was interrupted.
+    set_up(sys.executable, "-m", "venv", ENVIRONMENT)
+    target = f".[{extra}]" if extra else "."
+    set_up(PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--editable", target)
+    for installed in (stamp, ENVIRONMENT / "installed-package"):
+        installed.write_text(fingerprint)
+
+
+def set_up(*command):
+    # Standard output is kept for the command itself, as in `info --json`.
+    if subprocess.call(command, cwd=ROOT, stdout=sys.stderr):
+        sys.exit(f"Setting up failed at: {' '.join(map(str, command))}")
+
+
+def run(module, *arguments, folder=None):
+    # Ctrl-C reaches the child as well, which cleans up and chooses the exit status.
+    signal.signal(signal.SIGINT, lambda *_: None)
+    # -P keeps a stray random.py in the current folder from hiding the real one.
+    status = subprocess.call([PYTHON, "-P", "-m", module, *arguments], cwd=folder)
+    return status if status >= 0 else 128 - status
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main(sys.argv[1:]))
+    except KeyboardInterrupt:
+        sys.exit(130)
