@@ -1,0 +1,68 @@
+"""The arguments of a render, with their defaults and limits."""
+
+import difflib
+from dataclasses import dataclass
+
+import numpy as np
+
+from hittable.errors import InvalidValueError
+
+INTEGRATORS = ("path", "normals")
+FILTERS = ("tent", "box", "gaussian")
+MAX_SIDE = 65536
+MAX_PIXELS = 2**28
+MAX_SAMPLES = 2**30
+MAX_BOUNCES = 2**20
+MAX_SEED = 2**63 - 1
+MAX_THREADS = 4096
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How to render. Every value is checked, and held as a plain Python one."""
+
+    size: tuple[int, int] = (640, 480)
+    samples: int = 64
+    bounces: int = 50
+    integrator: str = "path"
+    seed: int = 0
+    filter: str = "tent"
+    threads: int | None = None  # None is every core
+
+    def __post_init__(self) -> None:
+        checked = {
+            "size": _size(self.size),
+            "samples": _whole_number("samples", self.samples, 1, MAX_SAMPLES),
+            "bounces": _whole_number("bounces", self.bounces, 0, MAX_BOUNCES),
+            "integrator": _choice("integrator", self.integrator, INTEGRATORS),
+            "seed": _whole_number("seed", self.seed, 0, MAX_SEED),
+            "filter": _choice("filter", self.filter, FILTERS),
+            "threads": None if self.threads is None else _whole_number("threads", self.threads, 1, MAX_THREADS),
+        }
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)
+
+
+def _whole_number(name: str, value: object, lowest: int, highest: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or not lowest <= int(value) <= highest:
+        raise InvalidValueError(f"{name} must be a whole number from {lowest} to {highest}, not {value!r}")
+    return int(value)
+
+
+def _size(value: object) -> tuple[int, int]:
+    sides = value.tolist() if isinstance(value, np.ndarray) else value
+    if not isinstance(sides, tuple | list) or len(sides) != 2:
+        raise InvalidValueError(f"size must be two whole numbers, the width and the height, not {value!r}")
+    width = _whole_number("the width in size", sides[0], 1, MAX_SIDE)
+    height = _whole_number("the height in size", sides[1], 1, MAX_SIDE)
+    if width * height > MAX_PIXELS:
+        raise InvalidValueError(f"size must be at most {MAX_PIXELS} pixels in all, not {width} x {height}")
+    return width, height
+
+
+def _choice(name: str, value: object, choices: tuple[str, ...]) -> str:
+    if isinstance(value, str) and value in choices:
+        return str(value)
+    near = difflib.get_close_matches(str(value).lower(), choices, n=1)
+    hint = f"; did you mean {near[0]!r}?" if near else ""
+    raise InvalidValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}{hint}")
