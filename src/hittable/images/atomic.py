@@ -1,0 +1,57 @@
+"""Replacing a file all at once, so that a failed write never damages an earlier one."""
+
+import errno
+import os
+import secrets
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from hittable.errors import FileError
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield an empty file with the same extension, which becomes `path` if the block succeeds."""
+    with _draft_for(path) as (draft, target):
+        yield draft
+        with draft.open("rb+") as file:
+            os.fsync(file.fileno())  # or a power cut could keep the new name and lose the contents
+        if target.exists():
+            draft.chmod(stat.S_IMODE(target.stat().st_mode))
+        draft.replace(target)
+
+
+def check_replaceable(path: Path) -> None:
+    """Raise the FileError that `replacing` would, leaving nothing behind."""
+    with _draft_for(path):
+        pass
+
+
+@contextmanager
+def _draft_for(path: Path) -> Iterator[tuple[Path, Path]]:
+    try:
+        target = Path(os.path.realpath(path))  # write through a link, as open() does
+        _check_target(target)
+        draft = target.with_name(f".hittable-{secrets.token_hex(8)}{path.suffix.lower()}")
+        try:
+            draft.touch(exist_ok=False)  # tempfile's would be readable by their owner only
+            yield draft, target
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise FileError(f"{path}: cannot write: {error.strerror or error}") from None
+
+
+def _check_target(target: Path) -> None:
+    if not target.parent.is_dir():
+        raise OSError(f"there is no folder {target.parent}")
+    try:
+        mode = target.stat().st_mode
+    except FileNotFoundError:
+        return
+    if not stat.S_ISREG(mode):
+        raise OSError("it is a folder" if stat.S_ISDIR(mode) else "it is not an ordinary file")
+    if not os.access(target, os.W_OK):  # renaming over a read-only file would succeed
+        raise PermissionError(os.strerror(errno.EACCES))
