@@ -1,0 +1,1 @@
+"""What turns a place in the picture into a ray."""

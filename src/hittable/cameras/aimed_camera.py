@@ -1,0 +1,76 @@
+"""What the cameras that stand somewhere and look at something share."""
+
+import math
+from abc import abstractmethod
+from typing import Any, Self
+
+from hittable.cameras.base_camera import BaseCamera
+from hittable.cameras.frame import Frame, compass, look_along
+from hittable.cameras.subject import Measurable, Subject
+from hittable.errors import InvalidValueError
+from hittable.fields.convert import argument
+from hittable.fields.derived import derived
+from hittable.fields.kinds import NOT_NEGATIVE, POSITIVE, Kind, Point, Vector
+from hittable.fields.wording import brief
+from hittable.kernel import Vec3, length, unit
+
+_NAMED_AXES = {"y": Vec3(0.0, 1.0, 0.0), "z": Vec3(0.0, 0.0, 1.0)}
+
+
+class AimedCamera(BaseCamera):
+    """A camera at `position`, with `look_at` in the middle of its picture and `up` toward the top."""
+
+    position: Point
+    look_at: Point = Vec3(0.0, 0.0, 0.0)
+    up: Vector = Vec3(0.0, 1.0, 0.0)
+
+    def _check(self) -> None:
+        self._require(length(self.look_at - self.position) > 0, "look_at must differ from position")
+        self._require(length(self.up) > 0, "up must not be zero")
+
+    @derived
+    def _frame(self) -> Frame:
+        return look_along(self.look_at - self.position, self.up)
+
+    @classmethod
+    def framing(
+        cls,
+        world: Measurable,
+        azimuth: float = 35.0,
+        elevation: float = 25.0,
+        up: Any = (0.0, 1.0, 0.0),
+        margin: float = 0.1,
+        *,
+        aspect: float = 1.0,
+        **fields: Any,
+    ) -> Self:
+        """A camera that looks at the middle of `world` and just fits all of it in, unbounded shapes aside.
+
+        azimuth: degrees anticlockwise about `up`, from the front: +Z when +Y is up, -Y when +Z is.
+        elevation: degrees above the horizon.
+        up: a vector, or "y" or "z".
+        margin: the room to spare, as a fraction of what the world takes up.
+        aspect: the picture's width over its height. The default suits any picture that is not taller than wide.
+        fields: the camera's other fields, such as `fov`.
+        """
+        owner = f"{cls.__name__}.framing"
+        if not isinstance(world, Measurable):
+            raise InvalidValueError(f"{owner}: world must be a hittable or a scene, not {brief(world)}")
+        turn = math.radians(argument(owner, "azimuth", Kind.FLOAT, azimuth))
+        rise = math.radians(argument(owner, "elevation", Kind.FLOAT, elevation))
+        margin = argument(owner, "margin", Kind.FLOAT, margin, NOT_NEGATIVE)
+        aspect = argument(owner, "aspect", Kind.FLOAT, aspect, POSITIVE)
+        up = argument(owner, "up", Kind.VECTOR, _NAMED_AXES.get(up, up) if isinstance(up, str) else up)
+        if length(up) == 0:
+            raise InvalidValueError(f"{owner}: up must not be zero")
+
+        right, front = compass(up)
+        level = math.cos(turn) * front + math.sin(turn) * right
+        backward = math.cos(rise) * level + math.sin(rise) * unit(up)
+        if abs(math.cos(rise)) < 1e-6:  # from straight above or below, only `up` can carry the azimuth
+            up = -math.sin(rise) * level
+        return cls(position=backward, look_at=(0, 0, 0), up=up, **fields)._fitted(Subject(world), aspect, 1.0 + margin)
+
+    @abstractmethod
+    def _fitted(self, subject: Subject, aspect: float, room: float) -> Self:
+        """A camera that faces the same way, with a view `room` times as wide as the subject needs."""

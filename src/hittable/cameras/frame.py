@@ -1,0 +1,31 @@
+"""Which way a camera faces."""
+
+from typing import NamedTuple
+
+from hittable.kernel import Vec3, cross, dot, length, unit
+
+
+class Frame(NamedTuple):
+    """The unit directions of the picture's right, its top, and the view."""
+
+    right: Vec3
+    up: Vec3
+    forward: Vec3
+
+
+def look_along(view: Vec3, up: Vec3) -> Frame:
+    """The frame that faces along `view`, with its top as near to `up` as can be."""
+    forward = unit(view)
+    right = cross(forward, unit(up))
+    if length(right) < 1e-9:  # looking along `up`, to within rounding: any heading will do
+        right, _ = compass(up)
+    top = unit(cross(right, forward))
+    return Frame(cross(forward, top), top, forward)
+
+
+def compass(up: Vec3) -> tuple[Vec3, Vec3]:
+    """The level directions right and front: +X and +Z when +Y is up, +X and -Y when +Z is."""
+    up = unit(up)
+    axis = Vec3(1.0, 0.0, 0.0) if abs(up.x) < 0.9 else Vec3(0.0, 1.0, 0.0)
+    right = unit(axis - dot(axis, up) * up)
+    return right, cross(right, up)

@@ -1,0 +1,35 @@
+"""The camera without perspective."""
+
+from typing import Annotated, Self
+
+from hittable.cameras.aimed_camera import AimedCamera
+from hittable.cameras.subject import Subject
+from hittable.fields.kinds import POSITIVE
+from hittable.kernel import Vec3
+from hittable.kernel.ray import Ray
+
+# In radii of the subject: far enough that the lowest rays start above a floor unless the view is nearly level.
+_FRAMING_DISTANCE = 10.0
+
+
+class OrthographicCamera(AimedCamera):
+    """A camera whose rays are parallel, so that size does not depend on distance.
+
+    position: the middle of the rectangle that the rays start from. Nothing behind it is seen.
+    look_at: the point in the middle of the picture.
+    up: what points to the picture's top. When the view is along it, +X points to the picture's right.
+    height: of the view, in the scene's units.
+    """
+
+    height: Annotated[float, POSITIVE] = 2.0
+
+    def ray_through(self, x: float, y: float, aspect: float, u: Vec3) -> Ray:
+        right, up, forward = self._frame
+        offset = (x - 0.5) * aspect * self.height * right + (0.5 - y) * self.height * up
+        return Ray(self.position + offset, forward)
+
+    def _fitted(self, subject: Subject, aspect: float, room: float) -> Self:
+        right, up, forward = self._frame
+        half_height = max(subject.reach([right / aspect, -right / aspect, up, -up]), 1e-3 * subject.radius)
+        position = subject.center - _FRAMING_DISTANCE * subject.radius * forward
+        return self._replace(position=position, look_at=subject.center, height=2.0 * room * half_height)

@@ -1,0 +1,1 @@
+"""Annotated fields, and the immutable base class that is built from them."""

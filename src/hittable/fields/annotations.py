@@ -1,0 +1,112 @@
+"""Reads a class's annotations into fields."""
+
+import inspect
+import re
+import sys
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Annotated, Any, ClassVar, Literal, get_args, get_origin
+
+from hittable.errors import InvalidValueError
+from hittable.fields.convert import convert
+from hittable.fields.field import Field
+from hittable.fields.kinds import KEYWORD_ONLY, Color, Kind, Limits, Point, Scalar, Vector
+from hittable.fields.table import Table
+from hittable.kernel.vec3 import Vec3
+
+RESERVED_NAMES = ("material", "color", "name", "id", "ref", "field")
+
+_PLAIN_KINDS = ((float, Kind.FLOAT), (int, Kind.INT), (bool, Kind.BOOL), (Vec3, Kind.VECTOR), (Table, Kind.TABLE))
+_CLASS_VARIABLE = re.compile(r"\s*(\w+\.)*ClassVar\b")
+# A module with postponed annotations may import these for its type checker alone.
+_KNOWN_NAMES = {
+    "Annotated": Annotated,
+    "Color": Color,
+    "Literal": Literal,
+    "Point": Point,
+    "Scalar": Scalar,
+    "Table": Table,
+    "Vec3": Vec3,
+    "Vector": Vector,
+}
+
+
+def declared_fields(cls: type, takes_textures: bool) -> tuple[Field, ...]:
+    """The fields that the body of `cls` annotates, without their defaults. Call it while the class is being defined."""
+    fields = []
+    for name, annotation in inspect.get_annotations(cls).items():
+        if name.startswith("_") or _is_class_variable(annotation):
+            continue
+        _check_name(cls, name)
+        fields.append(_field(cls, name, _resolve(cls, name, annotation), takes_textures))
+    return tuple(fields)
+
+
+def merged_fields(cls: type) -> tuple[Field, ...]:
+    """The fields of `cls` and its bases, with their defaults. A subclass may set a default without annotating it."""
+    fields: dict[str, Field] = {}
+    for base in reversed(cls.__mro__):
+        body = vars(base)
+        fields.update((field.name, field) for field in body.get("_declared_fields", ()))
+        for name in fields.keys() & body.keys():
+            if hasattr(body[name], "__get__"):
+                del fields[name]  # a property or a derived value takes the field's place
+            else:
+                default = convert(cls.__name__, fields[name], body[name], rows=False)
+                fields[name] = replace(fields[name], default=default, required=False)
+    return tuple(sorted(fields.values(), key=lambda field: field.keyword_only))
+
+
+def _is_class_variable(annotation: Any) -> bool:
+    if isinstance(annotation, str):
+        return _CLASS_VARIABLE.match(annotation) is not None
+    return annotation is ClassVar or get_origin(annotation) is ClassVar
+
+
+def _check_name(cls: type, name: str) -> None:
+    if name in RESERVED_NAMES:
+        raise InvalidValueError(
+            f"{cls.__name__}: a field cannot be called {name!r}; these names are reserved: {', '.join(RESERVED_NAMES)}"
+        )
+    if inspect.isroutine(getattr(cls, name, None)):
+        raise InvalidValueError(f"{cls.__name__}: a field cannot be called {name!r}, which is the name of a method")
+
+
+def _resolve(cls: type, name: str, annotation: Any) -> Any:
+    # A quoted annotation in a module that postpones annotations is a string twice over.
+    for _ in range(2):
+        if isinstance(annotation, str):
+            try:
+                annotation = eval(annotation, {**_KNOWN_NAMES, **_defining_scope()})
+            except Exception as error:
+                message = f"{cls.__name__}: cannot read the annotation {annotation!r} of {name}: {error}"
+                raise InvalidValueError(message) from error
+    return annotation
+
+
+def _defining_scope() -> Mapping[str, Any]:
+    """The names that the class statement now running can see, a function's locals included."""
+    frame = sys._getframe()
+    while frame.f_back and (frame.f_globals is globals() or frame.f_code.co_name in ("__init_subclass__", "__new__")):
+        frame = frame.f_back
+    return {**frame.f_globals, **frame.f_locals}
+
+
+def _field(cls: type, name: str, annotation: Any, takes_textures: bool) -> Field:
+    base, *marks = get_args(annotation) if get_origin(annotation) is Annotated else (annotation,)
+    choices = get_args(base) if get_origin(base) is Literal else ()
+    kinds = [mark for mark in marks if isinstance(mark, Kind)] + [kind for plain, kind in _PLAIN_KINDS if base is plain]
+    if not kinds and not choices:
+        raise InvalidValueError(
+            f"{cls.__name__}: the field {name} cannot be a {inspect.formatannotation(base)}; use float, int, bool, "
+            "Literal[...], ht.Point, ht.Vector, ht.Color, ht.Scalar or ht.Table, or ClassVar for a constant"
+        )
+    kind = Kind.CHOICE if choices else kinds[0]
+    return Field(
+        name,
+        kind,
+        keyword_only=any(mark is KEYWORD_ONLY for mark in marks),
+        choices=choices,
+        limits=next((mark for mark in reversed(marks) if isinstance(mark, Limits)), None),
+        takes_texture=takes_textures and kind in (Kind.COLOR, Kind.SCALAR),
+    )

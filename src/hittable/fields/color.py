@@ -1,0 +1,48 @@
+"""sRGB colours, turned into the linear ones that light is computed with."""
+
+import functools
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hittable.errors import InvalidValueError
+from hittable.fields.wording import brief, near_miss
+from hittable.kernel.vec3 import Vec3
+
+
+def srgb(array: ArrayLike) -> NDArray[np.float32]:
+    """Linear RGB from sRGB, such as the output of a Matplotlib colour map.
+
+    Values run from 0 to 1, or over the whole range of uint8 or uint16. A last axis of four is RGBA and loses its alpha.
+    """
+    try:
+        given = np.asarray(array)
+        values = given.astype(np.float64)
+    except (TypeError, ValueError):
+        raise InvalidValueError(f"srgb: expected an array of numbers, not {brief(array)}") from None
+    if given.dtype in (np.uint8, np.uint16):
+        values /= np.iinfo(given.dtype).max
+    if values.shape[-1:] == (4,):
+        values = values[..., :3]
+    outside = values[~((values >= 0) & (values <= 1))]
+    if outside.size:
+        raise InvalidValueError(f"srgb: values must be between 0 and 1, or of type uint8, not {brief(outside[0])}")
+    return _decode(values).astype(np.float32)
+
+
+@functools.lru_cache(maxsize=1024)
+def parse_color(text: str) -> Vec3:
+    """The linear colour of an sRGB string such as "#ff8800" or "tomato"."""
+    from PIL import ImageColor
+
+    try:
+        channels = ImageColor.getrgb(text.strip())[:3]
+    except ValueError:
+        suggestion = near_miss(text, ImageColor.colormap)
+        raise InvalidValueError(f"must be a colour's name or code, not {text!r}{suggestion}") from None
+    return Vec3(*_decode(np.array(channels) / 255).tolist())
+
+
+def _decode(values: NDArray[Any]) -> NDArray[np.float64]:
+    return np.where(values <= 0.04045, values / 12.92, ((values + 0.055) / 1.055) ** 2.4)

@@ -1,0 +1,26 @@
+"""The description of one field."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from hittable.fields.kinds import Kind, Limits
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    """One annotated attribute of a plugin class. `default` is already converted, and None when `required`."""
+
+    name: str
+    kind: Kind
+    default: Any = None
+    required: bool = True
+    keyword_only: bool = False
+    choices: tuple[Any, ...] = ()
+    limits: Limits | None = None
+    takes_texture: bool = False
+
+
+def fields_of(cls: type[Any]) -> tuple[Field, ...]:
+    """A plugin class's fields, inherited ones included, in the constructor's order: the keyword-only ones come last."""
+    fields: tuple[Field, ...] = cls._all_fields
+    return fields

@@ -1,0 +1,22 @@
+"""The base of objects that never change."""
+
+from typing import Any, NoReturn
+
+import numpy as np
+
+
+class Immutable:
+    """Refuses assignment, so that what is built from an object stays valid. Constructors write to `__dict__`."""
+
+    def __setattr__(self, name: str, value: Any) -> NoReturn:
+        raise AttributeError(f"{type(self).__name__} is immutable: make a new one rather than setting {name}")
+
+    def __delattr__(self, name: str) -> NoReturn:
+        raise AttributeError(f"{type(self).__name__} is immutable: {name} cannot be deleted")
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Pickling and deep copying hand back arrays that can be written.
+        for value in state.values():
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False
+        self.__dict__.update(state)

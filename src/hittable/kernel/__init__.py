@@ -1,0 +1,21 @@
+"""What the methods of shapes, materials and cameras are written with. All of it runs both as Python and compiled."""
+
+from hittable.kernel.optics import fresnel, reflect, refract
+from hittable.kernel.sampling import sample_ball, sample_cosine, sample_sphere
+from hittable.kernel.vec3 import Vec3, clamp, cross, dot, length, lerp, unit
+
+__all__ = [
+    "Vec3",
+    "clamp",
+    "cross",
+    "dot",
+    "fresnel",
+    "length",
+    "lerp",
+    "reflect",
+    "refract",
+    "sample_ball",
+    "sample_cosine",
+    "sample_sphere",
+    "unit",
+]

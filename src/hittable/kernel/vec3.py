@@ -1,0 +1,141 @@
+"""Three numbers, and their algebra."""
+
+import math
+from typing import Any, NamedTuple, TypeAlias, overload
+
+import numpy as np
+
+Triple: TypeAlias = tuple[float, float, float]
+
+
+def _spread(operand: Any) -> Any:
+    """The three numbers that an operand stands for."""
+    if isinstance(operand, (tuple, list)):
+        return operand
+    if isinstance(operand, np.ndarray) and operand.ndim > 0:
+        if operand.shape != (3,):
+            raise TypeError(f"a Vec3 does not combine with an array of shape {operand.shape}; use np.asarray(vector)")
+        return operand.tolist()
+    return operand, operand, operand
+
+
+class Vec3(NamedTuple):
+    """A point, direction or colour. Operators work by component, with a number or any three on either side."""
+
+    # Nothing here converts or compares a component, so the compiler can pass symbolic numbers through.
+    x: float
+    y: float
+    z: float
+
+    # Makes `numpy_number * vector` come to __rmul__ rather than turn into an array.
+    __array_ufunc__ = None  # type: ignore[misc]
+
+    def __add__(self, other: Triple | float) -> "Vec3":  # type: ignore[override]
+        x, y, z = _spread(other)
+        return Vec3(self.x + x, self.y + y, self.z + z)
+
+    def __radd__(self, other: Triple | float) -> "Vec3":
+        x, y, z = _spread(other)
+        return Vec3(x + self.x, y + self.y, z + self.z)
+
+    def __sub__(self, other: Triple | float) -> "Vec3":
+        x, y, z = _spread(other)
+        return Vec3(self.x - x, self.y - y, self.z - z)
+
+    def __rsub__(self, other: Triple | float) -> "Vec3":
+        x, y, z = _spread(other)
+        return Vec3(x - self.x, y - self.y, z - self.z)
+
+    def __mul__(self, other: Triple | float) -> "Vec3":  # type: ignore[override]
+        x, y, z = _spread(other)
+        return Vec3(self.x * x, self.y * y, self.z * z)
+
+    def __rmul__(self, other: Triple | float) -> "Vec3":  # type: ignore[override]
+        x, y, z = _spread(other)
+        return Vec3(x * self.x, y * self.y, z * self.z)
+
+    def __truediv__(self, other: Triple | float) -> "Vec3":
+        x, y, z = _spread(other)
+        return Vec3(self.x / x, self.y / y, self.z / z)
+
+    def __rtruediv__(self, other: Triple | float) -> "Vec3":
+        x, y, z = _spread(other)
+        return Vec3(x / self.x, y / self.y, z / self.z)
+
+    def __pow__(self, other: Triple | float) -> "Vec3":
+        x, y, z = _spread(other)
+        return Vec3(self.x**x, self.y**y, self.z**z)
+
+    def __rpow__(self, other: Triple | float) -> "Vec3":
+        x, y, z = _spread(other)
+        return Vec3(x**self.x, y**self.y, z**self.z)
+
+    def __neg__(self) -> "Vec3":
+        return Vec3(-self.x, -self.y, -self.z)
+
+    def __pos__(self) -> "Vec3":
+        return self
+
+    def __abs__(self) -> "Vec3":
+        return Vec3(abs(self.x), abs(self.y), abs(self.z))
+
+    def __repr__(self) -> str:
+        return f"Vec3({self.x!r}, {self.y!r}, {self.z!r})"
+
+
+def dot(a: Triple, b: Triple) -> float:
+    """The scalar product."""
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+def cross(a: Triple, b: Triple) -> Vec3:
+    """The right-handed vector product."""
+    ax, ay, az = a
+    bx, by, bz = b
+    return Vec3(ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx)
+
+
+def length(v: Triple) -> float:
+    """The Euclidean length."""
+    return math.sqrt(dot(v, v))
+
+
+def unit(v: Triple) -> Vec3:
+    """The direction of `v`, which must not be zero, with length 1."""
+    scale = 1.0 / length(v)
+    return Vec3(v[0] * scale, v[1] * scale, v[2] * scale)
+
+
+@overload
+def lerp(a: float, b: float, t: float) -> float: ...
+@overload
+def lerp(a: Triple, b: Triple | float, t: Triple | float) -> Vec3: ...
+@overload
+def lerp(a: float, b: Triple, t: Triple | float) -> Vec3: ...
+def lerp(a: Any, b: Any, t: Any) -> Any:
+    """Exactly `a` at t = 0 and `b` at t = 1, and linear through them. Takes numbers or vectors."""
+    if isinstance(a, tuple) or isinstance(b, tuple) or isinstance(t, tuple):
+        t = _as_vec3(t)
+    return (1.0 - t) * a + t * b
+
+
+@overload
+def clamp(value: float, low: float = 0.0, high: float = 1.0) -> float: ...
+@overload
+def clamp(value: Triple, low: Triple | float = 0.0, high: Triple | float = 1.0) -> Vec3: ...
+def clamp(value: Any, low: Any = 0.0, high: Any = 1.0) -> Any:
+    """The number, or each component of the vector, brought within [low, high]."""
+    if isinstance(value, tuple):
+        low, high = _as_vec3(low), _as_vec3(high)
+        return Vec3(
+            min(max(value[0], low.x), high.x),
+            min(max(value[1], low.y), high.y),
+            min(max(value[2], low.z), high.z),
+        )
+    return min(max(value, low), high)
+
+
+def _as_vec3(value: Any) -> Vec3:
+    if isinstance(value, tuple):
+        return Vec3(value[0], value[1], value[2])
+    return Vec3(value, value, value)

@@ -1,0 +1,14 @@
+"""The base of backgrounds."""
+
+from abc import abstractmethod
+
+from hittable.fields.plugin import Plugin
+from hittable.kernel import Vec3
+
+
+class Background(Plugin):
+    """What a ray sees when it hits nothing. A subclass annotates its fields and defines `radiance`."""
+
+    @abstractmethod
+    def radiance(self, direction: Vec3) -> Vec3:
+        """The radiance seen when looking along a unit direction. +Y is up here, whatever the scene's `up`."""

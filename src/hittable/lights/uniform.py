@@ -1,0 +1,19 @@
+"""A background of one colour."""
+
+from typing import Annotated
+
+from hittable.fields.kinds import NOT_NEGATIVE, Color
+from hittable.kernel import Vec3
+from hittable.lights.background import Background
+
+
+class Uniform(Background):
+    """What a scene's plain background colour is rendered as.
+
+    radiance_color: the radiance from every direction.
+    """
+
+    radiance_color: Annotated[Color, NOT_NEGATIVE]
+
+    def radiance(self, direction: Vec3) -> Vec3:
+        return self.radiance_color

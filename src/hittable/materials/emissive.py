@@ -1,0 +1,22 @@
+"""A lamp's surface."""
+
+from typing import Annotated
+
+from hittable.fields.kinds import NOT_NEGATIVE, Color
+from hittable.kernel import Vec3
+from hittable.kernel.hit import Hit
+from hittable.kernel.ray import Ray
+from hittable.kernel.scatter import Scatter
+from hittable.materials.material import Material
+
+
+class Emissive(Material):
+    """Gives off light and reflects none.
+
+    emission: radiance, the same in every direction on the outward side, and on both with `two_sided=True`.
+    """
+
+    emission: Annotated[Color, NOT_NEGATIVE]
+
+    def scatter(self, ray: Ray, hit: Hit, u: Vec3) -> Scatter:
+        return Scatter(hit.normal, Vec3(0.0, 0.0, 0.0))

@@ -1,0 +1,1 @@
+"""What gives a field a different value at each hit."""
