@@ -1,0 +1,113 @@
+"""A list of hittables that is hittable in turn."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from hittable.errors import InvalidValueError
+from hittable.fields.convert import argument
+from hittable.fields.kinds import Kind
+from hittable.fields.wording import brief, call, near_miss
+from hittable.geometry.composite import Composite
+from hittable.geometry.hittable import Hittable, checked_hittable
+from hittable.geometry.keywords import checked_material, checked_name
+from hittable.geometry.reach import Leaf
+from hittable.geometry.transform import Matrix
+from hittable.kernel.hit import Hit
+from hittable.kernel.ray import Ray
+from hittable.materials.material import Material
+
+
+class Group(Composite):
+    """Hittables taken together; the closest hit wins. A group can change, and its instances see the change.
+
+    material: for the members that have none of their own.
+    override: whether it replaces their own too.
+    name: makes all that is in the group one object.
+    """
+
+    _members: list[Hittable]
+
+    def __init__(
+        self,
+        children: Iterable[Hittable] | Hittable = (),
+        *,
+        material: Material | None = None,
+        override: bool = False,
+        name: str | None = None,
+    ) -> None:
+        self.material = material
+        self.override = override
+        self.name = name
+        # A group is iterable too, but taking its members would lose its material and name.
+        members = children if isinstance(children, Iterable) and not isinstance(children, Hittable) else [children]
+        self._members = [checked_hittable("Group", "each member", member) for member in members]
+
+    def add(self, *children: Hittable) -> None:
+        """Appends hittables. The same one may be in many groups."""
+        for child in children:
+            if _holds(checked_hittable("Group.add", "each member", child), self):
+                raise InvalidValueError("Group.add: a group cannot be inside itself, which would make a cycle")
+        self._members.extend(children)
+
+    def remove(self, child: Hittable) -> None:
+        """Takes out a member; the first, if it was added more than once."""
+        try:
+            self._members.remove(child)
+        except ValueError:
+            raise InvalidValueError(f"Group.remove: {brief(child)} is not a member") from None
+
+    def clear(self) -> None:
+        """Takes out all the members."""
+        self._members.clear()
+
+    def __iter__(self) -> Iterator[Hittable]:
+        return iter(tuple(self._members))  # a snapshot, so that a loop may add and remove
+
+    def __len__(self) -> int:
+        return len(self._members)
+
+    def __copy__(self) -> "Group":
+        copy = object.__new__(type(self))
+        copy.__dict__.update(self.__dict__, _members=list(self._members))
+        return copy
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "material":
+            value = checked_material("Group", value)
+        elif name == "override":
+            value = argument("Group", name, Kind.BOOL, value)
+        elif name == "name":
+            value = checked_name("Group", value)
+        elif type(self) is Group and not name.startswith("_"):
+            raise AttributeError(f"Group has no attribute {name!r}{near_miss(name, ('material', 'override', 'name'))}")
+        super().__setattr__(name, value)
+
+    def _hit(self, ray: Ray, t_min: float, t_max: float) -> Hit | None:
+        closest = None
+        for member in self._members:
+            if hit := member._hit(ray, t_min, t_max):
+                closest, t_max = hit, hit.t
+        return closest and self._dressed(closest)
+
+    def _leaves(self, matrix: Matrix) -> Iterator[tuple[Leaf, Matrix]]:
+        for member in self._members:
+            yield from member._leaves(matrix)
+
+    def _children(self) -> Sequence[Hittable]:
+        return self._members
+
+    def _describe(self) -> str:
+        return f"{call(type(self).__name__, self._keyword_values())} of {len(self):,}"
+
+
+def _holds(root: Hittable, target: Hittable) -> bool:
+    """Whether `target` is `root` or is anywhere inside it."""
+    pending, seen = [root], set()
+    while pending:
+        node = pending.pop()
+        if node is target:
+            return True
+        if id(node) not in seen:
+            seen.add(id(node))
+            pending.extend(node._children())
+    return False

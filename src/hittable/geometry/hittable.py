@@ -1,0 +1,144 @@
+"""The base of everything that a ray can hit."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from hittable.errors import InvalidValueError
+from hittable.fields.convert import argument
+from hittable.fields.kinds import Kind
+from hittable.fields.wording import brief
+from hittable.geometry import transform
+from hittable.geometry.reach import BOX_DIRECTIONS, Bounds, Leaf, bounds_from, reach_of
+from hittable.geometry.transform import IDENTITY, Matrix
+from hittable.geometry.tree import tree
+from hittable.kernel import Vec3
+from hittable.kernel.hit import Hit
+from hittable.kernel.ray import Ray
+from hittable.materials.material import Material
+
+if TYPE_CHECKING:
+    from hittable.geometry.instance import Instance
+
+
+class Hittable:
+    """A shape, a mesh, or a group or instance of other hittables. To add a kind of your own, subclass `Shape`.
+
+    The methods that move, name or dress a hittable return a new one, which shares the geometry of the original.
+    """
+
+    name: str | None = None
+    material: Material | None = None
+
+    def hit(self, ray: Ray, t_min: float = 0.0, t_max: float = math.inf) -> Hit | None:
+        """The closest hit with `t_min < t < t_max`, or None. Runs as plain Python, in float64.
+
+        `t` is in lengths of the ray's direction. Passing it back as `t_min` gives the next crossing. A ray that is
+        infinite, NaN or without a direction misses.
+        """
+        if not isinstance(ray, Ray):
+            raise InvalidValueError(f"hit: ray must be a Ray(origin, direction), not {brief(ray)}")
+        t_min = argument("hit", "t_min", Kind.FLOAT, t_min, None)
+        t_max = argument("hit", "t_max", Kind.FLOAT, t_max, None)
+        return self._hit(ray, t_min, t_max) if is_traceable(ray) and t_min < t_max else None
+
+    def bounds(self) -> Bounds:
+        """The lowest and highest corners of the axis-aligned box around it. They may be infinite.
+
+        Something empty gives (+inf, -inf).
+        """
+        return bounds_from(reach_of(self._leaves(IDENTITY), BOX_DIRECTIONS, finite_only=False))
+
+    def translated(self, offset: Any) -> "Instance":
+        """Moved by `offset`."""
+        return self.transformed(transform.translation(offset))
+
+    def rotated(self, axis: Any, degrees: float) -> "Instance":
+        """Turned about an axis through the origin, anticlockwise when the axis points at the viewer."""
+        return self.transformed(transform.rotation(axis, degrees))
+
+    def scaled(self, factor: Any) -> "Instance":
+        """Scaled about the origin by one factor, or by one for each axis. A negative factor mirrors."""
+        return self.transformed(transform.scaling(factor))
+
+    def transformed(self, matrix: Any) -> "Instance":
+        """Under an invertible affine matrix, 4x4, 3x4 or 3x3, that multiplies column vectors."""
+        return self._instance(transform=matrix)
+
+    def fitted(self, size: Any = 1.0, center: Any = (0.0, 0.0, 0.0)) -> "Instance":
+        """Scaled evenly and moved, to just fit a box about `center`. Unbounded shapes are not measured.
+
+        `size` is the side of a cube, or the three sides of a box.
+        """
+        sides = transform.three_or_one("fitted", "size", size)
+        center = argument("fitted", "center", Kind.POINT, center)
+        if min(sides) <= 0:
+            raise InvalidValueError(f"fitted: size must be above 0, not {brief(size)}")
+        low, high = bounds_from(self._finite_reach(BOX_DIRECTIONS))
+        factors = [side / extent for side, extent in zip(sides, high - low, strict=True) if extent > 0]
+        if not factors:
+            raise InvalidValueError(
+                f"fitted: this {type(self).__name__} has no size: it is empty, unbounded or a point"
+            )
+        to_origin = transform.translation(-0.5 * (low + high))
+        return self.transformed(transform.translation(center) @ transform.scaling(min(factors)) @ to_origin)
+
+    def named(self, name: str) -> "Hittable":
+        """Under a name. All that is in it then counts as one object."""
+        return self._instance(name=name)
+
+    def with_material(self, material: Material) -> "Hittable":
+        """With one material in place of all those in it."""
+        return self._instance(material=given_material(material), override=True)
+
+    def __repr__(self) -> str:
+        return tree(self)
+
+    @abstractmethod
+    def _hit(self, ray: Ray, t_min: float, t_max: float) -> Hit | None:
+        """`hit`, for a ray that is known to be traceable."""
+
+    @abstractmethod
+    def _leaves(self, matrix: Matrix) -> Iterator[tuple[Leaf, Matrix]]:
+        """Each shape and mesh in it, with the transform that places it when this one is placed by `matrix`."""
+
+    @abstractmethod
+    def _describe(self) -> str:
+        """Its line in the tree."""
+
+    def _children(self) -> Sequence["Hittable"]:
+        return ()
+
+    def _finite_reach(self, directions: Sequence[Vec3]) -> list[float]:
+        """For each direction, the greatest dot product with a point of the bounded parts; -inf without any."""
+        return reach_of(self._leaves(IDENTITY), directions, finite_only=True)
+
+    def _instance(self, **arguments: Any) -> "Instance":
+        from hittable.geometry.instance import Instance  # a subclass, so it cannot be imported first
+
+        return Instance(self, **arguments)
+
+
+def is_traceable(ray: Ray) -> bool:
+    """Whether the ray is finite and has a direction."""
+    return all(map(math.isfinite, ray.origin)) and 0 < math.hypot(*ray.direction) < math.inf
+
+
+def given_material(material: Material | None) -> Material:
+    """The argument of `with_material`, where None would do nothing without a word."""
+    if material is None:
+        raise InvalidValueError("with_material: material must be a Material, not None")
+    return material
+
+
+def checked_hittable(owner: str, role: str, value: Any) -> Hittable:
+    """`value`, refused unless it is a hittable."""
+    if isinstance(value, Hittable):
+        return value
+    hint = ""
+    if isinstance(getattr(value, "world", None), Hittable):
+        hint = "; for what is in a scene, use its .world"
+    elif isinstance(value, (list, tuple)):
+        hint = "; Group(...) makes one hittable of many"
+    raise InvalidValueError(f"{owner}: {role} must be a hittable, not {brief(value)}{hint}")

@@ -1,0 +1,99 @@
+"""A hittable, placed somewhere else."""
+
+import dataclasses
+import functools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from hittable.fields.convert import argument
+from hittable.fields.immutable import Immutable
+from hittable.fields.kinds import Kind
+from hittable.fields.wording import call
+from hittable.geometry.composite import Composite
+from hittable.geometry.hittable import Hittable, checked_hittable, is_traceable
+from hittable.geometry.keywords import checked_material, checked_name
+from hittable.geometry.reach import Leaf
+from hittable.geometry.surface import normalized, unit_across
+from hittable.geometry.transform import IDENTITY, Matrix, checked, describe, inverse
+from hittable.kernel import Vec3, cross, dot
+from hittable.kernel.hit import Hit
+from hittable.kernel.ray import Ray
+from hittable.materials.material import Material
+
+
+class Instance(Composite, Immutable):
+    """A hittable under a transform. However many instances it has, its geometry is stored once.
+
+    child: what is placed.
+    transform: an invertible affine matrix, from the child's coordinates to these; kept as a read-only 4x4.
+    material: for the parts of the child that have none of their own.
+    override: whether it replaces their own too.
+    name: makes all that is in the instance one object.
+    """
+
+    child: Hittable
+    transform: Matrix
+
+    def __init__(
+        self,
+        child: Hittable,
+        transform: Any = IDENTITY,
+        material: Material | None = None,
+        override: bool = False,
+        *,
+        name: str | None = None,
+    ) -> None:
+        self.__dict__.update(
+            child=checked_hittable("Instance", "child", child),
+            transform=checked("Instance", transform),
+            material=checked_material("Instance", material),
+            override=argument("Instance", "override", Kind.BOOL, override),
+            name=checked_name("Instance", name),
+        )
+
+    def _instance(self, **arguments: Any) -> "Instance":
+        """Folds the change into a copy, so that a chain of calls makes one instance."""
+        own = {"transform": self.transform, "material": self.material, "override": self.override, "name": self.name}
+        if "transform" in arguments:
+            # A named instance is an object that callers ask for by identity, so it has to stay in the tree.
+            if self.name is not None:
+                return Instance(self, **arguments)
+            arguments["transform"] = checked("Instance", arguments["transform"]) @ self.transform
+        return Instance(self.child, **(own | arguments))
+
+    @functools.cached_property
+    def _inverse(self) -> Matrix:
+        return inverse(self.transform)
+
+    def _hit(self, ray: Ray, t_min: float, t_max: float) -> Hit | None:
+        forward, backward = self.transform[:3, :3], self._inverse[:3, :3]
+        # The direction is not normalised, so t means the same on both sides.
+        local_ray = Ray(_times(backward, ray.origin - self.transform[:3, 3].tolist()), _times(backward, ray.direction))
+        hit = self.child._hit(local_ray, t_min, t_max) if is_traceable(local_ray) else None
+        if hit is None:
+            return None
+        normal = normalized(_times(backward.T, hit.normal))
+        tangent = unit_across(normal, _times(forward, hit.tangent))
+        bitangent = cross(normal, tangent)
+        placed = dataclasses.replace(
+            hit,
+            point=ray.at(hit.t),
+            normal=normal,
+            geometric_normal=normalized(_times(backward.T, hit.geometric_normal)),
+            tangent=tangent,
+            bitangent=bitangent if dot(bitangent, _times(forward, hit.bitangent)) >= 0 else -bitangent,
+        )
+        return self._dressed(placed)
+
+    def _leaves(self, matrix: Matrix) -> Iterator[tuple[Leaf, Matrix]]:
+        return self.child._leaves(matrix @ self.transform)
+
+    def _children(self) -> Sequence[Hittable]:
+        return (self.child,)
+
+    def _describe(self) -> str:
+        return call(type(self).__name__, describe(self.transform) + self._keyword_values())
+
+
+def _times(linear: Matrix, vector: Vec3) -> Vec3:
+    return Vec3(*(dot(row, vector) for row in linear.tolist()))

@@ -1,0 +1,66 @@
+"""How far geometry reaches along a direction: its support function, from which tight bounds follow."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hittable.geometry.transform import Matrix
+from hittable.kernel import Vec3
+
+Bounds: TypeAlias = tuple[Vec3, Vec3]
+
+EMPTY: Bounds = (Vec3(math.inf, math.inf, math.inf), Vec3(-math.inf, -math.inf, -math.inf))
+BOX_DIRECTIONS = tuple(Vec3(*row) for row in np.vstack([-np.eye(3), np.eye(3)]).tolist())
+
+
+class Leaf(Protocol):
+    """A shape or a mesh."""
+
+    def bounds(self) -> Bounds: ...
+
+    def _reach(self, direction: Vec3) -> float:
+        """The greatest dot product of `direction`, which has any length, with a point of the leaf."""
+
+
+def bounds_from(reaches: Sequence[float]) -> Bounds:
+    """The box with these reaches along `BOX_DIRECTIONS`."""
+    return 0.0 - Vec3(*reaches[:3]), Vec3(*reaches[3:])
+
+
+def box_reach(low: Any, high: Any, directions: Any) -> NDArray[np.float64]:
+    """The reach of boxes along directions, broadcast. An infinite side counts only if the direction leans its way."""
+    directions = np.asarray(directions)
+    corners = np.where(directions > 0, high, np.where(directions < 0, low, 0.0))
+    reaches: NDArray[np.float64] = (corners * directions).sum(axis=-1)
+    return reaches
+
+
+def reach_of(placed: Iterable[tuple[Leaf, Matrix]], directions: Sequence[Vec3], finite_only: bool) -> list[float]:
+    """The exact reach, along each direction, of leaves under their transforms."""
+    pairs = list(placed)
+    boxes = np.array([(*low, *high) for low, high in (leaf.bounds() for leaf, _ in pairs)], dtype=float).reshape(-1, 6)
+    keep = (boxes[:, :3] <= boxes[:, 3:]).all(axis=1)
+    if finite_only:
+        keep &= np.isfinite(boxes).all(axis=1)
+    boxes = boxes[keep]
+    leaves = [leaf for (leaf, _), kept in zip(pairs, keep, strict=True) if kept]
+    matrices = np.array([matrix for _, matrix in pairs]).reshape(-1, 4, 4)[keep, :3]
+    return [_farthest(leaves, boxes, np.asarray(direction, dtype=float) @ matrices) for direction in directions]
+
+
+def _farthest(leaves: list[Leaf], boxes: NDArray[np.float64], planes: NDArray[np.float64]) -> float:
+    """`planes` holds the direction in each leaf's own coordinates, and the reach of that leaf's origin."""
+    directions, offsets = planes[:, :3], planes[:, 3]
+    estimates = box_reach(boxes[:, :3], boxes[:, 3:], directions) + offsets
+    best = -math.inf
+    # A box never falls short of its leaf, so among many instances few need their vertices read.
+    for index in np.argsort(-estimates):
+        if estimates[index] <= best:
+            break
+        if np.count_nonzero(directions[index]) <= 1:
+            return float(estimates[index])
+        best = max(best, leaves[index]._reach(Vec3(*directions[index].tolist())) + float(offsets[index]))
+    return best

@@ -1,0 +1,190 @@
+"""The base of shapes."""
+
+import functools
+import math
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hittable.errors import InvalidValueError
+from hittable.fields.plugin import Plugin, provides
+from hittable.geometry.hittable import Hittable, given_material
+from hittable.geometry.keywords import checked_material, checked_name
+from hittable.geometry.reach import BOX_DIRECTIONS, EMPTY, Bounds, Leaf, bounds_from, box_reach
+from hittable.geometry.surface import surface_hit
+from hittable.geometry.transform import Matrix
+from hittable.kernel import Vec3
+from hittable.kernel.hit import Hit
+from hittable.kernel.ray import Ray
+from hittable.materials.material import Material
+
+
+class Shape(Hittable, Plugin):
+    """A surface that is given by methods. A subclass annotates its fields, and defines `bounds`, `intersect` and
+    `normal_at`.
+
+    The methods are written for one shape and one ray, in the shape's own coordinates. Given arrays of N rows, one
+    object stands for N shapes. Every shape takes, by keyword, `name` and either `material` or `color`, which stands
+    for `material=Lambertian(color)`.
+
+    Optional methods:
+    uv_at(point) -> (u, v), and tangent_at(point) -> the direction of growing u.
+    contains(point) -> bool, which marks a solid.
+    area(), and sample(u) -> a point chosen uniformly by area. They let the shape be sampled as a lamp.
+    sample_toward(origin, u) -> (point, pdf), and pdf_toward(origin, point), both per solid angle at `origin`. They
+        give less noise near a lamp.
+    """
+
+    _has_array_form = True
+    _keywords = ("material", "color", "name")
+
+    # A built-in's exact reach along a direction, for each of its rows; without it, the corners of `bounds` serve.
+    _support: ClassVar[Callable[[Any, Vec3], Any] | None] = None
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if cls.hit is not Hittable.hit:
+            raise InvalidValueError(
+                f"{cls.__name__} overrides hit, which compiled code would not see; "
+                "define intersect(self, ray, t_min, t_max) and normal_at(self, point) instead"
+            )
+        if provides(cls, "bounds") and not hasattr(cls.bounds, "_covers_rows"):
+            cls.bounds = _covering_rows(cls.bounds)  # type: ignore[method-assign, assignment]
+            if "_support" not in vars(cls):
+                cls._support = None  # an inherited one describes the shape that these bounds replace
+
+    def __init__(
+        self, *args: Any, material: Material | None = None, color: Any = None, name: str | None = None, **kwargs: Any
+    ) -> None:
+        super().__init__(*args, **kwargs)
+        self._dress(material, color, name)
+
+    @abstractmethod
+    def bounds(self) -> Bounds:
+        """The lowest and highest corners of a box around the shape. They may be infinite.
+
+        It is written for one shape. Called on the array form, it gives the box around all rows.
+        """
+
+    @abstractmethod
+    def intersect(self, ray: Ray, t_min: float, t_max: float) -> float:
+        """The nearest t past `t_min` at which the ray crosses the surface, or `math.inf`.
+
+        The direction has length 1. A t at or past `t_max` is ignored, so there is no need to look that far. Passing a
+        returned t back as `t_min` must give the next crossing.
+        """
+
+    @abstractmethod
+    def normal_at(self, point: Vec3) -> Vec3:
+        """The unit outward normal at a point of the surface."""
+
+    def named(self, name: str) -> Self:
+        return self._replace(name=name)
+
+    def with_material(self, material: Material) -> Self:
+        return self._replace(material=given_material(material))
+
+    def _dress(self, material: Any, color: Any, name: Any) -> None:
+        owner = type(self).__name__
+        self.__dict__["material"] = checked_material(owner, material, color, self._rows)
+        self.__dict__["name"] = checked_name(owner, name)
+
+    def _replace(self, **changes: Any) -> Self:
+        color = changes.pop("color", None)
+        material = changes.pop("material", self.material if color is None else None)
+        name = changes.pop("name", self.name)
+        copy = super()._replace(**changes)
+        copy._dress(material, color, name)
+        return copy
+
+    def _row(self, index: int) -> Self:
+        single = super()._row(index)
+        if single is not self:
+            single.__dict__.update(material=self.material and self.material._row(index), name=self.name)
+        return single
+
+    def _describe(self) -> str:
+        return Plugin._describe(self)
+
+    def _leaves(self, matrix: Matrix) -> Iterator[tuple[Leaf, Matrix]]:
+        yield self, matrix
+
+    def _reach(self, direction: Vec3) -> float:
+        support = type(self)._support
+        if support is not None:
+            return float(np.max(support(self, direction)))
+        boxes = _row_boxes(self)
+        return float(box_reach(boxes[:, :3], boxes[:, 3:], direction).max())
+
+    def _hit(self, ray: Ray, t_min: float, t_max: float) -> Hit | None:
+        nearest: Any = None
+        for row in range(1 if self._rows is None else self._rows):
+            single = self._row(row)
+            t = _next_crossing(single, ray, t_min, t_max)
+            if t < t_max:
+                t_max, nearest, primitive = t, single, row
+        if nearest is None:
+            return None
+        point = ray.at(t_max)
+        u, v = nearest.uv_at(point) if provides(type(self), "uv_at") else (0.0, 0.0)
+        return surface_hit(
+            ray,
+            t_max,
+            Vec3(*nearest.normal_at(point)),
+            tangent=Vec3(*nearest.tangent_at(point)) if provides(type(self), "tangent_at") else None,
+            uv=(u, v),
+            uv2=(u, v),
+            shape=self,
+            material=nearest.material,
+            primitive=primitive,
+        )
+
+
+def _next_crossing(shape: Shape, ray: Ray, t_min: float, t_max: float) -> float:
+    """`intersect`, for a direction of any length."""
+    scale = math.hypot(*ray.direction)
+    unit_ray = Ray(ray.origin, ray.direction / scale)
+    start, end = t_min * scale, math.nextafter(t_max * scale, math.inf)
+    while start < (distance := shape.intersect(unit_ray, start, end)) < math.inf:
+        if distance / scale > t_min:
+            return distance / scale
+        start = distance  # scaling rounded t_min to just short of the crossing that it came from
+    return math.inf
+
+
+def _covering_rows(method: Callable[[Any], Bounds]) -> Callable[[Any], Bounds]:
+    """Lets a `bounds` that is written for one shape answer for the array form too."""
+
+    @functools.wraps(method)
+    def bounds(self: Shape) -> Bounds:
+        return _overall(self) if self._rows is not None else method(self)
+
+    bounds._covers_rows = True  # type: ignore[attr-defined]
+    return bounds
+
+
+def _overall(shape: Shape) -> Bounds:
+    """The box around all rows. It is kept, since each instance of the shape asks for it."""
+    if "_overall_bounds" not in shape.__dict__:
+        if shape._rows == 0:
+            overall = EMPTY
+        elif type(shape)._support is not None:
+            overall = bounds_from([shape._reach(direction) for direction in BOX_DIRECTIONS])
+        else:
+            boxes = _row_boxes(shape)
+            overall = Vec3(*boxes[:, :3].min(axis=0).tolist()), Vec3(*boxes[:, 3:].max(axis=0).tolist())
+        shape.__dict__["_overall_bounds"] = overall
+    kept: Bounds = shape.__dict__["_overall_bounds"]
+    return kept
+
+
+def _row_boxes(shape: Shape) -> NDArray[np.float64]:
+    """Each row's lowest and highest corners, of shape (N, 6)."""
+    if shape._rows is None:
+        return np.array(shape.bounds(), dtype=np.float64).reshape(1, 6)
+    from hittable.compiler.batch import Batch  # LLVM is slow to import, and most uses of a shape do without it
+
+    return np.asarray(Batch.of([shape]).evaluate("bounds"), dtype=np.float64)

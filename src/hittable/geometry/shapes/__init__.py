@@ -1,0 +1,1 @@
+"""The built-in shapes, written as a user would write them."""

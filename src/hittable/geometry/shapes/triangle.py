@@ -1,0 +1,59 @@
+"""A single triangle."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from hittable.fields.derived import derived
+from hittable.fields.kinds import Point
+from hittable.fields.plugin import components
+from hittable.geometry.shape import Shape
+from hittable.geometry.span import Span, coordinates, crossing, span_of
+from hittable.kernel import Vec3, dot, unit
+from hittable.kernel.ray import Ray
+
+
+class Triangle(Shape):
+    """A flat triangle. One of no area is never hit. For triangles that meet without cracks, use a `Mesh`.
+
+    a, b, c: its corners, anticlockwise as seen from outside, where uv is (0, 0), (1, 0) and (0, 1).
+    """
+
+    a: Point
+    b: Point
+    c: Point
+
+    @derived
+    def _span(self) -> Span:
+        return span_of(self.b - self.a, self.c - self.a)
+
+    def bounds(self) -> tuple[Vec3, Vec3]:
+        a, b, c = self.a, self.b, self.c
+        low = Vec3(min(a.x, b.x, c.x), min(a.y, b.y, c.y), min(a.z, b.z, c.z))
+        high = Vec3(max(a.x, b.x, c.x), max(a.y, b.y, c.y), max(a.z, b.z, c.z))
+        return low, high
+
+    def intersect(self, ray: Ray, t_min: float, t_max: float) -> float:
+        t, u, v = crossing(self._span, self.a, ray)
+        return t if t_min < t < t_max and u >= 0.0 and v >= 0.0 and u + v <= 1.0 else math.inf
+
+    def normal_at(self, point: Vec3) -> Vec3:
+        return self._span.normal
+
+    def uv_at(self, point: Vec3) -> tuple[float, float]:
+        return coordinates(self._span, point - self.a)
+
+    def tangent_at(self, point: Vec3) -> Vec3:
+        return unit(self.b - self.a)
+
+    def area(self) -> float:
+        return 0.5 * self._span.area
+
+    def sample(self, u: Vec3) -> Vec3:
+        from_a = math.sqrt(u.x)
+        return self.a + from_a * ((1.0 - u.y) * (self.b - self.a) + u.y * (self.c - self.a))
+
+    def _support(self, direction: Vec3) -> Any:
+        a, b, c = (dot(components(corner), direction) for corner in (self.a, self.b, self.c))
+        return np.maximum(np.maximum(a, b), c)

@@ -1,0 +1,32 @@
+"""Prints hittables as a tree."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Protocol
+
+_MOST_CHILDREN = 12
+_MOST_LINES = 200
+
+
+class Node(Protocol):
+    """A hittable."""
+
+    def _describe(self) -> str: ...
+
+    def _children(self) -> Sequence["Node"]: ...
+
+
+def tree(root: Node) -> str:
+    """A line for each hittable, indented under its parent. Long groups and very large trees are cut short."""
+    lines = list(itertools.islice(_lines(root, ""), _MOST_LINES + 1))
+    return "\n".join(lines if len(lines) <= _MOST_LINES else [*lines[:_MOST_LINES], "..."])
+
+
+def _lines(node: Node, indent: str) -> Iterator[str]:
+    yield indent + node._describe()
+    children = node._children()
+    shown = children if len(children) <= _MOST_CHILDREN else children[: _MOST_CHILDREN - 2]
+    for child in shown:
+        yield from _lines(child, indent + "  ")
+    if len(shown) < len(children):
+        yield f"{indent}  ... and {len(children) - len(shown):,} more"

@@ -1,0 +1,1 @@
+"""A scene, and its flattening into tables."""
