@@ -48,6 +48,9 @@ class Plugin(Immutable):
 
     _has_array_form: ClassVar[bool] = False
     _takes_textures: ClassVar[bool] = False
+    _fixed_at_default: ClassVar[tuple[str, ...]] = ()
+    """Fields that cost nothing while left at their defaults, because the default is then compiled in."""
+
     _keywords: ClassVar[tuple[str, ...]] = ()
     """What a base class's constructor takes besides the fields."""
 

@@ -78,9 +78,7 @@ class Hittable:
         low, high = bounds_from(self._finite_reach(BOX_DIRECTIONS))
         factors = [side / extent for side, extent in zip(sides, high - low, strict=True) if extent > 0]
         if not factors:
-            raise InvalidValueError(
-                f"fitted: this {type(self).__name__} has no size: it is empty, unbounded or a point"
-            )
+            raise InvalidValueError(f"fitted: this {type(self).__name__} is empty, unbounded or a mere point")
         to_origin = transform.translation(-0.5 * (low + high))
         return self.transformed(transform.translation(center) @ transform.scaling(min(factors)) @ to_origin)
 

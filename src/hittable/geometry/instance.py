@@ -53,13 +53,13 @@ class Instance(Composite, Immutable):
 
     def _instance(self, **arguments: Any) -> "Instance":
         """Folds the change into a copy, so that a chain of calls makes one instance."""
-        own = {"transform": self.transform, "material": self.material, "override": self.override, "name": self.name}
         if "transform" in arguments:
             # A named instance is an object that callers ask for by identity, so it has to stay in the tree.
             if self.name is not None:
                 return Instance(self, **arguments)
             arguments["transform"] = checked("Instance", arguments["transform"]) @ self.transform
-        return Instance(self.child, **(own | arguments))
+        kept = {name: getattr(self, name) for name in ("transform", "material", "override", "name")}
+        return Instance(self.child, **(kept | arguments))
 
     @functools.cached_property
     def _inverse(self) -> Matrix:

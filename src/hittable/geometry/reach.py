@@ -46,7 +46,7 @@ def reach_of(placed: Iterable[tuple[Leaf, Matrix]], directions: Sequence[Vec3], 
     if finite_only:
         keep &= np.isfinite(boxes).all(axis=1)
     boxes = boxes[keep]
-    leaves = [leaf for (leaf, _), kept in zip(pairs, keep, strict=True) if kept]
+    leaves = [pairs[index][0] for index in np.flatnonzero(keep)]
     matrices = np.array([matrix for _, matrix in pairs]).reshape(-1, 4, 4)[keep, :3]
     return [_farthest(leaves, boxes, np.asarray(direction, dtype=float) @ matrices) for direction in directions]
 

@@ -50,8 +50,6 @@ def rotation(axis: Any, degrees: float) -> Matrix:
 
 def checked(owner: str, matrix: Any) -> Matrix:
     """A caller's 4x4, 3x4 or 3x3 matrix, refused unless it is affine and can be inverted."""
-    if matrix is IDENTITY:
-        return IDENTITY
     try:
         given = numbers(matrix, "a 4 x 4 matrix").astype(np.float64)
     except InvalidValueError as error:
@@ -63,9 +61,7 @@ def checked(owner: str, matrix: Any) -> Matrix:
     if len(given) == 4 and abs(given[3] - IDENTITY[3]).max() > 1e-12:
         hint = "" if given[:3, 3].any() else "; if that row is a translation, transpose the matrix"
         last_row = brief(tuple(given[3]))
-        raise InvalidValueError(
-            f"{owner}: the transform is projective: its last row is {last_row}, not (0, 0, 0, 1){hint}"
-        )
+        raise InvalidValueError(f"{owner}: the transform is projective: it ends in {last_row}, not (0, 0, 0, 1){hint}")
     most, _, least = np.linalg.svd(given[:3, :3], compute_uv=False)
     if least <= _LEAST_STRETCH_RATIO * most:
         raise InvalidValueError(f"{owner}: the transform is singular: it flattens space, so it cannot be inverted")

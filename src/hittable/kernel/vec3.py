@@ -27,9 +27,6 @@ class Vec3(NamedTuple):
     y: float
     z: float
 
-    # Makes `numpy_number * vector` come to __rmul__ rather than turn into an array.
-    __array_ufunc__ = None  # type: ignore[misc]
-
     def __add__(self, other: Triple | float) -> "Vec3":  # type: ignore[override]
         x, y, z = _spread(other)
         return Vec3(self.x + x, self.y + y, self.z + z)
@@ -81,6 +78,10 @@ class Vec3(NamedTuple):
 
     def __repr__(self) -> str:
         return f"Vec3({self.x!r}, {self.y!r}, {self.z!r})"
+
+
+# Makes `numpy_number * vector` come to __rmul__ and stay a Vec3. Inside the class, mypy takes it for a field.
+Vec3.__array_ufunc__ = None  # type: ignore[attr-defined]
 
 
 def dot(a: Triple, b: Triple) -> float:
