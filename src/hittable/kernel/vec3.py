@@ -32,6 +32,8 @@ class Vec3(NamedTuple):
         return Vec3(self.x + x, self.y + y, self.z + z)
 
     def __radd__(self, other: Triple | float) -> "Vec3":
+        if isinstance(other, list):
+            return NotImplemented  # so that `numbers += vector` extends the list, as it does for any tuple
         x, y, z = _spread(other)
         return Vec3(x + self.x, y + self.y, z + self.z)
 
