@@ -1,11 +1,11 @@
 """The arguments of a render, with their defaults and limits."""
 
-import difflib
 from dataclasses import dataclass
 
 import numpy as np
 
 from hittable.errors import InvalidValueError
+from hittable.fields.wording import near_miss
 
 INTEGRATORS = ("path", "normals")
 FILTERS = ("tent", "box", "gaussian")
@@ -63,6 +63,5 @@ def _size(value: object) -> tuple[int, int]:
 def _choice(name: str, value: object, choices: tuple[str, ...]) -> str:
     if isinstance(value, str) and value in choices:
         return str(value)
-    near = difflib.get_close_matches(str(value).lower(), choices, n=1)
-    hint = f"; did you mean {near[0]!r}?" if near else ""
+    hint = near_miss(value, choices)
     raise InvalidValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}{hint}")
