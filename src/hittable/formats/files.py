@@ -1,0 +1,30 @@
+"""What every reader says about a file that it cannot open."""
+
+import difflib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from hittable.errors import FileError
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn the system's errors within the block into a FileError that names `path`."""
+    try:
+        if path.exists() and not path.is_file():  # a device or a pipe might never end
+            raise OSError("it is a folder" if path.is_dir() else "it is not an ordinary file")
+        yield
+    except FileNotFoundError:
+        raise FileError(f"{path}: there is no such file{_near_miss(path)}") from None
+    except OSError as error:
+        raise FileError(f"{path}: cannot read: {error.strerror or error}") from None
+
+
+def _near_miss(path: Path) -> str:
+    with suppress(OSError):
+        names = {name.lower(): name for name in os.listdir(path.parent)}
+        for near in difflib.get_close_matches(path.name.lower(), names, n=1, cutoff=0.8):
+            return f"; did you mean {names[near]!r}?"
+    return ""

@@ -1,0 +1,95 @@
+"""An OBJ file as chunks of statements, split into words by NumPy rather than line by line."""
+
+import io
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NoReturn
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hittable.errors import FileError
+
+Indices = NDArray[np.int64]
+
+CHUNK_CHARACTERS = 1 << 19  # the temporaries stay in the cache
+SPACE = ord(" ")
+
+_BLANKS_TO_SPACES = bytes.maketrans(b"\t\n\v\f\r", b"     ")
+_COMMENT = re.compile(r"#.*")
+_CONTINUATION = re.compile(r"\\[ \t]*\n")
+_JOINED = "\r"  # stands for a continued line's end; reading as text leaves no other carriage return
+
+
+class Chunk:
+    """Whole statements. Each is a row, for which `lines` has its line number and `sizes` its count of arguments."""
+
+    def __init__(self, path: Path, text: str, first_line: int) -> None:
+        self.path = path
+        self._bytes = data = np.frombuffer(f" {text}\n  ".encode(), np.uint8)
+        self._blank = blank = (data == SPACE) | ((data >= ord("\t")) & (data <= ord("\r")))
+        words = np.flatnonzero(blank[:-1] & ~blank[1:]) + 1
+        ends = np.flatnonzero(data == ord("\n"))
+        words_before_end = np.searchsorted(words, ends)
+        counts = np.diff(words_before_end, prepend=0)
+        used = np.flatnonzero(counts)
+        self._starts = words[(words_before_end - counts)[used]]
+        self._ends = ends[used]
+        self.sizes: Indices = counts[used] - 1
+        self.lines: Indices = first_line + used
+        self.next_line = first_line + len(ends) - 1
+        if _JOINED in text:
+            joins = np.flatnonzero(data == ord(_JOINED))
+            self.lines += np.searchsorted(joins, self._starts)
+            self.next_line += len(joins)
+        self._unclaimed = np.ones(len(used), bool)
+        self._initials = [data[self._starts], data[self._starts + 1]]
+
+    def claim(self, keyword: str) -> Indices:
+        """The rows that begin with a keyword of one or two letters."""
+        found = self._blank[self._starts + len(keyword)]
+        for initials, letter in zip(self._initials, keyword, strict=False):
+            found &= (initials == ord(letter)) | (initials == ord(letter.upper()))
+        self._unclaimed &= ~found
+        return np.flatnonzero(found)
+
+    def unclaimed(self) -> Indices:
+        return np.flatnonzero(self._unclaimed)
+
+    def words(self, row: int) -> list[str]:
+        return [word.decode() for word in self._bytes[self._starts[row] : self._ends[row]].tobytes().split()]
+
+    def arguments(self, rows: Indices, keyword: str) -> bytes:
+        """What follows the keyword in all of `rows`, with spaces at both ends and as the only separator."""
+        edges = np.column_stack([self._starts[rows] + len(keyword), self._ends[rows] + 1]).ravel()
+        inside = np.repeat(np.tile([True, False], len(rows))[:-1], np.diff(edges))
+        text: bytes = self._bytes[edges[0] : edges[-1]][inside].tobytes()
+        return text.translate(_BLANKS_TO_SPACES)
+
+    def refuse(self, row: int, cause: str) -> NoReturn:
+        raise FileError(f"{self.path}, line {self.lines[row]}: {cause}")
+
+
+def read_chunks(path: Path) -> Iterator[Chunk]:
+    """Yield the file's statements, without comments and with continued lines joined."""
+    with (
+        path.open("rb") as binary,
+        io.TextIOWrapper(binary, json.detect_encoding(binary.peek(4)), errors="replace") as file,
+    ):
+        line = 1
+        while text := file.read(CHUNK_CHARACTERS):
+            parts = [text, file.readline()]
+            while more := file.readline():
+                parts.append(more)
+                if "\\" not in more:
+                    break
+            text = "".join(parts)
+            if "#" in text:  # first, since a comment may end in a Windows path's backslash
+                text = _COMMENT.sub("", text)
+            if "\\" in text:
+                text = _CONTINUATION.sub(_JOINED, text)
+            chunk = Chunk(path, text, line)
+            line = chunk.next_line
+            yield chunk
