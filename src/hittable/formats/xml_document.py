@@ -1,0 +1,107 @@
+"""An XML file as a tree of elements that know where they were written."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import cast
+
+from lxml import etree
+
+from hittable.errors import FileError, HittableError, InvalidValueError
+from hittable.fields.wording import near_miss
+from hittable.formats.files import reading
+
+
+@dataclass(eq=False)
+class Element:
+    tag: str
+    attributes: dict[str, str]
+    file: Path
+    line: int
+    children: list["Element"] = field(default_factory=list)
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}, line {self.line}"
+
+    def invalid(self, cause: str) -> InvalidValueError:
+        return InvalidValueError(f"{self.place}: {cause}")
+
+    def error(self, cause: str) -> FileError:
+        return FileError(f"{self.place}: {cause}")
+
+    def check_attributes(self, allowed: Iterable[str], required: Iterable[str] = ()) -> None:
+        known = list(dict.fromkeys([*required, *allowed]))
+        for name in self.attributes:
+            if name not in known:
+                hint = near_miss(name, known) or (f"; it takes {', '.join(known)}" if known else "")
+                raise self.error(f"<{self.tag}> has no attribute {name!r}{hint}")
+        for name in required:
+            if name not in self.attributes:
+                raise self.invalid(f"<{self.tag}> needs the attribute {name!r}")
+
+    def check_empty(self) -> None:
+        for child in self.children:
+            raise child.error(f"<{child.tag}> cannot go inside <{self.tag}>")
+
+    def path(self, attribute: str) -> Path:
+        """A path relative to this element's file. Either slash separates folders, so a scene opens on any system."""
+        text = self.attributes[attribute].strip()
+        if not text or "://" in text:
+            raise self.invalid(f"{attribute} of <{self.tag}> must name a local file, not {text!r}")
+        return self.file.parent / text.replace("\\", "/")
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Put this element's place in front of the message of any bad input found within the block."""
+        try:
+            yield
+        except HittableError as error:
+            error.args = (f"{self.place}: {error}",)
+            raise
+
+
+def read_document(path: Path) -> Element:
+    """Parse a file, which can neither pull in another nor hold anything but elements and comments."""
+    with reading(path):
+        contents = path.read_bytes()
+    parser = etree.XMLParser(resolve_entities=False, no_network=True, load_dtd=False)
+    try:
+        root = etree.fromstring(contents, parser)
+    except etree.XMLSyntaxError as error:
+        cause = error.msg.rsplit(", line ", 1)[0].strip()
+        raise FileError(f"{path}, line {error.lineno or 1}: not well-formed XML: {cause}") from None
+    if root.getroottree().docinfo.internalDTD is not None:
+        raise FileError(f"{path}, line {root.sourceline}: remove the <!DOCTYPE> above; a scene has no DTD or entities")
+    return _convert(root, path)
+
+
+def _convert(node: etree._Element, file: Path) -> Element:
+    attributes = {str(name): str(value) for name, value in node.attrib.items()}
+    element = Element(str(node.tag), attributes, file, _line(node))
+    _check_blank(node.text, element, element.line)
+    for child in node:
+        if isinstance(child.tag, str):  # a comment's is a function
+            element.children.append(_convert(child, file))
+        if child.tail and child.tail.strip():
+            _check_blank(child.tail, element, _last_line(child))
+    return element
+
+
+def _line(node: etree._Element) -> int:
+    return cast(int | None, node.sourceline) or 1
+
+
+def _last_line(node: etree._Element) -> int:
+    if len(node):
+        return _last_line(node[-1]) + (node[-1].tail or "").count("\n")
+    inside = node.text if isinstance(node.tag, str) else ""  # a comment's own line is already its last
+    return _line(node) + (inside or "").count("\n")
+
+
+def _check_blank(text: str | None, parent: Element, line: int) -> None:
+    if text and (words := text.strip()):
+        line += text[: text.index(words)].count("\n")
+        cause = f"stray text {words[:40]!r} inside <{parent.tag}>; values go in attributes, and notes in <!-- -->"
+        raise FileError(f"{parent.file}, line {line}: {cause}")

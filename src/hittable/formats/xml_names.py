@@ -1,0 +1,67 @@
+"""Which class each element stands for. There is no registry: defining a class is what adds its element."""
+
+import re
+import sys
+from collections.abc import Iterator
+
+import hittable
+from hittable.cameras.base_camera import BaseCamera
+from hittable.fields.field import Field, fields_of
+from hittable.fields.plugin import Plugin
+from hittable.geometry.shape import Shape
+from hittable.lights.background import Background
+from hittable.materials.material import Material
+
+FAMILIES: dict[str, type[Plugin]] = {
+    "shape": Shape,
+    "material": Material,
+    "camera": BaseCamera,
+    "background": Background,
+}
+
+_WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z])|_+")
+
+
+def element_name(class_name: str) -> str:
+    """OrthographicCamera is orthographic-camera, SDFBox is sdf-box, and Star3D is star3d."""
+    return _WORD_BREAK.sub("-", class_name.strip("_")).lower()
+
+
+def attributes_of(cls: type[Plugin]) -> dict[str, Field]:
+    """The class's fields by their attributes' names: look_at is look-at."""
+    fields = fields_of(cls)
+    names = [field.name.strip("_").replace("_", "-") for field in fields]
+    lowered = [name.lower() for name in names]
+    # Fields that differ only in case, such as a torus's R and r, keep it.
+    return {
+        lower if lowered.count(lower) == 1 else name: field
+        for name, lower, field in zip(names, lowered, fields, strict=True)
+    }
+
+
+def element_classes() -> dict[str, type[Plugin]]:
+    """The classes at hand, by element.
+
+    A user's class hides a built-in, and a later one an earlier. One that lacks a method is kept, so that using it
+    says what is missing.
+    """
+    public = [getattr(hittable, name) for name in hittable.__all__ if name[0].isupper()]
+    known = dict.fromkeys(cls for family in FAMILIES.values() for cls in _descendants(family))
+    built_in = [cls for cls in known if cls in public and not cls._missing_methods]
+    users = [cls for cls in known if not is_built_in(cls) and not cls.__name__.startswith("_")]
+    return {element_name(cls.__name__): cls for cls in built_in + sorted(users, key=_is_current)}
+
+
+def is_built_in(cls: type) -> bool:
+    return cls.__module__.startswith("hittable.")
+
+
+def _descendants(cls: type[Plugin]) -> Iterator[type[Plugin]]:
+    for subclass in cls.__subclasses__():
+        yield subclass
+        yield from _descendants(subclass)
+
+
+def _is_current(cls: type) -> bool:
+    """False for a class that running a notebook's cell again has replaced."""
+    return getattr(sys.modules.get(cls.__module__), cls.__name__, cls) is cls

@@ -1,0 +1,63 @@
+"""Our XML language: the top level of a file, as a Scene."""
+
+import dataclasses
+import re
+from pathlib import Path
+from typing import Any
+
+from hittable.formats.xml_document import Element
+from hittable.formats.xml_objects import Objects, family_of
+from hittable.formats.xml_values import numbers
+from hittable.geometry.hittable import Hittable
+from hittable.rendering.settings import Settings
+from hittable.scene.scene import Scene
+
+_SETTINGS = {field.name.replace("_", "-"): field for field in dataclasses.fields(Settings)}
+
+
+def read_xml(path: Path) -> Scene:
+    objects = Objects(path)
+    scene, members = Scene(), []
+    setters: dict[str, Element] = {}
+
+    def claim(what: str, element: Element) -> None:
+        # Letting the last one win would ignore the other without a word.
+        if setters.setdefault(what, element) is not element:
+            raise element.error(f"the scene's {what} is already set, at {setters[what].place}")
+
+    for element, made in objects.items(objects.index.root):
+        if isinstance(made, Hittable):
+            members.append(made)
+        elif made is not None:
+            claim(family_of(made), element)
+            setattr(scene, family_of(made), made)
+        else:
+            for name, setting in _render_settings(element).items():
+                claim(f"{name} setting", element)
+                scene.settings[name] = setting
+    for root in objects.index.roots.values():
+        up: Any = root.attributes.get("up")
+        if up is not None and ("up" not in setters or up.strip().lower() != scene.up):
+            claim("up", root)
+            with root.blamed():
+                scene.up = up.strip().lower()
+    scene.world = members
+    return scene
+
+
+def _render_settings(element: Element) -> dict[str, Any]:
+    element.check_attributes(_SETTINGS)
+    element.check_empty()
+    given: dict[str, Any] = {}
+    for attribute, text in element.attributes.items():
+        field = _SETTINGS[attribute]
+        if isinstance(field.default, str):
+            given[field.name] = text.strip()
+        elif isinstance(field.default, tuple):
+            spaced = re.sub(r"(?<=[\d\s])[xX\u00d7](?=[\d\s])", " ", text)  # as the command line has it: 640x480
+            given[field.name] = tuple(numbers(element, attribute, (len(field.default),), spaced))
+        else:
+            (given[field.name],) = numbers(element, attribute, (1,))
+    with element.blamed():
+        Settings(**given)
+    return given

@@ -1,0 +1,58 @@
+"""The elements that move their parent."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from hittable.formats.xml_document import Element
+from hittable.formats.xml_values import fixed_rows, numbers
+from hittable.geometry import transform
+from hittable.geometry.transform import IDENTITY, Matrix
+
+
+def combined_transform(steps: Iterable[Element]) -> Matrix:
+    """The transform that applies each step in the order written; `IDENTITY` itself if there are none."""
+    matrix = IDENTITY
+    for step in steps:
+        step.check_empty()
+        own = TRANSFORMS[step.tag](step)
+        with step.blamed(), np.errstate(over="ignore", invalid="ignore"):
+            matrix = transform.checked(f"<{step.tag}>", own @ matrix)
+    return matrix
+
+
+def _translate(element: Element) -> Matrix:
+    element.check_attributes((), ["by"])
+    offset = numbers(element, "by", (3,))
+    with element.blamed():
+        return transform.translation(offset)
+
+
+def _scale(element: Element) -> Matrix:
+    element.check_attributes((), ["by"])
+    factors = numbers(element, "by", (1, 3))
+    with element.blamed():
+        return transform.scaling(factors if len(factors) == 3 else factors[0])
+
+
+def _rotate(element: Element) -> Matrix:
+    element.check_attributes((), ["axis", "degrees"])
+    axis, (degrees,) = numbers(element, "axis", (3,)), numbers(element, "degrees", (1,))
+    with element.blamed():
+        return transform.rotation(axis, degrees)
+
+
+def _matrix(element: Element) -> Matrix:
+    element.check_attributes((), ["rows"])
+    is_linear = len(element.attributes["rows"].replace(",", " ").replace(";", " ").split()) == 9
+    rows = fixed_rows(element, "rows", 3 if is_linear else 4)
+    with element.blamed():
+        return transform.checked("<matrix>", rows)
+
+
+TRANSFORMS: dict[str, Callable[[Element], Matrix]] = {
+    "translate": _translate,
+    "scale": _scale,
+    "rotate": _rotate,
+    "matrix": _matrix,
+}
