@@ -1,0 +1,108 @@
+"""The commands and their flags. Nothing here may import NumPy before a command runs."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from hittable.cli.outputs import plan_outputs
+from hittable.cli.plugins import running
+from hittable.cli.terminal import reporting, show
+from hittable.errors import InvalidValueError
+
+app = typer.Typer(
+    help="Render and inspect scenes (.xml) and models (.obj).",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # Rich's help takes longer to import than all the rest
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+)
+
+Plugins = Annotated[
+    list[Path] | None,
+    Option("--plugin", metavar="FILE.py", help="Run this file first, to use its classes. May be repeated."),
+]
+
+
+@app.command()
+def render(
+    files: Annotated[list[Path], Argument(metavar="FILE", hidden=True)],
+    output: Annotated[
+        str,
+        Option("-o", "--output", metavar="OUT", help="A .png, .jpg, .exr, .hdr or .ppm; {name} is the input's stem."),
+    ] = "{name}.png",
+    size: Annotated[str | None, Option(metavar="WxH", help="Width and height in pixels.")] = None,
+    samples: Annotated[int | None, Option(metavar="N", help="Samples for each pixel.")] = None,
+    bounces: Annotated[int | None, Option(metavar="N", help="0 shows only what glows; 1 adds direct light.")] = None,
+    integrator: Annotated[str | None, Option(metavar="NAME", help="path or normals.")] = None,
+    seed: Annotated[int | None, Option(metavar="N", help="The same seed gives the same picture.")] = None,
+    filter: Annotated[str | None, Option(metavar="NAME", help="The pixel filter: tent, box or gaussian.")] = None,
+    threads: Annotated[int | None, Option(metavar="N", help="By default, one for each core.")] = None,
+    plugins: Plugins = None,
+    quiet: Annotated[bool, Option("-q", "--quiet", help="Print only warnings and errors.")] = False,
+) -> None:
+    """Render each scene or model to a picture. A flag overrides what the scene file sets."""
+    outputs = plan_outputs(files, output)
+    settings = _given_settings(
+        size=_parse_size(size),
+        samples=samples,
+        bounces=bounces,
+        integrator=integrator,
+        seed=seed,
+        filter=filter,
+        threads=threads,
+    )
+    with reporting(quiet=quiet), running(plugins or []):
+        from hittable.cli.batch import render_files
+
+        render_files(files, outputs, settings, quiet=quiet)
+
+
+@app.command()
+def info(
+    file: Annotated[Path, Argument(metavar="FILE", hidden=True)],
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    plugins: Plugins = None,
+) -> None:
+    """Print the scene as a tree, with counts, bounds and memory."""
+    with reporting(quiet=False), running(plugins or []):
+        from hittable.cli.summary import summary_lines
+
+        for line in summary_lines(file, as_json=as_json):
+            show(line)
+
+
+@app.command("list")
+def list_classes(
+    name: Annotated[str | None, Argument(metavar="CLASS", hidden=True)] = None,
+    plugins: Plugins = None,
+) -> None:
+    """List the classes at hand, plugins included, with their fields; or describe one."""
+    with reporting(quiet=False), running(plugins or []):
+        from hittable.cli.catalogue import catalogue_lines, class_lines
+
+        for line in catalogue_lines() if name is None else class_lines(name):
+            show(line)
+
+
+def _parse_size(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    if found := re.fullmatch(r"\s*(\d{1,18})\s*[xX\u00d7, ]\s*(\d{1,18})\s*", text):
+        return int(found[1]), int(found[2])
+    raise typer.BadParameter(f"{text!r} is not a width and height such as 640x480", param_hint="--size")
+
+
+def _given_settings(**flags: Any) -> dict[str, Any]:
+    from hittable.rendering.settings import Settings
+
+    given = {name: value for name, value in flags.items() if value is not None}
+    for name, value in given.items():
+        try:
+            Settings(**{name: value})
+        except InvalidValueError as error:
+            raise typer.BadParameter(str(error), param_hint=f"--{name}") from None
+    return given

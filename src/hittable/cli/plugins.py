@@ -1,0 +1,79 @@
+"""Running the Python files named by --plugin."""
+
+import importlib.util
+import sys
+import sysconfig
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib.machinery import SourceFileLoader
+from pathlib import Path
+
+from hittable.errors import CompileError, FileError, HittableError
+
+_LIBRARIES = (str(Path(__file__).parents[1]), *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")))
+
+
+@contextmanager
+def running(plugins: Sequence[Path]) -> Iterator[None]:
+    """Import the plugins. Whatever their code raises, now or within the block, becomes an error that names the line."""
+    try:
+        for plugin in plugins:
+            _import(plugin)
+        yield
+    except CompileError:
+        raise  # names its own place
+    except (Exception, SystemExit) as error:
+        if (message := _blame(error, plugins)) is None:
+            raise
+        raise FileError(message) from error
+
+
+def _import(plugin: Path) -> None:
+    try:
+        source = plugin.read_bytes()
+    except OSError as error:
+        raise FileError(f"{plugin}: cannot read the plugin: {error.strerror}") from None
+    file = plugin.resolve()
+    if any(getattr(module, "__dict__", {}).get("__file__") == str(file) for module in list(sys.modules.values())):
+        return  # an earlier plugin imported it
+    if str(file.parent) not in sys.path:
+        sys.path.append(str(file.parent))  # last, or a neighbour called random.py would replace the library's
+    spec = importlib.util.spec_from_loader(name := _module_name(file), SourceFileLoader(name, str(file)))
+    assert spec is not None
+    try:
+        code = compile(source, file, "exec", dont_inherit=True)
+    except (SyntaxError, ValueError) as error:
+        line = f", line {error.lineno}" if isinstance(error, SyntaxError) and error.lineno else ""
+        raise FileError(f"{plugin}{line}: {_describe(error)}") from None
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    exec(code, vars(module))
+
+
+def _module_name(file: Path) -> str:
+    """The name that `import` would give the file, unless another module has it."""
+    name = file.stem.replace(".", "_")
+    while name in sys.modules or ((found := importlib.util.find_spec(name)) and found.origin != str(file)):
+        name += "_plugin"
+    return name
+
+
+def _blame(error: BaseException, plugins: Sequence[Path]) -> str | None:
+    """The error with the innermost line of a plugin, or of a file beside one, that led to it; None if none did."""
+    places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
+    if isinstance(error, SyntaxError) and error.filename:
+        places.append((error.filename, error.lineno))
+    given = {plugin.resolve(): plugin for plugin in plugins}
+    for name, line in reversed(places):
+        file = Path(name)
+        beside = any(file.is_relative_to(plugin.parent) for plugin in given)
+        if file in given or (beside and not any(file.is_relative_to(library) for library in _LIBRARIES)):
+            return f"{given.get(file, file)}, line {line}: {_describe(error)}"
+    return None
+
+
+def _describe(error: BaseException) -> str:
+    if isinstance(error, HittableError):
+        return str(error)
+    cause = error.msg if isinstance(error, SyntaxError) else str(error)
+    return f"{type(error).__name__}: {cause}" if cause else type(error).__name__
