@@ -16,7 +16,7 @@ SQUARE_TRIANGLES = [[[0, 0, 0], [1, 0, 0], [1, 1, 0]], [[0, 0, 0], [1, 1, 0], [0
 ROOF = CORNERS + "v 1 0 -5\nv 1 1 -5\n{}\nf 1 2 3 4\n{}\nf 2 5 6 3\n"
 
 
-@pytest.fixture(params=[1, 1 << 19], ids=["tiny chunks", "one chunk"])
+@pytest.fixture(params=[1, 1 << 20], ids=["tiny chunks", "one chunk"])
 def read(request, tmp_path, monkeypatch):
     monkeypatch.setattr(obj_lines, "CHUNK_CHARACTERS", request.param)
     return lambda contents: read_mesh(tmp_path / "model.OBJ", contents)

@@ -14,7 +14,7 @@ from hittable.errors import FileError
 
 Indices = NDArray[np.int64]
 
-CHUNK_CHARACTERS = 1 << 19  # the temporaries stay in the cache
+CHUNK_CHARACTERS = 1 << 20  # bounds the temporaries, which are many times its size
 SPACE = ord(" ")
 
 _BLANKS_TO_SPACES = bytes.maketrans(b"\t\n\v\f\r", b"     ")

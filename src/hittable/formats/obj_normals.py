@@ -51,7 +51,7 @@ def _face_normals_and_corner_angles(obj: Statements, faces: Numbers) -> tuple[Fl
 
 def _unit(vectors: Floats, shortest: float = 0.0) -> tuple[Floats, NDArray[np.bool_]]:
     """Unit vectors, with +Y for those that have no direction, and which ones do have one."""
-    lengths = np.hypot.reduce(vectors, axis=1, dtype=np.float64)
+    lengths = np.sqrt(np.einsum("vk,vk->v", vectors, vectors), dtype=np.float64)
     usable = np.isfinite(lengths) & (lengths > shortest)
     units = np.tile([0.0, 1.0, 0.0], (len(vectors), 1))
     return np.divide(vectors, lengths[:, None], out=units, where=usable[:, None]), usable
