@@ -122,6 +122,17 @@ def test_a_file_that_is_not_our_language(tmp_path, contents, cause):
     assert cause in message
 
 
+def test_the_line_is_where_the_element_starts(scene):
+    assert "line 4: " in str(refusal(scene, '<sphere\n/>\n<sphere\n  radius="-1"\n/>'))
+    assert "line 70002: " in str(refusal(scene, "\n" * 70_000 + "<zzz/>\n"))
+
+
+def test_bytes_that_are_not_in_the_files_encoding(tmp_path):
+    (tmp_path / "a.xml").write_bytes('<hittable>\n<sphere name="café"/></hittable>'.encode("latin-1"))
+    with pytest.raises(ht.HittableError, match=r"line 2: .*UTF-8"):
+        ht.load(tmp_path / "a.xml")
+
+
 def test_a_missing_file_or_an_unknown_extension(tmp_path):
     (tmp_path / "a.txt").touch()
     assert "b.xml: there is no such file" in str(refusal(ht.load, tmp_path / "b.xml"))

@@ -1,5 +1,6 @@
 """An XML file as a tree of elements that know where they were written."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -11,6 +12,9 @@ from lxml import etree
 from hittable.errors import FileError, HittableError, InvalidValueError
 from hittable.fields.wording import near_miss
 from hittable.formats.files import reading
+
+_LAST_EXACT_LINE = 65535  # lxml only estimates later ones
+_INDENTED_DECLARATION = re.compile(rb"\A(\s+)(<\?xml\s.*?\?>)", re.DOTALL)
 
 
 @dataclass(eq=False)
@@ -65,43 +69,45 @@ class Element:
 def read_document(path: Path) -> Element:
     """Parse a file, which can neither pull in another nor hold anything but elements and comments."""
     with reading(path):
-        contents = path.read_bytes()
+        # XML forbids space before the declaration, but pasted text often has some. Moving it keeps the line numbers.
+        contents = _INDENTED_DECLARATION.sub(rb"\2\1", path.read_bytes())
     parser = etree.XMLParser(resolve_entities=False, no_network=True, load_dtd=False)
     try:
         root = etree.fromstring(contents, parser)
     except etree.XMLSyntaxError as error:
         cause = error.msg.rsplit(", line ", 1)[0].strip()
+        if "encoding" in cause:
+            cause += "; save the file as UTF-8"
         raise FileError(f"{path}, line {error.lineno or 1}: not well-formed XML: {cause}") from None
     if root.getroottree().docinfo.internalDTD is not None:
         raise FileError(f"{path}, line {root.sourceline}: remove the <!DOCTYPE> above; a scene has no DTD or entities")
-    return _convert(root, path)
+    return _convert(root, path, _tag_end_line(root))[0]
 
 
-def _convert(node: etree._Element, file: Path) -> Element:
-    attributes = {str(name): str(value) for name, value in node.attrib.items()}
-    element = Element(str(node.tag), attributes, file, _line(node))
-    _check_blank(node.text, element, element.line)
+def _convert(node: etree._Element, file: Path, first_line: int) -> tuple[Element, int]:
+    """The element and its last line. lxml knows only where a tag ends, so the line breaks between tags are counted."""
+    element = Element(str(node.tag), {str(name): str(text) for name, text in node.attrib.items()}, file, first_line)
+    tag_end = _tag_end_line(node)
+    line = _pass_blank(node.text, element, tag_end if tag_end < _LAST_EXACT_LINE else first_line)
     for child in node:
-        if isinstance(child.tag, str):  # a comment's is a function
-            element.children.append(_convert(child, file))
-        if child.tail and child.tail.strip():
-            _check_blank(child.tail, element, _last_line(child))
-    return element
+        if isinstance(child.tag, str):
+            converted, line = _convert(child, file, line)
+            element.children.append(converted)
+        else:  # a comment
+            line += (child.text or "").count("\n")
+        line = _pass_blank(child.tail, element, line)
+    return element, line
 
 
-def _line(node: etree._Element) -> int:
+def _tag_end_line(node: etree._Element) -> int:
     return cast(int | None, node.sourceline) or 1
 
 
-def _last_line(node: etree._Element) -> int:
-    if len(node):
-        return _last_line(node[-1]) + (node[-1].tail or "").count("\n")
-    inside = node.text if isinstance(node.tag, str) else ""  # a comment's own line is already its last
-    return _line(node) + (inside or "").count("\n")
-
-
-def _check_blank(text: str | None, parent: Element, line: int) -> None:
-    if text and (words := text.strip()):
+def _pass_blank(text: str | None, parent: Element, line: int) -> int:
+    """The line on which the text between two tags ends. It must be blank."""
+    text = text or ""
+    if words := text.strip():
         line += text[: text.index(words)].count("\n")
         cause = f"stray text {words[:40]!r} inside <{parent.tag}>; values go in attributes, and notes in <!-- -->"
         raise FileError(f"{parent.file}, line {line}: {cause}")
+    return line + text.count("\n")
