@@ -28,6 +28,7 @@ class Material(Plugin):
 
     _has_array_form = True
     _takes_textures = True
+    _fixed_at_default = ("emission", "two_sided")
 
     emission: Annotated[Color, NOT_NEGATIVE, KEYWORD_ONLY] = Vec3(0.0, 0.0, 0.0)
     two_sided: Annotated[bool, KEYWORD_ONLY] = False

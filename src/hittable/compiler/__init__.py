@@ -1,0 +1,1 @@
+"""Python methods to native code: bytecode in, masked SIMD instructions out."""

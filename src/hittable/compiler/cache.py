@@ -1,0 +1,39 @@
+"""Machine code on disk, named by a hash of all that it was made from. Any failure here only costs a compile."""
+
+import contextlib
+import hashlib
+import os
+import secrets
+from pathlib import Path
+
+import platformdirs
+
+_SEAL_SIZE = hashlib.sha256().digest_size
+
+
+def folder() -> Path:
+    return Path(os.environ.get("HITTABLE_CACHE") or platformdirs.user_cache_dir("hittable", appauthor=False))
+
+
+def _seal(key: str, code: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + code).digest()
+
+
+def fetch(key: str) -> bytes | None:
+    try:
+        entry = (folder() / key).read_bytes()
+    except OSError:
+        return None
+    seal, code = entry[:_SEAL_SIZE], entry[_SEAL_SIZE:]
+    return code if seal == _seal(key, code) else None
+
+
+def keep(key: str, code: bytes) -> None:
+    draft = folder() / f"{key}.{secrets.token_hex(8)}.tmp"
+    with contextlib.suppress(OSError):
+        try:
+            folder().mkdir(parents=True, exist_ok=True)
+            draft.write_bytes(_seal(key, code) + code)
+            draft.replace(folder() / key)
+        finally:
+            draft.unlink(missing_ok=True)

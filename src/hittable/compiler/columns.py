@@ -1,0 +1,102 @@
+"""Structures stored a field to a column, and the loops that run one item's code over all of them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from hittable.compiler import shuffles
+from hittable.compiler.dtypes import BOOL, F32, I32, DType
+from hittable.compiler.emitter import emitter
+from hittable.compiler.lanes import active_bits, count_bits, lane_numbers, width
+from hittable.compiler.memory import Layout, Pointer, View, load, offset, store
+from hittable.compiler.structures import Symbolic, staged
+from hittable.compiler.values import Value, call_llvm, convert, select
+
+CAPACITY = 1024
+"""The most items in a set of columns. The columns that one stage touches should fit in the second-level cache."""
+
+STRIDE = CAPACITY + 16
+"""Words from one column to the next: room for an overhanging vector, and no power of two, which caches dislike."""
+
+
+@dataclass(frozen=True, eq=False)
+class Span(Symbolic):
+    """Consecutive items, one for each lane. With `order`, stores pack the active lanes together from `first` on."""
+
+    first: Any
+    order: Any = None
+
+    @property
+    def index(self) -> Any:
+        return self.first + lane_numbers(width())
+
+
+@dataclass(eq=False, init=False)
+class Items(View):
+    """One item, or one for each lane, of a set of columns. Stores leave inactive lanes' items alone."""
+
+    _lanes: str
+    _order: Any
+
+    def part(self, kind: Layout, start: int) -> View:
+        return Items(self._column(start), kind, self._lanes, self._order)
+
+    def _column(self, start: int) -> Value:
+        return offset(self._address, start * STRIDE, 1)
+
+    def load(self, start: int, dtype: DType) -> Value:
+        return load(self._column(start), dtype, width() if self._lanes == "all" else 1)
+
+    def store(self, start: int, value: Value) -> None:
+        if self._lanes == "all":
+            value = convert(value, value.dtype, width())
+            if self._order is not None:
+                value = shuffles.permuted(value, self._order)
+            else:
+                # A blend, because a masked store is several times slower on some processors.
+                value = select(emitter().mask, value, self.load(start, value.dtype))
+        store(self._column(start), value)
+
+    def words(self, name: str, count: int) -> list[Value]:
+        """`count` columns from that of the field `name` on."""
+        return [self.load(self._field(name)[1] + 4 * k, F32) for k in range(count)]
+
+    def set_words(self, name: str, words: list[Value]) -> None:
+        for k, word in enumerate(words):
+            self.store(self._field(name)[1] + 4 * k, word)
+
+
+@dataclass(frozen=True, eq=False)
+class Columns(Symbolic):
+    """Items of the structure `layout`, all of whose numbers have 32 bits."""
+
+    start: Pointer
+    layout: Layout
+
+    def __getitem__(self, item: Any) -> Any:
+        if isinstance(item, Span):
+            return Items(offset(self.start.address, item.first, 4), self.layout, "all", item.order)
+        return Items(offset(self.start.address, item, 4), self.layout, "one", None)
+
+
+def each(start: int, end: int, body: Callable[..., None], *arguments: Any) -> None:
+    """Run `body(span, *arguments)` for the items from `start` to `end`, as many at a time as there are lanes."""
+    for first in range(start, end, width()):
+        _within(Span(first), end, body, arguments)
+
+
+def _within(span: Span, end: int, body: Callable[..., None], arguments: tuple[Any, ...]) -> None:
+    if span.index < end:
+        body(span, *arguments)
+
+
+@staged
+def append(counter: Pointer) -> Span:
+    """Places for the active lanes after the `counter[0]` items that a set of columns holds."""
+    lanes, first = width(), counter[0]
+    counter[0] = first + count_bits(active_bits(True))
+    active = convert(emitter().mask, BOOL, lanes)
+    name = f"llvm.experimental.vector.compress.{I32.suffix(lanes)}"
+    return Span(first, call_llvm(name, I32, lanes, lane_numbers(lanes), active, convert(0, I32, lanes)))

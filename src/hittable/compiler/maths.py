@@ -1,0 +1,246 @@
+"""The `math` module with no calls and no branches, since a call to the C library would serve one lane at a time."""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from hittable.compiler.dtypes import F64, I32
+from hittable.compiler.emitter import emitter
+from hittable.compiler.lanes import bits_as_float, bits_as_int
+from hittable.compiler.values import convert, dtype_of, intrinsic, negate, select
+
+_LN2_HIGH = 0.693359375
+_PI_PARTS = 3.140625, 9.670257568359375e-4, 6.277114152908325e-7, 1.2154201256553421e-10
+"""Pi in pieces so short that their products with a whole number are exact."""
+
+
+def real(x: Any) -> Any:
+    return convert(x, dtype_of(x) if hasattr(x, "dtype") and x.dtype.is_float else emitter().real)
+
+
+def _series(name: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """For a series that is good to float32. Float64 runs only on the host, and calls the C library."""
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(function)
+        def choose(*arguments: Any) -> Any:
+            numbers = [real(x) for x in arguments]
+            return intrinsic(name, *numbers) if numbers[0].dtype is F64 else function(*numbers)
+
+        return choose
+
+    return decorate
+
+
+def _polynomial(x: Any, coefficients: Sequence[float]) -> Any:
+    return functools.reduce(lambda total, c: total * x + c, reversed(coefficients))
+
+
+def smaller(a: Any, b: Any) -> Any:
+    return select(b < a, b, a)
+
+
+def larger(a: Any, b: Any) -> Any:
+    return select(b > a, b, a)
+
+
+def _within(x: Any, limit: float) -> Any:
+    return smaller(larger(x, -limit), limit)
+
+
+def rounded(how: str, x: Any) -> Any:
+    """An int, as Python gives, by LLVM's floor, ceil, trunc or roundeven."""
+    if not dtype_of(x).is_float:
+        return x
+    whole = intrinsic(how, x)
+    result = convert(whole, I32)
+    result.as_float = whole
+    return result
+
+
+def sqrt(x: Any) -> Any:
+    return intrinsic("sqrt", x)
+
+
+def copysign(x: Any, sign: Any) -> Any:
+    return intrinsic("copysign", x, sign)
+
+
+def _sine(x: Any, half_turns: Any, flips: Any) -> Any:
+    for part in _PI_PARTS:
+        x = x - half_turns * part
+    x = _within(x, 2.0)  # past ten million a float32 no longer says where in the turn it is
+    value = x * _polynomial(x * x, [(-1) ** k / math.factorial(2 * k + 1) for k in range(7)])
+    return _within(select(convert(flips, I32) & 1 == 1, -value, value), 1.0)
+
+
+@_series("sin")
+def sin(x: Any) -> Any:
+    k = intrinsic("roundeven", x * (1 / math.pi))
+    return _sine(x, k, k)
+
+
+@_series("cos")
+def cos(x: Any) -> Any:
+    k = intrinsic("floor", x * (1 / math.pi))
+    return _sine(x, k + 0.5, k + 1)
+
+
+@_series("exp")
+def exp(x: Any) -> Any:
+    x = _within(x, 110.0)
+    k = intrinsic("roundeven", x * (1 / math.log(2)))
+    r = x - k * _LN2_HIGH - k * (math.log(2) - _LN2_HIGH)
+    whole = convert(k, I32)
+    half = whole >> 1  # two factors reach the denormals and infinity
+    value = _polynomial(r, [1 / math.factorial(n) for n in range(8)])
+    return value * bits_as_float(half + 127 << 23) * bits_as_float(whole - half + 127 << 23)
+
+
+@_series("log")
+def _natural_log(x: Any) -> Any:
+    denormal = x < 2.0**-126
+    word = bits_as_int(select(denormal, x * 2.0**24, x))
+    k = word - 0x3F3504F3 >> 23  # leaves a mantissa between sqrt(1/2) and sqrt(2)
+    mantissa = bits_as_float(word - (k << 23))
+    s = (mantissa - 1) / (mantissa + 1)
+    value = select(denormal, k - 24, k) * math.log(2) + s * _polynomial(s * s, [2 / n for n in range(1, 11, 2)])
+    return select((x > 0) & (x < math.inf), value, select(x == 0, -math.inf, select(x < 0, math.nan, x)))
+
+
+def log(x: Any, base: Any = None) -> Any:
+    return _natural_log(x) if base is None else _natural_log(x) / _natural_log(base)
+
+
+def log1p(x: Any) -> Any:
+    total = 1 + real(x)
+    return select((total == 1) | (x == math.inf), x, log(total) * (x / (total - 1)))
+
+
+def expm1(x: Any) -> Any:
+    return select(abs(x) < 0.5, x * _polynomial(x, [1 / math.factorial(n) for n in range(1, 14)]), exp(x) - 1)
+
+
+def power(x: Any, y: Any) -> Any:
+    if isinstance(y, int | float) and abs(y) <= 64 and y % 1 == 0:
+        value = _repeated(x if isinstance(y, int) and y >= 0 else real(x), abs(int(y)))
+        return value if y >= 0 else 1 / value
+    if isinstance(y, float) and y == 0.5:
+        return sqrt(x)
+    if dtype_of(x).is_float or dtype_of(y).is_float:
+        return _real_power(x, y)
+    value = 1
+    for bit in range(5):
+        value, x = select(y >> bit & 1 == 1, value * x, value), x * x
+    return value
+
+
+def _repeated(x: Any, times: int) -> Any:
+    if times < 2:
+        return x if times else 1
+    return _repeated(x * x, times // 2) * x if times & 1 else _repeated(x * x, times // 2)
+
+
+@_series("pow")
+def _real_power(x: Any, y: Any) -> Any:
+    size = exp(y * log(abs(x)))
+    signed = select(y != intrinsic("floor", y), math.nan, select(y % 2.0 == 1, -size, size))
+    return select((y == 0) | (x == 1), 1.0, select(x < 0, signed, size))
+
+
+@_series("atan2")
+def atan2(y: Any, x: Any) -> Any:
+    low, high = smaller(abs(x), abs(y)), larger(abs(x), abs(y))
+    ratio = select(low == high, select(high == 0, 0.0, 1.0), low / high)
+    far = ratio > math.tan(math.pi / 8)
+    t = select(far, (ratio - 1) / (ratio + 1), ratio)
+    angle = t * _polynomial(t * t, [(-1) ** k / (2 * k + 1) for k in range(8)]) + select(far, math.pi / 4, 0.0)
+    angle = select(abs(y) > abs(x), math.pi / 2 - angle, angle)
+    angle = select(bits_as_int(x) < 0, math.pi - angle, angle)
+    return select(isnan(x) | isnan(y), math.nan, copysign(angle, y))
+
+
+def tanh(x: Any) -> Any:
+    grown = expm1(2 * _within(real(x), 20.0))
+    return grown / (grown + 2)
+
+
+def asinh(x: Any) -> Any:
+    size = abs(real(x))
+    return copysign(select(size > 1e9, log(size) + math.log(2), log1p(size + x * x / (1 + hypot(1.0, x)))), x)
+
+
+def erfc(x: Any) -> Any:
+    """Abramowitz and Stegun's 7.1.26, good to 1.5e-7 absolutely."""
+    t = 1 / (1 + 0.3275911 * abs(x))
+    tail = t * _polynomial(t, (0.254829592, -0.284496736, 1.421413741, -1.453152027, 1.061405429)) * exp(-real(x) * x)
+    return select(x < 0, 2 - tail, tail)
+
+
+def erf(x: Any) -> Any:
+    terms = [2 / math.sqrt(math.pi) * (-1) ** n / (math.factorial(n) * (2 * n + 1)) for n in range(11)]
+    return select(abs(x) < 1, x * _polynomial(real(x) * x, terms), 1 - erfc(x))
+
+
+def lgamma(x: Any) -> Any:
+    """Stirling's series four steps further on, reflected for negative arguments."""
+    z = select(x < 0, 1 - real(x), x)
+    far = z + 4
+    value = (
+        (far - 0.5) * log(far) - far + math.log(math.tau) / 2 + _polynomial(1 / (far * far), (1 / 12, -1 / 360)) / far
+    )
+    value = value - log(z * (z + 1)) - log((z + 2) * (z + 3))
+    return select(x < 0, log(math.pi / abs(sin(math.pi * (real(x) % 1.0)))) - value, value)
+
+
+def hypot(*sides: Any) -> Any:
+    longest = functools.reduce(larger, [abs(real(side)) for side in sides])
+    size = longest * sqrt(sum(_repeated(side / longest, 2) for side in sides))
+    return select((longest == 0) | (longest == math.inf), longest, size)
+
+
+def isnan(x: Any) -> Any:
+    return x != x
+
+
+def isfinite(x: Any) -> Any:
+    return abs(x) < math.inf
+
+
+def isclose(a: Any, b: Any, *, rel_tol: Any = 1e-9, abs_tol: Any = 0.0) -> Any:
+    return (a == b) | isfinite(a - b) & (abs(a - b) <= larger(rel_tol * larger(abs(a), abs(b)), abs_tol))
+
+
+BY_NAME: dict[str, Callable[..., Any]] = {
+    **{f.__name__: f for f in (sqrt, copysign, sin, cos, exp, log, log1p, expm1, atan2, tanh, asinh, erf, erfc)},
+    **{f.__name__: f for f in (lgamma, hypot, isnan, isfinite, isclose)},
+    **{name: functools.partial(rounded, name) for name in ("floor", "ceil", "trunc")},
+    "pow": lambda x, y: power(real(x), y),
+    "tan": lambda x: sin(x) / cos(x),
+    "atan": lambda x: atan2(x, 1.0),
+    "asin": lambda x: atan2(x, sqrt((1 - x) * (1 + x))),
+    "acos": lambda x: atan2(sqrt((1 - x) * (1 + x)), x),
+    "sinh": lambda x: (expm1(x) - expm1(-x)) / 2,
+    "cosh": lambda x: (exp(x) + exp(-x)) / 2,
+    "acosh": lambda x: log1p(x - 1 + sqrt(x - 1) * sqrt(x + 1)),
+    "atanh": lambda x: (log1p(x) - log1p(-x)) / 2,
+    "log2": lambda x: log(x) / math.log(2),
+    "log10": lambda x: log(x) / math.log(10),
+    "exp2": lambda x: exp(x * math.log(2)),
+    "cbrt": lambda x: copysign(exp(log(abs(x)) / 3), x),
+    "gamma": lambda x: select((x < 0) & (x % 2.0 > 1), -1.0, 1.0) * exp(lgamma(x)),
+    "fabs": lambda x: abs(real(x)),
+    "fmod": lambda x, y: copysign(abs(real(x)) % abs(y), x),
+    "remainder": lambda x, y: x - y * intrinsic("roundeven", x / y),
+    "modf": lambda x: (x - intrinsic("trunc", x), intrinsic("trunc", x)),
+    "ldexp": lambda x, k: x * bits_as_float(_within(k, 126) + 127 << 23),
+    "fma": lambda x, y, z: intrinsic("fma", x, y, z),
+    "degrees": lambda x: x * (180 / math.pi),
+    "radians": lambda x: x * (math.pi / 180),
+    "dist": lambda p, q: hypot(*(a - b for a, b in zip(p, q, strict=True))),
+    "sumprod": lambda p, q: sum(a * b for a, b in zip(p, q, strict=True)),
+    "fsum": lambda items: real(sum(items)),
+    "prod": math.prod,
+    "isinf": lambda x: negate(isfinite(x) | isnan(x)),
+}
