@@ -44,6 +44,9 @@ class Shape(Hittable, Plugin):
     # A built-in's exact reach along a direction, for each of its rows; without it, the corners of `bounds` serve.
     _support: ClassVar[Callable[[Any, Vec3], Any] | None] = None
 
+    # How many times a simple shape's rounding error its hits may be off by.
+    _uncertainty: ClassVar[float] = 1.0
+
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         if cls.hit is not Hittable.hit:

@@ -1,0 +1,57 @@
+"""Far-off geometry is moved near zero in float64 before it is narrowed to float32."""
+
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hittable.fields.field import fields_of
+from hittable.fields.kinds import Kind, Varying
+from hittable.fields.plugin import Plugin
+
+_GRID = 64
+"""An origin is a multiple of this many sizes, so it is zero for ordinary scenes and keeps round numbers round."""
+
+_SAMPLE = 4096
+
+Movable = TypeVar("Movable", bound=Plugin)
+
+
+def origins_near(centers: NDArray[np.float64], sizes: Any) -> NDArray[np.float64]:
+    grid = np.exp2(np.ceil(np.log2(np.maximum(_GRID * np.asarray(sizes), 1e-30))))
+    return np.round(centers / grid) * grid + 0.0  # type: ignore[no-any-return]
+
+
+def origin_among(boxes: NDArray[np.float64]) -> NDArray[np.float64] | None:
+    """An origin near the smaller of the (N, 6) boxes, since those need the precision; None if none is bounded."""
+    boxes = boxes[:: max(1, len(boxes) // _SAMPLE)]
+    boxes = boxes[np.isfinite(boxes).all(axis=1)]
+    if not len(boxes):
+        return None
+    sizes = (boxes[:, 3:] - boxes[:, :3]).max(axis=1)
+    small = sizes <= np.median(sizes)
+    centers = (boxes[small, :3] + boxes[small, 3:]) / 2
+    middle = np.median(centers, axis=0)
+    return origins_near(middle, max(sizes[small].max(), np.median(np.abs(centers - middle).max(axis=1))))
+
+
+def points_of(plugin: Plugin) -> list[Any]:
+    """The values of its `Point` fields, and of its textures'. Without any, an object cannot be moved."""
+    found = []
+    for field in fields_of(type(plugin)):
+        value = getattr(plugin, field.name)
+        found += [value] if field.kind is Kind.POINT else points_of(value) if isinstance(value, Varying) else []  # type: ignore[arg-type]
+    return found
+
+
+def recentred(plugin: Movable, origin: NDArray[np.float64]) -> Movable:
+    if not origin.any():
+        return plugin
+    changes = {}
+    for field in fields_of(type(plugin)):
+        value = getattr(plugin, field.name)
+        if field.kind is Kind.POINT:
+            changes[field.name] = np.asarray(value) - origin
+        elif isinstance(value, Varying):
+            changes[field.name] = recentred(value, origin)  # type: ignore[type-var, assignment]
+    return plugin._replace(**changes) if changes else plugin

@@ -1,0 +1,39 @@
+"""Which classes have returned NaN. A kernel sets a flag, and the host warns once it is done."""
+
+import warnings
+import zlib
+from collections.abc import Iterable
+
+import numpy as np
+
+from hittable.compiler.forms import Form, Textured
+from hittable.compiler.memory import address_of, allocate
+from hittable.compiler.structures import staged
+from hittable.errors import HittableWarning
+
+_FLAGS = 65536
+
+
+@staged
+def fault_number(form: Form) -> int:
+    """From the name alone, so that a class's code does not depend on what else is in the scene."""
+    return zlib.crc32(form.title.encode()) % _FLAGS
+
+
+class Faults:
+    def __init__(self) -> None:
+        self._flags = allocate(_FLAGS, np.int32)
+        self._titles: dict[int, str] = {}
+        self.address = address_of(self._flags)
+
+    def watch(self, forms: Iterable[Form]) -> None:
+        for form in forms:
+            self._titles[fault_number(form)] = form.title
+            self.watch(part.texture for _, part in form.members if isinstance(part, Textured))
+
+    def warn(self) -> None:
+        for number, title in self._titles.items():
+            if self._flags[number]:
+                self._flags[number] = 0
+                message = f"{title} returned NaN or infinity for some rays, and those results were dropped"
+                warnings.warn(message, HittableWarning, stacklevel=3)

@@ -1,0 +1,32 @@
+"""A set of rays in columns, as kernels see it."""
+
+import enum
+from typing import Any
+
+from hittable.compiler.columns import Columns
+from hittable.compiler.dtypes import I32
+from hittable.compiler.memory import Layout, Pointer
+from hittable.kernel import Vec3, dot
+from hittable.tracing.layouts import HEADER_BYTES, TRACED
+
+
+class Search(enum.Enum):
+    CLOSEST = enum.auto()
+    ANY = enum.auto()
+    """Only makes t negative where something is in the way."""
+    NEXT = enum.auto()
+    """The closest crossing past each ray's cursor."""
+
+
+def ray_set(memory: Pointer, layout: Layout = TRACED) -> tuple[Pointer, Columns]:
+    """Where the count is, and the columns."""
+    return memory.cast(I32), Columns(memory + HEADER_BYTES, layout)
+
+
+def times(matrix: Any, vector: Vec3) -> Vec3:
+    return Vec3(dot(matrix[0], vector), dot(matrix[1], vector), dot(matrix[2], vector))
+
+
+def transposed_times(matrix: Any, vector: Vec3) -> Vec3:
+    product: Vec3 = matrix[0] * vector.x + matrix[1] * vector.y + matrix[2] * vector.z
+    return product

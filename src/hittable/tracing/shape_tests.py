@@ -1,0 +1,113 @@
+"""A shape class's `intersect`, run eight shapes to a ray in a leaf, or one shape to many rays in a list."""
+
+import math
+from typing import Any
+
+from hittable.compiler.columns import Span, each
+from hittable.compiler.dtypes import I32
+from hittable.compiler.forms import Form, unpack, word_count
+from hittable.compiler.lanes import bits, lane, lane_numbers, lowest_bit, spread
+from hittable.compiler.memory import Pointer, layout, pointer_to
+from hittable.compiler.methods import NUMBER, invoke
+from hittable.compiler.structures import staged
+from hittable.kernel import length
+from hittable.kernel.ray import Ray
+from hittable.tracing.faults import fault_number
+from hittable.tracing.layouts import MOVED, PART, PLACEMENT, QUERY, SHAPE_EXTRAS
+from hittable.tracing.rays import Search, ray_set, times
+from hittable.tracing.traversal import offer, precedes
+
+LISTED = layout(placement="i4", row="i4")
+LIST = layout(items=pointer_to(LISTED), count="i4", placements=pointer_to(PLACEMENT), faults=pointer_to(I32))
+
+_JUST_UNDER, _JUST_OVER = 1 - 2.0**-22, 1 + 2.0**-22
+
+
+@staged
+def shape_row(form: Form, rows: Pointer, row: Any) -> Pointer:
+    return (rows.cast(layout(words=("f4", word_count(form) + SHAPE_EXTRAS))) + row).cast(rows.element)
+
+
+def read_shape(form: Form, rows: Pointer, row: Any) -> Any:
+    return unpack(form, shape_row(form, rows, row).words(word_count(form)))
+
+
+def first_crossing(shape: Any, ray: Ray, stretch: Any, t_max: float) -> Any:
+    """t is in units of a direction that is `stretch` times as long as the ray's."""
+    t = invoke(shape, "intersect", NUMBER, ray, 0.0, t_max * stretch)
+    return math.inf if t <= 0.0 else t * (1.0 / stretch)
+
+
+def next_crossing(shape: Any, ray: Ray, stretch: Any, t_min: float, t_max: float, ties_count: bool) -> Any:
+    """The first crossing past `t_min`, or at it if `ties_count`."""
+    start, end = t_min * stretch * (_JUST_UNDER if ties_count else _JUST_OVER), t_max * stretch * _JUST_OVER
+    while True:
+        distance = invoke(shape, "intersect", NUMBER, ray, start, end)
+        if distance <= start:
+            return math.inf
+        t = distance * (1.0 / stretch)
+        if not (t < t_min or (t == t_min and not ties_count)):
+            return t
+        start = distance
+
+
+def _leaf_lanes(form: Form, part: Any, query: Any) -> Any:
+    lanes = lane_numbers(8)
+    rows = query.first + min(lanes, query.count - 1)
+    shape, ray = read_shape(form, part.rows, rows), Ray(query.origin, query.heading)
+    if query.t_min == 0.0:
+        return first_crossing(shape, ray, query.stretch, query.t * _JUST_OVER)
+    ties_count = precedes(query.after_placement, query.after_primitive, query.base + part.placement, rows)
+    return next_crossing(shape, ray, query.stretch, query.t_min, query.t, ties_count)
+
+
+def test_leaf(first: Pointer, second: Pointer, form: Form) -> bool:
+    """Returns whether the search is over."""
+    part, query = first.cast(PART)[0], second.cast(QUERY)[0]
+    t = spread(_leaf_lanes(form, part, query), 8)
+    hits, found = bits(~((t > query.t) | (t == math.inf))) & (1 << query.count) - 1, False
+    while hits:
+        k = lowest_bit(hits)
+        hits &= hits - 1
+        if math.isnan(lane(t, k)):
+            query.faults[fault_number(form)] = 1
+        found |= offer(query, lane(t, k), query.base + part.placement, query.first + k)
+    return found & (query.any_hit != 0)
+
+
+def trace_list(first: Pointer, second: Pointer, form: Form, search: Search) -> None:
+    job, (count, rays) = first.cast(LIST)[0], ray_set(second)
+    for k in range(job.count):
+        number, row = job.items[k].placement, job.items[k].row
+        placement = job.placements[number]
+        shape = read_shape(form, placement.rows, row)
+        frame = (placement.position, placement.to_local)
+        if placement.flags & MOVED:
+            each(0, count[0], _trace_span, rays, job.faults + fault_number(form), shape, frame, number, row, search)
+        else:
+            each(0, count[0], _trace_span, rays, job.faults + fault_number(form), shape, None, number, row, search)
+
+
+def _trace_span(
+    span: Span, rays: Any, fault: Pointer, shape: Any, frame: Any, number: int, row: int, search: Search
+) -> None:
+    ray = rays[span].ray
+    origin, direction, stretch, best = ray.origin, ray.direction, 1.0, ray.t
+    if frame is not None:
+        origin, direction = times(frame[1], origin - frame[0]), times(frame[1], direction)
+        stretch = length(direction)
+        direction = direction * (1.0 / stretch)
+    if search is Search.NEXT:
+        ties_count = precedes(ray.after_placement, ray.after_primitive, number, row)
+        t = next_crossing(shape, Ray(origin, direction), stretch, ray.t_min, best, ties_count)
+        wins = (t < best) | (t == best) & precedes(number, row, ray.placement, ray.primitive)
+    else:
+        t = first_crossing(shape, Ray(origin, direction), stretch, best)
+        wins = t < best
+    if math.isnan(t) & (best > 0.0):
+        fault[0] = 1
+    if wins:
+        if search is Search.ANY:
+            ray.t = -1.0
+        else:
+            ray.t, ray.placement, ray.primitive = t, number, row

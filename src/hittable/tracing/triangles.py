@@ -1,0 +1,136 @@
+"""Watertight tests of eight triangles at once (Woop, Benthin and Wald, 2013), and the kernels that lay them out."""
+
+import math
+from typing import Any, NamedTuple
+
+from hittable.compiler.dtypes import F32, I32
+from hittable.compiler.lanes import (
+    bits,
+    bits_as_float,
+    exact_product,
+    lane,
+    lane_numbers,
+    lowest_bit,
+    mul_add,
+    where,
+)
+from hittable.compiler.memory import Pointer, layout, pointer_to
+from hittable.kernel import Vec3, dot
+from hittable.tracing.bvh import BOX_PADDING, NUMBER_MARK
+from hittable.tracing.layouts import MESH, NODE_WORDS, PACK_WORDS, QUERY, TREE
+from hittable.tracing.traversal import node_at, offer, slabs_of, traverse
+
+_PACK = layout(words=("f4", PACK_WORDS))
+LAYING = layout(
+    mesh=pointer_to(MESH), out=pointer_to(F32), leaves=pointer_to(I32), order=pointer_to(I32), start="i4", end="i4"
+)
+
+
+class Sheared(NamedTuple):
+    """A ray with its axes renamed so that z is the one along which it runs fastest."""
+
+    columns: tuple[int, int, int]
+    origin: Vec3
+    direction: Vec3
+    shear_x: float
+    shear_y: float
+    inverse_z: float
+
+
+def sheared(origin: Vec3, direction: Vec3) -> Sheared:
+    x, y, z = abs(direction)
+
+    def turned(v: Any) -> Any:
+        return where((x > y) & (x > z), Vec3(v[1], v[2], v[0]), where(y > z, Vec3(v[2], v[0], v[1]), Vec3(*v)))
+
+    direction = turned(direction)
+    inverse = 1.0 / direction.z
+    return Sheared(
+        turned((0, 8, 16)), turned(origin), direction, -direction.x * inverse, -direction.y * inverse, inverse
+    )
+
+
+def accurate_cross(a: Vec3, b: Vec3) -> Vec3:
+    """Without the cancellation that would tilt the normal of a long, thin triangle (Kahan's difference of products)."""
+
+    def difference(p: float, q: float, r: float, s: float) -> Any:
+        rounded = exact_product(r, s)
+        return mul_add(p, q, -rounded) + mul_add(-r, s, rounded)
+
+    return Vec3(difference(a.y, b.z, a.z, b.y), difference(a.z, b.x, a.x, b.z), difference(a.x, b.y, a.y, b.x))
+
+
+def _test(pack: Pointer, ray: Sheared, query: Any) -> bool:
+    corners = [Vec3(*[pack.vector(first + column, 8) for column in ray.columns]) for first in (0, 24, 48)]
+    a, b, c = [corner - ray.origin for corner in corners]
+    (ax, ay), (bx, by), (cx, cy) = [(mul_add(ray.shear_x, p.z, p.x), mul_add(ray.shear_y, p.z, p.y)) for p in (a, b, c)]
+    # Never fused: two triangles must get exactly opposite values for the edge that they share.
+    u = exact_product(cx, by) - exact_product(cy, bx)
+    v = exact_product(ax, cy) - exact_product(ay, cx)
+    w = exact_product(bx, ay) - exact_product(by, ax)
+    inside = (min(u, v, w) >= 0.0) ^ (max(u, v, w) <= 0.0)
+    if not bits(inside):
+        return False
+    # The plane gives t to within the rounding of the corners, which u, v and w do not for a thin triangle.
+    normal = accurate_cross(corners[1] - corners[0], corners[2] - corners[0])
+    t = dot(a, normal) / dot(ray.direction, normal)
+    first, second, third = a.z * ray.inverse_z, b.z * ray.inverse_z, c.z * ray.inverse_z
+    t = min(max(t, min(first, second, third)), max(first, second, third))
+    hits, found = bits(inside & (t >= query.t_min) & (t <= query.t)), False
+    while hits:
+        k = lowest_bit(hits)
+        hits &= hits - 1
+        found |= offer(query, lane(t, k), query.base, pack.cast(I32)[72 + k])
+    return found
+
+
+def walk_prepared(tree: Any, query: Any, slabs: Any, ray: Sheared, any_hit: Any) -> bool:
+    nodes, packs = tree.nodes, tree.packs.cast(_PACK)
+
+    def visit(leaf: int) -> Any:
+        return _test((packs + leaf).cast(F32), ray, query) & any_hit
+
+    def warm(link: int) -> None:
+        child = where(link >= 0, node_at(nodes, link), (packs + ~link).cast(F32))
+        for line in range(0, NODE_WORDS, 16):
+            child.prefetch(line)
+
+    return traverse(nodes, slabs, query, any_hit is not True, visit, warm)
+
+
+def walk(first: Pointer, second: Pointer) -> bool:
+    """Trace a query through a tree of triangles. Returns whether the search is over."""
+    tree, query = first.cast(TREE)[0], second.cast(QUERY)[0]
+    origin, direction = query.origin, query.direction
+    return walk_prepared(tree, query, slabs_of(origin, direction), sheared(origin, direction), query.any_hit != 0)
+
+
+def write_boxes(arguments: Pointer, _: Pointer) -> None:
+    job = arguments.cast(LAYING)[0]
+    mesh = job.mesh[0]
+    for number in range(job.start, job.end):
+        face = mesh.faces[number]
+        a, b, c = [(mesh.vertices + corner).cast(F32).vector(0, 4) for corner in (face.a, face.b, face.c)]
+        low, high = min(a, b, c), max(a, b, c)
+        size = max(-low, high)
+        padding = BOX_PADDING * max(lane(size, 0), lane(size, 1), lane(size, 2))
+        box, is_axis = (job.out.cast(_BOX) + number).cast(F32), lane_numbers(4) < 3
+        box[0] = where(is_axis, low - padding, bits_as_float(number | NUMBER_MARK))
+        box[4] = where(is_axis, -high - padding, 0.0)
+
+
+_BOX = layout(words=("f4", 8))
+
+
+def write_packs(arguments: Pointer, _: Pointer) -> None:
+    job = arguments.cast(LAYING)[0]
+    mesh = job.mesh[0]
+    for number in range(job.start, job.end):
+        leaf, pack = job.leaves[number], (job.out.cast(_PACK) + number).cast(F32)
+        used = lane_numbers(8) <= leaf & 7
+        numbers = job.order[(leaf >> 3) + where(used, lane_numbers(8), 0)]
+        face = mesh.faces[numbers]
+        for k, corner in enumerate((face.a, face.b, face.c)):
+            for axis, coordinates in enumerate(mesh.vertices[corner]):
+                pack[24 * k + 8 * axis] = where(used, coordinates, math.nan)
+        pack.cast(I32)[72] = numbers

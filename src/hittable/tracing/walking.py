@@ -1,0 +1,122 @@
+"""Trees whose leaves are tested by other kernels: shapes of any class, and instances of other trees."""
+
+import enum
+from typing import Any
+
+from hittable.compiler.columns import Span, each
+from hittable.compiler.dtypes import I32
+from hittable.compiler.lanes import active_bits, lowest_bit, width
+from hittable.compiler.memory import VECTOR, Pointer, layout, local, pointer, pointer_to, spill
+from hittable.kernel import Vec3, length
+from hittable.tracing import triangles
+from hittable.tracing.layouts import INSTANCE, LAST, MISS, PART, QUERY, TREE
+from hittable.tracing.rays import Search, ray_set, times
+from hittable.tracing.traversal import slabs_of, traverse
+
+ROOT = layout(instance=INSTANCE, low=VECTOR, high=VECTOR, faults=pointer_to(I32))
+
+
+class Walk(enum.Enum):
+    """What a tree is. The commonest walks are inlined at the root."""
+
+    TRIANGLES = enum.auto()
+    PARTS = enum.auto()
+    OTHER = enum.auto()
+
+
+def part_of(tree: Any, leaf: int, query: Any) -> Any:
+    """The part that holds a leaf, with `query` told which of its rows the leaf has."""
+    part, first = tree.parts, leaf >> 3
+    while first >= part[0].end:
+        part += 1
+    query.first, query.count = first - part[0].start, (leaf & 7) + 1
+    return part[0]
+
+
+def _walk_prepared(tree: Any, query: Any, slabs: Any, ordered: bool) -> bool:
+    def visit(leaf: int) -> Any:
+        part = part_of(tree, leaf, query)
+        return part.test.call(part, query) != 0
+
+    for k in range(tree.unbounded_count):
+        if visit(tree.loose[k]):
+            return True
+    return not tree.nodes.is_null() and traverse(tree.nodes, slabs, query, ordered, visit, lambda _: None)
+
+
+def walk(first: Pointer, second: Pointer) -> bool:
+    """Trace a query through a tree of parts. Returns whether the search is over."""
+    query = second.cast(QUERY)[0]
+    return _walk_prepared(first.cast(TREE)[0], query, slabs_of(query.origin, query.direction), True)
+
+
+def aim(query: Any, origin: Vec3, direction: Vec3) -> None:
+    stretch = length(direction)
+    query.origin, query.direction, query.heading, query.stretch = (
+        origin,
+        direction,
+        direction * (1.0 / stretch),
+        stretch,
+    )
+
+
+def enter_instance(first: Pointer, second: Pointer, kernel_name: str) -> Any:
+    """Hand the query, in the instance's own frame, to that kernel of its target. A leaf has one instance."""
+    query = second.cast(QUERY)[0]
+    instance = first.cast(PART)[0].rows.cast(INSTANCE)[query.first]
+    outside = query.origin, query.direction, query.heading, query.stretch, query.base
+    aim(query, times(instance.to_local, query.origin - instance.position), times(instance.to_local, query.direction))
+    query.base, query.first, query.count = query.base + instance.placement, instance.row, 1
+    result = getattr(instance.target[0], kernel_name).call(instance.target, query)
+    query.origin, query.direction, query.heading, query.stretch, query.base = outside
+    return result
+
+
+def trace_tree(first: Pointer, second: Pointer, kind: Walk, search: Search) -> None:
+    count, rays = ray_set(second)
+    each(0, count[0], _trace_span, first.cast(ROOT)[0], rays, kind, search)
+
+
+def _trace_span(span: Span, root: Any, rays: Any, kind: Walk, search: Search) -> None:
+    """What can be worked out for all lanes at once is; then each ray that meets the tree's box walks alone."""
+    ray, instance = rays[span].ray, root.instance
+    origin, direction = (
+        times(instance.to_local, ray.origin - instance.position),
+        times(instance.to_local, ray.direction),
+    )
+    slabs, stretch = slabs_of(origin, direction), length(direction)
+    near, far = 0.0, ray.t
+    for slab, low, high in zip(slabs, root.low, root.high, strict=True):
+        near = max(near, min(low * slab.inverse, high * slab.inverse) + slab.entering)
+        far = min(far, max(low * slab.inverse, high * slab.inverse) + slab.leaving)
+    if kind is Walk.TRIANGLES:
+        prepared: Any = triangles.sheared(origin, direction)
+    else:
+        prepared = origin, direction, direction * (1.0 / stretch), stretch
+    _walk_lanes(span.first, active_bits(near <= far), root, rays, spill((slabs, prepared)), kind, search)
+
+
+def _walk_lanes(first: int, lanes: int, root: Any, rays: Any, spilled: Any, kind: Walk, search: Search) -> None:
+    query, target = local(QUERY)[0], root.instance.target
+    query.any_hit, query.faults, query.base = search is Search.ANY, root.faults, root.instance.placement
+    while lanes:
+        k = lowest_bit(lanes) & width() - 1
+        lanes &= lanes - 1
+        ray, (slabs, prepared) = rays[first + k].ray, spilled[k]
+        query.t = ray.t
+        query.placement, query.primitive = (MISS, 0) if search is Search.ANY else (ray.placement, ray.primitive)
+        cursor = (ray.t_min, ray.after_placement, ray.after_primitive) if search is Search.NEXT else (0.0, LAST, 0)
+        query.t_min, query.after_placement, query.after_primitive = cursor
+        if kind is Walk.TRIANGLES:
+            triangles.walk_prepared(target[0], query, slabs, prepared, search is Search.ANY)
+        else:
+            query.origin, query.direction, query.heading, query.stretch = prepared
+            if kind is Walk.PARTS:
+                _walk_prepared(target[0], query, slabs, search is not Search.ANY)
+            else:
+                query.first, query.count = root.instance.row, 1
+                target[0].walk.call(target, pointer(query))
+        if search is Search.ANY:
+            ray.t = query.t if query.placement == MISS else -1.0
+        else:
+            ray.t, ray.placement, ray.primitive = query.t, query.placement, query.primitive
