@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from hittable.materials.metal import Metal
     from hittable.rendering.render import render
     from hittable.scene.scene import Scene
+    from hittable.tracing.ray_caster import RayCaster
 
 __all__ = [
     "Background",
@@ -59,6 +60,7 @@ __all__ = [
     "Point",
     "Quad",
     "Ray",
+    "RayCaster",
     "Scalar",
     "Scatter",
     "Scene",
@@ -98,6 +100,7 @@ _MODULES = {
     "Point": "fields.kinds",
     "Quad": "geometry.shapes.quad",
     "Ray": "kernel.ray",
+    "RayCaster": "tracing.ray_caster",
     "Scalar": "fields.kinds",
     "Scatter": "kernel.scatter",
     "Scene": "scene.scene",

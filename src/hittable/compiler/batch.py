@@ -38,7 +38,10 @@ from hittable.fields.kinds import Kind, Varying
 from hittable.fields.table import Table
 
 _PARTS: dict[Kind, Part] = {
-    Kind.FLOAT: F32, Kind.SCALAR: F32, Kind.INT: I32, Kind.BOOL: BOOL,
+    Kind.FLOAT: F32,
+    Kind.SCALAR: F32,
+    Kind.INT: I32,
+    Kind.BOOL: BOOL,
     **dict.fromkeys((Kind.POINT, Kind.VECTOR, Kind.COLOR), TRIPLE),
 }
 _derived_names = functools.lru_cache(maxsize=256)(lambda cls: tuple(derived_of(cls)))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hittable.errors import InvalidValueError
+from hittable.fields.whole_number import whole_number
 from hittable.fields.wording import near_miss
 
 INTEGRATORS = ("path", "normals")
@@ -32,29 +33,23 @@ class Settings:
     def __post_init__(self) -> None:
         checked = {
             "size": _size(self.size),
-            "samples": _whole_number("samples", self.samples, 1, MAX_SAMPLES),
-            "bounces": _whole_number("bounces", self.bounces, 0, MAX_BOUNCES),
+            "samples": whole_number("samples", self.samples, 1, MAX_SAMPLES),
+            "bounces": whole_number("bounces", self.bounces, 0, MAX_BOUNCES),
             "integrator": _choice("integrator", self.integrator, INTEGRATORS),
-            "seed": _whole_number("seed", self.seed, 0, MAX_SEED),
+            "seed": whole_number("seed", self.seed, 0, MAX_SEED),
             "filter": _choice("filter", self.filter, FILTERS),
-            "threads": None if self.threads is None else _whole_number("threads", self.threads, 1, MAX_THREADS),
+            "threads": None if self.threads is None else whole_number("threads", self.threads, 1, MAX_THREADS),
         }
         for name, value in checked.items():
             object.__setattr__(self, name, value)
-
-
-def _whole_number(name: str, value: object, lowest: int, highest: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, int | np.integer) or not lowest <= int(value) <= highest:
-        raise InvalidValueError(f"{name} must be a whole number from {lowest} to {highest}, not {value!r}")
-    return int(value)
 
 
 def _size(value: object) -> tuple[int, int]:
     sides = value.tolist() if isinstance(value, np.ndarray) else value
     if not isinstance(sides, tuple | list) or len(sides) != 2:
         raise InvalidValueError(f"size must be two whole numbers, the width and the height, not {value!r}")
-    width = _whole_number("the width in size", sides[0], 1, MAX_SIDE)
-    height = _whole_number("the height in size", sides[1], 1, MAX_SIDE)
+    width = whole_number("the width in size", sides[0], 1, MAX_SIDE)
+    height = whole_number("the height in size", sides[1], 1, MAX_SIDE)
     if width * height > MAX_PIXELS:
         raise InvalidValueError(f"size must be at most {MAX_PIXELS} pixels in all, not {width} x {height}")
     return width, height

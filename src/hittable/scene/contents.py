@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -71,6 +72,30 @@ class Model:
 class Contents:
     members: list[Member] = field(default_factory=list)
     copies: dict[Model, NDArray[Any]] = field(default_factory=dict)
+
+
+class Operation(enum.IntEnum):
+    UNION = 0
+    INTERSECTION = 1
+    DIFFERENCE = 2
+
+
+@dataclass(eq=False)
+class Combination(Model):
+    """Two solids. A union has only the first: the group of its operands, whose inner faces then change nothing."""
+
+    operation: Operation
+    first: Contents
+    second: Contents | None = None
+
+
+@dataclass(eq=False)
+class Cut(Model):
+    """What is left of `whole` behind a plane."""
+
+    whole: Contents
+    point: NDArray[np.float64]
+    normal: NDArray[np.float64]
 
 
 def unmoved() -> NDArray[Any]:

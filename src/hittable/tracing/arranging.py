@@ -23,6 +23,7 @@ class Arrangement(NamedTuple):
     orders: list[NDArray[Any]]
     listed_counts: list[int]
     box: Boxes
+    listed_box: Boxes | None
 
     def sorted(self, part: int, rows: NDArray[Any]) -> NDArray[Any]:
         result = allocate(rows.size, rows.dtype).reshape(rows.shape)
@@ -68,6 +69,12 @@ def arrange(boxes: list[Boxes], can_list: NDArray[np.bool_], most_listed: int, t
     if nodes is not None and not len(unbounded):
         planes = nodes[0, :48].reshape(3, 2, 8).astype(np.float64)
         box = np.concatenate([planes[:, 0].min(axis=1), planes[:, 1].max(axis=1)])
+    listed_box = None
+    if listed.any():
+        corners = np.concatenate(
+            [some[listed[start : start + len(some)]] for some, start in zip(boxes, starts, strict=False)]
+        )
+        listed_box = np.concatenate([corners[:, :3].min(axis=0), corners[:, 3:].max(axis=0)])
     return Arrangement(
         nodes,
         allocated(places[np.count_nonzero(in_tree) :] << 3, np.int32),
@@ -76,6 +83,7 @@ def arrange(boxes: list[Boxes], can_list: NDArray[np.bool_], most_listed: int, t
         [order[start : start + count] - start for start, count in zip(starts, counts, strict=False)],
         [int(np.count_nonzero(listed[start : start + count])) for start, count in zip(starts, counts, strict=False)],
         box,
+        listed_box,
     )
 
 

@@ -1,8 +1,6 @@
 """Building an 8-wide bounding volume hierarchy, on several threads. The result does not depend on how many."""
 
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +10,7 @@ from hittable.compiler.memory import address_of, allocate
 from hittable.errors import InvalidValueError
 from hittable.tracing.layouts import LINKS, NODE_WORDS
 from hittable.tracing.splitting import JOB, RANGE, grow
+from hittable.tracing.threads import in_parallel
 
 MOST_BOXES = 2**28 - 1
 NUMBER_MARK = 0x40000000
@@ -23,8 +22,6 @@ BOX_PADDING = 2.0**-21
 _FEWEST_SHARED = 50_000
 _JOBS = 16
 
-Task, Result = TypeVar("Task"), TypeVar("Result")
-
 
 class Hierarchy(NamedTuple):
     """`order` lists the boxes' numbers as the leaves refer to them. A leaf is `~(first << 3 | count - 1)`."""
@@ -35,14 +32,6 @@ class Hierarchy(NamedTuple):
     @property
     def links(self) -> NDArray[np.int32]:
         return self.nodes.view(np.int32)[:, LINKS : LINKS + 8]
-
-
-def in_parallel(work: Callable[[Task], Result], tasks: Iterable[Task], threads: int) -> list[Result]:
-    tasks = list(tasks)
-    if threads == 1 or len(tasks) < 2:
-        return [work(task) for task in tasks]
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(work, tasks))
 
 
 def new_boxes(count: int) -> NDArray[np.float32]:

@@ -20,11 +20,28 @@ LAST = 2**31 - 1
 PART = layout(test=pointer_to(), inside=pointer_to(), rows=pointer_to(F32), start="i4", end="i4", placement="i4")
 """A tree's shapes of one form, or its instances. A leaf is `first << 3 | count - 1` in a numbering of all parts."""
 
+ENTRY = layout(first="i4", material="i4", owner="i4", flags="i4")
+"""One shape or mesh of a part. `first` is the number, in the part, of its row or face 0."""
+
+HAS_UVS, CLOSED = 1, 2
+_FOUR = np.dtype(("f4", 4))
+
+MESH = layout(
+    vertices=pointer_to(VECTOR),
+    faces=pointer_to(layout(a="i4", b="i4", c="i4", entry="i4")),
+    normals=pointer_to(VECTOR),
+    uvs=pointer_to(_FOUR),  # both sets
+    tangents=pointer_to(_FOUR),
+    colors=pointer_to(VECTOR),
+)
+
 TREE = layout(
     walk=pointer_to(),
     inside=pointer_to(),
     nodes=pointer_to(F32),
     packs=pointer_to(F32),
+    mesh=pointer_to(MESH),
+    entries=pointer_to(ENTRY),
     parts=pointer_to(PART),
     loose=pointer_to(I32),  # leaves outside the tree: the unbounded ones, then those that are traced as lists
     unbounded_count="i4",
@@ -32,7 +49,7 @@ TREE = layout(
 )
 
 INSTANCE = layout(target=pointer_to(TREE), position=VECTOR, to_local=MATRIX, placement="i4", row="i4")
-"""`target` is a tree, or a part and `row` one shape of it; both begin with the same two kernels."""
+"""`target` is a tree, a carved solid, or a part and `row` one shape of it; all begin with the same two kernels."""
 
 QUERY = layout(
     origin=VECTOR,
@@ -52,21 +69,6 @@ QUERY = layout(
     faults=pointer_to(I32),
 )
 
-ENTRY = layout(first="i4", material="i4", owner="i4", flags="i4")
-"""One shape or mesh of a part. `first` is the number, in the part, of its row or face 0."""
-
-HAS_UVS = 1
-_FOUR = np.dtype(("f4", 4))
-
-MESH = layout(
-    vertices=pointer_to(VECTOR),
-    faces=pointer_to(layout(a="i4", b="i4", c="i4", entry="i4")),
-    normals=pointer_to(VECTOR),
-    uvs=pointer_to(_FOUR),  # both sets
-    tangents=pointer_to(_FOUR),
-    colors=pointer_to(VECTOR),
-)
-
 PLACEMENT = layout(
     kind="i4",
     flags="i4",
@@ -78,10 +80,12 @@ PLACEMENT = layout(
     to_local=MATRIX,
     to_world=MATRIX,
     local_origin=VECTOR,
+    cap=_FOUR,  # the unit normal and the height of the plane that cut it
+    slack="f4",  # more error, from the frames of the solids that it is carved by
 )
 """One part as it stands in the world. A hit is a placement and the number of a row or face."""
 
-MOVED, OVERRIDES, ENTRY_PER_ROW, INVERTED = 1, 2, 4, 8
+MOVED, OVERRIDES, ENTRY_PER_ROW, CARVED, INVERTED, CAP = 1, 2, 4, 8, 16, 32
 
 SHAPE_EXTRAS = 4
 """After its fields, a shape's row has the greatest magnitude of its coordinates on each axis, and its number."""

@@ -20,6 +20,7 @@ from hittable.scene.contents import Member
 from hittable.scene.origin import origins_near, points_of
 from hittable.tracing import bvh, triangles
 from hittable.tracing.layouts import ENTRY, HAS_UVS, MESH, PACK_WORDS, SHAPE_EXTRAS
+from hittable.tracing.threads import in_parallel
 
 LARGEST_COORDINATE = 1e15
 """Beyond this a box counts as unbounded, since its area would overflow a float32."""
@@ -121,7 +122,7 @@ def _mesh_tree(meshes: Sequence[Mesh], threads: int) -> MeshTree:
     def lay_out(function: Any, out: NDArray[Any], leaves: Any = None, order: Any = None) -> None:
         run, addresses = kernel("Mesh", function), [address_of(array) for array in (record, out, leaves, order)]
         jobs = [(*addresses, start, min(start + 65536, len(out))) for start in range(0, len(out), 65536)]
-        bvh.in_parallel(lambda job: run(np.array([job], triangles.LAYING)), jobs, threads)
+        in_parallel(lambda job: run(np.array([job], triangles.LAYING)), jobs, threads)
 
     boxes = bvh.new_boxes(len(arrays["faces"]))
     lay_out(triangles.write_boxes, boxes)

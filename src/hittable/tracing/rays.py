@@ -3,7 +3,7 @@
 import enum
 from typing import Any
 
-from hittable.compiler.columns import Columns
+from hittable.compiler.columns import STRIDE, Columns
 from hittable.compiler.dtypes import I32
 from hittable.compiler.memory import Layout, Pointer
 from hittable.kernel import Vec3, dot
@@ -21,6 +21,10 @@ class Search(enum.Enum):
 def ray_set(memory: Pointer, layout: Layout = TRACED) -> tuple[Pointer, Columns]:
     """Where the count is, and the columns."""
     return memory.cast(I32), Columns(memory + HEADER_BYTES, layout)
+
+
+def set_bytes(layout: Layout) -> int:
+    return HEADER_BYTES + layout.itemsize * STRIDE
 
 
 def times(matrix: Any, vector: Vec3) -> Vec3:

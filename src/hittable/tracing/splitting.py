@@ -21,11 +21,12 @@ DEEPEST_BY_AREA = 24
 
 STACK_SIZE = 7 * (DEEPEST_BY_AREA + 10) + 16
 
+BOX = layout(words=("f4", 8))
 RANGE = layout(start="i4", end="i4", depth="i4", link="i4")
 JOB = layout(
     boxes=pointer_to(F32),
     nodes=pointer_to(F32),
-    whole=RANGE,
+    root=RANGE,
     alone_from="f4",  # each label from this one on belongs to a single box, an instance
     defer_below="i4",  # smaller ranges are left for other jobs
     deferred=pointer_to(RANGE),
@@ -38,7 +39,7 @@ def grow(arguments: Pointer, _: Pointer) -> int:
     job = arguments.cast(JOB)[0]
     links, waiting = job.nodes.cast(I32), local(RANGE, STACK_SIZE)
     ends, extents = local(I32, 16), local(F32, 8 * 24)
-    _set_range(waiting[0], job.whole.start, job.whole.end, job.whole.depth, -1)
+    _set_range(waiting[0], job.root.start, job.root.end, job.root.depth, -1)
     top, node_count = 1, 0
     while top > 0:
         top -= 1
@@ -86,7 +87,7 @@ def _children(job: Any, start: int, end: int, depth: int, ends: Pointer, extents
             break
         start, end = ends[2 * widest], ends[2 * widest + 1]
         middle = _split(job, start, end, extents + 24 * widest) if depth < DEEPEST_BY_AREA else start
-        if middle == start or middle == end:
+        if middle in (start, end):
             middle = (start + end) >> 1
         ends[2 * widest + 1], ends[2 * count], ends[2 * count + 1] = middle, middle, end
         _measure(job.boxes, start, middle, extents + 24 * widest)
@@ -100,14 +101,11 @@ def _measure(boxes: Pointer, start: int, end: int, extent: Pointer) -> None:
     union, greatest = spread(math.inf, 8), spread(-math.inf, 8)
     low, high = spread(math.inf, 4), spread(-math.inf, 4)
     for k in range(start, end):
-        box = (boxes.cast(_BOX) + k).cast(F32)
+        box = (boxes.cast(BOX) + k).cast(F32)
         union, greatest = min(union, box.vector(0, 8)), max(greatest, box.vector(0, 8))
         center = box.vector(0, 4) - box.vector(4, 4)
         low, high = min(low, center), max(high, center)
     extent[0], extent[8], extent[16], extent[20] = union, greatest, low, high
-
-
-_BOX = layout(words=("f4", 8))
 
 
 def _is_leaf(size: int, extent: Pointer) -> bool:
@@ -121,7 +119,7 @@ def _half_area(box: Any) -> Any:
 
 
 def _split(job: Any, start: int, end: int, extent: Pointer) -> int:
-    boxes, size = job.boxes.cast(_BOX), end - start
+    boxes, size = job.boxes.cast(BOX), end - start
     if size <= MIXED_LEAVES and extent[7] != extent[15] and extent[7] < job.alone_from:
         label = extent[7]
         return _partition(boxes, start, end, lambda box: box[7] == label)

@@ -13,6 +13,7 @@ from hittable.kernel import Vec3, cross, dot, length, unit
 from hittable.kernel.ray import Ray
 from hittable.tracing.faults import fault_number
 from hittable.tracing.layouts import (
+    CAP,
     ENTRY_PER_ROW,
     HAS_UVS,
     INVERTED,
@@ -61,6 +62,14 @@ def largest(v: Vec3) -> float:
 def direction_of(v: Vec3) -> Vec3:
     """Like `unit`, for a vector whose square might vanish or overflow."""
     return unit(v * (1.0 / largest(v)))
+
+
+def facing(direction: Vec3, normal: Vec3, shading: Vec3) -> tuple[bool, Vec3, Vec3]:
+    """Whether the ray comes from outside, and the two outward normals turned to face it."""
+    front_face = dot(direction, normal) < 0.0
+    if not front_face:
+        normal, shading = -normal, -shading
+    return front_face, normal, shading if dot(direction, shading) < 0.0 else normal
 
 
 def _error(point: Vec3, normal: Vec3, magnitude: Vec3, drift: float) -> float:
@@ -154,6 +163,17 @@ def determinant(matrix: Any) -> float:
     return dot(matrix[0], cross(matrix[1], matrix[2]))
 
 
+def on_cap(placement: Any, member: Surface, near: Vec3) -> Surface:
+    """Where a cut-away's plane crosses the solid that `member` is on."""
+    normal, height = Vec3(*placement.cap[:3]), placement.cap[3]
+    point, flat = near - (dot(near, normal) - height) * normal, (0.0, 0.0)
+    error, identity = (
+        _error(point, normal, abs(point), largest(point)),
+        (member.material, member.primitive, member.owner),
+    )
+    return Surface(point, error, normal, normal, _ZERO, flat, flat, _ZERO, 1.0, point, member.color, *identity)
+
+
 def to_world(placement: Any, surface: Surface) -> Surface:
     point, error, normal, shading, lift, uv, uv2, tangent, handedness, local, color, material, primitive, owner = (
         surface
@@ -167,8 +187,6 @@ def to_world(placement: Any, surface: Surface) -> Surface:
         error += _error(point, normal, _ZERO, largest(offset))
         lift, tangent = times(forward, lift), times(forward, tangent)
         handedness *= math.copysign(1.0, determinant(forward))
-    if placement.flags & INVERTED:
-        normal, shading, handedness = -normal, -shading, -handedness
     if placement.flags & OVERRIDES or material < 0:
         material = placement.material
     owner = owner if placement.owner < 0 else placement.owner
@@ -179,11 +197,27 @@ def to_world(placement: Any, surface: Surface) -> Surface:
 
 
 def at_hit(form: Form | None, placement: Any, number: int, ray: Ray, t: float, needs: frozenset[str]) -> Surface:
-    """`form` is None for a mesh. With "exact" in `needs`, the error does not grow with t."""
+    """`form` is None for a mesh. With "exact" in `needs`, the error does not grow with t. "carved" allows for CSG."""
     origin, direction = to_local(placement, ray.origin, ray.direction)
     point = origin + t * direction
     if form is None:
-        return to_world(placement, on_triangle(placement, number, point, needs))
+        surface = on_triangle(placement, number, point, needs)
+    else:
+        surface = _on_shape_again(form, placement, number, point, direction, t, needs)
+    if "carved" in needs:
+        if placement.flags & CAP:
+            surface = on_cap(placement, surface, point)
+        side = -1.0 if placement.flags & INVERTED else 1.0
+        normal, shading, handedness = side * surface.normal, side * surface.shading, side * surface.handedness
+        surface = surface._replace(
+            error=surface.error + placement.slack, normal=normal, shading=shading, handedness=handedness
+        )
+    return to_world(placement, surface)
+
+
+def _on_shape_again(
+    form: Form, placement: Any, number: int, point: Vec3, direction: Vec3, t: float, needs: frozenset[str]
+) -> Surface:
     row, stretch = read_row(form, placement, number), length(direction)
     drift = t * stretch
     if drift > (0.0 if "exact" in needs else 8.0) * (largest(row[1]) + largest(point)):
@@ -192,7 +226,7 @@ def at_hit(form: Form | None, placement: Any, number: int, ray: Ray, t: float, n
         again = invoke(row[0], "intersect", NUMBER, Ray(start, heading), 0.0, 2.0 * back)
         if 0.0 < again < 2.0 * back:
             point, drift = start + again * heading, back
-    return to_world(placement, on_shape(placement, row, point, drift, needs))
+    return on_shape(placement, row, point, drift, needs)
 
 
 def describe(first: Pointer, second: Pointer, form: Form | None, needs: frozenset[str]) -> None:

@@ -1,6 +1,5 @@
 """Walking an 8-wide tree with one ray, nearest child first."""
 
-import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -62,9 +61,7 @@ def node_at(nodes: Pointer, link: int) -> Pointer:
     return (nodes.cast(NODE) + link).cast(nodes.element)
 
 
-def traverse(
-    nodes: Pointer, slabs: tuple[Slab, ...], query: Any, ordered: bool, visit: Callable[[int], Any], warm: Any
-) -> bool:
+def traverse(nodes: Pointer, slabs: tuple[Slab, ...], query: Any, visit: Callable[[int], Any], warm: Any) -> bool:
     """Call `visit(leaf)` for the leaves that the ray meets before `query.t`. It returns whether to stop.
 
     `warm(link)` starts loading a child that will be visited later.
@@ -125,8 +122,3 @@ def offer(query: Any, t: float, placement: int, primitive: int) -> bool:
         query.t, query.placement, query.primitive = t, placement, primitive
         return True
     return False
-
-
-def is_traceable(origin: Vec3, direction: Vec3) -> bool:
-    x, y, z = abs(origin) + abs(direction)
-    return x + y + z < math.inf and direction != (0.0, 0.0, 0.0)

@@ -18,9 +18,10 @@ from hittable.compiler.memory import Pointer, layout, pointer_to
 from hittable.kernel import Vec3, dot
 from hittable.tracing.bvh import BOX_PADDING, NUMBER_MARK
 from hittable.tracing.layouts import MESH, NODE_WORDS, PACK_WORDS, QUERY, TREE
+from hittable.tracing.splitting import BOX
 from hittable.tracing.traversal import node_at, offer, slabs_of, traverse
 
-_PACK = layout(words=("f4", PACK_WORDS))
+PACK = layout(words=("f4", PACK_WORDS))
 LAYING = layout(
     mesh=pointer_to(MESH), out=pointer_to(F32), leaves=pointer_to(I32), order=pointer_to(I32), start="i4", end="i4"
 )
@@ -60,20 +61,27 @@ def accurate_cross(a: Vec3, b: Vec3) -> Vec3:
     return Vec3(difference(a.y, b.z, a.z, b.y), difference(a.z, b.x, a.x, b.z), difference(a.x, b.y, a.y, b.x))
 
 
-def _test(pack: Pointer, ray: Sheared, query: Any) -> bool:
+def projected(pack: Pointer, ray: Sheared) -> tuple[list[Vec3], list[Vec3], tuple[Any, Any, Any]]:
+    """The corners; the same as the ray sees them; and on which side the ray passes the edge opposite to each."""
     corners = [Vec3(*[pack.vector(first + column, 8) for column in ray.columns]) for first in (0, 24, 48)]
-    a, b, c = [corner - ray.origin for corner in corners]
-    (ax, ay), (bx, by), (cx, cy) = [(mul_add(ray.shear_x, p.z, p.x), mul_add(ray.shear_y, p.z, p.y)) for p in (a, b, c)]
-    # Never fused: two triangles must get exactly opposite values for the edge that they share.
-    u = exact_product(cx, by) - exact_product(cy, bx)
-    v = exact_product(ax, cy) - exact_product(ay, cx)
-    w = exact_product(bx, ay) - exact_product(by, ax)
+    offsets = [corner - ray.origin for corner in corners]
+    a, b, c = seen = [Vec3(mul_add(ray.shear_x, z, x), mul_add(ray.shear_y, z, y), z) for x, y, z in offsets]
+
+    def side(start: Vec3, end: Vec3) -> Any:
+        # Never fused: two triangles must get exactly opposite values for the edge that they share.
+        return exact_product(end.x, start.y) - exact_product(end.y, start.x)
+
+    return corners, seen, (side(b, c), side(c, a), side(a, b))
+
+
+def _test(pack: Pointer, ray: Sheared, query: Any) -> bool:
+    corners, (a, b, c), (u, v, w) = projected(pack, ray)
     inside = (min(u, v, w) >= 0.0) ^ (max(u, v, w) <= 0.0)
     if not bits(inside):
         return False
     # The plane gives t to within the rounding of the corners, which u, v and w do not for a thin triangle.
     normal = accurate_cross(corners[1] - corners[0], corners[2] - corners[0])
-    t = dot(a, normal) / dot(ray.direction, normal)
+    t = dot(corners[0] - ray.origin, normal) / dot(ray.direction, normal)
     first, second, third = a.z * ray.inverse_z, b.z * ray.inverse_z, c.z * ray.inverse_z
     t = min(max(t, min(first, second, third)), max(first, second, third))
     hits, found = bits(inside & (t >= query.t_min) & (t <= query.t)), False
@@ -85,7 +93,7 @@ def _test(pack: Pointer, ray: Sheared, query: Any) -> bool:
 
 
 def walk_prepared(tree: Any, query: Any, slabs: Any, ray: Sheared, any_hit: Any) -> bool:
-    nodes, packs = tree.nodes, tree.packs.cast(_PACK)
+    nodes, packs = tree.nodes, tree.packs.cast(PACK)
 
     def visit(leaf: int) -> Any:
         return _test((packs + leaf).cast(F32), ray, query) & any_hit
@@ -95,7 +103,7 @@ def walk_prepared(tree: Any, query: Any, slabs: Any, ray: Sheared, any_hit: Any)
         for line in range(0, NODE_WORDS, 16):
             child.prefetch(line)
 
-    return traverse(nodes, slabs, query, any_hit is not True, visit, warm)
+    return traverse(nodes, slabs, query, visit, warm)
 
 
 def walk(first: Pointer, second: Pointer) -> bool:
@@ -114,19 +122,16 @@ def write_boxes(arguments: Pointer, _: Pointer) -> None:
         low, high = min(a, b, c), max(a, b, c)
         size = max(-low, high)
         padding = BOX_PADDING * max(lane(size, 0), lane(size, 1), lane(size, 2))
-        box, is_axis = (job.out.cast(_BOX) + number).cast(F32), lane_numbers(4) < 3
+        box, is_axis = (job.out.cast(BOX) + number).cast(F32), lane_numbers(4) < 3
         box[0] = where(is_axis, low - padding, bits_as_float(number | NUMBER_MARK))
         box[4] = where(is_axis, -high - padding, 0.0)
-
-
-_BOX = layout(words=("f4", 8))
 
 
 def write_packs(arguments: Pointer, _: Pointer) -> None:
     job = arguments.cast(LAYING)[0]
     mesh = job.mesh[0]
     for number in range(job.start, job.end):
-        leaf, pack = job.leaves[number], (job.out.cast(_PACK) + number).cast(F32)
+        leaf, pack = job.leaves[number], (job.out.cast(PACK) + number).cast(F32)
         used = lane_numbers(8) <= leaf & 7
         numbers = job.order[(leaf >> 3) + where(used, lane_numbers(8), 0)]
         face = mesh.faces[numbers]

@@ -33,7 +33,7 @@ def part_of(tree: Any, leaf: int, query: Any) -> Any:
     return part[0]
 
 
-def _walk_prepared(tree: Any, query: Any, slabs: Any, ordered: bool) -> bool:
+def _walk_prepared(tree: Any, query: Any, slabs: Any) -> bool:
     def visit(leaf: int) -> Any:
         part = part_of(tree, leaf, query)
         return part.test.call(part, query) != 0
@@ -41,13 +41,13 @@ def _walk_prepared(tree: Any, query: Any, slabs: Any, ordered: bool) -> bool:
     for k in range(tree.unbounded_count):
         if visit(tree.loose[k]):
             return True
-    return not tree.nodes.is_null() and traverse(tree.nodes, slabs, query, ordered, visit, lambda _: None)
+    return not tree.nodes.is_null() and traverse(tree.nodes, slabs, query, visit, lambda _: None)
 
 
 def walk(first: Pointer, second: Pointer) -> bool:
     """Trace a query through a tree of parts. Returns whether the search is over."""
     query = second.cast(QUERY)[0]
-    return _walk_prepared(first.cast(TREE)[0], query, slabs_of(query.origin, query.direction), True)
+    return _walk_prepared(first.cast(TREE)[0], query, slabs_of(query.origin, query.direction))
 
 
 def aim(query: Any, origin: Vec3, direction: Vec3) -> None:
@@ -112,7 +112,7 @@ def _walk_lanes(first: int, lanes: int, root: Any, rays: Any, spilled: Any, kind
         else:
             query.origin, query.direction, query.heading, query.stretch = prepared
             if kind is Walk.PARTS:
-                _walk_prepared(target[0], query, slabs, search is not Search.ANY)
+                _walk_prepared(target[0], query, slabs)
             else:
                 query.first, query.count = root.instance.row, 1
                 target[0].walk.call(target, pointer(query))

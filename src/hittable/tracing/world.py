@@ -1,6 +1,6 @@
 """A snapshot of a hittable, ready for compiled tracing."""
 
-import os
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,33 +8,30 @@ from numpy.typing import NDArray
 
 from hittable.compiler.forms import Form
 from hittable.compiler.kernels import kernel
-from hittable.compiler.memory import address_of, allocate
+from hittable.compiler.memory import address_of, allocate, allocated
 from hittable.geometry.hittable import Hittable
 from hittable.scene.contents import NONE, Flattener
-from hittable.tracing import shape_tests, surfaces, walking
+from hittable.tracing import insides, shape_tests, surfaces, walking
 from hittable.tracing.bvh import BOX_PADDING
 from hittable.tracing.faults import Faults
-from hittable.tracing.layouts import ENTRY_PER_ROW, INVERTED, MOVED, OVERRIDES, PLACEMENT
+from hittable.tracing.layouts import CARVED, ENTRY_PER_ROW, MOVED, OVERRIDES, PLACEMENT
 from hittable.tracing.levels import Builder
 from hittable.tracing.program import Program
 from hittable.tracing.rays import Search
+from hittable.tracing.threads import thread_count
 
 MOST_LISTED = 40
 """Up to about this many shapes, testing each against many rays at once beats walking a tree with each ray."""
-
-
-def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class World:
     """Kernels work in a frame whose zero is at `origin`. `kinds` has each form of shape, and None for meshes."""
 
     def __init__(self, hittable: Hittable, threads: int | None = None) -> None:
-        flattener, self._builder = Flattener(), Builder(threads or core_count())
-        self._level = self._builder.level(flattener.contents(hittable), MOST_LISTED)
-        self.materials, self.objects = flattener.materials.items, flattener.objects.items
-        self.origin, self.sites, self.parts = self._level.origin, self._level.sites, self._builder.parts
+        flattener, builder = Flattener(), Builder(thread_count(threads))
+        self._level, self._store = builder.root(flattener.contents(hittable), MOST_LISTED), builder.store
+        self.materials, self._owners = flattener.materials.items, flattener.objects.items
+        self.origin, self.sites, self.parts = self._level.origin, self._level.sites, self._store.parts
         self.kinds: list[Form | None] = list(dict.fromkeys(part.form for part in self.parts))
         self.placements = self._placements()
         self.faults = Faults()
@@ -44,8 +41,42 @@ class World:
     def nbytes(self) -> int:
         """The memory that it takes besides the hittable's own."""
         arrays = [array for part in self.parts for array in (part.rows, part.entries, *part.memory)]
-        arrays += [*self._builder.memory, self.placements, self.sites]
+        arrays += [*self._store.memory, self.placements, self.sites]
         return sum({id(x): x.nbytes for x in arrays if isinstance(x, np.ndarray)}.values())
+
+    @property
+    def box(self) -> NDArray[np.float64]:
+        """The low and high corners of everything, relative to `origin`."""
+        level = self._level
+        if level.listed_box is None or level.is_empty:
+            return level.box if level.listed_box is None else level.listed_box
+        boxes = np.array([level.box, level.listed_box])
+        return np.concatenate([boxes[:, :3].min(axis=0), boxes[:, 3:].max(axis=0)])
+
+    def visible_objects(self) -> tuple[list[Hittable], NDArray[np.int32]]:
+        """The objects that no outer name hides, and for each surface's `owner` its index among them."""
+        named = self.sites["owner"] != NONE
+        is_visible = np.zeros(len(self._owners), bool)
+        is_visible[self.sites["owner"][named]] = True
+        for number, row in np.unique(self.sites[~named][["part", "row"]]).tolist():
+            members = self.parts[number].members
+            is_visible[[member.owner for member in (members if row == NONE else members[row : row + 1])]] = True
+        return [self._owners[k] for k in np.flatnonzero(is_visible)], allocated(np.cumsum(is_visible) - 1, np.int32)
+
+    def is_mesh(self) -> NDArray[np.bool_]:
+        """For each placement."""
+        return np.array([form is None for form in self.kinds], bool)[self.placements["kind"]]  # type: ignore[no-any-return]
+
+    def point_test(self) -> Callable[[NDArray[np.float64], NDArray[np.bool_]], None]:
+        """A function that marks which of some points are inside a solid."""
+        self._store.allow_point_queries()
+        run = kernel("RayCaster", insides.test_points)
+
+        def test(points: NDArray[np.float64], inside: NDArray[np.bool_]) -> None:
+            near = np.clip(points - self.origin, -1e38, 1e38).astype(np.float32)
+            run(np.array([(self._level.target, address_of(near), address_of(inside), len(near))], insides.POINTS))
+
+        return test
 
     def has_smooth_meshes(self) -> bool:
         return any(part.form is None and part.rows["normals"][0] for part in self.parts)
@@ -65,10 +96,11 @@ class World:
             MOVED * moved
             | OVERRIDES * (sites["override"] & (sites["material"] != NONE))
             | ENTRY_PER_ROW * of_parts([len(part.entries) > 1 for part in self.parts])
-            | INVERTED * sites["inverted"]
+            | sites["flags"]
         )
         placements["material"], placements["owner"] = sites["material"], sites["owner"]
         placements["position"], placements["local_origin"] = position, sites["origin"]
+        placements["cap"], placements["slack"] = sites["cap"], sites["slack"]
         placements["to_world"], placements["to_local"] = linear, np.linalg.inv(linear)
         return placements
 
@@ -92,6 +124,8 @@ class World:
 
     def add_describing(self, program: Program, needs: frozenset[str], offset: int = 0) -> None:
         """Add the stages that fill those columns of SURFACE."""
+        if (self.sites["flags"] & CARVED).any():
+            needs |= {"carved"}
         for kind, form in enumerate(self.kinds):
             job = program.hold([(address_of(self.placements), self.faults.address, kind)], surfaces.DESCRIBING)
             program.add(kernel(form.title if form else "Mesh", surfaces.describe, form, needs), job, offset)

@@ -1,0 +1,150 @@
+"""The stages that take a caller's float64 rays in, and give float64 hits back."""
+
+import enum
+import math
+from typing import Any
+
+import numpy as np
+
+from hittable.compiler.columns import CAPACITY
+from hittable.compiler.dtypes import F64, I32, U8
+from hittable.compiler.lanes import f64, where
+from hittable.compiler.memory import Pointer, layout, pointer_to
+from hittable.kernel import Vec3, dot
+from hittable.tracing.layouts import LAST, MISS, RAY, SURFACE
+from hittable.tracing.rays import ray_set
+from hittable.tracing.surfaces import facing, largest
+
+NEEDS = frozenset({"exact", "point", "error", "normal", "shading", "uv", "primitive", "owner"})
+
+_DOUBLES = np.dtype(("f8", 3))
+_PREVIOUS = layout(t="f4", owner="i4", placement="i4")
+CAST = layout(ray=RAY, surface=SURFACE, number="i4", front=_PREVIOUS, back=_PREVIOUS)
+
+FRAME = layout(origin=_DOUBLES, low=_DOUBLES, high=_DOUBLES, object_ids=pointer_to(I32), is_mesh=pointer_to(U8))
+"""The world's origin and box; the id of each owner; and which placements are meshes."""
+
+TASK = layout(
+    origins=pointer_to(_DOUBLES),
+    directions=pointer_to(_DOUBLES),
+    t_min=pointer_to(F64),
+    t_max=pointer_to(F64),
+    ray=pointer_to(I32),
+    t=pointer_to(F64),
+    point=pointer_to(_DOUBLES),
+    normal=pointer_to(np.dtype(("f4", 3))),
+    front_face=pointer_to(U8),
+    uv=pointer_to(np.dtype(("f4", 2))),
+    primitive=pointer_to(I32),
+    object_id=pointer_to(I32),
+    total="i4",
+    loaded="i4",
+    found="i4",
+    room="i4",
+)
+"""One thread's arrays. It stands before the set of rays."""
+
+TASK_BYTES = 128
+
+
+class Wanted(enum.Enum):
+    FIRST = enum.auto()
+    ANY = enum.auto()
+    """Only sets `front_face`, to say that there is a hit."""
+    ALL = enum.auto()
+
+
+def _segment(frame: Any, task: Any, number: int) -> tuple[Vec3, Vec3, float, float, float]:
+    """Where the ray starts, its unit direction and its length; then t at the start, and t per unit of length.
+
+    It starts no sooner than just before the world's box, so that a far-off origin costs no precision.
+    """
+    origin, direction = task.origins[number] - frame.origin, task.directions[number]
+    shrink = 1.0 / largest(direction)
+    pace = shrink / math.sqrt(dot(direction * shrink, direction * shrink))
+    start = task.t_min[number]
+    for low, high, position, step in zip(frame.low, frame.high, origin, direction, strict=True):
+        entry = (where(step > 0.0, low, high) - position) / step
+        start = where((entry > start) & (entry < math.inf) & (step != 0.0), entry, start)
+    return origin + start * direction, direction * pace, (task.t_max[number] - start) / pace, start, pace
+
+
+def load(first: Pointer, second: Pointer, wanted: Wanted) -> None:
+    """Top the set of rays up. Each counts as a miss until it is found to hit."""
+    frame, task, (count, rays) = first.cast(FRAME)[0], second.cast(TASK)[0], ray_set(second + TASK_BYTES, CAST)
+    while count[0] < CAPACITY and task.loaded < task.total:
+        number = task.loaded
+        task.loaded = number + 1
+        if wanted is Wanted.FIRST:
+            task.t[number], task.point[number], task.primitive[number], task.object_id[number] = (
+                math.inf,
+                math.nan,
+                -1,
+                -1,
+            )
+        origin, heading, reach, _, _ = _segment(frame, task, number)
+        if reach > 0.0 and abs(origin.x) + abs(origin.y) + abs(origin.z) + dot(heading, heading) < 1e30:
+            item = rays[count[0]]
+            count[0] += 1
+            item.number, item.front.placement, item.back.placement = number, MISS, MISS
+            _aim(item.ray, origin, heading, reach, (0.0, LAST, 0))
+
+
+def _aim(ray: Any, origin: Vec3, heading: Vec3, reach: float, cursor: tuple[float, int, int]) -> None:
+    ray.origin, ray.direction, ray.t, ray.placement = origin, heading, reach, MISS
+    ray.t_min, ray.after_placement, ray.after_primitive = cursor
+
+
+def settle(first: Pointer, second: Pointer, wanted: Wanted) -> bool:
+    """Record the hits, and keep the rays that go on. Returns whether there is more to do, and room for it."""
+    frame, task, (count, rays) = first.cast(FRAME)[0], second.cast(TASK)[0], ray_set(second + TASK_BYTES, CAST)
+    kept = 0
+    for k in range(count[0]):
+        item = rays[k]
+        if item.ray.placement != MISS:
+            segment = _segment(frame, task, item.number)
+            if _goes_on(frame, task, item, segment, wanted):
+                ray, following = item.ray, rays[kept]
+                kept += 1
+                _aim(following.ray, ray.origin, ray.direction, segment[2], (ray.t, ray.placement, ray.primitive))
+                following.number = item.number
+                for old, new in ((item.front, following.front), (item.back, following.back)):
+                    new.t, new.owner, new.placement = old.t, old.owner, old.placement
+    count[0] = kept
+    return (kept > 0 or task.loaded < task.total) and task.found + CAPACITY <= task.room
+
+
+def _goes_on(frame: Any, task: Any, item: Any, segment: Any, wanted: Wanted) -> bool:
+    """A surface that passes within rounding of either end of the ray is not hit."""
+    ray, surface, (origin, heading, reach, start, pace) = item.ray, item.surface, segment
+    normal, rough = f64(surface.normal), f64(ray.t)
+    slope, error = dot(heading, normal), f64(surface.error)
+    distance = dot(f64(surface.point) - origin, normal) / slope  # to the tangent plane, in float64
+    if not abs(distance - rough) <= 1e-3 * rough + 64.0 * error:
+        distance = rough
+    margin = min(error / abs(slope), 4096.0 * error)
+    if not margin < distance < reach - margin:
+        return True
+    if wanted is Wanted.ANY:
+        task.front_face[item.number] = 1
+        return False
+    front_face, _, shading = facing(ray.direction, surface.normal, surface.shading)
+    place = item.number
+    if wanted is Wanted.ALL:
+        if _repeats(frame, item, item.front if front_face else item.back, 2.0 * margin):
+            return True
+        place = task.found
+        task.found, task.ray[place] = place + 1, item.number
+    t = start + distance * pace
+    task.t[place], task.point[place] = t, task.origins[item.number] + t * task.directions[item.number]
+    task.normal[place], task.front_face[place], task.uv[place] = shading, front_face, surface.uv
+    task.primitive[place], task.object_id[place] = surface.primitive, frame.object_ids[surface.owner]
+    return wanted is Wanted.ALL
+
+
+def _repeats(frame: Any, item: Any, previous: Any, margin: float) -> bool:
+    """Whether this is the last crossing again, on another of the faces that meet at an edge or a vertex."""
+    ray, owner = item.ray, item.surface.owner
+    same = (previous.placement == ray.placement) & (previous.owner == owner) & (ray.t - previous.t <= margin)
+    previous.t, previous.owner, previous.placement = ray.t, owner, ray.placement
+    return bool(same & (frame.is_mesh[ray.placement] != 0))

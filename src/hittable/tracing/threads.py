@@ -1,0 +1,27 @@
+"""Sharing work between threads. Kernels run without the GIL."""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from hittable.fields.whole_number import whole_number
+
+MOST_THREADS = 4096
+
+Task, Result = TypeVar("Task"), TypeVar("Result")
+
+
+def thread_count(threads: object) -> int:
+    """The caller's number, checked, or for None one for each core that this process may use."""
+    if threads is not None:
+        return whole_number("threads", threads, 1, MOST_THREADS)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def in_parallel(work: Callable[[Task], Result], tasks: Iterable[Task], threads: int) -> list[Result]:
+    tasks = list(tasks)
+    if threads == 1 or len(tasks) < 2:
+        return [work(task) for task in tasks]
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, tasks))
