@@ -5,12 +5,13 @@ import re
 import sys
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Annotated, Any, ClassVar, Literal, get_args, get_origin
+from types import NoneType, UnionType
+from typing import Annotated, Any, ClassVar, Literal, Union, get_args, get_origin
 
 from hittable.errors import InvalidValueError
 from hittable.fields.convert import convert
 from hittable.fields.field import Field
-from hittable.fields.kinds import KEYWORD_ONLY, Color, Kind, Limits, Point, Scalar, Vector
+from hittable.fields.kinds import KEYWORD_ONLY, RAW, UNTEXTURED, Color, Kind, Limits, Point, ReadBy, Scalar, Vector
 from hittable.fields.table import Table
 from hittable.kernel.vec3 import Vec3
 
@@ -53,7 +54,10 @@ def merged_fields(cls: type) -> tuple[Field, ...]:
                 del fields[name]  # a property or a derived value takes the field's place
             else:
                 default = convert(cls.__name__, fields[name], body[name], rows=False)
-                fields[name] = replace(fields[name], default=default, required=False)
+                fields[name] = replace(fields[name], default=default, required=False, nullable=default is None)
+    for field in fields.values():
+        if field.nullable and field.required:
+            raise InvalidValueError(f"{cls.__name__}: the field {field.name} may be None, so give it the default None")
     return tuple(sorted(fields.values(), key=lambda field: field.keyword_only))
 
 
@@ -92,21 +96,35 @@ def _defining_scope() -> Mapping[str, Any]:
     return {**frame.f_globals, **frame.f_locals}
 
 
+def _unwrapped(annotation: Any) -> list[Any]:
+    """The type, then what `Annotated` adds to it, with None among that if the type is `... | None`."""
+    parts = get_args(annotation)
+    if get_origin(annotation) is Annotated:
+        return [*_unwrapped(parts[0]), *parts[1:]]
+    if get_origin(annotation) in (Union, UnionType) and len(parts) == 2 and parts[1] is NoneType:
+        return [*_unwrapped(parts[0]), None]
+    return [annotation]
+
+
 def _field(cls: type, name: str, annotation: Any, takes_textures: bool) -> Field:
-    base, *marks = get_args(annotation) if get_origin(annotation) is Annotated else (annotation,)
+    base, *marks = _unwrapped(annotation)
+    read = next((mark.read for mark in marks if isinstance(mark, ReadBy)), None)
     choices = get_args(base) if get_origin(base) is Literal else ()
     kinds = [mark for mark in marks if isinstance(mark, Kind)] + [kind for plain, kind in _PLAIN_KINDS if base is plain]
-    if not kinds and not choices:
+    if not kinds and not choices and not read:
         raise InvalidValueError(
             f"{cls.__name__}: the field {name} cannot be a {inspect.formatannotation(base)}; use float, int, bool, "
             "Literal[...], ht.Point, ht.Vector, ht.Color, ht.Scalar or ht.Table, or ClassVar for a constant"
         )
-    kind = Kind.CHOICE if choices else kinds[0]
+    kind = Kind.FILE if read else Kind.CHOICE if choices else kinds[0]
     return Field(
         name,
         kind,
         keyword_only=any(mark is KEYWORD_ONLY for mark in marks),
         choices=choices,
         limits=next((mark for mark in reversed(marks) if isinstance(mark, Limits)), None),
-        takes_texture=takes_textures and kind in (Kind.COLOR, Kind.SCALAR),
+        takes_texture=takes_textures and kind in (Kind.COLOR, Kind.SCALAR) and UNTEXTURED not in marks,
+        nullable=None in marks,
+        raw=kind is Kind.SCALAR or RAW in marks,
+        read=read,
     )

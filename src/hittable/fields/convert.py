@@ -24,14 +24,16 @@ _INT32 = Limits(-(2**31), 2**31 - 1)
 
 def convert(owner: str, field: Field, value: Any, rows: bool = True) -> Any:
     """The value as stored: a float, int, bool, Vec3, choice, table or texture, or a read-only array of one per row."""
+    if value is None and field.nullable:
+        return None
     try:
         if isinstance(value, Varying):
             if field.takes_texture:
-                return value
+                return value._as_raw() if field.raw else value
             raise InvalidValueError(
-                "cannot be a texture; only the Color and Scalar fields of a material or texture can"
+                "cannot be a texture; only the Color and Scalar fields that describe a surface can"
             )
-        stored = _CONVERTERS[field.kind](field, value)
+        stored = field.read(value) if field.read else _CONVERTERS[field.kind](field, value)
         if not rows and type(stored) is np.ndarray:
             raise InvalidValueError(f"must be a single value, not {brief(stored)}")
     except InvalidValueError as error:
@@ -170,9 +172,9 @@ def _color(field: Field, value: Any) -> Any:
     if _plain_triple(value):
         return _vec3(field, *value)
     if isinstance(value, str):
-        return _vec3(field, *parse_color(value))
+        return _vec3(field, *parse_color(value, field.raw))
     if _is_strings(value):
-        value = [parse_color(text) for text in value]
+        value = [parse_color(text, field.raw) for text in value]
     array = numbers(value, "a colour")
     if array.shape in ((), (3,)):
         return _vec3(field, *np.broadcast_to(array, 3).tolist())
@@ -186,6 +188,16 @@ def _color(field: Field, value: Any) -> Any:
 def _is_strings(value: Any) -> bool:
     is_sequence = isinstance(value, (list, tuple)) or (isinstance(value, np.ndarray) and value.ndim == 1)
     return is_sequence and len(value) > 0 and all(isinstance(item, str) for item in value)
+
+
+def _pair(field: Field, value: Any) -> tuple[float, float]:
+    array = numbers(value, "one number or two")
+    if array.shape not in ((), (2,)):
+        raise _not("one number or two", value)
+    if not np.isfinite(array).all():
+        raise _not(FINITE, value)
+    u, v = np.broadcast_to(array, 2).tolist()
+    return float(u), float(v)
 
 
 def _table(field: Field, value: Any) -> Table:
@@ -205,4 +217,5 @@ _CONVERTERS: dict[Kind, Callable[[Field, Any], Any]] = {
     Kind.COLOR: _color,
     Kind.SCALAR: _float,
     Kind.TABLE: _table,
+    Kind.PAIR: _pair,
 }

@@ -1,5 +1,6 @@
 """The description of one field."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,10 @@ from hittable.fields.kinds import Kind, Limits
 
 @dataclass(frozen=True, slots=True)
 class Field:
-    """One annotated attribute of a plugin class. `default` is already converted, and None when `required`."""
+    """One annotated attribute of a plugin class. `default` is already converted, and None when `required`.
+
+    A `nullable` field may be None, which is then its default. A `raw` one holds numbers that are not light.
+    """
 
     name: str
     kind: Kind
@@ -18,6 +22,9 @@ class Field:
     choices: tuple[Any, ...] = ()
     limits: Limits | None = None
     takes_texture: bool = False
+    nullable: bool = False
+    raw: bool = False
+    read: Callable[[Any], Any] | None = None
 
 
 def fields_of(cls: type[Any]) -> tuple[Field, ...]:

@@ -2,8 +2,9 @@
 
 import enum
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any, Self, TypeAlias
 
 from hittable.kernel.vec3 import Vec3
 
@@ -20,6 +21,8 @@ class Kind(enum.Enum):
     COLOR = "color"
     SCALAR = "scalar"
     TABLE = "table"
+    PAIR = "pair"
+    FILE = "file"
 
 
 Point: TypeAlias = Annotated[Vec3, Kind.POINT]
@@ -33,6 +36,16 @@ Color: TypeAlias = Annotated[Vec3, Kind.COLOR]
 
 Scalar: TypeAlias = Annotated[float, Kind.SCALAR]
 """A number; in a material, also a texture."""
+
+Pair: TypeAlias = Annotated[tuple[float, float], Kind.PAIR]
+"""A number for u and one for v, or one for both."""
+
+
+@dataclass(frozen=True, slots=True)
+class ReadBy:
+    """Goes in `Annotated` to make a field that takes a file, and holds the `Table` that `read` makes of it."""
+
+    read: Callable[[Any], Any]
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,5 +85,23 @@ class Passing(enum.Enum):
 KEYWORD_ONLY = Passing.KEYWORD_ONLY
 
 
+class Use(enum.Enum):
+    """Goes in `Annotated` to qualify a `Color`."""
+
+    UNTEXTURED = enum.auto()
+    """It is read where there is no hit."""
+
+    RAW = enum.auto()
+    """Its three numbers are not light, so nothing given for it is taken for sRGB."""
+
+
+UNTEXTURED = Use.UNTEXTURED
+RAW = Use.RAW
+
+
 class Varying:
     """Marks what may stand in a `Color` or `Scalar` field and gives it a value at each hit: a texture."""
+
+    def _as_raw(self) -> Self:
+        """What stands in for it in a field whose numbers are not light."""
+        return self

@@ -38,7 +38,7 @@ class _Signature:
 
 
 class Plugin(Immutable):
-    """The immutable base of shapes, materials, textures, backgrounds and cameras.
+    """The immutable base of shapes, materials, textures, lights, backgrounds and cameras.
 
     A subclass's annotations make its constructor and its repr. Given arrays of N rows, one object stands for N: this
     is the array form, in which the fields that were given single values stay single.
@@ -49,7 +49,10 @@ class Plugin(Immutable):
     _has_array_form: ClassVar[bool] = False
     _takes_textures: ClassVar[bool] = False
     _fixed_at_default: ClassVar[tuple[str, ...]] = ()
-    """Fields that cost nothing while left at their defaults, because the default is then compiled in."""
+    """Fields that cost nothing while left at their defaults, because the default is then compiled in.
+
+    A class lists only its own: those of its bases are added, and so are the fields that may be None.
+    """
 
     _keywords: ClassVar[tuple[str, ...]] = ()
     """What a base class's constructor takes besides the fields."""
@@ -65,6 +68,8 @@ class Plugin(Immutable):
         super().__init_subclass__(**kwargs)
         cls._declared_fields = declared_fields(cls, cls._takes_textures)
         cls._all_fields = merged_fields(cls)
+        listed = {name for base in cls.__mro__ for name in vars(base).get("_fixed_at_default", ())}
+        cls._fixed_at_default = tuple(field.name for field in cls._all_fields if field.nullable or field.name in listed)
         cls._positional_names = tuple(field.name for field in cls._all_fields if not field.keyword_only)
         cls._missing_methods = tuple(name for name in dir(cls) if _is_abstract(getattr(cls, name, None)))
 

@@ -7,7 +7,12 @@ from hittable.kernel import Vec3
 
 
 class Background(Plugin):
-    """What a ray sees when it hits nothing. A subclass annotates its fields and defines `radiance`."""
+    """What a ray sees when it hits nothing. A subclass annotates its fields and defines `radiance`.
+
+    Optional methods, which go together and let the renderer aim rays at the bright parts:
+    sample(u) -> (unit direction, pdf per solid angle), from the random numbers `u`.
+    pdf(direction) -> the pdf with which `sample` gives that direction.
+    """
 
     @abstractmethod
     def radiance(self, direction: Vec3) -> Vec3:

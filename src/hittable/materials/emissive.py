@@ -20,3 +20,6 @@ class Emissive(Material):
 
     def scatter(self, ray: Ray, hit: Hit, u: Vec3) -> Scatter:
         return Scatter(hit.normal, Vec3(0.0, 0.0, 0.0))
+
+    def albedo_at(self, ray: Ray, hit: Hit) -> Vec3:
+        return Vec3(0.0, 0.0, 0.0)

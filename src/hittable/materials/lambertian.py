@@ -26,3 +26,6 @@ class Lambertian(Material):
     def evaluate(self, ray: Ray, hit: Hit, direction: Vec3) -> tuple[Vec3, float]:
         pdf = max(dot(direction, hit.normal), 0.0) * (1.0 / math.pi)
         return self.albedo * pdf, pdf
+
+    def albedo_at(self, ray: Ray, hit: Hit) -> Vec3:
+        return self.albedo

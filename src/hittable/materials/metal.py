@@ -8,6 +8,7 @@ from hittable.kernel import Vec3, dot, reflect, sample_ball, unit
 from hittable.kernel.hit import Hit
 from hittable.kernel.ray import Ray
 from hittable.kernel.scatter import Scatter
+from hittable.materials.lobes import mirror_only, sharpness
 from hittable.materials.material import Material
 
 # float32 directions are too coarse to give a narrower lobe a density, so such a lobe counts as a mirror's.
@@ -40,6 +41,12 @@ class Metal(Material):
             return Vec3(0.0, 0.0, 0.0), 0.0
         pdf = _lobe_pdf(reflect(ray.direction, hit.normal), min(self.fuzz, 1.0), direction)
         return self.albedo * pdf, pdf
+
+    def albedo_at(self, ray: Ray, hit: Hit) -> Vec3:
+        return self.albedo
+
+    def specular(self, ray: Ray, hit: Hit) -> tuple[Scatter, Scatter]:
+        return mirror_only(ray, hit, self.albedo * sharpness(self.fuzz))
 
 
 def _lobe_pdf(mirror: Vec3, fuzz: float, direction: Vec3) -> float:

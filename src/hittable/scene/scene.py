@@ -15,33 +15,38 @@ from hittable.geometry.group import Group
 from hittable.geometry.hittable import Hittable, checked_hittable
 from hittable.kernel import Vec3
 from hittable.lights.background import Background
+from hittable.lights.light import Light
 
 _UP = Field("up", Kind.CHOICE, choices=("y", "z"))
+_LIGHTS_SHOWN = 10
 
 
 class Scene:
-    """A world, with a camera and a background. Each attribute can be set later, and is checked then too.
+    """A world, with a camera, a background and lights. Each attribute can be set later, and is checked then too.
 
     world: a hittable, or an iterable of them, which becomes a `Group`. None is an empty group.
     camera: None leaves it to the renderer, which frames the world.
     background: a colour, which is radiance, or a `Background`. None leaves it to the renderer.
+    lights: a light, or an iterable of them, kept as a tuple. Shapes that emit need not be listed.
     up: "y" or "z". It turns the background and the automatic camera, and moves no geometry.
 
     `settings` holds the arguments of `render` that a scene file set.
     """
 
-    __slots__ = ("__weakref__", "_background", "_camera", "_settings", "_up", "_world")
+    __slots__ = ("__weakref__", "_background", "_camera", "_lights", "_settings", "_up", "_world")
 
     def __init__(
         self,
         world: Hittable | Iterable[Hittable] | None = None,
         camera: BaseCamera | None = None,
         background: Any = None,
+        lights: Light | Iterable[Light] | None = None,
         up: Literal["y", "z"] = "y",
     ) -> None:
         self.world = world
         self.camera = camera
         self.background = background
+        self.lights = lights
         self.up = up
         self.settings = {}
 
@@ -81,6 +86,20 @@ class Scene:
         self._background: Background | Vec3 | None = background
 
     @property
+    def lights(self) -> tuple[Light, ...]:
+        return self._lights
+
+    @lights.setter
+    def lights(self, lights: Light | Iterable[Light] | None) -> None:
+        several = isinstance(lights, Iterable) and not isinstance(lights, (Hittable, str))
+        given: tuple[Any, ...] = () if lights is None else tuple(lights) if several else (lights,)  # type: ignore[arg-type]
+        for light in given:
+            if not isinstance(light, Light):
+                message = f"Scene: lights must be lights such as PointLight(...), not {brief(light)}"
+                raise InvalidValueError(message + _where_it_belongs(light))
+        self._lights: tuple[Light, ...] = given
+
+    @property
     def up(self) -> Literal["y", "z"]:
         return self._up
 
@@ -100,9 +119,18 @@ class Scene:
 
     def __repr__(self) -> str:
         lines = [f"{name}: {brief(part)}" for name in ("camera", "background") if (part := getattr(self, name))]
+        lines += [f"light: {brief(light)}" for light in self.lights[:_LIGHTS_SHOWN]]
+        if len(self.lights) > _LIGHTS_SHOWN:
+            lines.append(f"... and {len(self.lights) - _LIGHTS_SHOWN:,} more lights")
         heading = call("Scene", [("up", self.up), *self.settings.items()])
         return heading + "\n" + textwrap.indent("\n".join([*lines, repr(self.world)]), "  ")
 
     def _finite_reach(self, directions: Sequence[Vec3]) -> list[float]:
         """Lets a camera frame a scene as it does a hittable."""
         return self.world._finite_reach(directions)
+
+
+def _where_it_belongs(value: Any) -> str:
+    if isinstance(value, Hittable):
+        return "; a shape that emits goes in the world"
+    return "; give it as the background" if isinstance(value, Background) else ""

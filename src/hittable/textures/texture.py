@@ -1,6 +1,7 @@
 """The base of textures."""
 
 from abc import abstractmethod
+from typing import Self
 
 from hittable.fields.kinds import Varying
 from hittable.fields.plugin import Plugin
@@ -9,10 +10,18 @@ from hittable.kernel.vec3 import Vec3
 
 
 class Texture(Plugin, Varying):
-    """Stands in a `Color` or `Scalar` field of a material or another texture, and gives it a value at each hit."""
+    """Stands in a `Color` or `Scalar` field of a material or another texture, and gives it a value at each hit.
+
+    A colour in a `Scalar` field gives its luminance, and a number in a `Color` field gives grey.
+    """
 
     _takes_textures = True
 
     @abstractmethod
     def value_at(self, hit: Hit) -> Vec3 | float:
         """The linear colour, or the number, at a hit."""
+
+    def _as_raw(self) -> Self:
+        inner = {field.name: getattr(self, field.name) for field in self._all_fields}
+        raw = {name: value._as_raw() for name, value in inner.items() if isinstance(value, Varying)}
+        return self if all(raw[name] is inner[name] for name in raw) else self._replace(**raw)

@@ -1,0 +1,69 @@
+"""What the built-in materials share."""
+
+import math
+from typing import NamedTuple
+
+from hittable.kernel import Vec3, dot, reflect
+from hittable.kernel.basis import basis
+from hittable.kernel.hit import Hit
+from hittable.kernel.ray import Ray
+from hittable.kernel.sampling import on_circle
+from hittable.kernel.scatter import Scatter
+
+BLACK = Vec3(0.0, 0.0, 0.0)
+WHITE = Vec3(1.0, 1.0, 1.0)
+UP = Vec3(0.0, 0.0, 1.0)
+TINY = 1e-20
+"""Keeps a divisor from zero."""
+
+
+class Frame(NamedTuple):
+    """Axes at a hit, with z along its normal. In them `wo` points at the viewer and `wi` at the light."""
+
+    x: Vec3
+    y: Vec3
+    z: Vec3
+
+    def local(self, direction: Vec3) -> Vec3:
+        return Vec3(dot(direction, self.x), dot(direction, self.y), dot(direction, self.z))
+
+    def world(self, w: Vec3) -> Vec3:
+        return w.x * self.x + w.y * self.y + w.z * self.z
+
+    def viewer(self, ray: Ray) -> Vec3:
+        """`wo`, kept above the surface, where rounding might not leave it."""
+        w = self.local(ray.direction)
+        return Vec3(-w.x, -w.y, max(-w.z, 1e-6))
+
+
+def frame_at(hit: Hit, anisotropic: bool = False) -> Frame:
+    """Any axes serve an isotropic surface, which spares the renderer the hit's tangents."""
+    tangent, bitangent = (hit.tangent, hit.bitangent) if anisotropic else basis(hit.normal)
+    return Frame(tangent, bitangent, hit.normal)
+
+
+def cosine_weighted(u: Vec3) -> Vec3:
+    """A direction in a frame; pdf z / pi."""
+    x, y = on_circle(math.sqrt(u.x), u.y)
+    return Vec3(x, y, math.sqrt(1.0 - u.x))
+
+
+def mean(color: Vec3) -> float:
+    return (color.x + color.y + color.z) * (1.0 / 3.0)
+
+
+def weighed(direction: Vec3, value: Vec3, pdf: float, eta: float = 1.0) -> Scatter:
+    """The sample of a direction for which `evaluate` gives this value and pdf."""
+    if pdf < TINY:
+        return Scatter(direction, BLACK)
+    return Scatter(direction, value * (1.0 / pdf), pdf, eta)
+
+
+def sharpness(roughness: float) -> float:
+    """How much of a blurred reflection `whitted` shows as a mirror's. It lights the rest with the ambient light."""
+    return max(1.0 - roughness, 0.0) ** 2
+
+
+def mirror_only(ray: Ray, hit: Hit, weight: Vec3) -> tuple[Scatter, Scatter]:
+    """What `specular` returns for an opaque surface."""
+    return Scatter(reflect(ray.direction, hit.normal), weight), Scatter(ray.direction, BLACK)
