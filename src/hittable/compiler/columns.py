@@ -8,7 +8,7 @@ from typing import Any
 
 from hittable.compiler import shuffles
 from hittable.compiler.dtypes import BOOL, F32, I32, DType
-from hittable.compiler.emitter import emitter
+from hittable.compiler.emitter import MUST_SKIP, emitter
 from hittable.compiler.lanes import active_bits, count_bits, lane_numbers, width
 from hittable.compiler.memory import Layout, Pointer, View, load, offset, store
 from hittable.compiler.structures import Symbolic, staged
@@ -39,12 +39,13 @@ class Items(View):
 
     _lanes: str
     _order: Any
+    _stride: int
 
     def part(self, kind: Layout, start: int) -> View:
-        return Items(self._column(start), kind, self._lanes, self._order)
+        return Items(self._column(start), kind, self._lanes, self._order, self._stride)
 
     def _column(self, start: int) -> Value:
-        return offset(self._address, start * STRIDE, 1)
+        return offset(self._address, start * self._stride, 1)
 
     def load(self, start: int, dtype: DType) -> Value:
         return load(self._column(start), dtype, width() if self._lanes == "all" else 1)
@@ -53,6 +54,7 @@ class Items(View):
         if self._lanes == "all":
             value = convert(value, value.dtype, width())
             if self._order is not None:
+                emitter().cost += MUST_SKIP
                 value = shuffles.permuted(value, self._order)
             else:
                 # A blend, because a masked store is several times slower on some processors.
@@ -74,11 +76,12 @@ class Columns(Symbolic):
 
     start: Pointer
     layout: Layout
+    stride: int = STRIDE
 
     def __getitem__(self, item: Any) -> Any:
         if isinstance(item, Span):
-            return Items(offset(self.start.address, item.first, 4), self.layout, "all", item.order)
-        return Items(offset(self.start.address, item, 4), self.layout, "one", None)
+            return Items(offset(self.start.address, item.first, 4), self.layout, "all", item.order, self.stride)
+        return Items(offset(self.start.address, item, 4), self.layout, "one", None, self.stride)
 
 
 def each(start: int, end: int, body: Callable[..., None], *arguments: Any) -> None:

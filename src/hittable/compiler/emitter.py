@@ -46,6 +46,8 @@ class Emitter:
         self.divergent: set[CodeType] = set()
         self.dependencies = Dependencies()
         self.reads: set[str] = set()
+        self.anchored = {"%first", "%second"}
+        """Addresses that can be read even when no lane is active."""
 
     def fresh(self) -> str:
         self.serial += 1
@@ -63,6 +65,7 @@ class Emitter:
     def allocate(self, size: int) -> str:
         """Stack memory that lasts for the whole call."""
         name = self.fresh()
+        self.anchored.add(name)
         self.entry.phis.append(f"{name} = alloca [{size} x i8], align 32")
         return name
 

@@ -52,7 +52,10 @@ def address_of(array: NDArray[Any] | None) -> int:
 def offset(address: Value, index: Any, size: int) -> Value:
     lanes = max(address.lanes, getattr(index, "lanes", 1))
     step = index if getattr(index, "dtype", None) is I32 else convert(index, I64)
-    return emit(f"getelementptr [{size} x i8], {address}, {step}", ADDRESS, lanes)
+    result = emit(f"getelementptr [{size} x i8], {address}, {step}", ADDRESS, lanes)
+    if address.name in emitter().anchored:
+        emitter().anchored.add(result.name)
+    return result
 
 
 def _active(lanes: int) -> Value:
@@ -62,6 +65,8 @@ def _active(lanes: int) -> Value:
 def load(address: Value, dtype: DType, lanes: int = 1) -> Value:
     """Consecutive numbers from one address, or one number from each lane's."""
     if address.lanes == 1:
+        if address.name not in emitter().anchored:
+            emitter().cost += MUST_SKIP
         return emit(f"load {dtype.spelled(lanes)}, {address}, align {min(dtype.bits // 8, 4)}", dtype, lanes)
     lanes = address.lanes
     emitter().cost += lanes
@@ -71,7 +76,7 @@ def load(address: Value, dtype: DType, lanes: int = 1) -> Value:
 
 def store(address: Value, value: Value) -> None:
     out = emitter()
-    if value.lanes == 1:
+    if value.lanes == 1 or address.name not in out.anchored:
         out.cost += MUST_SKIP
     out.do(f"store {value}, {address}, align {min(value.dtype.bits // 8, 4)}")
 

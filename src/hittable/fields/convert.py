@@ -30,9 +30,7 @@ def convert(owner: str, field: Field, value: Any, rows: bool = True) -> Any:
         if isinstance(value, Varying):
             if field.takes_texture:
                 return value._as_raw() if field.raw else value
-            raise InvalidValueError(
-                "cannot be a texture; only the Color and Scalar fields that describe a surface can"
-            )
+            raise InvalidValueError("cannot be a texture; only the Color and Scalar fields that describe a surface can")
         stored = field.read(value) if field.read else _CONVERTERS[field.kind](field, value)
         if not rows and type(stored) is np.ndarray:
             raise InvalidValueError(f"must be a single value, not {brief(stored)}")

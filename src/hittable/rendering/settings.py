@@ -1,5 +1,6 @@
 """The arguments of a render, with their defaults and limits."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,15 +8,15 @@ import numpy as np
 from hittable.errors import InvalidValueError
 from hittable.fields.whole_number import whole_number
 from hittable.fields.wording import near_miss
+from hittable.tracing.threads import MOST_THREADS
 
-INTEGRATORS = ("path", "normals")
+INTEGRATORS = ("path", "whitted", "normals", "ao")
 FILTERS = ("tent", "box", "gaussian")
 MAX_SIDE = 65536
 MAX_PIXELS = 2**28
 MAX_SAMPLES = 2**30
 MAX_BOUNCES = 2**20
 MAX_SEED = 2**63 - 1
-MAX_THREADS = 4096
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Settings:
     integrator: str = "path"
     seed: int = 0
     filter: str = "tent"
+    clamp: float = math.inf
+    ao_distance: float = math.inf
     threads: int | None = None  # None is every core
 
     def __post_init__(self) -> None:
@@ -38,10 +41,18 @@ class Settings:
             "integrator": _choice("integrator", self.integrator, INTEGRATORS),
             "seed": whole_number("seed", self.seed, 0, MAX_SEED),
             "filter": _choice("filter", self.filter, FILTERS),
-            "threads": None if self.threads is None else whole_number("threads", self.threads, 1, MAX_THREADS),
+            "clamp": _above_zero("clamp", self.clamp),
+            "ao_distance": _above_zero("ao_distance", self.ao_distance),
+            "threads": None if self.threads is None else whole_number("threads", self.threads, 1, MOST_THREADS),
         }
         for name, value in checked.items():
             object.__setattr__(self, name, value)
+
+
+def _above_zero(name: str, value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float | np.integer | np.floating) or not value > 0:
+        raise InvalidValueError(f"{name} must be a number above 0, not {value!r}")
+    return float(min(value, math.inf))
 
 
 def _size(value: object) -> tuple[int, int]:

@@ -8,16 +8,16 @@ import numpy as np
 
 from hittable.compiler.forms import Form, Textured
 from hittable.compiler.memory import address_of, allocate
-from hittable.compiler.structures import staged
+from hittable.compiler.structures import Record, staged
 from hittable.errors import HittableWarning
 
 _FLAGS = 65536
 
 
 @staged
-def fault_number(form: Form) -> int:
+def fault_number(owner: Form | Record) -> int:
     """From the name alone, so that a class's code does not depend on what else is in the scene."""
-    return zlib.crc32(form.title.encode()) % _FLAGS
+    return zlib.crc32(owner.cls.__name__.encode()) % _FLAGS
 
 
 class Faults:

@@ -1,6 +1,6 @@
 """A snapshot of a hittable, ready for compiled tracing."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from hittable.tracing.bvh import BOX_PADDING
 from hittable.tracing.faults import Faults
 from hittable.tracing.layouts import CARVED, ENTRY_PER_ROW, MOVED, OVERRIDES, PLACEMENT
 from hittable.tracing.levels import Builder
+from hittable.tracing.parts import Part
 from hittable.tracing.program import Program
 from hittable.tracing.rays import Search
 from hittable.tracing.threads import thread_count
@@ -78,8 +79,22 @@ class World:
 
         return test
 
-    def has_smooth_meshes(self) -> bool:
-        return any(part.form is None and part.rows["normals"][0] for part in self.parts)
+    def any_mesh_has(self, attribute: str) -> bool:
+        return any(part.form is None and part.rows[attribute][0] for part in self.parts)
+
+    def dressings(self) -> Iterator[tuple[NDArray[np.intp], Part, NDArray[np.int32]]]:
+        """Placements that differ only in where they stand, their part, and the material of each member that shows."""
+        keys = np.column_stack([self.sites[name] for name in ("part", "row", "material", "override")])
+        order = np.lexsort(keys.T)
+        for placements in (
+            np.split(order, np.flatnonzero(np.diff(keys[order], axis=0).any(axis=1)) + 1) if len(keys) else ()
+        ):
+            number, row, material, override = keys[placements[0]].tolist()
+            part = self.parts[number]
+            own = np.array(
+                [member.material for member in (part.members if row == NONE else part.members[row : row + 1])]
+            )
+            yield placements, part, np.where((own == NONE) | (override and material != NONE), material, own)
 
     def _placements(self) -> NDArray[Any]:
         sites, placements = self.sites, allocate(len(self.sites), PLACEMENT)

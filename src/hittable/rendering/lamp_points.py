@@ -1,0 +1,52 @@
+"""Lamps as the points that `whitted` takes them for."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hittable.fields.kinds import Point, Vector
+from hittable.kernel import Vec3, dot, length
+from hittable.lights.light import Light, toward
+from hittable.rendering.lamp_survey import Lamps, brightness
+from hittable.tracing.world import World
+
+
+class LampPoint(Light):
+    """Exact from afar for a ball, whose `lean` is zero, and for a flat lamp, whose `lean` is its normal."""
+
+    _has_array_form = True
+
+    position: Point
+    power: Vector
+    lean: Vector
+
+    def illuminate(self, point: Vec3, u: Vec3) -> tuple[Vec3, float, Vec3, float]:
+        direction, distance, falloff = toward(self.position, point)
+        share = 0.25 * max(1.0 - length(self.lean), 0.0) + max(-dot(self.lean, direction), 0.0)
+        return direction, distance, self.power * (share * falloff), 0.0
+
+
+def lamp_points(world: World, all_lamps: list[Lamps]) -> list[Light]:
+    """A point for each side of each shape, and of each mesh."""
+    points: list[Light] = []
+    for some in all_lamps:
+        keys = np.column_stack([some.measured["placement"], some.measured["row"]])
+        if some.kind.shape is None:
+            for placement in np.unique(keys[:, 0]):
+                firsts, own = world.parts[world.sites["part"][placement]].entries["first"], keys[:, 0] == placement
+                keys[own, 1] = np.searchsorted(firsts, keys[own, 1], side="right")
+        for side in (some.measured["front"], some.measured["back"]):
+            if (shines := brightness(side) > 0).any():
+                points.append(
+                    _merged(side[shines], np.unique(keys[shines], axis=0, return_inverse=True)[1], world.origin)
+                )
+    return points
+
+
+def _merged(sides: NDArray[Any], groups: NDArray[np.intp], origin: NDArray[np.float64]) -> LampPoint:
+    def total(name: str, weights: Any) -> NDArray[np.float64]:
+        return np.column_stack([np.bincount(groups, column * weights) for column in sides[name].T])
+
+    shares = brightness(sides) / np.bincount(groups, brightness(sides))[groups]
+    return LampPoint(total("center", shares) + origin, total("power", 1.0), total("lean", shares))

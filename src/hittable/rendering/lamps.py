@@ -1,0 +1,172 @@
+"""The stages for lamps, which are the shapes and faces that emit: measuring, sampling and weighing them."""
+
+import math
+from typing import Any, NamedTuple
+
+from hittable.compiler.columns import Span, each
+from hittable.compiler.forms import Form
+from hittable.compiler.lanes import spread, where, width
+from hittable.compiler.memory import VECTOR, Pointer, layout
+from hittable.compiler.methods import NUMBER, TRIPLE, all_finite, invoke
+from hittable.geometry.solid_angle import pdf_from_area
+from hittable.kernel import Vec3, cross, dot, length
+from hittable.kernel.ray import Ray
+from hittable.rendering import light_tree, sampler
+from hittable.rendering.fields import LUMINANCE, material_in
+from hittable.rendering.hit_record import hit_on
+from hittable.rendering.job import JOB
+from hittable.rendering.sorting import material_at
+from hittable.rendering.vertex import coverage, power_heuristic
+from hittable.rendering.wave import Features, Wave, each_sorted, wave_in
+from hittable.tracing import surfaces
+from hittable.tracing.faults import fault_number
+from hittable.tracing.layouts import MOVED
+from hittable.tracing.rays import ray_set, times, transposed_times
+from hittable.tracing.surfaces import ROUNDING, Surface, determinant, largest
+
+_SIDE = layout(power=VECTOR, center=VECTOR, lean=VECTOR, radius_squared="f4")
+MEASURED = layout(placement="i4", row="i4", front=_SIDE, back=_SIDE)
+"""`power` is radiance times area. The rest are as in CLUSTER."""
+
+_ZERO = Vec3(0.0, 0.0, 0.0)
+_COLUMNS = frozenset(Surface._fields)
+
+
+class LampKind(NamedTuple):
+    """`shape` is None for faces. `by_angle` says whether to use the shape's `sample_toward`."""
+
+    shape: Form | None
+    material: Form
+    by_angle: bool
+
+
+def _anywhere(kind: LampKind, placement: Any, number: int, u: Vec3) -> tuple[Surface, float]:
+    """A point that is uniform by area, and that area, in the lamp's own frame."""
+    if kind.shape is None:
+        a, b, c = surfaces.read_face(placement, number)[2]
+        point = a + math.sqrt(u.x) * ((1.0 - u.y) * (b - a) + u.y * (c - a))
+        return surfaces.on_triangle(placement, number, point, _COLUMNS), _area(a, b, c)
+    row = surfaces.read_row(kind.shape, placement, number)
+    point = invoke(row[0], "sample", TRIPLE, u)
+    return surfaces.on_shape(placement, row, point, 0.0, _COLUMNS), invoke(row[0], "area", NUMBER)
+
+
+def _area(a: Vec3, b: Vec3, c: Vec3) -> float:
+    return 0.5 * length(cross(b - a, c - a))
+
+
+def _radiance(kind: LampKind, job: Any, surface: Surface, direction: Vec3, distance: float) -> Vec3:
+    hit = hit_on(surface, direction, distance, job.shift, True)
+    material = material_in(kind.material, job, material_at(job, surface)[1], hit)[0]
+    ray = Ray(hit.point - distance * direction, direction)
+    return invoke(material, "emitted", TRIPLE, ray, hit) * coverage(material, hit.front_face)  # type: ignore[no-any-return]
+
+
+def _in_world(placement: Any, pdf: float, direction: Vec3) -> float:
+    """A density per solid angle in the lamp's own frame, as one about this world direction."""
+    if placement.flags & MOVED:
+        shrink = 1.0 / length(times(placement.to_local, direction))
+        pdf *= abs(determinant([row * shrink for row in placement.to_local]))
+    return pdf
+
+
+def sample(first: Pointer, second: Pointer, kind: LampKind) -> None:
+    each_sorted(wave_in(second), first.cast(JOB)[0], _sample, kind)
+
+
+def _sample(item: Any, _: Wave, job: Any, kind: LampKind) -> None:
+    light, source = item.light, job.sources[item.light.source]
+    if source.kind != job.kind:
+        return
+    placement, point = job.placements[source.placement], item.surface.point
+    u, origin = (
+        sampler.uniforms(item.state.key, item.state.order, sampler.LIGHT),
+        surfaces.to_local(placement, point, _ZERO)[0],
+    )
+    if kind.by_angle:
+        row = surfaces.read_row(kind.shape, placement, source.row)  # type: ignore[arg-type]
+        target, pdf = invoke(row[0], "sample_toward", (TRIPLE, NUMBER), origin, u)
+        local = surfaces.on_shape(placement, row, target, 0.0, _COLUMNS)
+    else:
+        local, area = _anywhere(kind, placement, source.row, u)
+        pdf = pdf_from_area(local.point - origin, local.normal, area)
+    surface = surfaces.to_world(placement, local)
+    distance = length(surface.point - point)
+    direction = (surface.point - point) * (1.0 / distance)
+    pdf = _in_world(placement, pdf, direction) * light.chance
+    value = _radiance(kind, job, surface, direction, distance) * (1.0 / pdf)
+    if kind.shape is not None and not all_finite(local.point):
+        job.faults[fault_number(kind.shape)] = 1
+    if pdf > 0.0 and all_finite(value, direction):
+        clearance = surface.error + 8.0 * ROUNDING * (distance + largest(point))
+        light.target = surface.point - math.copysign(clearance, dot(direction, surface.normal)) * surface.normal
+        light.is_distant, light.value, light.pdf = 0, value, pdf
+
+
+def weigh(first: Pointer, second: Pointer, shape: Form | None, by_angle: bool, features: Features) -> None:
+    """Give the emission that a path has run into its weight against sampling the lamp."""
+    each_sorted(wave_in(second), first.cast(JOB)[0], _weigh, shape, by_angle, features)
+
+
+def _weigh(item: Any, _: Wave, job: Any, shape: Form | None, by_angle: bool, features: Features) -> None:
+    ray, placement = item.ray, job.placements[item.ray.placement]
+    if item.state.pdf == 0.0 or placement.kind != job.kind:
+        return
+    source = _source_of(job, ray.placement, ray.primitive)
+    if source < 0:
+        return
+    origin, point = [surfaces.to_local(placement, p, _ZERO)[0] for p in (ray.origin, item.surface.point)]
+    if shape is None:
+        a, b, c = surfaces.read_face(placement, ray.primitive)[2]
+        pdf = pdf_from_area(point - origin, surfaces.direction_of(cross(b - a, c - a)), _area(a, b, c))
+    else:
+        lamp = surfaces.read_row(shape, placement, ray.primitive)[0]
+        if by_angle:
+            pdf = invoke(lamp, "pdf_toward", NUMBER, origin, point)
+        else:
+            pdf = pdf_from_area(point - origin, invoke(lamp, "normal_at", TRIPLE, point), invoke(lamp, "area", NUMBER))
+    pdf = _in_world(placement, pdf, ray.direction) * light_tree.group_chance(job)
+    if features.light_tree:
+        pdf *= light_tree.chance_of(job, source, ray.origin, item.state.left_along)
+    if pdf > 0.0:
+        item.weight = power_heuristic(item.state.pdf, pdf)
+
+
+def _source_of(job: Any, placement: int, row: int) -> Any:
+    """By bisection; -1 for what glows but is not sampled."""
+    first, size = spread(0, width()), job.lamp_count
+    while size > 1:
+        key = job.lamp_keys[first + (size >> 1)]
+        is_past = (key.placement > placement) | (key.placement == placement) & (key.row > row)
+        first, size = where(is_past, first, first + (size >> 1)), size - (size >> 1)
+    key = job.lamp_keys[first]
+    return where((key.placement == placement) & (key.row == row), key.source, -1)
+
+
+def measure(first: Pointer, second: Pointer, kind: LampKind) -> None:
+    """Sum up each of a set of lamps from `job.count` points on it, a power of two."""
+    count, lamps = ray_set(second, MEASURED)
+    each(0, count[0], _measure, lamps, first.cast(JOB)[0], kind)
+
+
+def _measure(span: Span, lamps: Any, job: Any, kind: LampKind) -> None:
+    lamp, nothing = lamps[span], (_ZERO, _ZERO, _ZERO, 0.0)
+    placement, anchor, sums = job.placements[lamp.placement], _ZERO, (nothing, nothing)
+    for k in range(job.count):
+        local, area = _anywhere(kind, placement, lamp.row, sampler.lattice(k, job.count))
+        surface = surfaces.to_world(placement, local)
+        if placement.flags & MOVED:
+            area *= length(transposed_times(placement.to_local, local.normal) * determinant(placement.to_world))
+        anchor = where(k == 0, surface.point, anchor)
+        offset, normals = surface.point - anchor, (surface.normal, -surface.normal)
+        powers = [_radiance(kind, job, surface, -normal, math.sqrt(area)) * (area / job.count) for normal in normals]
+        sums = tuple(_added(*arguments, offset) for arguments in zip(sums, powers, normals, strict=True))
+    for side, (power, center, lean, square) in zip((lamp.front, lamp.back), sums, strict=True):
+        scale = 1.0 / dot(power, LUMINANCE)
+        side.power, side.center, side.lean = power, anchor + center * scale, lean * scale
+        side.radius_squared = 2.0 * max(square * scale - dot(center * scale, center * scale), 0.0)
+
+
+def _added(sums: Any, power: Vec3, normal: Vec3, offset: Vec3) -> Any:
+    weight = dot(power, LUMINANCE)
+    return sums[0] + power, sums[1] + weight * offset, sums[2] + weight * normal, sums[3] + weight * dot(offset, offset)

@@ -1,0 +1,71 @@
+"""The stages that follow the tracing of shadow rays."""
+
+from typing import Any
+
+from hittable.compiler.columns import Span, append, each
+from hittable.compiler.forms import Form
+from hittable.compiler.memory import Pointer
+from hittable.rendering.fields import material_in
+from hittable.rendering.hit_record import hit_on
+from hittable.rendering.job import JOB
+from hittable.rendering.vertex import coverage, is_lit
+from hittable.rendering.wave import Features, Wave, aim, deposit, each_of, wave_in
+from hittable.tracing.layouts import LAST, MISS
+
+_PASSED = -2
+"""In place of a shadow ray's shader, once it has been let through."""
+
+
+def collect(_: Pointer, second: Pointer) -> None:
+    """Among opaque surfaces: add the light of the rays that nothing blocked."""
+    wave = wave_in(second)
+    each_of(wave.shadows, _collect, wave)
+    wave.shadows.count[0] = 0
+
+
+def _collect(item: Any, wave: Wave) -> None:
+    if item.ray.t >= 0.0:
+        deposit(wave, item.state.slot, item.state.throughput)
+
+
+def rewind(_: Pointer, second: Pointer) -> None:
+    """Give the rays a cursor, so that they can pass through surfaces."""
+    each_of(wave_in(second).shadows, _rewind)
+
+
+def _rewind(item: Any) -> None:
+    item.ray.t_min, item.ray.after_placement, item.ray.after_primitive, item.weight = 0.0, LAST, 0, item.ray.t
+
+
+def dim(first: Pointer, second: Pointer, form: Form | None, smooth: bool) -> None:
+    """Let through what one shader's surfaces do not stop; with no form, all of it."""
+    each_of(wave_in(second).shadows, _dim, first.cast(JOB)[0], form, smooth)
+
+
+def _dim(item: Any, job: Any, form: Form | None, smooth: bool) -> None:
+    if item.shader == job.first_shader:
+        item.shader = _PASSED
+        if form is not None:
+            hit = hit_on(item.surface, item.ray.direction, item.ray.t, job.shift, smooth)
+            item.state.throughput *= 1.0 - coverage(material_in(form, job, item.row, hit)[0], hit.front_face)
+
+
+def advance(_: Pointer, second: Pointer) -> bool:
+    """Add the light of the rays that have arrived, and keep those that go on. Returns whether any does."""
+    wave = wave_in(second)
+    count = wave.shadows.count[0]
+    wave.shadows.count[0] = 0
+    each(0, count, _advance, wave)
+    return bool(wave.shadows.count[0])
+
+
+def _advance(span: Span, wave: Wave) -> None:
+    item = wave.shadows.items[span]
+    ray, value, slot, reach = item.ray, item.state.throughput, item.state.slot, item.weight
+    if ray.placement == MISS:
+        deposit(wave, slot, value)
+    elif item.shader == _PASSED and is_lit(value):
+        origin, direction, crossing = ray.origin, ray.direction, (ray.t, ray.placement, ray.primitive)
+        kept = wave.shadows.items[append(wave.shadows.count)]
+        aim(kept, origin, direction, Features(cut_outs=True), reach, crossing)
+        kept.state.throughput, kept.state.slot, kept.weight = value, slot, reach

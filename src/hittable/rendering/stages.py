@@ -1,0 +1,52 @@
+"""Putting a render's program together: each stage with its job."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hittable.compiler.batch import Batch
+from hittable.compiler.forms import Form
+from hittable.compiler.kernels import kernel
+from hittable.compiler.memory import address_of, allocated
+from hittable.rendering.job import JOB
+from hittable.scene.origin import points_of, recentred
+from hittable.tracing.program import Program
+from hittable.tracing.world import World
+
+
+class Stages:
+    def __init__(self, world: World) -> None:
+        self.world, self.program = world, Program()
+        self._shared = np.zeros(1, JOB)
+        self._memory: list[Any] = []
+        self.share(placements=address_of(world.placements), faults=world.faults.address)
+
+    def share(self, **fields: Any) -> None:
+        """Set fields for every job from now on. An array that is given for a pointer is copied."""
+        for name, value in fields.items():
+            if JOB[name].metadata and isinstance(value, np.ndarray):
+                self._memory.append(allocated(value, value.dtype))
+                value = address_of(self._memory[-1])
+            self._shared[name] = value
+
+    def job(self, **fields: Any) -> NDArray[Any]:
+        job = self._shared.copy()
+        for name, value in fields.items():
+            job[name] = value
+        return job
+
+    def add(self, title: str, function: Callable[..., Any], *constants: Hashable, **fields: Any) -> None:
+        self.program.add(kernel(title, function, *constants), self.program.hold(self.job(**fields), JOB))
+
+    def placed(self, plugins: Sequence[Any]) -> tuple[Form, dict[str, Any]]:
+        """The form of cameras, lights or backgrounds, and their job's fields. With `Point` fields they are moved."""
+        shift = self.world.origin
+        if points_of(plugins[0]):
+            plugins, shift = [recentred(plugin, shift) for plugin in plugins], np.zeros(3)
+        batch = Batch.of(plugins)
+        rows = batch.rows()
+        self._memory += [batch, rows]
+        self.world.faults.watch([batch.form])
+        return batch.form, {"rows": address_of(rows), "count": len(rows), "shift": shift}
