@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from hittable.compiler.memory import address_of, allocate
 from hittable.rendering.film import SUMS, Film, Unit
 from hittable.rendering.pipeline import Pipeline
-from hittable.rendering.wave import BRANCH_BYTES, UNIT, wave_bytes
+from hittable.rendering.wave import BRANCH_BYTES, PATHS_AT, SHADOWS_AT, UNIT, wave_bytes
+from hittable.tracing.interleaving import thread_memory
 
 _TILE = 64
 _SLOTS = 2**16
@@ -32,7 +33,7 @@ class _Worker:
 
     def __init__(self, pipeline: Pipeline) -> None:
         self._program = pipeline.program
-        self._memory = allocate(wave_bytes(pipeline.field_words), np.uint8)
+        self._memory = thread_memory(wave_bytes(pipeline.field_words), PATHS_AT, SHADOWS_AT)
         self._arrays = {
             "slots": allocate(4 * _SLOTS, np.float32),
             "ends": allocate(pipeline.shader_count + 1, np.int32),

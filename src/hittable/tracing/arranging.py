@@ -10,6 +10,7 @@ from hittable.tracing import bvh
 from hittable.tracing.parts import LARGEST_COORDINATE
 
 Boxes = NDArray[np.float64]
+_MOST_WALLS = 8
 _EVERYWHERE = np.repeat([-np.inf, np.inf], 3)
 
 
@@ -47,7 +48,7 @@ def arrange(boxes: list[Boxes], can_list: NDArray[np.bool_], most_listed: int, t
     counts = [len(some) for some in boxes]
     starts = np.cumsum([0, *counts])
     items, bounded = _padded(boxes, starts)
-    listed = _listed(counts, bounded, can_list, most_listed)
+    listed = _listed(items, counts, bounded, can_list, most_listed)
     in_tree = bounded & ~listed
     nodes, order = None, np.empty(0, np.int32)
     if in_tree.any():
@@ -103,17 +104,29 @@ def _padded(boxes: list[Boxes], starts: NDArray[Any]) -> tuple[NDArray[np.float3
     return items, bounded
 
 
-def _listed(counts: list[int], bounded: NDArray[np.bool_], can_list: NDArray[np.bool_], room: int) -> NDArray[np.bool_]:
-    """Unbounded shapes, and then whole parts, the smallest first, while there is room."""
+def _listed(
+    items: NDArray[np.float32], counts: list[int], bounded: NDArray[np.bool_], can_list: NDArray[np.bool_], room: int
+) -> NDArray[np.bool_]:
+    """Unbounded shapes; whole parts, the smallest first, while there is room; and grounds and walls around the rest."""
     if not room:
         return np.zeros(len(bounded), bool)
     possible = np.concatenate([np.ones(sum(counts[:-1]), bool), can_list])
     listed, starts = possible & ~bounded, np.cumsum([0, *counts])
+    possible &= bounded
     parts = [
-        start + np.flatnonzero((possible & bounded)[start : start + count])
-        for start, count in zip(starts, counts, strict=False)
+        start + np.flatnonzero(possible[start : start + count]) for start, count in zip(starts, counts, strict=False)
     ]
     for members in sorted(parts, key=len):
         if len(members) <= room:
             listed[members], room = True, room - len(members)
+    in_tree = np.flatnonzero(bounded & ~listed)
+    if len(in_tree) > _MOST_WALLS:
+        largest, rest = np.split(in_tree[np.argpartition(-_areas(items[in_tree]), _MOST_WALLS)], [_MOST_WALLS])
+        is_wall = _areas(items[largest]) > 0.5 * _areas(items[rest].min(axis=0, keepdims=True))
+        listed[largest] = is_wall & possible[largest]
     return listed
+
+
+def _areas(items: NDArray[np.float32]) -> NDArray[np.float32]:
+    x, y, z = (items[:, :3] + items[:, 4:7]).T
+    return x * y + y * z + z * x  # type: ignore[no-any-return]

@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from hittable.compiler.dtypes import F32, I32, U8
+from hittable.compiler.dtypes import I32, U8
 from hittable.compiler.forms import Form
-from hittable.compiler.lanes import bits, lane, lane_numbers, lowest_bit, spread, where
+from hittable.compiler.lanes import bits, lane, lowest_bit, spread, where
 from hittable.compiler.memory import Pointer, layout, local, pointer, pointer_to
 from hittable.compiler.methods import has, invoke
 from hittable.kernel import Vec3, dot
 from hittable.tracing import triangles
 from hittable.tracing.layouts import CLOSED, LINKS, PART, QUERY, TREE
-from hittable.tracing.shape_tests import read_shape
+from hittable.tracing.shape_tests import read_leaf
 from hittable.tracing.splitting import STACK_SIZE
 from hittable.tracing.traversal import node_at, slabs_of, traverse
 from hittable.tracing.walking import part_of
@@ -30,7 +30,7 @@ def in_shapes(first: Pointer, second: Pointer, form: Form) -> bool:
     part, query = first.cast(PART)[0], second.cast(QUERY)[0]
     if not has(form.cls, "contains"):
         return False
-    shape = read_shape(form, part.rows, query.first + min(lane_numbers(8), query.count - 1))
+    shape = read_leaf(form, part.rows, query.first, query.count)
     inside = bits(spread(invoke(shape, "contains", True, query.origin), 8))
     if inside:
         query.placement, query.primitive = query.base + part.placement, query.first + lowest_bit(inside)
@@ -67,12 +67,12 @@ def in_tree(first: Pointer, second: Pointer) -> bool:
 def in_meshes(first: Pointer, second: Pointer) -> bool:
     """Whether a closed mesh winds round the point. The tree's meshes are counted apart, since they may overlap."""
     tree, query = first.cast(TREE)[0], second.cast(QUERY)[0]
-    ray, packs = triangles.sheared(query.origin, _OUTWARD), tree.packs.cast(triangles.PACK)
+    ray, packs = triangles.sheared(query.origin, _OUTWARD), tree.packs
     windings, count, span = local(_WINDING, _MOST_NESTED), local(I32), local(QUERY)[0]
     count[0], span.t_min, span.t = 0, 0.0, 3e38
 
     def visit(leaf: int) -> bool:
-        pack = (packs + leaf).cast(F32)
+        pack = triangles.pack_at(packs, leaf)
         crossed, turns = _crossings(pack, ray)
         while crossed:
             k = lowest_bit(crossed)

@@ -121,5 +121,6 @@ SURFACE = layout(
 TRACED = layout(ray=RAY, surface=SURFACE)
 """The columns that tracing stages use. A caller's own may follow."""
 
+HEADER = layout(count="i4", scratch=pointer_to())
 HEADER_BYTES = 64
-"""A set of rays in memory is their count, and then their columns."""
+"""A set of rays in memory is its header, and then its columns."""

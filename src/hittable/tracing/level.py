@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hittable.compiler.forms import Form
 from hittable.compiler.kernels import Kernel
 from hittable.compiler.memory import Layout, address_of, allocated
 from hittable.scene.contents import COPY, NONE
@@ -43,6 +44,8 @@ class Level:
     listed: list[tuple[int, int]] = field(default_factory=list)
     """The site and row of each shape that is left out of the tree, to be tested against many rays at once."""
     listed_box: NDArray[np.float64] | None = None
+    tested: list[tuple[Form | None, int]] = field(default_factory=list)
+    """The form and the PART of what is in the tree; None for its instances."""
     only_instance: tuple[NDArray[Any], Level] | None = None
     is_empty: bool = False
 

@@ -144,11 +144,14 @@ class Builder:
     ) -> Level:
         check_count(sum(len(some) * len(level.sites) for level, some in placed))
         sites = [self.store.site(part, origin) for part in parts] + [nested(some, x.sites) for x, some in placed]
+        is_walked |= arrangement.unbounded_count > 0
         records, inside_tests, listed, start, only_instance = [], [], [], 0, None
+        tested: list[tuple[Form | None, int]] = []
         for k, part in enumerate(parts):
             assert part.form
             end, in_tree = start + len(part.rows), len(part.rows) - arrangement.listed_counts[k]
-            test = _leaf_test(part.form) if in_tree else 0
+            test = _leaf_test(part.form) if in_tree and is_walked else 0
+            tested += [(part.form, k)] if in_tree else []
             records.append({"test": test, "rows": address_of(part.rows), "start": start, "end": end, "placement": k})
             inside_tests.append(_inside_test(part.form))
             listed += [(k, row) for row in range(in_tree, len(part.rows))]
@@ -163,23 +166,26 @@ class Builder:
                 only_instance = instances[:1], next(level for level, _ in placed if (level.target, level.row) == key)
             test = kernel("Instance", walking.enter_instance, "walk").address if in_tree else 0
             records.append({"test": test, "rows": address_of(instances), "start": start, "end": start + len(instances)})
+            tested += [(None, len(parts))] if in_tree else []
             inside_tests.append(functools.partial(kernel, "Instance", walking.enter_instance, "inside"))
         self.store.memory += [arrangement.nodes, arrangement.loose]
+        first_part = self.store.hold(PART, records, inside_tests)
         tree = {
             "walk": kernel("Group", walking.walk).address if is_walked else 0,
             "nodes": address_of(arrangement.nodes),
-            "parts": self.store.hold(PART, records, inside_tests),
+            "parts": first_part,
             "loose": address_of(arrangement.loose),
             "unbounded_count": arrangement.unbounded_count,
             "loose_count": len(arrangement.loose),
         }
         return Level(
             self.store.hold(TREE, [tree], [functools.partial(kernel, "Group", insides.in_tree)]),
-            Walk.PARTS,
+            Walk.OTHER if arrangement.unbounded_count or arrangement.nodes is None else Walk.PARTS,
             origin,
             arrangement.box,
             joined(sites) if sites else np.empty(0, SITE),
             listed=listed,
+            tested=[(form, first_part + k * PART.itemsize) for form, k in tested],
             listed_box=arrangement.listed_box,
             only_instance=only_instance,
             is_empty=not arrangement.unlisted_count,

@@ -9,13 +9,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from hittable.compiler.columns import CAPACITY
 from hittable.compiler.kernels import kernel
-from hittable.compiler.memory import address_of, allocate
+from hittable.compiler.memory import address_of
 from hittable.errors import InvalidValueError
 from hittable.fields.wording import brief
 from hittable.geometry.hittable import Hittable, checked_hittable
 from hittable.tracing import casting
 from hittable.tracing.casting import TASK, TASK_BYTES, Wanted
 from hittable.tracing.hits import HIT_ARRAYS, Crossings, Hits
+from hittable.tracing.interleaving import thread_memory
 from hittable.tracing.program import Program
 from hittable.tracing.rays import Search, set_bytes
 from hittable.tracing.threads import in_parallel, thread_count
@@ -176,7 +177,7 @@ def _joined(pieces: list[dict[str, NDArray[Any]]]) -> dict[str, NDArray[Any]]:
 
 def _run(program: Program, arrays: dict[str, NDArray[Any]], room: int) -> Iterator[int]:
     """Trace a chunk. Each time that the room for crossings runs out, and at the end, yield how many there are."""
-    memory = allocate(TASK_BYTES + set_bytes(casting.CAST), np.uint8)
+    memory = thread_memory(TASK_BYTES + set_bytes(casting.CAST), TASK_BYTES)
     task, waiting = memory[: TASK.itemsize].view(TASK), memory[TASK_BYTES : TASK_BYTES + 4].view(np.int32)
     for name, array in arrays.items():
         task[name] = address_of(array)

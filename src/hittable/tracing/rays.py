@@ -7,7 +7,7 @@ from hittable.compiler.columns import STRIDE, Columns
 from hittable.compiler.dtypes import I32
 from hittable.compiler.memory import Layout, Pointer
 from hittable.kernel import Vec3, dot
-from hittable.tracing.layouts import HEADER_BYTES, TRACED
+from hittable.tracing.layouts import HEADER, HEADER_BYTES, TRACED
 
 
 class Search(enum.Enum):
@@ -21,6 +21,11 @@ class Search(enum.Enum):
 def ray_set(memory: Pointer, layout: Layout = TRACED) -> tuple[Pointer, Columns]:
     """Where the count is, and the columns."""
     return memory.cast(I32), Columns(memory + HEADER_BYTES, layout)
+
+
+def scratch_of(memory: Pointer) -> Pointer:
+    scratch: Pointer = memory.cast(HEADER)[0].scratch
+    return scratch
 
 
 def set_bytes(layout: Layout) -> int:

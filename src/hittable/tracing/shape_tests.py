@@ -4,18 +4,20 @@ import math
 from typing import Any
 
 from hittable.compiler.columns import Span, each
-from hittable.compiler.dtypes import I32
+from hittable.compiler.dtypes import ADDRESS, F32, I32
 from hittable.compiler.forms import Form, unpack, word_count
-from hittable.compiler.lanes import bits, lane, lane_numbers, lowest_bit, spread
+from hittable.compiler.lanes import bits, i32, lane, lane_numbers, lowest_bit, shuffle, spread
+from hittable.compiler.maths import smaller
 from hittable.compiler.memory import Pointer, layout, pointer_to
 from hittable.compiler.methods import NUMBER, invoke
 from hittable.compiler.structures import staged
+from hittable.compiler.values import Value, emit
 from hittable.kernel import length
 from hittable.kernel.ray import Ray
 from hittable.tracing.faults import fault_number
-from hittable.tracing.layouts import MOVED, PART, PLACEMENT, QUERY, SHAPE_EXTRAS
+from hittable.tracing.layouts import LEAF_SIZE, MOVED, PART, PLACEMENT, QUERY, SHAPE_EXTRAS
 from hittable.tracing.rays import Search, ray_set, times
-from hittable.tracing.traversal import offer, precedes
+from hittable.tracing.traversal import precedes
 
 LISTED = layout(placement="i4", row="i4")
 LIST = layout(items=pointer_to(LISTED), count="i4", placements=pointer_to(PLACEMENT), faults=pointer_to(I32))
@@ -51,27 +53,39 @@ def next_crossing(shape: Any, ray: Ray, stretch: Any, t_min: float, t_max: float
         start = distance
 
 
-def _leaf_lanes(form: Form, part: Any, query: Any) -> Any:
-    lanes = lane_numbers(8)
-    rows = query.first + min(lanes, query.count - 1)
-    shape, ray = read_shape(form, part.rows, rows), Ray(query.origin, query.heading)
+@staged
+def read_leaf(form: Form, rows: Pointer, first: Any, count: Any) -> Any:
+    """A shape in each of eight lanes. The last is repeated."""
+    addresses = Value("poison", ADDRESS, LEAF_SIZE)
+    for k in range(LEAF_SIZE):  # scalar addresses, since taking them out of a vector is slow
+        row = shape_row(form, rows, first + (smaller(k, count - 1) if k else 0))
+        addresses = emit(f"insertelement {addresses}, {row.address}, i32 {k}", ADDRESS, LEAF_SIZE)
+    return unpack(form, Pointer(addresses, F32).words(word_count(form)))
+
+
+def _leaf_crossings(form: Form, part: Any, query: Any) -> Any:
+    shape, ray = read_leaf(form, part.rows, query.first, query.count), Ray(query.origin, query.heading)
     if query.t_min == 0.0:
         return first_crossing(shape, ray, query.stretch, query.t * _JUST_OVER)
+    rows = query.first + min(lane_numbers(LEAF_SIZE), query.count - 1)
     ties_count = precedes(query.after_placement, query.after_primitive, query.base + part.placement, rows)
     return next_crossing(shape, ray, query.stretch, query.t_min, query.t, ties_count)
 
 
 def test_leaf(first: Pointer, second: Pointer, form: Form) -> bool:
-    """Returns whether the search is over."""
+    """Returns whether the search is over. Whether there is a hit is too hard to predict to branch on."""
     part, query = first.cast(PART)[0], second.cast(QUERY)[0]
-    t = spread(_leaf_lanes(form, part, query), 8)
-    hits, found = bits(~((t > query.t) | (t == math.inf))) & (1 << query.count) - 1, False
-    while hits:
-        k = lowest_bit(hits)
-        hits &= hits - 1
-        if math.isnan(lane(t, k)):
-            query.faults[fault_number(form)] = 1
-        found |= offer(query, lane(t, k), query.base + part.placement, query.first + k)
+    t = spread(_leaf_crossings(form, part, query), LEAF_SIZE)
+    if bits(math.isnan(t)):
+        query.faults[fault_number(form)] = 1
+    least = min(math.inf, t)
+    for step in (4, 2, 1):
+        least = min(least, shuffle(least, tuple(k ^ step for k in range(LEAF_SIZE))))
+    best = query.t, query.placement, query.primitive
+    new = lane(least, 0), query.base + part.placement, query.first + lowest_bit(bits(t == least) | 1 << LEAF_SIZE)
+    found = (new[0] < best[0]) | (new[0] == best[0]) & (new[0] < math.inf) & precedes(*new[1:], *best[1:])
+    kept = [old ^ (old ^ value) & -i32(found) for old, value in zip(best[1:], new[1:], strict=True)]
+    query.t, query.placement, query.primitive = min(best[0], new[0]), *kept
     return found & (query.any_hit != 0)
 
 
@@ -92,17 +106,25 @@ def _trace_span(
     span: Span, rays: Any, fault: Pointer, shape: Any, frame: Any, number: int, row: int, search: Search
 ) -> None:
     ray = rays[span].ray
-    origin, direction, stretch, best = ray.origin, ray.direction, 1.0, ray.t
+    origin, direction, stretch = ray.origin, ray.direction, 1.0
     if frame is not None:
         origin, direction = times(frame[1], origin - frame[0]), times(frame[1], direction)
         stretch = length(direction)
         direction = direction * (1.0 / stretch)
+    try_shape(ray, shape, Ray(origin, direction), stretch, number, row, fault, search)
+
+
+def try_shape(
+    ray: Any, shape: Any, heading: Ray, stretch: Any, number: int, row: int, fault: Pointer, search: Search
+) -> None:
+    """Update the columns of `ray`, which is `heading` in the shape's frame, if it crosses that placement's row."""
+    best = ray.t
     if search is Search.NEXT:
         ties_count = precedes(ray.after_placement, ray.after_primitive, number, row)
-        t = next_crossing(shape, Ray(origin, direction), stretch, ray.t_min, best, ties_count)
+        t = next_crossing(shape, heading, stretch, ray.t_min, best, ties_count)
         wins = (t < best) | (t == best) & precedes(number, row, ray.placement, ray.primitive)
     else:
-        t = first_crossing(shape, Ray(origin, direction), stretch, best)
+        t = first_crossing(shape, heading, stretch, best)
         wins = t < best
     if math.isnan(t) & (best > 0.0):
         fault[0] = 1

@@ -61,6 +61,14 @@ def node_at(nodes: Pointer, link: int) -> Pointer:
     return (nodes.cast(NODE) + link).cast(nodes.element)
 
 
+def children_met(node: Pointer, slabs: Any, t_min: float, reach: float) -> tuple[Any, Any]:
+    """Which of a node's boxes the ray meets, and where it enters each."""
+    x, y, z = [node.vector(s.near_side, 8) * s.inverse + s.entering for s in slabs]
+    near = max(max(t_min, x), max(y, z))
+    x, y, z = [node.vector(s.near_side ^ 8, 8) * s.inverse + s.leaving for s in slabs]
+    return near <= min(min(reach, x), min(y, z)), near
+
+
 def traverse(nodes: Pointer, slabs: tuple[Slab, ...], query: Any, visit: Callable[[int], Any], warm: Any) -> bool:
     """Call `visit(leaf)` for the leaves that the ray meets before `query.t`. It returns whether to stop.
 
@@ -71,10 +79,7 @@ def traverse(nodes: Pointer, slabs: tuple[Slab, ...], query: Any, visit: Callabl
     while True:
         if link >= 0:
             node = node_at(nodes, link)
-            x, y, z = [node.vector(s.near_side, 8) * s.inverse + s.entering for s in slabs]
-            near = max(max(t_min, x), max(y, z))
-            x, y, z = [node.vector(s.near_side ^ 8, 8) * s.inverse + s.leaving for s in slabs]
-            met = near <= min(min(reach, x), min(y, z))
+            met, near = children_met(node, slabs, t_min, reach)
             children, hits = (node + LINKS).cast(I32), bits(met)
             if hits:
                 if hits & hits - 1 == 0:
@@ -82,7 +87,7 @@ def traverse(nodes: Pointer, slabs: tuple[Slab, ...], query: Any, visit: Callabl
                     continue
                 # Floats that are not negative sort as ints do, and the lane rides in the lowest bits.
                 keys = where(met, bits_as_int(near) & 0x7FFFFFF8 | lane_numbers(8), -1)
-                keys = _descending(keys)
+                keys = sort_keys(keys, descending=True)
                 entries[top], waiting[top] = keys, permute(children.vector(0, 8), keys & 7)
                 top += count_bits(hits) - 1
                 link = waiting[top]
@@ -102,11 +107,11 @@ def traverse(nodes: Pointer, slabs: tuple[Slab, ...], query: Any, visit: Callabl
 
 
 @staged
-def _descending(keys: Any) -> Any:
+def sort_keys(keys: Any, descending: bool) -> Any:
     for partners in _SORTING_NETWORK:
         other = shuffle(keys, partners)
         larger, smaller = where(keys > other, keys, other), where(keys < other, keys, other)
-        keys = shuffle(larger, tuple(k if partners[k] >= k else k + 8 for k in range(8)), smaller)
+        keys = shuffle(larger, tuple(k if (partners[k] >= k) == descending else k + 8 for k in range(8)), smaller)
     return keys
 
 

@@ -21,7 +21,7 @@ from hittable.tracing.layouts import MESH, NODE_WORDS, PACK_WORDS, QUERY, TREE
 from hittable.tracing.splitting import BOX
 from hittable.tracing.traversal import node_at, offer, slabs_of, traverse
 
-PACK = layout(words=("f4", PACK_WORDS))
+_PACK = layout(words=("f4", PACK_WORDS))
 LAYING = layout(
     mesh=pointer_to(MESH), out=pointer_to(F32), leaves=pointer_to(I32), order=pointer_to(I32), start="i4", end="i4"
 )
@@ -74,43 +74,48 @@ def projected(pack: Pointer, ray: Sheared) -> tuple[list[Vec3], list[Vec3], tupl
     return corners, seen, (side(b, c), side(c, a), side(a, b))
 
 
-def _test(pack: Pointer, ray: Sheared, query: Any) -> bool:
-    corners, (a, b, c), (u, v, w) = projected(pack, ray)
-    inside = (min(u, v, w) >= 0.0) ^ (max(u, v, w) <= 0.0)
-    if not bits(inside):
-        return False
+def pack_at(packs: Pointer, leaf: int) -> Pointer:
+    return (packs.cast(_PACK) + leaf).cast(F32)
+
+
+def passed_through(pack: Pointer, ray: Sheared) -> Any:
+    """A bit for each triangle that the ray's line meets."""
+    u, v, w = projected(pack, ray)[2]
+    return bits((min(u, v, w) >= 0.0) ^ (max(u, v, w) <= 0.0))
+
+
+def offer_crossings(pack: Pointer, ray: Sheared, passed: int, query: Any, placement: int) -> bool:
+    corners, (a, b, c), _ = projected(pack, ray)
     # The plane gives t to within the rounding of the corners, which u, v and w do not for a thin triangle.
     normal = accurate_cross(corners[1] - corners[0], corners[2] - corners[0])
     t = dot(corners[0] - ray.origin, normal) / dot(ray.direction, normal)
     first, second, third = a.z * ray.inverse_z, b.z * ray.inverse_z, c.z * ray.inverse_z
     t = min(max(t, min(first, second, third)), max(first, second, third))
-    hits, found = bits(inside & (t >= query.t_min) & (t <= query.t)), False
+    hits, found = passed & bits((t >= query.t_min) & (t <= query.t)), False
     while hits:
         k = lowest_bit(hits)
         hits &= hits - 1
-        found |= offer(query, lane(t, k), query.base, pack.cast(I32)[72 + k])
+        found |= offer(query, lane(t, k), placement, pack.cast(I32)[72 + k])
     return found
-
-
-def walk_prepared(tree: Any, query: Any, slabs: Any, ray: Sheared, any_hit: Any) -> bool:
-    nodes, packs = tree.nodes, tree.packs.cast(PACK)
-
-    def visit(leaf: int) -> Any:
-        return _test((packs + leaf).cast(F32), ray, query) & any_hit
-
-    def warm(link: int) -> None:
-        child = where(link >= 0, node_at(nodes, link), (packs + ~link).cast(F32))
-        for line in range(0, NODE_WORDS, 16):
-            child.prefetch(line)
-
-    return traverse(nodes, slabs, query, visit, warm)
 
 
 def walk(first: Pointer, second: Pointer) -> bool:
     """Trace a query through a tree of triangles. Returns whether the search is over."""
     tree, query = first.cast(TREE)[0], second.cast(QUERY)[0]
-    origin, direction = query.origin, query.direction
-    return walk_prepared(tree, query, slabs_of(origin, direction), sheared(origin, direction), query.any_hit != 0)
+    nodes, packs, ray = tree.nodes, tree.packs, sheared(query.origin, query.direction)
+
+    def visit(leaf: int) -> Any:
+        passed = passed_through(pack_at(packs, leaf), ray)
+        return passed != 0 and offer_crossings(pack_at(packs, leaf), ray, passed, query, query.base) & (
+            query.any_hit != 0
+        )
+
+    def warm(link: int) -> None:
+        child = where(link >= 0, node_at(nodes, link), pack_at(packs, ~link))
+        for line in range(0, NODE_WORDS, 16):
+            child.prefetch(line)
+
+    return traverse(nodes, slabs_of(query.origin, query.direction), query, visit, warm)
 
 
 def write_boxes(arguments: Pointer, _: Pointer) -> None:
@@ -131,7 +136,7 @@ def write_packs(arguments: Pointer, _: Pointer) -> None:
     job = arguments.cast(LAYING)[0]
     mesh = job.mesh[0]
     for number in range(job.start, job.end):
-        leaf, pack = job.leaves[number], (job.out.cast(PACK) + number).cast(F32)
+        leaf, pack = job.leaves[number], pack_at(job.out, number)
         used = lane_numbers(8) <= leaf & 7
         numbers = job.order[(leaf >> 3) + where(used, lane_numbers(8), 0)]
         face = mesh.faces[numbers]

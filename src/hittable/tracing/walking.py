@@ -5,10 +5,9 @@ from typing import Any
 
 from hittable.compiler.columns import Span, each
 from hittable.compiler.dtypes import I32
-from hittable.compiler.lanes import active_bits, lowest_bit, width
+from hittable.compiler.lanes import active_bits, lowest_bit
 from hittable.compiler.memory import VECTOR, Pointer, layout, local, pointer, pointer_to, spill
 from hittable.kernel import Vec3, length
-from hittable.tracing import triangles
 from hittable.tracing.layouts import INSTANCE, LAST, MISS, PART, QUERY, TREE
 from hittable.tracing.rays import Search, ray_set, times
 from hittable.tracing.traversal import slabs_of, traverse
@@ -17,7 +16,7 @@ ROOT = layout(instance=INSTANCE, low=VECTOR, high=VECTOR, faults=pointer_to(I32)
 
 
 class Walk(enum.Enum):
-    """What a tree is. The commonest walks are inlined at the root."""
+    """What a tree is. The first two have their own, faster walk at the root."""
 
     TRIANGLES = enum.auto()
     PARTS = enum.auto()
@@ -33,7 +32,10 @@ def part_of(tree: Any, leaf: int, query: Any) -> Any:
     return part[0]
 
 
-def _walk_prepared(tree: Any, query: Any, slabs: Any) -> bool:
+def walk(first: Pointer, second: Pointer) -> bool:
+    """Trace a query through a tree of parts. Returns whether the search is over."""
+    tree, query = first.cast(TREE)[0], second.cast(QUERY)[0]
+
     def visit(leaf: int) -> Any:
         part = part_of(tree, leaf, query)
         return part.test.call(part, query) != 0
@@ -41,13 +43,8 @@ def _walk_prepared(tree: Any, query: Any, slabs: Any) -> bool:
     for k in range(tree.unbounded_count):
         if visit(tree.loose[k]):
             return True
+    slabs = slabs_of(query.origin, query.direction)
     return not tree.nodes.is_null() and traverse(tree.nodes, slabs, query, visit, lambda _: None)
-
-
-def walk(first: Pointer, second: Pointer) -> bool:
-    """Trace a query through a tree of parts. Returns whether the search is over."""
-    query = second.cast(QUERY)[0]
-    return _walk_prepared(first.cast(TREE)[0], query, slabs_of(query.origin, query.direction))
 
 
 def aim(query: Any, origin: Vec3, direction: Vec3) -> None:
@@ -72,50 +69,44 @@ def enter_instance(first: Pointer, second: Pointer, kernel_name: str) -> Any:
     return result
 
 
-def trace_tree(first: Pointer, second: Pointer, kind: Walk, search: Search) -> None:
-    count, rays = ray_set(second)
-    each(0, count[0], _trace_span, first.cast(ROOT)[0], rays, kind, search)
-
-
-def _trace_span(span: Span, root: Any, rays: Any, kind: Walk, search: Search) -> None:
-    """What can be worked out for all lanes at once is; then each ray that meets the tree's box walks alone."""
-    ray, instance = rays[span].ray, root.instance
+def entering(root: Any, ray: Any) -> tuple[Vec3, Vec3, Any, bool]:
+    """The ray and its slabs in the root's frame, and whether it meets the root's box."""
+    instance = root.instance
     origin, direction = (
         times(instance.to_local, ray.origin - instance.position),
         times(instance.to_local, ray.direction),
     )
-    slabs, stretch = slabs_of(origin, direction), length(direction)
-    near, far = 0.0, ray.t
+    slabs, near, far = slabs_of(origin, direction), 0.0, ray.t
     for slab, low, high in zip(slabs, root.low, root.high, strict=True):
         near = max(near, min(low * slab.inverse, high * slab.inverse) + slab.entering)
         far = min(far, max(low * slab.inverse, high * slab.inverse) + slab.leaving)
-    if kind is Walk.TRIANGLES:
-        prepared: Any = triangles.sheared(origin, direction)
-    else:
-        prepared = origin, direction, direction * (1.0 / stretch), stretch
-    _walk_lanes(span.first, active_bits(near <= far), root, rays, spill((slabs, prepared)), kind, search)
+    return origin, direction, slabs, near <= far
 
 
-def _walk_lanes(first: int, lanes: int, root: Any, rays: Any, spilled: Any, kind: Walk, search: Search) -> None:
+def trace_each(first: Pointer, second: Pointer, search: Search) -> None:
+    """Hand each ray to a root that is not a plain tree."""
+    count, rays = ray_set(second)
+    each(0, count[0], _trace_span, first.cast(ROOT)[0], rays, search)
+
+
+def _trace_span(span: Span, root: Any, rays: Any, search: Search) -> None:
+    origin, direction, _, meets_box = entering(root, rays[span].ray)
+    _walk_lanes(span.first, active_bits(meets_box), root, rays, spill((origin, direction)), search)
+
+
+def _walk_lanes(first: int, lanes: int, root: Any, rays: Any, spilled: Any, search: Search) -> None:
     query, target = local(QUERY)[0], root.instance.target
     query.any_hit, query.faults, query.base = search is Search.ANY, root.faults, root.instance.placement
     while lanes:
-        k = lowest_bit(lanes) & width() - 1
+        k = lowest_bit(lanes)
         lanes &= lanes - 1
-        ray, (slabs, prepared) = rays[first + k].ray, spilled[k]
-        query.t = ray.t
-        query.placement, query.primitive = (MISS, 0) if search is Search.ANY else (ray.placement, ray.primitive)
+        ray = rays[first + k].ray
+        aim(query, *spilled[k])
+        query.t, query.placement, query.primitive = ray.t, ray.placement, ray.primitive
         cursor = (ray.t_min, ray.after_placement, ray.after_primitive) if search is Search.NEXT else (0.0, LAST, 0)
         query.t_min, query.after_placement, query.after_primitive = cursor
-        if kind is Walk.TRIANGLES:
-            triangles.walk_prepared(target[0], query, slabs, prepared, search is Search.ANY)
-        else:
-            query.origin, query.direction, query.heading, query.stretch = prepared
-            if kind is Walk.PARTS:
-                _walk_prepared(target[0], query, slabs)
-            else:
-                query.first, query.count = root.instance.row, 1
-                target[0].walk.call(target, pointer(query))
+        query.first, query.count = root.instance.row, 1
+        target[0].walk.call(target, pointer(query))
         if search is Search.ANY:
             ray.t = query.t if query.placement == MISS else -1.0
         else:

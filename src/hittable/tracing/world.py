@@ -11,7 +11,7 @@ from hittable.compiler.kernels import kernel
 from hittable.compiler.memory import address_of, allocate, allocated
 from hittable.geometry.hittable import Hittable
 from hittable.scene.contents import NONE, Flattener
-from hittable.tracing import insides, shape_tests, surfaces, walking
+from hittable.tracing import insides, interleaving, leaf_batches, shape_tests, surfaces, walking
 from hittable.tracing.bvh import BOX_PADDING
 from hittable.tracing.faults import Faults
 from hittable.tracing.layouts import CARVED, ENTRY_PER_ROW, MOVED, OVERRIDES, PLACEMENT
@@ -134,8 +134,13 @@ class World:
             (instance,), level = level.only_instance
         padding = np.abs(level.box).max() * BOX_PADDING
         root = instance, level.box[:3] - padding, level.box[3:] + padding, faults
-        stage = kernel("the tree walk", walking.trace_tree, level.walk, search)
-        program.add(stage, program.hold([root], walking.ROOT), offset)
+        if level.walk is walking.Walk.OTHER:
+            program.add(kernel("the tree walk", walking.trace_each, search), program.hold([root], walking.ROOT), offset)
+            return
+        testers = [(_batch_test(form, search), part, faults, instance[3]) for form, part in level.tested]
+        tables = program.hold(interleaving.MET_LAST, np.int32), program.hold(testers, leaf_batches.TESTER)
+        stage = kernel("the tree walk", interleaving.trace_tree, level.walk, search)
+        program.add(stage, program.hold([(root, *tables, len(testers))], interleaving.ROOT), offset)
 
     def add_describing(self, program: Program, needs: frozenset[str], offset: int = 0) -> None:
         """Add the stages that fill those columns of SURFACE."""
@@ -144,3 +149,9 @@ class World:
         for kind, form in enumerate(self.kinds):
             job = program.hold([(address_of(self.placements), self.faults.address, kind)], surfaces.DESCRIBING)
             program.add(kernel(form.title if form else "Mesh", surfaces.describe, form, needs), job, offset)
+
+
+def _batch_test(form: Form | None, search: Search) -> int:
+    if form is None:
+        return kernel("Instance", leaf_batches.enter_instances, search).address
+    return kernel(form.title, leaf_batches.test_shapes, form, search).address

@@ -1,0 +1,59 @@
+"""Testing the leaves that many rays have come to, a ray to each lane."""
+
+from typing import Any
+
+from hittable.compiler.columns import Columns, Span, each
+from hittable.compiler.dtypes import I32
+from hittable.compiler.forms import Form
+from hittable.compiler.lanes import where
+from hittable.compiler.memory import Pointer, layout, local, pointer_to
+from hittable.kernel import length
+from hittable.kernel.ray import Ray
+from hittable.tracing.faults import fault_number
+from hittable.tracing.layouts import HEADER_BYTES, LAST, MISS, PART, QUERY, RAY
+from hittable.tracing.rays import Search
+from hittable.tracing.shape_tests import read_shape, try_shape
+from hittable.tracing.walking import aim
+
+MOST_VISITS = 128
+
+TESTER = layout(test=pointer_to(), target=pointer_to(PART), faults=pointer_to(I32), base="i4")
+"""One of this file's kernels, and what it is given: a part of the root's tree, and that tree's first placement."""
+
+_VISIT = layout(ray=RAY, number="i4", first="i4", count="i4")
+_STRIDE = MOST_VISITS + 16
+BATCH_BYTES = HEADER_BYTES + _VISIT.itemsize * _STRIDE
+
+
+def batch_in(memory: Pointer) -> tuple[Pointer, Columns]:
+    """The count and the columns of the visits. A ray is in the tree's frame, and `number` says which it is."""
+    return memory.cast(I32), Columns(memory + HEADER_BYTES, _VISIT, _STRIDE)
+
+
+def test_shapes(first: Pointer, second: Pointer, form: Form, search: Search) -> None:
+    count, visits = batch_in(second)
+    each(0, count[0], _test_span, first.cast(TESTER)[0], visits, form, search)
+
+
+def _test_span(span: Span, tester: Any, visits: Columns, form: Form, search: Search) -> None:
+    visit, part = visits[span], tester.target[0]
+    rows, placement, fault = part.rows, tester.base + part.placement, tester.faults + fault_number(form)
+    stretch, row, end = length(visit.ray.direction), visit.first, visit.first + visit.count
+    heading = Ray(visit.ray.origin, visit.ray.direction * (1.0 / stretch))
+    while row < end:
+        try_shape(visit.ray, read_shape(form, rows, row), heading, stretch, placement, row, fault, search)
+        row += 1
+
+
+def enter_instances(first: Pointer, second: Pointer, search: Search) -> None:
+    tester, (count, visits), query = first.cast(TESTER)[0], batch_in(second), local(QUERY)[0]
+    query.any_hit, query.faults, query.base = search is Search.ANY, tester.faults, tester.base
+    for k in range(count[0]):
+        ray = visits[k].ray
+        aim(query, ray.origin, ray.direction)
+        cursor = (ray.t_min, ray.after_placement, ray.after_primitive) if search is Search.NEXT else (0.0, LAST, 0)
+        query.t_min, query.after_placement, query.after_primitive = cursor
+        query.t, query.placement, query.primitive, query.first = ray.t, ray.placement, ray.primitive, visits[k].first
+        tester.target[0].test.call(tester.target, query)
+        ray.t = where(query.placement == MISS, query.t, -1.0) if search is Search.ANY else query.t
+        ray.placement, ray.primitive = query.placement, query.primitive
