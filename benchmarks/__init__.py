@@ -1,0 +1,1 @@
+"""Speed, noise and memory, beside Mitsuba 3 and Embree. Run `python run.py benchmark [NAME ...]`."""

@@ -1,0 +1,96 @@
+"""Scenes, each built twice. The caller has chosen Mitsuba's variant."""
+
+from typing import Any, NamedTuple
+
+import mitsuba as mi
+import numpy as np
+
+import hittable as ht
+from benchmarks.meshes import rocks
+
+SIZE = 256
+
+
+class Pair(NamedTuple):
+    ours: ht.Scene
+    theirs: Any
+    bounces: int
+
+    def render_ours(self, samples, **settings):
+        settings |= {"size": (SIZE, SIZE), "bounces": self.bounces, "filter": "box", "progress": False}
+        return ht.render(self.ours, samples=samples, **settings).rgb
+
+    def render_theirs(self, samples, seed=0):
+        return np.array(mi.render(self.theirs, spp=samples, seed=seed))
+
+
+def rgb(color):
+    return {"type": "rgb", "value": [float(x) for x in color]}
+
+
+def pair(world, parts, position, look_at, fov, bounces, **lighting):
+    """Both renderers begin Russian roulette at the fifth bounce."""
+    film = {"type": "hdrfilm", "width": SIZE, "height": SIZE, "rfilter": {"type": "box"}}
+    pose = mi.ScalarTransform4f().look_at(position, look_at, [0, 1, 0])
+    theirs = {
+        "type": "scene",
+        "integrator": {"type": "path", "max_depth": bounces + 1, "rr_depth": 5},
+        "sensor": {"type": "perspective", "fov": fov, "to_world": pose, "film": film},
+    }
+    return Pair(
+        ht.Scene(world, ht.Camera(position, look_at, fov=fov), **lighting), mi.load_dict(theirs | parts), bounces
+    )
+
+
+def cornell_box(triangles=0):
+    """Mitsuba's own; with `triangles`, sixteen rocks stand in for the two blocks."""
+    parts = {name: part for name, part in mi.cornell_box().items() if name not in ("type", "integrator", "sensor")}
+    if triangles:
+        del parts["small-box"], parts["large-box"]
+    world = ht.Group()
+    for part in [part for part in parts.values() if "bsdf" in part]:
+        emission = part["emitter"]["radiance"]["value"] if "emitter" in part else 0
+        albedo, matrix = parts[part["bsdf"]["id"]]["reflectance"]["value"], np.array(part["to_world"].matrix)
+        u, v, _, center = matrix[:3].T
+        if part["type"] == "cube":
+            world.add(ht.Box((-1, -1, -1), (1, 1, 1), color=albedo).transformed(matrix))
+        else:
+            material = ht.Lambertian(albedo, emission=emission)
+            world.add(ht.Quad(center - u - v, 2 * u, 2 * v, material=material))
+    if triangles:
+        vertices, faces = rocks(triangles)
+        world.add(ht.Mesh(vertices, faces, color=parts["white"]["reflectance"]["value"]))
+        parts["rocks"] = their_mesh(vertices, faces, parts["white"])
+    return pair(world, parts, (0, 0, 3.9), (0, 0, 0), 39.3077, 7)
+
+
+def their_mesh(vertices, faces, bsdf):
+    properties = mi.Properties()
+    properties["bsdf"] = mi.load_dict(bsdf)
+    mesh = mi.Mesh("mesh", len(vertices), len(faces), props=properties)
+    arrays = mi.traverse(mesh)
+    arrays["vertex_positions"], arrays["faces"] = vertices.ravel(), faces.ravel().astype(np.uint32)
+    arrays.update()
+    return mesh
+
+
+def sphere_field():
+    """The centre, radius, colour and kind (diffuse, mirror or glass) of 488 spheres."""
+    random = np.random.default_rng(0)
+    places = [((0, -1000, 0), 1000, 0), ((-4, 1, 0), 1, 0), ((4, 1, 0), 1, 1), ((0, 1, 0), 1, 2)]
+    for x, z in np.mgrid[-11:11, -11:11].reshape(2, -1).T + 0.9 * random.random((484, 2)):
+        places.append(((float(x), 0.2, float(z)), 0.2, random.choice(3, p=(0.8, 0.15, 0.05))))
+    return [(center, radius, random.uniform(0.1, 0.9, 3), kind) for center, radius, kind in places]
+
+
+def spheres():
+    world, parts = ht.Group(), {"sky": {"type": "constant"}}
+    for k, (center, radius, color, kind) in enumerate(sphere_field()):
+        material, bsdf = (
+            (ht.Lambertian(color), {"type": "diffuse", "reflectance": rgb(color)}),
+            (ht.Metal(color), {"type": "conductor", "specular_reflectance": rgb(color)}),
+            (ht.Dielectric(1.5), {"type": "dielectric", "int_ior": 1.5, "ext_ior": 1.0}),
+        )[kind]
+        world.add(ht.Sphere(center, radius, material=material))
+        parts[f"sphere{k}"] = {"type": "sphere", "center": center, "radius": radius, "bsdf": bsdf}
+    return pair(world, parts, (13, 2, 3), (0, 0, 0), 20, 50, background=1)
