@@ -15,14 +15,23 @@ if TYPE_CHECKING:
     from hittable.formats.load import load
     from hittable.geometry.group import Group
     from hittable.geometry.hittable import Hittable
+    from hittable.geometry.implicit import Implicit
     from hittable.geometry.instance import Instance
     from hittable.geometry.mesh import Mesh
     from hittable.geometry.shape import Shape
     from hittable.geometry.shapes.box import Box
+    from hittable.geometry.shapes.capsule import Capsule
+    from hittable.geometry.shapes.cone import Cone
+    from hittable.geometry.shapes.cylinder import Cylinder
+    from hittable.geometry.shapes.disk import Disk
     from hittable.geometry.shapes.plane import Plane
     from hittable.geometry.shapes.quad import Quad
     from hittable.geometry.shapes.sphere import Sphere
+    from hittable.geometry.shapes.torus import Torus
     from hittable.geometry.shapes.triangle import Triangle
+    from hittable.geometry.solids.difference import Difference
+    from hittable.geometry.solids.intersection import Intersection
+    from hittable.geometry.solids.union import Union
     from hittable.images.image import Image
     from hittable.kernel.ray import Ray
     from hittable.kernel.scatter import Scatter
@@ -42,15 +51,22 @@ __all__ = [
     "BaseCamera",
     "Box",
     "Camera",
+    "Capsule",
     "Color",
+    "Cone",
+    "Cylinder",
     "Dielectric",
+    "Difference",
+    "Disk",
     "Emissive",
     "Group",
     "Hittable",
     "HittableError",
     "HittableWarning",
     "Image",
+    "Implicit",
     "Instance",
+    "Intersection",
     "Lambertian",
     "Material",
     "Mesh",
@@ -68,7 +84,9 @@ __all__ = [
     "Sky",
     "Sphere",
     "Table",
+    "Torus",
     "Triangle",
+    "Union",
     "Vector",
     "derived",
     "load",
@@ -82,15 +100,22 @@ _MODULES = {
     "BaseCamera": "cameras.base_camera",
     "Box": "geometry.shapes.box",
     "Camera": "cameras.camera",
+    "Capsule": "geometry.shapes.capsule",
     "Color": "fields.kinds",
+    "Cone": "geometry.shapes.cone",
+    "Cylinder": "geometry.shapes.cylinder",
     "Dielectric": "materials.dielectric",
+    "Difference": "geometry.solids.difference",
+    "Disk": "geometry.shapes.disk",
     "Emissive": "materials.emissive",
     "Group": "geometry.group",
     "Hittable": "geometry.hittable",
     "HittableError": "errors",
     "HittableWarning": "errors",
     "Image": "images.image",
+    "Implicit": "geometry.implicit",
     "Instance": "geometry.instance",
+    "Intersection": "geometry.solids.intersection",
     "Lambertian": "materials.lambertian",
     "Material": "materials.material",
     "Mesh": "geometry.mesh",
@@ -108,7 +133,9 @@ _MODULES = {
     "Sky": "lights.sky",
     "Sphere": "geometry.shapes.sphere",
     "Table": "fields.table",
+    "Torus": "geometry.shapes.torus",
     "Triangle": "geometry.shapes.triangle",
+    "Union": "geometry.solids.union",
     "Vector": "fields.kinds",
     "derived": "fields.derived",
     "load": "formats.load",
