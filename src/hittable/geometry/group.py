@@ -10,8 +10,10 @@ from hittable.fields.wording import brief, call, near_miss
 from hittable.geometry.composite import Composite
 from hittable.geometry.hittable import Hittable, checked_hittable
 from hittable.geometry.keywords import checked_material, checked_name
+from hittable.geometry.passage import Interior, Passage, united
 from hittable.geometry.reach import Leaf
 from hittable.geometry.transform import Matrix
+from hittable.kernel import Vec3
 from hittable.kernel.hit import Hit
 from hittable.kernel.ray import Ray
 from hittable.materials.material import Material
@@ -88,6 +90,12 @@ class Group(Composite):
             if hit := member._hit(ray, t_min, t_max):
                 closest, t_max = hit, hit.t
         return closest and self._dressed(closest)
+
+    def _passage(self, ray: Ray, start: float) -> Passage:
+        return self._dressed_passage(united([member._passage(ray, start) for member in self._members]))
+
+    def _interior_at(self, point: Vec3) -> Interior | None:
+        return self._interior_of_any(point)
 
     def _leaves(self, matrix: Matrix) -> Iterator[tuple[Leaf, Matrix]]:
         for member in self._members:

@@ -10,6 +10,7 @@ from hittable.fields.convert import argument
 from hittable.fields.kinds import Kind
 from hittable.fields.wording import brief
 from hittable.geometry import transform
+from hittable.geometry.passage import Interior, Passage
 from hittable.geometry.reach import BOX_DIRECTIONS, Bounds, Leaf, bounds_from, reach_of
 from hittable.geometry.transform import IDENTITY, Matrix
 from hittable.geometry.tree import tree
@@ -20,12 +21,16 @@ from hittable.materials.material import Material
 
 if TYPE_CHECKING:
     from hittable.geometry.instance import Instance
+    from hittable.geometry.solids.difference import Difference
+    from hittable.geometry.solids.intersection import Intersection
+    from hittable.geometry.solids.union import Union
 
 
 class Hittable:
-    """A shape, a mesh, or a group or instance of other hittables. To add a kind of your own, subclass `Shape`.
+    """A shape, a mesh, or something made of other hittables. To add a kind of your own, subclass `Shape`.
 
     The methods that move, name or dress a hittable return a new one, which shares the geometry of the original.
+    Solids combine with `|`, `&` and `-`.
     """
 
     name: str | None = None
@@ -82,6 +87,15 @@ class Hittable:
         to_origin = transform.translation(-0.5 * (low + high))
         return self.transformed(transform.translation(center) @ transform.scaling(min(factors)) @ to_origin)
 
+    def clipped(self, point: Any, normal: Any) -> "Hittable":
+        """Cut away on the side of a plane that `normal` points to.
+
+        Each solid that the plane cuts gets a cap of its own material. Open meshes and shapes are just cut.
+        """
+        from hittable.geometry.solids.clipped import Clipped  # a subclass, so it cannot be imported first
+
+        return Clipped(self, point, normal)
+
     def named(self, name: str) -> "Hittable":
         """Under a name. All that is in it then counts as one object."""
         return self._instance(name=name)
@@ -90,12 +104,35 @@ class Hittable:
         """With one material in place of all those in it."""
         return self._instance(material=given_material(material), override=True)
 
+    def __or__(self, other: "Hittable") -> "Union":
+        from hittable.geometry.solids.union import Union
+
+        return Union._of_pair(self, other) if isinstance(other, Hittable) else NotImplemented
+
+    def __and__(self, other: "Hittable") -> "Intersection":
+        from hittable.geometry.solids.intersection import Intersection
+
+        return Intersection._of_pair(self, other) if isinstance(other, Hittable) else NotImplemented
+
+    def __sub__(self, other: "Hittable") -> "Difference":
+        from hittable.geometry.solids.difference import Difference
+
+        return Difference._of_pair(self, other) if isinstance(other, Hittable) else NotImplemented
+
     def __repr__(self) -> str:
         return tree(self)
 
     @abstractmethod
     def _hit(self, ray: Ray, t_min: float, t_max: float) -> Hit | None:
         """`hit`, for a ray that is known to be traceable."""
+
+    @abstractmethod
+    def _passage(self, ray: Ray, start: float) -> Passage:
+        """Where a traceable ray is inside it, from `start` on. It must be a solid throughout."""
+
+    @abstractmethod
+    def _interior_at(self, point: Vec3) -> Interior | None:
+        """A solid shape or mesh that fills it at the point, if any does."""
 
     @abstractmethod
     def _leaves(self, matrix: Matrix) -> Iterator[tuple[Leaf, Matrix]]:
@@ -107,6 +144,11 @@ class Hittable:
 
     def _children(self) -> Sequence["Hittable"]:
         return ()
+
+    def _contains(self, point: Any) -> bool:
+        """Whether the point is in one of its solids, in plain Python."""
+        point = Vec3(*map(float, point))
+        return all(map(math.isfinite, point)) and self._interior_at(point) is not None
 
     def _finite_reach(self, directions: Sequence[Vec3]) -> list[float]:
         """For each direction, the greatest dot product with a point of the bounded parts; -inf without any."""

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -12,6 +13,7 @@ from hittable.fields.wording import call
 from hittable.geometry.composite import Composite
 from hittable.geometry.hittable import Hittable, checked_hittable, is_traceable
 from hittable.geometry.keywords import checked_material, checked_name
+from hittable.geometry.passage import Boundary, Interior, Passage, slack_of
 from hittable.geometry.reach import Leaf
 from hittable.geometry.surface import normalized, unit_across
 from hittable.geometry.transform import IDENTITY, Matrix, checked, describe, inverse
@@ -66,12 +68,35 @@ class Instance(Composite, Immutable):
         return inverse(self.transform)
 
     def _hit(self, ray: Ray, t_min: float, t_max: float) -> Hit | None:
-        forward, backward = self.transform[:3, :3], self._inverse[:3, :3]
-        # The direction is not normalised, so t means the same on both sides.
-        local_ray = Ray(_times(backward, ray.origin - self.transform[:3, 3].tolist()), _times(backward, ray.direction))
+        local_ray = self._local_ray(ray)
         hit = self.child._hit(local_ray, t_min, t_max) if is_traceable(local_ray) else None
-        if hit is None:
-            return None
+        return hit and self._placed(hit, ray)
+
+    def _passage(self, ray: Ray, start: float) -> Passage:
+        local_ray = self._local_ray(ray)
+        if not is_traceable(local_ray):
+            return Passage(False, [])
+        starts_inside, local_boundaries = self.child._passage(local_ray, start)
+        boundaries, magnitude = [], math.hypot(*self.transform[:3, 3])
+        for local_hit, slack, subtracted in local_boundaries:
+            hit = self._placed(local_hit, ray)
+            slack = max(slack, slack_of(ray, hit.t, hit.geometric_normal, magnitude))
+            boundaries.append(Boundary(hit, slack, subtracted))
+        return Passage(starts_inside, boundaries)
+
+    def _interior_at(self, point: Vec3) -> Interior | None:
+        interior = self.child._interior_at(self._local_point(point))
+        return interior and self._dressed(interior)
+
+    def _local_point(self, point: Vec3) -> Vec3:
+        return _times(self._inverse[:3, :3], point - self.transform[:3, 3].tolist())
+
+    def _local_ray(self, ray: Ray) -> Ray:
+        # The direction is not normalised, so t means the same on both sides.
+        return Ray(self._local_point(ray.origin), _times(self._inverse[:3, :3], ray.direction))
+
+    def _placed(self, hit: Hit, ray: Ray) -> Hit:
+        forward, backward = self.transform[:3, :3], self._inverse[:3, :3]
         normal = normalized(_times(backward.T, hit.normal))
         tangent = unit_across(normal, _times(forward, hit.tangent))
         bitangent = cross(normal, tangent)

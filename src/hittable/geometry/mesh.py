@@ -1,6 +1,7 @@
 """Triangles that share their vertices."""
 
 import functools
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,13 +10,15 @@ from numpy.typing import NDArray
 
 from hittable.fields.immutable import Immutable
 from hittable.fields.wording import call
+from hittable.geometry.closure import is_closed
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.keywords import checked_material, checked_name
 from hittable.geometry.mesh_arrays import checked_attribute, checked_faces, checked_normals, checked_vertices
+from hittable.geometry.passage import Boundary, Interior, Passage, passage_among, slack_of
 from hittable.geometry.reach import EMPTY, Bounds, Leaf
 from hittable.geometry.surface import surface_hit
 from hittable.geometry.transform import Matrix
-from hittable.geometry.watertight import nearest_crossing
+from hittable.geometry.watertight import Crossing, crossings, face_around
 from hittable.kernel import Vec3, cross
 from hittable.kernel.hit import Hit
 from hittable.kernel.ray import Ray
@@ -26,6 +29,8 @@ _ARRAYS = ("vertices", "faces", "normals", "uvs", "uvs2", "tangents", "colors")
 
 class Mesh(Hittable, Immutable):
     """Triangles that share vertices. No ray slips between two that share an edge; one of no area is never hit.
+
+    A closed mesh is a solid, which holds the points that it winds round.
 
     The arrays are copied, and are read-only from then on.
 
@@ -97,6 +102,11 @@ class Mesh(Hittable, Immutable):
         columns = self._used_vertices.T
         return Vec3(*(float(column.min()) for column in columns)), Vec3(*(float(column.max()) for column in columns))
 
+    @functools.cached_property
+    def _is_closed(self) -> bool:
+        low, high = self._bounds
+        return not len(self.faces) or is_closed(self.vertices, self.faces, max(high - low))
+
     def _reach(self, direction: Vec3) -> float:
         return float((self._used_vertices @ np.array(direction)).max())
 
@@ -107,10 +117,31 @@ class Mesh(Hittable, Immutable):
         return call(type(self).__name__, [(name, getattr(self, name)) for name in (*_ARRAYS, "material", "name")])
 
     def _hit(self, ray: Ray, t_min: float, t_max: float) -> Hit | None:
-        crossing = nearest_crossing(self.vertices, self.faces, ray, t_min, t_max)
-        if crossing is None:
+        for crossing in crossings(self.vertices, self.faces, ray):
+            if t_min < crossing.t < t_max:
+                return self._hit_at(crossing, ray)
+        return None
+
+    def _passage(self, ray: Ray, start: float) -> Passage:
+        # Vertices that came as float32 are no better than that at lying in another solid's face.
+        coarseness = 2.0**24 if self.vertices.dtype == np.float32 else 1.0
+        boundaries = []
+        for crossing in crossings(self.vertices, self.faces, ray):
+            if crossing.t > start:
+                hit, corners = self._hit_at(crossing, ray), self.vertices[self.faces[crossing.face]]
+                magnitude = coarseness * math.hypot(*abs(corners).max(axis=0))
+                boundaries.append(Boundary(hit, crossing.slack + slack_of(ray, hit.t, hit.geometric_normal, magnitude)))
+        return passage_among(boundaries, self._contains, ray, start, bounded=True)
+
+    def _interior_at(self, point: Vec3) -> Interior | None:
+        low, high = self._bounds
+        if min(*(point - low), *(high - point)) < 0 or not self._is_closed:
             return None
-        t, face, weights = crossing
+        face = face_around(self.vertices, self.faces, point)
+        return None if face is None else Interior(self, self.material and self.material._row(face), face, point)
+
+    def _hit_at(self, crossing: Crossing, ray: Ray) -> Hit:
+        t, face, weights, _ = crossing
         corners = self.faces[face]
 
         def blend(attribute: NDArray[np.float32]) -> Any:

@@ -13,6 +13,7 @@ from hittable.errors import InvalidValueError
 from hittable.fields.plugin import Plugin, provides
 from hittable.geometry.hittable import Hittable, given_material
 from hittable.geometry.keywords import checked_material, checked_name
+from hittable.geometry.passage import Boundary, Interior, Passage, passage_among, slack_of, united
 from hittable.geometry.reach import BOX_DIRECTIONS, EMPTY, Bounds, Leaf, bounds_from, box_reach
 from hittable.geometry.surface import surface_hit
 from hittable.geometry.transform import Matrix
@@ -46,6 +47,9 @@ class Shape(Hittable, Plugin):
 
     # How many times a simple shape's rounding error its hits may be off by.
     _uncertainty: ClassVar[float] = 1.0
+
+    # What a message says of a row that `_solid_rows` rules out.
+    _when_not_solid: ClassVar[str] = "has no inside"
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -122,27 +126,54 @@ class Shape(Hittable, Plugin):
         boxes = _row_boxes(self)
         return float(box_reach(boxes[:, :3], boxes[:, 3:], direction).max())
 
-    def _hit(self, ray: Ray, t_min: float, t_max: float) -> Hit | None:
-        nearest: Any = None
+    def _solid_rows(self) -> Any:
+        """Whether it is a solid: a bool, or an array of one for each row."""
+        return provides(type(self), "contains")
+
+    def _singles(self) -> Iterator[tuple[int, Any]]:
         for row in range(1 if self._rows is None else self._rows):
-            single = self._row(row)
+            yield row, self._row(row)
+
+    def _hit(self, ray: Ray, t_min: float, t_max: float) -> Hit | None:
+        nearest = None
+        for row, single in self._singles():
             t = _next_crossing(single, ray, t_min, t_max)
             if t < t_max:
-                t_max, nearest, primitive = t, single, row
-        if nearest is None:
-            return None
-        point = ray.at(t_max)
-        u, v = nearest.uv_at(point) if provides(type(self), "uv_at") else (0.0, 0.0)
+                t_max, nearest = t, (row, single)
+        return nearest and self._hit_at(*nearest, ray, t_max)
+
+    def _passage(self, ray: Ray, start: float) -> Passage:
+        passages = []
+        for row, single in self._singles():
+            low, high = single.bounds()
+            sides = [abs(side) for side in (*low, *high) if math.isfinite(side)]
+            crossings, t = [], start
+            while (t := _next_crossing(single, ray, t, math.inf)) < math.inf:
+                hit = self._hit_at(row, single, ray, t)
+                crossings.append(Boundary(hit, slack_of(ray, t, hit.geometric_normal, max(sides, default=0.0))))
+            passages.append(passage_among(crossings, single.contains, ray, start, bounded=len(sides) == 6))
+        return united(passages)
+
+    def _interior_at(self, point: Vec3) -> Interior | None:
+        if provides(type(self), "contains"):
+            for row, single in self._singles():
+                if single.contains(point) and single._solid_rows():
+                    return Interior(self, single.material, row, point)
+        return None
+
+    def _hit_at(self, row: int, single: Any, ray: Ray, t: float) -> Hit:
+        point = ray.at(t)
+        u, v = single.uv_at(point) if provides(type(self), "uv_at") else (0.0, 0.0)
         return surface_hit(
             ray,
-            t_max,
-            Vec3(*nearest.normal_at(point)),
-            tangent=Vec3(*nearest.tangent_at(point)) if provides(type(self), "tangent_at") else None,
+            t,
+            Vec3(*single.normal_at(point)),
+            tangent=Vec3(*single.tangent_at(point)) if provides(type(self), "tangent_at") else None,
             uv=(u, v),
             uv2=(u, v),
             shape=self,
-            material=nearest.material,
-            primitive=primitive,
+            material=single.material,
+            primitive=row,
         )
 
 

@@ -1,25 +1,61 @@
 """One ray against many triangles, in NumPy."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hittable.geometry.passage import ROUNDING
+from hittable.kernel import Vec3
 from hittable.kernel.ray import Ray
+
+# Directions that no grid of vertices lines up with.
+_PROBES = ((1.0, 0.6180339887, 0.4142135624), (-0.3027756377, 1.0, 0.7320508076), (0.2360679775, -0.6457513111, 1.0))
 
 
 class Crossing(NamedTuple):
-    """Where a ray meets a face, with the barycentric weights of that face's three vertices."""
+    """Where a ray meets a face, with the barycentric weights of that face's three vertices and the error in t."""
 
     t: float
     face: int
     weights: NDArray[np.float64]
+    slack: float
 
 
-def nearest_crossing(
-    vertices: NDArray[Any], faces: NDArray[np.int32], ray: Ray, t_min: float, t_max: float
-) -> Crossing | None:
-    """The nearest face with `t_min < t < t_max`, by the watertight test of Woop, Benthin and Wald.
+class _Pierced(NamedTuple):
+    t: NDArray[np.float64]
+    faces: NDArray[np.intp]
+    weights: NDArray[np.float64]
+    slack: NDArray[np.float64]
+    turns: NDArray[np.float64]
+
+
+def crossings(vertices: NDArray[Any], faces: NDArray[np.int32], ray: Ray) -> list[Crossing]:
+    """The crossings along the ray's whole line, in order. Of faces that meet where it crosses, one counts."""
+    pierced = _pierce(vertices, faces, ray)
+    a, b, c = vertices[faces[pierced.faces].T].astype(np.float64)
+    candidates = np.flatnonzero(np.cross(b - a, c - a).any(axis=1) & np.isfinite(pierced.t))
+    found: list[Crossing] = []
+    for k in candidates[np.argsort(pierced.t[candidates], kind="stable")]:
+        crossing = Crossing(float(pierced.t[k]), int(pierced.faces[k]), pierced.weights[k], float(pierced.slack[k]))
+        if not found or crossing.t - found[-1].t > crossing.slack + found[-1].slack:
+            found.append(crossing)
+    return found
+
+
+def face_around(vertices: NDArray[Any], faces: NDArray[np.int32], point: Vec3) -> int | None:
+    """If a closed mesh winds round the point, a face that can be seen from it."""
+    for direction in _PROBES:
+        pierced = _pierce(vertices, faces, Ray(point, direction))
+        ahead = np.flatnonzero(pierced.t >= 0)
+        if pierced.weights[ahead].all():  # else an edge would count twice
+            break
+    return int(pierced.faces[ahead[np.argmin(pierced.t[ahead])]]) if pierced.turns[ahead].sum() else None
+
+
+def _pierce(vertices: NDArray[Any], faces: NDArray[np.int32], ray: Ray) -> _Pierced:
+    """The watertight test of Woop, Benthin and Wald.
 
     Space is sheared so that the ray is the z axis. Two faces then compute the same number, but for its sign, for the
     edge that they share, and no ray can slip between them.
@@ -34,12 +70,11 @@ def nearest_crossing(
         following, preceding = [1, 2, 0], [2, 0, 1]
         sides = x[:, following] * y[:, preceding] - y[:, following] * x[:, preceding]
         pierced = np.flatnonzero((sides >= 0).all(axis=1) | (sides <= 0).all(axis=1))
-        weights = sides[pierced] / sides[pierced].sum(axis=1, keepdims=True)
-        t = (weights * relative[faces[pierced], kz]).sum(axis=1) / direction[kz]
-    a, b, c = vertices[faces[pierced].T].astype(np.float64)
-    has_area = np.cross(b - a, c - a).any(axis=1)
-    candidates = np.flatnonzero((t_min < t) & (t < t_max) & has_area)
-    if not len(candidates):
-        return None
-    nearest = candidates[np.argmin(t[candidates])]
-    return Crossing(float(t[nearest]), int(pierced[nearest]), weights[nearest])
+        areas, depths = sides[pierced].sum(axis=1), relative[faces[pierced], kz]
+        weights = sides[pierced] / areas[:, None]
+        t = (weights * depths).sum(axis=1) / direction[kz]
+        # The weights lose digits as a face looks thinner, which matters as far as it is spread in depth.
+        widths = np.ptp(x[pierced], axis=1) + np.ptp(y[pierced], axis=1)
+        spread = np.ptp(depths, axis=1) * np.minimum(widths * widths / abs(areas), 1 / math.sqrt(ROUNDING))
+        slack = ROUNDING * (abs(depths).max(axis=1) + spread) / abs(direction[kz])
+    return _Pierced(t, pierced, weights, slack, np.sign(areas))

@@ -1,0 +1,29 @@
+"""A cylinder."""
+
+from typing import Annotated
+
+from hittable.fields.kinds import POSITIVE
+from hittable.geometry.frustum import Frustum
+from hittable.geometry.revolution import through_tube
+from hittable.geometry.slabs import Stretch
+from hittable.kernel.ray import Ray
+
+
+class Cylinder(Frustum):
+    """A solid cylinder, or an open tube.
+
+    a, b: the middles of its two ends.
+    radius: above 0.
+    capped: whether the ends are closed. Only then is it a solid.
+
+    On the side, u runs once round the axis and v from 0 at `a` to 1 at `b`. A cap has the uv of a `Disk`.
+    """
+
+    radius: Annotated[float, POSITIVE] = 1.0
+    capped: bool = True
+
+    def _radii(self) -> tuple[float, float]:
+        return self.radius, self.radius
+
+    def _through_side(self, ray: Ray) -> Stretch:
+        return through_tube(self._segment.axis, self.radius, ray.origin - self.a, ray.direction)

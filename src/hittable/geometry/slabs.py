@@ -1,0 +1,66 @@
+"""The stretch of a ray that lies between parallel planes, from which convex solids are made."""
+
+import math
+from typing import TypeAlias
+
+from hittable.kernel import Vec3, clamp
+from hittable.kernel.ray import Ray
+
+Stretch: TypeAlias = tuple[float, float]
+"""The t at which a ray enters and leaves. It is empty if the first exceeds the second."""
+
+EVERYWHERE: Stretch = (-math.inf, math.inf)
+NOWHERE: Stretch = (math.inf, -math.inf)
+
+PARALLEL = 1e-30
+"""The reciprocal of anything smaller could overflow float32."""
+
+
+def through_slab(low: float, high: float, direction: float) -> Stretch:
+    """When a ray from 0 enters and leaves the interval from `low` to `high` on one axis."""
+    if abs(direction) < PARALLEL:
+        return EVERYWHERE if low <= 0.0 <= high else NOWHERE
+    inverse = 1.0 / direction
+    return min(low * inverse, high * inverse), max(low * inverse, high * inverse)
+
+
+def through_box(low: Vec3, high: Vec3, ray: Ray) -> Stretch:
+    """When a ray enters and leaves an axis-aligned box, whose faces belong to it."""
+    to_low, to_high = low - ray.origin, high - ray.origin
+    enter_x, leave_x = through_slab(to_low.x, to_high.x, ray.direction.x)
+    enter_y, leave_y = through_slab(to_low.y, to_high.y, ray.direction.y)
+    enter_z, leave_z = through_slab(to_low.z, to_high.z, ray.direction.z)
+    return max(enter_x, enter_y, enter_z), min(leave_x, leave_y, leave_z)
+
+
+def nearer_end(stretch: Stretch, t_min: float, t_max: float) -> float:
+    """What `intersect` returns for a convex solid."""
+    enter, leave = stretch
+    t = enter if enter > t_min else leave
+    return t if enter <= leave and t_min < t < t_max else math.inf
+
+
+def head_start(middle: float, reach: float) -> float:
+    """How far to move a ray's origin to bring it within `reach` of t = `middle`.
+
+    Squares of a distant origin's coordinates would cancel. One that is near stays put, and so on its own side of the
+    surface.
+    """
+    return middle - clamp(middle, -reach, reach)
+
+
+def nearest_face(low: Vec3, high: Vec3, point: Vec3) -> tuple[Vec3, float]:
+    """The outward normal of a box's face, and how far the point is beyond that face."""
+    # Plain distances, since ones relative to the size would magnify rounding across a thin box.
+    beyond_x, side_x = _nearer_face(point.x, low.x, high.x)
+    beyond_y, side_y = _nearer_face(point.y, low.y, high.y)
+    beyond_z, side_z = _nearer_face(point.z, low.z, high.z)
+    if beyond_x >= beyond_y and beyond_x >= beyond_z:
+        return Vec3(side_x, 0.0, 0.0), beyond_x
+    return (Vec3(0.0, side_y, 0.0), beyond_y) if beyond_y >= beyond_z else (Vec3(0.0, 0.0, side_z), beyond_z)
+
+
+def _nearer_face(position: float, low: float, high: float) -> tuple[float, float]:
+    """How far a position is beyond the nearer end of an interval, and the sign of the outward direction there."""
+    below, above = low - position, position - high
+    return max(below, above), 1.0 if above >= below or low == high else -1.0

@@ -1,0 +1,1 @@
+"""Solids made from others: constructive solid geometry, and cut-aways."""
