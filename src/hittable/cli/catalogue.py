@@ -13,7 +13,10 @@ from hittable.formats.xml_names import FAMILIES, attributes_of, element_classes,
 from hittable.formats.xml_objects import LEAF_ATTRIBUTES
 from hittable.geometry.shape import Shape
 
-_OTHER_ELEMENTS = "render, background, group, mesh, model, use, define, include, translate, rotate, scale, matrix"
+_OTHER_ELEMENTS = (
+    "render, background, group, union, intersection, difference, mesh, model, use, define, include, "
+    "translate, rotate, scale, matrix, clip"
+)
 
 
 def catalogue_lines() -> Iterator[str]:

@@ -1,11 +1,15 @@
 """Which class each element stands for. There is no registry: defining a class is what adds its element."""
 
+import functools
+import importlib.metadata
 import re
 import sys
+import warnings
 from collections.abc import Iterator
 
 import hittable
 from hittable.cameras.base_camera import BaseCamera
+from hittable.errors import HittableWarning
 from hittable.fields.field import Field, fields_of
 from hittable.fields.plugin import Plugin
 from hittable.geometry.shape import Shape
@@ -18,6 +22,8 @@ FAMILIES: dict[str, type[Plugin]] = {
     "camera": BaseCamera,
     "background": Background,
 }
+
+ENTRY_POINTS = "hittable.plugins"
 
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z])|_+")
 
@@ -42,18 +48,35 @@ def attributes_of(cls: type[Plugin]) -> dict[str, Field]:
 def element_classes() -> dict[str, type[Plugin]]:
     """The classes at hand, by element.
 
-    A user's class hides a built-in, and a later one an earlier. One that lacks a method is kept, so that using it
-    says what is missing.
+    A user's class hides an installed package's, which hides a built-in; otherwise a later one hides an earlier. One
+    that lacks a method is kept, so that using it says what is missing.
     """
+    packages = _import_installed()
     public = [getattr(hittable, name) for name in hittable.__all__ if name[0].isupper()]
     known = dict.fromkeys(cls for family in FAMILIES.values() for cls in _descendants(family))
     built_in = [cls for cls in known if cls in public and not cls._missing_methods]
     users = [cls for cls in known if not is_built_in(cls) and not cls.__name__.startswith("_")]
-    return {element_name(cls.__name__): cls for cls in built_in + sorted(users, key=_is_current)}
+    users.sort(key=lambda cls: (cls.__module__.partition(".")[0] not in packages, _is_current(cls)))
+    return {element_name(cls.__name__): cls for cls in built_in + users}
 
 
 def is_built_in(cls: type) -> bool:
     return cls.__module__.startswith("hittable.")
+
+
+@functools.cache
+def _import_installed() -> frozenset[str]:
+    """Imports what installed packages name in their entry points, once, and returns the packages' names."""
+    packages = set()
+    for entry in sorted(importlib.metadata.entry_points(group=ENTRY_POINTS), key=lambda entry: entry.name):
+        try:
+            packages.add(entry.module.partition(".")[0])
+            entry.load()
+        except (Exception, SystemExit) as error:  # someone else's fault must not stop scenes that do without it
+            source = f" of {entry.dist.name}" if entry.dist else ""
+            message = f"the plugin {entry.name!r}{source} ({entry.value}) failed: {type(error).__name__}: {error}"
+            warnings.warn(message, HittableWarning, stacklevel=1)
+    return frozenset(packages)
 
 
 def _descendants(cls: type[Plugin]) -> Iterator[type[Plugin]]:

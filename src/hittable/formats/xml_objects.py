@@ -1,7 +1,7 @@
 """The object that each element stands for: a hittable, a material, a camera or a background."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -15,7 +15,7 @@ from hittable.formats.models import MODEL_READERS
 from hittable.formats.xml_document import Element
 from hittable.formats.xml_index import Index, check_depth
 from hittable.formats.xml_names import FAMILIES, attributes_of, element_classes
-from hittable.formats.xml_transforms import TRANSFORMS, combined_transform
+from hittable.formats.xml_transforms import STEPS, after_steps, split_at_last_clip
 from hittable.formats.xml_values import field_value, fixed_rows, value
 from hittable.geometry.group import Group
 from hittable.geometry.hittable import Hittable
@@ -23,13 +23,16 @@ from hittable.geometry.instance import Instance
 from hittable.geometry.keywords import checked_material
 from hittable.geometry.mesh import Mesh
 from hittable.geometry.shape import Shape
+from hittable.geometry.solids.difference import Difference
+from hittable.geometry.solids.intersection import Intersection
+from hittable.geometry.solids.union import Union
 from hittable.geometry.transform import IDENTITY, Matrix
 from hittable.materials.material import Material
 
 LEAF_ATTRIBUTES = ("material", "color", "name", "id")
 _COMPOSITE_ATTRIBUTES = (*LEAF_ATTRIBUTES, "override")
 _MESH_WIDTHS = {"vertices": 3, "faces": 3, "normals": 3, "uvs": 2, "uvs2": 2, "tangents": 4, "colors": 3}
-_DIRECTIVES = ("render", "define", "include", *TRANSFORMS)
+_DIRECTIVES = ("render", "define", "include", *STEPS)
 _MAX_INCLUDES = 100_000  # a few files that each include the next twice would never finish
 
 
@@ -42,18 +45,24 @@ class Item(NamedTuple):
 
 @dataclass
 class _Contents:
-    """What a hittable's element says besides its own fields."""
+    """What a hittable's element says besides its own fields. `cuts` are its steps up to the last <clip>."""
 
     keywords: dict[str, Any]
+    cuts: Sequence[Element]
     matrix: Matrix
     members: list[Hittable]
 
-    def placed(self, make: Callable[..., Hittable]) -> Hittable:
-        """What `make` returns for the keywords, under the transform. The name goes to the outermost object."""
-        if self.matrix is IDENTITY:
-            return make(**self.keywords)
-        unnamed = {key: given for key, given in self.keywords.items() if key != "name"}
-        return Instance(make(**unnamed), self.matrix, name=self.keywords.get("name"))
+    def placed(self, element: Element, make: Callable[..., Hittable]) -> Hittable:
+        """What `make` returns for the keywords, cut and moved. The name goes to the outermost object."""
+        with element.blamed():
+            if self.matrix is IDENTITY and not self.cuts:
+                return make(**self.keywords)
+            made = make(**{key: given for key, given in self.keywords.items() if key != "name"})
+        made = after_steps(made, self.cuts)
+        if self.matrix is IDENTITY and "name" not in self.keywords:
+            return made
+        with element.blamed():
+            return Instance(made, self.matrix, name=self.keywords.get("name"))
 
 
 class Objects:
@@ -63,7 +72,10 @@ class Objects:
         self._classes = element_classes()
         self.index = Index(path, self._classes)
         self._makers: dict[str, Callable[[Element], Any]] = {
-            "group": self._group,
+            "group": partial(self._composite, lambda *members, **keywords: Group(members, **keywords)),
+            "union": partial(self._composite, Union),
+            "intersection": partial(self._composite, Intersection),
+            "difference": partial(self._composite, Difference),
             "use": self._use,
             "model": self._model,
             "mesh": self._mesh,
@@ -85,7 +97,7 @@ class Objects:
                 if self._includes > _MAX_INCLUDES:
                     raise child.error(f"files are included over {_MAX_INCLUDES:,} times; to repeat something, <use> it")
                 yield from self.items(self.index.included[child])
-            elif directive in TRANSFORMS and parent.tag == "hittable":
+            elif directive in STEPS and parent.tag == "hittable":
                 raise child.error(f"<{child.tag}> applies to its parent, so it must be inside a shape or a <group>")
             elif directive:
                 yield Item(child, None)
@@ -153,15 +165,12 @@ class Objects:
         return self._leaf(element, Mesh, given)
 
     def _leaf(self, element: Element, cls: Callable[..., Hittable], fields: dict[str, Any]) -> Hittable:
-        contents = self._contents(element)
-        with element.blamed():
-            return contents.placed(partial(cls, **fields))
+        return self._contents(element).placed(element, partial(cls, **fields))
 
-    def _group(self, element: Element) -> Hittable:
+    def _composite(self, make: Callable[..., Hittable], element: Element) -> Hittable:
         element.check_attributes(_COMPOSITE_ATTRIBUTES)
         contents = self._contents(element, takes_members=True)
-        with element.blamed():
-            return contents.placed(lambda **keywords: Group(contents.members, **_composite_keywords(element, keywords)))
+        return contents.placed(element, lambda **given: make(*contents.members, **_composite_keywords(element, given)))
 
     def _use(self, element: Element) -> Any:
         element.check_attributes(_COMPOSITE_ATTRIBUTES, ["ref"])
@@ -185,6 +194,7 @@ class Objects:
 
     def _instance(self, element: Element, child: Hittable) -> Hittable:
         contents = self._contents(element)
+        child = after_steps(child, contents.cuts)
         if not contents.keywords and contents.matrix is IDENTITY:
             return child
         with element.blamed():
@@ -210,7 +220,7 @@ class Objects:
                 raise element.invalid(f"{attributes['material']!r} is a {family_of(material)}, not a material")
         steps, members = [], []
         for child, made in self.items(element):
-            if made is None and child.tag in TRANSFORMS:
+            if made is None and child.tag in STEPS:
                 steps.append(child)
             elif isinstance(made, Material):
                 if keywords.keys() & {"material", "color"}:
@@ -223,7 +233,7 @@ class Objects:
             else:
                 where = "" if child.file == element.file else f", at {element.place}, which includes this file"
                 raise child.error(f"<{child.tag}> cannot go inside <{element.tag}>{where}")
-        return _Contents(keywords, combined_transform(steps), members)
+        return _Contents(keywords, *split_at_last_clip(steps), members)
 
 
 def family_of(made: Any) -> str:

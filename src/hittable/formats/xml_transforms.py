@@ -1,13 +1,33 @@
-"""The elements that move their parent."""
+"""The elements that move or cut their parent."""
 
-from collections.abc import Callable, Iterable
+import itertools
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
 from hittable.formats.xml_document import Element
 from hittable.formats.xml_values import fixed_rows, numbers
 from hittable.geometry import transform
+from hittable.geometry.hittable import Hittable
+from hittable.geometry.instance import Instance
 from hittable.geometry.transform import IDENTITY, Matrix
+
+
+def split_at_last_clip(steps: Sequence[Element]) -> tuple[Sequence[Element], Matrix]:
+    """The steps up to the last <clip>, and the transform that those after it make."""
+    count = max((k + 1 for k, step in enumerate(steps) if step.tag == "clip"), default=0)
+    return steps[:count], combined_transform(steps[count:])
+
+
+def after_steps(hittable: Hittable, steps: Iterable[Element]) -> Hittable:
+    """The hittable, moved and cut in the order written."""
+    for is_clip, run in itertools.groupby(steps, lambda step: step.tag == "clip"):
+        if is_clip:
+            for step in run:
+                hittable = _clipped(hittable, step)
+        else:
+            hittable = Instance(hittable, combined_transform(run))
+    return hittable
 
 
 def combined_transform(steps: Iterable[Element]) -> Matrix:
@@ -19,6 +39,14 @@ def combined_transform(steps: Iterable[Element]) -> Matrix:
         with step.blamed(), np.errstate(over="ignore", invalid="ignore"):
             matrix = transform.checked(f"<{step.tag}>", own @ matrix)
     return matrix
+
+
+def _clipped(hittable: Hittable, element: Element) -> Hittable:
+    element.check_attributes((), ["point", "normal"])
+    element.check_empty()
+    point, normal = numbers(element, "point", (3,)), numbers(element, "normal", (3,))
+    with element.blamed():
+        return hittable.clipped(point, normal)
 
 
 def _translate(element: Element) -> Matrix:
@@ -56,3 +84,4 @@ TRANSFORMS: dict[str, Callable[[Element], Matrix]] = {
     "rotate": _rotate,
     "matrix": _matrix,
 }
+STEPS = (*TRANSFORMS, "clip")
