@@ -1,0 +1,5 @@
+"""Checks for classes of your own. Each raises `AssertionError` saying what is wrong."""
+
+from hittable.testing.shapes import check_shape
+
+__all__ = ["check_shape"]

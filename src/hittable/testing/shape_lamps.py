@@ -1,0 +1,111 @@
+"""Checks the methods by which a shape is sampled as a lamp."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from hittable.fields.wording import brief
+from hittable.kernel import Vec3, dot, length, unit
+from hittable.kernel.ray import Ray
+from hittable.testing.probe import Probe
+
+_SAMPLES = 3000
+_LINES = 3000
+_DEVIATIONS = 4.5
+"""A right shape fails one comparison in 150,000 by chance. The random numbers are seeded, so it would always fail."""
+
+
+def check_sampling(probe: Probe) -> None:
+    """`sample` is on the surface and uniform, and `area` is that of the surface that rays find."""
+    for pair in (("area", "sample"), ("sample_toward", "pdf_toward")):
+        for present, absent in (pair, pair[::-1]):
+            if probe.has(present) and not probe.has(absent):
+                raise probe.fail(f"it has {present} but no {absent}; a lamp needs both")
+    if not probe.has("area"):
+        return
+    area = probe.call("area")
+    if not (0 < area < math.inf and probe.is_bounded):
+        raise probe.fail(f"area gave {brief(area)}; a lamp must be bounded, with an area above 0")
+    samples = [Vec3(*probe.call("sample", probe.uniform())) for _ in range(_SAMPLES)]
+    for point in samples[:100]:
+        _require_on_surface(probe, "sample", point)
+    _compare_with_lines(probe, area, samples)
+    if probe.has("sample_toward"):
+        for distance in (0.1, 0.7, 3.0):
+            _check_toward(probe, probe.center + distance * probe.size * probe.direction(), area, samples)
+
+
+def _require_on_surface(probe: Probe, method: str, point: Vec3) -> None:
+    if all(map(math.isfinite, point)):
+        normal, reach = probe.normal(point), 10.0 * probe.tolerance
+        if probe.intersect(Ray(point + reach * normal, -normal), 0.0) < 2.0 * reach:
+            return
+    raise probe.fail(f"{method} gave {brief(point)}, which is not on the surface that intersect finds")
+
+
+def _compare_with_lines(probe: Probe, area: float, samples: list[Vec3]) -> None:
+    """By Crofton's formula, uniform lines cross each part of a surface in proportion to its area."""
+    crossed = [(k, ray.at(t)) for k in range(_LINES) for ray in [probe.line()] for t in probe.trace(ray)]
+    lines, points = np.array([k for k, _ in crossed], int), np.array([point for _, point in crossed]).reshape(-1, 3)
+    area_per_crossing = 0.5 * math.pi * probe.size**2 / _LINES
+    for part, among_samples, among_crossings in _parts(probe, np.array(samples), points):
+        counts, share = np.bincount(lines[among_crossings], minlength=_LINES), among_samples.mean()
+        found, claimed = area_per_crossing * counts.sum(), area * share
+        # Few crossings say little about their own scatter, so allow for as many pairs as the claim implies.
+        variance = area_per_crossing * max(area_per_crossing * _LINES * counts.var(), 2.0 * claimed)
+        if abs(found - claimed) > _DEVIATIONS * math.sqrt(variance + area * claimed * (1.0 - share) / _SAMPLES):
+            if part is None:
+                raise probe.fail(f"area gave {area:.4g}, but the surface that rays find measures about {found:.3g}")
+            raise probe.fail(
+                f"sample is not uniform by area: {share:.0%} of its points are {part}, "
+                f"which has about {found / area:.0%} of the area"
+            )
+
+
+def _parts(
+    probe: Probe, samples: np.ndarray, points: np.ndarray
+) -> Iterator[tuple[str | None, np.ndarray, np.ndarray]]:
+    """The whole surface and then parts of it, each with which samples and which points are in it."""
+    yield None, np.ones(len(samples), bool), np.ones(len(points), bool)
+    center = np.array(probe.center)
+    measures = [(name, samples[:, k], points[:, k]) for k, name in enumerate("xyz")]
+    of_samples, of_points = (np.linalg.norm(some - center, axis=1) for some in (samples, points))
+    measures.append(("the distance from the middle", of_samples, of_points))
+    for name, of_samples, of_points in measures:
+        # The shift keeps a cut out of a face that is level with it.
+        for cut in np.quantile(of_samples, (0.2, 0.5, 0.8)) + 10.0 * probe.tolerance:
+            yield f"where {name} is under {cut:.4g}", of_samples < cut, of_points < cut
+            yield f"where {name} is over {cut:.4g}", of_samples > cut, of_points > cut
+
+
+def _check_toward(probe: Probe, origin: Vec3, area: float, samples: list[Vec3]) -> None:
+    """Both ways of sampling must measure the same solid angle, that of the surface in sight of `origin`."""
+    by_angle = []
+    for k in range(_SAMPLES // 4):
+        point, pdf = probe.call("sample_toward", origin, probe.uniform())
+        point = Vec3(*point)
+        if k < 30:
+            _require_on_surface(probe, "sample_toward", point)
+            if not math.isclose(pdf, stated := probe.call("pdf_toward", origin, point), rel_tol=1e-4):
+                raise probe.fail(
+                    f"from {brief(origin)}, sample_toward gave {brief(point)} with a pdf of {pdf:.6g}, "
+                    f"but pdf_toward gives {stated:.6g}"
+                )
+        by_angle.append(1.0 / pdf if pdf > 0 and _is_in_sight(probe, origin, point) else 0.0)
+    by_area = [
+        area * abs(dot(probe.normal(point), point - origin)) / length(point - origin) ** 3
+        if _is_in_sight(probe, origin, point)
+        else 0.0
+        for point in samples
+    ]
+    deviation = math.sqrt(np.var(by_angle) / len(by_angle) + np.var(by_area) / len(by_area))
+    if abs(np.mean(by_angle) - np.mean(by_area)) > _DEVIATIONS * deviation + 1e-6 * np.mean(by_area):
+        raise probe.fail(
+            f"from {brief(origin)} it fills a solid angle of about {np.mean(by_area):.3g}, "
+            f"but the pdfs of sample_toward make it {np.mean(by_angle):.3g}"
+        )
+
+
+def _is_in_sight(probe: Probe, origin: Vec3, point: Vec3) -> bool:
+    return probe.intersect(Ray(origin, unit(point - origin)), 0.0) > length(point - origin) - 10.0 * probe.tolerance
