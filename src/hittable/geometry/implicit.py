@@ -35,10 +35,10 @@ class Implicit(Shape):
 
     A true distance is quickest, but any continuous function serves, since its steepness is measured at some dozens of
     points. Detail can be stepped over where the function is much steeper than at any of those, or where it is thinner
-    than about a thousandth of the box.
+    than the shortest step: 1/4,000 of the box for most rays, and 1/256 for one that has skimmed the surface for long.
     """
 
-    _uncertainty = 2.0
+    _uncertainty = 2.0  # a ball and a gyroid need 0.5; the rest is for functions that round more often
 
     @abstractmethod
     def distance_at(self, point: Vec3) -> float:
@@ -125,8 +125,10 @@ class Implicit(Shape):
         return clamp(b, low, high)
 
     def _slope_at(self, point: Vec3) -> tuple[float, Vec3]:
-        """The function's value and its gradient, by central differences over a span that float32 can resolve."""
-        span = 2.0**-12 * math.sqrt(self._box.magnitude * self._box.diagonal)
+        """The function's value and its gradient, by central differences over a span that rounding can resolve."""
+        _, _, diagonal, magnitude = self._box
+        is_float32 = diagonal + 2.0**-30 * diagonal == diagonal
+        span = 2.0**-12 * (math.sqrt(magnitude * diagonal) if is_float32 else diagonal)
         value, rise, k = 0.0, Vec3(0.0, 0.0, 0.0), -3
         while k <= 3:  # a for loop this short would be compiled as seven copies of `distance_at`
             offset = Vec3(float(abs(k) == 1), float(abs(k) == 2), float(abs(k) == 3)) * (1.0 if k > 0 else -1.0)

@@ -10,13 +10,12 @@ from hittable.fields.plugin import provides
 from hittable.fields.wording import brief
 from hittable.geometry.shape import Shape
 from hittable.kernel import Vec3, length, unit
-from hittable.kernel.basis import basis
 from hittable.kernel.ray import Ray
 from hittable.scene.origin import points_of
 
 _MOST_CROSSINGS = 1000
 _RAYS_OF_A_KIND = 40
-_MOST_LINES = 20_000
+_MOST_TRIES = 20_000
 
 
 class Crossing(NamedTuple):
@@ -95,15 +94,9 @@ class Probe:
         return Vec3(*self.random.random(3).tolist())
 
     def point(self, spread: float = 1.0) -> Vec3:
-        """A random point of the box, grown by a factor."""
-        return self.center + spread * (self.uniform() - 0.5) * Vec3(*np.ptp(self._box, axis=0).tolist())
-
-    def line(self) -> Ray:
-        """A ray from outside, uniform among those that meet the ball around the box."""
-        direction, (x, y, _) = self.direction(), self.uniform()
-        tangent, bitangent = basis(direction)
-        offset = 0.5 * math.sqrt(x) * (math.cos(math.tau * y) * tangent + math.sin(math.tau * y) * bitangent)
-        return Ray(self.center + self.size * (offset - direction), direction)
+        """A random point of the box, grown by a factor. A flat box is thickened, or rays would lie in its plane."""
+        extents = np.maximum(np.ptp(self._box, axis=0), 1e-3 * self.size)
+        return self.center + spread * (self.uniform() - 0.5) * Vec3(*extents.tolist())
 
     def _checked_bounds(self) -> tuple[Vec3, Vec3]:
         bounds = self.call("bounds")
@@ -136,10 +129,10 @@ class Probe:
         points = [ray.at(t) for ray, ts in self.paths for t in ts[:1]]
         if not points and self.has("sample"):
             points = [Vec3(*self.call("sample", self.uniform())) for _ in range(_RAYS_OF_A_KIND)]
-        for _ in range(_MOST_LINES):
+        for _ in range(_MOST_TRIES):
             if points:
                 break
-            ray = self.line()
+            ray = Ray(self.point(), self.direction())
             points = [ray.at(t) for t in self.trace(ray)]
         for k in range(2 * _RAYS_OF_A_KIND if points else 0):
             direction, distance = self.direction(), self.size * 10.0 ** self.random.uniform(-3.0, 0.5)

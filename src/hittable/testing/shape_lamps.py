@@ -1,5 +1,6 @@
 """Checks the methods by which a shape is sampled as a lamp."""
 
+import itertools
 import math
 from collections.abc import Iterator
 
@@ -11,7 +12,7 @@ from hittable.kernel.ray import Ray
 from hittable.testing.probe import Probe
 
 _SAMPLES = 3000
-_LINES = 3000
+_GRID = 23
 _DEVIATIONS = 4.5
 """A right shape fails one comparison in 150,000 by chance. The random numbers are seeded, so it would always fail."""
 
@@ -44,16 +45,34 @@ def _require_on_surface(probe: Probe, method: str, point: Vec3) -> None:
     raise probe.fail(f"{method} gave {brief(point)}, which is not on the surface that intersect finds")
 
 
+def _measured(probe: Probe) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+    """Points of the surface, the area that each stands for and the number of its ray; and the largest such area.
+
+    Two rays run through each cell of a grid on three sides of the bounds. A patch casts a shadow along each axis in
+    proportion to that component of its normal, so weighting by the component again adds up to the patch's area.
+    """
+    low, extents = np.array(probe.low), np.array(probe.high - probe.low)
+    cells = np.roll(extents, 1) * np.roll(extents, 2) / (2 * _GRID**2)
+    found = []
+    for number, (axis, i, j, _) in enumerate(itertools.product(range(3), range(_GRID), range(_GRID), range(2))):
+        if cells[axis] > 0:
+            origin = low + extents * (np.roll((0, i, j), axis) + probe.random.random(3)) / _GRID
+            origin[axis] = low[axis] - probe.size
+            ray = Ray(origin, np.eye(3)[axis])
+            for point in map(ray.at, probe.trace(ray)):
+                found.append((*point, cells[axis] * abs(probe.normal(point)[axis]), number))
+    table = np.array(found).reshape(-1, 5)
+    return table[:, :3], table[:, 3], table[:, 4].astype(int), cells.max()
+
+
 def _compare_with_lines(probe: Probe, area: float, samples: list[Vec3]) -> None:
-    """By Crofton's formula, uniform lines cross each part of a surface in proportion to its area."""
-    crossed = [(k, ray.at(t)) for k in range(_LINES) for ray in [probe.line()] for t in probe.trace(ray)]
-    lines, points = np.array([k for k, _ in crossed], int), np.array([point for _, point in crossed]).reshape(-1, 3)
-    area_per_crossing = 0.5 * math.pi * probe.size**2 / _LINES
-    for part, among_samples, among_crossings in _parts(probe, np.array(samples), points):
-        counts, share = np.bincount(lines[among_crossings], minlength=_LINES), among_samples.mean()
-        found, claimed = area_per_crossing * counts.sum(), area * share
-        # Few crossings say little about their own scatter, so allow for as many pairs as the claim implies.
-        variance = area_per_crossing * max(area_per_crossing * _LINES * counts.var(), 2.0 * claimed)
+    points, weights, rays, cell = _measured(probe)
+    for part, among_samples, among_points in _parts(probe, np.array(samples), points):
+        pairs = np.bincount(rays[among_points], weights[among_points], 6 * _GRID**2).reshape(-1, 2)
+        share = among_samples.mean()
+        found, claimed = pairs.sum(), area * share
+        # The pairs' differences show the rays' scatter, but not that of something so thin that all of them missed it.
+        variance = (np.diff(pairs) ** 2).sum() + 2.0 * cell * abs(found - claimed)
         if abs(found - claimed) > _DEVIATIONS * math.sqrt(variance + area * claimed * (1.0 - share) / _SAMPLES):
             if part is None:
                 raise probe.fail(f"area gave {area:.4g}, but the surface that rays find measures about {found:.3g}")
