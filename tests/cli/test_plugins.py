@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import pytest
 
 BALL = "import hittable as ht\n\nclass Ball(ht.Sphere):\n    spin: float = 2.5\n"
@@ -48,3 +52,32 @@ def test_a_missing_plugin(hittable):
 def test_ctrl_c_has_status_130(process, write):
     plugin = write("p.py", "import signal\nsignal.signal(2, signal.default_int_handler)\nsignal.raise_signal(2)\n")
     assert process("list", "--plugin", plugin) == (130, "", "interrupted\n")
+
+
+@pytest.fixture
+def install(write, monkeypatch, tmp_path):
+    """Make a package look installed to the processes that the test starts."""
+
+    def install(name, source):
+        write(f"site/{name}.py", source)
+        write(f"site/{name}-1.0.dist-info/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n")
+        write(f"site/{name}-1.0.dist-info/entry_points.txt", f"[hittable.plugins]\nshapes = {name}\n")
+
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(tmp_path / "site"), *map(os.path.abspath, sys.path)]))
+    return install
+
+
+def test_installed_classes_are_at_hand_and_a_broken_package_is_a_warning(process, install):
+    install("balls", BALL)
+    install("broken", "raise SystemExit('no licence')\n")
+    status, out, err = process("list")
+    assert (status, err) == (0, "warning: the plugin 'shapes' of broken (broken) failed: SystemExit: no licence\n")
+    assert 'spin="2.5">  (from balls)' in out
+    assert process("--help").err == ""
+
+
+def test_load_finds_installed_classes_and_a_users_own_hides_them(install, write):
+    install("balls", BALL + "class Egg(Ball): pass\n")
+    write("a.xml", "<ball/><egg/>")
+    script = BALL + "assert [type(x).__module__ for x in ht.load('a.xml').world] == ['__main__', 'balls']"
+    subprocess.run([sys.executable, "-c", script], check=True)
