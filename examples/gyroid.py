@@ -27,7 +27,7 @@ def scene():
 
     lamp = ht.Disk(center=(-4, 9, 7), normal=(4, -9, -7), radius=2.5, material=ht.Emissive(14))
     camera = ht.Camera(position=(3, 4, 8.5), look_at=(-0.05, 0.9, 0), fov=25)
-    return ht.Scene([block, ball, ht.Plane(color="gainsboro"), lamp], camera=camera, background=0.45)
+    return ht.Scene([block, ball, ht.Plane(color="silver"), lamp], camera=camera, background=0.45)
 
 
 if __name__ == "__main__":

@@ -102,7 +102,7 @@ def island(size=257):
 def scene():
     land = HeightField(island(), corner=(-5, 0, -5), spacing=10 / 256, color=(0.4, 0.36, 0.2))
     sea = ht.Plane(color=(0.02, 0.12, 0.22))
-    sun = ht.Sphere(center=(-70, 35, 10), radius=4, material=ht.Emissive((1100, 900, 650)))
+    sun = ht.Sphere(center=(-70, 35, 10), radius=4, material=ht.Emissive((800, 660, 480)))
     camera = ht.Camera(position=(2, 5, 11), look_at=(0, 0.1, 0), fov=25)
     return ht.Scene([land, sea, sun], camera=camera, background=(0.25, 0.35, 0.55))
 

@@ -26,14 +26,14 @@ def scene():
 
     cage = ht.Group(
         [
-            ht.Sphere(center=carbon, radius=0.55, color=colors),
+            ht.Sphere(center=carbon, radius=0.62, color=colors),
             ht.Cylinder(a=carbon[first], b=carbon[second], radius=0.2, color="whitesmoke"),
         ]
     )
     molecule = ht.Group([cage, ht.Sphere(radius=1.6, color="tomato")])
-    cut = molecule.clipped(point=(0, 0, 0.7), normal=(0, 0.25, 1))
+    cut = molecule.clipped(point=(0, 0, 1.1), normal=(0, 0.25, 1))
 
-    floor = ht.Plane(point=(0, -4.02, 0), color="gainsboro")
+    floor = ht.Plane(point=(0, -4.09, 0), color="silver")
     lamp = ht.Disk(center=(-12, 20, 14), normal=(12, -20, -14), radius=6, material=ht.Emissive(14))
     camera = ht.Camera(position=(7, 6, 17), look_at=(0, -0.3, 0), fov=30)
     return ht.Scene([cut, floor, lamp], camera=camera, background=0.45)

@@ -88,7 +88,7 @@ def doubled_pdf(self, origin, u):
         ({"uv_at": lambda self, point: (math.nan, 0.0)}, "not two finite numbers"),
         ({"tangent_at": lambda self, point: -ht.Sphere.tangent_at(self, point)}, "in which u grows"),
         ({"sample": None}, "has area but no sample"),
-        ({"area": lambda self: 4.2 * math.pi}, r"area gave 13.19, but .* about 12\.[56]"),
+        ({"area": lambda self: 4.12 * math.pi}, r"area gave 12.94, but .* about 12\.[56]"),
         ({"sample": lambda self, u: 0.99 * sample_sphere(u)}, "sample gave .* not on the surface"),
         ({"sample": lambda self, u: sample_sphere(Vec3(math.sin(u.x * math.pi / 2) ** 2, u.y, 0))}, "not uniform"),
         ({"sample_toward": doubled_pdf}, "but pdf_toward gives"),
