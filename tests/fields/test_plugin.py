@@ -60,10 +60,11 @@ def test_values_are_stored_as_plain_python():
 
 
 def test_the_signature_lists_the_fields():
+    shared = "two_sided=False, opacity=1.0, normal_map=None, backface='same'"
     assert str(inspect.signature(ht.Metal)) == (
-        "(albedo=Vec3(0.8, 0.8, 0.8), fuzz=0.0, *, emission=Vec3(0.0, 0.0, 0.0), two_sided=False)"
+        f"(albedo=Vec3(0.8, 0.8, 0.8), fuzz=0.0, *, emission=Vec3(0.0, 0.0, 0.0), {shared})"
     )
-    assert str(inspect.signature(ht.Emissive)) == "(emission, *, two_sided=False)"
+    assert str(inspect.signature(ht.Emissive)) == f"(emission, *, {shared})"
     assert str(inspect.signature(ht.Box)) == "(min, max, *, material=None, color=None, name=None)"
 
 

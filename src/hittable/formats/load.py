@@ -5,7 +5,7 @@ from pathlib import Path
 
 from hittable.errors import FileError, InvalidValueError
 from hittable.fields.wording import brief
-from hittable.formats.files import reading
+from hittable.files import reading
 from hittable.formats.models import MODEL_READERS
 from hittable.formats.xml_scene import read_xml
 from hittable.scene.scene import Scene

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from hittable.errors import FileError, HittableWarning, InvalidValueError
 from hittable.fields.color import srgb
-from hittable.formats.files import reading
+from hittable.files import reading
 from hittable.formats.obj_normals import corner_normals
 from hittable.formats.obj_statements import Floats, Numbers, Statements, read_statements
 from hittable.formats.polygons import triangulate

@@ -11,7 +11,7 @@ from lxml import etree
 
 from hittable.errors import FileError, HittableError, InvalidValueError
 from hittable.fields.wording import near_miss
-from hittable.formats.files import reading
+from hittable.files import reading
 
 _LAST_EXACT_LINE = 65535  # lxml only estimates later ones
 _INDENTED_DECLARATION = re.compile(rb"\A(\s+)(<\?xml\s.*?\?>)", re.DOTALL)

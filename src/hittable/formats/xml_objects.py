@@ -15,6 +15,7 @@ from hittable.formats.models import MODEL_READERS
 from hittable.formats.xml_document import Element
 from hittable.formats.xml_index import Index, check_depth
 from hittable.formats.xml_names import FAMILIES, attributes_of, element_classes
+from hittable.formats.xml_textures import FIELD, fed_attributes, textures_inside
 from hittable.formats.xml_transforms import STEPS, after_steps, split_at_last_clip
 from hittable.formats.xml_values import field_value, fixed_rows, value
 from hittable.geometry.group import Group
@@ -28,6 +29,7 @@ from hittable.geometry.solids.intersection import Intersection
 from hittable.geometry.solids.union import Union
 from hittable.geometry.transform import IDENTITY, Matrix
 from hittable.materials.material import Material
+from hittable.textures.texture import Texture
 
 LEAF_ATTRIBUTES = ("material", "color", "name", "id")
 _COMPOSITE_ATTRIBUTES = (*LEAF_ATTRIBUTES, "override")
@@ -146,12 +148,13 @@ class Objects:
 
     def _plugin(self, element: Element, cls: type[Plugin]) -> Any:
         fields = attributes_of(cls)
-        required = [name for name, field in fields.items() if field.required]
-        element.check_attributes([*fields, *(LEAF_ATTRIBUTES if issubclass(cls, Shape) else ["id"])], required)
+        required = [name for name, field in fields.items() if field.required and name not in fed_attributes(element)]
+        others = LEAF_ATTRIBUTES if issubclass(cls, Shape) else ["id", FIELD] if issubclass(cls, Texture) else ["id"]
+        element.check_attributes([*fields, *others], required)
         given = {f.name: field_value(element, name, f) for name, f in fields.items() if name in element.attributes}
         if issubclass(cls, Shape):
             return self._leaf(element, cls, given)
-        element.check_empty()
+        given |= textures_inside(element, fields, self.items(element))
         with element.blamed():
             return cls(**given)
 
@@ -173,11 +176,12 @@ class Objects:
         return contents.placed(element, lambda **given: make(*contents.members, **_composite_keywords(element, given)))
 
     def _use(self, element: Element) -> Any:
-        element.check_attributes(_COMPOSITE_ATTRIBUTES, ["ref"])
+        element.check_attributes([*_COMPOSITE_ATTRIBUTES, FIELD], ["ref"])
         target = self._referred(element, "ref")
         if isinstance(target, Hittable):
+            element.check_attributes(_COMPOSITE_ATTRIBUTES, ["ref"])
             return self._instance(element, target)
-        element.check_attributes(["ref", "id"])
+        element.check_attributes(["ref", "id", FIELD] if isinstance(target, Texture) else ["ref", "id"])
         element.check_empty()
         return target
 

@@ -9,15 +9,17 @@ from hittable.formats.xml_document import Element
 from hittable.formats.xml_objects import Objects, family_of
 from hittable.formats.xml_values import numbers
 from hittable.geometry.hittable import Hittable
+from hittable.lights.light import Light
 from hittable.rendering.settings import Settings
 from hittable.scene.scene import Scene
+from hittable.textures.texture import Texture
 
 _SETTINGS = {field.name.replace("_", "-"): field for field in dataclasses.fields(Settings)}
 
 
 def read_xml(path: Path) -> Scene:
     objects = Objects(path)
-    scene, members = Scene(), []
+    scene, members, lights = Scene(), [], []
     setters: dict[str, Element] = {}
 
     def claim(what: str, element: Element) -> None:
@@ -28,6 +30,13 @@ def read_xml(path: Path) -> Scene:
     for element, made in objects.items(objects.index.root):
         if isinstance(made, Hittable):
             members.append(made)
+        elif isinstance(made, Light):
+            lights.append(made)
+        elif isinstance(made, Texture):
+            if "id" not in element.attributes or "field" in element.attributes:
+                raise element.error(
+                    f"<{element.tag}> feeds nothing: put it in a material, or give it an id and no field"
+                )
         elif made is not None:
             claim(family_of(made), element)
             setattr(scene, family_of(made), made)
@@ -41,7 +50,7 @@ def read_xml(path: Path) -> Scene:
             claim("up", root)
             with root.blamed():
                 scene.up = up.strip().lower()
-    scene.world = members
+    scene.world, scene.lights = members, lights
     return scene
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from hittable.errors import FileError, InvalidValueError
 from hittable.fields.field import Field
 from hittable.fields.kinds import Kind
-from hittable.formats.files import reading
+from hittable.files import reading
 from hittable.formats.xml_document import Element
 
 Number = int | float
@@ -20,15 +20,20 @@ _SEPARATOR = re.compile(r"\s*,\s*|\s+")
 _WHOLE = re.compile(r"[-+]?[0-9]{1,19}")
 _REAL = re.compile(r"[-+]?(([0-9]+(\.[0-9]*)?|\.[0-9]+)(e[-+]?[0-9]+)?|inf|infinity|nan)", re.IGNORECASE | re.ASCII)
 _TRUTHS = {"true": True, "false": False, "1": True, "0": False}
-_WIDTHS = {Kind.POINT: (3,), Kind.VECTOR: (3,), Kind.COLOR: (1, 3)}
+_WIDTHS = {Kind.POINT: (3,), Kind.VECTOR: (3,), Kind.COLOR: (1, 3), Kind.PAIR: (1, 2)}
 _COUNTS = {1: "one number", 2: "two numbers", 3: "three numbers"}
 
 
 def field_value(element: Element, attribute: str, field: Field) -> Any:
     """What to pass to a constructor for a field."""
+    text = element.attributes[attribute].strip()
+    if field.nullable and text.lower() == "none":
+        return None
+    if field.kind is Kind.FILE:
+        stored = _stored_array(element, attribute)
+        return element.path(attribute) if stored is None else stored
     if field.kind is not Kind.CHOICE:
         return value(element, attribute, field.kind)
-    text = element.attributes[attribute].strip()
     spellings = {str(choice).lower(): choice for choice in field.choices}
     spellings.update((str(choice), choice) for choice in field.choices)
     return spellings.get(text, text)

@@ -18,9 +18,9 @@ class _Softbox(NamedTuple):
 
 
 # All stay above the horizon, so that a camera which looks down at its subject sees a plain backdrop.
-_KEY = _Softbox(unit((-0.35, 0.75, 0.6)), versine_of(64), Vec3(4.2, 4.05, 3.8), 0.5)
+_KEY = _Softbox(unit((-0.35, 0.75, 0.6)), versine_of(64), Vec3(3.3, 3.2, 3.0), 0.5)
 _FILL = _Softbox(unit((0.85, 0.5, 0.15)), versine_of(56), Vec3(0.9, 0.97, 1.1), 0.1)
-_BACK = _Softbox(unit((-0.2, 0.7, -0.7)), versine_of(44), Vec3(2.2, 2.2, 2.2), 0.12)
+_BACK = _Softbox(unit((-0.2, 0.7, -0.7)), versine_of(44), Vec3(1.8, 1.8, 1.8), 0.12)
 _WALLS_CHANCE = 1.0 - _KEY.chance - _FILL.chance - _BACK.chance
 
 
@@ -41,7 +41,7 @@ class Studio(Background):
 
     def radiance(self, direction: Vec3) -> Vec3:
         direction = self._turned(direction, -1.0)
-        total = Vec3(1.0, 1.0, 1.0) * lerp(0.16, 0.34, _eased(0.5 + 0.5 * direction.y))
+        total = Vec3(1.0, 1.0, 1.0) * lerp(0.18, 0.34, _eased(0.5 + 0.5 * direction.y))
         for box in (_KEY, _FILL, _BACK):
             total += box.radiance * _eased(2.0 - (1.0 - dot(direction, box.axis)) * (2.0 / box.rim))
         return total * self.intensity

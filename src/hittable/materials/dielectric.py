@@ -1,29 +1,87 @@
 """Glass and water."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
-from hittable.fields.kinds import POSITIVE
+from hittable.fields.kinds import FRACTION, KEYWORD_ONLY, NOT_NEGATIVE, POSITIVE, UNTEXTURED, Color, Scalar
 from hittable.kernel import Vec3, dot, fresnel, reflect, refract
 from hittable.kernel.hit import Hit
 from hittable.kernel.ray import Ray
 from hittable.kernel.scatter import Scatter
+from hittable.materials.facets import direction_of, facets_of, is_clear, refracting_facet
+from hittable.materials.lobes import BLACK, frame_at, relative_ior
 from hittable.materials.material import Material
 
 
 class Dielectric(Material):
-    """A clear, smooth solid. It reflects or refracts, in the proportion that Fresnel's equations give.
+    """A clear solid, polished or frosted. It reflects or refracts, in the proportion that Fresnel's equations give.
 
     ior: the refractive index behind the shape's outward normal: 1.33 for water, 1.5 for glass, 2.42 for diamond.
+    roughness: 0 for polished, up to 1; the microfacets' alpha is its square.
+    absorption: per unit length inside; exp(-absorption x distance) of the light is left.
+    roughness_v: if given, the roughness along the bitangent, while `roughness` is that along the tangent.
+    distribution: of the microfacets.
+    specular_color, transmission_color: multiply the reflection, and the refraction at each crossing.
     """
 
+    _fixed_at_default = ("roughness", "absorption", "specular_color", "transmission_color")
+
     ior: Annotated[float, POSITIVE] = 1.5
+    roughness: Annotated[Scalar, FRACTION] = 0.0
+    absorption: Annotated[Color, NOT_NEGATIVE, UNTEXTURED] = Vec3(0.0, 0.0, 0.0)
+    roughness_v: Annotated[Scalar | None, FRACTION, KEYWORD_ONLY] = None
+    distribution: Annotated[Literal["ggx", "beckmann"], KEYWORD_ONLY] = "ggx"
+    specular_color: Annotated[Color, FRACTION, KEYWORD_ONLY] = Vec3(1.0, 1.0, 1.0)
+    transmission_color: Annotated[Color, FRACTION, KEYWORD_ONLY] = Vec3(1.0, 1.0, 1.0)
 
     def scatter(self, ray: Ray, hit: Hit, u: Vec3) -> Scatter:
-        here, beyond = (hit.outside_ior, self.ior) if hit.front_face else (self.ior, hit.outside_ior)
-        eta = beyond / here
-        if u.z < fresnel(dot(ray.direction, hit.normal), eta):
-            return Scatter(reflect(ray.direction, hit.normal), Vec3(1.0, 1.0, 1.0))
-        return Scatter(refract(ray.direction, hit.normal, eta), Vec3(1.0, 1.0, 1.0), 0.0, eta)
+        eta = relative_ior(hit, self.ior)
+        if self._is_clear(eta):
+            if u.z < fresnel(dot(ray.direction, hit.normal), eta) and eta != 1.0:
+                return Scatter(reflect(ray.direction, hit.normal), self.specular_color)
+            return Scatter(refract(ray.direction, hit.normal, eta), self.transmission_color, 0.0, eta)
+        frame = frame_at(hit, self.roughness_v is not None)
+        facets, wo = facets_of(self.distribution, self.roughness, self.roughness_v), frame.viewer(ray)
+        half = facets.sample(wo, u)
+        share = fresnel(dot(wo, half), eta)
+        if u.z < share:
+            wi, color, side, eta = reflect(-wo, half), self.specular_color, 1.0, 1.0
+            pdf = share * facets.reflected_pdf(wo, half)
+        else:
+            wi, color, side = direction_of(refract(-wo, half, eta)), self.transmission_color, -1.0
+            pdf = (1.0 - share) * facets.refracted_pdf(wo, wi, half, eta)
+        if wi.z * side <= 0.0 or pdf <= 0.0:
+            return Scatter(hit.normal, BLACK)
+        return Scatter(frame.world(wi), color * facets.unshadowed(wi), pdf, eta)
+
+    def evaluate(self, ray: Ray, hit: Hit, direction: Vec3) -> tuple[Vec3, float]:
+        eta = relative_ior(hit, self.ior)
+        if self._is_clear(eta):
+            return BLACK, 0.0
+        frame = frame_at(hit, self.roughness_v is not None)
+        facets = facets_of(self.distribution, self.roughness, self.roughness_v)
+        wo, wi = frame.viewer(ray), frame.local(direction)
+        half = direction_of(wo + wi) if wi.z > 0.0 else refracting_facet(wo, wi, eta)
+        share = fresnel(dot(wo, half), eta)
+        if wi.z > 0.0:
+            color, pdf = self.specular_color, share * facets.reflected_pdf(wo, half)
+        else:
+            color, pdf = self.transmission_color, (1.0 - share) * facets.refracted_pdf(wo, wi, half, eta)
+        return color * (facets.unshadowed(wi) * pdf), pdf
 
     def interior(self) -> tuple[float, Vec3]:
-        return self.ior, Vec3(0.0, 0.0, 0.0)
+        return self.ior, self.absorption
+
+    def albedo_at(self, ray: Ray, hit: Hit) -> Vec3:
+        reflected, refracted = self.specular(ray, hit)
+        return reflected.attenuation + refracted.attenuation
+
+    def specular(self, ray: Ray, hit: Hit) -> tuple[Scatter, Scatter]:
+        eta = relative_ior(hit, self.ior)
+        share = fresnel(dot(ray.direction, hit.normal), eta)
+        return (
+            Scatter(reflect(ray.direction, hit.normal), self.specular_color * share),
+            Scatter(refract(ray.direction, hit.normal, eta), self.transmission_color * (1.0 - share), 0.0, eta),
+        )
+
+    def _is_clear(self, eta: float) -> bool:
+        return is_clear(self.roughness if self.roughness_v is None else max(self.roughness, self.roughness_v), eta)

@@ -67,3 +67,9 @@ def sharpness(roughness: float) -> float:
 def mirror_only(ray: Ray, hit: Hit, weight: Vec3) -> tuple[Scatter, Scatter]:
     """What `specular` returns for an opaque surface."""
     return Scatter(reflect(ray.direction, hit.normal), weight), Scatter(ray.direction, BLACK)
+
+
+def relative_ior(hit: Hit, ior: float) -> float:
+    """The index beyond a solid's surface over the index on the ray's side."""
+    here, beyond = (hit.outside_ior, ior) if hit.front_face else (ior, hit.outside_ior)
+    return beyond / here

@@ -1,7 +1,7 @@
 """The base of materials."""
 
 from abc import abstractmethod
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from hittable.fields.kinds import FRACTION, KEYWORD_ONLY, NOT_NEGATIVE, RAW, Color, Scalar
 from hittable.fields.plugin import Plugin
@@ -33,7 +33,7 @@ class Material(Plugin):
 
     _has_array_form = True
     _takes_textures = True
-    _fixed_at_default = ("emission", "two_sided", "opacity", "normal_map")
+    _fixed_at_default: ClassVar[tuple[str, ...]] = ("emission", "two_sided", "opacity", "normal_map")
 
     emission: Annotated[Color, NOT_NEGATIVE, KEYWORD_ONLY] = Vec3(0.0, 0.0, 0.0)
     two_sided: Annotated[bool, KEYWORD_ONLY] = False

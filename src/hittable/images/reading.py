@@ -1,0 +1,78 @@
+"""Reading a picture's numbers as they are stored, with no colour conversion."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hittable.errors import FileError
+from hittable.files import reading
+
+MOST_PIXELS = 16384 * 16384
+LONGEST_SIDE = 65535
+
+_SMALL = 4096 * 4096
+_BEST_COMPRESSION = 16384  # pixels to a byte: twice what a blank 1-bit PNG reaches
+_FORMATS = {"png", "jpeg", "webp", "tiff", "openexr", "hdr", "bmp", "targa", "gif", "pnm", "dds", "psd"}
+_SIGNATURES = {b"\x89PNG": ".png", b"\xff\xd8\xff": ".jpg", b"RIFF": ".webp", b"v/1\x01": ".exr", b"#?": ".hdr"}
+
+
+def read_image(source: Path | bytes) -> NDArray[Any]:
+    """(height, width, channels), top row first, of uint8, uint16 or float32.
+
+    The channels are grey, grey and alpha, RGB or RGBA. Alpha is not multiplied in.
+    """
+    if isinstance(source, Path):
+        with reading(source):
+            source.open("rb").close()  # the library's own message would not say why it cannot
+            return _decode(source, str(source))
+    # OpenImageIO's Python module reads only files.
+    suffix = next((suffix for start, suffix in _SIGNATURES.items() if source.startswith(start)), ".tga")
+    with reading(Path(tempfile.gettempdir()) / "image"), tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "image" + suffix)
+        path.write_bytes(source)
+        return _decode(path, f"an image of {len(source):,} bytes")
+
+
+def size_complaint(height: int, width: int) -> str:
+    """Why a picture is too large, or nothing."""
+    if height * width <= MOST_PIXELS and max(height, width) <= LONGEST_SIDE:
+        return ""
+    return f"is {width} x {height}; the limits are {MOST_PIXELS:,} pixels and {LONGEST_SIDE:,} on a side"
+
+
+def _decode(path: Path, title: str) -> NDArray[Any]:
+    import OpenImageIO as oiio  # slow to import, and many scenes have no pictures
+
+    def refuse(cause: str) -> FileError:
+        cause = cause.replace(str(path), path.name).strip().partition("\n")[0]
+        return FileError(f"{title}: cannot read as a picture: {cause or 'it is damaged'}")
+
+    config = oiio.ImageSpec()
+    config.attribute("oiio:UnassociatedAlpha", 1)
+    file = None
+    try:
+        file = oiio.ImageInput.open(str(path), config)
+        if file is None:
+            raise refuse(oiio.geterror())
+        spec = file.spec()
+        if file.format_name() not in _FORMATS or spec.deep or spec.depth > 1:
+            raise refuse(f"this kind of {file.format_name()} file is not supported")
+        if complaint := size_complaint(spec.height, spec.width):
+            raise refuse(f"it {complaint}")
+        if spec.height * spec.width > max(_SMALL, _BEST_COMPRESSION * path.stat().st_size):
+            raise refuse(f"its header promises {spec.width} x {spec.height} pixels, more than the file can hold")
+        kind = str(spec.format) if str(spec.format) in ("uint8", "uint16") else "float"
+        colors = 3 if spec.nchannels >= 3 else 1
+        has_alpha = spec.nchannels > colors and (spec.alpha_channel == colors or kind != "float")
+        pixels = file.read_image(0, 0, 0, colors + has_alpha, kind)
+        if pixels is None or file.has_error:
+            raise refuse(file.geterror())
+    except (UnicodeError, RuntimeError):  # a message that quotes the damaged bytes is not text
+        raise refuse("") from None
+    finally:
+        if file is not None:
+            file.close()
+    return np.asarray(pixels).reshape(spec.height, spec.width, -1)

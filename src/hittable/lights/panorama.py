@@ -1,0 +1,110 @@
+"""The tables of an environment map."""
+
+import functools
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hittable.fields.color import srgb
+from hittable.fields.table import Table
+from hittable.images.picture import Picture
+
+_BRIGHTEST = 1e30
+_MOST_BUCKETS = 2048
+
+
+class Choices(NamedTuple):
+    """Discrete distributions, one to a row.
+
+    sums: the chance of all cells before each, from 0 to 1.
+    guide: the cell that holds each of evenly spaced chances from 0 to 1, which leaves a search little to do.
+    """
+
+    sums: Table
+    guide: Table
+
+    def choose(self, row: int, u: float) -> tuple[int, float]:
+        """A cell, and where in it `u` falls. Unlike an alias table, this keeps stratified numbers stratified."""
+        bucket = int(u * (self.guide.shape[1] - 1))
+        low, high = self.guide[row, bucket], self.guide[row, bucket + 1]
+        while low < high:
+            middle = low + high + 1 >> 1
+            if self.sums[row, middle] <= u:
+                low = middle
+            else:
+                high = middle - 1
+        start = self.sums[row, low]
+        return low, min((u - start) / max(self.sums[row, low + 1] - start, 1e-30), 1.0)
+
+
+class Panorama(Picture):
+    """(height + 2, width, 4): red, green, blue and a density, at the texels' centres and in a row for each pole.
+
+    A cell lies between four of these. Its chance is their mean density x its area, taking the sine of the angle from
+    the pole to be that at its middle; the density is scaled so that the chances add up to 1.
+    """
+
+    def _arrange(self, pixels: NDArray[Any]) -> NDArray[Any]:
+        height, width, channels = pixels.shape
+        nodes = np.empty((height + 2, width, 4), np.float32)
+        rgb = nodes[1:-1, :, :3]
+        colors = pixels[:, :, : 3 if channels >= 3 else 1]
+        if pixels.dtype.kind == "u":
+            colors = srgb(np.arange(2 ** (8 * pixels.itemsize), dtype=pixels.dtype))[colors]
+        np.fmax(colors, 0.0, out=rgb)  # NaN too becomes 0
+        if rgb.max() > _BRIGHTEST:
+            # A sun that overflowed half precision must not outshine everything by 25 orders of magnitude.
+            np.minimum(rgb, np.max(rgb, where=rgb <= _BRIGHTEST, initial=1.0), out=rgb)
+        nodes[0, :, :3], nodes[-1, :, :3] = rgb[0].mean(axis=0, dtype=float), rgb[-1].mean(axis=0, dtype=float)
+        density = nodes[:, :, 0] + nodes[:, :, 1] + nodes[:, :, 2]
+        brightest = density.max()
+        # The floor keeps the pdf above zero wherever the radiance is, and gives a black map a distribution.
+        density = np.maximum(density / brightest, 1e-15) if brightest > 0 else np.ones_like(density)
+        nodes[:, :, 3] = density / float(_band_weights(density).sum())
+        return nodes
+
+    @property
+    def pixels(self) -> NDArray[Any]:
+        return self.array[1:-1, :, :3]
+
+    @functools.cached_property
+    def bands(self) -> Choices:
+        """Chooses a row of cells."""
+        return _choices(_band_weights(self.array[:, :, 3])[None])
+
+    @functools.cached_property
+    def cells(self) -> Choices:
+        """Chooses a cell in each row."""
+        edges = self.array[:-1, :, 3] + self.array[1:, :, 3]
+        return _choices(edges + np.roll(edges, -1, axis=1))
+
+    @functools.cached_property
+    def sines(self) -> Table:
+        """Of the angle from the pole, at the middle of each row of cells."""
+        return Table(_bands(len(self) - 2)[0])
+
+
+def _bands(height: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The sine at the middle of each row of cells, and the angle that the row spans: half a texel at a pole."""
+    edges = np.clip(np.arange(height + 2) - 0.5, 0, height) * (np.pi / height)
+    return np.sin((edges[:-1] + edges[1:]) / 2), np.diff(edges)
+
+
+def _band_weights(density: NDArray[Any]) -> NDArray[Any]:
+    sines, spans = _bands(len(density) - 2)
+    means = density.mean(axis=1, dtype=float)
+    weights: NDArray[Any] = (means[:-1] + means[1:]) * np.pi * sines * spans
+    return weights
+
+
+def _choices(weights: NDArray[Any]) -> Choices:
+    rows, count = weights.shape
+    buckets = min(1 << (count - 1).bit_length(), _MOST_BUCKETS)  # a power of two, so that u x buckets is exact
+    marks = np.arange(buckets + 1, dtype=np.float32) / buckets
+    sums, guide = np.zeros((rows, count + 1), np.float32), np.empty((rows, buckets + 1), np.int32)
+    for row in range(rows):
+        running = np.cumsum(weights[row], dtype=float)
+        sums[row, 1:] = running / running[-1]
+        guide[row] = np.searchsorted(sums[row, 1:-1], marks, side="right")
+    return Choices(Table(sums), Table(guide))

@@ -1,0 +1,140 @@
+"""Rough surfaces as tiny mirrors. Directions are in a `Frame`, and `half` is a facet's unit normal."""
+
+import math
+from typing import NamedTuple
+
+from hittable.kernel import Vec3, clamp, dot
+from hittable.kernel.sampling import on_circle
+from hittable.materials.lobes import TINY, UP
+
+# float32 directions are too coarse to give a narrower lobe a density, so such a surface counts as smooth.
+LEAST_ALPHA = 1e-3
+_LEAST_BLUR = 2e-5
+_ROOT_PI = math.sqrt(math.pi)
+
+
+class Facets(NamedTuple):
+    """A distribution of normals, "ggx" or "beckmann", with its widths along x and y."""
+
+    distribution: str
+    alpha_x: float
+    alpha_y: float
+
+    def density(self, half: Vec3) -> float:
+        """D: facet area per solid angle of normals, for a unit area of surface."""
+        x, y, upright = half.x / self.alpha_x, half.y / self.alpha_y, half.z * half.z
+        tilt, scale = x * x + y * y, math.pi * self.alpha_x * self.alpha_y
+        if self.distribution == "ggx":
+            return 1.0 / (scale * (tilt + upright) ** 2)
+        upright = max(upright, 1e-8)
+        return math.exp(-tilt / upright) / (scale * upright * upright)
+
+    def area(self, w: Vec3) -> float:
+        """The projected area of the facets that face `w`, hidden or not. Smith's G1 is |w.z| over this."""
+        x, y, z = w.x * self.alpha_x, w.y * self.alpha_y, abs(w.z)
+        if self.distribution == "ggx":
+            return 0.5 * (z + math.sqrt(x * x + y * y + z * z))
+        spread = max(math.sqrt(x * x + y * y), 1e-10)
+        a = z / spread
+        return 0.5 * (z * (1.0 + math.erf(a)) + spread * math.exp(-a * a) * (1.0 / _ROOT_PI))
+
+    def unshadowed(self, w: Vec3) -> float:
+        """Smith's G1: the share of the facets that face `w` which it reaches."""
+        return abs(w.z) / self.area(w)
+
+    def unshadowed_together(self, wo: Vec3, wi: Vec3) -> float:
+        """The share of the facets seen from `wo` that `wi` reaches, given that high ones are open to both."""
+        seen = self.area(wo) * abs(wi.z)
+        return seen / max(seen + (self.area(wi) - abs(wi.z)) * wo.z, TINY)
+
+    def sample(self, wo: Vec3, u: Vec3) -> Vec3:
+        """A normal, in proportion to the area that such facets show to `wo`."""
+        view = direction_of(Vec3(wo.x * self.alpha_x, wo.y * self.alpha_y, wo.z))
+        x, y, z = _seen_on_hemisphere(view, u) if self.distribution == "ggx" else _seen_on_gaussian(view, u)
+        return direction_of(Vec3(x * self.alpha_x, y * self.alpha_y, z))
+
+    def reflected_pdf(self, wo: Vec3, half: Vec3) -> float:
+        """Of the direction that `sample` and a reflection give. Times F and the unshadowed share, it is the value."""
+        return 0.25 * self.density(half) / self.area(wo)
+
+    def refracted_pdf(self, wo: Vec3, wi: Vec3, half: Vec3, eta: float) -> float:
+        """Likewise for a refraction; 0 if either direction is on the wrong side of the facet."""
+        near, far = dot(wo, half), -dot(wi, half)
+        if near <= 0.0 or far <= 0.0:
+            return 0.0
+        return self.density(half) * near / self.area(wo) * eta * eta * far / max((near - eta * far) ** 2, TINY)
+
+
+def facets_of(distribution: str, roughness: float, roughness_v: float | None = None) -> Facets:
+    """In every material, alpha is roughness squared."""
+    other = roughness if roughness_v is None else roughness_v
+    return Facets(distribution, clamp(roughness * roughness, LEAST_ALPHA), clamp(other * other, LEAST_ALPHA))
+
+
+def is_smooth(roughness: float, roughness_v: float | None = None) -> bool:
+    return (roughness if roughness_v is None else max(roughness, roughness_v)) ** 2 < LEAST_ALPHA
+
+
+def is_clear(roughness: float, eta: float) -> bool:
+    """Whether refraction blurs too little to have a density, as when the indices match."""
+    return is_smooth(roughness) or roughness * roughness * abs(eta - 1.0) < _LEAST_BLUR
+
+
+def direction_of(v: Vec3) -> Vec3:
+    squared = dot(v, v)
+    return v * (1.0 / math.sqrt(squared)) if squared > 1e-30 else UP
+
+
+def refracting_facet(wo: Vec3, wi: Vec3, eta: float) -> Vec3:
+    half = direction_of(wo + eta * wi)
+    return half * math.copysign(1.0, half.z)
+
+
+def _seen_on_hemisphere(view: Vec3, u: Vec3) -> Vec3:
+    """GGX at alpha 1 is a hemisphere, which reflects the view evenly over a cap (Dupuy and Benyoub, 2023)."""
+    drop = u.x * (1.0 + view.z)
+    x, y = on_circle(math.sqrt(max(drop * (2.0 - drop), 0.0)), u.y)
+    return Vec3(view.x + x, view.y + y, (1.0 - u.x) * (1.0 + view.z))
+
+
+def _seen_on_gaussian(view: Vec3, u: Vec3) -> Vec3:
+    """Beckmann at alpha 1. The slope s along the view has density (cos - s sin) exp(-s^2), up to s = cos / sin.
+
+    Its integral is concave in erf(s), so Newton's method finds that quickly.
+    """
+    sine, cosine = math.sqrt(view.x * view.x + view.y * view.y), view.z
+    steepest = cosine / max(sine, 1e-6)
+    top = math.erf(steepest)
+    target = u.x * (cosine * _ROOT_PI * (1.0 + top) + sine * math.exp(-steepest * steepest))
+    level = top - (1.0 + top) * math.pow(1.0 - u.x, 0.5 + 0.5 * cosine**4)
+    for _ in range(3):
+        slope = _inverse_erf(level)
+        excess = cosine * _ROOT_PI * (1.0 + level) + sine * math.exp(-slope * slope) - target
+        level = clamp(level - excess / max(_ROOT_PI * (cosine - slope * sine), 1e-4), -1.0, top)
+    along, across = _inverse_erf(level), _inverse_erf(2.0 * u.y - 1.0)
+    x, y = (view.x / sine, view.y / sine) if sine > 1e-6 else (1.0, 0.0)
+    return Vec3(y * across - x * along, -y * along - x * across, 1.0)
+
+
+# Giles, "Approximating the erfinv function", highest power first.
+_CENTRE = (
+    *(2.81022636e-08, 3.43273939e-07, -3.5233877e-06, -4.39150654e-06, 0.00021858087),
+    *(-0.00125372503, -0.00417768164, 0.246640727, 1.50140941),
+)
+_TAIL = (
+    *(-0.000200214257, 0.000100950558, 0.00134934322, -0.00367342844, 0.00573950773),
+    *(-0.0076224613, 0.00943887047, 1.00167406, 2.83297682),
+)
+
+
+def _inverse_erf(level: float) -> float:
+    w = -math.log(max((1.0 - level) * (1.0 + level), 1e-7))
+    return level * (polynomial(_CENTRE, w - 2.5) if w < 5.0 else polynomial(_TAIL, math.sqrt(w) - 3.0))
+
+
+def polynomial(coefficients: tuple[float, ...], x: float) -> float:
+    """Its value, given the highest power's coefficient first."""
+    total = coefficients[0]
+    for coefficient in coefficients[1:]:
+        total = total * x + coefficient
+    return total

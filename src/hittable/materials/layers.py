@@ -1,0 +1,195 @@
+"""The lobes of `Principled`, as seen from one direction. Directions are in a `Frame`."""
+
+import math
+from typing import NamedTuple
+
+from hittable.kernel import Vec3, clamp, dot, fresnel, lerp
+from hittable.materials.albedos import LEAST_SHEEN_ROUGHNESS, gloss_albedo, mean_gloss_albedo, sheen_albedo
+from hittable.materials.facets import direction_of, facets_of, is_clear, is_smooth, refracting_facet
+from hittable.materials.lobes import BLACK, TINY, WHITE, mean
+
+
+def grazing(cosine: float) -> float:
+    """Schlick's weight."""
+    return clamp(1.0 - cosine) ** 5
+
+
+class Base(NamedTuple):
+    """A mixture of metal, opaque dielectric and glass that share their microfacets. The three shares add up to 1.
+
+    f0, f90: the opaque dielectric's reflectance head-on and at grazing.
+    gloss: multiplies the glass's reflectance.
+    tint: multiplies the light that the glass passes.
+    """
+
+    color: Vec3
+    roughness: float
+    metal: float
+    opaque: float
+    glass: float
+    f0: Vec3
+    f90: float
+    gloss: Vec3
+    tint: Vec3
+    eta: float
+    thin: bool
+
+    def split(self, cosine: float) -> tuple[Vec3, Vec3]:
+        """What a facet reflects, and what it passes."""
+        edge = grazing(cosine)
+        reflected = self.metal * lerp(self.color, 1.0, edge) + self.opaque * lerp(self.f0, self.f90, edge)
+        passed = BLACK
+        if self.glass > 0.0:
+            share = fresnel(max(cosine, 1e-6), self.eta)
+            mirrored = clamp(self.gloss * share) if share < 1.0 else WHITE
+            reflected += self.glass * mirrored
+            passed = self.tint * (self.glass * (1.0 - max(mirrored)))
+        return reflected, passed
+
+    def passes_sharply(self) -> bool:
+        return is_clear(self.roughness, self.eta)
+
+    def reflection_chance(self, reflected: Vec3, passed: Vec3) -> float:
+        """That a ray which has met a facet is reflected. Light that passes sharply is sampled without a facet."""
+        if self.glass > 0.0 and not self.passes_sharply():
+            return mean(reflected) / max(mean(reflected + passed), TINY)
+        return 1.0
+
+    def through_facets(self, wo: Vec3, wi: Vec3) -> tuple[Vec3, float]:
+        """The value and pdf of rough reflection or transmission."""
+        if is_smooth(self.roughness) or (wi.z <= 0.0 and (self.glass == 0.0 or self.passes_sharply())):
+            return BLACK, 0.0
+        facets = facets_of("ggx", self.roughness)
+        half = direction_of(wo + Vec3(wi.x, wi.y, abs(wi.z)))  # a thin wall passes a reflection's mirror image
+        pdf = facets.reflected_pdf(wo, half)
+        if self.glass > 0.0 and wi.z < 0.0 and not self.thin:
+            half = refracting_facet(wo, wi, self.eta)
+            pdf = facets.refracted_pdf(wo, wi, half, self.eta)
+        reflected, passed = self.split(dot(wo, half))
+        chance = self.reflection_chance(reflected, passed)
+        color, chance = (reflected, chance) if wi.z > 0.0 else (passed, 1.0 - chance)
+        return color * (facets.unshadowed_together(wo, wi) * pdf), chance * pdf
+
+    def albedos(self, cosine: float) -> tuple[Vec3, float, float]:
+        """What the metal and the opaque dielectric reflect off one facet, and the share of each that is left."""
+        a, b = gloss_albedo(self.roughness, cosine)
+        if is_smooth(self.roughness):
+            a, b = 1.0 - grazing(cosine), grazing(cosine)
+        glossy = self.f0 * a + self.f90 * b
+        return self.metal * (self.color * a + b) + self.opaque * glossy, max(1.0 - a - b, 0.0), 1.0 - max(glossy)
+
+    def matte(self, metal_left: float, opaque_left: float) -> tuple[Vec3, Vec3, Vec3]:
+        """The light that is left leaves in proportion to what is left the other way too (Kulla and Conty, 2017).
+
+        For the metal it has bounced between facets; for the dielectric it is the diffuse colour. Returns what
+        multiplies each of the other direction's shares to give pi x the BSDF, and the albedo.
+        """
+        a, b = mean_gloss_albedo(self.roughness)
+        lost, average = max(1.0 - a - b, 1e-4), lerp(self.color, 1.0, 1.0 / 21.0)
+        bounced = average * average * (self.metal * metal_left * (1.0 - lost)) / (1.0 - average * lost)
+        diffuse = self.color * (self.opaque * opaque_left)
+        return (
+            bounced * (1.0 / lost),
+            diffuse * (1.0 / max(1.0 - max(self.f0) * a - self.f90 * b, 1e-4)),
+            bounced + diffuse,
+        )
+
+
+class Layers(NamedTuple):
+    """A base under sheen under a clear coat, with what depends only on `wo` worked out.
+
+    A layer takes from what is beneath it the larger of its albedos for the two directions, which keeps the sum
+    reciprocal and below 1.
+
+    reflected, passed, matte: roughly the albedos of the base's lobes.
+    coat_albedo, sheen_albedo: those of the layers, the second as if it were white.
+    """
+
+    wo: Vec3
+    base: Base
+    sheen: Vec3
+    sheen_roughness: float
+    coat: float
+    coat_roughness: float
+    reflected: Vec3
+    passed: Vec3
+    matte: Vec3
+    metal_factor: Vec3
+    opaque_factor: Vec3
+    coat_albedo: float
+    sheen_albedo: float
+
+    def uncovered(self) -> float:
+        """The share of light that reaches the base, when it leaves as steeply as it came."""
+        return (1.0 - self.coat_albedo) * (1.0 - max(self.sheen) * min(self.sheen_albedo, 1.0))
+
+    def albedo(self) -> Vec3:
+        sheen = self.sheen * (min(self.sheen_albedo, 1.0) * (1.0 - self.coat_albedo))
+        return (self.reflected + self.passed + self.matte) * self.uncovered() + sheen + self.coat_albedo
+
+    def chances(self) -> tuple[float, float, float, float]:
+        """Of sampling the coat, the base's facets, sharp transmission, and the cosine."""
+        uncovered = self.uncovered()
+        facets, sharp = mean(self.reflected), 0.0
+        if self.base.glass > 0.0:
+            if self.base.passes_sharply():
+                sharp = mean(self.passed)
+            else:
+                facets += mean(self.passed)
+        facets, sharp, matte = facets * uncovered, sharp * uncovered, mean(self.matte) * uncovered
+        if max(self.sheen) > 0.0:
+            matte += mean(self.sheen) * clamp(self.sheen_albedo, 0.05)
+        scale = 1.0 / max(self.coat_albedo + facets + sharp + matte, TINY)
+        return self.coat_albedo * scale, facets * scale, sharp * scale, matte * scale
+
+    def evaluate(self, wi: Vec3) -> tuple[Vec3, float]:
+        wo, cosine = self.wo, abs(wi.z)
+        coat_chance, facets_chance, _, matte_chance = self.chances()
+        value, pdf = self.base.through_facets(wo, wi)
+        pdf *= facets_chance
+        if wi.z > 0.0:
+            _, metal_left, opaque_left = self.base.albedos(cosine)
+            value += (self.metal_factor * metal_left + self.opaque_factor * opaque_left) * (cosine * (1.0 / math.pi))
+            pdf += matte_chance * cosine * (1.0 / math.pi)
+        if max(self.sheen) > 0.0:
+            taken = max(self.sheen_albedo, sheen_albedo(self.sheen_roughness, cosine))
+            value *= 1.0 - max(self.sheen) * min(taken, 1.0)
+            if wi.z > 0.0:
+                value += self.sheen * (_sheen(self.sheen_roughness, wo, wi) / max(taken, 1.0))
+        if self.coat > 0.0:
+            other = _coat_albedo(self.coat, cosine)
+            value *= 1.0 - max(self.coat_albedo, other)
+            if wi.z > 0.0 and not is_smooth(self.coat_roughness):
+                facets = facets_of("ggx", self.coat_roughness)
+                lobe = facets.reflected_pdf(wo, direction_of(wo + wi))
+                value += min(self.coat_albedo, other) * facets.unshadowed_together(wo, wi) * lobe
+                pdf += coat_chance * lobe
+        return value, pdf
+
+
+def layers_of(wo: Vec3, base: Base, sheen: Vec3, sheen_roughness: float, coat: float, coat_roughness: float) -> Layers:
+    reflected, metal_left, opaque_left = base.albedos(wo.z)
+    passed, white_sheen = BLACK, 0.0
+    if base.glass > 0.0:
+        mirrored, passed = base._replace(metal=0.0, opaque=0.0).split(wo.z)
+        reflected += mirrored
+    if max(sheen) > 0.0:
+        white_sheen = sheen_albedo(sheen_roughness, wo.z)
+    metal_factor, opaque_factor, matte = base.matte(metal_left, opaque_left)
+    return Layers(
+        *(wo, base, sheen, sheen_roughness, coat, coat_roughness),
+        *(reflected, passed, matte, metal_factor, opaque_factor),
+        _coat_albedo(coat, wo.z) if coat > 0.0 else 0.0,
+        white_sheen,
+    )
+
+
+def _coat_albedo(coat: float, cosine: float) -> float:
+    return coat * lerp(0.04, 1.0, grazing(cosine))
+
+
+def _sheen(roughness: float, wo: Vec3, wi: Vec3) -> float:
+    """BSDF x cosine of fibres: the normals of Conty and Kulla's sheen, and Ashikhmin's visibility."""
+    power, half = 1.0 / clamp(roughness, LEAST_SHEEN_ROUGHNESS) ** 2, direction_of(wo + wi)
+    density = (2.0 + power) * (1.0 / math.tau) * math.pow(max(half.x * half.x + half.y * half.y, TINY), 0.5 * power)
+    return density * wi.z / (4.0 * (wo.z + wi.z - wo.z * wi.z))

@@ -1,0 +1,104 @@
+"""Paint, plastic and varnished wood."""
+
+import math
+from typing import Annotated, Literal
+
+from hittable.fields.derived import derived
+from hittable.fields.kinds import FRACTION, KEYWORD_ONLY, Color, Limits, Scalar
+from hittable.kernel import Vec3, dot, fresnel, reflect
+from hittable.kernel.hit import Hit
+from hittable.kernel.ray import Ray
+from hittable.kernel.scatter import Scatter
+from hittable.materials.albedos import HIGHEST_COAT_IOR, Coat, coat_of
+from hittable.materials.facets import direction_of, facets_of, is_smooth
+from hittable.materials.lobes import (
+    BLACK,
+    TINY,
+    WHITE,
+    cosine_weighted,
+    frame_at,
+    mean,
+    mirror_only,
+    sharpness,
+    weighed,
+)
+from hittable.materials.material import Material
+
+
+class Plastic(Material):
+    """A matte colour under a clear coat, counting the light that bounces between the two.
+
+    albedo: the colour.
+    roughness: of the coat: 0 for polished, up to 1; the microfacets' alpha is its square.
+    ior: the coat's refractive index, relative to what is outside.
+    distribution: of the microfacets.
+    nonlinear: whether each bounce under the coat is tinted again, which deepens the colour as wetting does.
+    specular_color: multiplies the coat's reflection.
+    """
+
+    _fixed_at_default = ("roughness",)
+
+    albedo: Annotated[Color, FRACTION] = Vec3(0.5, 0.5, 0.5)
+    roughness: Annotated[Scalar, FRACTION] = 0.0
+    ior: Annotated[float, Limits(1.0, HIGHEST_COAT_IOR), KEYWORD_ONLY] = 1.5
+    distribution: Annotated[Literal["ggx", "beckmann"], KEYWORD_ONLY] = "ggx"
+    nonlinear: Annotated[bool, KEYWORD_ONLY] = False
+    specular_color: Annotated[Color, FRACTION, KEYWORD_ONLY] = Vec3(1.0, 1.0, 1.0)
+
+    @derived
+    def _coat(self) -> Coat:
+        return coat_of(self.distribution, self.ior, self.roughness)
+
+    def scatter(self, ray: Ray, hit: Hit, u: Vec3) -> Scatter:
+        frame, coat = frame_at(hit), self._coat
+        wo, wi = frame.viewer(ray), cosine_weighted(u)
+        entering = self._crossing(coat, wo.z)
+        glossy = self._gloss_chance(entering)
+        if u.z < glossy:
+            if self._is_smooth():
+                return Scatter(reflect(ray.direction, hit.normal), self.specular_color * ((1.0 - entering) / glossy))
+            wi = reflect(-wo, facets_of(self.distribution, self.roughness).sample(wo, u))
+        return weighed(frame.world(wi), *self._evaluate(coat, wo, wi, entering))
+
+    def evaluate(self, ray: Ray, hit: Hit, direction: Vec3) -> tuple[Vec3, float]:
+        frame, coat = frame_at(hit), self._coat
+        wo = frame.viewer(ray)
+        return self._evaluate(coat, wo, frame.local(direction), self._crossing(coat, wo.z))
+
+    def albedo_at(self, ray: Ray, hit: Hit) -> Vec3:
+        coat, cosine = self._coat, abs(dot(ray.direction, hit.normal))
+        matte = self._matte(coat) * (self._crossing(coat, cosine) * coat.smooth_escape)
+        return matte + self.specular_color * min(fresnel(cosine, self.ior), 1.0 - self._crossing(coat, cosine))
+
+    def specular(self, ray: Ray, hit: Hit) -> tuple[Scatter, Scatter]:
+        share = fresnel(dot(ray.direction, hit.normal), self.ior) * sharpness(self.roughness)
+        return mirror_only(ray, hit, self.specular_color * share)
+
+    def _evaluate(self, coat: Coat, wo: Vec3, wi: Vec3, entering: float) -> tuple[Vec3, float]:
+        if wi.z <= 0.0:
+            return BLACK, 0.0
+        glossy, pdf = self._gloss_chance(entering), wi.z * (1.0 / math.pi)
+        value = self._matte(coat) * (entering * self._crossing(coat, wi.z) * pdf)
+        pdf *= 1.0 - glossy
+        if not self._is_smooth():
+            facets, half = facets_of(self.distribution, self.roughness), direction_of(wo + wi)
+            lobe = facets.reflected_pdf(wo, half)
+            value += self.specular_color * (fresnel(dot(wo, half), self.ior) * facets.unshadowed(wi) * lobe)
+            pdf += glossy * lobe
+        return value, pdf
+
+    def _is_smooth(self) -> bool:
+        return is_smooth(self.roughness) or self.ior == 1.0
+
+    def _crossing(self, coat: Coat, cosine: float) -> float:
+        # A rough coat always keeps some chance of being sampled, though its fitted curve may touch 1.
+        return 1.0 - fresnel(cosine, self.ior) if self._is_smooth() else min(coat.crossing(cosine), 0.999)
+
+    def _matte(self, coat: Coat) -> Vec3:
+        """pi x the matte BSDF, but for the two crossings of the coat."""
+        escape, squared = coat.smooth_escape if self._is_smooth() else coat.rough_escape, self.ior * self.ior
+        return self.albedo / (escape + (squared - escape) * (WHITE - self.albedo if self.nonlinear else BLACK))
+
+    def _gloss_chance(self, entering: float) -> float:
+        gloss = (1.0 - entering) * mean(self.specular_color)
+        return gloss / max(gloss + entering * mean(self.albedo), TINY)

@@ -1,0 +1,116 @@
+"""The material of glTF."""
+
+import math
+from typing import Annotated
+
+from hittable.fields.kinds import FRACTION, KEYWORD_ONLY, NOT_NEGATIVE, UNTEXTURED, Color, Limits, Scalar
+from hittable.kernel import Vec3, clamp, dot, reflect, refract
+from hittable.kernel.hit import Hit
+from hittable.kernel.ray import Ray
+from hittable.kernel.scatter import Scatter
+from hittable.materials.facets import direction_of, facets_of, is_smooth
+from hittable.materials.layers import Base, Layers, layers_of
+from hittable.materials.lobes import BLACK, cosine_weighted, frame_at, relative_ior, sharpness, weighed
+from hittable.materials.material import Material
+
+
+class Principled(Material):
+    """Metal, plastic, glass or cloth, by the parameters of glTF 2.0 and its extensions. It never gains energy.
+
+    base_color: a metal's reflection head-on, a dielectric's matte colour, or what glass lets through.
+    metallic: 0 for a dielectric, 1 for a metal.
+    roughness: 0 for polished, up to 1; the GGX microfacets' alpha is its square.
+    ior: the dielectric's refractive index, which sets how much it reflects.
+    specular_weight, specular_color: scale the dielectric's reflection, and tint it head-on.
+    transmission: the share of the dielectric that is glass rather than matte.
+    thin: whether the glass is a sheet, which light passes without bending, rather than the surface of a solid.
+    absorption: per unit length inside a solid; exp(-absorption x distance) of the light is left.
+    clearcoat, clearcoat_roughness: the strength and roughness of a varnish over everything.
+    sheen_color, sheen_roughness: the glow of fibres at grazing angles, and how far it spreads from them.
+    """
+
+    _fixed_at_default = ("transmission", "clearcoat", "sheen_color")
+
+    base_color: Annotated[Color, FRACTION] = Vec3(0.8, 0.8, 0.8)
+    metallic: Annotated[Scalar, FRACTION] = 0.0
+    roughness: Annotated[Scalar, FRACTION] = 0.5
+    ior: Annotated[float, Limits(1.0, 1000.0), KEYWORD_ONLY] = 1.5
+    specular_weight: Annotated[Scalar, FRACTION, KEYWORD_ONLY] = 1.0
+    specular_color: Annotated[Color, NOT_NEGATIVE, KEYWORD_ONLY] = Vec3(1.0, 1.0, 1.0)
+    transmission: Annotated[Scalar, FRACTION, KEYWORD_ONLY] = 0.0
+    thin: Annotated[bool, KEYWORD_ONLY] = False
+    absorption: Annotated[Color, NOT_NEGATIVE, UNTEXTURED, KEYWORD_ONLY] = Vec3(0.0, 0.0, 0.0)
+    clearcoat: Annotated[Scalar, FRACTION, KEYWORD_ONLY] = 0.0
+    clearcoat_roughness: Annotated[Scalar, FRACTION, KEYWORD_ONLY] = 0.0
+    sheen_color: Annotated[Color, FRACTION, KEYWORD_ONLY] = Vec3(0.0, 0.0, 0.0)
+    sheen_roughness: Annotated[Scalar, FRACTION, KEYWORD_ONLY] = 0.5
+
+    def scatter(self, ray: Ray, hit: Hit, u: Vec3) -> Scatter:
+        frame = frame_at(hit)
+        layers = self._layers(hit, frame.viewer(ray))
+        wo, base = layers.wo, layers.base
+        coat, facets, sharp, _ = layers.chances()
+        if base.glass > 0.0 and u.z < sharp:
+            return _passing(ray, hit, base, layers.passed * (layers.uncovered() / sharp))
+        wi, eta, side = cosine_weighted(u), 1.0, 1.0
+        if u.z < sharp + coat + facets:
+            on_coat = layers.coat > 0.0 and u.z < sharp + coat
+            roughness = layers.coat_roughness if on_coat else base.roughness
+            if is_smooth(roughness):
+                weight = Vec3(1.0, 1.0, 1.0) * layers.coat_albedo if on_coat else layers.reflected * layers.uncovered()
+                return Scatter(reflect(ray.direction, hit.normal), weight / (coat if on_coat else facets))
+            half = facets_of("ggx", roughness).sample(wo, u)
+            wi = reflect(-wo, half)
+            if base.glass > 0.0 and not on_coat:
+                chance = base.reflection_chance(*base.split(dot(wo, half)))
+                if chance < 1.0 and u.z >= sharp + coat + facets * chance:
+                    side, eta = -1.0, 1.0 if base.thin else base.eta
+                    wi = Vec3(wi.x, wi.y, -wi.z) if base.thin else direction_of(refract(-wo, half, eta))
+        if wi.z * side <= 0.0:
+            return Scatter(hit.normal, BLACK)
+        value, pdf = layers.evaluate(wi)
+        return weighed(frame.world(wi), value, pdf, eta)
+
+    def evaluate(self, ray: Ray, hit: Hit, direction: Vec3) -> tuple[Vec3, float]:
+        frame = frame_at(hit)
+        return self._layers(hit, frame.viewer(ray)).evaluate(frame.local(direction))
+
+    def interior(self) -> tuple[float, Vec3]:
+        if self.transmission == 0.0 or self.thin:
+            return 0.0, BLACK
+        return self.ior, self.absorption
+
+    def albedo_at(self, ray: Ray, hit: Hit) -> Vec3:
+        return self._layers(hit, frame_at(hit).viewer(ray)).albedo()
+
+    def specular(self, ray: Ray, hit: Hit) -> tuple[Scatter, Scatter]:
+        layers = self._layers(hit, frame_at(hit).viewer(ray))
+        base, uncovered = layers.base, layers.uncovered()
+        sharp = max(sharpness(base.roughness), base.glass)  # inside glass there is no ambient light to stand in
+        mirrored = layers.reflected * (uncovered * sharp) + layers.coat_albedo * sharpness(layers.coat_roughness)
+        return Scatter(reflect(ray.direction, hit.normal), mirrored), _passing(
+            ray, hit, base, layers.passed * uncovered
+        )
+
+    def _layers(self, hit: Hit, wo: Vec3) -> Layers:
+        color, metal, weight = clamp(self.base_color), clamp(self.metallic), clamp(self.specular_weight)
+        eta, tint, glass, coat, sheen = self.ior, color, 0.0, clamp(self.clearcoat), clamp(self.sheen_color)
+        if self.transmission > 0.0:
+            glass = (1.0 - metal) * min(self.transmission, 1.0)
+            if not self.thin:
+                # Light crosses a solid's surface twice, and has the base colour after both.
+                eta, tint = relative_ior(hit, self.ior), Vec3(*[math.sqrt(channel) for channel in color])
+        head_on = ((eta - 1.0) / (eta + 1.0)) ** 2
+        f0 = clamp(self.specular_color * head_on) * weight
+        f90 = min(50.0 * head_on, 1.0) * weight  # Schlick's curve alone would keep a rim where the indices match
+        opaque = max(1.0 - metal - glass, 0.0)
+        base = Base(
+            color, self.roughness, metal, opaque, glass, f0, f90, self.specular_color * weight, tint, eta, self.thin
+        )
+        return layers_of(wo, base, sheen, self.sheen_roughness, coat, self.clearcoat_roughness)
+
+
+def _passing(ray: Ray, hit: Hit, base: Base, weight: Vec3) -> Scatter:
+    if base.glass == 0.0 or base.thin:
+        return Scatter(ray.direction, weight)
+    return Scatter(refract(ray.direction, hit.normal, base.eta), weight, 0.0, base.eta)

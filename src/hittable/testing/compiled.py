@@ -1,0 +1,73 @@
+"""Runs an object's methods over many inputs, compiled as a render would compile them."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hittable.compiler.batch import Batch
+from hittable.compiler.columns import Span, each
+from hittable.compiler.dtypes import F32
+from hittable.compiler.forms import Form, Part, unpack, word_count
+from hittable.compiler.interpreter import call
+from hittable.compiler.kernels import kernel
+from hittable.compiler.lanes import spread, width
+from hittable.compiler.memory import Pointer, address_of, allocate, layout, pointer_to
+from hittable.compiler.methods import TRIPLE, invoke
+from hittable.compiler.structures import Record, leaves, staged
+from hittable.fields.plugin import Plugin
+from hittable.kernel import dot
+
+_CHUNK = 16384
+_STRIDE = _CHUNK + 16
+_MOST_RESULTS = 32
+_LUMINANCE = 0.2126, 0.7152, 0.0722
+_JOB = layout(row=pointer_to(F32), inputs=pointer_to(F32), outputs=pointer_to(F32), count="i4", results="i4")
+
+
+class Compiled:
+    """`body(make, *numbers)` for one object. `make(hit)` gives the object, with its textures read at that hit."""
+
+    def __init__(self, plugin: Plugin, body: Callable[..., Any], arity: int) -> None:
+        self._batch = Batch.of([plugin])
+        self._row = self._batch.rows(extra=1)
+        self._kernel = kernel(self._batch.form.title, _run, self._batch.form, body, arity)
+        self._inputs = allocate(arity * _STRIDE, np.float32).reshape(arity, _STRIDE)
+        self._outputs = allocate(_MOST_RESULTS * _STRIDE, np.float32).reshape(_MOST_RESULTS, _STRIDE)
+
+    def __call__(self, columns: Sequence[ArrayLike]) -> NDArray[np.float32]:
+        """A row for each number that the body returns. Each of `columns` is a number or has a length that all share."""
+        arrays = np.broadcast_arrays(*(np.atleast_1d(column) for column in columns))
+        job = np.array([(*map(address_of, (self._row, self._inputs, self._outputs)), 0, 0)], _JOB)
+        parts = []
+        for start in range(0, len(arrays[0]), _CHUNK):
+            job["count"] = count = min(_CHUNK, len(arrays[0]) - start)
+            for row, array in zip(self._inputs, arrays, strict=True):
+                row[:count] = array[start : start + count]
+            self._kernel(job)
+            parts.append(self._outputs[: job["results"][0], :count].copy())
+        return np.concatenate(parts, axis=1)
+
+
+def _run(arguments: Pointer, _: Pointer, form: Form, body: Callable[..., Any], arity: int) -> None:
+    job = arguments.cast(_JOB)[0]
+    each(0, job.count, _run_span, job, form, body, arity)
+
+
+@staged
+def _run_span(span: Span, job: Any, form: Form, body: Callable[..., Any], arity: int) -> None:
+    @staged
+    def make(hit: Any = None) -> Any:
+        def texture(record: Record, plain: Part) -> Any:
+            color = invoke(record, "value_at", TRIPLE, hit)
+            return color.y + dot(color - color.y, _LUMINANCE) if plain is F32 else color
+
+        return unpack(form, [spread(job.row[word], width()) for word in range(word_count(form))], texture)
+
+    numbers = [job.inputs.vector(column * _STRIDE + span.first, width()) for column in range(arity)]
+    results = leaves(call(body, make, *numbers))
+    assert len(results) <= _MOST_RESULTS
+    job.results = len(results)
+    for column, result in enumerate(results):
+        job.outputs[column * _STRIDE + span.first] = spread(result, width())
