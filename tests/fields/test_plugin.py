@@ -230,6 +230,18 @@ def test_optional_methods_are_inherited_and_can_be_withdrawn():
     assert not provides(ht.Dielectric, "evaluate")
 
 
+def test_a_field_may_be_none_if_that_is_its_default():
+    class _Tinted(ht.Material):
+        tint: ht.Color | None = None
+        scatter = ht.Lambertian.scatter
+
+    assert (_Tinted().tint, _Tinted(None).tint, _Tinted(1).tint) == (None, None, (1, 1, 1))
+    with pytest.raises(InvalidValueError, match="tint may be None, so give it the default None"):
+
+        class _Undecided(ht.Material):
+            tint: ht.Color | None
+
+
 def test_a_material_takes_textures_in_colours_and_scalars_only():
     gray = Gray()
     assert ht.Metal(gray, fuzz=gray).fuzz is gray

@@ -11,6 +11,7 @@ import hittable as ht
 from hittable.compiler.batch import Batch
 from hittable.compiler.forms import word_count
 from hittable.kernel import Vec3
+from hittable.materials.smoothness import takes_light
 from hittable.testing.material_probe import MaterialProbe, View
 from hittable.testing.materials import check_material
 
@@ -102,8 +103,14 @@ def test_a_lossless_material_returns_everything(material):
 
 @pytest.mark.parametrize(
     "material",
-    [ht.Plastic(COLOR), ht.Plastic(COLOR, 0.3), ht.Phong(COLOR, 0.1, 200, 0.2), ht.Conductor("copper", 0.2),
-    ht.Principled(COLOR, 0.5, 0.7), ht.Principled(COLOR, 0, 0.2, **LAYERED | {"sheen_color": 0.2})],
+    [
+        ht.Plastic(COLOR),
+        ht.Plastic(COLOR, 0.3),
+        ht.Phong(COLOR, 0.1, 200, 0.2),
+        ht.Conductor("copper", 0.2),
+        ht.Principled(COLOR, 0.5, 0.7),
+        ht.Principled(COLOR, 0, 0.2, **LAYERED | {"sheen_color": 0.2}),
+    ],
     ids=repr,
 )
 def test_the_stated_albedo_is_near_the_measured_one_and_covers_the_sharp_part(material):
@@ -174,6 +181,19 @@ def test_a_phong_highlight_is_normalised_and_an_excess_is_scaled_away():
 
 def test_polished_glass_carries_only_its_index():
     assert word_count(Batch.of([ht.Dielectric(1.4)]).form) == 1
+
+
+def test_lights_are_sampled_only_where_they_can_add_something():
+    class Frosted(ht.Dielectric):
+        roughness = 0.3
+
+    class Dusty(ht.Dielectric):
+        def evaluate(self, ray, hit, direction):
+            return 0.01, 0
+
+    lit = [ht.Lambertian(), ht.Plastic(), ht.Conductor(roughness_v=0.2), ht.Dielectric(1.5, 0.1), Frosted(), Dusty()]
+    assert all(takes_light(Batch.of([material]).form) for material in lit)
+    assert not any(takes_light(Batch.of([m]).form) for m in (ht.Dielectric(), ht.Conductor("gold"), ht.Emissive(1)))
 
 
 def test_rows_of_plastic_are_prepared_as_single_ones_are():

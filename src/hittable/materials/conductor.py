@@ -45,6 +45,7 @@ class Conductor(Material):
     """
 
     _fixed_at_default = ("roughness",)
+    _smooth_without = ("roughness", "roughness_v")
 
     metal: _Name = "aluminum"
     roughness: Annotated[Scalar, FRACTION] = 0.0

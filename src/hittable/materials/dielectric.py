@@ -24,6 +24,7 @@ class Dielectric(Material):
     """
 
     _fixed_at_default = ("roughness", "absorption", "specular_color", "transmission_color")
+    _smooth_without = ("roughness", "roughness_v")
 
     ior: Annotated[float, POSITIVE] = 1.5
     roughness: Annotated[Scalar, FRACTION] = 0.0

@@ -34,6 +34,8 @@ class Material(Plugin):
     _has_array_form = True
     _takes_textures = True
     _fixed_at_default: ClassVar[tuple[str, ...]] = ("emission", "two_sided", "opacity", "normal_map")
+    _smooth_without: ClassVar[tuple[str, ...]] = ()
+    """While these fields are all compiled in as 0 or None, this class's own `evaluate` gives nothing."""
 
     emission: Annotated[Color, NOT_NEGATIVE, KEYWORD_ONLY] = Vec3(0.0, 0.0, 0.0)
     two_sided: Annotated[bool, KEYWORD_ONLY] = False

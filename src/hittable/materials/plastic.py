@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from hittable.fields.derived import derived
 from hittable.fields.kinds import FRACTION, KEYWORD_ONLY, Color, Limits, Scalar
-from hittable.kernel import Vec3, dot, fresnel, reflect
+from hittable.kernel import Vec3, clamp, dot, fresnel, reflect
 from hittable.kernel.hit import Hit
 from hittable.kernel.ray import Ray
 from hittable.kernel.scatter import Scatter
@@ -14,7 +14,6 @@ from hittable.materials.facets import direction_of, facets_of, is_smooth
 from hittable.materials.lobes import (
     BLACK,
     TINY,
-    WHITE,
     cosine_weighted,
     frame_at,
     mean,
@@ -97,7 +96,8 @@ class Plastic(Material):
     def _matte(self, coat: Coat) -> Vec3:
         """pi x the matte BSDF, but for the two crossings of the coat."""
         escape, squared = coat.smooth_escape if self._is_smooth() else coat.rough_escape, self.ior * self.ior
-        return self.albedo / (escape + (squared - escape) * (WHITE - self.albedo if self.nonlinear else BLACK))
+        absorbed = clamp(1.0 - self.albedo) if self.nonlinear else BLACK
+        return self.albedo / (escape + (squared - escape) * absorbed)
 
     def _gloss_chance(self, entering: float) -> float:
         gloss = (1.0 - entering) * mean(self.specular_color)

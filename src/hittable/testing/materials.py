@@ -104,7 +104,9 @@ def _check_extremes(probe: MaterialProbe, view: View, random: np.random.Generato
     if probe.evaluates:
         starts = [view, View(0), View(90), View(90, view.azimuth), View(89.9999, view.azimuth), View(45)]
         signs = list(itertools.product((1, -1), repeat=3))
-        _checked_evaluate(probe, view, np.array([np.multiply(start.direction, sign) for start in starts for sign in signs]).T)
+        _checked_evaluate(
+            probe, view, np.array([np.multiply(start.direction, sign) for start in starts for sign in signs]).T
+        )
     for name, colors in probe.others(view).items():
         if not _is_amount(colors).all():
             raise _failure(
