@@ -227,7 +227,7 @@ def test_optional_methods_are_inherited_and_can_be_withdrawn():
     assert provides(Plain, "area")
     assert not provides(Plain, "sample_toward")
     assert not provides(ht.Shape, "intersect")
-    assert not provides(ht.Dielectric, "evaluate")
+    assert not provides(ht.Emissive, "evaluate")
 
 
 def test_a_field_may_be_none_if_that_is_its_default():

@@ -29,7 +29,7 @@ def read_image(source: Path | bytes) -> NDArray[Any]:
             source.open("rb").close()  # the library's own message would not say why it cannot
             return _decode(source, str(source))
     # OpenImageIO's Python module reads only files.
-    suffix = next((suffix for start, suffix in _SIGNATURES.items() if source.startswith(start)), ".tga")
+    suffix = next((suffix for start, suffix in _SIGNATURES.items() if source.startswith(start)), "")
     with reading(Path(tempfile.gettempdir()) / "image"), tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "image" + suffix)
         path.write_bytes(source)

@@ -103,10 +103,8 @@ def _check_extremes(probe: MaterialProbe, view: View, random: np.random.Generato
     _checked_scatter(probe, view, np.hstack([_EXTREME_U, random.random((3, 1024), np.float32)]))
     if probe.evaluates:
         starts = [view, View(0), View(90), View(90, view.azimuth), View(89.9999, view.azimuth), View(45)]
-        signs = list(itertools.product((1, -1), repeat=3))
-        _checked_evaluate(
-            probe, view, np.array([np.multiply(start.direction, sign) for start in starts for sign in signs]).T
-        )
+        signs = np.array(list(itertools.product((1, -1), repeat=3)))
+        _checked_evaluate(probe, view, np.vstack([signs * np.array(start.direction) for start in starts]).T)
     for name, colors in probe.others(view).items():
         if not _is_amount(colors).all():
             raise _failure(
