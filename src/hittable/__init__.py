@@ -36,29 +36,48 @@ if TYPE_CHECKING:
     from hittable.kernel.ray import Ray
     from hittable.kernel.scatter import Scatter
     from hittable.lights.background import Background
+    from hittable.lights.environment import Environment
+    from hittable.lights.light import Light
+    from hittable.lights.point_light import PointLight
     from hittable.lights.sky import Sky
+    from hittable.lights.spot_light import SpotLight
+    from hittable.lights.studio import Studio
+    from hittable.lights.sun_light import SunLight
+    from hittable.materials.conductor import Conductor
     from hittable.materials.dielectric import Dielectric
     from hittable.materials.emissive import Emissive
     from hittable.materials.lambertian import Lambertian
     from hittable.materials.material import Material
     from hittable.materials.metal import Metal
+    from hittable.materials.phong import Phong
+    from hittable.materials.plastic import Plastic
+    from hittable.materials.principled import Principled
     from hittable.rendering.render import render
     from hittable.scene.scene import Scene
+    from hittable.textures.bitmap import Bitmap
+    from hittable.textures.checker import Checker
+    from hittable.textures.noise import Noise
+    from hittable.textures.texture import Texture
+    from hittable.textures.vertex_color import VertexColor
     from hittable.tracing.ray_caster import RayCaster
 
 __all__ = [
     "Background",
     "BaseCamera",
+    "Bitmap",
     "Box",
     "Camera",
     "Capsule",
+    "Checker",
     "Color",
+    "Conductor",
     "Cone",
     "Cylinder",
     "Dielectric",
     "Difference",
     "Disk",
     "Emissive",
+    "Environment",
     "Group",
     "Hittable",
     "HittableError",
@@ -68,12 +87,18 @@ __all__ = [
     "Instance",
     "Intersection",
     "Lambertian",
+    "Light",
     "Material",
     "Mesh",
     "Metal",
+    "Noise",
     "OrthographicCamera",
+    "Phong",
     "Plane",
+    "Plastic",
     "Point",
+    "PointLight",
+    "Principled",
     "Quad",
     "Ray",
     "RayCaster",
@@ -83,11 +108,16 @@ __all__ = [
     "Shape",
     "Sky",
     "Sphere",
+    "SpotLight",
+    "Studio",
+    "SunLight",
     "Table",
+    "Texture",
     "Torus",
     "Triangle",
     "Union",
     "Vector",
+    "VertexColor",
     "derived",
     "load",
     "render",
@@ -98,16 +128,20 @@ __all__ = [
 _MODULES = {
     "Background": "lights.background",
     "BaseCamera": "cameras.base_camera",
+    "Bitmap": "textures.bitmap",
     "Box": "geometry.shapes.box",
     "Camera": "cameras.camera",
     "Capsule": "geometry.shapes.capsule",
+    "Checker": "textures.checker",
     "Color": "fields.kinds",
+    "Conductor": "materials.conductor",
     "Cone": "geometry.shapes.cone",
     "Cylinder": "geometry.shapes.cylinder",
     "Dielectric": "materials.dielectric",
     "Difference": "geometry.solids.difference",
     "Disk": "geometry.shapes.disk",
     "Emissive": "materials.emissive",
+    "Environment": "lights.environment",
     "Group": "geometry.group",
     "Hittable": "geometry.hittable",
     "HittableError": "errors",
@@ -117,12 +151,18 @@ _MODULES = {
     "Instance": "geometry.instance",
     "Intersection": "geometry.solids.intersection",
     "Lambertian": "materials.lambertian",
+    "Light": "lights.light",
     "Material": "materials.material",
     "Mesh": "geometry.mesh",
     "Metal": "materials.metal",
+    "Noise": "textures.noise",
     "OrthographicCamera": "cameras.orthographic_camera",
+    "Phong": "materials.phong",
     "Plane": "geometry.shapes.plane",
+    "Plastic": "materials.plastic",
     "Point": "fields.kinds",
+    "PointLight": "lights.point_light",
+    "Principled": "materials.principled",
     "Quad": "geometry.shapes.quad",
     "Ray": "kernel.ray",
     "RayCaster": "tracing.ray_caster",
@@ -132,11 +172,16 @@ _MODULES = {
     "Shape": "geometry.shape",
     "Sky": "lights.sky",
     "Sphere": "geometry.shapes.sphere",
+    "SpotLight": "lights.spot_light",
+    "Studio": "lights.studio",
+    "SunLight": "lights.sun_light",
     "Table": "fields.table",
+    "Texture": "textures.texture",
     "Torus": "geometry.shapes.torus",
     "Triangle": "geometry.shapes.triangle",
     "Union": "geometry.solids.union",
     "Vector": "fields.kinds",
+    "VertexColor": "textures.vertex_color",
     "derived": "fields.derived",
     "load": "formats.load",
     "render": "rendering.render",

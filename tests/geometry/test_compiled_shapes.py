@@ -56,8 +56,7 @@ def test_rays_through_a_solid_enter_and_leave_at_its_surface(name, center, scale
     inner = on_circle(random) * (1 if name in ("torus", "wire") else 0.2)
     found = caster.cast_all(center + scale * (inner - distance * headings), headings)
     local = (found.point - center) / scale
-    # 16 float32 epsilons of the shape's size, and one of the 32 units by which a far centre is off the world's origin.
-    allowed = 2.0**-23 * (16 + 32 * center.any())
+    allowed = 16 * 2.0**-23
     assert abs(signed_distance(np.linalg.norm(np.cross(local, AXIS), axis=1), local @ AXIS)).max() < allowed
     assert set(np.bincount(found.ray, minlength=COUNT)) <= {2, 4}
     assert found.front_face[::2].all() and not found.front_face[1::2].any()

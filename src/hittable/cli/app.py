@@ -37,9 +37,11 @@ def render(
     size: Annotated[str | None, Option(metavar="WxH", help="Width and height in pixels.")] = None,
     samples: Annotated[int | None, Option(metavar="N", help="Samples for each pixel.")] = None,
     bounces: Annotated[int | None, Option(metavar="N", help="0 shows only what glows; 1 adds direct light.")] = None,
-    integrator: Annotated[str | None, Option(metavar="NAME", help="path or normals.")] = None,
+    integrator: Annotated[str | None, Option(metavar="NAME", help="path, whitted, normals or ao.")] = None,
     seed: Annotated[int | None, Option(metavar="N", help="The same seed gives the same picture.")] = None,
     filter: Annotated[str | None, Option(metavar="NAME", help="The pixel filter: tent, box or gaussian.")] = None,
+    clamp: Annotated[float | None, Option(metavar="X", help="The most that a sample may bring.")] = None,
+    ao_distance: Annotated[float | None, Option(metavar="X", help="How far ao looks.")] = None,
     threads: Annotated[int | None, Option(metavar="N", help="By default, one for each core.")] = None,
     plugins: Plugins = None,
     quiet: Annotated[bool, Option("-q", "--quiet", help="Print only warnings and errors.")] = False,
@@ -53,6 +55,8 @@ def render(
         integrator=integrator,
         seed=seed,
         filter=filter,
+        clamp=clamp,
+        ao_distance=ao_distance,
         threads=threads,
     )
     with reporting(quiet=quiet), running(plugins or []):

@@ -14,11 +14,15 @@ from hittable.fields.field import Field, fields_of
 from hittable.fields.plugin import Plugin
 from hittable.geometry.shape import Shape
 from hittable.lights.background import Background
+from hittable.lights.light import Light
 from hittable.materials.material import Material
+from hittable.textures.texture import Texture
 
 FAMILIES: dict[str, type[Plugin]] = {
     "shape": Shape,
     "material": Material,
+    "texture": Texture,
+    "light": Light,
     "camera": BaseCamera,
     "background": Background,
 }

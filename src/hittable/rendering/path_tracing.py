@@ -4,11 +4,11 @@ from typing import Any
 
 from hittable.compiler.forms import Form
 from hittable.compiler.memory import Pointer
-from hittable.compiler.methods import NUMBER, TRIPLE, has, invoke
+from hittable.compiler.methods import NUMBER, TRIPLE, invoke
 from hittable.kernel import Vec3, unit
 from hittable.rendering import sampler
 from hittable.rendering.job import JOB
-from hittable.rendering.shaders import glows
+from hittable.rendering.shaders import glows, is_evaluated
 from hittable.rendering.vertex import (
     SCATTER,
     Vertex,
@@ -39,7 +39,7 @@ def _shade(item: Any, wave: Wave, job: Any, form: Form, features: Features) -> N
     add_emission(vertex, wave, job, form, item.weight)
     if vertex.path.depth >= job.bounces or is_black(vertex):
         return
-    if features.lights and has(form.cls, "evaluate") and is_lit(item.light.value):
+    if features.lights and is_evaluated(form) and is_lit(item.light.value):
         _add_light(vertex, wave, job, form, features)
     _scatter(vertex, wave, job, form, features)
 
@@ -77,5 +77,5 @@ def _scatter(vertex: Vertex, wave: Wave, job: Any, form: Form, features: Feature
             return
         throughput *= 1.0 / survival
     if survival > 0.0:
-        path = path._replace(throughput=throughput, pdf=scatter.pdf if has(form.cls, "evaluate") else 0.0)
+        path = path._replace(throughput=throughput, pdf=scatter.pdf if is_evaluated(form) else 0.0)
         scatter_into(wave.paths, vertex, path, scatter, features)

@@ -10,13 +10,14 @@ from hittable.compiler.batch import Batch, batches
 from hittable.compiler.emitter import emitter
 from hittable.compiler.forms import Fixed, Form, word_count
 from hittable.compiler.memory import allocate, allocated
+from hittable.compiler.methods import has
 from hittable.compiler.structures import staged
 from hittable.errors import InvalidValueError
-from hittable.fields.plugin import provides
 from hittable.kernel import Vec3
 from hittable.kernel.hit import Hit
 from hittable.materials.lambertian import Lambertian
 from hittable.materials.material import Material
+from hittable.materials.smoothness import takes_light
 from hittable.rendering.job import MATERIAL
 from hittable.scene.origin import points_of, recentred
 from hittable.textures.texture import Texture
@@ -40,6 +41,11 @@ def glows(form: Form) -> bool:
     return _can_glow(form)
 
 
+@staged
+def is_evaluated(form: Form) -> bool:
+    return has(form.cls, "evaluate") and takes_light(form)
+
+
 @dataclass(eq=False)
 class Shader:
     """`numbers` are its materials' places in the table. `shift` leads from the world's frame to theirs."""
@@ -58,7 +64,7 @@ class Shader:
 
     @property
     def takes_light(self) -> bool:
-        return provides(self.form.cls, "evaluate")
+        return takes_light(self.form)
 
     @property
     def is_cut_out(self) -> bool:

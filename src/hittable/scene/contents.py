@@ -16,6 +16,11 @@ from hittable.geometry.hittable import Hittable
 from hittable.geometry.instance import Instance
 from hittable.geometry.mesh import Mesh
 from hittable.geometry.shape import Shape
+from hittable.geometry.solids.clipped import Clipped
+from hittable.geometry.solids.closed import require_solid
+from hittable.geometry.solids.combination import Combination as Solid
+from hittable.geometry.solids.difference import Difference
+from hittable.geometry.solids.intersection import Intersection
 from hittable.geometry.transform import IDENTITY
 from hittable.materials.material import Material
 
@@ -143,7 +148,7 @@ class Flattener:
         return self._contents[id(node)]
 
     def _composite(self, node: Hittable) -> Contents:
-        if not isinstance(node, Group | Instance):
+        if not isinstance(node, Group | Instance | Solid | Clipped):
             raise InvalidValueError(f"{type(node).__name__} cannot be traced; a new kind of surface subclasses Shape")
         owner = NONE if node.name is None else self.objects(node)
         material, override = self.materials(node.material), node.override and node.material is not None
@@ -152,6 +157,11 @@ class Flattener:
             if id(node.child) not in self._models:
                 self._models[id(node.child)] = as_models(self.contents(node.child))
             inner = self._models[id(node.child)]
+        elif isinstance(node, Clipped):
+            cut = Cut([], self.contents(node.child), np.array(node.point), np.array(node.normal))
+            inner = Contents([], {cut: unmoved()})
+        elif isinstance(node, Solid):
+            inner = self._combined(node)
         else:
             inner = _together([self.contents(child) for child in node._children()])
         members = [
@@ -160,6 +170,28 @@ class Flattener:
         ]
         outer = np.array([(matrix, material, override, owner)], COPY)
         return Contents(members, {model: nested(outer, copies) for model, copies in inner.copies.items()})
+
+    def _combined(self, node: Solid) -> Contents:
+        require_solid(type(node).__name__, node)  # a group in it may have changed
+        operands = [self.contents(operand) for operand in node.operands]
+        if isinstance(node, Intersection):
+            return _intersected(operands)
+        if isinstance(node, Difference):
+            return _combination(Operation.DIFFERENCE, operands[0], _together(operands[1:]))
+        return _combination(Operation.UNION, _together(operands))
+
+
+def _combination(operation: Operation, first: Contents, second: Contents | None = None) -> Contents:
+    return Contents([], {Combination([], operation, first, second): unmoved()})
+
+
+def _intersected(operands: Sequence[Contents]) -> Contents:
+    """As a balanced tree of pairs."""
+    if len(operands) == 1:
+        return _combination(Operation.UNION, operands[0])
+    middle = len(operands) // 2
+    halves = [half[0] if len(half) == 1 else _intersected(half) for half in (operands[:middle], operands[middle:])]
+    return _combination(Operation.INTERSECTION, *halves)
 
 
 def _together(parts: Sequence[Contents]) -> Contents:

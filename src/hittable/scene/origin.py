@@ -9,8 +9,8 @@ from hittable.fields.field import fields_of
 from hittable.fields.kinds import Kind, Varying
 from hittable.fields.plugin import Plugin
 
-_GRID = 64
-"""An origin is a multiple of this many sizes, so it is zero for ordinary scenes and keeps round numbers round."""
+_NEAR = 16
+"""Within this many of its sizes of zero, geometry stays where it is."""
 
 _SAMPLE = 4096
 
@@ -18,8 +18,10 @@ Movable = TypeVar("Movable", bound=Plugin)
 
 
 def origins_near(centers: NDArray[np.float64], sizes: Any) -> NDArray[np.float64]:
-    grid = np.exp2(np.ceil(np.log2(np.maximum(_GRID * np.asarray(sizes), 1e-30))))
-    return np.round(centers / grid) * grid + 0.0  # type: ignore[no-any-return]
+    """A multiple of a power of two, which keeps round numbers round."""
+    grid = np.exp2(np.ceil(np.log2(np.maximum(sizes, 1e-30))))
+    is_far = np.abs(centers).max(axis=-1, keepdims=True) > _NEAR * grid
+    return np.where(is_far, np.round(centers / grid) * grid + 0.0, 0.0)
 
 
 def origin_among(boxes: NDArray[np.float64]) -> NDArray[np.float64] | None:

@@ -107,24 +107,27 @@ def in_combination(first: Pointer, second: Pointer) -> bool:
 def walk_cut(first: Pointer, second: Pointer) -> bool:
     node, query = first.cast(NODE)[0], second.cast(QUERY)[0]
     depth, approach = node.height - dot(node.normal, query.origin), dot(node.normal, query.direction)
-    cursor, limit = (query.t_min, query.after_placement, query.after_primitive), query.t
+    cursor, limit = (query.t_min, query.after_placement, query.after_primitive), query.t * (1.0 + 2.0**-22)
     t = depth / approach
+    # What lies in the plane gives way to the cap, so the solid is looked at just behind it.
+    slack = _TOGETHER * (largest(query.origin) + node.magnitude + abs(t) * query.stretch)
+    behind = t - slack / math.copysign(max(abs(approach), query.stretch / 64), approach)
     if depth < 0.0:
         if approach >= 0.0 or t > limit:
             return False
-        if t >= query.t_min:
-            if _offer_cap(node, query, t):
-                return bool(query.any_hit)
-            cursor = t, LAST, 0
+        if t >= query.t_min and _offer_cap(node, query, t, behind):
+            return bool(query.any_hit)
+        if behind > query.t_min:
+            cursor = behind, LAST, 0
     leaves = depth >= 0.0 and approach > 0.0 and t < limit
-    found = _crossing(node.first, query, cursor, t if leaves else limit * (1.0 + 2.0**-22), query.any_hit)
+    found = _crossing(node.first, query, cursor, behind if leaves else limit, query.any_hit)
     if found[1] != MISS:
         return offer(query, *found) and bool(query.any_hit)
-    return leaves and t >= query.t_min and _offer_cap(node, query, t) and bool(query.any_hit)
+    return leaves and t >= query.t_min and _offer_cap(node, query, t, behind) and bool(query.any_hit)
 
 
-def _offer_cap(node: Any, query: Any, t: float) -> bool:
-    is_inside, placement, primitive = _contains(node.first, query, query.origin + t * query.direction)
+def _offer_cap(node: Any, query: Any, t: float, behind: float) -> bool:
+    is_inside, placement, primitive = _contains(node.first, query, query.origin + behind * query.direction)
     return is_inside and offer(query, t, placement + node.caps, primitive)
 
 
