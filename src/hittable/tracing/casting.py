@@ -122,7 +122,7 @@ def _goes_on(frame: Any, task: Any, item: Any, segment: Any, wanted: Wanted) -> 
     distance = dot(f64(surface.point) - origin, normal) / slope  # to the tangent plane, in float64
     if not abs(distance - rough) <= 1e-3 * rough + 64.0 * error:
         distance = rough
-    margin = min(error / abs(slope), 4096.0 * error)
+    margin = error / abs(slope)
     if not margin < distance < reach - margin:
         return True
     if wanted is Wanted.ANY:
