@@ -49,8 +49,8 @@ def render(
         scene = Scene(checked_hittable("render", "what is not a scene", scene))
     if progress is not None and not isinstance(progress, bool):
         raise InvalidValueError(f"progress must be True, False or None, not {brief(progress)}")
-    given = {"size": size, "samples": samples, "bounces": bounces, "integrator": integrator, "seed": seed}
-    given |= {"filter": filter, "clamp": clamp, "ao_distance": ao_distance, "threads": threads}
+    given: dict[str, Any] = {"size": size, "samples": samples, "bounces": bounces, "seed": seed, "threads": threads}
+    given |= {"integrator": integrator, "filter": filter, "clamp": clamp, "ao_distance": ao_distance}
     settings, shown = _settings(scene.settings, given), is_shown(progress)
     with compile_notices(shown):
         pipeline = Pipeline(scene, settings)

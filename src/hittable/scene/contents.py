@@ -120,7 +120,7 @@ def nested(outer: NDArray[Any], inner: NDArray[Any]) -> NDArray[Any]:
 
 def as_models(contents: Contents, keep_shapes: bool = False) -> Contents:
     """With its members gathered into models; with `keep_shapes`, all but the small shapes."""
-    shapes, meshes, alone = [], [], []
+    shapes, meshes, alone = list[Member](), list[Member](), list[list[Member]]()
     for member in contents.members:
         is_mesh = isinstance(member.leaf, Mesh)
         if member.size >= (LARGE_MESH if is_mesh else LARGE_ARRAY):

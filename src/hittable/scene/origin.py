@@ -55,5 +55,5 @@ def recentred(plugin: Movable, origin: NDArray[np.float64]) -> Movable:
         if field.kind is Kind.POINT:
             changes[field.name] = np.asarray(value) - origin
         elif isinstance(value, Varying):
-            changes[field.name] = recentred(value, origin)  # type: ignore[type-var, assignment]
+            changes[field.name] = recentred(value, origin)  # type: ignore[type-var]
     return plugin._replace(**changes) if changes else plugin

@@ -111,7 +111,8 @@ def _listed(
     if not room:
         return np.zeros(len(bounded), bool)
     possible = np.concatenate([np.ones(sum(counts[:-1]), bool), can_list])
-    listed, starts = possible & ~bounded, np.cumsum([0, *counts])
+    listed: NDArray[np.bool_] = possible & ~bounded
+    starts = np.cumsum([0, *counts])
     possible &= bounded
     parts = [
         start + np.flatnonzero(possible[start : start + count]) for start, count in zip(starts, counts, strict=False)

@@ -111,7 +111,7 @@ def settle(first: Pointer, second: Pointer, wanted: Wanted) -> bool:
                 for old, new in ((item.front, following.front), (item.back, following.back)):
                     new.t, new.owner, new.placement = old.t, old.owner, old.placement
     count[0] = kept
-    return (kept > 0 or task.loaded < task.total) and task.found + CAPACITY <= task.room
+    return bool((kept > 0 or task.loaded < task.total) and task.found + CAPACITY <= task.room)
 
 
 def _goes_on(frame: Any, task: Any, item: Any, segment: Any, wanted: Wanted) -> bool:

@@ -151,7 +151,7 @@ class _Rays:
 
     def part(self, chunk: slice) -> dict[str, NDArray[np.float64]]:
         index = chunk if len(self._axes) == 1 else np.unravel_index(np.arange(chunk.start, chunk.stop), self._axes)
-        return {name: np.require(array[index], np.float64, "CA") for name, array in self._arrays.items()}
+        return {name: np.require(array[index], np.float64, ["C", "A"]) for name, array in self._arrays.items()}
 
     def shaped(self, array: NDArray[Any]) -> NDArray[Any]:
         return array.reshape(self.shape + array.shape[1:])

@@ -26,7 +26,7 @@ _JUST_UNDER, _JUST_OVER = 1 - 2.0**-22, 1 + 2.0**-22
 
 
 @staged
-def shape_row(form: Form, rows: Pointer, row: Any) -> Pointer:
+def shape_row(form: Form, rows: Pointer, row: Any) -> Any:
     return (rows.cast(layout(words=("f4", word_count(form) + SHAPE_EXTRAS))) + row).cast(rows.element)
 
 
@@ -86,7 +86,7 @@ def test_leaf(first: Pointer, second: Pointer, form: Form) -> bool:
     found = (new[0] < best[0]) | (new[0] == best[0]) & (new[0] < math.inf) & precedes(*new[1:], *best[1:])
     kept = [old ^ (old ^ value) & -i32(found) for old, value in zip(best[1:], new[1:], strict=True)]
     query.t, query.placement, query.primitive = min(best[0], new[0]), *kept
-    return found & (query.any_hit != 0)
+    return bool(found & (query.any_hit != 0))
 
 
 def trace_list(first: Pointer, second: Pointer, form: Form, search: Search) -> None:

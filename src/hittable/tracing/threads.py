@@ -9,7 +9,8 @@ from hittable.fields.whole_number import whole_number
 
 MOST_THREADS = 4096
 
-Task, Result = TypeVar("Task"), TypeVar("Result")
+Task = TypeVar("Task")
+Result = TypeVar("Result")
 
 
 def thread_count(threads: object) -> int:
