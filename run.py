@@ -1,7 +1,8 @@
 """Run hittable from this checkout, with nothing installed but Python.
 
-    python run.py render examples/cover.xml -o cover.png    any hittable command
+    python run.py render examples/cornell_box.xml           any hittable command
     python run.py test [PYTEST ARGUMENTS]                   the tests
+    python run.py benchmark [NAME ...]                      speed, noise and memory
     python run.py lint                                      ruff and mypy
 
 The first use makes a virtual environment in .venv and installs the package there.
@@ -28,6 +29,10 @@ def main(arguments):
         install("lint")
         checks = [("ruff", "check", "."), ("ruff", "format", "--check", "."), ("mypy",)]
         return max(run(*check, folder=ROOT) for check in checks)
+    if command == "benchmark":
+        install("benchmark")
+        os.environ["PYTHONPATH"] = str(ROOT)
+        return run("benchmarks", *arguments[1:])
     install()
     return run("hittable", *arguments)
 

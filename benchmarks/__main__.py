@@ -3,8 +3,9 @@ import sys
 
 NAMES = "speed", "noise", "plugins", "start_up", "ray_queries", "scale"
 
-for name in sys.argv[1:] or NAMES:
-    if name not in NAMES:
-        sys.exit(f"There is no benchmark {name!r}; there are {', '.join(NAMES)}")
-    print(f"\n{name}")
-    importlib.import_module(f"benchmarks.{name}").main()
+if __name__ == "__main__":
+    for name in sys.argv[1:] or NAMES:
+        if name not in NAMES:
+            sys.exit(f"There is no benchmark {name!r}; there are {', '.join(NAMES)}")
+        print(f"\n{name}")
+        importlib.import_module(f"benchmarks.{name}").main()

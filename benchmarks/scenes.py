@@ -6,7 +6,7 @@ import mitsuba as mi
 import numpy as np
 
 import hittable as ht
-from benchmarks.meshes import rocks
+from benchmarks.meshes import rock, rocks
 
 SIZE = 256
 
@@ -94,3 +94,44 @@ def spheres():
         world.add(ht.Sphere(center, radius, material=material))
         parts[f"sphere{k}"] = {"type": "sphere", "center": center, "radius": radius, "bsdf": bsdf}
     return pair(world, parts, (13, 2, 3), (0, 0, 0), 20, 50, background=1)
+
+
+def veach_plates():
+    """Four plates, each rougher than the last, that reflect lamps of equal power and unequal size."""
+    world, parts, eye = ht.Group(), {}, np.array([0, 2, 15])
+    for k, (x, radius) in enumerate(zip((-3.75, -1.25, 1.25, 3.75), (0.03, 0.1, 0.3, 0.9), strict=True)):
+        radiance = np.full(3, 1 / radius**2)
+        world.add(ht.Sphere((x, 0, 0), radius, material=ht.Emissive(radiance)))
+        emitter, black = {"type": "area", "radiance": rgb(radiance)}, {"type": "diffuse", "reflectance": 0.0}
+        parts[f"lamp{k}"] = {"type": "sphere", "center": [x, 0, 0], "radius": radius, "emitter": emitter, "bsdf": black}
+    plates = zip((-2.4, -3, -3.4, -3.7), (0.4, 1.7, 3, 4.3), (0.005, 0.02, 0.05, 0.1), strict=True)
+    for k, (y, z, alpha) in enumerate(plates):
+        center = np.array([0, y, z])
+        normal = sum(v / np.linalg.norm(v) for v in (-center, eye - center))
+        material = ht.Conductor(roughness=alpha**0.5, ior=0, extinction=1, specular_color=0.5, backface="black")
+        bsdf = {"type": "roughconductor", "distribution": "ggx", "alpha": alpha, "specular_reflectance": rgb([0.5] * 3)}
+        parts[f"plate{k}"] = add_rectangle(
+            world, center, (4, 0, 0), 0.55 * np.cross(normal / np.linalg.norm(normal), (1, 0, 0)), material, bsdf
+        )
+    for name, center, v in (("floor", (0, -4.2, 0), (0, 0, -10)), ("wall", (0, 0, -2), (0, 10, 0))):
+        parts[name] = add_rectangle(world, center, (10, 0, 0), v, ht.Lambertian(0.5), {"type": "diffuse"})
+    return pair(world, parts, eye.tolist(), (0, -2, 2.5), 36, 2)
+
+
+def add_rectangle(world, center, u, v, material, bsdf):
+    """Add it to our world, and return Mitsuba's."""
+    center, u, v = np.array([center, u, v], float)
+    world.add(ht.Quad(center - u - v, 2 * u, 2 * v, material=material))
+    matrix = np.vstack([np.column_stack([u, v, np.cross(u, v), center]), (0, 0, 0, 1)])
+    return {"type": "rectangle", "to_world": mi.ScalarTransform4f(matrix.tolist()), "bsdf": bsdf}
+
+
+def glossy_rock(environment):
+    vertices, faces = rock(20_000)
+    world = ht.Group([ht.Mesh(vertices, faces, material=ht.Conductor(roughness=0.4, ior=0, extinction=1))])
+    parts = {
+        "rock": their_mesh(vertices, faces, {"type": "roughconductor", "distribution": "ggx", "alpha": 0.16}),
+        "floor": add_rectangle(world, (0, -1.1, 0), (4, 0, 0), (0, 0, -4), ht.Lambertian(0.5), {"type": "diffuse"}),
+        "sky": {"type": "envmap", "filename": str(environment)},
+    }
+    return pair(world, parts, (3, 2, 4), (0, 0, 0), 32, 7, background=ht.Environment(environment))

@@ -81,7 +81,7 @@ def read_row(form: Form, placement: Any, row: int) -> tuple[Any, Vec3, int]:
     """The shape, the magnitude of its coordinates, and its number."""
     size = word_count(form)
     words = shape_row(form, placement.rows, row).words(size + SHAPE_EXTRAS)
-    return unpack(form, words[:size]), Vec3(*words[size : size + 3]), bits_as_int(words[size + 3])  # type: ignore[arg-type]
+    return unpack(form, words[:size]), Vec3(*words[size : size + 3]), bits_as_int(words[size + 3])
 
 
 def on_shape(placement: Any, row: tuple[Any, Vec3, int], point: Vec3, drift: float, needs: frozenset[str]) -> Surface:
