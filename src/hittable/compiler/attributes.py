@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Iterable
 from dataclasses import dataclass
 from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
+from hittable.compiler import lists
 from hittable.compiler.dependencies import MISSING
 from hittable.compiler.emitter import Unsupported, emitter
 from hittable.compiler.library import class_of
 from hittable.compiler.operators import plain
-from hittable.compiler.structures import Record, Symbolic, describe
+from hittable.compiler.structures import Maybe, Ragged, Record, Symbolic, describe, rebuilt, staged
 from hittable.compiler.values import Value
 from hittable.fields.derived import derived
 from hittable.fields.wording import near_miss
@@ -91,7 +91,14 @@ def _bind(member: Any, owner: Any) -> Any:
 
 def attribute(owner: Any, name: str) -> Any:
     """`owner.name`, or a `Property` for the caller to call."""
-    known: Iterable[str] = ()
+    if isinstance(owner, Maybe):
+        raise Unsupported(f"'{name}' is read from what may be None; test it with `is None` first")
+    if name == "__class__":
+        return class_of(owner)
+    if isinstance(owner, list | Ragged):
+        if name not in lists.METHODS:
+            raise Unsupported(f"a compiled list has no '{name}', only {', '.join(lists.METHODS)}")
+        return lists.Change(name, owner)
     if isinstance(owner, Super):
         member, owner = class_member(class_of(owner.owner), name, owner.after), owner.owner
         value = _bind(member, owner)
@@ -99,27 +106,33 @@ def attribute(owner: Any, name: str) -> Any:
         if name in owner.values:
             emitter().reads.add(f"{owner.cls.__name__}.{name}")
             return owner.values[name]
-        value, known = _bind(class_member(owner.cls, name), owner), [*owner.values, *dir(owner.cls)]
+        value = _bind(class_member(owner.cls, name), owner)
     elif isinstance(owner, Symbolic):
         value = getattr(owner, name, MISSING)
     elif isinstance(owner, tuple) and hasattr(owner, "_fields"):
         if name in owner._fields:
             return getattr(owner, name)
         value = Method(_replace, owner) if name == "_replace" else _bind(class_member(type(owner), name), owner)
-        known = owner._fields
-    elif isinstance(owner, list):
-        raise Unsupported("a list has no methods in compiled code, and cannot be changed")
     elif isinstance(owner, Value):
         value = MISSING
     else:
-        value, known = plain(emitter().dependencies.read(_getattr, owner, name)), dir(owner)
+        value = plain(emitter().dependencies.read(_getattr, owner, name))
         if isinstance(value, MethodType):
             value = Method(value.__func__, value.__self__)
     if value is MISSING:
         title = owner.__name__ if isinstance(owner, ModuleType) or inspect.isclass(owner) else describe(owner)
-        raise Unsupported(f"{title} has no attribute '{name}'{near_miss(name, known)}")
+        raise Unsupported(f"{title} has no attribute '{name}'{near_miss(name, _names(owner))}")
     return value
 
 
-def _replace(original: Any, **changes: Any) -> Any:
-    return type(original)(*[changes.get(name, old) for name, old in zip(original._fields, original, strict=True)])
+def _names(owner: Any) -> list[str]:
+    if isinstance(owner, Record):
+        return [*owner.values, *dir(owner.cls)]
+    return [] if isinstance(owner, Symbolic | Value) else dir(owner)
+
+
+@staged
+def _replace(original: Any, /, **changes: Any) -> Any:
+    if unknown := [name for name in changes if name not in original._fields]:
+        raise Unsupported(f"{describe(original)} has no field '{unknown[0]}'{near_miss(unknown[0], original._fields)}")
+    return rebuilt(original, [changes.get(name, old) for name, old in zip(original._fields, original, strict=True)])

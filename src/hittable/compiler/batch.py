@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -44,7 +44,7 @@ _PARTS: dict[Kind, Part] = {
     Kind.BOOL: BOOL,
     **dict.fromkeys((Kind.POINT, Kind.VECTOR, Kind.COLOR), TRIPLE),
 }
-_derived_names = functools.lru_cache(maxsize=256)(lambda cls: tuple(derived_of(cls)))
+_derived_names: Callable[[type], tuple[str, ...]] = functools.lru_cache(maxsize=256)(lambda cls: tuple(derived_of(cls)))
 
 FEWEST_COMPILED = 200
 """Below this many rows, plain Python is quicker than compiling."""

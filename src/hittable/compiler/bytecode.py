@@ -13,6 +13,9 @@ from hittable.compiler.emitter import Unsupported
 _UNCONDITIONAL = {"JUMP_FORWARD", "JUMP_BACKWARD", "JUMP_BACKWARD_NO_INTERRUPT"}
 _LAST = {"RETURN_VALUE", "RETURN_CONST", "RAISE_VARARGS", "RERAISE", *_UNCONDITIONAL}
 _JUMPS = frozenset(dis.hasjrel)
+_TIDYING = {"NOT_TAKEN", "NOP", "POP_TOP", "EXTENDED_ARG", *_UNCONDITIONAL}
+_LOAD_ASSERTION_ERROR = "LOAD_COMMON_CONSTANT", 0
+_ATTRIBUTE_READS = ("LOAD_ATTR", "LOAD_METHOD")
 
 
 @dataclass(eq=False)
@@ -23,6 +26,17 @@ class Node:
     jump: Node | None = None
     following: Node | None = None
     live: set[str] = field(default_factory=set)
+
+    @functools.cached_property
+    def fails_assertion(self) -> bool:
+        node, seen = self, set()
+        while node not in seen:
+            seen.add(node)
+            for step in node.steps:
+                if step.opname not in _TIDYING:
+                    return step.opname == "LOAD_ASSERTION_ERROR" or (step.opname, step.arg) == _LOAD_ASSERTION_ERROR
+            (node,) = node.successors
+        return False
 
     @property
     def successors(self) -> list[Node]:
@@ -35,7 +49,9 @@ class Loop:
     body: list[Node | Loop]
     assigned: set[str]
     collects: bool
-    """Whether it is a comprehension, whose result grows at each turn."""
+    """Whether it is or contains a comprehension, or yields."""
+    appends: bool
+    """Whether it calls a list's `append` or `extend`."""
 
 
 RETURN = Node()
@@ -67,10 +83,19 @@ def _blocks(code: CodeType) -> Node:
             if node.steps[-1].opname not in _LAST:
                 node.following = nodes[step.offset]
             node = nodes[step.offset]
+        if step.opname.startswith("POP_JUMP"):  # it tests the truth itself, and must see what it is testing
+            node.steps = _without_conversion(node.steps)
         node.steps.append(step)
         if step.opcode in _JUMPS:
             node.jump = nodes[step.argval]
     return nodes[0]
+
+
+def _without_conversion(steps: list[dis.Instruction]) -> list[dis.Instruction]:
+    end = len(steps)
+    while end and steps[end - 1].opname in ("TO_BOOL", "EXTENDED_ARG"):
+        end -= 1
+    return steps[:end]
 
 
 def _in_order(entry: Node) -> list[Node]:
@@ -130,6 +155,8 @@ def _nest(nodes: list[Node], own_header: Node | None) -> list[Node | Loop]:
         taken |= members
         body = [member for member in later if member in members]
         assigned = {name for member in body for name, written in _accesses(member) if written}
-        collects = any(step.opname in ("LIST_APPEND", "YIELD_VALUE") for member in body for step in member.steps)
-        region.append(Loop(node, _nest(body, node), assigned, collects))
+        steps = [step for member in body for step in member.steps]
+        collects = any(step.opname in ("LIST_APPEND", "YIELD_VALUE") for step in steps)
+        appends = any(step.opname in _ATTRIBUTE_READS and step.argval in ("append", "extend") for step in steps)
+        region.append(Loop(node, _nest(body, node), assigned, collects, appends))
     return region

@@ -12,7 +12,8 @@ _SEAL_SIZE = hashlib.sha256().digest_size
 
 
 def folder() -> Path:
-    return Path(os.environ.get("HITTABLE_CACHE") or platformdirs.user_cache_dir("hittable", appauthor=False))
+    chosen = os.environ.get("HITTABLE_CACHE")
+    return Path(os.path.expanduser(chosen) if chosen else platformdirs.user_cache_dir("hittable", appauthor=False))
 
 
 def _seal(key: str, code: bytes) -> bytes:

@@ -8,7 +8,7 @@ from typing import Any
 
 from hittable.compiler import shuffles
 from hittable.compiler.dtypes import BOOL, F32, I32, DType
-from hittable.compiler.emitter import MUST_SKIP, emitter
+from hittable.compiler.emitter import MUST_SKIP, Unsupported, emitter
 from hittable.compiler.lanes import active_bits, count_bits, lane_numbers, width
 from hittable.compiler.memory import Layout, Pointer, View, load, offset, store
 from hittable.compiler.structures import Symbolic, staged
@@ -41,16 +41,22 @@ class Items(View):
     _order: Any
     _stride: int
 
-    def part(self, kind: Layout, start: int) -> View:
+    def __init__(self, *fields: Any) -> None:
+        super().__init__(*fields)
+        for name in ("words", "set_words"):
+            if name in (self._layout.fields or ()):
+                raise Unsupported(f"a column cannot be named '{name}', which is a method of the items")
+
+    def _part(self, kind: Layout, start: int) -> View:
         return Items(self._column(start), kind, self._lanes, self._order, self._stride)
 
     def _column(self, start: int) -> Value:
         return offset(self._address, start * self._stride, 1)
 
-    def load(self, start: int, dtype: DType) -> Value:
+    def _load(self, start: int, dtype: DType) -> Value:
         return load(self._column(start), dtype, width() if self._lanes == "all" else 1)
 
-    def store(self, start: int, value: Value) -> None:
+    def _store(self, start: int, value: Value) -> None:
         if self._lanes == "all":
             value = convert(value, value.dtype, width())
             if self._order is not None:
@@ -58,16 +64,16 @@ class Items(View):
                 value = shuffles.permuted(value, self._order)
             else:
                 # A blend, because a masked store is several times slower on some processors.
-                value = select(emitter().mask, value, self.load(start, value.dtype))
+                value = select(emitter().mask, value, self._load(start, value.dtype))
         store(self._column(start), value)
 
     def words(self, name: str, count: int) -> list[Value]:
         """`count` columns from that of the field `name` on."""
-        return [self.load(self._field(name)[1] + 4 * k, F32) for k in range(count)]
+        return [self._load(self._field(name)[1] + 4 * k, F32) for k in range(count)]
 
     def set_words(self, name: str, words: list[Value]) -> None:
         for k, word in enumerate(words):
-            self.store(self._field(name)[1] + 4 * k, word)
+            self._store(self._field(name)[1] + 4 * k, word)
 
 
 @dataclass(frozen=True, eq=False)

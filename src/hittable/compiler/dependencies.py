@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
-from types import FunctionType, MethodType
+from types import BuiltinFunctionType, FunctionType, MethodType
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,12 @@ def _snapshot(value: Any) -> Any:
         return type(value), [_snapshot(item) for item in value]
     if isinstance(value, dict):
         return _snapshot(list(value.items()))
+    if isinstance(value, set):
+        return frozenset(value)
+    if isinstance(value, BuiltinFunctionType):  # a bound one is a new object at each read
+        return value, _snapshot(value.__self__) if isinstance(value.__self__, dict | np.ndarray) else None
+    if isinstance(value, staticmethod | classmethod | property):  # a notebook's autoreload swaps the code within
+        return value, _snapshot(value.fget if isinstance(value, property) else value.__func__)
     if isinstance(value, FunctionType):
         return value, value.__code__, _snapshot(value.__defaults__), _snapshot(value.__kwdefaults__)
     if isinstance(value, MethodType):

@@ -1,5 +1,6 @@
 """The types of compiled numbers."""
 
+import ctypes
 import struct
 from dataclasses import dataclass
 from typing import Any
@@ -27,8 +28,7 @@ class DType:
 
     def literal(self, number: Any) -> str:
         if self.is_float:
-            with np.errstate(over="ignore"):
-                rounded = float(np.float32(number) if self.bits == 32 else number)
+            rounded = ctypes.c_float(number).value if self.bits == 32 else float(number)
             return "0x" + struct.pack(">d", rounded).hex()
         if self is BOOL:
             return "true" if number else "false"

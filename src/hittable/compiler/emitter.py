@@ -42,7 +42,7 @@ class Emitter:
         self.entry = self.block = Block("entry")
         self.blocks = [self.entry]
         self.mask: Any = True
-        self.depth = 0
+        self.frames: list[Any] = []
         self.divergent: set[CodeType] = set()
         self.dependencies = Dependencies()
         self.reads: set[str] = set()

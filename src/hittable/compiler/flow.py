@@ -13,8 +13,8 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from hittable.compiler.bytecode import Node
-from hittable.compiler.emitter import Block, emitter
-from hittable.compiler.structures import UNBOUND, same, zip_leaves
+from hittable.compiler.emitter import Block, Unsupported, emitter
+from hittable.compiler.structures import UNBOUND, map_leaves, same, zip_leaves
 from hittable.compiler.values import Value, any_lane, common, convert, negate, select
 
 WORTH_SKIPPING = 60
@@ -79,15 +79,17 @@ class Flow:
 
     def join(self, edges: list[Edge], live: set[str]) -> Edge:
         """Merge the ways into a block, and go on writing there."""
+        if len(edges) == 1:
+            (variables, stack), block, mask = edges[0]
+            if not self.masked:
+                emitter().block, mask = block, self.root
+            return Edge(State({name: x for name, x in variables.items() if name in live}, stack), emitter().block, mask)
         names = sorted(live.intersection(name for edge in edges for name in edge.state.variables))
         states = [
             State({name: edge.state.variables.get(name, UNBOUND) for name in names}, edge.state.stack) for edge in edges
         ]
         if self.masked:
             return self._join_masks(states, [edge.mask for edge in edges])
-        if len(edges) == 1:
-            emitter().block = edges[0].block
-            return Edge(states[0], edges[0].block, self.root)
         block = emitter().new_block()
         state = _merge(functools.partial(phi, block, [edge.block for edge in edges]), states)
         for edge in edges:
@@ -96,8 +98,6 @@ class Flow:
         return Edge(state, block, self.root)
 
     def _join_masks(self, states: list[State], masks: list[Mask]) -> Edge:
-        if len(states) == 1:
-            return Edge(states[0], emitter().block, masks[0])
         lineages = [mask.lineage() for mask in masks]
         ancestor = next(mask for mask in lineages[0] if all(mask in lineage for lineage in lineages))
         conditions = [mask.within(ancestor) for mask in masks]
@@ -153,7 +153,12 @@ def _merge(combine: Callable[..., Any], states: list[State]) -> State:
     def merged(*trees: Any) -> Any:
         return trees[0] if all(tree is trees[0] for tree in trees) else zip_leaves(combine, *trees)
 
-    variables = {name: merged(*(state.variables[name] for state in states)) for name in states[0].variables}
+    variables = {}
+    for name in states[0].variables:
+        try:
+            variables[name] = merged(*(state.variables[name] for state in states))
+        except Unsupported as failure:
+            raise Unsupported(str(failure).replace("a value", repr(name), 1)) from None
     return State(variables, [merged(*items) for items in zip(*(state.stack for state in states), strict=True)])
 
 
@@ -188,7 +193,7 @@ def _make_skippable(outcome: Outcome, active: Value, before: Block, first: Block
             carried[id(leaf)] = phi(after, [last, before], leaf, False)
         return carried.get(id(leaf), leaf)
 
-    outcome = zip_leaves(carry, outcome)
+    outcome = outcome._make(map_leaves(carry, outcome))
     with out.at(before):
         out.do(f"br {any_lane(active)}, label %{first.label}, label %{after.label}")
     out.do(f"br label %{after.label}")

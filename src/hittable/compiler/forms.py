@@ -82,7 +82,7 @@ def assemble(part: Part | Form, numbers: Iterator[Value], texture: Callable[[Rec
     if isinstance(part, Form):
         return Record(part.cls, {name: assemble(member, numbers, texture) for name, member in part.members})
     if isinstance(part, Several):
-        return tuple.__new__(part.cls, [assemble(member, numbers) for member in part.parts])  # type: ignore[type-var]
+        return tuple.__new__(part.cls, [assemble(member, numbers) for member in part.parts])
     if isinstance(part, Tabled):
         return TableView(Pointer(next(numbers), part.element), tuple(next(numbers) for _ in range(part.ndim)))
     if isinstance(part, Textured):

@@ -3,52 +3,70 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import inspect
 import operator
 import sys
-from dataclasses import dataclass
 from dis import Instruction
-from types import CellType, CodeType, FunctionType, MethodType
+from types import CellType, FunctionType, MethodType
 from typing import Any
 
-from hittable.compiler import library, operators
+from hittable.compiler import library, lists, operators
 from hittable.compiler.attributes import Method, Property, Super, attribute, class_member, outer_name
-from hittable.compiler.bytecode import RETURN, graph
+from hittable.compiler.bytecode import RETURN, Loop, graph
+from hittable.compiler.closures import Closure, detached
+from hittable.compiler.construction import construct, is_value_class
 from hittable.compiler.emitter import Unsupported, emitter
 from hittable.compiler.flow import Divergence, Edge, Flow
 from hittable.compiler.iteration import items_of
 from hittable.compiler.loops import Walker
 from hittable.compiler.memory import Pointer, View
+from hittable.compiler.sequences import truth
 from hittable.compiler.stack_machine import NULL, StackMachine
-from hittable.compiler.structures import Record, Symbolic, describe
+from hittable.compiler.structures import Local, Maybe, Ragged, Record, Symbolic, describe, is_leaf, nodes, sites_of
+from hittable.compiler.values import Value, negate
 from hittable.kernel.vec3 import Vec3
 
 DEEPEST_CALL = 40
-
-
-@dataclass(eq=False)
-class Closure:
-    """A function, lambda or comprehension defined inside compiled code."""
-
-    code: CodeType
-    parent: Frame
-    defaults: tuple[Any, ...] = ()
-    keyword_defaults: dict[str, Any] | None = None
+_NOT_OVERLOADED = (Value, int, float, str, Vec3, Symbolic, list)
+_REFLECTED = {"lt": "gt", "gt": "lt", "le": "ge", "ge": "le", "eq": "eq", "ne": "ne"}
 
 
 def call(callee: Any, /, *arguments: Any, **keywords: Any) -> Any:
     if isinstance(callee, Method):
         return call(callee.function, callee.owner, *arguments, **keywords)
+    if isinstance(callee, Closure):
+        return _inline(callee, arguments, keywords)
     if getattr(callee, "is_staged", False) or (
         isinstance(callee, MethodType) and isinstance(callee.__self__, Symbolic)
     ):
         return callee(*arguments, **keywords)
-    if isinstance(callee, Record):
-        return call(read(callee, "__call__"), *arguments, **keywords)
-    if not callable(callee) and not isinstance(callee, Closure):
+    if isinstance(callee, FunctionType) and not _module(callee).startswith(("numpy.", "random.")):
+        return _inline(callee, arguments, keywords)
+    if isinstance(callee, MethodType) and _module(callee) != "random.":
+        return call(callee.__func__, callee.__self__, *arguments, **keywords)
+    if isinstance(callee, type) and is_value_class(callee):
+        return construct(callee, arguments, keywords)
+    if isinstance(callee, functools.partial):
+        return call(callee.func, *callee.args, *arguments, **(callee.keywords | keywords))
+    if not isinstance(callee, type) and (method := _overload(callee, "__call__")):
+        return call(method, callee, *arguments, **keywords)
+    if not callable(callee):
         raise Unsupported(f"{describe(callee)} cannot be called")
+    return _call_library(callee, arguments, keywords)
+
+
+def _call_library(callee: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     if callee in library.STRUCTURAL:
+        if keywords.get("key") is not None:
+            keywords["key"] = functools.partial(call, keywords["key"])
         return library.STRUCTURAL[callee](*arguments, **keywords)
+    if callee is map:
+        return tuple(call(arguments[0], *items) for items in zip(*map(items_of, arguments[1:]), strict=False))
+    if callee is pow and len(arguments) == 2:
+        return operate("**", *arguments)
+    if callee is abs and (method := _overload(arguments[0], "__abs__")):
+        return call(method, *arguments)
     if callee is setattr and isinstance(arguments[0], View):
         return setattr(*arguments)
     if callee in (hasattr, getattr):
@@ -56,17 +74,27 @@ def call(callee: Any, /, *arguments: Any, **keywords: Any) -> Any:
     if library.is_pure(callee) and (operators.is_constant((arguments, keywords)) or isinstance(_owner(callee), dict)):
         return operators.plain(callee(*arguments, **keywords))
     if callee in library.NUMERIC:
-        return library.NUMERIC[callee](*arguments, **keywords)
-    if isinstance(callee, type) and (hasattr(callee, "_fields") or dataclasses.is_dataclass(callee)):
-        return _construct(callee, arguments, keywords)
-    module = str(getattr(callee, "__module__", None) or type(_owner(callee)).__module__).partition(".")[0]
-    if isinstance(callee, FunctionType | Closure) and module not in ("numpy", "random"):
-        return _inline(callee, arguments, keywords)
+        return library.calculate(callee, arguments, keywords)
     if hasattr(callee, "cache_info"):
         return call(callee.__wrapped__, *arguments, **keywords)
-    name = getattr(callee, "__name__", describe(callee))
-    advice = "; take random numbers from the argument u" if "random" in module else ""
-    raise Unsupported(f"{name}() cannot be called in compiled code{advice}")
+    raise library.refusal(callee, _module(callee))
+
+
+def _module(function: Any) -> str:
+    """With a dot after it, so that a package and its modules start alike."""
+    return f"{getattr(function, '__module__', None) or type(_owner(function)).__module__}."
+
+
+def operate(symbol: str, a: Any, b: Any) -> Any:
+    """An operator, which may be one that a user's own class defines."""
+    name = operators.METHOD_NAMES[symbol]
+    for owner, other, method in ((a, b, name), (b, a, _REFLECTED.get(name, f"r{name}"))):
+        overload = _overload(owner, f"__{method}__")
+        if overload and (result := call(overload, owner, other)) is not NotImplemented:
+            return result
+    if symbol == "!=" and (_overload(a, "__eq__") or _overload(b, "__eq__")):
+        return negate(truth(operate("==", a, b)))
+    return operators.operate(symbol, a, b)
 
 
 def read(owner: Any, name: str) -> Any:
@@ -79,6 +107,7 @@ def _owner(method: Any) -> Any:
 
 
 def _reflect(function: Any, owner: Any, name: str, *default: Any) -> Any:
+    library.class_of(owner)  # refuses what may be None
     try:
         attribute(owner, name)
     except Unsupported:
@@ -88,26 +117,15 @@ def _reflect(function: Any, owner: Any, name: str, *default: Any) -> Any:
     return read(owner, name) if function is getattr else True
 
 
-def _construct(cls: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-    if issubclass(cls, Symbolic):
-        return cls(*arguments, **keywords)
-    if issubclass(cls, tuple) and not keywords and len(arguments) == len(cls._fields):  # type: ignore[attr-defined]
-        return tuple.__new__(cls, arguments)
-    if hasattr(cls, "__post_init__"):
-        raise Unsupported(f"{cls.__name__} has a __post_init__, so compiled code cannot make one")
-    try:
-        bound = inspect.signature(cls).bind(*arguments, **keywords)
-    except TypeError as error:
-        raise Unsupported(f"{cls.__name__}(): {error}") from None
-    bound.apply_defaults()
-    return tuple.__new__(cls, bound.arguments.values()) if issubclass(cls, tuple) else Record(cls, bound.arguments)
-
-
 def _bind(function: FunctionType | Closure, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> dict[str, Any]:
     code = function.code if isinstance(function, Closure) else function.__code__
     variadic = code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS)
     if len(arguments) == code.co_argcount and not (keywords or variadic or code.co_kwonlyargcount):
         return dict(zip(code.co_varnames, arguments, strict=False))
+    if not (keywords or code.co_kwonlyargcount) and variadic == inspect.CO_VARARGS:
+        count = code.co_argcount
+        if len(arguments) >= count:
+            return dict(zip(code.co_varnames, (*arguments[:count], arguments[count:]), strict=False))
     if isinstance(function, Closure):
         model = FunctionType(code, {}, None, function.defaults, tuple(CellType() for _ in code.co_freevars))
         model.__kwdefaults__ = function.keyword_defaults
@@ -124,10 +142,10 @@ def _bind(function: FunctionType | Closure, arguments: tuple[Any, ...], keywords
 def _inline(function: FunctionType | Closure, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     out, variables = emitter(), _bind(function, arguments, keywords)
     frame = Frame(function, arguments[0] if arguments else None)
-    if out.depth > DEEPEST_CALL:
+    if len(out.frames) > DEEPEST_CALL:
         raise Unsupported("compiled code cannot recurse; use a loop")
     restore, mask = out.checkpoint(), out.mask
-    out.depth += 1
+    out.frames.append(frame)
     try:
         try:
             return frame.run(variables)
@@ -135,24 +153,36 @@ def _inline(function: FunctionType | Closure, arguments: tuple[Any, ...], keywor
             restore()
             out.divergent.add(frame.code)
             return frame.run(variables)
-    except (TypeError, ValueError, LookupError, ArithmeticError, AttributeError, Unsupported) as error:
-        failure = error if isinstance(error, Unsupported) else Unsupported(str(error))
+    except Exception as error:  # constants are worked out by Python, which may raise anything
+        failure = error if isinstance(error, Unsupported) else Unsupported(_reason(error))
         failure.trail.append((frame.code, frame.line, frame.first.cls if isinstance(frame.first, Record) else None))
         if failure is error:
             raise
         raise failure from error
     finally:
-        out.depth -= 1
+        out.frames.pop()
         out.mask = mask
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, RecursionError):
+        return "compiled code cannot recurse; use a loop"
+    return f"there is no key {error}" if isinstance(error, KeyError) else str(error) or type(error).__name__
 
 
 class Frame(StackMachine):
     """One inlined call: the instructions that look names up, operate and call."""
 
     def __init__(self, function: FunctionType | Closure, first: Any) -> None:
-        super().__init__(function.code if isinstance(function, Closure) else function.__code__)
-        self.parent = function.parent if isinstance(function, Closure) else None
-        self.function: FunctionType = function.parent.function if isinstance(function, Closure) else function
+        frames = emitter().frames
+        path = (*frames[-1].path, frames[-1].offset) if frames else ()
+        if isinstance(function, Closure):
+            super().__init__(function.code, path)
+            self.function, self.parent, self.cells = function.host, function.parent, function.cells
+        else:
+            super().__init__(function.__code__, path)
+            self.function, self.parent, self.cells = function, None, {}
+        self.has_closures = False
         self.first = first
         self.keyword_names: tuple[str, ...] = ()
 
@@ -160,7 +190,8 @@ class Frame(StackMachine):
         flow = Flow(self.code in emitter().divergent)
         blocks = graph(self.code)
         entry = Edge(self.first_state(variables), emitter().block, flow.root)
-        returns = Walker(flow, self.execute).walk(blocks, {getattr(blocks[0], "header", blocks[0]): [entry]})  # type: ignore[dict-item]
+        start = blocks[0].header if isinstance(blocks[0], Loop) else blocks[0]
+        returns = Walker(flow, self.execute).walk(blocks, {start: [entry]})
         if not returns:
             raise Unsupported("this loop never ends")
         return flow.join(returns[RETURN], set()).state.stack[0]
@@ -168,7 +199,19 @@ class Frame(StackMachine):
     def captured(self, name: str) -> Any:
         if name in self.code.co_cellvars:
             return self.variable(name)
+        if name in self.cells:
+            return self.cells[name]
         return self.parent.captured(name) if self.parent else outer_name(self.function, name, captured=True)
+
+    def leaving(self, result: Any) -> Any:
+        if self.has_closures and any(isinstance(node, Closure) for node in nodes(result)):
+            own = {name: self.variables[name] for name in self.code.co_cellvars if name in self.variables}
+            return detached(result, self, self.cells | own)
+        return result
+
+    def _change(self, target: Any, changed: Any) -> None:
+        if name := lists.holder(target, self.path, self.variables, self.stack):
+            self.variables[name] = changed
 
     def op_load_deref(self, step: Instruction) -> None:
         self.push(self.captured(step.argval))
@@ -198,37 +241,47 @@ class Frame(StackMachine):
 
     def op_store_subscr(self, _: Instruction) -> None:
         value, owner, index = self.take(3)
-        if not isinstance(owner, Pointer):
-            raise Unsupported("compiled code cannot assign to an item; use local variables")
-        owner[index] = value
+        if isinstance(owner, Pointer):
+            owner[index] = value
+        elif isinstance(owner, list | Ragged):
+            self._change(owner, lists.with_item(owner, index, value))
+        else:
+            raise Unsupported(f"an item of {describe(owner)} cannot be assigned; use a list, or make a new value")
 
     def op_binary_subscr(self, _: Instruction) -> None:
-        self.push(operators.subscript(*self.take(2)))
+        self._subscript(*self.take(2))
 
     def op_binary_slice(self, _: Instruction) -> None:
         container, start, stop = self.take(3)
-        self.push(operators.subscript(container, slice(start, stop)))
+        self._subscript(container, slice(start, stop))
+
+    def _subscript(self, container: Any, index: Any) -> None:
+        if isinstance(container, Record):
+            self.push(call(read(container, "__getitem__"), index))
+        else:
+            item = operators.subscript(container, index)
+            self.push(self.made(item) if isinstance(index, slice) else item)
 
     def op_binary_op(self, step: Instruction) -> None:
         if step.argrepr == "[]":
             self.op_binary_subscr(step)
+            return
+        symbol, (a, b) = step.argrepr.removesuffix("="), self.take(2)
+        if symbol == step.argrepr or not isinstance(a, list | Ragged):
+            self.push(self.made(operate(symbol, a, b)))
         else:
-            self._operate(step.argrepr.removesuffix("="))
+            changed = lists.extended(a, b) if symbol == "+" else self.made(operate(symbol, a, b))
+            self._change(a, changed)
+            self.push(changed)
 
     def op_compare_op(self, step: Instruction) -> None:
-        self._operate(step.argval)
-
-    def _operate(self, symbol: str) -> None:
-        a, b = self.take(2)
-        name = operators.METHOD_NAMES[symbol]
-        for owner, other, method in ((a, b, f"__{name}__"), (b, a, f"__r{name}__")):
-            if overload := _overload(owner, method):
-                self.push(call(overload, owner, other))
-                return
-        self.push(operators.operate(symbol, a, b))
+        self.push(operate(step.argval, *self.take(2)))
 
     def op_is_op(self, step: Instruction) -> None:
-        self.push(operators.identical(*self.take(2)) ^ bool(step.arg))
+        a, b = self.take(2)
+        self.push(operators.identical(a, b) ^ bool(step.arg))
+        if isinstance(a, Maybe) and b is None:
+            self.none_test = self.stack[-1], a, bool(step.arg)
 
     def op_contains_op(self, step: Instruction) -> None:
         self.push(operators.contains(self.pop(), self.pop()) ^ bool(step.arg))
@@ -236,6 +289,8 @@ class Frame(StackMachine):
     def op_unary_negative(self, _: Instruction) -> None:
         value = self.pop()
         overload = _overload(value, "__neg__")
+        if not (overload or is_leaf(value) or hasattr(value, "__neg__")):
+            raise Unsupported(f"- does not work on {describe(value)}")
         self.push(call(overload, value) if overload else -value)
 
     def op_unary_invert(self, _: Instruction) -> None:
@@ -251,7 +306,8 @@ class Frame(StackMachine):
             raise Unsupported(f"this kind of statement cannot be compiled ({step.argrepr})")
 
     def op_make_function(self, step: Instruction) -> None:
-        self.push(Closure(self.pop(), self))
+        self.has_closures = True
+        self.push(Closure(self.pop(), self.function, self))
         for flag in (8, 4, 2, 1):
             if (step.arg or 0) & flag:
                 self._set_function_attribute(flag)
@@ -262,7 +318,7 @@ class Frame(StackMachine):
     def _set_function_attribute(self, flag: int) -> None:
         value, closure = self.take(2)
         if flag in (1, 2):
-            setattr(closure, "defaults" if flag == 1 else "keyword_defaults", value)
+            closure = dataclasses.replace(closure, **{"defaults" if flag == 1 else "keyword_defaults": value})
         self.push(closure)
 
     def op_kw_names(self, step: Instruction) -> None:
@@ -285,13 +341,25 @@ class Frame(StackMachine):
         callee, *arguments = [item for item in self.take(2) if item is not NULL] + arguments
         if callee is super:
             self.push(Super(*arguments or (self.captured("__class__"), self.first)))
+        elif isinstance(callee, lists.Change):
+            self._change(callee.target, _CHANGES[callee.name](callee.target, *arguments, **keywords))
+            self.push(None)
         else:
-            self.push(call(callee, *arguments, **keywords))
+            result = call(callee, *arguments, **keywords)
+            self.push(self.made(result) if callee is list or callee is sorted else result)
+
+
+def _sort(target: Any, **options: Any) -> Any:
+    ordered = call(sorted, target, **options)
+    return ordered if isinstance(ordered, Ragged) else Local(ordered, sites_of(target))
+
+
+_CHANGES: dict[str, Any] = {"append": lists.appended, "extend": lists.extended, "sort": _sort}
 
 
 def _overload(operand: Any, name: str) -> FunctionType | None:
-    """An operator that a user's own value class defines."""
-    if isinstance(operand, Record) or (hasattr(operand, "_fields") and not isinstance(operand, Vec3)):
-        member = class_member(library.class_of(operand), name)
-        return member if isinstance(member, FunctionType) else None
-    return None
+    """A special method of a user's own class."""
+    if isinstance(operand, _NOT_OVERLOADED) and not isinstance(operand, Record):
+        return None
+    member = class_member(library.class_of(operand), name)
+    return member if isinstance(member, FunctionType) else None

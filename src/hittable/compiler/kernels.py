@@ -3,6 +3,7 @@
 import ctypes
 import linecache
 import os
+import sysconfig
 import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
@@ -50,11 +51,23 @@ def kernel(title: str, function: Callable[..., Any], *constants: Hashable, real:
         found = _known.pop(key, None)
         if found is None or not found.dependencies.unchanged():
             text, out = translate(function, *constants, real=real)
-            found = Kernel(processor().load(text, title), frozenset(out.reads), out.dependencies)
+            found = Kernel(_load(text, title), frozenset(out.reads), out.dependencies)
         _known[key] = found
         if len(_known) > _MOST_REMEMBERED:
             del _known[next(iter(_known))]
         return found
+
+
+def _load(text: str, title: str) -> int:
+    try:
+        return processor().load(text, title)
+    except RuntimeError as failure:  # LLVM's own complaint runs to pages
+        reason = "this is a fault in hittable's compiler; please report it, with the output under HITTABLE_DEBUG=1"
+        raise CompileError(f"{title} cannot be compiled: {reason}") from _cause(failure)
+
+
+def _cause(failure: Exception) -> Exception | None:
+    return failure if os.environ.get("HITTABLE_DEBUG") else None
 
 
 def translate(function: Callable[..., Any], *constants: Any, real: DType = F32) -> tuple[str, Emitter]:
@@ -63,7 +76,7 @@ def translate(function: Callable[..., Any], *constants: Any, real: DType = F32) 
         try:
             result = call(function, *(Pointer(Value(name, ADDRESS, 1)) for name in ("%first", "%second")), *constants)
         except Unsupported as failure:
-            raise CompileError(_explain(failure)) from (failure if os.environ.get("HITTABLE_DEBUG") else None)
+            raise CompileError(_explain(failure)) from _cause(failure)
         out.do(f"ret {convert(0 if result is None else result, I32)}")
     options = f'nounwind "min-legal-vector-width"="{32 * out.width}" "prefer-vector-width"="{32 * out.width}"'
     head = f"define i32 {SYMBOL}(ptr noalias %first, ptr noalias %second) {options} {{"
@@ -73,7 +86,8 @@ def translate(function: Callable[..., Any], *constants: Any, real: DType = F32) 
 def _explain(failure: Unsupported) -> str:
     """Name the innermost place that is the user's own, and the method of theirs that led there."""
     trail = [place for place in failure.trail if not place[0].co_filename.startswith(_PACKAGE)] or failure.trail
-    code, line, _ = trail[0]
+    libraries = (*(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")), "<frozen")
+    code, line, _ = next((place for place in trail if not place[0].co_filename.startswith(libraries)), trail[0])
     method = next((f"{cls.__name__}.{inner.co_name}" for inner, _, cls in trail if cls), code.co_qualname)
     source = linecache.getline(code.co_filename, line).strip()
     place = f'File "{code.co_filename}", line {line}, in {code.co_name}'

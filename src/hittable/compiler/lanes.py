@@ -5,7 +5,7 @@ from typing import Any
 from hittable.compiler import shuffles
 from hittable.compiler.dtypes import BOOL, F32, F64, I32, U32
 from hittable.compiler.emitter import emitter
-from hittable.compiler.structures import staged, zip_leaves
+from hittable.compiler.structures import map_leaves, staged, zip_leaves
 from hittable.compiler.values import Value, binary, call_llvm, common, convert, emit, intrinsic, reinterpret, select
 
 
@@ -63,7 +63,7 @@ def lane(values: Any, index: Any) -> Any:
     def pick(x: Any) -> Any:
         return emit(f"extractelement {x}, {convert(index, I32)}", x.dtype, 1) if getattr(x, "lanes", 1) > 1 else x
 
-    return zip_leaves(pick, values)
+    return map_leaves(pick, values)
 
 
 @staged
@@ -102,12 +102,12 @@ def u32(number: Any) -> Any:
 
 @staged
 def f32(numbers: Any) -> Any:
-    return zip_leaves(lambda x: convert(x, F32), numbers)
+    return map_leaves(lambda x: convert(x, F32), numbers)
 
 
 @staged
 def f64(numbers: Any) -> Any:
-    return zip_leaves(lambda x: convert(x, F64), numbers)
+    return map_leaves(lambda x: convert(x, F64), numbers)
 
 
 @staged

@@ -2,37 +2,27 @@
 
 import functools
 import math
-import operator
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from hittable.compiler import maths
+from hittable.compiler import maths, sequences
 from hittable.compiler.dtypes import BOOL, I32
 from hittable.compiler.emitter import Unsupported
-from hittable.compiler.iteration import Counter, items_of, make_range
-from hittable.compiler.structures import Record, Symbolic, describe, is_leaf
-from hittable.compiler.tables import TableView
+from hittable.compiler.iteration import items_of, make_range
+from hittable.compiler.structures import Local, Maybe, Ragged, Record, describe, is_leaf
 from hittable.compiler.values import Value, convert, dtype_of, intrinsic
-
-
-def truth(x: Any) -> Any:
-    return convert(x, BOOL) if isinstance(x, Value) else isinstance(x, Symbolic) or bool(x)
 
 
 def class_of(x: Any) -> type:
     if isinstance(x, Value):
         return float if x.dtype.is_float else bool if x.dtype is BOOL else int
+    if isinstance(x, Maybe):
+        raise Unsupported("this may be None; test it with `is None` first")
+    if isinstance(x, Local | Ragged):
+        return list
     return x.cls if isinstance(x, Record) else type(x)
-
-
-def _extreme(choose: Callable[[Any, Any], Any], *arguments: Any) -> Any:
-    numbers = items_of(arguments[0]) if len(arguments) == 1 else arguments
-    for number in numbers:
-        if not is_leaf(number):
-            raise Unsupported(f"min() and max() compare numbers, not {describe(number)}")
-    return functools.reduce(choose, numbers)
 
 
 def _integer(x: Any) -> Any:
@@ -40,42 +30,26 @@ def _integer(x: Any) -> Any:
 
 
 def _round(x: Any, digits: int | None = None) -> Any:
-    return maths.rounded("roundeven", x) if digits is None else intrinsic("roundeven", x * 10.0**digits) / 10.0**digits
-
-
-def _length(x: Any) -> Any:
-    return x.shape[0] if isinstance(x, TableView) else len(items_of(x))
-
-
-def _sorted(numbers: Any, *, reverse: bool = False) -> list[Any]:
-    items = list(items_of(numbers))
-    for end in range(1, len(items)):
-        for k in range(end, 0, -1):
-            items[k - 1], items[k] = maths.smaller(items[k - 1], items[k]), maths.larger(items[k], items[k - 1])
-    return items[::-1] if reverse else items
-
-
-def _reversed(items: Any) -> Any:
-    if isinstance(items, Counter) and items.step == 1:
-        return Counter(items.stop - 1, items.position - 1, -1)
-    return items_of(items)[::-1]
+    return maths.rounded("rint", x) if digits is None else intrinsic("rint", x * 10.0**digits) / 10.0**digits
 
 
 STRUCTURAL: dict[Any, Callable[..., Any]] = {
-    len: _length,
+    len: sequences.length,
     range: make_range,
     tuple: lambda items=(): items_of(items),
-    list: lambda items=(): list(items_of(items)),
-    zip: lambda *sequences, strict=False: tuple(zip(*map(items_of, sequences), strict=strict)),
-    enumerate: lambda items, start=0: tuple(enumerate(items_of(items), start)),
-    reversed: _reversed,
-    sorted: _sorted,
-    sum: lambda items, start=0: functools.reduce(operator.add, items_of(items), start),
-    any: lambda items: functools.reduce(operator.or_, map(truth, items_of(items)), False),
-    all: lambda items: functools.reduce(operator.and_, map(truth, items_of(items)), True),
+    list: sequences.copied,
+    zip: sequences.zipped,
+    enumerate: sequences.numbered,
+    reversed: sequences.backwards,
+    sorted: sequences.in_order,
+    min: functools.partial(sequences.extreme, False),
+    max: functools.partial(sequences.extreme, True),
+    sum: sequences.total,
+    any: sequences.any_of,
+    all: sequences.all_of,
     isinstance: lambda x, kinds: issubclass(class_of(x), kinds),
     type: class_of,
-    bool: truth,
+    bool: sequences.truth,
 }
 """These serve constants as well as run-time values."""
 
@@ -89,19 +63,48 @@ NUMERIC: dict[Any, Callable[..., Any]] = {
     np.floor: functools.partial(intrinsic, "floor"),
     np.ceil: functools.partial(intrinsic, "ceil"),
     np.abs: abs,
+    np.sign: lambda x: (x > 0) - (x < 0),
+    np.float32: maths.real,
+    np.float64: maths.real,
     np.minimum: maths.smaller,
     np.maximum: maths.larger,
     np.clip: lambda x, low, high: maths.smaller(maths.larger(x, low), high),
-    min: functools.partial(_extreme, maths.smaller),
-    max: functools.partial(_extreme, maths.larger),
     abs: abs,
-    pow: maths.power,
     divmod: lambda a, b: (a // b, a % b),
     float: maths.real,
     int: _integer,
     round: _round,
 }
 """Given only constants, the original is called."""
+
+_TAKE_SEQUENCES = {"abs", "dist", "sumprod", "fsum", "prod"}
+_INSTEAD: dict[Any, str] = {
+    np.dot: "use hittable.kernel.dot",
+    np.cross: "use hittable.kernel.cross",
+    np.linalg.norm: "use hittable.kernel.length",
+    **dict.fromkeys((np.array, np.asarray, np.zeros, np.ones), "use a Vec3, a tuple or a list"),
+    np.where: "write `a if condition else b`",
+    filter: "write a comprehension",
+    print: "to debug, call hit() or the method itself, which run as plain Python",
+}
+
+
+def calculate(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    """One of the `NUMERIC` functions, on run-time numbers."""
+    for argument in arguments:
+        if not is_leaf(argument) and (function.__name__ not in _TAKE_SEQUENCES or isinstance(argument, Maybe)):
+            raise Unsupported(f"{function.__name__}() takes numbers, not {describe(argument)}")
+    try:
+        return NUMERIC[function](*arguments, **keywords)
+    except TypeError:
+        raise Unsupported(f"{function.__name__}() cannot take {', '.join(map(describe, arguments))}") from None
+
+
+def refusal(function: Any, module: str) -> Unsupported:
+    """Says that a function cannot be called, and what to write instead."""
+    advice = "take random numbers from the argument u" if "random" in module else _INSTEAD.get(function)
+    name = getattr(function, "__name__", describe(function))
+    return Unsupported(f"{name}() cannot be called in compiled code{f'; {advice}' if advice else ''}")
 
 
 def is_pure(function: Any) -> bool:

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from hittable.compiler.bytecode import Loop, Node
-from hittable.compiler.emitter import MUST_SKIP, Block, emitter
+from hittable.compiler.emitter import MUST_SKIP, Block, Unsupported, emitter
 from hittable.compiler.flow import Edge, Flow, Mask, Outcome, State, define_phi, made_after
-from hittable.compiler.iteration import Counter, Unrolled, items_of
-from hittable.compiler.structures import UNBOUND, Slot, leaves, same, zip_leaves
+from hittable.compiler.iteration import Counter, unrolled
+from hittable.compiler.structures import UNBOUND, Local, Ragged, Slot, map_leaves, nodes, same, zip_leaves
 from hittable.compiler.values import Value, any_lane, common, select
 
 Pending = dict[Node, list[Edge]]
+_MOST_GROWTH = 12
+"""How many turns of a run-time loop may add to the size of its variables before that is taken to be endless."""
 
 
 @dataclass
@@ -30,7 +33,7 @@ class Walker:
             edge = self.flow.join(pending.pop(node), node.live)
             if not isinstance(item, Loop):
                 leaving = self.flow.run(edge, lambda state, node=node: self.execute(node, state))  # type: ignore[misc]
-            elif _is_for_loop(item) and (item.collects or isinstance(edge.state.stack[-1], Unrolled)):
+            elif _is_for_loop(item) and _must_unroll(item, edge.state.stack):
                 leaving = self._unroll(item, edge)
             else:
                 leaving = self._repeat(item, edge)
@@ -40,7 +43,7 @@ class Walker:
 
     def _unroll(self, loop: Loop, entry: Edge) -> list[tuple[Node, Edge]]:
         variables, (*stack, items) = entry.state
-        exits, again = [], [entry._replace(state=State(variables, [*stack, Unrolled(items_of(items))]))]
+        exits, again = [], [entry._replace(state=State(variables, [*stack, unrolled(items)]))]
         while again:
             pending = self.walk(loop.body, {loop.header: again})
             again = pending.pop(loop.header, [])
@@ -55,10 +58,10 @@ class Walker:
         flow.has_branched = True
         start = _carried(entry.state, loop, True)
         types = _first_guess(start, loop)
-        restore = out.checkpoint()
+        restore, growth = out.checkpoint(), 0
         while True:
             before, header, serial = out.block, out.new_block(), out.serial
-            current = zip_leaves(lambda x: Value(out.fresh(), x.dtype, x.lanes) if isinstance(x, Slot) else x, types)
+            current = map_leaves(lambda x: Value(out.fresh(), x.dtype, x.lanes) if isinstance(x, Slot) else x, types)
             out.block = header
             inside = Mask(entry.mask, current[1], entry.mask.share) if flow.masked else entry.mask
             pending = self.walk(loop.body, {loop.header: [Edge(current[0], header, inside)]})
@@ -68,8 +71,11 @@ class Walker:
                 goes_on = current[1] & joined.mask.within(inside)
                 end = _carried(joined.state, loop, joined.mask.within(entry.mask) if flow.masked else True)
             wider = zip_leaves(_widen, types, end)
-            if _signature(wider) == _signature(types):
+            old, new = _signature(types), _signature(wider)
+            if new == old:
                 break
+            if (growth := growth + (len(new) > len(old))) > _MOST_GROWTH:
+                raise Unsupported("a list can grow only in a for loop whose length is a constant")
             types = wider
             restore()
         out.cost += MUST_SKIP
@@ -109,10 +115,13 @@ class Walker:
             define_phi(header, earlier, [before, out.block], False, kept)
             return kept
 
+        def keep_if_new(leaving: Any, leaf: Any) -> Any:
+            return keep(leaving, leaf) if made_after(leaf, serial) else leaf
+
         for target, edges in pending.items():
             edge = self.flow.join(edges, target.live)
             leaving = edge.mask.within(outside)
-            state = zip_leaves(lambda x, now=leaving: keep(now, x) if made_after(x, serial) else x, edge.state)
+            state = map_leaves(functools.partial(keep_if_new, leaving), edge.state)
             mask = outside if len(pending) == 1 else Mask(outside, keep(leaving, True), outside.share / len(pending))
             exits.append((target, Edge(state, out.block, mask)))
         return exits
@@ -120,6 +129,16 @@ class Walker:
 
 def _is_for_loop(loop: Loop) -> bool:
     return loop.header.steps[-1].opname == "FOR_ITER"
+
+
+def _must_unroll(loop: Loop, stack: list[Any]) -> bool:
+    """A comprehension or a generator keeps its result on the stack. A loop that only contains one has none there."""
+    *below, source = stack
+    if not isinstance(source, Counter):
+        return True
+    if loop.collects and any(isinstance(x, list | Ragged) for x in below):
+        return True
+    return loop.appends and not any(isinstance(x, Value) for x in (source.position, source.stop, source.step))
 
 
 def _carried(state: State, loop: Loop, lanes: Any) -> tuple[State, Any]:
@@ -132,7 +151,7 @@ def _first_guess(start: tuple[State, Any], loop: Loop) -> tuple[State, Any]:
         return Slot(*common(leaf))
 
     (variables, stack), lanes = start
-    variables = {name: zip_leaves(changing, x) if name in loop.assigned else x for name, x in variables.items()}
+    variables = {name: map_leaves(changing, x) if name in loop.assigned else x for name, x in variables.items()}
     if _is_for_loop(loop):
         counter = stack[-1]
         stack = [*stack[:-1], Counter(changing(counter.position), counter.stop, counter.step, counter.items)]
@@ -143,5 +162,12 @@ def _widen(known: Any, new: Any) -> Any:
     return known if same(known, new) else Slot(*common(known, new))
 
 
-def _signature(types: Any) -> list[Slot | None]:
-    return [leaf if isinstance(leaf, Slot) else None for leaf in leaves(types)]
+def _signature(types: Any) -> list[Any]:
+    """What the code of a turn depends on: the shape of its state, and the types of what changes."""
+
+    def mark(node: Any) -> Any:
+        if isinstance(node, Local | Ragged):
+            return type(node), node.sites
+        return node if isinstance(node, Slot) else list if isinstance(node, list) else type(node)
+
+    return [mark(node) for node in nodes(types)]

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -13,6 +14,20 @@ from hittable.compiler.values import convert, dtype_of, intrinsic, negate, selec
 _LN2_HIGH = 0.693359375
 _PI_PARTS = 3.140625, 9.670257568359375e-4, 6.277114152908325e-7, 1.2154201256553421e-10
 """Pi in pieces so short that their products with a whole number are exact."""
+
+_ERFC = (
+    0.510791355,
+    0.343580469,
+    0.139735871,
+    0.0182178453,
+    -0.010752537,
+    -0.00321687611,
+    0.00152513515,
+    0.000360677998,
+    -0.00026839112,
+    2.64348618e-05,
+)
+"""A least-squares fit of erfc(x) exp(x**2) / t, in 2t - 1 with t = 1 / (1 + x / 2), for x from 0 to 10."""
 
 
 def real(x: Any) -> Any:
@@ -50,7 +65,7 @@ def _within(x: Any, limit: float) -> Any:
 
 
 def rounded(how: str, x: Any) -> Any:
-    """An int, as Python gives, by LLVM's floor, ceil, trunc or roundeven."""
+    """An int, as Python gives, by LLVM's floor, ceil, trunc or rint."""
     if not dtype_of(x).is_float:
         return x
     whole = intrinsic(how, x)
@@ -77,7 +92,7 @@ def _sine(x: Any, half_turns: Any, flips: Any) -> Any:
 
 @_series("sin")
 def sin(x: Any) -> Any:
-    k = intrinsic("roundeven", x * (1 / math.pi))
+    k = intrinsic("rint", x * (1 / math.pi))
     return _sine(x, k, k)
 
 
@@ -87,30 +102,62 @@ def cos(x: Any) -> Any:
     return _sine(x, k + 0.5, k + 1)
 
 
+def _scaled(x: Any, exponent: Any) -> Any:
+    """`x * 2**exponent`, for an int within 250 of zero. Two factors reach the denormals and infinity."""
+    half = exponent >> 1
+    return x * bits_as_float(half + 127 << 23) * bits_as_float(exponent - half + 127 << 23)
+
+
+def _small_exp(x: Any) -> Any:
+    return _polynomial(x, [1 / math.factorial(n) for n in range(8)])
+
+
 @_series("exp")
 def exp(x: Any) -> Any:
     x = _within(x, 110.0)
-    k = intrinsic("roundeven", x * (1 / math.log(2)))
-    r = x - k * _LN2_HIGH - k * (math.log(2) - _LN2_HIGH)
-    whole = convert(k, I32)
-    half = whole >> 1  # two factors reach the denormals and infinity
-    value = _polynomial(r, [1 / math.factorial(n) for n in range(8)])
-    return value * bits_as_float(half + 127 << 23) * bits_as_float(whole - half + 127 << 23)
+    k = intrinsic("rint", x * (1 / math.log(2)))
+    return _scaled(_small_exp(x - k * _LN2_HIGH - k * (math.log(2) - _LN2_HIGH)), convert(k, I32))
 
 
-@_series("log")
-def _natural_log(x: Any) -> Any:
+@_series("exp2")
+def exp2(x: Any) -> Any:
+    x = _within(x, 160.0)
+    k = intrinsic("rint", x)
+    return _scaled(_small_exp((x - k) * math.log(2)), convert(k, I32))
+
+
+def _logarithm(x: Any, of_two: float) -> Any:
+    """To the base in which the logarithm of 2 is `of_two`."""
     denormal = x < 2.0**-126
     word = bits_as_int(select(denormal, x * 2.0**24, x))
     k = word - 0x3F3504F3 >> 23  # leaves a mantissa between sqrt(1/2) and sqrt(2)
     mantissa = bits_as_float(word - (k << 23))
     s = (mantissa - 1) / (mantissa + 1)
-    value = select(denormal, k - 24, k) * math.log(2) + s * _polynomial(s * s, [2 / n for n in range(1, 11, 2)])
+    terms = [2 / n * of_two / math.log(2) for n in range(1, 11, 2)]
+    value = select(denormal, k - 24, k) * of_two + s * _polynomial(s * s, terms)
     return select((x > 0) & (x < math.inf), value, select(x == 0, -math.inf, select(x < 0, math.nan, x)))
 
 
+@_series("log")
+def _natural_log(x: Any) -> Any:
+    return _logarithm(x, math.log(2))
+
+
+@_series("log2")
+def log2(x: Any) -> Any:
+    return _logarithm(x, 1.0)
+
+
+@_series("log10")
+def log10(x: Any) -> Any:
+    """Exact at the powers of ten, which `floor` would otherwise get wrong."""
+    value = _logarithm(x, math.log10(2))
+    whole = intrinsic("rint", value)
+    return select(_whole_power(10.0, convert(_within(whole, 50.0), I32)) == x, whole, value)
+
+
 def log(x: Any, base: Any = None) -> Any:
-    return _natural_log(x) if base is None else _natural_log(x) / _natural_log(base)
+    return _natural_log(x) if base is None else log2(x) / log2(base)
 
 
 def log1p(x: Any) -> Any:
@@ -128,12 +175,18 @@ def power(x: Any, y: Any) -> Any:
         return value if y >= 0 else 1 / value
     if isinstance(y, float) and y == 0.5:
         return sqrt(x)
-    if dtype_of(x).is_float or dtype_of(y).is_float:
+    if dtype_of(y).is_float:
         return _real_power(x, y)
-    value = 1
-    for bit in range(5):
-        value, x = select(y >> bit & 1 == 1, value * x, value), x * x
-    return value
+    # Always a float, since the exponent may be negative.
+    return select(abs(y) < 256, _whole_power(x, y), _real_power(x, y))
+
+
+def _whole_power(x: Any, y: Any) -> Any:
+    """For an int exponent within 255 of zero. It is exact wherever the result can be."""
+    value, x, size = real(1.0), real(x), abs(y)
+    for bit in range(8):
+        value, x = select(size >> bit & 1 == 1, value * x, value), x * x
+    return select(y < 0, 1 / value, value)
 
 
 def _repeated(x: Any, times: int) -> Any:
@@ -144,9 +197,11 @@ def _repeated(x: Any, times: int) -> Any:
 
 @_series("pow")
 def _real_power(x: Any, y: Any) -> Any:
-    size = exp(y * log(abs(x)))
-    signed = select(y != intrinsic("floor", y), math.nan, select(y % 2.0 == 1, -size, size))
-    return select((y == 0) | (x == 1), 1.0, select(x < 0, signed, size))
+    size = select(abs(x) == 1, 1.0, exp2(y * log2(abs(x))))
+    is_whole = y == intrinsic("floor", y)
+    is_odd = is_whole & (y * 0.5 != intrinsic("floor", y * 0.5))
+    value = select(negate(is_whole) & (x < 0) & (x > -math.inf), math.nan, select(is_odd, copysign(size, x), size))
+    return select(y == 0, 1.0, value)
 
 
 @_series("atan2")
@@ -161,6 +216,35 @@ def atan2(y: Any, x: Any) -> Any:
     return select(isnan(x) | isnan(y), math.nan, copysign(angle, y))
 
 
+def cosh(x: Any) -> Any:
+    root = exp(abs(real(x)) / 2)  # exp(x) itself overflows a little sooner than the result
+    return root / 2 * root + 0.5 / root / root
+
+
+def sinh(x: Any) -> Any:
+    grown = expm1(abs(real(x)))
+    return copysign(select(abs(x) < 20, (grown + grown / (grown + 1)) / 2, cosh(x)), x)
+
+
+def acosh(x: Any) -> Any:
+    return select(x > 1e9, log(x) + math.log(2), log1p(x - 1 + sqrt(x - 1) * sqrt(x + 1)))
+
+
+def cbrt(x: Any) -> Any:
+    guess = copysign(exp2(log2(abs(x)) / 3), x)
+    return select((x == 0) | negate(isfinite(x)), x, guess + (x / (guess * guess) - guess) / 3)
+
+
+def ldexp(x: Any, exponent: Any) -> Any:
+    first = _within(exponent, 150)
+    return _scaled(_scaled(real(x), first), _within(exponent - first, 150))
+
+
+def modf(x: Any) -> Any:
+    whole = intrinsic("trunc", x)
+    return copysign(select(whole == x, 0.0, x - whole), x), whole
+
+
 def tanh(x: Any) -> Any:
     grown = expm1(2 * _within(real(x), 20.0))
     return grown / (grown + 2)
@@ -172,9 +256,8 @@ def asinh(x: Any) -> Any:
 
 
 def erfc(x: Any) -> Any:
-    """Abramowitz and Stegun's 7.1.26, good to 1.5e-7 absolutely."""
-    t = 1 / (1 + 0.3275911 * abs(x))
-    tail = t * _polynomial(t, (0.254829592, -0.284496736, 1.421413741, -1.453152027, 1.061405429)) * exp(-real(x) * x)
+    t = 1 / (1 + abs(real(x)) / 2)
+    tail = t * _polynomial(2 * t - 1, _ERFC) * exp(-real(x) * x)
     return select(x < 0, 2 - tail, tail)
 
 
@@ -188,16 +271,21 @@ def lgamma(x: Any) -> Any:
     z = select(x < 0, 1 - real(x), x)
     far = z + 4
     value = (
-        (far - 0.5) * log(far) - far + math.log(math.tau) / 2 + _polynomial(1 / (far * far), (1 / 12, -1 / 360)) / far
+        (far - 0.5) * log(far)
+        - far
+        + math.log(math.tau) / 2
+        + _polynomial(1 / (far * far), (1 / 12, -1 / 360, 1 / 1260)) / far
     )
-    value = value - log(z * (z + 1)) - log((z + 2) * (z + 3))
-    return select(x < 0, log(math.pi / abs(sin(math.pi * (real(x) % 1.0)))) - value, value)
+    value = value - log(z * ((z + 1) / far)) - log((z + 2) / far * (z + 3)) - 2 * log(far)
+    value = select(x < 0, log(math.pi) - log(abs(sin(math.pi * (x - intrinsic("rint", x))))) - value, value)
+    return select(abs(x) == math.inf, math.inf, value)
 
 
 def hypot(*sides: Any) -> Any:
     longest = functools.reduce(larger, [abs(real(side)) for side in sides])
     size = longest * sqrt(sum(_repeated(side / longest, 2) for side in sides))
-    return select((longest == 0) | (longest == math.inf), longest, size)
+    endless = functools.reduce(operator.or_, [abs(side) == math.inf for side in sides])
+    return select(endless, math.inf, select(longest == 0, sum(abs(side) for side in sides), size))
 
 
 def isnan(x: Any) -> Any:
@@ -214,27 +302,19 @@ def isclose(a: Any, b: Any, *, rel_tol: Any = 1e-9, abs_tol: Any = 0.0) -> Any:
 
 BY_NAME: dict[str, Callable[..., Any]] = {
     **{f.__name__: f for f in (sqrt, copysign, sin, cos, exp, log, log1p, expm1, atan2, tanh, asinh, erf, erfc)},
-    **{f.__name__: f for f in (lgamma, hypot, isnan, isfinite, isclose)},
+    **{f.__name__: f for f in (lgamma, hypot, isnan, isfinite, isclose, exp2, log2, log10, sinh, cosh, acosh)},
+    **{f.__name__: f for f in (cbrt, ldexp, modf)},
     **{name: functools.partial(rounded, name) for name in ("floor", "ceil", "trunc")},
     "pow": lambda x, y: power(real(x), y),
     "tan": lambda x: sin(x) / cos(x),
     "atan": lambda x: atan2(x, 1.0),
     "asin": lambda x: atan2(x, sqrt((1 - x) * (1 + x))),
     "acos": lambda x: atan2(sqrt((1 - x) * (1 + x)), x),
-    "sinh": lambda x: (expm1(x) - expm1(-x)) / 2,
-    "cosh": lambda x: (exp(x) + exp(-x)) / 2,
-    "acosh": lambda x: log1p(x - 1 + sqrt(x - 1) * sqrt(x + 1)),
     "atanh": lambda x: (log1p(x) - log1p(-x)) / 2,
-    "log2": lambda x: log(x) / math.log(2),
-    "log10": lambda x: log(x) / math.log(10),
-    "exp2": lambda x: exp(x * math.log(2)),
-    "cbrt": lambda x: copysign(exp(log(abs(x)) / 3), x),
-    "gamma": lambda x: select((x < 0) & (x % 2.0 > 1), -1.0, 1.0) * exp(lgamma(x)),
+    "gamma": lambda x: select((x < 0) & (intrinsic("floor", x) % 2.0 == 1), -1.0, 1.0) * exp(lgamma(x)),
     "fabs": lambda x: abs(real(x)),
     "fmod": lambda x, y: copysign(abs(real(x)) % abs(y), x),
-    "remainder": lambda x, y: x - y * intrinsic("roundeven", x / y),
-    "modf": lambda x: (x - intrinsic("trunc", x), intrinsic("trunc", x)),
-    "ldexp": lambda x, k: x * bits_as_float(_within(k, 126) + 127 << 23),
+    "remainder": lambda x, y: select(abs(y) == math.inf, x + x * 0.0, x - y * intrinsic("rint", x / y)),
     "fma": lambda x, y, z: intrinsic("fma", x, y, z),
     "degrees": lambda x: x * (180 / math.pi),
     "radians": lambda x: x * (math.pi / 180),

@@ -98,14 +98,14 @@ class Pointer(Symbolic):
     def __getitem__(self, index: Any) -> Any:
         if isinstance(self.element, DType):
             return load(self._at(index), self.element)
-        return Row(self._at(index), self.element).whole()
+        return Row(self._at(index), self.element)._whole()
 
     def __setitem__(self, index: Any, value: Any) -> None:
         """A value with lanes fills consecutive elements."""
         if isinstance(self.element, DType):
             store(self._at(index), convert(value, self.element))
         else:
-            Row(self._at(index), self.element).write(self.element, 0, value)
+            Row(self._at(index), self.element)._write(self.element, 0, value)
 
     def cast(self, element: DType | Layout) -> Pointer:
         return Pointer(self.address, element)
@@ -117,7 +117,7 @@ class Pointer(Symbolic):
         return load(self._at(index), self.element, lanes)
 
     def words(self, count: int) -> list[Value]:
-        return Row(self.address, np.dtype("f4")).words(0, count)
+        return Row(self.address, np.dtype("f4"))._words(0, count)
 
     def prefetch(self, index: Any = 0) -> None:
         emitter().preamble["prefetch"] = "declare void @llvm.prefetch.p0(ptr, i32, i32, i32)"
@@ -132,7 +132,10 @@ class Pointer(Symbolic):
 
 @dataclass(eq=False, init=False)
 class View(Symbolic):
-    """A structure in memory: reading an attribute loads it, and assigning to one stores it."""
+    """A structure in memory: reading an attribute loads it, and assigning to one stores it.
+
+    Its own names start with an underscore, so that they hide no field.
+    """
 
     _address: Value
     _layout: Layout
@@ -143,63 +146,63 @@ class View(Symbolic):
     def __getattr__(self, name: str) -> Any:
         if name not in (self._layout.names or ()):
             raise AttributeError(name)
-        return self.read(*self._field(name))
+        return self._read(*self._field(name))
 
     def __setattr__(self, name: str, value: Any) -> None:
-        self.write(*self._field(name), value)
+        self._write(*self._field(name), value)
 
     def _field(self, name: str) -> tuple[Layout, int]:
         assert self._layout.fields
         return self._layout.fields[name][:2]
 
-    def whole(self) -> Any:
-        return self if self._layout.names else self.read(self._layout, 0)
+    def _whole(self) -> Any:
+        return self if self._layout.names else self._read(self._layout, 0)
 
-    def read(self, kind: Layout, start: int) -> Any:
+    def _read(self, kind: Layout, start: int) -> Any:
         if kind.names:
-            return self.part(kind, start)
+            return self._part(kind, start)
         dtype, count = from_numpy(kind.base), kind.itemsize // kind.base.itemsize
-        numbers = [self.load(start + k * kind.base.itemsize, dtype) for k in range(count)]
+        numbers = [self._load(start + k * kind.base.itemsize, dtype) for k in range(count)]
         if dtype is ADDRESS:
-            return Pointer(numbers[0], (kind.metadata or {})["element"])
+            return Pointer(numbers[0], dict[str, Any](kind.metadata or {})["element"])
         if kind.shape == (3, 3):
             return tuple(Vec3(*numbers[k : k + 3]) for k in (0, 3, 6))  # type: ignore[arg-type]
         return Vec3(*numbers) if kind.shape == (3,) else tuple(numbers) if kind.shape else numbers[0]  # type: ignore[arg-type]
 
-    def write(self, kind: Layout, start: int, value: Any) -> None:
+    def _write(self, kind: Layout, start: int, value: Any) -> None:
         dtype, count = from_numpy(kind.base), kind.itemsize // kind.base.itemsize
         numbers = leaves(value)
         for k, number in enumerate(numbers * count if len(numbers) == 1 else numbers):
-            self.store(start + k * kind.base.itemsize, convert(number, dtype))
+            self._store(start + k * kind.base.itemsize, convert(number, dtype))
 
-    def part(self, kind: Layout, start: int) -> View:
+    def _part(self, kind: Layout, start: int) -> View:
         raise NotImplementedError
 
-    def load(self, start: int, dtype: DType) -> Value:
+    def _load(self, start: int, dtype: DType) -> Value:
         raise NotImplementedError
 
-    def store(self, start: int, value: Value) -> None:
+    def _store(self, start: int, value: Value) -> None:
         raise NotImplementedError
 
 
 class Row(View):
     """A structure whose fields lie side by side. Each lane may have its own."""
 
-    def part(self, kind: Layout, start: int) -> View:
+    def _part(self, kind: Layout, start: int) -> View:
         return Row(offset(self._address, start, 1), kind)
 
-    def load(self, start: int, dtype: DType) -> Value:
+    def _load(self, start: int, dtype: DType) -> Value:
         if self._address.lanes == 1:
             return load(offset(self._address, start, 1), dtype)
-        return from_words(self.words(start // 4, dtype.bits // 32), dtype)
+        return from_words(self._words(start // 4, dtype.bits // 32), dtype)
 
-    def store(self, start: int, value: Value) -> None:
+    def _store(self, start: int, value: Value) -> None:
         store(offset(self._address, start, 1), value)
 
-    def words(self, first: int, count: int) -> list[Value]:
+    def _words(self, first: int, count: int) -> list[Value]:
         """Float32 words. Four at a time and transposed is several times faster than a gather for each."""
         if self._address.lanes == 1:
-            return [self.load(4 * k, F32) for k in range(first, first + count)]
+            return [self._load(4 * k, F32) for k in range(first, first + count)]
         safe = select(emitter().mask, self._address, shuffles.zeros(4 * (first + count)))
         chunks = {k: shuffles.transposed(safe, 16 * k) for k in range(first // 4, (first + count + 3) // 4)}
         return [chunks[k // 4][k % 4] for k in range(first, first + count)]

@@ -1,19 +1,21 @@
 """The engine's calls into a class's methods, with what they return checked."""
 
+import inspect
 from typing import Any
 
 from hittable.compiler.attributes import Method
 from hittable.compiler.emitter import Unsupported, emitter
 from hittable.compiler.interpreter import call, read
-from hittable.compiler.library import truth
 from hittable.compiler.maths import real
-from hittable.compiler.structures import Record, describe, is_leaf, leaves, staged
+from hittable.compiler.sequences import truth
+from hittable.compiler.structures import Maybe, Record, as_vector, describe, is_leaf, leaves, staged
 from hittable.compiler.values import Value
 from hittable.fields.plugin import provides
 from hittable.kernel.vec3 import Vec3
 
 NUMBER = 0.0
 TRIPLE = Vec3(0.0, 0.0, 0.0)
+_INSTEAD_OF_NONE = {"intersect": "; return math.inf for a miss", "scatter": "; an attenuation of 0 absorbs the ray"}
 
 
 @staged
@@ -24,16 +26,17 @@ def invoke(owner: Record, name: str, model: Any, *arguments: Any) -> Any:
         result = call(method, *arguments)
         converted = result if model is None else _like(model, result)
         if converted is None:
-            raise Unsupported(f"it must return {_wanted(model)}, not {describe(result)}")
+            raise Unsupported(f"it must return {_wanted(model)}, not {_given(result)}{_advice(name, result)}")
     except Unsupported as failure:
-        if not failure.trail:
-            code = (method.function if isinstance(method, Method) else method).__code__
+        code = getattr(inspect.unwrap(method.function if isinstance(method, Method) else method), "__code__", None)
+        if code and not failure.trail:
             failure.trail.append((code, code.co_firstlineno, owner.cls))
         raise
     return converted
 
 
 def _like(model: Any, value: Any) -> Any:
+    value = as_vector(value)
     if isinstance(model, bool):
         return truth(value) if is_leaf(value) else None
     if is_leaf(model):
@@ -46,10 +49,22 @@ def _like(model: Any, value: Any) -> Any:
     return None if any(part is None for part in parts) else tuple.__new__(type(model), parts)
 
 
+def _given(value: Any) -> str:
+    if isinstance(value, tuple | list) and not isinstance(value, Vec3):
+        return f"{type(value).__name__ if hasattr(value, '_fields') else ''}({', '.join(map(_given, value))})"
+    return describe(value)
+
+
+def _advice(name: str, result: Any) -> str:
+    return _INSTEAD_OF_NONE.get(name, "") if result is None or isinstance(result, Maybe) else ""
+
+
 def _wanted(model: Any) -> str:
     if is_leaf(model):
         return "a bool" if isinstance(model, bool) else "a number"
-    return f"({', '.join(map(_wanted, model))})" if type(model) is tuple else f"a {type(model).__name__}"
+    if type(model) is tuple:
+        return f"({', '.join(map(_wanted, model))})"
+    return f"a {type(model).__name__}" + ("" if isinstance(model, Vec3) else f"({', '.join(model._fields)})")
 
 
 @staged

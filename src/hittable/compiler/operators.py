@@ -9,8 +9,8 @@ import numpy as np
 
 from hittable.compiler import maths
 from hittable.compiler.emitter import Unsupported
-from hittable.compiler.iteration import items_of
-from hittable.compiler.structures import describe, is_leaf, leaves
+from hittable.compiler.sequences import entries, equal, less
+from hittable.compiler.structures import Maybe, Ragged, as_vector, describe, is_leaf, nodes
 from hittable.compiler.tables import constant_table, pick
 from hittable.compiler.values import Value, negate
 from hittable.fields.table import Table
@@ -40,7 +40,7 @@ METHOD_NAMES = {
 
 
 def is_constant(x: Any) -> bool:
-    return not any(isinstance(leaf, Value) for leaf in leaves(x))
+    return not any(isinstance(node, Value) for node in nodes(x))
 
 
 def plain(x: Any) -> Any:
@@ -49,15 +49,20 @@ def plain(x: Any) -> Any:
 
 
 def operate(symbol: str, a: Any, b: Any) -> Any:
-    a, b = (Vec3(*x.tolist()) if isinstance(x, np.ndarray) and x.shape == (3,) else x for x in (a, b))
+    a, b = as_vector(a), as_vector(b)
     if symbol in ("==", "!="):
         return equal(a, b) if symbol == "==" else negate(equal(a, b))
+    if isinstance(a, Maybe) or isinstance(b, Maybe):
+        raise Unsupported(f"an operand of {symbol} may be None; test it with `is None` first")
     if symbol == "**" and not is_constant((a, b)):
         if is_leaf(a) and is_leaf(b):
             return maths.power(a, b)
-        return Vec3(
-            *(operate("**", *pair) for pair in zip(*((x,) * 3 if is_leaf(x) else x for x in (a, b)), strict=True))
-        )
+        if isinstance(a, Vec3) or isinstance(b, Vec3):
+            pairs = zip(*((x,) * 3 if is_leaf(x) else x for x in (a, b)), strict=True)
+            return Vec3(*(operate("**", *pair) for pair in pairs))
+    if symbol in ("<", "<=", ">", ">=") and isinstance(a, tuple | list):
+        strictly = less(a, b) if "<" in symbol else less(b, a)
+        return strictly | equal(a, b) if "=" in symbol else strictly
     function: Callable[[Any, Any], Any] = getattr(operator, f"__{METHOD_NAMES[symbol]}__")
     try:
         return plain(function(a, b))
@@ -65,25 +70,31 @@ def operate(symbol: str, a: Any, b: Any) -> Any:
         raise Unsupported(f"{symbol} does not work on {describe(a)} and {describe(b)}") from None
 
 
-def equal(a: Any, b: Any) -> Any:
-    if isinstance(a, tuple | list) and isinstance(b, tuple | list):
-        return len(a) == len(b) and functools.reduce(operator.and_, map(equal, a, b), True)
-    return a == b
-
-
 def identical(a: Any, b: Any) -> Any:
-    """`is`. A run-time number is no object, but `t is math.inf` and `flag is True` mean equality."""
-    return a == b if is_leaf(a) and is_leaf(b) and not is_constant((a, b)) else a is b
+    """`is`. Numbers and tuples are no objects, so `t is math.inf` and `color is BLACK` mean equality."""
+    if isinstance(b, Maybe):
+        a, b = b, a
+    if isinstance(a, Maybe):
+        return negate(a.present) if b is None else a.present & identical(a.value, b)
+    if is_leaf(a) and is_leaf(b):
+        return a == b
+    if isinstance(a, tuple) and isinstance(b, tuple):  # merging paths rebuilds them
+        return equal(a, b) if a is not b and type(a) is type(b) else a is b
+    return a is b
 
 
 def contains(container: Any, item: Any) -> Any:
     if is_constant((container, item)):
         return item in container
-    options = sorted(container) if isinstance(container, frozenset) else items_of(container)
-    return functools.reduce(operator.or_, (equal(item, option) for option in options), False)
+    options = entries(sorted(container, key=repr) if isinstance(container, set | frozenset) else container)
+    return functools.reduce(operator.or_, (present & equal(item, option) for present, option in options), False)
 
 
 def subscript(container: Any, index: Any) -> Any:
+    if isinstance(index, slice) and not is_constant((index.start, index.stop, index.step)):
+        raise Unsupported("the bounds of a slice must be constants")
+    if isinstance(container, Ragged):
+        return pick(container, index)
     if not is_constant(index):
         if isinstance(container, Table):
             container = constant_table(container.array, "clamp")
@@ -91,6 +102,8 @@ def subscript(container: Any, index: Any) -> Any:
             container = constant_table(container)
         elif isinstance(container, tuple | list):
             return pick(container, index)
-    if is_leaf(container) or container is None:
+        elif isinstance(container, dict | str | range):
+            raise Unsupported(f"only a constant can index a {type(container).__name__}; use a tuple")
+    if not hasattr(container, "__getitem__"):
         raise Unsupported(f"{describe(container)} cannot be indexed")
     return plain(container[index])

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.compiler.dtypes import ADDRESS, F32, I32, I64
+from hittable.compiler.dtypes import ADDRESS, I32, I64
 from hittable.compiler.emitter import Unsupported, emitter
 from hittable.compiler.lanes import where
 from hittable.compiler.memory import Pointer
-from hittable.compiler.structures import Symbolic, describe, is_leaf, leaves
+from hittable.compiler.structures import Ragged, Symbolic, describe, is_leaf, leaves, zip_leaves
 from hittable.compiler.values import Value, convert, dtype_of, select
 from hittable.kernel.vec3 import Vec3
 
@@ -37,18 +37,28 @@ class TableView(Symbolic):
             raise Unsupported(f"{len(indices)} indices for a table of {self.ndim} dimensions")
         position: Any = 0
         for k, size in zip(indices, self.shape, strict=False):
-            k = _whole(k)
-            k = select(k < 0, k + size, k) if self.rule == "python" else k
-            position = position * size + convert(select(k < 0, 0, select(k < size, k, size - 1)), I32)
+            if self.rule == "python":
+                k = select(whole_index(k) < 0, k + size, k)
+            elif is_leaf(k):
+                k = k.as_float if getattr(k, "as_float", None) is not None else k  # it may not fit in an int
+            else:
+                raise Unsupported(f"an index must be a number, not {describe(k)}")
+            position = position * size + _clamped(k, size)
         if rest := self.shape[len(indices) :]:
-            return TableView(self.data + position * math.prod(rest), rest, self.rule)
+            view = TableView(self.data + position * math.prod(rest), rest, self.rule)
+            return Vec3(view[0], view[1], view[2]) if self.rule == "python" and rest == (3,) else view
         item = self.data[position]
         return convert(item, emitter().real if item.dtype.is_float else I64 if item.dtype is I64 else I32)
 
 
-def _whole(index: Any) -> Any:
+def _clamped(index: Any, size: Any) -> Any:
+    index = select(index > 0, index, 0)
+    return select(index < size, convert(index, I32), size - 1)
+
+
+def whole_index(index: Any) -> Any:
     if not is_leaf(index) or dtype_of(index).is_float:
-        raise Unsupported(f"an index must be an int, not {describe(index)}")
+        raise Unsupported(f"an index must be an int, not {describe(index)}; convert it with int()")
     return index
 
 
@@ -57,23 +67,21 @@ def constant_table(array: NDArray[Any], rule: str = "python") -> TableView:
     if array.dtype.kind not in "biuf" or not array.size:
         raise Unsupported("only a non-empty array of numbers can be indexed while rendering")
     fits = np.abs(array.astype(float)).max() < 2**31
-    dtype, stored = (F32, "<f4") if array.dtype.kind == "f" else (I32, "<i4") if fits else (I64, "<i8")
-    data = array.astype(stored).tobytes()
+    dtype = emitter().real if array.dtype.kind == "f" else I32 if fits else I64
+    with np.errstate(over="ignore"):
+        data = array.astype(f"<{'f' if dtype.is_float else 'i'}{dtype.bits // 8}").tobytes()
     name, text = f"@table.{hashlib.sha256(data).hexdigest()[:16]}", data.hex("\\")
     emitter().preamble[name] = f'{name} = internal constant [{len(data)} x i8] c"\\{text}", align 8'
     return TableView(Pointer(Value(name, ADDRESS, 1), dtype), array.shape, rule)
 
 
-def pick(items: tuple[Any, ...] | list[Any], index: Any) -> Any:
-    """`items[index]` for an index that is not a constant."""
-    index = _whole(index)
+def pick(source: tuple[Any, ...] | list[Any] | Ragged, index: Any) -> Any:
+    """`source[index]` where the index or the length is not a constant."""
+    items, count = (source.items, source.count) if isinstance(source, Ragged) else (source, len(source))
+    index = select(whole_index(index) < 0, index + count, index)
     if len(items) > 8 and not any(isinstance(leaf, Value) for leaf in leaves(items)):
-        found = constant_table(np.array(items))[index]
-        if isinstance(items[0], tuple | list) and found.ndim == 1:
-            numbers = [found[k] for k in range(len(items[0]))]
-            return Vec3(*numbers) if isinstance(items[0], Vec3) else tuple(numbers)
-        return found
-    index, chosen = select(index < 0, index + len(items), index), items[0]
+        return zip_leaves(lambda *column: constant_table(np.array(column), "clamp")[index], *items)
+    chosen = items[0]
     for k in range(1, len(items)):
         chosen = where(index >= k, items[k], chosen)
     return chosen

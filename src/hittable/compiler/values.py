@@ -50,13 +50,14 @@ def _modulo(a: Any, b: Any) -> Any:
     if not remainder.dtype.is_float:
         return remainder
     remainder = select(remainder * b < 0, remainder + b, remainder)  # the quotient was rounded up to a whole number
-    return select(abs(b) == float("inf"), a, remainder)
+    is_lost = (remainder * b < 0) | (abs(remainder) > abs(b))  # the quotient is too large to be held exactly
+    return select(abs(b) == float("inf"), a, select(is_lost, 0.0, remainder))
 
 
 def _bitwise(a: Any, b: Any, opcode: str) -> Any:
     dtype, lanes = common(a, b)
     if dtype.is_float:
-        raise Unsupported("&, |, ^, << and >> need integers, not floats")
+        raise Unsupported("&, |, ^, << and >> need integers, not floats; convert with int()")
     if isinstance(a, bool):
         a, b = b, a
     if dtype is BOOL and isinstance(b, bool) and opcode != "xor":
@@ -69,7 +70,12 @@ def _shift(a: Any, b: Any, left: bool) -> Any:
     opcode = "shl" if left else "ashr" if dtype.signed else "lshr"
     if isinstance(b, int) and b >= dtype.bits:
         return _shift(convert(a, I64), min(b, 63), left)
-    return _bitwise(convert(a, dtype), b & dtype.bits - 1, opcode)
+    if dtype.is_float or not isinstance(b, Value):
+        return _bitwise(convert(a, dtype), b if dtype.is_float else b & dtype.bits - 1, opcode)
+    fits, last = b < dtype.bits, dtype.bits - 1  # a longer shift is poison to LLVM
+    if opcode == "ashr":
+        return _bitwise(convert(a, dtype), select(fits, b & last, last), opcode)
+    return select(fits, _bitwise(convert(a, dtype), b & last, opcode), 0)
 
 
 def _compare(a: Any, b: Any, relation: str) -> Value:
@@ -96,6 +102,12 @@ class Value:
 
     def __bool__(self) -> bool:
         raise Unsupported("this needs a constant, but its value is known only while rendering")
+
+    def __index__(self) -> int:
+        return bool(self)
+
+    def __hash__(self) -> int:
+        return bool(self)
 
     __add__, __radd__ = _operators(_arithmetic, "add")
     __sub__, __rsub__ = _operators(_arithmetic, "sub")
@@ -126,7 +138,7 @@ class Value:
 
 
 def is_number(x: Any) -> bool:
-    return isinstance(x, Value | int | float)
+    return isinstance(x, (Value, int, float))
 
 
 def dtype_of(x: Any) -> DType:
@@ -141,6 +153,9 @@ def common(*operands: Any) -> tuple[DType, int]:
     """The type and lane count that hold every operand. A constant takes an unsigned partner's type."""
     dtype, lanes, wide_constant = BOOL, 1, False
     for x in operands:
+        if type(x) is Value:
+            dtype, lanes = x.dtype if x.dtype.rank > dtype.rank else dtype, x.lanes if x.lanes > lanes else lanes
+            continue
         own = dtype_of(x)
         if own is I64 and isinstance(x, int):
             wide_constant = True
@@ -161,14 +176,15 @@ def binary(opcode: str, a: Any, b: Any, dtype: DType, lanes: int) -> Value:
 def convert(x: Any, dtype: DType, lanes: int = 1) -> Value:
     """`x` as a `dtype` with at least `lanes` lanes."""
     if not isinstance(x, Value):
+        if not dtype.is_float and isinstance(x, int) and not -(2**63) <= x < 2**63:
+            raise Unsupported(f"{x:#x} is too large for compiled integers; use a 32-bit hash")
         literal = dtype.literal(x)
         return Value(literal if lanes == 1 else f"splat ({dtype.llvm} {literal})", dtype, lanes)
-    if x.dtype is not dtype:
-        x = _cast(x, dtype)
-    if x.lanes >= lanes:
-        return x
+    value = x if x.dtype is dtype else _cast(x, dtype)
+    if value.lanes >= lanes:
+        return value
     vector = dtype.spelled(lanes)
-    first = emit(f"insertelement {vector} poison, {x}, i32 0", dtype, lanes)
+    first = emit(f"insertelement {vector} poison, {value}, i32 0", dtype, lanes)
     return emit(f"shufflevector {first}, {vector} poison, <{lanes} x i32> zeroinitializer", dtype, lanes)
 
 
