@@ -36,7 +36,7 @@ class Super(Symbolic):
     owner: Any
 
 
-def _global(function: FunctionType, name: str) -> Any:
+def _global(function: Any, name: str) -> Any:
     return function.__globals__.get(name, function.__builtins__.get(name, MISSING))
 
 

@@ -54,8 +54,10 @@ class Emitter:
         return f"%v{self.serial}"
 
     def assign(self, instruction: str) -> str:
-        name = self.fresh()
-        self.do(f"{name} = {instruction}")
+        self.serial += 1
+        self.cost += 1
+        name = f"%v{self.serial}"
+        self.block.lines.append(f"{name} = {instruction}")
         return name
 
     def do(self, instruction: str) -> None:

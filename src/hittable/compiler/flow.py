@@ -193,7 +193,7 @@ def _make_skippable(outcome: Outcome, active: Value, before: Block, first: Block
             carried[id(leaf)] = phi(after, [last, before], leaf, False)
         return carried.get(id(leaf), leaf)
 
-    outcome = outcome._make(map_leaves(carry, outcome))
+    outcome = Outcome(*map_leaves(carry, outcome))
     with out.at(before):
         out.do(f"br {any_lane(active)}, label %{first.label}, label %{after.label}")
     out.do(f"br label %{after.label}")

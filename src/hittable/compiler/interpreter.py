@@ -25,10 +25,12 @@ from hittable.compiler.sequences import truth
 from hittable.compiler.stack_machine import NULL, StackMachine
 from hittable.compiler.structures import Local, Maybe, Ragged, Record, Symbolic, describe, is_leaf, nodes, sites_of
 from hittable.compiler.values import Value, negate
+from hittable.fields.table import Table
 from hittable.kernel.vec3 import Vec3
 
 DEEPEST_CALL = 40
-_NOT_OVERLOADED = (Value, int, float, str, Vec3, Symbolic, list)
+_NUMERIC = (Value, int, float, Vec3)
+_NOT_OVERLOADED = (*_NUMERIC, str, list, Table, Symbolic)
 _REFLECTED = {"lt": "gt", "gt": "lt", "le": "ge", "ge": "le", "eq": "eq", "ne": "ne"}
 
 
@@ -87,6 +89,8 @@ def _module(function: Any) -> str:
 
 def operate(symbol: str, a: Any, b: Any) -> Any:
     """An operator, which may be one that a user's own class defines."""
+    if isinstance(a, _NUMERIC) and isinstance(b, _NUMERIC):
+        return operators.operate(symbol, a, b)
     name = operators.METHOD_NAMES[symbol]
     for owner, other, method in ((a, b, name), (b, a, _REFLECTED.get(name, f"r{name}"))):
         overload = _overload(owner, f"__{method}__")
@@ -256,8 +260,8 @@ class Frame(StackMachine):
         self._subscript(container, slice(start, stop))
 
     def _subscript(self, container: Any, index: Any) -> None:
-        if isinstance(container, Record):
-            self.push(call(read(container, "__getitem__"), index))
+        if method := _overload(container, "__getitem__"):
+            self.push(call(method, container, index))
         else:
             item = operators.subscript(container, index)
             self.push(self.made(item) if isinstance(index, slice) else item)
@@ -284,7 +288,10 @@ class Frame(StackMachine):
             self.none_test = self.stack[-1], a, bool(step.arg)
 
     def op_contains_op(self, step: Instruction) -> None:
-        self.push(operators.contains(self.pop(), self.pop()) ^ bool(step.arg))
+        item, container = self.take(2)
+        method = _overload(container, "__contains__")
+        found = truth(call(method, container, item)) if method else operators.contains(container, item)
+        self.push(found ^ bool(step.arg))
 
     def op_unary_negative(self, _: Instruction) -> None:
         value = self.pop()
@@ -359,7 +366,7 @@ _CHANGES: dict[str, Any] = {"append": lists.appended, "extend": lists.extended, 
 
 def _overload(operand: Any, name: str) -> FunctionType | None:
     """A special method of a user's own class."""
-    if isinstance(operand, _NOT_OVERLOADED) and not isinstance(operand, Record):
+    if type(operand) is tuple or (isinstance(operand, _NOT_OVERLOADED) and not isinstance(operand, Record)):
         return None
     member = class_member(library.class_of(operand), name)
     return member if isinstance(member, FunctionType) else None

@@ -77,6 +77,7 @@ NUMERIC: dict[Any, Callable[..., Any]] = {
 }
 """Given only constants, the original is called."""
 
+CANNOT_RAISE = "compiled code cannot raise; return a value that says so, such as math.inf for a miss"
 _TAKE_SEQUENCES = {"abs", "dist", "sumprod", "fsum", "prod"}
 _INSTEAD: dict[Any, str] = {
     np.dot: "use hittable.kernel.dot",
@@ -103,6 +104,10 @@ def calculate(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any
 def refusal(function: Any, module: str) -> Unsupported:
     """Says that a function cannot be called, and what to write instead."""
     advice = "take random numbers from the argument u" if "random" in module else _INSTEAD.get(function)
+    if isinstance(function, type) and issubclass(function, Exception):
+        return Unsupported(CANNOT_RAISE)
+    if isinstance(function, type) and not advice and module != "builtins.":
+        advice = "only a NamedTuple or a dataclass can be made there"
     name = getattr(function, "__name__", describe(function))
     return Unsupported(f"{name}() cannot be called in compiled code{f'; {advice}' if advice else ''}")
 

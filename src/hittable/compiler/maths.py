@@ -12,8 +12,8 @@ from hittable.compiler.lanes import bits_as_float, bits_as_int
 from hittable.compiler.values import convert, dtype_of, intrinsic, negate, select
 
 _LN2_HIGH = 0.693359375
-_PI_PARTS = 3.140625, 9.670257568359375e-4, 6.277114152908325e-7, 1.2154201256553421e-10
-"""Pi in pieces so short that their products with a whole number are exact."""
+_PI_PARTS = 3.140625, 0.00096893310546875, -1.2814998626708984e-06, 1.984187159361081e-09
+"""Pi in pieces of eight bits, whose products with a number of half turns are exact, and what is left."""
 
 _ERFC = (
     0.510791355,
@@ -70,7 +70,7 @@ def rounded(how: str, x: Any) -> Any:
         return x
     whole = intrinsic(how, x)
     result = convert(whole, I32)
-    result.as_float = whole
+    result.as_float = whole + 0.0  # an int has no -0
     return result
 
 
@@ -276,7 +276,7 @@ def lgamma(x: Any) -> Any:
         + math.log(math.tau) / 2
         + _polynomial(1 / (far * far), (1 / 12, -1 / 360, 1 / 1260)) / far
     )
-    value = value - log(z * ((z + 1) / far)) - log((z + 2) / far * (z + 3)) - 2 * log(far)
+    value = value - log(z) - log((z + 1) / far * ((z + 2) / far) * (z + 3)) - 2 * log(far)
     value = select(x < 0, log(math.pi) - log(abs(sin(math.pi * (x - intrinsic("rint", x))))) - value, value)
     return select(abs(x) == math.inf, math.inf, value)
 

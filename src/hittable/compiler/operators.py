@@ -2,7 +2,6 @@
 
 import functools
 import operator
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -37,6 +36,7 @@ METHOD_NAMES = {
     "==": "eq",
     "!=": "ne",
 }
+_FUNCTIONS = {symbol: getattr(operator, f"__{name}__") for symbol, name in METHOD_NAMES.items()}
 
 
 def is_constant(x: Any) -> bool:
@@ -45,7 +45,7 @@ def is_constant(x: Any) -> bool:
 
 def plain(x: Any) -> Any:
     """NumPy's numbers as Python's."""
-    return x.item() if isinstance(x, np.generic) or (isinstance(x, np.ndarray) and not x.ndim) else x
+    return x.item() if isinstance(x, (np.generic, np.ndarray)) and not x.ndim else x
 
 
 def operate(symbol: str, a: Any, b: Any) -> Any:
@@ -63,9 +63,8 @@ def operate(symbol: str, a: Any, b: Any) -> Any:
     if symbol in ("<", "<=", ">", ">=") and isinstance(a, tuple | list):
         strictly = less(a, b) if "<" in symbol else less(b, a)
         return strictly | equal(a, b) if "=" in symbol else strictly
-    function: Callable[[Any, Any], Any] = getattr(operator, f"__{METHOD_NAMES[symbol]}__")
     try:
-        return plain(function(a, b))
+        return plain(_FUNCTIONS[symbol](a, b))
     except TypeError:
         raise Unsupported(f"{symbol} does not work on {describe(a)} and {describe(b)}") from None
 

@@ -44,8 +44,8 @@ def less(a: Any, b: Any) -> Any:
     """Python's `<`. Of tuples, the first items that differ decide."""
     if is_leaf(a) and is_leaf(b):
         return a < b
-    if not (isinstance(a, tuple | list) and isinstance(b, tuple | list)):
-        raise Unsupported(f"{describe(a)} and {describe(b)} cannot be compared")
+    if any(type(x).__lt__ not in (tuple.__lt__, list.__lt__) for x in (a, b)):
+        raise Unsupported(f"{describe(a)} and {describe(b)} cannot be put in order; compare numbers")
     if not (a and b):
         return len(a) < len(b)
     return less(a[0], b[0]) | equal(a[0], b[0]) & less(a[1:], b[1:])
@@ -56,6 +56,8 @@ def equal(a: Any, b: Any) -> Any:
         a, b = b, a
     if isinstance(a, Maybe):
         return a.present & equal(a.value, b) | negate(a.present) & equal(b, None)
+    if isinstance(a, Record) and isinstance(b, Record) and a is not b:
+        raise Unsupported(f"{describe(a)} and {describe(b)} cannot be compared here; compare their fields")
     if isinstance(a, tuple | list) and isinstance(b, tuple | list):
         alike = len(a) == len(b) and isinstance(a, list) == isinstance(b, list)
         return alike and functools.reduce(operator.and_, map(equal, a, b), True)

@@ -13,6 +13,7 @@ from hittable.compiler.bytecode import RETURN, Node
 from hittable.compiler.emitter import Unsupported
 from hittable.compiler.flow import Outcome, State
 from hittable.compiler.iteration import items_of, iterator
+from hittable.compiler.library import CANNOT_RAISE
 from hittable.compiler.lists import appended
 from hittable.compiler.sequences import truth
 from hittable.compiler.structures import UNBOUND, Local, Maybe, Ragged
@@ -25,7 +26,7 @@ _GENERATOR = 0x20
 _IGNORED = {"NOP", "RESUME", "PRECALL", "EXTENDED_ARG", "MAKE_CELL", "COPY_FREE_VARS", "NOT_TAKEN"}
 _SPELLINGS = [("_FORWARD", ""), ("_BACKWARD", ""), ("_BORROW", ""), ("_CHECK", ""), ("_NO_INTERRUPT", "")]
 _REASONS = {
-    "RAISE_VARARGS": "compiled code cannot raise; return a value that says so, such as math.inf for a miss",
+    "RAISE_VARARGS": CANNOT_RAISE,
     "BUILD_SET": "compiled code cannot build a set; use a tuple",
     "MAP_ADD": "compiled code cannot build a dict in a loop; use a list",
     "LOAD_BUILD_CLASS": "compiled code cannot define a class; move it to the top of the file",
@@ -111,8 +112,10 @@ class StackMachine:
         return self.stack.pop()
 
     def take(self, count: int | None) -> list[Any]:
-        start = len(self.stack) - (count or 0)
-        taken, self.stack = self.stack[start:], self.stack[:start]
+        if not count:
+            return []
+        taken = self.stack[-count:]
+        del self.stack[-count:]
         return taken
 
     def variable(self, name: str) -> Any:

@@ -156,6 +156,11 @@ def map_leaves(change: Callable[[Any], Any], tree: Any) -> Any:
 
 def zip_leaves(combine: Callable[..., Any], *trees: Any) -> Any:
     """Build one tree from several of one shape. A number stands for a Vec3 of it, and UNBOUND for zeros."""
+    for tree in trees:
+        if not isinstance(tree, _LEAVES):
+            break
+    else:
+        return combine(*trees)
     branches = [tree for tree in trees if tree is not UNBOUND and not isinstance(tree, _LEAVES)]
     bound = [tree for tree in trees if tree is not UNBOUND]
     if not branches:
@@ -182,7 +187,7 @@ def _zip_lists(combine: Callable[..., Any], trees: Sequence[Any], sites: Sites) 
     columns = zip(*([*items, *[UNBOUND] * (longest - len(items))] for items in contents), strict=True)
     merged = [zip_leaves(combine, *column) for column in columns]
     if all(tree is UNBOUND or (isinstance(tree, list) and len(tree) == longest) for tree in trees):
-        return Local(merged, sites)
+        return merged if sites == OUTSIDE else Local(merged, sites)
     counts = [getattr(tree, "count", 0) if not isinstance(tree, list) else len(tree) for tree in trees]
     return Ragged(tuple(merged), combine(*counts), sites)
 

@@ -20,7 +20,7 @@ def _operators(emit: Callable[..., Any], *options: Any) -> tuple[Any, Any]:
 
 
 def _arithmetic(a: Any, b: Any, opcode: str) -> Value:
-    dtype, lanes = common(a, b, 0)
+    dtype, lanes = common(a, b, _AN_INT)
     return binary(f"f{opcode} contract" if dtype.is_float else opcode, a, b, dtype, lanes)
 
 
@@ -79,7 +79,7 @@ def _shift(a: Any, b: Any, left: bool) -> Any:
 
 
 def _compare(a: Any, b: Any, relation: str) -> Value:
-    dtype, lanes = common(a, b, 0)
+    dtype, lanes = common(a, b, _AN_INT)
     if dtype.is_float:
         opcode = "fcmp une" if relation == "ne" else f"fcmp o{relation}"
     else:
@@ -137,6 +137,9 @@ class Value:
         return intrinsic("fabs", self) if self.dtype.is_float else select(self < 0, -self, self)
 
 
+_AN_INT = Value("0", I32, 1)
+
+
 def is_number(x: Any) -> bool:
     return isinstance(x, (Value, int, float))
 
@@ -170,22 +173,27 @@ def emit(instruction: str, dtype: DType, lanes: int) -> Value:
 
 
 def binary(opcode: str, a: Any, b: Any, dtype: DType, lanes: int) -> Value:
-    return emit(f"{opcode} {convert(a, dtype, lanes)}, {convert(b, dtype, lanes).name}", dtype, lanes)
+    a, b = convert(a, dtype, lanes), convert(b, dtype, lanes)
+    return Value(emitter().assign(f"{opcode} {dtype.spelled(lanes)} {a.name}, {b.name}"), dtype, lanes)
 
 
 def convert(x: Any, dtype: DType, lanes: int = 1) -> Value:
     """`x` as a `dtype` with at least `lanes` lanes."""
     if not isinstance(x, Value):
-        if not dtype.is_float and isinstance(x, int) and not -(2**63) <= x < 2**63:
-            raise Unsupported(f"{x:#x} is too large for compiled integers; use a 32-bit hash")
-        literal = dtype.literal(x)
-        return Value(literal if lanes == 1 else f"splat ({dtype.llvm} {literal})", dtype, lanes)
+        return _constant(x, dtype, lanes)
     value = x if x.dtype is dtype else _cast(x, dtype)
     if value.lanes >= lanes:
         return value
     vector = dtype.spelled(lanes)
     first = emit(f"insertelement {vector} poison, {value}, i32 0", dtype, lanes)
     return emit(f"shufflevector {first}, {vector} poison, <{lanes} x i32> zeroinitializer", dtype, lanes)
+
+
+def _constant(x: Any, dtype: DType, lanes: int) -> Value:
+    if not dtype.is_float and isinstance(x, int) and not -(2**63) <= x < 2**63:
+        raise Unsupported(f"{x:#x} is too large for compiled integers; use a 32-bit hash")
+    literal = dtype.literal(x)
+    return Value(literal if lanes == 1 else f"splat ({dtype.llvm} {literal})", dtype, lanes)
 
 
 def _cast(x: Value, dtype: DType) -> Value:
