@@ -98,10 +98,7 @@ class _Writer:
             ]
         if depth == 0 or kind < 0.5:
             return [self.assignment()]
-        if kind < 0.75:
-            lines = [f"if {self.condition()}:", *self.block(depth - 1, in_loop)]
-        else:
-            lines = self.loop(depth)
+        lines = [f"if {self.condition()}:", *self.block(depth - 1, in_loop)] if kind < 0.75 else self.loop(depth)
         has_else = self.random.random() < 0.4
         return [*lines, "else:", *self.block(depth - 1, in_loop)] if has_else else lines
 

@@ -28,6 +28,9 @@ class Span(NamedTuple):
     def size(self):
         return self.high - self.low
 
+    def __contains__(self, x):
+        return self.low <= x <= self.high
+
     def __add__(self, other):
         return Span(min(self.low, other.low), max(self.high, other.high))
 
@@ -101,6 +104,11 @@ def division_of_negative_numbers(x, y, n):
 @case
 def rounding(x, y, n):
     return int(x), math.floor(x), math.ceil(x), round(x), math.trunc(x), float(n), math.floor(x) % 2, bool(x), round(n)
+
+
+@case
+def ints_have_no_negative_zero(x, y, n):
+    return math.copysign(1, int(x)), math.copysign(1, round(y))
 
 
 @case
@@ -185,7 +193,7 @@ def closures_that_outlive_their_function(x, y, n):
 @case
 def named_tuples(x, y, n):
     span = Span(x) if n > 0 else Span(high=x, low=y)
-    return span.size, span + Span(0, 1), span._replace(high=n), SPANS[n % 12].size, SPANS[n % 12 - 12]
+    return span.size, span + Span(0, 1), span._replace(high=n), SPANS[n % 12].size, SPANS[n % 12 - 12], n in span
 
 
 @case

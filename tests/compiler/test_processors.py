@@ -1,0 +1,51 @@
+"""Processors other than this one."""
+
+import platform
+import re
+
+import llvmlite.binding as llvm
+import numpy as np
+import pytest
+from compiler.harness import N, X, Y, agree
+
+import hittable as ht
+from hittable.compiler import cpu, kernels
+
+
+@pytest.fixture
+def use_model(monkeypatch):
+    def use(model):
+        monkeypatch.setenv("HITTABLE_CPU", model)
+        processor = cpu.Processor()
+        monkeypatch.setattr(kernels, "processor", lambda: processor)
+        monkeypatch.setattr(kernels, "_known", {})
+
+    return use
+
+
+def rounding(x, y, n):
+    return round(x), int(x), x // 0.75, n // 3, n % -5, np.ceil(y), np.sin(x), np.exp(y)
+
+
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="names models of x86")
+@pytest.mark.parametrize("model", ["generic", "x86-64-v2"])
+def test_a_processor_that_lacks_instructions_calls_the_c_library(model, use_model):
+    use_model(model)
+    agree(rounding, X, Y, N, tolerance=5e-7)
+
+
+def test_the_kernels_of_a_render_compile_for_arm(monkeypatch):
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    ball = ht.Sphere((0, 0, 0), 1, material=ht.Emissive(1))
+    monkeypatch.setattr(kernels, "_known", {})
+    ht.render(ball, size=(2, 2), samples=1, progress=False)
+
+    arm = cpu.Processor()
+    machine = llvm.Target.from_triple("aarch64-unknown-linux-gnu").create_target_machine("generic", opt=0)
+    arm.width, arm._machine = 8, lambda: machine
+    monkeypatch.setattr(kernels, "processor", lambda: arm)
+    assert len(kernels._known) > 5
+    for function, constants, real in kernels._known:
+        assembly = machine.emit_assembly(arm.optimised(kernels.translate(function, *constants, real=real)[0]))
+        assert set(re.findall(r"\bbl\s+(\w+)", assembly)) <= {"memset", "memcpy"}
