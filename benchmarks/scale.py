@@ -48,9 +48,8 @@ def building():
         ).T
         fewer, more = (bytes_built(cls, arrays) for arrays in sizes)
         print(f"1M {name}: ready in {np.median(large):.2f} s, {ratio(large, embree)} Embree's time for 1M triangles")
-        print(
-            f"  {more / 1e6:.0f} bytes each; over 100,000: {ratio(large, small)} the time, {more / fewer:.1f}x the memory"
-        )
+        print(f"  {more / 1e6:.0f} bytes each")
+        print(f"  over a tenth as many: {ratio(large, small)} the time, {more / fewer:.1f}x the memory")
 
 
 def render(world, samples=16):
@@ -78,8 +77,7 @@ def carving():
 def main():
     # Before anything large is in this process, since a child's peak begins at its parent's.
     with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
-        print(
-            f"10,000 instances of 100,000 triangles: a peak of {pool.submit(peak_with_instances).result() / 1024:.0f} MB"
-        )
+        peak = pool.submit(peak_with_instances).result()
+    print(f"10,000 instances of 100,000 triangles: a peak of {peak / 1024:.0f} MB")
     building()
     carving()

@@ -23,6 +23,7 @@ def assert_alike(ours, parts, samples, tolerance, bounces=7):
     pose = mi.ScalarTransform4f().look_at(list(camera.position), list(camera.look_at), [0, 1, 0])
     film = {"type": "hdrfilm", "width": SIZE, "height": SIZE, "rfilter": {"type": "box"}}
     sensor = {"type": "perspective", "fov": camera.fov, "to_world": pose, "film": film}
+    sensor["sampler"] = {"type": "multijitter", "sample_count": samples}
     theirs = mi.load_dict(
         {**parts, "type": "scene", "integrator": {"type": "path", "max_depth": bounces + 1}, "sensor": sensor}
     )
@@ -44,7 +45,7 @@ def test_the_cornell_box():
             ht.Box((-1, -1, -1), (1, 1, 1)) if part["type"] == "cube" else ht.Quad((-1, -1, 0), (2, 0, 0), (0, 2, 0))
         )
         world.add(shape.with_material(material).transformed(np.array(part["to_world"].matrix)))
-    assert_alike(ht.Scene(world, ht.Camera((0, 0, 3.9), fov=39.3077)), parts, 4096, 0.005)
+    assert_alike(ht.Scene(world, ht.Camera((0, 0, 3.9), fov=39.3077)), parts, 1024, 0.005)
 
 
 COPPER = {"ior": (0.2, 0.92, 1.1), "extinction": (3.9, 2.45, 2.14)}
@@ -77,7 +78,8 @@ def point_light():
 
 
 def environment_light():
-    pixels = (np.random.default_rng(0).random((8, 16, 3)) ** 4 * 4).astype(np.float32)
+    # Many rows, since Mitsuba puts the first row's centre at the pole, where we put its top edge.
+    pixels = (np.random.default_rng(0).random((8, 16, 3)) ** 4 * 4).astype(np.float32).repeat(128, axis=0)
     return [], {"background": ht.Environment(pixels)}, {"type": "envmap", "bitmap": mi.Bitmap(pixels)}
 
 

@@ -122,7 +122,7 @@ def _goes_on(frame: Any, task: Any, item: Any, segment: Any, wanted: Wanted) -> 
     distance = dot(f64(surface.point) - origin, normal) / slope  # to the tangent plane, in float64
     if not abs(distance - rough) <= 1e-3 * rough + 64.0 * error:
         distance = rough
-    margin = error / abs(slope)
+    margin = error / where(slope != 0.0, abs(slope), 1.0)  # a ray that lies in a face is hit at an edge
     if not margin < distance < reach - margin:
         return True
     if wanted is Wanted.ANY:
