@@ -18,11 +18,11 @@ class Hit:
     uv, uv2: the two sets of texture coordinates; the second equals the first where there is only one.
     color: a mesh's vertex colour, else white.
     outside_ior: the refractive index around the shape.
+    primitive: the row of an array of shapes or the face of a mesh, else 0.
 
     Only plain Python has the rest:
     shape: the shape or mesh that was hit.
     material: the material that applies there, or None.
-    primitive: the row of an array of shapes or the face of a mesh, else 0.
     """
 
     t: float
