@@ -40,7 +40,10 @@ _PREPARED = layout(
     columns=("i4", 3),
     shear=VECTOR,
 )
-ROOT = layout(tree=walking.ROOT, orders=pointer_to(I32), testers=pointer_to(TESTER), tester_count="i4")
+ROOT = layout(tree=walking.ROOT, orders=pointer_to(I32), testers=pointer_to(TESTER), tester_count="i4", is_large="i4")
+LEAST_PREFETCHED = 256
+"""A tree of fewer nodes stays in the cache."""
+
 _KEYS_AT = _PREPARED.itemsize * STRIDE
 _SCRATCH_BYTES = _KEYS_AT + 2 * 4 * IN_FLIGHT * _STACK_WORDS
 
@@ -160,13 +163,12 @@ def _next_place(walk: _Walk, top: int, reach: float) -> Any:
 def _move(walk: _Walk, step: Any, place: int, nodes: Pointer, packs: Pointer, kind: Walk) -> None:
     step.link = link = walk.links[place]
     step.top = place + 1
-    if kind is Walk.TRIANGLES:
-        child = where(link >= 0, node_at(nodes, link), triangles.pack_at(packs, where(link == _DONE, 0, ~link)))
-        for line in range(0, max(NODE_WORDS, PACK_WORDS), 16):
+    if walk.root.is_large:
+        child = node_at(nodes, max(link, 0))
+        if kind is Walk.TRIANGLES:
+            child = where(link >= 0, child, triangles.pack_at(packs, where(link == _DONE, 0, ~link)))
+        for line in range(0, PACK_WORDS if kind is Walk.TRIANGLES else NODE_WORDS, 16):
             child.prefetch(line)
-    else:
-        for line in range(0, NODE_WORDS, 16):
-            node_at(nodes, max(link, 0)).prefetch(line)
 
 
 def _route(walk: _Walk, queue: _Queue) -> None:

@@ -47,6 +47,7 @@ class Level:
     tested: list[tuple[Form | None, int]] = field(default_factory=list)
     """The form and the PART of what is in the tree; None for its instances."""
     only_instance: tuple[NDArray[Any], Level] | None = None
+    node_count: int = 0
     is_empty: bool = False
 
     @property

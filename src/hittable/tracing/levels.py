@@ -88,7 +88,14 @@ class Builder:
         arrays = {"nodes": tree.nodes, "packs": tree.packs, "mesh": tree.mesh, "entries": entries}
         record = {"walk": kernel("Mesh", triangles.walk).address} | {name: address_of(x) for name, x in arrays.items()}
         target = self.store.hold(TREE, [record], [inside])
-        return Level(target, Walk.TRIANGLES, tree.origin, tree.box, self.store.site(part, tree.origin))
+        return Level(
+            target,
+            Walk.TRIANGLES,
+            tree.origin,
+            tree.box,
+            self.store.site(part, tree.origin),
+            node_count=len(tree.nodes),
+        )
 
     def _single_shapes(self, models: Sequence[Model]) -> None:
         """Instances of single shapes need no trees, and share a part for each form."""
@@ -188,6 +195,7 @@ class Builder:
             tested=[(form, first_part + k * PART.itemsize) for form, k in tested],
             listed_box=arrangement.listed_box,
             only_instance=only_instance,
+            node_count=0 if arrangement.nodes is None else len(arrangement.nodes),
             is_empty=not arrangement.unlisted_count,
         )
 

@@ -139,8 +139,9 @@ class World:
             return
         testers = [(_batch_test(form, search), part, faults, instance[3]) for form, part in level.tested]
         tables = program.hold(interleaving.MET_LAST, np.int32), program.hold(testers, leaf_batches.TESTER)
+        is_large = level.node_count >= interleaving.LEAST_PREFETCHED
         stage = kernel("the tree walk", interleaving.trace_tree, level.walk, search)
-        program.add(stage, program.hold([(root, *tables, len(testers))], interleaving.ROOT), offset)
+        program.add(stage, program.hold([(root, *tables, len(testers), is_large)], interleaving.ROOT), offset)
 
     def add_describing(self, program: Program, needs: frozenset[str], offset: int = 0) -> None:
         """Add the stages that fill those columns of SURFACE."""
