@@ -143,3 +143,61 @@ def test_empty_operands():
     )
     solids += (nothing.clipped((0, 0, 0), DOWN),)
     assert [ht.RayCaster(solid).occluded((0, 3, 0), DOWN) for solid in solids] == [0, 1, 0, 0, 0, 1, 0]
+
+
+FAR = np.array([500_000, 4_000_000, 0])
+
+
+@pytest.mark.parametrize(
+    ("world", "t"),
+    [
+        (ht.Plane().translated(FAR), 1.1),
+        (ht.Group([ht.Plane(), ht.Sphere()]).translated(FAR), 1.1 - 0.91**0.5),
+        (ht.Plane(FAR) - ht.Sphere(FAR), 1.1 + 0.91**0.5),
+        ((ht.Plane() - ht.Sphere()).translated(FAR), 1.1 + 0.91**0.5),
+        (ht.Plane(FAR) & ht.Sphere(FAR), 1.1),
+        (ht.Plane(FAR).clipped(FAR + np.array([0, 0, 1]), (0, 0, 1)), 1.1),
+    ],
+)
+def test_unbounded_things_at_map_coordinates(world, t):
+    assert ht.RayCaster(world).cast(FAR + np.array([0.3, 1.1, 0]), DOWN).t == pytest.approx(t, abs=1e-6)
+
+
+@pytest.mark.parametrize("steps", [40, 600])
+def test_a_long_script_of_additions_and_cuts(steps):
+    """Each block is added and then loses its top, and the whole moves on."""
+    part = ht.Union()
+    for _ in range(steps // 2):
+        part = ((part | ht.Box((0, 0, 0), (1, 2, 1))) - ht.Box((-1, 1, -1), (1.5, 3, 2))).translated((2, 0, 0))
+    origins = [(x + 0.5, 5, 0.5) for x in range(2, steps + 2)]
+    assert ht.RayCaster(part).cast(origins, DOWN).t == pytest.approx(np.tile((4, np.inf), steps // 2))
+
+
+def test_a_plug_in_a_hole_shows_its_own_face():
+    def box(half, name):
+        return ht.Box((-half, 0, -half), (half, 1, half), name=name)
+
+    hits = ht.RayCaster((box(2, "plate") - box(1, "drill")) | box(1, "plug")).cast([(0, 3, 0), (1.5, 3, 0)], DOWN)
+    assert hits.name.tolist() == ["plug", "plate"]
+
+
+def test_a_thin_wall_is_seen_from_afar():
+    sheet = ht.Box((-1, 0, -1), (1, 0.001, 1)) - ht.Cylinder(DOWN, (0, 1, 0), 0.4)
+    hits = ht.RayCaster(ht.Group([sheet, ht.Plane(DOWN)])).cast([(0.7, 1000, 0), (0, 1000, 0)], DOWN)
+    assert hits.point[:, 1] == pytest.approx([0.001, -1], abs=1e-6)
+
+
+def test_many_cuts_leave_a_prism():
+    normals = [(np.cos(k), 0, np.sin(k)) for k in np.arange(40) * np.pi / 20]
+    prism = ht.Sphere(radius=2)
+    for normal in normals:
+        prism = prism.clipped(normal, normal)
+    hits = ht.RayCaster(prism).cast(3 * np.array(normals), -np.array(normals))
+    assert hits.t == pytest.approx(2) and hits.normal == pytest.approx(np.array(normals), abs=1e-6)
+
+
+def test_groups_may_nest_deeply():
+    world = ht.Sphere()
+    for _ in range(2000):
+        world = ht.Group([world])
+    assert ht.RayCaster(world).cast((0, 3, 0), DOWN).t == pytest.approx(2)

@@ -4,6 +4,8 @@ import math
 from abc import abstractmethod
 from typing import NamedTuple
 
+import numpy as np
+
 from hittable.fields.derived import derived
 from hittable.geometry.shape import Shape
 from hittable.geometry.slabs import nearest_face, through_box
@@ -46,7 +48,9 @@ class Implicit(Shape):
 
     def _check(self) -> None:
         if self._rows != 0:
-            low, high = self.bounds()
+            corners = self.bounds()
+            self._require(np.shape(corners) == (2, 3), "bounds must return two Vec3s, the lowest and highest corners")
+            low, high = corners
             has_volume = all(0.0 < b - a < math.inf for a, b in zip(low, high, strict=True))
             self._require(has_volume, "the bounds of an Implicit must be finite, and its low corner below its high one")
 

@@ -43,6 +43,13 @@ def moved_boxes(box: Boxes, matrices: NDArray[np.float64]) -> Boxes:
     return np.hstack([middle - half, middle + half]) + np.tile(matrices[:, :3, 3], 2)
 
 
+def box_around(some_boxes: list[Boxes]) -> Boxes | None:
+    """Around those that are bounded, if any is."""
+    boxes = np.concatenate([np.empty((0, 6)), *(np.reshape(some, (-1, 6)) for some in some_boxes)])
+    boxes = boxes[np.isfinite(boxes).all(axis=1)]
+    return np.concatenate([boxes[:, :3].min(axis=0), boxes[:, 3:].max(axis=0)]) if len(boxes) else None
+
+
 def arrange(boxes: list[Boxes], can_list: NDArray[np.bool_], most_listed: int, threads: int) -> Arrangement:
     """`boxes` has an array for each part of shapes, and last one for the instances, of which `can_list` tells."""
     counts = [len(some) for some in boxes]

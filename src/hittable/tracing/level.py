@@ -40,6 +40,8 @@ class Level:
     box: NDArray[np.float64]
     sites: NDArray[Any]
     row: int = 0
+    bounded_box: NDArray[np.float64] | None = None
+    """Where `box` is infinite: the box of what is not, if there is any."""
     is_one_shape: bool = False
     listed: list[tuple[int, int]] = field(default_factory=list)
     """The site and row of each shape that is left out of the tree, to be tested against many rays at once."""
@@ -53,6 +55,12 @@ class Level:
     @property
     def placed_box(self) -> NDArray[np.float64]:
         return self.box + np.tile(self.origin, 2)
+
+    @property
+    def core(self) -> NDArray[np.float64] | None:
+        """Where its precision matters, in the frame that `origin` is given in."""
+        box = self.box if np.isfinite(self.box).all() else self.bounded_box
+        return None if box is None else box + np.tile(self.origin, 2)
 
 
 class Store:

@@ -16,7 +16,6 @@ from hittable.compiler.memory import address_of
 from hittable.geometry.mesh import Mesh
 from hittable.scene.contents import (
     LARGE_ARRAY,
-    Combination,
     Contents,
     Cut,
     Member,
@@ -27,9 +26,10 @@ from hittable.scene.contents import (
     nested,
     unmoved,
 )
+from hittable.scene.expressions import Expression
 from hittable.scene.origin import points_of
 from hittable.tracing import insides, shape_tests, triangles, walking
-from hittable.tracing.arranging import Arrangement, arrange, moved_boxes
+from hittable.tracing.arranging import Arrangement, arrange, box_around, moved_boxes
 from hittable.tracing.carved_levels import combination_level, cut_level
 from hittable.tracing.layouts import CLOSED, INSTANCE, PART, TREE
 from hittable.tracing.level import SITE, Level, Store
@@ -68,9 +68,8 @@ class Builder:
         return self._levels[model]
 
     def _built(self, model: Model) -> Level:
-        if isinstance(model, Combination):
-            second = None if model.second is None else self._operand(model.second)
-            return combination_level(self.store, model.operation, self._operand(model.first), second)
+        if isinstance(model, Expression):
+            return combination_level(self.store, model.steps, [self._operand(operand) for operand in model.operands])
         if isinstance(model, Cut):
             return cut_level(self.store, self._operand(model.whole), model.point, model.normal)
         if isinstance(model.members[0].leaf, Mesh):
@@ -118,7 +117,12 @@ class Builder:
         placed = [(self._model(model), some) for model, some in copies.items()]
         groups = shape_groups(members)
         instance_boxes = [moved_boxes(level.placed_box, some["matrix"]) for level, some in placed]
-        origin = shared_origin(groups, instance_boxes)
+        cores = [
+            boxes if np.isfinite(level.box).all() else moved_boxes(core, some["matrix"])
+            for (level, some), boxes in zip(placed, instance_boxes, strict=True)
+            if (core := level.core) is not None
+        ]
+        origin = shared_origin(groups, cores, (some["matrix"][0, :3] @ (*level.origin, 1) for level, some in placed))
         if origin.any() and (fixed := [member for member in members if not points_of(member.leaf)]):
             rest = [member for member in members if points_of(member.leaf)]
             return self._mixed(rest, copies | {Model(fixed): unmoved()}, most_listed)
@@ -128,12 +132,15 @@ class Builder:
         can_list = np.repeat([level.is_one_shape for level, _ in placed], [len(some) for _, some in placed])
         arrangement = arrange(boxes, can_list.astype(bool), most_listed, self.threads)
         parts = [group.part(arrangement.sorted(k, group.rows())) for k, group in enumerate(groups)]
-        return self._assembled(parts, placed, arrangement, origin, is_walked=not most_listed)
+        level = self._assembled(parts, placed, arrangement, origin, is_walked=not most_listed)
+        if arrangement.unbounded_count:
+            level.bounded_box = box_around([*boxes[:-1], *(core - np.tile(origin, 2) for core in cores)])
+        return level
 
     def _large_array(self, member: Member) -> Level:
         def make() -> Any:
             (group,) = shape_groups([member])
-            origin = shared_origin([group], [])
+            origin = shared_origin([group], [], [])
             group = group.moved(origin)
             arrangement = arrange([group.boxes, np.empty((0, 6))], np.empty(0, bool), 0, self.threads)
             rows = arrangement.sorted(0, group.rows())

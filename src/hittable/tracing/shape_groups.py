@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,9 +38,13 @@ class ShapeGroup(NamedTuple):
 
     def own_origins(self) -> NDArray[np.float64]:
         """An origin near each of its single shapes."""
-        movable = np.isfinite(self.boxes).all(axis=1) & bool(points_of(self.batch.members[0]))
-        origins, (low, high) = np.zeros((len(self.boxes), 3)), np.hsplit(self.boxes[movable], 2)
-        origins[movable] = origins_near((low + high) / 2, (high - low).max(axis=1, keepdims=True))
+        if not points_of(self.batch.members[0]):
+            return np.zeros((len(self.boxes), 3))
+        origins, bounded = np.empty((len(self.boxes), 3)), np.isfinite(self.boxes).all(axis=1)
+        low, high = np.hsplit(self.boxes[bounded], 2)
+        origins[bounded] = origins_near((low + high) / 2, (high - low).max(axis=1, keepdims=True))
+        for k in np.flatnonzero(~bounded):
+            origins[k] = origins_near(_first_point(self.batch.members[k]), 1.0)
         return origins
 
 
@@ -49,12 +53,18 @@ def shape_groups(members: Sequence[Member]) -> list[ShapeGroup]:
     return [ShapeGroup(batch, [members[k] for k in some], some, shape_boxes(batch)) for batch, some in found]
 
 
-def shared_origin(groups: list[ShapeGroup], instance_boxes: list[NDArray[np.float64]]) -> NDArray[np.float64]:
-    points = [point for group in groups for point in points_of(group.batch.members[0])]
-    if not points and not instance_boxes:
-        return np.zeros(3)
-    boxes = [group.boxes for group in groups] + instance_boxes
-    origin = origin_among(boxes[0] if len(boxes) == 1 else np.concatenate(boxes))
-    if origin is None:
-        return origins_near(np.reshape(points[0], (-1, 3))[0], 1.0) if points else np.zeros(3)
-    return origin
+def shared_origin(
+    groups: list[ShapeGroup], cores: list[NDArray[np.float64]], anchors: Iterable[NDArray[np.float64]]
+) -> NDArray[np.float64]:
+    """Among the shapes and the instances' cores; if none is bounded, near a shape's point or an instance's anchor."""
+    movable = [group.batch.members[0] for group in groups if points_of(group.batch.members[0])]
+    boxes = [group.boxes for group in groups] + cores
+    if (movable or cores) and (
+        origin := origin_among(boxes[0] if len(boxes) == 1 else np.concatenate(boxes))
+    ) is not None:
+        return origin
+    return origins_near(_first_point(movable[0]) if movable else next(iter(anchors), np.zeros(3)), 1.0)
+
+
+def _first_point(shape: Any) -> NDArray[np.float64]:
+    return np.reshape(points_of(shape)[0], (-1, 3))[0]  # type: ignore[no-any-return]

@@ -32,7 +32,7 @@ ROUNDING = 2.0**-24
 DESCRIBING = layout(placements=pointer_to(PLACEMENT), faults=pointer_to(I32), kind="i4")
 
 _ZERO, _WHITE = Vec3(0.0, 0.0, 0.0), Vec3(1.0, 1.0, 1.0)
-_SECOND_LOOK = 2.0**-15
+_SECOND_LOOK = 2.0**-18
 """A hit that is far from its ray's origin is found again from this share of the way back."""
 
 

@@ -57,6 +57,15 @@ def slabs_of(origin: Vec3, direction: Vec3) -> tuple[Slab, ...]:
     return tuple(_slab(origin[axis], direction[axis], 16 * axis) for axis in range(3))
 
 
+def span_in(slabs: tuple[Slab, ...], low: Vec3, high: Vec3, reach: float) -> tuple[float, float]:
+    """Where the ray enters a box, from 0 on, and where it leaves it or runs out. It misses if that comes first."""
+    near, far = 0.0, reach
+    for slab, a, b in zip(slabs, low, high, strict=True):
+        near = max(near, min(a * slab.inverse, b * slab.inverse) + slab.entering)
+        far = min(far, max(a * slab.inverse, b * slab.inverse) + slab.leaving)
+    return near, far
+
+
 def node_at(nodes: Pointer, link: int) -> Pointer:
     return (nodes.cast(NODE) + link).cast(nodes.element)
 

@@ -10,7 +10,7 @@ from hittable.compiler.memory import VECTOR, Pointer, layout, local, pointer, po
 from hittable.kernel import Vec3, length
 from hittable.tracing.layouts import INSTANCE, LAST, MISS, PART, QUERY, TREE
 from hittable.tracing.rays import Search, ray_set, times
-from hittable.tracing.traversal import slabs_of, traverse
+from hittable.tracing.traversal import slabs_of, span_in, traverse
 
 ROOT = layout(instance=INSTANCE, low=VECTOR, high=VECTOR, faults=pointer_to(I32))
 
@@ -76,10 +76,8 @@ def entering(root: Any, ray: Any) -> tuple[Vec3, Vec3, Any, bool]:
         times(instance.to_local, ray.origin - instance.position),
         times(instance.to_local, ray.direction),
     )
-    slabs, near, far = slabs_of(origin, direction), 0.0, ray.t
-    for slab, low, high in zip(slabs, root.low, root.high, strict=True):
-        near = max(near, min(low * slab.inverse, high * slab.inverse) + slab.entering)
-        far = min(far, max(low * slab.inverse, high * slab.inverse) + slab.leaving)
+    slabs = slabs_of(origin, direction)
+    near, far = span_in(slabs, root.low, root.high, ray.t)
     return origin, direction, slabs, near <= far
 
 

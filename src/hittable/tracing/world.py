@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 from hittable.compiler.forms import Form
 from hittable.compiler.kernels import kernel
 from hittable.compiler.memory import address_of, allocate, allocated
+from hittable.errors import InvalidValueError
 from hittable.geometry.hittable import Hittable
-from hittable.scene.contents import NONE, Flattener
+from hittable.scene.contents import NONE
+from hittable.scene.flattening import Flattener
 from hittable.tracing import insides, interleaving, leaf_batches, shape_tests, surfaces, walking
 from hittable.tracing.bvh import BOX_PADDING
 from hittable.tracing.faults import Faults
@@ -30,7 +32,10 @@ class World:
 
     def __init__(self, hittable: Hittable, threads: int | None = None) -> None:
         flattener, builder = Flattener(), Builder(thread_count(threads))
-        self._level, self._store = builder.root(flattener.contents(hittable), MOST_LISTED), builder.store
+        try:
+            self._level, self._store = builder.root(flattener.contents(hittable), MOST_LISTED), builder.store
+        except RecursionError:
+            raise InvalidValueError("the scene's cut-aways and solids are nested too deeply") from None
         self.materials, self._owners = flattener.materials.items, flattener.objects.items
         self.origin, self.sites, self.parts = self._level.origin, self._level.sites, self._store.parts
         self.kinds: list[Form | None] = list(dict.fromkeys(part.form for part in self.parts))

@@ -1,0 +1,72 @@
+"""Nested CSG as one expression over its operands, since a walk that recursed would take exponential time."""
+
+import enum
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from hittable.scene.contents import Contents, Model, placed, together, unmoved
+
+MOST_OPERANDS = 256
+_MOST_OPENED = 4
+"""More solids than this side by side are left whole, in a tree that passes over most of them."""
+
+
+class Step(enum.IntEnum):
+    """In postfix order. OPERAND stands for the next one."""
+
+    OPERAND = 0
+    UNION = 1
+    INTERSECTION = 2
+    DIFFERENCE = 3
+
+
+@dataclass(eq=False)
+class Expression(Model):
+    """An operand is the union of its contents, whose inner faces change nothing."""
+
+    operands: list[Contents]
+    steps: list[Step]
+
+
+def combined(operation: Step, operands: Sequence[Contents]) -> Contents:
+    if operation is Step.UNION:
+        operands = [together(operands)]
+    elif operation is Step.DIFFERENCE:
+        operands = [operands[0], together(operands[1:])]
+    result = _opened(operands[0])
+    for operand in operands[1:]:
+        result = _joined(operation, result, _opened(operand))
+    return _as_contents(result)
+
+
+def _as_contents(expression: Expression) -> Contents:
+    return Contents([], {expression: unmoved()})
+
+
+def _whole(contents: Contents) -> Expression:
+    return Expression([], [contents], [Step.OPERAND])
+
+
+def _joined(operation: Step, *pair: Expression) -> Expression:
+    smaller, larger = sorted(pair, key=lambda side: len(side.operands))
+    if len(smaller.operands) + len(larger.operands) > MOST_OPERANDS:
+        pair = tuple(_whole(_as_contents(side)) if len(side.operands) > MOST_OPERANDS // 2 else side for side in pair)
+    return Expression([], pair[0].operands + pair[1].operands, [*pair[0].steps, *pair[1].steps, operation])
+
+
+def _opened(contents: Contents) -> Expression:
+    """The union of the contents, with the expressions among them written out."""
+    inner = {model: copies for model, copies in contents.copies.items() if isinstance(model, Expression)}
+    if not 0 < sum(map(len, inner.values())) <= _MOST_OPENED:
+        return _whole(contents)
+    rest = Contents(
+        contents.members, {model: copies for model, copies in contents.copies.items() if model not in inner}
+    )
+    result, *others = [
+        Expression([], [placed(operand, copies[k : k + 1]) for operand in model.operands], model.steps)
+        for model, copies in inner.items()
+        for k in range(len(copies))
+    ]
+    for other in [*others, _whole(rest)] if rest.members or rest.copies else others:
+        result = _joined(Step.UNION, result, other)
+    return result
