@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hittable.compiler.batch import Batch
 from hittable.compiler.columns import CAPACITY, STRIDE
 from hittable.compiler.kernels import kernel
 from hittable.compiler.memory import allocate
@@ -16,8 +17,8 @@ from hittable.rendering.job import CLUSTER
 from hittable.rendering.lamps import MEASURED, LampKind
 from hittable.rendering.shaders import Shader
 from hittable.scene.contents import NONE
-from hittable.tracing.layouts import CARVED, HEADER_BYTES
-from hittable.tracing.parts import Part
+from hittable.tracing.layouts import CAP, CARVED, HEADER_BYTES, INVERTED
+from hittable.tracing.parts import Part, shape_boxes
 from hittable.tracing.rays import set_bytes
 from hittable.tracing.world import World
 
@@ -37,15 +38,19 @@ class Lamps(NamedTuple):
         return f"{self.kind.shape.title if self.kind.shape else 'Mesh'} as a lamp"
 
 
-def survey(world: World, shaders: list[Shader], job: Callable[..., NDArray[Any]]) -> list[Lamps]:
+def survey(world: World, shaders: list[Shader], job: Callable[..., NDArray[Any]], roughly: bool = False) -> list[Lamps]:
+    """With `roughly`, also those that cannot be sampled: shapes without the methods, and carved ones as if whole."""
     found = []
-    for (geometry, number), keys in _candidates(world, shaders).items():
+    for (geometry, number), keys in _candidates(world, shaders, roughly).items():
         shape, shader = world.kinds[geometry], shaders[number]
         # A ray that has passed through a lamp meets a side of it that `sample_toward` never gives.
         by_angle = bool(shape and _has(shape.cls, "sample_toward", "pdf_toward") and not shader.is_cut_out)
         some = Lamps(LampKind(shape, shader.form, by_angle), number, np.zeros(len(keys), MEASURED))
         some.measured["placement"], some.measured["row"] = keys.T
         points = 1 << min(max(22 - len(keys).bit_length(), 2), 8)
+        if shape and not _has(shape.cls, "area", "sample"):
+            _enclose(world, some.measured)
+            points *= 32
         _measure(some, job(count=points, shift=shader.shift))
         if (shines := brightness(some.measured["front"]) + brightness(some.measured["back"]) > 0).any():
             found.append(some._replace(measured=some.measured[shines]))
@@ -56,7 +61,7 @@ def _has(cls: type, *methods: str) -> bool:
     return all(provides(cls, method) for method in methods)
 
 
-def _candidates(world: World, shaders: list[Shader]) -> dict[tuple[int, int], NDArray[np.int32]]:
+def _candidates(world: World, shaders: list[Shader], roughly: bool) -> dict[tuple[int, int], NDArray[np.int32]]:
     """The placement and row of each, by kind of geometry and shader."""
     shader_of, room = np.full(len(world.materials) + 1, NONE), MOST_LAMPS
     for k, shader in enumerate(shaders):
@@ -64,8 +69,8 @@ def _candidates(world: World, shaders: list[Shader]) -> dict[tuple[int, int], ND
     found: dict[tuple[int, int], list[NDArray[np.int32]]] = {}
     for placements, part, materials in world.dressings() if (shader_of != NONE).any() else ():
         # A point of a carved solid's member may have been cut away.
-        placements = placements[world.sites["flags"][placements] & CARVED == 0]
-        if not len(placements) or (part.form and not _has(part.form.cls, "area", "sample")):
+        placements = placements[world.sites["flags"][placements] & (CAP | INVERTED if roughly else CARVED) == 0]
+        if not len(placements) or (part.form and not roughly and not _has(part.form.cls, "area", "sample")):
             continue
         of_entries, only_row = shader_of[materials + 1], world.sites["row"][placements[0]]
         for number in np.unique(of_entries[of_entries != NONE]).tolist():
@@ -80,6 +85,18 @@ def _candidates(world: World, shaders: list[Shader]) -> dict[tuple[int, int], ND
 def _rows(part: Part, of_members: NDArray[np.bool_]) -> NDArray[np.intp]:
     by_number = np.repeat(of_members, [member.size for member in part.members])
     return np.flatnonzero(by_number[part.rows.view(np.int32)[:, -1]] if part.form else by_number)
+
+
+def _enclose(world: World, measured: NDArray[Any]) -> None:
+    """Note the ball around each shape, in its own frame. One that is unbounded measures as dark."""
+    sites = world.sites[measured["placement"]]
+    for number in np.unique(sites["part"]):
+        part, own = world.parts[number], sites["part"] == number
+        boxes = shape_boxes(Batch.of([member.leaf for member in part.members]))
+        boxes = boxes[part.rows.view(np.int32)[measured["row"][own], -1]]
+        low, high = np.hsplit(np.where(np.isfinite(boxes).all(axis=1, keepdims=True), boxes, 0.0), 2)
+        measured["front"]["center"][own] = (low + high) / 2 - sites["origin"][own]
+        measured["front"]["radius_squared"][own] = np.square((high - low) / 2).sum(axis=1)
 
 
 def _measure(some: Lamps, job: NDArray[Any]) -> None:

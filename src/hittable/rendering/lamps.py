@@ -7,10 +7,12 @@ from hittable.compiler.columns import Span, each
 from hittable.compiler.forms import Form
 from hittable.compiler.lanes import spread, where, width
 from hittable.compiler.memory import VECTOR, Pointer, layout
-from hittable.compiler.methods import NUMBER, TRIPLE, all_finite, invoke
+from hittable.compiler.methods import NUMBER, TRIPLE, all_finite, has, invoke
 from hittable.geometry.solid_angle import pdf_from_area
-from hittable.kernel import Vec3, cross, dot, length
+from hittable.kernel import Vec3, cross, dot, length, sample_sphere
+from hittable.kernel.basis import basis
 from hittable.kernel.ray import Ray
+from hittable.kernel.sampling import on_circle
 from hittable.rendering import light_tree, sampler
 from hittable.rendering.fields import LUMINANCE, material_in
 from hittable.rendering.hit_record import hit_on
@@ -29,6 +31,7 @@ MEASURED = layout(placement="i4", row="i4", front=_SIDE, back=_SIDE)
 """`power` is radiance times area. The rest are as in CLUSTER."""
 
 _ZERO = Vec3(0.0, 0.0, 0.0)
+_GOLDEN_RATIO = 0.6180339887
 _COLUMNS = frozenset(Surface._fields)
 
 
@@ -153,18 +156,43 @@ def _measure(span: Span, lamps: Any, job: Any, kind: LampKind) -> None:
     lamp, nothing = lamps[span], (_ZERO, _ZERO, _ZERO, 0.0)
     placement, anchor, sums = job.placements[lamp.placement], _ZERO, (nothing, nothing)
     for k in range(job.count):
-        local, area = _anywhere(kind, placement, lamp.row, sampler.lattice(k, job.count))
+        u = sampler.lattice(k, job.count)
+        if kind.shape is None or (has(kind.shape.cls, "sample") and has(kind.shape.cls, "area")):
+            local, area = _anywhere(kind, placement, lamp.row, u)
+        else:
+            local, area = _probed(kind.shape, placement, lamp, u, k * _GOLDEN_RATIO % 1.0)
         surface = surfaces.to_world(placement, local)
         if placement.flags & MOVED:
             area *= length(transposed_times(placement.to_local, local.normal) * determinant(placement.to_world))
         anchor = where(k == 0, surface.point, anchor)
         offset, normals = surface.point - anchor, (surface.normal, -surface.normal)
         powers = [_radiance(kind, job, surface, -normal, math.sqrt(area)) * (area / job.count) for normal in normals]
-        sums = tuple(_added(*arguments, offset) for arguments in zip(sums, powers, normals, strict=True))
+        if area > 0.0:
+            sums = tuple(_added(*arguments, offset) for arguments in zip(sums, powers, normals, strict=True))
     for side, (power, center, lean, square) in zip((lamp.front, lamp.back), sums, strict=True):
         scale = 1.0 / dot(power, LUMINANCE)
         side.power, side.center, side.lean = power, anchor + center * scale, lean * scale
         side.radius_squared = 2.0 * max(square * scale - dot(center * scale, center * scale), 0.0)
+
+
+def _probed(shape: Form, placement: Any, lamp: Any, u: Vec3, turn: float) -> tuple[Surface, float]:
+    """For a shape that cannot be sampled: a line through the ball around it, which `lamp.front` holds at first.
+
+    Evenly spread lines meet its outside evenly, and their share that does gives its area (Cauchy). A miss has none.
+    """
+    row, radius, direction = (
+        surfaces.read_row(shape, placement, lamp.row),
+        math.sqrt(lamp.front.radius_squared),
+        sample_sphere(u),
+    )
+    (x, y), (tangent, bitangent) = on_circle(math.sqrt(u.z), turn), basis(direction)
+    ray = Ray(lamp.front.center + radius * (x * tangent + y * bitangent - 2.0 * direction), direction)
+    t = invoke(row[0], "intersect", NUMBER, ray, 0.0, math.inf)
+    surface = surfaces.on_shape(placement, row, ray.at(min(3.0 * radius, t)), 0.0, _COLUMNS)
+    normal = surface.normal if t < math.inf else direction
+    # A sheet is met from both sides, and each of its sides is counted anyway.
+    area = 4.0 * math.pi * radius * radius if t < math.inf and dot(normal, direction) < 0.0 else 0.0
+    return surface._replace(normal=normal, shading=normal), area
 
 
 def _added(sums: Any, power: Vec3, normal: Vec3, offset: Vec3) -> Any:
