@@ -14,13 +14,13 @@ MAX_DEPTH = 100  # of elements, includes and references together; well within Py
 class Index:
     """`root` is the first file's outermost element, `roots` has every file's, and `included` each <include>'s."""
 
-    def __init__(self, path: Path, plugin_tags: Container[str]) -> None:
+    def __init__(self, root: Element, plugin_tags: Container[str]) -> None:
         self.included: dict[Element, Element] = {}
         self._plugin_tags = plugin_tags
         self._ids: dict[str, Element] = {}
         self.roots: dict[str, Element] = {}
         self._open: dict[str, Path] = {}
-        self.root = read_document(path)
+        self.root = root
         self._enter(self.root, 0)
 
     def find(self, element: Element, attribute: str) -> Element:

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from hittable.fields.convert import argument
@@ -70,9 +69,9 @@ class _Contents:
 class Objects:
     """Makes each element's object once, when it is first needed."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, root: Element) -> None:
         self._classes = element_classes()
-        self.index = Index(path, self._classes)
+        self.index = Index(root, self._classes)
         self._makers: dict[str, Callable[[Element], Any]] = {
             "group": partial(self._composite, lambda *members, **keywords: Group(members, **keywords)),
             "union": partial(self._composite, Union),

@@ -2,10 +2,11 @@
 
 import dataclasses
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from hittable.formats.xml_document import Element
+from hittable.formats.xml_document import Element, read_document
 from hittable.formats.xml_objects import Objects, family_of
 from hittable.formats.xml_values import numbers
 from hittable.geometry.hittable import Hittable
@@ -17,8 +18,14 @@ from hittable.textures.texture import Texture
 _SETTINGS = {field.name.replace("_", "-"): field for field in dataclasses.fields(Settings)}
 
 
-def read_xml(path: Path) -> Scene:
-    objects = Objects(path)
+def read_xml(path: Path, *, define: Mapping[str, str] | None = None) -> Scene:
+    """A scene in our language or in Mitsuba's, by its outermost element. `define` gives Mitsuba's $names."""
+    root = read_document(path)
+    if root.tag == "scene":
+        from hittable.formats.mitsuba.scene import read_mitsuba  # most scenes do without it
+
+        return read_mitsuba(root, define or {})
+    objects = Objects(root)
     scene, members, lights = Scene(), [], []
     setters: dict[str, Element] = {}
 
