@@ -19,6 +19,10 @@ _FORMATS = {"png", "jpeg", "webp", "tiff", "openexr", "hdr", "bmp", "targa", "gi
 _SIGNATURES = {b"\x89PNG": ".png", b"\xff\xd8\xff": ".jpg", b"RIFF": ".webp", b"v/1\x01": ".exr", b"#?": ".hdr"}
 
 
+class TooLargeError(FileError):
+    """A picture that is past the limits, which no reader may pass over as it does a damaged one."""
+
+
 def read_image(source: Path | bytes) -> NDArray[Any]:
     """(height, width, channels), top row first, of uint8, uint16 or float32.
 
@@ -46,9 +50,9 @@ def size_complaint(height: int, width: int) -> str:
 def _decode(path: Path, title: str) -> NDArray[Any]:
     import OpenImageIO as oiio  # slow to import, and many scenes have no pictures
 
-    def refuse(cause: str) -> FileError:
+    def refuse(cause: str, kind: type[FileError] = FileError) -> FileError:
         cause = cause.replace(str(path), path.name).strip().partition("\n")[0]
-        return FileError(f"{title}: cannot read as a picture: {cause or 'it is damaged'}")
+        return kind(f"{title}: cannot read as a picture: {cause or 'it is damaged'}")
 
     config = oiio.ImageSpec()
     config.attribute("oiio:UnassociatedAlpha", 1)
@@ -61,9 +65,10 @@ def _decode(path: Path, title: str) -> NDArray[Any]:
         if file.format_name() not in _FORMATS or spec.deep or spec.depth > 1:
             raise refuse(f"this kind of {file.format_name()} file is not supported")
         if complaint := size_complaint(spec.height, spec.width):
-            raise refuse(f"it {complaint}")
+            raise refuse(f"it {complaint}", TooLargeError)
         if spec.height * spec.width > max(_SMALL, _BEST_COMPRESSION * path.stat().st_size):
-            raise refuse(f"its header promises {spec.width} x {spec.height} pixels, more than the file can hold")
+            promise = f"its header promises {spec.width} x {spec.height} pixels, more than the file can hold"
+            raise refuse(promise, TooLargeError)
         kind = str(spec.format) if str(spec.format) in ("uint8", "uint16") else "float"
         colors = 3 if spec.nchannels >= 3 else 1
         has_alpha = spec.nchannels > colors and (spec.alpha_channel == colors or kind != "float")

@@ -33,7 +33,23 @@ class Scene:
     `settings` holds the arguments of `render` that a scene file set.
     """
 
-    __slots__ = ("__weakref__", "_background", "_camera", "_lights", "_settings", "_up", "_world")
+    __slots__ = (
+        "__weakref__",
+        "_background",
+        "_camera",
+        "_cameras",
+        "_has_default_lighting",
+        "_lights",
+        "_settings",
+        "_up",
+        "_world",
+    )
+
+    _cameras: tuple[BaseCamera, ...]
+    """All those of the file that it came from."""
+
+    _has_default_lighting: bool
+    """Whether the background is a reader's choice rather than the file's or the user's."""
 
     def __init__(
         self,
@@ -49,6 +65,7 @@ class Scene:
         self.lights = lights
         self.up = up
         self.settings = {}
+        self._cameras = ()
 
     @property
     def world(self) -> Hittable:
@@ -84,6 +101,7 @@ class Scene:
                 raise InvalidValueError(message)
             background = argument("Scene", "background", Kind.COLOR, background, NOT_NEGATIVE)
         self._background: Background | Vec3 | None = background
+        self._has_default_lighting = False
 
     @property
     def lights(self) -> tuple[Light, ...]:

@@ -1,0 +1,72 @@
+"""Finding the files that a model names, though it was saved on another machine."""
+
+import os
+import re
+import unicodedata
+from contextlib import suppress
+from pathlib import Path
+
+from hittable.errors import FileError, HittableError
+from hittable.formats.omissions import Omissions
+from hittable.images.reading import TooLargeError
+from hittable.textures.texels import Texels
+
+_URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
+_MOST_PARTS = 32
+
+
+def find_companion(model: Path, name: str, place: str) -> Path | None:
+    """The file as named, relative to the model; else the longest tail of that path that is beside the model."""
+    if _URL.match(name):
+        raise FileError(f"{place}: {name[:200]!r} is a URL; only local files are read")
+    name = name.replace("\\", "/")
+    if not name.startswith("//") and os.path.isfile(model.parent / name):  # Windows would ask another machine
+        return model.parent / name
+    parts = [part for part in name.split("/") if part][-_MOST_PARTS:]
+    for start in range(len(parts)):
+        found: Path | None = model.parent
+        for part in parts[start:]:
+            found = found and _entry(found, part)
+        if found and os.path.isfile(found):
+            return found
+    return None
+
+
+def find_texture(model: Path, name: str, place: str, omissions: Omissions) -> Texels | None:
+    if path := find_companion(model, name, place):
+        return read_texture(path, place, omissions)
+    omissions.add("missing textures are left out", repr(name[:200]))
+    return None
+
+
+def read_texture(source: Path | bytes, place: str, omissions: Omissions) -> Texels | None:
+    try:
+        return Texels.of(source)
+    except TooLargeError as error:
+        raise FileError(f"{place}: {error}") from None
+    except HittableError as error:
+        omissions.add("textures that cannot be read are left out", f"{error} ({place})")
+        return None
+
+
+def has_alpha(texels: Texels) -> bool:
+    """Whether any texel is less than opaque."""
+    pixels = texels.pixels
+    opaque = 1.0 if pixels.dtype.kind == "f" else 256**pixels.itemsize - 1
+    return pixels.shape[2] == 4 and bool(pixels[:, :, 3].min() < opaque)
+
+
+def _entry(folder: Path, name: str) -> Path | None:
+    """What `name` means on a system that ignores case, or in an encoding that did not survive."""
+    if ":" not in name and os.path.exists(folder / name):
+        return folder / name
+    pattern = ".{1,2}".join(map(re.escape, re.split("[\udc80-\udcff]+", _folded(name), maxsplit=8)))
+    with suppress(OSError, ValueError):
+        matches = [entry for entry in os.listdir(folder) if re.fullmatch(pattern, _folded(entry))]
+        if len(matches) == 1:
+            return folder / matches[0]
+    return None
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).lower()

@@ -1,0 +1,83 @@
+"""From what model files list, corner by corner and face by face, to what meshes hold."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hittable.fields.color import srgb
+from hittable.geometry.mesh import Mesh
+from hittable.materials.material import Material
+
+Numbers = NDArray[np.integer]
+
+_ATTRIBUTES = ("vertices", "normals", "uvs", "uvs2", "tangents", "colors")
+
+
+def split_vertices(
+    corners: Numbers, count: int, columns: list[Numbers]
+) -> tuple[Numbers, Numbers | slice, list[Numbers]]:
+    """Give each of `count` vertices one row of every column, where the file gives one to each corner.
+
+    Returns each corner's vertex, each vertex's position, and each vertex's rows. The file's vertices keep their
+    numbers, and copies follow for those on seams, so only the seams need sorting.
+    """
+    if not columns:
+        return corners, slice(None), []
+    representative = np.zeros(count, np.int32)
+    representative[corners] = np.arange(len(corners), dtype=np.int32)
+    rows = [column[representative] for column in columns]
+    differs = [row[corners] != column for row, column in zip(rows, columns, strict=True)]
+    seam = np.flatnonzero(np.logical_or.reduce(differs))
+    first, copies = np.empty(0, np.intp), corners[seam].astype(np.int64)
+    for column in columns:
+        _, first, copies = np.unique(copies << 32 | (column[seam] + 1), return_index=True, return_inverse=True)
+    split = corners.copy()
+    split[seam] = count + copies
+    originals = seam[first]
+    sources = np.concatenate([np.arange(count, dtype=np.int32), corners[originals]])
+    return split, sources, [np.concatenate([row, column[originals]]) for row, column in zip(rows, columns, strict=True)]
+
+
+def by_key(keys: Numbers) -> Iterator[tuple[int, Numbers | slice]]:
+    """Each key, in ascending order, with the rows that have it."""
+    if keys.min() == keys.max():
+        yield int(keys[0]), slice(None)
+        return
+    order = np.argsort(keys, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1):
+        yield int(keys[rows[0]]), rows
+
+
+def part_of(mesh: Mesh, faces: Numbers | slice, material: Material | None, name: str | None = None) -> Mesh:
+    """Some faces with only the vertices that they use; or all of them, sharing the arrays."""
+    if isinstance(faces, slice):
+        whole = object.__new__(Mesh)
+        whole.__dict__.update(mesh.__dict__, material=material, name=name)
+        return whole
+    used, corners = np.unique(mesh.faces[faces], return_inverse=True)
+    arrays = {key: array[used] for key in _ATTRIBUTES if (array := getattr(mesh, key)) is not None}
+    return Mesh(faces=corners.reshape(-1, 3), **arrays, material=material, name=name)
+
+
+def strip_triangles(strip: Numbers) -> Numbers:
+    """(N - 2, 3), with every other one turned over so that all face the same way."""
+    triangles = np.column_stack([strip[:-2], strip[1:-1], strip[2:]])
+    triangles[1::2, 1:] = triangles[1::2, :0:-1].copy()
+    return triangles
+
+
+def linear_colors(levels: NDArray[Any], white: float) -> NDArray[np.float32]:
+    """From sRGB levels. One that is missing counts as white."""
+    if levels.dtype == np.uint8 and white == 255:
+        return srgb(np.arange(256, dtype=np.uint8))[levels]
+    return srgb(np.clip(np.nan_to_num(levels / white, nan=1.0), 0, 1))
+
+
+def usable_directions(vectors: NDArray[Any]) -> NDArray[Any] | None:
+    """Normals or tangents, or None if they are all zero. Exporters write NaN for those of degenerate faces."""
+    vectors = vectors.astype(np.float32, copy=False)
+    if not np.isfinite(vectors).all():
+        vectors = np.where(np.isfinite(vectors).all(axis=1, keepdims=True), vectors, 0)
+    return vectors if vectors[:, :3].any() else None

@@ -1,0 +1,71 @@
+"""The text of model files: its encoding, its numbers and its names."""
+
+import json
+import re
+from collections.abc import Callable
+from typing import NoReturn
+
+import numpy as np
+from numpy.typing import NDArray
+
+BLANKS_TO_SPACES = bytes.maketrans(b"\t\n\v\f\r", b"     ")
+
+_BYTES_AT_ONCE = 1 << 20
+
+
+def codec_of(start: bytes) -> tuple[str, str]:
+    """The encoding, and a way with errors that keeps names in other 8-bit encodings apart from each other."""
+    encoding = json.detect_encoding(start)
+    return encoding, "surrogateescape" if encoding.startswith("utf-8") else "replace"
+
+
+def plain_text(contents: bytes) -> bytes:
+    """As UTF-8 without a byte order mark, with every line ending in a line feed."""
+    text = contents.decode(*codec_of(contents)).encode(errors="surrogateescape")
+    return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+
+
+def quoted(word: bytes) -> str:
+    return repr(word[:60].decode(errors="replace"))
+
+
+def printable(name: str) -> str | None:
+    """A name from a file as a hittable's name, which a terminal can show and XML can hold."""
+    return "".join(letter if letter.isprintable() else "\ufffd" for letter in name.strip()) or None
+
+
+def numbers_in(text: bytes, refuse: Callable[[int, str], NoReturn]) -> NDArray[np.float64]:
+    """All the words as numbers. `refuse` is told which word, counting from 0, is not one."""
+    text, start = text.translate(BLANKS_TO_SPACES), 0
+    pieces = [np.empty(0)]
+    while start < len(text):
+        end = text.find(b" ", start + _BYTES_AT_ONCE) + 1 or len(text)
+        piece, start = text[start:end], end
+        try:
+            pieces.append(_floats(piece))
+        except ValueError:
+            words = piece.split()
+            low, high = 0, len(words)
+            while high - low > 1:  # halving finds it without a second parser that might disagree
+                middle = (low + high) // 2
+                low, high = (middle, high) if _are_floats(words[low:middle]) else (low, middle)
+            refuse(sum(map(len, pieces)) + low, f"expected a number such as -1.5, not {quoted(words[low])}")
+    return np.concatenate(pieces)
+
+
+def _floats(text: bytes) -> NDArray[np.float64]:
+    if text.isspace():
+        return np.empty(0)
+    if b"#" in text or b"(" in text:
+        text = re.sub(rb"1\.#(?:IND|QNAN|SNAN)\d*(?:e\+0+)?|nan\(\w*\)", b"nan", text)  # as Microsoft's C prints it
+    if any(separator in text for separator in b"\x1c\x1d\x1e\x1f"):  # blanks to NumPy, but to nothing else here
+        raise ValueError
+    return np.loadtxt([text.decode("ascii")], np.float64, comments=None, ndmin=1)
+
+
+def _are_floats(words: list[bytes]) -> bool:
+    try:
+        _floats(b" ".join(words))
+    except ValueError:
+        return False
+    return True

@@ -1,0 +1,52 @@
+"""What a model's reader had to skip or approximate, and the frame that every such reader runs in."""
+
+import os
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from hittable.errors import HittableWarning, InvalidValueError
+
+_PLACES_SHOWN = 4
+_PACKAGE = str(Path(__file__).parents[1]) + os.sep
+
+
+class Omissions:
+    """Each kind gives one warning, however often it occurs."""
+
+    def __init__(self) -> None:
+        self._places: dict[str, dict[str, None]] = {}
+
+    def add(self, what: str, place: str = "") -> None:
+        self._places.setdefault(what, {})[place] = None
+
+    def messages(self) -> Iterator[str]:
+        for what, places in self._places.items():
+            named = [place for place in places if place]
+            more = f" and {len(named) - _PLACES_SHOWN:,} more" if len(named) > _PLACES_SHOWN else ""
+            yield f"{what}: {', '.join(named[:_PLACES_SHOWN])}{more}" if named else what
+
+
+@contextmanager
+def reading_model(path: Path) -> Iterator[Omissions]:
+    """Name the file in what constructors refuse within the block, and warn of the omissions once it has succeeded."""
+    omissions = Omissions()
+    try:
+        with np.errstate(all="ignore"):  # what overflows is refused as not finite
+            yield omissions
+    except InvalidValueError as error:
+        raise InvalidValueError(f"{path}: {error}") from None
+    for message in omissions.messages():
+        warnings.warn(f"{path}: {message}", HittableWarning, stacklevel=_caller_level())
+
+
+def _caller_level() -> int:
+    """The `stacklevel` of the code that called into this package."""
+    level, frame = 3, sys._getframe(3)  # past this function, `reading_model` and contextlib
+    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+        level, frame = level + 1, frame.f_back
+    return level

@@ -1,0 +1,198 @@
+"""What a PLY file's elements and properties mean."""
+
+import codecs
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hittable.errors import FileError
+from hittable.files import reading
+from hittable.formats.companions import find_texture
+from hittable.formats.mesh_parts import (
+    Numbers,
+    by_key,
+    linear_colors,
+    part_of,
+    split_vertices,
+    strip_triangles,
+    usable_directions,
+)
+from hittable.formats.model_text import plain_text
+from hittable.formats.omissions import Omissions, reading_model
+from hittable.formats.ply.header import read_header
+from hittable.formats.ply.rows import Rows, read_rows
+from hittable.formats.point_cloud import point_cloud
+from hittable.formats.polygons import triangulate
+from hittable.geometry.hittable import Hittable
+from hittable.geometry.mesh import Mesh
+from hittable.geometry.shapes.sphere import Sphere
+from hittable.materials.lambertian import Lambertian
+from hittable.textures.bitmap import Bitmap
+
+_NORMALS = ("nx ny nz", "normal_x normal_y normal_z")
+_UVS = ("s t", "u v", "texture_u texture_v", "texture_s texture_t")
+_COLORS = ("red green blue", "r g b", "diffuse_red diffuse_green diffuse_blue")
+_INDICES = ("vertex_indices", "vertex_index")
+
+
+class _Model(NamedTuple):
+    shape: Mesh | Sphere
+    textures: list[str]
+    texture_numbers: Numbers | None = None  # for each triangle
+
+
+def read_ply(path: Path) -> Mesh | Sphere:
+    """The file's geometry and colours, without its textures. A point cloud is an array of spheres."""
+    with reading_model(path) as omissions:
+        return _read(path, omissions).shape
+
+
+def read_textured_ply(path: Path) -> list[Hittable]:
+    """As `read_ply`, but with a mesh for each texture that the header names."""
+    with reading_model(path) as omissions:
+        shape, names, numbers = _read(path, omissions)
+        if not names or not isinstance(shape, Mesh) or shape.uvs is None:
+            return [shape]
+        textures = [find_texture(path, name, f"{path}, TextureFile", omissions) for name in names]
+        if not any(textures):
+            return [shape]
+        materials = {number: Lambertian(Bitmap(texels)) for number, texels in enumerate(textures) if texels}
+        keys = np.zeros(1, np.int32) if numbers is None else np.clip(numbers, -1, len(names))
+        return [part_of(shape, faces, materials.get(number)) for number, faces in by_key(keys)]
+
+
+def _read(path: Path, omissions: Omissions) -> _Model:
+    with reading(path):
+        contents = path.read_bytes().removeprefix(codecs.BOM_UTF8)
+    if contents.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        contents = plain_text(contents)
+    header = read_header(path, contents)
+    tables: dict[str, Rows] = {}
+    for rows in read_rows(path, header, contents, omissions):
+        name = rows.element.name
+        role = "face" if name == "tristrips" else name
+        if role not in ("vertex", "face") or tables.setdefault(role, rows) is not rows:
+            omissions.add("elements other than the vertices and the faces are skipped", repr(name[:40]))
+    if "vertex" not in tables:
+        raise FileError(f"{path}: there are no vertices in it")
+    vertices = tables["vertex"]
+    positions = _columns(vertices, "x y z")
+    if positions is None:
+        raise FileError(f"{path}: the vertices need the properties x, y and z")
+    colors = _colors(vertices, omissions)
+    if "face" not in tables:
+        return _Model(_cloud(vertices, positions, colors, omissions), [])
+    if not np.isfinite(positions).all():
+        row = int(np.argmin(np.isfinite(positions).all(axis=1)))
+        vertices.refuse(row, f"a position must be finite, not {tuple(positions[row].tolist())}")
+    mesh, numbers = _mesh(vertices, tables["face"], positions, colors, omissions)
+    return _Model(mesh, header.textures, numbers)
+
+
+def _mesh(
+    vertices: Rows, faces: Rows, positions: NDArray[Any], colors: NDArray[Any] | None, omissions: Omissions
+) -> tuple[Mesh, Numbers | None]:
+    sizes, corners = _corners(faces, len(positions))
+    normals, uvs = _columns(vertices, *_NORMALS), _columns(vertices, *_UVS)
+    sources: Numbers | slice = slice(None)
+    face_colors = numbers = None
+    if faces.element.name == "tristrips":
+        triangles = _from_strips(sizes, corners)
+    else:
+        corner_uvs = _corner_uvs(faces, sizes)
+        kept = sizes >= 3
+        if not kept.all():
+            omissions.add("faces of fewer than 3 corners are skipped", f"face {np.argmin(kept)}")
+            kept_corners = np.repeat(kept, sizes)
+            corners, corner_uvs = corners[kept_corners], None if corner_uvs is None else corner_uvs[kept_corners]
+        triangles = corners
+        if corner_uvs is not None and len(corners):
+            table, rows = np.unique(corner_uvs.view(np.int64).ravel(), return_inverse=True)
+            triangles, sources, (rows,) = split_vertices(corners, len(positions), [rows])
+            uvs = table[rows].view(np.float32).reshape(-1, 2)
+        if sizes.max() > 3:
+            triangles = triangles[triangulate(positions.astype(np.float64), corners, sizes[kept])]
+        counts = np.maximum(sizes - 2, 0)
+        if (colors is None or (colors == colors[0]).all()) and (own := _colors(faces, omissions)) is not None:
+            face_colors = np.repeat(own, counts, axis=0) if colors is None or (own != own[0]).any() else None
+        if "texnumber" in faces.scalars:
+            numbers = np.repeat(faces.scalars["texnumber"].astype(np.int64), counts)
+    if not len(triangles):
+        raise FileError(f"{faces.path}: none of its faces has 3 corners")
+    mesh = Mesh(
+        positions[sources],
+        triangles.reshape(-1, 3),
+        normals=None if normals is None else usable_directions(normals[sources]),
+        uvs=None if uvs is None else np.nan_to_num(uvs),
+        colors=None if colors is None else colors[sources],
+        color=face_colors,
+    )
+    return mesh, numbers
+
+
+def _corners(faces: Rows, vertex_count: int) -> tuple[Numbers, Numbers]:
+    name = next((name for name in _INDICES if name in faces.lists), None)
+    if name is None:
+        raise FileError(f"{faces.path}: the faces need a list property named {_INDICES[0]}")
+    sizes, indices = faces.lists[name]
+    lowest = -1 if faces.element.name == "tristrips" else 0
+    corners = indices.astype(np.int32)
+    valid = (corners >= lowest) & (corners < vertex_count) & (corners == indices)
+    if not valid.all():
+        bad = np.argmin(valid)
+        row = int(np.searchsorted(np.cumsum(sizes), bad, side="right"))
+        faces.refuse(row, f"there is no vertex {indices[bad].item():.15g}: the file has {vertex_count}, counted from 0")
+    return sizes, corners
+
+
+def _from_strips(sizes: Numbers, corners: Numbers) -> Numbers:
+    """An index of -1 starts a new strip, as does each row."""
+    cuts = np.union1d(np.cumsum(sizes), np.flatnonzero(corners < 0))
+    return np.concatenate([strip_triangles(strip[strip >= 0]) for strip in np.split(corners, cuts)])
+
+
+def _corner_uvs(faces: Rows, sizes: Numbers) -> NDArray[np.float32] | None:
+    """A face whose list is empty has (0, 0) at each corner."""
+    counts, values = faces.lists.get("texcoord", (sizes, np.empty(0)))
+    if not len(values):
+        return None
+    for row in np.flatnonzero((counts != 2 * sizes) & (counts != 0))[:1]:
+        faces.refuse(row, f"{sizes[row]} corners need {2 * sizes[row]} numbers in texcoord, not {counts[row]}")
+    uvs = np.zeros((sizes.sum(), 2), np.float32)
+    uvs[np.repeat(counts > 0, sizes)] = values.reshape(-1, 2)
+    return uvs
+
+
+def _cloud(vertices: Rows, positions: NDArray[Any], colors: NDArray[Any] | None, omissions: Omissions) -> Sphere:
+    kept = np.isfinite(positions).all(axis=1)  # depth cameras write NaN where they saw nothing
+    if not kept.any():
+        vertices.refuse(0, "no point has a finite position")
+    if not kept.all():
+        omissions.add(f"{len(kept) - kept.sum():,} points with no finite position are skipped")
+    radii = vertices.scalars["radius"][kept] if "radius" in vertices.scalars else None
+    if radii is not None and not (np.isfinite(radii) & (radii > 0)).all():
+        omissions.add("the points' radii are not used, since some are not above 0")
+        radii = None
+    return point_cloud(positions[kept], None if colors is None else colors[kept], radii)
+
+
+def _columns(rows: Rows, *spellings: str) -> NDArray[Any] | None:
+    for names in map(str.split, spellings):
+        if all(name in rows.scalars for name in names):
+            return np.column_stack([rows.scalars[name] for name in names])
+    return None
+
+
+def _colors(rows: Rows, omissions: Omissions) -> NDArray[np.float32] | None:
+    for spelling in _COLORS:
+        if (levels := _columns(rows, spelling)) is not None:
+            declared = next(dtype for name, dtype, _ in rows.element.properties if name == spelling.split()[0])
+            brightest = np.nan_to_num(levels).max()
+            white = 1 if declared.kind == "f" and brightest < 2 else 255 if brightest <= 255 else 65535
+            alpha = rows.scalars.get("alpha")
+            if alpha is not None and alpha.any() and alpha.min() < white:  # all 0 stands for none
+                omissions.add("the colours' alpha is not used")
+            return linear_colors(levels, white)
+    return None

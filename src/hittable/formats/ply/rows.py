@@ -1,0 +1,201 @@
+"""The rows after a PLY file's header, as a column for each property."""
+
+from array import array
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from hittable.errors import FileError
+from hittable.formats.model_text import BLANKS_TO_SPACES, numbers_in, plain_text
+from hittable.formats.omissions import Omissions
+from hittable.formats.ply.header import Element, Header
+
+Indices = NDArray[np.int64]
+
+
+class Lists(NamedTuple):
+    sizes: Indices
+    values: NDArray[Any]  # of all rows in turn
+
+
+@dataclass
+class Rows:
+    path: Path
+    element: Element
+    scalars: dict[str, NDArray[Any]] = field(default_factory=dict)
+    lists: dict[str, Lists] = field(default_factory=dict)
+    lines: Indices | None = None
+
+    def refuse(self, row: int, cause: str) -> NoReturn:
+        line = "" if self.lines is None else f", line {self.lines[row]}"
+        raise FileError(f"{self.path}{line}: {self.element.name[:40]!r} {row}: {cause}")
+
+
+class _Bytes:
+    """Binary data, in which a position is a byte."""
+
+    def __init__(self, data: memoryview) -> None:
+        self._data = data
+        self.length = len(data)
+
+    def width(self, dtype: np.dtype[Any]) -> int:
+        return dtype.itemsize
+
+    def values(self, dtype: np.dtype[Any]) -> NDArray[Any]:
+        """The value that starts at each position."""
+        return np.ndarray((max(self.length - dtype.itemsize + 1, 0),), dtype, self._data, strides=(1,))
+
+
+class _Words:
+    """Text, in which a position is a number."""
+
+    def __init__(self, numbers: NDArray[np.float64]) -> None:
+        self._numbers = numbers
+        self.length = len(numbers)
+
+    def width(self, dtype: np.dtype[Any]) -> int:
+        return 1
+
+    def values(self, dtype: np.dtype[Any]) -> NDArray[Any]:
+        return self._numbers
+
+
+def read_rows(path: Path, header: Header, contents: bytes, omissions: Omissions) -> list[Rows]:
+    """Those of each element that has any."""
+    tables = [Rows(path, element) for element in header.elements if element.rows and element.properties]
+    if header.format == "ascii":
+        return _read_text(path, tables, plain_text(b"  " + contents[header.size :]), header.lines + 1, omissions)
+    end = header.size + _read_stream(_Bytes(memoryview(contents)[header.size :]), tables)
+    if contents[end:].strip(b" \t\r\n\0"):
+        omissions.add(f"the {len(contents) - end:,} bytes after the rows that the header declares are skipped")
+    return tables
+
+
+def _read_text(path: Path, tables: list[Rows], text: bytes, first_line: int, omissions: Omissions) -> list[Rows]:
+    text = text.rstrip(b"\0\x1a") + b"\n"
+    blank = np.frombuffer(text.translate(BLANKS_TO_SPACES), np.uint8) == ord(" ")
+    line_ends = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n"))
+    words_before = np.searchsorted(np.flatnonzero(blank[:-1] & ~blank[1:]), line_ends)
+    used = np.flatnonzero(np.diff(words_before, prepend=0))
+    lines, ends = first_line + used, words_before[used]
+    starts = np.concatenate([[0], ends[:-1]])
+
+    def refuse(word: int, cause: str) -> NoReturn:
+        raise FileError(f"{path}, line {lines[np.searchsorted(ends, word, side='right')]}: {cause}")
+
+    source = _Words(numbers_in(text, refuse))
+    if len(lines) != sum(rows.element.rows for rows in tables):
+        with suppress(FileError):  # rows may be wrapped or share lines, but then the numbers must come out even
+            if _read_stream(source, tables) == source.length:
+                return tables
+    first = 0
+    for rows in tables:
+        own = slice(first, first + rows.element.rows)
+        if own.stop > len(lines):
+            _refuse_short(rows)
+        rows.lines, first = lines[own], own.stop
+        longer = np.flatnonzero(_gather(source, rows, starts[own], ends[own]) < ends[own])
+        if len(longer):
+            omissions.add("numbers beyond those that the header declares are skipped", f"line {rows.lines[longer[0]]}")
+    if first < len(lines):
+        omissions.add("the rows beyond those that the header declares are skipped", f"line {lines[first]}")
+    return tables
+
+
+def _read_stream(source: _Bytes | _Words, tables: list[Rows]) -> int:
+    """Returns the position after the last row."""
+    position = 0
+    for rows in tables:
+        least = sum(source.width(count or dtype) for _, dtype, count in rows.element.properties)
+        if position + least * rows.element.rows > source.length:
+            _refuse_short(rows)
+        end = _view_equal_rows(source, rows, position)
+        if end is None:
+            bounds = _row_bounds(source, rows, position, rows.element.rows)
+            _gather(source, rows, bounds[:-1], bounds[1:])
+            end = int(bounds[-1])
+        position = end
+    return position
+
+
+def _view_equal_rows(source: _Bytes | _Words, rows: Rows, position: int) -> int | None:
+    """Read the columns in place and return their end, unless the rows' lists differ in length."""
+    stride = int(_row_bounds(source, rows, position, 1)[1]) - position
+    end = position + stride * rows.element.rows
+    if end > source.length:
+        return None
+    for name, dtype, count_dtype in rows.element.properties:
+        width, values = source.width(dtype), source.values(dtype)
+        if count_dtype is None:
+            rows.scalars[name] = values[position:end:stride]
+            position += width
+            continue
+        sizes = source.values(count_dtype)[position:end:stride].astype(np.int64)
+        size = int(sizes[0])
+        if (sizes != size).any():
+            return None
+        position += source.width(count_dtype)
+        table = (
+            sliding_window_view(values, (size - 1) * width + 1)[position:end:stride, ::width] if size else values[:0]
+        )
+        rows.lists[name] = Lists(sizes, table.ravel())
+        position += size * width
+    return end
+
+
+def _row_bounds(source: _Bytes | _Words, rows: Rows, position: int, count: int) -> Indices:
+    """Where each row starts, and the last ends. Each depends on the one before, so this is the one slow loop."""
+    steps, fixed = [], 0
+    for _, dtype, count_dtype in rows.element.properties:
+        if count_dtype is None:
+            fixed += source.width(dtype)
+        else:
+            steps.append((fixed, source.values(count_dtype).item, source.width(count_dtype), source.width(dtype)))
+            fixed = 0
+    bounds, length = array("q", [position]), source.length
+    try:
+        for row in range(count):
+            for before, size_at, count_width, width in steps:
+                size = size_at(position + before)
+                if not 0 <= size <= length or size % 1:
+                    rows.refuse(row, f"a list cannot have {size:g} entries")
+                position += before + count_width + int(size) * width
+            position += fixed
+            bounds.append(position)
+    except IndexError:
+        _refuse_short(rows)
+    if position > length:
+        _refuse_short(rows)
+    return np.frombuffer(bounds, np.int64)
+
+
+def _gather(source: _Bytes | _Words, rows: Rows, positions: Indices, ends: Indices) -> Indices:
+    """Read rows that start anywhere, and return where they end."""
+
+    def require(valid: NDArray[np.bool_], name: str) -> None:
+        if not valid.all():
+            rows.refuse(int(np.argmin(valid)), f"the row does not hold the {name[:40]!r} that the header declares")
+
+    for name, dtype, count_dtype in rows.element.properties:
+        require(positions < ends, name)
+        first = source.values(count_dtype or dtype)[positions]
+        positions = positions + source.width(count_dtype or dtype)
+        if count_dtype is None:
+            rows.scalars[name] = first
+            continue
+        width, sizes = source.width(dtype), first.astype(np.int64)
+        require((sizes == first) & (sizes >= 0) & (sizes <= (ends - positions) // width), name)
+        offsets = np.repeat(positions - (np.cumsum(sizes) - sizes) * width, sizes)
+        rows.lists[name] = Lists(sizes, source.values(dtype)[offsets + np.arange(len(offsets)) * width])
+        positions = positions + sizes * width
+    return positions
+
+
+def _refuse_short(rows: Rows) -> NoReturn:
+    promise = f"{rows.element.rows:,} rows of {rows.element.name[:40]!r}"
+    raise FileError(f"{rows.path}: the header promises {promise}, more than the file holds")

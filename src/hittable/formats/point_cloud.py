@@ -1,0 +1,35 @@
+"""Points, drawn as spheres that are just large enough to look like a surface."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hittable.geometry.shapes.sphere import Sphere
+
+_PROBES = 64
+_MOST_COMPARED = 100_000
+_NEIGHBOUR = 4
+_OVERLAP = 0.6  # of the distance to that neighbour
+_LARGEST = 0.02  # of the cloud's diagonal, so that a few points still look like points
+
+
+def point_cloud(points: NDArray[Any], colors: NDArray[Any] | None, radii: NDArray[Any] | None = None) -> Sphere:
+    return Sphere(center=points, radius=_radius(points) if radii is None else radii, color=colors)
+
+
+def _radius(points: NDArray[Any]) -> float:
+    rng = np.random.default_rng(0)
+    compared = points if len(points) <= _MOST_COMPARED else points[rng.choice(len(points), _MOST_COMPARED, False)]
+    columns = np.ascontiguousarray(compared.T, np.float64)
+    diagonal = float(np.linalg.norm(np.ptp(columns, axis=1)))
+    if not diagonal > 0:
+        return 1.0
+    gaps = []
+    for probe in rng.choice(len(compared), min(len(compared), _PROBES), replace=False):
+        squares = np.square(columns - columns[:, probe, None]).sum(axis=0)
+        others = squares[squares > 0]
+        rank = min(_NEIGHBOUR, len(others)) - 1
+        gaps.append(np.sqrt(np.partition(others, rank)[rank]) if len(others) else diagonal)
+    thinning = np.sqrt(len(compared) / len(points))  # scans lie on surfaces
+    return float(min(_OVERLAP * np.median(gaps) * thinning, _LARGEST * diagonal))
