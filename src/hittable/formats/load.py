@@ -1,24 +1,31 @@
 """Opening a file by its extension."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from hittable.errors import FileError, InvalidValueError
 from hittable.fields.wording import brief
 from hittable.files import reading
-from hittable.formats.models import MODEL_READERS
+from hittable.formats.models import MODEL_READERS, read_model
 from hittable.formats.xml_scene import read_xml
 from hittable.scene.scene import Scene
 
 
-def load(path: str | os.PathLike[str]) -> Scene:
-    """Read a scene (.xml) or a model (.obj). Its `world` is a group, and a model has no camera or background."""
+def load(path: str | os.PathLike[str], *, define: Mapping[str, str] | None = None) -> Scene:
+    """Read a scene (.xml, ours or Mitsuba's) or a model (.obj, .ply, .stl, .gltf, .glb). Its `world` is a group.
+
+    define: the values of a Mitsuba scene's `$name` parameters.
+    """
     if not isinstance(path, str | os.PathLike):
         raise InvalidValueError(f"load: path must be the name of a file, not {brief(path)}")
     file = Path(path)
     check_loadable(file)
-    extension = file.suffix.lower()
-    return read_xml(file) if extension == ".xml" else Scene([MODEL_READERS[extension](file)])
+    if file.suffix.lower() == ".xml":
+        return read_xml(file, define=define)
+    if define:
+        raise InvalidValueError(f"{file}: only a Mitsuba scene has parameters to define")
+    return read_model(file)
 
 
 def check_loadable(path: Path) -> None:

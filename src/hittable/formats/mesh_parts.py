@@ -1,6 +1,6 @@
 """From what model files list, corner by corner and face by face, to what meshes hold."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ _ATTRIBUTES = ("vertices", "normals", "uvs", "uvs2", "tangents", "colors")
 
 
 def split_vertices(
-    corners: Numbers, count: int, columns: list[Numbers]
+    corners: Numbers, count: int, columns: Sequence[Numbers]
 ) -> tuple[Numbers, Numbers | slice, list[Numbers]]:
     """Give each of `count` vertices one row of every column, where the file gives one to each corner.
 
@@ -71,7 +71,7 @@ def strip_triangles(strip: Numbers) -> Numbers:
 def linear_colors(levels: NDArray[Any], white: float) -> NDArray[np.float32]:
     """From sRGB levels. One that is missing counts as white."""
     if levels.dtype == np.uint8 and white == 255:
-        return srgb(np.arange(256, dtype=np.uint8))[levels]
+        return np.take(srgb(np.arange(256, dtype=np.uint8)), levels)
     return srgb(np.clip(np.nan_to_num(levels / white, nan=1.0), 0, 1))
 
 

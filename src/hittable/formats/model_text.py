@@ -42,7 +42,7 @@ def numbers_in(text: bytes, refuse: Callable[[int, str], NoReturn]) -> NDArray[n
         end = text.find(b" ", start + _BYTES_AT_ONCE) + 1 or len(text)
         piece, start = text[start:end], end
         try:
-            pieces.append(_floats(piece))
+            pieces.append(floats_in(piece))
         except ValueError:
             words = piece.split()
             low, high = 0, len(words)
@@ -53,7 +53,8 @@ def numbers_in(text: bytes, refuse: Callable[[int, str], NoReturn]) -> NDArray[n
     return np.concatenate(pieces)
 
 
-def _floats(text: bytes) -> NDArray[np.float64]:
+def floats_in(text: bytes) -> NDArray[np.float64]:
+    """Numbers with only spaces between them, or a ValueError."""
     if text.isspace():
         return np.empty(0)
     if b"#" in text or b"(" in text:
@@ -65,7 +66,7 @@ def _floats(text: bytes) -> NDArray[np.float64]:
 
 def _are_floats(words: list[bytes]) -> bool:
     try:
-        _floats(b" ".join(words))
+        floats_in(b" ".join(words))
     except ValueError:
         return False
     return True

@@ -3,7 +3,52 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from hittable.formats.gltf import read_gltf
 from hittable.formats.obj import read_obj
+from hittable.formats.omissions import reading_model
+from hittable.formats.ply import read_textured_ply
+from hittable.formats.stl import read_stl
+from hittable.geometry.group import Group
 from hittable.geometry.hittable import Hittable
+from hittable.lights.studio import Studio
+from hittable.scene.scene import Scene
 
-MODEL_READERS: dict[str, Callable[[Path], Hittable]] = {".obj": read_obj}
+_SCENE_READERS: dict[str, Callable[[Path], Scene]] = {
+    ".obj": lambda path: Scene(read_obj(path)),
+    ".ply": lambda path: Scene(read_textured_ply(path)),
+    ".stl": lambda path: Scene(read_stl(path), up="z"),
+    ".gltf": read_gltf,
+    ".glb": read_gltf,
+}
+
+
+def read_model(path: Path) -> Scene:
+    scene = _SCENE_READERS[path.suffix.lower()](path)
+    # The renderer would take a glowing detail for the scene's lighting, and leave the rest in the dark.
+    if not scene.lights and _glows(scene.world):
+        scene.background = Studio()
+        scene._has_default_lighting = True
+    return scene
+
+
+def _read_geometry(path: Path) -> Hittable:
+    scene = _SCENE_READERS[path.suffix.lower()](path)
+    with reading_model(path) as omissions:
+        if scene.lights:
+            omissions.add("a model's lights are left out of the scene that it is placed in")
+    assert isinstance(scene.world, Group)
+    return next(iter(scene.world)) if len(scene.world) == 1 else scene.world
+
+
+def _glows(world: Hittable) -> bool:
+    pending, seen = [world], set()
+    while pending:
+        if id(node := pending.pop()) not in seen:
+            seen.add(id(node))
+            if node.material is not None and node.material.emission != (0.0, 0.0, 0.0):
+                return True
+            pending.extend(node._children())
+    return False
+
+
+MODEL_READERS: dict[str, Callable[[Path], Hittable]] = dict.fromkeys(_SCENE_READERS, _read_geometry)

@@ -1,40 +1,65 @@
-"""Wavefront OBJ geometry, as one mesh whose triangles are in the file's order."""
+"""Wavefront OBJ, as meshes whose triangles are in the file's order."""
 
-import warnings
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.errors import FileError, HittableWarning, InvalidValueError
-from hittable.fields.color import srgb
+from hittable.errors import FileError
 from hittable.files import reading
+from hittable.formats.mesh_parts import by_key, linear_colors, part_of, split_vertices
+from hittable.formats.model_text import printable
+from hittable.formats.mtl import materials_for
 from hittable.formats.obj_normals import corner_normals
-from hittable.formats.obj_statements import Floats, Numbers, Statements, read_statements
+from hittable.formats.obj_statements import Floats, Statements, read_statements
+from hittable.formats.omissions import Omissions, reading_model
 from hittable.formats.polygons import triangulate
+from hittable.geometry.group import Group
+from hittable.geometry.hittable import Hittable
 from hittable.geometry.mesh import Mesh
+from hittable.materials.material import Material
 
 
-def read_obj(path: Path) -> Mesh:
+def read_obj_geometry(path: Path) -> Mesh:
+    """All the faces as one mesh, without looking for materials."""
+    with reading_model(path) as omissions:
+        return _mesh(_statements(path, omissions))
+
+
+def read_obj(path: Path) -> list[Hittable]:
+    """A hittable for each object: a mesh, or a group of one for each material."""
+    with reading_model(path) as omissions:
+        obj = _statements(path, omissions)
+        mesh = _mesh(obj)
+        materials = materials_for(path, obj, omissions)
+        firsts = {id(material): number for number, material in reversed(list(enumerate(materials)))}
+        distinct = np.array([firsts[id(material)] for material in materials])
+        if len(firsts) == 1 and obj.face_objects.min() == obj.face_objects.max():
+            return [part_of(mesh, slice(None), materials[0], printable(obj.objects[obj.face_objects[0]]))]
+        keys = obj.face_objects.astype(np.int64) * len(materials) + distinct[obj.face_materials]
+        objects: dict[int, list[tuple[NDArray[np.integer] | slice, Material | None]]] = {}
+        for key, faces in by_key(np.repeat(keys, obj.face_sizes - 2)):
+            objects.setdefault(key // len(materials), []).append((faces, materials[key % len(materials)]))
+        members: list[Hittable] = []
+        for number, parts in objects.items():
+            name = printable(obj.objects[number])
+            if len(parts) == 1 or name is None:
+                members += [part_of(mesh, *part, name) for part in parts]
+            else:
+                members.append(Group([part_of(mesh, *part) for part in parts], name=name))
+        return members
+
+
+def _statements(path: Path, omissions: Omissions) -> Statements:
     with reading(path):
         obj = read_statements(path)
+    skipped = [f"{keyword[:20]!r} (line {line})" for keyword, line in obj.skipped.items()]
     if not len(obj.face_sizes):
-        raise FileError(f"{path}: there are no faces in it{_skipped(obj, ', only')}")
-    try:
-        mesh = _mesh(obj)
-    except InvalidValueError as error:
-        raise InvalidValueError(f"{path}: {error}") from None
-    if obj.libraries:
-        libraries = ", ".join(map(repr, dict.fromkeys(obj.libraries)))
-        warnings.warn(f"{path}: the materials in {libraries} are not read", HittableWarning, stacklevel=3)
-    if obj.skipped:
-        warnings.warn(f"{path}: only faces are read{_skipped(obj, '; skipped')}", HittableWarning, stacklevel=3)
-    return mesh
-
-
-def _skipped(obj: Statements, lead: str) -> str:
-    kinds = [f"{keyword[:20]!r} (line {line})" for keyword, line in list(obj.skipped.items())[:8]]
-    return f"{lead} statements such as {', '.join(kinds)}" if kinds else ""
+        others = f", only statements such as {', '.join(skipped[:8])}" if skipped else ""
+        raise FileError(f"{path}: there are no faces in it{others}")
+    for statement in skipped:
+        omissions.add("only faces are read, so these statements are skipped", statement)
+    return obj
 
 
 def _mesh(obj: Statements) -> Mesh:
@@ -43,7 +68,8 @@ def _mesh(obj: Statements) -> Mesh:
         indexed["normals"] = normals
     if obj.corner_uvs is not None:
         indexed["uvs"] = (np.concatenate([obj.uvs, [(0.0, 0.0)]]), obj.corner_uvs)  # ABSENT picks the last row
-    corners, sources, rows = _split_vertices(obj, [rows for _, rows in indexed.values()])
+    columns = [rows for _, rows in indexed.values()]
+    corners, sources, rows = split_vertices(obj.corner_positions, len(obj.positions), columns)
     attributes = {name: table[chosen] for (name, (table, _)), chosen in zip(indexed.items(), rows, strict=True)}
     if len(corners) > 3 * len(obj.face_sizes):
         corners = corners[triangulate(obj.positions, obj.corner_positions, obj.face_sizes)]
@@ -56,32 +82,7 @@ def _mesh(obj: Statements) -> Mesh:
     )
 
 
-def _split_vertices(obj: Statements, columns: list[Numbers]) -> tuple[Numbers, Numbers | slice, list[Numbers]]:
-    """Give each vertex one row of every column, where OBJ gives one to each corner.
-
-    Returns each corner's vertex, each vertex's position, and each vertex's rows. The file's vertices keep their
-    numbers, and copies follow for those on seams, so only the seams need sorting.
-    """
-    corners, count = obj.corner_positions, len(obj.positions)
-    if not columns:
-        return corners, slice(None), []
-    representative = np.zeros(count, np.int32)
-    representative[corners] = np.arange(len(corners), dtype=np.int32)
-    rows = [column[representative] for column in columns]
-    differs = [row[corners] != column for row, column in zip(rows, columns, strict=True)]
-    seam = np.flatnonzero(np.logical_or.reduce(differs))
-    first, copies = np.empty(0, np.intp), corners[seam].astype(np.int64)
-    for column in columns:
-        _, first, copies = np.unique(copies << 32 | (column[seam] + 1), return_index=True, return_inverse=True)
-    split = corners.copy()
-    split[seam] = count + copies
-    originals = seam[first]
-    sources = np.concatenate([np.arange(count, dtype=np.int32), corners[originals]])
-    return split, sources, [np.concatenate([row, column[originals]]) for row, column in zip(rows, columns, strict=True)]
-
-
 def _linear(colors: Floats) -> NDArray[np.float32]:
-    """Vertex colours are sRGB, from 0 to 1 or in whole numbers up to 255. A missing one is white."""
+    """Vertex colours are sRGB, from 0 to 1 or in whole numbers up to 255."""
     given = colors[~np.isnan(colors)]
-    largest = 255 if given.max() > 1 and (given == np.rint(given)).all() else 1
-    return srgb(np.clip(np.nan_to_num(colors / largest, nan=1.0), 0, 1))
+    return linear_colors(colors, 255 if given.max() > 1 and (given == np.rint(given)).all() else 1)

@@ -1,7 +1,6 @@
 """An OBJ file as chunks of statements, split into words by NumPy rather than line by line."""
 
 import io
-import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,14 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.errors import FileError
+from hittable.formats.model_text import BLANKS_TO_SPACES, codec_of
 
 Indices = NDArray[np.int64]
 
 CHUNK_CHARACTERS = 1 << 20  # bounds the temporaries, which are many times its size
 SPACE = ord(" ")
 
-_BLANKS_TO_SPACES = bytes.maketrans(b"\t\n\v\f\r", b"     ")
 _COMMENT = re.compile(r"#.*")
+_NAMING = re.compile(r"[ \t]*(usemtl|mtllib)[ \t]", re.IGNORECASE)
 _CONTINUATION = re.compile(r"\\[ \t]*\n")
 _JOINED = "\r"  # stands for a continued line's end; reading as text leaves no other carriage return
 
@@ -28,7 +28,7 @@ class Chunk:
 
     def __init__(self, path: Path, text: str, first_line: int) -> None:
         self.path = path
-        self._bytes = data = np.frombuffer(f" {text}\n  ".encode(), np.uint8)
+        self._bytes = data = np.frombuffer(f" {text}\n  ".encode(errors="surrogateescape"), np.uint8)
         self._blank = blank = (data == SPACE) | ((data >= ord("\t")) & (data <= ord("\r")))
         words = np.flatnonzero(blank[:-1] & ~blank[1:]) + 1
         ends = np.flatnonzero(data == ord("\n"))
@@ -59,14 +59,21 @@ class Chunk:
         return np.flatnonzero(self._unclaimed)
 
     def words(self, row: int) -> list[str]:
-        return [word.decode() for word in self._bytes[self._starts[row] : self._ends[row]].tobytes().split()]
+        return [word.decode(errors="surrogateescape") for word in self._statement(row).split()]
+
+    def rest(self, row: int) -> str:
+        """What follows the keyword, with the blanks inside it kept."""
+        return b"".join(self._statement(row).split(maxsplit=1)[1:]).strip().decode(errors="surrogateescape")
+
+    def _statement(self, row: int) -> bytes:
+        return self._bytes[self._starts[row] : self._ends[row]].tobytes()
 
     def arguments(self, rows: Indices, keyword: str) -> bytes:
         """What follows the keyword in all of `rows`, with spaces at both ends and as the only separator."""
         edges = np.column_stack([self._starts[rows] + len(keyword), self._ends[rows] + 1]).ravel()
         inside = np.repeat(np.tile([True, False], len(rows))[:-1], np.diff(edges))
         text: bytes = self._bytes[edges[0] : edges[-1]][inside].tobytes()
-        return text.translate(_BLANKS_TO_SPACES)
+        return text.translate(BLANKS_TO_SPACES)
 
     def refuse(self, row: int, cause: str) -> NoReturn:
         raise FileError(f"{self.path}, line {self.lines[row]}: {cause}")
@@ -76,7 +83,7 @@ def read_chunks(path: Path) -> Iterator[Chunk]:
     """Yield the file's statements, without comments and with continued lines joined."""
     with (
         path.open("rb") as binary,
-        io.TextIOWrapper(binary, json.detect_encoding(binary.peek(4)), errors="replace") as file,
+        io.TextIOWrapper(binary, *codec_of(binary.peek(4))) as file,
     ):
         line = 1
         while text := file.read(CHUNK_CHARACTERS):
@@ -87,9 +94,17 @@ def read_chunks(path: Path) -> Iterator[Chunk]:
                     break
             text = "".join(parts)
             if "#" in text:  # first, since a comment may end in a Windows path's backslash
-                text = _COMMENT.sub("", text)
+                text = _COMMENT.sub(_kept_of_comment, text)
             if "\\" in text:
                 text = _CONTINUATION.sub(_JOINED, text)
             chunk = Chunk(path, text, line)
             line = chunk.next_line
             yield chunk
+
+
+def _kept_of_comment(comment: re.Match[str]) -> str:
+    """A # may be part of a name, such as "Material #25", or of NaN as Microsoft's C prints it."""
+    if comment[0].startswith(("#IND", "#QNAN")) and comment.string.endswith("1.", 0, comment.start()):
+        return comment[0]
+    line_start = comment.string.rfind("\n", 0, comment.start()) + 1
+    return comment[0].rstrip("\\ \t") if _NAMING.match(comment.string, line_start) else ""

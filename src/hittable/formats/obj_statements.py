@@ -1,7 +1,6 @@
 """The numbers in an OBJ file's statements, checked, with every index resolved."""
 
 import re
-from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.errors import FileError
+from hittable.formats.model_text import floats_in
 from hittable.formats.obj_lines import SPACE, Chunk, Indices, read_chunks
 
 Floats = NDArray[np.float64]
@@ -23,7 +23,7 @@ _SIZES = {
     "vt": ((1, 2, 3), "u, then perhaps v and w"),
     "vn": ((3,), "x y z"),
 }
-_HARMLESS = {"usemtl", "mg", "lod", "bevel", "c_interp", "d_interp", "shadow_obj", "trace_obj", "usemap", "maplib"}
+_HARMLESS = {"mg", "lod", "bevel", "c_interp", "d_interp", "shadow_obj", "trace_obj", "usemap", "maplib"}
 _KEYWORD = re.compile(r"[a-z]\w*", re.ASCII)
 _CORNER = re.compile(r"[-+]?\d+(/([-+]?\d+)?){0,2}", re.ASCII)
 _LARGEST_INDEX = 2**31 - 1
@@ -42,7 +42,11 @@ class Statements:
     corner_normals: Numbers | None
     face_sizes: Numbers
     face_smoothing: Numbers  # 0 is off
-    libraries: list[str]
+    face_materials: Numbers
+    face_objects: Numbers
+    materials: list[str]  # the first of these, and of the objects, is "" and stands for none
+    objects: list[str]
+    libraries: dict[str, int]  # each with its line
     skipped: dict[str, int]  # each keyword that was not understood, and its first line
 
 
@@ -80,28 +84,51 @@ class _Column:
         return np.empty((0, *shape), np.float64 if shape else np.int32) if whole is None else whole
 
 
+class _Setting:
+    """A name that holds for the faces after it, until the next. Names are numbered as they appear, with "" as 0."""
+
+    def __init__(self) -> None:
+        self.numbers = {"": 0}
+        self.of_faces = _Column()
+        self._current = 0
+
+    def read(self, names: dict[int, str], faces: Indices) -> None:
+        """`names` has the chunk's rows that set it."""
+        numbers = [self._current, *(self.numbers.setdefault(name, len(self.numbers)) for name in names.values())]
+        self._current = numbers[-1]
+        chosen = np.array(numbers, np.int32)[np.searchsorted(list(names), faces)] if any(numbers) else None
+        self.of_faces.append(len(faces), chosen)
+
+    def finish(self) -> Numbers:
+        whole = self.of_faces.join()
+        return np.broadcast_to(np.int32(0), self.of_faces.length) if whole is None else whole
+
+
 class _Reader:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.tables = {keyword: _Column() for keyword in _TABLES}
         self.corners = {keyword: _Column() for keyword in _TABLES}
-        self.colors, self.sizes, self.lines, self.smoothing = _Column(), _Column(), _Column(), _Column()
-        self.group_numbers: dict[str, int] = defaultdict(lambda: len(self.group_numbers), off=0)
-        self.group = 0
-        self.libraries: list[str] = []
+        self.colors, self.sizes, self.lines = _Column(), _Column(), _Column()
+        self.smoothing, self.materials, self.objects = _Setting(), _Setting(), _Setting()
+        self.libraries: dict[str, int] = {}
         self.skipped: dict[str, int] = {}
 
     def read(self, chunk: Chunk) -> None:
         rows = {keyword: chunk.claim(keyword) for keyword in (*_TABLES, "f", "s", "g", "o")}
+        faces, materials = rows["f"], {}
         for row in chunk.unclaimed():
-            self._note(chunk, row)
-        groups = [self.group, *(self._smoothing_group(chunk, row) for row in rows["s"])]
-        self.group = groups[-1]
-        if count := len(faces := rows["f"]):
+            if chunk.words(row)[0].lower() == "usemtl":
+                materials[row] = chunk.rest(row)
+            else:
+                self._note(chunk, row)
+        self.materials.read(materials, faces)
+        self.objects.read({row: chunk.rest(row) for row in rows["o"]}, faces)
+        self.smoothing.read({row: chunk.rest(row).lower().lstrip("0").removeprefix("off") for row in rows["s"]}, faces)
+        if count := len(faces):
             self._read_faces(chunk, rows)
             self.sizes.append(count, chunk.sizes[faces].astype(np.int32))
             self.lines.append(count, chunk.lines[faces].astype(np.uint32))
-            self.smoothing.append(count, np.array(groups, np.int32)[np.searchsorted(rows["s"], faces)])
         for keyword in _TABLES:
             if len(rows[keyword]):
                 self._read_table(chunk, rows[keyword], keyword)
@@ -126,24 +153,25 @@ class _Reader:
             corner_uvs=corners["vt"],
             corner_normals=corners["vn"],
             face_sizes=sizes,
-            face_smoothing=self.smoothing.join_or_empty(),
+            face_smoothing=self.smoothing.finish(),
+            face_materials=self.materials.finish(),
+            face_objects=self.objects.finish(),
+            materials=list(self.materials.numbers),
+            objects=list(self.objects.numbers),
             libraries=self.libraries,
             skipped=self.skipped,
         )
 
     def _note(self, chunk: Chunk, row: int) -> None:
-        first, *arguments = chunk.words(row)
+        first = chunk.words(row)[0]
         keyword = first.lower()
         if keyword == "mtllib":
-            self.libraries.append(" ".join(arguments))
+            self.libraries.setdefault(chunk.rest(row), int(chunk.lines[row]))
         elif not _KEYWORD.fullmatch(keyword) or re.match(r"(v[tn]?|f)\d", keyword):
             # Skipping a damaged vertex would shift every index after it.
             chunk.refuse(row, f"{first[:40]!r} does not start an OBJ statement")
         elif keyword not in _HARMLESS:
             self.skipped.setdefault(keyword, int(chunk.lines[row]))
-
-    def _smoothing_group(self, chunk: Chunk, row: int) -> int:
-        return self.group_numbers[" ".join(chunk.words(row)[1:]).lower().lstrip("0") or "off"]
 
     def _read_table(self, chunk: Chunk, rows: Indices, keyword: str) -> None:
         sizes = chunk.sizes[rows]
@@ -186,17 +214,13 @@ class _Reader:
 
 def _read_floats(chunk: Chunk, rows: Indices, keyword: str) -> Floats:
     try:
-        return _floats(chunk.arguments(rows, keyword).decode("ascii"))
+        return floats_in(chunk.arguments(rows, keyword))
     except ValueError:
         if len(rows) == 1:
             found = " ".join(chunk.words(rows[0])[1:])[:80]
             chunk.refuse(rows[0], f"{keyword} takes numbers such as -1.5 with spaces between them, not {found!r}")
     # Halving finds the line at fault without a second parser that might disagree.
     return np.concatenate([_read_floats(chunk, half, keyword) for half in np.array_split(rows, 2)])
-
-
-def _floats(text: str) -> Floats:
-    return np.loadtxt([text], np.float64, comments=None, ndmin=1)
 
 
 def _columns(values: Floats, sizes: Indices, columns: range) -> Floats:

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ from hittable.geometry.closure import is_closed
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.keywords import checked_material, checked_name
 from hittable.geometry.mesh_arrays import checked_attribute, checked_faces, checked_normals, checked_vertices
+from hittable.geometry.mesh_from_trimesh import trimesh_arguments
 from hittable.geometry.passage import Boundary, Interior, Passage, passage_among, slack_of
 from hittable.geometry.reach import EMPTY, Bounds, Leaf
 from hittable.geometry.surface import surface_hit
@@ -78,6 +79,24 @@ class Mesh(Hittable, Immutable):
             material=checked_material("Mesh", material, color, len(faces), "faces"),
             name=checked_name("Mesh", name),
         )
+
+    @classmethod
+    def from_trimesh(
+        cls,
+        mesh: Any,
+        normals: Any = None,
+        *,
+        material: Material | None = None,
+        color: Any = None,
+        name: str | None = None,
+    ) -> Self:
+        """A copy of a `trimesh.Trimesh`, with its UVs, and its vertex colours, face colours or colour texture.
+
+        normals: as for the constructor, so faces are flat unless it is "smooth" or `mesh.vertex_normals`.
+        material, color: replace its own look.
+        """
+        arguments = trimesh_arguments(mesh, with_look=material is None and color is None)
+        return cls(**{"material": material, **arguments}, normals=normals, color=color, name=name)
 
     def bounds(self) -> Bounds:
         return self._bounds

@@ -110,13 +110,13 @@ def _mesh(
         triangles = corners
         if corner_uvs is not None and len(corners):
             table, rows = np.unique(corner_uvs.view(np.int64).ravel(), return_inverse=True)
-            triangles, sources, (rows,) = split_vertices(corners, len(positions), [rows])
-            uvs = table[rows].view(np.float32).reshape(-1, 2)
+            triangles, sources, (chosen,) = split_vertices(corners, len(positions), [rows])
+            uvs = table[chosen].view(np.float32).reshape(-1, 2)
         if sizes.max() > 3:
             triangles = triangles[triangulate(positions.astype(np.float64), corners, sizes[kept])]
         counts = np.maximum(sizes - 2, 0)
-        if (colors is None or (colors == colors[0]).all()) and (own := _colors(faces, omissions)) is not None:
-            face_colors = np.repeat(own, counts, axis=0) if colors is None or (own != own[0]).any() else None
+        if _has_face_colors(faces, colors) and (own := _colors(faces, omissions)) is not None:
+            face_colors = np.repeat(own, counts, axis=0)
         if "texnumber" in faces.scalars:
             numbers = np.repeat(faces.scalars["texnumber"].astype(np.int64), counts)
     if not len(triangles):
@@ -130,6 +130,14 @@ def _mesh(
         color=face_colors,
     )
     return mesh, numbers
+
+
+def _has_face_colors(faces: Rows, vertex_colors: NDArray[Any] | None) -> bool:
+    """Editors save both kinds of colour, and leave plain the one that was not painted."""
+    levels = _columns(faces, *_COLORS)
+    if levels is None or vertex_colors is None:
+        return levels is not None
+    return bool((vertex_colors == vertex_colors[0]).all() and (levels != levels[0]).any())
 
 
 def _corners(faces: Rows, vertex_count: int) -> tuple[Numbers, Numbers]:

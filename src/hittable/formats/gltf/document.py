@@ -1,0 +1,146 @@
+"""A glTF file's container: its JSON, and the bytes that the JSON refers to."""
+
+import binascii
+import json
+import re
+import struct
+from pathlib import Path
+from urllib.parse import unquote, unquote_to_bytes
+
+from hittable.errors import FileError
+from hittable.files import reading
+from hittable.formats.companions import find_companion
+from hittable.formats.gltf.entries import Entry
+from hittable.formats.model_text import codec_of
+from hittable.formats.omissions import Omissions
+
+FREE_BYTES = 2**28
+MOST_GROWTH = 64
+"""The arrays made from a file may take `FREE_BYTES`, plus this many times the size of its buffers."""
+
+_MATERIALS = "transmission volume ior specular clearcoat sheen emissive_strength unlit pbrSpecularGlossiness"
+_SUPPORTED = {
+    *(f"KHR_materials_{name}" for name in _MATERIALS.split()),
+    *("KHR_lights_punctual", "KHR_texture_transform", "KHR_mesh_quantization", "KHR_node_visibility"),
+    *("EXT_mesh_gpu_instancing", "EXT_texture_webp"),
+    *("KHR_xmp", "KHR_xmp_json_ld"),  # metadata, which does not show
+}
+
+
+class Document:
+    def __init__(self, path: Path, omissions: Omissions) -> None:
+        self.path, self.omissions = path, omissions
+        with reading(path):
+            contents = path.read_bytes()
+        text, self._chunk = _chunks(path, contents) if contents.startswith(b"glTF") else (contents, None)
+        self.root = Entry(path, "", _parsed(path, text))
+        self._buffers: dict[str, memoryview] = {}
+        self._allowance = FREE_BYTES
+        self._check_features()
+
+    def follow(self, entry: Entry, key: str, array: str) -> Entry:
+        return entry.follow(key, self.root, array)
+
+    def spend(self, entry: Entry, size: int) -> None:
+        """Call before allocating: a few bytes of JSON can ask for any number of zeros, or of copies."""
+        self._allowance -= size
+        if self._allowance < 0:
+            limit = f"{FREE_BYTES >> 20} MB plus {MOST_GROWTH} times the size of its buffers"
+            entry.refuse(f"the file's arrays would pass the limit of {limit}")
+
+    def view(self, view: Entry) -> memoryview:
+        """The bytes of a buffer view."""
+        data = self._buffer(self.follow(view, "buffer", "buffers"))
+        start = view.whole("byteOffset", 0)
+        end = start + view.whole("byteLength")
+        if end > len(data):
+            view.refuse(f"it promises {end:,} bytes, but its buffer holds {len(data):,}")
+        return data[start:end]
+
+    def source(self, entry: Entry) -> bytes | Path | None:
+        """What a `uri` holds or names; None for a file that is missing."""
+        uri = entry.text("uri")
+        if uri[:5].lower() != "data:":
+            if re.match(r"//|(?:https?|ftp|file|blob):", uri, re.IGNORECASE):
+                entry.refuse(f"{uri[:200]!r} is a URL; only local files are read")
+            # Some exporters do not escape, so a % may stand for itself.
+            return find_companion(self.path, unquote(uri), entry.title) or find_companion(self.path, uri, entry.title)
+        kind, _, payload = uri.partition(",")
+        try:
+            data = unquote_to_bytes(payload)
+            if kind.lower().endswith(";base64"):
+                bare = data.translate(bytes.maketrans(b"-_", b"+/"), b" \t\r\n=")
+                return binascii.a2b_base64(bare + b"=" * (-len(bare) % 4), strict_mode=True)
+        except ValueError as error:
+            entry.refuse(f"its data URI is damaged: {error}")
+        return data
+
+    def _buffer(self, buffer: Entry) -> memoryview:
+        if buffer.place not in self._buffers:
+            length = buffer.whole("byteLength")
+            data = self._contents(buffer, length)
+            if len(data) < length:
+                buffer.refuse(f"it promises {length:,} bytes, but holds {len(data):,}")
+            self._buffers[buffer.place] = data[:length]
+            self._allowance += MOST_GROWTH * length
+        return self._buffers[buffer.place]
+
+    def _contents(self, buffer: Entry, length: int) -> memoryview:
+        if "uri" not in buffer and buffer.place == "buffers[0]" and self._chunk is not None:
+            return self._chunk
+        source = self.source(buffer)
+        if source is None:
+            buffer.refuse(f"there is no file {buffer.text('uri')[:200]!r}")
+        if isinstance(source, bytes):
+            return memoryview(source)
+        with reading(source), source.open("rb") as file:
+            return memoryview(file.read(min(length, source.stat().st_size)))
+
+    def _check_features(self) -> None:
+        if "asset" not in self.root:
+            self.root.refuse("it is not glTF, which has an 'asset'")
+        asset = self.root.child("asset")
+        version = asset.text("version")
+        if version.partition(".")[0] != "2" or asset.text("minVersion", "2.0") != "2.0":
+            asset.refuse(f"it needs glTF {asset.text('minVersion', version)[:20]!r}, and only 2.0 is read")
+        if lacking := [repr(name[:80]) for name in self.root.texts("extensionsRequired") if name not in _SUPPORTED]:
+            self.root.refuse(f"it requires {', '.join(lacking[:8])}, which is not supported")
+        for name in self.root.texts("extensionsUsed"):
+            if name not in _SUPPORTED:
+                self.omissions.add(f"the extension {name[:80]!r} is not supported, and is ignored")
+        if self.root.count("animations"):
+            self.omissions.add("animations are not played")
+
+
+def _chunks(path: Path, contents: bytes) -> tuple[bytes, memoryview | None]:
+    """A .glb file's JSON and its binary chunk."""
+    if len(contents) < 20:
+        raise FileError(f"{path}: it ends within its header")
+    version, length = struct.unpack_from("<II", contents, 4)
+    if version != 2:
+        raise FileError(f"{path}: it is binary glTF of version {version}, and only 2 is read")
+    if length > len(contents):
+        raise FileError(f"{path}: the header promises {length:,} bytes, but the file holds {len(contents):,}")
+    chunks: dict[bytes, memoryview] = {}
+    position = 12
+    while position + 8 <= length and b"BIN\0" not in chunks:
+        size, kind = struct.unpack_from("<I4s", contents, position)
+        if position + 8 + size > len(contents):
+            raise FileError(f"{path}, byte {position}: a chunk promises {size:,} bytes, more than the file holds")
+        chunks.setdefault(kind, memoryview(contents)[position + 8 : position + 8 + size])
+        position += 8 + size
+    if b"JSON" not in chunks:
+        raise FileError(f"{path}: it has no JSON chunk")
+    return bytes(chunks[b"JSON"]).rstrip(b"\0"), chunks.get(b"BIN\0")
+
+
+def _parsed(path: Path, text: bytes) -> dict[str, object]:
+    try:
+        root = json.loads(text.decode(*codec_of(text)), strict=False)
+    except json.JSONDecodeError as error:
+        raise FileError(f"{path}, line {error.lineno}, column {error.colno}: it is not JSON: {error.msg}") from None
+    except (RecursionError, ValueError):
+        raise FileError(f"{path}: its JSON is nested too deeply, or has a number that is too long") from None
+    if not isinstance(root, dict):
+        raise FileError(f"{path}: it is not glTF, whose JSON is an object")
+    return root

@@ -1,0 +1,146 @@
+"""The objects in a glTF file's JSON, read with checks that name the place of what is wrong."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hittable.errors import FileError, InvalidValueError
+from hittable.fields.wording import brief
+
+_LARGEST = 1e30  # well within float32
+
+
+class Entry:
+    """An object that is absent reads as an empty one, and is false. Null counts as absent.
+
+    A property that has no default is required.
+    """
+
+    def __init__(self, path: Path, place: str, values: dict[str, Any] | None) -> None:
+        self.path, self.place = path, place
+        self._is_present = values is not None
+        self._values = values or {}
+
+    def __bool__(self) -> bool:
+        return self._is_present
+
+    def __contains__(self, key: str) -> bool:
+        return self._values.get(key) is not None
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    @property
+    def title(self) -> str:
+        return f"{self.path}: {self.place}" if self.place else str(self.path)
+
+    @property
+    def name(self) -> str:
+        return name if isinstance(name := self._values.get("name"), str) else ""
+
+    def refuse(self, cause: str) -> NoReturn:
+        raise FileError(f"{self.title}: {cause}")
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Put this place on what a constructor refuses."""
+        try:
+            yield
+        except InvalidValueError as error:
+            self.refuse(str(error))
+
+    def child(self, key: str) -> Entry:
+        values = self._typed(key, dict, "an object", {})
+        return Entry(self.path, self._place_of(key), values if key in self else None)
+
+    def extension(self, name: str) -> Entry:
+        return self.child("extensions").child(name)
+
+    def count(self, key: str) -> int:
+        return len(self._typed(key, list, "an array", []))
+
+    def children(self, key: str) -> list[Entry]:
+        return [self.item(key, index) for index in range(self.count(key))]
+
+    def item(self, key: str, index: int) -> Entry:
+        values, place = self._values[key][index], f"{self._place_of(key)}[{index}]"
+        if not isinstance(values, dict):
+            raise FileError(f"{self.path}: {place} must be an object, not {brief(values)[:80]}")
+        return Entry(self.path, place, values)
+
+    def follow(self, key: str, owner: Entry, array: str) -> Entry:
+        """The item of one of `owner`'s arrays that an index leads to."""
+        return self._followed(key, self.whole(key), owner, array)
+
+    def follow_all(self, key: str, owner: Entry, array: str) -> list[Entry]:
+        indices = self._typed(key, list, "an array", [])
+        return [self._followed(key, self._whole(key, index, 0), owner, array) for index in indices]
+
+    def text(self, key: str, default: str | None = None) -> str:
+        return str(self._typed(key, str, "a string", default))
+
+    def texts(self, key: str) -> list[str]:
+        texts: list[str] = self._typed(key, list, "an array", [])
+        if not all(isinstance(text, str) for text in texts):
+            self._refuse_value(key, "an array of strings")
+        return texts
+
+    def flag(self, key: str, default: bool = False) -> bool:
+        return bool(self._typed(key, int, "true or false", default))
+
+    def whole(self, key: str, default: int | None = None, least: int = 0) -> int:
+        return self._whole(key, self._typed(key, int | float, "a whole number", default), least)
+
+    def choice(self, key: str, choices: Collection[Any], default: Any = None) -> Any:
+        expected = f"one of {', '.join(map(repr, choices))}"
+        value = self._typed(key, int | float | str, expected, default)
+        if value not in choices:
+            self._refuse_value(key, expected)
+        return value
+
+    def number(self, key: str, default: float | None = None, low: float = -_LARGEST, high: float = _LARGEST) -> float:
+        """Brought into range, as viewers do with exporters' rounding errors."""
+        value = self._typed(key, int | float, "a number", default)
+        if isinstance(value, float) and math.isnan(value):
+            self._refuse_value(key, "a number")
+        return float(min(max(value, low), high))
+
+    def numbers(self, key: str, default: Collection[float]) -> NDArray[np.float64]:
+        expected = f"an array of {len(default)} finite numbers"
+        values = self._typed(key, list, expected, list(default))
+        if len(values) != len(default) or not all(isinstance(x, int | float) and abs(x) <= _LARGEST for x in values):
+            self._refuse_value(key, expected)
+        return np.array(values, np.float64)
+
+    def _followed(self, key: str, index: int, owner: Entry, array: str) -> Entry:
+        if index >= owner.count(array):
+            self.refuse(f"{key} refers to {array}[{index}], but the file has {owner.count(array)}")
+        return owner.item(array, index)
+
+    def _whole(self, key: str, value: Any, least: int) -> int:
+        if type(value) not in (int, float) or not least <= value < 2**53 or value % 1:
+            self.refuse(f"{key} must be a whole number from {least}, not {brief(value)[:80]}")
+        return int(value)
+
+    def _typed(self, key: str, kind: Any, expected: str, default: Any) -> Any:
+        value = self._values.get(key)
+        if value is None:
+            if default is None:
+                self.refuse(f"{key} is missing")
+            return default
+        if not isinstance(value, kind):
+            self._refuse_value(key, expected)
+        return value
+
+    def _refuse_value(self, key: str, expected: str) -> NoReturn:
+        self.refuse(f"{key} must be {expected}, not {brief(self._values[key])[:80]}")
+
+    def _place_of(self, key: str) -> str:
+        return f"{self.place}.{key}" if self.place else key

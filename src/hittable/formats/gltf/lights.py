@@ -1,0 +1,92 @@
+"""KHR_lights_punctual, and the exposure that turns its candela and lux into our units."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hittable.formats.gltf.entries import Entry
+from hittable.formats.omissions import Omissions
+from hittable.geometry.hittable import Hittable
+from hittable.geometry.mesh import Mesh
+from hittable.geometry.transform import IDENTITY, Matrix
+from hittable.kernel import Vec3
+from hittable.lights.light import Light
+from hittable.lights.point_light import PointLight
+from hittable.lights.spot_light import SpotLight
+from hittable.lights.sun_light import SunLight
+
+DIMMEST, BRIGHTEST = math.pi / 4, 1.5 * math.pi
+"""The range of typical irradiance that is left alone. Under pi, a white surface shows as white."""
+
+_PROBES = 256
+_MOST_LIGHTS_ASKED = 256
+_TYPICAL = 0.75  # a quantile
+
+
+def light_at(light: Entry, matrix: Matrix, omissions: Omissions) -> Light | None:
+    """None for one that is switched off."""
+    kind = light.choice("type", ("point", "spot", "directional"))
+    strength = light.numbers("color", (1, 1, 1)).clip(0, 1) * light.number("intensity", 1.0, 0.0)
+    _, _, backward, position = matrix[:3].T
+    if not strength.any() or (kind != "point" and not backward.any()):
+        return None
+    if kind != "directional" and light.number("range", 0.0) > 0:
+        omissions.add("a light's range is not used, so it fades by the square of the distance alone", light.place)
+    direction = -backward / np.linalg.norm(backward)
+    with light.blamed():
+        if kind == "point":
+            return PointLight(position, strength)
+        if kind == "directional":
+            return SunLight(direction, strength)
+        outer = light.child("spot").number("outerConeAngle", math.pi / 4, 1e-6, math.pi)
+        inner = light.child("spot").number("innerConeAngle", 0.0, 0.0, outer)
+        return SpotLight(position, direction, strength, 2 * math.degrees(outer), 2 * math.degrees(inner))
+
+
+def exposed(lights: list[Light], members: Sequence[Hittable]) -> list[Light]:
+    """The lights, all scaled by one factor if they would leave the picture too dark or too bright.
+
+    No fixed factor serves: exporters write the same bulb as 1, as 100 or as 50,000 candela.
+    """
+    if not lights:
+        return lights
+    rng = np.random.default_rng(0)
+    asked = [lights[k] for k in rng.permutation(len(lights))[:_MOST_LIGHTS_ASKED]]
+    levels = [_irradiance(asked, *probe) * len(lights) / len(asked) for probe in _probes(members, rng)]
+    lit = [level for level in levels if 0 < level < math.inf]
+    typical = float(np.quantile(lit, _TYPICAL)) if lit else math.pi
+    if DIMMEST <= typical <= BRIGHTEST:
+        return lights
+    return [_scaled(light, math.pi / typical) for light in lights]
+
+
+def _probes(members: Sequence[Hittable], rng: np.random.Generator) -> list[tuple[Vec3, NDArray[np.float64] | None]]:
+    """Points with their normals. Each object has as many, so that a vast floor does not outweigh what stands on it."""
+    chosen = [members[k] for k in rng.permutation(len(members))[:_PROBES]]
+    probes: list[tuple[Vec3, NDArray[np.float64] | None]] = []
+    for member in chosen:
+        leaves = list(member._leaves(IDENTITY))
+        for k in rng.integers(len(leaves), size=_PROBES // len(chosen)):
+            leaf, matrix = leaves[k]
+            if isinstance(leaf, Mesh):
+                corners = leaf.vertices[leaf.faces[rng.integers(len(leaf.faces))]] @ matrix[:3, :3].T + matrix[:3, 3]
+                normal = np.cross(corners[1] - corners[0], corners[2] - corners[0])
+                probes.append((Vec3(*(rng.dirichlet((1, 1, 1)) @ corners).tolist()), normal / np.linalg.norm(normal)))
+            else:
+                probes.append((member.bounds()[0], None))
+    return probes
+
+
+def _irradiance(lights: list[Light], point: Vec3, normal: NDArray[np.float64] | None) -> float:
+    """On the brighter side, in the brightest channel, and without shadows."""
+    samples = [light.illuminate(point, Vec3(0.5, 0.5, 0.5)) for light in lights]
+    directions, arriving = (np.array([sample[k] for sample in samples]) for k in (0, 2))
+    cosines = np.ones(len(lights)) if normal is None else directions @ normal
+    return float(max((np.maximum(side * cosines, 0) @ arriving).max() for side in (1, -1)))
+
+
+def _scaled(light: Light, factor: float) -> Light:
+    name = "irradiance" if isinstance(light, SunLight) else "intensity"
+    return light._replace(**{name: getattr(light, name) * factor})

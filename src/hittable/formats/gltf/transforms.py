@@ -1,0 +1,92 @@
+"""The matrices of glTF's nodes and instances."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hittable.formats.gltf.accessors import as_floats, read_accessor
+from hittable.formats.gltf.document import Document
+from hittable.formats.gltf.entries import Entry
+from hittable.geometry.transform import IDENTITY, Matrix
+
+_PARTS = {"translation": (0.0, 0.0, 0.0), "rotation": (0.0, 0.0, 0.0, 1.0), "scale": (1.0, 1.0, 1.0)}
+_FLAT = 1e-11  # a little above where `Instance` finds a matrix singular
+_THICKNESS = 1e-6
+
+
+def local_matrix(node: Entry) -> Matrix:
+    if "matrix" in node:
+        matrix = node.numbers("matrix", IDENTITY.ravel()).reshape(4, 4).T
+        if not np.allclose(matrix[3], IDENTITY[3], rtol=0, atol=1e-4):
+            node.refuse("matrix must be affine, and listed column by column")
+        matrix[3] = IDENTITY[3]
+        return matrix
+    if not any(key in node for key in _PARTS):
+        return IDENTITY
+    return _composed(*(node.numbers(key, default) for key, default in _PARTS.items()))
+
+
+def instance_count(document: Document, node: Entry) -> int:
+    attributes = node.extension("EXT_mesh_gpu_instancing").child("attributes")
+    counts = {document.follow(attributes, name, "accessors").whole("count") for name in attributes}
+    if len(counts) > 1:
+        attributes.refuse("its accessors must all have the same count")
+    return counts.pop() if counts else 1
+
+
+def instance_matrices(document: Document, node: Entry) -> Matrix:
+    """(N, 4, 4): where the node's mesh stands within the node."""
+    attributes = node.extension("EXT_mesh_gpu_instancing").child("attributes")
+    if not attributes:
+        return IDENTITY[None]
+    parts: list[NDArray[Any]] = []
+    for key, default in _PARTS.items():
+        if key.upper() in attributes:
+            accessor = document.follow(attributes, key.upper(), "accessors")
+            stored = read_accessor(document, accessor, [f"VEC{len(default)}"])
+            parts.append(as_floats(stored, accessor.flag("normalized")).astype(np.float64))
+        else:
+            parts.append(np.tile(default, (instance_count(document, node), 1)))
+    return _composed(*parts)
+
+
+def skin_matrix(document: Document, skin: Entry, matrices: dict[str, Matrix]) -> Matrix | None:
+    """Where the first joint takes a skinned mesh. That is where all of them do while they are in the bind pose."""
+    joints = skin.follow_all("joints", document.root, "nodes")
+    if not joints or joints[0].place not in matrices:
+        return None
+    unbind = np.eye(4)
+    if "inverseBindMatrices" in skin:
+        stored = read_accessor(document, document.follow(skin, "inverseBindMatrices", "accessors"), ["MAT4"])
+        if not len(stored):
+            skin.refuse("inverseBindMatrices is empty")
+        unbind[:3] = stored[0].reshape(4, 4).T[:3]
+    return matrices[joints[0].place] @ unbind
+
+
+def invertible(matrices: Matrix) -> Matrix:
+    """Without those that leave no area, which is a way to hide things; one that flattens leaves a little thickness."""
+    left, stretches, right = np.linalg.svd(matrices[:, :3, :3])
+    is_flat = stretches <= _FLAT * stretches[:, :1]
+    if not is_flat.any():
+        return matrices
+    result, mended = matrices.copy(), is_flat[:, 2]
+    stretches[:, 2] = _THICKNESS * stretches[:, 0] * np.linalg.det(left @ right)  # with the sign that does not mirror
+    result[mended, :3, :3] = ((left * stretches[:, None]) @ right)[mended]
+    return np.compress(~is_flat[:, 1], result, axis=0)
+
+
+def _composed(translation: NDArray[Any], rotation: NDArray[Any], scale: NDArray[Any]) -> Matrix:
+    """Of one, or of a row for each. A quaternion's length does not matter."""
+    squares = np.square(rotation).sum(axis=-1, keepdims=True)
+    x, y, z, w = (rotation * np.sqrt(2 / np.where(squares > 0, squares, 1))).T
+    columns = [
+        [1 - y * y - z * z, x * y + z * w, x * z - y * w],
+        [x * y - z * w, 1 - x * x - z * z, y * z + x * w],
+        [x * z + y * w, y * z - x * w, 1 - x * x - y * y],
+    ]
+    matrix = np.zeros((*translation.shape[:-1], 4, 4))
+    matrix[..., :3, :3] = np.array(columns).T * scale[..., None, :]
+    matrix[..., :3, 3], matrix[..., 3, 3] = translation, 1
+    return matrix
