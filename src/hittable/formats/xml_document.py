@@ -14,7 +14,8 @@ from hittable.fields.wording import near_miss
 from hittable.files import reading
 
 _LAST_EXACT_LINE = 65535  # lxml only estimates later ones
-_INDENTED_DECLARATION = re.compile(rb"\A(\s+)(<\?xml\s.*?\?>)", re.DOTALL)
+_INDENTED_DECLARATION = re.compile(rb"\A(\xef\xbb\xbf|)(\s+)(<\?xml\s.*?\?>)", re.DOTALL)
+_COMMENT = re.compile(rb"<!--.*?(-->|\Z)", re.DOTALL)
 
 
 @dataclass(eq=False)
@@ -51,10 +52,13 @@ class Element:
 
     def path(self, attribute: str) -> Path:
         """A path relative to this element's file. Either slash separates folders, so a scene opens on any system."""
+        return self.file.parent / self.file_name(attribute)
+
+    def file_name(self, attribute: str) -> str:
         text = self.attributes[attribute].strip()
-        if not text or "://" in text:
+        if not text or "://" in text or "\0" in text:
             raise self.invalid(f"{attribute} of <{self.tag}> must name a local file, not {text!r}")
-        return self.file.parent / text.replace("\\", "/")
+        return text.replace("\\", "/")
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
@@ -69,8 +73,15 @@ class Element:
 def read_document(path: Path) -> Element:
     """Parse a file, which can neither pull in another nor hold anything but elements and comments."""
     with reading(path):
-        # XML forbids space before the declaration, but pasted text often has some. Moving it keeps the line numbers.
-        contents = _INDENTED_DECLARATION.sub(rb"\2\1", path.read_bytes())
+        contents = path.read_bytes()
+    return parse_document(contents, path)
+
+
+def parse_document(contents: bytes, path: Path) -> Element:
+    """The contents of a file that is, or will be, at `path`."""
+    # XML forbids -- in a comment and anything before the declaration, but people write both, and Mitsuba takes them.
+    contents = _COMMENT.sub(lambda found: b"\n" * found[0].count(b"\n") if found[1] else found[0], contents)
+    contents = _INDENTED_DECLARATION.sub(rb"\1\3\2", contents)
     parser = etree.XMLParser(resolve_entities=False, no_network=True, load_dtd=False)
     try:
         root = etree.fromstring(contents, parser)

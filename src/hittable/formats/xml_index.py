@@ -2,24 +2,27 @@
 
 import os
 from collections.abc import Container
-from pathlib import Path
 
 from hittable.fields.wording import near_miss
 from hittable.formats.xml_document import Element, read_document
+from hittable.formats.xml_limits import OpenFiles, check_depth
 
 VERSION = "1"
-MAX_DEPTH = 100  # of elements, includes and references together; well within Python's recursion limit
 
 
 class Index:
-    """`root` is the first file's outermost element, `roots` has every file's, and `included` each <include>'s."""
+    """`root` is the first file's outermost element, `roots` has every file's, and `included` each <include>'s.
+
+    `elements` has them all, in the order written.
+    """
 
     def __init__(self, root: Element, plugin_tags: Container[str]) -> None:
         self.included: dict[Element, Element] = {}
+        self.elements: list[Element] = []
         self._plugin_tags = plugin_tags
         self._ids: dict[str, Element] = {}
         self.roots: dict[str, Element] = {}
-        self._open: dict[str, Path] = {}
+        self._open = OpenFiles()
         self.root = root
         self._enter(self.root, 0)
 
@@ -37,13 +40,13 @@ class Index:
         if (version := root.attributes.get("version", VERSION).strip()) not in (VERSION, f"{VERSION}.0"):
             raise root.error(f"this release reads version {VERSION} of the scene language, not {version!r}")
         root.check_attributes(["version", "up"])
-        key = os.path.realpath(root.file)
-        self.roots[key], self._open[key] = root, root.file
-        self._visit(root, depth)
-        del self._open[key]
+        self.roots[os.path.realpath(root.file)] = root
+        with self._open.inside(root.file):
+            self._visit(root, depth)
 
     def _visit(self, element: Element, depth: int) -> None:
         check_depth(element, depth)
+        self.elements.append(element)
         if "id" in element.attributes:
             name = element.attributes["id"].strip()
             if not name:
@@ -60,16 +63,9 @@ class Index:
         element.check_empty()
         path = element.path("file")
         key = os.path.realpath(path)
-        if key in self._open:
-            chain = " -> ".join(map(str, [*self._open.values(), path]))
-            raise element.error(f"the includes form a cycle: {chain}")
+        self._open.refuse_cycle(element, path)
         if key not in self.roots:  # a file that is included again brings the same objects, and the same ids
             with element.blamed():
                 root = read_document(path)
             self._enter(root, depth + 1)
         self.included[element] = self.roots[key]
-
-
-def check_depth(element: Element, depth: int) -> None:
-    if depth > MAX_DEPTH:
-        raise element.error(f"elements, includes and references are nested more than {MAX_DEPTH} deep")

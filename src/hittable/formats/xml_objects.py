@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
+from hittable.cameras.base_camera import BaseCamera
 from hittable.fields.convert import argument
 from hittable.fields.kinds import NOT_NEGATIVE, Kind
 from hittable.fields.plugin import Plugin
 from hittable.fields.wording import near_miss
 from hittable.formats.models import MODEL_READERS
 from hittable.formats.xml_document import Element
-from hittable.formats.xml_index import Index, check_depth
+from hittable.formats.xml_index import Index
+from hittable.formats.xml_limits import Includes, Sizes, check_copies, check_depth, check_textures
 from hittable.formats.xml_names import FAMILIES, attributes_of, element_classes
 from hittable.formats.xml_textures import FIELD, fed_attributes, textures_inside
 from hittable.formats.xml_transforms import STEPS, after_steps, split_at_last_clip
@@ -32,9 +34,8 @@ from hittable.textures.texture import Texture
 
 LEAF_ATTRIBUTES = ("material", "color", "name", "id")
 _COMPOSITE_ATTRIBUTES = (*LEAF_ATTRIBUTES, "override")
-_MESH_WIDTHS = {"vertices": 3, "faces": 3, "normals": 3, "uvs": 2, "uvs2": 2, "tangents": 4, "colors": 3}
+MESH_WIDTHS = {"vertices": 3, "faces": 3, "normals": 3, "uvs": 2, "uvs2": 2, "tangents": 4, "colors": 3}
 _DIRECTIVES = ("render", "define", "include", *STEPS)
-_MAX_INCLUDES = 100_000  # a few files that each include the next twice would never finish
 
 
 class Item(NamedTuple):
@@ -84,7 +85,8 @@ class Objects:
         }
         self._made: dict[Element, tuple[Any, int]] = {}  # with how deeply each is nested inside
         self._underway: dict[Element, int] = {}
-        self._includes = 0
+        self._includes = Includes()
+        self.size_of = Sizes()
         self._models: dict[str, Hittable] = {}
 
     def items(self, parent: Element) -> Iterator[Item]:
@@ -94,9 +96,7 @@ class Objects:
             if directive == "define":
                 self._define(child)
             elif directive == "include":
-                self._includes += 1
-                if self._includes > _MAX_INCLUDES:
-                    raise child.error(f"files are included over {_MAX_INCLUDES:,} times; to repeat something, <use> it")
+                self._includes.count(child, self.index.included[child])
                 yield from self.items(self.index.included[child])
             elif directive in STEPS and parent.tag == "hittable":
                 raise child.error(f"<{child.tag}> applies to its parent, so it must be inside a shape or a <group>")
@@ -106,6 +106,11 @@ class Objects:
                 yield Item(child, made)
             elif "id" not in child.attributes:
                 raise child.error(f"<{child.tag}> would not be used: give it an id, or put it inside a shape or group")
+
+    def cameras(self) -> list[BaseCamera]:
+        """Those made so far, defined ones included, in the order written."""
+        made = (self._made[element][0] for element in self.index.elements if element in self._made)
+        return list(dict.fromkeys(camera for camera in made if isinstance(camera, BaseCamera)))
 
     def _define(self, element: Element) -> None:
         element.check_attributes(())
@@ -153,14 +158,15 @@ class Objects:
         given = {f.name: field_value(element, name, f) for name, f in fields.items() if name in element.attributes}
         if issubclass(cls, Shape):
             return self._leaf(element, cls, given)
-        given |= textures_inside(element, fields, self.items(element))
+        textures = textures_inside(element, fields, self.items(element))
+        check_textures(element, sum(map(self.size_of, textures.values())))
         with element.blamed():
-            return cls(**given)
+            return cls(**given, **textures)
 
     def _mesh(self, element: Element) -> Hittable:
-        element.check_attributes([*_MESH_WIDTHS, *LEAF_ATTRIBUTES], ["vertices", "faces"])
+        element.check_attributes([*MESH_WIDTHS, *LEAF_ATTRIBUTES], ["vertices", "faces"])
         given: dict[str, Any] = {}
-        for name, width in _MESH_WIDTHS.items():
+        for name, width in MESH_WIDTHS.items():
             if (text := element.attributes.get(name)) is not None:
                 is_word = name == "normals" and text.strip().isalpha()
                 given[name] = text.strip() if is_word else fixed_rows(element, name, width)
@@ -236,6 +242,8 @@ class Objects:
             else:
                 where = "" if child.file == element.file else f", at {element.place}, which includes this file"
                 raise child.error(f"<{child.tag}> cannot go inside <{element.tag}>{where}")
+        check_copies(element, sum(map(self.size_of, members)))
+        check_depth(element, sum(step.tag == "clip" for step in steps))  # each wraps all that came before it
         return _Contents(keywords, *split_at_last_clip(steps), members)
 
 

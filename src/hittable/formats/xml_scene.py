@@ -6,7 +6,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from hittable.errors import InvalidValueError
+from hittable.fields.wording import brief
 from hittable.formats.xml_document import Element, read_document
+from hittable.formats.xml_limits import check_copies
 from hittable.formats.xml_objects import Objects, family_of
 from hittable.formats.xml_values import numbers
 from hittable.geometry.hittable import Hittable
@@ -24,9 +27,15 @@ def read_xml(path: Path, *, define: Mapping[str, str] | None = None) -> Scene:
     if root.tag == "scene":
         from hittable.formats.mitsuba.scene import read_mitsuba  # most scenes do without it
 
-        return read_mitsuba(root, define or {})
+        return read_mitsuba(root, _checked_values(define))
+    if define:
+        raise InvalidValueError(f"{path}: only a Mitsuba scene has parameters to define")
+    return scene_of(root)
+
+
+def scene_of(root: Element) -> Scene:
     objects = Objects(root)
-    scene, members, lights = Scene(), [], []
+    scene, members, lights, count = Scene(), [], [], 0
     setters: dict[str, Element] = {}
 
     def claim(what: str, element: Element) -> None:
@@ -37,6 +46,7 @@ def read_xml(path: Path, *, define: Mapping[str, str] | None = None) -> Scene:
     for element, made in objects.items(objects.index.root):
         if isinstance(made, Hittable):
             members.append(made)
+            check_copies(element, count := count + objects.size_of(made))
         elif isinstance(made, Light):
             lights.append(made)
         elif isinstance(made, Texture):
@@ -57,8 +67,16 @@ def read_xml(path: Path, *, define: Mapping[str, str] | None = None) -> Scene:
             claim("up", root)
             with root.blamed():
                 scene.up = up.strip().lower()
-    scene.world, scene.lights = members, lights
+    scene.world, scene.lights, scene._cameras = members, lights, tuple(objects.cameras())
     return scene
+
+
+def _checked_values(define: Any) -> dict[str, str]:
+    if define is None:
+        return {}
+    if not isinstance(define, Mapping) or not all(isinstance(name, str) for name in define):
+        raise InvalidValueError(f"load: define must be a dict of names and their values, not {brief(define)}")
+    return {name: str(value) for name, value in define.items()}
 
 
 def _render_settings(element: Element) -> dict[str, Any]:
