@@ -2,9 +2,64 @@
 
 from collections.abc import Mapping
 
+import numpy as np
+
+from hittable.formats.mitsuba.document import Document
+from hittable.formats.mitsuba.emitters import Emitters
+from hittable.formats.mitsuba.node import Graph, Node
+from hittable.formats.mitsuba.sensors import camera_of, is_mirrored, note_clipping
+from hittable.formats.mitsuba.settings import integrator_settings, sensor_settings
+from hittable.formats.mitsuba.shapes import Shapes
 from hittable.formats.xml_document import Element
+from hittable.geometry.group import Group
+from hittable.geometry.instance import Instance
+from hittable.geometry.transform import IDENTITY, Matrix, scaling
 from hittable.scene.scene import Scene
 
 
 def read_mitsuba(root: Element, define: Mapping[str, str]) -> Scene:
-    raise root.error("Mitsuba scenes cannot be read")
+    document = Document(root, define)
+    graph = Graph(document)
+    with np.errstate(all="ignore"):  # whatever overflows is refused by the class that it is given to
+        scene = _scene(graph.root)
+    for node in graph:
+        node.note_unused()
+    document.notes.warn()
+    return scene
+
+
+def _scene(root: Node) -> Scene:
+    scene, sensors = Scene(), root.objects("sensor")
+    for tag in ("bsdf", "texture", "spectrum", "medium", "phase", "volume", "subsurface", "film", "sampler"):
+        root.objects(tag)  # definitions, which are read where they are used
+    scene.settings, has_media = integrator_settings(root.only("integrator"), root.is_old)
+    members = Shapes(root, has_media).inside(root)
+
+    # Our cameras cannot take a mirrored picture, but can take a picture of a mirrored world.
+    frame = IDENTITY
+    if sensors and is_mirrored(sensors[0]):
+        sensors[0].note("the sensor is mirrored, so the world is mirrored in x instead")
+        frame = scaling((-1, 1, 1))
+    scene.world = members if frame is IDENTITY else [Instance(Group(members), frame)]
+
+    emitters = Emitters(scene, frame)
+    for node in dict.fromkeys(root.objects("emitter")):
+        emitters.add(node)
+    scene.lights = emitters.lights
+    _add_sensors(scene, sensors, frame)
+    return scene
+
+
+def _add_sensors(scene: Scene, sensors: list[Node], frame: Matrix) -> None:
+    cameras = []
+    for sensor in sensors:
+        settings = sensor_settings(sensor)
+        width, height = settings["size"]
+        camera = camera_of(sensor, frame, width / height)
+        if camera is not None:
+            cameras.append(camera)
+        if sensor is sensors[0]:
+            scene.settings, scene.camera = settings | scene.settings, camera
+            if camera is not None:
+                note_clipping(sensor, camera, scene.world)
+    scene._cameras = tuple(cameras)

@@ -1,0 +1,167 @@
+"""A Mitsuba file as one tree: its includes opened, its $names filled in, and its old spellings brought up to date."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from hittable.fields.wording import near_miss
+from hittable.formats.mitsuba.notes import Notes
+from hittable.formats.xml_document import Element, read_document
+from hittable.formats.xml_limits import Includes, OpenFiles, check_depth
+
+OBJECTS = frozenset(
+    {"bsdf", "emitter", "film", "integrator", "medium", "phase", "rfilter", "sampler", "sensor", "shape"}
+    | {"subsurface", "texture", "volume"}
+)
+_PROPERTIES = frozenset(
+    {"float", "integer", "boolean", "string", "point", "vector", "rgb", "srgb", "spectrum", "blackbody"}
+    | {"transform", "animation"}
+)
+_STEPS = frozenset({"translate", "rotate", "scale", "matrix", "lookat"})
+_TAGS = OBJECTS | _PROPERTIES | _STEPS | {"ref", "alias", "default", "include", "path", "import", "null"}
+
+_LONGEST_VALUE = 100_000  # defaults that each repeat the last twice would fill the memory
+_PARAMETER = re.compile(r"(\\?)\$(\w[\w.-]{0,99})")
+_WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
+
+
+class Document:
+    """`root` is the expanded <scene>. A <ref> stays in the tree, and `target` follows it."""
+
+    def __init__(self, root: Element, define: Mapping[str, str]) -> None:
+        self.notes = Notes()
+        self._values = dict(define)
+        self._wanted: set[str] = set()
+        self._ids: dict[str, Element] = {}
+        self._aliases: list[Element] = []
+        self._folders = [root.file.parent]
+        self._files: dict[str, Element] = {}
+        self._versions: dict[Path, int] = {}
+        self._open, self._includes = OpenFiles(), Includes()
+        if "version" not in root.attributes:
+            raise root.error("the outermost element must be <hittable>, or Mitsuba's <scene> with its version")
+        self.root = Element(root.tag, {}, root.file, root.line, self._file(root, 0, 0))
+        for alias in self._aliases:
+            self._claim(alias, "as", self.target(alias))
+        for name in define:
+            if name not in self._wanted:
+                self.notes.add(
+                    root, f"{name!r} is defined, but the scene has no ${name}{near_miss(name, self._wanted)}"
+                )
+
+    def version(self, element: Element) -> int:
+        """The major version of the file that holds an element."""
+        return self._versions[element.file]
+
+    def target(self, element: Element) -> Element:
+        """What a <ref> stands for. Any other element stands for itself."""
+        if element.tag not in ("ref", "alias"):
+            return element
+        wanted = element.attributes["id"]
+        if wanted not in self._ids:
+            raise element.error(f"nothing has the id {wanted!r}{near_miss(wanted, self._ids)}")
+        return self._ids[wanted]
+
+    def locate(self, element: Element, attribute: str) -> Path:
+        """The file that an attribute names: in a <path>'s folder, beside the scene, or beside the element's file."""
+        name = element.file_name(attribute)
+        places = (folder / name for folder in (*self._folders, element.file.parent))
+        return next(filter(os.path.exists, places), self._folders[-1] / name)
+
+    def _file(self, root: Element, version: int, depth: int) -> list[Element]:
+        if "version" in root.attributes:
+            text = root.attributes["version"].strip()
+            if not re.fullmatch(r"[0-3](\.[0-9]+){0,2}", text):
+                raise root.error(f"Mitsuba's versions 0.5 to 3 can be read, not {text!r}")
+            version = int(text[0])
+        self._versions[root.file] = version
+        with self._open.inside(root.file):
+            tops = root.children if root.tag == "scene" else [root]
+            return [expanded for top in tops for expanded in self._expand(top, depth + 1)]
+
+    def _expand(self, written: Element, depth: int) -> Iterator[Element]:
+        check_depth(written, depth)
+        tag = "lookat" if written.tag == "lookAt" else written.tag
+        if tag not in _TAGS:
+            raise written.error(f"Mitsuba's language has no element <{tag}>{near_miss(tag, _TAGS)}")
+        attributes = {name: self._filled(written, text).strip() for name, text in written.attributes.items()}
+        element = Element(tag, attributes, written.file, written.line)
+        if tag == "default":
+            element.check_attributes((), ["name", "value"])
+            self._wanted.add(attributes["name"])
+            self._values.setdefault(attributes["name"], attributes["value"])
+        elif tag == "include":
+            yield from self._included(element, depth)
+        elif tag == "path":
+            element.check_attributes((), ["value"])
+            if (folder := self.locate(element, "value")) not in self._folders:
+                self._folders.insert(0, folder)
+                check_depth(element, len(self._folders))
+        elif tag == "alias":
+            element.check_attributes((), ["id", "as"])
+            self._aliases.append(element)
+        elif tag == "import":
+            self.notes.add(element, "<import> is skipped, since a scene file never runs code")
+        elif tag != "null":
+            self._admit(element)
+            element.children = [expanded for child in written.children for expanded in self._expand(child, depth + 1)]
+            if not is_object(element) and tag not in ("transform", "animation"):
+                element.check_empty()
+            yield element
+
+    def _admit(self, element: Element) -> None:
+        attributes = element.attributes
+        if "name" in attributes:  # toWorld and intIOR are to_world and int_ior
+            attributes["name"] = _WORD_BREAK.sub("_", attributes["name"]).lower()
+        if element.tag == "ref":
+            element.check_attributes(["name"], ["id"])
+            return
+        if is_object(element):
+            element.check_attributes(["id", "name", "version"], ["type"])
+        if attributes.get("id"):
+            self._claim(element, "id", element)
+
+    def _claim(self, element: Element, attribute: str, target: Element) -> None:
+        name = element.attributes[attribute]
+        if self._ids.setdefault(name, target) is not target:
+            raise element.error(f"the id {name!r} is already taken, at {self._ids[name].place}")
+
+    def _included(self, element: Element, depth: int) -> list[Element]:
+        element.check_attributes((), ["filename"])
+        path = self.locate(element, "filename")
+        self._open.refuse_cycle(element, path)
+        if (key := os.path.realpath(path)) not in self._files:
+            with element.blamed():
+                self._files[key] = read_document(path)
+        self._includes.count(element, self._files[key])
+        return self._file(self._files[key], self.version(element), depth)
+
+    def _filled(self, element: Element, text: str) -> str:
+        if "$" not in text:
+            return text
+        grown = 0
+
+        def value(found: re.Match[str]) -> str:
+            nonlocal grown
+            slash, word = found.groups()
+            # The longest name that fits wins, so that $res_x is not $res and then _x.
+            name = next((word[:end] for end in range(len(word), 0, -1) if word[:end] in self._values), None)
+            if name is None and slash:
+                return f"${word}"
+            if name is None:
+                name = re.split(r"[.-]", word)[0]
+                hint = near_miss(name, self._values) or f"; give it a <default> above, or -D {name}=VALUE"
+                raise element.invalid(f"${name} has no value{hint}")
+            self._wanted.add(name)
+            grown += len(self._values[name])
+            if grown > _LONGEST_VALUE:
+                raise element.error(f"its $names multiply out to over {_LONGEST_VALUE:,} characters")
+            return slash + self._values[name] + word[len(name) :]
+
+        return _PARAMETER.sub(value, text)
+
+
+def is_object(element: Element) -> bool:
+    """Whether an element makes one of Mitsuba's plugins, rather than giving a value."""
+    return element.tag in OBJECTS or (element.tag == "spectrum" and "type" in element.attributes)

@@ -1,0 +1,199 @@
+"""One of Mitsuba's objects, with its properties. What nobody asks for is reported, so that nothing is lost silently."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hittable.fields.wording import near_miss
+from hittable.formats.mitsuba.document import Document, is_object
+from hittable.formats.mitsuba.values import floats, matrix_of, triple
+from hittable.formats.xml_document import Element
+from hittable.formats.xml_limits import check_copies, check_depth, check_textures
+from hittable.geometry.transform import IDENTITY, Matrix
+
+_TRAITS = frozenset({"texture", "normalmap", "alpha_u"})
+
+
+class Node:
+    """An object's element, with its references followed.
+
+    traits: which of `_TRAITS` occur in it at any depth, as a tag, a type or a property's name.
+    depth, shapes, parts: how deep it is, and how many shapes or other objects it multiplies out to.
+    """
+
+    def __init__(self, element: Element, document: Document, nested: dict[Element, "Node"]) -> None:
+        self.element, self.document, self._nested = element, document, nested
+        self.tag, self.type = element.tag, element.attributes.get("type", "")
+        self.version = document.version(element)
+        self._named = {child.attributes["name"]: child for child in element.children if "name" in child.attributes}
+        self._unused = dict.fromkeys(element.children)
+        self._asked: set[str] = set()
+        self._is_used = False
+        inner = nested.values()
+        self.traits: frozenset[str] = frozenset({self.tag, self.type, *self._named}).intersection(_TRAITS)
+        self.traits = self.traits.union(*{node.traits for node in inner})
+        self.depth: int = 1 + max((node.depth for node in inner), default=0)
+        self.shapes: int = max(sum(node.shapes for node in inner if node.tag == "shape"), 1)
+        self.parts: int = 0 if self.tag in ("scene", "shape") else 1 + sum(node.parts for node in inner)
+
+    @property
+    def is_old(self) -> bool:
+        """Whether it is in the dialect of Mitsuba 0.5 and 0.6, where some defaults differ."""
+        return self.version == 0
+
+    @property
+    def title(self) -> str:
+        return f"the {self.type} {self.tag}".replace("  ", " ")
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._named
+
+    def take(self, name: str, *tags: str) -> Element | None:
+        """The element that gives a property, which must have one of the tags, if any are listed."""
+        self._asked.add(name)
+        self._is_used = True
+        if (child := self._named.get(name)) is None:
+            return None
+        self._unused.pop(child, None)
+        target = self.document.target(child)
+        if tags and target.tag not in tags:
+            raise child.invalid(f"{name} of {self.title} must be given by <{tags[0]}>, not <{target.tag}>")
+        return target
+
+    def object(self, name: str) -> "Node | None":
+        """The object that gives a property, unless a plain value does."""
+        return self._nested.get(self._named[name]) if self.take(name) else None
+
+    def objects(self, tag: str) -> list["Node"]:
+        """All the objects of a kind that it holds, whatever their names."""
+        found = {child: node for child, node in self._nested.items() if node.tag == tag}
+        self._is_used = True
+        for child in found:
+            self._unused.pop(child, None)
+        return list(found.values())
+
+    def within(self, tag: str) -> list["Node"]:
+        """Its objects of a kind, and all that they hold in turn."""
+        found = list(dict.fromkeys(node for node in self._nested.values() if node.tag == tag))
+        seen = set(found)
+        for node in found:
+            found.extend(fresh := [inner for inner in dict.fromkeys(node._nested.values()) if inner not in seen])
+            seen.update(fresh)
+        return found
+
+    def only(self, tag: str) -> "Node | None":
+        found = self.objects(tag)
+        if len(found) > 1:
+            raise found[1].element.error(f"{self.title} already has a <{tag}>, at {found[0].element.place}")
+        return found[0] if found else None
+
+    def number(self, name: str, default: float) -> float:
+        given = self.take(name, "float", "integer")
+        return default if given is None else floats(given, "value", (1,))[0]
+
+    def integer(self, name: str, default: int) -> int:
+        if not (number := float(self.number(name, default))).is_integer():
+            raise self.invalid(name, f"must be a whole number, not {number:g}")
+        return int(number)
+
+    def string(self, name: str, default: str, *tags: str) -> str:
+        if (given := self.take(name, *(tags or ["string"]))) is None:
+            return default
+        given.check_attributes(["name"], ["value"])
+        return given.attributes["value"]
+
+    def choice(self, name: str, default: str, choices: Iterable[str], *tags: str) -> str:
+        spellings = {choice.lower(): choice for choice in choices}
+        if (text := self.string(name, default, *tags)).lower() not in spellings:
+            hint = near_miss(text, spellings.values()) or f"; it may be {', '.join(spellings.values())}"
+            raise self.invalid(name, f"cannot be {text[:60]!r}{hint}")
+        return spellings[text.lower()]
+
+    def boolean(self, name: str, default: bool = False) -> bool:
+        return self.choice(name, str(default), ("true", "false"), "boolean") == "true"
+
+    def vector(self, name: str, default: tuple[float, float, float]) -> NDArray[np.float64]:
+        given = self.take(name, "point", "vector")
+        return np.array(default, float) if given is None else triple(given, 0.0, ("name",))
+
+    def transform(self, name: str = "to_world") -> Matrix:
+        given = self.take(name, "transform", "animation")
+        if given is not None and given.tag == "animation":
+            self.document.notes.add(given, "an <animation> stays at its first keyframe")
+            given = next(iter(given.children), None)
+        return IDENTITY if given is None else matrix_of(given)
+
+    def file(self) -> Path:
+        if (given := self.take("filename", "string")) is None:
+            raise self.element.invalid(f"{self.title} needs a filename")
+        given.check_attributes(["name"], ["value"])
+        return self.document.locate(given, "value")
+
+    def ignore(self, *names: str) -> None:
+        """Properties that make no difference to the picture."""
+        for name in names:
+            self.take(name)
+
+    def expect(self, **defaults: float) -> None:
+        """Properties that we lack, which make no difference while they have these values."""
+        for name, default in defaults.items():
+            if (self.boolean(name, default) if isinstance(default, bool) else self.number(name, default)) != default:
+                self._unused[self._named[name]] = None
+
+    def note(self, message: str) -> None:
+        self.document.notes.add(self.element, message)
+
+    def replaced(self, outcome: str) -> None:
+        """Says what becomes of an object that we lack. That covers the properties that are not read, too."""
+        self.note(f"{self.title} {outcome}")
+        self._unused.clear()
+
+    def lacking(self, outcome: str, lacked: Iterable[str], known: Iterable[str]) -> None:
+        """Like `replaced`, but a type that Mitsuba does not have either is an error."""
+        if self.type not in lacked:
+            raise self.element.error(f"unknown {self.tag} type {self.type!r}{near_miss(self.type, [*known, *lacked])}")
+        self.replaced(outcome)
+
+    def invalid(self, name: str, complaint: str) -> Exception:
+        return self._named.get(name, self.element).invalid(f"{name} of {self.title} {complaint}")
+
+    def note_unused(self) -> None:
+        """Reports what was left over, unless the whole object had no part in the scene."""
+        for child in self._unused if self._is_used else ():
+            name = child.attributes.get("name")
+            what = f"<{self.document.target(child).tag}>" if name is None else repr(name)
+            hint = "" if name is None or name in self._asked else near_miss(name, self._asked - self._named.keys())
+            self.document.notes.add(child, f"{what} of {self.title} is ignored{hint}")
+
+
+class Graph:
+    """Every object of a document, checked for cycles and against the limits before anything is read or made."""
+
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._nodes: dict[Element, Node] = {}
+        self._underway: set[Element] = set()
+        self.root = self._node(document.root)
+
+    def __iter__(self) -> Iterator[Node]:
+        return iter(self._nodes.values())
+
+    def _node(self, element: Element) -> Node:
+        if element not in self._nodes:
+            check_depth(element, len(self._underway))
+            self._underway.add(element)
+            nested = {}
+            for child in element.children:
+                target = self._document.target(child)
+                if target in self._underway:
+                    raise child.error(f"{child.attributes.get('id')!r} is used inside itself, which makes a cycle")
+                if is_object(target):
+                    nested[child] = self._node(target)
+            self._underway.remove(element)
+            node = self._nodes[element] = Node(element, self._document, nested)
+            check_depth(element, node.depth)
+            check_copies(element, node.shapes)
+            check_textures(element, node.parts)
+        return self._nodes[element]

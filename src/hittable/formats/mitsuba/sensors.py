@@ -1,0 +1,83 @@
+"""Mitsuba's sensors, as cameras."""
+
+import math
+
+import numpy as np
+
+from hittable.cameras.aimed_camera import AimedCamera
+from hittable.cameras.camera import Camera
+from hittable.cameras.orthographic_camera import OrthographicCamera
+from hittable.formats.mitsuba.node import Node
+from hittable.formats.mitsuba.values import floats
+from hittable.geometry.hittable import Hittable
+from hittable.geometry.transform import Matrix
+from hittable.kernel import dot
+
+_KNOWN = ("perspective", "thinlens", "orthographic", "telecentric", "perspective_rdist")
+_LACKED = ("spherical", "radiancemeter", "irradiancemeter", "fluencemeter", "distant", "batch")
+_FILM_DIAGONAL = math.hypot(36, 24)  # millimetres
+
+
+def is_mirrored(sensor: Node) -> bool:
+    return bool(np.linalg.det(sensor.transform()[:3, :3]) < 0)
+
+
+def camera_of(node: Node, frame: Matrix, aspect: float) -> AimedCamera | None:
+    """It looks along its +Z, with +Y at the top and +X on the left. `frame` applies after its own transform."""
+    if node.type not in _KNOWN:
+        node.lacking("is skipped", _LACKED, _KNOWN)
+        return None
+    node.ignore("shutter_open", "shutter_close", "near_clip", "far_clip", "focus_distance")
+    node.expect(principal_point_offset_x=0.0, principal_point_offset_y=0.0)
+    matrix = frame @ node.transform()
+    left, up, forward, position = matrix[:3].T
+    if not (determinant := np.linalg.det(matrix[:3, :3])):
+        raise node.invalid("to_world", "is singular")
+    if determinant < 0:
+        node.note("a sensor that is the mirror image of the first is read as if it were not")
+    # Far from the origin, a point one unit ahead would round to a different direction.
+    look_at = position + forward / np.linalg.norm(forward) * max(1.0, 1e-6 * np.linalg.norm(position))
+    width, height = float(np.linalg.norm(left)), float(np.linalg.norm(up))
+    if abs(width - height) > 1e-3 * height:
+        node.note("the uneven scale of a sensor is left out")
+    if node.type in ("orthographic", "telecentric"):
+        with node.element.blamed():
+            return OrthographicCamera(position, look_at, up, 2.0 * height / aspect)
+    lens = {}
+    if node.type == "thinlens":
+        focus = node.number("focus_distance", node.number("far_clip", 1e4))
+        lens = {"aperture": 2.0 * node.number("aperture_radius", 0.0), "focus_distance": focus}
+    fov = _vertical_fov(node, aspect)
+    with node.element.blamed():
+        return Camera(position, look_at, up, fov, **lens)
+
+
+def note_clipping(node: Node, camera: AimedCamera, world: Hittable) -> None:
+    """Our cameras see all that is before them. Most files set the clipping planes out of the way."""
+    near, far = node.number("near_clip", 0.0), node.number("far_clip", math.inf)
+    if near <= 0.0 and far == math.inf:
+        return
+    forward = camera._frame.forward
+    ahead, behind = world._finite_reach([forward, -forward])
+    nearest, farthest = -behind - dot(camera.position, forward), ahead - dot(camera.position, forward)
+    if far < farthest:
+        node.note("far_clip is ignored, and some of the scene lies beyond it")
+    if near > max(nearest, 0.02 * farthest):
+        node.note("near_clip is ignored, and some of the scene may lie before it")
+
+
+def _vertical_fov(node: Node, aspect: float) -> float:
+    axis = node.choice("fov_axis", "x", ("x", "y", "diagonal", "smaller", "larger"))
+    if "fov" in node:
+        if not 0.0 < (fov := node.number("fov", 0.0)) < 180.0:
+            raise node.invalid("fov", f"must be between 0 and 180, not {fov:g}")
+        slope = math.tan(math.radians(fov / 2))
+    else:
+        given, millimetres = node.take("focal_length", "string", "float", "integer"), 50.0
+        if given is not None:
+            (millimetres,) = floats(given, "value", (1,), given.attributes.get("value", "").removesuffix("mm"))
+        if millimetres <= 0:
+            raise node.invalid("focal_length", "must be above 0")
+        axis, slope = "diagonal", _FILM_DIAGONAL / (2 * millimetres)
+    spans = {"x": aspect, "y": 1.0, "diagonal": math.hypot(aspect, 1.0), "smaller": min(aspect, 1.0)}
+    return 2 * math.degrees(math.atan(slope / spans.get(axis, max(aspect, 1.0))))

@@ -1,0 +1,199 @@
+"""Mitsuba's shapes, each with the material that its BSDF, emitter and medium make together."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hittable.formats.mitsuba.bsdfs import NEUTRAL, Bsdfs
+from hittable.formats.mitsuba.media import filled
+from hittable.formats.mitsuba.meshes import Meshes, tessellated
+from hittable.formats.mitsuba.node import Node
+from hittable.formats.mitsuba.spectra import Meaning
+from hittable.formats.mitsuba.textures import varying
+from hittable.formats.mitsuba.values import affine, frame_about
+from hittable.formats.obj import read_obj
+from hittable.geometry.group import Group
+from hittable.geometry.hittable import Hittable
+from hittable.geometry.instance import Instance
+from hittable.geometry.mesh import Mesh
+from hittable.geometry.shapes.cylinder import Cylinder
+from hittable.geometry.shapes.disk import Disk
+from hittable.geometry.shapes.quad import Quad
+from hittable.geometry.shapes.sphere import Sphere
+from hittable.geometry.transform import IDENTITY, Matrix
+from hittable.materials.emissive import Emissive
+from hittable.materials.lambertian import Lambertian
+from hittable.materials.material import Material
+
+_LACKED = (
+    "bsplinecurve", "linearcurve", "sdfgrid", "ellipsoids", "ellipsoidsmesh", "blender", "packed",
+    "hair", "heightfield", "deformable",
+)  # fmt: skip
+# These turn our shapes until u starts where Mitsuba's does.
+_SPHERE_FRAME = affine(np.array([(-1.0, 0.0, 0.0), (0.0, 0.0, 1.0), (0.0, 1.0, 0.0)]))
+_CYLINDER_FRAME = affine(np.diag([-1.0, -1.0, 1.0]))
+
+
+class Shapes:
+    """Makes each shape once. `has_media` is False for the integrators that pass through media unchanged."""
+
+    def __init__(self, scene: Node, has_media: bool) -> None:
+        self._bsdfs, self._meshes, self._has_media = Bsdfs(scene.within("shape")), Meshes(), has_media
+        self._made: dict[Node, Hittable | None] = {}
+        self._makers: dict[str, Callable[[Node], Hittable | None]] = {
+            **dict.fromkeys(("obj", "ply", "serialized", "cube"), self._mesh),
+            **dict.fromkeys(("shapegroup", "merge"), lambda node: Group(self.inside(node))),
+            "instance": self._instance,
+            "rectangle": self._rectangle,
+            "disk": self._disk,
+            "sphere": self._sphere,
+            "cylinder": self._cylinder,
+        }
+
+    def inside(self, parent: Node) -> list[Hittable]:
+        """Those that show: a shapegroup does only through its instances."""
+        made = (self._shape(node) for node in dict.fromkeys(parent.objects("shape")) if node.type != "shapegroup")
+        return [shape for shape in made if shape is not None]
+
+    def _shape(self, node: Node) -> Hittable | None:
+        if node.type not in self._makers:
+            node.lacking("is skipped", _LACKED, self._makers)
+            return None
+        if node not in self._made:
+            node.ignore("silhouette_sampling_weight", "name")
+            self._made[node] = self._makers[node.type](node)
+        return self._made[node]
+
+    def _instance(self, node: Node) -> Hittable | None:
+        group = node.only("shape")
+        if group is None or group.type != "shapegroup":
+            raise node.element.error("an instance needs a <ref> to a shapegroup")
+        return _made(node, Instance, self._shape(group), node.transform())
+
+    def _mesh(self, node: Node) -> Hittable | None:
+        matrix = node.transform()
+        if node.type == "obj" and node.is_old and (model := _with_own_materials(node)) is not None:
+            return _made(node, Instance, model, matrix, NEUTRAL)
+        node.expect(srgb=True)
+        mesh, flipped = self._meshes.surface(node, _is_mirror(matrix), "normalmap" in node.traits)
+        return self._placed(node, mesh, matrix, flipped)
+
+    def _rectangle(self, node: Node) -> Hittable | None:
+        matrix = node.transform()
+        u, v, center = matrix[:3, 0], matrix[:3, 1], matrix[:3, 3]
+        if not np.cross(u, v).any():
+            return _without_area(node)
+        flipped = node.boolean("flip_normals") != _is_mirror(matrix)
+        v = -v if flipped else v
+        return _made(node, Quad, center - u - v, 2 * u, 2 * v, material=self._material(node, flipped))
+
+    def _disk(self, node: Node) -> Hittable | None:
+        matrix, inverted = node.transform(), node.boolean("flip_normals")
+        u, v, center = matrix[:3, 0], matrix[:3, 1], matrix[:3, 3]
+        if not (normal := np.cross(u, v)).any():
+            return _without_area(node)
+        normal *= (-1.0 if _is_mirror(matrix) else 1.0) / np.abs(normal).max()
+        matrix = affine(np.column_stack([u, v, normal * np.abs(u).max()]), center)  # its own z may be anything
+        if node.traits:
+            return self._tessellated(node, matrix, inverted, "for its polar texture coordinates")
+        sign, material = -1.0 if inverted else 1.0, self._material(node, False)
+        if (radius := _even_scale(matrix[:3, :2])) is not None:
+            return _made(node, Disk, center, sign * normal, radius, material=material)
+        return _made(node, Instance, Disk(normal=(0, 0, sign)), matrix, material)
+
+    def _sphere(self, node: Node) -> Hittable | None:
+        matrix = node.transform() @ affine(np.eye(3) * _radius(node), node.vector("center", (0, 0, 0)))
+        if node.boolean("flip_normals"):
+            return self._tessellated(node, matrix, True, "to face inward")
+        if not node.traits and (radius := _even_scale(matrix[:3, :3])) is not None:
+            return _made(node, Sphere, matrix[:3, 3], radius, material=self._material(node, True))
+        return _made(node, Instance, Sphere(), matrix @ _SPHERE_FRAME, self._material(node, True))
+
+    def _cylinder(self, node: Node) -> Hittable | None:
+        start, end, radius = node.vector("p0", (0, 0, 0)), node.vector("p1", (0, 0, 1)), _radius(node)
+        if not (length := float(np.linalg.norm(end - start))):
+            return _without_area(node)
+        matrix = node.transform() @ affine(frame_about((end - start) / length) * (radius, radius, length), start)
+        if node.boolean("flip_normals"):
+            return self._tessellated(node, matrix, True, "to face inward")
+        material, axis, a = self._material(node, False), matrix[:3, 2], matrix[:3, 3]
+        if not node.traits and (even := _even_scale(matrix[:3, :3] * (1.0, 1.0, radius / length))) is not None:
+            return _made(node, Cylinder, a, a + axis, even, capped=False, material=material)
+        return _made(node, Instance, Cylinder((0, 0, 0), (0, 0, 1), capped=False), matrix @ _CYLINDER_FRAME, material)
+
+    def _tessellated(self, node: Node, matrix: Matrix, inverted: bool, reason: str) -> Hittable:
+        node.note(f"a {node.type} is made of fine triangles, {reason}")
+        return self._placed(node, tessellated(node.type, inverted), matrix, False)
+
+    def _placed(self, node: Node, mesh: Mesh, matrix: Matrix, flipped: bool) -> Hittable:
+        most, _, least = np.linalg.svd(matrix[:3, :3], compute_uv=False)
+        if least <= 1e-9 * most:  # squashed flat, which an instance cannot be
+            with node.element.blamed():
+                mesh = Mesh(
+                    mesh.vertices @ matrix[:3, :3].T + matrix[:3, 3], mesh.faces, uvs=mesh.uvs, colors=mesh.colors
+                )
+            matrix = IDENTITY
+        return _made(node, Instance, mesh, matrix, self._material(node, flipped))
+
+    def _material(self, node: Node, flipped: bool) -> Material:
+        bsdfs, emitter = node.objects("bsdf"), node.only("emitter")
+        if len(bsdfs) > 1:
+            node.note("a shape with several BSDFs is given the first throughout")
+        material = self._bsdfs.material(bsdfs[0], flipped) if bsdfs else None
+        if self._has_media:
+            material = filled(node, material)
+        else:
+            node.objects("medium")
+        if emitter is None:
+            return material or NEUTRAL
+        if emitter.type != "area":
+            emitter.lacking("on a shape is skipped", ("directionalarea",), ("area",))
+            return material or NEUTRAL
+        emitter.ignore("sampling_weight")
+        radiance = varying(emitter, "radiance", 1.0, flipped, Meaning.LIGHT)
+        glow = {"emission": radiance, "two_sided": emitter.boolean("twosided")}
+        with emitter.element.blamed():
+            if material is None or (isinstance(material, Lambertian) and material.albedo == (0, 0, 0)):
+                return Emissive(**glow)
+            return material._replace(**glow)
+
+
+def _made(node: Node, cls: Callable[..., Hittable], *arguments: Any, **keywords: Any) -> Hittable:
+    with node.element.blamed():
+        return cls(*arguments, **keywords, name=node.element.attributes.get("id") or None)
+
+
+def _with_own_materials(node: Node) -> Hittable | None:
+    """The old dialect reads an OBJ's materials, unless the shape gives its own."""
+    node.ignore("collapse")
+    if not node.boolean("load_materials", True) or node.objects("bsdf") or node.objects("emitter"):
+        return None
+    with node.element.blamed():
+        model = Group(read_obj(node.file()))
+    if all(getattr(leaf, "material", None) is None for leaf, _ in model._leaves(IDENTITY)):
+        return None
+    node.replaced("is read with its MTL materials as any OBJ file is, which may look different from Mitsuba's")
+    return model
+
+
+def _without_area(node: Node) -> Hittable | None:
+    node.replaced("has no area, and is skipped")
+    return None
+
+
+def _radius(node: Node) -> float:
+    if (radius := node.number("radius", 1.0)) <= 0:
+        raise node.invalid("radius", f"must be above 0, not {radius:g}")
+    return radius
+
+
+def _is_mirror(matrix: Matrix) -> bool:
+    return bool(np.linalg.det(matrix[:3, :3]) < 0)
+
+
+def _even_scale(axes: NDArray[np.float64]) -> float | None:
+    """How much the columns stretch, if that is the same every way, to within the six digits that exporters write."""
+    stretches = np.linalg.svd(axes, compute_uv=False)
+    return float(stretches.mean()) if stretches[0] - stretches[-1] <= 2e-5 * stretches[0] else None
