@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from hittable.fields.kinds import Color, Point, Scalar, Vector
     from hittable.fields.table import Table
     from hittable.formats.load import load
+    from hittable.formats.saving.save import save
     from hittable.geometry.group import Group
     from hittable.geometry.hittable import Hittable
     from hittable.geometry.implicit import Implicit
@@ -121,6 +122,7 @@ __all__ = [
     "derived",
     "load",
     "render",
+    "save",
     "srgb",
 ]
 
@@ -185,6 +187,7 @@ _MODULES = {
     "derived": "fields.derived",
     "load": "formats.load",
     "render": "rendering.render",
+    "save": "formats.saving.save",
     "srgb": "fields.color",
 }
 

@@ -1,0 +1,1 @@
+"""Writing a scene in our XML language, with its arrays and pictures beside it."""
