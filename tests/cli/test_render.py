@@ -69,7 +69,7 @@ def test_several_files_each_get_their_name(hittable, write):
 def test_a_model_is_framed_and_its_warning_is_one_line(hittable, write):
     model = write("a.obj", "mtllib [b]a.mtl\n" + TRIANGLE)
     outcome = hittable("render", model, "--size", "16x16", "--integrator", "normals", "-q")
-    assert outcome == (0, "", "warning: a.obj: the materials in '[b]a.mtl' are not read\n")
+    assert outcome == (0, "", "warning: a.obj: missing material libraries are left out: '[b]a.mtl'\n")
     assert (np.abs(pixels("a.png") - np.array([188, 188, 255])).max(axis=2) <= 1).any()
 
 

@@ -7,13 +7,14 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from hittable.cli.outputs import plan_outputs
+from hittable.cli.batch import Batch
 from hittable.cli.plugins import running
+from hittable.cli.staging import parse_definitions, parse_staging
 from hittable.cli.terminal import reporting, show
 from hittable.errors import InvalidValueError
 
 app = typer.Typer(
-    help="Render and inspect scenes (.xml) and models (.obj).",
+    help="Render, convert and inspect scenes (.xml, ours or Mitsuba's) and models (.obj, .ply, .stl, .gltf, .glb).",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -25,11 +26,24 @@ Plugins = Annotated[
     list[Path] | None,
     Option("--plugin", metavar="FILE.py", help="Run this file first, to use its classes. May be repeated."),
 ]
+Files = Annotated[list[Path], Argument(metavar="FILE", hidden=True)]
+Define = Annotated[
+    list[str] | None,
+    Option("-D", "--define", metavar="NAME=VALUE", help="Set a Mitsuba scene's $NAME. May be repeated."),
+]
+Up = Annotated[str | None, Option(metavar="y|z", help="Which way is up, for the background and the automatic camera.")]
+View = Annotated[str | None, Option(metavar="AZ,EL", help="Frame the scene from this azimuth and elevation.")]
+Camera = Annotated[str | None, Option(metavar="auto|INDEX", help="Frame the scene, or use a file's camera, from 0.")]
+Lighting = Annotated[str | None, Option(metavar="studio|file", help="Studio lighting, or only the file's own.")]
+KeepGoing = Annotated[bool, Option("--keep-going", help="After a file fails, go on to the next.")]
+SkipExisting = Annotated[bool, Option("--skip-existing", help="Pass over a file whose output is already there.")]
+Strict = Annotated[bool, Option("--strict", help="A warning fails the file.")]
+Quiet = Annotated[bool, Option("-q", "--quiet", help="Print only warnings and errors.")]
 
 
 @app.command()
 def render(
-    files: Annotated[list[Path], Argument(metavar="FILE", hidden=True)],
+    files: Files,
     output: Annotated[
         str,
         Option("-o", "--output", metavar="OUT", help="A .png, .jpg, .exr, .hdr or .ppm; {name} is the input's stem."),
@@ -43,11 +57,20 @@ def render(
     clamp: Annotated[float | None, Option(metavar="X", help="The most that a sample may bring.")] = None,
     ao_distance: Annotated[float | None, Option(metavar="X", help="How far ao looks.")] = None,
     threads: Annotated[int | None, Option(metavar="N", help="By default, one for each core.")] = None,
+    up: Up = None,
+    view: View = None,
+    camera: Camera = None,
+    lighting: Lighting = None,
+    define: Define = None,
+    keep_going: KeepGoing = False,
+    skip_existing: SkipExisting = False,
+    strict: Strict = False,
     plugins: Plugins = None,
-    quiet: Annotated[bool, Option("-q", "--quiet", help="Print only warnings and errors.")] = False,
+    quiet: Quiet = False,
 ) -> None:
     """Render each scene or model to a picture. A flag overrides what the scene file sets."""
-    outputs = plan_outputs(files, output)
+    batch = Batch(files, output, keep_going, skip_existing, strict, quiet)
+    staging = parse_staging(up, view, camera, lighting, define)
     settings = _given_settings(
         size=_parse_size(size),
         samples=samples,
@@ -60,22 +83,55 @@ def render(
         threads=threads,
     )
     with reporting(quiet=quiet), running(plugins or []):
-        from hittable.cli.batch import render_files
+        from hittable.cli.jobs import render_files
 
-        render_files(files, outputs, settings, quiet=quiet)
+        render_files(batch, staging, settings)
+
+
+@app.command()
+def convert(
+    files: Files,
+    output: Annotated[
+        str | None,
+        Option("-o", "--output", metavar="OUT", help="A .xml; {name} is the input's stem.  [default: {name}.xml]"),
+    ] = None,
+    up: Up = None,
+    view: View = None,
+    camera: Camera = None,
+    lighting: Lighting = None,
+    define: Define = None,
+    keep_going: KeepGoing = False,
+    skip_existing: SkipExisting = False,
+    strict: Strict = False,
+    plugins: Plugins = None,
+    quiet: Quiet = False,
+) -> None:
+    """Save each scene or model in our XML, with its meshes and pictures beside it: convert IN OUT.xml, or use -o."""
+    if output is None and len(files) == 2 and files[1].suffix.lower() == ".xml":
+        files, output = files[:1], str(files[1])
+    elif output is None and len(files) > 1:
+        raise typer.BadParameter("give IN and OUT.xml, or for several inputs -o 'out/{name}.xml'", param_hint="FILE")
+    batch = Batch(files, output or "{name}.xml", keep_going, skip_existing, strict, quiet)
+    staging = parse_staging(up, view, camera, lighting, define)
+    with reporting(quiet=quiet), running(plugins or []):
+        from hittable.cli.jobs import convert_files
+
+        convert_files(batch, staging)
 
 
 @app.command()
 def info(
     file: Annotated[Path, Argument(metavar="FILE", hidden=True)],
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    define: Define = None,
     plugins: Plugins = None,
 ) -> None:
     """Print the scene as a tree, with counts, bounds and memory."""
+    values = parse_definitions(define)
     with reporting(quiet=False), running(plugins or []):
         from hittable.cli.summary import summary_lines
 
-        for line in summary_lines(file, as_json=as_json):
+        for line in summary_lines(file, values, as_json=as_json):
             show(line)
 
 
@@ -108,5 +164,5 @@ def _given_settings(**flags: Any) -> dict[str, Any]:
         try:
             Settings(**{name: value})
         except InvalidValueError as error:
-            raise typer.BadParameter(str(error), param_hint=f"--{name}") from None
+            raise typer.BadParameter(str(error), param_hint=f"--{name.replace('_', '-')}") from None
     return given

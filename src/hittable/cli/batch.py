@@ -1,26 +1,70 @@
-"""The `render` command."""
+"""Working through several files in one process."""
 
+import os
+import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
-from hittable.cli.terminal import tell
-from hittable.formats.load import check_loadable, load
-from hittable.images.writing import check_writable
+from hittable.cli.outputs import plan_outputs
+from hittable.cli.terminal import tell, tell_error, watching
+from hittable.errors import FileError, HittableError
 
 
-def render_files(files: Sequence[Path], outputs: Sequence[Path], settings: dict[str, Any], *, quiet: bool) -> None:
-    # A mistake in the last name should not come to light only after the first pictures' hours of work.
-    for file, output in zip(files, outputs, strict=True):
-        check_loadable(file)
-        check_writable(output)
-    for file, output in zip(files, outputs, strict=True):
-        started = time.perf_counter()
-        scene = load(file)
+class Batch:
+    """The inputs, their outputs, and what to do about failures."""
 
-        from hittable.rendering.render import render  # after loading, so that a bad file is reported at once
+    def __init__(
+        self, files: Sequence[Path], pattern: str, keep_going: bool, skip_existing: bool, strict: bool, quiet: bool
+    ) -> None:
+        self._pairs = list(zip(files, plan_outputs(files, pattern), strict=True))
+        self._makes_folders = "{name}" in pattern
+        self._keep_going, self._skip_existing, self._strict, self.quiet = keep_going, skip_existing, strict, quiet
+        self._failures = 0
+        self._warnings: list[str] = []
 
-        render(scene, **settings, progress=False if quiet else None).save(output)
-        if not quiet:
-            tell(f"saved {output} ({time.perf_counter() - started:.1f} s)")
+    def run(self, check: Callable[[Path, Path], None], work: Callable[[Path, Path], None]) -> None:
+        """`check` and then `work` on each input and output. Exits with status 1 if any fails."""
+        pending = []
+        # A mistake in the last name should not come to light only after the first pictures' hours of work.
+        for file, output in self._pairs:
+            if self._skip_existing and os.path.isfile(output):
+                self._say(f"skipped {file}: {output} is already there")
+            elif self._attempt(check, file, output):
+                pending.append((file, output))
+        for file, output in pending:
+            started = time.perf_counter()
+            if self._attempt(work, file, output):
+                self._say(f"saved {output} ({time.perf_counter() - started:.1f} s)")
+        if self._failures:
+            tell(f"{self._failures:,} of {len(self._pairs):,} files failed")
+            sys.exit(1)
+
+    def make_folder(self, output: Path) -> None:
+        """Only for a pattern: a single output in a folder that is not there is more likely a typo."""
+        if self._makes_folders:
+            try:
+                output.parent.mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise FileError(f"{output}: cannot make its folder: {error.strerror or error}") from None
+
+    def enforce_strictness(self, file: Path) -> None:
+        """Fails the file in hand if it has given a warning that it must not."""
+        if self._strict and self._warnings:
+            raise FileError(f"{file}: it gave a warning, which --strict does not allow")
+
+    def _attempt(self, step: Callable[[Path, Path], None], file: Path, output: Path) -> bool:
+        try:
+            with watching() as self._warnings:
+                step(file, output)
+        except (HittableError, MemoryError) as error:
+            if not self._keep_going:
+                raise
+            tell_error(error, file)
+            self._failures += 1
+            return False
+        return True
+
+    def _say(self, line: str) -> None:
+        if not self.quiet:
+            tell(line)

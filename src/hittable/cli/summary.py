@@ -17,8 +17,8 @@ from hittable.geometry.reach import BOX_DIRECTIONS, Bounds, bounds_from
 from hittable.geometry.shape import Shape
 
 
-def summary_lines(file: Path, *, as_json: bool) -> Iterator[str]:
-    scene = load(file)
+def summary_lines(file: Path, define: dict[str, str], *, as_json: bool) -> Iterator[str]:
+    scene = load(file, define=define)
     world = scene.world
     shapes, triangles = _count(world)
     bounds, finite_bounds = world.bounds(), bounds_from(world._finite_reach(BOX_DIRECTIONS))
@@ -32,6 +32,7 @@ def summary_lines(file: Path, *, as_json: bool) -> Iterator[str]:
             "up": scene.up,
             "settings": scene.settings,
             "camera": None if scene.camera is None else brief(scene.camera),
+            "cameras": [brief(camera) for camera in scene._cameras],
             "background": None if scene.background is None else brief(scene.background),
             "shapes": shapes,
             "triangles": triangles,
@@ -44,6 +45,8 @@ def summary_lines(file: Path, *, as_json: bool) -> Iterator[str]:
         return
     yield from repr(scene).split("\n")
     yield ""
+    if len(scene._cameras) > 1:
+        yield from (f"camera {index:<3} {brief(camera)}" for index, camera in enumerate(scene._cameras))
     yield f"shapes     {', '.join(f'{count:,} {name}' for name, count in shapes.items()) or 'none'}"
     yield f"triangles  {triangles:,} in meshes"
     yield f"bounds     {_text_bounds(bounds)}"

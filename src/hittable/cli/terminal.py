@@ -6,9 +6,10 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TextIO
 
-from hittable.errors import HittableError, HittableWarning
+from hittable.errors import CompileError, HittableError, HittableWarning
 
 # Control codes, line separators, and the marks that reverse the direction of the text after them.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -30,6 +31,33 @@ def tell(line: str) -> None:
     show(line, sys.stderr)
 
 
+def tell_error(error: HittableError | MemoryError, file: Path | None = None) -> None:
+    """`file` is named, unless the message names it already."""
+    message = "there is not enough memory for this scene at this size" if isinstance(error, MemoryError) else str(error)
+    if file is not None and str(file) not in message:
+        message = f"{file}: {message}"
+    # Only the compiler's messages have several lines; in any other, a line break came from a file or its name.
+    for line in f"error: {message}".split("\n") if isinstance(error, CompileError) else [f"error: {message}"]:
+        tell(line)
+
+
+@contextmanager
+def watching() -> Iterator[list[str]]:
+    """Print each warning within the block once, whatever came before it, and keep those about the input."""
+    seen: list[str] = []
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", HittableWarning)
+
+        def show_once(message: Warning | str, category: type[Warning], *_: object, **__: object) -> None:
+            if str(message) not in seen:
+                tell(f"warning: {message}")
+                if issubclass(category, HittableWarning):
+                    seen.append(str(message))
+
+        warnings.showwarning = show_once
+        yield seen
+
+
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         tell(record.getMessage())
@@ -43,16 +71,10 @@ def reporting(*, quiet: bool) -> Iterator[None]:
     logger.setLevel(logging.WARNING if quiet else logging.INFO)
     logger.addHandler(notices)
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("default", HittableWarning)
-            warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
+        with watching():
             yield
-    except HittableError as error:
-        for line in f"error: {error}".split("\n"):
-            tell(line)
-        sys.exit(1)
-    except MemoryError:
-        tell("error: there is not enough memory for this scene at this size")
+    except (HittableError, MemoryError) as error:
+        tell_error(error)
         sys.exit(1)
     except KeyboardInterrupt:
         tell("interrupted")

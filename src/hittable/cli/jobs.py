@@ -1,0 +1,67 @@
+"""The `render` and `convert` commands."""
+
+from pathlib import Path
+from typing import Any
+
+from hittable.cameras.camera import Camera
+from hittable.cli.batch import Batch
+from hittable.cli.staging import Staging
+from hittable.errors import InvalidValueError
+from hittable.formats.load import check_loadable, load
+from hittable.images.writing import check_writable
+from hittable.lights.studio import Studio
+from hittable.rendering.settings import Settings
+from hittable.scene.scene import Scene
+
+
+def render_files(batch: Batch, staging: Staging, settings: dict[str, Any]) -> None:
+    def check(file: Path, output: Path) -> None:
+        check_loadable(file)
+        batch.make_folder(output)
+        check_writable(output)
+
+    def work(file: Path, output: Path) -> None:
+        scene = _staged(file, staging, settings)
+        batch.enforce_strictness(file)
+
+        from hittable.rendering.render import render  # after loading, so that a bad file is reported at once
+
+        image = render(scene, **settings, progress=False if batch.quiet else None)
+        batch.enforce_strictness(file)
+        image.save(output)
+
+    batch.run(check, work)
+
+
+def convert_files(batch: Batch, staging: Staging) -> None:
+    from hittable.formats.saving.save import check_savable, write_scene
+
+    def check(file: Path, output: Path) -> None:
+        check_loadable(file)
+        batch.make_folder(output)
+        check_savable(output)
+
+    def work(file: Path, output: Path) -> None:
+        write_scene(_staged(file, staging, {}), output, lambda: batch.enforce_strictness(file))
+
+    batch.run(check, work)
+
+
+def _staged(file: Path, staging: Staging, settings: dict[str, Any]) -> Scene:
+    scene = load(file, define=staging.define)
+    scene.up = staging.up or scene.up
+    if staging.view is not None:
+        width, height = Settings(**scene.settings | settings).size
+        scene.camera = Camera.framing(scene.world, *staging.view, up=scene.up, aspect=width / height)
+    elif isinstance(staging.camera, int):
+        if staging.camera >= (count := len(scene._cameras)):
+            has = "no camera" if count == 0 else "only camera 0" if count == 1 else f"cameras 0 to {count - 1}"
+            raise InvalidValueError(f"{file}: --camera {staging.camera} is out of range: the file has {has}")
+        scene.camera = scene._cameras[staging.camera]
+    elif staging.camera == "auto":
+        scene.camera = None
+    if staging.lighting == "studio":
+        scene.background, scene.lights = Studio(), ()
+    elif staging.lighting == "file" and (scene.background is None or scene._has_default_lighting):
+        scene.background = 0.0
+    return scene

@@ -1,0 +1,66 @@
+"""The flags that change a file's camera, lighting and parameters."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import typer
+
+
+@dataclass(frozen=True)
+class Staging:
+    """None leaves it to the file. `camera` is an index, or "auto"."""
+
+    up: Any
+    view: tuple[float, float] | None
+    camera: int | str | None
+    lighting: str | None
+    define: dict[str, str]
+
+
+def parse_staging(
+    up: str | None, view: str | None, camera: str | None, lighting: str | None, define: list[str] | None
+) -> Staging:
+    chosen = _camera(camera)
+    if view is not None and isinstance(chosen, int):
+        raise typer.BadParameter("it places the automatic camera, so it cannot go with an index", param_hint="--view")
+    up, lighting = _choice("--up", up, ("y", "z")), _choice("--lighting", lighting, ("studio", "file"))
+    return Staging(up, _view(view), chosen, lighting, parse_definitions(define))
+
+
+def parse_definitions(definitions: list[str] | None) -> dict[str, str]:
+    values = {}
+    for definition in definitions or ():
+        name, equals, value = definition.partition("=")
+        if not equals or not name.strip():
+            raise typer.BadParameter(f"{definition!r} is not a name and its value such as spp=64", param_hint="-D")
+        values[name.strip()] = value
+    return values
+
+
+def _choice(flag: str, text: str | None, choices: tuple[str, ...]) -> str | None:
+    if text is not None and text.lower() not in choices:
+        raise typer.BadParameter(f"it must be {' or '.join(choices)}, not {text!r}", param_hint=flag)
+    return text and text.lower()
+
+
+def _camera(text: str | None) -> int | str | None:
+    if text is not None and re.fullmatch(r"[0-9]{1,18}", text):
+        return int(text)
+    if text is not None and text.lower() != "auto":
+        raise typer.BadParameter(f"it must be auto or a number from 0, not {text!r}", param_hint="--camera")
+    return text and text.lower()
+
+
+def _view(text: str | None) -> tuple[float, float] | None:
+    if text is None:
+        return None
+    try:
+        azimuth, elevation = map(float, text.replace(",", " ").split())
+    except ValueError:
+        azimuth = elevation = math.nan
+    if not (math.isfinite(azimuth) and abs(elevation) <= 90):
+        complaint = f"{text!r} is not an azimuth and an elevation between -90 and 90, in degrees, such as 35,25"
+        raise typer.BadParameter(complaint, param_hint="--view")
+    return azimuth, elevation
