@@ -1,7 +1,7 @@
 import importlib
 import sys
 
-NAMES = "speed", "noise", "plugins", "start_up", "ray_queries", "scale"
+NAMES = "speed", "noise", "plugins", "start_up", "ray_queries", "scale", "loading"
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or NAMES:

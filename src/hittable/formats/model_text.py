@@ -8,9 +8,9 @@ from typing import NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
-BLANKS_TO_SPACES = bytes.maketrans(b"\t\n\v\f\r", b"     ")
-
 _BYTES_AT_ONCE = 1 << 20
+_MOST_DIGITS = 15  # so that float64 holds them, and their power of ten, exactly
+_POWERS_OF_TEN = np.array([10**power for power in range(_MOST_DIGITS + 1)], np.float64)
 
 
 def codec_of(start: bytes) -> tuple[str, str]:
@@ -25,6 +25,12 @@ def plain_text(contents: bytes) -> bytes:
     return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 
+def blanks_as_spaces(text: bytes) -> bytes:
+    for blank in (b"\n", b"\t", b"\r", b"\v", b"\f"):  # quicker than `translate`, since most do not occur
+        text = text.replace(blank, b" ")
+    return text
+
+
 def quoted(word: bytes) -> str:
     return repr(word[:60].decode(errors="replace"))
 
@@ -36,7 +42,7 @@ def printable(name: str) -> str | None:
 
 def numbers_in(text: bytes, refuse: Callable[[int, str], NoReturn]) -> NDArray[np.float64]:
     """All the words as numbers. `refuse` is told which word, counting from 0, is not one."""
-    text, start = text.translate(BLANKS_TO_SPACES), 0
+    text, start = blanks_as_spaces(text), 0
     pieces = [np.empty(0)]
     while start < len(text):
         end = text.find(b" ", start + _BYTES_AT_ONCE) + 1 or len(text)
@@ -57,11 +63,39 @@ def floats_in(text: bytes) -> NDArray[np.float64]:
     """Numbers with only spaces between them, or a ValueError."""
     if text.isspace():
         return np.empty(0)
+    if (values := _short_decimals(text)) is not None:
+        return values
     if b"#" in text or b"(" in text:
         text = re.sub(rb"1\.#(?:IND|QNAN|SNAN)\d*(?:e\+0+)?|nan\(\w*\)", b"nan", text)  # as Microsoft's C prints it
     if any(separator in text for separator in b"\x1c\x1d\x1e\x1f"):  # blanks to NumPy, but to nothing else here
         raise ValueError
     return np.loadtxt([text.decode("ascii")], np.float64, comments=None, ndmin=1)
+
+
+def _short_decimals(text: bytes) -> NDArray[np.float64] | None:
+    """The same bits as a full parser gives, several times sooner, if all words are like -12.345; else None.
+
+    Each is a whole number over a power of ten, and that division rounds correctly.
+    """
+    data = np.frombuffer(b" " + text + b" ", np.uint8)
+    space, point, minus = (data == ord(letter) for letter in " .-")
+    if not (space | point | minus | (data - np.uint8(ord("0")) < 10)).all() or (minus[1:] & ~space[:-1]).any():
+        return None
+    edges = np.flatnonzero(space[:-1] != space[1:])
+    starts, ends, points = edges[::2] + 1, edges[1::2], np.flatnonzero(point)
+    digits = ends - starts + 1 - minus[starts]
+    if len(points) == len(starts) and ((starts <= points) & (points <= ends)).all():
+        digits, places = digits - 1, ends - points
+    else:
+        owners, places = np.searchsorted(ends, points), np.zeros(len(starts), np.intp)
+        if (np.diff(owners) == 0).any():
+            return None
+        digits[owners] -= 1
+        places[owners] = ends[owners] - points
+    if not len(digits) or digits.min() < 1 or digits.max() > _MOST_DIGITS:
+        return None
+    powers: NDArray[np.float64] = _POWERS_OF_TEN[places]
+    return np.fromstring(text.replace(b".", b""), np.int64, sep=" ") / powers
 
 
 def _are_floats(words: list[bytes]) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.errors import FileError
-from hittable.formats.model_text import BLANKS_TO_SPACES, codec_of
+from hittable.formats.model_text import blanks_as_spaces, codec_of
 
 Indices = NDArray[np.int64]
 
@@ -72,8 +72,7 @@ class Chunk:
         """What follows the keyword in all of `rows`, with spaces at both ends and as the only separator."""
         edges = np.column_stack([self._starts[rows] + len(keyword), self._ends[rows] + 1]).ravel()
         inside = np.repeat(np.tile([True, False], len(rows))[:-1], np.diff(edges))
-        text: bytes = self._bytes[edges[0] : edges[-1]][inside].tobytes()
-        return text.translate(BLANKS_TO_SPACES)
+        return blanks_as_spaces(self._bytes[edges[0] : edges[-1]][inside].tobytes())
 
     def refuse(self, row: int, cause: str) -> NoReturn:
         raise FileError(f"{self.path}, line {self.lines[row]}: {cause}")

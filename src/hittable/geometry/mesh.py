@@ -68,6 +68,31 @@ class Mesh(Hittable, Immutable):
     ) -> None:
         vertices = checked_vertices(vertices)
         faces = checked_faces(faces, len(vertices))
+        self._set_up(vertices, faces, normals, uvs, uvs2, tangents, colors, material, color, name)
+
+    @classmethod
+    def _adopting(cls, vertices: NDArray[Any], faces: NDArray[Any], **others: Any) -> Self:
+        """For a reader that has checked its own positions and indices, and gives them up: they are not copied."""
+        mesh = object.__new__(cls)
+        vertices = np.ascontiguousarray(vertices, np.float32 if vertices.dtype.char == "f" else np.float64)
+        faces = np.ascontiguousarray(faces, np.int32)
+        vertices.flags.writeable = faces.flags.writeable = False
+        mesh._set_up(vertices, faces, **others)
+        return mesh
+
+    def _set_up(
+        self,
+        vertices: NDArray[Any],
+        faces: NDArray[np.int32],
+        normals: Any = None,
+        uvs: Any = None,
+        uvs2: Any = None,
+        tangents: Any = None,
+        colors: Any = None,
+        material: Material | None = None,
+        color: Any = None,
+        name: str | None = None,
+    ) -> None:
         self.__dict__.update(
             vertices=vertices,
             faces=faces,

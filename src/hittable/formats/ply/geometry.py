@@ -78,7 +78,7 @@ def _read(path: Path, omissions: Omissions) -> _Model:
     if "vertex" not in tables:
         raise FileError(f"{path}: there are no vertices in it")
     vertices = tables["vertex"]
-    positions = _columns(vertices, "x y z")
+    positions = vertices.columns("x y z")
     if positions is None:
         raise FileError(f"{path}: the vertices need the properties x, y and z")
     colors = _colors(vertices, omissions)
@@ -95,7 +95,7 @@ def _mesh(
     vertices: Rows, faces: Rows, positions: NDArray[Any], colors: NDArray[Any] | None, omissions: Omissions
 ) -> tuple[Mesh, Numbers | None]:
     sizes, corners = _corners(faces, len(positions))
-    normals, uvs = _columns(vertices, *_NORMALS), _columns(vertices, *_UVS)
+    normals, uvs = vertices.columns(*_NORMALS), vertices.columns(*_UVS)
     sources: Numbers | slice = slice(None)
     face_colors = numbers = None
     if faces.element.name == "tristrips":
@@ -112,16 +112,15 @@ def _mesh(
             table, rows = np.unique(corner_uvs.view(np.int64).ravel(), return_inverse=True)
             triangles, sources, (chosen,) = split_vertices(corners, len(positions), [rows])
             uvs = table[chosen].view(np.float32).reshape(-1, 2)
-        if sizes.max() > 3:
+        if len(corners) > 3 * np.count_nonzero(kept):
             triangles = triangles[triangulate(positions.astype(np.float64), corners, sizes[kept])]
-        counts = np.maximum(sizes - 2, 0)
         if _has_face_colors(faces, colors) and (own := _colors(faces, omissions)) is not None:
-            face_colors = np.repeat(own, counts, axis=0)
+            face_colors = np.repeat(own, np.maximum(sizes - 2, 0), axis=0)
         if "texnumber" in faces.scalars:
-            numbers = np.repeat(faces.scalars["texnumber"].astype(np.int64), counts)
+            numbers = np.repeat(faces.scalars["texnumber"].astype(np.int64), np.maximum(sizes - 2, 0))
     if not len(triangles):
         raise FileError(f"{faces.path}: none of its faces has 3 corners")
-    mesh = Mesh(
+    mesh = Mesh._adopting(
         positions[sources],
         triangles.reshape(-1, 3),
         normals=None if normals is None else usable_directions(normals[sources]),
@@ -134,7 +133,7 @@ def _mesh(
 
 def _has_face_colors(faces: Rows, vertex_colors: NDArray[Any] | None) -> bool:
     """Editors save both kinds of colour, and leave plain the one that was not painted."""
-    levels = _columns(faces, *_COLORS)
+    levels = faces.columns(*_COLORS)
     if levels is None or vertex_colors is None:
         return levels is not None
     return bool((vertex_colors == vertex_colors[0]).all() and (levels != levels[0]).any())
@@ -146,10 +145,10 @@ def _corners(faces: Rows, vertex_count: int) -> tuple[Numbers, Numbers]:
         raise FileError(f"{faces.path}: the faces need a list property named {_INDICES[0]}")
     sizes, indices = faces.lists[name]
     lowest = -1 if faces.element.name == "tristrips" else 0
-    corners = indices.astype(np.int32)
-    valid = (corners >= lowest) & (corners < vertex_count) & (corners == indices)
-    if not valid.all():
-        bad = np.argmin(valid)
+    corners = indices.astype(np.int32, copy=False)
+    is_exact = corners is indices or np.array_equal(corners, indices)
+    if len(corners) and not (is_exact and lowest <= corners.min() and corners.max() < vertex_count):
+        bad = np.argmax((corners < lowest) | (corners >= vertex_count) | (corners != indices))
         row = int(np.searchsorted(np.cumsum(sizes), bad, side="right"))
         faces.refuse(row, f"there is no vertex {indices[bad].item():.15g}: the file has {vertex_count}, counted from 0")
     return sizes, corners
@@ -174,6 +173,9 @@ def _corner_uvs(faces: Rows, sizes: Numbers) -> NDArray[np.float32] | None:
 
 
 def _cloud(vertices: Rows, positions: NDArray[Any], colors: NDArray[Any] | None, omissions: Omissions) -> Sphere:
+    if colors is None and (harmonics := vertices.columns("f_dc_0 f_dc_1 f_dc_2")) is not None:
+        omissions.add("Gaussian splats are drawn as plain points")
+        colors = linear_colors(0.5 + harmonics / np.sqrt(4 * np.pi), 1)
     kept = np.isfinite(positions).all(axis=1)  # depth cameras write NaN where they saw nothing
     if not kept.any():
         vertices.refuse(0, "no point has a finite position")
@@ -186,16 +188,9 @@ def _cloud(vertices: Rows, positions: NDArray[Any], colors: NDArray[Any] | None,
     return point_cloud(positions[kept], None if colors is None else colors[kept], radii)
 
 
-def _columns(rows: Rows, *spellings: str) -> NDArray[Any] | None:
-    for names in map(str.split, spellings):
-        if all(name in rows.scalars for name in names):
-            return np.column_stack([rows.scalars[name] for name in names])
-    return None
-
-
 def _colors(rows: Rows, omissions: Omissions) -> NDArray[np.float32] | None:
     for spelling in _COLORS:
-        if (levels := _columns(rows, spelling)) is not None:
+        if (levels := rows.columns(spelling)) is not None:
             declared = next(dtype for name, dtype, _ in rows.element.properties if name == spelling.split()[0])
             brightest = np.nan_to_num(levels).max()
             white = 1 if declared.kind == "f" and brightest < 2 else 255 if brightest <= 255 else 65535

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from hittable.errors import FileError
-from hittable.formats.model_text import BLANKS_TO_SPACES, numbers_in, plain_text
+from hittable.formats.model_text import blanks_as_spaces, numbers_in, plain_text
 from hittable.formats.omissions import Omissions
 from hittable.formats.ply.header import Element, Header
 
@@ -30,6 +30,19 @@ class Rows:
     scalars: dict[str, NDArray[Any]] = field(default_factory=dict)
     lists: dict[str, Lists] = field(default_factory=dict)
     lines: Indices | None = None
+
+    def columns(self, *spellings: str) -> NDArray[Any] | None:
+        """The properties of the first spelling, such as "x y z", that is all there."""
+        for names in map(str.split, spellings):
+            if all(name in self.scalars for name in names):
+                first, *others = columns = [self.scalars[name] for name in names]
+                are_neighbours = first.base is not None and all(
+                    (other.dtype, other.strides) == (first.dtype, first.strides)
+                    and other.ctypes.data == first.ctypes.data + k * first.itemsize
+                    for k, other in enumerate(others, 1)
+                )
+                return _runs(first, len(names)) if are_neighbours else np.column_stack(columns)
+        return None
 
     def refuse(self, row: int, cause: str) -> NoReturn:
         line = "" if self.lines is None else f", line {self.lines[row]}"
@@ -78,7 +91,7 @@ def read_rows(path: Path, header: Header, contents: bytes, omissions: Omissions)
 
 def _read_text(path: Path, tables: list[Rows], text: bytes, first_line: int, omissions: Omissions) -> list[Rows]:
     text = text.rstrip(b"\0\x1a") + b"\n"
-    blank = np.frombuffer(text.translate(BLANKS_TO_SPACES), np.uint8) == ord(" ")
+    blank = np.frombuffer(blanks_as_spaces(text), np.uint8) == ord(" ")
     line_ends = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n"))
     words_before = np.searchsorted(np.flatnonzero(blank[:-1] & ~blank[1:]), line_ends)
     used = np.flatnonzero(np.diff(words_before, prepend=0))
@@ -135,17 +148,21 @@ def _view_equal_rows(source: _Bytes | _Words, rows: Rows, position: int) -> int 
             rows.scalars[name] = values[position:end:stride]
             position += width
             continue
-        sizes = source.values(count_dtype)[position:end:stride].astype(np.int64)
+        sizes = source.values(count_dtype)[position:end:stride]
         size = int(sizes[0])
         if (sizes != size).any():
             return None
         position += source.width(count_dtype)
-        table = (
-            sliding_window_view(values, (size - 1) * width + 1)[position:end:stride, ::width] if size else values[:0]
-        )
-        rows.lists[name] = Lists(sizes, table.ravel())
+        table = _runs(values[position:end:stride], size) if size else values[:0]
+        rows.lists[name] = Lists(np.broadcast_to(np.int64(size), len(sizes)), table.ravel())
         position += size * width
     return end
+
+
+def _runs(firsts: NDArray[Any], size: int) -> NDArray[Any]:
+    """A copy of the `size` values in memory from each of `firsts` on. Copying them as one item is much quicker."""
+    table = as_strided(firsts, (len(firsts), size), (firsts.strides[0], firsts.itemsize))
+    return table.view(f"V{size * firsts.itemsize}").copy().view(firsts.dtype)
 
 
 def _row_bounds(source: _Bytes | _Words, rows: Rows, position: int, count: int) -> Indices:
