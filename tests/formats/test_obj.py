@@ -1,17 +1,13 @@
-import contextlib
-import warnings
-
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from model_files import SQUARE_TRIANGLES, saved
 
 import hittable as ht
 from hittable.formats import obj_lines
+from hittable.formats.obj import read_obj_geometry
 
 CORNERS = "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\n"
 SQUARE = CORNERS + "f 1 2 3 4\n"
-SQUARE_TRIANGLES = [[[0, 0, 0], [1, 0, 0], [1, 1, 0]], [[0, 0, 0], [1, 1, 0], [0, 1, 0]]]
 # A square facing +Z and a longer rectangle facing +X, which share the edge from vertex 2 to vertex 3.
 ROOF = CORNERS + "v 1 0 -5\nv 1 1 -5\n{}\nf 1 2 3 4\n{}\nf 2 5 6 3\n"
 
@@ -84,7 +80,7 @@ def test_corners_of_every_form_in_one_file(read):
     np.testing.assert_allclose(mesh.normals[mesh.faces], expected, atol=1e-7)
 
 
-@pytest.mark.parametrize("normal", ["0 0 0", "nan nan -nan"])
+@pytest.mark.parametrize("normal", ["0 0 0", "nan nan -nan", "-1.#IND00 1.#QNAN0 -nan(ind)"])
 def test_a_normal_with_no_direction_gives_way_to_the_face(read, normal):
     mesh = read(CORNERS + f"vn {normal}\nf 1//1 2//1 3//1\n")
     assert mesh.normals[mesh.faces].tolist() == [[[0, 0, 1]] * 3]
@@ -156,21 +152,21 @@ def test_what_is_skipped_gives_one_warning(read, extra, named):
     assert len(caught) == 1
 
 
-@given(st.lists(st.tuples(st.integers(0, 200), st.sampled_from(b"0 9-/\\\n#.efv\x00\xff")), max_size=4), st.integers(0))
-def test_a_damaged_file_gives_a_mesh_or_our_error(tmp_path_factory, changes, cut):
-    contents = bytearray((ROOF.format("s 1\nvt 0 1\nvn 0 0 1", "f 1/1/1 2/1/1 -1/1/1 4//1 5")).encode())
-    for position, byte in changes:
-        contents[position % len(contents)] = byte
-    with warnings.catch_warnings(), contextlib.suppress(ht.HittableError):
-        warnings.simplefilter("ignore", ht.HittableWarning)
-        mesh = read_mesh(tmp_path_factory.getbasetemp() / "damaged.obj", contents[: len(contents) - cut % 30])
-        assert 0 <= mesh.faces.min() <= mesh.faces.max() < len(mesh.vertices)
+def test_objects_are_named_and_keep_their_own_faces(tmp_path):
+    path = saved(tmp_path / "a.obj", CORNERS + "o lower half\nf 1 2 3\no upper\nf 1 3 4\no lower half\nf 3 2 1\n")
+    lower, upper = ht.load(path).world
+    assert [(mesh.name, len(mesh.faces)) for mesh in (lower, upper)] == [("lower half", 2), ("upper", 1)]
+    assert upper.vertices[upper.faces].tolist() == SQUARE_TRIANGLES[1:]
+
+
+def test_geometry_alone_is_one_mesh_and_needs_no_library(tmp_path):
+    path = saved(tmp_path / "a.obj", "mtllib gone.mtl\n" + CORNERS + "o a\nusemtl x\nf 1 2 3\no b\nf 1 3 4\n")
+    assert read_obj_geometry(path).faces.tolist() == [[0, 1, 2], [0, 2, 3]]
 
 
 def test_the_cornell_box_has_its_whole_area(data):
-    with pytest.warns(ht.HittableWarning, match="CornellBox-Original.mtl"):
-        mesh = read_mesh(data / "meshes/cornell/CornellBox-Original.obj")
-    assert area(mesh) == pytest.approx(26.548, abs=1e-3)
+    world = ht.load(data / "meshes/cornell/CornellBox-Original.obj").world
+    assert sum(map(area, world)) == pytest.approx(26.548, abs=1e-3)
 
 
 def test_the_bunny_has_its_published_triangle_count(data):

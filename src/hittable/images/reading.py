@@ -60,7 +60,8 @@ def _decode(path: Path, title: str) -> NDArray[Any]:
     try:
         file = oiio.ImageInput.open(str(path), config)
         if file is None:
-            raise refuse(oiio.geterror())
+            cause = oiio.geterror()  # the library has limits of its own, which it applies first
+            raise refuse(cause, TooLargeError if "header claims" in cause or "MB limit" in cause else FileError)
         spec = file.spec()
         if file.format_name() not in _FORMATS or spec.deep or spec.depth > 1:
             raise refuse(f"this kind of {file.format_name()} file is not supported")

@@ -7,17 +7,21 @@ import numpy as np
 from hittable.cameras.base_camera import BaseCamera
 from hittable.cameras.camera import Camera
 from hittable.cameras.orthographic_camera import OrthographicCamera
+from hittable.errors import InvalidValueError
 from hittable.formats.gltf.entries import Entry
+from hittable.formats.omissions import Omissions
 from hittable.geometry.transform import Matrix
 
 
-def camera_at(camera: Entry, matrix: Matrix) -> BaseCamera:
+def camera_at(camera: Entry, matrix: Matrix, omissions: Omissions) -> BaseCamera | None:
+    """None for one that can see nothing, which is no reason to refuse the model."""
     _, up, backward, position = matrix[:3].T
-    look_at = position - backward / np.linalg.norm(backward)
+    pose = position, position - backward / np.linalg.norm(backward), up / np.linalg.norm(up)
     kind = camera.choice("type", ("perspective", "orthographic"))
-    with camera.blamed():
+    try:
         if kind == "perspective":
-            return Camera(position, look_at, up / np.linalg.norm(up), math.degrees(camera.child(kind).number("yfov")))
-        return OrthographicCamera(
-            position, look_at, up / np.linalg.norm(up), 2 * abs(camera.child(kind).number("ymag"))
-        )
+            return Camera(*pose, math.degrees(camera.child(kind).number("yfov")))
+        return OrthographicCamera(*pose, 2 * abs(camera.child(kind).number("ymag")))
+    except InvalidValueError as error:
+        omissions.add("cameras with no view are skipped", f"{camera.place} ({error})")
+        return None

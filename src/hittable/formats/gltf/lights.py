@@ -22,7 +22,6 @@ DIMMEST, BRIGHTEST = math.pi / 4, 1.5 * math.pi
 
 _PROBES = 256
 _MOST_LIGHTS_ASKED = 256
-_TYPICAL = 0.75  # a quantile
 
 
 def light_at(light: Entry, matrix: Matrix, omissions: Omissions) -> Light | None:
@@ -56,7 +55,7 @@ def exposed(lights: list[Light], members: Sequence[Hittable]) -> list[Light]:
     asked = [lights[k] for k in rng.permutation(len(lights))[:_MOST_LIGHTS_ASKED]]
     levels = [_irradiance(asked, *probe) * len(lights) / len(asked) for probe in _probes(members, rng)]
     lit = [level for level in levels if 0 < level < math.inf]
-    typical = float(np.quantile(lit, _TYPICAL)) if lit else math.pi
+    typical = float(np.median(lit)) if lit else math.pi
     if DIMMEST <= typical <= BRIGHTEST:
         return lights
     return [_scaled(light, math.pi / typical) for light in lights]

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from hittable.cameras.base_camera import BaseCamera
 from hittable.formats.gltf.cameras import camera_at
 from hittable.formats.gltf.document import Document
 from hittable.formats.gltf.entries import Entry
@@ -31,10 +32,7 @@ def read_gltf(path: Path) -> Scene:
             skipped = "".join(f"; {message}" for message in omissions.messages())
             document.root.refuse(f"its scene has no geometry{skipped}")
         scene = Scene(members, lights=exposed(_lights(document, shown, matrices), members))
-        viewpoints = sorted((node for node in nodes if "camera" in node), key=lambda node: node.whole("camera"))
-        scene._cameras = tuple(
-            camera_at(document.follow(node, "camera", "cameras"), matrices[node.place]) for node in viewpoints
-        )
+        scene._cameras = _cameras(document, nodes, matrices)
         scene.camera = next(iter(scene._cameras), None)
         return scene
 
@@ -96,3 +94,12 @@ def _lights(document: Document, nodes: list[Entry], matrices: dict[str, Matrix])
                 light_at(reference.follow("light", library, "lights"), matrices[node.place], document.omissions)
             )
     return [light for light in lights if light]
+
+
+def _cameras(document: Document, nodes: list[Entry], matrices: dict[str, Matrix]) -> tuple[BaseCamera, ...]:
+    """In the order of the file's cameras, not of their nodes."""
+    cameras = [
+        camera_at(document.follow(node, "camera", "cameras"), matrices[node.place], document.omissions)
+        for node in sorted((node for node in nodes if "camera" in node), key=lambda node: node.whole("camera"))
+    ]
+    return tuple(camera for camera in cameras if camera)

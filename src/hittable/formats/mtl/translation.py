@@ -135,7 +135,7 @@ class Translation:
         )
 
     def _texels(self, statement: Map) -> Texels | None:
-        path, name = self._definition.path, statement.file
+        path, name = self._definition.path, statement.file.strip('"')
         place = f"{path}, line {statement.line}"
         if not find_companion(path, name, place):
             name = without_comment(name).strip('"')
