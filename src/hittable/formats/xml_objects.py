@@ -243,7 +243,9 @@ class Objects:
                 where = "" if child.file == element.file else f", at {element.place}, which includes this file"
                 raise child.error(f"<{child.tag}> cannot go inside <{element.tag}>{where}")
         check_copies(element, sum(map(self.size_of, members)))
-        check_depth(element, sum(step.tag == "clip" for step in steps))  # each wraps all that came before it
+        # Each further <clip> wraps all that came before it.
+        self._underway[element] += max(sum(step.tag == "clip" for step in steps) - 1, 0)
+        check_depth(element, self._underway[element])
         return _Contents(keywords, *split_at_last_clip(steps), members)
 
 
