@@ -17,7 +17,7 @@ TOLERANCES = {
     "veach-bidir": 0.01,
     "staircase2": 0.03,
 }
-WIDTH, SAMPLES, RUNS = 96, 64, 8
+WIDTH, SAMPLES, RUNS = 128, 128, 8
 
 
 def pictures(folder, width=WIDTH, samples=SAMPLES, runs=RUNS):

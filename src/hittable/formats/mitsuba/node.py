@@ -123,7 +123,12 @@ class Node:
         if given is not None and given.tag == "animation":
             self.document.notes.add(given, "an <animation> stays at its first keyframe")
             given = next(iter(given.children), None)
-        return IDENTITY if given is None else matrix_of(given)
+        if given is None:
+            return IDENTITY
+        for step in () if self.is_old else given.children:
+            if step.tag == "rotate" and abs(np.linalg.norm(triple(step, 0.0, ("angle",))) - 1.0) > 0.02:
+                self.document.notes.add(step, "the axis of <rotate> is made unit, where Mitsuba 3 would distort")
+        return matrix_of(given)
 
     def file(self) -> Path:
         if (given := self.take("filename", "string")) is None:

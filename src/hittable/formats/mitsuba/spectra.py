@@ -28,6 +28,11 @@ _LOBES = (
     ((0.821, 568.8, 46.9, 40.5), (0.286, 530.9, 16.3, 31.1)),
     ((1.217, 437.0, 11.8, 36.0), (0.681, 459.0, 26.0, 13.8)),
 )
+# CIE daylight, every 10 nanometres from 380.
+_D65 = (
+    50.0, 54.6, 82.8, 91.5, 93.4, 86.7, 104.9, 117.0, 117.8, 114.9, 115.9, 108.8, 109.4, 107.8, 104.8, 107.7, 104.4,
+    104.0, 100.0, 96.3, 95.8, 88.7, 90.0, 89.6, 87.7, 83.3, 83.7, 80.0, 80.2, 82.3, 78.3, 69.7, 71.6,
+)  # fmt: skip
 _RGB_FROM_XYZ = np.array(
     [(3.240479, -1.53715, -0.498535), (-0.969256, 1.875991, 0.041556), (0.055648, -0.204043, 1.057311)]
 )
@@ -136,6 +141,6 @@ def _to_rgb(spectrum: NDArray[np.float64], meaning: Meaning) -> Rgb:
             )
     weights = _RGB_FROM_XYZ @ (observer / observer.sum(axis=1, keepdims=True))
     if meaning is Meaning.REFLECTANCE:  # as it looks in daylight
-        weights *= _planck(6504.0)
+        weights *= np.interp(_WAVELENGTHS, np.arange(380, 701, 10), _D65)
         weights /= weights.sum(axis=1, keepdims=True)
     return np.asarray(np.maximum(weights @ spectrum, 0.0))

@@ -47,6 +47,9 @@ def fraction(node: Node, name: str, default: float, flipped: bool) -> Value:
 
 def scalar(node: Node, name: str, default: float, flipped: bool) -> float | Texture:
     """A number between 0 and 1, or a texture."""
+    texture = node.object(name)
+    if texture is not None and texture.type == "checkerboard" and not texture.is_old:
+        return _checkerboard(texture, flipped, swapped=True)  # as Mitsuba 3 has it wherever it reads one number
     value = fraction(node, name, default, flipped)
     if isinstance(value, Texture):
         return value
@@ -107,9 +110,10 @@ def _bitmap(node: Node, flipped: bool) -> Value:
     return bitmap._replace(file=np.maximum(_linear(bitmap), 0) ** np.float32(gamma), channel="rgb")
 
 
-def _checkerboard(node: Node, flipped: bool) -> Value:
+def _checkerboard(node: Node, flipped: bool, swapped: bool = False) -> Texture:
     """A picture of four pixels, since that can be stretched and turned."""
     even, odd = varying(node, "color0", 0.4, flipped), varying(node, "color1", 0.2, flipped)
+    even, odd = (odd, even) if swapped else (even, odd)
     fields = _placement(node, flipped) | {"filter": "nearest"}
     if isinstance(even, Texture) or isinstance(odd, Texture):
         return Bitmap(_EVEN_CELLS, factor=even, bias=Bitmap(1.0 - _EVEN_CELLS, factor=odd, **fields), **fields)
