@@ -90,9 +90,10 @@ class Writer:
             element = self._written(thing)
             self._serials[element.tag] += 1
             self._ids[id(thing)] = name = f"{element.tag}-{self._serials[element.tag]}"
-            others = {str(key): str(value) for key, value in element.attrib.items()}
+            others = element.items()
             element.attrib.clear()
-            element.attrib.update({"id": name, **others})  # first, where people look for it
+            for key, value in [("id", name), *others]:  # the id first, where people look for it
+                element.set(key, value)
             self._definitions.append(element)
         return self._ids[id(thing)]
 
