@@ -185,7 +185,13 @@ def test_a_class_that_lacks_a_method_says_which(scene):
 
 @pytest.mark.parametrize(
     ("declaration", "encoding"),
-    [("", "utf-8-sig"), ("", "utf-16"), ('\r\n <?xml version="1.0" encoding="ISO-8859-1"?>\r\n', "latin-1")],
+    [
+        ("", "utf-8-sig"),
+        ("", "utf-16"),
+        (' <?xml version="1.0" encoding="UTF-16"?>', "utf-16"),
+        ('<?xml version="1.0" encoding="UTF-8"?>', "utf-16"),
+        ('\r\n <?xml version="1.0" encoding="ISO-8859-1"?>\r\n', "latin-1"),
+    ],
 )
 def test_files_as_people_save_them(tmp_path, declaration, encoding):
     text = f"{declaration}<hittable>\r\n\t<sphere name='café'\r\n center='1\t2\r\n3'></sphere>\r\n</hittable>"

@@ -1,8 +1,9 @@
 """An XML file as a tree of elements that know where they were written."""
 
+import codecs
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import cast
@@ -79,10 +80,14 @@ def read_document(path: Path) -> Element:
 
 def parse_document(contents: bytes, path: Path) -> Element:
     """The contents of a file that is, or will be, at `path`."""
+    encoding = None
+    if contents.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        with suppress(UnicodeError):  # the parser says where the fault is
+            contents, encoding = contents.decode("utf-16").encode(), "utf-8"
     # XML forbids -- in a comment and anything before the declaration, but people write both, and Mitsuba takes them.
     contents = _COMMENT.sub(lambda found: b"\n" * found[0].count(b"\n") if found[1] else found[0], contents)
     contents = _INDENTED_DECLARATION.sub(rb"\1\3\2", contents)
-    parser = etree.XMLParser(resolve_entities=False, no_network=True, load_dtd=False)
+    parser = etree.XMLParser(encoding=encoding, resolve_entities=False, no_network=True, load_dtd=False)
     try:
         root = etree.fromstring(contents, parser)
     except etree.XMLSyntaxError as error:
