@@ -30,7 +30,7 @@ def converted(hittable):
 )
 def test_view_frames_the_world_from_a_direction(converted, write, flags, toward_camera):
     camera = converted(write("a.xml", CAMERAS), *flags.split()).camera
-    offset = np.subtract(camera.position, (0, 5, 0))
+    offset = np.array(camera.position - (0, 5, 0))
     np.testing.assert_allclose(
         offset / np.linalg.norm(offset), toward_camera / np.linalg.norm(toward_camera), atol=1e-9
     )
