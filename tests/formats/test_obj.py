@@ -159,6 +159,23 @@ def test_objects_are_named_and_keep_their_own_faces(tmp_path):
     assert upper.vertices[upper.faces].tolist() == SQUARE_TRIANGLES[1:]
 
 
+def test_a_number_sign_within_a_word_keeps_objects_apart(tmp_path):
+    path = saved(tmp_path / "a.obj", CORNERS + "o Group#1\nf 1 2 3\no Group#2 # lid\nf 1 3 4\no base # 3\nf 3 2 1\n")
+    assert [mesh.name for mesh in ht.load(path).world] == ["Group#1", "Group#2", "base"]
+
+
+@pytest.mark.parametrize("word", ["nan", "-nan(ind)", "-1.#IND00", "1.#QNAN0", "1.#INF00"])
+def test_undefined_uvs_and_normals_do_not_cost_the_model(read, word):
+    mesh = read(f"{CORNERS}vt {word} {word}\nvt 1 0.5\nvn {word} 0 0\nf 1/1/1 2/2/1 3/2/1\n")
+    assert mesh.uvs[mesh.faces[0]].tolist() == [[0, 0], [1, 0.5], [1, 0.5]]
+    assert mesh.normals[mesh.faces[0]].tolist() == [[0, 0, 1]] * 3
+
+
+@pytest.mark.parametrize("ending", ["\0\0\0", "\x1a"])
+def test_padding_at_the_end_is_no_statement(read, ending):
+    assert area(read(SQUARE + ending)) == 1
+
+
 def test_geometry_alone_is_one_mesh_and_needs_no_library(tmp_path):
     path = saved(tmp_path / "a.obj", "mtllib gone.mtl\n" + CORNERS + "o a\nusemtl x\nf 1 2 3\no b\nf 1 3 4\n")
     assert read_obj_geometry(path).faces.tolist() == [[0, 1, 2], [0, 2, 3]]

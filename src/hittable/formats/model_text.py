@@ -66,7 +66,7 @@ def floats_in(text: bytes) -> NDArray[np.float64]:
     if (values := _short_decimals(text)) is not None:
         return values
     if b"#" in text or b"(" in text:
-        text = re.sub(rb"1\.#(?:IND|QNAN|SNAN)\d*(?:e\+0+)?|nan\(\w*\)", b"nan", text)  # as Microsoft's C prints it
+        text = re.sub(rb"1\.#(?:IND|INF|QNAN|SNAN)\d*(?:e\+0+)?|nan\(\w*\)", b"nan", text)  # as Microsoft's C prints it
     if any(separator in text for separator in b"\x1c\x1d\x1e\x1f"):  # blanks to NumPy, but to nothing else here
         raise ValueError
     return np.loadtxt([text.decode("ascii")], np.float64, comments=None, ndmin=1)

@@ -19,6 +19,8 @@ SPACE = ord(" ")
 
 _COMMENT = re.compile(r"#.*")
 _NAMING = re.compile(r"[ \t]*(usemtl|mtllib)[ \t]", re.IGNORECASE)
+_OBJECT = re.compile(r"[ \t]*o[ \t].*\S\Z", re.IGNORECASE)
+_TRAILING = re.compile(r"\s#.*")
 _CONTINUATION = re.compile(r"\\[ \t]*\n")
 _JOINED = "\r"  # stands for a continued line's end; reading as text leaves no other carriage return
 
@@ -91,7 +93,7 @@ def read_chunks(path: Path) -> Iterator[Chunk]:
                 parts.append(more)
                 if "\\" not in more:
                     break
-            text = "".join(parts)
+            text = "".join(parts).rstrip("\0\x1a")  # padding, or the mark with which DOS ended a file
             if "#" in text:  # first, since a comment may end in a Windows path's backslash
                 text = _COMMENT.sub(_kept_of_comment, text)
             if "\\" in text:
@@ -102,8 +104,10 @@ def read_chunks(path: Path) -> Iterator[Chunk]:
 
 
 def _kept_of_comment(comment: re.Match[str]) -> str:
-    """A # may be part of a name, such as "Material #25", or of NaN as Microsoft's C prints it."""
-    if comment[0].startswith(("#IND", "#QNAN")) and comment.string.endswith("1.", 0, comment.start()):
+    """A # may be part of a name, such as "Material #25" or "Group#1", or of NaN as Microsoft's C prints it."""
+    if comment[0].startswith(("#IND", "#QNAN", "#SNAN", "#INF")) and comment.string.endswith("1.", 0, comment.start()):
         return comment[0]
     line_start = comment.string.rfind("\n", 0, comment.start()) + 1
+    if _OBJECT.match(comment.string, line_start, comment.start()):
+        return _TRAILING.sub("", comment[0]).rstrip("\\ \t")
     return comment[0].rstrip("\\ \t") if _NAMING.match(comment.string, line_start) else ""

@@ -179,7 +179,9 @@ class _Reader:
         for row in rows[~np.isin(sizes, allowed)][:1]:
             chunk.refuse(row, f"{keyword} takes {expected}, not {' '.join(chunk.words(row)[1:])[:80]!r}")
         values = _read_floats(chunk, rows, keyword)
-        # Exporters write NaN for the normals of degenerate faces, and those can be done without.
+        # Exporters write NaN for the normals and UVs of degenerate faces, and those can be done without.
+        if keyword == "vt":
+            values[np.isnan(values)] = 0.0
         if keyword != "vn" and not np.isfinite(values).all():
             row = rows[np.searchsorted(np.cumsum(sizes), np.argmin(np.isfinite(values)), side="right")]
             chunk.refuse(row, f"a {_TABLES[keyword]} must be finite, not {' '.join(chunk.words(row)[1:])!r}")
