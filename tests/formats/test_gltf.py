@@ -135,6 +135,34 @@ def lit(gltf, folder, *lights):
     return gltf.load(folder)
 
 
+def add_bulb(gltf, size, **material):
+    """An octahedron around (0.5, 0.5, 1), facing outward."""
+    signs = np.array(np.meshgrid(*[(1, -1)] * 3)).reshape(3, -1).T
+    corners = np.concatenate([np.diag(sign)[:: np.prod(sign)] for sign in signs])
+    primitive = {"attributes": {"POSITION": gltf.accessor(corners * size)}, "material": gltf.add("materials", material)}
+    gltf.node(mesh=gltf.add("meshes", {"primitives": [primitive]}), translation=[0.5, 0.5, 1])
+
+
+@pytest.mark.parametrize("is_shut_in", [True, False], ids=["in a bulb", "turned away"])
+def test_lights_that_reach_nothing_are_joined_by_the_studio(gltf, tmp_path, is_shut_in):
+    if is_shut_in:
+        add_bulb(gltf, 0.05)
+    light = ({"type": "point"}, [0.5, 0.5, 1]) if is_shut_in else ({"type": "spot"}, [0.5, 0.5, -1])
+    with pytest.warns(ht.HittableWarning, match="shut in or turned away"):
+        scene = lit(gltf, tmp_path, (light[0], {"translation": light[1]}))
+    assert (type(scene.background), len(scene.lights)) == (ht.Studio, 1)
+
+
+@pytest.mark.parametrize(
+    ("size", "material"),
+    [(5, {}), (0.05, {"alphaMode": "BLEND", "pbrMetallicRoughness": {"baseColorFactor": [1, 1, 1, 0.2]}})],
+    ids=["in a room", "in a clear bulb"],
+)
+def test_a_light_that_reaches_the_model_is_all_its_lighting(gltf, tmp_path, size, material):
+    add_bulb(gltf, size, **material)
+    assert lit(gltf, tmp_path, ({"type": "point"}, {"translation": [0.5, 0.5, 1]})).background is None
+
+
 def test_lights_that_expose_well_keep_their_numbers(gltf, tmp_path):
     cone = {"type": "spot", "spot": {"innerConeAngle": math.pi / 12}}
     bulb = {"type": "point", "intensity": 8, "color": [1, 0.5, 0]}

@@ -6,6 +6,7 @@ import numpy as np
 
 from hittable.cameras.base_camera import BaseCamera
 from hittable.formats.gltf.cameras import camera_at
+from hittable.formats.gltf.darkness import is_left_dark
 from hittable.formats.gltf.document import Document
 from hittable.formats.gltf.entries import Entry
 from hittable.formats.gltf.lights import exposed, light_at
@@ -17,6 +18,7 @@ from hittable.geometry.hittable import Hittable
 from hittable.geometry.instance import Instance
 from hittable.geometry.transform import IDENTITY, Matrix
 from hittable.lights.light import Light
+from hittable.lights.studio import Studio
 from hittable.scene.scene import Scene
 
 MOST_INSTANCES = 2**22
@@ -34,6 +36,9 @@ def read_gltf(path: Path) -> Scene:
         scene = Scene(members, lights=exposed(_lights(document, shown, matrices), members))
         scene._cameras = _cameras(document, nodes, matrices)
         scene.camera = next(iter(scene._cameras), None)
+        if is_left_dark(scene):
+            omissions.add("its lights are shut in or turned away, so Studio lights it as well")
+            scene.background, scene._has_default_lighting = Studio(), True
         return scene
 
 
