@@ -3,6 +3,7 @@
 import os
 import re
 import unicodedata
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -24,12 +25,17 @@ def find_companion(model: Path, name: str, place: str) -> Path | None:
         return model.parent / name
     parts = [part for part in name.split("/") if part][-_MOST_PARTS:]
     for start in range(len(parts)):
-        found: Path | None = model.parent
-        for part in parts[start:]:
-            found = found and _entry(found, part)
-        if found and os.path.isfile(found):
+        if (found := in_any_case(model.parent, parts[start:])) and os.path.isfile(found):
             return found
     return None
+
+
+def in_any_case(folder: Path, parts: Sequence[str]) -> Path | None:
+    """What a relative path leads to on a system that ignores case."""
+    found: Path | None = folder
+    for part in parts:
+        found = found and _entry(found, part)
+    return found
 
 
 def find_texture(model: Path, name: str, place: str, omissions: Omissions) -> Texels | None:

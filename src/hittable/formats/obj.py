@@ -26,6 +26,16 @@ def read_obj_geometry(path: Path) -> Mesh:
         return _mesh(_statements(path, omissions))
 
 
+def read_obj_parts(path: Path, with_materials: bool) -> dict[str, Mesh]:
+    """A mesh for each name that `usemtl` gives, and for "" if some faces have none."""
+    with reading_model(path) as omissions:
+        obj = _statements(path, omissions)
+        mesh = _mesh(obj)
+        materials = materials_for(path, obj, omissions) if with_materials else [None] * len(obj.materials)
+        parts = by_key(np.repeat(obj.face_materials, obj.face_sizes - 2))
+        return {obj.materials[number]: part_of(mesh, faces, materials[number]) for number, faces in parts}
+
+
 def read_obj(path: Path) -> list[Hittable]:
     """A hittable for each object: a mesh, or a group of one for each material."""
     with reading_model(path) as omissions:

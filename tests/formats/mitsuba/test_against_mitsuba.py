@@ -284,3 +284,23 @@ def test_instances_stand_where_mitsubas_do(mi, both):
     assert len({id(instance.child) for instance in ours.world}) == 1
     for _, hit, interaction in hits(mi, ours, theirs, 30):
         assert hit.t == pytest.approx(interaction.t, abs=1e-4)
+
+
+def test_an_area_emitter_may_be_defined_apart_from_its_shape(mi, both):
+    lamp = '<emitter type="area" id="lamp"><rgb name="radiance" value="1 2 3"/></emitter>'
+    for _, hit, theirs in hits(mi, *both(f'{lamp}<shape type="cube"><ref id="lamp"/></shape>')):
+        np.testing.assert_allclose(hit.material.emission, theirs.shape.emitter().eval(theirs))
+
+
+def test_a_plys_float_colours_are_linear_and_its_face_colours_hide_no_bsdf(mi, both, tmp_path):
+    place, color = ("".join(f"property float {name}\n" for name in names) for names in ("xyz", "rgb"))
+    faces = f"element face 1\nproperty list uchar int vertex_indices\n{color}"
+    rows = "-3 -2 0 0.5 0.2 0.1\n3 -2 0 0.5 0.2 0.1\n0 3 0 0.5 0.2 0.1\n3 0 1 2 0 1 0\n"
+    plain = "-3 -2 0\n3 -2 0\n0 3 0\n3 0 1 2 0 1 0\n"
+    attribute = texture("mesh_attribute", '<string name="name" value="vertex_color"/>')
+    for columns, body, reflectance in ((place + color, rows, attribute), (place, plain, "")):
+        (tmp_path / "a.ply").write_text(f"ply\nformat ascii 1.0\nelement vertex 3\n{columns}{faces}end_header\n{body}")
+        shape = f'<shape type="ply"><string name="filename" value="a.ply"/>{FLAT}{diffuse(reflectance)}</shape>'
+        for _, hit, theirs in hits(mi, *both(shape)):
+            expected = theirs.bsdf().eval_diffuse_reflectance(theirs)
+            np.testing.assert_allclose(at(hit, hit.material.albedo), expected, atol=1e-5)

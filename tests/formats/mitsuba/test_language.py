@@ -241,3 +241,23 @@ def test_an_entity_is_refused_unread(tmp_path):
     (tmp_path / "a.xml").write_text(f'{doctype}<scene version="3.0.0">&r;</scene>')
     with pytest.raises(ht.HittableError, match=r"a\.xml, line 2: .*entities"):
         ht.load(tmp_path / "a.xml")
+
+
+def test_a_file_is_found_in_any_case(load, tmp_path):
+    (tmp_path / "meshes").mkdir()
+    (tmp_path / "meshes/roof.obj").write_text("v -1 -1 2\nv 1 -1 2\nv 0 1 2\nf 1 2 3\n")
+    assert load('<shape type="obj"><string name="filename" value="Meshes\\Roof.OBJ"/></shape>').world.hit(DOWN).t == 3
+
+
+def test_an_old_bsdf_replaces_the_obj_material_that_it_is_named_after(load, tmp_path):
+    layers = (
+        f"v -1 -1 {-z}\nv 1 -1 {-z}\nv 0 1 {-z}\nusemtl {name}\nf -3 -2 -1\n"
+        for z, name in enumerate(["WinePot", "b", "c"])
+    )
+    (tmp_path / "a.obj").write_text("mtllib a.mtl\n" + "".join(layers))
+    (tmp_path / "a.mtl").write_text("newmtl WinePot\nKd 1 0 0\nnewmtl b\nKd 0 1 0\nnewmtl c\nKd 0 0 1\n")
+    bsdfs = '<bsdf type="conductor" name="c"/><bsdf type="dielectric" name="WinePot"/>'
+    with pytest.warns(ht.HittableWarning, match="MTL materials"):
+        scene = load(f'<shape type="obj"><string name="filename" value="a.obj"/>{bsdfs}</shape>', version="0.6.0")
+    first, second, third = (scene.world.hit(DOWN, t).material for t in (4.5, 5.5, 6.5))
+    assert (type(first), second.albedo, type(third)) == (ht.Dielectric, (0, 1, 0), ht.Conductor)

@@ -1,11 +1,13 @@
 """A Mitsuba file as one tree: its includes opened, its $names filled in, and its old spellings brought up to date."""
 
+import itertools
 import os
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from hittable.fields.wording import near_miss
+from hittable.formats.companions import in_any_case
 from hittable.formats.mitsuba.notes import Notes
 from hittable.formats.xml_document import Element, read_document
 from hittable.formats.xml_limits import Includes, OpenFiles, check_depth
@@ -66,8 +68,11 @@ class Document:
     def locate(self, element: Element, attribute: str) -> Path:
         """The file that an attribute names: in a <path>'s folder, beside the scene, or beside the element's file."""
         name = element.file_name(attribute)
-        places = (folder / name for folder in (*self._folders, element.file.parent))
-        return next(filter(os.path.exists, places), self._folders[-1] / name)
+        folders = (*self._folders, element.file.parent)
+        exact = filter(os.path.exists, (folder / name for folder in folders))
+        # Scenes that were made on Windows or macOS do not always spell a name as the disk does.
+        loose = filter(None, (in_any_case(folder, Path(name).parts) for folder in folders))
+        return next(itertools.chain(exact, loose), self._folders[-1] / name)
 
     def _file(self, root: Element, version: int, depth: int) -> list[Element]:
         if "version" in root.attributes:
@@ -112,8 +117,8 @@ class Document:
 
     def _admit(self, element: Element) -> None:
         attributes = element.attributes
-        if "name" in attributes:  # toWorld and intIOR are to_world and int_ior
-            attributes["name"] = _WORD_BREAK.sub("_", attributes["name"]).lower()
+        if "name" in attributes:
+            attributes["name"] = modern_name(attributes["name"])
         if element.tag == "ref":
             element.check_attributes(["name"], ["id"])
             return
@@ -160,6 +165,11 @@ class Document:
             return slash + self._values[name] + word[len(name) :]
 
         return _PARAMETER.sub(value, text)
+
+
+def modern_name(name: str) -> str:
+    """toWorld and intIOR are to_world and int_ior."""
+    return _WORD_BREAK.sub("_", name).lower()
 
 
 def is_object(element: Element) -> bool:

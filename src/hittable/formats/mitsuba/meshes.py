@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hittable.formats.mesh_parts import part_of
 from hittable.formats.mitsuba.node import Node
 from hittable.formats.mitsuba.serialized import read_serialized
-from hittable.formats.obj import read_obj_geometry
+from hittable.formats.obj import read_obj_geometry, read_obj_parts
 from hittable.formats.ply import read_ply
 from hittable.geometry.mesh import Mesh
 
@@ -40,11 +41,14 @@ class Meshes:
     """Reads each file once, and makes each variation on it once."""
 
     def __init__(self) -> None:
-        self._read: dict[tuple[str, str, int], tuple[Mesh, bool]] = {}
+        self._read: dict[tuple[str, str, int, str], tuple[Mesh, bool]] = {}
+        self._parts: dict[tuple[str, bool], dict[str, Mesh]] = {}
         self._made: dict[tuple[Any, ...], Surface] = {}
 
-    def surface(self, node: Node, is_mirrored: bool, has_normal_map: bool) -> Surface:
-        mesh, is_flat = (_CUBE_MESH, False) if node.type == "cube" else self._file(node)
+    def surface(self, node: Node, is_mirrored: bool, has_normal_map: bool, part: Mesh | None = None) -> Surface:
+        """Of the whole shape, or of one of its `parts`."""
+        given = _CUBE_MESH if node.type == "cube" else part
+        mesh, is_flat = self._file(node) if given is None else (given, False)
         is_flat |= node.boolean("face_normals")
         flipped = node.boolean("flip_tex_coords", node.type == "obj") and mesh.uvs is not None
         # Normals that Mitsuba works out for itself follow the winding after the transform, which a mirror turns.
@@ -57,18 +61,33 @@ class Meshes:
                 self._made[key] = _right_handed(surface, is_mirrored) if has_normal_map else surface
         return self._made[key]
 
+    def parts(self, node: Node, with_materials: bool = False) -> dict[str, Mesh]:
+        """An OBJ's meshes, by the names of their materials."""
+        if (key := (os.path.realpath(path := node.file()), with_materials)) not in self._parts:
+            with node.element.blamed():
+                self._parts[key] = read_obj_parts(path, with_materials)
+        return self._parts[key]
+
     def _file(self, node: Node) -> tuple[Mesh, bool]:
         path, index = node.file(), node.integer("shape_index", 0) if node.type == "serialized" else 0
-        if (key := (node.type, os.path.realpath(path), index)) not in self._read:
+        linear_kinds = _linear_kinds(node) if node.type == "ply" else ""
+        if (key := (node.type, os.path.realpath(path), index, linear_kinds)) not in self._read:
             with node.element.blamed():
                 if node.type == "serialized":
                     self._read[key] = read_serialized(path, index)
                     return self._read[key]
-                mesh = read_obj_geometry(path) if node.type == "obj" else read_ply(path)
+                mesh = read_obj_geometry(path) if node.type == "obj" else read_ply(path, linear_kinds)
             if not isinstance(mesh, Mesh):
                 raise node.element.error(f"{path}: it has no faces")
-            self._read[key] = mesh, False
+            self._read[key] = part_of(mesh, slice(None), None), False  # face colours would hide the BSDF
         return self._read[key]
+
+
+def _linear_kinds(node: Node) -> str:
+    """Mitsuba 3 takes a PLY's colours as they stand. Whole numbers would be far too bright, so they stay sRGB."""
+    if not node.boolean("srgb", True):
+        return "fiu"
+    return "" if node.is_old else "f"
 
 
 @functools.cache

@@ -74,6 +74,10 @@ class Node:
             self._unused.pop(child, None)
         return list(found.values())
 
+    def by_name(self, tag: str) -> dict[str, "Node"]:
+        """Its objects of a kind, with "" for one that has no name."""
+        return {child.attributes.get("name", ""): node for child, node in self._nested.items() if node.tag == tag}
+
     def within(self, tag: str) -> list["Node"]:
         """Its objects of a kind, and all that they hold in turn."""
         found = list(dict.fromkeys(node for node in self._nested.values() if node.tag == tag))

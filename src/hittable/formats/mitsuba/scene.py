@@ -43,8 +43,10 @@ def _scene(root: Node) -> Scene:
     scene.world = members if frame is IDENTITY else [Instance(Group(members), frame)]
 
     emitters = Emitters(scene, frame)
+    on_shapes = set(root.within("shape"))
     for node in dict.fromkeys(root.objects("emitter")):
-        emitters.add(node)
+        if node not in on_shapes:  # one may be defined here, for a shape to refer to
+            emitters.add(node)
     scene.lights = emitters.lights
     _add_sensors(scene, sensors, frame)
     return scene

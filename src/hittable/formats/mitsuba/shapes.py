@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.formats.mitsuba.bsdfs import NEUTRAL, Bsdfs
+from hittable.formats.mitsuba.document import modern_name
 from hittable.formats.mitsuba.media import filled
 from hittable.formats.mitsuba.meshes import Meshes, tessellated
 from hittable.formats.mitsuba.node import Node
@@ -31,6 +32,7 @@ _LACKED = (
     "bsplinecurve", "linearcurve", "sdfgrid", "ellipsoids", "ellipsoidsmesh", "blender", "packed",
     "hair", "heightfield", "deformable",
 )  # fmt: skip
+_WITH_MTL = "is read with its MTL materials as any OBJ file is, which may look different from Mitsuba's"
 # These turn our shapes until u starts where Mitsuba's does.
 _SPHERE_FRAME = affine(np.array([(-1.0, 0.0, 0.0), (0.0, 0.0, 1.0), (0.0, 1.0, 0.0)]))
 _CYLINDER_FRAME = affine(np.diag([-1.0, -1.0, 1.0]))
@@ -74,11 +76,33 @@ class Shapes:
 
     def _mesh(self, node: Node) -> Hittable | None:
         matrix = node.transform()
+        if node.type == "obj" and node.is_old and (parts := self._with_named_bsdfs(node, matrix)):
+            return _made(node, Group, parts)
         if node.type == "obj" and node.is_old and (model := _with_own_materials(node)) is not None:
             return _made(node, Instance, model, matrix, NEUTRAL)
-        node.expect(srgb=True)
         mesh, flipped = self._meshes.surface(node, _is_mirror(matrix), "normalmap" in node.traits)
         return self._placed(node, mesh, matrix, flipped)
+
+    def _with_named_bsdfs(self, node: Node, matrix: Matrix) -> list[Hittable]:
+        """In the old dialect, a BSDF that is named after one of an OBJ's materials replaces only that one."""
+        bsdfs = node.by_name("bsdf")
+        meshes = self._meshes.parts(node) if any(bsdfs) else {}
+        if not any(name and modern_name(name) in bsdfs for name in meshes):
+            return []
+        node.ignore("collapse")
+        has_library = node.boolean("load_materials", True) and not node.objects("emitter")
+        parts: list[Hittable] = []
+        for name, mesh in meshes.items():
+            bsdf = bsdfs.get(modern_name(name), bsdfs.get(""))
+            if bsdf is None and has_library and (own := self._meshes.parts(node, True)[name]).material is not None:
+                node.note(f"{node.title} {_WITH_MTL}")
+                surface, material = own, None
+            else:
+                surface, flipped = self._meshes.surface(node, _is_mirror(matrix), "normalmap" in node.traits, mesh)
+                material = self._material(node, flipped, [] if bsdf is None else [bsdf])
+            with node.element.blamed():
+                parts.append(Instance(surface, matrix, material))
+        return parts
 
     def _rectangle(self, node: Node) -> Hittable | None:
         matrix = node.transform()
@@ -137,8 +161,9 @@ class Shapes:
             matrix = IDENTITY
         return _made(node, Instance, mesh, matrix, self._material(node, flipped))
 
-    def _material(self, node: Node, flipped: bool) -> Material:
+    def _material(self, node: Node, flipped: bool, chosen: list[Node] | None = None) -> Material:
         bsdfs, emitter = node.objects("bsdf"), node.only("emitter")
+        bsdfs = bsdfs if chosen is None else chosen
         if len(bsdfs) > 1:
             node.note("a shape with several BSDFs is given the first throughout")
         material = self._bsdfs.material(bsdfs[0], flipped) if bsdfs else None
@@ -174,7 +199,7 @@ def _with_own_materials(node: Node) -> Hittable | None:
         model = Group(read_obj(node.file()))
     if all(getattr(leaf, "material", None) is None for leaf, _ in model._leaves(IDENTITY)):
         return None
-    node.replaced("is read with its MTL materials as any OBJ file is, which may look different from Mitsuba's")
+    node.replaced(_WITH_MTL)
     return model
 
 

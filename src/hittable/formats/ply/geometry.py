@@ -43,10 +43,13 @@ class _Model(NamedTuple):
     texture_numbers: Numbers | None = None  # for each triangle
 
 
-def read_ply(path: Path) -> Mesh | Sphere:
-    """The file's geometry and colours, without its textures. A point cloud is an array of spheres."""
+def read_ply(path: Path, linear_kinds: str = "") -> Mesh | Sphere:
+    """The file's geometry and colours, without its textures. A point cloud is an array of spheres.
+
+    linear_kinds: NumPy's letters for the kinds of number in which vertex colours are linear rather than sRGB.
+    """
     with reading_model(path) as omissions:
-        return _read(path, omissions).shape
+        return _read(path, omissions, linear_kinds).shape
 
 
 def read_textured_ply(path: Path) -> list[Hittable]:
@@ -63,7 +66,7 @@ def read_textured_ply(path: Path) -> list[Hittable]:
         return [part_of(shape, faces, materials.get(number)) for number, faces in by_key(keys)]
 
 
-def _read(path: Path, omissions: Omissions) -> _Model:
+def _read(path: Path, omissions: Omissions, linear_kinds: str = "") -> _Model:
     with reading(path):
         contents = path.read_bytes().removeprefix(codecs.BOM_UTF8)
     if contents.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
@@ -81,7 +84,7 @@ def _read(path: Path, omissions: Omissions) -> _Model:
     positions = vertices.columns("x y z")
     if positions is None:
         raise FileError(f"{path}: the vertices need the properties x, y and z")
-    colors = _colors(vertices, omissions)
+    colors = _colors(vertices, omissions, linear_kinds)
     if "face" not in tables:
         return _Model(_cloud(vertices, positions, colors, omissions), [])
     if not np.isfinite(positions).all():
@@ -188,7 +191,7 @@ def _cloud(vertices: Rows, positions: NDArray[Any], colors: NDArray[Any] | None,
     return point_cloud(positions[kept], None if colors is None else colors[kept], radii)
 
 
-def _colors(rows: Rows, omissions: Omissions) -> NDArray[np.float32] | None:
+def _colors(rows: Rows, omissions: Omissions, linear_kinds: str = "") -> NDArray[np.float32] | None:
     for spelling in _COLORS:
         if (levels := rows.columns(spelling)) is not None:
             declared = next(dtype for name, dtype, _ in rows.element.properties if name == spelling.split()[0])
@@ -197,5 +200,7 @@ def _colors(rows: Rows, omissions: Omissions) -> NDArray[np.float32] | None:
             alpha = rows.scalars.get("alpha")
             if alpha is not None and alpha.any() and alpha.min() < white:  # all 0 stands for none
                 omissions.add("the colours' alpha is not used")
+            if declared.kind in linear_kinds:
+                return np.asarray(np.nan_to_num(levels / white, nan=1.0), np.float32).clip(0, 1)
             return linear_colors(levels, white)
     return None
