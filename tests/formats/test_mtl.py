@@ -129,3 +129,15 @@ def test_what_is_skipped_gives_one_warning(read, options, named):
 def test_a_url_is_an_error(read):
     with pytest.raises(ht.HittableError, match=r"a\.mtl, line 3: .* is a URL"):
         read("map_Kd file:///four.png")
+
+
+@pytest.mark.parametrize("keyword", ["map_d", "map_Tr"])
+@pytest.mark.parametrize("alpha", [(), (255,), (51,)])
+def test_the_colour_map_gives_only_its_alpha_as_opacity(tmp_path, keyword, alpha):
+    saved(tmp_path / "skin.png", png([[(200, 40, 10, *alpha)]]))
+    saved(tmp_path / "a.mtl", f"newmtl a\nmap_Kd skin.png\n{keyword} skin.png\n")
+    path = saved(tmp_path / "a.obj", "mtllib a.mtl\nusemtl a\nv 0 0 0\nv 2 0 0\nv 0 2 0\nvt 0 0\nf 1/1 2/1 3/1\n")
+    hit = ht.load(path).world.hit(ht.Ray((0.5, 0.5, 1), (0, 0, -1)))
+    opacity = hit.material.opacity
+    value = opacity.value_at(hit) if isinstance(opacity, ht.Texture) else opacity
+    np.testing.assert_allclose(value, 0.2 if alpha == (51,) else 1.0, atol=1e-6)

@@ -94,6 +94,11 @@ class Translation:
 
     def _opacity(self) -> Any:
         opacity = min(self._number("d", 1 - min(self._number("tr", 0), 1.0)), 1.0)
+        for keyword in ("map_d", "map_tr"):
+            if self._is_color_map(keyword):  # exporters name it again for its alpha, even where it is all opaque
+                if has_alpha(self._maps[keyword][1]):
+                    return self._bitmap(keyword, opacity or 1.0, is_scalar=True, channel="a")
+                return opacity or 1.0
         if "map_d" in self._maps:
             channel = "a" if has_alpha(self._maps["map_d"][1]) else "rgb"
             return self._bitmap("map_d", opacity or 1.0, is_scalar=True, channel=channel)
@@ -103,6 +108,13 @@ class Translation:
             self._omissions.add("'Tr 1' without d is taken for opaque, as some exporters mean it, not for invisible")
             return 1.0
         return opacity
+
+    def _is_color_map(self, keyword: str) -> bool:
+        """Whether a map is the picture of `map_Kd`, with no channel of its own chosen."""
+        if keyword not in self._maps or "map_kd" not in self._maps:
+            return False
+        statement, texels = self._maps[keyword]
+        return texels is self._maps["map_kd"][1] and not statement.word("imfchan")
 
     def _normal_map(self) -> Bitmap | None:
         keyword = "map_norm" if "map_norm" in self._maps else "map_bump"
