@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from hittable.cameras.base_camera import BaseCamera
+    from hittable.cameras.calibrated_camera import CalibratedCamera
     from hittable.cameras.camera import Camera
     from hittable.cameras.orthographic_camera import OrthographicCamera
+    from hittable.cameras.panorama_camera import PanoramaCamera
     from hittable.errors import HittableError, HittableWarning
     from hittable.fields.color import srgb
     from hittable.fields.derived import derived
@@ -33,6 +35,7 @@ if TYPE_CHECKING:
     from hittable.geometry.solids.difference import Difference
     from hittable.geometry.solids.intersection import Intersection
     from hittable.geometry.solids.union import Union
+    from hittable.images.animation import save_animation
     from hittable.images.image import Image
     from hittable.kernel.ray import Ray
     from hittable.kernel.scatter import Scatter
@@ -53,6 +56,7 @@ if TYPE_CHECKING:
     from hittable.materials.phong import Phong
     from hittable.materials.plastic import Plastic
     from hittable.materials.principled import Principled
+    from hittable.materials.shadow_catcher import ShadowCatcher
     from hittable.rendering.render import render
     from hittable.scene.scene import Scene
     from hittable.textures.bitmap import Bitmap
@@ -67,6 +71,7 @@ __all__ = [
     "BaseCamera",
     "Bitmap",
     "Box",
+    "CalibratedCamera",
     "Camera",
     "Capsule",
     "Checker",
@@ -94,6 +99,7 @@ __all__ = [
     "Metal",
     "Noise",
     "OrthographicCamera",
+    "PanoramaCamera",
     "Phong",
     "Plane",
     "Plastic",
@@ -106,6 +112,7 @@ __all__ = [
     "Scalar",
     "Scatter",
     "Scene",
+    "ShadowCatcher",
     "Shape",
     "Sky",
     "Sphere",
@@ -123,6 +130,7 @@ __all__ = [
     "load",
     "render",
     "save",
+    "save_animation",
     "srgb",
 ]
 
@@ -132,6 +140,7 @@ _MODULES = {
     "BaseCamera": "cameras.base_camera",
     "Bitmap": "textures.bitmap",
     "Box": "geometry.shapes.box",
+    "CalibratedCamera": "cameras.calibrated_camera",
     "Camera": "cameras.camera",
     "Capsule": "geometry.shapes.capsule",
     "Checker": "textures.checker",
@@ -159,6 +168,7 @@ _MODULES = {
     "Metal": "materials.metal",
     "Noise": "textures.noise",
     "OrthographicCamera": "cameras.orthographic_camera",
+    "PanoramaCamera": "cameras.panorama_camera",
     "Phong": "materials.phong",
     "Plane": "geometry.shapes.plane",
     "Plastic": "materials.plastic",
@@ -171,6 +181,7 @@ _MODULES = {
     "Scalar": "fields.kinds",
     "Scatter": "kernel.scatter",
     "Scene": "scene.scene",
+    "ShadowCatcher": "materials.shadow_catcher",
     "Shape": "geometry.shape",
     "Sky": "lights.sky",
     "Sphere": "geometry.shapes.sphere",
@@ -188,6 +199,7 @@ _MODULES = {
     "load": "formats.load",
     "render": "rendering.render",
     "save": "formats.saving.save",
+    "save_animation": "images.animation",
     "srgb": "fields.color",
 }
 

@@ -1,9 +1,12 @@
 """The perspective camera."""
 
 import math
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
+
+import numpy as np
 
 from hittable.cameras.aimed_camera import AimedCamera
+from hittable.cameras.base_camera import Floats
 from hittable.cameras.subject import Subject
 from hittable.fields.derived import derived
 from hittable.fields.kinds import NOT_NEGATIVE, Limits
@@ -47,6 +50,11 @@ class Camera(AimedCamera):
             across -= lens_x * self._inverse_focus
             above -= lens_y * self._inverse_focus
         return Ray(origin, unit(forward + across * right + above * up))
+
+    def _places_of(self, points: Floats, aspect: float) -> tuple[Any, Any]:
+        across, above, ahead = self._frame.coordinates(points, self.position)
+        height = np.where(ahead > 0, 2.0 * self._half_height * ahead, np.nan)
+        return 0.5 + across / (aspect * height), 0.5 - above / height
 
     def _fitted(self, subject: Subject, aspect: float, room: float) -> Self:
         right, up, forward = self._frame

@@ -1,6 +1,9 @@
 """Which way a camera faces."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from hittable.kernel import Vec3, cross, dot, length, unit
 
@@ -11,6 +14,11 @@ class Frame(NamedTuple):
     right: Vec3
     up: Vec3
     forward: Vec3
+
+    def coordinates(self, points: NDArray[np.float64], origin: Vec3) -> tuple[Any, ...]:
+        """How far right, up and forward of `origin` each of (..., 3) points lies."""
+        offsets = points - np.array(origin)
+        return tuple(offsets @ np.array(axis) for axis in self)
 
 
 def look_along(view: Vec3, up: Vec3) -> Frame:

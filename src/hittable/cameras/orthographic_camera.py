@@ -1,8 +1,11 @@
 """The camera without perspective."""
 
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
+
+import numpy as np
 
 from hittable.cameras.aimed_camera import AimedCamera
+from hittable.cameras.base_camera import Floats
 from hittable.cameras.subject import Subject
 from hittable.fields.kinds import POSITIVE
 from hittable.kernel import Vec3
@@ -27,6 +30,11 @@ class OrthographicCamera(AimedCamera):
         right, up, forward = self._frame
         offset = (x - 0.5) * aspect * self.height * right + (0.5 - y) * self.height * up
         return Ray(self.position + offset, forward)
+
+    def _places_of(self, points: Floats, aspect: float) -> tuple[Any, Any]:
+        across, above, ahead = self._frame.coordinates(points, self.position)
+        height = np.where(ahead >= 0, self.height, np.nan)
+        return 0.5 + across / (aspect * height), 0.5 - above / height
 
     def _fitted(self, subject: Subject, aspect: float, room: float) -> Self:
         right, up, forward = self._frame

@@ -8,7 +8,7 @@ from hittable.cli.batch import Batch
 from hittable.cli.staging import Staging
 from hittable.errors import InvalidValueError
 from hittable.formats.load import check_loadable, load
-from hittable.images.writing import check_writable
+from hittable.images.saving import check_writable
 from hittable.lights.studio import Studio
 from hittable.rendering.settings import Settings
 from hittable.scene.scene import Scene

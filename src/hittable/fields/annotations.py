@@ -116,7 +116,7 @@ def _field(cls: type, name: str, annotation: Any, takes_textures: bool) -> Field
             f"{cls.__name__}: the field {name} cannot be a {inspect.formatannotation(base)}; use float, int, bool, "
             "Literal[...], ht.Point, ht.Vector, ht.Color, ht.Scalar or ht.Table, or ClassVar for a constant"
         )
-    kind = Kind.FILE if read else Kind.CHOICE if choices else kinds[0]
+    kind = Kind.CHOICE if choices else kinds[0] if kinds else Kind.FILE
     return Field(
         name,
         kind,

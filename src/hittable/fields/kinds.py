@@ -43,7 +43,7 @@ Pair: TypeAlias = Annotated[tuple[float, float], Kind.PAIR]
 
 @dataclass(frozen=True, slots=True)
 class ReadBy:
-    """Goes in `Annotated` to make a field that takes a file, and holds the `Table` that `read` makes of it."""
+    """Goes in `Annotated` to make a field that holds what `read` makes of its value: a file, if it has no kind."""
 
     read: Callable[[Any], Any]
 

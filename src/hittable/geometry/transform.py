@@ -22,7 +22,7 @@ _QUARTER_TURNS = ((1.0, 0.0), (0.0, 1.0), (-1.0, 0.0), (0.0, -1.0))
 
 def translation(offset: Any) -> Matrix:
     """Moves by `offset`."""
-    return _affine(np.eye(3), argument("translated", "offset", Kind.VECTOR, offset))
+    return _affine(IDENTITY[:3, :3], argument("translated", "offset", Kind.VECTOR, offset))
 
 
 def scaling(factor: Any) -> Matrix:
@@ -50,6 +50,8 @@ def rotation(axis: Any, degrees: float) -> Matrix:
 
 def checked(owner: str, matrix: Any) -> Matrix:
     """A caller's 4x4, 3x4 or 3x3 matrix, refused unless it is affine and can be inverted."""
+    if type(matrix) is np.ndarray and matrix.shape == (4, 4) and matrix.dtype == np.float64 and _is_plain(matrix):
+        return read_only(matrix + 0.0, np.float64)
     try:
         given = numbers(matrix, "a 4 x 4 matrix").astype(np.float64)
     except InvalidValueError as error:
@@ -66,6 +68,17 @@ def checked(owner: str, matrix: Any) -> Matrix:
     if least <= _LEAST_STRETCH_RATIO * most:
         raise InvalidValueError(f"{owner}: the transform is singular: it flattens space, so it cannot be inverted")
     return _affine(given[:3, :3], given[:3, 3] if given.shape[1] == 4 else 0.0)
+
+
+def _is_plain(matrix: Matrix) -> bool:
+    """Whether it is affine and far from singular. The full check would take most of the time of posing an instance."""
+    a, b, c, x, d, e, f, y, g, h, i, z, *last_row = matrix.ravel().tolist()
+    size, determinant = (
+        math.hypot(a, b, c, d, e, f, g, h, i),
+        a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g),
+    )
+    is_sound = 1e-50 < size < 1e50 and abs(determinant) > 1e-6 * size**3
+    return is_sound and last_row == [0, 0, 0, 1] and math.isfinite(x + y + z)
 
 
 def inverse(matrix: Matrix) -> Matrix:
@@ -95,7 +108,7 @@ def describe(matrix: Matrix) -> list[tuple[str, Any]]:
 
 
 def _affine(linear: Any, offset: Any = 0.0) -> Matrix:
-    matrix = np.eye(4)
+    matrix = IDENTITY.copy()
     matrix[:3, :3] = linear
     matrix[:3, 3] = offset
     matrix += 0.0  # turns -0.0 into 0.0

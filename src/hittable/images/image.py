@@ -1,22 +1,44 @@
 """The result of a render."""
 
+from __future__ import annotations
+
 import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from hittable.errors import InvalidValueError
-from hittable.images.writing import write_image
+from hittable.fields.convert import argument
+from hittable.fields.kinds import Kind
+from hittable.fields.wording import brief, near_miss
+from hittable.images.objects import ids_of
+from hittable.images.passes import CHANNELS
+from hittable.images.saving import Saving, save
+from hittable.images.tone import levels
+from hittable.images.writing import encoded
+
+if TYPE_CHECKING:
+    from hittable.geometry.hittable import Hittable
+
+
+class MissingPassError(InvalidValueError, KeyError):
+    __str__ = InvalidValueError.__str__  # a KeyError's would put the message in quotes
 
 
 class Image:
-    """A picture, top row first.
+    """A picture, top row first, with the passes that were rendered: `image["depth"]`. `np.asarray` gives `rgb`.
 
     `rgb` is linear float32 of shape (height, width, 3). `alpha`, of shape (height, width), is the share of each pixel
     that the scene's objects cover; it is 1 everywhere if not given.
+
+    A `transparent` picture has no background: `rgb` has `alpha` multiplied in, and files get an alpha channel.
+
+    `objects` lists the hittables that the pass `object_id` refers to, and is empty without it.
     """
 
-    def __init__(self, rgb: ArrayLike, alpha: ArrayLike | None = None) -> None:
+    def __init__(self, rgb: ArrayLike, alpha: ArrayLike | None = None, *, transparent: bool = False) -> None:
         self.rgb: NDArray[np.float32] = _floats("rgb", rgb)
         if self.rgb.ndim != 3 or self.rgb.shape[2] != 3 or self.rgb.size == 0:
             raise InvalidValueError(f"rgb must have shape (height, width, 3), not {self.rgb.shape}")
@@ -24,17 +46,64 @@ class Image:
         self.alpha: NDArray[np.float32] = np.ones(shape, np.float32) if alpha is None else _floats("alpha", alpha)
         if self.alpha.shape != shape:
             raise InvalidValueError(f"alpha must have shape {shape}, to match rgb, not {self.alpha.shape}")
+        self.transparent: bool = argument("Image", "transparent", Kind.BOOL, transparent)
+        self.objects: tuple[Hittable, ...] = ()
+        self._uses: list[int] = []
+        self._passes: dict[str, NDArray[Any]] = {}
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write `rgb` in the format that the extension names: .png, .jpg, .jpeg, .ppm, .exr or .hdr.
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        layers = {"rgb": self.rgb, "alpha": self.alpha} | self._passes
+        if not isinstance(name, str):
+            raise MissingPassError(f"an image is indexed by a pass's name, not {brief(name)}; its pixels are in .rgb")
+        if name in layers:
+            return layers[name]
+        if name in CHANNELS:
+            raise MissingPassError(f"the pass {name!r} was not rendered; give render passes=[{name!r}]")
+        hint = near_miss(name, [*layers, *CHANNELS]) or f"; there are {', '.join(CHANNELS)}"
+        raise MissingPassError(f"there is no pass {name!r}{hint}")
 
-        The first four are 8-bit sRGB, clipped at 1; the others are linear. A failure leaves an earlier file whole.
+    def __contains__(self, name: object) -> bool:
+        return name in ("rgb", "alpha", *self._passes)
+
+    __iter__ = None  # or Python would iterate by indexing with 0, 1, 2
+
+    def mask(self, name_or_hittable: str | Hittable, /) -> NDArray[np.bool_]:
+        """The pixels whose centres show a hittable, or any object of a name. It needs the pass `object_id`."""
+        return np.isin(self["object_id"], ids_of(name_or_hittable, self.objects, self._uses))
+
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        layer: str | None = None,
+        exposure: float = 0.0,
+        tone_map: str = "srgb",
+        scale: float | None = None,
+        bits: int | None = None,
+    ) -> None:
+        """Write the format that the extension names. A failure leaves an earlier file whole.
+
+        .png, .jpg, .jpeg and .ppm are for viewing. .hdr is linear. .exr and .npz are linear, and hold every pass.
+
+        layer: a pass, "rgb" or "alpha", to save only that; in a format for viewing, as colours.
+        exposure: in stops; 1 doubles the light.
+        tone_map: "srgb", which clips at 1, or "aces", which rolls highlights off.
+        scale: saves "depth" or "distance" in a PNG as whole numbers, times this; 0 on a miss or out of range.
+        bits: 8 or 16, for a PNG; 16 with a scale, else 8.
         """
-        write_image(path, self.rgb)
+        save(self, Path(path), Saving(layer, exposure, tone_map, scale, bits))
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(self.rgb, dtype=dtype, copy=copy)
+
+    def _repr_png_(self) -> bytes:
+        """What a notebook shows."""
+        return encoded(levels(Saving().view(self)), ".png")
 
     def __repr__(self) -> str:
         height, width = self.rgb.shape[:2]
-        return f"<Image {width}x{height}>"
+        passes = f" with {', '.join(self._passes)}" if self._passes else ""
+        return f"<Image {width}x{height}{', transparent' * self.transparent}{passes}>"
 
 
 def _floats(name: str, values: ArrayLike) -> NDArray[np.float32]:

@@ -1,65 +1,66 @@
-"""Writing linear RGB in the format that a file's extension names."""
+"""Putting pixels that are ready into a file of each format."""
 
 import io
-import os
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.errors import FileError
-from hittable.images.atomic import check_replaceable, replacing
-
-Pixels = NDArray[np.float32]
-
+_PILLOW: dict[str, dict[str, Any]] = {
+    ".png": {"format": "PNG"},
+    ".ppm": {"format": "PPM"},
+    # Full-size chroma keeps coloured edges sharp.
+    **{suffix: {"format": "JPEG", "quality": 95, "subsampling": 0} for suffix in (".jpg", ".jpeg")},
+}
 _LARGEST_RGBE = 1e38  # the shared exponent stops at 2**127
 
 
-def write_image(path: str | os.PathLike[str], rgb: Pixels) -> None:
-    """Write (height, width, 3) linear values, leaving an earlier file whole if that fails."""
-    write = _writer_for(Path(path))
-    with replacing(Path(path)) as draft:
-        write(draft, rgb)
-
-
-def check_writable(path: str | os.PathLike[str]) -> None:
-    """Raise FileError if no picture can be saved at `path`, so that a render need not be lost to find out."""
-    _writer_for(Path(path))
-    check_replaceable(Path(path))
-
-
-def to_srgb8(rgb: Pixels) -> NDArray[np.uint8]:
-    """Clip to [0, 1], apply the sRGB curve and round to the nearest of 256 levels."""
-    linear = np.clip(np.nan_to_num(rgb), 0, 1)
-    encoded = np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
-    levels: NDArray[np.uint8] = np.rint(255 * encoded).astype(np.uint8)
-    return levels
-
-
-def _write_srgb8(path: Path, rgb: Pixels, kind: str, **options: int) -> None:
+def encoded(levels: NDArray[Any], suffix: str) -> bytes:
+    """The file for (height, width, channels) of 8 bits, or for one channel of 16."""
     import PIL.Image
 
-    encoded = io.BytesIO()  # given a real file, Pillow misses the short write of a disk that fills up
-    PIL.Image.fromarray(to_srgb8(rgb)).save(encoded, kind, **options)
-    path.write_bytes(encoded.getbuffer())
+    if levels.shape[2] == 1:
+        levels = levels.repeat(3, axis=2) if suffix == ".ppm" else levels[..., 0]
+    contents = io.BytesIO()  # given a real file, Pillow misses the short write of a disk that fills up
+    PIL.Image.fromarray(levels).save(contents, **_PILLOW[suffix])
+    return contents.getvalue()
 
 
-def _write_rgbe(path: Path, rgb: Pixels) -> None:
-    _write_floats(path, np.clip(np.nan_to_num(rgb), 0, _LARGEST_RGBE))
+def write_levels(path: Path, levels: NDArray[Any]) -> None:
+    """uint8 or uint16, with any alpha not multiplied in."""
+    if levels.dtype == np.uint8 or levels.shape[2] == 1:
+        path.write_bytes(encoded(levels, path.suffix))
+    else:
+        _write(path, levels, "uint16", list("RGBA"[: levels.shape[2]]), {"oiio:UnassociatedAlpha": 1})
 
 
-def _write_floats(path: Path, rgb: Pixels) -> None:
+def write_rgbe(path: Path, rgb: NDArray[np.float32]) -> None:
+    _write(path, np.clip(np.nan_to_num(rgb), 0, _LARGEST_RGBE), "float", list("RGB"), {})
+
+
+def write_exr(path: Path, channels: Mapping[str, NDArray[Any]], attributes: Mapping[str, Any]) -> None:
+    _write(path, np.stack(list(channels.values()), axis=2, dtype=np.float32), "float", list(channels), attributes)
+
+
+def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
+    with path.open("wb") as file:
+        np.savez_compressed(file, **arrays)
+
+
+def _write(path: Path, pixels: NDArray[Any], kind: str, names: list[str], attributes: Mapping[str, Any]) -> None:
     import OpenImageIO as oiio  # slow to import, and most renders end in a PNG
 
-    height, width, channels = rgb.shape
     output = oiio.ImageOutput.create(path.suffix[1:])
     if output is None:
         raise OSError(oiio.geterror())
     try:
-        spec = oiio.ImageSpec(width, height, channels, "float")
-        written = output.open(str(path), spec) and output.write_image(np.ascontiguousarray(rgb))
+        spec = oiio.ImageSpec(pixels.shape[1], pixels.shape[0], len(names), kind)
+        spec.channelnames, spec.alpha_channel = tuple(names), names.index("A") if "A" in names else -1
+        for name, value in attributes.items():
+            spec.attribute(name, value)
+        written = output.open(str(path), spec) and output.write_image(np.ascontiguousarray(pixels))
     finally:
         closed = output.close()
     if not (written and closed):
@@ -68,22 +69,3 @@ def _write_floats(path: Path, rgb: Pixels) -> None:
     check = oiio.ImageBuf(str(path))
     if not check.read(force=True):
         raise OSError(f"the file came out incomplete: {check.geterror()}")
-
-
-_write_jpeg = partial(
-    _write_srgb8, kind="JPEG", quality=95, subsampling=0
-)  # full-size chroma keeps coloured edges sharp
-_WRITERS: dict[str, Callable[[Path, Pixels], None]] = {
-    ".png": partial(_write_srgb8, kind="PNG"),
-    ".jpg": _write_jpeg,
-    ".jpeg": _write_jpeg,
-    ".exr": _write_floats,
-    ".hdr": _write_rgbe,
-    ".ppm": partial(_write_srgb8, kind="PPM"),
-}
-
-
-def _writer_for(path: Path) -> Callable[[Path, Pixels], None]:
-    if path.suffix.lower() not in _WRITERS:
-        raise FileError(f"{path}: cannot write: the name must end in one of {', '.join(_WRITERS)}")
-    return _WRITERS[path.suffix.lower()]

@@ -1,7 +1,7 @@
 """The stage that tops a wave up with new paths."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 from hittable.compiler.columns import CAPACITY, Span, append, each
 from hittable.compiler.forms import Form, unpack, word_count
@@ -12,10 +12,11 @@ from hittable.kernel.ray import Ray
 from hittable.kernel.sampling import on_circle
 from hittable.rendering import sampler
 from hittable.rendering.job import JOB
-from hittable.rendering.wave import MOST_MEDIA, Features, Path, Wave, aim, drop, wave_in, write_path
+from hittable.rendering.wave import MOST_MEDIA, Features, Path, Wave, aim, deposit, drop, wave_in, write_path
 from hittable.tracing.faults import fault_number
 
 _RAY = Ray(TRIPLE, TRIPLE)
+_NOTHING = Vec3(0.0, 0.0, 0.0)
 
 
 def _box(u: Vec3) -> tuple[float, float]:
@@ -37,20 +38,29 @@ FILTERS = {"box": _box, "tent": _tent, "gaussian": _gaussian}
 """Each gives an offset from the pixel's centre, with the filter as its density."""
 
 
-def refill(first: Pointer, second: Pointer, form: Form, filter: str, is_regular: bool, features: Features) -> None:
+class Pattern(NamedTuple):
+    """Where samples go. `is_regular` gives every pixel the same ones; with `is_scattered`, a unit lists its pixels."""
+
+    filter: str
+    is_regular: bool
+    is_scattered: bool
+
+
+def refill(first: Pointer, second: Pointer, form: Form, pattern: Pattern, features: Features) -> None:
     job, wave = first.cast(JOB)[0], wave_in(second)
     camera, start = unpack(form, job.rows.words(word_count(form))), wave.unit.started
     wave.unit.started = end = min(start + CAPACITY - wave.paths.count[0], wave.unit.slot_count)
-    each(start, end, _start, wave, job, form, camera, filter, is_regular, features)
+    each(start, end, _start, wave, job, form, camera, pattern, features)
 
 
-def _start(
-    span: Span, wave: Wave, job: Any, form: Form, camera: Any, filter: str, is_regular: bool, features: Features
-) -> None:
-    slot, work = span.index, wave.unit
+def _start(span: Span, wave: Wave, job: Any, form: Form, camera: Any, pattern: Pattern, features: Features) -> None:
+    slot, work, (filter, is_regular, is_scattered) = span.index, wave.unit, pattern
     pixel, sample = _split(slot, work.samples)
-    row, column = _split(pixel, work.width)
-    x, y = work.x + column, work.y + row
+    if is_scattered:
+        x, y = work.places[pixel]
+    else:
+        row, column = _split(pixel, work.width)
+        x, y = work.x + column, work.y + row
     key, order = sampler.first_key(job.seed, y * job.width + x), sampler.order_of(work.first_sample + sample)
     if is_regular:
         u, lens = sampler.regular(order, 0 if filter == "gaussian" else 2**31), sampler.regular(order, 0)
@@ -61,8 +71,11 @@ def _start(
     ray = invoke(camera, "ray_through", _RAY, *place, job.width / job.height, lens)
     origin, direction = ray.origin - job.shift, unit(ray.direction)
     if not all_finite(origin, direction):
-        job.faults[fault_number(form)] = 1
-        drop(wave, slot)
+        if ray.direction == _NOTHING:
+            deposit(wave, slot, _NOTHING, 1.0)
+        else:
+            job.faults[fault_number(form)] = 1
+            drop(wave, slot)
         return
     item = wave.paths.items[append(wave.paths.count)]
     aim(item, origin, direction, features)

@@ -70,6 +70,8 @@ def _sample_background(item: Any, wave: Wave, job: Any, form: Form) -> None:
 
 def _escaped(item: Any, job: Any, radiance: Vec3, pdf: float, features: Features) -> Vec3:
     arriving = item.state.throughput * radiance
+    if features.transparent:
+        arriving = where(item.state.depth == 0, Vec3(0.0, 0.0, 0.0), arriving)
     if features.lights:
         arriving *= power_heuristic(item.state.pdf, pdf * light_tree.group_chance(job))
     return media.absorbed(arriving, media.absorption_in(item.state.media), math.inf) if features.media else arriving

@@ -16,7 +16,7 @@ from hittable.lights.background import Background
 from hittable.lights.light import Light
 from hittable.lights.studio import Studio
 from hittable.lights.uniform import Uniform
-from hittable.rendering import lamps, light_stages, light_tree
+from hittable.rendering import catching, lamps, light_stages, light_tree
 from hittable.rendering.fields import LUMINANCE
 from hittable.rendering.job import CLUSTER, LAMP_KEY, SOURCE
 from hittable.rendering.lamp_survey import Lamps, as_clusters
@@ -51,6 +51,10 @@ class Backdrop:
 
     def add_sampling(self, **fields: Any) -> None:
         self._stages.add(self.form.title, light_stages.sample_background, self.form, **self._fields, **fields)
+
+    def add_catching(self, catcher: Shader, ambient: catching.Ambient, features: Features, **fields: Any) -> None:
+        constants = catcher.form.untextured(), self.form, ambient, features
+        self._stages.add(catcher.form.title, catching.catch_background, *constants, **self._fields | fields)
 
     def make_ambient(self) -> None:
         """Its irradiance as a constant and a slope, which is exact for a plain colour and for the sky."""

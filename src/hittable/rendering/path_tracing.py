@@ -13,6 +13,7 @@ from hittable.rendering.vertex import (
     SCATTER,
     Vertex,
     is_black,
+    is_caught,
     is_lit,
     is_sound,
     power_heuristic,
@@ -37,7 +38,7 @@ def _shade(item: Any, wave: Wave, job: Any, form: Form, features: Features) -> N
     if slips_through(vertex, wave, features):
         return
     add_emission(vertex, wave, job, form, item.weight)
-    if vertex.path.depth >= job.bounces or is_black(vertex):
+    if vertex.path.depth >= job.bounces or is_black(vertex) or is_caught(vertex):
         return
     if features.lights and is_evaluated(form) and is_lit(item.light.value):
         _add_light(vertex, wave, job, form, features)

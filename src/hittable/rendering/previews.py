@@ -7,7 +7,7 @@ from hittable.compiler.memory import Pointer
 from hittable.kernel import Vec3, sample_cosine
 from hittable.rendering import sampler
 from hittable.rendering.job import JOB
-from hittable.rendering.vertex import add_shadow, slips_through, vertex_of
+from hittable.rendering.vertex import add_shadow, is_caught, slips_through, vertex_of
 from hittable.rendering.wave import Features, Wave, deposit, each_sorted, wave_in
 
 
@@ -27,7 +27,7 @@ def show_occlusion(first: Pointer, second: Pointer, form: Form, features: Featur
 
 def _show_occlusion(item: Any, wave: Wave, job: Any, form: Form, features: Features) -> None:
     vertex = vertex_of(item, job, form, features)
-    if not slips_through(vertex, wave, features):
+    if not slips_through(vertex, wave, features) and not is_caught(vertex):
         path = vertex.path
         # About the true normal: a smooth mesh would otherwise occlude itself.
         direction = sample_cosine(vertex.hit.geometric_normal, sampler.uniforms(path.key, path.order, sampler.SCATTER))

@@ -1,43 +1,113 @@
-"""What a render shows while it works."""
+"""What a render shows while it works, on a terminal or in a notebook."""
 
+import html
 import logging
 import sys
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+_PATIENCE = 0.25
+"""Seconds before a notebook shows a bar, and between its updates. A loop of quick renders leaves no trail."""
 
 
-def is_shown(progress: bool | None) -> bool:
-    return bool(sys.stderr and sys.stderr.isatty()) if progress is None else progress
+def _is_notebook() -> bool:
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    return getattr(shell, "kernel", None) is not None
+
+
+class Progress:
+    """Shows nothing."""
+
+    def notice(self, text: str) -> None: ...
+
+    def report(self, share: float) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class _Terminal(Progress):
+    def __init__(self) -> None:
+        self._bar: Any = None
+
+    def notice(self, text: str) -> None:
+        print(text, file=sys.stderr)
+
+    def report(self, share: float) -> None:
+        if self._bar is None:
+            from rich import console, progress  # slow to import
+
+            columns = progress.BarColumn(), progress.TaskProgressColumn(), progress.TimeRemainingColumn()
+            self._bar = progress.Progress(
+                "rendering",
+                *columns,
+                "left",
+                console=console.Console(stderr=True),
+                transient=True,
+                redirect_stdout=False,
+            )
+            self._task = self._bar.add_task("", total=1.0)
+            self._bar.start()
+        self._bar.update(self._task, completed=share)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.stop()
+
+
+class _Notebook(Progress):
+    """Plain HTML, which needs no widgets."""
+
+    def __init__(self) -> None:
+        self._handle: Any = None
+        self._shown_at = self._began = time.perf_counter()
+
+    def notice(self, text: str) -> None:
+        self._show(html.escape(text), text)
+
+    def report(self, share: float) -> None:
+        now = time.perf_counter()
+        if not share:
+            self._began = now
+        elif now - self._shown_at >= _PATIENCE:
+            text = f"{share:.0%}, {(now - self._began) * (1 / share - 1):.0f} s left"
+            self._show(f'rendering <progress value="{share:.3f}"></progress> {text}', f"rendering {text}")
+
+    def close(self) -> None:
+        if self._handle is not None:
+            self._show("", "")
+
+    def _show(self, markup: str, text: str) -> None:
+        bundle, self._shown_at = {"text/html": markup, "text/plain": text}, time.perf_counter()
+        if self._handle is None:
+            self._handle = sys.modules["IPython"].display.display(bundle, raw=True, display_id=True)
+        else:
+            self._handle.update(bundle, raw=True)
+
+
+class _Notices(logging.Handler):
+    def __init__(self, show: Callable[[str], None]) -> None:
+        super().__init__()
+        self._show = show
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._show(record.getMessage())
 
 
 @contextmanager
-def compile_notices(shown: bool) -> Iterator[None]:
-    """Print "compiling Sphere", unless the program has arranged its own logging of that."""
-    logger = logging.getLogger("hittable")
-    if not shown or logger.isEnabledFor(logging.INFO):
-        yield
+def showing(wanted: bool | None) -> Iterator[Progress]:
+    """Also shows "compiling Sphere", unless the program has arranged its own logging of that."""
+    if wanted is False or not (wanted or _is_notebook() or (sys.stderr and sys.stderr.isatty())):
+        yield Progress()
         return
-    handler, level = logging.StreamHandler(), logger.level
-    logger.addHandler(handler)
-    logger.setLevel(logging.INFO)
-    try:
-        yield
-    finally:
-        logger.removeHandler(handler)
-        logger.setLevel(level)
-
-
-@contextmanager
-def progress_bar(total: int, shown: bool) -> Iterator[Callable[[int], None]]:
-    """Gives a function that takes the number of samples done."""
-    if not shown:
-        yield lambda _: None
-        return
-    from rich import console, progress  # slow to import
-
-    columns = "rendering", progress.BarColumn(), progress.TaskProgressColumn(), progress.TimeRemainingColumn(), "left"
-    with progress.Progress(
-        *columns, console=console.Console(stderr=True), transient=True, redirect_stdout=False
-    ) as bar:
-        task = bar.add_task("", total=total)
-        yield lambda done: bar.update(task, completed=done)
+    progress, logger = _Notebook() if _is_notebook() else _Terminal(), logging.getLogger("hittable")
+    with ExitStack() as stack:
+        stack.callback(progress.close)
+        if not logger.isEnabledFor(logging.INFO):
+            handler = _Notices(progress.notice)
+            stack.callback(logger.setLevel, logger.level)
+            stack.callback(logger.removeHandler, handler)
+            logger.addHandler(handler)
+            logger.setLevel(logging.INFO)
+        yield progress

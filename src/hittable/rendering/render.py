@@ -1,18 +1,16 @@
 """From a scene to a picture."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from hittable.errors import InvalidValueError
-from hittable.fields.wording import brief, near_miss
+from hittable.fields.wording import brief
 from hittable.geometry.hittable import Hittable, checked_hittable
 from hittable.images.image import Image
-from hittable.rendering.film import Film
-from hittable.rendering.pipeline import Pipeline
-from hittable.rendering.progress import compile_notices, is_shown, progress_bar
-from hittable.rendering.scheduling import expose, units
-from hittable.rendering.settings import Settings
+from hittable.rendering.progress import showing
+from hittable.rendering.settings import settings_for
+from hittable.rendering.shoot import Shoot
 from hittable.scene.scene import Scene
-from hittable.tracing.threads import thread_count
 
 
 def render(
@@ -27,14 +25,19 @@ def render(
     clamp: float | None = None,
     ao_distance: float | None = None,
     threads: int | None = None,
+    passes: Iterable[str] | None = None,
+    transparent: bool | None = None,
+    denoise: bool | None = None,
+    noise: float | None = None,
+    time_limit: float | None = None,
     progress: bool | None = None,
 ) -> Image:
     """Take a picture. A scene without a camera is framed for you, and one without any light is lit.
 
     An argument that is left out is what the scene's file set, else the default given here.
 
-    size: the width and the height in pixels; (640, 480).
-    samples: for each pixel; 64.
+    size: the width and the height in pixels; (640, 480), or a calibrated camera's own.
+    samples: for each pixel; 64. With `noise` it is the most, 16,384; with `time_limit` too, but with no default.
     bounces: 0 shows what glows and the background, and 1 adds direct light; 50, with Russian roulette.
     integrator: "path", or "whitted", "normals" or "ao".
     seed: the same one gives the same bits, whatever the number of threads; 0.
@@ -42,7 +45,12 @@ def render(
     clamp: the most that one sample may bring, which trades fireflies for a darker picture; no limit.
     ao_distance: how far "ao" looks for what occludes; no limit.
     threads: one for each core.
-    progress: whether to show a bar and what is being compiled; only on a terminal.
+    passes: any of "depth", "distance", "position", "normal", "albedo", "uv", "object_id" and "primitive".
+    transparent: leaves the background out of the picture, though it still lights the scene and shows in mirrors.
+    denoise: filters the picture with Open Image Denoise, which the extra `denoise` installs.
+    noise: samples go where they help most, until the objects' RMS error in sRGB is this share of white; 0, none.
+    time_limit: seconds of sampling, which ends on a whole sample of every pixel; no limit.
+    progress: whether to show a bar and what is being compiled; only on a terminal or in a notebook.
     """
     scene = scene_or_hittable
     if not isinstance(scene, Scene):
@@ -51,20 +59,10 @@ def render(
         raise InvalidValueError(f"progress must be True, False or None, not {brief(progress)}")
     given: dict[str, Any] = {"size": size, "samples": samples, "bounces": bounces, "seed": seed, "threads": threads}
     given |= {"integrator": integrator, "filter": filter, "clamp": clamp, "ao_distance": ao_distance}
-    settings, shown = _settings(scene.settings, given), is_shown(progress)
-    with compile_notices(shown):
-        pipeline = Pipeline(scene, settings)
-    film, (width, height) = Film(settings.size), settings.size
-    with progress_bar(width * height * settings.samples, shown) as report:
-        expose(film, pipeline, units(settings.size, settings.samples), thread_count(settings.threads), report)
-    pipeline.faults.warn()
-    return film.image()
-
-
-def _settings(of_scene: dict[str, Any], given: dict[str, Any]) -> Settings:
-    for name in of_scene:
-        if name not in given:
-            raise InvalidValueError(
-                f"the scene's settings have {name!r}, which render does not take{near_miss(name, given)}"
-            )
-    return Settings(**of_scene | {name: value for name, value in given.items() if value is not None})
+    given |= {"passes": passes, "transparent": transparent, "denoise": denoise, "noise": noise}
+    settings = settings_for(scene, given | {"time_limit": time_limit})
+    with showing(progress) as display:
+        shoot = Shoot(scene, settings)
+        image = shoot.image(display.report)
+    shoot.faults.warn()
+    return image

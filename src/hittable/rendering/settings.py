@@ -1,22 +1,30 @@
 """The arguments of a render, with their defaults and limits."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
 
 from hittable.errors import InvalidValueError
 from hittable.fields.whole_number import whole_number
 from hittable.fields.wording import near_miss
+from hittable.images.passes import CHANNELS
+from hittable.images.size import checked_size
+from hittable.scene.scene import Scene
 from hittable.tracing.threads import MOST_THREADS
 
 INTEGRATORS = ("path", "whitted", "normals", "ao")
 FILTERS = ("tent", "box", "gaussian")
-MAX_SIDE = 65536
-MAX_PIXELS = 2**28
 MAX_SAMPLES = 2**30
 MAX_BOUNCES = 2**20
 MAX_SEED = 2**63 - 1
+FEWEST_ADAPTIVE = 16
+"""The samples that every pixel gets before its noise is judged."""
+
+_MOST_FOR_NOISE = 16384
+_NUMBER = (int, float, np.integer, np.floating)
 
 
 @dataclass(frozen=True)
@@ -32,10 +40,15 @@ class Settings:
     clamp: float = math.inf
     ao_distance: float = math.inf
     threads: int | None = None  # None is every core
+    passes: tuple[str, ...] = ()
+    transparent: bool = False
+    denoise: bool = False
+    noise: float = 0.0
+    time_limit: float = math.inf
 
     def __post_init__(self) -> None:
         checked = {
-            "size": _size(self.size),
+            "size": checked_size(self.size),
             "samples": whole_number("samples", self.samples, 1, MAX_SAMPLES),
             "bounces": whole_number("bounces", self.bounces, 0, MAX_BOUNCES),
             "integrator": _choice("integrator", self.integrator, INTEGRATORS),
@@ -44,26 +57,67 @@ class Settings:
             "clamp": _above_zero("clamp", self.clamp),
             "ao_distance": _above_zero("ao_distance", self.ao_distance),
             "threads": None if self.threads is None else whole_number("threads", self.threads, 1, MOST_THREADS),
+            "passes": _passes(self.passes),
+            "transparent": _flag("transparent", self.transparent),
+            "denoise": _flag("denoise", self.denoise),
+            "noise": _noise(self.noise),
+            "time_limit": _above_zero("time_limit", self.time_limit),
         }
         for name, value in checked.items():
             object.__setattr__(self, name, value)
 
+    @property
+    def is_adaptive(self) -> bool:
+        return self.noise > 0 and self.samples > FEWEST_ADAPTIVE
+
+
+def settings_for(scene: Scene, arguments: Mapping[str, Any]) -> Settings:
+    """The scene's own, overridden by the arguments that are not None."""
+    names = [field.name for field in fields(Settings)]
+    for name in scene.settings:
+        if name not in names:
+            hint = near_miss(name, names)
+            raise InvalidValueError(f"the scene's settings have {name!r}, which render does not take{hint}")
+    given = {name: value for name, value in arguments.items() if value is not None}
+    chosen = scene.settings | given
+    if "size" not in chosen and scene.camera and scene.camera._own_size():
+        chosen["size"] = scene.camera._own_size()
+    settings = Settings(**chosen)
+    if scene.camera:
+        scene.camera._check_size(settings.size)
+    rules = {"noise": settings.noise > 0, "time_limit": settings.time_limit < math.inf}
+    # A file's count of samples would cut short the caller's own rule for stopping.
+    if "samples" not in given and any(
+        is_set and (name in given or "samples" not in chosen) for name, is_set in rules.items()
+    ):
+        return replace(settings, samples=MAX_SAMPLES if rules["time_limit"] else _MOST_FOR_NOISE)
+    return settings
+
 
 def _above_zero(name: str, value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float | np.integer | np.floating) or not value > 0:
+    if isinstance(value, bool) or not isinstance(value, _NUMBER) or not value > 0:
         raise InvalidValueError(f"{name} must be a number above 0, not {value!r}")
     return float(min(value, math.inf))
 
 
-def _size(value: object) -> tuple[int, int]:
-    sides = value.tolist() if isinstance(value, np.ndarray) else value
-    if not isinstance(sides, tuple | list) or len(sides) != 2:
-        raise InvalidValueError(f"size must be two whole numbers, the width and the height, not {value!r}")
-    width = whole_number("the width in size", sides[0], 1, MAX_SIDE)
-    height = whole_number("the height in size", sides[1], 1, MAX_SIDE)
-    if width * height > MAX_PIXELS:
-        raise InvalidValueError(f"size must be at most {MAX_PIXELS} pixels in all, not {width} x {height}")
-    return width, height
+def _noise(value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, _NUMBER) or not (value == 0 or 1e-9 <= value <= 1):
+        raise InvalidValueError(f"noise must be a share of white such as 0.01, or 0 for no target, not {value!r}")
+    return float(value)
+
+
+def _flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise InvalidValueError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def _passes(value: object) -> tuple[str, ...]:
+    names = [value] if isinstance(value, str) else value
+    if not isinstance(names, Iterable):
+        raise InvalidValueError(f"passes must be a list of names such as 'depth', not {value!r}")
+    chosen = [_choice("each of passes", name, tuple(CHANNELS)) for name in names]
+    return tuple(dict.fromkeys(sorted(chosen) if isinstance(names, Set) else chosen))
 
 
 def _choice(name: str, value: object, choices: tuple[str, ...]) -> str:

@@ -17,6 +17,7 @@ from hittable.kernel import Vec3
 from hittable.kernel.hit import Hit
 from hittable.materials.lambertian import Lambertian
 from hittable.materials.material import Material
+from hittable.materials.shadow_catcher import ShadowCatcher
 from hittable.materials.smoothness import takes_light
 from hittable.rendering.job import MATERIAL
 from hittable.scene.origin import points_of, recentred
@@ -69,6 +70,10 @@ class Shader:
     @property
     def is_cut_out(self) -> bool:
         return not isinstance(self.form.part("opacity"), Fixed) or self.form.part("backface") == Fixed("cull")
+
+    @property
+    def is_catcher(self) -> bool:
+        return issubclass(self.form.cls, ShadowCatcher)
 
     @property
     def has_normal_map(self) -> bool:

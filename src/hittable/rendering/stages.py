@@ -23,6 +23,12 @@ class Stages:
         self._memory: list[Any] = []
         self.share(placements=address_of(world.placements), faults=world.faults.address)
 
+    def finished(self) -> Program:
+        """The program so far. Stages that are added later begin another."""
+        program, self.program = self.program, Program()
+        program.finish()
+        return program
+
     def share(self, **fields: Any) -> None:
         """Set fields for every job from now on. An array that is given for a pointer is copied."""
         for name, value in fields.items():
@@ -40,9 +46,9 @@ class Stages:
     def add(self, title: str, function: Callable[..., Any], *constants: Hashable, **fields: Any) -> None:
         self.program.add(kernel(title, function, *constants), self.program.hold(self.job(**fields), JOB))
 
-    def placed(self, plugins: Sequence[Any]) -> tuple[Form, dict[str, Any]]:
+    def placed(self, plugins: Sequence[Any], are_moved: bool = False) -> tuple[Form, dict[str, Any]]:
         """The form of cameras, lights or backgrounds, and their job's fields. With `Point` fields they are moved."""
-        shift = self.world.origin
+        shift = np.zeros(3) if are_moved else self.world.origin
         if points_of(plugins[0]):
             plugins, shift = [recentred(plugin, shift) for plugin in plugins], np.zeros(3)
         batch = Batch.of(plugins)

@@ -11,6 +11,7 @@ from hittable.kernel import Vec3, clamp, dot, length
 from hittable.kernel.hit import Hit
 from hittable.kernel.ray import Ray
 from hittable.kernel.scatter import Scatter
+from hittable.materials.shadow_catcher import ShadowCatcher
 from hittable.rendering import media, sampler
 from hittable.rendering.hit_record import hit_on
 from hittable.rendering.wave import Features, Path, Rays, Wave, aim, drop, read_path, write_path
@@ -55,6 +56,11 @@ def is_black(vertex: Vertex) -> bool:
     return vertex.material.backface == "black" and not vertex.hit.front_face
 
 
+def is_caught(vertex: Vertex) -> bool:
+    """Whether a camera ray has met a shadow catcher, which has stages of its own."""
+    return isinstance(vertex.material, ShadowCatcher) and vertex.path.depth == 0
+
+
 def pass_through(vertex: Vertex, path: Path, rays: Rays, features: Features) -> None:
     """Go on along the same ray, as if the surface were not there."""
     ray, item = vertex.item.ray, rays.items[append(rays.count)]
@@ -62,15 +68,20 @@ def pass_through(vertex: Vertex, path: Path, rays: Rays, features: Features) -> 
     write_path(item, path._replace(key=sampler.next_key(path.key)), features)
 
 
-def slips_through(vertex: Vertex, wave: Wave, features: Features) -> bool:
-    """Let a path pass by chance where the surface is not wholly opaque."""
+def slips(vertex: Vertex, features: Features) -> bool:
+    """Whether the path passes, by chance, a surface that is not wholly opaque."""
     if not features.cut_outs:
         return False
-    path = vertex.path
-    slips = sampler.uniform(path.key, path.order, sampler.OPACITY) >= coverage(vertex.material, vertex.hit.front_face)
-    if slips:
-        pass_through(vertex, path, wave.paths, features)
-    return bool(slips)
+    u = sampler.uniform(vertex.path.key, vertex.path.order, sampler.OPACITY)
+    return bool(u >= coverage(vertex.material, vertex.hit.front_face))
+
+
+def slips_through(vertex: Vertex, wave: Wave, features: Features) -> bool:
+    """Send the path on if it slips."""
+    passes = slips(vertex, features)
+    if passes:
+        pass_through(vertex, vertex.path, wave.paths, features)
+    return passes
 
 
 def departure(vertex: Vertex, direction: Vec3, features: Features) -> tuple[Vec3, bool]:

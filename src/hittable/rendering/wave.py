@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hittable.compiler.columns import CAPACITY, STRIDE, Columns, Span, each
-from hittable.compiler.dtypes import F32, I32
+from hittable.compiler.dtypes import F32, F64, I32
 from hittable.compiler.lanes import active_bits, lane_numbers, lowest_bit, spread, where
 from hittable.compiler.memory import VECTOR, Pointer, layout, pointer_to, spill
 from hittable.kernel import Vec3
@@ -15,6 +15,11 @@ from hittable.tracing.rays import ray_set, set_bytes
 
 MOST_MEDIA = 4
 MOST_BRANCHES = 64 * CAPACITY
+
+SLOTS = 2**16
+BEHIND, LIGHT = SLOTS, 2 * SLOTS
+"""Shadow catchers have two more planes of slots, which begin here. The first is for what is seen behind them, and
+its weight; the second for the light that reaches them, and what would with nothing in the way."""
 
 _QUAD = np.dtype(("f4", 4))
 _STATE = layout(
@@ -48,8 +53,9 @@ UNIT = layout(
     slot_count="i4",  # a slot is one sample of one pixel
     started="i4",
     turn="i4",  # the light whose turn it is, where each gets one
+    sums=pointer_to(F64),  # of each pixel's slots
+    places=pointer_to(np.dtype(("i4", 2))),  # of the pixels, if they are scattered
     slots=pointer_to(_QUAD),  # radiance, and whether the camera ray missed
-    pixels=pointer_to(np.dtype(("f8", 5))),  # the sums of those, and the number of samples
     ends=pointer_to(I32),  # where each shader's paths begin and end in the sorted set
     branches=pointer_to(),
 )
@@ -75,6 +81,8 @@ class Features(NamedTuple):
     """Some shading normal differs from the true one."""
     lights: bool = False
     light_tree: bool = False
+    transparent: bool = False
+    """The camera does not see the background."""
 
 
 class Path(NamedTuple):

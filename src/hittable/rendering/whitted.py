@@ -15,6 +15,7 @@ from hittable.rendering.vertex import (
     Vertex,
     coverage,
     is_black,
+    is_caught,
     is_lit,
     is_sound,
     pass_through,
@@ -62,7 +63,7 @@ def _shade(item: Any, wave: Wave, job: Any, form: Form, features: Features) -> N
         if _is_worth_following(rest, path.eta, waiting):
             pass_through(whole, path._replace(throughput=rest), waiting, features)
     add_emission(vertex, wave, job, form, 1.0)
-    if path.depth >= job.bounces or is_black(vertex):
+    if path.depth >= job.bounces or is_black(vertex) or is_caught(vertex):
         return
     albedo, branches = _lobes(vertex, form)
     if not is_sound(wave, job, form, path.slot, albedo, [branch.attenuation for branch in branches]):
@@ -99,7 +100,7 @@ def add_light(first: Pointer, second: Pointer, form: Form, features: Features) -
 
 def _add_light(item: Any, wave: Wave, job: Any, form: Form, features: Features) -> None:
     vertex = _covered(vertex_of(item, job, form, features))
-    if vertex.path.depth < job.bounces and is_lit(item.light.value) and not is_black(vertex):
+    if vertex.path.depth < job.bounces and is_lit(item.light.value) and not (is_black(vertex) or is_caught(vertex)):
         direction = toward_light(vertex)
         value = invoke(vertex.material, "evaluate", (TRIPLE, NUMBER), vertex.ray, vertex.hit, direction)[0]
         if is_sound(wave, job, form, vertex.path.slot, value) and is_lit(value):

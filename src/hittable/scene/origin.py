@@ -42,7 +42,8 @@ def points_of(plugin: Plugin) -> list[Any]:
     found = []
     for field in fields_of(type(plugin)):
         value = getattr(plugin, field.name)
-        found += [value] if field.kind is Kind.POINT else points_of(value) if isinstance(value, Varying) else []  # type: ignore[arg-type]
+        if value is not None:
+            found += [value] if field.kind is Kind.POINT else points_of(value) if isinstance(value, Varying) else []  # type: ignore[arg-type]
     return found
 
 
@@ -52,7 +53,7 @@ def recentred(plugin: Movable, origin: NDArray[np.float64]) -> Movable:
     changes = {}
     for field in fields_of(type(plugin)):
         value = getattr(plugin, field.name)
-        if field.kind is Kind.POINT:
+        if field.kind is Kind.POINT and value is not None:
             changes[field.name] = np.asarray(value) - origin
         elif isinstance(value, Varying):
             changes[field.name] = recentred(value, origin)  # type: ignore[type-var]

@@ -17,6 +17,9 @@ from hittable.tracing.surfaces import facing, largest
 
 NEEDS = frozenset({"exact", "point", "error", "normal", "shading", "uv", "primitive", "owner"})
 
+IGNORED = math.inf
+"""A surface that is given this error is within rounding of the ray's end, and so is passed."""
+
 _DOUBLES = np.dtype(("f8", 3))
 _PREVIOUS = layout(t="f4", owner="i4", placement="i4")
 CAST = layout(ray=RAY, surface=SURFACE, number="i4", front=_PREVIOUS, back=_PREVIOUS)

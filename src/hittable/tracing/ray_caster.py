@@ -1,24 +1,20 @@
 """Ray queries from NumPy."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hittable.compiler.columns import CAPACITY
-from hittable.compiler.kernels import kernel
-from hittable.compiler.memory import address_of
 from hittable.errors import InvalidValueError
 from hittable.fields.wording import brief
 from hittable.geometry.hittable import Hittable, checked_hittable
-from hittable.tracing import casting
-from hittable.tracing.casting import TASK, TASK_BYTES, Wanted
-from hittable.tracing.hits import HIT_ARRAYS, Crossings, Hits
-from hittable.tracing.interleaving import thread_memory
+from hittable.tracing.cast_program import cast_program, hit_arrays, run_chunk
+from hittable.tracing.casting import Wanted
+from hittable.tracing.hits import Crossings, Hits
 from hittable.tracing.program import Program
-from hittable.tracing.rays import Search, set_bytes
 from hittable.tracing.threads import in_parallel, thread_count
 from hittable.tracing.world import World
 
@@ -51,7 +47,7 @@ class RayCaster:
     ) -> Hits:
         """The closest hit of each ray."""
         rays = _Rays("cast", origins=origins, directions=directions, t_min=t_min, t_max=t_max)
-        arrays = _hit_arrays(rays.count)
+        arrays = hit_arrays(rays.count)
         self._fill(Wanted.FIRST, rays, arrays)
         return Hits(**{name: rays.shaped(array) for name, array in arrays.items()}, _objects=self.objects)
 
@@ -72,13 +68,13 @@ class RayCaster:
         program = self._program(Wanted.ALL)
 
         def empty(size: int) -> dict[str, NDArray[Any]]:
-            return _hit_arrays(size) | {"ray": np.zeros(size, np.int32)}
+            return hit_arrays(size) | {"ray": np.zeros(size, np.int32)}
 
         def cross(chunk: slice, inputs: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
             buffers = empty(_CHUNK + CAPACITY)
             pieces = [
                 {name: array[:found].copy() for name, array in buffers.items()}
-                for found in _run(program, inputs | buffers, len(buffers["t"]))
+                for found in run_chunk(program, inputs | buffers, len(buffers["t"]))
             ]
             found = _joined(pieces)
             found["ray"] = found["ray"].astype(np.int64) + chunk.start
@@ -99,7 +95,7 @@ class RayCaster:
         program = self._program(wanted)
 
         def fill(chunk: slice, inputs: dict[str, NDArray[Any]]) -> list[int]:
-            return list(_run(program, inputs | {name: array[chunk] for name, array in outputs.items()}, CAPACITY))
+            return list(run_chunk(program, inputs | {name: array[chunk] for name, array in outputs.items()}, CAPACITY))
 
         self._each_chunk(rays, fill)
 
@@ -112,18 +108,7 @@ class RayCaster:
 
     def _program(self, wanted: Wanted) -> Program:
         if wanted not in self._programs:
-            world, program = self._world, Program()
-            margin = 0.01 * (world.box[3:] - world.box[:3]).max()
-            is_mesh = program.hold(world.is_mesh(), np.uint8)
-            box = world.box[:3] - margin, world.box[3:] + margin
-            frame = program.hold([(world.origin, *box, address_of(self._object_ids), is_mesh)], casting.FRAME)
-            with program.repeated():
-                program.add(kernel("RayCaster", casting.load, wanted), frame)
-                world.add_tracing(program, Search.NEXT, TASK_BYTES)
-                world.add_describing(program, casting.NEEDS, TASK_BYTES)
-                program.add(kernel("RayCaster", casting.settle, wanted), frame)
-            program.finish()
-            self._programs[wanted] = program
+            self._programs[wanted] = cast_program(self._world, wanted, self._object_ids)
         return self._programs[wanted]
 
     def __repr__(self) -> str:
@@ -167,22 +152,5 @@ def _numbers(method: str, name: str, value: ArrayLike) -> NDArray[Any]:
     return array
 
 
-def _hit_arrays(count: int) -> dict[str, NDArray[Any]]:
-    return {name: np.zeros((count, *tail), dtype) for name, (dtype, tail) in HIT_ARRAYS.items()}
-
-
 def _joined(pieces: list[dict[str, NDArray[Any]]]) -> dict[str, NDArray[Any]]:
     return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
-
-
-def _run(program: Program, arrays: dict[str, NDArray[Any]], room: int) -> Iterator[int]:
-    """Trace a chunk. Each time that the room for crossings runs out, and at the end, yield how many there are."""
-    memory = thread_memory(TASK_BYTES + set_bytes(casting.CAST), TASK_BYTES)
-    task, waiting = memory[: TASK.itemsize].view(TASK), memory[TASK_BYTES : TASK_BYTES + 4].view(np.int32)
-    for name, array in arrays.items():
-        task[name] = address_of(array)
-    task["total"], task["room"] = len(arrays["origins"]), room
-    while waiting[0] or task["loaded"][0] < task["total"][0]:
-        task["found"] = 0
-        program.run(memory)
-        yield int(task["found"][0])

@@ -1,0 +1,78 @@
+"""What a frame costs besides its samples, and whether that or the memory grows over 2,000 frames."""
+
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+import hittable as ht
+from benchmarks.meshes import rock
+from benchmarks.timing import THREADS
+
+FRAMES = 2000
+
+
+class Stage:
+    """100 named objects: 50 instances of a textured mesh of 1M triangles, 49 balls and a ground, under a picture."""
+
+    def __init__(self, folder):
+        self.random, self.sky = np.random.default_rng(0), folder / "sky.hdr"
+        ht.Image(self.random.random((1024, 2048, 3))).save(self.sky)
+        ht.Image(self.random.random((1024, 1024, 3))).save(folder / "paint.png")
+        vertices, faces = rock(1_000_000)
+        self.mesh = ht.Mesh(vertices, faces, uvs=vertices[:, :2], color=ht.Bitmap(folder / "paint.png"))
+        self.others = [ht.Plane((0, -11, 0), name="ground")]
+        for k in range(49):
+            paint = ht.Plastic(self.random.random(3), roughness=0.3)
+            self.others.append(ht.Sphere(self.random.uniform(-10, 10, 3), material=paint, name=f"ball {k}"))
+        self.scene = ht.Scene()
+        self.change_all(0)
+
+    def move_camera(self, frame):
+        self.scene.camera = ht.Camera((40 * np.sin(frame), 10, 40 * np.cos(frame)))
+
+    def turn_environment(self, frame):
+        self.scene.background = ht.Environment(self.sky, rotation=frame)
+
+    def pose_instances(self, frame):
+        poses = zip(self.random.normal(size=(50, 3)), self.random.uniform(-10, 10, (50, 3)), strict=True)
+        rocks = [self.mesh.rotated(axis, frame).translated(place).named("rock") for axis, place in poses]
+        self.scene.world = rocks + self.others
+
+    def change_all(self, frame):
+        self.move_camera(frame)
+        self.turn_environment(frame)
+        self.pose_instances(frame)
+
+    def milliseconds(self, change, frames, passes=()):
+        """For each frame, to change the scene and to render it, with too few samples to count."""
+        rows = []
+        for frame in frames:
+            start = time.perf_counter()
+            change(frame)
+            middle = time.perf_counter()
+            ht.render(self.scene, size=(8, 8), samples=1, seed=frame, threads=THREADS, passes=passes, progress=False)
+            rows.append((middle - start, time.perf_counter() - middle))
+        return 1000 * np.array(rows)
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        stage, passes = Stage(Path(folder)), ("depth", "normal", "object_id")
+        stage.milliseconds(stage.change_all, range(20), passes)
+        for change in (stage.move_camera, stage.turn_environment, stage.pose_instances):
+            changing, plain = np.median(stage.milliseconds(change, range(50)), axis=0)
+            with_passes = np.median(stage.milliseconds(change, range(50), passes)[:, 1])
+            print(
+                f"{change.__name__.replace('_', ' ')}: {changing:.1f} ms, then {plain:.1f} ms to render,"
+                f" or {with_passes:.1f} ms with three passes"
+            )
+        for start in range(0, FRAMES, FRAMES // 4):
+            times = stage.milliseconds(stage.change_all, range(start, start + FRAMES // 4), passes).sum(axis=1)
+            resident = psutil.Process().memory_info().rss / 1e6
+            print(
+                f"all three, to frame {start + len(times)}: {np.median(times):.1f} ms a frame,"
+                f" the best {times.min():.1f}; {resident:.1f} MB"
+            )

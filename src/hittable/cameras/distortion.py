@@ -1,0 +1,63 @@
+"""OpenCV's radial and tangential lens distortion, on the plane at depth 1."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+_MOST_STEPS = 30
+
+
+class Distortion(NamedTuple):
+    k1: float = 0.0
+    k2: float = 0.0
+    p1: float = 0.0
+    p2: float = 0.0
+    k3: float = 0.0
+    k4: float = 0.0
+    k5: float = 0.0
+    k6: float = 0.0
+
+    def _radial(self, r2: Any) -> tuple[Any, Any]:
+        """The factor at a squared radius, and its derivative by that."""
+        k1, k2, _, _, k3, k4, k5, k6 = self
+        inverse = 1.0 / (1.0 + r2 * (k4 + r2 * (k5 + r2 * k6)))
+        factor = (1.0 + r2 * (k1 + r2 * (k2 + r2 * k3))) * inverse
+        slope = k1 + r2 * (2.0 * k2 + 3.0 * r2 * k3) - factor * (k4 + r2 * (2.0 * k5 + 3.0 * r2 * k6))
+        return factor, slope * inverse
+
+    def applied(self, x: Any, y: Any) -> tuple[Any, Any]:
+        """For numbers or arrays."""
+        r2 = x * x + y * y
+        factor = self._radial(r2)[0] + 2.0 * (self.p1 * y + self.p2 * x)
+        return x * factor + self.p2 * r2, y * factor + self.p1 * r2
+
+    def fold(self) -> float:
+        """The squared radius at which the model turns back toward the centre, and stops describing a lens."""
+        r2 = np.square(np.tan(np.linspace(0.0, math.radians(89.9), 2048)))
+        with np.errstate(all="ignore"):
+            factor, slope = self._radial(r2)
+            grows = (factor > 0.0) & (factor + 2.0 * r2 * slope > 0.0)
+        return float(r2[-1] if grows.all() else r2[np.argmin(grows)])
+
+    def undone(self, seen_x: float, seen_y: float, fold: float) -> tuple[float, float, bool]:
+        """The place within the fold that is distorted to the given one, by Newton's method; and whether any is."""
+        shrink = min(0.7 * math.sqrt(fold / max(seen_x * seen_x + seen_y * seen_y, 1e-20)), 1.0)
+        x, y, is_found = seen_x * shrink, seen_y * shrink, False
+        for _ in range(_MOST_STEPS):
+            now_x, now_y = self.applied(x, y)
+            miss_x, miss_y, r2 = seen_x - now_x, seen_y - now_y, x * x + y * y
+            factor, slope = self._radial(r2)
+            xx = factor + 2.0 * (x * x * slope + self.p1 * y + 3.0 * self.p2 * x)
+            yy = factor + 2.0 * (y * y * slope + self.p2 * x + 3.0 * self.p1 * y)
+            xy = 2.0 * (x * y * slope + self.p1 * x + self.p2 * y)
+            inverse = 1.0 / max(xx * yy - xy * xy, 1e-9)
+            step_x, step_y = (yy * miss_x - xy * miss_y) * inverse, (xx * miss_y - xy * miss_x) * inverse
+            if (x + step_x) ** 2 + (y + step_y) ** 2 > fold:  # go halfway to it, since other solutions lie beyond
+                share = 0.5 * (math.sqrt(fold) - math.sqrt(r2)) / max(math.hypot(step_x, step_y), 1e-20)
+                step_x, step_y = step_x * share, step_y * share
+            x, y = x + step_x, y + step_y
+            if abs(miss_x) + abs(miss_y) < 2e-6 * (1.0 + abs(seen_x) + abs(seen_y)):
+                is_found = True
+                break
+        return x, y, is_found

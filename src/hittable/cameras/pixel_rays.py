@@ -1,0 +1,57 @@
+"""The rays through the centres of a camera's pixels, in float64."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hittable.cameras.base_camera import LENS_CENTER, BaseCamera
+from hittable.compiler.batch import Batch
+from hittable.compiler.dtypes import F32, F64, I64
+from hittable.compiler.forms import Form, assemble, dtypes_of
+from hittable.compiler.kernels import kernel
+from hittable.compiler.memory import Pointer, address_of, layout, pointer_to
+from hittable.compiler.methods import TRIPLE, invoke
+from hittable.compiler.structures import staged
+from hittable.compiler.values import convert
+from hittable.kernel import Vec3, unit
+from hittable.kernel.ray import Ray
+
+_DOUBLES = pointer_to(np.dtype(("f8", 3)))
+_JOB = layout(
+    numbers=pointer_to(F64), origins=_DOUBLES, directions=_DOUBLES, width="i4", height="i4", start="i4", count="i4"
+)
+_RAY = Ray(TRIPLE, TRIPLE)
+
+
+class PixelRays:
+    def __init__(self, camera: BaseCamera, size: tuple[int, int]) -> None:
+        self._batch, self._size = Batch.of([camera]), size
+        self._numbers = np.array(self._batch.numbers[0], np.float64)
+        self._run = kernel(self._batch.form.title, _write, self._batch.form, real=F64)
+
+    def between(self, start: int, end: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The origins and directions of those pixels, counted along the rows from the top left."""
+        origins, directions = np.empty((end - start, 3)), np.empty((end - start, 3))
+        addresses = map(address_of, (self._numbers, origins, directions))
+        self._run(np.array([(*addresses, *self._size, start, end - start)], _JOB))
+        return origins, directions
+
+
+@staged
+def _camera_in(form: Form, numbers: Pointer) -> Any:
+    typed = (
+        numbers[k] if dtype is F32 else convert(convert(numbers[k], I64), dtype)
+        for k, dtype in enumerate(dtypes_of(form))
+    )
+    return assemble(form, typed)
+
+
+def _write(first: Pointer, _: Pointer, form: Form) -> None:
+    job = first.cast(_JOB)[0]
+    camera, width, height = _camera_in(form, job.numbers), job.width, job.height
+    for k in range(job.count):
+        row, column = divmod(job.start + k, width)
+        place = (column + 0.5) / width, (row + 0.5) / height
+        origin, direction = invoke(camera, "ray_through", _RAY, *place, width / height, LENS_CENTER)
+        job.origins[k], job.directions[k] = origin, direction if direction == Vec3(0.0, 0.0, 0.0) else unit(direction)

@@ -1,0 +1,141 @@
+"""Saving frames as an animated GIF or WebP, or as numbered files."""
+
+import io
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hittable.errors import FileError, InvalidValueError
+from hittable.fields.convert import argument
+from hittable.fields.kinds import Kind, Limits
+from hittable.fields.wording import brief
+from hittable.images import tone
+from hittable.images.atomic import check_replaceable, replacing
+from hittable.images.image import Image
+from hittable.images.saving import SUFFIXES, Saving, check_writable, save
+
+_LONGEST_SIDES = {".gif": 65535, ".webp": 16383}
+_RATES = {".gif": Limits(0.01, 50.0), ".webp": Limits(0.01, 90.0)}
+"""Browsers slow a frame of 10 ms or less down to 100 ms."""
+
+_NUMBER = re.compile(r"\{frame(?::0?(\d)d?)?\}")
+_CLEAR = 255
+_HAS_ALPHA = 0x10
+
+
+def save_animation(
+    frames: Iterable[Image],
+    path: str | os.PathLike[str],
+    *,
+    fps: float = 25.0,
+    layer: str | None = None,
+    exposure: float = 0.0,
+    tone_map: str = "srgb",
+    scale: float | None = None,
+    bits: int | None = None,
+) -> None:
+    """Write a .gif or .webp that loops; or, in a format of `Image.save`, a file for each frame.
+
+    frames: images. From a generator, they are rendered once the arguments have been checked, and are not all kept.
+    path: numbered files count from 0000, in place of `{frame}` or `{frame:06}`, or else before the extension.
+    fps: frames a second.
+
+    The other arguments are those of `Image.save`.
+    """
+    write_animation(frames, Path(path), fps, Saving(layer, exposure, tone_map, scale, bits))
+
+
+def write_animation(frames: Iterable[Image], path: Path, fps: float, saving: Saving) -> None:
+    check_animation(path, fps, saving)
+    if is_one_file(path):
+        contents = _encoded(_checked(frames), path, float(fps), saving)
+        with replacing(path) as draft:
+            draft.write_bytes(contents)
+    else:
+        for number, frame in enumerate(_checked(frames)):
+            save(frame, numbered(path, number), saving)
+
+
+def is_one_file(path: Path) -> bool:
+    return path.suffix.lower() in _RATES
+
+
+def numbered(path: Path, number: int) -> Path:
+    pattern = str(path) if _NUMBER.search(str(path)) else str(path.with_stem(path.stem + "-{frame}"))
+    return Path(_NUMBER.sub(lambda found: str(number).zfill(int(found[1] or 4)), pattern))
+
+
+def check_animation(path: Path, fps: float, saving: Saving) -> None:
+    """Raise what saving would, before any frame is rendered."""
+    suffix = path.suffix.lower()
+    if suffix not in (*_RATES, *SUFFIXES):
+        raise FileError(f"{path}: cannot write: the name must end in one of {', '.join([*_RATES, *SUFFIXES])}")
+    argument("save_animation", "fps", Kind.FLOAT, fps, _RATES.get(suffix, Limits(0.01)))
+    if is_one_file(path):
+        if _NUMBER.search(str(path)):
+            raise FileError(f"{path}: cannot write: a {suffix} file holds all the frames, so it takes no {{frame}}")
+        saving.check_format(suffix)
+        check_replaceable(path)
+    else:
+        check_writable(numbered(path, 0), saving)
+
+
+def _checked(frames: Iterable[Image]) -> Iterator[Image]:
+    if not isinstance(frames, Iterable):
+        raise InvalidValueError(f"save_animation: frames must be an iterable of images, not {brief(frames)}")
+    number = -1
+    for number, frame in enumerate(frames):
+        if not isinstance(frame, Image):
+            hint = "; Image(array) makes one of linear RGB" if isinstance(frame, np.ndarray) else ""
+            raise InvalidValueError(f"save_animation: frame {number} must be an Image, not {brief(frame)}{hint}")
+        yield frame
+    if number < 0:
+        raise InvalidValueError("save_animation: there are no frames")
+
+
+def _encoded(frames: Iterable[Image], path: Path, fps: float, saving: Saving) -> bytes:
+    import PIL.Image
+
+    suffix, pictures = path.suffix.lower(), list[PIL.Image.Image]()
+    for number, frame in enumerate(frames):
+        view = saving.view(frame)
+        height, width, channels = view.shape
+        if max(width, height) > _LONGEST_SIDES[suffix]:
+            raise FileError(f"{path}: cannot write: a {suffix} file is at most {_LONGEST_SIDES[suffix]:,} on a side")
+        if pictures and (width, height) != pictures[0].size:
+            first = "{} x {}".format(*pictures[0].size)
+            raise InvalidValueError(f"save_animation: frame {number} is {width} x {height}, but frame 0 is {first}")
+        view = view.repeat(3, axis=2) if channels == 1 else view
+        pictures.append(_with_palette(view) if suffix == ".gif" else PIL.Image.fromarray(tone.levels(view)))
+    # Rounding each frame's start, and not its length, keeps the whole at the right speed.
+    tick = 10 if suffix == ".gif" else 1
+    durations = tick * np.diff(np.floor(np.arange(len(pictures) + 1) * (1000 / tick / fps) + 0.5)).astype(int)
+    options: dict[str, Any] = {"format": "WEBP", "quality": 90}
+    if suffix == ".gif":  # a transparent frame must not show the one before it
+        options = {"format": "GIF", "disposal": 2 if any("transparency" in p.info for p in pictures) else 1}
+    options["duration"] = durations.tolist() if len(pictures) > 1 else int(durations[0])
+    contents = io.BytesIO()
+    pictures[0].save(contents, save_all=True, append_images=pictures[1:], loop=0, **options)
+    file = bytearray(contents.getbuffer())
+    if file[12:16] == b"VP8X" and any(picture.mode == "RGBA" for picture in pictures):
+        file[20] |= _HAS_ALPHA  # libwebp leaves it out when each frame crops to an opaque rectangle
+    return bytes(file)
+
+
+def _with_palette(view: NDArray[Any]) -> Any:
+    """A GIF's pixel is clear or opaque. Those that are mostly covered look as they would on a white page."""
+    import PIL.Image
+
+    colors = PIL.Image.fromarray(tone.levels(tone.on_white(view)))
+    picture = colors.quantize(palette=colors.quantize(_CLEAR))  # only a palette that is given gets dithered to
+    if view.shape[2] == 4:
+        palette = picture.getpalette() or []
+        picture.putpalette(palette[: 3 * _CLEAR] + [255] * (3 * _CLEAR + 3 - len(palette[: 3 * _CLEAR])))
+        picture.paste(_CLEAR, mask=PIL.Image.fromarray(view[..., 3] < 0.5))
+        picture.info["transparency"] = _CLEAR
+    return picture

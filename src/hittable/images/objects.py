@@ -1,0 +1,55 @@
+"""Which object ids a name or a hittable stands for."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Protocol
+
+from hittable.errors import InvalidValueError
+from hittable.fields.wording import brief, near_miss
+
+
+class Node(Protocol):
+    """A hittable."""
+
+    @property
+    def name(self) -> str | None: ...
+
+    def _children(self) -> Sequence["Node"]: ...
+
+
+def uses_in(root: Node) -> Counter[int]:
+    """How many times each object, by `id`, stands in a hittable."""
+    known: dict[int, Counter[int]] = {}
+
+    def count(node: Node, total: Counter[int]) -> Counter[int]:
+        if node.name is not None or not node._children():
+            total[id(node)] += 1
+            return total
+        if id(node) not in known:
+            known[id(node)] = Counter()
+            for child in node._children():
+                count(child, known[id(node)])
+        total.update(known[id(node)])
+        return total
+
+    return count(root, Counter())
+
+
+def ids_of(wanted: object, objects: Sequence[Node], uses: Sequence[int]) -> list[int]:
+    """`uses` says how many times each of the objects stands in the scene."""
+    if isinstance(wanted, str):
+        if ids := [k for k, item in enumerate(objects) if item.name == wanted]:
+            return ids
+        hint = near_miss(wanted, {item.name for item in objects if item.name is not None})
+        raise InvalidValueError(f"mask: no object is named {wanted!r}{hint or '; an outer name hides those inside'}")
+    if isinstance(wanted, type) or not hasattr(wanted, "_children"):
+        raise InvalidValueError(f"mask takes a name or a hittable, not {brief(wanted)}")
+    own = uses_in(wanted)  # type: ignore[arg-type]
+    ids = [k for k, item in enumerate(objects) if id(item) in own]
+    if not ids:
+        raise InvalidValueError(f"mask: {brief(wanted)} is not in the scene, or is inside something named")
+    if id(wanted) not in own and any(own[id(objects[k])] < uses[k] for k in ids):
+        raise InvalidValueError(
+            f"mask: {brief(wanted)} shares its id with other instances of the same thing; give it a name"
+        )
+    return ids

@@ -1,0 +1,72 @@
+"""What each pass holds, and how it looks as a picture."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hittable.errors import HittableWarning
+from hittable.images.tone import displayed
+
+CHANNELS = {
+    "depth": "Z",
+    "distance": "Z",
+    "position": "XYZ",
+    "normal": "XYZ",
+    "albedo": "RGB",
+    "uv": "UV",
+    "object_id": "I",
+    "primitive": "I",
+}
+"""Every pass, with the names of its channels in an EXR file."""
+
+LENGTHS = ("depth", "distance")
+
+_FARTHEST_GREY = 0.15
+_ID_STEPS = np.array([0.8191725134, 0.6710436067, 0.5497004779])  # Roberts's sequence: neighbours differ the most
+
+
+def viewable(name: str, values: NDArray[Any]) -> Any:
+    """(height, width, 1 or 3) from 0 to 1, and black on a miss."""
+    values = np.atleast_3d(values)
+    if name in LENGTHS:
+        # Like disparity, this leaves shades for near things when a ground runs to the horizon.
+        with np.errstate(divide="ignore"):
+            nearness = _stretched(np.where(np.isfinite(values), 1 / np.abs(values), np.nan))
+        return np.nan_to_num(_FARTHEST_GREY + (1 - _FARTHEST_GREY) * nearness)
+    if name == "position":
+        return np.nan_to_num(_stretched(values, leaving_out=5))
+    if name == "normal":
+        return np.clip(0.5 + 0.5 * values, 0, 1) * values.any(axis=2, keepdims=True)
+    if name == "albedo":
+        return displayed(values)
+    if name == "uv":
+        return np.dstack([np.nan_to_num(np.where(values == 1, 1, values % 1)), np.zeros(values.shape[:2])])
+    if name == "alpha":
+        return np.clip(np.nan_to_num(values), 0, 1)
+    return (0.2 + 0.8 * ((values + 1) * _ID_STEPS % 1)) * (values >= 0)
+
+
+def _stretched(values: NDArray[Any], leaving_out: float = 0) -> Any:
+    """Each channel's finite values from 0 to 1, but for that many percent at each end."""
+    finite = values[np.isfinite(values).all(axis=2)]
+    if not len(finite):
+        return values * np.nan
+    low, high = np.percentile(finite, [leaving_out, 100 - leaving_out], axis=0)
+    # A flat wall's rounding errors are not worth showing.
+    span = np.maximum(high - low, max(1e-3 * (high - low).max(), 1e-30) if values.shape[2] > 1 else 1e-3 * high)
+    return np.clip(1 - (high - values) / span, 0, 1)
+
+
+def scaled(name: str, lengths: NDArray[Any], scale: float, bits: int) -> NDArray[Any]:
+    """Whole numbers as a depth sensor gives them, with 0 for a miss and for what is out of range."""
+    whole, most = np.rint(lengths.astype(np.float64) * scale), 2**bits - 1
+    fits = (whole >= 1) & (whole <= most)
+    if lost := np.count_nonzero(np.isfinite(whole) & ~fits):
+        message = (
+            f"{bits} bits at scale {scale:g} hold a {name} from {1 / scale:g} to {most / scale:g}; "
+            f"{lost:,} pixels are outside that, and are saved as 0"
+        )
+        warnings.warn(message, HittableWarning, stacklevel=5)
+    return np.atleast_3d(np.where(fits, whole, 0).astype(f"uint{bits}"))

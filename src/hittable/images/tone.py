@@ -1,0 +1,61 @@
+"""From linear light to what a screen shows."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hittable.errors import HittableError
+
+TONE_MAPS = ("srgb", "aces")
+
+# Named in full, so that a newer OpenImageIO, or the OCIO variable, does not change a picture.
+_ACES_CONFIG = "ocio://cg-config-v2.1.0_aces-v1.3_ocio-v2.3"
+_BRIGHTEST = 65504.0
+
+
+def srgb_curve(linear: NDArray[Any]) -> Any:
+    """For values that are not negative."""
+    return np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
+
+
+def displayed(rgb: NDArray[np.float32], tone_map: str = "srgb") -> NDArray[np.float32]:
+    """sRGB values from 0 to 1."""
+    linear = np.clip(np.nan_to_num(rgb), 0, _BRIGHTEST)
+    values: NDArray[np.float32] = np.clip(_aces(linear) if tone_map == "aces" else srgb_curve(linear), 0, 1)
+    return values
+
+
+def _aces(linear: NDArray[np.float32]) -> NDArray[np.float32]:
+    import OpenImageIO as oiio  # slow to import
+
+    result = oiio.ImageBufAlgo.ociodisplay(
+        oiio.ImageBuf(np.ascontiguousarray(linear, np.float32)),
+        "sRGB - Display",
+        "ACES 1.0 - SDR Video",
+        fromspace="Linear Rec.709 (sRGB)",
+        colorconfig=_ACES_CONFIG,
+    )
+    if result.has_error:
+        raise HittableError(f"this OpenImageIO cannot apply ACES: {result.geterror()}")
+    return np.asarray(result.get_pixels(oiio.FLOAT), np.float32).reshape(linear.shape)
+
+
+def shown(rgb: NDArray[np.float32], alpha: NDArray[np.float32] | None, tone_map: str) -> NDArray[np.float32]:
+    """sRGB values, with a fourth channel if there is an `alpha`, which `rgb` has multiplied in and they have not."""
+    if alpha is None:
+        return displayed(rgb, tone_map)
+    cover = np.clip(np.nan_to_num(alpha), 0, 1)[..., None]
+    with np.errstate(over="ignore"):
+        straight = np.divide(rgb, cover, out=np.zeros_like(rgb), where=cover > 0)
+    return np.concatenate([displayed(straight, tone_map), cover], axis=2)
+
+
+def on_white(values: NDArray[np.float32]) -> NDArray[np.float32]:
+    """As a white page shows the result of `shown`."""
+    return 1 - (1 - values[..., :3]) * values[..., 3:] if values.shape[2] == 4 else values
+
+
+def levels(values: NDArray[Any], bits: int = 8) -> NDArray[Any]:
+    """Values from 0 to 1, rounded to whole numbers."""
+    return np.rint((2**bits - 1) * values).astype(f"uint{bits}")  # type: ignore[no-any-return]

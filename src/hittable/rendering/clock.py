@@ -1,0 +1,33 @@
+"""Keeping to a time limit without leaving a round of samples half done."""
+
+import math
+from collections.abc import Iterator
+from time import perf_counter
+
+
+class Clock:
+    def __init__(self, limit: float) -> None:
+        self.is_up = False
+        self._limit, self._started = limit, perf_counter()
+        self._pace = 0.0  # seconds for a sample
+
+    @property
+    def share_used(self) -> float:
+        return (perf_counter() - self._started) / self._limit
+
+    def slices(self, steps: int, samples_each: float) -> Iterator[tuple[int, int]]:
+        """The starts and ends of ranges of steps, for as long as another step fits. The very first always does."""
+        if self._limit == math.inf:
+            yield 0, steps
+            return
+        start = 0
+        while start < steps:
+            began = perf_counter()
+            room = (self._started + self._limit - began) / (self._pace * samples_each) if self._pace else 1.0
+            if room < 1.0:
+                self.is_up = True
+                return
+            # The pace may be off, so a slice takes at most half of what is left, and as much as those before it.
+            count = max(int(min(room / 2, start, steps - start)), 1)
+            yield start, start + count
+            self._pace, start = max(perf_counter() - began, 1e-9) / (count * samples_each), start + count

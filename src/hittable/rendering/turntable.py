@@ -1,0 +1,61 @@
+"""A scene as it is seen from all round."""
+
+import copy
+from collections.abc import Iterator
+
+import numpy as np
+
+from hittable.cameras.base_camera import BaseCamera, Floats
+from hittable.cameras.camera import Camera
+from hittable.cameras.pixel_rays import PixelRays
+from hittable.errors import InvalidValueError
+from hittable.geometry.reach import BOX_DIRECTIONS, bounds_from
+from hittable.geometry.transform import rotation, translation
+from hittable.kernel import length
+from hittable.lights.studio import Studio
+from hittable.rendering.lighting import background_of
+from hittable.rendering.shaders import shaders_of
+from hittable.scene.scene import Scene
+from hittable.tracing.world import World
+
+_MOST_FITTED = 24
+"""Views that the framing is tried from. Its margin covers those in between."""
+
+
+def all_round_framing(scene: Scene, count: int, aspect: float, view: tuple[float, float] = (35.0, 25.0)) -> Camera:
+    """The automatic camera, drawn back until the world fits in each of `count` frames."""
+    azimuths = view[0] + np.linspace(0, 360, min(count, _MOST_FITTED), endpoint=False)
+    cameras = [Camera.framing(scene.world, azimuth, view[1], scene.up, aspect=aspect) for azimuth in azimuths]
+    first, distances = cameras[0], [length(each.position - each.look_at) for each in cameras]
+    return first._replace(position=first.look_at + (first.position - first.look_at) * (max(distances) / distances[0]))
+
+
+def turntable(scene: Scene, camera: BaseCamera, count: int, threads: int | None) -> Iterator[Scene]:
+    """The camera circles anticlockwise about the vertical. A studio's lamps go with it, to light each side alike."""
+    up = np.identity(3)[1 if scene.up == "y" else 2]
+    pivot, background = _pivot(scene, camera, up), scene.background
+    if background is None:
+        background = background_of(scene, any(shader.glows for shader in shaders_of(World(scene.world, threads))))
+    for degrees in np.linspace(0, 360, count, endpoint=False).tolist():
+        frame = copy.copy(scene)
+        frame.camera = camera._carried(translation(pivot) @ rotation(up, degrees) @ translation(-pivot))
+        if frame.camera is None:
+            raise InvalidValueError(f"a turntable cannot move a {type(camera).__name__}, which has no Point field")
+        if isinstance(background, Studio):
+            frame.background = background._replace(rotation=background.rotation + degrees)
+        yield frame
+
+
+def _pivot(scene: Scene, camera: BaseCamera, up: Floats) -> Floats:
+    """What the camera looks at. Many files give only its direction, and then the world says how far along that is."""
+    low, high = map(np.array, bounds_from(scene.world._finite_reach(BOX_DIRECTIONS)))
+    middle = (low + high) / 2 if (low <= high).all() else np.zeros(3)
+    if (look_at := getattr(camera, "look_at", None)) is not None:
+        target: Floats = np.array(look_at)
+        if (low > high).any() or ((low <= target) & (target <= high))[up == 0].all():
+            return target
+    origin, direction = (array[0] for array in PixelRays(camera, (1, 1)).between(0, 1))
+    level = direction * (1 - up)
+    along = (middle - origin) @ level
+    pivot: Floats = origin + level * (along / (level @ level)) if along > 0 and level @ level > 1e-6 else middle
+    return pivot

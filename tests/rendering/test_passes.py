@@ -1,0 +1,130 @@
+"""The passes, against the geometry that they describe."""
+
+import numpy as np
+import pytest
+from meshes import ball
+
+import hittable as ht
+
+K = np.array([[70.0, 0, 30.2], [0, 68.0, 25.1], [0, 0, 1]])
+SIZE = 64, 48
+FRONT = ht.OrthographicCamera((0, 0, 5), height=2)
+
+
+def passes(world, *names, camera=FRONT, size=(2, 2), samples=1, **settings):
+    return ht.render(ht.Scene(world, camera, 1), size=size, samples=samples, bounces=0, passes=names, **settings)
+
+
+def card(x, z, width=1, **keywords):
+    return ht.Quad((x, -1, z), (width, 0, 0), (0, 2, 0), **keywords)
+
+
+@pytest.mark.parametrize("site", [np.zeros(3), np.array([5e5, 0, 4e6])], ids=["near", "far from zero"])
+def test_depth_back_projects_through_k_onto_the_surface(site):
+    camera = ht.CalibratedCamera.looking_at(K, SIZE, site + np.array([1, 2, 4]), site)
+    world = [ht.Sphere(site, 1, name="ball"), ht.Plane(site - (0, 1, 0), name="ground")]
+    image = passes(world, "depth", "distance", "position", "normal", "object_id", camera=camera, size=SIZE, samples=16)
+    pixels = np.dstack([*np.meshgrid(np.arange(64), np.arange(48)), np.ones((48, 64))])
+    in_camera, pose = image["depth"][..., None] * (pixels @ np.linalg.inv(K).T), np.asarray(camera.world_to_camera)
+    points, on_ball = (in_camera - pose[:3, 3]) @ pose[:3, :3] - site, image.mask("ball")
+    assert 500 < on_ball.sum() < 1500 and np.array_equal(image.mask("ground"), ~on_ball)
+    gaps = np.where(on_ball, np.linalg.norm(points, axis=2) - 1, points[..., 1] + 1)
+    assert (abs(gaps) < 1e-5 * image["distance"]).all()
+    assert image["distance"] == pytest.approx(np.linalg.norm(in_camera, axis=2), rel=1e-6)
+    assert image["position"] - site == pytest.approx(points, abs=1e-4)
+    assert image["normal"] == pytest.approx(np.where(on_ball[..., None], points, (0, 1, 0)), abs=1e-4)
+    # The picture is traced in float32, and must line up with them all the same.
+    alone = passes(world[0], camera=camera, size=SIZE, samples=64, filter="box").alpha
+    assert on_ball[alone > 0.6].all() and not on_ball[alone < 0.4].any()
+
+
+def test_a_miss_and_an_edge():
+    image = passes(card(-1, 2, 0.6), "depth", "distance", "position", "normal", "uv", "object_id", "primitive")
+    assert image["depth"].tolist() == image["distance"].tolist() == [[3, np.inf]] * 2
+    assert image["object_id"].tolist() == image["primitive"].tolist() == [[0, -1]] * 2
+    assert image["uv"][:, 0] == pytest.approx(np.array([(5 / 6, 0.75), (5 / 6, 0.25)]))
+    assert np.isnan(image["position"][:, 1]).all() and not image["normal"][:, 1].any() and not image["uv"][:, 1].any()
+    assert image["object_id"].dtype == image["primitive"].dtype == np.int32
+
+
+@pytest.mark.parametrize(
+    ("camera", "world"),
+    [
+        (ht.Camera((0, 0, 5), fov=90, aperture=2, focus_distance=1), ht.Plane((0, 0, 2), (0, 0, 1))),
+        (ht.PanoramaCamera(), ht.Sphere(radius=3)),
+    ],
+)
+def test_depth_is_along_the_axis_from_the_lens_centre_or_all_round_in_a_panorama(camera, world):
+    assert passes(world, "depth", camera=camera, size=(200, 100))["depth"] == pytest.approx(np.full((100, 200), 3))
+
+
+def test_what_is_cut_out_is_passed():
+    holes = ht.Lambertian(opacity=ht.Bitmap(np.array([[0.49], [0.51]]), filter="nearest"))
+    culled = ht.Quad((-1, -1, 4), (0, 2, 0), (2, 0, 0), material=ht.Lambertian(backface="cull"))
+    image = passes([culled, card(-1, 3, material=holes), card(-1, 0, 2)], "depth")
+    assert image["depth"].tolist() == [[5, 5], [2, 5]]
+
+
+def test_primitive_is_the_callers_row_or_face():
+    beads = ht.Sphere([(0.5, 0.5, 0), (-0.5, 0.5, 0)], 0.1)
+    mesh = ht.Mesh([(0, 0, 0), (0, -2, 0), (2, 0, 0), (-2, 0, 0)], [(0, 1, 2), (0, 3, 1)])
+    assert passes([beads, mesh], "primitive")["primitive"].tolist() == [[1, 0], [1, 0]]
+
+
+class _Tinted(ht.Material):
+    def scatter(self, ray, hit, u):
+        return ht.Scatter(hit.normal, (2 * u.x * 0.3, 0.2, 0.1))
+
+
+def test_albedo_is_averaged_and_defaults_to_the_attenuation():
+    world = [card(-1, 0, 0.5, color=(0.8, 0.4, 0.2)), card(0, 0, material=_Tinted())]
+    albedo = passes(world, "albedo", samples=64, filter="box", clamp=0.01)["albedo"]
+    assert albedo[0] == pytest.approx(np.array([(0.4, 0.2, 0.1), (0.3, 0.2, 0.1)]), abs=0.005)
+
+
+def test_passes_do_not_change_the_picture():
+    scene = ht.Scene([ball(2), ht.Plane((0, -1, 0))])
+    plain, with_passes = (ht.render(scene, size=SIZE, samples=4, passes=p) for p in ([], ["albedo", "depth"]))
+    assert np.array_equal(plain.rgb, with_passes.rgb)
+
+
+def test_ids_stay_while_things_move_hide_and_leave_the_view():
+    mesh = ball(1).scaled(0.4)
+    for xs in [(-0.5, 0.5, 0), (0.5, 9, -0.5), (0, 0, 0.5)]:
+        world = [mesh.translated((x, 0, -k)).named(name) for k, (x, name) in enumerate(zip(xs, "abc", strict=True))]
+        image = passes(world, "object_id", camera=ht.OrthographicCamera((0, 0, 5), height=0.5), size=(3, 1))
+        assert image["object_id"].tolist() == [[xs.index(x) if x in xs else -1 for x in (-0.5, 0, 0.5)]]
+        assert image.objects == tuple(world)
+
+
+def test_masks():
+    small = card(0, 0, 0.9)
+    twins, loose = (
+        [card(x, 0, name="twin") for x in (-3, -2)],
+        ht.Group([card(-1, 0), card(0, 0).translated((0, 0, 1))]),
+    )
+    copies = [small.translated((x, 0, 0)) for x in (1, 2)]
+    image = passes([*twins, loose, *copies], "object_id", size=(6, 2))
+
+    def columns(wanted):
+        return np.flatnonzero(image.mask(wanted)[0]).tolist()
+
+    assert [columns(wanted) for wanted in ("twin", twins[1], loose, small)] == [[0, 1], [1], [2, 3], [4, 5]]
+    mistakes = [
+        ("twins", "did you mean 'twin'"),
+        (copies[0], "give it a name"),
+        (card(0, 0), "not in the"),
+        (0, "name"),
+    ]
+    for wanted, message in mistakes:
+        with pytest.raises(ht.HittableError, match=message):
+            image.mask(wanted)
+
+
+def test_a_missing_pass_says_how_to_get_it():
+    image = passes(None, "depth")
+    assert "depth" in image and "normal" not in image and np.isinf(image["depth"]).all()
+    with pytest.raises(KeyError, match=r"passes=\['object_id'\]"):
+        image.mask("a")
+    with pytest.raises(ht.HittableError, match="did you mean 'normal'"):
+        passes(None, "normals")
