@@ -1,4 +1,5 @@
 import json
+import re
 import runpy
 from pathlib import Path
 
@@ -23,6 +24,13 @@ def test_the_datasets_files_put_the_table_and_the_box_where_they_are(tmp_path, m
     with np.load("dataset/0000-masks.npz") as masks:
         on_table = (depth > 0) & ~(masks["mug"] | masks["box"] | masks["ball"])
         assert abs(heights[on_table]).max() < 0.001 and abs(heights[masks["box"]].max() - 0.06) < 0.001
+
+
+def test_the_manual_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    manual, names = (EXAMPLES.parent / "docs" / "passes.md").read_text(encoding="utf-8"), {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)), names)
+    assert abs(names["nearest"] - (34**0.5 - 1)) < 0.001 and names["hits"].name[round(names["row"]), 80] == "ball"
 
 
 def test_the_figure_is_a_curve_and_a_black_shadow_on_nothing():

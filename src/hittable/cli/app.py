@@ -45,9 +45,14 @@ Quiet = Annotated[bool, Option("-q", "--quiet", help="Print only warnings and er
 def render(
     files: Files,
     output: Annotated[
-        str,
-        Option("-o", "--output", metavar="OUT", help="A .png, .jpg, .exr, .hdr or .ppm; {name} is the input's stem."),
-    ] = "{name}.png",
+        str | None,
+        Option(
+            "-o",
+            "--output",
+            metavar="OUT",
+            help="A .png, .jpg, .ppm, .hdr, .exr or .npz; {name} is the input's stem.  [default: {name}.png]",
+        ),
+    ] = None,
     size: Annotated[str | None, Option(metavar="WxH", help="Width and height in pixels.")] = None,
     samples: Annotated[int | None, Option(metavar="N", help="Samples for each pixel.")] = None,
     bounces: Annotated[int | None, Option(metavar="N", help="0 shows only what glows; 1 adds direct light.")] = None,
@@ -57,6 +62,27 @@ def render(
     clamp: Annotated[float | None, Option(metavar="X", help="The most that a sample may bring.")] = None,
     ao_distance: Annotated[float | None, Option(metavar="X", help="How far ao looks.")] = None,
     threads: Annotated[int | None, Option(metavar="N", help="By default, one for each core.")] = None,
+    passes: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME,...",
+            help="For an .exr or .npz: depth, distance, position, normal, albedo, uv, object_id, primitive.",
+        ),
+    ] = None,
+    transparent: Annotated[bool | None, Option(help="Leave the background out.", show_default=False)] = None,
+    denoise: Annotated[bool | None, Option(help="Needs the extra 'denoise'.", show_default=False)] = None,
+    noise: Annotated[float | None, Option(metavar="X", help="Sample until the error is this share of white.")] = None,
+    time_limit: Annotated[float | None, Option(metavar="SECONDS", help="Sample each picture for this long.")] = None,
+    layer: Annotated[str | None, Option(metavar="NAME", help="Save only this pass, or alpha.")] = None,
+    exposure: Annotated[float | None, Option(metavar="STOPS", help="1 doubles the light.")] = None,
+    tone_map: Annotated[str | None, Option(metavar="srgb|aces", help="Clip highlights, or roll them off.")] = None,
+    scale: Annotated[float | None, Option(metavar="X", help="Save a depth layer as whole numbers, times X.")] = None,
+    bits: Annotated[int | None, Option(metavar="8|16", help="Of a PNG.")] = None,
+    turntable: Annotated[
+        int | None,
+        Option(metavar="N", min=1, max=100_000, help="Circle the scene in N frames: a .gif, .webp or numbered files."),
+    ] = None,
+    fps: Annotated[float | None, Option(metavar="X", help="Frames a second of a turntable.  [default: 25]")] = None,
     up: Up = None,
     view: View = None,
     camera: Camera = None,
@@ -69,6 +95,7 @@ def render(
     quiet: Quiet = False,
 ) -> None:
     """Render each scene or model to a picture. A flag overrides what the scene file sets."""
+    output = output or ("{name}.gif" if turntable else "{name}.png")
     batch = Batch(files, output, keep_going, skip_existing, strict, quiet)
     staging = parse_staging(up, view, camera, lighting, define)
     settings = _given_settings(
@@ -81,11 +108,20 @@ def render(
         clamp=clamp,
         ao_distance=ao_distance,
         threads=threads,
+        passes=passes and " ".join(passes).replace(",", " ").split(),
+        transparent=transparent,
+        denoise=denoise,
+        noise=noise,
+        time_limit=time_limit,
     )
+    from hittable.cli.delivery import parse_delivery
+
+    saving = {"layer": layer, "exposure": exposure, "tone_map": tone_map, "scale": scale, "bits": bits}
+    delivery = parse_delivery(Path(output), saving, settings.get("passes", ()), turntable, fps)
     with reporting(quiet=quiet), running(plugins or []):
         from hittable.cli.jobs import render_files
 
-        render_files(batch, staging, settings)
+        render_files(batch, staging, settings, delivery)
 
 
 @app.command()

@@ -23,19 +23,28 @@ class Batch:
         self._failures = 0
         self._warnings: list[str] = []
 
-    def run(self, check: Callable[[Path, Path], None], work: Callable[[Path, Path], None]) -> None:
-        """`check` and then `work` on each input and output. Exits with status 1 if any fails."""
+    def run(
+        self,
+        check: Callable[[Path, Path], None],
+        work: Callable[[Path, Path], None],
+        last_file: Callable[[Path], Path] = Path,
+    ) -> None:
+        """`check` and then `work` on each input and output. Exits with status 1 if any fails.
+
+        `last_file` names the last that is written for an output that stands for several.
+        """
         pending = []
         # A mistake in the last name should not come to light only after the first pictures' hours of work.
         for file, output in self._pairs:
-            if self._skip_existing and os.path.isfile(output):
-                self._say(f"skipped {file}: {output} is already there")
+            if self._skip_existing and os.path.isfile(last_file(output)):
+                self._say(f"skipped {file}: {last_file(output)} is already there")
             elif self._attempt(check, file, output):
                 pending.append((file, output))
         for file, output in pending:
             started = time.perf_counter()
             if self._attempt(work, file, output):
-                self._say(f"saved {output} ({time.perf_counter() - started:.1f} s)")
+                saved = output if last_file(output) == output else f"frames up to {last_file(output)}"
+                self._say(f"saved {saved} ({time.perf_counter() - started:.1f} s)")
         if self._failures:
             tell(f"{self._failures:,} of {len(self._pairs):,} files failed")
             sys.exit(1)

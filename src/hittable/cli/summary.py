@@ -30,7 +30,7 @@ def summary_lines(file: Path, define: dict[str, str], *, as_json: bool) -> Itera
         summary = {
             "file": str(file),
             "up": scene.up,
-            "settings": scene.settings,
+            "settings": {name: None if value == math.inf else value for name, value in scene.settings.items()},
             "camera": None if scene.camera is None else brief(scene.camera),
             "cameras": [brief(camera) for camera in scene._cameras],
             "background": None if scene.background is None else brief(scene.background),

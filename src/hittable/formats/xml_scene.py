@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from hittable.errors import InvalidValueError
+from hittable.fields.kinds import Kind
 from hittable.fields.wording import brief
 from hittable.formats.xml_document import Element, read_document
 from hittable.formats.xml_limits import check_copies
 from hittable.formats.xml_objects import Objects, family_of
-from hittable.formats.xml_values import numbers
+from hittable.formats.xml_values import numbers, value
 from hittable.geometry.hittable import Hittable
 from hittable.lights.light import Light
 from hittable.rendering.settings import Settings
@@ -76,7 +77,7 @@ def _checked_values(define: Any) -> dict[str, str]:
         return {}
     if not isinstance(define, Mapping) or not all(isinstance(name, str) for name in define):
         raise InvalidValueError(f"load: define must be a dict of names and their values, not {brief(define)}")
-    return {name: str(value) for name, value in define.items()}
+    return {name: str(given) for name, given in define.items()}
 
 
 def _render_settings(element: Element) -> dict[str, Any]:
@@ -87,6 +88,10 @@ def _render_settings(element: Element) -> dict[str, Any]:
         field = _SETTINGS[attribute]
         if isinstance(field.default, str):
             given[field.name] = text.strip()
+        elif isinstance(field.default, bool):
+            given[field.name] = value(element, attribute, Kind.BOOL)
+        elif field.name == "passes":
+            given[field.name] = tuple(text.replace(",", " ").split())
         elif isinstance(field.default, tuple):
             spaced = re.sub(r"(?<=[\d\s])[xX\u00d7](?=[\d\s])", " ", text)  # as the command line has it: 640x480
             given[field.name] = tuple(numbers(element, attribute, (len(field.default),), spaced))

@@ -19,6 +19,8 @@ from hittable.images.atomic import check_replaceable, replacing
 from hittable.images.image import Image
 from hittable.images.saving import SUFFIXES, Saving, check_writable, save
 
+FPS = 25.0
+
 _LONGEST_SIDES = {".gif": 65535, ".webp": 16383}
 _RATES = {".gif": Limits(0.01, 50.0), ".webp": Limits(0.01, 90.0)}
 """Browsers slow a frame of 10 ms or less down to 100 ms."""
@@ -32,7 +34,7 @@ def save_animation(
     frames: Iterable[Image],
     path: str | os.PathLike[str],
     *,
-    fps: float = 25.0,
+    fps: float = FPS,
     layer: str | None = None,
     exposure: float = 0.0,
     tone_map: str = "srgb",
@@ -70,12 +72,16 @@ def numbered(path: Path, number: int) -> Path:
     return Path(_NUMBER.sub(lambda found: str(number).zfill(int(found[1] or 4)), pattern))
 
 
+def check_rate(fps: float, suffix: str) -> None:
+    argument("save_animation", "fps", Kind.FLOAT, fps, _RATES.get(suffix, Limits(0.01)))
+
+
 def check_animation(path: Path, fps: float, saving: Saving) -> None:
     """Raise what saving would, before any frame is rendered."""
     suffix = path.suffix.lower()
     if suffix not in (*_RATES, *SUFFIXES):
         raise FileError(f"{path}: cannot write: the name must end in one of {', '.join([*_RATES, *SUFFIXES])}")
-    argument("save_animation", "fps", Kind.FLOAT, fps, _RATES.get(suffix, Limits(0.01)))
+    check_rate(fps, suffix)
     if is_one_file(path):
         if _NUMBER.search(str(path)):
             raise FileError(f"{path}: cannot write: a {suffix} file holds all the frames, so it takes no {{frame}}")

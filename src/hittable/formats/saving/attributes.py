@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from hittable.cameras.calibration import Matrix
 from hittable.errors import HittableWarning
 from hittable.fields.field import Field
 from hittable.fields.kinds import Kind
@@ -23,6 +24,8 @@ def is_default(field: Field, value: Any) -> bool:
 def field_text(attribute: str, field: Field, value: Any, assets: Assets) -> str:
     if isinstance(value, Picture) and field.kind is Kind.FILE:
         return assets.picture(value)
+    if isinstance(value, Matrix):
+        return "; ".join(text(row) for row in np.atleast_2d(value.array).tolist())
     if isinstance(value, Table | np.ndarray):
         return assets.array(attribute, value.array if isinstance(value, Table) else value)
     if field.kind is Kind.CHOICE:
