@@ -112,7 +112,7 @@ def everything():
         ht.Mesh(CUBE_VERTICES / 3, CUBE_FACES).clipped(b, (0, 0, 2)).scaled(2).clipped(a, (1, 0, 0)),
         ht.Instance(shared),
         shared.translated(b).with_material(glass),
-        ht.Group(),
+        ht.Group(material=ht.ShadowCatcher(0.3)),
         SavedTerrain(BYTES, 2, -7, True, math.inf),
     ]
     lights = [ht.PointLight(b), ht.SpotLight(b, inner_angle=0.0, falloff="linear"), ht.SunLight(b, 2, 0.53)]
@@ -126,12 +126,21 @@ def test_everything_comes_back_to_the_bit(again, tmp_path):
     assert_same(parts(scene), parts(again(scene)), {})
     written = (tmp_path / "there/ma scène.XML").read_text(encoding="utf-8")
     left_out = {tag for tag, cls in element_classes().items() if is_built_in(cls) and f"<{tag}" not in written}
-    assert left_out == {"sky", "studio", "orthographic-camera"}  # which the next test has
+    assert left_out == {"sky", "studio", "orthographic-camera", "panorama-camera", "calibrated-camera"}  # in the next
 
 
-@pytest.mark.parametrize("background", [None, ht.Sky(), ht.Studio(30), 0.0, "tomato"])
-def test_the_background_and_a_named_world_come_back(again, background):
-    scene = ht.Scene(ht.Group([ht.Sphere()], name="all"), ht.OrthographicCamera((1, 2, 3)), background)
+@pytest.mark.parametrize(
+    ("background", "camera"),
+    [
+        (None, ht.OrthographicCamera((1, 2, 3))),
+        (ht.Sky(), ht.PanoramaCamera()),
+        (ht.Studio(30), ht.CalibratedCamera.looking_at(np.diag([9.1, 8.7, 1]), (8, 6), (1, 2, 3))),
+        (0.0, None),
+        ("tomato", None),
+    ],
+)
+def test_the_background_the_camera_and_a_named_world_come_back(again, background, camera):
+    scene = ht.Scene(ht.Group([ht.Sphere()], name="all"), camera, background)
     loaded = again(scene)
     assert_same([[scene.world], *parts(scene)[1:]], [list(loaded.world), *parts(loaded)[1:]], {})
 
