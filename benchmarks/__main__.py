@@ -1,7 +1,18 @@
 import importlib
 import sys
 
-NAMES = "speed", "noise", "plugins", "start_up", "ray_queries", "scale", "loading", "frames", "convergence"
+NAMES = (
+    "speed",
+    "noise",
+    "plugins",
+    "start_up",
+    "ray_queries",
+    "scale",
+    "loading",
+    "mitsuba_scenes",
+    "frames",
+    "convergence",
+)
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or NAMES:

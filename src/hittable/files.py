@@ -4,9 +4,23 @@ import difflib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 from hittable.errors import FileError
+
+_opened: ContextVar[set[Path] | None] = ContextVar("opened", default=None)
+
+
+@contextmanager
+def noting_reads() -> Iterator[set[Path]]:
+    """Gives the files that are read within the block."""
+    paths: set[Path] = set()
+    token = _opened.set(paths)
+    try:
+        yield paths
+    finally:
+        _opened.reset(token)
 
 
 @contextmanager
@@ -15,6 +29,8 @@ def reading(path: Path) -> Iterator[None]:
     try:
         if path.exists() and not path.is_file():  # a device or a pipe might never end
             raise OSError("it is a folder" if path.is_dir() else "it is not an ordinary file")
+        if (opened := _opened.get()) is not None:
+            opened.add(path)
         yield
     except FileNotFoundError:
         raise FileError(f"{path}: there is no such file{_near_miss(path)}") from None

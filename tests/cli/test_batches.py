@@ -77,3 +77,16 @@ def test_convert_never_guesses_at_overwriting_an_input(hittable, write, argument
     before = Path(write("a.xml", GOOD)).read_text()
     assert hittable("convert", *arguments).status == 2
     assert (made("*"), Path("a.xml").read_text()) == (["a.xml"], before)
+
+
+def test_an_output_never_replaces_a_file_that_the_input_uses(hittable, write):
+    Path("model.obj").write_text("mtllib model.mtl\nusemtl paint\nvt 0 0\n" + TRIANGLE.replace("1 2 3", "1/1 2/1 3/1"))
+    Path("model.mtl").write_text("newmtl paint\nmap_Kd model.png\n")
+    ht.Image([[(1, 0, 0)]]).save("model.png")
+    write("part.xml", "<sphere/>")
+    write("main.xml", '<include file="part.xml"/>')
+    before = {name: Path(name).read_bytes() for name in ("model.png", "part.xml")}
+    for command in (("render", "model.obj", "--size", "2x2"), ("convert", "main.xml", "part.xml")):
+        status, _, err = hittable(*command)
+        assert status == 1 and "uses this file" in err
+    assert before == {name: Path(name).read_bytes() for name in before}

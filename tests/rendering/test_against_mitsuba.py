@@ -17,15 +17,20 @@ def rgb(value):
     return {"type": "rgb", "value": np.broadcast_to(value, 3).astype(float).tolist()}
 
 
-def assert_alike(ours, parts, samples, tolerance, bounces=7):
+def assert_alike(ours, parts, samples, tolerance, sampler="independent", bounces=7):
     """The means, and each block of four pixels square within the noise that independent runs show."""
     camera = ours.camera
     pose = mi.ScalarTransform4f().look_at(list(camera.position), list(camera.look_at), [0, 1, 0])
     film = {"type": "hdrfilm", "width": SIZE, "height": SIZE, "rfilter": {"type": "box"}}
     sensor = {"type": "perspective", "fov": camera.fov, "to_world": pose, "film": film}
-    sensor["sampler"] = {"type": "multijitter", "sample_count": samples}
+    sensor["sampler"] = {"type": sampler, "sample_count": samples}
     theirs = mi.load_dict(
-        {**parts, "type": "scene", "integrator": {"type": "path", "max_depth": bounces + 1}, "sensor": sensor}
+        {
+            **parts,
+            "type": "scene",
+            "integrator": {"type": "path", "max_depth": bounces + 1, "block_size": 8},
+            "sensor": sensor,
+        }
     )
     settings = {"size": (SIZE, SIZE), "samples": 4 * samples, "bounces": bounces, "filter": "box"}
     a = np.array([blocks(ht.render(ours, seed=k, **settings).rgb).mean(axis=2) for k in range(RUNS)])
@@ -45,7 +50,9 @@ def test_the_cornell_box():
             ht.Box((-1, -1, -1), (1, 1, 1)) if part["type"] == "cube" else ht.Quad((-1, -1, 0), (2, 0, 0), (0, 2, 0))
         )
         world.add(shape.with_material(material).transformed(np.array(part["to_world"].matrix)))
-    assert_alike(ht.Scene(world, ht.Camera((0, 0, 3.9), fov=39.3077)), parts, 1024, 0.005)
+    assert_alike(
+        ht.Scene(world, ht.Camera((0, 0, 3.9), fov=39.3077)), parts, 1024, 0.005, "multijitter"
+    )  # for the edge of the lamp
 
 
 COPPER = {"ior": (0.2, 0.92, 1.1), "extinction": (3.9, 2.45, 2.14)}
@@ -93,4 +100,5 @@ def test_a_ball_on_a_floor(name, light):
         "floor": {"type": "disk", "to_world": mi.ScalarTransform4f().rotate([1, 0, 0], -90).scale(3)},
         "light": emitter,
     }
-    assert_alike(ht.Scene(world, ht.Camera((0, 3, 5), (0, 0.9, 0), fov=24), **lighting), parts, 256, 0.01)
+    samples = 4096 if (name, light) == ("roughdielectric", point_light) else 256  # its caustic is noisy
+    assert_alike(ht.Scene(world, ht.Camera((0, 3, 5), (0, 0.9, 0), fov=24), **lighting), parts, samples, 0.01)

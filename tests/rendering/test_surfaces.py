@@ -137,3 +137,8 @@ def test_a_normal_map_leans_toward_growing_u_and_v(side):
 def test_without_a_material_a_mesh_shows_its_vertex_colours():
     painted = ht.Mesh(ball(1).vertices, ball(1).faces, colors=np.tile((0.9, 0.4, 0.1), (42, 1)))
     assert_reads(ht.Scene(painted, THROUGH, background=1), np.array([0.9, 0.4, 0.1]))
+
+
+def test_any_number_of_solids_of_one_glass_may_overlap():
+    nested = ht.Sphere((0, 0, 0), np.linspace(1, 2, 9), material=ht.Dielectric(1.5))
+    assert_reads(ht.Scene([nested, WALL], THROUGH), 0.96 / 1.04, samples=1024)

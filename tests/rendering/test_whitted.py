@@ -89,3 +89,20 @@ def test_bounces_0_shows_only_what_glows():
     assert_reads(
         ht.Scene(ht.Plane(material=ht.Lambertian(1, emission=2)), SPOT, 1), 2.0, bounces=0, integrator="whitted"
     )
+
+
+class _Unsampled(ht.Sphere):
+    area = sample = sample_toward = pdf_toward = None
+
+
+@pytest.mark.parametrize(
+    "lamp", [_Unsampled((0, 9, 0)), ht.Sphere((0, 9, 0)) - ht.Sphere((0, 10, 0), 0.1)], ids=["plain", "csg"]
+)
+def test_a_lamp_that_cannot_be_sampled_acts_as_a_point_too(lamp):
+    assert seen(ht.Scene([ht.Plane(color=1), lamp.with_material(ht.Emissive(81))], SPOT)) == pytest.approx(1, rel=0.02)
+
+
+def test_what_glows_still_shadows_other_lights():
+    roof = ht.Disk((0, 1, 0), material=ht.Lambertian(emission=1))
+    world = [ht.Plane(color=1), roof, ht.Sphere((0, 5, 0), material=ht.Emissive(9))]
+    assert not seen(ht.Scene(world, SPOT, lights=[ht.PointLight((0, 3, 0), 9)])).any()

@@ -10,7 +10,8 @@ from hittable.cli.batch import Batch
 from hittable.cli.delivery import Delivery
 from hittable.cli.staging import Staging
 from hittable.cli.terminal import tell
-from hittable.errors import InvalidValueError
+from hittable.errors import FileError, InvalidValueError
+from hittable.files import noting_reads
 from hittable.formats.load import check_loadable, load
 from hittable.images.image import Image
 from hittable.lights.studio import Studio
@@ -35,7 +36,7 @@ def render_files(batch: Batch, staging: Staging, settings: dict[str, Any], deliv
             yield image
 
     def work(file: Path, output: Path) -> None:
-        scene = _staged(file, staging, settings)
+        scene = _staged(file, output, staging, settings)
         batch.enforce_strictness(file)
         passes = delivery.passes(output, settings_for(scene, settings).passes)
         delivery.write(images(file, scene, settings | {"passes": passes}), output)
@@ -63,13 +64,16 @@ def convert_files(batch: Batch, staging: Staging) -> None:
         check_savable(output)
 
     def work(file: Path, output: Path) -> None:
-        write_scene(_staged(file, staging, {}), output, lambda: batch.enforce_strictness(file))
+        write_scene(_staged(file, output, staging, {}), output, lambda: batch.enforce_strictness(file))
 
     batch.run(check, work)
 
 
-def _staged(file: Path, staging: Staging, settings: dict[str, Any]) -> Scene:
-    scene = load(file, define=staging.define)
+def _staged(file: Path, output: Path, staging: Staging, settings: dict[str, Any]) -> Scene:
+    with noting_reads() as sources:
+        scene = load(file, define=staging.define)
+    if output.exists() and any(source.exists() and source.samefile(output) for source in sources):
+        raise FileError(f"{output}: {file} uses this file, so it is left as it is; name another with -o")
     scene.up = staging.up or scene.up
     if staging.view is not None:
         width, height = Settings(**scene.settings | settings).size

@@ -12,7 +12,18 @@ from hittable.kernel.ray import Ray
 from hittable.kernel.sampling import on_circle
 from hittable.rendering import sampler
 from hittable.rendering.job import JOB
-from hittable.rendering.wave import MOST_MEDIA, Features, Path, Wave, aim, deposit, drop, wave_in, write_path
+from hittable.rendering.wave import (
+    MEDIUM_WORDS,
+    MOST_MEDIA,
+    Features,
+    Path,
+    Wave,
+    aim,
+    deposit,
+    drop,
+    wave_in,
+    write_path,
+)
 from hittable.tracing.faults import fault_number
 
 _RAY = Ray(TRIPLE, TRIPLE)
@@ -79,7 +90,7 @@ def _start(span: Span, wave: Wave, job: Any, form: Form, camera: Any, pattern: P
         return
     item = wave.paths.items[append(wave.paths.count)]
     aim(item, origin, direction, features)
-    path = Path(Vec3(1.0, 1.0, 1.0), slot, key, order, 0, 0.0, 1.0, direction, (0.0,) * (4 * MOST_MEDIA))
+    path = Path(Vec3(1.0, 1.0, 1.0), slot, key, order, 0, 0.0, 1.0, direction, (0.0,) * (MEDIUM_WORDS * MOST_MEDIA))
     write_path(item, path, features)
 
 

@@ -27,9 +27,9 @@ class LampPoint(Light):
         return direction, distance, self.power * (share * falloff), 0.0
 
 
-def lamp_points(world: World, all_lamps: list[Lamps]) -> list[Light]:
-    """A point for each side of each shape, and of each mesh."""
-    points: list[Light] = []
+def lamp_points(world: World, all_lamps: list[Lamps]) -> tuple[list[Light], list[int]]:
+    """A point for each side of each shape and of each mesh, and the shader of each of those."""
+    points, shaders = list[Light](), list[int]()
     for some in all_lamps:
         keys = np.column_stack([some.measured["placement"], some.measured["row"]])
         if some.kind.shape is None:
@@ -41,7 +41,8 @@ def lamp_points(world: World, all_lamps: list[Lamps]) -> list[Light]:
                 points.append(
                     _merged(side[shines], np.unique(keys[shines], axis=0, return_inverse=True)[1], world.origin)
                 )
-    return points
+                shaders += [some.shader] * (points[-1]._rows or 0)
+    return points, shaders
 
 
 def _merged(sides: NDArray[Any], groups: NDArray[np.intp], origin: NDArray[np.float64]) -> LampPoint:

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 from hittable.compiler.lanes import where
 from hittable.kernel import Vec3
-from hittable.rendering.wave import MOST_MEDIA
+from hittable.rendering.wave import MEDIUM_WORDS, MOST_MEDIA
 
 Media = tuple[float, ...]
-_EMPTY = (0.0, 0.0, 0.0, 0.0)
+_EMPTY = (0.0,) * MEDIUM_WORDS
 
 
 class Boundary(NamedTuple):
@@ -38,20 +38,24 @@ def boundary(media: Media, ior: float, absorption: Vec3, front_face: bool) -> Bo
     around = no_boundary(media)
     if ior <= 0.0:
         return around
+    layers = [media[k : k + MEDIUM_WORDS] for k in range(0, len(media), MEDIUM_WORDS)] + [_EMPTY]
+    matches = [_is_same(layer, ior, absorption) for layer in layers[:-1]]
     if front_face:
-        return around._replace(eta=ior / around.outside_ior, beyond=(ior, *absorption, *media[:-4]))
-    layers = [media[4 * k : 4 * k + 4] for k in range(MOST_MEDIA)] + [_EMPTY]
+        again = (ior, *absorption, layers[0][-1] + 1.0, *media[MEDIUM_WORDS:])
+        beyond = where(matches[0], again, (ior, *absorption, 1.0, *media[:-MEDIUM_WORDS]))
+        return around._replace(eta=ior / around.outside_ior, beyond=beyond)
     # A solid that the path is not known to be in counts as the innermost: it may have several materials.
-    level = 0
+    level, count = 0, layers[0][-1]
     for k in reversed(range(MOST_MEDIA)):
-        level = where(_is_same(layers[k], (ior, *absorption)), k, level)
-    beyond = tuple(x for k in range(MOST_MEDIA) for x in where(k < level, layers[k], layers[k + 1]))
+        level, count = where(matches[k], (k, layers[k][-1]), (level, count))
+    fewer = [(*layer[:-1], layer[-1] - (level == k)) for k, layer in enumerate(layers)]
+    beyond = tuple(x for k in range(MOST_MEDIA) for x in where((k < level) | (count > 1.0), fewer[k], layers[k + 1]))
     outside = no_boundary(beyond).outside_ior if level == 0 else ior
     return Boundary(outside, outside / ior, around.absorption if media[0] > 0.0 else absorption, beyond)
 
 
-def _is_same(a: Any, b: Any) -> Any:
-    return all([x == y for x, y in zip(a, b, strict=True)])  # noqa: C419
+def _is_same(layer: Media, ior: float, absorption: Vec3) -> Any:
+    return layer[:-1] == (ior, *absorption)
 
 
 def absorbed(light: Vec3, absorption: Vec3, distance: float) -> Vec3:

@@ -1,6 +1,6 @@
 """The integrators, each as a list of stages, for one scene."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -32,7 +32,7 @@ from hittable.rendering.guides import Guide
 from hittable.rendering.hit_record import columns_for
 from hittable.rendering.job import JOB
 from hittable.rendering.lamp_points import lamp_points
-from hittable.rendering.lamp_survey import Lamps, survey
+from hittable.rendering.lamp_survey import survey
 from hittable.rendering.lighting import Backdrop, Lighting, background_of
 from hittable.rendering.scheduling import Routine
 from hittable.rendering.settings import Settings
@@ -116,7 +116,7 @@ class Pipeline:
 
     def _path(self, pattern: Pattern) -> None:
         takes_light = any(shader.takes_light for shader in self._shaders)
-        all_lamps = self._lamps() if takes_light else []
+        all_lamps = survey(self.world, self._shaders, self._stages.job) if takes_light else []
         backdrop = self._backdrop
         is_sampled = takes_light and backdrop.can_be_sampled
         lighting = Lighting(self._stages, all_lamps, list(self._scene.lights), backdrop if is_sampled else None, False)
@@ -140,9 +140,9 @@ class Pipeline:
     def _whitted(self, pattern: Pattern) -> None:
         backdrop = self._backdrop
         backdrop.make_ambient()
-        lighting = Lighting(
-            self._stages, [], [*self._scene.lights, *lamp_points(self.world, self._lamps())], None, True
-        )
+        points, shaders = lamp_points(self.world, survey(self.world, self._shaders, self._stages.job, roughly=True))
+        lighting = Lighting(self._stages, [], [*self._scene.lights, *points], None, True)
+        own_lamps = [sorting.NO_SHADER] * len(self._scene.lights) + shaders if points else []
         self._find_columns(whitted.shade, whitted.add_light)
         with self._wave(pattern._replace(is_regular=True)):
             backdrop.add_showing(False, self._features)
@@ -152,8 +152,8 @@ class Pipeline:
                     self._stages.add(_ENGINE, whitted.take_turn, **self._lit())
                     lighting.add_sampling(self._shaders)
                     self._add_for_shaders(whitted.add_light)
-                    self._add_shadows(through_lamps=True)
-                    self._catch_light(through_lamps=True)
+                    self._add_shadows(own_lamps)
+                    self._catch_light(own_lamps)
                     self._stages.add(_ENGINE, whitted.next_turn)
             self._add_for_shaders(whitted.shade)
             self._catch_background(Ambient.EVEN)
@@ -205,13 +205,13 @@ class Pipeline:
                     shader.form.title, stage, shader.form.untextured(), self._features, *constants, **_own(k, shader)
                 )
 
-    def _catch_light(self, through_lamps: bool = False) -> None:
+    def _catch_light(self, own_lamps: Sequence[int] = ()) -> None:
         for k, shader in self._catchers.items():
             if shader.takes_light:
                 form = shader.form.untextured()
                 self._stages.add(form.title, catching.catch_light, form, self._features, **_own(k, shader))
         if self._catchers:
-            self._add_shadows(through_lamps, through_catchers=True)
+            self._add_shadows(own_lamps, through_catchers=True)
 
     def _catch_background(self, ambient: Ambient) -> None:
         for k, shader in self._catchers.items():
@@ -219,9 +219,9 @@ class Pipeline:
         if self._catchers and ambient in (Ambient.TRACED, Ambient.OCCLUSION):
             self._add_shadows(through_catchers=True)
 
-    def _add_shadows(self, through_lamps: bool = False, through_catchers: bool = False) -> None:
-        clear = [(through_lamps and each.glows) or (through_catchers and each.is_catcher) for each in self._shaders]
-        if not self._features.cut_outs and not any(clear):
+    def _add_shadows(self, own_lamps: Sequence[int] = (), through_catchers: bool = False) -> None:
+        clear = [through_catchers and each.is_catcher for each in self._shaders]
+        if not self._features.cut_outs and not any(clear) and not own_lamps:
             self.world.add_tracing(self._stages.program, Search.ANY, SHADOWS_AT)
             self._stages.add(_ENGINE, shadows.collect)
             return
@@ -230,6 +230,8 @@ class Pipeline:
             self.world.add_tracing(self._stages.program, Search.NEXT, SHADOWS_AT)
             self.world.add_describing(self._stages.program, self._columns | _IDENTITY, SHADOWS_AT)
             self._stages.add(_ENGINE, sorting.find_materials, True)
+            if own_lamps:
+                self._stages.add(_ENGINE, shadows.pass_own_lamp, rows=self._stages.program.hold(own_lamps, np.int32))
             for k, shader in enumerate(self._shaders):
                 if clear[k] or shader.is_cut_out:
                     form = None if clear[k] else shader.form
@@ -256,9 +258,6 @@ class Pipeline:
                 shader.recentre(self._reads(shader, path_tracing.shade))
         table, words = material_tables(self._shaders, len(self.world.materials))
         self._stages.share(materials=table, material_words=words)
-
-    def _lamps(self) -> list[Lamps]:
-        return survey(self.world, self._shaders, self._stages.job)
 
     def _lit(self) -> dict[str, int]:
         return {"first_shader": 0, "end_shader": sum(shader.takes_light for shader in self._shaders)}

@@ -3,6 +3,7 @@
 from typing import Any
 
 from hittable.compiler.columns import Span, append, each
+from hittable.compiler.dtypes import I32
 from hittable.compiler.forms import Form
 from hittable.compiler.memory import Pointer
 from hittable.rendering.fields import material_in
@@ -35,6 +36,17 @@ def rewind(_: Pointer, second: Pointer) -> None:
 
 def _rewind(item: Any) -> None:
     item.ray.t_min, item.ray.after_placement, item.ray.after_primitive, item.weight = 0.0, LAST, 0, item.ray.t
+
+
+def pass_own_lamp(first: Pointer, second: Pointer) -> None:
+    """A lamp that acts as a point must not stand in its own light. The job's rows give each light's shader."""
+    wave = wave_in(second)
+    each_of(wave.shadows, _pass, first.cast(JOB)[0].rows.cast(I32)[wave.unit.turn])
+
+
+def _pass(item: Any, shader: int) -> None:
+    if item.shader == shader:
+        item.shader = _PASSED
 
 
 def dim(first: Pointer, second: Pointer, form: Form | None, smooth: bool) -> None:

@@ -14,6 +14,7 @@ from hittable.tracing.layouts import HEADER_BYTES, LAST, MISS, RAY, SURFACE
 from hittable.tracing.rays import ray_set, set_bytes
 
 MOST_MEDIA = 4
+MEDIUM_WORDS = 5
 MOST_BRANCHES = 64 * CAPACITY
 
 SLOTS = 2**16
@@ -31,7 +32,7 @@ _STATE = layout(
     pdf="f4",
     eta="f4",
     left_along=VECTOR,
-    media=("f4", 4 * MOST_MEDIA),
+    media=("f4", MEDIUM_WORDS * MOST_MEDIA),
 )
 _LIGHT = layout(
     source="i4",
@@ -90,7 +91,7 @@ class Path(NamedTuple):
     pdf: of the direction that it travels in; 0 where no light sample could have found the same.
     eta: the product of the refractions so far.
     left_along: the normal of the surface that it left.
-    media: the index and absorption of the solids that it is inside, innermost first; zeros beyond those.
+    media: for each kind of solid that it is in, innermost first: the index, the absorption and how many; then zeros.
     """
 
     throughput: Vec3
