@@ -121,6 +121,23 @@ def test_masks():
             image.mask(wanted)
 
 
+@pytest.mark.parametrize("hide", [lambda it: it.named("left"), lambda it: ht.Group([it], name="left")])
+def test_an_instance_under_a_name_is_not_given_the_mask_of_another(hide):
+    ball = ht.Sphere(radius=0.4)
+    left, right = ball.translated((-0.5, 0, 0)), ball.translated((0.5, 0, 0))
+    world = [hide(left), right]
+    scene = ht.Scene(world, ht.OrthographicCamera((0, 0, 3), height=1))
+    image = ht.render(scene, size=(2, 1), samples=1, passes=["object_id"])
+    masks = [image.mask(wanted)[0].tolist() for wanted in ("left", right, ht.Group(world))]
+    assert masks == [[True, False], [False, True], [True, True]]
+    with pytest.raises(ht.HittableError, match="inside something named"):
+        image.mask(left)
+
+
+def test_a_limit_too_large_for_a_float_is_no_limit():
+    assert ht.render(ht.Sphere(), size=(1, 1), samples=1, time_limit=10**400).alpha.shape == (1, 1)
+
+
 def test_a_missing_pass_says_how_to_get_it():
     image = passes(None, "depth")
     assert "depth" in image and "normal" not in image and np.isinf(image["depth"]).all()

@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import struct
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from hittable.fields.convert import argument
 from hittable.fields.kinds import Kind, Limits
 from hittable.fields.wording import brief
 from hittable.images import tone
-from hittable.images.atomic import check_replaceable, replacing
+from hittable.images.atomic import check_replaceable, checked_path, replacing
 from hittable.images.image import Image
 from hittable.images.saving import SUFFIXES, Saving, check_writable, save
 
@@ -25,7 +26,8 @@ _LONGEST_SIDES = {".gif": 65535, ".webp": 16383}
 _RATES = {".gif": Limits(0.01, 50.0), ".webp": Limits(0.01, 90.0)}
 """Browsers slow a frame of 10 ms or less down to 100 ms."""
 
-_NUMBER = re.compile(r"\{frame(?::0?(\d)d?)?\}")
+_NUMBER = re.compile(r"\{frame(?::0?(\d\d?)d?)?\}")
+_MISSPELT_NUMBER = re.compile(r"\{frame[^{}]*\}", re.IGNORECASE)
 _CLEAR = 255
 _HAS_ALPHA = 0x10
 
@@ -49,7 +51,8 @@ def save_animation(
 
     The other arguments are those of `Image.save`.
     """
-    write_animation(frames, Path(path), fps, Saving(layer, exposure, tone_map, scale, bits))
+    saving = Saving(layer, exposure, tone_map, scale, bits)
+    write_animation(frames, checked_path("save_animation", path), fps, saving)
 
 
 def write_animation(frames: Iterable[Image], path: Path, fps: float, saving: Saving) -> None:
@@ -82,6 +85,8 @@ def check_animation(path: Path, fps: float, saving: Saving) -> None:
     if suffix not in (*_RATES, *SUFFIXES):
         raise FileError(f"{path}: cannot write: the name must end in one of {', '.join([*_RATES, *SUFFIXES])}")
     check_rate(fps, suffix)
+    if misspelt := _MISSPELT_NUMBER.search(_NUMBER.sub("", path.name)):
+        raise FileError(f"{path}: cannot write: a frame's number is {{frame}} or {{frame:06}}, not {misspelt[0]}")
     if is_one_file(path):
         if _NUMBER.search(str(path)):
             raise FileError(f"{path}: cannot write: a {suffix} file holds all the frames, so it takes no {{frame}}")
@@ -121,16 +126,32 @@ def _encoded(frames: Iterable[Image], path: Path, fps: float, saving: Saving) ->
     # Rounding each frame's start, and not its length, keeps the whole at the right speed.
     tick = 10 if suffix == ".gif" else 1
     durations = tick * np.diff(np.floor(np.arange(len(pictures) + 1) * (1000 / tick / fps) + 0.5)).astype(int)
-    options: dict[str, Any] = {"format": "WEBP", "quality": 90}
-    if suffix == ".gif":  # a transparent frame must not show the one before it
-        options = {"format": "GIF", "disposal": 2 if any("transparency" in p.info for p in pictures) else 1}
+    if suffix == ".gif" and any("transparency" in picture.info for picture in pictures):
+        return _clear_gif(pictures, durations.tolist())
+    options: dict[str, Any] = (
+        {"format": "GIF", "disposal": 1} if suffix == ".gif" else {"format": "WEBP", "quality": 90}
+    )
     options["duration"] = durations.tolist() if len(pictures) > 1 else int(durations[0])
     contents = io.BytesIO()
-    pictures[0].save(contents, save_all=True, append_images=pictures[1:], loop=0, **options)
+    try:
+        pictures[0].save(contents, save_all=True, append_images=pictures[1:], loop=0, **options)
+    except (OverflowError, struct.error):  # equal frames are joined into one
+        raise FileError(f"{path}: cannot write: the picture stays the same for too long; raise fps") from None
     file = bytearray(contents.getbuffer())
     if file[12:16] == b"VP8X" and any(picture.mode == "RGBA" for picture in pictures):
         file[20] |= _HAS_ALPHA  # libwebp leaves it out when each frame crops to an opaque rectangle
     return bytes(file)
+
+
+def _clear_gif(pictures: list[Any], durations: list[int]) -> bytes:
+    """Whole frames, each wiped before the next. Pillow's `save` crops them, and spoils the file if nothing is left."""
+    from PIL.GifImagePlugin import getdata, getheader
+
+    parts = getheader(pictures[0], info={"loop": 0, "background": _CLEAR})[0]
+    for picture, duration in zip(pictures, durations, strict=True):
+        # Some readers wipe to a colour unless the frame has a clear one, used or not.
+        parts += getdata(picture, duration=duration, disposal=2, transparency=_CLEAR, include_color_table=True)
+    return b"".join([*parts, b";"])
 
 
 def _with_palette(view: NDArray[Any]) -> Any:
@@ -139,9 +160,9 @@ def _with_palette(view: NDArray[Any]) -> Any:
 
     colors = PIL.Image.fromarray(tone.levels(tone.on_white(view)))
     picture = colors.quantize(palette=colors.quantize(_CLEAR))  # only a palette that is given gets dithered to
+    palette = (picture.getpalette() or [])[: 3 * _CLEAR]
+    picture.putpalette(palette + [255] * (3 * _CLEAR + 3 - len(palette)))
     if view.shape[2] == 4:
-        palette = picture.getpalette() or []
-        picture.putpalette(palette[: 3 * _CLEAR] + [255] * (3 * _CLEAR + 3 - len(palette[: 3 * _CLEAR])))
         picture.paste(_CLEAR, mask=PIL.Image.fromarray(view[..., 3] < 0.5))
         picture.info["transparency"] = _CLEAR
     return picture

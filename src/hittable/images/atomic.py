@@ -8,7 +8,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from hittable.errors import FileError
+from hittable.errors import FileError, InvalidValueError
+from hittable.fields.wording import brief
+
+
+def checked_path(owner: str, path: object) -> Path:
+    if not isinstance(path, (str, bytes, os.PathLike)) or "\0" in (name := os.fsdecode(path)):
+        raise InvalidValueError(f"{owner}: path must be the name of a file, not {brief(path)}")
+    return Path(name)
 
 
 @contextmanager

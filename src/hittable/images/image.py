@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,7 +12,8 @@ from hittable.errors import InvalidValueError
 from hittable.fields.convert import argument
 from hittable.fields.kinds import Kind
 from hittable.fields.wording import brief, near_miss
-from hittable.images.objects import ids_of
+from hittable.images.atomic import checked_path
+from hittable.images.objects import Node, ids_of
 from hittable.images.passes import CHANNELS
 from hittable.images.saving import Saving, save
 from hittable.images.tone import levels
@@ -49,6 +49,7 @@ class Image:
         self.transparent: bool = argument("Image", "transparent", Kind.BOOL, transparent)
         self.objects: tuple[Hittable, ...] = ()
         self._uses: list[int] = []
+        self._holders: list[Node] = []
         self._passes: dict[str, NDArray[Any]] = {}
 
     def __getitem__(self, name: str) -> NDArray[Any]:
@@ -69,7 +70,7 @@ class Image:
 
     def mask(self, name_or_hittable: str | Hittable, /) -> NDArray[np.bool_]:
         """The pixels whose centres show a hittable, or any object of a name. It needs the pass `object_id`."""
-        return np.isin(self["object_id"], ids_of(name_or_hittable, self.objects, self._uses))
+        return np.isin(self["object_id"], ids_of(name_or_hittable, self.objects, self._uses, self._holders))
 
     def save(
         self,
@@ -91,7 +92,7 @@ class Image:
         scale: saves "depth" or "distance" in a PNG as whole numbers, times this; 0 on a miss or out of range.
         bits: 8 or 16, for a PNG; 16 with a scale, else 8.
         """
-        save(self, Path(path), Saving(layer, exposure, tone_map, scale, bits))
+        save(self, checked_path("save", path), Saving(layer, exposure, tone_map, scale, bits))
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self.rgb, dtype=dtype, copy=copy)

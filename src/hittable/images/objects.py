@@ -1,7 +1,7 @@
 """Which object ids a name or a hittable stands for."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 from hittable.errors import InvalidValueError
@@ -35,8 +35,24 @@ def uses_in(root: Node) -> Counter[int]:
     return count(root, Counter())
 
 
-def ids_of(wanted: object, objects: Sequence[Node], uses: Sequence[int]) -> list[int]:
-    """`uses` says how many times each of the objects stands in the scene."""
+def holders_in(root: Node) -> list[Node]:
+    """The composites that stand between a hittable and its objects."""
+    return [node for node in _within([root], past_names=False).values() if node.name is None and node._children()]
+
+
+def _within(roots: Iterable[Node], past_names: bool) -> dict[int, Node]:
+    """The roots and all that is in them, by `id`."""
+    found, pending = dict[int, Node](), list(roots)
+    while pending:
+        if id(node := pending.pop()) not in found:
+            found[id(node)] = node
+            if past_names or node.name is None:
+                pending.extend(node._children())
+    return found
+
+
+def ids_of(wanted: object, objects: Sequence[Node], uses: Sequence[int], holders: Sequence[Node]) -> list[int]:
+    """`uses` says how many times each of the objects stands in the scene, and `holders` are the scene's."""
     if isinstance(wanted, str):
         if ids := [k for k, item in enumerate(objects) if item.name == wanted]:
             return ids
@@ -52,4 +68,9 @@ def ids_of(wanted: object, objects: Sequence[Node], uses: Sequence[int]) -> list
         raise InvalidValueError(
             f"mask: {brief(wanted)} shares its id with other instances of the same thing; give it a name"
         )
+    if id(wanted) not in own and not any(holder is wanted for holder in holders):
+        # It is known only by what it holds. If a name hides that too, the pixels found may be another instance's.
+        hidden = _within((part for item in objects if id(item) not in own for part in item._children()), True)
+        if any(id(objects[k]) in hidden for k in ids):
+            raise InvalidValueError(f"mask: {brief(wanted)} is not in the scene, or is inside something named")
     return ids

@@ -1,6 +1,7 @@
 """The arguments of a render, with their defaults and limits."""
 
 import math
+import sys
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, fields, replace
 from typing import Any
@@ -97,7 +98,7 @@ def settings_for(scene: Scene, arguments: Mapping[str, Any]) -> Settings:
 def _above_zero(name: str, value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, _NUMBER) or not value > 0:
         raise InvalidValueError(f"{name} must be a number above 0, not {value!r}")
-    return float(min(value, math.inf))
+    return math.inf if isinstance(value, int) and value > sys.float_info.max else float(value)
 
 
 def _noise(value: object) -> float:

@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from hittable.images.image import Image
-from hittable.images.objects import uses_in
+from hittable.images.objects import holders_in, uses_in
 from hittable.rendering.denoising import denoised, require_denoiser
 from hittable.rendering.film import Floats
 from hittable.rendering.geometry_passes import GeometryPasses
@@ -33,6 +33,7 @@ class Shoot:
         self._guides = {guide: pipeline.guide(guide) for guide in guides}
         self._blurs_background = bool(getattr(pipeline.camera, "aperture", 0)) and not settings.transparent
         self._geometry, self._objects, self._uses = None, [], []
+        self._holders = holders_in(scene.world) if "object_id" in settings.passes else []
         if names := [name for name in settings.passes if name != "albedo"]:
             objects, ids = pipeline.world.visible_objects()
             self._geometry = GeometryPasses(pipeline.casting(ids), pipeline.camera, settings.size, names)
@@ -54,7 +55,7 @@ class Shoot:
         if "albedo" in settings.passes:
             passes["albedo"] = self._guide(Guide.ALBEDO_PASS, samples).astype(np.float32)
         image._passes = {name: passes[name] for name in settings.passes}
-        image.objects, image._uses = tuple(self._objects), self._uses
+        image.objects, image._uses, image._holders = tuple(self._objects), self._uses, self._holders
         return image
 
     def _guide(self, guide: Guide, samples: int) -> Floats:
