@@ -17,13 +17,12 @@ SCENES = {
 }
 
 
-def check_agreement(name, ours, theirs):
-    """In the mean, and in blocks of 32 pixels square."""
-    a, b = (image.reshape(8, 32, 8, 32, 3).mean(axis=(1, 3, 4)) for image in (ours, theirs))
-    if abs(a.mean() / b.mean() - 1) > 0.005 or np.abs(a / b - 1).max() > 0.05:
-        sys.exit(
-            f"{name}: the pictures differ: means {a.mean()} and {b.mean()}, blocks by {np.abs(a / b - 1).max():.1%}"
-        )
+def check_agreement(name, ours, theirs, theirs_again):
+    """In the mean; and in blocks of 32 pixels square, about as well as Mitsuba agrees with itself."""
+    a, b, c = (image.reshape(8, 32, 8, 32, 3).mean(axis=(1, 3, 4)) for image in (ours, theirs, theirs_again))
+    apart, noise = (np.sqrt(np.mean(np.square(other / b - 1))) for other in (a, c))
+    if abs(a.mean() / b.mean() - 1) > 0.005 or apart > 1.5 * noise:
+        sys.exit(f"{name}: the means are {a.mean()} and {b.mean()}, and blocks differ by {apart:.2%}, not {noise:.2%}")
     return a.mean() / b.mean()
 
 
@@ -32,7 +31,7 @@ def compare(name, make, samples, variant):
     pair = make()
     ours = functools.partial(pair.render_ours, samples, threads=THREADS)
     theirs = functools.partial(pair.render_theirs, samples)
-    agreement = check_agreement(name, ours(), theirs())
+    agreement = check_agreement(name, ours(), theirs(), theirs(seed=1))
     return interleaved(ours, theirs), agreement
 
 

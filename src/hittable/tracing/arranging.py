@@ -10,7 +10,7 @@ from hittable.tracing import bvh
 from hittable.tracing.parts import LARGEST_COORDINATE
 
 Boxes = NDArray[np.float64]
-_MOST_WALLS = 8
+_MOST_GIANTS = 8
 _EVERYWHERE = np.repeat([-np.inf, np.inf], 3)
 
 
@@ -114,7 +114,7 @@ def _padded(boxes: list[Boxes], starts: NDArray[Any]) -> tuple[NDArray[np.float3
 def _listed(
     items: NDArray[np.float32], counts: list[int], bounded: NDArray[np.bool_], can_list: NDArray[np.bool_], room: int
 ) -> NDArray[np.bool_]:
-    """Unbounded shapes; whole parts, the smallest first, while there is room; and grounds and walls around the rest."""
+    """Unbounded shapes; whole parts, the smallest first, while there is room; and a few that dwarf all the rest."""
     if not room:
         return np.zeros(len(bounded), bool)
     possible = np.concatenate([np.ones(sum(counts[:-1]), bool), can_list])
@@ -128,10 +128,10 @@ def _listed(
         if len(members) <= room:
             listed[members], room = True, room - len(members)
     in_tree = np.flatnonzero(bounded & ~listed)
-    if len(in_tree) > _MOST_WALLS:
-        largest, rest = np.split(in_tree[np.argpartition(-_areas(items[in_tree]), _MOST_WALLS)], [_MOST_WALLS])
-        is_wall = _areas(items[largest]) > 0.5 * _areas(items[rest].min(axis=0, keepdims=True))
-        listed[largest] = is_wall & possible[largest]
+    if len(in_tree) > _MOST_GIANTS:
+        largest, rest = np.split(in_tree[np.argpartition(-_areas(items[in_tree]), _MOST_GIANTS)], [_MOST_GIANTS])
+        around, others = _areas(items[rest].min(axis=0, keepdims=True)), _areas(items[rest]).max()
+        listed[largest] = (_areas(items[largest]) > min(0.5 * around[0], 8.0 * others)) & possible[largest]
     return listed
 
 
