@@ -57,6 +57,7 @@ if TYPE_CHECKING:
     from hittable.materials.plastic import Plastic
     from hittable.materials.principled import Principled
     from hittable.materials.shadow_catcher import ShadowCatcher
+    from hittable.rendering.frames import render_frames
     from hittable.rendering.render import render
     from hittable.scene.scene import Scene
     from hittable.textures.bitmap import Bitmap
@@ -129,6 +130,7 @@ __all__ = [
     "derived",
     "load",
     "render",
+    "render_frames",
     "save",
     "save_animation",
     "srgb",
@@ -198,6 +200,7 @@ _MODULES = {
     "derived": "fields.derived",
     "load": "formats.load",
     "render": "rendering.render",
+    "render_frames": "rendering.frames",
     "save": "formats.saving.save",
     "save_animation": "images.animation",
     "srgb": "fields.color",

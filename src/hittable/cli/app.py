@@ -8,6 +8,7 @@ import typer
 from typer import Argument, Option
 
 from hittable.cli.batch import Batch
+from hittable.cli.outputs import plan_checkpoints
 from hittable.cli.plugins import running
 from hittable.cli.staging import parse_definitions, parse_staging
 from hittable.cli.terminal import reporting, show
@@ -73,6 +74,12 @@ def render(
     denoise: Annotated[bool | None, Option(help="Needs the extra 'denoise'.", show_default=False)] = None,
     noise: Annotated[float | None, Option(metavar="X", help="Sample until the error is this share of white.")] = None,
     time_limit: Annotated[float | None, Option(metavar="SECONDS", help="Sample each picture for this long.")] = None,
+    checkpoint: Annotated[
+        str | None, Option(metavar="FILE", help="Keep the samples here, and resume from them; {name} as in -o.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Render on this Dask cluster. Needs the extra 'cluster'.")
+    ] = None,
     layer: Annotated[str | None, Option(metavar="NAME", help="Save only this pass, or alpha.")] = None,
     exposure: Annotated[float | None, Option(metavar="STOPS", help="1 doubles the light.")] = None,
     tone_map: Annotated[str | None, Option(metavar="srgb|aces", help="Clip highlights, or roll them off.")] = None,
@@ -97,6 +104,7 @@ def render(
     """Render each scene or model to a picture. A flag overrides what the scene file sets."""
     output = output or ("{name}.gif" if turntable else "{name}.png")
     batch = Batch(files, output, keep_going, skip_existing, strict, quiet)
+    checkpoints = plan_checkpoints(files, checkpoint, batch.outputs)
     staging = parse_staging(up, view, camera, lighting, define)
     settings = _given_settings(
         size=_parse_size(size),
@@ -119,9 +127,9 @@ def render(
     saving = {"layer": layer, "exposure": exposure, "tone_map": tone_map, "scale": scale, "bits": bits}
     delivery = parse_delivery(Path(output), saving, settings.get("passes", ()), turntable, fps)
     with reporting(quiet=quiet), running(plugins or []):
-        from hittable.cli.jobs import render_files
+        from hittable.cli.rendering import Rendering
 
-        render_files(batch, staging, settings, delivery)
+        Rendering(batch, staging, settings, delivery, checkpoints).run(scheduler)
 
 
 @app.command()

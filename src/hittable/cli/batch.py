@@ -1,6 +1,5 @@
 """Working through several files in one process."""
 
-import os
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -8,6 +7,7 @@ from pathlib import Path
 
 from hittable.cli.outputs import plan_outputs
 from hittable.cli.terminal import tell, tell_error, watching
+from hittable.cli.unfinished import is_finished
 from hittable.errors import FileError, HittableError
 
 
@@ -18,6 +18,7 @@ class Batch:
         self, files: Sequence[Path], pattern: str, keep_going: bool, skip_existing: bool, strict: bool, quiet: bool
     ) -> None:
         self._pairs = list(zip(files, plan_outputs(files, pattern), strict=True))
+        self.outputs = [output for _, output in self._pairs]
         self._makes_folders = "{name}" in pattern
         self._keep_going, self._skip_existing, self._strict, self.quiet = keep_going, skip_existing, strict, quiet
         self._failures = 0
@@ -36,7 +37,7 @@ class Batch:
         pending = []
         # A mistake in the last name should not come to light only after the first pictures' hours of work.
         for file, output in self._pairs:
-            if self._skip_existing and os.path.isfile(last_file(output)):
+            if self._skip_existing and is_finished(last_file(output)):
                 self._say(f"skipped {file}: {last_file(output)} is already there")
             elif self._attempt(check, file, output):
                 pending.append((file, output))

@@ -1,58 +1,17 @@
-"""The `render` and `convert` commands."""
+"""The `convert` command, and the loading that `render` shares with it."""
 
-import sys
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from hittable.cameras.camera import Camera
 from hittable.cli.batch import Batch
-from hittable.cli.delivery import Delivery
 from hittable.cli.staging import Staging
-from hittable.cli.terminal import tell
 from hittable.errors import FileError, InvalidValueError
 from hittable.files import noting_reads
 from hittable.formats.load import check_loadable, load
-from hittable.images.image import Image
 from hittable.lights.studio import Studio
-from hittable.rendering.settings import Settings, settings_for
+from hittable.rendering.settings import Settings
 from hittable.scene.scene import Scene
-
-
-def render_files(batch: Batch, staging: Staging, settings: dict[str, Any], delivery: Delivery) -> None:
-    def check(file: Path, output: Path) -> None:
-        check_loadable(file)
-        batch.make_folder(output)
-        delivery.check(output)
-
-    def images(file: Path, scene: Scene, arguments: dict[str, Any]) -> Iterator[Image]:
-        from hittable.rendering.render import render  # after loading, so that a bad file is reported at once
-
-        for number, frame in enumerate(_frames(scene, staging, arguments, delivery.frames), 1):
-            if delivery.frames and not batch.quiet and sys.stderr.isatty():
-                tell(f"frame {number} of {delivery.frames}")
-            image = render(frame, **arguments, progress=False if batch.quiet else None)
-            batch.enforce_strictness(file)
-            yield image
-
-    def work(file: Path, output: Path) -> None:
-        scene = _staged(file, output, staging, settings)
-        batch.enforce_strictness(file)
-        passes = delivery.passes(output, settings_for(scene, settings).passes)
-        delivery.write(images(file, scene, settings | {"passes": passes}), output)
-
-    batch.run(check, work, delivery.last_file)
-
-
-def _frames(scene: Scene, staging: Staging, arguments: dict[str, Any], count: int | None) -> Iterable[Scene]:
-    if count is None:
-        return [scene]
-    from hittable.rendering.turntable import all_round_framing, turntable
-
-    camera, settings = scene.camera, settings_for(scene, arguments)
-    if camera is None or staging.view is not None:
-        camera = all_round_framing(scene, count, settings.size[0] / settings.size[1], *filter(None, [staging.view]))
-    return turntable(scene, camera, count, settings.threads)
 
 
 def convert_files(batch: Batch, staging: Staging) -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TextIO
 
 from hittable.errors import CompileError, HittableError, HittableWarning
+from hittable.rendering.stopping import Terminated, unwinding_on_sigterm
 
 # Control codes, line separators, and the marks that reverse the direction of the text after them.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -71,11 +72,14 @@ def reporting(*, quiet: bool) -> Iterator[None]:
     logger.setLevel(logging.WARNING if quiet else logging.INFO)
     logger.addHandler(notices)
     try:
-        with watching():
+        with unwinding_on_sigterm(), watching():
             yield
     except (HittableError, MemoryError) as error:
         tell_error(error)
         sys.exit(1)
+    except Terminated:
+        tell("terminated")
+        sys.exit(143)
     except KeyboardInterrupt:
         tell("interrupted")
         sys.exit(130)

@@ -75,6 +75,13 @@ def numbered(path: Path, number: int) -> Path:
     return Path(_NUMBER.sub(lambda found: str(number).zfill(int(found[1] or 4)), pattern))
 
 
+def check_numbering(path: Path) -> None:
+    if not path.name:
+        raise FileError(f"{path}: cannot write: it is a folder")
+    if misspelt := _MISSPELT_NUMBER.search(_NUMBER.sub("", path.name)):
+        raise FileError(f"{path}: cannot write: a frame's number is {{frame}} or {{frame:06}}, not {misspelt[0]}")
+
+
 def check_rate(fps: float, suffix: str) -> None:
     argument("save_animation", "fps", Kind.FLOAT, fps, _RATES.get(suffix, Limits(0.01)))
 
@@ -85,8 +92,7 @@ def check_animation(path: Path, fps: float, saving: Saving) -> None:
     if suffix not in (*_RATES, *SUFFIXES):
         raise FileError(f"{path}: cannot write: the name must end in one of {', '.join([*_RATES, *SUFFIXES])}")
     check_rate(fps, suffix)
-    if misspelt := _MISSPELT_NUMBER.search(_NUMBER.sub("", path.name)):
-        raise FileError(f"{path}: cannot write: a frame's number is {{frame}} or {{frame:06}}, not {misspelt[0]}")
+    check_numbering(path)
     if is_one_file(path):
         if _NUMBER.search(str(path)):
             raise FileError(f"{path}: cannot write: a {suffix} file holds all the frames, so it takes no {{frame}}")

@@ -4,17 +4,18 @@ import errno
 import os
 import secrets
 import stat
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from hittable.errors import FileError, InvalidValueError
 from hittable.fields.wording import brief
 
 
-def checked_path(owner: str, path: object) -> Path:
+def checked_path(owner: str, path: object, argument: str = "path") -> Path:
     if not isinstance(path, (str, bytes, os.PathLike)) or "\0" in (name := os.fsdecode(path)):
-        raise InvalidValueError(f"{owner}: path must be the name of a file, not {brief(path)}")
+        raise InvalidValueError(f"{owner}: {argument} must be the name of a file, not {brief(path)}")
     return Path(name)
 
 
@@ -36,12 +37,24 @@ def check_replaceable(path: Path) -> None:
         pass
 
 
+def remove_drafts(path: Path) -> None:
+    """Those of `path` that a killed process left behind."""
+    target = Path(os.path.realpath(path))
+    for draft in target.parent.glob(_draft_prefix(target) + "*"):
+        with suppress(OSError):  # another user's, in a shared folder
+            draft.unlink()
+
+
+def _draft_prefix(target: Path) -> str:
+    return f".hittable-{zlib.crc32(os.fsencode(target.name)):08x}-"
+
+
 @contextmanager
 def _draft_for(path: Path) -> Iterator[tuple[Path, Path]]:
     try:
         target = Path(os.path.realpath(path))  # write through a link, as open() does
         _check_target(target)
-        draft = target.with_name(f".hittable-{secrets.token_hex(8)}{path.suffix.lower()}")
+        draft = target.with_name(f"{_draft_prefix(target)}{secrets.token_hex(8)}{path.suffix.lower()}")
         try:
             draft.touch(exist_ok=False)  # tempfile's would be readable by their owner only
             yield draft, target

@@ -94,6 +94,9 @@ class Image:
         """
         save(self, checked_path("save", path), Saving(layer, exposure, tone_map, scale, bits))
 
+    def _rows(self, rows: slice) -> Image:
+        return Image(self.rgb[rows], self.alpha[rows], transparent=self.transparent)
+
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self.rgb, dtype=dtype, copy=copy)
 

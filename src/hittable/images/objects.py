@@ -40,6 +40,11 @@ def holders_in(root: Node) -> list[Node]:
     return [node for node in _within([root], past_names=False).values() if node.name is None and node._children()]
 
 
+def nodes_in(root: Node) -> list[Node]:
+    """Each once, in an order that a copy shares."""
+    return list(_within([root], past_names=True).values())
+
+
 def _within(roots: Iterable[Node], past_names: bool) -> dict[int, Node]:
     """The roots and all that is in them, by `id`."""
     found, pending = dict[int, Node](), list(roots)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,6 +19,7 @@ from hittable.fields.field import Field
 from hittable.fields.kinds import POSITIVE, Kind, Limits
 from hittable.images import passes, tone, writing
 from hittable.images.atomic import check_replaceable, replacing
+from hittable.images.bands import in_bands
 
 if TYPE_CHECKING:
     from hittable.images.image import Image
@@ -93,7 +95,7 @@ def save(image: Image, path: Path, saving: Saving) -> None:
         elif suffix == ".exr":
             _save_exr(image, draft, saving)
         elif suffix == ".hdr":
-            writing.write_rgbe(draft, saving.exposed(image) + (1 - image.alpha[..., None]) * image.transparent)
+            writing.write_rgbe(draft, _by_bands(image, lambda part: _radiance(part, saving)))
         else:
             writing.write_levels(draft, _levels(image, suffix, saving))
 
@@ -108,8 +110,21 @@ def _suffix_of(path: Path) -> str:
 def _levels(image: Image, suffix: str, saving: Saving) -> NDArray[Any]:
     if saving.layer and saving.scale:
         return passes.scaled(saving.layer, image[saving.layer], saving.scale, saving.bits or 16)
-    view = saving.view(image)
-    return tone.levels(view if suffix == ".png" else tone.on_white(view), saving.bits or 8)
+
+    def levels(part: Image) -> NDArray[Any]:
+        view = saving.view(part)
+        return tone.levels(view if suffix == ".png" else tone.on_white(view), saving.bits or 8)
+
+    return _by_bands(image, levels) if saving.is_picture else levels(image)  # a pass is shown by its whole range
+
+
+def _radiance(image: Image, saving: Saving) -> NDArray[Any]:
+    return writing.rgbe_range(saving.exposed(image) + (1 - image.alpha[..., None]) * image.transparent)
+
+
+def _by_bands(image: Image, convert: Callable[[Image], NDArray[Any]]) -> NDArray[Any]:
+    height, width = image.rgb.shape[:2]
+    return in_bands(height, width, lambda rows: convert(image._rows(rows)))
 
 
 def _layers(image: Image, saving: Saving) -> dict[str, NDArray[Any]]:

@@ -36,8 +36,13 @@ def write_levels(path: Path, levels: NDArray[Any]) -> None:
         _write(path, levels, "uint16", list("RGBA"[: levels.shape[2]]), {"oiio:UnassociatedAlpha": 1})
 
 
+def rgbe_range(rgb: NDArray[Any]) -> Any:
+    """The nearest values that `write_rgbe` takes."""
+    return np.clip(np.nan_to_num(rgb), 0, _LARGEST_RGBE)
+
+
 def write_rgbe(path: Path, rgb: NDArray[np.float32]) -> None:
-    _write(path, np.clip(np.nan_to_num(rgb), 0, _LARGEST_RGBE), "float", list("RGB"), {})
+    _write(path, rgb, "float", list("RGB"), {})
 
 
 def write_exr(path: Path, channels: Mapping[str, NDArray[Any]], attributes: Mapping[str, Any]) -> None:

@@ -4,6 +4,9 @@ When a pixel's samples are doubled, its value moves by about the error that is l
 that gives stratified samples their due.
 """
 
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -21,9 +24,26 @@ _LEAST_SUBJECT = 0.01
 _AIM = 0.95
 """Of the squared target. Aiming at the target itself would approach it in many small rounds."""
 
+_STORED = "noise1/"
+"""A checkpoint's arrays are named for this method. Another method takes another name, and resumes from the film."""
+
+
+class Round(NamedTuple):
+    """Blocks that are being sampled, the samples that each is to have, and how their pixels looked before."""
+
+    blocks: Blocks
+    ends: NDArray[np.int64]
+    before: Looks
+
+
+_BETWEEN_ROUNDS = Round(np.zeros(0, np.intp), np.zeros(0, np.int64), np.zeros((0, 4), np.float32))
+
 
 class NoiseMap:
-    """`counts` has each block's samples to a pixel. Errors are squared, in sRGB, and summed over a block."""
+    """`counts` has each block's samples to a pixel. Errors are squared, in sRGB, and summed over a block.
+
+    `round` is None before the first.
+    """
 
     def __init__(self, film: Film, transparent: bool) -> None:
         self._film, self._transparent = film, transparent
@@ -32,6 +52,27 @@ class NoiseMap:
         self.counts = np.zeros(self._shape, np.int64).ravel()
         self._errors, self._covered = np.zeros(len(self.counts)), np.zeros(len(self.counts))
         self._bar = np.inf
+        self.round: Round | None = None
+
+    def state(self) -> dict[str, NDArray[Any]]:
+        """All that `restore` needs to go on to the same choices."""
+        if self.round is None:
+            return {}
+        arrays = {"counts": self.counts, "errors": self._errors, "covered": self._covered, "bar": np.array(self._bar)}
+        return {_STORED + name: array for name, array in (arrays | self.round._asdict()).items()}
+
+    def restore(self, state: Mapping[str, NDArray[Any]]) -> None:
+        if _STORED + "counts" in state:
+            for name, array in {"counts": self.counts, "errors": self._errors, "covered": self._covered}.items():
+                array[:] = state[_STORED + name].reshape(array.shape)
+            self._bar, self.round = float(state[_STORED + "bar"]), Round(*(state[_STORED + k] for k in Round._fields))
+
+    def most_taken(self) -> NDArray[np.int64]:
+        """By any pixel of each block."""
+        taken = self._film.taken
+        for axis in (0, 1):
+            taken = np.maximum.reduceat(taken, np.arange(0, taken.shape[axis], _SIDE), axis=axis)
+        return taken.astype(np.int64).ravel()
 
     def pixels_of(self, blocks: Blocks) -> tuple[NDArray[np.int32], Blocks]:
         """The x and y of each of their pixels, and its block's position among them."""
@@ -48,8 +89,15 @@ class NoiseMap:
         shown = srgb_curve(np.minimum(linear, 1)) + 0.44 * np.log(np.maximum(linear, 1))
         return np.column_stack([shown, alpha.astype(np.float32)])
 
-    def update(self, blocks: Blocks, counts: NDArray[np.int64], owners: Blocks, before: Looks, after: Looks) -> None:
-        """The blocks now have `counts` samples, which changed their pixels' looks from `before` to `after`."""
+    def begin_round(self, blocks: Blocks, places: NDArray[np.int32], most_samples: int) -> NDArray[np.int64]:
+        """The samples that the blocks are to have. A round that a checkpoint cut short goes on as it began."""
+        if self.round is None or not len(self.round.blocks):
+            self.round = Round(blocks, np.minimum(2 * self.counts[blocks], most_samples), self.look(places))
+        return self.round.ends
+
+    def end_round(self, places: NDArray[np.int32], owners: Blocks) -> None:
+        assert self.round
+        (blocks, counts, before), after, self.round = self.round, self.look(places), _BETWEEN_ROUNDS
         red, green, blue, alpha = np.square(after - before).T
         moves = np.maximum((red + green + blue) / 3, alpha * self._transparent)
         self._errors[blocks] = np.bincount(owners, moves) * self.counts[blocks] / (counts - self.counts[blocks])

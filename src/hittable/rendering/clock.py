@@ -6,10 +6,17 @@ from time import perf_counter
 
 
 class Clock:
-    def __init__(self, limit: float) -> None:
+    """`spent` is the seconds that earlier runs took of the limit, and `pace` their seconds for a sample."""
+
+    def __init__(self, limit: float, spent: float = 0.0, pace: float = 0.0) -> None:
         self.is_up = False
-        self._limit, self._started = limit, perf_counter()
-        self._pace = 0.0  # seconds for a sample
+        self._limit, self._spent, self._started = max(limit - spent, 1e-9), spent, perf_counter()
+        self._pace = pace
+
+    @property
+    def used(self) -> float:
+        """Seconds, over all runs."""
+        return self._spent + perf_counter() - self._started
 
     @property
     def share_used(self) -> float:

@@ -1,6 +1,7 @@
 """Adding samples up: in a unit of work by a compiled stage, and in the whole picture on the host."""
 
 import math
+import threading
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from hittable.compiler.dtypes import F32
 from hittable.compiler.lanes import f64, lane, lane_numbers, spread, where
 from hittable.compiler.memory import Pointer
+from hittable.images.bands import bands
 from hittable.rendering.job import JOB
 from hittable.rendering.wave import SLOTS, wave_in
 
@@ -89,25 +91,67 @@ class Negative(NamedTuple):
 
 
 class Film:
+    """Each pixel's samples must be added in order. Threads that add hold `lock`, and so does one that saves."""
+
     def __init__(self, size: tuple[int, int], planes: int) -> None:
-        self._sums = np.zeros((size[1], size[0], sum_count(planes)))
+        self.sums, self.lock = np.zeros((size[1], size[0], sum_count(planes))), threading.Lock()
+        self._taken = np.zeros((size[1], size[0]), np.int32)
+        self._tile_ends: dict[tuple[int, int, int, int], int] = {}  # cheaper for each unit than writing its pixels
 
     @property
     def counts(self) -> Floats:
-        return self._sums[..., -1]
+        """Of the samples that were finite."""
+        return self.sums[..., -1]
+
+    @property
+    def taken(self) -> NDArray[np.int32]:
+        """For each pixel, the number of the first sample that it lacks."""
+        for (x, y, width, height), end in self._tile_ends.items():
+            tile = self._taken[y : y + height, x : x + width]
+            np.maximum(tile, end, out=tile)
+        self._tile_ends.clear()
+        return self._taken
+
+    def sample_range(self) -> tuple[int, int]:
+        """The fewest and the most that a pixel has taken."""
+        return int(self.taken.min()), int(self.taken.max())
+
+    def awaits(self, unit: Unit) -> bool:
+        """Whether the unit's samples are the next for all its pixels."""
+        x, y, width, height, first, _, places = unit
+        taken = self.taken[y : y + height, x : x + width] if places is None else self.taken[places[:, 1], places[:, 0]]
+        return bool((taken == first).all())
 
     def add(self, unit: Unit, sums: Floats) -> None:
-        if unit.places is None:
-            self._sums[unit.y : unit.y + unit.height, unit.x : unit.x + unit.width] += sums
+        x, y, width, height, first, samples, places = unit
+        if places is None:
+            self.sums[y : y + height, x : x + width] += sums
+            self._tile_ends[x, y, width, height] = first + samples
         else:
-            self._sums[unit.places[:, 1], unit.places[:, 0]] += sums[0]
+            pixels = np.ravel_multi_index((places[:, 1], places[:, 0]), self._taken.shape)
+            rows = self.sums.reshape(-1, self.sums.shape[2])
+            rows[pixels] = rows.take(pixels, axis=0) + sums[0]
+            self._taken.put(pixels, first + samples)
 
     def negative(self, places: NDArray[np.int32] | None = None) -> Negative:
         """Of the whole picture, or of the pixels at some x and y."""
-        sums = self._sums if places is None else self._sums[places[:, 1], places[:, 0]]
-        means, catch = sums[..., :-1] / np.maximum(sums[..., -1:], 1.0), None
-        if means.shape[-1] > 4:
-            arriving, unshadowed = sums[..., 8], sums[..., 9]
-            light = np.divide(arriving, unshadowed, out=np.ones_like(arriving), where=unshadowed > 0)
-            catch = Catch(means[..., 4:7], means[..., 7], np.minimum(light, 1.0))
-        return Negative(means[..., :3], means[..., 3], catch)
+        return _negative(self.sums if places is None else self.sums[places[:, 1], places[:, 0]])
+
+    def drained(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """The picture and its alpha. The film gives up its memory as they take theirs, and is of no use afterwards."""
+        height, width, depth = self.sums.shape
+        rgb, alpha = np.empty((height, width, 3), np.float32), np.empty((height, width), np.float32)
+        for rows in reversed(bands(height, width)):
+            rgb[rows], alpha[rows] = _negative(self.sums[rows]).developed()
+            if rows.start:
+                self.sums.resize((rows.start, width, depth), refcheck=False)  # a debugger's references would count
+        return rgb, alpha
+
+
+def _negative(sums: Floats) -> Negative:
+    means, catch = sums[..., :-1] / np.maximum(sums[..., -1:], 1.0), None
+    if means.shape[-1] > 4:
+        arriving, unshadowed = sums[..., 8], sums[..., 9]
+        light = np.divide(arriving, unshadowed, out=np.ones_like(arriving), where=unshadowed > 0)
+        catch = Catch(means[..., 4:7], means[..., 7], np.minimum(light, 1.0))
+    return Negative(means[..., :3], means[..., 3], catch)

@@ -1,15 +1,20 @@
 """From a scene to a picture."""
 
+import os
 from collections.abc import Iterable
+from contextlib import nullcontext
+from pathlib import Path
 from typing import Any
 
 from hittable.errors import InvalidValueError
 from hittable.fields.wording import brief
 from hittable.geometry.hittable import Hittable, checked_hittable
+from hittable.images.atomic import checked_path
 from hittable.images.image import Image
-from hittable.rendering.progress import showing
+from hittable.rendering.cluster.clients import checked_client
 from hittable.rendering.settings import settings_for
-from hittable.rendering.shoot import Shoot
+from hittable.rendering.shoot import photograph
+from hittable.rendering.stopping import SignalStop, Stop
 from hittable.scene.scene import Scene
 
 
@@ -30,6 +35,8 @@ def render(
     denoise: bool | None = None,
     noise: float | None = None,
     time_limit: float | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    client: Any = None,
     progress: bool | None = None,
 ) -> Image:
     """Take a picture. A scene without a camera is framed for you, and one without any light is lit.
@@ -50,19 +57,32 @@ def render(
     denoise: filters the picture with Open Image Denoise, which the extra `denoise` installs.
     noise: samples go where they help most, until the objects' RMS error in sRGB is this share of white; 0, none.
     time_limit: seconds of sampling, which ends on a whole sample of every pixel; no limit.
+    checkpoint: a file that the samples are saved in, now and then and at the end, and that a rerun resumes from.
+    client: a `dask.distributed.Client`, whose workers then take the samples.
     progress: whether to show a bar and what is being compiled; only on a terminal or in a notebook.
     """
-    scene = scene_or_hittable
-    if not isinstance(scene, Scene):
-        scene = Scene(checked_hittable("render", "what is not a scene", scene))
-    if progress is not None and not isinstance(progress, bool):
-        raise InvalidValueError(f"progress must be True, False or None, not {brief(progress)}")
+    scene, path = as_scene("render", scene_or_hittable), checked_options("render", checkpoint, client, progress)
     given: dict[str, Any] = {"size": size, "samples": samples, "bounces": bounces, "seed": seed, "threads": threads}
     given |= {"integrator": integrator, "filter": filter, "clamp": clamp, "ao_distance": ao_distance}
     given |= {"passes": passes, "transparent": transparent, "denoise": denoise, "noise": noise}
     settings = settings_for(scene, given | {"time_limit": time_limit})
-    with showing(progress) as display:
-        shoot = Shoot(scene, settings)
-        image = shoot.image(display.report)
-    shoot.faults.warn()
-    return image
+    with SignalStop(wants_picture=False) if path else nullcontext(Stop()) as stop:
+        outcome, faults = photograph(scene, settings, path, client, stop, progress)
+    faults.warn()
+    assert outcome.image  # a signal would have left the block by raising
+    return outcome.image
+
+
+def as_scene(owner: str, scene_or_hittable: object) -> Scene:
+    if isinstance(scene_or_hittable, Scene):
+        return scene_or_hittable
+    return Scene(checked_hittable(owner, "what is not a scene", scene_or_hittable))
+
+
+def checked_options(owner: str, checkpoint: object, client: object, progress: object) -> Path | None:
+    """Checks the arguments that are not settings, and returns the checkpoint's path."""
+    if progress is not None and not isinstance(progress, bool):
+        raise InvalidValueError(f"progress must be True, False or None, not {brief(progress)}")
+    if client is not None:
+        checked_client(client)
+    return None if checkpoint is None else checked_path(owner, checkpoint, "checkpoint")

@@ -2,22 +2,63 @@
 
 import dataclasses
 import math
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hittable.images.image import Image
 from hittable.images.objects import holders_in, uses_in
+from hittable.rendering.checkpoint import Checkpoint
 from hittable.rendering.denoising import denoised, require_denoiser
-from hittable.rendering.film import Floats
+from hittable.rendering.film import Film
+from hittable.rendering.fingerprint import Fingerprint
 from hittable.rendering.geometry_passes import GeometryPasses
 from hittable.rendering.guides import Guide
 from hittable.rendering.pipeline import Pipeline
-from hittable.rendering.sampling import Report, exposed
+from hittable.rendering.progress import showing
+from hittable.rendering.sampling import Exposure, Report
+from hittable.rendering.scheduling import AnyCrew, Crew
 from hittable.rendering.settings import Settings
+from hittable.rendering.stopping import Patient, Stop
 from hittable.scene.scene import Scene
+from hittable.tracing.faults import Faults
 from hittable.tracing.threads import thread_count
 
+if TYPE_CHECKING:
+    from hittable.rendering.cluster.hire import Hire
+
 _MOST_GUIDE_SAMPLES = 64
+
+
+class Outcome(NamedTuple):
+    """`samples` is the fewest and the most of a pixel. `image` is None if a stop came before there was one to give."""
+
+    image: Image | None
+    samples: tuple[int, int]
+    is_finished: bool
+
+
+def photograph(
+    scene: Scene, settings: Settings, checkpoint: Path | None, client: Any, stop: Stop, progress: bool | None
+) -> tuple[Outcome, Faults]:
+    """The arguments have been checked. The faults are the caller's to warn of."""
+    with showing(progress) as display, ExitStack() as stack:
+        saved = Checkpoint(checkpoint, Fingerprint.of(scene, settings)) if checkpoint else None
+        shoot = Shoot(scene, settings)
+        if client is not None:
+            from hittable.rendering.cluster.hire import Hire  # Dask is optional
+
+            shoot.hire = stack.enter_context(Hire(client, (scene, settings)))
+        film = shoot.film(display.report, stop, saved)
+        samples = film.sample_range() if stop.wants_picture else (0, 0)
+        if stop.is_asked and not samples[0]:
+            return Outcome(None, samples, False), shoot.faults
+        is_cut_short = stop.is_asked and samples[0] < settings.samples
+        image = shoot.developed(film, stop)
+        return Outcome(image, samples, not (is_cut_short or (stop.is_asked and shoot.has_guides))), shoot.faults
 
 
 class Shoot:
@@ -25,12 +66,14 @@ class Shoot:
 
     def __init__(self, scene: Scene, settings: Settings) -> None:
         self._settings, self._threads = settings, thread_count(settings.threads)
+        self.hire: Hire | None = None  # a cluster, to take the samples in place of this machine's threads
         if settings.denoise:
             require_denoiser(self._threads)
         pipeline = Pipeline(scene, settings)
         self.faults, self._picture = pipeline.world.faults, pipeline.picture()
         guides = [Guide.ALBEDO_PASS] * ("albedo" in settings.passes) + [Guide.ALBEDO, Guide.NORMAL] * settings.denoise
         self._guides = {guide: pipeline.guide(guide) for guide in guides}
+        self.has_guides = bool(guides)
         self._blurs_background = bool(getattr(pipeline.camera, "aperture", 0)) and not settings.transparent
         self._geometry, self._objects, self._uses = None, [], []
         self._holders = holders_in(scene.world) if "object_id" in settings.passes else []
@@ -43,22 +86,41 @@ class Shoot:
         self._pipeline = pipeline  # the programs point into its tables
 
     def image(self, report: Report) -> Image:
-        settings = self._settings
+        return self.developed(self.film(report, Stop()), Stop())
+
+    def film(self, report: Report, stop: Stop, checkpoint: Checkpoint | None = None) -> Film:
+        exposure = Exposure(self._crew(None, stop), self._settings, report, stop, checkpoint)
         report(0.0)
-        film = exposed(self._picture, settings, report)
-        negative, samples = film.negative(), int(np.clip(film.counts.max(), 1, _MOST_GUIDE_SAMPLES))
-        if settings.denoise:
-            guides = self._guide(Guide.ALBEDO, samples), self._guide(Guide.NORMAL, samples)
-            negative = denoised(negative, *guides, self._threads, self._blurs_background)
-        image = Image(*negative.developed(), transparent=settings.transparent)
+        return exposure.run()
+
+    def developed(self, film: Film, stop: Stop) -> Image:
+        """Uses the film up. After a stop there is no time to denoise, and the albedo pass gets few samples."""
+        settings, samples = self._settings, int(np.clip(film.counts.max(), 1, _MOST_GUIDE_SAMPLES))
+        image = Image(*self._picture_of(film, samples, stop), transparent=settings.transparent)
         passes = self._geometry.traced(self._threads) if self._geometry else {}
         if "albedo" in settings.passes:
-            passes["albedo"] = self._guide(Guide.ALBEDO_PASS, samples).astype(np.float32)
+            passes["albedo"] = self._guide(Guide.ALBEDO_PASS, samples, Patient(stop)).drained()[0]
         image._passes = {name: passes[name] for name in settings.passes}
         image.objects, image._uses, image._holders = tuple(self._objects), self._uses, self._holders
         return image
 
-    def _guide(self, guide: Guide, samples: int) -> Floats:
+    def _picture_of(self, film: Film, samples: int, stop: Stop) -> tuple[NDArray[Any], NDArray[Any]]:
+        kinds = [Guide.ALBEDO, Guide.NORMAL] * self._settings.denoise
+        guides = [self._guide(guide, samples, stop).negative().rgb for guide in kinds if not stop.is_asked]
+        if not guides or stop.is_asked:
+            return film.drained()
+        return denoised(film.negative(), guides[0], guides[1], self._threads, self._blurs_background).developed()
+
+    def _guide(self, guide: Guide, samples: int, stop: Stop) -> Film:
         """Through the same places in each pixel as the picture's first samples."""
         settings = dataclasses.replace(self._settings, samples=samples, noise=0.0, time_limit=math.inf)
-        return exposed(self._guides[guide], settings, lambda _: None).negative().rgb
+        return Exposure(self._crew(guide, stop), settings, lambda _: None, stop).run()
+
+    def _crew(self, guide: Guide | None, stop: Stop) -> AnyCrew:
+        """For a guide, or else for the picture."""
+        routine = self._picture if guide is None else self._guides[guide]
+        if self.hire is None or stop.is_asked:
+            return Crew(routine, self._settings.size, self._threads)
+        from hittable.rendering.cluster.crew import ClusterCrew
+
+        return ClusterCrew(self.hire, guide, Film(self._settings.size, routine.planes), stop)

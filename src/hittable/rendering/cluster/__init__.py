@@ -1,0 +1,1 @@
+"""Rendering on a Dask cluster. Only `clients` can be imported without the extra `cluster`."""
