@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hittable.cameras.base_camera import BaseCamera
 from hittable.cameras.camera import Camera
-from hittable.compiler.forms import word_count
+from hittable.compiler.forms import Form, word_count
 from hittable.compiler.kernels import kernel
+from hittable.compiler.memory import address_of, allocated
 from hittable.fields.plugin import provides
 from hittable.geometry.transform import translation
 from hittable.rendering import (
@@ -70,9 +72,21 @@ class Pipeline:
         self._stages.share(ao_distance=min(settings.ao_distance, _NO_LIMIT))
         self._lay_out_materials()
         self._backdrop = Backdrop(self._stages, background_of(scene, any(each.glows for each in shaders)), scene.up)
-        moved = self.camera._carried(translation(-world.origin)) if world.origin.any() else None
-        self._placed_camera = self._stages.placed([moved or self.camera], are_moved=moved is not None)
+        self._camera_jobs: list[tuple[Form, NDArray[Any]]] = []
+        self.aim(self.camera, settings.size)
         self._catchers = {k: each for k, each in enumerate(shaders) if each.is_catcher}
+
+    def aim(self, camera: BaseCamera, size: tuple[int, int]) -> Form:
+        """Swap the camera and size, between runs. Only routines that were made for the returned form may run."""
+        origin, self.camera = self.world.origin, camera
+        moved = camera._carried(translation(-origin)) if origin.any() else None
+        self._camera_memory = Stages(self.world)  # its own, so that the last camera's rows are freed
+        form, placed = self._camera_memory.placed([moved or camera], are_moved=moved is not None)
+        self._placed_camera = form, placed | {"width": size[0], "height": size[1]}
+        for job in (job for made_for, job in self._camera_jobs if made_for == form):
+            for name, value in self._placed_camera[1].items():
+                job[name] = value
+        return form
 
     def picture(self) -> Routine:
         settings = self._settings
@@ -181,9 +195,11 @@ class Pipeline:
     @contextmanager
     def _wave(self, pattern: Pattern) -> Iterator[None]:
         """Until the unit is done: top the wave up, find its hits, and run the stages that are added inside."""
-        form, job = self._placed_camera
+        form, placed = self._placed_camera
+        self._camera_jobs.append((form, job := allocated(self._stages.job(**placed), JOB)))
+        refill = kernel(form.title, camera_rays.refill, form, pattern, self._features)
         with self._stages.program.repeated():
-            self._stages.add(form.title, camera_rays.refill, form, pattern, self._features, **job)
+            self._stages.program.add(refill, address_of(job))
             self.world.add_tracing(
                 self._stages.program, Search.NEXT if self._features.cut_outs else Search.CLOSEST, PATHS_AT
             )
