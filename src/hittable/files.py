@@ -14,13 +14,19 @@ _opened: ContextVar[set[Path] | None] = ContextVar("opened", default=None)
 
 @contextmanager
 def noting_reads() -> Iterator[set[Path]]:
-    """Gives the files that are read within the block."""
+    """Gives the files that are read, or looked for, within the block."""
     paths: set[Path] = set()
     token = _opened.set(paths)
     try:
         yield paths
     finally:
         _opened.reset(token)
+        note_use(*paths)  # for a block around this one
+
+
+def note_use(*paths: Path) -> None:
+    if (opened := _opened.get()) is not None:
+        opened.update(paths)
 
 
 @contextmanager
@@ -29,8 +35,7 @@ def reading(path: Path) -> Iterator[None]:
     try:
         if path.exists() and not path.is_file():  # a device or a pipe might never end
             raise OSError("it is a folder" if path.is_dir() else "it is not an ordinary file")
-        if (opened := _opened.get()) is not None:
-            opened.add(path)
+        note_use(path)
         yield
     except FileNotFoundError:
         raise FileError(f"{path}: there is no such file{_near_miss(path)}") from None

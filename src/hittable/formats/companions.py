@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from hittable.errors import FileError, HittableError
+from hittable.files import note_use
 from hittable.formats.omissions import Omissions
 from hittable.images.reading import TooLargeError
 from hittable.textures.texels import Texels
@@ -27,6 +28,8 @@ def find_companion(model: Path, name: str, place: str) -> Path | None:
     for start in range(len(parts)):
         if (found := in_any_case(model.parent, parts[start:])) and os.path.isfile(found):
             return found
+    # The live view waits for it to appear.
+    note_use(*(model.parent.joinpath(*parts[start:]) for start in range(len(parts))))
     return None
 
 
