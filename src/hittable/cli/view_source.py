@@ -1,0 +1,31 @@
+"""What the `view` command shows, in a form that can be sent to the process that renders it."""
+
+import os
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hittable.cli.jobs import _staged
+from hittable.cli.plugins import running
+from hittable.cli.staging import Staging
+from hittable.scene.scene import Scene
+
+
+@dataclass(frozen=True)
+class FileSource:
+    file: Path
+    plugins: tuple[Path, ...]
+    staging: Staging
+    settings: dict[str, Any]
+
+    @property
+    def is_framed(self) -> bool:
+        return self.staging.view is not None
+
+    def blaming(self) -> AbstractContextManager[None]:
+        return running(self.plugins)
+
+    def load(self) -> Scene:
+        no_output = Path(os.devnull)
+        return _staged(self.file, no_output, self.staging, self.settings)

@@ -1,0 +1,48 @@
+"""A camera as XML and as Python."""
+
+from collections.abc import Iterator
+from typing import Any
+from xml.sax.saxutils import quoteattr
+
+import numpy as np
+
+from hittable.cameras.base_camera import BaseCamera
+from hittable.cameras.calibration import Matrix
+from hittable.fields.table import Table
+from hittable.formats.saving.attributes import is_default, text
+from hittable.formats.xml_names import attributes_of, element_name, is_built_in
+
+_ALWAYS_SHOWN = ("position", "look_at", "fov", "height")
+_LEFT_OUT = "..."
+"""Stands for a plugin's table, which only a file could hold."""
+
+
+def as_xml(camera: BaseCamera) -> str:
+    attributes = [f"\n  {attribute}={quoteattr(_xml_value(value))}" for attribute, _, value in _shown(camera)]
+    return f"<{element_name(type(camera).__name__)}{''.join(attributes)}/>"
+
+
+def as_python(camera: BaseCamera) -> str:
+    arguments = [f"    {name}={_python_value(value)},\n" for _, name, value in _shown(camera)]
+    return f"{'ht.' * is_built_in(type(camera))}{type(camera).__name__}(\n{''.join(arguments)})"
+
+
+def _shown(camera: BaseCamera) -> Iterator[tuple[str, str, Any]]:
+    for attribute, field in attributes_of(type(camera)).items():
+        value = getattr(camera, field.name)
+        if value is not None and (field.name in _ALWAYS_SHOWN or not is_default(field, value)):
+            yield attribute, field.name, value
+
+
+def _xml_value(value: Any) -> str:
+    if isinstance(value, Matrix):
+        return "; ".join(map(text, np.atleast_2d(value.array).tolist()))
+    return _LEFT_OUT if isinstance(value, Table) else text(value)
+
+
+def _python_value(value: Any) -> str:
+    if isinstance(value, Table):
+        return _python_value(value.array.tolist()) if isinstance(value, Matrix) else _LEFT_OUT
+    if isinstance(value, tuple | list):
+        return f"({', '.join(map(_python_value, value))})"
+    return text(value) if isinstance(value, float) else repr(value)

@@ -1,0 +1,77 @@
+"""Where the viewer stands, whatever the class of camera, and how gestures move it."""
+
+import math
+from typing import NamedTuple
+
+from hittable.kernel import Vec3, clamp, cross, dot, length, unit
+
+_STEEPEST = math.radians(89.0)
+_ZOOM_RANGE = 1e6
+_FINEST = 1e-10
+"""Of a coordinate: float64 can still tell a camera this near from its target, and which way it faces."""
+
+
+class Pose(NamedTuple):
+    """`target` is the pivot, `distance` ahead. `height` is that of a view without perspective, and else None."""
+
+    target: Vec3
+    forward: Vec3
+    top: Vec3
+    distance: float
+    height: float | None
+
+    @property
+    def position(self) -> Vec3:
+        return self.target - self.distance * self.forward
+
+    @property
+    def right(self) -> Vec3:
+        return cross(self.forward, self.top)
+
+    def centred_on(self, point: Vec3) -> "Pose":
+        """Stepped aside until the point is straight ahead."""
+        ahead = dot(point - self.position, self.forward)
+        return self._replace(target=point, distance=ahead if ahead > _FINEST * length(point) else self.distance)
+
+
+class Home(NamedTuple):
+    """A scene's own pose, and what gestures go by. `spread` is the height of the view at a distance of 1."""
+
+    pose: Pose
+    vertical: Vec3
+    spread: float
+    is_automatic: bool
+
+    def span(self, pose: Pose) -> float:
+        """The height of the view at the target."""
+        return pose.height or self.spread * pose.distance
+
+    def adopted(self, pose: Pose) -> Pose:
+        """A pose from before a reload, which may have brought perspective or taken it away."""
+        return pose._replace(height=self.pose.height and (pose.height or self.pose.height))
+
+    def orbited(self, pose: Pose, across: float, down: float) -> Pose:
+        """The scene follows a drag: half a turn for the picture's height."""
+        elevation = math.atan2(-dot(pose.forward, self.vertical), dot(pose.top, self.vertical))
+        rise = clamp(math.pi * down, min(-_STEEPEST - elevation, 0.0), max(_STEEPEST - elevation, 0.0))
+        forward, top = (
+            _turned(_turned(axis, pose.right, -rise), self.vertical, -math.pi * across)
+            for axis in (pose.forward, pose.top)
+        )
+        # Squared up again, or rounding would skew the frame over a long drag.
+        return pose._replace(forward=unit(forward), top=unit(cross(cross(forward, top), forward)))
+
+    def panned(self, pose: Pose, across: float, down: float) -> Pose:
+        """What lies at the target's depth stays under the pointer."""
+        return pose._replace(target=pose.target + self.span(pose) * (down * pose.top - across * pose.right))
+
+    def zoomed(self, pose: Pose, doublings: float) -> Pose:
+        own, present = self.pose.height or self.pose.distance, pose.height or pose.distance
+        least = max(own / _ZOOM_RANGE, _FINEST * length(pose.target))
+        scale = clamp(present / 2.0**doublings, min(least, present), max(own * _ZOOM_RANGE, present))
+        return pose._replace(height=scale) if pose.height else pose._replace(distance=scale)
+
+
+def _turned(vector: Vec3, axis: Vec3, radians: float) -> Vec3:
+    along = dot(vector, axis) * axis
+    return along + math.cos(radians) * (vector - along) + math.sin(radians) * cross(axis, vector)

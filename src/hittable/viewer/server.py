@@ -1,0 +1,102 @@
+"""Two routes, on loopback: the page, and its socket."""
+
+import asyncio
+import json
+import os
+import socket
+import struct
+from collections.abc import Callable
+from contextlib import suppress
+
+from aiohttp import WSCloseCode, WSMsgType, web
+from aiohttp.typedefs import Handler
+
+from hittable.errors import HittableError, InvalidValueError
+from hittable.viewer import commands
+from hittable.viewer.document import document
+from hittable.viewer.session import Page, Session
+
+_ADDRESS = "127.0.0.1"
+_HEARTBEAT_SECONDS = 30.0
+_HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff", "Referrer-Policy": "no-referrer"}
+
+
+async def serve(session: Session, port: int, announce: Callable[[str], None]) -> None:
+    """Until cancelled. Port 0 is any that is free; `announce` is given the address."""
+    try:
+        listener = socket.create_server((_ADDRESS, port))
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno else error
+        raise HittableError(f"cannot listen on port {port}: {cause}; choose another, or leave --port out") from None
+    with listener:
+        port = listener.getsockname()[1]
+        runner = web.AppRunner(_application(session, port), access_log=None, shutdown_timeout=0.1)
+        await runner.setup()
+        try:
+            await web.SockSite(runner, listener).start()
+            announce(f"http://{_ADDRESS}:{port}/")
+            await session.run()
+        finally:
+            await runner.cleanup()
+
+
+def _application(session: Session, port: int) -> web.Application:
+    html, policy = document()
+    hosts = {name if port == 80 else f"{name}:{port}" for name in (_ADDRESS, "localhost")}
+
+    @web.middleware
+    async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+        """Any site can make a browser send here, under the site's own name too if that resolves to loopback."""
+        host, origin = request.headers.get("Host", "").lower(), request.headers.get("Origin")
+        if host not in hosts:
+            raise web.HTTPForbidden(text=f"This server answers only at http://{_ADDRESS}:{port}/\n")
+        is_embedded = request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site") and (
+            request.headers.get("Sec-Fetch-Dest") != "document"  # a link to the page is harmless
+        )
+        if is_embedded or (origin != f"http://{host}" and (origin is not None or request.path == "/socket")):
+            raise web.HTTPForbidden(text="This server answers only its own page.\n")
+        return await handler(request)
+
+    async def page(_: web.Request) -> web.Response:
+        return web.Response(text=html, content_type="text/html", headers=_HEADERS | {"Content-Security-Policy": policy})
+
+    async def connect(request: web.Request) -> web.WebSocketResponse:
+        line = web.WebSocketResponse(max_msg_size=commands.LONGEST, compress=False, heartbeat=_HEARTBEAT_SECONDS)
+        await line.prepare(request)
+        await _converse(session, line)
+        return line
+
+    application = web.Application(middlewares=[guard])
+    application.add_routes([web.get("/", page), web.get("/socket", connect)])
+    return application
+
+
+async def _converse(session: Session, line: web.WebSocketResponse) -> None:
+    page = session.join()
+    informing = asyncio.create_task(_inform(session, page, line))
+    try:
+        async for message in line:
+            if message.type is not WSMsgType.ERROR:
+                session.obey(page, *commands.parsed(message.data))
+    except InvalidValueError as error:
+        await line.close(code=WSCloseCode.POLICY_VIOLATION, message=str(error).encode())
+    finally:
+        informing.cancel()
+        session.leave(page)
+
+
+async def _inform(session: Session, page: Page, line: web.WebSocketResponse) -> None:
+    """Send only the latest of everything, so that a slow page falls no further behind and holds up no other."""
+    status = frame = None
+    with suppress(ConnectionError):
+        while await page.news.wait():
+            page.news.clear()
+            if session.status != status:
+                await line.send_json({"status": (status := session.status)})
+            if picked := page.picked:
+                page.picked = None
+                await line.send_json({"picked": picked.facts})
+            if page.wants_frame and session.frame and session.frame is not frame:
+                frame, page.wants_frame = session.frame, False
+                facts = json.dumps(frame.facts).encode()
+                await line.send_bytes(struct.pack("<I", len(facts)) + facts + frame.pixels)

@@ -1,0 +1,184 @@
+"""The one view that every open page shares: its pose, its latest frame, and the processes behind it."""
+
+import asyncio
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from hittable.viewer.messages import LAYERS, Frame, Notice, Pause, Pick, Picked, Ready, Source, Uses, View
+from hittable.viewer.pose import Home, Pose
+from hittable.viewer.renderer import Renderer
+from hittable.viewer.watching import Watcher
+
+_MOST_WARNINGS = 20
+_LONGEST_MESSAGE = 4000
+
+
+@dataclass
+class Page:
+    """`news` is set when there may be something to send. A page gets a frame only once it has drawn the last."""
+
+    number: int
+    news: asyncio.Event = field(default_factory=asyncio.Event)
+    wants_frame: bool = True
+    picked: Picked | None = None
+
+
+class Session:
+    """The last scene that loaded stays in use until another has, so a mistake costs neither picture nor control."""
+
+    def __init__(self, source: Source, tell: Callable[[str], None]) -> None:
+        self.frame: Frame | None = None
+        self._source, self._tell = source, tell
+        self._watcher = Watcher([source.file, *source.plugins])
+        self._pages: dict[int, Page] = {}
+        self._numbers = itertools.count()
+        self._shown: Renderer | None = None
+        self._loading: Renderer | None = None
+        self._place: tuple[Home, Pose] | None = None
+        self._has_moved = False
+        self._good_files = frozenset[Path]()
+        self._layer, self._activity = LAYERS[0], ""
+        self._error: str | None = None
+        self._warnings: list[str] = []
+
+    @property
+    def status(self) -> dict[str, Any]:
+        return {
+            "file": self._source.file.name,
+            "layers": LAYERS,
+            "layer": self._layer,
+            "isHome": not self._place or self._place[1] == self._place[0].pose,
+            "activity": self._activity,
+            "error": self._error,
+            "warnings": list(self._warnings),
+        }
+
+    async def run(self) -> None:
+        """Load the scene, and again at each save, until cancelled."""
+        renderers: dict[Renderer, asyncio.Task[None]] = {}
+
+        async def started() -> Renderer:
+            renderer = await Renderer.started()
+            renderers[renderer] = asyncio.create_task(self._listen(renderer))
+            renderers[renderer].add_done_callback(lambda _: renderers.pop(renderer))
+            return renderer
+
+        try:
+            self._load(await started())
+            spare = await started()  # it has done its imports by the time that it is needed
+            async for _ in self._watcher.changes():
+                self._load(spare if spare in renderers else await started())
+                spare = await started()
+        finally:
+            self._shown = self._loading = None
+            for renderer in renderers:
+                renderer.stop()
+            await asyncio.gather(*renderers.values())
+
+    def join(self) -> Page:
+        page = Page(next(self._numbers))
+        self._pages[page.number] = page
+        self._ask()
+        return page
+
+    def leave(self, page: Page) -> None:
+        del self._pages[page.number]
+        self._ask()
+
+    def obey(self, page: Page, name: str, values: list[Any]) -> None:
+        """A command that has been checked."""
+        if name == "next":
+            page.wants_frame = True
+            page.news.set()
+        elif name == "show":
+            self._layer = values[0]
+            self._ask()
+        elif self._shown and self._place:
+            home, pose = self._place
+            if name in ("pick", "centre"):
+                self._shown.send(Pick(page.number, values[0], values[1], name == "centre"))
+                return
+            moves: dict[str, Callable[..., Pose]] = {"orbit": home.orbited, "pan": home.panned, "zoom": home.zoomed}
+            self._place = home, home.pose if name == "reset" else moves[name](pose, *values)
+            self._has_moved = name != "reset"
+            self._ask()
+
+    def _ask(self) -> None:
+        if self._shown and self._place:
+            self._shown.send(View(self._place[1], self._layer) if self._pages else Pause())
+        self._announce()
+
+    def _announce(self) -> None:
+        for page in self._pages.values():
+            page.news.set()
+
+    def _load(self, renderer: Renderer) -> None:
+        if self._loading:
+            self._loading.stop()
+        self._watcher.begin_reading()
+        self._loading, self._activity, self._warnings = renderer, "loading", []
+        renderer.send(self._source)
+        self._announce()
+
+    async def _listen(self, renderer: Renderer) -> None:
+        files, has_explained = frozenset[Path](), False
+        async for report in renderer.reports():
+            if renderer is not self._shown and renderer is not self._loading:
+                continue
+            match report:
+                case Uses(files):  # a load that failed may not have come to them all
+                    self._watcher.watch(files | self._good_files)
+                case Ready(home):
+                    self._good_files = files
+                    self._watcher.watch(files)
+                    self._adopt(renderer, home)
+                case Frame():
+                    self.frame, self._activity = report, self._activity if self._loading else ""
+                case Picked():
+                    self._answer(report)
+                case Notice():
+                    self._note(renderer, report)
+            has_explained = isinstance(report, Notice) and report.kind == "error"
+            self._announce()
+        status = await renderer.status()
+        if renderer is self._shown or renderer is self._loading:
+            if not has_explained:
+                cause = f"the renderer stopped with status {status}; see the terminal, and save to try again"
+                self._note(renderer, Notice("error", f"{self._source.file}: {cause}"))
+            self._shown, self._loading = (None if each is renderer else each for each in (self._shown, self._loading))
+            self._activity = self._activity if self._loading else ""
+            self._announce()
+
+    def _adopt(self, renderer: Renderer, home: Home) -> None:
+        """A file's camera is followed until the user moves; any other pose outlasts the reload."""
+        if self._shown:
+            self._shown.stop()
+        pose = home.pose
+        if self._place and (self._has_moved or (home.is_automatic and self._place[0].is_automatic)):
+            pose = home.adopted(self._place[1])
+        self._shown, self._loading, self._place, self._error = renderer, None, (home, pose), None
+        self._ask()
+
+    def _answer(self, picked: Picked) -> None:
+        if page := self._pages.get(picked.pick.asker):
+            page.picked = picked
+        self._activity = self._activity if self._loading else ""
+        if picked.pick.recentres and picked.point and self._place:
+            self._place = self._place[0], self._place[1].centred_on(picked.point)
+            self._has_moved = True
+            self._ask()
+
+    def _note(self, renderer: Renderer, notice: Notice) -> None:
+        text = notice.text[:_LONGEST_MESSAGE]
+        if notice.kind == "activity":
+            self._activity = text
+        elif notice.kind == "error":
+            self._error, self._activity = text, self._activity if self._loading else ""
+            for line in f"error: {text}".split("\n") if notice.has_lines else [f"error: {text}"]:
+                self._tell(line)
+        elif self._loading in (None, renderer) and text not in self._warnings and len(self._warnings) < _MOST_WARNINGS:
+            self._warnings.append(text)
+            self._tell(f"warning: {text}")

@@ -1,0 +1,131 @@
+"""The process that loads one version of a scene and renders it.
+
+Each reload gets a new one. Python cannot forget a plugin's classes, and code that is being written may never return.
+"""
+
+import logging
+import os
+import pickle
+import signal
+import sys
+import threading
+import warnings
+from collections import deque
+from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import Any, BinaryIO
+
+from hittable.errors import CompileError, HittableError, HittableWarning
+from hittable.files import noting_reads
+from hittable.viewer.fresh_imports import import_afresh_beside
+from hittable.viewer.messages import LENGTH, Frame, Notice, Pick, Picked, Ready, Report, Source, Uses, View, packed
+from hittable.viewer.refining import Refiner
+from hittable.viewer.tracer import Tracer
+
+
+class _Line:
+    """To the server, over what were standard input and output. A plugin's `print` goes to standard error."""
+
+    def __init__(self) -> None:
+        incoming, self._outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+        self._orders: deque[Any] = deque()
+        self._arrival, self._sending = threading.Condition(), threading.Lock()
+        threading.Thread(target=self._listen, args=[incoming], daemon=True).start()
+
+    def _listen(self, incoming: BinaryIO) -> None:
+        try:
+            while head := incoming.read(LENGTH.size):
+                order = pickle.loads(incoming.read(*LENGTH.unpack(head)))
+                with self._arrival:
+                    self._orders.append(order)
+                    self._arrival.notify_all()
+        finally:
+            os._exit(0)  # the server has gone, and the other threads may be in a loop that never ends
+
+    def has_order(self, within_seconds: float | None) -> bool:
+        with self._arrival:
+            return bool(self._arrival.wait_for(lambda: self._orders, within_seconds))
+
+    def order(self) -> Any:
+        self.has_order(None)
+        return self._orders.popleft()
+
+    def send(self, report: Report) -> None:
+        with self._sending:
+            try:
+                self._outgoing.write(packed(report))
+                self._outgoing.flush()
+            except BrokenPipeError:
+                os._exit(0)
+
+
+class _Activities(logging.Handler):
+    def __init__(self, line: _Line) -> None:
+        super().__init__()
+        self._line = line
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._line.send(Notice("activity", record.getMessage()))
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Windows sends Ctrl-C to the whole console
+    line, sys.stdout = _Line(), sys.stderr
+    logging.getLogger("hittable").setLevel(logging.INFO)
+    logging.getLogger("hittable").addHandler(_Activities(line))
+    warnings.simplefilter("always", HittableWarning)
+    warnings.showwarning = lambda message, *_, **__: line.send(Notice("warning", str(message)))
+    source: Source = line.order()
+    import_afresh_beside(source.plugins)
+    try:
+        with ExitStack() as stack:
+            try:
+                with noting_reads() as files:
+                    stack.enter_context(source.blaming())
+                    scene = source.load()
+            finally:
+                line.send(Uses(frozenset(files)))
+            tracer = Tracer(scene, source.settings, source.is_framed)
+            line.send(Ready(tracer.rig.home))
+            _serve(line, tracer)
+    except HittableError as error:
+        line.send(_complaint(error))
+    except MemoryError:
+        line.send(Notice("error", f"{source.file}: there is not enough memory for this scene"))
+
+
+def _complaint(error: HittableError) -> Notice:
+    return Notice("error", str(error), has_lines=isinstance(error, CompileError))
+
+
+def _serve(line: _Line, tracer: Tracer) -> None:
+    refiner, camera = Refiner(tracer, line.has_order), tracer.rig.camera
+    frames: Iterator[Frame | None] = iter(())
+    wanted = begun = None
+    is_working = False
+    while True:
+        try:
+            while not is_working or line.has_order(0.0):
+                order = line.order()
+                if isinstance(order, Pick):
+                    line.send(Picked(order, *tracer.object_at(camera, order.x, order.y) or (None, None)))
+                else:
+                    is_working = isinstance(order, View)
+                    wanted = order if is_working else wanted
+            if wanted and wanted != begun:
+                begun = wanted
+                camera = tracer.rig.camera_at(wanted.pose)
+                frames = refiner.frames(camera, wanted.layer)
+            if frame := next(frames):
+                line.send(frame)
+                tracer.faults.warn()
+        except StopIteration:
+            is_working = False
+        except HittableError as error:  # a method that only a pass needs may not compile, while the picture's do
+            line.send(_complaint(error))
+
+
+if __name__ == "__main__":
+    main()
