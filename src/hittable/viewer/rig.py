@@ -74,7 +74,7 @@ class Rig:
     def _has_followed(self, carried: BaseCamera, motion: Floats, distance: float) -> bool:
         for x, y in _PROBES:
             (origin, direction), found = self.ray(self.camera, x, y), self.ray(carried, x, y)
-            wanted = motion[:3] @ (*origin, 1.0), motion[:3, :3] @ direction
+            wanted = motion[:3] @ (*origin, 1.0), motion[:3] @ (*direction, 0.0)
             if math.dist(found[0], wanted[0]) / distance + math.dist(found[1], wanted[1]) > 1e-3:
                 return False
         return True

@@ -1,0 +1,169 @@
+"""The command, and what its server accepts."""
+
+import asyncio
+import http.client
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import aiohttp
+import pytest
+
+from hittable.cli import main
+from hittable.cli.staging import parse_staging
+from hittable.cli.view_source import FileSource
+from hittable.errors import InvalidValueError
+from hittable.viewer.commands import parsed
+from hittable.viewer.session import Session
+
+SCENE = """<render size="16 16" samples="1000000000"/><background color="0"/><camera position="0 0 4"/>
+<sphere name="ball" center="0 0 0" radius="1"><emissive emission="1 0 0"/></sphere>"""
+
+
+def status_of(server, path="/", method="GET", **headers):
+    connection = http.client.HTTPConnection("127.0.0.1", urlsplit(server.address).port)
+    try:
+        connection.request(method, path, headers=headers)
+        return connection.getresponse().status
+    finally:
+        connection.close()
+
+
+def test_only_its_own_page_is_answered_and_no_file_is_served(view, write, open_tab):
+    server = view(write("scene.xml", SCENE))
+    port = urlsplit(server.address).port
+    assert status_of(server) == status_of(server, Host=f"localhost:{port}") == 200
+    for host in (f"other.invalid:{port}", f"localhost.other.invalid:{port}", f"localhost:{port + 1}", ""):
+        assert status_of(server, Host=host) == 403
+    for origin in ("http://other.invalid", f"http://127.0.0.1:{port + 1}", "null"):
+        assert status_of(server, Origin=origin) == 403
+    assert status_of(server, **{"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "iframe"}) == 403
+    assert {status_of(server, path) for path in ("/scene.xml", "/page/page.js", "/../scene.xml")} == {404}
+    assert status_of(server, method="POST") == 405
+    rebound = {"Host": f"other.invalid:{port}", "Origin": f"http://other.invalid:{port}"}
+    for headers in ({"Origin": "http://other.invalid"}, {"Origin": None}, rebound):
+        with pytest.raises(aiohttp.WSServerHandshakeError, match="403"):
+            open_tab(server, **headers)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("", "[]", "{}", '"reset"', '[["reset"]]', '["load", "a.xml"]', b'["reset"]', '["reset", 1]', '["zoom"]'),
+        *(f'["zoom", {value}]' for value in ("NaN", "Infinity", "9", "1e999", "9" * 200, "true", '"1"', "null", "[1]")),
+        *('["pick", -0.1, 0]', '["centre", 0, 1.1]', '["show", "../a"]', '["show", ["depth"]]'),
+    ],
+)
+def test_bad_commands_are_refused(text):
+    with pytest.raises(InvalidValueError):
+        parsed(text)
+
+
+def test_tabs_share_a_view_and_ctrl_c_ends_it_all(view, write, open_tab):
+    server = view(write("scene.xml", SCENE))
+    first, second, rude, wordy = (open_tab(server) for _ in range(4))
+    rude.send("zoom", 1000)
+    wordy.send("show", "x" * 1000)
+    assert (rude.closing_code(), wordy.closing_code()) == (1008, 1009)
+
+    first.until_middle_is(255, 0, 0)
+    first.send("centre", 0.6, 0.5)
+    second.until(lambda: second.frame and 'look-at="0 0 0"' not in second.frame["xml"])
+    first.until(lambda: first.picked)
+    assert (first.picked["name"], second.picked) == ("ball", None)
+
+    server.send_signal(signal.SIGINT)
+    # The renderers share its standard error, which therefore ends only when they have.
+    assert (server.communicate(timeout=90)[1], server.returncode) == ("interrupted\n", 130)
+
+
+def test_the_browser_is_opened_and_renderers_do_not_outlive_a_killed_server(view, write, monkeypatch):
+    Path(write("browser", '#!/bin/sh\necho "opened $1"\n')).chmod(0o755)
+    monkeypatch.setenv("BROWSER", os.path.abspath("browser"))
+    server = view(write("scene.xml", SCENE), "--plugin", write("a.py", "print('begun')\nwhile True: pass"), browser=())
+    assert server.stdout.readline() == f"opened {server.address}\n"
+    assert server.stderr.readline() == "begun\n"
+    server.kill()
+    assert server.communicate(timeout=90)[1] == ""
+
+
+def test_rendering_pauses_without_a_page_and_carries_on_with_one(write):
+    source = FileSource(Path(write("scene.xml", SCENE)), (), parse_staging(*[None] * 5), {"threads": 1})
+
+    async def frames_stop(session):
+        frame, since = session.frame, time.monotonic()
+        while time.monotonic() < since + 1.5:  # longer than a round of samples
+            await asyncio.sleep(0.05)
+            if session.frame is not frame:
+                frame, since = session.frame, time.monotonic()
+        return frame
+
+    async def visit():
+        session = Session(source, pytest.fail)
+        running, page = asyncio.create_task(session.run()), session.join()
+        while not session.frame or session.frame.facts["samples"] == 1:
+            await asyncio.sleep(0.01)
+        session.leave(page)
+        paused = await frames_stop(session)
+        session.join()
+        while session.frame is paused:
+            await asyncio.sleep(0.01)
+        running.cancel()
+        await asyncio.wait([running])
+        return paused.facts["samples"], session.frame.facts["samples"]
+
+    before, after = asyncio.run(asyncio.wait_for(visit(), 90))
+    assert after > before
+
+
+@pytest.fixture
+def refusal(write, monkeypatch, capsys):
+    write("scene.xml", SCENE)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["hittable", "view", *arguments, "--no-browser"])
+        with pytest.raises(SystemExit) as exited:
+            main()
+        return exited.value.code, capsys.readouterr().err
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "cause"),
+    [
+        ("scen.xml", 1, "scen.xml: there is no such file; did you mean 'scene.xml'?"),
+        ("scene.xml --plugin a.py", 1, "a.py: there is no such file"),
+        ("scene.xml --port 65536", 2, "--port"),
+        ("scene.xml --threads 0", 2, "--threads"),
+        ("scene.xml --up x", 2, "--up"),
+    ],
+)
+def test_bad_arguments(refusal, arguments, status, cause):
+    found, message = refusal(*arguments.split())
+    assert (found, cause in message) == (status, True)
+
+
+def test_a_port_in_use(refusal):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        status, message = refusal("scene.xml", "--port", str(port))
+    assert (status, f"port {port}: Address already in use" in message) == (1, True)
+
+
+def test_without_the_extra(refusal, monkeypatch):
+    monkeypatch.setitem(sys.modules, "watchfiles", None)
+    expected = "error: view needs watchfiles; install the extra: pip install 'hittable[view]'\n"
+    assert refusal("scene.xml") == (1, expected)
+
+
+def test_help_lists_it_without_importing_it():
+    command = [sys.executable, "-X", "importtime", "-m", "hittable", "--help"]
+    finished = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "view" in finished.stdout.split()
+    assert not {"numpy", "aiohttp", "watchfiles", "asyncio"} & set(finished.stderr.split())
