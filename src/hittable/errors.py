@@ -17,5 +17,9 @@ class FileError(HittableError):
     """A file that cannot be read, understood or written."""
 
 
+class DeviceError(HittableError):
+    """A GPU that is missing, has too little memory or has failed."""
+
+
 class HittableWarning(UserWarning):
     """Something was skipped or approximated."""

@@ -63,6 +63,7 @@ def render(
     clamp: Annotated[float | None, Option(metavar="X", help="The most that a sample may bring.")] = None,
     ao_distance: Annotated[float | None, Option(metavar="X", help="How far ao looks.")] = None,
     threads: Annotated[int | None, Option(metavar="N", help="By default, one for each core.")] = None,
+    device: Annotated[str | None, Option(metavar="cpu|cuda", help="cuda, or cuda:N, is an NVIDIA GPU.")] = None,
     passes: Annotated[
         list[str] | None,
         Option(
@@ -116,6 +117,7 @@ def render(
         clamp=clamp,
         ao_distance=ao_distance,
         threads=threads,
+        device=device,
         passes=passes and " ".join(passes).replace(",", " ").split(),
         transparent=transparent,
         denoise=denoise,

@@ -71,15 +71,16 @@ class Batch:
     def counts(self) -> list[int]:
         return [1 if member._rows is None else member._rows for member in self.members]
 
-    def rows(self, extra: int = 0) -> NDArray[np.float32]:
-        """A row of 32-bit words for each object, with `extra` more at its end for the caller."""
+    def rows(self, extra: int = 0, locate: Callable[[NDArray[Any]], int] = address_of) -> NDArray[np.float32]:
+        """A row of 32-bit words for each object, with `extra` more at its end. `locate` gives a table's address."""
         counts, words = self.counts, word_count(self.form)
+        places = {address_of(table.array): locate(table.array) for table in self.tables}
         table = allocate(sum(counts) * (words + extra), np.float32).reshape(sum(counts), words + extra)
         if all(member._rows is None for member in self.members):
-            _fill(table, self.form, list(np.array(self.numbers, np.float64).T))
+            _fill(table, self.form, list(np.array(self.numbers, np.float64).T), places)
         else:
             for numbers, end, count in zip(self.numbers, np.cumsum(counts), counts, strict=True):
-                _fill(table[end - count : end], self.form, numbers)
+                _fill(table[end - count : end], self.form, numbers, places)
         return table
 
     def evaluate(self, method: str) -> NDArray[np.float64]:
@@ -166,7 +167,7 @@ def _flat(value: Any, tables: list[Table] | None = None) -> list[Any]:
     return numbers
 
 
-def _fill(table: NDArray[np.float32], form: Form, numbers: list[Any]) -> None:
+def _fill(table: NDArray[np.float32], form: Form, numbers: list[Any], places: dict[int, int]) -> None:
     word, bits = 0, table.view(np.uint32)
     for dtype, column in zip(dtypes_of(form), numbers, strict=True):
         if dtype is F32:
@@ -174,6 +175,8 @@ def _fill(table: NDArray[np.float32], form: Form, numbers: list[Any]) -> None:
                 table[:, word] = column
         else:
             whole = np.asarray(column).astype(np.int64)
+            if dtype is ADDRESS:
+                whole = np.array([places[address] for address in whole.ravel().tolist()], np.int64)
             bits[:, word] = whole & 0xFFFFFFFF
             if dtype is ADDRESS:
                 word += 1

@@ -2,11 +2,16 @@
 
 import contextlib
 import hashlib
+import logging
 import os
 import secrets
+from collections.abc import Callable
 from pathlib import Path
 
+import llvmlite
 import platformdirs
+
+from hittable.compiler import optimiser
 
 _SEAL_SIZE = hashlib.sha256().digest_size
 
@@ -14,6 +19,18 @@ _SEAL_SIZE = hashlib.sha256().digest_size
 def folder() -> Path:
     chosen = os.environ.get("HITTABLE_CACHE")
     return Path(os.path.expanduser(chosen) if chosen else platformdirs.user_cache_dir("hittable", appauthor=False))
+
+
+def key_of(*origin: str) -> str:
+    return hashlib.sha256(repr((llvmlite.__version__, optimiser.LEVEL, origin)).encode()).hexdigest()[:40]
+
+
+def made(key: str, title: str, make: Callable[[], bytes]) -> bytes:
+    code = fetch(key)
+    if code is None:
+        logging.getLogger("hittable").info("compiling %s", title)
+        keep(key, code := make())
+    return code
 
 
 def _seal(key: str, code: bytes) -> bytes:

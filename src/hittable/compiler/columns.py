@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hittable.compiler import shuffles
+from hittable.compiler.blocks import block_size, fetch_and_add, meet, on_gpu, set_in_step, thread_number
 from hittable.compiler.dtypes import BOOL, F32, I32, DType
 from hittable.compiler.emitter import MUST_SKIP, Unsupported, emitter
 from hittable.compiler.lanes import active_bits, count_bits, lane_numbers, width
@@ -92,20 +93,56 @@ class Columns(Symbolic):
 
 def each(start: int, end: int, body: Callable[..., None], *arguments: Any) -> None:
     """Run `body(span, *arguments)` for the items from `start` to `end`, as many at a time as there are lanes."""
-    for first in range(start, end, width()):
-        _within(Span(first), end, body, arguments)
+    _shared_out(start, end, width(), _within, end, body, arguments)
 
 
-def _within(span: Span, end: int, body: Callable[..., None], arguments: tuple[Any, ...]) -> None:
-    if span.index < end:
-        body(span, *arguments)
+def one_by_one(start: int, end: int, body: Callable[..., None], *arguments: Any) -> None:
+    """Run `body(number, *arguments)` for the items from `start` to `end`, with no lanes."""
+    _shared_out(start, end, 1, body, *arguments)
+
+
+def _shared_out(start: int, end: int, step: int, body: Callable[..., None], *arguments: Any) -> None:
+    meet()
+    set_in_step(False)
+    for first in range(start + thread_number(), end, step * block_size()):
+        body(first, *arguments)
+    set_in_step(True)
+    meet()
+
+
+def sift(count: Pointer, step: int, read: Callable[..., Any], keep: Callable[..., None], *arguments: Any) -> None:
+    """Empty a set, and run `keep(read(first, *arguments), *arguments)` for its items, `step` at a time.
+
+    `keep` may append to the same set: it overwrites only items that have been read. `read` must do nothing but load.
+    """
+    end = count[0]
+    count[0] = 0
+    for start in range(0, end, step * block_size()):
+        first = start + thread_number()
+        item = read(first, *arguments)
+        meet()
+        set_in_step(False)
+        _keep(first + lane_numbers(step) < end, keep, item, arguments)
+        set_in_step(True)
+    meet()
+
+
+def _keep(is_there: bool, keep: Callable[..., None], item: Any, arguments: tuple[Any, ...]) -> None:
+    if is_there:
+        keep(item, *arguments)
+
+
+def _within(first: int, end: int, body: Callable[..., None], arguments: tuple[Any, ...]) -> None:
+    if Span(first).index < end:
+        body(Span(first), *arguments)
 
 
 @staged
 def append(counter: Pointer) -> Span:
     """Places for the active lanes after the `counter[0]` items that a set of columns holds."""
-    lanes, first = width(), counter[0]
-    counter[0] = first + count_bits(active_bits(True))
+    if on_gpu():
+        return Span(fetch_and_add(counter, 1))
+    lanes, first = width(), fetch_and_add(counter, count_bits(active_bits(True)))
     active = convert(emitter().mask, BOOL, lanes)
     name = f"llvm.experimental.vector.compress.{I32.suffix(lanes)}"
     return Span(first, call_llvm(name, I32, lanes, lane_numbers(lanes), active, convert(0, I32, lanes)))

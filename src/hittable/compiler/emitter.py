@@ -32,7 +32,10 @@ class Block:
 
 
 class Emitter:
-    """Collects the blocks of one function. `width` is the number of lanes, `real` the type of a Python float."""
+    """Collects the blocks of one function. `width` is the number of lanes, `real` the type of a Python float.
+
+    A GPU has one lane: its threads take the place of the others.
+    """
 
     def __init__(self, width: int, real: DType) -> None:
         self.width, self.real = width, real
@@ -48,6 +51,8 @@ class Emitter:
         self.reads: set[str] = set()
         self.anchored = {"%first", "%second"}
         """Addresses that can be read even when no lane is active."""
+        self.in_step = False
+        """Whether all the threads of a GPU's block run this code, with the same values."""
 
     def fresh(self) -> str:
         self.serial += 1

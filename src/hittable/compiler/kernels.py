@@ -5,8 +5,9 @@ import linecache
 import os
 import sysconfig
 import threading
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -33,11 +34,15 @@ if hasattr(os, "register_at_fork"):  # a child must not inherit LLVM halfway thr
 
 @dataclass(frozen=True, eq=False)
 class Kernel:
-    """Takes two pointers to memory that does not overlap, and returns an int. `reads` holds "Class.attribute"."""
+    """Takes two pointers to memory that does not overlap, and returns an int. `reads` holds "Class.attribute".
+
+    One that other kernels call on a GPU has a number for its address, and the `definitions` that they must include.
+    """
 
     address: int
     reads: frozenset[str]
     dependencies: Dependencies
+    definitions: Mapping[str, str] = field(default_factory=dict)
 
     def __call__(self, first: NDArray[Any], second: NDArray[Any] | None = None) -> int:
         """Run it, without the GIL."""
@@ -46,21 +51,31 @@ class Kernel:
 
 def kernel(title: str, function: Callable[..., Any], *constants: Hashable, real: DType = F32) -> Kernel:
     """Compile `function(first, second, *constants)`, or find it compiled. `title` says whose code it is."""
-    key = function, constants, real
+
+    def make() -> Kernel:
+        text, out = translate(function, *constants, real=real)
+        with blaming_the_compiler(title):
+            return Kernel(processor().load(text, title), frozenset(out.reads), out.dependencies)
+
+    return remembered((function, constants, real), make)
+
+
+def remembered(key: Hashable, make: Callable[[], Kernel]) -> Kernel:
+    """What `make` gave last time, unless something that it read has changed."""
     with _lock:
         found = _known.pop(key, None)
         if found is None or not found.dependencies.unchanged():
-            text, out = translate(function, *constants, real=real)
-            found = Kernel(_load(text, title), frozenset(out.reads), out.dependencies)
+            found = make()
         _known[key] = found
         if len(_known) > _MOST_REMEMBERED:
             del _known[next(iter(_known))]
         return found
 
 
-def _load(text: str, title: str) -> int:
+@contextmanager
+def blaming_the_compiler(title: str) -> Iterator[None]:
     try:
-        return processor().load(text, title)
+        yield
     except RuntimeError as failure:  # LLVM's own complaint runs to pages
         reason = "this is a fault in hittable's compiler; please report it, with the output under HITTABLE_DEBUG=1"
         raise CompileError(f"{title} cannot be compiled: {reason}") from _cause(failure)
@@ -72,15 +87,21 @@ def _cause(failure: Exception) -> Exception | None:
 
 def translate(function: Callable[..., Any], *constants: Any, real: DType = F32) -> tuple[str, Emitter]:
     """The kernel as LLVM text. That text is the cache's key: it changes exactly when the machine code would."""
-    with emitting(Emitter(processor().width, real)) as out:
+    out = written(Emitter(processor().width, real), function, *constants)
+    options = f'nounwind "min-legal-vector-width"="{32 * out.width}" "prefer-vector-width"="{32 * out.width}"'
+    head = f"define i32 {SYMBOL}(ptr noalias %first, ptr noalias %second) {options} {{"
+    return "\n".join([*out.preamble.values(), head, out.body(), "}"]), out
+
+
+def written(out: Emitter, function: Callable[..., Any], *constants: Any) -> Emitter:
+    """`out`, with the body of a function of %first and %second."""
+    with emitting(out):
         try:
             result = call(function, *(Pointer(Value(name, ADDRESS, 1)) for name in ("%first", "%second")), *constants)
         except Unsupported as failure:
             raise CompileError(_explain(failure)) from _cause(failure)
         out.do(f"ret {convert(0 if result is None else result, I32)}")
-    options = f'nounwind "min-legal-vector-width"="{32 * out.width}" "prefer-vector-width"="{32 * out.width}"'
-    head = f"define i32 {SYMBOL}(ptr noalias %first, ptr noalias %second) {options} {{"
-    return "\n".join([*out.preamble.values(), head, out.body(), "}"]), out
+    return out
 
 
 def _explain(failure: Unsupported) -> str:

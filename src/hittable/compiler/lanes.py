@@ -3,7 +3,7 @@
 from typing import Any
 
 from hittable.compiler import shuffles
-from hittable.compiler.dtypes import BOOL, F32, F64, I32, U32
+from hittable.compiler.dtypes import BOOL, F32, F64, I32, I64, U32
 from hittable.compiler.emitter import emitter
 from hittable.compiler.structures import map_leaves, staged, zip_leaves
 from hittable.compiler.values import Value, binary, call_llvm, common, convert, emit, intrinsic, reinterpret, select
@@ -16,7 +16,7 @@ def width() -> int:
 
 @staged
 def lane_numbers(lanes: int) -> Any:
-    return Value(f"<{', '.join(f'i32 {k}' for k in range(lanes))}>", I32, lanes)
+    return Value(f"<{', '.join(f'i32 {k}' for k in range(lanes))}>", I32, lanes) if lanes > 1 else 0
 
 
 @staged
@@ -93,6 +93,11 @@ def exact_product(a: Any, b: Any) -> Any:
 @staged
 def i32(number: Any) -> Any:
     return convert(number, I32)
+
+
+@staged
+def i64(number: Any) -> Any:
+    return convert(number, I64)
 
 
 @staged

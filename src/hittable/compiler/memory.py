@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from hittable.compiler import shuffles
+from hittable.compiler.blocks import meet, on_gpu
 from hittable.compiler.dtypes import ADDRESS, BOOL, F32, I32, I64, U8, U32, DType, from_numpy
 from hittable.compiler.emitter import MUST_SKIP, emitter
 from hittable.compiler.structures import Symbolic, leaves, staged
@@ -19,6 +20,9 @@ from hittable.kernel.vec3 import Vec3
 Layout = np.dtype[Any]
 VECTOR: Layout = np.dtype(("f4", 3))
 MATRIX: Layout = np.dtype(("f4", (3, 3)))
+SWITCH = "@SWITCH"
+"""On a GPU, stands for the function that calls a kernel by its number."""
+
 _SLACK = 512
 
 
@@ -67,7 +71,9 @@ def load(address: Value, dtype: DType, lanes: int = 1) -> Value:
     if address.lanes == 1:
         if address.name not in emitter().anchored:
             emitter().cost += MUST_SKIP
-        return emit(f"load {dtype.spelled(lanes)}, {address}, align {min(dtype.bits // 8, 4)}", dtype, lanes)
+        # A GPU loads four words at once only from a multiple of 16, so its kernels' vectors all begin at one.
+        alignment = 16 if on_gpu() and lanes > 1 else min(dtype.bits // 8, 4)
+        return emit(f"load {dtype.spelled(lanes)}, {address}, align {alignment}", dtype, lanes)
     lanes = address.lanes
     emitter().cost += lanes
     name = f"llvm.masked.gather.{dtype.suffix(lanes)}.{ADDRESS.suffix(lanes)}"
@@ -78,7 +84,9 @@ def store(address: Value, value: Value) -> None:
     out = emitter()
     if value.lanes == 1 or address.name not in out.anchored:
         out.cost += MUST_SKIP
+    meet()  # threads that are in step all store the same, after all have read and before any goes on
     out.do(f"store {value}, {address}, align {min(value.dtype.bits // 8, 4)}")
+    meet()
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,6 +128,8 @@ class Pointer(Symbolic):
         return Row(self.address, np.dtype("f4"))._words(0, count)
 
     def prefetch(self, index: Any = 0) -> None:
+        if on_gpu():
+            return
         emitter().preamble["prefetch"] = "declare void @llvm.prefetch.p0(ptr, i32, i32, i32)"
         emitter().do(f"call void @llvm.prefetch.p0({self._at(index)}, i32 0, i32 3, i32 1)")
 
@@ -127,7 +137,8 @@ class Pointer(Symbolic):
         """Run the kernel that this points to."""
         emitter().cost += MUST_SKIP
         a, b = (x.address if isinstance(x, Pointer) else x._address for x in (first, second))
-        return emit(f"call i32 {self.address.name}({a}, {b})", I32, 1)
+        start = f"{SWITCH}({self.address}, " if on_gpu() else f"{self.address.name}("
+        return emit(f"call i32 {start}{a}, {b})", I32, 1)
 
 
 @dataclass(eq=False, init=False)

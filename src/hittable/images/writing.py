@@ -36,9 +36,9 @@ def write_levels(path: Path, levels: NDArray[Any]) -> None:
         _write(path, levels, "uint16", list("RGBA"[: levels.shape[2]]), {"oiio:UnassociatedAlpha": 1})
 
 
-def rgbe_range(rgb: NDArray[Any]) -> Any:
+def rgbe_range(rgb: NDArray[Any]) -> NDArray[Any]:
     """The nearest values that `write_rgbe` takes."""
-    return np.clip(np.nan_to_num(rgb), 0, _LARGEST_RGBE)
+    return np.asarray(np.clip(np.nan_to_num(rgb), 0, _LARGEST_RGBE))
 
 
 def write_rgbe(path: Path, rgb: NDArray[np.float32]) -> None:

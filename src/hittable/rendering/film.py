@@ -45,14 +45,20 @@ def resolve(first: Pointer, second: Pointer, planes: int) -> None:
     for pixel in range(work.slot_count // samples):
         totals, count = [f64(spread(0.0, 4))] * planes, 0
         for slot in range(pixel * samples, (pixel + 1) * samples):
-            taken = [_taken((slots + (slot + plane * SLOTS)).cast(F32)) for plane in range(planes)]
-            if abs(sum([lane(sample, k) for sample in taken for k in range(3)])) < math.inf:
-                taken = [_clamped(sample, limit) for sample in taken[:2]] + taken[2:]  # a third plane is not radiance
+            is_finite, taken = taken_sample(slots + slot, limit, planes)
+            if is_finite:
                 totals, count = [total + f64(sample) for total, sample in zip(totals, taken, strict=True)], count + 1
         sums = pixels + pixel * sum_count(planes)
         for plane, total in enumerate(totals):
             sums[4 * plane] = total
         sums[4 * planes] = count
+
+
+def taken_sample(slot: Pointer, limit: float, planes: int) -> tuple[bool, list[Any]]:
+    """Empties a slot. Returns whether its sample is finite, and four numbers for each plane."""
+    taken = [_taken((slot + plane * SLOTS).cast(F32)) for plane in range(planes)]
+    is_finite = abs(sum([lane(sample, k) for sample in taken for k in range(3)])) < math.inf
+    return is_finite, [_clamped(sample, limit) for sample in taken[:2]] + taken[2:]  # a third plane is not radiance
 
 
 def _taken(place: Pointer) -> Any:
@@ -122,7 +128,7 @@ class Film:
         taken = self.taken[y : y + height, x : x + width] if places is None else self.taken[places[:, 1], places[:, 0]]
         return bool((taken == first).all())
 
-    def add(self, unit: Unit, sums: Floats) -> None:
+    def add(self, unit: Unit, sums: NDArray[np.floating[Any]]) -> None:
         x, y, width, height, first, samples, places = unit
         if places is None:
             self.sums[y : y + height, x : x + width] += sums

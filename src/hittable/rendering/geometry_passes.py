@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from hittable.cameras.base_camera import BaseCamera
 from hittable.cameras.pixel_rays import PixelRays
-from hittable.compiler.columns import CAPACITY, Span, each
+from hittable.compiler.columns import Span, each
 from hittable.compiler.forms import Form
 from hittable.compiler.memory import Pointer
 from hittable.rendering.fields import material_in
@@ -16,10 +16,12 @@ from hittable.rendering.hit_record import hit_on
 from hittable.rendering.job import JOB
 from hittable.rendering.sorting import material_at
 from hittable.rendering.vertex import coverage
-from hittable.tracing.cast_program import hit_arrays, run_chunk
+from hittable.tracing.cast_program import casts_of
 from hittable.tracing.casting import IGNORED
+from hittable.tracing.hits import HIT_ARRAYS
 from hittable.tracing.layouts import MISS
 from hittable.tracing.program import Program
+from hittable.tracing.ray_arrays import RayArrays
 from hittable.tracing.rays import ray_set
 from hittable.tracing.threads import in_parallel
 
@@ -60,18 +62,15 @@ class GeometryPasses:
         self._axis = camera._axis(PixelRays(camera, (1, 1)).between(0, 1)[1][0])
 
     def traced(self, threads: int) -> dict[str, NDArray[Any]]:
-        (width, height), models = self._size, hit_arrays(0)
-        tails = {name: models[_SOURCES[name][0]].shape[1:] for name in self._names}
+        (width, height), casts = self._size, casts_of(self._program, 1)
+        tails = {name: HIT_ARRAYS[_SOURCES[name][0]][1] for name in self._names}
         passes = {name: np.empty((width * height, *tail), _SOURCES[name][1]) for name, tail in tails.items()}
 
         def trace(start: int) -> None:
             end = min(start + _CHUNK, width * height)
             origins, directions = self._rays.between(start, end)
-            hits, limits = (
-                hit_arrays(end - start),
-                {"t_min": np.zeros(end - start), "t_max": np.full(end - start, np.inf)},
-            )
-            list(run_chunk(self._program, hits | limits | {"origins": origins, "directions": directions}, CAPACITY))
+            rays = RayArrays("render", origins=origins, directions=directions, t_min=0.0, t_max=np.inf)
+            hits = casts.for_each_ray(rays, HIT_ARRAYS)
             for name, array in passes.items():
                 array[start:end] = self._depth(hits["t"], directions) if name == "depth" else hits[_SOURCES[name][0]]
 

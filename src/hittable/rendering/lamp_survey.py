@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from hittable.compiler.batch import Batch
 from hittable.compiler.columns import CAPACITY, STRIDE
-from hittable.compiler.kernels import kernel
 from hittable.compiler.memory import allocate
+from hittable.devices.device import Device
 from hittable.fields.plugin import provides
 from hittable.rendering import lamps
 from hittable.rendering.fields import LUMINANCE
@@ -51,7 +51,7 @@ def survey(world: World, shaders: list[Shader], job: Callable[..., NDArray[Any]]
         if shape and not _has(shape.cls, "area", "sample"):
             _enclose(world, some.measured)
             points *= 32
-        _measure(some, job(count=points, shift=shader.shift))
+        _measure(some, job(count=points, shift=shader.shift), world.device)
         if (shines := brightness(some.measured["front"]) + brightness(some.measured["back"]) > 0).any():
             found.append(some._replace(measured=some.measured[shines]))
     return found
@@ -99,8 +99,8 @@ def _enclose(world: World, measured: NDArray[Any]) -> None:
         measured["front"]["radius_squared"][own] = np.square((high - low) / 2).sum(axis=1)
 
 
-def _measure(some: Lamps, job: NDArray[Any]) -> None:
-    run, memory = kernel(some.title, lamps.measure, some.kind), allocate(set_bytes(MEASURED) // 4, np.int32)
+def _measure(some: Lamps, job: NDArray[Any], device: Device) -> None:
+    stage, memory = device.stage(some.title, lamps.measure, some.kind), allocate(set_bytes(MEASURED) // 4, np.int32)
     columns, words = (
         memory[HEADER_BYTES // 4 :].reshape(-1, STRIDE),
         some.measured.view(np.int32).reshape(-1, MEASURED.itemsize // 4),
@@ -108,7 +108,7 @@ def _measure(some: Lamps, job: NDArray[Any]) -> None:
     for start in range(0, len(words), CAPACITY):
         piece = words[start : start + CAPACITY]
         memory[0], columns[:, : len(piece)] = len(piece), piece.T
-        run(job, memory)
+        device.run(stage, job, memory)
         piece[:] = columns[:, : len(piece)].T
     for side in (some.measured["front"], some.measured["back"]):
         side[~(np.isfinite(side["radius_squared"]) & (brightness(side) > 0))] = 0

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from hittable.compiler.batch import Batch, batches
 from hittable.compiler.forms import word_count
-from hittable.compiler.kernels import kernel
 from hittable.errors import InvalidValueError
 from hittable.fields.plugin import provides
 from hittable.kernel import Vec3
@@ -59,7 +58,8 @@ class Backdrop:
     def make_ambient(self) -> None:
         """Its irradiance as a constant and a slope, which is exact for a plain colour and for the sky."""
         columns = np.empty((6, light_stages.SURVEY_POINTS), np.float32)
-        kernel(self.form.title, light_stages.survey_background, self.form)(self._stages.job(**self._fields), columns)
+        stage = self._stages.device.stage(self.form.title, light_stages.survey_background, self.form)
+        self._stages.device.run(stage, self._stages.job(**self._fields), columns)
         directions, values = np.split(np.nan_to_num(columns, posinf=0, neginf=0).astype(np.float64), 2)
         slope = directions @ values.T / (values.shape[1] * math.tau)
         self._stages.share(mean_ambient=values.mean(axis=1) / (2 * math.tau), ambient=slope)

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from hittable.cameras.base_camera import BaseCamera
 from hittable.cameras.camera import Camera
 from hittable.compiler.forms import Form, word_count
-from hittable.compiler.kernels import kernel
-from hittable.compiler.memory import address_of, allocated
+from hittable.compiler.memory import allocated
+from hittable.devices.device import CPU
+from hittable.devices.names import device_named
 from hittable.fields.plugin import provides
 from hittable.geometry.transform import translation
 from hittable.rendering import (
@@ -19,6 +20,7 @@ from hittable.rendering import (
     catching,
     fields,
     film,
+    gpu_film,
     guides,
     light_tree,
     path_tracing,
@@ -59,7 +61,8 @@ class Pipeline:
     def __init__(self, scene: Scene, settings: Settings) -> None:
         self._scene, self._settings, (width, height) = scene, settings, settings.size
         self.camera = scene.camera or Camera.framing(scene.world, up=scene.up, aspect=width / height)
-        self.world = world = World(scene.world, settings.threads)
+        self.device = device_named(settings.device)
+        self.world = world = World(scene.world, settings.threads, self.device)
         self._stages, self._shaders = Stages(world), shaders_of(world)
         shaders = self._shaders
         world.faults.watch(shader.form for shader in shaders)
@@ -86,6 +89,7 @@ class Pipeline:
         for job in (job for made_for, job in self._camera_jobs if made_for == form):
             for name, value in self._placed_camera[1].items():
                 job[name] = value
+            self.device.send(job)
         return form
 
     def picture(self) -> Routine:
@@ -113,7 +117,7 @@ class Pipeline:
         smooth, columns, filters = self._plain_features.smooth, frozenset[str](), []
         for k, shader in enumerate(self._shaders):
             if shader.is_cut_out:
-                stage = kernel(shader.form.title, ignore_cut_outs, shader.form, smooth)
+                stage = self.device.stage(shader.form.title, ignore_cut_outs, shader.form, smooth)
                 filters.append((stage, self._stages.job(**_own(k, shader))))
                 columns |= columns_for(stage.reads, smooth) | _IDENTITY
 
@@ -124,7 +128,8 @@ class Pipeline:
         return cast_program(self.world, Wanted.FIRST, object_ids, columns, add_filters)
 
     def _routine(self, planes: int, clamp: float, has_branches: bool = False) -> Routine:
-        self._stages.add(_ENGINE, film.resolve, planes, clamp=min(clamp, _NO_LIMIT))
+        resolve = film.resolve if self.device is CPU else gpu_film.resolve
+        self._stages.add(_ENGINE, resolve, planes, clamp=min(clamp, _NO_LIMIT))
         field_words = max((word_count(shader.form.untextured()) for shader in self._shaders), default=0)
         return Routine(self._stages.finished(), len(self._shaders), field_words, planes, has_branches)
 
@@ -197,9 +202,9 @@ class Pipeline:
         """Until the unit is done: top the wave up, find its hits, and run the stages that are added inside."""
         form, placed = self._placed_camera
         self._camera_jobs.append((form, job := allocated(self._stages.job(**placed), JOB)))
-        refill = kernel(form.title, camera_rays.refill, form, pattern, self._features)
+        refill = self.device.stage(form.title, camera_rays.refill, form, pattern, self._features)
         with self._stages.program.repeated():
-            self._stages.program.add(refill, address_of(job))
+            self._stages.program.add(refill, self.device.address_of(job))
             self.world.add_tracing(
                 self._stages.program, Search.NEXT if self._features.cut_outs else Search.CLOSEST, PATHS_AT
             )
@@ -258,10 +263,10 @@ class Pipeline:
         self, shader: Shader, *stages: Callable[..., None], constants: tuple[Hashable, ...] = ()
     ) -> frozenset[str]:
         form, features = shader.form, self._features
-        kernels = [kernel(form.title, fields.fill, form, features.smooth)]
+        kernels = [self.device.stage(form.title, fields.fill, form, features.smooth)]
         for stage in stages:
             if shader.takes_light or stage is not whitted.add_light:
-                kernels.append(kernel(form.title, stage, form.untextured(), features, *constants))
+                kernels.append(self.device.stage(form.title, stage, form.untextured(), features, *constants))
         return frozenset[str]().union(*(each.reads for each in kernels))
 
     def _find_columns(self, *stages: Callable[..., None], constants: tuple[Hashable, ...] = ()) -> None:
@@ -272,7 +277,7 @@ class Pipeline:
         for shader in self._shaders:
             if shader.is_movable:
                 shader.recentre(self._reads(shader, path_tracing.shade))
-        table, words = material_tables(self._shaders, len(self.world.materials))
+        table, words = material_tables(self._shaders, len(self.world.materials), self.device)
         self._stages.share(materials=table, material_words=words)
 
     def _lit(self) -> dict[str, int]:

@@ -30,6 +30,7 @@ def render(
     clamp: float | None = None,
     ao_distance: float | None = None,
     threads: int | None = None,
+    device: str | None = None,
     passes: Iterable[str] | None = None,
     transparent: bool | None = None,
     denoise: bool | None = None,
@@ -52,6 +53,7 @@ def render(
     clamp: the most that one sample may bring, which trades fireflies for a darker picture; no limit.
     ao_distance: how far "ao" looks for what occludes; no limit.
     threads: one for each core.
+    device: "cpu", or "cuda" for an NVIDIA GPU, or one of several such as "cuda:1".
     passes: any of "depth", "distance", "position", "normal", "albedo", "uv", "object_id" and "primitive".
     transparent: leaves the background out of the picture, though it still lights the scene and shows in mirrors.
     denoise: filters the picture with Open Image Denoise, which the extra `denoise` installs.
@@ -65,7 +67,7 @@ def render(
     given: dict[str, Any] = {"size": size, "samples": samples, "bounces": bounces, "seed": seed, "threads": threads}
     given |= {"integrator": integrator, "filter": filter, "clamp": clamp, "ao_distance": ao_distance}
     given |= {"passes": passes, "transparent": transparent, "denoise": denoise, "noise": noise}
-    settings = settings_for(scene, given | {"time_limit": time_limit})
+    settings = settings_for(scene, given | {"time_limit": time_limit, "device": device})
     with SignalStop(wants_picture=False) if path else nullcontext(Stop()) as stop:
         outcome, faults = photograph(scene, settings, path, client, stop, progress)
     faults.warn()

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from hittable.devices.names import checked_device
 from hittable.errors import InvalidValueError
 from hittable.fields.whole_number import whole_number
 from hittable.fields.wording import near_miss
@@ -41,6 +42,7 @@ class Settings:
     clamp: float = math.inf
     ao_distance: float = math.inf
     threads: int | None = None  # None is every core
+    device: str = "cpu"
     passes: tuple[str, ...] = ()
     transparent: bool = False
     denoise: bool = False
@@ -58,6 +60,7 @@ class Settings:
             "clamp": _above_zero("clamp", self.clamp),
             "ao_distance": _above_zero("ao_distance", self.ao_distance),
             "threads": None if self.threads is None else whole_number("threads", self.threads, 1, MOST_THREADS),
+            "device": checked_device(self.device),
             "passes": _passes(self.passes),
             "transparent": _flag("transparent", self.transparent),
             "denoise": _flag("denoise", self.denoise),

@@ -12,6 +12,7 @@ from hittable.compiler.forms import Fixed, Form, word_count
 from hittable.compiler.memory import allocate, allocated
 from hittable.compiler.methods import has
 from hittable.compiler.structures import staged
+from hittable.devices.device import Device
 from hittable.errors import InvalidValueError
 from hittable.kernel import Vec3
 from hittable.kernel.hit import Hit
@@ -100,7 +101,7 @@ def shaders_of(world: World) -> list[Shader]:
     return sorted(shaders, key=lambda shader: not shader.takes_light)
 
 
-def material_tables(shaders: list[Shader], count: int) -> tuple[NDArray[np.void], NDArray[np.float32]]:
+def material_tables(shaders: list[Shader], count: int, device: Device) -> tuple[NDArray[np.void], NDArray[np.float32]]:
     """A MATERIAL for the default and for each of the world's `count`, and the words that those point into."""
     table, pieces, start = allocate(count + 1, MATERIAL), [np.empty(0, np.float32)], 0
     for k, shader in enumerate(shaders):
@@ -111,6 +112,6 @@ def material_tables(shaders: list[Shader], count: int) -> tuple[NDArray[np.void]
         table["shader"][shader.numbers] = k
         table["start"][shader.numbers] = start + np.cumsum(sizes) - sizes
         table["step"][shader.numbers] = [0 if material._rows is None else size for material in shader.batch.members]
-        pieces.append(shader.batch.rows().ravel())
+        pieces.append(shader.batch.rows(locate=device.address_of).ravel())
         start += sizes.sum()
     return table, allocated(np.concatenate(pieces), np.float32)

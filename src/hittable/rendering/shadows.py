@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from hittable.compiler.columns import Span, append, each
+from hittable.compiler.columns import Span, append, sift
 from hittable.compiler.dtypes import I32
 from hittable.compiler.forms import Form
+from hittable.compiler.lanes import width
 from hittable.compiler.memory import Pointer
 from hittable.rendering.fields import material_in
 from hittable.rendering.hit_record import hit_on
@@ -65,19 +66,22 @@ def _dim(item: Any, job: Any, form: Form | None, smooth: bool) -> None:
 def advance(_: Pointer, second: Pointer) -> bool:
     """Add the light of the rays that have arrived, and keep those that go on. Returns whether any does."""
     wave = wave_in(second)
-    count = wave.shadows.count[0]
-    wave.shadows.count[0] = 0
-    each(0, count, _advance, wave)
+    sift(wave.shadows.count, width(), _read, _advance, wave)
     return bool(wave.shadows.count[0])
 
 
-def _advance(span: Span, wave: Wave) -> None:
-    item = wave.shadows.items[span]
-    ray, value, slot, reach = item.ray, item.state.throughput, item.state.slot, item.weight
-    if ray.placement == MISS:
+def _read(first: int, wave: Wave) -> tuple[Any, ...]:
+    item = wave.shadows.items[Span(first)]
+    ray, state = item.ray, item.state
+    crossing = ray.t, ray.placement, ray.primitive
+    return ray.origin, ray.direction, crossing, item.weight, item.shader, state.throughput, state.slot
+
+
+def _advance(shadow: tuple[Any, ...], wave: Wave) -> None:
+    origin, direction, crossing, reach, shader, value, slot = shadow
+    if crossing[1] == MISS:
         deposit(wave, slot, value)
-    elif item.shader == _PASSED and is_lit(value):
-        origin, direction, crossing = ray.origin, ray.direction, (ray.t, ray.placement, ray.primitive)
+    elif shader == _PASSED and is_lit(value):
         kept = wave.shadows.items[append(wave.shadows.count)]
         aim(kept, origin, direction, Features(cut_outs=True), reach, crossing)
         kept.state.throughput, kept.state.slot, kept.weight = value, slot, reach

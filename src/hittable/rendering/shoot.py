@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hittable.devices.gpu import Gpu
+from hittable.errors import InvalidValueError
 from hittable.images.image import Image
 from hittable.images.objects import holders_in, uses_in
 from hittable.rendering.checkpoint import Checkpoint
@@ -16,6 +18,7 @@ from hittable.rendering.denoising import denoised, require_denoiser
 from hittable.rendering.film import Film
 from hittable.rendering.fingerprint import Fingerprint
 from hittable.rendering.geometry_passes import GeometryPasses
+from hittable.rendering.gpu_crew import GpuCrew
 from hittable.rendering.guides import Guide
 from hittable.rendering.pipeline import Pipeline
 from hittable.rendering.progress import showing
@@ -45,6 +48,8 @@ def photograph(
     scene: Scene, settings: Settings, checkpoint: Path | None, client: Any, stop: Stop, progress: bool | None
 ) -> tuple[Outcome, Faults]:
     """The arguments have been checked. The faults are the caller's to warn of."""
+    if client is not None and settings.device != "cpu":
+        raise InvalidValueError("a cluster's GPUs can render whole frames (render_frames), but not share one picture")
     with showing(progress) as display, ExitStack() as stack:
         saved = Checkpoint(checkpoint, Fingerprint.of(scene, settings)) if checkpoint else None
         shoot = Shoot(scene, settings)
@@ -119,6 +124,8 @@ class Shoot:
     def _crew(self, guide: Guide | None, stop: Stop) -> AnyCrew:
         """For a guide, or else for the picture."""
         routine = self._picture if guide is None else self._guides[guide]
+        if isinstance(device := self._pipeline.device, Gpu):
+            return GpuCrew(routine, self._settings.size, device)
         if self.hire is None or stop.is_asked:
             return Crew(routine, self._settings.size, self._threads)
         from hittable.rendering.cluster.crew import ClusterCrew

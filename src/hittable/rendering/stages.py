@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from hittable.compiler.batch import Batch
 from hittable.compiler.forms import Form
-from hittable.compiler.kernels import kernel
-from hittable.compiler.memory import address_of, allocated
+from hittable.compiler.memory import allocated
 from hittable.rendering.job import JOB
 from hittable.scene.origin import points_of, recentred
 from hittable.tracing.program import Program
@@ -18,14 +17,14 @@ from hittable.tracing.world import World
 
 class Stages:
     def __init__(self, world: World) -> None:
-        self.world, self.program = world, Program()
+        self.world, self.device, self.program = world, world.device, Program(world.device)
         self._shared = np.zeros(1, JOB)
         self._memory: list[Any] = []
-        self.share(placements=address_of(world.placements), faults=world.faults.address)
+        self.share(placements=self.device.address_of(world.placements), faults=world.faults.address)
 
     def finished(self) -> Program:
         """The program so far. Stages that are added later begin another."""
-        program, self.program = self.program, Program()
+        program, self.program = self.program, Program(self.device)
         program.finish()
         return program
 
@@ -34,7 +33,7 @@ class Stages:
         for name, value in fields.items():
             if JOB[name].metadata and isinstance(value, np.ndarray):
                 self._memory.append(allocated(value, value.dtype))
-                value = address_of(self._memory[-1])
+                value = self.device.address_of(self._memory[-1])
             self._shared[name] = value
 
     def job(self, **fields: Any) -> NDArray[Any]:
@@ -44,7 +43,7 @@ class Stages:
         return job
 
     def add(self, title: str, function: Callable[..., Any], *constants: Hashable, **fields: Any) -> None:
-        self.program.add(kernel(title, function, *constants), self.program.hold(self.job(**fields), JOB))
+        self.program.add(self.device.stage(title, function, *constants), self.program.hold(self.job(**fields), JOB))
 
     def placed(self, plugins: Sequence[Any], are_moved: bool = False) -> tuple[Form, dict[str, Any]]:
         """The form of cameras, lights or backgrounds, and their job's fields. With `Point` fields they are moved."""
@@ -52,7 +51,7 @@ class Stages:
         if points_of(plugins[0]):
             plugins, shift = [recentred(plugin, shift) for plugin in plugins], np.zeros(3)
         batch = Batch.of(plugins)
-        rows = batch.rows()
+        rows = batch.rows(locate=self.device.address_of)
         self._memory += [batch, rows]
         self.world.faults.watch([batch.form])
-        return batch.form, {"rows": address_of(rows), "count": len(rows), "shift": shift}
+        return batch.form, {"rows": self.device.address_of(rows), "count": len(rows), "shift": shift}

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hittable.compiler.blocks import fetch_and_add, on_gpu
 from hittable.compiler.columns import CAPACITY, STRIDE, Columns, Span, each
 from hittable.compiler.dtypes import F32, F64, I32
 from hittable.compiler.lanes import active_bits, lane_numbers, lowest_bit, spread, where
@@ -168,7 +169,12 @@ def aim(
 
 def deposit(wave: Wave, slot: int, radiance: Vec3, missed: Any = 0.0) -> None:
     """Add to each active lane's sample."""
-    _add_lanes(wave.unit.slots, active_bits(True), spill((slot, (*radiance, missed))))
+    if on_gpu():
+        for k, number in enumerate((*radiance, missed)):
+            if number != 0.0:
+                fetch_and_add((wave.unit.slots + slot).cast(F32) + k, number)
+    else:
+        _add_lanes(wave.unit.slots, active_bits(True), spill((slot, (*radiance, missed))))
 
 
 def _add_lanes(slots: Pointer, lanes: int, spilled: Any) -> None:

@@ -6,15 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.compiler.kernels import kernel
-from hittable.compiler.memory import address_of, allocated
+from hittable.compiler.memory import allocated
 from hittable.scene.contents import check_count, joined
 from hittable.scene.expressions import Step
 from hittable.scene.origin import origins_near
 from hittable.tracing import combining, cutting
 from hittable.tracing.arranging import box_around
 from hittable.tracing.layouts import CAP, CARVED, INVERTED
-from hittable.tracing.level import Level, Store
+from hittable.tracing.level import Level, Store, walks_of
 from hittable.tracing.surfaces import ROUNDING
 from hittable.tracing.walking import Walk
 
@@ -49,8 +48,12 @@ def combination_level(store: Store, steps: list[Step], operands: list[Level]) ->
     tables = allocated(np.array(records, combining.OPERAND), combining.OPERAND), allocated(np.array(steps), np.int32)
     store.memory += tables
     fields: dict[str, Any] = dict(zip(("low", "high"), _padded(box, origin), strict=True))
-    fields |= {"operands": address_of(tables[0]), "steps": address_of(tables[1]), "operand_count": len(operands)}
-    return _level(store, "CSG", combining, fields, origin, box, core, sites)
+    fields |= {
+        "operands": store.device.address_of(tables[0]),
+        "steps": store.device.address_of(tables[1]),
+        "operand_count": len(operands),
+    }
+    return _level(store, "CSG", combining, operands, fields, origin, box, core, sites)
 
 
 def _combined_box(step: Step, left: Box, right: Box) -> Box:
@@ -79,17 +82,18 @@ def cut_level(store: Store, whole: Level, point: NDArray[np.float64], normal: ND
     caps["flags"] = CAP
     fields = {"solid": _instance(whole, origin, 0), "normal": normal, "caps": len(whole.sites)}
     fields["height"] = normal @ (point - origin)
-    return _level(store, "clipped", cutting, fields, origin, whole.placed_box, whole.core, [whole.sites, caps])
+    return _level(store, "clipped", cutting, [whole], fields, origin, whole.placed_box, whole.core, [whole.sites, caps])
 
 
 def _instance(level: Level, origin: NDArray[np.float64], first_site: int) -> tuple[Any, ...]:
-    return level.target, level.origin - origin, np.identity(3), first_site, level.row
+    return level.target.address, level.origin - origin, np.identity(3), first_site, level.row
 
 
 def _level(
     store: Store,
     title: str,
     kernels: ModuleType,
+    operands: list[Level],
     fields: dict[str, Any],
     origin: NDArray[np.float64],
     box: Box,
@@ -103,7 +107,9 @@ def _level(
     # A ray is rounded in this frame too, which a hit's own matrix knows nothing of.
     shrinking = np.abs(np.linalg.inv(sites["matrix"][:, :3, :3])).max(axis=(1, 2), initial=0.0)
     sites["slack"] = np.maximum(sites["slack"], 6.0 * ROUNDING * magnitude * shrinking)
-    record = {"walk": kernel(title, kernels.walk).address, "magnitude": magnitude, **fields}
-    target = store.hold(kernels.NODE, [record], [lambda: kernel(title, kernels.inside)])
+    targets = [operand.target for operand in operands]
+    walk = store.device.callee(title, kernels.walk, calls=[*walks_of(targets), *(each.inside() for each in targets)])
+    inside = store.inside_test(title, kernels.inside, of=targets)
+    (target,) = store.hold(kernels.NODE, {"walk": walk, "inside": inside, "magnitude": magnitude, **fields})
     store.allow_point_queries()
     return Level(target, Walk.OTHER, origin, box - np.tile(origin, 2), sites, bounded_box=bounded_box)

@@ -1,20 +1,23 @@
-"""Putting together, and running, the program that casts a caller's rays."""
+"""Putting together the program that casts a caller's rays."""
 
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.compiler.kernels import kernel
-from hittable.compiler.memory import address_of
+from hittable.devices.device import CPU
+from hittable.devices.gpu import Gpu
 from hittable.tracing import casting
-from hittable.tracing.casting import TASK, TASK_BYTES, Wanted
-from hittable.tracing.hits import HIT_ARRAYS
-from hittable.tracing.interleaving import thread_memory
+from hittable.tracing.casting import TASK_BYTES, Wanted
+from hittable.tracing.cpu_casts import CpuCasts
+from hittable.tracing.gpu_casts import GpuCasts, gather
 from hittable.tracing.program import Program
-from hittable.tracing.rays import Search, set_bytes
+from hittable.tracing.rays import Search
 from hittable.tracing.world import World
+
+
+def casts_of(program: Program, threads: int) -> CpuCasts | GpuCasts:
+    return GpuCasts(program, program.device) if isinstance(program.device, Gpu) else CpuCasts(program, threads)
 
 
 def cast_program(
@@ -25,33 +28,24 @@ def cast_program(
     add_filters: Callable[[Program, int], None] | None = None,
 ) -> Program:
     """`add_filters` adds stages that read those `columns` too, for the set of rays at the offset that it is given."""
-    program = Program()
+    program, stage = Program(world.device), world.device.stage
+    if world.device is not CPU:
+        program.add(stage("RayCaster", gather))
+    if wanted is Wanted.INSIDE:
+        root = world.for_points()
+        job = program.hold([(world.origin, root.address)], casting.POINTS)
+        program.add(stage("RayCaster", casting.test_points, calls=[root.inside()]), job)
+        program.finish()
+        return program
     margin = 0.01 * (world.box[3:] - world.box[:3]).max()
     tables = program.hold(object_ids, np.int32), program.hold(world.is_mesh(), np.uint8)
     frame = program.hold([(world.origin, world.box[:3] - margin, world.box[3:] + margin, *tables)], casting.FRAME)
     with program.repeated():
-        program.add(kernel("RayCaster", casting.load, wanted), frame)
+        program.add(stage("RayCaster", casting.load, wanted), frame)
         world.add_tracing(program, Search.NEXT, TASK_BYTES)
         world.add_describing(program, casting.NEEDS | columns, TASK_BYTES)
         if add_filters:
             add_filters(program, TASK_BYTES)
-        program.add(kernel("RayCaster", casting.settle, wanted), frame)
+        program.add(stage("RayCaster", casting.settle, wanted), frame)
     program.finish()
     return program
-
-
-def hit_arrays(count: int) -> dict[str, NDArray[Any]]:
-    return {name: np.zeros((count, *tail), dtype) for name, (dtype, tail) in HIT_ARRAYS.items()}
-
-
-def run_chunk(program: Program, arrays: dict[str, NDArray[Any]], room: int) -> Iterator[int]:
-    """Trace a chunk. Each time that the room for crossings runs out, and at the end, yield how many there are."""
-    memory = thread_memory(TASK_BYTES + set_bytes(casting.CAST), TASK_BYTES)
-    task, waiting = memory[: TASK.itemsize].view(TASK), memory[TASK_BYTES : TASK_BYTES + 4].view(np.int32)
-    for name, array in arrays.items():
-        task[name] = address_of(array)
-    task["total"], task["room"] = len(arrays["origins"]), room
-    while waiting[0] or task["loaded"][0] < task["total"][0]:
-        task["found"] = 0
-        program.run(memory)
-        yield int(task["found"][0])

@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from hittable.compiler.columns import CAPACITY
-from hittable.compiler.dtypes import F64, I32, U8
-from hittable.compiler.lanes import f64, where
+from hittable.compiler.blocks import fetch_and_add, on_gpu
+from hittable.compiler.columns import CAPACITY, Span, append, one_by_one, sift
+from hittable.compiler.dtypes import F64, I32, I64, U8
+from hittable.compiler.lanes import bits_as_int, f32, f64, where, width
 from hittable.compiler.memory import Pointer, layout, pointer_to
 from hittable.kernel import Vec3, dot
-from hittable.tracing.layouts import LAST, MISS, RAY, SURFACE
+from hittable.tracing import insides
+from hittable.tracing.layouts import LAST, MISS, RAY, SURFACE, TREE
 from hittable.tracing.rays import ray_set
 from hittable.tracing.surfaces import facing, largest
 
@@ -24,15 +26,20 @@ _DOUBLES = np.dtype(("f8", 3))
 _PREVIOUS = layout(t="f4", owner="i4", placement="i4")
 CAST = layout(ray=RAY, surface=SURFACE, number="i4", front=_PREVIOUS, back=_PREVIOUS)
 
+_DONE = -1
+"""In place of the number of a ray that goes no further."""
+
 FRAME = layout(origin=_DOUBLES, low=_DOUBLES, high=_DOUBLES, object_ids=pointer_to(I32), is_mesh=pointer_to(U8))
 """The world's origin and box; the id of each owner; and which placements are meshes."""
+
+POINTS = layout(origin=_DOUBLES, root=pointer_to(TREE))
 
 TASK = layout(
     origins=pointer_to(_DOUBLES),
     directions=pointer_to(_DOUBLES),
     t_min=pointer_to(F64),
     t_max=pointer_to(F64),
-    ray=pointer_to(I32),
+    ray=pointer_to(I64),
     t=pointer_to(F64),
     point=pointer_to(_DOUBLES),
     normal=pointer_to(np.dtype(("f4", 3))),
@@ -40,14 +47,17 @@ TASK = layout(
     uv=pointer_to(np.dtype(("f4", 2))),
     primitive=pointer_to(I32),
     object_id=pointer_to(I32),
+    places=pointer_to(I64),  # on a GPU: where each ray's next crossing goes
+    sources=pointer_to(),  # on a GPU: the caller's arrays
+    first="i8",  # the number of its first ray among all
     total="i4",
     loaded="i4",
     found="i4",
     room="i4",
 )
-"""One thread's arrays. It stands before the set of rays."""
+"""One wave's arrays. It stands before the set of rays."""
 
-TASK_BYTES = 128
+TASK_BYTES = 192
 
 
 class Wanted(enum.Enum):
@@ -55,6 +65,8 @@ class Wanted(enum.Enum):
     ANY = enum.auto()
     """Only sets `front_face`, to say that there is a hit."""
     ALL = enum.auto()
+    INSIDE = enum.auto()
+    """Only sets `front_face`, to say that the origin is in a solid."""
 
 
 def _segment(frame: Any, task: Any, number: int) -> tuple[Vec3, Vec3, float, float, float]:
@@ -75,22 +87,20 @@ def _segment(frame: Any, task: Any, number: int) -> tuple[Vec3, Vec3, float, flo
 def load(first: Pointer, second: Pointer, wanted: Wanted) -> None:
     """Top the set of rays up. Each counts as a miss until it is found to hit."""
     frame, task, (count, rays) = first.cast(FRAME)[0], second.cast(TASK)[0], ray_set(second + TASK_BYTES, CAST)
-    while count[0] < CAPACITY and task.loaded < task.total:
-        number = task.loaded
-        task.loaded = number + 1
-        if wanted is Wanted.FIRST:
-            task.t[number], task.point[number], task.primitive[number], task.object_id[number] = (
-                math.inf,
-                math.nan,
-                -1,
-                -1,
-            )
-        origin, heading, reach, _, _ = _segment(frame, task, number)
-        if reach > 0.0 and abs(origin.x) + abs(origin.y) + abs(origin.z) + dot(heading, heading) < 1e30:
-            item = rays[count[0]]
-            count[0] += 1
-            item.number, item.front.placement, item.back.placement = number, MISS, MISS
-            _aim(item.ray, origin, heading, reach, (0.0, LAST, 0))
+    start = task.loaded
+    task.loaded = end = min(start + CAPACITY - count[0], task.total)
+    one_by_one(start, end, _load, frame, task, count, rays, wanted)
+
+
+def _load(number: int, frame: Any, task: Any, count: Pointer, rays: Any, wanted: Wanted) -> None:
+    if wanted is Wanted.FIRST:
+        task.t[number], task.point[number] = math.inf, math.nan
+        task.primitive[number], task.object_id[number] = -1, -1
+    origin, heading, reach, _, _ = _segment(frame, task, number)
+    if reach > 0.0 and abs(origin.x) + abs(origin.y) + abs(origin.z) + dot(heading, heading) < 1e30:
+        item = rays[fetch_and_add(count, 1)]
+        item.number, item.front.placement, item.back.placement = number, MISS, MISS
+        _aim(item.ray, origin, heading, reach, (0.0, LAST, 0))
 
 
 def _aim(ray: Any, origin: Vec3, heading: Vec3, reach: float, cursor: tuple[float, int, int]) -> None:
@@ -101,20 +111,31 @@ def _aim(ray: Any, origin: Vec3, heading: Vec3, reach: float, cursor: tuple[floa
 def settle(first: Pointer, second: Pointer, wanted: Wanted) -> bool:
     """Record the hits, and keep the rays that go on. Returns whether there is more to do, and room for it."""
     frame, task, (count, rays) = first.cast(FRAME)[0], second.cast(TASK)[0], ray_set(second + TASK_BYTES, CAST)
-    kept = 0
-    for k in range(count[0]):
-        item = rays[k]
-        if item.ray.placement != MISS:
-            segment = _segment(frame, task, item.number)
-            if _goes_on(frame, task, item, segment, wanted):
-                ray, following = item.ray, rays[kept]
-                kept += 1
-                _aim(following.ray, ray.origin, ray.direction, segment[2], (ray.t, ray.placement, ray.primitive))
-                following.number = item.number
-                for old, new in ((item.front, following.front), (item.back, following.back)):
-                    new.t, new.owner, new.placement = old.t, old.owner, old.placement
-    count[0] = kept
-    return bool((kept > 0 or task.loaded < task.total) and task.found + CAPACITY <= task.room)
+    one_by_one(0, count[0], _settle, frame, task, rays, wanted)
+    sift(count, width(), _read, _keep, count, rays)
+    return bool((count[0] > 0 or task.loaded < task.total) and task.found + CAPACITY <= task.room)
+
+
+def _settle(k: int, frame: Any, task: Any, rays: Any, wanted: Wanted) -> None:
+    item, ray = rays[k], rays[k].ray
+    if ray.placement != MISS:
+        segment = _segment(frame, task, item.number)
+        if _goes_on(frame, task, item, segment, wanted):
+            _aim(ray, ray.origin, ray.direction, segment[2], (ray.t, ray.placement, ray.primitive))
+            return
+    item.number = _DONE
+
+
+def _read(first: int, _: Pointer, rays: Any) -> tuple[list[Any], list[Any]]:
+    item = rays[Span(first)]
+    return item.words("ray", RAY.itemsize // 4), item.words("number", 1 + 2 * _PREVIOUS.itemsize // 4)
+
+
+def _keep(words: tuple[list[Any], list[Any]], count: Pointer, rays: Any) -> None:
+    if bits_as_int(words[1][0]) != _DONE:
+        item = rays[append(count)]
+        item.set_words("ray", words[0])
+        item.set_words("number", words[1])
 
 
 def _goes_on(frame: Any, task: Any, item: Any, segment: Any, wanted: Wanted) -> bool:
@@ -132,13 +153,21 @@ def _goes_on(frame: Any, task: Any, item: Any, segment: Any, wanted: Wanted) -> 
         task.front_face[item.number] = 1
         return False
     front_face, _, shading = facing(ray.direction, surface.normal, surface.shading)
-    place = item.number
+    place, t = item.number, start + distance * pace
     if wanted is Wanted.ALL:
         if _repeats(frame, item, item.front if front_face else item.back, 2.0 * margin):
             return True
-        place = task.found
-        task.found, task.ray[place] = place + 1, item.number
-    t = start + distance * pace
+        if on_gpu():
+            place = task.places[item.number]
+            task.places[item.number] = place + 1
+            if task.ray.is_null():  # they are only being counted
+                return True
+            if place > 0 and task.ray[place - 1] == task.first + item.number:
+                t = max(t, task.t[place - 1])  # rounding must not upset their order
+        else:
+            place = task.found
+            task.found = place + 1
+        task.ray[place] = task.first + item.number
     task.t[place], task.point[place] = t, task.origins[item.number] + t * task.directions[item.number]
     task.normal[place], task.front_face[place], task.uv[place] = shading, front_face, surface.uv
     task.primitive[place], task.object_id[place] = surface.primitive, frame.object_ids[surface.owner]
@@ -151,3 +180,13 @@ def _repeats(frame: Any, item: Any, previous: Any, margin: float) -> bool:
     same = (previous.placement == ray.placement) & (previous.owner == owner) & (ray.t - previous.t <= margin)
     previous.t, previous.owner, previous.placement = ray.t, owner, ray.placement
     return bool(same & (frame.is_mesh[ray.placement] != 0))
+
+
+def test_points(first: Pointer, second: Pointer) -> None:
+    task = second.cast(TASK)[0]
+    one_by_one(0, task.total, _test_point, first.cast(POINTS)[0], task)
+    task.loaded = task.total
+
+
+def _test_point(number: int, job: Any, task: Any) -> None:
+    task.front_face[number] = insides.holds(job.root, f32(task.origins[number] - job.origin))

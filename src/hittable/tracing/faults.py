@@ -7,8 +7,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from hittable.compiler.forms import Form, Textured
-from hittable.compiler.memory import address_of, allocate
+from hittable.compiler.memory import allocate
 from hittable.compiler.structures import Record, staged
+from hittable.devices.device import Device
 from hittable.errors import HittableWarning
 
 _FLAGS = 65536
@@ -21,10 +22,10 @@ def fault_number(owner: Form | Record) -> int:
 
 
 class Faults:
-    def __init__(self) -> None:
-        self._flags = allocate(_FLAGS, np.int32)
+    def __init__(self, device: Device) -> None:
+        self._device, self._flags = device, allocate(_FLAGS, np.int32)
         self._titles: dict[int, str] = {}
-        self.address = address_of(self._flags)
+        self.address = device.address_of(self._flags)
 
     def watch(self, forms: Iterable[Form]) -> None:
         for form in forms:
@@ -32,8 +33,10 @@ class Faults:
             self.watch(part.texture for _, part in form.members if isinstance(part, Textured))
 
     def warn(self) -> None:
+        self._device.fetch(self._flags)
         for number, title in self._titles.items():
             if self._flags[number]:
                 self._flags[number] = 0
+                self._device.send(self._flags)
                 message = f"{title} returned NaN or infinity for some rays, and those results were dropped"
                 warnings.warn(message, HittableWarning, stacklevel=3)

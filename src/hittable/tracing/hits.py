@@ -1,7 +1,7 @@
 """The result of casting many rays."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,7 +9,10 @@ from numpy.typing import NDArray
 
 from hittable.geometry.hittable import Hittable
 
-HIT_ARRAYS = {
+Kinds = Mapping[str, tuple[type, tuple[int, ...]]]
+"""The type of each array, and its shape after that of the rays."""
+
+HIT_ARRAYS: Kinds = {
     "t": (np.float64, ()),
     "point": (np.float64, (3,)),
     "normal": (np.float32, (3,)),
@@ -18,7 +21,7 @@ HIT_ARRAYS = {
     "primitive": (np.int32, ()),
     "object_id": (np.int32, ()),
 }
-"""The type of each array, and its shape after that of the rays."""
+CROSSING_ARRAYS: Kinds = {**HIT_ARRAYS, "ray": (np.int64, ())}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,10 +49,12 @@ class Hits:
     def name(self) -> NDArray[np.object_]:
         """Each object's name; None on a miss, and for an object without one."""
         names = np.array([*(item.name for item in self._objects), None], object)
-        return np.asarray(names[self.object_id], object)
+        return np.asarray(names[np.asarray(self.object_id)], object)
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__} of shape {self.t.shape}: {np.count_nonzero(self.object_id >= 0)} hit>"
+        return (
+            f"<{type(self).__name__} of shape {self.t.shape}: {np.count_nonzero(np.asarray(self.object_id) >= 0)} hit>"
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)

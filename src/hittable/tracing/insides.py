@@ -2,22 +2,19 @@
 
 from typing import Any
 
-import numpy as np
-
-from hittable.compiler.dtypes import I32, U8
+from hittable.compiler.blocks import on_gpu
+from hittable.compiler.dtypes import I32
 from hittable.compiler.forms import Form
-from hittable.compiler.lanes import bits, lane, lowest_bit, spread, where
-from hittable.compiler.memory import Pointer, layout, local, pointer, pointer_to
+from hittable.compiler.lanes import bits, i32, lane, lowest_bit, spread, where
+from hittable.compiler.memory import Pointer, layout, local, pointer
 from hittable.compiler.methods import has, invoke
 from hittable.kernel import Vec3, dot
 from hittable.tracing import triangles
 from hittable.tracing.layouts import CLOSED, LINKS, PART, QUERY, TREE
-from hittable.tracing.shape_tests import read_leaf
+from hittable.tracing.shape_tests import read_leaf, read_shape
 from hittable.tracing.splitting import STACK_SIZE
 from hittable.tracing.traversal import node_at, slabs_of, traverse
 from hittable.tracing.walking import part_of
-
-POINTS = layout(tree=pointer_to(TREE), points=pointer_to(np.dtype(("f4", 3))), inside=pointer_to(U8), count="i4")
 
 _OUTWARD = Vec3(0.2672612, 0.4082483, 0.8728716)
 """The way out of a mesh. It lies in no plane that a modeller would choose."""
@@ -30,8 +27,13 @@ def in_shapes(first: Pointer, second: Pointer, form: Form) -> bool:
     part, query = first.cast(PART)[0], second.cast(QUERY)[0]
     if not has(form.cls, "contains"):
         return False
-    shape = read_leaf(form, part.rows, query.first, query.count)
-    inside = bits(spread(invoke(shape, "contains", True, query.origin), 8))
+    if on_gpu():
+        inside = 0
+        for k in range(query.count):
+            inside |= i32(invoke(read_shape(form, part.rows, query.first + k), "contains", True, query.origin)) << k
+    else:
+        shape = read_leaf(form, part.rows, query.first, query.count)
+        inside = bits(spread(invoke(shape, "contains", True, query.origin), 8))
     if inside:
         query.placement, query.primitive = query.base + part.placement, query.first + lowest_bit(inside)
     return bool(inside)
@@ -118,10 +120,7 @@ def _wind(windings: Pointer, count: int, entry: int, turns: int, face: int) -> i
     return min(count + 1, _MOST_NESTED)
 
 
-def test_points(first: Pointer, _: Pointer) -> None:
-    job, query = first.cast(POINTS)[0], local(QUERY)[0]
-    query.base, query.direction = 0, _OUTWARD
-    for k in range(job.count):
-        query.origin = x, y, z = job.points[k]
-        if abs(x) + abs(y) + abs(z) < 1e30:
-            job.inside[k] = job.tree[0].inside.call(job.tree, pointer(query)) != 0
+def holds(tree: Pointer, point: Vec3) -> bool:
+    query = local(QUERY)[0]
+    query.base, query.origin, query.direction = 0, point, _OUTWARD
+    return bool(sum(abs(point)) < 1e30 and tree[0].inside.call(tree, pointer(query)) != 0)

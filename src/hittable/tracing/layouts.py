@@ -17,7 +17,7 @@ MISS = -1
 LAST = 2**31 - 1
 """A cursor's placement that comes after every real one, so that the cursor is a plain `t_min`."""
 
-PART = layout(test=pointer_to(), inside=pointer_to(), rows=pointer_to(F32), start="i4", end="i4", placement="i4")
+PART = layout(walk=pointer_to(), inside=pointer_to(), rows=pointer_to(F32), start="i4", end="i4", placement="i4")
 """A tree's shapes of one form, or its instances. A leaf is `first << 3 | count - 1` in a numbering of all parts."""
 
 ENTRY = layout(first="i4", material="i4", owner="i4", flags="i4")

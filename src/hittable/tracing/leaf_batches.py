@@ -54,6 +54,6 @@ def enter_instances(first: Pointer, second: Pointer, search: Search) -> None:
         cursor = (ray.t_min, ray.after_placement, ray.after_primitive) if search is Search.NEXT else (0.0, LAST, 0)
         query.t_min, query.after_placement, query.after_primitive = cursor
         query.t, query.placement, query.primitive, query.first = ray.t, ray.placement, ray.primitive, visits[k].first
-        tester.target[0].test.call(tester.target, query)
+        tester.target[0].walk.call(tester.target, query)
         ray.t = where(query.placement == MISS, query.t, -1.0) if search is Search.ANY else query.t
         ray.placement, ray.primitive = query.placement, query.primitive

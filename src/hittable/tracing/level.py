@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hittable.compiler.forms import Form
 from hittable.compiler.kernels import Kernel
-from hittable.compiler.memory import Layout, address_of, allocated
+from hittable.compiler.memory import Layout, allocate
+from hittable.devices.device import Device
 from hittable.scene.contents import COPY, NONE
 from hittable.tracing.parts import Part
 from hittable.tracing.walking import Walk
@@ -30,11 +32,22 @@ SITE = np.dtype(
 """A part inside a level. `matrix` starts from its rows, which are relative to `origin`. `row` is NONE for all."""
 
 
+Lazy = Callable[[], Kernel]
+
+
+class Target(NamedTuple):
+    """A record that begins with two kernels: one that traces a query, and one for points, which few scenes need."""
+
+    address: int
+    walk: Kernel | None
+    inside: Lazy
+
+
 @dataclass(eq=False)
 class Level:
     """`box` is relative to `origin`, and `sites` lead to the frame that `origin` is given in."""
 
-    target: int
+    target: Target
     walk: Walk
     origin: NDArray[np.float64]
     box: NDArray[np.float64]
@@ -63,27 +76,45 @@ class Level:
         return None if box is None else box + np.tile(self.origin, 2)
 
 
+def walks_of(targets: Sequence[Target]) -> list[Kernel]:
+    return [target.walk for target in targets if target.walk]
+
+
 class Store:
     """The parts of all levels, and the memory that their addresses point to."""
 
-    def __init__(self) -> None:
+    def __init__(self, device: Device) -> None:
+        self.device = device
         self.parts: list[Part] = []
         self.memory: list[Any] = []
-        self._without_inside: list[tuple[NDArray[Any], Sequence[Callable[[], Kernel]]]] = []
+        self._without_inside: list[tuple[NDArray[Any], list[Target]]] = []
 
-    def hold(self, layout: Layout, records: Sequence[dict[str, Any]], insides: Sequence[Callable[[], Kernel]]) -> int:
-        """The address of the records. `insides` give their point-query kernels, which few scenes need."""
-        array = allocated(np.zeros(len(records), layout), layout)
+    def hold(self, layout: Layout, *records: dict[str, Any]) -> list[Target]:
+        """Lay the records side by side. Each has its `walk`, and a function for its `inside`."""
+        array = allocate(len(records), layout)
         for k, record in enumerate(records):
-            for name, value in record.items():
+            for name, value in (
+                record | {"walk": record["walk"].address if record["walk"] else 0, "inside": 0}
+            ).items():
                 array[name][k] = value
+        start = self.device.address_of(array)
+        targets = [
+            Target(start + k * layout.itemsize, record["walk"], functools.cache(record["inside"]))
+            for k, record in enumerate(records)
+        ]
         self.memory.append(array)
-        self._without_inside.append((array, insides))
-        return address_of(array)
+        self._without_inside.append((array, targets))
+        return targets
+
+    def inside_test(self, title: str, function: Callable[..., Any], *constants: Any, of: Sequence[Target] = ()) -> Lazy:
+        """A point-query kernel that calls those `of` some targets."""
+        device = self.device
+        return lambda: device.callee(title, function, *constants, calls=[target.inside() for target in of])
 
     def allow_point_queries(self) -> None:
-        for array, insides in self._without_inside:
-            array["inside"] = [make().address for make in insides]
+        for array, targets in self._without_inside:
+            array["inside"] = [target.inside().address for target in targets]
+            self.device.send(array)
         self._without_inside = []
 
     def site(self, part: Part, origin: NDArray[np.float64], row: int = NONE) -> NDArray[Any]:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,8 +10,8 @@ from numpy.typing import NDArray
 
 from hittable.compiler.batch import Batch
 from hittable.compiler.forms import Form
-from hittable.compiler.kernels import Kernel, kernel
-from hittable.compiler.memory import address_of
+from hittable.compiler.kernels import Kernel
+from hittable.devices.device import CPU, Device
 from hittable.geometry.mesh import Mesh
 from hittable.scene.contents import (
     LARGE_ARRAY,
@@ -32,8 +31,8 @@ from hittable.tracing import insides, shape_tests, triangles, walking
 from hittable.tracing.arranging import Arrangement, arrange, box_around, moved_boxes
 from hittable.tracing.carved_levels import combination_level, cut_level
 from hittable.tracing.layouts import CLOSED, INSTANCE, PART, TREE
-from hittable.tracing.level import SITE, Level, Store
-from hittable.tracing.parts import Part, entries_of, kept, mesh_tree
+from hittable.tracing.level import SITE, Level, Store, Target, walks_of
+from hittable.tracing.parts import Part, entries_of, kept, mesh_record, mesh_tree
 from hittable.tracing.shape_groups import shape_groups, shared_origin
 from hittable.tracing.walking import Walk
 
@@ -42,9 +41,9 @@ Placed = list[tuple[Level, NDArray[Any]]]
 
 
 class Builder:
-    def __init__(self, threads: int) -> None:
-        self.threads = threads
-        self.store = Store()
+    def __init__(self, threads: int, device: Device) -> None:
+        self.threads, self.device = threads, device
+        self.store = Store(device)
         self._levels: dict[Model, Level] = {}
 
     def root(self, contents: Contents, most_listed: int) -> Level:
@@ -78,15 +77,19 @@ class Builder:
 
     def _meshes(self, members: list[Member]) -> Level:
         tree, entries = mesh_tree([member.leaf for member in members], self.threads), entries_of(members, False)
-        part = Part(None, tree.mesh, entries, members, [tree.nodes, tree.packs, *tree.arrays.values()])
+        device, mesh = self.device, mesh_record(tree.arrays, self.device)
+        part = Part(None, mesh, entries, members, [tree.nodes, tree.packs, *tree.arrays.values()])
 
         def inside() -> Kernel:
             entries["flags"] |= [CLOSED * member.leaf._is_closed for member in members]
-            return kernel("Mesh", insides.in_meshes)
+            device.send(entries)
+            return device.callee("Mesh", insides.in_meshes)
 
-        arrays = {"nodes": tree.nodes, "packs": tree.packs, "mesh": tree.mesh, "entries": entries}
-        record = {"walk": kernel("Mesh", triangles.walk).address} | {name: address_of(x) for name, x in arrays.items()}
-        target = self.store.hold(TREE, [record], [inside])
+        arrays = {"nodes": tree.nodes, "packs": tree.packs, "mesh": mesh, "entries": entries}
+        addresses = {name: device.address_of(array) for name, array in arrays.items()}
+        (target,) = self.store.hold(
+            TREE, {"walk": device.callee("Mesh", triangles.walk), "inside": inside, **addresses}
+        )
         return Level(
             target,
             Walk.TRIANGLES,
@@ -100,11 +103,10 @@ class Builder:
         """Instances of single shapes need no trees, and share a part for each form."""
         models = [model for model in models if model not in self._levels]
         for group in shape_groups([model.members[0] for model in models]):
-            origins, form = group.own_origins(), group.batch.form
+            origins = group.own_origins()
             moved = group.moved(origins)
-            part = moved.part(moved.rows())
-            record = {"test": _leaf_test(form), "rows": address_of(part.rows)}
-            target = self.store.hold(PART, [record], [_inside_test(form)])
+            part = moved.part(moved.rows(self.device))
+            (target,) = self.store.hold(PART, self._record_of(part, is_walked=True))
             for row, position in enumerate(group.positions):
                 site = self.store.site(part, origins[row], row)
                 level = Level(target, Walk.OTHER, origins[row], moved.boxes[row], site, row, is_one_shape=True)
@@ -131,8 +133,8 @@ class Builder:
         boxes.append(np.concatenate([np.empty((0, 6)), *instance_boxes]) - np.tile(origin, 2))
         can_list = np.repeat([level.is_one_shape for level, _ in placed], [len(some) for _, some in placed])
         arrangement = arrange(boxes, can_list.astype(bool), most_listed, self.threads)
-        parts = [group.part(arrangement.sorted(k, group.rows())) for k, group in enumerate(groups)]
-        level = self._assembled(parts, placed, arrangement, origin, is_walked=not most_listed)
+        parts = [group.part(arrangement.sorted(k, group.rows(self.device))) for k, group in enumerate(groups)]
+        level = self._assembled(parts, placed, arrangement, origin, is_walked=not most_listed or self.device is not CPU)
         if arrangement.unbounded_count:
             level.bounded_box = box_around([*boxes[:-1], *(core - np.tile(origin, 2) for core in cores)])
         return level
@@ -143,12 +145,12 @@ class Builder:
             origin = shared_origin([group], [], [])
             group = group.moved(origin)
             arrangement = arrange([group.boxes, np.empty((0, 6))], np.empty(0, bool), 0, self.threads)
-            rows = arrangement.sorted(0, group.rows())
+            rows = arrangement.sorted(0, group.rows(self.device))
             return group.batch.form, group.batch.tables, rows, arrangement._replace(orders=[]), origin
 
         # The address of the shape's code stands for all that its bounds may depend on.
         first = member.leaf._row(0)
-        version = _leaf_test(Batch.of([first]).form), first.bounds()
+        version = self.device, self._leaf_test(Batch.of([first]).form).address, first.bounds()
         form, tables, rows, arrangement, origin = kept([member.leaf], version, make)
         part = Part(form, rows, entries_of([member], True), [member], tables)
         return self._assembled([part], [], arrangement, origin, is_walked=True)
@@ -159,15 +161,14 @@ class Builder:
         check_count(sum(len(some) * len(level.sites) for level, some in placed))
         sites = [self.store.site(part, origin) for part in parts] + [nested(some, x.sites) for x, some in placed]
         is_walked |= arrangement.unbounded_count > 0
-        records, inside_tests, listed, start, only_instance = [], [], [], 0, None
+        records, listed, start, only_instance, device = [], [], 0, None, self.device
         tested: list[tuple[Form | None, int]] = []
         for k, part in enumerate(parts):
-            assert part.form
             end, in_tree = start + len(part.rows), len(part.rows) - arrangement.listed_counts[k]
-            test = _leaf_test(part.form) if in_tree and is_walked else 0
             tested += [(part.form, k)] if in_tree else []
-            records.append({"test": test, "rows": address_of(part.rows), "start": start, "end": end, "placement": k})
-            inside_tests.append(_inside_test(part.form))
+            records.append(
+                self._record_of(part, in_tree > 0 and is_walked) | {"start": start, "end": end, "placement": k}
+            )
             listed += [(k, row) for row in range(in_tree, len(part.rows))]
             start = end
         if placed:
@@ -177,42 +178,57 @@ class Builder:
             listed += instances[["placement", "row"]][in_tree:].tolist()
             if in_tree == arrangement.unlisted_count == 1:
                 key = instances[["target", "row"]][0].tolist()
-                only_instance = instances[:1], next(level for level, _ in placed if (level.target, level.row) == key)
-            test = kernel("Instance", walking.enter_instance, "walk").address if in_tree else 0
-            records.append({"test": test, "rows": address_of(instances), "start": start, "end": start + len(instances)})
+                only_instance = (
+                    instances[:1],
+                    next(level for level, _ in placed if (level.target.address, level.row) == key),
+                )
+            targets = [level.target for level, _ in placed]
+            record = self._record_of_instances(instances, targets, in_tree > 0)
+            records.append(record | {"start": start, "end": start + len(instances)})
             tested += [(None, len(parts))] if in_tree else []
-            inside_tests.append(functools.partial(kernel, "Instance", walking.enter_instance, "inside"))
         self.store.memory += [arrangement.nodes, arrangement.loose]
-        first_part = self.store.hold(PART, records, inside_tests)
+        targets = self.store.hold(PART, *records)
         tree = {
-            "walk": kernel("Group", walking.walk).address if is_walked else 0,
-            "nodes": address_of(arrangement.nodes),
-            "parts": first_part,
-            "loose": address_of(arrangement.loose),
+            "walk": device.callee("Group", walking.walk, calls=walks_of(targets)) if is_walked else None,
+            "inside": self.store.inside_test("Group", insides.in_tree, of=targets),
+            "nodes": device.address_of(arrangement.nodes),
+            "parts": targets[0].address if targets else 0,
+            "loose": device.address_of(arrangement.loose),
             "unbounded_count": arrangement.unbounded_count,
             "loose_count": len(arrangement.loose),
         }
         return Level(
-            self.store.hold(TREE, [tree], [functools.partial(kernel, "Group", insides.in_tree)]),
+            self.store.hold(TREE, tree)[0],
             Walk.OTHER if arrangement.unbounded_count or arrangement.nodes is None else Walk.PARTS,
             origin,
             arrangement.box,
             joined(sites) if sites else np.empty(0, SITE),
             listed=listed,
-            tested=[(form, first_part + k * PART.itemsize) for form, k in tested],
+            tested=[(form, targets[k].address) for form, k in tested],
             listed_box=arrangement.listed_box,
             only_instance=only_instance,
             node_count=0 if arrangement.nodes is None else len(arrangement.nodes),
             is_empty=not arrangement.unlisted_count,
         )
 
+    def _leaf_test(self, form: Form) -> Kernel:
+        return self.device.callee(form.title, shape_tests.test_leaf, form)
 
-def _leaf_test(form: Form) -> int:
-    return kernel(form.title, shape_tests.test_leaf, form).address
+    def _record_of(self, part: Part, is_walked: bool) -> dict[str, Any]:
+        assert part.form
+        return {
+            "walk": self._leaf_test(part.form) if is_walked else None,
+            "inside": self.store.inside_test(part.form.title, insides.in_shapes, part.form),
+            "rows": self.device.address_of(part.rows),
+        }
 
-
-def _inside_test(form: Form) -> Callable[[], Kernel]:
-    return functools.partial(kernel, form.title, insides.in_shapes, form)
+    def _record_of_instances(self, instances: NDArray[Any], targets: list[Target], is_walked: bool) -> dict[str, Any]:
+        enter = "Instance", walking.enter_instance
+        return {
+            "walk": self.device.callee(*enter, "walk", calls=walks_of(targets)) if is_walked else None,
+            "inside": self.store.inside_test(*enter, "inside", of=targets),
+            "rows": self.device.address_of(instances),
+        }
 
 
 def _is_single(model: Model) -> bool:
@@ -227,7 +243,10 @@ def _instances(placed: Placed, origin: NDArray[np.float64], first_site: int) -> 
         return np.repeat(np.array(values), counts, axis=0)
 
     instances, sizes = np.zeros(len(matrices), INSTANCE), for_each([len(level.sites) for level in levels])
-    instances["target"], instances["row"] = for_each([x.target for x in levels]), for_each([x.row for x in levels])
+    instances["target"], instances["row"] = (
+        for_each([x.target.address for x in levels]),
+        for_each([x.row for x in levels]),
+    )
     instances["placement"] = first_site + np.cumsum(sizes) - sizes
     anchors = for_each([level.origin for level in levels])[:, :, None]
     instances["position"] = (matrices[:, :3, :3] @ anchors)[:, :, 0] + matrices[:, :3, 3] - origin

@@ -14,6 +14,7 @@ from hittable.compiler.batch import Batch
 from hittable.compiler.forms import Form
 from hittable.compiler.kernels import kernel
 from hittable.compiler.memory import address_of, allocate, allocated
+from hittable.devices.device import CPU, Device
 from hittable.errors import InvalidValueError
 from hittable.geometry.mesh import Mesh
 from hittable.scene.contents import Member
@@ -74,9 +75,9 @@ def shape_boxes(batch: Batch) -> NDArray[np.float64]:
     return boxes
 
 
-def shape_rows(batch: Batch, boxes: NDArray[np.float64]) -> NDArray[np.float32]:
+def shape_rows(batch: Batch, boxes: NDArray[np.float64], device: Device) -> NDArray[np.float32]:
     """Rows in the batch's order, for boxes that are already relative to the same origin."""
-    rows = batch.rows(SHAPE_EXTRAS)
+    rows = batch.rows(SHAPE_EXTRAS, device.address_of)
     for axis in range(3):
         magnitude = np.maximum(-boxes[:, axis], boxes[:, 3 + axis])
         if not (bounded := magnitude < LARGEST_COORDINATE).all():
@@ -97,12 +98,15 @@ def _point_magnitudes(batch: Batch, axis: int) -> NDArray[np.float64]:
 class MeshTree(NamedTuple):
     """`box` and the vertices are relative to `origin`."""
 
-    mesh: NDArray[Any]
     nodes: NDArray[np.float32]
     packs: NDArray[np.float32]
     origin: NDArray[np.float64]
     box: NDArray[np.float64]
     arrays: dict[str, NDArray[Any]]
+
+
+def mesh_record(arrays: dict[str, NDArray[Any]], device: Device) -> NDArray[Any]:
+    return allocated(np.array([tuple(device.address_of(arrays.get(name)) for name in MESH.names or ())], MESH), MESH)
 
 
 def mesh_tree(meshes: Sequence[Mesh], threads: int) -> MeshTree:
@@ -117,7 +121,7 @@ def _mesh_tree(meshes: Sequence[Mesh], threads: int) -> MeshTree:
         raise InvalidValueError(f"a mesh is {(high - low).max():g} across, and the limit is {LARGEST_COORDINATE:g}")
     origin = origins_near((low + high) / 2, (high - low).max())
     arrays = _merged_arrays(meshes, origin)
-    record = allocated(np.array([tuple(address_of(arrays.get(name)) for name in MESH.names or ())], MESH), MESH)
+    record = mesh_record(arrays, CPU)
 
     def lay_out(function: Any, out: NDArray[Any], leaves: Any = None, order: Any = None) -> None:
         run, addresses = kernel("Mesh", function), [address_of(array) for array in (record, out, leaves, order)]
@@ -132,7 +136,7 @@ def _mesh_tree(meshes: Sequence[Mesh], threads: int) -> MeshTree:
     hierarchy.links[is_leaf] = ~np.arange(len(leaves), dtype=np.int32)
     packs = allocate(len(leaves) * PACK_WORDS, np.float32).reshape(-1, PACK_WORDS)
     lay_out(triangles.write_packs, packs, leaves, hierarchy.order)
-    return MeshTree(record, hierarchy.nodes, packs, origin, np.concatenate([low - origin, high - origin]), arrays)
+    return MeshTree(hierarchy.nodes, packs, origin, np.concatenate([low - origin, high - origin]), arrays)
 
 
 def _merged_arrays(meshes: Sequence[Mesh], origin: NDArray[np.float64]) -> dict[str, NDArray[Any]]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from hittable.compiler.dtypes import I32
 from hittable.compiler.kernels import Kernel, kernel
 from hittable.compiler.memory import Layout, Pointer, address_of, allocated, layout, pointer_to
+from hittable.devices.device import CPU, Device
 
 _STEP = layout(kernel=pointer_to(), arguments=pointer_to(), offset="i4", jump="i4")
 _PROGRAM = layout(steps=pointer_to(_STEP), stop=pointer_to(I32), count="i4")
@@ -18,8 +19,9 @@ _PROGRAM = layout(steps=pointer_to(_STEP), stop=pointer_to(I32), count="i4")
 class Program:
     """Each stage is called with its own arguments, and with the thread's memory from `offset` bytes on."""
 
-    def __init__(self) -> None:
-        self._steps: list[tuple[int, int, int, int]] = []
+    def __init__(self, device: Device) -> None:
+        self.device = device
+        self.steps: list[tuple[int, int, int, int]] = []
         self._memory: list[Any] = []
         self._stop = allocated(np.zeros(1), np.int32)
         self._finished: tuple[Kernel, NDArray[Any]] | None = None
@@ -27,20 +29,22 @@ class Program:
     def hold(self, values: Any, kind: Layout | type) -> int:
         """The address of a copy that lasts as long as the program."""
         self._memory.append(allocated(np.array(values, kind), kind))
-        return address_of(self._memory[-1])
+        return self.device.address_of(self._memory[-1])
 
     def add(self, stage: Kernel, arguments: int = 0, offset: int = 0) -> None:
-        self._steps.append((stage.address, arguments, offset, len(self._steps) + 1))
+        self.steps.append((stage.address, arguments, offset, len(self.steps) + 1))
 
     @contextmanager
     def repeated(self) -> Iterator[None]:
         """The stages added inside run again for as long as the last of them returns true."""
-        start = len(self._steps)
+        start = len(self.steps)
         yield
-        self._steps[-1] = (*self._steps[-1][:3], start)
+        self.steps[-1] = (*self.steps[-1][:3], start)
 
     def finish(self) -> None:
-        record = self.hold(self._steps, _STEP), address_of(self._stop), len(self._steps)
+        if self.device is not CPU:
+            return
+        record = self.hold(self.steps, _STEP), address_of(self._stop), len(self.steps)
         self._finished = kernel("the renderer", _drive), np.array([record], _PROGRAM)
 
     def run(self, memory: NDArray[Any]) -> bool:
@@ -48,6 +52,10 @@ class Program:
         assert self._finished
         driver, record = self._finished
         return bool(driver(record, memory))
+
+    @property
+    def is_stopped(self) -> bool:
+        return bool(self._stop[0])
 
     def stop(self) -> None:
         """Make every run end after its present stage."""

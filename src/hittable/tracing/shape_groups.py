@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.compiler.batch import Batch, batches
+from hittable.devices.device import Device
 from hittable.scene.contents import Member
 from hittable.scene.origin import origin_among, origins_near, points_of, recentred
 from hittable.tracing.parts import Part, entries_of, shape_boxes, shape_rows
@@ -30,8 +31,8 @@ class ShapeGroup(NamedTuple):
         batch = Batch.of([recentred(*pair) for pair in zip(self.batch.members, each, strict=True)])
         return self._replace(batch=batch, boxes=self.boxes - np.tile(origins, 2))
 
-    def rows(self) -> NDArray[np.float32]:
-        return shape_rows(self.batch, self.boxes)
+    def rows(self, device: Device) -> NDArray[np.float32]:
+        return shape_rows(self.batch, self.boxes, device)
 
     def part(self, rows: NDArray[np.float32]) -> Part:
         return Part(self.batch.form, rows, entries_of(self.members, True), self.members, self.batch.tables)

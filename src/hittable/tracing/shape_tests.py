@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from hittable.compiler.blocks import on_gpu
 from hittable.compiler.columns import Span, each
 from hittable.compiler.dtypes import ADDRESS, F32, I32
 from hittable.compiler.forms import Form, unpack, word_count
@@ -75,6 +76,8 @@ def _leaf_crossings(form: Form, part: Any, query: Any) -> Any:
 def test_leaf(first: Pointer, second: Pointer, form: Form) -> bool:
     """Returns whether the search is over. Whether there is a hit is too hard to predict to branch on."""
     part, query = first.cast(PART)[0], second.cast(QUERY)[0]
+    if on_gpu():
+        return _test_in_turn(form, part, query)
     t = spread(_leaf_crossings(form, part, query), LEAF_SIZE)
     if bits(math.isnan(t)):
         query.faults[fault_number(form)] = 1
@@ -87,6 +90,14 @@ def test_leaf(first: Pointer, second: Pointer, form: Form) -> bool:
     kept = [old ^ (old ^ value) & -i32(found) for old, value in zip(best[1:], new[1:], strict=True)]
     query.t, query.placement, query.primitive = min(best[0], new[0]), *kept
     return bool(found & (query.any_hit != 0))
+
+
+def _test_in_turn(form: Form, part: Any, query: Any) -> bool:
+    ray, fault, before = Ray(query.origin, query.heading), query.faults + fault_number(form), query.placement
+    for row in range(query.first, query.first + query.count):
+        shape = read_shape(form, part.rows, row)
+        try_shape(query, shape, ray, query.stretch, query.base + part.placement, row, fault, Search.NEXT)
+    return bool((query.placement != before) & (query.any_hit != 0))
 
 
 def trace_list(first: Pointer, second: Pointer, form: Form, search: Search) -> None:

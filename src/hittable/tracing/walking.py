@@ -38,7 +38,7 @@ def walk(first: Pointer, second: Pointer) -> bool:
 
     def visit(leaf: int) -> Any:
         part = part_of(tree, leaf, query)
-        return part.test.call(part, query) != 0
+        return part.walk.call(part, query) != 0
 
     for k in range(tree.unbounded_count):
         if visit(tree.loose[k]):
@@ -82,7 +82,7 @@ def entering(root: Any, ray: Any) -> tuple[Vec3, Vec3, Any, bool]:
 
 
 def trace_each(first: Pointer, second: Pointer, search: Search) -> None:
-    """Hand each ray to a root that is not a plain tree."""
+    """Hand the rays to the root one at a time: on a GPU, and for a root that is not a plain tree."""
     count, rays = ray_set(second)
     each(0, count[0], _trace_span, first.cast(ROOT)[0], rays, search)
 

@@ -1,6 +1,6 @@
 """A snapshot of a hittable, ready for compiled tracing."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,15 +8,17 @@ from numpy.typing import NDArray
 
 from hittable.compiler.forms import Form
 from hittable.compiler.kernels import kernel
-from hittable.compiler.memory import address_of, allocate, allocated
+from hittable.compiler.memory import allocate, allocated
+from hittable.devices.device import CPU, Device
 from hittable.errors import InvalidValueError
 from hittable.geometry.hittable import Hittable
 from hittable.scene.contents import NONE
 from hittable.scene.flattening import Flattener
-from hittable.tracing import insides, interleaving, leaf_batches, shape_tests, surfaces, walking
+from hittable.tracing import interleaving, leaf_batches, shape_tests, surfaces, walking
 from hittable.tracing.bvh import BOX_PADDING
 from hittable.tracing.faults import Faults
 from hittable.tracing.layouts import CARVED, ENTRY_PER_ROW, MOVED, OVERRIDES, PLACEMENT
+from hittable.tracing.level import Target, walks_of
 from hittable.tracing.levels import Builder
 from hittable.tracing.parts import Part
 from hittable.tracing.program import Program
@@ -30,8 +32,8 @@ MOST_LISTED = 40
 class World:
     """Kernels work in a frame whose zero is at `origin`. `kinds` has each form of shape, and None for meshes."""
 
-    def __init__(self, hittable: Hittable, threads: int | None = None) -> None:
-        flattener, builder = Flattener(), Builder(thread_count(threads))
+    def __init__(self, hittable: Hittable, threads: int | None = None, device: Device = CPU) -> None:
+        flattener, builder, self.device = Flattener(), Builder(thread_count(threads), device), device
         try:
             self._level, self._store = builder.root(flattener.contents(hittable), MOST_LISTED), builder.store
         except RecursionError:
@@ -40,7 +42,7 @@ class World:
         self.origin, self.sites, self.parts = self._level.origin, self._level.sites, self._store.parts
         self.kinds: list[Form | None] = list(dict.fromkeys(part.form for part in self.parts))
         self.placements = self._placements()
-        self.faults = Faults()
+        self.faults = Faults(device)
         self.faults.watch(form for form in self.kinds if form)
 
     @property
@@ -73,16 +75,10 @@ class World:
         """For each placement."""
         return np.array([form is None for form in self.kinds], bool)[self.placements["kind"]]  # type: ignore[no-any-return]
 
-    def point_test(self) -> Callable[[NDArray[np.float64], NDArray[np.bool_]], None]:
-        """A function that marks which of some points are inside a solid."""
+    def for_points(self) -> Target:
+        """The root, ready to be asked which points it contains."""
         self._store.allow_point_queries()
-        run = kernel("RayCaster", insides.test_points)
-
-        def test(points: NDArray[np.float64], inside: NDArray[np.bool_]) -> None:
-            near = np.clip(points - self.origin, -1e38, 1e38).astype(np.float32)
-            run(np.array([(self._level.target, address_of(near), address_of(inside), len(near))], insides.POINTS))
-
-        return test
+        return self._level.target
 
     def any_mesh_has(self, attribute: str) -> bool:
         return any(part.form is None and part.rows[attribute][0] for part in self.parts)
@@ -108,8 +104,8 @@ class World:
             return np.array(values, np.int64)[sites["part"]]  # type: ignore[no-any-return]
 
         placements["kind"] = of_parts([self.kinds.index(part.form) for part in self.parts])
-        placements["rows"] = of_parts([address_of(part.rows) for part in self.parts])
-        placements["entries"] = of_parts([address_of(part.entries) for part in self.parts])
+        placements["rows"] = of_parts([self.device.address_of(part.rows) for part in self.parts])
+        placements["entries"] = of_parts([self.device.address_of(part.entries) for part in self.parts])
         linear, position = sites["matrix"][:, :3, :3], sites["matrix"][:, :3, 3] - self.origin
         moved = (linear != np.identity(3)).any(axis=(1, 2)) | position.any(axis=1)
         placements["flags"] = (
@@ -129,18 +125,24 @@ class World:
         level, faults = self._level, self.faults.address
         for kind, form in enumerate(self.kinds):
             if form and (items := [item for item in level.listed if self.placements["kind"][item[0]] == kind]):
-                job = program.hold(items, shape_tests.LISTED), len(items), address_of(self.placements), faults
-                stage = kernel(form.title, shape_tests.trace_list, form, search)
+                job = (
+                    program.hold(items, shape_tests.LISTED),
+                    len(items),
+                    self.device.address_of(self.placements),
+                    faults,
+                )
+                stage = self.device.stage(form.title, shape_tests.trace_list, form, search)
                 program.add(stage, program.hold([job], shape_tests.LIST), offset)
         if level.is_empty:
             return
-        instance: Any = level.target, (0, 0, 0), np.identity(3), 0, 0
+        instance: Any = level.target.address, (0, 0, 0), np.identity(3), 0, 0
         if level.only_instance:
             (instance,), level = level.only_instance
         padding = np.abs(level.box).max() * BOX_PADDING
         root = instance, level.box[:3] - padding, level.box[3:] + padding, faults
-        if level.walk is walking.Walk.OTHER:
-            program.add(kernel("the tree walk", walking.trace_each, search), program.hold([root], walking.ROOT), offset)
+        if level.walk is walking.Walk.OTHER or self.device is not CPU:
+            stage = self.device.stage("the tree walk", walking.trace_each, search, calls=walks_of([level.target]))
+            program.add(stage, program.hold([root], walking.ROOT), offset)
             return
         testers = [(_batch_test(form, search), part, faults, instance[3]) for form, part in level.tested]
         tables = program.hold(interleaving.MET_LAST, np.int32), program.hold(testers, leaf_batches.TESTER)
@@ -153,8 +155,10 @@ class World:
         if (self.sites["flags"] & CARVED).any():
             needs |= {"carved"}
         for kind, form in enumerate(self.kinds):
-            job = program.hold([(address_of(self.placements), self.faults.address, kind)], surfaces.DESCRIBING)
-            program.add(kernel(form.title if form else "Mesh", surfaces.describe, form, needs), job, offset)
+            job = program.hold(
+                [(self.device.address_of(self.placements), self.faults.address, kind)], surfaces.DESCRIBING
+            )
+            program.add(self.device.stage(form.title if form else "Mesh", surfaces.describe, form, needs), job, offset)
 
 
 def _batch_test(form: Form | None, search: Search) -> int:

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.cameras.base_camera import BaseCamera, Floats
-from hittable.compiler.columns import CAPACITY
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.mesh import Mesh
 from hittable.kernel import Vec3
@@ -21,8 +20,10 @@ from hittable.rendering.pipeline import Pipeline
 from hittable.rendering.scheduling import Crew, Routine
 from hittable.rendering.settings import Settings, settings_for
 from hittable.scene.scene import Scene
-from hittable.tracing.cast_program import hit_arrays, run_chunk
+from hittable.tracing.cast_program import casts_of
+from hittable.tracing.hits import HIT_ARRAYS
 from hittable.tracing.program import Program
+from hittable.tracing.ray_arrays import RayArrays
 from hittable.tracing.threads import thread_count
 from hittable.viewer.rig import Rig
 
@@ -79,11 +80,8 @@ class Tracer:
         return self._pipeline.casting(ids), objects
 
     def _cast(self, origins: Floats, directions: Floats) -> dict[str, NDArray[Any]]:
-        hits, count = hit_arrays(len(origins)), len(origins)
-        rays = {"origins": np.ascontiguousarray(origins), "directions": np.ascontiguousarray(directions)}
-        limits = {"t_min": np.zeros(count), "t_max": np.full(count, np.inf)}
-        list(run_chunk(self._casting[0], hits | rays | limits, CAPACITY))
-        return hits
+        rays = RayArrays("view", origins=origins, directions=directions, t_min=0.0, t_max=np.inf)
+        return casts_of(self._casting[0], 1).for_each_ray(rays, HIT_ARRAYS)
 
 
 def _unwrapped(item: Hittable) -> Hittable:
@@ -101,4 +99,4 @@ def _settings(scene: Scene, arguments: dict[str, Any]) -> Settings:
     shrink = max(math.sqrt(width * height / _MOST_PIXELS), 1.0)
     size = max(round(width / shrink), 1), max(round(height / shrink), 1)
     samples = max(scene.settings.get("samples") or 0, _FEWEST_SAMPLES)
-    return dataclasses.replace(own, size=size, samples=samples, noise=0.0, time_limit=math.inf)
+    return dataclasses.replace(own, size=size, samples=samples, noise=0.0, time_limit=math.inf, device="cpu")

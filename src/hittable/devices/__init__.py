@@ -1,0 +1,1 @@
+"""Where stages run: the processor, or a GPU."""

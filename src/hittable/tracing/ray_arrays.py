@@ -1,0 +1,76 @@
+"""A caller's arrays of rays, on the host or on a GPU, checked and broadcast but not copied."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hittable.errors import InvalidValueError
+from hittable.fields.wording import brief
+
+
+class OnDevice(NamedTuple):
+    """What `__cuda_array_interface__` says. `owner` keeps the memory."""
+
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    dtype: np.dtype[Any]
+    address: int
+    owner: object
+
+
+def tail_of(name: str) -> tuple[int, ...]:
+    return () if name.startswith("t_") else (3,)
+
+
+class RayArrays:
+    """`given` has the task's names for them, and `names` the caller's where those differ."""
+
+    def __init__(self, method: str, names: dict[str, str] | None = None, **given: Any) -> None:
+        self.places = {name: f"{method}: {(names or {}).get(name, name)}" for name in given}
+        self.arrays = arrays = {name: _numbers(self.places[name], value) for name, value in given.items()}
+        for name, array in arrays.items():
+            if tail_of(name) and array.shape[-1:] != (3,):
+                raise InvalidValueError(f"{self.places[name]} must have shape (..., 3), not {array.shape}")
+        try:
+            self.shape = np.broadcast_shapes(
+                *(x.shape[:-1] if tail_of(name) else x.shape for name, x in arrays.items())
+            )
+        except ValueError:
+            shapes = ", ".join(f"{name} {array.shape}" for name, array in arrays.items() if array.shape)
+            raise InvalidValueError(f"{method}: the shapes do not broadcast together: {shapes}") from None
+        if isinstance(t_min := arrays.get("t_min"), np.ndarray) and np.isneginf(t_min).any():
+            raise InvalidValueError(f"{method}: t_min may be negative, but not -inf")
+        self.count, self.axes = math.prod(self.shape), self.shape or (1,)
+        self.on_device = [name for name, array in arrays.items() if isinstance(array, OnDevice)]
+
+    def part(self, chunk: slice) -> dict[str, NDArray[np.float64]]:
+        index = chunk if len(self.axes) == 1 else np.unravel_index(np.arange(chunk.start, chunk.stop), self.axes)
+        whole = {
+            name: np.broadcast_to(np.asarray(array), self.axes + tail_of(name)) for name, array in self.arrays.items()
+        }
+        return {name: np.require(array[index], np.float64, ["C", "A"]) for name, array in whole.items()}
+
+
+def _numbers(place: str, value: Any) -> NDArray[Any] | OnDevice:
+    if hasattr(value, "__cuda_array_interface__"):
+        return _on_device(place, value)
+    try:
+        array = np.asarray(value)
+    except (TypeError, ValueError):
+        array = np.asarray(None)
+    if array.dtype.kind not in "fiu":
+        raise InvalidValueError(f"{place} must be an array of numbers, not {brief(value)}")
+    return array
+
+
+def _on_device(place: str, value: Any) -> OnDevice:
+    given = value.__cuda_array_interface__
+    shape, dtype, address = tuple(given["shape"]), np.dtype(given["typestr"]), given["data"][0]
+    if dtype not in (np.float32, np.float64) or given.get("mask") is not None:
+        raise InvalidValueError(f"{place} is on a GPU, where it must be float32 or float64 with no mask, not {dtype}")
+    strides = given.get("strides") or [dtype.itemsize * math.prod(shape[k + 1 :]) for k in range(len(shape))]
+    if any(number % dtype.itemsize for number in (address, *strides)):
+        raise InvalidValueError(f"{place} is on a GPU, where its numbers must be aligned")
+    return OnDevice(shape, tuple(strides), dtype, address, value)
