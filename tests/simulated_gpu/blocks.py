@@ -1,0 +1,75 @@
+"""Runs a kernel's blocks one after another. Each thread is a coroutine of the C library."""
+
+import ctypes
+import re
+
+import llvmlite.binding as llvm
+import numpy as np
+
+from hittable.compiler import ptx
+from hittable.compiler.cpu import processor
+from hittable.compiler.kernels import kernel
+from hittable.compiler.memory import address_of, allocate
+from simulated_gpu import machine, memory
+from simulated_gpu.machine import THREADS
+from simulated_gpu.rewriting import for_the_processor
+
+_STACK_BYTES = 1 << 18
+
+
+class Blocks:
+    def __init__(self, card_memory):
+        self._memory, self._c, self._random = card_memory, ctypes.CDLL(None), np.random.default_rng(0)
+        self._state = state = allocate(1, machine.STATE)
+        self._handle, self._order = np.array([address_of(state)]), np.arange(THREADS, dtype=np.int32)
+        self._contexts = allocate((THREADS + 1) * machine.CONTEXT.itemsize // 8, np.int64).reshape(THREADS + 1, -1)
+        self._stacks = np.zeros((THREADS, _STACK_BYTES), np.uint8)
+        self._stamps, self._before = np.zeros(3 * memory.SIZE // 4, np.int64), np.zeros(64, np.int32)
+        self._constants, self._engines = {}, []
+        tables = {"order": self._order, "contexts": self._contexts, "stamps": self._stamps, "before": self._before}
+        for name, table in (tables | {"allocated": card_memory.allocated}).items():
+            state[name] = address_of(table)
+        for name, table in {"arena": card_memory.bytes, "stacks": self._stacks}.items():
+            state[name] = address_of(table), address_of(table) + table.nbytes
+        state["ntid"], state["epoch"] = THREADS, 1
+        state["swap"] = ctypes.cast(self._c.swapcontext, ctypes.c_void_p).value
+        self._start_threads()
+
+    def _start_threads(self):
+        self._state["fault"] = self._state["turn"] = 0
+        serve = ctypes.c_void_p(kernel("the simulated GPU", machine.serve).address)
+        for context, stack in zip(self._contexts, self._stacks, strict=False):
+            self._c.getcontext(context.ctypes)
+            context[1:5] = 0, address_of(stack), 0, _STACK_BYTES  # uc_link and uc_stack
+            self._c.makecontext(context.ctypes, serve, 2, self._handle.ctypes, None)
+
+    def _place_constant(self, size, value):
+        if (size, value) not in self._constants:
+            data = re.sub(rb"\\(\\|..)", _unescaped, value[2:-1].encode()) if value.startswith("c") else bytes(size)
+            self._constants[size, value] = address = self._memory.allocate(size)
+            self._memory.view(address, size)[:] = np.frombuffer(data, np.uint8)
+        return self._constants[size, value]
+
+    def load(self, text):
+        text = for_the_processor(text, address_of(self._handle), address_of(self._state), self._place_constant)
+        target = llvm.Target.from_triple(llvm.get_process_triple())
+        quick = target.create_target_machine(processor().model, processor().features, opt=0, jit=True)
+        self._engines.append(engine := llvm.create_mcjit_compiler(llvm.parse_assembly(text), quick))
+        engine.finalize_object()
+        return engine.get_function_address(ptx.ENTRY)
+
+    def run(self, function, first, second, blocks):
+        state = self._state[0]
+        state["kernel"], state["first"], state["second"], state["launch_began"] = function, first, second, state["epoch"]
+        self._random.shuffle(self._order)
+        for block in self._random.permutation(blocks):
+            state["ctaid"], state["tid"], state["block_began"] = block, self._order[0], state["epoch"]
+            self._c.swapcontext(self._contexts[THREADS].ctypes, self._contexts[0].ctypes)
+            if fault := machine.FAULTS[state["fault"]]:
+                state["epoch"] += 1
+                self._start_threads()
+                raise AssertionError(f"{fault} ({state['place']:#x}), in thread {state['tid']} of block {block}")
+
+
+def _unescaped(found):
+    return b"\\" if found[1] == b"\\" else bytes.fromhex(found[1].decode())
