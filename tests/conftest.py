@@ -1,4 +1,5 @@
 import os
+import sys
 import tempfile
 from pathlib import Path
 
@@ -9,12 +10,51 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    text = "render and cast on a GPU whatever names no device, and use that card in tests/devices"
+    parser.addoption("--gpu", choices=("real", "simulated"), help=text)
+
+
 def pytest_configure(config):
     # Set before collection, which imports the package, and in the environment, so that subprocesses share it.
     if not os.environ.get("HITTABLE_CACHE"):
         cache = tempfile.TemporaryDirectory(prefix="hittable-cache-", ignore_cleanup_errors=True)
         config.add_cleanup(cache.cleanup)
         os.environ["HITTABLE_CACHE"] = cache.name
+
+
+@pytest.fixture(scope="session")
+def simulated_card():
+    if sys.platform != "linux":
+        pytest.skip("the simulated GPU needs Linux's C library")
+    from simulated_gpu.card import Card
+
+    return Card()
+
+
+@pytest.fixture
+def card(simulated_card, monkeypatch):
+    """The simulated card, in the place of the driver."""
+    monkeypatch.setattr("hittable.devices.driver.library", lambda: simulated_card)
+    monkeypatch.setattr("hittable.compiler.ptx.assembly", simulated_card.assembly)
+    monkeypatch.setattr("hittable.devices.names.card", simulated_card.opened)
+    return simulated_card
+
+
+@pytest.fixture
+def gpu(request):
+    """Makes "cuda" work."""
+    if request.config.option.gpu != "real":
+        request.getfixturevalue("card")
+
+
+@pytest.fixture(autouse=True)
+def _default_device(request, monkeypatch):
+    if request.config.option.gpu and request.path.parent.name != "devices":
+        request.getfixturevalue("gpu")
+        from hittable.devices import names
+
+        monkeypatch.setattr(names, "CPU", names.card(0))
 
 
 @pytest.fixture(scope="session")

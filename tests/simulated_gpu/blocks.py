@@ -60,7 +60,12 @@ class Blocks:
 
     def run(self, function, first, second, blocks):
         state = self._state[0]
-        state["kernel"], state["first"], state["second"], state["launch_began"] = function, first, second, state["epoch"]
+        state["kernel"], state["first"], state["second"], state["launch_began"] = (
+            function,
+            first,
+            second,
+            state["epoch"],
+        )
         self._random.shuffle(self._order)
         for block in self._random.permutation(blocks):
             state["ctaid"], state["tid"], state["block_began"] = block, self._order[0], state["epoch"]

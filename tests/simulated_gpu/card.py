@@ -2,10 +2,12 @@
 
 import collections
 import ctypes
+import functools
 import threading
 
 from hittable.compiler import cache, optimiser, ptx
 from hittable.devices.driver import CONSTANTS, PROTOTYPES
+from hittable.devices.gpu import Gpu
 from simulated_gpu.blocks import Blocks
 from simulated_gpu.machine import THREADS
 from simulated_gpu.memory import Memory
@@ -29,6 +31,7 @@ class Card:
         self._blocks, self._sources, self._functions = Blocks(self.memory), {}, {}
         self._assembly, self._complaint = ptx.assembly, b""
         self._lock, self._contexts = threading.RLock(), collections.Counter()
+        self.opened = functools.cache(Gpu)
         for name, arguments in PROTOTYPES.items():
             setattr(self, name, ctypes.CFUNCTYPE(ctypes.c_int, *arguments)(self._guarded(name)))
 

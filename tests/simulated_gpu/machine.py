@@ -8,7 +8,13 @@ from hittable.compiler.memory import layout, pointer_to
 
 THREADS = 32
 READ, WRITE, ATOMIC = range(3)
-FAULTS = (None, "an address outside the card's memory", "a misaligned address", "a race", "threads at different barriers")
+FAULTS = (
+    None,
+    "an address outside the card's memory",
+    "a misaligned address",
+    "a race",
+    "threads at different barriers",
+)
 
 CONTEXT = np.dtype(("u1", 8192))
 """Room for a `ucontext_t`. There is one for each thread, and then the host's."""

@@ -45,5 +45,7 @@ def for_the_processor(text, handle, state, place_constant):
         text = access.sub(lambda found, kind=kind: checked(found, kind), text)
     text = re.sub(r"(?:tail )?call .*@llvm\.nvvm\.read\.ptx\.sreg\.(\w+)\.x.*", register, text)
     barriers = itertools.count(1)
-    text = re.sub(r"(tail )?call void @llvm\.nvvm\.barrier.*", lambda _: call(machine.meet, _pointer(next(barriers))), text)
+    text = re.sub(
+        r"(tail )?call void @llvm\.nvvm\.barrier.*", lambda _: call(machine.meet, _pointer(next(barriers))), text
+    )
     return text.replace('syncscope("block")', "")
