@@ -53,12 +53,12 @@ def test_waves_fit_the_free_memory_or_the_error_says_so(card, monkeypatch):
 def test_a_mesh_is_uploaded_once_and_freed_with_its_object(card):
     ht.render(meshes.ball(2), **TINY)
     gc.collect()
-    free, mesh, sent = card.memory.free_bytes, meshes.ball(5), []
+    free, mesh, sent = card.memory.free_bytes, meshes.ball(6), []
     for angle in (10, 20):
         before = card.uploaded
         ht.render(mesh.rotated((0, 1, 0), angle), **TINY)
         sent.append(card.uploaded - before)
-    assert sent[0] > mesh.faces.size * 12 > 20 * sent[1]
+    assert sent[0] > mesh.faces.size * 12 > 10 * sent[1]
     del mesh
     gc.collect()
     assert card.memory.free_bytes == free

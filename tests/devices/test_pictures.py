@@ -11,7 +11,7 @@ from sample_solids import Blob
 import hittable as ht
 from hittable.fields.plugin import Plugin
 
-pytestmark = pytest.mark.usefixtures("gpu")
+pytestmark = pytest.mark.usefixtures("ptx_texts")
 EXAMPLES = Path(__file__).parents[2] / "examples"
 PICTURES = [path for path in sorted(EXAMPLES.glob("*.*")) if path.suffix == ".xml" or "def scene(" in path.read_text()]
 RANDOM = np.random.default_rng(0)
@@ -124,7 +124,8 @@ def test_those_scenes_hold_every_built_in_class():
 
     exported = {cls for name in ht.__all__ if isinstance(cls := getattr(ht, name), type) and issubclass(cls, Plugin)}
     bases = {ht.Background, ht.BaseCamera, ht.Implicit, ht.Light, ht.Material, ht.Shape, ht.Texture}
-    assert exported - classes_in([[make() for make in SCENES], CAMERAS]) == bases
+    scenes = [(scene.world, scene.background, scene.lights) for scene in (make() for make in SCENES)]
+    assert exported - classes_in([scenes, CAMERAS]) == bases
 
 
 @pytest.mark.parametrize("path", PICTURES, ids=lambda path: path.name)

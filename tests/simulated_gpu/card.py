@@ -18,10 +18,10 @@ _ANYWHERE = ("cuInit", "cuGetErrorString", "cuDevice", "cuCtxPush")
 
 
 class Card:
-    """`calls` counts each function's, and `uploaded` the bytes sent. `modules` has the title of each PTX text."""
+    """`calls` counts each function's, and `uploaded` the bytes sent."""
 
     def __init__(self):
-        self.memory, self.calls, self.uploaded, self.modules = Memory(), collections.Counter(), 0, {}
+        self.memory, self.calls, self.uploaded = Memory(), collections.Counter(), 0
         self.attributes = {
             "MAX_THREADS_PER_BLOCK": THREADS,
             "MULTIPROCESSOR_COUNT": 1,
@@ -38,7 +38,7 @@ class Card:
     def assembly(self, text, title):
         """Stands in for `ptx.assembly`, to learn what each PTX text was written from."""
         code = self._assembly(text, title)
-        self._sources[code], self.modules[code] = text, title
+        self._sources[code] = text
         return code
 
     def _guarded(self, name):

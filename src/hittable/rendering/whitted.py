@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from hittable.compiler.blocks import fetch_and_add
 from hittable.compiler.columns import CAPACITY, Span, append, each
 from hittable.compiler.forms import Form
 from hittable.compiler.memory import Pointer
@@ -80,7 +81,8 @@ def _shade(item: Any, wave: Wave, job: Any, form: Form, features: Features) -> N
 
 
 def _is_worth_following(throughput: Vec3, eta: float, waiting: Rays) -> bool:
-    return (max(throughput) * eta * eta >= LEAST_WEIGHT) & (waiting.count[0] < MOST_BRANCHES - CAPACITY)  # type: ignore[no-any-return]
+    count = fetch_and_add(waiting.count, 0)  # on a GPU, other threads are adding to it
+    return max(throughput) * eta * eta >= LEAST_WEIGHT and count < MOST_BRANCHES - CAPACITY
 
 
 def _lobes(vertex: Vertex, form: Form) -> tuple[Vec3, tuple[Scatter, Scatter]]:
