@@ -3,6 +3,7 @@ import sys
 
 NAMES = (
     "speed",
+    "gpu",
     "noise",
     "plugins",
     "start_up",

@@ -152,3 +152,10 @@ def test_many_tiles_and_many_samples(size, samples):
 
 def test_a_noise_target():
     assert_same_picture(lights(), samples=64, noise=0.05)
+
+
+def test_a_checkpoint_moves_between_devices(tmp_path):
+    settings = {"size": (24, 16), "checkpoint": tmp_path / "job.ckpt"}
+    ht.render(catcher(), samples=4, **settings)
+    resumed = ht.render(catcher(), samples=8, device="cuda", **settings)
+    assert np.isclose(resumed.rgb, ht.render(catcher(), size=(24, 16), samples=8).rgb, atol=1e-3).mean() > 0.99

@@ -54,7 +54,7 @@ def test_a_strided_view_is_read_where_it_lies(caster):
     np.testing.assert_allclose(np.asarray(caster.cast(CENTER, transposed).t), 1 / abs(RAYS).max(axis=1), rtol=1e-5)
 
 
-def test_rays_on_the_card_are_not_copied(caster, card):
+def test_rays_on_the_card_are_not_copied(card):
     caster = ht.RayCaster(meshes.cube(), device="cuda")
     directions = on_card(RAYS)
     caster.cast((0, 0, 0), directions)
