@@ -115,9 +115,15 @@ class Session:
         for page in self._pages.values():
             page.news.set()
 
+    def _end_activity(self) -> None:
+        if not self._loading:
+            self._activity = ""
+
     def _load(self, renderer: Renderer) -> None:
         if self._loading:
             self._loading.stop()
+        if self._shown:
+            self._shown.send(Pause())  # its cores are better spent on the load, unless the user moves
         self._watcher.begin_reading()
         self._loading, self._activity, self._warnings = renderer, "loading", []
         renderer.send(self._source)
@@ -136,7 +142,8 @@ class Session:
                     self._watcher.watch(files)
                     self._adopt(renderer, home)
                 case Frame():
-                    self.frame, self._activity = report, self._activity if self._loading else ""
+                    self.frame = report
+                    self._end_activity()
                 case Picked():
                     self._answer(report)
                 case Notice():
@@ -149,8 +156,8 @@ class Session:
                 cause = f"the renderer stopped with status {status}; see the terminal, and save to try again"
                 self._note(renderer, Notice("error", f"{self._source.file}: {cause}"))
             self._shown, self._loading = (None if each is renderer else each for each in (self._shown, self._loading))
-            self._activity = self._activity if self._loading else ""
-            self._announce()
+            self._end_activity()
+            self._ask()
 
     def _adopt(self, renderer: Renderer, home: Home) -> None:
         """A file's camera is followed until the user moves; any other pose outlasts the reload."""
@@ -165,7 +172,7 @@ class Session:
     def _answer(self, picked: Picked) -> None:
         if page := self._pages.get(picked.pick.asker):
             page.picked = picked
-        self._activity = self._activity if self._loading else ""
+        self._end_activity()
         if picked.pick.recentres and picked.point and self._place:
             self._place = self._place[0], self._place[1].centred_on(picked.point)
             self._has_moved = True
@@ -176,7 +183,8 @@ class Session:
         if notice.kind == "activity":
             self._activity = text
         elif notice.kind == "error":
-            self._error, self._activity = text, self._activity if self._loading else ""
+            self._error = text
+            self._end_activity()
             for line in f"error: {text}".split("\n") if notice.has_lines else [f"error: {text}"]:
                 self._tell(line)
         elif self._loading in (None, renderer) and text not in self._warnings and len(self._warnings) < _MOST_WARNINGS:
