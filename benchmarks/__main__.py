@@ -13,6 +13,7 @@ NAMES = (
     "mitsuba_scenes",
     "frames",
     "convergence",
+    "view",
 )
 
 if __name__ == "__main__":

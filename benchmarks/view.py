@@ -1,0 +1,96 @@
+"""The live view in Chromium: from a drag to its picture, and from a save to its picture."""
+
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from playwright.sync_api import sync_playwright
+
+import hittable as ht
+from benchmarks.meshes import rock
+from benchmarks.timing import THREADS
+
+CORNELL_BOX = Path(__file__).parents[1] / "examples/cornell_box.xml"
+DRAGS, SAVES = 40, 5
+
+# The camera's text changes with the frame that shows it. The next animation frame paints that, and the task after it
+# runs once the paint is done.
+STOPWATCH = """() => {
+    let moved;
+    addEventListener("pointermove", (event) => (moved = event.timeStamp), true);
+    const painted = () => window.stop_watch?.(performance.now() - moved);
+    const watcher = new MutationObserver(() => requestAnimationFrame(() => setTimeout(painted)));
+    watcher.observe(document.getElementById("xml"), { childList: true });
+}"""
+
+
+@contextmanager
+def viewing(browser, file):
+    command = [sys.executable, "-m", "hittable", "view", file, "--no-browser", "--threads", str(THREADS)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            page = browser.new_page(viewport={"width": 1280, "height": 800})
+            page.set_default_timeout(120_000)
+            page.goto(re.search(r"http://\S+", server.stdout.readline())[0])
+            page.wait_for_selector("#save:enabled")
+            yield page
+            page.close()
+        finally:
+            server.terminate()
+
+
+def drags(page):
+    """Milliseconds for each, made while the last one's picture is at some stage of refining."""
+    page.evaluate(STOPWATCH)
+    page.mouse.move(470, 400)
+    page.mouse.down()
+    times, widths = [], []
+    for number, pause in enumerate(np.random.default_rng(0).uniform(0.0, 1.0, DRAGS)):
+        time.sleep(pause)
+        page.evaluate("() => { window.lap = new Promise((resolve) => (window.stop_watch = resolve)); }")
+        page.mouse.move(490 if number % 2 else 450, 400)
+        milliseconds, width = page.evaluate("async () => [await lap, document.querySelector('canvas').width]")
+        times.append(milliseconds)
+        widths.append(width)
+    page.mouse.up()
+    median, most = np.median(times), max(times)
+    return f"median {median:.0f} ms, worst {most:.0f} ms of {DRAGS}; {np.median(widths):.0f} pixels wide by then"
+
+
+def saves(page, file):
+    text, times = file.read_text(), []
+    for fov in range(40, 40 + SAVES):
+        time.sleep(2)
+        start = time.perf_counter()
+        file.write_text(text.replace('fov="39"', f'fov="{fov}"'))
+        page.evaluate(
+            "async (text) => { while (!xml.textContent.includes(text)) await new Promise(requestAnimationFrame); }",
+            f'fov="{fov}"',
+        )
+        times.append(time.perf_counter() - start)
+    return f"median {np.median(times):.2f} s, worst {max(times):.2f} s of {SAVES}"
+
+
+def main():
+    if (chromium := shutil.which("chromium")) is None:
+        print("skipped: it needs Debian's chromium")
+        return
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-background-networking"])
+        box, large = Path(shutil.copy(CORNELL_BOX, folder)), Path(folder, "rock.xml")
+        with viewing(browser, box) as page:
+            print(f"Cornell box, drag to picture: {drags(page)}")
+            print(f"Cornell box, save to picture: {saves(page, box)}")
+        ht.save(ht.Scene(ht.Mesh(*rock(2_000_000))), large)
+        with viewing(browser, large) as page:
+            print(f"2M triangles, drag to picture: {drags(page)}")
+
+
+if __name__ == "__main__":
+    main()
