@@ -94,9 +94,12 @@ def test_the_picture_refines_and_follows_the_mouse_and_the_file(open_page, write
     expect(page.locator("#xml")).to_contain_text('position="6 0 0"')
     assert (color_at(page, MIDDLE), color_at(page, MOON)) == (GREEN, BLACK)
 
+    page.mouse.click(*on_screen(page, MIDDLE))
+    expect(page.locator("#label")).to_be_visible()
     write("scene.xml", scene("0 0 1"))
     wait_for_color(page, (0.5, 0.35), BLUE)
     assert color_at(page, MIDDLE) == GREEN
+    assert not any(label.is_visible() for label in page.get_by_text("moon").all())
 
     write("scene.xml", scene("1 0 0") + '\n<sphere material="&lt;b>bold&lt;/b>" center="0 0 0" radius="1"/>')
     expect(page.get_by_role("alert")).to_contain_text(re.compile("scene.xml, line 5: .*<b>bold</b>"))
@@ -136,7 +139,7 @@ def test_naming_copying_passes_and_saving(open_page):
     assert (pixels.shape, pixels[48, 48], pixels[0, 0]) == ((96, 96), 255, 0)
 
 
-def test_touch_on_a_phone(open_page):
+def test_touch_on_a_phone_and_small_windows(open_page):
     page = open_page(viewport={"width": 360, "height": 740}, has_touch=True, is_mobile=True)
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     screen = page.context.new_cdp_session(page)
@@ -153,3 +156,8 @@ def test_touch_on_a_phone(open_page):
     expect(page.locator("#xml")).to_contain_text('position="6 0 0"')
     swipe([(0.4, 0.5), (0.3, 0.5)], [(0.6, 0.5), (0.7, 0.5)])
     expect(page.locator("#xml")).to_contain_text('position="3 0 ')
+
+    fit = "(spans) => spans.every((span) => span.scrollWidth <= span.clientWidth)"
+    for width, height in [(320, 600), (480, 420), (570, 320)]:
+        page.set_viewport_size({"width": width, "height": height})
+        assert page.locator("footer span, #layers button").evaluate_all(fit)

@@ -3,6 +3,8 @@
 const RECONNECT_MS = 1000;
 const byId = (id) => document.getElementById(id);
 const canvas = byId("picture");
+const copyButtons = document.querySelectorAll("[data-copies]");
+const invitation = byId("name").textContent;
 const count = new Intl.NumberFormat("en");
 const roughly = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 
@@ -71,6 +73,7 @@ function showFrame(buffer) {
   byId("stand-in").hidden = !frame.standsInFor;
   byId("progress").value = isFullSize() ? frame.samples / frame.goal : 0;
   byId("save").disabled = !isFullSize();
+  for (const button of copyButtons) button.disabled = false;
   showState();
   // A hidden tab has no animation frames, so it is sent no pictures until it is looked at again.
   requestAnimationFrame(() => command("next"));
@@ -82,6 +85,7 @@ function isFullSize() {
 
 function showStatus(news) {
   status = news;
+  if (status.activity === "loading") forgetObject(); // the new scene may have it elsewhere, or not at all
   document.title = `${status.file} – hittable`;
   write("file", status.file);
   if (!byId("layers").children.length) byId("layers").append(...status.layers.map(layerButton));
@@ -136,6 +140,12 @@ function showObject(object) {
   byId("marker").classList.toggle("flipped", clicked.isFlipped);
 }
 
+function forgetObject() {
+  removeMarker();
+  showObject(null);
+  write("name", invitation);
+}
+
 function save() {
   const name = `${status.file.replace(/\.[^.]*$/, "")}${frame.layer === "picture" ? "" : `-${frame.layer}`}.png`;
   canvas.toBlob((blob) => {
@@ -157,7 +167,7 @@ async function copy(button) {
   setTimeout(() => (button.textContent = "Copy"), 1500);
 }
 
-for (const button of document.querySelectorAll("[data-copies]")) button.onclick = () => copy(button);
+for (const button of copyButtons) button.onclick = () => copy(button);
 byId("save").onclick = save;
 byId("reset").onclick = () => command("reset");
 followGestures(byId("stage"), canvas, command);
