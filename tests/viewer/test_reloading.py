@@ -38,6 +38,15 @@ def test_a_scene_that_starts_broken_and_whose_parts_come_and_go(view, write, ope
     tab.until_middle_is(0, 0, 0)
 
 
+def test_the_last_good_scene_refines_again_after_a_load_fails(view, write, open_tab):
+    tab = open_tab(view(write("scene.xml", STAGE.replace("<render", '<render samples="1000000000"') + ball("1 0 0"))))
+    tab.until_middle_is(255, 0, 0)
+    write("scene.xml", "<spere/>")
+    tab.until_error_has("spere")
+    for _ in range(2):  # one frame may have been on its way
+        tab.until(lambda before=tab.frame["samples"]: tab.frame["samples"] > before)
+
+
 def test_the_files_camera_is_followed_until_the_user_moves(view, write, open_tab):
     tab = open_tab(view(write("scene.xml", STAGE + ball("1 0 0"))))
     tab.until_middle_is(255, 0, 0)
