@@ -68,7 +68,7 @@ def saves(page, file):
     for fov in range(40, 40 + SAVES):
         time.sleep(2)
         start = time.perf_counter()
-        file.write_text(text.replace('fov="39"', f'fov="{fov}"'))
+        file.write_text(re.sub('fov=".*?"', f'fov="{fov}"', text))
         page.evaluate(
             "async (text) => { while (!xml.textContent.includes(text)) await new Promise(requestAnimationFrame); }",
             f'fov="{fov}"',
