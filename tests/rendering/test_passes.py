@@ -1,5 +1,7 @@
 """The passes, against the geometry that they describe."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from meshes import ball
@@ -145,3 +147,10 @@ def test_a_missing_pass_says_how_to_get_it():
         image.mask("a")
     with pytest.raises(ht.HittableError, match="did you mean 'normal'"):
         passes(None, "normals")
+
+
+def test_no_pixel_looks_through_the_seams_of_a_room():
+    """The corners of a square picture lie exactly on the seams."""
+    room = ht.load(Path(__file__).parents[2] / "examples/cornell_box.xml")
+    ids = ht.render(room, size=(512, 512), samples=1, passes=["object_id"])["object_id"]
+    assert (ids[32:-32, 32:-32] >= 0).all()

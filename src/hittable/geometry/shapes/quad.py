@@ -14,6 +14,9 @@ from hittable.geometry.span import Span, coordinates, crossing, span_of
 from hittable.kernel import Vec3, clamp, cross, dot, unit
 from hittable.kernel.ray import Ray
 
+_REACH = 0.5 + 2.0**-20
+"""A little past the edges, so that rounding opens no crack between quads that meet."""
+
 
 class Quad(Shape):
     """A parallelogram. Its outward normal is along `cross(u, v)`.
@@ -41,7 +44,7 @@ class Quad(Shape):
 
     def intersect(self, ray: Ray, t_min: float, t_max: float) -> float:
         t, u, v = crossing(self._span, self.corner, ray)
-        return t if t_min < t < t_max and 0.0 <= u <= 1.0 and 0.0 <= v <= 1.0 else math.inf
+        return t if t_min < t < t_max and abs(u - 0.5) <= _REACH and abs(v - 0.5) <= _REACH else math.inf
 
     def normal_at(self, point: Vec3) -> Vec3:
         return self._span.normal
