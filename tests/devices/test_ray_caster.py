@@ -63,6 +63,14 @@ def test_rays_on_the_card_are_not_copied(card):
     assert card.uploaded - before < RAYS.nbytes / 20
 
 
+def test_rays_with_unequal_numbers_of_crossings(gpu):
+    heights = np.random.default_rng(0).uniform(0, 5.5, 300)
+    onion = ht.RayCaster(ht.Sphere((0, 0, 0), np.arange(1.0, 6.0)), device="cuda")
+    crossings = onion.cast_all(np.outer(heights, (0, 1, 0)), (1, 0, 0))
+    expected = [(k, (r**2 - y**2) ** 0.5) for k, y in enumerate(heights) for r in range(1, 6) if r > y]
+    np.testing.assert_allclose(np.column_stack([crossings.ray, crossings.t]), expected, rtol=1e-3)
+
+
 def test_no_rays_and_invalid_rays(caster):
     assert caster.cast(np.empty((0, 3)), (0, 0, 1)).t.shape == (0,)
     assert len(caster.cast_all((0, 0, 0), (0, 1, 0)).t) == 0

@@ -155,6 +155,7 @@ def _goes_on(frame: Any, task: Any, item: Any, segment: Any, wanted: Wanted) -> 
     front_face, _, shading = facing(ray.direction, surface.normal, surface.shading)
     place, t = item.number, start + distance * pace
     if wanted is Wanted.ALL:
+        is_later = (item.front.placement != MISS) | (item.back.placement != MISS)
         if _repeats(frame, item, item.front if front_face else item.back, 2.0 * margin):
             return True
         if on_gpu():
@@ -162,7 +163,7 @@ def _goes_on(frame: Any, task: Any, item: Any, segment: Any, wanted: Wanted) -> 
             task.places[item.number] = place + 1
             if task.ray.is_null():  # they are only being counted
                 return True
-            if place > 0 and task.ray[place - 1] == task.first + item.number:
+            if is_later:
                 t = max(t, task.t[place - 1])  # rounding must not upset their order
         else:
             place = task.found

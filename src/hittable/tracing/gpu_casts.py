@@ -72,7 +72,6 @@ class GpuCasts:
         counts = np.asarray(places)
         places._write(np.cumsum(counts) - counts)
         outputs = self._zeros(CROSSING_ARRAYS, (int(counts.sum()),))
-        outputs["ray"]._fill(0xFF)
         self._run(rays, sources, {"places": places}, outputs)
         return _delivered(rays, outputs)
 
