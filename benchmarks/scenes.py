@@ -1,5 +1,7 @@
 """Scenes, each built twice. The caller has chosen Mitsuba's variant."""
 
+import warnings
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import mitsuba as mi
@@ -9,19 +11,22 @@ import hittable as ht
 from benchmarks.meshes import rock, rocks
 
 SIZE = 256
+FILES = Path(__file__).resolve().parents[2] / "shared" / "data" / "mitsuba"
+FILM = {"type": "hdrfilm", "width": SIZE, "height": SIZE, "rfilter": {"type": "box"}}
 
 
 class Pair(NamedTuple):
     ours: ht.Scene
     theirs: Any
     bounces: int
+    sensor: Any = 0
 
     def render_ours(self, samples, **settings):
         settings |= {"size": (SIZE, SIZE), "bounces": self.bounces, "filter": "box", "progress": False}
         return ht.render(self.ours, samples=samples, **settings).rgb
 
     def render_theirs(self, samples, seed=0):
-        return np.array(mi.render(self.theirs, spp=samples, seed=seed))
+        return np.array(mi.render(self.theirs, sensor=self.sensor, spp=samples, seed=seed))
 
 
 def rgb(color):
@@ -30,16 +35,26 @@ def rgb(color):
 
 def pair(world, parts, position, look_at, fov, bounces, **lighting):
     """Both renderers begin Russian roulette at the fifth bounce."""
-    film = {"type": "hdrfilm", "width": SIZE, "height": SIZE, "rfilter": {"type": "box"}}
     pose = mi.ScalarTransform4f().look_at(position, look_at, [0, 1, 0])
     theirs = {
         "type": "scene",
         "integrator": {"type": "path", "max_depth": bounces + 1, "rr_depth": 5},
-        "sensor": {"type": "perspective", "fov": fov, "to_world": pose, "film": film},
+        "sensor": {"type": "perspective", "fov": fov, "to_world": pose, "film": FILM},
     }
     return Pair(
         ht.Scene(world, ht.Camera(position, look_at, fov=fov), **lighting), mi.load_dict(theirs | parts), bounces
     )
+
+
+def from_file(name):
+    """With a square picture of the file's vertical field of view, and a box filter."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ht.HittableWarning)
+        ours = ht.load(FILES / name / "scene.xml")
+    theirs = mi.load_file(str(FILES / name / "scene.xml"))
+    pose = mi.ScalarTransform4f(np.array(theirs.sensors()[0].world_transform().matrix).reshape(4, 4).tolist())
+    sensor = mi.load_dict({"type": "perspective", "fov": ours.camera.fov, "to_world": pose, "film": FILM})
+    return Pair(ours, theirs, ours.settings["bounces"], sensor)
 
 
 def cornell_box(triangles=0):

@@ -1,6 +1,7 @@
-"""Samples per second beside the faster of Mitsuba's two CPU variants, on as many threads."""
+"""Time to equal error and samples per second, beside Mitsuba's two CPU variants on as many threads."""
 
 import functools
+import itertools
 import sys
 
 import drjit
@@ -12,9 +13,10 @@ from benchmarks.timing import THREADS, interleaved, ratio
 
 SCENES = {
     "Cornell box": (scenes.cornell_box, 128),
-    "488 spheres": (scenes.spheres, 64),
-    "Cornell box, 1M triangles": (functools.partial(scenes.cornell_box, 1_000_000), 32),
+    "488 spheres": (scenes.spheres, 128),
+    "Cornell box, 1M triangles": (functools.partial(scenes.cornell_box, 1_000_000), 64),
 }
+FILES = {"cornell-box": 128, "veach-mis": 128, "veach-bidir": 64, "staircase2": 32}
 
 
 def check_agreement(name, ours, theirs, theirs_again):
@@ -23,25 +25,51 @@ def check_agreement(name, ours, theirs, theirs_again):
     apart, noise = (np.sqrt(np.mean(np.square(other / b - 1))) for other in (a, c))
     if abs(a.mean() / b.mean() - 1) > 0.005 or apart > 1.5 * noise:
         sys.exit(f"{name}: the means are {a.mean()} and {b.mean()}, and blocks differ by {apart:.2%}, not {noise:.2%}")
-    return a.mean() / b.mean()
 
 
-def compare(name, make, samples, variant):
-    mi.set_variant(variant)
-    pair = make()
-    ours = functools.partial(pair.render_ours, samples, threads=THREADS)
-    theirs = functools.partial(pair.render_theirs, samples)
-    agreement = check_agreement(name, ours(), theirs(), theirs(seed=1))
-    return interleaved(ours, theirs), agreement
+class Contender:
+    """Renders with a new seed each time, and keeps the pictures."""
+
+    def __init__(self, render):
+        self._render, self._seeds, self.pictures = render, itertools.count(1), []
+
+    def __call__(self):
+        self.pictures.append(self._render(seed=next(self._seeds)))
+
+    def error(self, reference):
+        """The relative mean squared error, from the variance between seeds."""
+        return np.mean(np.var(self.pictures, axis=0, ddof=1, dtype=float) / (np.square(reference) + 0.01))
+
+
+def compare(name, make, samples):
+    """Returns the lesser of the two gains in time to equal error."""
+    gains, reference = [], None
+    for variant in ("llvm_ad_rgb", "scalar_rgb"):
+        mi.set_variant(variant)
+        pair = make()
+        reference = pair.render_ours(8 * samples, threads=THREADS) if reference is None else reference
+        ours = Contender(functools.partial(pair.render_ours, samples, threads=THREADS))
+        theirs = Contender(functools.partial(pair.render_theirs, samples))
+        seconds = interleaved(ours, theirs)
+        if name in SCENES:
+            check_agreement(name, ours.pictures[0], *theirs.pictures[:2])
+        errors, speeds = ours.error(reference) / theirs.error(reference), seconds[:, 1] / seconds[:, 0]
+        rates = scenes.SIZE**2 * samples / np.median(seconds, axis=0) / 1e6
+        print(
+            f"{name}, {variant}: {ratio(speeds, errors)} sooner to equal error; {rates[0]:.2f}M samples/s against"
+            f" {rates[1]:.2f}M, {ratio(speeds, 1)}; error {errors:.2f}x;"
+            f" means {np.mean(ours.pictures, dtype=float) / np.mean(theirs.pictures, dtype=float):.4f}x"
+        )
+        gains.append(np.median(speeds) / errors)
+    return min(gains)
 
 
 def main():
     drjit.set_thread_count(THREADS)
     for name, (make, samples) in SCENES.items():
-        for variant in ("llvm_ad_rgb", "scalar_rgb"):
-            seconds, agreement = compare(name, make, samples, variant)
-            ours, theirs = scenes.SIZE**2 * samples / np.median(seconds, axis=0) / 1e6
-            print(
-                f"{name}: {ours:.2f}M samples/s, {variant} {theirs:.2f}M: {ratio(seconds[:, 1], seconds[:, 0])};"
-                f" ratio of means {agreement:.4f}"
-            )
+        compare(name, make, samples)
+    if not scenes.FILES.is_dir():
+        print(f"skipped: the third-party scenes in {scenes.FILES}")
+        return
+    gains = [compare(name, functools.partial(scenes.from_file, name), samples) for name, samples in FILES.items()]
+    print(f"the geometric mean over those files: {np.exp(np.log(gains).mean()):.2f}x")

@@ -3,6 +3,9 @@
 import numpy as np
 
 SIZE = 256 << 20
+_ROTATED = SIZE // 8
+"""The rest is left in one piece, for large arrays."""
+
 _GAP = 256
 
 
@@ -25,7 +28,7 @@ class Memory:
             first = after + _GAP + -(self.start + after) % _GAP
             is_clear = all(first + size + _GAP <= start or start + length <= after for start, length in taken)
             if is_clear and first + size <= SIZE and size <= self.free_bytes:
-                self.sizes[first], self._next = size, first + size
+                self.sizes[first], self._next = size, first + size if first + size < _ROTATED else 0
                 self.bytes[first : first + size], self.allocated[first : first + size] = 0xF7, 1
                 return self.start + first
         return None
