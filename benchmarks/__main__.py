@@ -6,6 +6,7 @@ NAMES = (
     "gpu",
     "noise",
     "plugins",
+    "scaling",
     "start_up",
     "ray_queries",
     "scale",

@@ -1,4 +1,4 @@
-"""Time to equal error and samples per second, beside Mitsuba's two CPU variants on as many threads."""
+"""Time to equal error and samples per second, beside the faster of Mitsuba's two CPU variants on as many threads."""
 
 import functools
 import itertools
@@ -14,9 +14,9 @@ from benchmarks.timing import THREADS, interleaved, ratio
 SCENES = {
     "Cornell box": (scenes.cornell_box, 128),
     "488 spheres": (scenes.spheres, 128),
-    "Cornell box, 1M triangles": (functools.partial(scenes.cornell_box, 1_000_000), 64),
+    "Cornell box, 1M triangles": (functools.partial(scenes.cornell_box, 1_000_000), 32),
 }
-FILES = {"cornell-box": 128, "veach-mis": 128, "veach-bidir": 64, "staircase2": 32}
+FILES = {"cornell-box": 64, "veach-mis": 64, "veach-bidir": 32, "staircase2": 32}
 
 
 def check_agreement(name, ours, theirs, theirs_again):
@@ -41,27 +41,31 @@ class Contender:
         return np.mean(np.var(self.pictures, axis=0, ddof=1, dtype=float) / (np.square(reference) + 0.01))
 
 
-def compare(name, make, samples):
-    """Returns the lesser of the two gains in time to equal error."""
-    gains, reference = [], None
+def faster_variant(make):
+    seconds = {}
     for variant in ("llvm_ad_rgb", "scalar_rgb"):
         mi.set_variant(variant)
-        pair = make()
-        reference = pair.render_ours(8 * samples, threads=THREADS) if reference is None else reference
-        ours = Contender(functools.partial(pair.render_ours, samples, threads=THREADS))
-        theirs = Contender(functools.partial(pair.render_theirs, samples))
-        seconds = interleaved(ours, theirs)
-        if name in SCENES:
-            check_agreement(name, ours.pictures[0], *theirs.pictures[:2])
-        errors, speeds = ours.error(reference) / theirs.error(reference), seconds[:, 1] / seconds[:, 0]
-        rates = scenes.SIZE**2 * samples / np.median(seconds, axis=0) / 1e6
-        print(
-            f"{name}, {variant}: {ratio(speeds, errors)} sooner to equal error; {rates[0]:.2f}M samples/s against"
-            f" {rates[1]:.2f}M, {ratio(speeds, 1)}; error {errors:.2f}x;"
-            f" means {np.mean(ours.pictures, dtype=float) / np.mean(theirs.pictures, dtype=float):.4f}x"
-        )
-        gains.append(np.median(speeds) / errors)
-    return min(gains)
+        seconds[variant] = interleaved(functools.partial(make().render_theirs, 8), rounds=1).item()
+    return min(seconds, key=seconds.get)
+
+
+def compare(name, make, samples):
+    """Returns the gain in time to equal error."""
+    mi.set_variant(variant := faster_variant(make))
+    pair = make()
+    ours = Contender(functools.partial(pair.render_ours, samples, threads=THREADS))
+    theirs = Contender(functools.partial(pair.render_theirs, samples))
+    seconds, reference = interleaved(ours, theirs), pair.render_ours(4 * samples, threads=THREADS)
+    if name in SCENES:
+        check_agreement(name, ours.pictures[0], *theirs.pictures[:2])
+    errors, speeds = ours.error(reference) / theirs.error(reference), seconds[:, 1] / seconds[:, 0]
+    rates = scenes.SIZE**2 * samples / np.median(seconds, axis=0) / 1e6
+    print(
+        f"{name}, {variant}: {ratio(speeds, errors)} sooner to equal error; {rates[0]:.2f}M samples/s against"
+        f" {rates[1]:.2f}M, {ratio(speeds, 1)}; error {errors:.2f}x;"
+        f" means {np.mean(ours.pictures, dtype=float) / np.mean(theirs.pictures, dtype=float):.4f}x"
+    )
+    return np.median(speeds) / errors
 
 
 def main():

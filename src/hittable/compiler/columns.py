@@ -21,6 +21,9 @@ CAPACITY = 1024
 STRIDE = CAPACITY + 16
 """Words from one column to the next: room for an overhanging vector, and no power of two, which caches dislike."""
 
+_AHEAD = 128
+"""Bytes. A store to a line that is not in the first-level cache holds up all later stores, so appending fetches it."""
+
 
 @dataclass(frozen=True, eq=False)
 class Span(Symbolic):
@@ -63,6 +66,7 @@ class Items(View):
             if self._order is not None:
                 emitter().cost += MUST_SKIP
                 value = shuffles.permuted(value, self._order)
+                Pointer(self._column(start)).prefetch(_AHEAD)
             else:
                 # A blend, because a masked store is several times slower on some processors.
                 value = select(emitter().mask, value, self._load(start, value.dtype))

@@ -19,6 +19,7 @@ from hittable.geometry.group import Group
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.instance import Instance
 from hittable.geometry.mesh import Mesh
+from hittable.geometry.shapes.box import Box
 from hittable.geometry.shapes.cylinder import Cylinder
 from hittable.geometry.shapes.disk import Disk
 from hittable.geometry.shapes.quad import Quad
@@ -36,6 +37,7 @@ _WITH_MTL = "is read with its MTL materials as any OBJ file is, which may look d
 # These turn our shapes until u starts where Mitsuba's does.
 _SPHERE_FRAME = affine(np.array([(-1.0, 0.0, 0.0), (0.0, 0.0, 1.0), (0.0, 1.0, 0.0)]))
 _CYLINDER_FRAME = affine(np.diag([-1.0, -1.0, 1.0]))
+_CUBE = Box((-1, -1, -1), (1, 1, 1))
 
 
 class Shapes:
@@ -45,9 +47,10 @@ class Shapes:
         self._bsdfs, self._meshes, self._has_media = Bsdfs(scene.within("shape")), Meshes(), has_media
         self._made: dict[Node, Hittable | None] = {}
         self._makers: dict[str, Callable[[Node], Hittable | None]] = {
-            **dict.fromkeys(("obj", "ply", "serialized", "cube"), self._mesh),
+            **dict.fromkeys(("obj", "ply", "serialized"), self._mesh),
             **dict.fromkeys(("shapegroup", "merge"), lambda node: Group(self.inside(node))),
             "instance": self._instance,
+            "cube": self._cube,
             "rectangle": self._rectangle,
             "disk": self._disk,
             "sphere": self._sphere,
@@ -82,6 +85,14 @@ class Shapes:
             return _made(node, Instance, model, matrix, NEUTRAL)
         mesh, flipped = self._meshes.surface(node, _is_mirror(matrix), "normalmap" in node.traits)
         return self._placed(node, mesh, matrix, flipped)
+
+    def _cube(self, node: Node) -> Hittable | None:
+        """A box is quicker than twelve triangles, but has other texture coordinates and cannot face inward."""
+        matrix = node.transform()
+        if node.traits or node.boolean("flip_normals") or _is_mirror(matrix) or _is_squashed(matrix):
+            return self._mesh(node)
+        node.ignore("face_normals")
+        return _made(node, Instance, _CUBE, matrix, self._material(node, False))
 
     def _with_named_bsdfs(self, node: Node, matrix: Matrix) -> list[Hittable]:
         """In the old dialect, a BSDF that is named after one of an OBJ's materials replaces only that one."""
@@ -152,8 +163,7 @@ class Shapes:
         return self._placed(node, tessellated(node.type, inverted), matrix, False)
 
     def _placed(self, node: Node, mesh: Mesh, matrix: Matrix, flipped: bool) -> Hittable:
-        most, _, least = np.linalg.svd(matrix[:3, :3], compute_uv=False)
-        if least <= 1e-9 * most:  # squashed flat, which an instance cannot be
+        if _is_squashed(matrix):  # which an instance cannot be
             with node.element.blamed():
                 mesh = Mesh(
                     mesh.vertices @ matrix[:3, :3].T + matrix[:3, 3], mesh.faces, uvs=mesh.uvs, colors=mesh.colors
@@ -216,6 +226,11 @@ def _radius(node: Node) -> float:
 
 def _is_mirror(matrix: Matrix) -> bool:
     return bool(np.linalg.det(matrix[:3, :3]) < 0)
+
+
+def _is_squashed(matrix: Matrix) -> bool:
+    most, _, least = np.linalg.svd(matrix[:3, :3], compute_uv=False)
+    return bool(least <= 1e-9 * most)
 
 
 def _even_scale(axes: NDArray[np.float64]) -> float | None:
