@@ -25,7 +25,7 @@ def rgb(name):
 
 @pytest.fixture
 def interrupt(monkeypatch):
-    """Ctrl-C, once, when so many samples have been added."""
+    """Ctrl-C, once, when so many samples have been added. A second thread may by then have begun the next round."""
 
     def after(samples, grace=60):
         left, add = [samples], Film.add
@@ -78,7 +78,7 @@ def test_a_batch_resumes_and_does_not_skip_an_unfinished_picture(hittable, write
     files = [write(f"{name}.xml", SCENE) for name in "abc"]
     command = ["render", *files, "-o", "out/{name}.npz", "--checkpoint", "kept/{name}.ckpt", "--skip-existing"]
     interrupt(150 * 70 * 70)
-    assert hittable(*command).status == 130
+    assert hittable(*command, "--threads", "1").status == 130
     assert sorted(os.listdir("kept")) == ["a.ckpt", "b.ckpt"] and not np.array_equal(rgb("out/a.npz"), rgb("out/b.npz"))
     status, _, err = hittable(*command)
     assert status == 0 and "skipped a.xml" in err and "resuming kept/b.ckpt, which holds 16 samples a pixel" in err
@@ -90,7 +90,7 @@ def test_a_turntable_keeps_its_frames_and_resumes(hittable, write, interrupt):
     command = ["render", write("a.xml", SCENE + '<sphere center="2 0 0"/>'), "--turntable", "3"]
     assert hittable(*command, "-o", "whole.gif").status == 0
     interrupt(150 * 70 * 70)
-    status, _, err = hittable(*command, "--checkpoint", "a.ckpt")
+    status, _, err = hittable(*command, "--checkpoint", "a.ckpt", "--threads", "1")
     assert status == 130 and "saved a.gif with 2 of 3 frames, the last of 16 samples a pixel" in err
     with PIL.Image.open("a.gif") as animation:
         assert animation.n_frames == 2
@@ -114,6 +114,11 @@ def test_bad_flags(hittable, write, arguments, status, cause):
     write("b.xml", SCENE)
     outcome = hittable("render", write("a.xml", SCENE), *arguments.split())
     assert outcome.status == status and cause in outcome.err and sorted(os.listdir()) == ["a.xml", "b.xml"]
+
+
+def test_a_pattern_of_checkpoints_has_its_folder_made_whatever_the_output(hittable, write):
+    assert hittable("render", write("a.xml", SCENE), "-o", "b.png", "--checkpoint", "kept/{name}.ckpt").status == 0
+    assert (stored("kept/a.ckpt")["taken"] == 64).all()
 
 
 def test_a_cluster_without_dask_says_what_to_install(hittable, write, monkeypatch):

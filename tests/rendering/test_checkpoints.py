@@ -230,7 +230,7 @@ def test_a_full_disk_keeps_the_earlier_checkpoint_and_output_and_the_picture(tmp
 
 
 def furnace():
-    """Every kind of content, in a scene that shows 0.5 whatever the sampler. version-1.ckpt is of it: change nothing."""
+    """Every kind of content, showing 0.5 whatever the sampler. version-1.ckpt is of this scene: change nothing."""
     black = {"albedo": 0, "emission": 0.5, "two_sided": True}
     glow, mapped = ht.Lambertian(**black), ht.Lambertian(**black | {"albedo": ht.Bitmap(np.zeros((2, 2, 3), np.uint8))})
     mesh = ht.Mesh([(0, 0, 0), (1, 0, 0), (0, 1, 0)], [(0, 1, 2)], material=mapped)

@@ -266,7 +266,7 @@ def test_a_killed_clients_scene_is_withdrawn(cluster, client, tmp_path):
             assert parcels(cluster)
         finally:
             process.kill()
-    wait_until(lambda: not any("hittable" in str(names) for names in client.run(lambda dask_worker: list(dask_worker.plugins)).values()))
+    wait_until(lambda: "hittable" not in str(client.run(lambda dask_worker: list(dask_worker.plugins))))
 
 
 def test_a_worker_that_is_killed_midway_loses_nothing(client, tmp_path, monkeypatch):

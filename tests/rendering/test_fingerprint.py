@@ -1,4 +1,3 @@
-import copy
 import os
 import subprocess
 import sys
@@ -114,8 +113,8 @@ def test_every_part_of_a_scene_counts():
 
 
 def test_names_sharing_and_what_a_render_leaves_behind_do_not_count():
-    mesh = ht.Mesh(np.identity(3), [(0, 1, 2)], color=ht.Bitmap(np.identity(2)))
-    before = of(mesh, copy.deepcopy(mesh).named("copy"))
+    mesh, other = (ht.Mesh(np.identity(3), [(0, 1, 2)], color=ht.Bitmap(np.identity(2)), name=name) for name in "ab")
+    before = of(mesh, other)
     ht.render(mesh, size=(2, 2), samples=1)
     assert of(mesh, mesh) == before
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from hittable.cli.outputs import plan_outputs
+from hittable.cli.outputs import make_folder, plan_outputs
 from hittable.cli.terminal import tell, tell_error, watching
 from hittable.cli.unfinished import is_finished
 from hittable.errors import FileError, HittableError
@@ -17,9 +17,9 @@ class Batch:
     def __init__(
         self, files: Sequence[Path], pattern: str, keep_going: bool, skip_existing: bool, strict: bool, quiet: bool
     ) -> None:
-        self._pairs = list(zip(files, plan_outputs(files, pattern), strict=True))
-        self.outputs = [output for _, output in self._pairs]
-        self._makes_folders = "{name}" in pattern
+        self.outputs = plan_outputs(files, pattern)
+        self._pairs = list(zip(files, self.outputs, strict=True))
+        self._pattern = pattern
         self._keep_going, self._skip_existing, self._strict, self.quiet = keep_going, skip_existing, strict, quiet
         self._failures = 0
         self._warnings: list[str] = []
@@ -51,12 +51,7 @@ class Batch:
             sys.exit(1)
 
     def make_folder(self, output: Path) -> None:
-        """Only for a pattern: a single output in a folder that is not there is more likely a typo."""
-        if self._makes_folders:
-            try:
-                output.parent.mkdir(parents=True, exist_ok=True)
-            except OSError as error:
-                raise FileError(f"{output}: cannot make its folder: {error.strerror or error}") from None
+        make_folder(output, self._pattern)
 
     def enforce_strictness(self, file: Path) -> None:
         """Fails the file in hand if it has given a warning that it must not."""

@@ -3,8 +3,11 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import typer
+
+from hittable.errors import FileError
 
 
 def plan_outputs(inputs: Sequence[Path], pattern: str, flag: str = "-o") -> list[Path]:
@@ -26,17 +29,32 @@ def plan_outputs(inputs: Sequence[Path], pattern: str, flag: str = "-o") -> list
     return outputs
 
 
-def plan_checkpoints(inputs: Sequence[Path], pattern: str | None, outputs: Sequence[Path]) -> dict[Path, Path]:
-    """Each input's, if there is a pattern."""
+class Checkpoints(NamedTuple):
+    """`paths` has each input's, or is empty."""
+
+    pattern: str
+    paths: dict[Path, Path]
+
+
+def plan_checkpoints(inputs: Sequence[Path], pattern: str | None, outputs: Sequence[Path]) -> Checkpoints:
     if pattern is None:
-        return {}
+        return Checkpoints("", {})
     checkpoints, taken = plan_outputs(inputs, pattern, "--checkpoint"), set(map(_identity, outputs))
     for checkpoint in checkpoints:
         if not checkpoint.name:
             raise typer.BadParameter(f"{pattern!r} is not the name of a file", param_hint="--checkpoint")
         if _identity(checkpoint) in taken:
             raise typer.BadParameter(f"the output {str(checkpoint)!r} would overwrite it", param_hint="--checkpoint")
-    return dict(zip(inputs, checkpoints, strict=True))
+    return Checkpoints(pattern, dict(zip(inputs, checkpoints, strict=True)))
+
+
+def make_folder(path: Path, pattern: str) -> None:
+    """Only if the pattern has {name}: a single file in a folder that is not there is more likely a typo."""
+    if "{name}" in pattern:
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise FileError(f"{path}: cannot make its folder: {error.strerror or error}") from None
 
 
 def _identity(path: Path) -> str:

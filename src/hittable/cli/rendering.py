@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from hittable.cli.batch import Batch
 from hittable.cli.delivery import Delivery
 from hittable.cli.jobs import _staged
+from hittable.cli.outputs import Checkpoints, make_folder
 from hittable.cli.staging import Staging
 from hittable.cli.terminal import tell
 from hittable.cli.unfinished import mark_finished, mark_unfinished
@@ -27,15 +28,13 @@ if TYPE_CHECKING:
 
 
 class Rendering:
-    """`checkpoints` has each input's, or is empty."""
-
     def __init__(
         self,
         batch: Batch,
         staging: Staging,
         settings: dict[str, Any],
         delivery: Delivery,
-        checkpoints: dict[Path, Path],
+        checkpoints: Checkpoints,
     ) -> None:
         self._batch, self._staging, self._settings, self._delivery = batch, staging, settings, delivery
         self._checkpoints = checkpoints
@@ -51,8 +50,8 @@ class Rendering:
         check_loadable(file)
         self._batch.make_folder(output)
         self._delivery.check(output)
-        if checkpoint := self._checkpoints.get(file):
-            self._batch.make_folder(checkpoint)
+        if checkpoint := self._checkpoints.paths.get(file):
+            make_folder(checkpoint, self._checkpoints.pattern)
             if self._delivery.frames:
                 check_numbering(checkpoint)
             check_replaceable(numbered(checkpoint, 0) if self._delivery.frames else checkpoint)
@@ -79,7 +78,7 @@ class Rendering:
         from hittable.rendering.frames import outcomes
         from hittable.rendering.shoot import photograph
 
-        checkpoint, progress = self._checkpoints.get(file), False if self._batch.quiet else None
+        checkpoint, progress = self._checkpoints.paths.get(file), False if self._batch.quiet else None
         if count := self._delivery.frames:
             frames = _turntable(scene, self._staging, arguments, count)
             for number, outcome in enumerate(outcomes(frames, arguments, checkpoint, self._client, stop, progress), 1):
