@@ -15,6 +15,7 @@ NAMES = (
     "frames",
     "convergence",
     "view",
+    "long_jobs",
 )
 
 if __name__ == "__main__":
