@@ -108,6 +108,8 @@ def test_a_turntable_keeps_its_frames_and_resumes(hittable, write, interrupt):
         ("--checkpoint nowhere/a.ckpt", 1, "no folder"),
         ("--checkpoint {frames}.ckpt --turntable 2", 1, "a frame's number is {frame}"),
         ("--scheduler nonsense://127.0.0.1", 1, "cannot reach a Dask scheduler at nonsense://"),
+        ("--scheduler 127.0.0.1", 1, "an address is like tcp://HOST:8786"),
+        ("--scheduler tls://127.0.0.1:0", 1, "TLS needs certificates"),
     ],
 )
 def test_bad_flags(hittable, write, arguments, status, cause):

@@ -1,11 +1,14 @@
 """A real cluster of two worker processes on loopback."""
 
 import importlib.metadata
+import json
 import os
+import re
 import signal
 import subprocess
 import sys
 import time
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
@@ -267,6 +270,29 @@ def test_a_killed_clients_scene_is_withdrawn(cluster, client, tmp_path):
         finally:
             process.kill()
     wait_until(lambda: "hittable" not in str(client.run(lambda dask_worker: list(dask_worker.plugins))))
+
+
+def test_a_killed_scheduler_gives_one_message_and_leaves_the_checkpoint(tmp_path):
+    (tmp_path / "a.xml").write_text("<hittable><sky/><sphere/></hittable>")
+    dask = ["--scheduler-file", "s.json", "--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
+    with ExitStack() as stack:
+
+        def start(*arguments, stderr=subprocess.DEVNULL):
+            process = subprocess.Popen([sys.executable, "-m", *arguments], cwd=tmp_path, stderr=stderr, text=True)
+            stack.callback(stack.enter_context(process).kill)
+            return process
+
+        scheduler = start("dask", "scheduler", "--port", "0", *dask)
+        start("dask", "worker", "--nthreads", "1", "--no-nanny", *dask)
+        wait_until(lambda: (tmp_path / "s.json").exists() and (tmp_path / "s.json").read_text().endswith("}"))
+        address = json.loads((tmp_path / "s.json").read_text())["address"]
+        flags = ["--samples", "1000000", "--scheduler", address, "--checkpoint", "a.ckpt", "-q"]
+        render = start("hittable", "render", "a.xml", *flags, stderr=subprocess.PIPE)
+        wait_until((tmp_path / "a.ckpt").exists)
+        scheduler.kill()
+        err = render.communicate(timeout=60)[1]
+    assert render.returncode == 1 and re.fullmatch(r"error: the cluster was lost: .*\n", err), err
+    assert stored(tmp_path / "a.ckpt")["taken"].any()
 
 
 def test_a_worker_that_is_killed_midway_loses_nothing(client, tmp_path, monkeypatch):

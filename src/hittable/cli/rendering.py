@@ -43,7 +43,7 @@ class Rendering:
     def run(self, scheduler: str | None) -> None:
         with ExitStack() as stack:
             if scheduler is not None:
-                self._client = stack.enter_context(closing(connected(scheduler)))
+                self._client = stack.enter_context(connected(scheduler))
             self._batch.run(self._check, self._work, self._delivery.last_file)
 
     def _check(self, file: Path, output: Path) -> None:

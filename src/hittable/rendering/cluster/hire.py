@@ -109,7 +109,8 @@ class Hire:
     def _talking(self) -> Iterator[None]:
         try:
             if self._client.status != "running":
-                raise CancelledError(f"the client is {self._client.status}")
+                is_cut_off = self._client.status == "connecting"  # again, which cancels every task
+                raise CancelledError("the scheduler hung up" if is_cut_off else f"the client is {self._client.status}")
             yield
         except KilledWorker as error:
             cause = f"{error.allowed_failures + 1} workers in turn died on one task; they may lack the memory for it"
