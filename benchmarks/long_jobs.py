@@ -4,6 +4,7 @@
 """
 
 import argparse
+import itertools
 import os
 import pickle
 import signal
@@ -23,7 +24,7 @@ from distributed import Client
 import hittable as ht
 from benchmarks.timing import THREADS, interleaved, ratio
 from hittable.rendering.cluster import tasks
-from hittable.rendering.cluster.crew import ClusterCrew
+from hittable.rendering.cluster.crew import _TASKS_A_THREAD, ClusterCrew
 from hittable.rendering.cluster.hire import Hire
 from hittable.rendering.film import Film, Unit, sum_count
 from hittable.rendering.scheduling import tiles
@@ -92,10 +93,12 @@ def task_cost(client, scheduler, scene, side, region):
 
 
 def planned(workers, samples, samples_a_second):
-    """The number of tasks and of bytes that a frame is cut into, once the workers' pace is known."""
+    """The number of tasks and of bytes that a frame is cut into. The pace is known once a first batch has gone."""
     crew = ClusterCrew(SimpleNamespace(threads=workers), None, None, Stop())
+    units = crew.cut(Unit(0, 0, *FRAME, 0, samples))
+    first = list(itertools.islice(units, _TASKS_A_THREAD * workers))
     crew.done, crew._seconds = samples_a_second, 1.0
-    pixels = [unit.width * unit.height for unit in crew.cut(Unit(0, 0, *FRAME, 0, samples))]
+    pixels = [unit.width * unit.height for unit in [*first, *units]]
     return len(pixels), PIXEL_BYTES * sum(pixels)
 
 
