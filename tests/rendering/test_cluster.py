@@ -159,6 +159,15 @@ def test_a_lost_cluster_leaves_a_checkpoint_for_the_next(cluster, client, tmp_pa
     assert_same(ht.render(garden(), **shot, client=client), ht.render(garden(), **SHOT, samples=400))
 
 
+def test_a_result_that_cannot_be_fetched_is_an_error_and_not_a_wait(cluster, client, monkeypatch):
+    def hang_up(**_):
+        raise ConnectionResetError("the line dropped")
+
+    monkeypatch.setitem(cluster.scheduler.handlers, "gather", hang_up)
+    with pytest.raises(ht.HittableError, match=r"the cluster was lost: .*the line dropped"):
+        ht.render(garden(), **SHOT, client=client)
+
+
 def test_classes_and_textures_need_no_shared_disk(cluster, client, tmp_path):
     (tmp_path / "stripes.py").write_text(STRIPES)
     (tmp_path / "script.py").write_text(SCRIPT)

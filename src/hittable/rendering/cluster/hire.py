@@ -1,23 +1,25 @@
 """A cluster that holds one scene: sending it tasks, and taking their results as they arrive."""
 
+import asyncio
 import importlib.metadata
 import logging
 import time
 import uuid
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from concurrent.futures import CancelledError, Future
+from contextlib import contextmanager, suppress
+from queue import Empty, SimpleQueue
 from typing import Any, Self
 
 import dask
-from distributed import KilledWorker, as_completed
+from distributed import KilledWorker
 
 from hittable.errors import HittableError, HittableWarning
 from hittable.rendering.cluster.packing import Packing
 from hittable.rendering.cluster.parcel import VERSIONS, Lease, Parcel, own_versions, require_version
 
-_POLL = 0.01
+_POLL = 0.05
 _RECOUNT = 2.0
 _ANY_SIZE = {"distributed.admin.large-graph-warning-threshold": "1PB"}
 """Dask's advice to scatter large arguments is not for users to act on, and what is scattered cannot be retried."""
@@ -28,8 +30,8 @@ class Hire:
 
     def __init__(self, client: Any, value: object) -> None:
         self._client, self.name, self.packing = client, f"hittable-{uuid.uuid4().hex}", Packing(value)
-        self._arrivals = as_completed(loop=client.loop, with_results=True, raise_errors=False)
-        self._tags: dict[Any, Any] = {}
+        self._arrivals: SimpleQueue[Future[Any]] = SimpleQueue()
+        self._fetches: dict[Future[Any], tuple[Any, Any]] = {}  # each with Dask's future and the tag
         self._batches, self._threads, self._counted_at = 0, 0, -_RECOUNT
         self._complaints: dict[str, None] = {}
 
@@ -52,7 +54,7 @@ class Hire:
     @property
     def pending(self) -> int:
         """The tasks whose results have not been taken."""
-        return len(self._tags)
+        return len(self._fetches)
 
     @property
     def threads(self) -> int:
@@ -71,28 +73,27 @@ class Hire:
         self._batches += 1
         with self._talking(), dask.config.set(_ANY_SIZE):
             futures = self._client.map(task, *arguments, key="hittable", pure=False, priority=-self._batches, **options)
-        self._tags.update(zip(futures, tags, strict=True))
-        self._arrivals.update(futures)
+        # Dask's `as_completed` would only log a fetch that fails, and we would wait for it for ever.
+        for future, tag in zip(futures, tags, strict=True):
+            fetch = asyncio.run_coroutine_threadsafe(_result_of(future), self._client.loop.asyncio_loop)
+            self._fetches[fetch] = future, tag
+            fetch.add_done_callback(self._arrivals.put)
 
     def arrived(self) -> list[tuple[Any, Any]]:
         """Tags and results; after a moment's wait, perhaps none. A task that failed raises here."""
-        if not self._arrivals.has_ready():
-            time.sleep(_POLL)
-        results = []
-        with self._talking():
-            for future, result in self._arrivals.next_batch(block=False):
-                if isinstance(result, BaseException):
-                    raise result
-                if type(result) is tuple:  # an exception, as Dask gives it
-                    raise result[1].with_traceback(result[2])
-                results.append((self._tags.pop(future), result))
-                future.release()
+        results: list[tuple[Any, Any]] = []
+        with self._talking(), suppress(Empty):
+            while fetch := self._arrivals.get(timeout=0 if results else _POLL):
+                if fetch in self._fetches:  # or else it was dropped
+                    future, tag = self._fetches.pop(fetch)
+                    future.release()
+                    results.append((tag, fetch.result()))
         return results
 
     def drop_tasks(self) -> None:
-        self._arrivals.clear()
-        while self._tags:
-            self._tags.popitem()[0].release()
+        while self._fetches:
+            future, _ = self._fetches.popitem()[1]
+            future.release()
 
     def complain(self, messages: Iterable[str]) -> None:
         """Each becomes one warning at the end."""
@@ -119,3 +120,7 @@ class Hire:
             raise HittableError(f"the cluster was lost: {' '.join(str(error).split())}") from None
         except ImportError as error:
             raise HittableError(f"the scheduler and the workers all need this version of hittable: {error}") from None
+
+
+async def _result_of(future: Any) -> Any:
+    return await future
