@@ -74,6 +74,13 @@ def test_an_earlier_picture_stays_until_every_pixel_has_a_sample(hittable, write
     assert status == 130 and "some pixels had no sample" in err and Path("a.png").read_text() == "earlier"
 
 
+def test_a_second_ctrl_c_does_not_wait_for_the_picture(hittable, write, interrupt, monkeypatch):
+    interrupt(150 * 70 + 1)
+    monkeypatch.setattr(stopping, "_ECHO", 0)
+    monkeypatch.setattr(Film, "drained", lambda _: signal.raise_signal(signal.SIGINT))
+    assert hittable("render", write("a.xml", SCENE), "--threads", "1").status == 130 and os.listdir() == ["a.xml"]
+
+
 def test_a_batch_resumes_and_does_not_skip_an_unfinished_picture(hittable, write, interrupt):
     files = [write(f"{name}.xml", SCENE) for name in "abc"]
     command = ["render", *files, "-o", "out/{name}.npz", "--checkpoint", "kept/{name}.ckpt", "--skip-existing"]
