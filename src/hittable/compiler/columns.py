@@ -78,7 +78,7 @@ class Items(View):
 
     def set_words(self, name: str, words: list[Value]) -> None:
         for k, word in enumerate(words):
-            self._store(self._field(name)[1] + 4 * k, word)
+            self._store(self._field(name)[1] + 4 * k, word if isinstance(word, Value) else convert(word, F32))
 
 
 @dataclass(frozen=True, eq=False)

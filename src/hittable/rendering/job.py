@@ -41,6 +41,7 @@ JOB = layout(
     first_shader="i4",
     end_shader="i4",
     kind="i4",
+    source="i4",
     rows=pointer_to(F32),  # of the stage's camera, background or lights
     count="i4",
     shift=VECTOR,  # from the world's frame to that of the stage's class

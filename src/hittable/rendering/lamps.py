@@ -73,13 +73,14 @@ def _in_world(placement: Any, pdf: float, direction: Vec3) -> float:
     return pdf
 
 
-def sample(first: Pointer, second: Pointer, kind: LampKind) -> None:
-    each_sorted(wave_in(second), first.cast(JOB)[0], _sample, kind)
+def sample(first: Pointer, second: Pointer, kind: LampKind, is_alone: bool) -> None:
+    """A lamp that is alone of its kind is `job.source`. Reading it once for all lanes is much quicker."""
+    each_sorted(wave_in(second), first.cast(JOB)[0], _sample, kind, is_alone)
 
 
-def _sample(item: Any, _: Wave, job: Any, kind: LampKind) -> None:
-    light, source = item.light, job.sources[item.light.source]
-    if source.kind != job.kind:
+def _sample(item: Any, _: Wave, job: Any, kind: LampKind, is_alone: bool) -> None:
+    light, source = item.light, job.sources[job.source if is_alone else item.light.source]
+    if light.source != job.source if is_alone else source.kind != job.kind:
         return
     placement, point = job.placements[source.placement], item.surface.point
     u, origin = (

@@ -90,6 +90,7 @@ class Lighting:
         if backdrop:
             distant.append(_sources(len(all_lamps) + len(self._batches), -1, np.zeros(1)))
         leaves = self._share_tree(_joined(near, SOURCE), _joined(clusters, CLUSTER))
+        self._leaf_kinds = leaves["kind"]
         everything = _joined([leaves, *distant], SOURCE)
         stages.share(sources=everything, leaf_count=len(leaves), distant_count=len(everything) - len(leaves))
         self.is_dark, self.has_tree = not len(everything), len(leaves) > 1
@@ -109,7 +110,9 @@ class Lighting:
     def add_sampling(self, shaders: list[Shader]) -> None:
         lit = {"first_shader": 0, "end_shader": sum(shader.takes_light for shader in shaders)}
         for kind, some in enumerate(self._lamps):
-            self._stages.add(some.title, lamps.sample, some.kind, kind=kind, shift=shaders[some.shader].shift, **lit)
+            own = np.flatnonzero(self._leaf_kinds == kind)
+            fields = {"kind": kind, "source": own.sum() if len(own) == 1 else 0, "shift": shaders[some.shader].shift}
+            self._stages.add(some.title, lamps.sample, some.kind, len(own) == 1, **fields, **lit)
         for kind, (form, fields) in enumerate(self._placed, len(self._lamps)):
             self._stages.add(form.title, light_stages.sample_light, form, self._in_turn, kind=kind, **fields, **lit)
         if self._backdrop:

@@ -145,7 +145,12 @@ def _with_item(span: Span, items: Columns, body: Any, arguments: tuple[Any, ...]
 
 
 def read_path(item: Any) -> Path:
-    return Path(*[getattr(item.state, name) for name in Path._fields])
+    media = item.state.media
+    if media[MEDIUM_WORDS] == 0.0:
+        media = media[:MEDIUM_WORDS] + (0.0,) * (len(media) - MEDIUM_WORDS)
+    else:
+        media = item.state.media  # read again, so that it is read only here
+    return Path(*[getattr(item.state, name) for name in Path._fields[:-1]], media)
 
 
 def write_path(item: Any, path: Path, features: Features) -> None:
@@ -154,7 +159,9 @@ def write_path(item: Any, path: Path, features: Features) -> None:
     if features.light_tree:
         state.left_along = path.left_along
     if features.media:
-        state.media = path.media
+        state.set_words("media", path.media[: MEDIUM_WORDS + 1])
+        if path.media[MEDIUM_WORDS] != 0.0:  # few paths are in two solids at once
+            state.media = path.media
 
 
 def aim(

@@ -61,7 +61,8 @@ class Level:
     listed_box: NDArray[np.float64] | None = None
     tested: list[tuple[Form | None, int]] = field(default_factory=list)
     """The form and the PART of what is in the tree; None for its instances."""
-    only_instance: tuple[NDArray[Any], Level] | None = None
+    few_instances: list[tuple[Any, Level]] = field(default_factory=list)
+    """The INSTANCE and level of each, where the tree holds nothing else. Each is then walked as if it were the root."""
     node_count: int = 0
     is_empty: bool = False
 

@@ -39,6 +39,8 @@ from hittable.tracing.walking import Walk
 Placed = list[tuple[Level, NDArray[Any]]]
 """Levels, each with its copies."""
 
+_FEW_INSTANCES = 16
+
 
 class Builder:
     def __init__(self, threads: int, device: Device) -> None:
@@ -161,7 +163,7 @@ class Builder:
         check_count(sum(len(some) * len(level.sites) for level, some in placed))
         sites = [self.store.site(part, origin) for part in parts] + [nested(some, x.sites) for x, some in placed]
         is_walked |= arrangement.unbounded_count > 0
-        records, listed, start, only_instance, device = [], [], 0, None, self.device
+        records, listed, start, few_instances, device = [], [], 0, [], self.device
         tested: list[tuple[Form | None, int]] = []
         for k, part in enumerate(parts):
             end, in_tree = start + len(part.rows), len(part.rows) - arrangement.listed_counts[k]
@@ -176,12 +178,9 @@ class Builder:
             self.store.memory.append(instances)
             in_tree = len(instances) - arrangement.listed_counts[-1]
             listed += instances[["placement", "row"]][in_tree:].tolist()
-            if in_tree == arrangement.unlisted_count == 1:
-                key = instances[["target", "row"]][0].tolist()
-                only_instance = (
-                    instances[:1],
-                    next(level for level, _ in placed if (level.target.address, level.row) == key),
-                )
+            if in_tree == arrangement.unlisted_count <= _FEW_INSTANCES:
+                levels = {(level.target.address, level.row): level for level, _ in placed}
+                few_instances = [(each, levels[each["target"], each["row"]]) for each in instances[:in_tree]]
             targets = [level.target for level, _ in placed]
             record = self._record_of_instances(instances, targets, in_tree > 0)
             records.append(record | {"start": start, "end": start + len(instances)})
@@ -206,7 +205,7 @@ class Builder:
             listed=listed,
             tested=[(form, targets[k].address) for form, k in tested],
             listed_box=arrangement.listed_box,
-            only_instance=only_instance,
+            few_instances=few_instances,
             node_count=0 if arrangement.nodes is None else len(arrangement.nodes),
             is_empty=not arrangement.unlisted_count,
         )

@@ -29,7 +29,9 @@ from hittable.tracing.shape_tests import shape_row
 from hittable.tracing.triangles import accurate_cross
 
 ROUNDING = 2.0**-24
-DESCRIBING = layout(placements=pointer_to(PLACEMENT), faults=pointer_to(I32), kind="i4")
+DESCRIBING = layout(placements=pointer_to(PLACEMENT), faults=pointer_to(I32), kind="i4", placement="i4")
+MOST_APART = 2
+"""So few placements of a kind are described one by one, since each can then be read once for all lanes."""
 
 _ZERO, _WHITE = Vec3(0.0, 0.0, 0.0), Vec3(1.0, 1.0, 1.0)
 _SECOND_LOOK = 2.0**-18
@@ -229,18 +231,18 @@ def _on_shape_again(
     return on_shape(placement, row, point, drift, needs)
 
 
-def describe(first: Pointer, second: Pointer, form: Form | None, needs: frozenset[str]) -> None:
-    """Fill the columns that `needs` names, for the hits on one kind of geometry."""
+def describe(first: Pointer, second: Pointer, form: Form | None, needs: frozenset[str], is_one: bool) -> None:
+    """Fill the columns that `needs` names, for the hits on one kind of geometry, or on one placement of it."""
     count, rays = ray_set(second)
-    each(0, count[0], _describe_span, first.cast(DESCRIBING)[0], rays, form, needs)
+    each(0, count[0], _describe_span, first.cast(DESCRIBING)[0], rays, form, needs, is_one)
 
 
-def _describe_span(span: Span, job: Any, rays: Any, form: Form | None, needs: frozenset[str]) -> None:
+def _describe_span(span: Span, job: Any, rays: Any, form: Form | None, needs: frozenset[str], is_one: bool) -> None:
     ray, columns = rays[span].ray, rays[span].surface
-    if ray.placement == MISS:
+    if ray.placement != job.placement if is_one else ray.placement == MISS:
         return
-    placement = job.placements[ray.placement]
-    if placement.kind != job.kind:
+    placement = job.placements[job.placement if is_one else ray.placement]
+    if not is_one and placement.kind != job.kind:
         return
     surface = at_hit(form, placement, ray.primitive, Ray(ray.origin, ray.direction), ray.t, needs)
     for name in Surface._fields:

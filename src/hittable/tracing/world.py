@@ -18,7 +18,7 @@ from hittable.tracing import interleaving, leaf_batches, shape_tests, surfaces, 
 from hittable.tracing.bvh import BOX_PADDING
 from hittable.tracing.faults import Faults
 from hittable.tracing.layouts import CARVED, ENTRY_PER_ROW, MOVED, OVERRIDES, PLACEMENT
-from hittable.tracing.level import Target, walks_of
+from hittable.tracing.level import Level, Target, walks_of
 from hittable.tracing.levels import Builder
 from hittable.tracing.parts import Part
 from hittable.tracing.program import Program
@@ -135,10 +135,12 @@ class World:
                 program.add(stage, program.hold([job], shape_tests.LIST), offset)
         if level.is_empty:
             return
-        instance: Any = level.target.address, (0, 0, 0), np.identity(3), 0, 0
-        if level.only_instance:
-            (instance,), level = level.only_instance
-        padding = np.abs(level.box).max() * BOX_PADDING
+        whole = level.target.address, (0, 0, 0), np.identity(3), 0, 0
+        for instance, inner in level.few_instances or [(whole, level)]:
+            self._add_walk(program, search, offset, instance, inner)
+
+    def _add_walk(self, program: Program, search: Search, offset: int, instance: Any, level: Level) -> None:
+        faults, padding = self.faults.address, np.abs(level.box).max() * BOX_PADDING
         root = instance, level.box[:3] - padding, level.box[3:] + padding, faults
         if level.walk is walking.Walk.OTHER or self.device is not CPU:
             stage = self.device.stage("the tree walk", walking.trace_each, search, calls=walks_of([level.target]))
@@ -155,10 +157,12 @@ class World:
         if (self.sites["flags"] & CARVED).any():
             needs |= {"carved"}
         for kind, form in enumerate(self.kinds):
-            job = program.hold(
-                [(self.device.address_of(self.placements), self.faults.address, kind)], surfaces.DESCRIBING
-            )
-            program.add(self.device.stage(form.title if form else "Mesh", surfaces.describe, form, needs), job, offset)
+            own = np.flatnonzero(self.placements["kind"] == kind)
+            is_one = len(own) <= surfaces.MOST_APART
+            stage = self.device.stage(form.title if form else "Mesh", surfaces.describe, form, needs, is_one)
+            for number in own if is_one else [0]:
+                job = self.device.address_of(self.placements), self.faults.address, kind, number
+                program.add(stage, program.hold([job], surfaces.DESCRIBING), offset)
 
 
 def _batch_test(form: Form | None, search: Search) -> int:
