@@ -70,4 +70,5 @@ def permuted(values: Value, order: Value) -> Value:
                 f"%r{k} = insertelement {vector} {f'%r{k - 1}' if k else 'poison'}, {values.dtype.llvm} %x{k}, i32 {k}",
             ]
         emitter().preamble[name] = "\n  ".join([*lines, f"ret {vector} %r{lanes - 1}\n}}"])
+    order = emit(f"freeze {order}", order.dtype, lanes)  # or one that comes from memory is loaded a lane at a time
     return emit(f"call {vector} {name}({values}, {order})", values.dtype, lanes)

@@ -150,7 +150,7 @@ def read_path(item: Any) -> Path:
         media = media[:MEDIUM_WORDS] + (0.0,) * (len(media) - MEDIUM_WORDS)
     else:
         media = item.state.media  # read again, so that it is read only here
-    return Path(*[getattr(item.state, name) for name in Path._fields[:-1]], media)
+    return Path(*[media if name == "media" else getattr(item.state, name) for name in Path._fields])
 
 
 def write_path(item: Any, path: Path, features: Features) -> None:

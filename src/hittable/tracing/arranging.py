@@ -129,12 +129,9 @@ def _listed(
             listed[members], room = True, room - len(members)
     in_tree = np.flatnonzero(bounded & ~listed)
     if len(in_tree) > _MOST_GIANTS:
-        largest, rest = np.split(in_tree[np.argpartition(-_areas(items[in_tree]), _MOST_GIANTS)], [_MOST_GIANTS])
-        around, others = _areas(items[rest].min(axis=0, keepdims=True)), _areas(items[rest]).max()
-        listed[largest] = (_areas(items[largest]) > min(0.5 * around[0], 8.0 * others)) & possible[largest]
+        largest, rest = np.split(
+            in_tree[np.argpartition(-bvh.half_areas(items[in_tree]), _MOST_GIANTS)], [_MOST_GIANTS]
+        )
+        around, others = bvh.half_areas(items[rest].min(axis=0, keepdims=True)), bvh.half_areas(items[rest]).max()
+        listed[largest] = (bvh.half_areas(items[largest]) > min(0.5 * around[0], 8.0 * others)) & possible[largest]
     return listed
-
-
-def _areas(items: NDArray[np.float32]) -> NDArray[np.float32]:
-    x, y, z = (items[:, :3] + items[:, 4:7]).T
-    return x * y + y * z + z * x  # type: ignore[no-any-return]

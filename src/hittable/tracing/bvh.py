@@ -40,6 +40,11 @@ def new_boxes(count: int) -> NDArray[np.float32]:
     return allocate(8 * count, np.float32).reshape(count, 8)
 
 
+def half_areas(boxes: NDArray[Any]) -> NDArray[Any]:
+    x, y, z = (boxes[:, :3] + boxes[:, 4:7]).T
+    return np.asarray(x * y + y * z + z * x)
+
+
 def build(boxes: NDArray[np.float32], threads: int, alone_from: float = np.inf) -> Hierarchy:
     """The tree over at least one box, laid out as `splitting` describes. `boxes` is reordered."""
     run = kernel("the tree builder", grow)

@@ -69,7 +69,7 @@ def in_tree(first: Pointer, second: Pointer) -> bool:
 def in_meshes(first: Pointer, second: Pointer) -> bool:
     """Whether a closed mesh winds round the point. The tree's meshes are counted apart, since they may overlap."""
     tree, query = first.cast(TREE)[0], second.cast(QUERY)[0]
-    ray, packs = triangles.sheared(query.origin, _OUTWARD), tree.packs
+    ray, packs = triangles.sheared(query.origin, _OUTWARD), tree.uncut[0].packs
     windings, count, span = local(_WINDING, _MOST_NESTED), local(I32), local(QUERY)[0]
     count[0], span.t_min, span.t = 0, 0.0, 3e38
 
@@ -85,7 +85,7 @@ def in_meshes(first: Pointer, second: Pointer) -> bool:
                 count[0] = _wind(windings, count[0], entry, lane(turns, k), face)
         return False
 
-    traverse(tree.nodes, slabs_of(query.origin, _OUTWARD), span, visit, lambda _: None)
+    traverse(tree.uncut[0].nodes, slabs_of(query.origin, _OUTWARD), span, visit, lambda _: None)
     if count[0]:
         query.placement, query.primitive = query.base, windings[0].face
     return bool(count[0])

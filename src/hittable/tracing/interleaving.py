@@ -41,8 +41,8 @@ _PREPARED = layout(
     shear=VECTOR,
 )
 ROOT = layout(tree=walking.ROOT, orders=pointer_to(I32), testers=pointer_to(TESTER), tester_count="i4", is_large="i4")
-LEAST_PREFETCHED = 256
-"""A tree of fewer nodes stays in the cache."""
+LEAST_PREFETCHED = 4096
+"""Most of a tree of fewer nodes stays in the cache, and fetching ahead then only costs time."""
 
 _KEYS_AT = _PREPARED.itemsize * STRIDE
 _SCRATCH_BYTES = _KEYS_AT + 2 * 4 * IN_FLIGHT * _STACK_WORDS
@@ -120,7 +120,7 @@ def _prepare(span: Span, walk: _Walk, total: Pointer, kind: Walk, search: Search
     if kind is Walk.TRIANGLES:
         sheared = triangles.sheared(origin, direction)
         own.columns, own.origin, own.direction, own.shear = *sheared[:3], sheared[3:]
-        if search is not Search.NEXT:
+        if search is Search.CLOSEST:
             ray.t_min, ray.after_placement, ray.after_primitive = 0.0, LAST, 0
     else:
         own.origin, own.direction = origin, direction
@@ -198,7 +198,7 @@ def _sheared(own: Any) -> triangles.Sheared:
 
 
 def _test_triangles(walk: _Walk, search: Search) -> None:
-    """First find the rays that pass through some triangle, and then for those alone how far off it is."""
+    """Each loop keeps the rays that the next one needs: those in line with a triangle, then those in reach of it."""
     packs, base = walk.root.tree.instance.target[0].packs, walk.root.tree.instance.placement
     passing, count = local(I32, 2 * IN_FLIGHT + 2), 0
     for k in range(walk.at_leaves.size[0]):
@@ -206,12 +206,21 @@ def _test_triangles(walk: _Walk, search: Search) -> None:
         inside = triangles.passed_through(triangles.pack_at(packs, ~step.link), _sheared(walk.prepared[step.ray]))
         passing[2 * count], passing[2 * count + 1] = k, inside
         count += inside != 0
+    measured, crossed = local(F32, 8 * IN_FLIGHT + 8), 0
     for k in range(count):
         step = walk.at_leaves.steps[passing[2 * k]]
         pack, ray = triangles.pack_at(packs, ~step.link), walk.rays[step.ray].ray
-        found = triangles.offer_crossings(pack, _sheared(walk.prepared[step.ray]), passing[2 * k + 1], ray, base)
+        t = triangles.distances(pack, _sheared(walk.prepared[step.ray]))
         if search is Search.ANY:
-            ray.t = where(found, -1.0, ray.t)
+            ray.t = where(passing[2 * k + 1] & bits((t > 0.0) & (t < ray.t)) != 0, -1.0, ray.t)
+        else:
+            hits = passing[2 * k + 1] & triangles.in_reach(t, ray)
+            passing[2 * crossed], passing[2 * crossed + 1], measured[8 * crossed] = passing[2 * k], hits, t
+            crossed += hits != 0
+    for k in range(crossed):
+        step = walk.at_leaves.steps[passing[2 * k]]
+        pack, ray = triangles.pack_at(packs, ~step.link), walk.rays[step.ray].ray
+        triangles.offer_each(pack, measured.vector(8 * k, 8), passing[2 * k + 1], ray, base)
 
 
 def _test_parts(walk: _Walk, search: Search) -> None:

@@ -35,12 +35,16 @@ MESH = layout(
     colors=pointer_to(VECTOR),
 )
 
+UNCUT = layout(nodes=pointer_to(F32), packs=pointer_to(F32))
+"""A mesh's tree for point queries, in which no face stands twice."""
+
 TREE = layout(
     walk=pointer_to(),
     inside=pointer_to(),
     nodes=pointer_to(F32),
     packs=pointer_to(F32),
     mesh=pointer_to(MESH),
+    uncut=pointer_to(UNCUT),
     entries=pointer_to(ENTRY),
     parts=pointer_to(PART),
     loose=pointer_to(I32),  # leaves outside the tree: the unbounded ones, then those that are traced as lists

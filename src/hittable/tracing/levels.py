@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from hittable.compiler.batch import Batch
 from hittable.compiler.forms import Form
 from hittable.compiler.kernels import Kernel
+from hittable.compiler.memory import allocate
 from hittable.devices.device import CPU, Device
 from hittable.geometry.mesh import Mesh
 from hittable.scene.contents import (
@@ -30,9 +31,10 @@ from hittable.scene.origin import points_of
 from hittable.tracing import insides, shape_tests, triangles, walking
 from hittable.tracing.arranging import Arrangement, arrange, box_around, moved_boxes
 from hittable.tracing.carved_levels import combination_level, cut_level
-from hittable.tracing.layouts import CLOSED, INSTANCE, PART, TREE
+from hittable.tracing.layouts import CLOSED, INSTANCE, PART, TREE, UNCUT
 from hittable.tracing.level import SITE, Level, Store, Target, walks_of
-from hittable.tracing.parts import Part, entries_of, kept, mesh_record, mesh_tree
+from hittable.tracing.mesh_trees import mesh_record, mesh_tree
+from hittable.tracing.parts import Part, entries_of, kept
 from hittable.tracing.shape_groups import shape_groups, shared_origin
 from hittable.tracing.walking import Walk
 
@@ -80,14 +82,17 @@ class Builder:
     def _meshes(self, members: list[Member]) -> Level:
         tree, entries = mesh_tree([member.leaf for member in members], self.threads), entries_of(members, False)
         device, mesh = self.device, mesh_record(tree.arrays, self.device)
-        part = Part(None, mesh, entries, members, [tree.nodes, tree.packs, *tree.arrays.values()])
+        uncut = allocate(1, UNCUT)
+        part = Part(None, mesh, entries, members, [tree, uncut, tree.nodes, tree.packs, *tree.arrays.values()])
 
         def inside() -> Kernel:
             entries["flags"] |= [CLOSED * member.leaf._is_closed for member in members]
+            uncut[0] = tuple(map(device.address_of, tree.uncut()))
             device.send(entries)
+            device.send(uncut)
             return device.callee("Mesh", insides.in_meshes)
 
-        arrays = {"nodes": tree.nodes, "packs": tree.packs, "mesh": mesh, "entries": entries}
+        arrays = {"nodes": tree.nodes, "packs": tree.packs, "mesh": mesh, "entries": entries, "uncut": uncut}
         addresses = {name: device.address_of(array) for name, array in arrays.items()}
         (target,) = self.store.hold(
             TREE, {"walk": device.callee("Mesh", triangles.walk), "inside": inside, **addresses}

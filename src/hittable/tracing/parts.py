@@ -1,27 +1,24 @@
-"""Geometry laid out for kernels: the rows of one form of shape, or one mesh with its tree."""
+"""Geometry laid out for kernels: a part is the rows of one form of shape, or one mesh."""
 
 from __future__ import annotations
 
 import weakref
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hittable.compiler.batch import Batch
 from hittable.compiler.forms import Form
-from hittable.compiler.kernels import kernel
-from hittable.compiler.memory import address_of, allocate, allocated
-from hittable.devices.device import CPU, Device
+from hittable.compiler.memory import allocated
+from hittable.devices.device import Device
 from hittable.errors import InvalidValueError
 from hittable.geometry.mesh import Mesh
 from hittable.scene.contents import Member
-from hittable.scene.origin import origins_near, points_of
-from hittable.tracing import bvh, triangles
-from hittable.tracing.layouts import ENTRY, HAS_UVS, MESH, PACK_WORDS, SHAPE_EXTRAS
-from hittable.tracing.threads import in_parallel
+from hittable.scene.origin import points_of
+from hittable.tracing.layouts import ENTRY, HAS_UVS, SHAPE_EXTRAS
 
 LARGEST_COORDINATE = 1e15
 """Beyond this a box counts as unbounded, since its area would overflow a float32."""
@@ -93,67 +90,3 @@ def _point_magnitudes(batch: Batch, axis: int) -> NDArray[np.float64]:
         coordinates = [np.abs(np.asarray(point)[..., axis]) + np.zeros(count) for point in points_of(member)]
         found.append(np.max([np.zeros(count), *coordinates], axis=0))
     return np.concatenate(found)
-
-
-class MeshTree(NamedTuple):
-    """`box` and the vertices are relative to `origin`."""
-
-    nodes: NDArray[np.float32]
-    packs: NDArray[np.float32]
-    origin: NDArray[np.float64]
-    box: NDArray[np.float64]
-    arrays: dict[str, NDArray[Any]]
-
-
-def mesh_record(arrays: dict[str, NDArray[Any]], device: Device) -> NDArray[Any]:
-    return allocated(np.array([tuple(device.address_of(arrays.get(name)) for name in MESH.names or ())], MESH), MESH)
-
-
-def mesh_tree(meshes: Sequence[Mesh], threads: int) -> MeshTree:
-    """One tree over meshes that stand in the same frame."""
-    return kept(meshes, "mesh", lambda: _mesh_tree(meshes, threads))
-
-
-def _mesh_tree(meshes: Sequence[Mesh], threads: int) -> MeshTree:
-    corners = np.array([mesh.bounds() for mesh in meshes])
-    low, high = corners[:, 0].min(axis=0), corners[:, 1].max(axis=0)
-    if (high - low).max() >= LARGEST_COORDINATE:
-        raise InvalidValueError(f"a mesh is {(high - low).max():g} across, and the limit is {LARGEST_COORDINATE:g}")
-    origin = origins_near((low + high) / 2, (high - low).max())
-    arrays = _merged_arrays(meshes, origin)
-    record = mesh_record(arrays, CPU)
-
-    def lay_out(function: Any, out: NDArray[Any], leaves: Any = None, order: Any = None) -> None:
-        run, addresses = kernel("Mesh", function), [address_of(array) for array in (record, out, leaves, order)]
-        jobs = [(*addresses, start, min(start + 65536, len(out))) for start in range(0, len(out), 65536)]
-        in_parallel(lambda job: run(np.array([job], triangles.LAYING)), jobs, threads)
-
-    boxes = bvh.new_boxes(len(arrays["faces"]))
-    lay_out(triangles.write_boxes, boxes)
-    hierarchy = bvh.build(boxes, threads)
-    is_leaf = hierarchy.links < 0
-    leaves = ~hierarchy.links[is_leaf]
-    hierarchy.links[is_leaf] = ~np.arange(len(leaves), dtype=np.int32)
-    packs = allocate(len(leaves) * PACK_WORDS, np.float32).reshape(-1, PACK_WORDS)
-    lay_out(triangles.write_packs, packs, leaves, hierarchy.order)
-    return MeshTree(hierarchy.nodes, packs, origin, np.concatenate([low - origin, high - origin]), arrays)
-
-
-def _merged_arrays(meshes: Sequence[Mesh], origin: NDArray[np.float64]) -> dict[str, NDArray[Any]]:
-    """A mesh that lacks an attribute that others have gets zeros, or white."""
-    vertex_count, face_count = sum(len(m.vertices) for m in meshes), sum(len(m.faces) for m in meshes)
-    arrays = {"faces": allocate(4 * face_count, np.int32).reshape(-1, 4)}
-    for name, size in (("vertices", 3), ("normals", 3), ("uvs", 4), ("tangents", 4), ("colors", 3)):
-        if any(getattr(mesh, name) is not None for mesh in meshes):
-            arrays[name] = allocate(size * vertex_count, np.float32).reshape(-1, size)
-    vertex, face = 0, 0
-    for number, mesh in enumerate(meshes):
-        own, faces = slice(vertex, vertex + len(mesh.vertices)), arrays["faces"][face : face + len(mesh.faces)]
-        faces[:, :3], faces[:, 3] = mesh.faces + vertex if vertex else mesh.faces, number
-        arrays["vertices"][own] = mesh.vertices - origin if origin.any() else mesh.vertices
-        for name in arrays.keys() & {"normals", "tangents", "colors"}:
-            arrays[name][own] = float(name == "colors") if getattr(mesh, name) is None else getattr(mesh, name)
-        if mesh.uvs is not None:
-            arrays["uvs"][own] = np.hstack([mesh.uvs, mesh.uvs if mesh.uvs2 is None else mesh.uvs2])
-        vertex, face = own.stop, face + len(faces)
-    return arrays

@@ -15,7 +15,7 @@ from hittable.compiler.lanes import (
     where,
 )
 from hittable.compiler.memory import Pointer, layout, pointer_to
-from hittable.kernel import Vec3, dot
+from hittable.kernel import Vec3, cross, dot
 from hittable.tracing.bvh import BOX_PADDING, NUMBER_MARK
 from hittable.tracing.layouts import MESH, NODE_WORDS, PACK_WORDS, QUERY, TREE
 from hittable.tracing.splitting import BOX
@@ -23,7 +23,13 @@ from hittable.tracing.traversal import node_at, offer, slabs_of, traverse
 
 _PACK = layout(words=("f4", PACK_WORDS))
 LAYING = layout(
-    mesh=pointer_to(MESH), out=pointer_to(F32), leaves=pointer_to(I32), order=pointer_to(I32), start="i4", end="i4"
+    mesh=pointer_to(MESH),
+    out=pointer_to(F32),
+    leaves=pointer_to(I32),
+    order=pointer_to(I32),
+    looseness=pointer_to(F32),
+    start="i4",
+    end="i4",
 )
 
 
@@ -84,19 +90,34 @@ def passed_through(pack: Pointer, ray: Sheared) -> Any:
     return bits((min(u, v, w) >= 0.0) ^ (max(u, v, w) <= 0.0))
 
 
-def offer_crossings(pack: Pointer, ray: Sheared, passed: int, query: Any, placement: int) -> bool:
+def distances(pack: Pointer, ray: Sheared) -> Any:
     corners, (a, b, c), _ = projected(pack, ray)
     # The plane gives t to within the rounding of the corners, which u, v and w do not for a thin triangle.
     normal = accurate_cross(corners[1] - corners[0], corners[2] - corners[0])
     t = dot(corners[0] - ray.origin, normal) / dot(ray.direction, normal)
     first, second, third = a.z * ray.inverse_z, b.z * ray.inverse_z, c.z * ray.inverse_z
-    t = min(max(t, min(first, second, third)), max(first, second, third))
-    hits, found = passed & bits((t >= query.t_min) & (t <= query.t)), False
+    return min(max(t, min(first, second, third)), max(first, second, third))
+
+
+def in_reach(t: Any, query: Any) -> Any:
+    return bits((t >= query.t_min) & (t <= query.t))
+
+
+def offer_each(pack: Pointer, t: Any, hits: int, query: Any, placement: int) -> bool:
+    found = False
     while hits:
         k = lowest_bit(hits)
         hits &= hits - 1
         found |= offer(query, lane(t, k), placement, pack.cast(I32)[72 + k])
     return found
+
+
+def test_pack(pack: Pointer, ray: Sheared, query: Any, placement: int) -> bool:
+    """Returns whether the query has a new best crossing."""
+    if not (passed := passed_through(pack, ray)):
+        return False
+    t = distances(pack, ray)
+    return offer_each(pack, t, passed & in_reach(t, query), query, placement)
 
 
 def walk(first: Pointer, second: Pointer) -> bool:
@@ -105,10 +126,7 @@ def walk(first: Pointer, second: Pointer) -> bool:
     nodes, packs, ray = tree.nodes, tree.packs, sheared(query.origin, query.direction)
 
     def visit(leaf: int) -> Any:
-        passed = passed_through(pack_at(packs, leaf), ray)
-        return passed != 0 and offer_crossings(pack_at(packs, leaf), ray, passed, query, query.base) & (
-            query.any_hit != 0
-        )
+        return test_pack(pack_at(packs, leaf), ray, query, query.base) & (query.any_hit != 0)
 
     def warm(link: int) -> None:
         child = where(link >= 0, node_at(nodes, link), pack_at(packs, ~link))
@@ -130,6 +148,9 @@ def write_boxes(arguments: Pointer, _: Pointer) -> None:
         box, is_axis = (job.out.cast(BOX) + number).cast(F32), lane_numbers(4) < 3
         box[0] = where(is_axis, low - padding, bits_as_float(number | NUMBER_MARK))
         box[4] = where(is_axis, -high - padding, 0.0)
+        sides, (edge, other) = high - low, [Vec3(*[lane(x - a, k) for k in range(3)]) for x in (b, c)]
+        area = sum([lane(sides, k) * lane(sides, (k + 1) % 3) for k in range(3)])
+        job.looseness[number] = area / sum(abs(cross(edge, other)))
 
 
 def write_packs(arguments: Pointer, _: Pointer) -> None:
