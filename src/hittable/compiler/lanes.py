@@ -74,6 +74,15 @@ def shuffle(values: Any, order: tuple[int, ...], more: Any = None) -> Any:
 
 
 @staged
+def least(values: Any) -> Any:
+    """Of all lanes."""
+    for step in (1 << k for k in range(values.lanes.bit_length() - 1)):
+        other = shuffle(values, tuple(k ^ step for k in range(values.lanes)))
+        values = select(other < values, other, values)
+    return lane(values, 0)
+
+
+@staged
 def permute(values: Any, order: Any) -> Any:
     return shuffles.permuted(values, order)
 

@@ -11,9 +11,19 @@ from numpy.typing import NDArray
 
 from hittable.compiler.columns import STRIDE, Columns, Span, append, each
 from hittable.compiler.dtypes import F32, I32, U8
-from hittable.compiler.lanes import bits, bits_as_int, count_bits, lane_numbers, lowest_bit, permute, where
+from hittable.compiler.lanes import (
+    active_bits,
+    bits,
+    bits_as_int,
+    count_bits,
+    lane_numbers,
+    lowest_bit,
+    permute,
+    where,
+    width,
+)
 from hittable.compiler.memory import VECTOR, Pointer, address_of, allocate, layout, local, pointer_to
-from hittable.tracing import triangles, walking
+from hittable.tracing import packets, triangles, walking
 from hittable.tracing.layouts import HEADER, LAST, LINKS, NODE_WORDS, PACK_WORDS
 from hittable.tracing.leaf_batches import BATCH_BYTES, MOST_VISITS, TESTER, batch_in
 from hittable.tracing.rays import Search, ray_set, scratch_of
@@ -40,7 +50,9 @@ _PREPARED = layout(
     columns=("i4", 3),
     shear=VECTOR,
 )
-ROOT = layout(tree=walking.ROOT, orders=pointer_to(I32), testers=pointer_to(TESTER), tester_count="i4", is_large="i4")
+ROOT = layout(
+    tree=walking.ROOT, orders=pointer_to(I32), testers=pointer_to(TESTER), tester_count="i4", is_large="i4", gap="f4"
+)
 LEAST_PREFETCHED = 4096
 """Most of a tree of fewer nodes stays in the cache, and fetching ahead then only costs time."""
 
@@ -113,8 +125,8 @@ def trace_tree(first: Pointer, second: Pointer, kind: Walk, search: Search) -> N
 
 def _prepare(span: Span, walk: _Walk, total: Pointer, kind: Walk, search: Search) -> None:
     ray, own = walk.rays[span].ray, walk.prepared[span]
-    origin, direction, slabs, meets_box = entering(walk.root.tree, ray)
-    if not meets_box:
+    origin, direction, slabs, meets_box, far = entering(walk.root.tree, ray)
+    if not active_bits(meets_box):
         return
     own.inverse, own.entering, own.leaving, own.near_side = zip(*slabs, strict=True)
     if kind is Walk.TRIANGLES:
@@ -124,7 +136,49 @@ def _prepare(span: Span, walk: _Walk, total: Pointer, kind: Walk, search: Search
             ray.t_min, ray.after_placement, ray.after_primitive = 0.0, LAST, 0
     else:
         own.origin, own.direction = origin, direction
-    walk.prepared[append(total)].waiting = span.index
+    if packets.are_close(origin, direction, slabs, far, walk.root.gap):
+        test = _test_pack if kind is Walk.TRIANGLES else _test_leaf
+        nodes = walk.root.tree.instance.target[0].nodes
+        if packets.walk(nodes, origin, slabs, lambda: ray.t, lambda leaf: test(walk, span, leaf, search)):
+            return
+    if meets_box:
+        walk.prepared[append(total)].waiting = span.index
+
+
+def _test_pack(walk: _Walk, span: Span, leaf: int, search: Search) -> None:
+    instance = walk.root.tree.instance
+    pack = triangles.pack_at(instance.target[0].packs, leaf)
+    for k in range(span.first, span.first + width()):
+        ray = walk.rays[k].ray
+        if search is Search.ANY:
+            sheared = _sheared(walk.prepared[k])
+            if passed := triangles.passed_through(pack, sheared):
+                _block(ray, passed, triangles.distances(pack, sheared))
+        else:
+            triangles.test_pack(pack, _sheared(walk.prepared[k]), ray, instance.placement)
+
+
+def _block(ray: Any, passed: int, t: Any) -> None:
+    ray.t = where(passed & bits((t > 0.0) & (t < ray.t)) != 0, -1.0, ray.t)
+
+
+def _test_leaf(walk: _Walk, span: Span, leaf: int, search: Search) -> None:
+    batch, tester = local(U8, BATCH_BYTES), walk.root.testers
+    while leaf >> 3 >= tester[0].target[0].end:
+        tester += 1
+    count, visits = batch_in(batch)
+    visit, ray = visits[Span(0)], walk.rays[span].ray
+    count[0], visit.first, visit.count = width(), (leaf >> 3) - tester[0].target[0].start, (leaf & 7) + 1
+    _lend(ray, walk.prepared[span], visit.ray, search)
+    tester[0].test.call(tester, batch)
+    ray.t, ray.placement, ray.primitive = visit.ray.t, visit.ray.placement, visit.ray.primitive
+
+
+def _lend(ray: Any, own: Any, copy: Any, search: Search) -> None:
+    copy.origin, copy.direction = own.origin, own.direction
+    copy.t, copy.placement, copy.primitive = ray.t, ray.placement, ray.primitive
+    if search is Search.NEXT:
+        copy.t_min, copy.after_placement, copy.after_primitive = ray.t_min, ray.after_placement, ray.after_primitive
 
 
 def _start(span: Span, walk: _Walk, offset: int) -> None:
@@ -212,7 +266,7 @@ def _test_triangles(walk: _Walk, search: Search) -> None:
         pack, ray = triangles.pack_at(packs, ~step.link), walk.rays[step.ray].ray
         t = triangles.distances(pack, _sheared(walk.prepared[step.ray]))
         if search is Search.ANY:
-            ray.t = where(passing[2 * k + 1] & bits((t > 0.0) & (t < ray.t)) != 0, -1.0, ray.t)
+            _block(ray, passing[2 * k + 1], t)
         else:
             hits = passing[2 * k + 1] & triangles.in_reach(t, ray)
             passing[2 * crossed], passing[2 * crossed + 1], measured[8 * crossed] = passing[2 * k], hits, t
@@ -230,15 +284,7 @@ def _test_parts(walk: _Walk, search: Search) -> None:
         tester, count[0] = walk.root.testers[number], 0
         each(0, walk.at_leaves.size[0], _add_visits, walk, tester.target[0].start, tester.target[0].end, batch)
         for k in range(count[0]):
-            copy, ray, own = visits[k].ray, walk.rays[visits[k].number].ray, walk.prepared[visits[k].number]
-            copy.origin, copy.direction = own.origin, own.direction
-            copy.t, copy.placement, copy.primitive = ray.t, ray.placement, ray.primitive
-            if search is Search.NEXT:
-                copy.t_min, copy.after_placement, copy.after_primitive = (
-                    ray.t_min,
-                    ray.after_placement,
-                    ray.after_primitive,
-                )
+            _lend(walk.rays[visits[k].number].ray, walk.prepared[visits[k].number], visits[k].ray, search)
         tester.test.call(tester, batch)
         for k in range(count[0]):
             copy, ray = visits[k].ray, walk.rays[visits[k].number].ray

@@ -7,7 +7,7 @@ from hittable.compiler.blocks import on_gpu
 from hittable.compiler.columns import Span, each
 from hittable.compiler.dtypes import ADDRESS, F32, I32
 from hittable.compiler.forms import Form, unpack, word_count
-from hittable.compiler.lanes import bits, i32, lane, lane_numbers, lowest_bit, shuffle, spread
+from hittable.compiler.lanes import bits, i32, lane_numbers, least, lowest_bit, spread
 from hittable.compiler.maths import smaller
 from hittable.compiler.memory import Pointer, layout, pointer_to
 from hittable.compiler.methods import NUMBER, invoke
@@ -81,11 +81,9 @@ def test_leaf(first: Pointer, second: Pointer, form: Form) -> bool:
     t = spread(_leaf_crossings(form, part, query), LEAF_SIZE)
     if bits(math.isnan(t)):
         query.faults[fault_number(form)] = 1
-    least = min(math.inf, t)
-    for step in (4, 2, 1):
-        least = min(least, shuffle(least, tuple(k ^ step for k in range(LEAF_SIZE))))
+    nearest = least(min(math.inf, t))
     best = query.t, query.placement, query.primitive
-    new = lane(least, 0), query.base + part.placement, query.first + lowest_bit(bits(t == least) | 1 << LEAF_SIZE)
+    new = nearest, query.base + part.placement, query.first + lowest_bit(bits(t == nearest) | 1 << LEAF_SIZE)
     found = (new[0] < best[0]) | (new[0] == best[0]) & (new[0] < math.inf) & precedes(*new[1:], *best[1:])
     kept = [old ^ (old ^ value) & -i32(found) for old, value in zip(best[1:], new[1:], strict=True)]
     query.t, query.placement, query.primitive = min(best[0], new[0]), *kept

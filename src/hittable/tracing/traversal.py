@@ -44,6 +44,12 @@ class Slab(NamedTuple):
     leaving: float
     near_side: int
 
+    def near(self, node: Pointer) -> Any:
+        return node.vector(self.near_side, 8) * self.inverse + self.entering
+
+    def far(self, node: Pointer) -> Any:
+        return node.vector(self.near_side ^ 8, 8) * self.inverse + self.leaving
+
 
 def _slab(origin: float, direction: float, first_word: int) -> Slab:
     inverse = 1.0 / where(abs(direction) > _FLATTEST, direction, _FLATTEST)
@@ -72,13 +78,13 @@ def node_at(nodes: Pointer, link: int) -> Pointer:
 
 def children_met(node: Pointer, slabs: Any, t_min: float, reach: float) -> tuple[Any, Any]:
     """Which of a node's boxes the ray meets, and where it enters each."""
-    x, y, z = [node.vector(s.near_side, 8) * s.inverse + s.entering for s in slabs]
+    x, y, z = [slab.near(node) for slab in slabs]
     near = max(max(t_min, x), max(y, z))
-    x, y, z = [node.vector(s.near_side ^ 8, 8) * s.inverse + s.leaving for s in slabs]
+    x, y, z = [slab.far(node) for slab in slabs]
     return near <= min(min(reach, x), min(y, z)), near
 
 
-def traverse(nodes: Pointer, slabs: tuple[Slab, ...], query: Any, visit: Callable[[int], Any], warm: Any) -> bool:
+def traverse(nodes: Pointer, slabs: Any, query: Any, visit: Callable[[int], Any], warm: Any) -> bool:
     """Call `visit(leaf)` for the leaves that the ray meets before `query.t`. It returns whether to stop.
 
     `warm(link)` starts loading a child that will be visited later.

@@ -15,7 +15,7 @@ from hittable.compiler.lanes import (
     where,
 )
 from hittable.compiler.memory import Pointer, layout, pointer_to
-from hittable.kernel import Vec3, cross, dot
+from hittable.kernel import Vec3, cross
 from hittable.tracing.bvh import BOX_PADDING, NUMBER_MARK
 from hittable.tracing.layouts import MESH, NODE_WORDS, PACK_WORDS, QUERY, TREE
 from hittable.tracing.splitting import BOX
@@ -90,11 +90,16 @@ def passed_through(pack: Pointer, ray: Sheared) -> Any:
     return bits((min(u, v, w) >= 0.0) ^ (max(u, v, w) <= 0.0))
 
 
+def _steady_dot(a: Vec3, b: Vec3) -> Any:
+    """Rounded alike wherever it is inlined. A cursor would meet a crossing again if its t could change."""
+    return mul_add(a.x, b.x, mul_add(a.y, b.y, exact_product(a.z, b.z)))
+
+
 def distances(pack: Pointer, ray: Sheared) -> Any:
     corners, (a, b, c), _ = projected(pack, ray)
     # The plane gives t to within the rounding of the corners, which u, v and w do not for a thin triangle.
     normal = accurate_cross(corners[1] - corners[0], corners[2] - corners[0])
-    t = dot(corners[0] - ray.origin, normal) / dot(ray.direction, normal)
+    t = _steady_dot(corners[0] - ray.origin, normal) / _steady_dot(ray.direction, normal)
     first, second, third = a.z * ray.inverse_z, b.z * ray.inverse_z, c.z * ray.inverse_z
     return min(max(t, min(first, second, third)), max(first, second, third))
 

@@ -69,8 +69,8 @@ def enter_instance(first: Pointer, second: Pointer, kernel_name: str) -> Any:
     return result
 
 
-def entering(root: Any, ray: Any) -> tuple[Vec3, Vec3, Any, bool]:
-    """The ray and its slabs in the root's frame, and whether it meets the root's box."""
+def entering(root: Any, ray: Any) -> tuple[Vec3, Vec3, Any, bool, float]:
+    """The ray and its slabs in the root's frame, whether it meets the root's box, and where it leaves that."""
     instance = root.instance
     origin, direction = (
         times(instance.to_local, ray.origin - instance.position),
@@ -78,7 +78,7 @@ def entering(root: Any, ray: Any) -> tuple[Vec3, Vec3, Any, bool]:
     )
     slabs = slabs_of(origin, direction)
     near, far = span_in(slabs, root.low, root.high, ray.t)
-    return origin, direction, slabs, near <= far
+    return origin, direction, slabs, near <= far, far
 
 
 def trace_each(first: Pointer, second: Pointer, search: Search) -> None:
@@ -88,7 +88,7 @@ def trace_each(first: Pointer, second: Pointer, search: Search) -> None:
 
 
 def _trace_span(span: Span, root: Any, rays: Any, search: Search) -> None:
-    origin, direction, _, meets_box = entering(root, rays[span].ray)
+    origin, direction, _, meets_box, _ = entering(root, rays[span].ray)
     _walk_lanes(span.first, active_bits(meets_box), root, rays, spill((origin, direction)), search)
 
 

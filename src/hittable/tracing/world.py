@@ -14,7 +14,7 @@ from hittable.errors import InvalidValueError
 from hittable.geometry.hittable import Hittable
 from hittable.scene.contents import NONE
 from hittable.scene.flattening import Flattener
-from hittable.tracing import interleaving, leaf_batches, shape_tests, surfaces, walking
+from hittable.tracing import interleaving, leaf_batches, packets, shape_tests, surfaces, walking
 from hittable.tracing.bvh import BOX_PADDING
 from hittable.tracing.faults import Faults
 from hittable.tracing.layouts import CARVED, ENTRY_PER_ROW, MOVED, OVERRIDES, PLACEMENT
@@ -148,9 +148,10 @@ class World:
             return
         testers = [(_batch_test(form, search), part, faults, instance[3]) for form, part in level.tested]
         tables = program.hold(interleaving.MET_LAST, np.int32), program.hold(testers, leaf_batches.TESTER)
+        gap = packets.widest_gap(level.box, level.node_count)
         is_large = level.node_count >= interleaving.LEAST_PREFETCHED
         stage = kernel("the tree walk", interleaving.trace_tree, level.walk, search)
-        program.add(stage, program.hold([(root, *tables, len(testers), is_large)], interleaving.ROOT), offset)
+        program.add(stage, program.hold([(root, *tables, len(testers), is_large, gap)], interleaving.ROOT), offset)
 
     def add_describing(self, program: Program, needs: frozenset[str], offset: int = 0) -> None:
         """Add the stages that fill those columns of SURFACE."""

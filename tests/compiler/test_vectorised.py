@@ -1,0 +1,35 @@
+"""The machine code of a picture's stages does its arithmetic on whole vectors."""
+
+import platform
+import re
+import runpy
+from pathlib import Path
+
+import meshes
+import numpy as np
+import pytest
+
+import hittable as ht
+from hittable.compiler import kernels
+from hittable.compiler.cpu import processor
+
+OWN = runpy.run_path(Path(__file__).parents[2] / "examples/own_classes.py")
+_ARITHMETIC = r"^\tv?(?:add|sub|mul|div|sqrt|min|max|fn?m(?:add|sub)\d+)(ss|ps)\t"
+HOT = ("refill", "trace_list", "trace_tree", "test_shapes", "describe", "sample", "shade")
+
+
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="reads x86 instructions")
+def test_hot_stages_are_vectorised_for_built_in_and_own_classes(monkeypatch):
+    monkeypatch.setattr(kernels, "_known", used := {})
+    gems = OWN["Gem"](np.random.default_rng(0).normal(size=(100, 3)), 0.1, material=OWN["Velvet"](0.5))
+    lamp = ht.Quad((0, 5, 0), (1, 0, 0), (0, 0, 1), material=ht.Emissive(5))
+    for world in ([gems, lamp], [meshes.ball(2, material=ht.Plastic(roughness=0.3)), lamp]):
+        ht.render(ht.Group(world), size=(4, 4), samples=1)
+    stages = [(function, constants) for function, constants, _ in used if function.__name__ in HOT]
+    assert {function.__name__ for function, _ in stages} == set(HOT)
+    for function, constants in stages:
+        text = kernels.translate(function, *constants)[0]
+        code = processor()._machine().emit_assembly(processor().optimised(text))
+        kinds = re.findall(_ARITHMETIC, code, re.M)
+        assert kinds.count("ps") > 2 * kinds.count("ss"), f"{function.__name__}{constants}"
+        assert not re.search(r"^\tcallq?\t[a-z_]", code, re.M), "a call to the C library serves one lane"
