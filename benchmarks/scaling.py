@@ -1,9 +1,11 @@
 """What more threads bring, what bounds that on many cores, and what more classes of shape cost."""
 
 import functools
+import re
+import subprocess
+import sys
 import tempfile
-import time
-from unittest import mock
+from pathlib import Path
 
 import numpy as np
 
@@ -11,23 +13,27 @@ import hittable as ht
 from benchmarks.plugins import users_copy
 from benchmarks.start_up import EXAMPLES
 from benchmarks.timing import THREADS, interleaved, ratio
-from hittable.tracing.program import Program
+
+SCENE = EXAMPLES / "cornell_box.xml"
+RATE = 997
 
 
-def share_outside_kernels(render):
-    """Of one thread's time. It bounds the share with the GIL held, since NumPy lets go of it too."""
-    inside, run = [], Program.run
-
-    def timed(*arguments):
-        start = time.perf_counter()
-        result = run(*arguments)
-        inside.append(time.perf_counter() - start)
-        return result
-
-    with mock.patch.object(Program, "run", timed):
-        start = time.perf_counter()
-        render(threads=1)
-    return 1 - sum(inside) / (time.perf_counter() - start)
+def share_with_the_gil():
+    """Of a warm one-thread render: the samples of py-spy that find the GIL held, over all that it takes."""
+    script = f"""import time, hittable as ht
+scene = ht.load({str(SCENE)!r})
+ht.render(scene, samples=1)
+def measured():
+    start = time.perf_counter()
+    ht.render(scene, threads=1)
+    print("seconds", time.perf_counter() - start)
+measured()"""
+    with tempfile.TemporaryDirectory() as folder:
+        spy, stacks = Path(sys.executable).with_name("py-spy"), Path(folder) / "stacks"
+        options = "--gil", "--nonblocking", "--rate", str(RATE), "--format", "raw", "--output", stacks
+        said = subprocess.run([spy, "record", *options, "--", sys.executable, "-c", script], capture_output=True).stdout
+        lines = [line for line in stacks.read_text().splitlines() if "measured" in line or "threading" in line]
+    return sum(int(line.split()[-1]) for line in lines) / RATE / float(re.search(rb"seconds (\S+)", said)[1])
 
 
 def balls(classes, count):
@@ -39,10 +45,10 @@ def balls(classes, count):
 
 
 def main():
-    render = functools.partial(ht.render, ht.load(EXAMPLES / "cornell_box.xml"), samples=32, progress=False)
+    render = functools.partial(ht.render, ht.load(SCENE), samples=32, progress=False)
     seconds = interleaved(*(functools.partial(render, threads=count) for count in (1, 2)), rounds=7)
     print(f"two threads over one: {ratio(*seconds.T)}")
-    print(f"outside compiled code: {np.median([share_outside_kernels(render) for _ in range(3)]):.2%}")
+    print(f"holding the GIL: {share_with_the_gil():.2%} of a render")
     with tempfile.TemporaryDirectory() as folder:
         classes = [users_copy(ht.Sphere, folder) for _ in range(8)]
     for count in (32, 500, 20_000):

@@ -73,3 +73,14 @@ def test_no_ray_slips_between_the_pieces_of_a_sliver(scale):
     flat = meshes.directions(100)[:, None] * (1 - np.identity(3))
     caster = ht.RayCaster(ht.Mesh(mesh.vertices * scale, mesh.faces))
     assert caster.occluded(np.outer(heights, (1, 1, 1))[:, None, None], flat).all()
+
+
+def test_large_arrays_that_share_a_tree_keep_their_rows_and_names():
+    places = np.mgrid[:60, :60, :1].reshape(3, -1).T.astype(float)
+    balls, more_balls = (ht.Sphere(places[k::3], 0.25, name=name) for k, name in enumerate("ab"))
+    boxes, far = ht.Box(places[2::3] - 0.125, places[2::3] + 0.125, name="c"), np.array([1e9, 0, 0])
+    for _ in range(2):  # the second finds the tree kept
+        caster = ht.RayCaster(ht.Group([balls, boxes, more_balls, ht.Sphere(places + far, 0.5)]))
+        hits = caster.cast(places + np.array([0, 0, 1]), (0, 0, -1))
+        assert hits.name.tolist() == list("abc") * 1200 and np.array_equal(hits.primitive, np.arange(3600) // 3)
+        np.testing.assert_allclose(hits.t, [0.75, 0.75, 0.875] * 1200, rtol=1e-5)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from hittable.errors import InvalidValueError
 from hittable.geometry.mesh import Mesh
 from hittable.geometry.transform import IDENTITY
+from hittable.scene.origin import points_of
 
 NONE = -1
 MOST_COPIES = 2**24
@@ -79,16 +80,33 @@ def nested(outer: NDArray[Any], inner: NDArray[Any]) -> NDArray[Any]:
 
 def as_models(contents: Contents, keep_shapes: bool = False) -> Contents:
     """With its members gathered into models; with `keep_shapes`, all but the small shapes."""
-    shapes, meshes, alone = list[Member](), list[Member](), list[list[Member]]()
+    shapes, arrays, meshes, alone = list[Member](), list[Member](), list[Member](), list[list[Member]]()
     for member in contents.members:
-        is_mesh = isinstance(member.leaf, Mesh)
-        if member.size >= (LARGE_MESH if is_mesh else LARGE_ARRAY):
+        if not isinstance(member.leaf, Mesh):
+            (arrays if member.size >= LARGE_ARRAY else shapes).append(member)
+        elif member.size >= LARGE_MESH:
             alone.append([member])
         else:
-            (meshes if is_mesh else shapes).append(member)
-    groups = [*alone, meshes] if keep_shapes else [*alone, meshes, shapes]
+            meshes.append(member)
+    groups = [*alone, *_mingled(arrays), meshes, [] if keep_shapes else shapes]
     models = {Model(members): unmoved() for members in groups if members}
     return Contents(shapes if keep_shapes else [], models | contents.copies)
+
+
+def _mingled(arrays: list[Member]) -> list[list[Member]]:
+    """Arrays that share space, as atoms and bonds do, share a tree, or a ray would walk through that space for each."""
+    groups: list[tuple[list[Member], NDArray[np.float64], NDArray[np.float64]]] = []
+    for member in arrays:
+        fields = [np.reshape(points, (-1, 3))[:: member.size // 256] for points in points_of(member.leaf)]
+        points = np.concatenate([np.empty((0, 3)), *fields])
+        low, high = points.min(axis=0, initial=np.inf), points.max(axis=0, initial=-np.inf)
+        for members, start, end in groups:
+            if (low <= end).all() and (start <= high).all():
+                members.append(member)
+                break
+        else:
+            groups.append(([member], low, high))
+    return [members for members, _, _ in groups]
 
 
 def placed(contents: Contents, copy: NDArray[Any]) -> Contents:

@@ -115,6 +115,8 @@ def trace_tree(first: Pointer, second: Pointer, kind: Walk, search: Search) -> N
         started += free - kept
         _step_nodes(walk, kind, search)
         _route(walk, walk.at_nodes)
+        if walk.at_leaves.size[0] < 2 * walk.at_nodes.size[0]:  # each class should have enough to fill its lanes
+            continue
         if kind is Walk.TRIANGLES:
             _test_triangles(walk, search)
         else:

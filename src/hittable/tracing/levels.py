@@ -120,8 +120,8 @@ class Builder:
                 self._levels[models[position]] = level
 
     def _mixed(self, members: list[Member], copies: dict[Model, NDArray[Any]], most_listed: int) -> Level:
-        if len(members) == 1 and members[0].size >= LARGE_ARRAY:
-            return self._large_array(members[0])
+        if members and members[0].size >= LARGE_ARRAY:
+            return self._large_arrays(members)
         self._single_shapes([model for model in copies if _is_single(model)])
         placed = [(self._model(model), some) for model, some in copies.items()]
         groups = shape_groups(members)
@@ -146,21 +146,28 @@ class Builder:
             level.bounded_box = box_around([*boxes[:-1], *(core - np.tile(origin, 2) for core in cores)])
         return level
 
-    def _large_array(self, member: Member) -> Level:
+    def _large_arrays(self, members: list[Member]) -> Level:
         def make() -> Any:
-            (group,) = shape_groups([member])
-            origin = shared_origin([group], [], [])
-            group = group.moved(origin)
-            arrangement = arrange([group.boxes, np.empty((0, 6))], np.empty(0, bool), 0, self.threads)
-            rows = arrangement.sorted(0, group.rows(self.device))
-            return group.batch.form, group.batch.tables, rows, arrangement._replace(orders=[]), origin
+            groups = shape_groups(members)
+            origin = shared_origin(groups, [], [])
+            groups = [group.moved(origin) for group in groups]
+            boxes = [*(group.boxes for group in groups), np.empty((0, 6))]
+            arrangement = arrange(boxes, np.empty(0, bool), 0, self.threads)
+            tables = [
+                (group.batch.form, arrangement.sorted(k, group.rows(self.device)), group.positions, group.batch.tables)
+                for k, group in enumerate(groups)
+            ]
+            return tables, arrangement._replace(orders=[]), origin
 
-        # The address of the shape's code stands for all that its bounds may depend on.
-        first = member.leaf._row(0)
-        version = self.device, self._leaf_test(Batch.of([first]).form).address, first.bounds()
-        form, tables, rows, arrangement, origin = kept([member.leaf], version, make)
-        part = Part(form, rows, entries_of([member], True), [member], tables)
-        return self._assembled([part], [], arrangement, origin, is_walked=True)
+        # The address of a shape's code stands for all that its bounds may depend on.
+        firsts = [member.leaf._row(0) for member in members]
+        version = self.device, *[(self._leaf_test(Batch.of([first]).form).address, first.bounds()) for first in firsts]
+        tables, arrangement, origin = kept([member.leaf for member in members], version, make)
+        parts = []
+        for form, rows, positions, memory in tables:
+            own = [members[k] for k in positions]
+            parts.append(Part(form, rows, entries_of(own, True), own, memory))
+        return self._assembled(parts, [], arrangement, origin, is_walked=True)
 
     def _assembled(
         self, parts: list[Part], placed: Placed, arrangement: Arrangement, origin: NDArray[np.float64], is_walked: bool

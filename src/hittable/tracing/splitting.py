@@ -13,8 +13,6 @@ from hittable.compiler.memory import Pointer, layout, local, pointer_to
 from hittable.tracing.layouts import LEAF_SIZE, LINKS, NODE_WORDS
 
 BINS = 16
-MIXED_LEAVES = 32
-"""Up to this many shapes of different forms are sorted by form rather than by place, which gives fuller leaves."""
 
 DEEPEST_BY_AREA = 24
 """Deeper nodes halve their boxes by count, which bounds the depth at 24 + 28 / 3 whatever the geometry."""
@@ -120,9 +118,6 @@ def _half_area(box: Any) -> Any:
 
 def _split(job: Any, start: int, end: int, extent: Pointer) -> int:
     boxes, size = job.boxes.cast(BOX), end - start
-    if size <= MIXED_LEAVES and extent[7] != extent[15] and extent[7] < job.alone_from:
-        label = extent[7]
-        return _partition(boxes, start, end, lambda box: box[7] == label)
     bin_count = min(BINS, 4 + (size >> 2))
     low, reach = extent.vector(16, 4), extent.vector(20, 4) - extent.vector(16, 4)
     scale = where(reach > 1e-30, (bin_count - 0.01) / reach, 0.0)
