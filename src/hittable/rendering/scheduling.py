@@ -84,20 +84,24 @@ class Worker:
     def __init__(self, routine: Routine) -> None:
         self._routine = routine
         self._memory = thread_memory(wave_bytes(routine.field_words), PATHS_AT, SHADOWS_AT)
+        self._sums, self._depth = np.empty((0, 0, 0)), sum_count(routine.planes)
         self._arrays = {
             "slots": allocate(4 * SLOTS * routine.planes, np.float32),
             "ends": allocate(routine.shader_count + 1, np.int32),
             "branches": allocate(BRANCH_BYTES if routine.has_branches else 0, np.uint8),
         }
         self._addresses = [address_of(array) for array in self._arrays.values()]
+        self._address, self._sums_address = address_of(self._memory), 0
         self._unit = self._memory[: UNIT.itemsize].view(UNIT)
 
     def run(self, unit: Unit) -> NDArray[np.float64] | None:
-        """The unit's sums, or None if it was stopped."""
-        sums = np.empty((unit.height, unit.width, sum_count(self._routine.planes)))
-        addresses = address_of(sums), address_of(unit.places), *self._addresses
+        """The unit's sums, which the next run overwrites; or None if it was stopped."""
+        if self._sums.shape != (shape := (unit.height, unit.width, self._depth)):
+            self._sums = np.empty(shape)
+            self._sums_address = address_of(self._sums)
+        addresses = self._sums_address, address_of(unit.places), *self._addresses
         self._unit[0] = unit.x, unit.y, unit.width, unit.first_sample, unit.samples, unit.slot_count, 0, 0, *addresses
-        return sums if self._routine.program.run(self._memory) else None
+        return self._sums if self._routine.program.run(self._address) else None
 
 
 class AnyCrew(Protocol):
@@ -145,7 +149,7 @@ class Crew:
             nonlocal added
             while task and (sums := worker.run(task[1])) is not None:
                 with lock:
-                    finished[task[0]] = task[1], sums
+                    finished[task[0]] = task[1], sums if task[0] == added else sums.copy()
                     self.done += task[1].slot_count
                     while added in finished:
                         self.film.add(*finished.pop(added))

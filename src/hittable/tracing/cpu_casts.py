@@ -63,7 +63,7 @@ class CpuCasts:
         task["first"], task["total"], task["room"] = chunk.start, chunk.stop - chunk.start, room
         while waiting[0] or task["loaded"][0] < task["total"][0]:
             task["found"] = 0
-            self._program.run(memory)
+            self._program.run(address_of(memory))
             yield int(task["found"][0])
 
 

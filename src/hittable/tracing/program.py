@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hittable.compiler.dtypes import I32
 from hittable.compiler.kernels import Kernel, kernel
@@ -24,7 +23,7 @@ class Program:
         self.steps: list[tuple[int, int, int, int]] = []
         self._memory: list[Any] = []
         self._stop = allocated(np.zeros(1), np.int32)
-        self._finished: tuple[Kernel, NDArray[Any]] | None = None
+        self._finished: tuple[Kernel, int] | None = None
 
     def hold(self, values: Any, kind: Layout | type) -> int:
         """The address of a copy that lasts as long as the program."""
@@ -45,13 +44,13 @@ class Program:
         if self.device is not CPU:
             return
         record = self.hold(self.steps, _STEP), address_of(self._stop), len(self.steps)
-        self._finished = kernel("the renderer", _drive), np.array([record], _PROGRAM)
+        self._finished = kernel("the renderer", _drive), self.hold([record], _PROGRAM)
 
-    def run(self, memory: NDArray[Any]) -> bool:
-        """Returns whether it ran to its end."""
+    def run(self, memory: int) -> bool:
+        """On the memory at that address. Returns whether it ran to its end."""
         assert self._finished
         driver, record = self._finished
-        return bool(driver(record, memory))
+        return bool(driver.at_addresses(record, memory))
 
     @property
     def is_stopped(self) -> bool:
