@@ -3,7 +3,7 @@
     python run.py render examples/cornell_box.xml           any hittable command
     python run.py test [PYTEST ARGUMENTS]                   the tests
     python run.py benchmark [NAME ...]                      speed, noise and memory
-    python run.py lint                                      ruff and mypy
+    python run.py lint                                      ruff, mypy and import-linter
 
 The first use makes a virtual environment in .venv and installs the package there.
 """
@@ -28,7 +28,8 @@ def main(arguments):
     if command == "lint":
         install("lint")
         checks = [("ruff", "check", "."), ("ruff", "format", "--check", "."), ("mypy",)]
-        return max(run(*check, folder=ROOT) for check in checks)
+        layers = subprocess.call([PYTHON.with_name("lint-imports"), "--no-cache"], cwd=ROOT)
+        return max(layers, *(run(*check, folder=ROOT) for check in checks))
     if command == "benchmark":
         install("benchmark")
         os.environ["PYTHONPATH"] = str(ROOT)

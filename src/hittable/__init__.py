@@ -4,139 +4,76 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from hittable.cameras.base_camera import BaseCamera
-    from hittable.cameras.calibrated_camera import CalibratedCamera
-    from hittable.cameras.camera import Camera
-    from hittable.cameras.orthographic_camera import OrthographicCamera
-    from hittable.cameras.panorama_camera import PanoramaCamera
-    from hittable.errors import HittableError, HittableWarning
-    from hittable.fields.color import srgb
-    from hittable.fields.derived import derived
-    from hittable.fields.kinds import Color, Point, Scalar, Vector
-    from hittable.fields.table import Table
-    from hittable.formats.load import load
-    from hittable.formats.saving.save import save
-    from hittable.geometry.group import Group
-    from hittable.geometry.hittable import Hittable
-    from hittable.geometry.implicit import Implicit
-    from hittable.geometry.instance import Instance
-    from hittable.geometry.mesh import Mesh
-    from hittable.geometry.shape import Shape
-    from hittable.geometry.shapes.box import Box
-    from hittable.geometry.shapes.capsule import Capsule
-    from hittable.geometry.shapes.cone import Cone
-    from hittable.geometry.shapes.cylinder import Cylinder
-    from hittable.geometry.shapes.disk import Disk
-    from hittable.geometry.shapes.plane import Plane
-    from hittable.geometry.shapes.quad import Quad
-    from hittable.geometry.shapes.sphere import Sphere
-    from hittable.geometry.shapes.torus import Torus
-    from hittable.geometry.shapes.triangle import Triangle
-    from hittable.geometry.solids.difference import Difference
-    from hittable.geometry.solids.intersection import Intersection
-    from hittable.geometry.solids.union import Union
-    from hittable.images.animation import save_animation
-    from hittable.images.image import Image
-    from hittable.kernel.ray import Ray
-    from hittable.kernel.scatter import Scatter
-    from hittable.lights.background import Background
-    from hittable.lights.environment import Environment
-    from hittable.lights.light import Light
-    from hittable.lights.point_light import PointLight
-    from hittable.lights.sky import Sky
-    from hittable.lights.spot_light import SpotLight
-    from hittable.lights.studio import Studio
-    from hittable.lights.sun_light import SunLight
-    from hittable.materials.conductor import Conductor
-    from hittable.materials.dielectric import Dielectric
-    from hittable.materials.emissive import Emissive
-    from hittable.materials.lambertian import Lambertian
-    from hittable.materials.material import Material
-    from hittable.materials.metal import Metal
-    from hittable.materials.phong import Phong
-    from hittable.materials.plastic import Plastic
-    from hittable.materials.principled import Principled
-    from hittable.materials.shadow_catcher import ShadowCatcher
-    from hittable.rendering.frames import render_frames
-    from hittable.rendering.render import render
-    from hittable.scene.scene import Scene
-    from hittable.textures.bitmap import Bitmap
-    from hittable.textures.checker import Checker
-    from hittable.textures.noise import Noise
-    from hittable.textures.texture import Texture
-    from hittable.textures.vertex_color import VertexColor
-    from hittable.tracing.ray_caster import RayCaster
-
-__all__ = [
-    "Background",
-    "BaseCamera",
-    "Bitmap",
-    "Box",
-    "CalibratedCamera",
-    "Camera",
-    "Capsule",
-    "Checker",
-    "Color",
-    "Conductor",
-    "Cone",
-    "Cylinder",
-    "Dielectric",
-    "Difference",
-    "Disk",
-    "Emissive",
-    "Environment",
-    "Group",
-    "Hittable",
-    "HittableError",
-    "HittableWarning",
-    "Image",
-    "Implicit",
-    "Instance",
-    "Intersection",
-    "Lambertian",
-    "Light",
-    "Material",
-    "Mesh",
-    "Metal",
-    "Noise",
-    "OrthographicCamera",
-    "PanoramaCamera",
-    "Phong",
-    "Plane",
-    "Plastic",
-    "Point",
-    "PointLight",
-    "Principled",
-    "Quad",
-    "Ray",
-    "RayCaster",
-    "Scalar",
-    "Scatter",
-    "Scene",
-    "ShadowCatcher",
-    "Shape",
-    "Sky",
-    "Sphere",
-    "SpotLight",
-    "Studio",
-    "SunLight",
-    "Table",
-    "Texture",
-    "Torus",
-    "Triangle",
-    "Union",
-    "Vector",
-    "VertexColor",
-    "derived",
-    "load",
-    "render",
-    "render_frames",
-    "save",
-    "save_animation",
-    "srgb",
-]
+    from hittable.cameras.base_camera import BaseCamera as BaseCamera
+    from hittable.cameras.calibrated_camera import CalibratedCamera as CalibratedCamera
+    from hittable.cameras.camera import Camera as Camera
+    from hittable.cameras.orthographic_camera import OrthographicCamera as OrthographicCamera
+    from hittable.cameras.panorama_camera import PanoramaCamera as PanoramaCamera
+    from hittable.errors import HittableError as HittableError
+    from hittable.errors import HittableWarning as HittableWarning
+    from hittable.fields.color import srgb as srgb
+    from hittable.fields.derived import derived as derived
+    from hittable.fields.kinds import Color as Color
+    from hittable.fields.kinds import Point as Point
+    from hittable.fields.kinds import Scalar as Scalar
+    from hittable.fields.kinds import Vector as Vector
+    from hittable.fields.table import Table as Table
+    from hittable.formats.load import load as load
+    from hittable.formats.saving.save import save as save
+    from hittable.geometry.group import Group as Group
+    from hittable.geometry.hittable import Hittable as Hittable
+    from hittable.geometry.implicit import Implicit as Implicit
+    from hittable.geometry.instance import Instance as Instance
+    from hittable.geometry.mesh import Mesh as Mesh
+    from hittable.geometry.shape import Shape as Shape
+    from hittable.geometry.shapes.box import Box as Box
+    from hittable.geometry.shapes.capsule import Capsule as Capsule
+    from hittable.geometry.shapes.cone import Cone as Cone
+    from hittable.geometry.shapes.cylinder import Cylinder as Cylinder
+    from hittable.geometry.shapes.disk import Disk as Disk
+    from hittable.geometry.shapes.plane import Plane as Plane
+    from hittable.geometry.shapes.quad import Quad as Quad
+    from hittable.geometry.shapes.sphere import Sphere as Sphere
+    from hittable.geometry.shapes.torus import Torus as Torus
+    from hittable.geometry.shapes.triangle import Triangle as Triangle
+    from hittable.geometry.solids.difference import Difference as Difference
+    from hittable.geometry.solids.intersection import Intersection as Intersection
+    from hittable.geometry.solids.union import Union as Union
+    from hittable.images.animation import save_animation as save_animation
+    from hittable.images.image import Image as Image
+    from hittable.kernel.hit import Hit as Hit
+    from hittable.kernel.ray import Ray as Ray
+    from hittable.kernel.scatter import Scatter as Scatter
+    from hittable.lights.background import Background as Background
+    from hittable.lights.environment import Environment as Environment
+    from hittable.lights.light import Light as Light
+    from hittable.lights.point_light import PointLight as PointLight
+    from hittable.lights.sky import Sky as Sky
+    from hittable.lights.spot_light import SpotLight as SpotLight
+    from hittable.lights.studio import Studio as Studio
+    from hittable.lights.sun_light import SunLight as SunLight
+    from hittable.materials.conductor import Conductor as Conductor
+    from hittable.materials.dielectric import Dielectric as Dielectric
+    from hittable.materials.emissive import Emissive as Emissive
+    from hittable.materials.lambertian import Lambertian as Lambertian
+    from hittable.materials.material import Material as Material
+    from hittable.materials.metal import Metal as Metal
+    from hittable.materials.phong import Phong as Phong
+    from hittable.materials.plastic import Plastic as Plastic
+    from hittable.materials.principled import Principled as Principled
+    from hittable.materials.shadow_catcher import ShadowCatcher as ShadowCatcher
+    from hittable.rendering.frames import render_frames as render_frames
+    from hittable.rendering.render import render as render
+    from hittable.scene.scene import Scene as Scene
+    from hittable.textures.bitmap import Bitmap as Bitmap
+    from hittable.textures.checker import Checker as Checker
+    from hittable.textures.noise import Noise as Noise
+    from hittable.textures.texture import Texture as Texture
+    from hittable.textures.vertex_color import VertexColor as VertexColor
+    from hittable.tracing.ray_caster import RayCaster as RayCaster
 
 # Each name is imported on first use, so that `hittable --help` need not wait for NumPy.
+# Each name is imported when it is first used, so that `hittable --help` need not load NumPy and LLVM.
 _MODULES = {
     "Background": "lights.background",
     "BaseCamera": "cameras.base_camera",
@@ -156,6 +93,7 @@ _MODULES = {
     "Emissive": "materials.emissive",
     "Environment": "lights.environment",
     "Group": "geometry.group",
+    "Hit": "kernel.hit",
     "Hittable": "geometry.hittable",
     "HittableError": "errors",
     "HittableWarning": "errors",
@@ -207,6 +145,7 @@ _MODULES = {
 }
 
 if not TYPE_CHECKING:  # a type checker that saw __getattr__ would accept any misspelt name
+    __all__ = list(_MODULES)
 
     def __getattr__(name: str) -> object:
         if name not in _MODULES:
@@ -214,6 +153,5 @@ if not TYPE_CHECKING:  # a type checker that saw __getattr__ would accept any mi
         value = globals()[name] = getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
         return value
 
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -1,0 +1,23 @@
+"""Renders the pictures beside it, or those that are named: python docs/gallery/render.py [NAME ...]"""
+
+import runpy
+import sys
+from pathlib import Path
+
+import hittable as ht
+
+HERE = Path(__file__).parent
+EXAMPLES = HERE.parents[1] / "examples"
+NAMES = "cover", "cornell_box", "molecule", "machined_part", "gyroid", "knot", "height_field", "figure"
+
+
+def picture(name, size=(960, 640), samples=256):
+    (path,) = EXAMPLES.glob(f"{name}.*")
+    scene = ht.load(path) if path.suffix == ".xml" else runpy.run_path(path)["scene"]()
+    size = (size[1], size[1]) if name == "cornell_box" else size
+    return ht.render(scene, size=size, samples=samples, transparent=name == "figure", denoise=True)
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or NAMES:
+        picture(name).save(HERE / f"{name}.jpg")
