@@ -15,7 +15,7 @@ def scene():
 
     polish = ht.Metal(albedo=random.uniform(0.5, 1, (len(shiny), 3)), fuzz=random.uniform(0, 0.4, len(shiny)))
     world = [
-        ht.Plane(color=0.5),
+        ht.Plane(color=(0.4, 0.35, 0.3)),
         ht.Sphere(matte, 0.2, color=random.random((len(matte), 3)) ** 2),
         ht.Sphere(shiny, 0.2, material=polish),
         ht.Sphere(clear, 0.2, material=ht.Dielectric(1.5)),
@@ -23,8 +23,9 @@ def scene():
         ht.Sphere(large[1], material=ht.Dielectric(1.5)),
         ht.Sphere(large[2], material=ht.Metal((0.7, 0.6, 0.5))),
     ]
-    camera = ht.Camera(position=(13, 2, 3), fov=20, aperture=0.1, focus_distance=10)
-    return ht.Scene(world, camera, background=ht.Sky())
+    camera = ht.Camera(position=(13, 2, 3), look_at=(0, 0.35, 0), fov=22, aperture=0.1, focus_distance=10)
+    sun = ht.SunLight(direction=(-1, -1.1, -2), irradiance=(3, 2.2, 1.2), angle=8)
+    return ht.Scene(world, camera, background=ht.Sky(), lights=sun)
 
 
 if __name__ == "__main__":

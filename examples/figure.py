@@ -28,7 +28,7 @@ def scene():
     colors = ht.srgb(color_map((speed - speed.min()) / np.ptp(speed)))
     curve = ht.Capsule(points[:-1], points[1:], radius=0.3, material=ht.Plastic(colors, roughness=0.4))
     ground = ht.Plane((0, 0, points[:, 2].min() - 0.3), normal=(0, 0, 1), material=ht.ShadowCatcher())
-    camera = ht.Camera.framing(curve, azimuth=30, elevation=20, up="z", margin=0.15, fov=25)
+    camera = ht.Camera.framing(curve, azimuth=30, elevation=20, up="z", margin=0.03, fov=25)
     sun = ht.SunLight(direction=(0.15, 0.35, -1), irradiance=4, angle=12)
     return ht.Scene([curve, ground], camera, background=0.3, lights=sun, up="z")
 

@@ -1,4 +1,4 @@
-"""A shape of your own that reads a `Table`: terrain, whose rays walk its grid cell by cell."""
+"""A shape of your own that reads a `Table`: terrain, whose rays walk its grid cell by cell; and a texture for it."""
 
 import math
 
@@ -99,12 +99,23 @@ def island(size=257):
     return hill * (1.3 + 0.35 * noise / noise.std()) - 0.35
 
 
+class Terrain(ht.Texture):
+    """Sand, forest and snow by height, and rock where it is steep."""
+
+    def value_at(self, hit):
+        height, flatness = hit.point.y, hit.normal.y
+        color = lerp(Vec3(0.6, 0.5, 0.3), Vec3(0.05, 0.13, 0.03), clamp(20 * height - 0.8))
+        color = lerp(color, Vec3(0.2, 0.16, 0.13), clamp(6 * (0.68 - flatness) + 3 * height - 0.8))
+        return lerp(color, Vec3(0.8, 0.8, 0.85), clamp(8 * (height + flatness - 1.75)))
+
+
 def scene():
-    land = HeightField(island(), corner=(-5, 0, -5), spacing=10 / 256, color=(0.4, 0.36, 0.2))
-    sea = ht.Plane(color=(0.02, 0.12, 0.22))
-    sun = ht.Sphere(center=(-70, 35, 10), radius=4, material=ht.Emissive((800, 660, 480)))
-    camera = ht.Camera(position=(2, 5, 11), look_at=(0, 0.1, 0), fov=25)
-    return ht.Scene([land, sea, sun], camera=camera, background=(0.25, 0.35, 0.55))
+    land = HeightField(island(), corner=(-5, 0, -5), spacing=10 / 256, color=Terrain())
+    ripples = ht.Noise((0.42, 0.42, 1), (0.58, 0.58, 1), scale=7)
+    sea = ht.Plane(material=ht.Plastic((0.005, 0.09, 0.14), roughness=0.1, ior=1.33, normal_map=ripples))
+    sun = ht.SunLight(direction=(7, -3, -1.5), irradiance=(6, 4.8, 3.4), angle=2)
+    camera = ht.Camera(position=(2, 3.3, 10), look_at=(0.1, 0.15, 0), fov=26.5)
+    return ht.Scene([land, sea], camera, background=(0.3, 0.42, 0.65), lights=sun)
 
 
 if __name__ == "__main__":

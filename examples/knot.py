@@ -17,13 +17,19 @@ def knot(along=400, around=32, radius=0.42):
     a = np.arange(along * around).reshape(along, around)
     b, c, d = np.roll(a, -1, axis=1), np.roll(a, (-1, -1), axis=(0, 1)), np.roll(a, -1, axis=0)
     faces = np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3)
-    return ht.Mesh(vertices.reshape(-1, 3), faces, normals="smooth", material=ht.Conductor("copper", roughness=0.3))
+    return ht.Mesh(vertices.reshape(-1, 3), faces, normals="smooth", material=ht.Conductor("copper", roughness=0.22))
 
 
 def scene():
     mesh = knot()
-    floor = ht.Plane(point=mesh.bounds()[0], color=0.35)
-    return ht.Scene([mesh, floor], ht.Camera.framing(mesh, azimuth=20, elevation=20))
+    floor = ht.Plane(point=mesh.bounds()[0], material=ht.Plastic((0.01, 0.025, 0.05), roughness=0.25))
+    lamps = [
+        ht.Quad((-13, -1, 2), (0, 9, 0), (4, 0, 7), material=ht.Emissive((7, 6.3, 5.4))),
+        ht.Quad((11, -2, -4), (1, 0, 3), (0, 9, 0), material=ht.Emissive((4, 7, 12))),
+        ht.Disk((0, 11, 1), (0, -1, 0), 3, material=ht.Emissive(9)),
+    ]
+    camera = ht.Camera((4, 4.5, 17), look_at=(0, -0.9, 0), fov=25)
+    return ht.Scene([mesh, floor, *lamps], camera, background=0.22)
 
 
 if __name__ == "__main__":

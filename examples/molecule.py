@@ -26,11 +26,11 @@ def scene():
 
     cage = ht.Group(
         [
-            ht.Sphere(center=carbon, radius=0.62, color=colors),
+            ht.Sphere(center=carbon, radius=0.62, material=ht.Plastic(colors, roughness=0.2)),
             ht.Cylinder(a=carbon[first], b=carbon[second], radius=0.2, color="whitesmoke"),
         ]
     )
-    molecule = ht.Group([cage, ht.Sphere(radius=1.6, color="tomato")])
+    molecule = ht.Group([cage, ht.Sphere(radius=1.6, material=ht.Plastic("tomato", roughness=0.2))])
     cut = molecule.clipped(point=(0, 0, 1.1), normal=(0, 0.25, 1))
 
     floor = ht.Plane(point=(0, -4.09, 0), color="silver")

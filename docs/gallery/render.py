@@ -11,13 +11,14 @@ EXAMPLES = HERE.parents[1] / "examples"
 NAMES = "cover", "cornell_box", "molecule", "machined_part", "gyroid", "knot", "height_field", "figure"
 
 
-def picture(name, size=(960, 640), samples=256):
+def picture(name, size=(900, 600), samples=None):
     (path,) = EXAMPLES.glob(f"{name}.*")
     scene = ht.load(path) if path.suffix == ".xml" else runpy.run_path(path)["scene"]()
     size = (size[1], size[1]) if name == "cornell_box" else size
+    samples = samples or {"gyroid": 24, "machined_part": 64, "cornell_box": 1024}.get(name, 128)
     return ht.render(scene, size=size, samples=samples, transparent=name == "figure", denoise=True)
 
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or NAMES:
-        picture(name).save(HERE / f"{name}.jpg")
+        picture(name).save(HERE / f"{name}.jpg", exposure=0.8 * (name == "cornell_box"))
