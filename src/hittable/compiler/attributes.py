@@ -86,7 +86,7 @@ def _bind(member: Any, owner: Any) -> Any:
         return Property(member.fget, owner)
     if isinstance(member, functools.cached_property):
         return Property(member.func, owner)
-    return Property(member.function, owner) if isinstance(member, derived) else plain(member)
+    return Property(member._function, owner) if isinstance(member, derived) else plain(member)
 
 
 def attribute(owner: Any, name: str) -> Any:

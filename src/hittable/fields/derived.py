@@ -19,7 +19,7 @@ class derived(Generic[Value]):
     """
 
     def __init__(self, function: Callable[[Any], Value]) -> None:
-        self.function = function
+        self._function = function
         self._name = function.__name__
         self.__doc__ = function.__doc__
 
@@ -33,7 +33,7 @@ class derived(Generic[Value]):
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         if instance is None:
             return self
-        computed = self.function(instance)
+        computed = self._function(instance)
         try:
             value = _stored(computed)
         except InvalidValueError as error:

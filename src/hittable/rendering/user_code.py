@@ -23,7 +23,7 @@ _WRAPPERS: dict[type, tuple[str, ...]] = {
     staticmethod: ("__func__",),
     classmethod: ("__func__",),
     property: ("fget",),
-    derived: ("function",),
+    derived: ("_function",),
     functools.cached_property: ("func",),
     functools.partial: ("func", "args", "keywords"),
     MethodType: ("__func__", "__self__"),
