@@ -69,6 +69,7 @@ class Scene:
 
     @property
     def world(self) -> Hittable:
+        """All that rays can hit."""
         return self._world
 
     @world.setter
@@ -81,6 +82,7 @@ class Scene:
 
     @property
     def camera(self) -> BaseCamera | None:
+        """None leaves it to the renderer, which frames the world."""
         return self._camera
 
     @camera.setter
@@ -91,6 +93,7 @@ class Scene:
 
     @property
     def background(self) -> Background | Vec3 | None:
+        """What a ray sees when it hits nothing. None leaves it to the renderer."""
         return self._background
 
     @background.setter
@@ -105,6 +108,7 @@ class Scene:
 
     @property
     def lights(self) -> tuple[Light, ...]:
+        """The lights that have no surface. Shapes that emit are in `world`."""
         return self._lights
 
     @lights.setter
@@ -119,6 +123,7 @@ class Scene:
 
     @property
     def up(self) -> Literal["y", "z"]:
+        """Which way is up, for the background and the automatic camera."""
         return self._up
 
     @up.setter
@@ -127,6 +132,7 @@ class Scene:
 
     @property
     def settings(self) -> dict[str, Any]:
+        """The arguments of `render` that a scene file set. A call's own override them."""
         return self._settings
 
     @settings.setter
