@@ -10,8 +10,11 @@ from pictures import probe
 import hittable as ht
 from hittable.rendering import clock
 from hittable.rendering.pipeline import Pipeline
-from hittable.rendering.sampling import exposed
+from hittable.rendering.sampling import Exposure
+from hittable.rendering.scheduling import Crew
 from hittable.rendering.settings import Settings, settings_for
+from hittable.rendering.stopping import Stop
+from hittable.tracing.threads import thread_count
 
 
 class _Speckle(ht.Material):
@@ -35,7 +38,8 @@ SHOT = {"size": (64, 32), "filter": "box"}
 def counts(scene, **settings):
     settings = Settings(**SHOT | settings)
     pipeline = Pipeline(scene, settings)
-    return exposed(pipeline.picture(), settings, lambda _: None).counts
+    crew = Crew(pipeline.picture(), settings.size, thread_count(settings.threads))
+    return Exposure(crew, settings, lambda _: None, Stop()).run().counts
 
 
 def srgb(linear):

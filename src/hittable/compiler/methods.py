@@ -20,11 +20,11 @@ _INSTEAD_OF_NONE = {"intersect": "; return math.inf for a miss", "scatter": "; a
 
 @staged
 def invoke(owner: Record, name: str, model: Any, *arguments: Any) -> Any:
-    """`owner.name(*arguments)`, as a value built like `model`. A number may stand for a Vec3. None checks nothing."""
+    """`owner.name(*arguments)`, as a value built like `model`. A number may stand for a Vec3."""
     method = read(owner, name)
     try:
         result = call(method, *arguments)
-        converted = result if model is None else _like(model, result)
+        converted = _like(model, result)
         if converted is None:
             raise Unsupported(f"it must return {_wanted(model)}, not {_given(result)}{_advice(name, result)}")
     except Unsupported as failure:

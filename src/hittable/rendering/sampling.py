@@ -12,10 +12,9 @@ from hittable.rendering.adaptive import Blocks, NoiseMap
 from hittable.rendering.checkpoint import Checkpoint, History
 from hittable.rendering.clock import Clock
 from hittable.rendering.film import Film, Unit
-from hittable.rendering.scheduling import AnyCrew, Crew, Routine, even_regions
+from hittable.rendering.scheduling import AnyCrew, even_regions
 from hittable.rendering.settings import FEWEST_ADAPTIVE, Settings
 from hittable.rendering.stopping import Stop
-from hittable.tracing.threads import thread_count
 
 Report = Callable[[float], None]
 """Is told now and then what share of the work is done."""
@@ -29,10 +28,6 @@ _FIRST_LOOKS = (1, 16)
 
 class _OverdueError(Exception):
     """Leaves the crew's `with` block, which drops the units in hand."""
-
-
-def exposed(routine: Routine, settings: Settings, report: Report) -> Film:
-    return Exposure(Crew(routine, settings.size, thread_count(settings.threads)), settings, report, Stop()).run()
 
 
 class Exposure:

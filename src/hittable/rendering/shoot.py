@@ -90,9 +90,6 @@ class Shoot:
                 self._objects, self._uses = objects, [uses[id(item)] for item in objects]
         self._pipeline = pipeline  # the programs point into its tables
 
-    def image(self, report: Report) -> Image:
-        return self.developed(self.film(report, Stop()), Stop())
-
     def film(self, report: Report, stop: Stop, checkpoint: Checkpoint | None = None) -> Film:
         exposure = Exposure(self._crew(None, stop), self._settings, report, stop, checkpoint)
         report(0.0)

@@ -81,7 +81,7 @@ class Entry:
 
     def follow_all(self, key: str, owner: Entry, array: str) -> list[Entry]:
         indices = self._typed(key, list, "an array", [])
-        return [self._followed(key, self._whole(key, index, 0), owner, array) for index in indices]
+        return [self._followed(key, self._whole(key, index), owner, array) for index in indices]
 
     def text(self, key: str, default: str | None = None) -> str:
         return str(self._typed(key, str, "a string", default))
@@ -95,8 +95,8 @@ class Entry:
     def flag(self, key: str, default: bool = False) -> bool:
         return bool(self._typed(key, int, "true or false", default))
 
-    def whole(self, key: str, default: int | None = None, least: int = 0) -> int:
-        return self._whole(key, self._typed(key, int | float, "a whole number", default), least)
+    def whole(self, key: str, default: int | None = None) -> int:
+        return self._whole(key, self._typed(key, int | float, "a whole number", default))
 
     def choice(self, key: str, choices: Collection[Any], default: Any = None) -> Any:
         expected = f"one of {', '.join(map(repr, choices))}"
@@ -124,9 +124,9 @@ class Entry:
             self.refuse(f"{key} refers to {array}[{index}], but the file has {owner.count(array)}")
         return owner.item(array, index)
 
-    def _whole(self, key: str, value: Any, least: int) -> int:
-        if type(value) not in (int, float) or not least <= value < 2**53 or value % 1:
-            self.refuse(f"{key} must be a whole number from {least}, not {brief(value)[:80]}")
+    def _whole(self, key: str, value: Any) -> int:
+        if type(value) not in (int, float) or not 0 <= value < 2**53 or value % 1:
+            self.refuse(f"{key} must be a whole number from 0, not {brief(value)[:80]}")
         return int(value)
 
     def _typed(self, key: str, kind: Any, expected: str, default: Any) -> Any:
