@@ -138,6 +138,7 @@ def test_a_missing_file_or_an_unknown_extension(tmp_path):
     assert "b.xml: there is no such file" in str(refusal(ht.load, tmp_path / "b.xml"))
     assert ".xml, .obj" in str(refusal(ht.load, tmp_path / "a.txt"))
     assert "must be the name of a file" in str(refusal(ht.load, None))
+    assert "must be the name of a file" in str(refusal(ht.load, "a\0.obj"))
 
 
 def test_a_mistake_in_another_file_names_that_file(scene, write, tmp_path):

@@ -17,7 +17,7 @@ def load(path: str | os.PathLike[str], *, define: Mapping[str, str] | None = Non
 
     define: the values of a Mitsuba scene's `$name` parameters.
     """
-    if not isinstance(path, str | os.PathLike):
+    if not isinstance(path, str | os.PathLike) or "\0" in os.fsdecode(path):
         raise InvalidValueError(f"load: path must be the name of a file, not {brief(path)}")
     file = Path(path)
     check_loadable(file)
