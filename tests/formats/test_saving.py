@@ -10,7 +10,8 @@ from sample_solids import CUBE_FACES, CUBE_VERTICES
 
 import hittable as ht
 from hittable.fields.plugin import Plugin
-from hittable.formats.xml_names import element_classes, is_built_in
+from hittable.fields.provenance import is_built_in
+from hittable.formats.xml_names import element_classes
 from hittable.kernel import Vec3
 
 RNG = np.random.default_rng(0)

@@ -8,8 +8,9 @@ from hittable.errors import InvalidValueError
 from hittable.fields.field import Field
 from hittable.fields.kinds import FINITE, Kind
 from hittable.fields.plugin import Plugin
+from hittable.fields.provenance import is_built_in
 from hittable.fields.wording import near_miss
-from hittable.formats.xml_names import FAMILIES, attributes_of, element_classes, element_name, is_built_in
+from hittable.formats.xml_names import FAMILIES, attributes_of, element_classes, element_name
 from hittable.formats.xml_objects import LEAF_ATTRIBUTES
 from hittable.geometry.shape import Shape
 

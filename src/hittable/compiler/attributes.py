@@ -40,7 +40,7 @@ def _global(function: Any, name: str) -> Any:
     return function.__globals__.get(name, function.__builtins__.get(name, MISSING))
 
 
-def _captured(function: FunctionType, name: str) -> Any:
+def captured_value(function: FunctionType, name: str) -> Any:
     try:
         return (function.__closure__ or ())[function.__code__.co_freevars.index(name)].cell_contents
     except ValueError:
@@ -49,7 +49,7 @@ def _captured(function: FunctionType, name: str) -> Any:
 
 def outer_name(function: FunctionType, name: str, captured: bool) -> Any:
     """A global, a built-in, or a variable of the function in which `function` was defined."""
-    getter = _captured if captured else _global
+    getter = captured_value if captured else _global
     value = getter(function, name) if is_ours(function) else emitter().dependencies.read(getter, function, name)
     if value is MISSING:
         raise Unsupported(f"name '{name}' is not defined{near_miss(name, function.__globals__)}")

@@ -12,6 +12,7 @@ from hittable.cameras.base_camera import BaseCamera
 from hittable.errors import HittableWarning
 from hittable.fields.field import Field, fields_of
 from hittable.fields.plugin import Plugin
+from hittable.fields.provenance import is_built_in
 from hittable.geometry.shape import Shape
 from hittable.lights.background import Background
 from hittable.lights.light import Light
@@ -62,10 +63,6 @@ def element_classes() -> dict[str, type[Plugin]]:
     users = [cls for cls in known if not is_built_in(cls) and not cls.__name__.startswith("_")]
     users.sort(key=lambda cls: (cls.__module__.partition(".")[0] not in packages, _is_current(cls)))
     return {element_name(cls.__name__): cls for cls in built_in + users}
-
-
-def is_built_in(cls: type) -> bool:
-    return cls.__module__.startswith("hittable.")
 
 
 @functools.cache

@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 
 from hittable.fields.field import Field, fields_of
 from hittable.fields.plugin import Plugin
+from hittable.fields.provenance import is_built_in
 from hittable.geometry.hittable import Hittable
 from hittable.images.picture import Picture
 from hittable.rendering.digests import digest, plain_digest
 from hittable.rendering.settings import Settings
-from hittable.rendering.user_code import code_digest, is_built_in
+from hittable.rendering.user_code import code_digest
 from hittable.scene.scene import Scene
 
 _SETTINGS = ("size", "bounces", "integrator", "seed", "filter", "clamp", "ao_distance", "transparent")

@@ -1,4 +1,4 @@
-"""Telling users' code from libraries', and a digest of what their classes do.
+"""A digest of what users' classes do.
 
 It is taken from bytecode, since a notebook's source is not to be had and a file may change after it was imported.
 Comments, docstrings, and the file and line that a class is in make no difference.
@@ -9,14 +9,14 @@ import enum
 import functools
 import sys
 from collections.abc import Iterator, Sequence
-from pathlib import PurePath
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 
-from hittable.compiler.attributes import _captured
+from hittable.compiler.attributes import captured_value
 from hittable.fields.derived import derived
+from hittable.fields.provenance import is_built_in, is_installed, package_of
 from hittable.rendering.digests import digest, plain_digest
 
 _WRAPPERS: dict[type, tuple[str, ...]] = {
@@ -31,26 +31,10 @@ _WRAPPERS: dict[type, tuple[str, ...]] = {
 }
 
 
-def is_built_in(cls: type) -> bool:
-    return _package(cls.__module__) == "hittable"
-
-
-def is_installed(module: str) -> bool:
-    """Whether the module of that name is ours, Python's or an installed package's, rather than a user's own file."""
-    if _package(module) == "hittable" or _package(module) in sys.stdlib_module_names:
-        return True
-    folders = PurePath(getattr(sys.modules.get(module), "__dict__", {}).get("__file__") or "").parts
-    return module != "__main__" and ("site-packages" in folders or "dist-packages" in folders)
-
-
 def code_digest(classes: Sequence[type]) -> bytes:
     """Of the classes' methods and constants, and of the functions and values that those refer to."""
-    reader = _Reader({_package(base.__module__) for cls in classes for base in cls.__mro__})
+    reader = _Reader({package_of(base.__module__) for cls in classes for base in cls.__mro__})
     return digest(*map(reader.of, classes))
-
-
-def _package(module: str | None) -> str:
-    return str(module).partition(".")[0]
 
 
 class _Reader:
@@ -73,7 +57,7 @@ class _Reader:
             return digest("code", *self._instructions(value))
         if isinstance(value, ModuleType):
             if not self._covers(value.__name__):
-                return digest("module", _package(value.__name__))
+                return digest("module", package_of(value.__name__))
             read = sorted(names & vars(value).keys())
             return digest("module", *[self.of((name, vars(value)[name]), names - {name}) for name in read])
         if id(value) in self._seen:  # which may be a cycle
@@ -95,7 +79,7 @@ class _Reader:
         if self._covers(type(value).__module__) or is_built_in(type(value)):
             state = {name: getattr(value, name, None) for name in _state_of(value)}
             return ["object", self.of(type(value)), self.of(state, names)]
-        if _package(type(value).__module__) == "types" and hasattr(value, "__dict__"):  # a SimpleNamespace
+        if package_of(type(value).__module__) == "types" and hasattr(value, "__dict__"):  # a SimpleNamespace
             return ["object", self.of(dict(vars(value)), names)]
         return ["library", str(getattr(value, "__name__", type(value).__name__))]
 
@@ -115,7 +99,7 @@ class _Reader:
         names = frozenset(name for code in codes for name in code.co_names)
         loaded = {step.argval for code in codes for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL"}
         outer = {name: function.__globals__[name] for name in sorted(loaded & function.__globals__.keys())}
-        outer |= {name: _captured(function, name) for name in function.__code__.co_freevars}
+        outer |= {name: captured_value(function, name) for name in function.__code__.co_freevars}
         parts = function.__code__, function.__defaults__, function.__kwdefaults__, outer
         return ["function", self.of(parts, names)]
 
@@ -127,7 +111,7 @@ class _Reader:
             yield self.of(code.co_consts[step.arg or 0] if is_constant else step.argval)
 
     def _covers(self, module: str | None) -> bool:
-        return _package(module) in self._packages or not is_installed(str(module))
+        return package_of(module) in self._packages or not is_installed(str(module))
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:

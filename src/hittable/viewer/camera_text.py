@@ -8,9 +8,10 @@ import numpy as np
 
 from hittable.cameras.base_camera import BaseCamera
 from hittable.cameras.calibration import Matrix
+from hittable.fields.provenance import is_built_in
 from hittable.fields.table import Table
 from hittable.formats.saving.attributes import is_default, text
-from hittable.formats.xml_names import attributes_of, element_name, is_built_in
+from hittable.formats.xml_names import attributes_of, element_name
 
 _ALWAYS_SHOWN = ("position", "look_at", "fov", "height")
 _LEFT_OUT = "..."

@@ -9,12 +9,13 @@ from lxml import etree
 
 from hittable.errors import InvalidValueError
 from hittable.fields.plugin import Plugin
+from hittable.fields.provenance import is_built_in
 from hittable.fields.wording import near_miss
 from hittable.formats.saving.assets import Assets
 from hittable.formats.saving.attributes import color_text, field_text, is_default, name_text, text
 from hittable.formats.xml_index import VERSION
 from hittable.formats.xml_limits import MAX_DEPTH
-from hittable.formats.xml_names import attributes_of, element_classes, element_name, is_built_in
+from hittable.formats.xml_names import attributes_of, element_classes, element_name
 from hittable.formats.xml_objects import MESH_WIDTHS
 from hittable.formats.xml_textures import FIELD
 from hittable.geometry.group import Group

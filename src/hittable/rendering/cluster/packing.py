@@ -13,9 +13,10 @@ import cloudpickle
 
 from hittable.errors import InvalidValueError
 from hittable.fields.plugin import Plugin
+from hittable.fields.provenance import is_built_in, is_installed
 from hittable.fields.table import Table
 from hittable.geometry.mesh import Mesh
-from hittable.rendering.user_code import code_digest, is_built_in, is_installed
+from hittable.rendering.user_code import code_digest
 
 
 class Packing:

@@ -1,0 +1,20 @@
+"""Telling our code, and other libraries', from a user's own."""
+
+import sys
+from pathlib import PurePath
+
+
+def is_built_in(cls: type) -> bool:
+    return package_of(cls.__module__) == "hittable"
+
+
+def is_installed(module: str) -> bool:
+    """Whether the module of that name is ours, Python's or an installed package's, rather than a user's own file."""
+    if package_of(module) == "hittable" or package_of(module) in sys.stdlib_module_names:
+        return True
+    folders = PurePath(getattr(sys.modules.get(module), "__dict__", {}).get("__file__") or "").parts
+    return module != "__main__" and ("site-packages" in folders or "dist-packages" in folders)
+
+
+def package_of(module: str | None) -> str:
+    return str(module).partition(".")[0]
