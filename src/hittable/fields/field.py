@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from hittable.fields.kinds import Kind, Limits
 
 
@@ -25,6 +27,9 @@ class Field:
     nullable: bool = False
     raw: bool = False
     read: Callable[[Any], Any] | None = None
+
+    def is_default(self, value: Any) -> bool:
+        return not self.required and not isinstance(value, np.ndarray) and bool(value == self.default)
 
 
 def fields_of(cls: type[Any]) -> tuple[Field, ...]:

@@ -148,7 +148,7 @@ class Plugin(Immutable):
         shown = [
             (field.name, values.get(field.name))
             for field in self._all_fields
-            if not (field.keyword_only and _is_default(field, values.get(field.name)))
+            if not (field.keyword_only and field.is_default(values.get(field.name)))
         ]
         return call(type(self).__name__, shown + [(name, values.get(name)) for name in self._keywords])
 
@@ -169,10 +169,6 @@ def components(value: Any) -> Any:
 
 def _is_abstract(attribute: Any) -> bool:
     return getattr(attribute, "__isabstractmethod__", False) is True
-
-
-def _is_default(field: Field, value: Any) -> bool:
-    return not isinstance(value, np.ndarray) and bool(value == field.default)
 
 
 def _refuse_incomplete(cls: type[Plugin]) -> NoReturn:

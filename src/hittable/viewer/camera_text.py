@@ -4,13 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 from xml.sax.saxutils import quoteattr
 
-import numpy as np
-
 from hittable.cameras.base_camera import BaseCamera
 from hittable.cameras.calibration import Matrix
 from hittable.fields.provenance import is_built_in
 from hittable.fields.table import Table
-from hittable.formats.saving.attributes import is_default, text
+from hittable.formats.saving.attributes import rows_text, text
 from hittable.formats.xml_names import attributes_of, element_name
 
 _ALWAYS_SHOWN = ("position", "look_at", "fov", "height")
@@ -31,13 +29,13 @@ def as_python(camera: BaseCamera) -> str:
 def _shown(camera: BaseCamera) -> Iterator[tuple[str, str, Any]]:
     for attribute, field in attributes_of(type(camera)).items():
         value = getattr(camera, field.name)
-        if value is not None and (field.name in _ALWAYS_SHOWN or not is_default(field, value)):
+        if value is not None and (field.name in _ALWAYS_SHOWN or not field.is_default(value)):
             yield attribute, field.name, value
 
 
 def _xml_value(value: Any) -> str:
     if isinstance(value, Matrix):
-        return "; ".join(map(text, np.atleast_2d(value.array).tolist()))
+        return rows_text(value.array)
     return _LEFT_OUT if isinstance(value, Table) else text(value)
 
 

@@ -5,6 +5,7 @@ import warnings
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hittable.cameras.calibration import Matrix
 from hittable.errors import HittableWarning
@@ -17,20 +18,20 @@ from hittable.images.picture import Picture
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def is_default(field: Field, value: Any) -> bool:
-    return not field.required and not isinstance(value, np.ndarray) and bool(value == field.default)
-
-
 def field_text(attribute: str, field: Field, value: Any, assets: Assets) -> str:
     if isinstance(value, Picture) and field.kind is Kind.FILE:
         return assets.picture(value)
     if isinstance(value, Matrix):
-        return "; ".join(text(row) for row in np.atleast_2d(value.array).tolist())
+        return rows_text(value.array)
     if isinstance(value, Table | np.ndarray):
         return assets.array(attribute, value.array if isinstance(value, Table) else value)
     if field.kind is Kind.CHOICE:
         return str(value)
     return color_text(value) if field.kind is Kind.COLOR else text(value)
+
+
+def rows_text(array: NDArray[Any]) -> str:
+    return "; ".join(map(text, np.atleast_2d(array).tolist()))
 
 
 def color_text(color: tuple[float, ...]) -> str:

@@ -12,7 +12,7 @@ from hittable.fields.plugin import Plugin
 from hittable.fields.provenance import is_built_in
 from hittable.fields.wording import near_miss
 from hittable.formats.saving.assets import Assets
-from hittable.formats.saving.attributes import color_text, field_text, is_default, name_text, text
+from hittable.formats.saving.attributes import color_text, field_text, name_text, rows_text, text
 from hittable.formats.xml_index import VERSION
 from hittable.formats.xml_limits import MAX_DEPTH
 from hittable.formats.xml_names import attributes_of, element_classes, element_name
@@ -142,8 +142,7 @@ class Writer:
         element = self._dressed(self._written(child) if is_inline else self._use(child), instance)
         # A <use> that says nothing stands for the child itself, and so does a child's element without a transform.
         if is_inline or (instance.transform != IDENTITY).any() or (instance.material is None and instance.name is None):
-            rows = "; ".join(text(row) for row in instance.transform[:3].tolist())
-            element.insert(0, self._language("matrix", rows=rows))
+            element.insert(0, self._language("matrix", rows=rows_text(instance.transform[:3])))
         return element
 
     def _dressed(self, element: Tree, thing: Hittable) -> Tree:
@@ -165,7 +164,7 @@ class Writer:
             if isinstance(value, Texture):
                 element.append(texture := self._member(value))
                 texture.set(FIELD, attribute)
-            elif not is_default(field, value):
+            elif not field.is_default(value):
                 element.set(attribute, field_text(attribute, field, value, self._assets))
         return element
 
