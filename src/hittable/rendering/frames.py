@@ -12,11 +12,11 @@ from hittable.geometry.hittable import Hittable
 from hittable.images.animation import check_numbering, numbered
 from hittable.images.image import Image
 from hittable.rendering.progress import showing
-from hittable.rendering.render import as_scene, checked_options, render
+from hittable.rendering.render import checked_options, render
 from hittable.rendering.settings import Settings, settings_for
 from hittable.rendering.shoot import Outcome, photograph
 from hittable.rendering.stopping import Stop
-from hittable.scene.scene import Scene
+from hittable.scene.scene import Scene, as_scene
 
 
 def render_frames(

@@ -8,14 +8,14 @@ from typing import Any
 
 from hittable.errors import InvalidValueError
 from hittable.fields.wording import brief
-from hittable.geometry.hittable import Hittable, checked_hittable
+from hittable.geometry.hittable import Hittable
 from hittable.images.atomic import checked_path
 from hittable.images.image import Image
 from hittable.rendering.cluster.clients import checked_client
 from hittable.rendering.settings import settings_for
 from hittable.rendering.shoot import photograph
 from hittable.rendering.stopping import SignalStop, Stop
-from hittable.scene.scene import Scene
+from hittable.scene.scene import Scene, as_scene
 
 
 def render(
@@ -73,12 +73,6 @@ def render(
     faults.warn()
     assert outcome.image  # a signal would have left the block by raising
     return outcome.image
-
-
-def as_scene(owner: str, scene_or_hittable: object) -> Scene:
-    if isinstance(scene_or_hittable, Scene):
-        return scene_or_hittable
-    return Scene(checked_hittable(owner, "what is not a scene", scene_or_hittable))
 
 
 def checked_options(owner: str, checkpoint: object, client: object, progress: object) -> Path | None:

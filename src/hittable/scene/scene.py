@@ -154,6 +154,12 @@ class Scene:
         return self.world._finite_reach(directions)
 
 
+def as_scene(owner: str, scene_or_hittable: object) -> Scene:
+    if isinstance(scene_or_hittable, Scene):
+        return scene_or_hittable
+    return Scene(checked_hittable(owner, "what is not a scene", scene_or_hittable))
+
+
 def _where_it_belongs(value: Any) -> str:
     if isinstance(value, Hittable):
         return "; a shape that emits goes in the world"

@@ -12,9 +12,9 @@ from hittable.formats.saving.assets import Assets
 from hittable.formats.saving.elements import Writer
 from hittable.formats.xml_document import parse_document
 from hittable.formats.xml_scene import scene_of
-from hittable.geometry.hittable import Hittable, checked_hittable
+from hittable.geometry.hittable import Hittable
 from hittable.images.atomic import check_replaceable, replacing
-from hittable.scene.scene import Scene
+from hittable.scene.scene import Scene, as_scene
 
 
 def save(scene_or_hittable: Scene | Hittable, path: str | os.PathLike[str]) -> None:
@@ -23,9 +23,7 @@ def save(scene_or_hittable: Scene | Hittable, path: str | os.PathLike[str]) -> N
     Meshes, arrays and pictures go in a folder beside it: `scene_files` for `scene.xml`. Nothing already there is
     changed or removed, and a save that fails leaves an earlier scene file whole.
     """
-    scene = scene_or_hittable
-    if not isinstance(scene, Scene):
-        scene = Scene(checked_hittable("save", "what is not a scene", scene))
+    scene = as_scene("save", scene_or_hittable)
     if not isinstance(path, str | os.PathLike):
         raise InvalidValueError(f"save: path must be the name of a file, not {brief(path)}")
     write_scene(scene, Path(path), lambda: None)
