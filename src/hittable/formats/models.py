@@ -41,14 +41,7 @@ def _read_geometry(path: Path) -> Hittable:
 
 
 def _glows(world: Hittable) -> bool:
-    pending, seen = [world], set()
-    while pending:
-        if id(node := pending.pop()) not in seen:
-            seen.add(id(node))
-            if node.material is not None and node.material.emission != (0.0, 0.0, 0.0):
-                return True
-            pending.extend(node._children())
-    return False
+    return any(node.material is not None and node.material.emission != (0.0, 0.0, 0.0) for node in world._nodes())
 
 
 MODEL_READERS: dict[str, Callable[[Path], Hittable]] = dict.fromkeys(_SCENE_READERS, _read_geometry)

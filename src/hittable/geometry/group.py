@@ -47,7 +47,7 @@ class Group(Composite):
     def add(self, *children: Hittable) -> None:
         """Appends hittables. The same one may be in many groups."""
         for child in children:
-            if _holds(checked_hittable("Group.add", "each member", child), self):
+            if any(node is self for node in checked_hittable("Group.add", "each member", child)._nodes()):
                 raise InvalidValueError("Group.add: a group cannot be inside itself, which would make a cycle")
         self._members.extend(children)
 
@@ -106,16 +106,3 @@ class Group(Composite):
 
     def _describe(self) -> str:
         return f"{call(type(self).__name__, self._keyword_values())} of {len(self):,}"
-
-
-def _holds(root: Hittable, target: Hittable) -> bool:
-    """Whether `target` is `root` or is anywhere inside it."""
-    pending, seen = [root], set()
-    while pending:
-        node = pending.pop()
-        if node is target:
-            return True
-        if id(node) not in seen:
-            seen.add(id(node))
-            pending.extend(node._children())
-    return False

@@ -145,6 +145,15 @@ class Hittable:
     def _children(self) -> Sequence["Hittable"]:
         return ()
 
+    def _nodes(self) -> Iterator["Hittable"]:
+        """Itself and all that is in it, each once, depth first. A script may nest too deeply for recursion."""
+        pending, seen = [self], set()
+        while pending:
+            if id(node := pending.pop()) not in seen:
+                seen.add(id(node))
+                yield node
+                pending.extend(reversed(node._children()))
+
     def _contains(self, point: Any) -> bool:
         """Whether the point is in one of its solids, in plain Python."""
         point = Vec3(*map(float, point))

@@ -11,14 +11,9 @@ from hittable.geometry.shape import Shape
 
 def require_solid(owner: str, hittable: Hittable) -> None:
     """Raises unless every shape and mesh in the hittable is a solid, naming the first that is not."""
-    pending, seen = [hittable], set()
-    while pending:
-        node = pending.pop()
-        if id(node) not in seen:
-            seen.add(id(node))
-            if reason := _why_not_solid(node):
-                raise InvalidValueError(f"{owner}: operands must be solids, but {node._describe()} {reason}")
-            pending.extend(reversed(node._children()))
+    for node in hittable._nodes():
+        if reason := _why_not_solid(node):
+            raise InvalidValueError(f"{owner}: operands must be solids, but {node._describe()} {reason}")
 
 
 def _why_not_solid(node: Hittable) -> str | None:
