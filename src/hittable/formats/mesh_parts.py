@@ -8,11 +8,10 @@ from numpy.typing import NDArray
 
 from hittable.fields.color import srgb
 from hittable.geometry.mesh import Mesh
+from hittable.geometry.mesh_arrays import MESH_WIDTHS
 from hittable.materials.material import Material
 
 Numbers = NDArray[np.integer]
-
-_ATTRIBUTES = ("vertices", "normals", "uvs", "uvs2", "tangents", "colors")
 
 
 def split_vertices(
@@ -57,7 +56,7 @@ def part_of(mesh: Mesh, faces: Numbers | slice, material: Material | None, name:
         whole.__dict__.update(mesh.__dict__, material=material, name=name)
         return whole
     used, corners = np.unique(mesh.faces[faces], return_inverse=True)
-    arrays = {key: array[used] for key in _ATTRIBUTES if (array := getattr(mesh, key)) is not None}
+    arrays = {key: array[used] for key in MESH_WIDTHS if key != "faces" and (array := getattr(mesh, key)) is not None}
     return Mesh(faces=corners.reshape(-1, 3), **arrays, material=material, name=name)
 
 

@@ -24,6 +24,7 @@ from hittable.geometry.hittable import Hittable
 from hittable.geometry.instance import Instance
 from hittable.geometry.keywords import checked_material
 from hittable.geometry.mesh import Mesh
+from hittable.geometry.mesh_arrays import MESH_WIDTHS
 from hittable.geometry.shape import Shape
 from hittable.geometry.solids.difference import Difference
 from hittable.geometry.solids.intersection import Intersection
@@ -34,7 +35,6 @@ from hittable.textures.texture import Texture
 
 LEAF_ATTRIBUTES = ("material", "color", "name", "id")
 _COMPOSITE_ATTRIBUTES = (*LEAF_ATTRIBUTES, "override")
-MESH_WIDTHS = {"vertices": 3, "faces": 3, "normals": 3, "uvs": 2, "uvs2": 2, "tangents": 4, "colors": 3}
 _DIRECTIVES = ("render", "define", "include", *STEPS)
 
 

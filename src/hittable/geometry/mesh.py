@@ -13,7 +13,13 @@ from hittable.fields.wording import call
 from hittable.geometry.closure import is_closed
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.keywords import checked_material, checked_name
-from hittable.geometry.mesh_arrays import checked_attribute, checked_faces, checked_normals, checked_vertices
+from hittable.geometry.mesh_arrays import (
+    MESH_WIDTHS,
+    checked_attribute,
+    checked_faces,
+    checked_normals,
+    checked_vertices,
+)
 from hittable.geometry.mesh_from_trimesh import trimesh_arguments
 from hittable.geometry.passage import Boundary, Interior, Passage, passage_among, slack_of
 from hittable.geometry.reach import EMPTY, Bounds, Leaf
@@ -24,8 +30,6 @@ from hittable.kernel import Vec3, cross
 from hittable.kernel.hit import Hit
 from hittable.kernel.ray import Ray
 from hittable.materials.material import Material
-
-_ARRAYS = ("vertices", "faces", "normals", "uvs", "uvs2", "tangents", "colors")
 
 
 class Mesh(Hittable, Immutable):
@@ -158,7 +162,7 @@ class Mesh(Hittable, Immutable):
         yield self, matrix
 
     def _describe(self) -> str:
-        return call(type(self).__name__, [(name, getattr(self, name)) for name in (*_ARRAYS, "material", "name")])
+        return call(type(self).__name__, [(name, getattr(self, name)) for name in (*MESH_WIDTHS, "material", "name")])
 
     def _hit(self, ray: Ray, t_min: float, t_max: float) -> Hit | None:
         for crossing in crossings(self.vertices, self.faces, ray):

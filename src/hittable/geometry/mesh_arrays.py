@@ -11,6 +11,9 @@ from hittable.errors import InvalidValueError
 from hittable.fields.convert import numbers, read_only, require
 from hittable.fields.wording import brief, near_miss
 
+MESH_WIDTHS = {"vertices": 3, "faces": 3, "normals": 3, "uvs": 2, "uvs2": 2, "tangents": 4, "colors": 3}
+"""Each of a mesh's arrays, with the numbers in a row of it."""
+
 
 def checked_vertices(vertices: Any) -> NDArray[Any]:
     """Positions, as float32 if they came so and else as float64."""

@@ -16,12 +16,12 @@ from hittable.formats.saving.attributes import color_text, field_text, name_text
 from hittable.formats.xml_index import VERSION
 from hittable.formats.xml_limits import MAX_DEPTH
 from hittable.formats.xml_names import attributes_of, element_classes, element_name
-from hittable.formats.xml_objects import MESH_WIDTHS
 from hittable.formats.xml_textures import FIELD
 from hittable.geometry.group import Group
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.instance import Instance
 from hittable.geometry.mesh import Mesh
+from hittable.geometry.mesh_arrays import MESH_WIDTHS
 from hittable.geometry.solids.clipped import Clipped
 from hittable.geometry.solids.difference import Difference
 from hittable.geometry.solids.intersection import Intersection
