@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TextIO
 
 from hittable.errors import CompileError, HittableError, HittableWarning
+from hittable.rendering.progress import Notices
 from hittable.rendering.stopping import Terminated, unwinding_on_sigterm
 
 # Control codes, line separators, and the marks that reverse the direction of the text after them.
@@ -59,15 +60,10 @@ def watching() -> Iterator[list[str]]:
         yield seen
 
 
-class _Notices(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        tell(record.getMessage())
-
-
 @contextmanager
 def reporting(*, quiet: bool) -> Iterator[None]:
     """Print notices and warnings as single lines, and end bad input with one message and status 1."""
-    logger, notices = logging.getLogger("hittable"), _Notices()
+    logger, notices = logging.getLogger("hittable"), Notices(tell)
     level = logger.level
     logger.setLevel(logging.WARNING if quiet else logging.INFO)
     logger.addHandler(notices)

@@ -86,7 +86,9 @@ class _Notebook(Progress):
             self._handle.update(bundle, raw=True)
 
 
-class _Notices(logging.Handler):
+class Notices(logging.Handler):
+    """Hands the text of each record, such as "compiling Sphere", to `show`."""
+
     def __init__(self, show: Callable[[str], None]) -> None:
         super().__init__()
         self._show = show
@@ -105,7 +107,7 @@ def showing(wanted: bool | None) -> Iterator[Progress]:
     with ExitStack() as stack:
         stack.callback(progress.close)
         if not logger.isEnabledFor(logging.INFO):
-            handler = _Notices(progress.notice)
+            handler = Notices(progress.notice)
             stack.callback(logger.setLevel, logger.level)
             stack.callback(logger.removeHandler, handler)
             logger.addHandler(handler)

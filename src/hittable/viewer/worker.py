@@ -17,6 +17,7 @@ from typing import Any, BinaryIO
 
 from hittable.errors import CompileError, HittableError, HittableWarning
 from hittable.files import noting_reads
+from hittable.rendering.progress import Notices
 from hittable.viewer.fresh_imports import import_afresh_beside
 from hittable.viewer.messages import LENGTH, Frame, Notice, Pick, Picked, Ready, Report, Source, Uses, View, packed
 from hittable.viewer.refining import Refiner
@@ -61,20 +62,11 @@ class _Line:
                 os._exit(0)
 
 
-class _Activities(logging.Handler):
-    def __init__(self, line: _Line) -> None:
-        super().__init__()
-        self._line = line
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self._line.send(Notice("activity", record.getMessage()))
-
-
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Windows sends Ctrl-C to the whole console
     line, sys.stdout = _Line(), sys.stderr
     logging.getLogger("hittable").setLevel(logging.INFO)
-    logging.getLogger("hittable").addHandler(_Activities(line))
+    logging.getLogger("hittable").addHandler(Notices(lambda text: line.send(Notice("activity", text))))
     warnings.simplefilter("always", HittableWarning)
     warnings.showwarning = lambda message, *_, **__: line.send(Notice("warning", str(message)))
     source: Source = line.order()
