@@ -6,7 +6,6 @@ import sys
 def main() -> None:
     """Run the command in `sys.argv` and exit with its status."""
     try:
-        from hittable.cli import view  # noqa: F401 (it adds its command)
         from hittable.cli.app import app
 
         app(prog_name="hittable")

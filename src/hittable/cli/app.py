@@ -1,18 +1,35 @@
 """The commands and their flags. Nothing here may import NumPy before a command runs."""
 
-import re
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 from hittable.cli.batch import Batch
+from hittable.cli.flags import (
+    Camera,
+    Define,
+    Files,
+    KeepGoing,
+    Lighting,
+    Plugins,
+    Quiet,
+    Size,
+    SkipExisting,
+    Strict,
+    Threads,
+    Up,
+    View,
+    given_settings,
+    parse_size,
+)
 from hittable.cli.outputs import plan_checkpoints
 from hittable.cli.plugins import running
 from hittable.cli.staging import parse_definitions, parse_staging
 from hittable.cli.terminal import reporting, show
-from hittable.errors import InvalidValueError
+from hittable.errors import HittableError
 
 app = typer.Typer(
     help="Render, convert and inspect scenes (.xml, ours or Mitsuba's) and models (.obj, .ply, .stl, .gltf, .glb).",
@@ -22,24 +39,6 @@ app = typer.Typer(
     rich_markup_mode=None,  # Rich's help takes longer to import than all the rest
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
-
-Plugins = Annotated[
-    list[Path] | None,
-    Option("--plugin", metavar="FILE.py", help="Run this file first, to use its classes. May be repeated."),
-]
-Files = Annotated[list[Path], Argument(metavar="FILE", hidden=True)]
-Define = Annotated[
-    list[str] | None,
-    Option("-D", "--define", metavar="NAME=VALUE", help="Set a Mitsuba scene's $NAME. May be repeated."),
-]
-Up = Annotated[str | None, Option(metavar="y|z", help="Which way is up, for the background and the automatic camera.")]
-View = Annotated[str | None, Option(metavar="AZ,EL", help="Frame the scene from this azimuth and elevation.")]
-Camera = Annotated[str | None, Option(metavar="auto|INDEX", help="Frame the scene, or use a file's camera, from 0.")]
-Lighting = Annotated[str | None, Option(metavar="studio|file", help="Studio lighting, or only the file's own.")]
-KeepGoing = Annotated[bool, Option("--keep-going", help="After a file fails, go on to the next.")]
-SkipExisting = Annotated[bool, Option("--skip-existing", help="Pass over a file whose output is already there.")]
-Strict = Annotated[bool, Option("--strict", help="A warning fails the file.")]
-Quiet = Annotated[bool, Option("-q", "--quiet", help="Print only warnings and errors.")]
 
 
 @app.command()
@@ -54,7 +53,7 @@ def render(
             help="A .png, .jpg, .ppm, .hdr, .exr or .npz; {name} is the input's stem.  [default: {name}.png]",
         ),
     ] = None,
-    size: Annotated[str | None, Option(metavar="WxH", help="Width and height in pixels.")] = None,
+    size: Size = None,
     samples: Annotated[int | None, Option(metavar="N", help="Samples for each pixel.")] = None,
     bounces: Annotated[int | None, Option(metavar="N", help="0 shows only what glows; 1 adds direct light.")] = None,
     integrator: Annotated[str | None, Option(metavar="NAME", help="path, whitted, normals or ao.")] = None,
@@ -62,7 +61,7 @@ def render(
     filter: Annotated[str | None, Option(metavar="NAME", help="The pixel filter: tent, box or gaussian.")] = None,
     clamp: Annotated[float | None, Option(metavar="X", help="The most that a sample may bring.")] = None,
     ao_distance: Annotated[float | None, Option(metavar="X", help="How far ao looks.")] = None,
-    threads: Annotated[int | None, Option(metavar="N", help="By default, one for each core.")] = None,
+    threads: Threads = None,
     device: Annotated[str | None, Option(metavar="cpu|cuda", help="cuda, or cuda:N, is an NVIDIA GPU.")] = None,
     passes: Annotated[
         list[str] | None,
@@ -107,8 +106,8 @@ def render(
     batch = Batch(files, output, keep_going, skip_existing, strict, quiet)
     checkpoints = plan_checkpoints(files, checkpoint, batch.outputs)
     staging = parse_staging(up, view, camera, lighting, define)
-    settings = _given_settings(
-        size=_parse_size(size),
+    settings = given_settings(
+        size=parse_size(size),
         samples=samples,
         bounces=bounces,
         integrator=integrator,
@@ -194,21 +193,29 @@ def list_classes(
             show(line)
 
 
-def _parse_size(text: str | None) -> tuple[int, int] | None:
-    if text is None:
-        return None
-    if found := re.fullmatch(r"\s*(\d{1,18})\s*[xX\u00d7, ]\s*(\d{1,18})\s*", text):
-        return int(found[1]), int(found[2])
-    raise typer.BadParameter(f"{text!r} is not a width and height such as 640x480", param_hint="--size")
+@app.command("view")
+def view_in_browser(
+    file: Annotated[Path, Argument(metavar="FILE", hidden=True)],
+    port: Annotated[
+        int, Option(metavar="N", min=0, max=65535, help="By default, any that is free.", show_default=False)
+    ] = 0,
+    no_browser: Annotated[bool, Option("--no-browser", help="Only print the page's address.")] = False,
+    size: Size = None,
+    threads: Threads = None,
+    up: Up = None,
+    view: View = None,
+    camera: Camera = None,
+    lighting: Lighting = None,
+    define: Define = None,
+    plugins: Plugins = None,
+) -> None:
+    """Show a scene or model in the browser: move the camera, and see each save."""
+    staging = parse_staging(up, view, camera, lighting, define)
+    settings = given_settings(size=parse_size(size), threads=threads)
+    with reporting(quiet=False):
+        if missing := [name for name in ("aiohttp", "watchfiles") if find_spec(name) is None]:
+            raise HittableError(f"view needs {' and '.join(missing)}; install the extra: pip install 'hittable[view]'")
+        from hittable.cli.view_job import show_until_interrupted
+        from hittable.cli.view_source import FileSource
 
-
-def _given_settings(**flags: Any) -> dict[str, Any]:
-    from hittable.rendering.settings import Settings
-
-    given = {name: value for name, value in flags.items() if value is not None}
-    for name, value in given.items():
-        try:
-            Settings(**{name: value})
-        except InvalidValueError as error:
-            raise typer.BadParameter(str(error), param_hint=f"--{name.replace('_', '-')}") from None
-    return given
+        show_until_interrupted(FileSource(file, tuple(plugins or ()), staging, settings), port, not no_browser)
