@@ -159,7 +159,7 @@ def convert(
     batch = Batch(files, output or "{name}.xml", keep_going, skip_existing, strict, quiet)
     staging = parse_staging(up, view, camera, lighting, define)
     with reporting(quiet=quiet), running(plugins or []):
-        from hittable.cli.jobs import convert_files
+        from hittable.cli.converting import convert_files
 
         convert_files(batch, staging)
 
@@ -215,7 +215,7 @@ def view_in_browser(
     with reporting(quiet=False):
         if missing := [name for name in ("aiohttp", "watchfiles") if find_spec(name) is None]:
             raise HittableError(f"view needs {' and '.join(missing)}; install the extra: pip install 'hittable[view]'")
-        from hittable.cli.view_job import show_until_interrupted
         from hittable.cli.view_source import FileSource
+        from hittable.cli.viewing import show_until_interrupted
 
         show_until_interrupted(FileSource(file, tuple(plugins or ()), staging, settings), port, not no_browser)

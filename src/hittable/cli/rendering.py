@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from hittable.cli.batch import Batch
 from hittable.cli.delivery import Delivery
-from hittable.cli.jobs import _staged
+from hittable.cli.loading import load_staged
 from hittable.cli.outputs import Checkpoints, make_folder
 from hittable.cli.staging import Staging
 from hittable.cli.terminal import tell
@@ -57,7 +57,7 @@ class Rendering:
             check_replaceable(numbered(checkpoint, 0) if self._delivery.frames else checkpoint)
 
     def _work(self, file: Path, output: Path) -> None:
-        scene, delivery = _staged(file, output, self._staging, self._settings), self._delivery
+        scene, delivery = load_staged(file, self._staging, self._settings, output), self._delivery
         self._batch.enforce_strictness(file)
         arguments = self._settings | {"passes": delivery.passes(output, settings_for(scene, self._settings).passes)}
         kept: list[Outcome] = []

@@ -1,12 +1,11 @@
 """What the `view` command shows, in a form that can be sent to the process that renders it."""
 
-import os
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hittable.cli.jobs import _staged
+from hittable.cli.loading import load_staged
 from hittable.cli.plugins import running
 from hittable.cli.staging import Staging
 from hittable.scene.scene import Scene
@@ -27,5 +26,4 @@ class FileSource:
         return running(self.plugins)
 
     def load(self) -> Scene:
-        no_output = Path(os.devnull)
-        return _staged(self.file, no_output, self.staging, self.settings)
+        return load_staged(self.file, self.staging, self.settings)

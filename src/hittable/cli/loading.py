@@ -1,37 +1,23 @@
-"""The `convert` command, and the loading that `render` shares with it."""
+"""Loading a file, with its camera and lighting as the flags ask."""
 
 from pathlib import Path
 from typing import Any
 
 from hittable.cameras.camera import Camera
-from hittable.cli.batch import Batch
 from hittable.cli.staging import Staging
 from hittable.errors import FileError, InvalidValueError
 from hittable.files import noting_reads
-from hittable.formats.load import check_loadable, load
+from hittable.formats.load import load
 from hittable.lights.studio import Studio
 from hittable.rendering.settings import Settings
 from hittable.scene.scene import Scene
 
 
-def convert_files(batch: Batch, staging: Staging) -> None:
-    from hittable.formats.saving.save import check_savable, write_scene
-
-    def check(file: Path, output: Path) -> None:
-        check_loadable(file)
-        batch.make_folder(output)
-        check_savable(output)
-
-    def work(file: Path, output: Path) -> None:
-        write_scene(_staged(file, output, staging, {}), output, lambda: batch.enforce_strictness(file))
-
-    batch.run(check, work)
-
-
-def _staged(file: Path, output: Path, staging: Staging, settings: dict[str, Any]) -> Scene:
+def load_staged(file: Path, staging: Staging, settings: dict[str, Any], output: Path | None = None) -> Scene:
+    """Refuses an `output` that would overwrite a file that the scene uses."""
     with noting_reads() as sources:
         scene = load(file, define=staging.define)
-    if output.exists() and any(source.exists() and source.samefile(output) for source in sources):
+    if output and output.exists() and any(source.exists() and source.samefile(output) for source in sources):
         raise FileError(f"{output}: {file} uses this file, so it is left as it is; name another with -o")
     scene.up = staging.up or scene.up
     if staging.view is not None:

@@ -1,4 +1,4 @@
-"""Running the `view` command."""
+"""The `view` command."""
 
 import asyncio
 import logging
