@@ -9,8 +9,8 @@ from pictures import probe
 
 import hittable as ht
 from hittable.rendering import clock
+from hittable.rendering.exposure import Exposure
 from hittable.rendering.pipeline import Pipeline
-from hittable.rendering.sampling import Exposure
 from hittable.rendering.scheduling import Crew
 from hittable.rendering.settings import Settings, settings_for
 from hittable.rendering.stopping import Stop

@@ -15,6 +15,7 @@ from hittable.images.image import Image
 from hittable.images.objects import holders_in, uses_in
 from hittable.rendering.checkpoint import Checkpoint
 from hittable.rendering.denoising import denoised, require_denoiser
+from hittable.rendering.exposure import Exposure, Report
 from hittable.rendering.film import Film
 from hittable.rendering.fingerprint import Fingerprint
 from hittable.rendering.geometry_passes import GeometryPasses
@@ -22,7 +23,6 @@ from hittable.rendering.gpu_crew import GpuCrew
 from hittable.rendering.guides import Guide
 from hittable.rendering.pipeline import Pipeline
 from hittable.rendering.progress import showing
-from hittable.rendering.sampling import Exposure, Report
 from hittable.rendering.scheduling import AnyCrew, Crew
 from hittable.rendering.settings import Settings
 from hittable.rendering.stopping import Patient, Stop
