@@ -19,7 +19,7 @@ from hittable.rendering import catching, lamps, light_stages, light_tree
 from hittable.rendering.fields import LUMINANCE
 from hittable.rendering.job import CLUSTER, LAMP_KEY, SOURCE
 from hittable.rendering.lamp_survey import Lamps, as_clusters
-from hittable.rendering.shaders import Shader
+from hittable.rendering.shaders import Shader, lit_range
 from hittable.rendering.stages import Stages
 from hittable.rendering.wave import Features
 from hittable.scene.scene import Scene
@@ -108,7 +108,7 @@ class Lighting:
         return leaves
 
     def add_sampling(self, shaders: list[Shader]) -> None:
-        lit = {"first_shader": 0, "end_shader": sum(shader.takes_light for shader in shaders)}
+        lit = lit_range(shaders)
         for kind, some in enumerate(self._lamps):
             own = np.flatnonzero(self._leaf_kinds == kind)
             fields = {"kind": kind, "source": own.sum() if len(own) == 1 else 0, "shift": shaders[some.shader].shift}

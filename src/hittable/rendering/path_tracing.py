@@ -8,10 +8,11 @@ from hittable.compiler.methods import NUMBER, TRIPLE, invoke
 from hittable.kernel import Vec3, unit
 from hittable.rendering import sampler
 from hittable.rendering.job import JOB
-from hittable.rendering.shaders import glows, is_evaluated
+from hittable.rendering.shaders import is_evaluated
 from hittable.rendering.vertex import (
     SCATTER,
     Vertex,
+    add_emission,
     is_black,
     is_caught,
     is_lit,
@@ -23,7 +24,7 @@ from hittable.rendering.vertex import (
     toward_light,
     vertex_of,
 )
-from hittable.rendering.wave import Features, Wave, deposit, each_sorted, wave_in
+from hittable.rendering.wave import Features, Wave, each_sorted, wave_in
 
 FIRST_ROULETTE = 5
 """The first bounce that a path may be ended at by chance."""
@@ -43,13 +44,6 @@ def _shade(item: Any, wave: Wave, job: Any, form: Form, features: Features) -> N
     if features.lights and is_evaluated(form) and is_lit(item.light.value):
         _add_light(vertex, wave, job, form, features)
     _scatter(vertex, wave, job, form, features)
-
-
-def add_emission(vertex: Vertex, wave: Wave, job: Any, form: Form, weight: float) -> None:
-    if glows(form):
-        path, radiance = vertex.path, invoke(vertex.material, "emitted", TRIPLE, vertex.ray, vertex.hit)
-        if is_sound(wave, job, form, path.slot, radiance) and radiance != Vec3(0.0, 0.0, 0.0):
-            deposit(wave, path.slot, path.throughput * radiance * weight)
 
 
 def _add_light(vertex: Vertex, wave: Wave, job: Any, form: Form, features: Features) -> None:

@@ -40,7 +40,7 @@ from hittable.rendering.lamp_survey import survey
 from hittable.rendering.lighting import Backdrop, Lighting, background_of
 from hittable.rendering.scheduling import Routine
 from hittable.rendering.settings import Settings
-from hittable.rendering.shaders import Shader, material_tables, shaders_of
+from hittable.rendering.shaders import Shader, lit_range, material_tables, shaders_of
 from hittable.rendering.stages import Stages
 from hittable.rendering.wave import PATHS_AT, SHADOWS_AT, Features
 from hittable.scene.scene import Scene
@@ -98,7 +98,8 @@ class Pipeline:
         self._features = self._plain_features._replace(
             media=has_solids and settings.integrator in ("path", "whitted"), transparent=settings.transparent
         )
-        getattr(self, f"_{settings.integrator}")(Pattern(settings.filter, False, settings.is_adaptive))
+        integrators = {"path": self._path, "whitted": self._whitted, "normals": self._normals, "ao": self._ao}
+        integrators[settings.integrator](Pattern(settings.filter, False, settings.is_adaptive))
         planes = 3 if self._catchers and settings.integrator != "normals" else 1
         return self._routine(planes, settings.clamp, has_branches=settings.integrator == "whitted")
 
@@ -148,7 +149,7 @@ class Pipeline:
             self._add_sorting()
             lighting.add_weighing(features)
             if features.lights:
-                self._stages.add(_ENGINE, light_tree.choose, features, **self._lit())
+                self._stages.add(_ENGINE, light_tree.choose, features, **lit_range(self._shaders))
                 lighting.add_sampling(self._shaders)
             self._add_for_shaders(path_tracing.shade)
             if features.lights:
@@ -168,7 +169,7 @@ class Pipeline:
             self._add_sorting()
             if not lighting.is_dark:
                 with self._stages.program.repeated():
-                    self._stages.add(_ENGINE, whitted.take_turn, **self._lit())
+                    self._stages.add(_ENGINE, whitted.take_turn, **lit_range(self._shaders))
                     lighting.add_sampling(self._shaders)
                     self._add_for_shaders(whitted.add_light)
                     self._add_shadows(own_lamps)
@@ -221,7 +222,7 @@ class Pipeline:
 
     def _add_for_shaders(self, stage: Callable[..., None], *constants: Hashable) -> None:
         for k, shader in enumerate(self._shaders):
-            if shader.takes_light or stage is not whitted.add_light:
+            if _applies(stage, shader):
                 self._stages.add(
                     shader.form.title, stage, shader.form.untextured(), self._features, *constants, **_own(k, shader)
                 )
@@ -265,7 +266,7 @@ class Pipeline:
         form, features = shader.form, self._features
         kernels = [self.device.stage(form.title, fields.fill, form, features.smooth)]
         for stage in stages:
-            if shader.takes_light or stage is not whitted.add_light:
+            if _applies(stage, shader):
                 kernels.append(self.device.stage(form.title, stage, form.untextured(), features, *constants))
         return frozenset[str]().union(*(each.reads for each in kernels))
 
@@ -280,9 +281,10 @@ class Pipeline:
         table, words = material_tables(self._shaders, len(self.world.materials), self.device)
         self._stages.share(materials=table, material_words=words)
 
-    def _lit(self) -> dict[str, int]:
-        return {"first_shader": 0, "end_shader": sum(shader.takes_light for shader in self._shaders)}
-
 
 def _own(number: int, shader: Shader) -> dict[str, Any]:
     return {"first_shader": number, "end_shader": number + 1, "shift": shader.shift}
+
+
+def _applies(stage: Callable[..., None], shader: Shader) -> bool:
+    return shader.takes_light or stage is not whitted.add_light

@@ -101,6 +101,11 @@ def shaders_of(world: World) -> list[Shader]:
     return sorted(shaders, key=lambda shader: not shader.takes_light)
 
 
+def lit_range(shaders: list[Shader]) -> dict[str, int]:
+    """The fields of a job that covers the shaders that take light, which come first."""
+    return {"first_shader": 0, "end_shader": sum(shader.takes_light for shader in shaders)}
+
+
 def material_tables(shaders: list[Shader], count: int, device: Device) -> tuple[NDArray[np.void], NDArray[np.float32]]:
     """A MATERIAL for the default and for each of the world's `count`, and the words that those point into."""
     table, pieces, start = allocate(count + 1, MATERIAL), [np.empty(0, np.float32)], 0

@@ -14,7 +14,8 @@ from hittable.kernel.scatter import Scatter
 from hittable.materials.shadow_catcher import ShadowCatcher
 from hittable.rendering import media, sampler
 from hittable.rendering.hit_record import hit_on
-from hittable.rendering.wave import Features, Path, Rays, Wave, aim, drop, read_path, write_path
+from hittable.rendering.shaders import glows
+from hittable.rendering.wave import Features, Path, Rays, Wave, aim, deposit, drop, read_path, write_path
 from hittable.tracing.faults import fault_number
 
 SCATTER = Scatter(TRIPLE, TRIPLE, NUMBER, NUMBER)
@@ -148,6 +149,13 @@ def is_sound(wave: Wave, job: Any, form: Form, slot: int, *values: Any) -> bool:
         job.faults[fault_number(form)] = 1
         drop(wave, slot)
     return bool(finite)
+
+
+def add_emission(vertex: Vertex, wave: Wave, job: Any, form: Form, weight: float) -> None:
+    if glows(form):
+        path, radiance = vertex.path, invoke(vertex.material, "emitted", TRIPLE, vertex.ray, vertex.hit)
+        if is_sound(wave, job, form, path.slot, radiance) and radiance != Vec3(0.0, 0.0, 0.0):
+            deposit(wave, path.slot, path.throughput * radiance * weight)
 
 
 def is_lit(color: Vec3) -> bool:

@@ -10,10 +10,10 @@ from hittable.compiler.methods import NUMBER, TRIPLE, has, invoke
 from hittable.kernel import Vec3, clamp, unit
 from hittable.kernel.scatter import Scatter
 from hittable.rendering.job import JOB
-from hittable.rendering.path_tracing import add_emission
 from hittable.rendering.vertex import (
     SCATTER,
     Vertex,
+    add_emission,
     coverage,
     is_black,
     is_caught,

@@ -18,11 +18,11 @@ from hittable.compiler.methods import TRIPLE, invoke
 from hittable.compiler.structures import Record, leaves, staged
 from hittable.fields.plugin import Plugin
 from hittable.kernel import dot
+from hittable.rendering.fields import LUMINANCE
 
 _CHUNK = 16384
 _STRIDE = _CHUNK + 16
 _MOST_RESULTS = 32
-_LUMINANCE = 0.2126, 0.7152, 0.0722
 _JOB = layout(row=pointer_to(F32), inputs=pointer_to(F32), outputs=pointer_to(F32), count="i4", results="i4")
 
 
@@ -61,7 +61,7 @@ def _run_span(span: Span, job: Any, form: Form, body: Callable[..., Any], arity:
     def make(hit: Any = None) -> Any:
         def texture(record: Record, plain: Part) -> Any:
             color = invoke(record, "value_at", TRIPLE, hit)
-            return color.y + dot(color - color.y, _LUMINANCE) if plain is F32 else color
+            return color.y + dot(color - color.y, LUMINANCE) if plain is F32 else color
 
         return unpack(form, [spread(job.row[word], width()) for word in range(word_count(form))], texture)
 
