@@ -1,28 +1,11 @@
-"""How much light rough layers reflect and pass in all, tabulated by quadrature when first needed.
+"""How much light rough layers reflect and pass in all, read from tables that compiled code has built in."""
 
-Compiled code has the tables built in. Each axis runs evenly from 0 to 1.
-"""
-
-import functools
 import math
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from hittable.compiler.structures import staged
-from hittable.fields.table import Table
 from hittable.kernel import clamp, lerp
-from hittable.materials.facets import LEAST_ALPHA, polynomial
-
-Array = NDArray[Any]
-
-HIGHEST_COAT_IOR = 4.0
-LEAST_SHEEN_ROUGHNESS = 0.15
-_HIGHEST_CONTRAST = (HIGHEST_COAT_IOR - 1.0) / (HIGHEST_COAT_IOR + 1.0)
-_TERMS = 5
-_FULL = 32767
+from hittable.materials.albedo_tables import FULL, HIGHEST_CONTRAST, TERMS, coat_table, gloss_table, sheen_table, slant
+from hittable.materials.facets import polynomial
 
 
 class Coat(NamedTuple):
@@ -37,50 +20,45 @@ class Coat(NamedTuple):
     rough_escape: float
 
     def crossing(self, cosine: float) -> float:
-        return clamp(polynomial(self.terms, _slant(cosine)))
+        return clamp(polynomial(self.terms, slant(cosine)))
 
 
 def coat_of(distribution: str, ior: float, roughness: float) -> Coat:
-    table = _coat_table(distribution)
-    row, down = _cell(math.sqrt((ior - 1.0) / (ior + 1.0) / _HIGHEST_CONTRAST), table.shape[0])
+    table = coat_table(distribution)
+    row, down = _cell(math.sqrt((ior - 1.0) / (ior + 1.0) / HIGHEST_CONTRAST), table.shape[0])
     column, across = _cell(roughness, table.shape[1])
     values = [
         _blend([table[i, j, k] for i in (row, row + 1) for j in (column, column + 1)], down, across)
-        for k in tuple(range(_TERMS + 2))
+        for k in tuple(range(TERMS + 2))
     ]
-    return Coat(tuple(values[:_TERMS]), values[-2], values[-1])
+    return Coat(tuple(values[:TERMS]), values[-2], values[-1])
 
 
 def gloss_albedo(roughness: float, cosine: float) -> tuple[float, float]:
     """(a, b) such that GGX with Schlick's Fresnel reflects a x F0 + b x F90."""
-    table = _gloss_table()
+    table = gloss_table()
     row, down = _cell(roughness, table.shape[0])
     column, across = _cell(math.sqrt(cosine), table.shape[1] - 1)
     words = [table[i, j] for i in (row, row + 1) for j in (column, column + 1)]
-    a, b = _blend([w >> 16 for w in words], down, across), _blend([w & _FULL for w in words], down, across)
-    return a * (1.0 / _FULL), b * (1.0 / _FULL)
+    a, b = _blend([w >> 16 for w in words], down, across), _blend([w & FULL for w in words], down, across)
+    return a * (1.0 / FULL), b * (1.0 / FULL)
 
 
 def mean_gloss_albedo(roughness: float) -> tuple[float, float]:
     """The same under even light."""
-    table = _gloss_table()
+    table = gloss_table()
     row, down = _cell(roughness, table.shape[0])
     first, second = table[row, table.shape[1] - 1], table[row + 1, table.shape[1] - 1]
-    a, b = lerp(first >> 16, second >> 16, down), lerp(first & _FULL, second & _FULL, down)
-    return a * (1.0 / _FULL), b * (1.0 / _FULL)
+    a, b = lerp(first >> 16, second >> 16, down), lerp(first & FULL, second & FULL, down)
+    return a * (1.0 / FULL), b * (1.0 / FULL)
 
 
 def sheen_albedo(roughness: float, cosine: float) -> float:
     """What white sheen reflects; at grazing angles it is more than 1."""
-    table = _sheen_table()
+    table = sheen_table()
     row, down = _cell(roughness, table.shape[0])
     column, across = _cell(math.sqrt(cosine), table.shape[1])
     return _blend([table[i, j] for i in (row, row + 1) for j in (column, column + 1)], down, across)
-
-
-def _slant(cosine: Any) -> Any:
-    """From 0 head-on to 1 at grazing. Fresnel's curves are close to polynomials in it."""
-    return (1.0 - cosine) / (1.0 + 2.0 * cosine)
 
 
 def _cell(t: float, count: int) -> tuple[int, float]:
@@ -91,128 +69,3 @@ def _cell(t: float, count: int) -> tuple[int, float]:
 
 def _blend(corners: list[float], down: float, across: float) -> float:
     return lerp(lerp(corners[0], corners[1], across), lerp(corners[2], corners[3], across), down)
-
-
-def _tabulated(build: Callable[..., Array]) -> Callable[..., Table]:
-    return staged(functools.cache(lambda *arguments: Table(build(*arguments))))
-
-
-def _gauss(count: int) -> tuple[Array, Array]:
-    """Nodes and weights for an integral from 0 to 1."""
-    nodes, weights = np.polynomial.legendre.leggauss(count)
-    return (nodes + 1) / 2, weights / 2
-
-
-def _seen_facets(distribution: str, alpha: Array, cosine: Array, tilts: int, turns: int) -> list[Array]:
-    """Over axes (alpha, cosine, facet): each facet's cosines with the view and the normal, and its visible share."""
-    t, weight = (np.repeat(values, turns) for values in _gauss(tilts))
-    around = np.tile(np.cos((np.arange(turns) + 0.5) * (np.pi / turns)), tilts)
-    if distribution == "ggx":
-        slope, weight = np.tan(t * (np.pi / 2)), weight * np.sin(t * np.pi)
-    else:
-        slope, weight = 3.5 * t, weight * t * np.exp(-((3.5 * t) ** 2))
-    slope, cosine = alpha[:, None, None] * slope, cosine[:, None]
-    upright = 1 / np.sqrt(1 + slope**2)
-    shown = np.maximum(cosine + np.sqrt(1 - cosine**2) * slope * around, 0)
-    share = weight * shown / (weight * shown).sum(axis=-1, keepdims=True)
-    return [values.astype(np.float32) for values in (shown * upright, upright, share)]
-
-
-def _hidden(distribution: str, alpha: Array, cosine: Array) -> Array:
-    """Smith's Lambda; for Beckmann, by the rational fit of Walter and others. It is vast below the horizon."""
-    cosine = np.clip(cosine, 1e-7, 1 - 1e-7)
-    a = cosine / (alpha[:, None, None].astype(np.float32) * np.sqrt(1 - cosine**2))
-    if distribution == "ggx":
-        return np.asarray((np.sqrt(1 + 1 / (a * a)) - 1) / 2)
-    return np.where(a < 1.6, (1 - 1.259 * a + 0.396 * a * a) / (3.535 * a + 2.181 * a * a), 0)
-
-
-def _fresnel(cosine: Array, eta: float) -> tuple[Array, Array]:
-    """The reflectance, and eta x the refracted cosine."""
-    cosine = np.maximum(cosine, 1e-7)
-    beyond = np.sqrt(np.maximum(eta * eta - 1 + cosine * cosine, 0))
-    scaled = eta * eta * cosine
-    return (((cosine - beyond) / (cosine + beyond)) ** 2 + ((scaled - beyond) / (scaled + beyond)) ** 2) / 2, beyond
-
-
-@_tabulated
-def _coat_table(distribution: str) -> Array:
-    """A `Coat`'s numbers by (the root of the contrast in index, roughness)."""
-    alpha = np.maximum(np.linspace(0, 1, 17) ** 2, LEAST_ALPHA)
-    cosine, weight = _gauss(12)
-    facing, upright, share = _seen_facets(distribution, alpha, cosine, 14, 8)
-    view = cosine[:, None].astype(np.float32)
-    fit = np.linalg.pinv(np.vander(_slant(cosine), _TERMS) * np.sqrt(weight)[:, None]) * np.sqrt(weight)
-
-    # From beneath, reflection leaps to 1 at the critical angle. A fine histogram of the facets' angles, which serves
-    # every index, resolves that.
-    many, many_weights = _gauss(48)
-    angles, tilt, seen = _seen_facets(distribution, alpha, many, 14, 8)
-    seen = seen / (1 + _hidden(distribution, alpha, 2 * angles * tilt - many[:, None]))
-    seen *= (2 * many * many_weights)[:, None]
-    below = np.array([np.histogram(a, 1024, (0, 1), weights=s)[0] for a, s in zip(angles, seen, strict=True)])
-    middles = (np.arange(1024) + 0.5) / 1024
-
-    rows = []
-    for contrast in np.linspace(0, 1, 25) ** 2 * _HIGHEST_CONTRAST:
-        eta = float((1 + contrast) / (1 - contrast))
-        reflected, beyond = _fresnel(facing, eta)
-        refracted = (view - (facing - beyond) * upright) / eta
-        crossing = (share * (1 - reflected) / (1 + _hidden(distribution, alpha, refracted))).sum(axis=-1)
-        smooth_escape = 1 - 2 * (_fresnel(many, eta)[0] * many) @ many_weights
-        from_below = _fresnel(middles, 1 / eta)[0]
-        # The leap also spoils the quadrature for nearly smooth coats, by an error that the smoothest one reveals.
-        error = below[0] @ from_below - (1 - smooth_escape / eta**2)
-        returned = below @ from_below - error * np.exp(-alpha / 0.02)
-        # Mitsuba averages over 64 cosines that include both ends, so it weighs the head-on value a little more.
-        head_on = _head_on_return(distribution, alpha, eta)
-        rough_escape = eta**2 * (1 - (63 * returned + head_on) / 64)
-        rows.append(np.column_stack([crossing @ fit.T, np.full(len(alpha), smooth_escape), rough_escape]))
-    return np.array(rows)
-
-
-def _head_on_return(distribution: str, alpha: Array, eta: float) -> Array:
-    facing, upright, share = _seen_facets(distribution, alpha, np.ones(1), 14, 1)
-    kept = share / (1 + _hidden(distribution, alpha, 2 * facing * upright - 1))
-    return np.asarray((kept * _fresnel(facing, 1 / eta)[0]).sum(axis=(1, 2)))
-
-
-@_tabulated
-def _gloss_table() -> Array:
-    """(a, b), 16 bits each, by (roughness, the root of the cosine). A last column has their means."""
-    alpha = np.maximum(np.linspace(0, 1, 32) ** 2, LEAST_ALPHA)[:, None, None].astype(np.float32)
-    cosine = np.maximum(np.linspace(0, 1, 32) ** 2, 1e-4)[:, None].astype(np.float32)
-    sine = np.sqrt(1 - cosine**2)
-    # Visible normals, as `Facets.sample` draws them, with the nodes crowded toward the long tail.
-    t, weight = (np.repeat(values, 12).astype(np.float32) for values in _gauss(32))
-    around = np.tile(np.cos((np.arange(12) + 0.5) * (np.pi / 12)), 32).astype(np.float32)
-    left, share = t**3, weight * t * t / 4
-    length = np.hypot(alpha * sine, cosine)
-    z = left * (1 + cosine / length)
-    radius = np.sqrt(np.maximum(1 - (z - cosine / length) ** 2, 0))
-    x, y = alpha * (alpha * sine / length + radius * around), alpha * radius * np.sqrt(1 - around**2)
-    size = np.sqrt(x * x + y * y + z * z)
-    facing = (x * sine + z * cosine) / size
-    seen = 1 + _hidden("ggx", alpha[:, 0, 0], cosine)
-    kept = share * seen / (seen + _hidden("ggx", alpha[:, 0, 0], 2 * facing * z / size - cosine))
-    b = (kept * np.maximum(1 - facing, 0) ** 5).sum(axis=-1)
-    roots, weights = _gauss(64)
-    columns = []
-    for values in (np.minimum(kept.sum(axis=-1), 1) - b, b):
-        means = [np.interp(roots, np.linspace(0, 1, 32), row) @ (4 * roots**3 * weights) for row in values]
-        columns.append(np.rint(np.clip(np.column_stack([values, means]), 0, 1) * _FULL).astype(np.int32))
-    return np.asarray(columns[0] << 16 | columns[1])
-
-
-@_tabulated
-def _sheen_table() -> Array:
-    """By (roughness, the root of the cosine)."""
-    power = (1 / np.maximum(np.linspace(0, 1, 21), LEAST_SHEEN_ROUGHNESS) ** 2)[:, None, None, None]
-    view = (np.linspace(0, 1, 24) ** 2)[:, None, None]
-    roots, weights = _gauss(20)
-    light, weights = (roots**2)[:, None], (2 * roots * weights)[:, None]
-    around = np.cos((np.arange(24) + 0.5) * (np.pi / 24))
-    between = view * light + np.sqrt((1 - view**2) * (1 - light**2)) * around
-    sine_squared = np.maximum(1 - (view + light) ** 2 / (2 + 2 * between), 0)
-    value = (2 + power) * sine_squared ** (power / 2) * light / (4 * (view + light - view * light))
-    return np.asarray((value * weights).sum(axis=2).mean(axis=2))

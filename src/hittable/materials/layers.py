@@ -4,7 +4,8 @@ import math
 from typing import NamedTuple
 
 from hittable.kernel import Vec3, clamp, dot, fresnel, lerp
-from hittable.materials.albedos import LEAST_SHEEN_ROUGHNESS, gloss_albedo, mean_gloss_albedo, sheen_albedo
+from hittable.materials.albedo_tables import LEAST_SHEEN_ROUGHNESS
+from hittable.materials.albedos import gloss_albedo, mean_gloss_albedo, sheen_albedo
 from hittable.materials.facets import direction_of, facets_of, is_clear, is_smooth, refracting_facet
 from hittable.materials.lobes import BLACK, TINY, WHITE, mean
 

@@ -9,7 +9,8 @@ from hittable.kernel import Vec3, clamp, dot, fresnel, reflect
 from hittable.kernel.hit import Hit
 from hittable.kernel.ray import Ray
 from hittable.kernel.scatter import Scatter
-from hittable.materials.albedos import HIGHEST_COAT_IOR, Coat, coat_of
+from hittable.materials.albedo_tables import HIGHEST_COAT_IOR
+from hittable.materials.albedos import Coat, coat_of
 from hittable.materials.facets import direction_of, facets_of, is_smooth
 from hittable.materials.lobes import (
     BLACK,

@@ -11,7 +11,7 @@ from hittable.formats.mitsuba.node import Node
 from hittable.formats.mitsuba.spectra import Meaning, color
 from hittable.formats.mitsuba.textures import fraction, roughness, scalar, varying
 from hittable.formats.mitsuba.values import floats
-from hittable.materials.albedos import HIGHEST_COAT_IOR
+from hittable.materials.albedo_tables import HIGHEST_COAT_IOR
 from hittable.materials.conductor import Conductor
 from hittable.materials.dielectric import Dielectric
 from hittable.materials.lambertian import Lambertian
