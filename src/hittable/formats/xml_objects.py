@@ -1,4 +1,4 @@
-"""The object that each element stands for: a hittable, a material, a camera or a background."""
+"""The object that each element stands for: a hittable, material, texture, light, camera or background."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence

@@ -17,7 +17,7 @@ _MOST_MIRRORS = 4
 
 
 class Guide(enum.Enum):
-    """The denoiser's two look on through mirrors and glass, so that what shows in those stays sharp."""
+    """The denoiser's two guides look on through mirrors and glass, so that what shows in those stays sharp."""
 
     ALBEDO_PASS = enum.auto()
     ALBEDO = enum.auto()
