@@ -41,7 +41,9 @@ def _read_geometry(path: Path) -> Hittable:
 
 
 def _glows(world: Hittable) -> bool:
-    return any(node.material is not None and node.material.emission != (0.0, 0.0, 0.0) for node in world._nodes())
+    return any(
+        node.material is not None and node.material.emission != (0.0, 0.0, 0.0) for node in world._with_descendants()
+    )
 
 
 MODEL_READERS: dict[str, Callable[[Path], Hittable]] = dict.fromkeys(_SCENE_READERS, _read_geometry)

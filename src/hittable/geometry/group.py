@@ -47,7 +47,7 @@ class Group(Composite):
     def add(self, *children: Hittable) -> None:
         """Appends hittables. The same one may be in many groups."""
         for child in children:
-            if any(node is self for node in checked_hittable("Group.add", "each member", child)._nodes()):
+            if any(node is self for node in checked_hittable("Group.add", "each member", child)._with_descendants()):
                 raise InvalidValueError("Group.add: a group cannot be inside itself, which would make a cycle")
         self._members.extend(children)
 

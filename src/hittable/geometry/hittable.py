@@ -145,7 +145,7 @@ class Hittable:
     def _children(self) -> Sequence["Hittable"]:
         return ()
 
-    def _nodes(self) -> Iterator["Hittable"]:
+    def _with_descendants(self) -> Iterator["Hittable"]:
         """Itself and all that is in it, each once, depth first. A script may nest too deeply for recursion."""
         pending, seen = [self], set()
         while pending:

@@ -11,7 +11,7 @@ from hittable.geometry.shape import Shape
 
 def require_solid(owner: str, hittable: Hittable) -> None:
     """Raises unless every shape and mesh in the hittable is a solid, naming the first that is not."""
-    for node in hittable._nodes():
+    for node in hittable._with_descendants():
         if reason := _why_not_solid(node):
             raise InvalidValueError(f"{owner}: operands must be solids, but {node._describe()} {reason}")
 
