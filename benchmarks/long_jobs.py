@@ -27,9 +27,9 @@ from hittable.rendering.cluster import tasks
 from hittable.rendering.cluster.crew import _TASKS_A_THREAD, ClusterCrew
 from hittable.rendering.cluster.hire import Hire
 from hittable.rendering.film import Film, Unit, sum_count
-from hittable.rendering.scheduling import tiles
 from hittable.rendering.settings import settings_for
 from hittable.rendering.stopping import Stop
+from hittable.rendering.tiling import tiles
 
 SCENE = Path(__file__).parents[1] / "examples" / "cornell_box.xml"
 FRAME = (3840, 2160)

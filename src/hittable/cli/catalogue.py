@@ -44,7 +44,7 @@ def class_lines(name: str) -> Iterator[str]:
     tag = element_name(name)
     if tag not in classes:
         hint = near_miss(name, [cls.__name__ for cls in classes.values()]) or "; `hittable list` shows them all"
-        raise InvalidValueError(f"no shape, material, camera or background class is called {name!r}{hint}")
+        raise InvalidValueError(f"no class is called {name!r}{hint}")
     cls = classes[tag]
     yield f"{cls.__name__}  <{tag}>{_origin(cls)}"
     if cls.__doc__:

@@ -12,9 +12,10 @@ from hittable.rendering.adaptive import Blocks, NoiseMap
 from hittable.rendering.checkpoint import Checkpoint, History
 from hittable.rendering.clock import Clock
 from hittable.rendering.film import Film, Unit
-from hittable.rendering.scheduling import AnyCrew, even_regions
+from hittable.rendering.scheduling import AnyCrew
 from hittable.rendering.settings import FEWEST_ADAPTIVE, Settings
 from hittable.rendering.stopping import Stop
+from hittable.rendering.tiling import even_regions
 
 Report = Callable[[float], None]
 """Is told now and then what share of the work is done."""

@@ -12,7 +12,8 @@ from hittable.devices.device_array import DeviceArray
 from hittable.devices.gpu import Gpu
 from hittable.rendering.film import Film, Unit, sum_count
 from hittable.rendering.gpu_film import SHARE
-from hittable.rendering.scheduling import Routine, pieces
+from hittable.rendering.scheduling import Routine
+from hittable.rendering.tiling import pieces
 from hittable.rendering.wave import BRANCH_BYTES, SLOTS, wave_bytes
 from hittable.tracing.launching import Waves
 

@@ -11,10 +11,10 @@ from hittable.compiler.columns import CAPACITY, STRIDE
 from hittable.compiler.memory import allocate
 from hittable.devices.device import Device
 from hittable.fields.plugin import provides
-from hittable.rendering import lamps
 from hittable.rendering.fields import LUMINANCE
 from hittable.rendering.job import CLUSTER
-from hittable.rendering.lamps import MEASURED, LampKind
+from hittable.rendering.lamp_measuring import MEASURED, measure
+from hittable.rendering.lamps import LampKind
 from hittable.rendering.shaders import Shader
 from hittable.scene.contents import NONE
 from hittable.tracing.layouts import CAP, CARVED, HEADER_BYTES, INVERTED
@@ -100,7 +100,7 @@ def _enclose(world: World, measured: NDArray[Any]) -> None:
 
 
 def _measure(some: Lamps, job: NDArray[Any], device: Device) -> None:
-    stage, memory = device.stage(some.title, lamps.measure, some.kind), allocate(set_bytes(MEASURED) // 4, np.int32)
+    stage, memory = device.stage(some.title, measure, some.kind), allocate(set_bytes(MEASURED) // 4, np.int32)
     columns, words = (
         memory[HEADER_BYTES // 4 :].reshape(-1, STRIDE),
         some.measured.view(np.int32).reshape(-1, MEASURED.itemsize // 4),

@@ -1,20 +1,17 @@
-"""The stages for lamps, which are the shapes and faces that emit: measuring, sampling and weighing them."""
+"""The stages for lamps, which are the shapes and faces that emit: sampling and weighing them."""
 
 import math
 from typing import Any, NamedTuple
 
-from hittable.compiler.columns import Span, each
 from hittable.compiler.forms import Form
 from hittable.compiler.lanes import spread, where, width
-from hittable.compiler.memory import VECTOR, Pointer, layout
-from hittable.compiler.methods import NUMBER, TRIPLE, all_finite, has, invoke
+from hittable.compiler.memory import Pointer
+from hittable.compiler.methods import NUMBER, TRIPLE, all_finite, invoke
 from hittable.geometry.solid_angle import pdf_from_area
-from hittable.kernel import Vec3, cross, dot, length, sample_sphere
-from hittable.kernel.basis import basis
+from hittable.kernel import Vec3, cross, dot, length
 from hittable.kernel.ray import Ray
-from hittable.kernel.sampling import on_circle
 from hittable.rendering import light_tree, sampler
-from hittable.rendering.fields import LUMINANCE, material_in
+from hittable.rendering.fields import material_in
 from hittable.rendering.hit_record import hit_on
 from hittable.rendering.job import JOB
 from hittable.rendering.sorting import material_at
@@ -23,16 +20,11 @@ from hittable.rendering.wave import Features, Wave, each_sorted, wave_in
 from hittable.tracing import surfaces
 from hittable.tracing.faults import fault_number
 from hittable.tracing.layouts import MOVED
-from hittable.tracing.rays import ray_set, times, transposed_times
+from hittable.tracing.rays import times
 from hittable.tracing.surfaces import ROUNDING, Surface, determinant, largest
 
-_SIDE = layout(power=VECTOR, center=VECTOR, lean=VECTOR, radius_squared="f4")
-MEASURED = layout(placement="i4", row="i4", front=_SIDE, back=_SIDE)
-"""`power` is radiance times area. The rest are as in CLUSTER."""
-
 _ZERO = Vec3(0.0, 0.0, 0.0)
-_GOLDEN_RATIO = 0.6180339887
-_COLUMNS = frozenset(Surface._fields)
+ALL_COLUMNS = frozenset(Surface._fields)
 
 
 class LampKind(NamedTuple):
@@ -43,22 +35,22 @@ class LampKind(NamedTuple):
     by_angle: bool
 
 
-def _anywhere(kind: LampKind, placement: Any, number: int, u: Vec3) -> tuple[Surface, float]:
+def anywhere(kind: LampKind, placement: Any, number: int, u: Vec3) -> tuple[Surface, float]:
     """A point that is uniform by area, and that area, in the lamp's own frame."""
     if kind.shape is None:
         a, b, c = surfaces.read_face(placement, number)[2]
         point = a + math.sqrt(u.x) * ((1.0 - u.y) * (b - a) + u.y * (c - a))
-        return surfaces.on_triangle(placement, number, point, _COLUMNS), _area(a, b, c)
+        return surfaces.on_triangle(placement, number, point, ALL_COLUMNS), _area(a, b, c)
     row = surfaces.read_row(kind.shape, placement, number)
     point = invoke(row[0], "sample", TRIPLE, u)
-    return surfaces.on_shape(placement, row, point, 0.0, _COLUMNS), invoke(row[0], "area", NUMBER)
+    return surfaces.on_shape(placement, row, point, 0.0, ALL_COLUMNS), invoke(row[0], "area", NUMBER)
 
 
 def _area(a: Vec3, b: Vec3, c: Vec3) -> float:
     return 0.5 * length(cross(b - a, c - a))
 
 
-def _radiance(kind: LampKind, job: Any, surface: Surface, direction: Vec3, distance: float) -> Vec3:
+def radiance_of(kind: LampKind, job: Any, surface: Surface, direction: Vec3, distance: float) -> Vec3:
     hit = hit_on(surface, direction, distance, job.shift, True)
     material = material_in(kind.material, job, material_at(job, surface)[1], hit)[0]
     ray = Ray(hit.point - distance * direction, direction)
@@ -90,15 +82,15 @@ def _sample(item: Any, _: Wave, job: Any, kind: LampKind, is_alone: bool) -> Non
     if kind.by_angle:
         row = surfaces.read_row(kind.shape, placement, source.row)  # type: ignore[arg-type]
         target, pdf = invoke(row[0], "sample_toward", (TRIPLE, NUMBER), origin, u)
-        local = surfaces.on_shape(placement, row, target, 0.0, _COLUMNS)
+        local = surfaces.on_shape(placement, row, target, 0.0, ALL_COLUMNS)
     else:
-        local, area = _anywhere(kind, placement, source.row, u)
+        local, area = anywhere(kind, placement, source.row, u)
         pdf = pdf_from_area(local.point - origin, local.normal, area)
     surface = surfaces.to_world(placement, local)
     distance = length(surface.point - point)
     direction = (surface.point - point) * (1.0 / distance)
     pdf = _in_world(placement, pdf, direction) * light.chance
-    value = _radiance(kind, job, surface, direction, distance) * (1.0 / pdf)
+    value = radiance_of(kind, job, surface, direction, distance) * (1.0 / pdf)
     if kind.shape is not None and not all_finite(local.point):
         job.faults[fault_number(kind.shape)] = 1
     if pdf > 0.0 and all_finite(value, direction):
@@ -145,57 +137,3 @@ def _source_of(job: Any, placement: int, row: int) -> Any:
         first, size = where(is_past, first, first + (size >> 1)), size - (size >> 1)
     key = job.lamp_keys[first]
     return where((key.placement == placement) & (key.row == row), key.source, -1)
-
-
-def measure(first: Pointer, second: Pointer, kind: LampKind) -> None:
-    """Sum up each of a set of lamps from `job.count` points on it, a power of two."""
-    count, lamps = ray_set(second, MEASURED)
-    each(0, count[0], _measure, lamps, first.cast(JOB)[0], kind)
-
-
-def _measure(span: Span, lamps: Any, job: Any, kind: LampKind) -> None:
-    lamp, nothing = lamps[span], (_ZERO, _ZERO, _ZERO, 0.0)
-    placement, anchor, sums = job.placements[lamp.placement], _ZERO, (nothing, nothing)
-    for k in range(job.count):
-        u = sampler.lattice(k, job.count)
-        if kind.shape is None or (has(kind.shape.cls, "sample") and has(kind.shape.cls, "area")):
-            local, area = _anywhere(kind, placement, lamp.row, u)
-        else:
-            local, area = _probed(kind.shape, placement, lamp, u, k * _GOLDEN_RATIO % 1.0)
-        surface = surfaces.to_world(placement, local)
-        if placement.flags & MOVED:
-            area *= length(transposed_times(placement.to_local, local.normal) * determinant(placement.to_world))
-        anchor = where(k == 0, surface.point, anchor)
-        offset, normals = surface.point - anchor, (surface.normal, -surface.normal)
-        powers = [_radiance(kind, job, surface, -normal, math.sqrt(area)) * (area / job.count) for normal in normals]
-        if area > 0.0:
-            sums = tuple(_added(*arguments, offset) for arguments in zip(sums, powers, normals, strict=True))
-    for side, (power, center, lean, square) in zip((lamp.front, lamp.back), sums, strict=True):
-        scale = 1.0 / dot(power, LUMINANCE)
-        side.power, side.center, side.lean = power, anchor + center * scale, lean * scale
-        side.radius_squared = 2.0 * max(square * scale - dot(center * scale, center * scale), 0.0)
-
-
-def _probed(shape: Form, placement: Any, lamp: Any, u: Vec3, turn: float) -> tuple[Surface, float]:
-    """For a shape that cannot be sampled: a line through the ball around it, which `lamp.front` holds at first.
-
-    Evenly spread lines meet its outside evenly, and their share that does gives its area (Cauchy). A miss has none.
-    """
-    row, radius, direction = (
-        surfaces.read_row(shape, placement, lamp.row),
-        math.sqrt(lamp.front.radius_squared),
-        sample_sphere(u),
-    )
-    (x, y), (tangent, bitangent) = on_circle(math.sqrt(u.z), turn), basis(direction)
-    ray = Ray(lamp.front.center + radius * (x * tangent + y * bitangent - 2.0 * direction), direction)
-    t = invoke(row[0], "intersect", NUMBER, ray, 0.0, math.inf)
-    surface = surfaces.on_shape(placement, row, ray.at(min(3.0 * radius, t)), 0.0, _COLUMNS)
-    normal = surface.normal if t < math.inf else direction
-    # A sheet is met from both sides, and each of its sides is counted anyway.
-    area = 4.0 * math.pi * radius * radius if t < math.inf and dot(normal, direction) < 0.0 else 0.0
-    return surface._replace(normal=normal, shading=normal), area
-
-
-def _added(sums: Any, power: Vec3, normal: Vec3, offset: Vec3) -> Any:
-    weight = dot(power, LUMINANCE)
-    return sums[0] + power, sums[1] + weight * offset, sums[2] + weight * normal, sums[3] + weight * dot(offset, offset)

@@ -87,14 +87,17 @@ class _Notebook(Progress):
 
 
 class Notices(logging.Handler):
-    """Hands the text of each record, such as "compiling Sphere", to `show`."""
+    """Hands the text of each record, such as "compiling Sphere", to `show`. A class's many kernels make one notice."""
 
     def __init__(self, show: Callable[[str], None]) -> None:
         super().__init__()
-        self._show = show
+        self._show, self._compiling = show, set[str]()
 
     def emit(self, record: logging.LogRecord) -> None:
-        self._show(record.getMessage())
+        if (text := record.getMessage()) not in self._compiling:
+            self._show(text)
+        if text.startswith("compiling "):
+            self._compiling.add(text)
 
 
 @contextmanager

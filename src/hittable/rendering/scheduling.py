@@ -1,4 +1,4 @@
-"""Cutting a picture into units of work, and running them on threads with a result that does not depend on how many."""
+"""Running units of work on threads, with a result that does not depend on how many."""
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator
@@ -8,16 +8,14 @@ from typing import NamedTuple, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.compiler.memory import address_of, allocate, allocated
+from hittable.compiler.memory import address_of, allocate
 from hittable.rendering.film import Film, Unit, sum_count
+from hittable.rendering.tiling import pieces
 from hittable.rendering.wave import BRANCH_BYTES, PATHS_AT, SHADOWS_AT, SLOTS, UNIT, wave_bytes
 from hittable.tracing.interleaving import thread_memory
 from hittable.tracing.program import Program
 
-_TILE = 64
 _TICK = 0.1
-_FEWEST_PLACES = 512
-"""In a unit of scattered pixels, where there are as many. The host's cost for each is then spread over 128 samples."""
 
 
 class Routine(NamedTuple):
@@ -28,54 +26,6 @@ class Routine(NamedTuple):
     field_words: int
     planes: int
     has_branches: bool
-
-
-def units(size: tuple[int, int], start: int, end: int) -> Iterator[Unit]:
-    """For those samples of every pixel. All tiles get a range of samples before any gets the next."""
-    return pieces(Unit(0, 0, *size, start, end - start))
-
-
-def pieces(work: Unit) -> Iterator[Unit]:
-    """Work of any size, as units that fit a thread's memory."""
-    start, end = work.first_sample, work.first_sample + work.samples
-    if work.places is not None:
-        return scattered_units(work.places, start, end)
-    step = _most_samples(min(work.width, _TILE) * min(work.height, _TILE))
-    rounds = (tiles(work, _TILE, first, min(step, end - first)) for first in range(start, end, step))
-    return itertools.chain.from_iterable(rounds)
-
-
-def tiles(region: Unit, side: int, first_sample: int, samples: int) -> Iterator[Unit]:
-    right, bottom = region.x + region.width, region.y + region.height
-    for y, x in itertools.product(range(region.y, bottom, side), range(region.x, right, side)):
-        yield Unit(x, y, min(side, right - x), min(side, bottom - y), first_sample, samples)
-
-
-def even_regions(taken: NDArray[np.int32]) -> list[Unit]:
-    """Rectangles that cover the picture, each of pixels whose next sample is its `first_sample`."""
-    regions = []
-    for top, bottom in _runs((taken[1:] != taken[:-1]).any(axis=1)):
-        row = taken[top]
-        regions += [Unit(x, top, end - x, bottom - top, int(row[x]), 0) for x, end in _runs(row[1:] != row[:-1])]
-    return regions
-
-
-def _runs(changes: NDArray[np.bool_]) -> Iterator[tuple[int, int]]:
-    return itertools.pairwise([0, *(np.flatnonzero(changes) + 1).tolist(), len(changes) + 1])
-
-
-def scattered_units(places: NDArray[np.int32], start: int, end: int) -> Iterator[Unit]:
-    """For those samples of the pixels at some x and y."""
-    step = _most_samples(min(len(places), _FEWEST_PLACES))
-    for first in range(start, end, step):
-        samples = min(step, end - first)
-        for k in range(0, len(places), SLOTS // samples):
-            some = allocated(places[k : k + SLOTS // samples], np.int32)
-            yield Unit(0, 0, len(some), 1, first, samples, some)
-
-
-def _most_samples(pixels: int) -> int:
-    return 1 << (SLOTS // pixels).bit_length() - 1
 
 
 class Worker:

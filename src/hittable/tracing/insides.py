@@ -10,7 +10,7 @@ from hittable.compiler.memory import Pointer, layout, local, pointer
 from hittable.compiler.methods import has, invoke
 from hittable.kernel import Vec3, dot
 from hittable.tracing import triangles
-from hittable.tracing.layouts import CLOSED, LINKS, PART, QUERY, TREE
+from hittable.tracing.layouts import CLOSED, FACE_NUMBERS, LINKS, PART, QUERY, TREE
 from hittable.tracing.shape_tests import read_leaf, read_shape
 from hittable.tracing.splitting import STACK_SIZE
 from hittable.tracing.traversal import node_at, slabs_of, traverse
@@ -79,7 +79,7 @@ def in_meshes(first: Pointer, second: Pointer) -> bool:
         while crossed:
             k = lowest_bit(crossed)
             crossed &= crossed - 1
-            face = pack.cast(I32)[72 + k]
+            face = pack.cast(I32)[FACE_NUMBERS + k]
             entry = tree.mesh[0].faces[face].entry
             if tree.entries[entry].flags & CLOSED:
                 count[0] = _wind(windings, count[0], entry, lane(turns, k), face)

@@ -13,6 +13,8 @@ LINKS = 48
 PACK_WORDS = 80
 """A leaf of eight triangles: x, y and z of each corner, then the faces' numbers."""
 
+FACE_NUMBERS = 72
+
 MISS = -1
 LAST = 2**31 - 1
 """A cursor's placement that comes after every real one, so that the cursor is a plain `t_min`."""

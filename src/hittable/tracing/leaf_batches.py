@@ -5,15 +5,14 @@ from typing import Any
 from hittable.compiler.columns import Columns, Span, each
 from hittable.compiler.dtypes import I32
 from hittable.compiler.forms import Form
-from hittable.compiler.lanes import where
 from hittable.compiler.memory import Pointer, layout, local, pointer_to
 from hittable.kernel import length
 from hittable.kernel.ray import Ray
 from hittable.tracing.faults import fault_number
-from hittable.tracing.layouts import HEADER_BYTES, LAST, MISS, PART, QUERY, RAY
+from hittable.tracing.layouts import HEADER_BYTES, PART, QUERY, RAY
 from hittable.tracing.rays import Search
 from hittable.tracing.shape_tests import read_shape, try_shape
-from hittable.tracing.walking import aim
+from hittable.tracing.walking import aim, ask
 
 MOST_VISITS = 128
 
@@ -47,13 +46,9 @@ def _test_span(span: Span, tester: Any, visits: Columns, form: Form, search: Sea
 
 def enter_instances(first: Pointer, second: Pointer, search: Search) -> None:
     tester, (count, visits), query = first.cast(TESTER)[0], batch_in(second), local(QUERY)[0]
-    query.any_hit, query.faults, query.base = search is Search.ANY, tester.faults, tester.base
+    query.faults, query.base = tester.faults, tester.base
     for k in range(count[0]):
         ray = visits[k].ray
         aim(query, ray.origin, ray.direction)
-        cursor = (ray.t_min, ray.after_placement, ray.after_primitive) if search is Search.NEXT else (0.0, LAST, 0)
-        query.t_min, query.after_placement, query.after_primitive = cursor
-        query.t, query.placement, query.primitive, query.first = ray.t, ray.placement, ray.primitive, visits[k].first
-        tester.target[0].walk.call(tester.target, query)
-        ray.t = where(query.placement == MISS, query.t, -1.0) if search is Search.ANY else query.t
-        ray.placement, ray.primitive = query.placement, query.primitive
+        query.first = visits[k].first
+        ask(tester.target, query, ray, search)

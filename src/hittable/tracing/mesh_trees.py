@@ -15,10 +15,11 @@ from hittable.devices.device import CPU, Device
 from hittable.errors import InvalidValueError
 from hittable.geometry.mesh import Mesh
 from hittable.scene.origin import origins_near
-from hittable.tracing import bvh, slivers, triangles
+from hittable.tracing import bvh, slivers
 from hittable.tracing.layouts import MESH, PACK_WORDS
 from hittable.tracing.parts import LARGEST_COORDINATE, kept
 from hittable.tracing.threads import in_parallel
+from hittable.tracing.triangle_layout import LAYING, write_boxes, write_packs
 
 NodesAndPacks = tuple[NDArray[np.float32], NDArray[np.float32]]
 
@@ -61,7 +62,7 @@ def _mesh_tree(meshes: Sequence[Mesh], threads: int) -> MeshTree:
 
 def _lay_out(function: Any, arrays: dict[str, NDArray[Any]], threads: int, **given: NDArray[Any]) -> None:
     run, record, count = kernel("Mesh", function), mesh_record(arrays, CPU), len(given["out"])
-    jobs = np.zeros((-(-count // 65536), 1), triangles.LAYING)
+    jobs = np.zeros((-(-count // 65536), 1), LAYING)
     for name, array in (given | {"mesh": record}).items():
         jobs[name] = address_of(array)
     jobs["start"][:, 0] = np.arange(0, count, 65536)
@@ -71,7 +72,7 @@ def _lay_out(function: Any, arrays: dict[str, NDArray[Any]], threads: int, **giv
 
 def _boxes(arrays: dict[str, NDArray[Any]], threads: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     boxes, looseness = bvh.new_boxes(len(arrays["faces"])), np.empty(len(arrays["faces"]), np.float32)
-    _lay_out(triangles.write_boxes, arrays, threads, out=boxes, looseness=looseness)
+    _lay_out(write_boxes, arrays, threads, out=boxes, looseness=looseness)
     return boxes, looseness
 
 
@@ -81,7 +82,7 @@ def _tree(arrays: dict[str, NDArray[Any]], boxes: NDArray[np.float32], threads: 
     leaves = ~hierarchy.links[is_leaf]
     hierarchy.links[is_leaf] = ~np.arange(len(leaves), dtype=np.int32)
     packs = allocate(len(leaves) * PACK_WORDS, np.float32).reshape(-1, PACK_WORDS)
-    _lay_out(triangles.write_packs, arrays, threads, out=packs, leaves=leaves, order=hierarchy.order)
+    _lay_out(write_packs, arrays, threads, out=packs, leaves=leaves, order=hierarchy.order)
     return hierarchy.nodes, packs
 
 

@@ -16,7 +16,8 @@ from hittable.tracing.traversal import Slab, traverse
 _MOST_LEAVES = 16
 """A beam that meets more is too wide for what lies there, and its rays go on one by one."""
 
-_JUST_UNDER, _JUST_OVER = 1 - 2.0**-21, 1 + 2.0**-21
+_SOONER, _LATER = 1 - 2.0**-21, 1 + 2.0**-21
+"""These cover the rounding in a beam's test."""
 
 
 class _Beam(NamedTuple):
@@ -29,11 +30,11 @@ class _Beam(NamedTuple):
 
     def near(self, node: Pointer) -> Any:
         gap = node.vector(self.near_side, 8) - self.foremost
-        return min(gap * self.inverses[0], gap * self.inverses[1]) * _JUST_UNDER
+        return min(gap * self.inverses[0], gap * self.inverses[1]) * _SOONER
 
     def far(self, node: Pointer) -> Any:
         gap = node.vector(self.near_side ^ 8, 8) - self.hindmost
-        return max(gap * self.inverses[0], gap * self.inverses[1]) * _JUST_OVER
+        return max(gap * self.inverses[0], gap * self.inverses[1]) * _LATER
 
 
 def _beam(origin: Any, slab: Slab) -> _Beam:

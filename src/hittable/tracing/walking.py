@@ -5,8 +5,8 @@ from typing import Any
 
 from hittable.compiler.columns import Span, each
 from hittable.compiler.dtypes import I32
-from hittable.compiler.lanes import active_bits, lowest_bit
-from hittable.compiler.memory import VECTOR, Pointer, layout, local, pointer, pointer_to, spill
+from hittable.compiler.lanes import active_bits, lowest_bit, where
+from hittable.compiler.memory import VECTOR, Pointer, layout, local, pointer_to, spill
 from hittable.kernel import Vec3, length
 from hittable.tracing.layouts import INSTANCE, LAST, MISS, PART, QUERY, TREE
 from hittable.tracing.rays import Search, ray_set, times
@@ -69,6 +69,18 @@ def enter_instance(first: Pointer, second: Pointer, kernel_name: str) -> Any:
     return result
 
 
+def ask(target: Pointer, query: Any, ray: Any, search: Search) -> None:
+    """Trace a query that has been aimed, from the ray's cursor and best crossing, and give the ray the answer."""
+    query.any_hit, query.t, query.placement, query.primitive = search is Search.ANY, ray.t, ray.placement, ray.primitive
+    cursor = (ray.t_min, ray.after_placement, ray.after_primitive) if search is Search.NEXT else (0.0, LAST, 0)
+    query.t_min, query.after_placement, query.after_primitive = cursor
+    target[0].walk.call(target, query)
+    if search is Search.ANY:
+        ray.t = where(query.placement == MISS, query.t, -1.0)
+    else:
+        ray.t, ray.placement, ray.primitive = query.t, query.placement, query.primitive
+
+
 def entering(root: Any, ray: Any) -> tuple[Vec3, Vec3, Any, bool, float]:
     """The ray and its slabs in the root's frame, whether it meets the root's box, and where it leaves that."""
     instance = root.instance
@@ -94,18 +106,10 @@ def _trace_span(span: Span, root: Any, rays: Any, search: Search) -> None:
 
 def _walk_lanes(first: int, lanes: int, root: Any, rays: Any, spilled: Any, search: Search) -> None:
     query, target = local(QUERY)[0], root.instance.target
-    query.any_hit, query.faults, query.base = search is Search.ANY, root.faults, root.instance.placement
+    query.faults, query.base = root.faults, root.instance.placement
     while lanes:
         k = lowest_bit(lanes)
         lanes &= lanes - 1
-        ray = rays[first + k].ray
         aim(query, *spilled[k])
-        query.t, query.placement, query.primitive = ray.t, ray.placement, ray.primitive
-        cursor = (ray.t_min, ray.after_placement, ray.after_primitive) if search is Search.NEXT else (0.0, LAST, 0)
-        query.t_min, query.after_placement, query.after_primitive = cursor
         query.first, query.count = root.instance.row, 1
-        target[0].walk.call(target, pointer(query))
-        if search is Search.ANY:
-            ray.t = query.t if query.placement == MISS else -1.0
-        else:
-            ray.t, ray.placement, ray.primitive = query.t, query.placement, query.primitive
+        ask(target, query, rays[first + k].ray, search)

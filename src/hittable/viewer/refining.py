@@ -13,7 +13,8 @@ from hittable.cameras.base_camera import BaseCamera
 from hittable.images.passes import viewable
 from hittable.images.tone import levels, shown
 from hittable.rendering.film import Film, Unit
-from hittable.rendering.scheduling import Crew, units
+from hittable.rendering.scheduling import Crew
+from hittable.rendering.tiling import units
 from hittable.viewer.camera_text import as_python, as_xml
 from hittable.viewer.messages import Frame
 from hittable.viewer.tracer import Tracer

@@ -11,8 +11,8 @@ from hittable.rendering.cluster import tasks
 from hittable.rendering.cluster.hire import Hire
 from hittable.rendering.film import Film, Floats, Unit
 from hittable.rendering.guides import Guide
-from hittable.rendering.scheduling import tiles
 from hittable.rendering.stopping import Stop
+from hittable.rendering.tiling import tiles
 
 TASK_SECONDS = 1.0
 TASKS_A_SECOND = 100

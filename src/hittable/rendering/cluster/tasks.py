@@ -21,9 +21,10 @@ from hittable.rendering.film import Floats, Unit, sum_count
 from hittable.rendering.fingerprint import Fingerprint
 from hittable.rendering.guides import Guide
 from hittable.rendering.pipeline import Pipeline
-from hittable.rendering.scheduling import Routine, Worker, pieces
+from hittable.rendering.scheduling import Routine, Worker
 from hittable.rendering.shoot import Shoot
 from hittable.rendering.stopping import Stop
+from hittable.rendering.tiling import pieces
 from hittable.tracing.faults import Faults
 
 _catching = threading.Lock()
