@@ -46,7 +46,7 @@ STATE = layout(
 HANDLE = pointer_to(STATE)
 """Kernels may assume that nothing else changes what their arguments point to, so the state is one step further."""
 
-_SEVERAL = 63
+_SEVERAL = 511
 
 
 def _fail(state, fault, place):
@@ -76,11 +76,11 @@ def serve(handle, _):
 
 
 def _is_another_block(state, stamp):
-    return state.launch_began <= stamp >> 6 < state.block_began
+    return state.launch_began <= stamp >> 9 < state.block_began
 
 
 def _is_unordered(state, stamp):
-    return _is_another_block(state, stamp) or (stamp >> 6 == state.epoch and stamp & 63 != state.tid)
+    return _is_another_block(state, stamp) or (stamp >> 9 == state.epoch and stamp & _SEVERAL != state.tid)
 
 
 def _stamp(state, address, kind):
@@ -91,7 +91,7 @@ def _stamp(state, address, kind):
                 _fail(state, 3, address)
         elif kind == ATOMIC and _is_another_block(state, stamps[other]):
             _fail(state, 3, address)
-    stamps[kind] = stamps[kind] | _SEVERAL if _is_unordered(state, stamps[kind]) else state.epoch << 6 | state.tid
+    stamps[kind] = stamps[kind] | _SEVERAL if _is_unordered(state, stamps[kind]) else state.epoch << 9 | state.tid
 
 
 def before(handle, place, kind, size, alignment):

@@ -201,3 +201,9 @@ def test_groups_may_nest_deeply():
     for _ in range(2000):
         world = ht.Group([world])
     assert ht.RayCaster(world).cast((0, 3, 0), DOWN).t == pytest.approx(2)
+
+
+def test_crossings_of_two_solids_that_nearly_coincide_come_once_each():
+    solid = ht.Box((-1, -1, -1), (1, 1, 1)) - ht.Sphere((1, 1, 1), 0.5)
+    caster = ht.RayCaster(ht.Group([solid, solid.translated((0, 0, 1e-6))]))
+    np.testing.assert_allclose(caster.cast_all((0, 0, 5), (0, 0, -1)).t, [4, 4, 6, 6], atol=1e-5)

@@ -84,3 +84,17 @@ def test_large_arrays_that_share_a_tree_keep_their_rows_and_names():
         hits = caster.cast(places + np.array([0, 0, 1]), (0, 0, -1))
         assert hits.name.tolist() == list("abc") * 1200 and np.array_equal(hits.primitive, np.arange(3600) // 3)
         np.testing.assert_allclose(hits.t, [0.75, 0.75, 0.875] * 1200, rtol=1e-5)
+
+
+def test_a_small_array_far_out_in_a_vast_one_keeps_its_precision():
+    vast = ht.Sphere(np.random.default_rng(0).uniform(-1e6, 1e6, (5000, 3)), 1000)
+    places = np.mgrid[:40, :40, :1].reshape(3, -1).T * 0.04 + (6e5, 3e5, 2e5)
+    hits = ht.RayCaster(ht.Group([vast, ht.Sphere(places, 0.01)])).cast(places + np.array([0.006, 0, 0.1]), (0, 0, -1))
+    np.testing.assert_allclose(hits.t, 0.092, atol=1e-5)
+
+
+@pytest.mark.parametrize("scale", [1e-14, 1e14])
+def test_a_mesh_whose_size_cubed_is_beyond_float32(scale):
+    cube, directions = meshes.cube(), meshes.directions(500)
+    hits = ht.RayCaster(ht.Mesh(cube.vertices * scale, cube.faces)).cast((0, 0, 0), directions)
+    np.testing.assert_allclose(hits.t, scale / abs(directions).max(axis=1), rtol=1e-5)

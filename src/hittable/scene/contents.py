@@ -22,6 +22,9 @@ LARGE_ARRAY = 1024
 LARGE_MESH = 100_000
 """From these sizes on, a leaf has a tree of its own, which is kept from one render to the next."""
 
+_MOST_UNEQUAL = 8
+"""In their extents, for arrays to share a tree. It has one origin, which a far smaller one may be too far from."""
+
 COPY = np.dtype([("matrix", "f8", (4, 4)), ("material", "i4"), ("override", "?"), ("owner", "i4")])
 """Where something stands, and the material and the name that it is given there."""
 
@@ -101,7 +104,8 @@ def _mingled(arrays: list[Member]) -> list[list[Member]]:
         points = np.concatenate([np.empty((0, 3)), *fields])
         low, high = points.min(axis=0, initial=np.inf), points.max(axis=0, initial=-np.inf)
         for members, start, end in groups:
-            if (low <= end).all() and (start <= high).all():
+            sizes = (high - low).max(), (end - start).max()
+            if (low <= end).all() and (start <= high).all() and max(sizes) <= _MOST_UNEQUAL * min(sizes):
                 members.append(member)
                 break
         else:

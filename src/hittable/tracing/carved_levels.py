@@ -53,7 +53,9 @@ def combination_level(store: Store, steps: list[Step], operands: list[Level]) ->
         "steps": store.device.address_of(tables[1]),
         "operand_count": len(operands),
     }
-    return _level(store, "CSG", combining, operands, fields, origin, box, core, sites)
+    return _level(
+        store, "CSG", combining, operands, fields, origin, box, core, sites, combining.room_for(len(operands))
+    )
 
 
 def _combined_box(step: Step, left: Box, right: Box) -> Box:
@@ -99,6 +101,7 @@ def _level(
     box: Box,
     core: Box | None,
     some_sites: list[NDArray[Any]],
+    *constants: int,
 ) -> Level:
     check_count(sum(map(len, some_sites)))
     sites, bounded_box = joined(some_sites), None if core is None else core - np.tile(origin, 2)
@@ -108,8 +111,10 @@ def _level(
     shrinking = np.abs(np.linalg.inv(sites["matrix"][:, :3, :3])).max(axis=(1, 2), initial=0.0)
     sites["slack"] = np.maximum(sites["slack"], 6.0 * ROUNDING * magnitude * shrinking)
     targets = [operand.target for operand in operands]
-    walk = store.device.callee(title, kernels.walk, calls=[*walks_of(targets), *(each.inside() for each in targets)])
-    inside = store.inside_test(title, kernels.inside, of=targets)
+    walk = store.device.callee(
+        title, kernels.walk, *constants, calls=[*walks_of(targets), *(each.inside() for each in targets)]
+    )
+    inside = store.inside_test(title, kernels.inside, *constants, of=targets)
     (target,) = store.hold(kernels.NODE, {"walk": walk, "inside": inside, "magnitude": magnitude, **fields})
     store.allow_point_queries()
     return Level(target, Walk.OTHER, origin, box - np.tile(origin, 2), sites, bounded_box=bounded_box)

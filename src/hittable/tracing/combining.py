@@ -30,6 +30,11 @@ _STATE = layout(was_inside="i4", is_inside="i4", last=_CROSSING, next=_CROSSING)
 _RESULT = layout(was_inside="i4", is_inside="i4", operand="i4")
 
 
+def room_for(operand_count: int) -> int:
+    """On the stack. A GPU sets that much aside for every thread that it can hold, so it is kept small."""
+    return 16 if operand_count <= 16 else MOST_OPERANDS
+
+
 def _set(target: Any, t: float, placement: int, primitive: int) -> None:
     target.t, target.placement, target.primitive = t, placement, primitive
 
@@ -66,7 +71,7 @@ def _applied(step: int, left: int, right: int) -> Any:
     return where(step == Step.UNION.value, left | right, left & (right ^ (step == Step.DIFFERENCE.value)))
 
 
-def walk(first: Pointer, second: Pointer) -> bool:
+def walk(first: Pointer, second: Pointer, room: int) -> bool:
     node, query, ray = first.cast(NODE)[0], second.cast(QUERY)[0], local(QUERY)[0]
     near, far = span_in(slabs_of(query.origin, query.direction), node.low, node.high, query.t)
     if not max(near, query.t_min) <= far:
@@ -79,7 +84,7 @@ def walk(first: Pointer, second: Pointer) -> bool:
     ray.t = far - skipped + 4.0 * TOGETHER * (size + far)
     # From a little before the cursor, so that the crossings around it are grouped as they were when it was found.
     end = max(query.t_min - skipped - 2.0 * TOGETHER * (size + query.t_min), 0.0)
-    states, stack = local(_STATE, MOST_OPERANDS), local(_RESULT, MOST_OPERANDS)
+    states, stack = local(_STATE, room), local(_RESULT, room)
     t = _begin(node, states, ray, end, size)
     while t < math.inf:
         end, t = t * (1.0 + TOGETHER) + TOGETHER * size, math.inf
@@ -110,9 +115,9 @@ def _begin(node: Any, states: Pointer, ray: Any, start: float, size: float) -> f
     return t
 
 
-def inside(first: Pointer, second: Pointer) -> bool:
+def inside(first: Pointer, second: Pointer, room: int) -> bool:
     node, query = first.cast(NODE)[0], second.cast(QUERY)[0]
-    states, stack = local(_STATE, MOST_OPERANDS), local(_RESULT, MOST_OPERANDS)
+    states, stack = local(_STATE, room), local(_RESULT, room)
     for k in range(node.operand_count):
         state, operand = states[k], node.operands[k]
         state.was_inside, state.is_inside = 0, 0

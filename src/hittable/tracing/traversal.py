@@ -137,7 +137,8 @@ def precedes(placement: int, primitive: int, other_placement: int, other_primiti
 
 def offer(query: Any, t: float, placement: int, primitive: int) -> bool:
     """Keep a crossing if it is past the cursor and before the best so far."""
-    is_past = t > query.t_min or precedes(query.after_placement, query.after_primitive, placement, primitive)
+    wins_tie = precedes(query.after_placement, query.after_primitive, placement, primitive)
+    is_past = (t > query.t_min) | (t == query.t_min) & wins_tie
     if is_past and (t < query.t or (t == query.t and precedes(placement, primitive, query.placement, query.primitive))):
         query.t, query.placement, query.primitive = t, placement, primitive
         return True

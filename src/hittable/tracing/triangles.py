@@ -85,7 +85,7 @@ def distances(pack: Pointer, ray: Sheared) -> Any:
     corners, (a, b, c), _ = projected(pack, ray)
     # The plane gives t to within the rounding of the corners, which u, v and w do not for a thin triangle.
     normal = accurate_cross(corners[1] - corners[0], corners[2] - corners[0])
-    t = _steady_dot(corners[0] - ray.origin, normal) / _steady_dot(ray.direction, normal)
+    t = _steady_dot(corners[0] - ray.origin, normal * (1.0 / _steady_dot(ray.direction, normal)))  # nothing is cubed
     first, second, third = a.z * ray.inverse_z, b.z * ray.inverse_z, c.z * ray.inverse_z
     return min(max(t, min(first, second, third)), max(first, second, third))
 

@@ -87,9 +87,10 @@ class Shapes:
         return self._placed(node, mesh, matrix, flipped)
 
     def _cube(self, node: Node) -> Hittable | None:
-        """A box is quicker than twelve triangles, but has other texture coordinates and cannot face inward."""
+        """A box is quicker than triangles, but has other UVs, cannot face inward, and stretched is a noisy lamp."""
         matrix = node.transform()
-        if node.traits or node.boolean("flip_normals") or _is_mirror(matrix) or _is_squashed(matrix):
+        is_plain = not (node.traits or node.boolean("flip_normals") or node.objects("emitter"))
+        if not is_plain or _is_mirror(matrix) or _is_squashed(matrix):
             return self._mesh(node)
         node.ignore("face_normals")
         return _made(node, Instance, _CUBE, matrix, self._material(node, False))
