@@ -14,7 +14,7 @@ from hittable.formats.model_text import blanks_as_spaces, codec_of
 
 Indices = NDArray[np.int64]
 
-CHUNK_CHARACTERS = 1 << 20  # bounds the temporaries, which are many times its size
+CHUNK_CHARACTERS = 1 << 19  # bounds the temporaries, which are many times its size
 SPACE = ord(" ")
 
 _COMMENT = re.compile(r"#.*")
@@ -31,14 +31,12 @@ class Chunk:
     def __init__(self, path: Path, text: str, first_line: int) -> None:
         self.path = path
         self._bytes = data = np.frombuffer(f" {text}\n  ".encode(errors="surrogateescape"), np.uint8)
-        self._blank = blank = (data == SPACE) | ((data >= ord("\t")) & (data <= ord("\r")))
-        words = np.flatnonzero(blank[:-1] & ~blank[1:]) + 1
-        ends = np.flatnonzero(data == ord("\n"))
-        words_before_end = np.searchsorted(words, ends)
-        counts = np.diff(words_before_end, prepend=0)
+        blank = (data == SPACE) | (data - np.uint8(ord("\t")) <= ord("\r") - ord("\t"))
+        marks = np.flatnonzero((blank[:-1] > blank[1:]) | (data[1:] == ord("\n")))  # before each word and line end
+        ends = np.flatnonzero(data[1:][marks] == ord("\n"))
+        counts = np.diff(ends, prepend=-1) - 1
         used = np.flatnonzero(counts)
-        self._starts = words[(words_before_end - counts)[used]]
-        self._ends = ends[used]
+        self._starts, self._ends = marks[(ends - counts)[used]] + 1, marks[ends[used]] + 1
         self.sizes: Indices = counts[used] - 1
         self.lines: Indices = first_line + used
         self.next_line = first_line + len(ends) - 1
@@ -47,11 +45,12 @@ class Chunk:
             self.lines += np.searchsorted(joins, self._starts)
             self.next_line += len(joins)
         self._unclaimed = np.ones(len(used), bool)
-        self._initials = [data[self._starts], data[self._starts + 1]]
+        self._initials = [data[self._starts + k] for k in (0, 1)]
+        self._blank_after = {length: blank[self._starts + length] for length in (1, 2)}
 
     def claim(self, keyword: str) -> Indices:
         """The rows that begin with a keyword of one or two letters."""
-        found = self._blank[self._starts + len(keyword)]
+        found = self._blank_after[len(keyword)].copy()
         for initials, letter in zip(self._initials, keyword, strict=False):
             found &= (initials == ord(letter)) | (initials == ord(letter.upper()))
         self._unclaimed &= ~found

@@ -243,7 +243,7 @@ def _read_corners(chunk: Chunk, faces: Indices, count: int) -> list[tuple[Indice
     misplaced = (sign[1:-1] & ~(gap[:-2] & digit[2:])) | (slash[1:-1] & space[:-2])
     if not (digit | gap | sign).all() or misplaced.any() or (slash[:-2] & slash[1:-1] & slash[2:]).any():
         _refuse_bad_corner(chunk, faces)
-    numbers = np.fromstring(text.replace(b"/", b" "), np.int64, sep=" ")
+    numbers = np.fromstring((data - slash * np.uint8(ord("/") - SPACE)).tobytes(), np.int64, sep=" ")
     everywhere, nowhere = slice(None), (slice(0), numbers[:0])
     if len(numbers) == count:
         return [(everywhere, numbers), nowhere, nowhere]
