@@ -1,5 +1,6 @@
 import math
 
+import meshes
 import numpy as np
 import pytest
 from meshes import ball
@@ -106,3 +107,13 @@ def test_what_glows_still_shadows_other_lights():
     roof = ht.Disk((0, 1, 0), material=ht.Lambertian(emission=1))
     world = [ht.Plane(color=1), roof, ht.Sphere((0, 5, 0), material=ht.Emissive(9))]
     assert not seen(ht.Scene(world, SPOT, lights=[ht.PointLight((0, 3, 0), 9)])).any()
+
+
+@pytest.mark.parametrize(
+    ("lamp", "area_seen"),
+    [(ht.Sphere(), np.pi), (meshes.ball(4), np.pi), (ht.Quad((-1, 0, -1), (0, 0, 2), (2, 0, 0)), 4)],
+    ids=["sphere", "mesh", "quad from behind"],
+)
+def test_a_lamp_that_emits_on_both_sides_lights_with_the_one_that_is_seen(lamp, area_seen):
+    lamp = lamp.translated((0, 90, 0)).with_material(ht.Emissive(8100, two_sided=True))
+    assert seen(ht.Scene([ht.Plane(color=1), lamp], SPOT)) == pytest.approx(area_seen / np.pi, rel=0.02)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.fields.kinds import Point, Vector
+from hittable.fields.plugin import provides
 from hittable.kernel import Vec3, dot, length
 from hittable.lights.light import Light, toward
 from hittable.rendering.lamp_survey import Lamps, brightness
@@ -32,12 +33,18 @@ def lamp_points(world: World, all_lamps: list[Lamps]) -> tuple[list[Light], list
     points, shaders = list[Light](), list[int]()
     for some in all_lamps:
         keys = np.column_stack([some.measured["placement"], some.measured["row"]])
-        if some.kind.shape is None:
+        front, back, shape = some.measured["front"], some.measured["back"], some.kind.shape
+        is_closed = (np.linalg.norm(front["lean"], axis=1) < 0.5) & bool(shape and provides(shape.cls, "contains"))
+        if shape is None:
             for placement in np.unique(keys[:, 0]):
-                firsts, own = world.parts[world.sites["part"][placement]].entries["first"], keys[:, 0] == placement
-                keys[own, 1] = np.searchsorted(firsts, keys[own, 1], side="right")
-        for side in (some.measured["front"], some.measured["back"]):
-            if (shines := brightness(side) > 0).any():
+                part, own = world.parts[world.sites["part"][placement]], keys[:, 0] == placement
+                keys[own, 1] = np.searchsorted(part.entries["first"], keys[own, 1], side="right") - 1
+                numbers, owners = np.unique(keys[own, 1], return_inverse=True)
+                is_closed[own] = np.array([part.members[k].leaf._is_closed for k in numbers])[owners]
+        # Only one side of a closed lamp can be seen from anywhere, so one point stands for both.
+        outside = brightness(front) > 0
+        for side, shines in ((front, outside), (back, (brightness(back) > 0) & ~(is_closed & outside))):
+            if shines.any():
                 points.append(
                     _merged(side[shines], np.unique(keys[shines], axis=0, return_inverse=True)[1], world.origin)
                 )
