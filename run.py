@@ -18,6 +18,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+EXTRAS = {"view": "view", "--denoise": "denoise", "--scheduler": "cluster"}
 
 
 def main(arguments):
@@ -35,6 +36,8 @@ def main(arguments):
         os.environ["PYTHONPATH"] = str(ROOT)
         return run("benchmarks", *arguments[1:])
     install()
+    for word in {argument.partition("=")[0] for argument in arguments} & EXTRAS.keys():
+        install(EXTRAS[word])
     return run("hittable", *arguments)
 
 
@@ -63,7 +66,9 @@ def run(module, *arguments, folder=None):
     # Ctrl-C reaches the child as well, which cleans up and chooses the exit status.
     signal.signal(signal.SIGINT, lambda *_: None)
     # -P keeps a stray random.py in the current folder from hiding the real one.
-    status = subprocess.call([PYTHON, "-P", "-m", module, *arguments], cwd=folder)
+    child = subprocess.Popen([PYTHON, "-P", "-m", module, *arguments], cwd=folder)
+    signal.signal(signal.SIGTERM, lambda *_: child.terminate())
+    status = child.wait()
     return status if status >= 0 else 128 - status
 
 

@@ -65,11 +65,12 @@ def methods(cls, exported):
         member = getattr(cls, name, None)
         if name[0] != "_" and name not in inherited and (inspect.isroutine(member) or isinstance(member, property)):
             summary = next(documentation(member)).replace("|", "\\|").replace("\n", " ")
-            yield f"`{name if isinstance(member, property) else call(name, member)}`", summary
+            yield f"`{call(name, member) if callable(member) else name}`", summary
 
 
 def entry(name, thing, exported):
-    yield from (f"### {name}", f"`{call(name, thing)}`", *documentation(thing))
+    is_result = thing in (ht.Hits, ht.Crossings)
+    yield from (f"### {name}", "From `RayCaster`." if is_result else f"`{call(name, thing)}`", *documentation(thing))
     found = dict(methods(thing, exported)) if inspect.isclass(thing) else {}
     if rows := [f"| {member} | {summary} |" for member, summary in found.items() if summary]:
         yield "\n".join(["| member | |", "|---|---|", *rows])

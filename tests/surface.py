@@ -13,13 +13,14 @@ from hittable.cli.app import app
 from hittable.cli.catalogue import catalogue_lines
 from hittable.fields.field import fields_of
 from hittable.fields.plugin import Plugin
-from hittable.tracing.hits import Crossings, Hits
+
+RESULTS = "hittable.Hits", "hittable.Crossings"
+"""Users read these, and never make them."""
 
 
 def exports():
     for module in (ht, ht.kernel, ht.testing):
         yield from ((f"{module.__name__}.{name}", getattr(module, name)) for name in module.__all__)
-    yield from {"RayCaster.cast()": Hits, "RayCaster.cast_all()": Crossings}.items()
 
 
 def members(cls):
@@ -44,7 +45,7 @@ def surface():
     """The words that belong to each name."""
     found = {}
     for name, value in exports():
-        found[name] = _arguments(value) if name.startswith("hittable") and not get_origin(value) else []
+        found[name] = _arguments(value) if not get_origin(value) and name not in RESULTS else []
         if inspect.isclass(value):
             found[name] += [f".{member}" for member in members(value)]
             optional = re.findall(r"(\w+)\(", "".join(base.__doc__ or "" for base in value.__mro__[1:]))

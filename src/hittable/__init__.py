@@ -70,6 +70,8 @@ if TYPE_CHECKING:
     from hittable.textures.noise import Noise as Noise
     from hittable.textures.texture import Texture as Texture
     from hittable.textures.vertex_color import VertexColor as VertexColor
+    from hittable.tracing.hits import Crossings as Crossings
+    from hittable.tracing.hits import Hits as Hits
     from hittable.tracing.ray_caster import RayCaster as RayCaster
 
 # Each name is imported on first use, so that `hittable --help` need not wait for NumPy.
@@ -86,6 +88,7 @@ _MODULES = {
     "Color": "fields.kinds",
     "Conductor": "materials.conductor",
     "Cone": "geometry.shapes.cone",
+    "Crossings": "tracing.hits",
     "Cylinder": "geometry.shapes.cylinder",
     "Dielectric": "materials.dielectric",
     "Difference": "geometry.solids.difference",
@@ -94,6 +97,7 @@ _MODULES = {
     "Environment": "lights.environment",
     "Group": "geometry.group",
     "Hit": "kernel.hit",
+    "Hits": "tracing.hits",
     "Hittable": "geometry.hittable",
     "HittableError": "errors",
     "HittableWarning": "errors",

@@ -1,6 +1,7 @@
 """Rendering from several threads at once, and from other processes."""
 
 import multiprocessing
+import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -54,3 +55,8 @@ def test_a_pool_of_processes_renders_a_scripts_own_class(method, tmp_path):
     (tmp_path / "script.py").write_text(SCRIPT)
     said = subprocess.run([sys.executable, "script.py", method], cwd=tmp_path, capture_output=True, timeout=300)
     assert [float(word) for word in said.stdout.split()] == pytest.approx([1, 2, 3, 4]), said.stderr
+
+
+def test_a_ray_caster_says_what_to_send_in_its_place():
+    with pytest.raises(TypeError, match="send its world"):
+        pickle.dumps(ht.RayCaster(ht.Sphere()))

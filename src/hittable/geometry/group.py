@@ -22,6 +22,8 @@ from hittable.materials.material import Material
 class Group(Composite):
     """Hittables taken together; the closest hit wins. A group can change, and its instances see the change.
 
+    `len` counts its members, and a loop goes over them.
+
     material: for the members that have none of their own.
     override: whether it replaces their own too.
     name: makes all that is in the group one object.

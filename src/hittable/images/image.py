@@ -38,16 +38,21 @@ class Image:
     `objects` lists the hittables that the pass `object_id` refers to, and is empty without it.
     """
 
+    rgb: NDArray[np.float32]
+    alpha: NDArray[np.float32]
+    transparent: bool
+    objects: tuple[Hittable, ...]
+
     def __init__(self, rgb: ArrayLike, alpha: ArrayLike | None = None, *, transparent: bool = False) -> None:
-        self.rgb: NDArray[np.float32] = _floats("rgb", rgb)
+        self.rgb = _floats("rgb", rgb)
         if self.rgb.ndim != 3 or self.rgb.shape[2] != 3 or self.rgb.size == 0:
             raise InvalidValueError(f"rgb must have shape (height, width, 3), not {self.rgb.shape}")
         shape = self.rgb.shape[:2]
-        self.alpha: NDArray[np.float32] = np.ones(shape, np.float32) if alpha is None else _floats("alpha", alpha)
+        self.alpha = np.ones(shape, np.float32) if alpha is None else _floats("alpha", alpha)
         if self.alpha.shape != shape:
             raise InvalidValueError(f"alpha must have shape {shape}, to match rgb, not {self.alpha.shape}")
-        self.transparent: bool = argument("Image", "transparent", Kind.BOOL, transparent)
-        self.objects: tuple[Hittable, ...] = ()
+        self.transparent = argument("Image", "transparent", Kind.BOOL, transparent)
+        self.objects = ()
         self._uses: list[int] = []
         self._holders: list[Node] = []
         self._passes: dict[str, NDArray[Any]] = {}

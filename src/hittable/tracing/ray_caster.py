@@ -1,7 +1,7 @@
 """Ray queries from NumPy."""
 
 import math
-from typing import Any, Protocol
+from typing import Any, NoReturn, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -41,11 +41,13 @@ class RayCaster:
     `objects` lists what `object_id` refers to: each outermost named hittable, and each shape or mesh outside those.
     """
 
+    objects: tuple[Hittable, ...]
+
     def __init__(self, world: Hittable, *, threads: int | None = None, device: str = "cpu") -> None:
         self._threads = thread_count(threads)
         self._world = World(checked_hittable("RayCaster", "world", world), self._threads, device_named(device))
         objects, self._object_ids = self._world.visible_objects()
-        self.objects: tuple[Hittable, ...] = tuple(objects)
+        self.objects = tuple(objects)
         self._casts: dict[Wanted, CpuCasts | GpuCasts] = {}
 
     def cast(self, origins: Numbers, directions: Numbers, t_min: Numbers = 0.0, t_max: Numbers = math.inf) -> Hits:
@@ -82,6 +84,9 @@ class RayCaster:
         if wanted not in self._casts:
             self._casts[wanted] = casts_of(cast_program(self._world, wanted, self._object_ids), self._threads)
         return self._casts[wanted]
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a RayCaster holds machine code and cannot be pickled; send its world, and make one from that")
 
     def __repr__(self) -> str:
         return f"<RayCaster of {len(self.objects)} objects>"
