@@ -16,7 +16,7 @@ from checkpoints import assert_same, garden, stored
 
 import hittable as ht
 from hittable.images import bands
-from hittable.rendering import checkpoint, clock, scheduling
+from hittable.rendering import checkpoint, clock, scheduling, tiling
 from hittable.rendering.film import Film
 
 SHOT = {"size": (100, 70), "bounces": 3}
@@ -114,7 +114,7 @@ def test_ctrl_c_saves_and_other_units_resume(path, monkeypatch, before):
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
     assert len(np.unique(stored(path)["taken"])) > 1
     expected = ht.render(garden(), **SHOT, samples=256)
-    monkeypatch.setattr(scheduling, "_TILE", 24)
+    monkeypatch.setattr(tiling, "_TILE", 24)
     assert_same(ht.render(garden(), **SHOT, samples=256, checkpoint=path), expected)
     assert (stored(path)["sums"][..., -1] == 256).all()
 
