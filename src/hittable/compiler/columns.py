@@ -114,19 +114,19 @@ def _shared_out(start: int, end: int, step: int, body: Callable[..., None], *arg
     meet()
 
 
-def sift(count: Pointer, step: int, read: Callable[..., Any], keep: Callable[..., None], *arguments: Any) -> None:
-    """Empty a set, and run `keep(read(first, *arguments), *arguments)` for its items, `step` at a time.
+def sift(count: Pointer, read: Callable[..., Any], keep: Callable[..., None], *arguments: Any) -> None:
+    """Empty a set, and run `keep(read(first, *arguments), *arguments)` for its items, a vector at a time.
 
     `keep` may append to the same set: it overwrites only items that have been read. `read` must do nothing but load.
     """
     end = count[0]
     count[0] = 0
-    for start in range(0, end, step * block_size()):
+    for start in range(0, end, width() * block_size()):
         first = start + thread_number()
         item = read(first, *arguments)
         meet()
         set_in_step(False)
-        _keep(first + lane_numbers(step) < end, keep, item, arguments)
+        _keep(first + lane_numbers(width()) < end, keep, item, arguments)
         set_in_step(True)
     meet()
 

@@ -83,6 +83,11 @@ def least(values: Any) -> Any:
 
 
 @staged
+def greatest(values: Any) -> Any:
+    return -least(-values)
+
+
+@staged
 def permute(values: Any, order: Any) -> Any:
     return shuffles.permuted(values, order)
 

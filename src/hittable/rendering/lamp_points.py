@@ -34,16 +34,17 @@ def lamp_points(world: World, all_lamps: list[Lamps]) -> tuple[list[Light], list
     for some in all_lamps:
         keys = np.column_stack([some.measured["placement"], some.measured["row"]])
         front, back, shape = some.measured["front"], some.measured["back"], some.kind.shape
+        outside, inside = brightness(front) > 0, brightness(back) > 0
         is_closed = (np.linalg.norm(front["lean"], axis=1) < 0.5) & bool(shape and provides(shape.cls, "contains"))
         if shape is None:
             for placement in np.unique(keys[:, 0]):
                 part, own = world.parts[world.sites["part"][placement]], keys[:, 0] == placement
                 keys[own, 1] = np.searchsorted(part.entries["first"], keys[own, 1], side="right") - 1
-                numbers, owners = np.unique(keys[own, 1], return_inverse=True)
-                is_closed[own] = np.array([part.members[k].leaf._is_closed for k in numbers])[owners]
+                # Finding out whether a mesh is closed is slow, and matters only if its back shines.
+                closed = [k for k in np.unique(keys[own & inside, 1]) if part.members[k].leaf._is_closed]
+                is_closed[own] = np.isin(keys[own, 1], closed)
         # Only one side of a closed lamp can be seen from anywhere, so one point stands for both.
-        outside = brightness(front) > 0
-        for side, shines in ((front, outside), (back, (brightness(back) > 0) & ~(is_closed & outside))):
+        for side, shines in ((front, outside), (back, inside & ~(is_closed & outside))):
             if shines.any():
                 points.append(
                     _merged(side[shines], np.unique(keys[shines], axis=0, return_inverse=True)[1], world.origin)

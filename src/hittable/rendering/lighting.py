@@ -111,7 +111,7 @@ class Lighting:
         lit = lit_range(shaders)
         for kind, some in enumerate(self._lamps):
             own = np.flatnonzero(self._leaf_kinds == kind)
-            fields = {"kind": kind, "source": own.sum() if len(own) == 1 else 0, "shift": shaders[some.shader].shift}
+            fields = {"kind": kind, "source": own[0] if len(own) else 0, "shift": shaders[some.shader].shift}
             self._stages.add(some.title, lamps.sample, some.kind, len(own) == 1, **fields, **lit)
         for kind, (form, fields) in enumerate(self._placed, len(self._lamps)):
             self._stages.add(form.title, light_stages.sample_light, form, self._in_turn, kind=kind, **fields, **lit)

@@ -5,7 +5,6 @@ from typing import Any
 from hittable.compiler.columns import Span, append, sift
 from hittable.compiler.dtypes import I32
 from hittable.compiler.forms import Form
-from hittable.compiler.lanes import width
 from hittable.compiler.memory import Pointer
 from hittable.rendering.fields import material_in
 from hittable.rendering.hit_record import hit_on
@@ -66,7 +65,7 @@ def _dim(item: Any, job: Any, form: Form | None, smooth: bool) -> None:
 def advance(_: Pointer, second: Pointer) -> bool:
     """Add the light of the rays that have arrived, and keep those that go on. Returns whether any does."""
     wave = wave_in(second)
-    sift(wave.shadows.count, width(), _read, _advance, wave)
+    sift(wave.shadows.count, _read, _advance, wave)
     return bool(wave.shadows.count[0])
 
 

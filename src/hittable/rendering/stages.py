@@ -20,7 +20,7 @@ class Stages:
         self.world, self.device, self.program = world, world.device, Program(world.device)
         self._shared = np.zeros(1, JOB)
         self._memory: list[Any] = []
-        self.share(placements=self.device.address_of(world.placements), faults=world.faults.address)
+        self.share(placements=world.placements_address, faults=world.faults.address)
 
     def finished(self) -> Program:
         """The program so far. Stages that are added later begin another."""

@@ -9,7 +9,7 @@ import numpy as np
 from hittable.compiler.blocks import fetch_and_add, on_gpu
 from hittable.compiler.columns import CAPACITY, Span, append, one_by_one, sift
 from hittable.compiler.dtypes import F64, I32, I64, U8
-from hittable.compiler.lanes import bits_as_int, f32, f64, where, width
+from hittable.compiler.lanes import bits_as_int, f32, f64, where
 from hittable.compiler.memory import Pointer, layout, pointer_to
 from hittable.kernel import Vec3, dot
 from hittable.tracing import insides
@@ -112,7 +112,7 @@ def settle(first: Pointer, second: Pointer, wanted: Wanted) -> bool:
     """Record the hits, and keep the rays that go on. Returns whether there is more to do, and room for it."""
     frame, task, (count, rays) = first.cast(FRAME)[0], second.cast(TASK)[0], ray_set(second + TASK_BYTES, CAST)
     one_by_one(0, count[0], _settle, frame, task, rays, wanted)
-    sift(count, width(), _read, _keep, count, rays)
+    sift(count, _read, _keep, count, rays)
     return bool((count[0] > 0 or task.loaded < task.total) and task.found + CAPACITY <= task.room)
 
 

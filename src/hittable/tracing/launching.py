@@ -45,17 +45,16 @@ class Waves:
     def addresses(self) -> NDArray[np.int64]:
         return self._memory._address + self._stride * np.arange(self.count)
 
-    def run(self, headers: NDArray[Any], meanwhile: Callable[[], None] = lambda: None) -> bool:
-        """Take a wave through the program for each header. Returns whether they all ran to its end."""
+    def run(self, headers: NDArray[Any], meanwhile: Callable[[], None] = lambda: None) -> None:
+        """Take a wave through the program for each header."""
         self._headers._write(headers)
         self._positions._fill(0xFF)
         positions, launches, sweeps = np.empty(len(headers), np.int32), self._launches, 1
-        while not self._program.is_stopped:
+        while True:
             self._gpu.launch(launches, self._record._address, len(headers))
             meanwhile()
             self._positions._read(positions)
             if positions.min() == len(self._program.steps):
-                return True
+                return
             sweeps = min(2 * sweeps, _MOST_SWEEPS)
             launches = self._launches[1:] * sweeps
-        return False

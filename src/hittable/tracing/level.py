@@ -94,9 +94,8 @@ class Store:
         """Lay the records side by side. Each has its `walk`, and a function for its `inside`."""
         array = allocate(len(records), layout)
         for k, record in enumerate(records):
-            for name, value in (
-                record | {"walk": record["walk"].address if record["walk"] else 0, "inside": 0}
-            ).items():
+            kernels = {"walk": record["walk"].address if record["walk"] else 0, "inside": 0}
+            for name, value in (record | kernels).items():
                 array[name][k] = value
         start = self.device.address_of(array)
         targets = [

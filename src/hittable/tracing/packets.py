@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.compiler.dtypes import I32
-from hittable.compiler.lanes import active_bits, lane, least, width
+from hittable.compiler.lanes import active_bits, greatest, lane, least, width
 from hittable.compiler.memory import Pointer, local
 from hittable.kernel import Vec3
 from hittable.tracing.layouts import QUERY
@@ -38,7 +38,7 @@ class _Beam(NamedTuple):
 
 
 def _beam(origin: Any, slab: Slab) -> _Beam:
-    low, high, inverses = least(origin), -least(-origin), (least(slab.inverse), -least(-slab.inverse))
+    low, high, inverses = least(origin), greatest(origin), (least(slab.inverse), greatest(slab.inverse))
     return _Beam(inverses, *((low, high) if inverses[0] < 0.0 else (high, low)), lane(slab.near_side, 0))
 
 
@@ -49,7 +49,7 @@ def widest_gap(box: NDArray[np.float64], node_count: int) -> float:
 
 def are_close(origin: Vec3, direction: Vec3, slabs: tuple[Slab, ...], far: float, gap: float) -> bool:
     """Whether every lane has a ray, and they run the same way and stay within `gap` of the first as far as `far`."""
-    apart = sum(abs(origin - lane(origin, 0))) + sum(abs(direction - lane(direction, 0))) * -least(-far)
+    apart = sum(abs(origin - lane(origin, 0))) + sum(abs(direction - lane(direction, 0))) * greatest(far)
     sides = sum([slab.near_side << k for k, slab in enumerate(slabs)])
     return bool(active_bits((apart < gap) & (sides == lane(sides, 0))) == (1 << width()) - 1)
 
@@ -57,11 +57,11 @@ def are_close(origin: Vec3, direction: Vec3, slabs: tuple[Slab, ...], far: float
 def walk(nodes: Pointer, origin: Vec3, slabs: tuple[Slab, ...], reach: Callable[[], Any], test: Any) -> bool:
     """Call `test(leaf)` for all that any ray may meet within its `reach()`. Returns whether that was finished."""
     span, visits = local(QUERY)[0], local(I32)
-    span.t_min, span.t, visits[0] = 0.0, -least(-reach()), 0
+    span.t_min, span.t, visits[0] = 0.0, greatest(reach()), 0
 
     def visit(leaf: int) -> Any:
         test(leaf)
-        span.t, visits[0] = -least(-reach()), visits[0] + 1
+        span.t, visits[0] = greatest(reach()), visits[0] + 1
         return visits[0] == _MOST_LEAVES
 
     return not traverse(nodes, [_beam(*pair) for pair in zip(origin, slabs, strict=True)], span, visit, lambda _: None)

@@ -52,10 +52,6 @@ class Program:
         driver, record = self._finished
         return bool(driver.at_addresses(record, memory))
 
-    @property
-    def is_stopped(self) -> bool:
-        return bool(self._stop[0])
-
     def stop(self) -> None:
         """Make every run end after its present stage."""
         self._stop[0] = 1

@@ -42,6 +42,7 @@ class World:
         self.origin, self.sites, self.parts = self._level.origin, self._level.sites, self._store.parts
         self.kinds: list[Form | None] = list(dict.fromkeys(part.form for part in self.parts))
         self.placements = self._placements()
+        self.placements_address = device.address_of(self.placements)
         self.faults = Faults(device)
         self.faults.watch(form for form in self.kinds if form)
 
@@ -125,12 +126,7 @@ class World:
         level, faults = self._level, self.faults.address
         for kind, form in enumerate(self.kinds):
             if form and (items := [item for item in level.listed if self.placements["kind"][item[0]] == kind]):
-                job = (
-                    program.hold(items, shape_tests.LISTED),
-                    len(items),
-                    self.device.address_of(self.placements),
-                    faults,
-                )
+                job = program.hold(items, shape_tests.LISTED), len(items), self.placements_address, faults
                 stage = self.device.stage(form.title, shape_tests.trace_list, form, search)
                 program.add(stage, program.hold([job], shape_tests.LIST), offset)
         if level.is_empty:
@@ -162,7 +158,7 @@ class World:
             is_one = len(own) <= surfaces.MOST_APART
             stage = self.device.stage(form.title if form else "Mesh", surfaces.describe, form, needs, is_one)
             for number in own if is_one else [0]:
-                job = self.device.address_of(self.placements), self.faults.address, kind, number
+                job = self.placements_address, self.faults.address, kind, number
                 program.add(stage, program.hold([job], surfaces.DESCRIBING), offset)
 
 
