@@ -16,8 +16,8 @@ from benchmarks.speed import SCENES, check_agreement
 from benchmarks.timing import interleaved, ratio
 
 ROOT = Path(__file__).parents[1]
-AGREEMENT = ["tests/devices/test_pictures.py", "tests/devices/test_ray_caster.py"]
-STATISTICS = [f"tests/rendering/test_{name}.py" for name in ("path_tracing", "lighting", "surfaces")]
+AGREEMENT = ["tests/runtime/test_pictures.py", "tests/devices/test_ray_caster.py"]
+STATISTICS = ["tests/integrators/test_path.py", "tests/wavefront"]
 SAMPLES, PROCESSOR_SAMPLES = 4096, 256
 
 

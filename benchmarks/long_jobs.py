@@ -23,13 +23,13 @@ from distributed import Client
 
 import hittable as ht
 from benchmarks.timing import THREADS, interleaved, ratio
-from hittable.rendering.cluster import tasks
-from hittable.rendering.cluster.crew import _TASKS_A_THREAD, ClusterCrew
-from hittable.rendering.cluster.hire import Hire
-from hittable.rendering.film import Film, Unit, sum_count
+from hittable.film.film import Film, Unit, sum_count
+from hittable.film.tiling import tiles
+from hittable.rendering.executors.dask import tasks
+from hittable.rendering.executors.dask.connection import Hire
+from hittable.rendering.executors.dask.executor import _TASKS_A_THREAD, ClusterCrew
 from hittable.rendering.settings import settings_for
 from hittable.rendering.stopping import Stop
-from hittable.rendering.tiling import tiles
 
 SCENE = Path(__file__).parents[1] / "examples" / "cornell_box.xml"
 FRAME = (3840, 2160)

@@ -11,7 +11,7 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    text = "render and cast on a GPU whatever names no device, and use that card in tests/devices"
+    text = "render and cast on a GPU whatever names no device, and use that card in tests/runtime"
     parser.addoption("--gpu", choices=("real", "simulated"), help=text)
 
 
@@ -35,9 +35,9 @@ def simulated_card():
 @pytest.fixture
 def card(simulated_card, monkeypatch):
     """The simulated card, in the place of the driver."""
-    monkeypatch.setattr("hittable.devices.driver.library", lambda: simulated_card)
-    monkeypatch.setattr("hittable.compiler.ptx.assembly", simulated_card.assembly)
-    monkeypatch.setattr("hittable.devices.names.card", simulated_card.opened)
+    monkeypatch.setattr("hittable.runtime.driver.library", lambda: simulated_card)
+    monkeypatch.setattr("hittable.compiler.targets.ptx.assembly", simulated_card.assembly)
+    monkeypatch.setattr("hittable.runtime.names.card", simulated_card.opened)
     return simulated_card
 
 
@@ -50,9 +50,9 @@ def gpu(request):
 
 @pytest.fixture(autouse=True)
 def _default_device(request, monkeypatch):
-    if request.config.option.gpu and request.path.parent.name != "devices":
+    if request.config.option.gpu and request.path.parent.name != "runtime":
         request.getfixturevalue("gpu")
-        from hittable.devices import names
+        from hittable.runtime import names
 
         monkeypatch.setattr(names, "CPU", names.card(0))
 

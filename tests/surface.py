@@ -10,7 +10,7 @@ import hittable as ht
 import hittable.kernel
 import hittable.testing
 from hittable.cli.app import app
-from hittable.cli.catalogue import catalogue_lines
+from hittable.cli.commands.listing import catalogue_lines
 from hittable.fields.field import fields_of
 from hittable.fields.plugin import Plugin
 

@@ -19,26 +19,26 @@ if TYPE_CHECKING:
     from hittable.fields.kinds import Vector as Vector
     from hittable.fields.table import Table as Table
     from hittable.formats.load import load as load
-    from hittable.formats.saving.save import save as save
+    from hittable.formats.xml.saving.save import save as save
+    from hittable.geometry.csg.difference import Difference as Difference
+    from hittable.geometry.csg.intersection import Intersection as Intersection
+    from hittable.geometry.csg.union import Union as Union
     from hittable.geometry.group import Group as Group
     from hittable.geometry.hittable import Hittable as Hittable
-    from hittable.geometry.implicit import Implicit as Implicit
     from hittable.geometry.instance import Instance as Instance
-    from hittable.geometry.mesh import Mesh as Mesh
+    from hittable.geometry.mesh.mesh import Mesh as Mesh
     from hittable.geometry.shape import Shape as Shape
     from hittable.geometry.shapes.box import Box as Box
     from hittable.geometry.shapes.capsule import Capsule as Capsule
     from hittable.geometry.shapes.cone import Cone as Cone
     from hittable.geometry.shapes.cylinder import Cylinder as Cylinder
     from hittable.geometry.shapes.disk import Disk as Disk
+    from hittable.geometry.shapes.implicit import Implicit as Implicit
     from hittable.geometry.shapes.plane import Plane as Plane
     from hittable.geometry.shapes.quad import Quad as Quad
     from hittable.geometry.shapes.sphere import Sphere as Sphere
     from hittable.geometry.shapes.torus import Torus as Torus
     from hittable.geometry.shapes.triangle import Triangle as Triangle
-    from hittable.geometry.solids.difference import Difference as Difference
-    from hittable.geometry.solids.intersection import Intersection as Intersection
-    from hittable.geometry.solids.union import Union as Union
     from hittable.images.animation import save_animation as save_animation
     from hittable.images.image import Image as Image
     from hittable.kernel.hit import Hit as Hit
@@ -62,6 +62,9 @@ if TYPE_CHECKING:
     from hittable.materials.plastic import Plastic as Plastic
     from hittable.materials.principled import Principled as Principled
     from hittable.materials.shadow_catcher import ShadowCatcher as ShadowCatcher
+    from hittable.queries.hits import Crossings as Crossings
+    from hittable.queries.hits import Hits as Hits
+    from hittable.queries.ray_caster import RayCaster as RayCaster
     from hittable.rendering.frames import render_frames as render_frames
     from hittable.rendering.render import render as render
     from hittable.scene.scene import Scene as Scene
@@ -70,9 +73,6 @@ if TYPE_CHECKING:
     from hittable.textures.noise import Noise as Noise
     from hittable.textures.texture import Texture as Texture
     from hittable.textures.vertex_color import VertexColor as VertexColor
-    from hittable.tracing.hits import Crossings as Crossings
-    from hittable.tracing.hits import Hits as Hits
-    from hittable.tracing.ray_caster import RayCaster as RayCaster
 
 # Each name is imported on first use, so that `hittable --help` need not wait for NumPy.
 # Each name is imported when it is first used, so that `hittable --help` need not load NumPy and LLVM.
@@ -88,27 +88,27 @@ _MODULES = {
     "Color": "fields.kinds",
     "Conductor": "materials.conductor",
     "Cone": "geometry.shapes.cone",
-    "Crossings": "tracing.hits",
+    "Crossings": "queries.hits",
     "Cylinder": "geometry.shapes.cylinder",
     "Dielectric": "materials.dielectric",
-    "Difference": "geometry.solids.difference",
+    "Difference": "geometry.csg.difference",
     "Disk": "geometry.shapes.disk",
     "Emissive": "materials.emissive",
     "Environment": "lights.environment",
     "Group": "geometry.group",
     "Hit": "kernel.hit",
-    "Hits": "tracing.hits",
+    "Hits": "queries.hits",
     "Hittable": "geometry.hittable",
     "HittableError": "errors",
     "HittableWarning": "errors",
     "Image": "images.image",
-    "Implicit": "geometry.implicit",
+    "Implicit": "geometry.shapes.implicit",
     "Instance": "geometry.instance",
-    "Intersection": "geometry.solids.intersection",
+    "Intersection": "geometry.csg.intersection",
     "Lambertian": "materials.lambertian",
     "Light": "lights.light",
     "Material": "materials.material",
-    "Mesh": "geometry.mesh",
+    "Mesh": "geometry.mesh.mesh",
     "Metal": "materials.metal",
     "Noise": "textures.noise",
     "OrthographicCamera": "cameras.orthographic_camera",
@@ -121,7 +121,7 @@ _MODULES = {
     "Principled": "materials.principled",
     "Quad": "geometry.shapes.quad",
     "Ray": "kernel.ray",
-    "RayCaster": "tracing.ray_caster",
+    "RayCaster": "queries.ray_caster",
     "Scalar": "fields.kinds",
     "Scatter": "kernel.scatter",
     "Scene": "scene.scene",
@@ -136,14 +136,14 @@ _MODULES = {
     "Texture": "textures.texture",
     "Torus": "geometry.shapes.torus",
     "Triangle": "geometry.shapes.triangle",
-    "Union": "geometry.solids.union",
+    "Union": "geometry.csg.union",
     "Vector": "fields.kinds",
     "VertexColor": "textures.vertex_color",
     "derived": "fields.derived",
     "load": "formats.load",
     "render": "rendering.render",
     "render_frames": "rendering.frames",
-    "save": "formats.saving.save",
+    "save": "formats.xml.saving.save",
     "save_animation": "images.animation",
     "srgb": "fields.color",
 }

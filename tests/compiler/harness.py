@@ -6,15 +6,15 @@ An array gives each lane its own number. A single number is shared by all lanes,
 import numpy as np
 
 import hittable as ht
-from hittable.compiler.batch import Batch
-from hittable.compiler.columns import each
-from hittable.compiler.dtypes import F32, F64, I32
-from hittable.compiler.forms import Form, unpack, word_count
-from hittable.compiler.interpreter import call
-from hittable.compiler.kernels import kernel
-from hittable.compiler.lanes import spread, width
-from hittable.compiler.memory import address_of, allocate, allocated, layout, pointer_to
-from hittable.compiler.structures import leaves, staged
+from hittable.compiler.codegen.dtypes import F32, F64, I32
+from hittable.compiler.codegen.structures import leaves, staged
+from hittable.compiler.frontend.interpreter import call
+from hittable.compiler.intrinsics.columns import each
+from hittable.compiler.intrinsics.lanes import spread, width
+from hittable.compiler.intrinsics.memory import address_of, allocate, allocated, layout, pointer_to
+from hittable.compiler.objects.batch import Batch
+from hittable.compiler.objects.forms import Form, unpack, word_count
+from hittable.compiler.targets.kernels import kernel
 
 ROWS = 203
 """No multiple of a vector's length, so that the last vector has inactive lanes."""

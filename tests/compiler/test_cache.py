@@ -11,8 +11,8 @@ import pytest
 from compiler.harness import cell
 
 import hittable as ht
-from hittable.compiler import kernels
-from hittable.compiler.cpu import Processor
+from hittable.compiler.targets import kernels
+from hittable.compiler.targets.cpu import Processor
 
 WALL = """
 import math

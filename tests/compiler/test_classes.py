@@ -138,8 +138,8 @@ def test_classes_made_by_one_function_keep_their_own_closures():
 
 
 def test_a_field_of_a_structure_is_not_hidden_by_a_method():
-    from hittable.compiler.kernels import kernel
-    from hittable.compiler.memory import layout
+    from hittable.compiler.intrinsics.memory import layout
+    from hittable.compiler.targets.kernels import kernel
 
     kind = layout(words="i4", whole="i4", part="i4", load="i4", store="i4", read="i4", write="i4")
 

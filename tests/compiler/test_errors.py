@@ -7,7 +7,7 @@ import pytest
 from compiler.harness import cell
 
 import hittable as ht
-from hittable.compiler import kernels
+from hittable.compiler.targets import kernels
 from hittable.errors import CompileError
 
 SHAPE = """\

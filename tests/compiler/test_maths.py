@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from compiler.harness import N, X, Y, agree, compiled
 
-from hittable.compiler import maths
+from hittable.compiler.intrinsics import maths
 
 EPSILON = 2.0**-23
 TINIEST = 2.0**-149

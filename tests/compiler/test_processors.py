@@ -9,7 +9,7 @@ import pytest
 from compiler.harness import N, X, Y, agree
 
 import hittable as ht
-from hittable.compiler import cpu, kernels
+from hittable.compiler.targets import cpu, kernels
 
 
 @pytest.fixture

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import hittable as ht
-from hittable.compiler import kernels
-from hittable.compiler.cpu import processor
+from hittable.compiler.targets import kernels
+from hittable.compiler.targets.cpu import processor
 
 OWN = runpy.run_path(Path(__file__).parents[2] / "examples/own_classes.py")
 _ARITHMETIC = r"^\tv?(?:add|sub|mul|div|sqrt|min|max|fn?m(?:add|sub)\d+)(ss|ps)\t"

@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose
 from pytest import approx
 
 import hittable as ht
-from hittable.compiler.batch import Batch
-from hittable.compiler.forms import word_count
+from hittable.compiler.objects.batch import Batch
+from hittable.compiler.objects.forms import word_count
 from hittable.kernel import Vec3
 from hittable.materials.smoothness import takes_light
 from hittable.testing.material_probe import MaterialProbe, View

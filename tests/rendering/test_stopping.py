@@ -8,13 +8,13 @@ import pytest
 from pictures import probe
 
 import hittable as ht
+from hittable.integrators.pipeline import Pipeline
 from hittable.rendering import clock
-from hittable.rendering.exposure import Exposure
-from hittable.rendering.pipeline import Pipeline
-from hittable.rendering.scheduling import Crew
+from hittable.rendering.executors.threads import Crew
+from hittable.rendering.sample_loop import Exposure
 from hittable.rendering.settings import Settings, settings_for
 from hittable.rendering.stopping import Stop
-from hittable.tracing.threads import thread_count
+from hittable.runtime.threads import thread_count
 
 
 class _Speckle(ht.Material):
@@ -79,7 +79,7 @@ def test_the_threads_do_not_change_a_bit(denoise):
 @pytest.fixture
 def slow_clock(monkeypatch):
     """Time passes only as samples are taken: a second for each of every pixel's."""
-    from hittable.rendering.film import Film
+    from hittable.film.film import Film
 
     seconds, add = [0.0], Film.add
 

@@ -6,10 +6,10 @@ import re
 import llvmlite.binding as llvm
 import numpy as np
 
-from hittable.compiler import ptx
-from hittable.compiler.cpu import processor
-from hittable.compiler.kernels import kernel
-from hittable.compiler.memory import address_of, allocate
+from hittable.compiler.intrinsics.memory import address_of, allocate
+from hittable.compiler.targets import ptx
+from hittable.compiler.targets.cpu import processor
+from hittable.compiler.targets.kernels import kernel
 from simulated_gpu import machine, memory
 from simulated_gpu.machine import THREADS
 from simulated_gpu.rewriting import for_the_processor

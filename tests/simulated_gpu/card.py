@@ -5,9 +5,9 @@ import ctypes
 import functools
 import threading
 
-from hittable.compiler import cache, optimiser, ptx
-from hittable.devices.driver import CONSTANTS, PROTOTYPES
-from hittable.devices.gpu import Gpu
+from hittable.compiler.targets import cache, optimiser, ptx
+from hittable.runtime.driver import CONSTANTS, PROTOTYPES
+from hittable.runtime.gpu import Gpu
 from simulated_gpu.blocks import Blocks
 from simulated_gpu.machine import THREADS
 from simulated_gpu.memory import Memory

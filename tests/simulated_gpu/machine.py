@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from hittable.compiler.dtypes import I32, I64, U8
-from hittable.compiler.lanes import i64
-from hittable.compiler.memory import layout, pointer_to
+from hittable.compiler.codegen.dtypes import I32, I64, U8
+from hittable.compiler.intrinsics.lanes import i64
+from hittable.compiler.intrinsics.memory import layout, pointer_to
 
 THREADS = 32
 READ, WRITE, ATOMIC = range(3)

@@ -3,7 +3,7 @@
 import itertools
 import re
 
-from hittable.compiler.kernels import kernel
+from hittable.compiler.targets.kernels import kernel
 from simulated_gpu import machine
 
 _SIZES = {"i1": 1, "i8": 1, "i16": 2, "i32": 4, "float": 4, "i64": 8, "double": 8, "ptr": 8}

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import hittable as ht
-from hittable.compiler.methods import TRIPLE, invoke
+from hittable.compiler.objects.methods import TRIPLE, invoke
 from hittable.kernel import Vec3
 from hittable.kernel.hit import Hit
 from hittable.testing.compiled import Compiled

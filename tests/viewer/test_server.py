@@ -15,8 +15,8 @@ import aiohttp
 import pytest
 
 from hittable.cli import main
+from hittable.cli.commands.view_source import FileSource
 from hittable.cli.staging import parse_staging
-from hittable.cli.view_source import FileSource
 from hittable.errors import InvalidValueError
 from hittable.viewer.commands import parsed
 from hittable.viewer.session import Session

@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.cameras.base_camera import LENS_CENTER, BaseCamera
-from hittable.compiler.batch import Batch
-from hittable.compiler.dtypes import F32, F64, I64
-from hittable.compiler.forms import Form, assemble, dtypes_of
-from hittable.compiler.kernels import kernel
-from hittable.compiler.memory import Pointer, address_of, layout, pointer_to
-from hittable.compiler.methods import TRIPLE, invoke
-from hittable.compiler.structures import staged
-from hittable.compiler.values import convert
+from hittable.compiler.codegen.dtypes import F32, F64, I64
+from hittable.compiler.codegen.structures import staged
+from hittable.compiler.codegen.values import convert
+from hittable.compiler.intrinsics.memory import Pointer, address_of, layout, pointer_to
+from hittable.compiler.objects.batch import Batch
+from hittable.compiler.objects.forms import Form, assemble, dtypes_of
+from hittable.compiler.objects.methods import TRIPLE, invoke
+from hittable.compiler.targets.kernels import kernel
 from hittable.kernel import Vec3, unit
 from hittable.kernel.ray import Ray
 

@@ -128,7 +128,7 @@ def render(
     saving = {"layer": layer, "exposure": exposure, "tone_map": tone_map, "scale": scale, "bits": bits}
     delivery = parse_delivery(Path(output), saving, settings.get("passes", ()), turntable, fps)
     with reporting(quiet=quiet), running(plugins or []):
-        from hittable.cli.rendering import Rendering
+        from hittable.cli.commands.render import Rendering
 
         Rendering(batch, staging, settings, delivery, checkpoints).run(scheduler)
 
@@ -159,7 +159,7 @@ def convert(
     batch = Batch(files, output or "{name}.xml", keep_going, skip_existing, strict, quiet)
     staging = parse_staging(up, view, camera, lighting, define)
     with reporting(quiet=quiet), running(plugins or []):
-        from hittable.cli.converting import convert_files
+        from hittable.cli.commands.convert import convert_files
 
         convert_files(batch, staging)
 
@@ -174,7 +174,7 @@ def info(
     """Print the scene as a tree, with counts, bounds and memory."""
     values = parse_definitions(define)
     with reporting(quiet=False), running(plugins or []):
-        from hittable.cli.summary import summary_lines
+        from hittable.cli.commands.info import summary_lines
 
         for line in summary_lines(file, values, as_json=as_json):
             show(line)
@@ -187,7 +187,7 @@ def list_classes(
 ) -> None:
     """List the classes at hand, plugins included, with their fields; or describe one."""
     with reporting(quiet=False), running(plugins or []):
-        from hittable.cli.catalogue import catalogue_lines, class_lines
+        from hittable.cli.commands.listing import catalogue_lines, class_lines
 
         for line in catalogue_lines() if name is None else class_lines(name):
             show(line)
@@ -215,7 +215,7 @@ def view_in_browser(
     with reporting(quiet=False):
         if missing := [name for name in ("aiohttp", "watchfiles") if find_spec(name) is None]:
             raise HittableError(f"view needs {' and '.join(missing)}; install the extra: pip install 'hittable[view]'")
-        from hittable.cli.view_source import FileSource
-        from hittable.cli.viewing import show_until_interrupted
+        from hittable.cli.commands.view import show_until_interrupted
+        from hittable.cli.commands.view_source import FileSource
 
         show_until_interrupted(FileSource(file, tuple(plugins or ()), staging, settings), port, not no_browser)

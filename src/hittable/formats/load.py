@@ -8,7 +8,7 @@ from hittable.errors import FileError, InvalidValueError
 from hittable.fields.wording import brief
 from hittable.files import reading
 from hittable.formats.models import MODEL_READERS, read_model
-from hittable.formats.xml_scene import read_xml
+from hittable.formats.xml.scene import read_xml
 from hittable.scene.scene import Scene
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.fields.color import srgb
-from hittable.geometry.mesh import Mesh
-from hittable.geometry.mesh_arrays import MESH_WIDTHS
+from hittable.geometry.mesh.arrays import MESH_WIDTHS
+from hittable.geometry.mesh.mesh import Mesh
 from hittable.materials.material import Material
 
 Numbers = NDArray[np.integer]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from hittable.formats.gltf import read_gltf
-from hittable.formats.obj import read_obj
+from hittable.formats.obj.meshes import read_obj
 from hittable.formats.omissions import reading_model
 from hittable.formats.ply import read_textured_ply
 from hittable.formats.stl import read_stl

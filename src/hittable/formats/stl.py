@@ -15,7 +15,7 @@ from hittable.formats.model_text import numbers_in, plain_text, printable, quote
 from hittable.formats.omissions import Omissions, reading_model
 from hittable.formats.polygons import triangulate
 from hittable.geometry.hittable import Hittable
-from hittable.geometry.mesh import Mesh
+from hittable.geometry.mesh.mesh import Mesh
 
 _HEADER = 84
 _RECORD = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])

@@ -20,10 +20,10 @@ from hittable.kernel.ray import Ray
 from hittable.materials.material import Material
 
 if TYPE_CHECKING:
+    from hittable.geometry.csg.difference import Difference
+    from hittable.geometry.csg.intersection import Intersection
+    from hittable.geometry.csg.union import Union
     from hittable.geometry.instance import Instance
-    from hittable.geometry.solids.difference import Difference
-    from hittable.geometry.solids.intersection import Intersection
-    from hittable.geometry.solids.union import Union
 
 
 class Hittable:
@@ -92,7 +92,7 @@ class Hittable:
 
         Each solid that the plane cuts gets a cap of its own material. Open meshes and shapes are just cut.
         """
-        from hittable.geometry.solids.clipped import Clipped  # a subclass, so it cannot be imported first
+        from hittable.geometry.csg.clipped import Clipped  # a subclass, so it cannot be imported first
 
         return Clipped(self, point, normal)
 
@@ -105,17 +105,17 @@ class Hittable:
         return self._instance(material=given_material(material), override=True)
 
     def __or__(self, other: "Hittable") -> "Union":
-        from hittable.geometry.solids.union import Union
+        from hittable.geometry.csg.union import Union
 
         return Union._of_pair(self, other) if isinstance(other, Hittable) else NotImplemented
 
     def __and__(self, other: "Hittable") -> "Intersection":
-        from hittable.geometry.solids.intersection import Intersection
+        from hittable.geometry.csg.intersection import Intersection
 
         return Intersection._of_pair(self, other) if isinstance(other, Hittable) else NotImplemented
 
     def __sub__(self, other: "Hittable") -> "Difference":
-        from hittable.geometry.solids.difference import Difference
+        from hittable.geometry.csg.difference import Difference
 
         return Difference._of_pair(self, other) if isinstance(other, Hittable) else NotImplemented
 

@@ -219,6 +219,6 @@ def _row_boxes(shape: Shape) -> NDArray[np.float64]:
     """Each row's lowest and highest corners, of shape (N, 6)."""
     if shape._rows is None:
         return np.array(shape.bounds(), dtype=np.float64).reshape(1, 6)
-    from hittable.compiler.batch import Batch  # LLVM is slow to import, and most uses of a shape do without it
+    from hittable.compiler.objects.batch import Batch  # LLVM is slow to import, and most uses of a shape do without it
 
     return np.asarray(Batch.of([shape]).evaluate("bounds"), dtype=np.float64)

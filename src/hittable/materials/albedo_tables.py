@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.compiler.structures import staged
+from hittable.compiler.codegen.structures import staged
 from hittable.fields.table import Table
 from hittable.materials.facets import LEAST_ALPHA
 

@@ -1,6 +1,6 @@
 """Which materials are worth sampling lights for."""
 
-from hittable.compiler.forms import Fixed, Form
+from hittable.compiler.objects.forms import Fixed, Form
 from hittable.fields.plugin import provides
 
 

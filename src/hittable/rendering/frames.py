@@ -13,8 +13,8 @@ from hittable.images.animation import check_numbering, numbered
 from hittable.images.image import Image
 from hittable.rendering.progress import showing
 from hittable.rendering.render import checked_options, render
+from hittable.rendering.render_job import Outcome, photograph
 from hittable.rendering.settings import Settings, settings_for
-from hittable.rendering.shoot import Outcome, photograph
 from hittable.rendering.stopping import Stop
 from hittable.scene.scene import Scene, as_scene
 
@@ -65,7 +65,7 @@ def outcomes(
     """The arguments have been checked. After a stop it ends early."""
     frames = ((scene, settings_for(scene, arguments), _of_frame(checkpoint, k)) for k, scene in enumerate(scenes))
     if client is not None:
-        from hittable.rendering.cluster.frames import frames_on  # Dask is optional
+        from hittable.rendering.executors.dask.frames import frames_on  # Dask is optional
 
         yield from frames_on(client, frames, stop)
         return

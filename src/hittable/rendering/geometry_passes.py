@@ -6,24 +6,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hittable.accel.layouts import MISS
+from hittable.accel.rays import ray_set
 from hittable.cameras.base_camera import BaseCamera
 from hittable.cameras.pixel_rays import PixelRays
-from hittable.compiler.columns import Span, each
-from hittable.compiler.forms import Form
-from hittable.compiler.memory import Pointer
-from hittable.rendering.fields import material_in
-from hittable.rendering.hit_record import hit_on
-from hittable.rendering.job import JOB
-from hittable.rendering.sorting import material_at
-from hittable.rendering.vertex import coverage
-from hittable.tracing.cast_program import casts_of
-from hittable.tracing.casting import IGNORED
-from hittable.tracing.hits import HIT_ARRAYS
-from hittable.tracing.layouts import MISS
-from hittable.tracing.program import Program
-from hittable.tracing.ray_arrays import RayArrays
-from hittable.tracing.rays import ray_set
-from hittable.tracing.threads import in_parallel
+from hittable.compiler.intrinsics.columns import Span, each
+from hittable.compiler.intrinsics.memory import Pointer
+from hittable.compiler.objects.forms import Form
+from hittable.queries.cast_program import casts_of
+from hittable.queries.hits import HIT_ARRAYS
+from hittable.queries.ray_arrays import RayArrays
+from hittable.queries.stages import IGNORED
+from hittable.runtime.program import Program
+from hittable.runtime.threads import in_parallel
+from hittable.wavefront.hit_record import hit_on
+from hittable.wavefront.job import JOB
+from hittable.wavefront.stages.sorting import material_at
+from hittable.wavefront.stages.textures import material_in
+from hittable.wavefront.vertex import coverage
 
 _CHUNK = 16384
 _SOURCES = {

@@ -11,9 +11,9 @@ from hittable.fields.wording import brief
 from hittable.geometry.hittable import Hittable
 from hittable.images.atomic import checked_path
 from hittable.images.image import Image
-from hittable.rendering.cluster.clients import checked_client
+from hittable.rendering.executors.dask.clients import checked_client
+from hittable.rendering.render_job import photograph
 from hittable.rendering.settings import settings_for
-from hittable.rendering.shoot import photograph
 from hittable.rendering.stopping import SignalStop, Stop
 from hittable.scene.scene import Scene, as_scene
 

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from hittable.devices.names import checked_device
 from hittable.errors import InvalidValueError
 from hittable.fields.whole_number import whole_number
 from hittable.fields.wording import near_miss
 from hittable.images.passes import CHANNELS
 from hittable.images.size import checked_size
+from hittable.runtime.names import checked_device
+from hittable.runtime.threads import MOST_THREADS
 from hittable.scene.scene import Scene
-from hittable.tracing.threads import MOST_THREADS
 
 INTEGRATORS = ("path", "whitted", "normals", "ao")
 FILTERS = ("tent", "box", "gaussian")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from hittable.accel.accelerator import World
 from hittable.cameras.base_camera import BaseCamera, Floats
 from hittable.cameras.camera import Camera
 from hittable.cameras.pixel_rays import PixelRays
@@ -13,10 +14,9 @@ from hittable.geometry.reach import BOX_DIRECTIONS, bounds_from
 from hittable.geometry.transform import rotation, translation
 from hittable.kernel import length
 from hittable.lights.studio import Studio
-from hittable.rendering.lighting import background_of
-from hittable.rendering.shaders import shaders_of
 from hittable.scene.scene import Scene
-from hittable.tracing.world import World
+from hittable.wavefront.lights.light_sampler import background_of
+from hittable.wavefront.shaders import shaders_of
 
 _MOST_FITTED = 24
 """Views that the framing is tried from. Its margin covers those in between."""

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.errors import InvalidValueError
-from hittable.geometry.mesh import Mesh
+from hittable.geometry.mesh.mesh import Mesh
 from hittable.geometry.transform import IDENTITY
 from hittable.scene.origin import points_of
 

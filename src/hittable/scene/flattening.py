@@ -5,16 +5,16 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from hittable.errors import InvalidValueError
+from hittable.geometry.csg.clipped import Clipped
+from hittable.geometry.csg.closed import require_solid
+from hittable.geometry.csg.combination import Combination
+from hittable.geometry.csg.difference import Difference
+from hittable.geometry.csg.intersection import Intersection
 from hittable.geometry.group import Group
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.instance import Instance
-from hittable.geometry.mesh import Mesh
+from hittable.geometry.mesh.mesh import Mesh
 from hittable.geometry.shape import Shape
-from hittable.geometry.solids.clipped import Clipped
-from hittable.geometry.solids.closed import require_solid
-from hittable.geometry.solids.combination import Combination
-from hittable.geometry.solids.difference import Difference
-from hittable.geometry.solids.intersection import Intersection
 from hittable.geometry.transform import IDENTITY
 from hittable.materials.material import Material
 from hittable.scene.contents import COPY, NONE, Contents, Cut, Member, as_models, placed, together, unmoved

@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hittable.compiler.batch import Batch
-from hittable.compiler.columns import Span, each
-from hittable.compiler.dtypes import F32
-from hittable.compiler.forms import Form, Part, unpack, word_count
-from hittable.compiler.interpreter import call
-from hittable.compiler.kernels import kernel
-from hittable.compiler.lanes import spread, width
-from hittable.compiler.memory import Pointer, address_of, allocate, layout, pointer_to
-from hittable.compiler.methods import TRIPLE, invoke
-from hittable.compiler.structures import Record, leaves, staged
+from hittable.compiler.codegen.dtypes import F32
+from hittable.compiler.codegen.structures import Record, leaves, staged
+from hittable.compiler.frontend.interpreter import call
+from hittable.compiler.intrinsics.columns import Span, each
+from hittable.compiler.intrinsics.lanes import spread, width
+from hittable.compiler.intrinsics.memory import Pointer, address_of, allocate, layout, pointer_to
+from hittable.compiler.objects.batch import Batch
+from hittable.compiler.objects.forms import Form, Part, unpack, word_count
+from hittable.compiler.objects.methods import TRIPLE, invoke
+from hittable.compiler.targets.kernels import kernel
 from hittable.fields.plugin import Plugin
 from hittable.kernel import dot
-from hittable.rendering.fields import LUMINANCE
+from hittable.wavefront.stages.textures import LUMINANCE
 
 _CHUNK = 16384
 _STRIDE = _CHUNK + 16

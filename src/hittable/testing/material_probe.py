@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hittable.compiler.methods import NUMBER, TRIPLE, has, invoke
+from hittable.compiler.objects.methods import NUMBER, TRIPLE, has, invoke
 from hittable.fields.plugin import provides
 from hittable.kernel import Vec3, cross, unit
 from hittable.kernel.hit import Hit

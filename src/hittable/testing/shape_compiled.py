@@ -18,7 +18,7 @@ _GRAZING_SHARE = 0.03
 
 
 def check_compiled(probe: Probe) -> None:
-    from hittable.tracing.ray_caster import RayCaster  # LLVM is slow to import
+    from hittable.queries.ray_caster import RayCaster  # LLVM is slow to import
 
     rays = [ray for ray, _ in probe.paths]
     origins, directions = np.array(rays).transpose(1, 0, 2)

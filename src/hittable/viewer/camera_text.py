@@ -8,8 +8,8 @@ from hittable.cameras.base_camera import BaseCamera
 from hittable.cameras.calibration import Matrix
 from hittable.fields.provenance import is_built_in
 from hittable.fields.table import Table
-from hittable.formats.saving.attributes import rows_text, text
-from hittable.formats.xml_names import attributes_of, element_name
+from hittable.formats.xml.names import attributes_of, element_name
+from hittable.formats.xml.saving.attributes import rows_text, text
 
 _ALWAYS_SHOWN = ("position", "look_at", "fov", "height")
 _LEFT_OUT = "..."

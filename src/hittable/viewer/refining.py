@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.cameras.base_camera import BaseCamera
+from hittable.film.film import Film, Unit
+from hittable.film.tiling import units
 from hittable.images.passes import viewable
 from hittable.images.tone import levels, shown
-from hittable.rendering.film import Film, Unit
-from hittable.rendering.scheduling import Crew
-from hittable.rendering.tiling import units
+from hittable.rendering.executors.threads import Crew
 from hittable.viewer.camera_text import as_python, as_xml
 from hittable.viewer.messages import Frame
 from hittable.viewer.tracer import Tracer

@@ -10,21 +10,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.cameras.base_camera import BaseCamera, Floats
+from hittable.film.film import Film
 from hittable.geometry.hittable import Hittable
-from hittable.geometry.mesh import Mesh
+from hittable.geometry.mesh.mesh import Mesh
+from hittable.integrators.guides import Guide
+from hittable.integrators.pipeline import Pipeline
 from hittable.kernel import Vec3
-from hittable.rendering.film import Film
+from hittable.queries.cast_program import casts_of
+from hittable.queries.hits import HIT_ARRAYS
+from hittable.queries.ray_arrays import RayArrays
+from hittable.rendering.executors.threads import Crew, Routine
 from hittable.rendering.geometry_passes import GeometryPasses
-from hittable.rendering.guides import Guide
-from hittable.rendering.pipeline import Pipeline
-from hittable.rendering.scheduling import Crew, Routine
 from hittable.rendering.settings import Settings, settings_for
+from hittable.runtime.program import Program
+from hittable.runtime.threads import thread_count
 from hittable.scene.scene import Scene
-from hittable.tracing.cast_program import casts_of
-from hittable.tracing.hits import HIT_ARRAYS
-from hittable.tracing.program import Program
-from hittable.tracing.ray_arrays import RayArrays
-from hittable.tracing.threads import thread_count
 from hittable.viewer.rig import Rig
 
 _DEFAULT_SIZE = 960, 720

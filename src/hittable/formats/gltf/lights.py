@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from hittable.formats.gltf.entries import Entry
 from hittable.formats.omissions import Omissions
 from hittable.geometry.hittable import Hittable
-from hittable.geometry.mesh import Mesh
+from hittable.geometry.mesh.mesh import Mesh
 from hittable.geometry.transform import IDENTITY, Matrix
 from hittable.kernel import Vec3
 from hittable.lights.light import Light

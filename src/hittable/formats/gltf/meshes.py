@@ -17,7 +17,7 @@ from hittable.formats.point_cloud import point_cloud
 from hittable.geometry.group import Group
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.instance import Instance
-from hittable.geometry.mesh import Mesh
+from hittable.geometry.mesh.mesh import Mesh
 from hittable.geometry.shapes.sphere import Sphere
 from hittable.materials.material import Material
 

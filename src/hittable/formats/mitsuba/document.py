@@ -9,8 +9,8 @@ from pathlib import Path
 from hittable.fields.wording import near_miss
 from hittable.formats.companions import in_any_case
 from hittable.formats.mitsuba.notes import Notes
-from hittable.formats.xml_document import Element, read_document
-from hittable.formats.xml_limits import Includes, OpenFiles, check_depth
+from hittable.formats.xml.document import Element, read_document
+from hittable.formats.xml.limits import Includes, OpenFiles, check_depth
 
 OBJECTS = frozenset(
     {"bsdf", "emitter", "film", "integrator", "medium", "phase", "rfilter", "sampler", "sensor", "shape"}

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from hittable.formats.mesh_parts import part_of
 from hittable.formats.mitsuba.node import Node
 from hittable.formats.mitsuba.serialized import read_serialized
-from hittable.formats.obj import read_obj_geometry, read_obj_parts
+from hittable.formats.obj.meshes import read_obj_geometry, read_obj_parts
 from hittable.formats.ply import read_ply
-from hittable.geometry.mesh import Mesh
+from hittable.geometry.mesh.mesh import Mesh
 
 _SEGMENTS = 256
 # Each face of the cube: its normal, and the directions in which Mitsuba's u and v grow.

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from hittable.fields.wording import near_miss
 from hittable.formats.mitsuba.document import Document, is_object
 from hittable.formats.mitsuba.values import floats, matrix_of, triple
-from hittable.formats.xml_document import Element
-from hittable.formats.xml_limits import check_copies, check_depth, check_textures
+from hittable.formats.xml.document import Element
+from hittable.formats.xml.limits import check_copies, check_depth, check_textures
 from hittable.geometry.transform import IDENTITY, Matrix
 
 _TRAITS = frozenset({"texture", "normalmap", "alpha_u"})

@@ -3,7 +3,7 @@
 import warnings
 
 from hittable.errors import HittableWarning
-from hittable.formats.xml_document import Element
+from hittable.formats.xml.document import Element
 
 
 class Notes:

@@ -10,7 +10,7 @@ from hittable.formats.mitsuba.node import Graph, Node
 from hittable.formats.mitsuba.sensors import camera_of, is_mirrored, note_clipping
 from hittable.formats.mitsuba.settings import integrator_settings, sensor_settings
 from hittable.formats.mitsuba.shapes import Shapes
-from hittable.formats.xml_document import Element
+from hittable.formats.xml.document import Element
 from hittable.geometry.group import Group
 from hittable.geometry.instance import Instance
 from hittable.geometry.transform import IDENTITY, Matrix, scaling

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from hittable.errors import FileError, InvalidValueError
 from hittable.files import reading
-from hittable.geometry.mesh import Mesh
+from hittable.geometry.mesh.mesh import Mesh
 
 _MAGIC = 0x041C
 _NORMALS, _UVS, _COLORS, _FLAT, _DOUBLE = 0x1, 0x2, 0x8, 0x10, 0x2000

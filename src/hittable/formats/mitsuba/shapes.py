@@ -14,11 +14,11 @@ from hittable.formats.mitsuba.node import Node
 from hittable.formats.mitsuba.spectra import Meaning
 from hittable.formats.mitsuba.textures import varying
 from hittable.formats.mitsuba.values import affine, frame_about
-from hittable.formats.obj import read_obj
+from hittable.formats.obj.meshes import read_obj
 from hittable.geometry.group import Group
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.instance import Instance
-from hittable.geometry.mesh import Mesh
+from hittable.geometry.mesh.mesh import Mesh
 from hittable.geometry.shapes.box import Box
 from hittable.geometry.shapes.cylinder import Cylinder
 from hittable.geometry.shapes.disk import Disk

@@ -11,7 +11,7 @@ from hittable.fields.color import parse_color, srgb
 from hittable.files import reading
 from hittable.formats.mitsuba.node import Node
 from hittable.formats.mitsuba.values import floats
-from hittable.formats.xml_document import Element
+from hittable.formats.xml.document import Element
 
 Rgb: TypeAlias = NDArray[np.float64]
 

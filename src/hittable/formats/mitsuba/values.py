@@ -5,8 +5,8 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.formats.xml_document import Element
-from hittable.formats.xml_values import numbers
+from hittable.formats.xml.document import Element
+from hittable.formats.xml.values import numbers
 from hittable.geometry import transform
 from hittable.geometry.transform import IDENTITY, Matrix
 from hittable.kernel import Vec3

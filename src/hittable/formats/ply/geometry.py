@@ -26,7 +26,7 @@ from hittable.formats.ply.rows import Rows, read_rows
 from hittable.formats.point_cloud import point_cloud
 from hittable.formats.polygons import triangulate
 from hittable.geometry.hittable import Hittable
-from hittable.geometry.mesh import Mesh
+from hittable.geometry.mesh.mesh import Mesh
 from hittable.geometry.shapes.sphere import Sphere
 from hittable.materials.lambertian import Lambertian
 from hittable.textures.bitmap import Bitmap

@@ -7,7 +7,7 @@ import numpy as np
 from hittable.fields.kinds import Point
 from hittable.fields.plugin import components
 from hittable.geometry.shape import Shape
-from hittable.geometry.slabs import nearer_end, nearest_face, through_box
+from hittable.geometry.shapes.slabs import nearer_end, nearest_face, through_box
 from hittable.kernel import Vec3, cross, dot, lerp
 from hittable.kernel.ray import Ray
 

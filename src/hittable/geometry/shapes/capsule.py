@@ -8,7 +8,8 @@ import numpy as np
 from hittable.fields.derived import derived
 from hittable.fields.kinds import POSITIVE, Point
 from hittable.fields.plugin import components
-from hittable.geometry.revolution import (
+from hittable.geometry.shape import Shape
+from hittable.geometry.shapes.revolution import (
     Segment,
     around,
     away_from,
@@ -17,8 +18,7 @@ from hittable.geometry.revolution import (
     through_tube,
     turns_about,
 )
-from hittable.geometry.shape import Shape
-from hittable.geometry.slabs import nearer_end
+from hittable.geometry.shapes.slabs import nearer_end
 from hittable.kernel import Vec3, clamp, dot, length, unit
 from hittable.kernel.ray import Ray
 

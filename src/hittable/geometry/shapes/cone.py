@@ -4,8 +4,8 @@ import math
 from typing import Annotated
 
 from hittable.fields.kinds import NOT_NEGATIVE
-from hittable.geometry.frustum import Frustum
-from hittable.geometry.slabs import EVERYWHERE, NOWHERE, Stretch, head_start
+from hittable.geometry.shapes.frustum import Frustum
+from hittable.geometry.shapes.slabs import EVERYWHERE, NOWHERE, Stretch, head_start
 from hittable.kernel import cross, dot
 from hittable.kernel.ray import Ray
 

@@ -3,9 +3,9 @@
 from typing import Annotated
 
 from hittable.fields.kinds import POSITIVE
-from hittable.geometry.frustum import Frustum
-from hittable.geometry.revolution import through_tube
-from hittable.geometry.slabs import Stretch
+from hittable.geometry.shapes.frustum import Frustum
+from hittable.geometry.shapes.revolution import through_tube
+from hittable.geometry.shapes.slabs import Stretch
 from hittable.kernel.ray import Ray
 
 

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 from hittable.fields.derived import derived
 from hittable.fields.kinds import POSITIVE, Point, Vector
 from hittable.fields.plugin import components
-from hittable.geometry.revolution import around, circle_extent, circle_reach, disk_uv
 from hittable.geometry.shape import Shape
+from hittable.geometry.shapes.revolution import around, circle_extent, circle_reach, disk_uv
 from hittable.kernel import Vec3, dot, unit
 from hittable.kernel.basis import basis
 from hittable.kernel.ray import Ray

@@ -9,8 +9,8 @@ from hittable.fields.derived import derived
 from hittable.fields.kinds import Point, Vector
 from hittable.fields.plugin import components
 from hittable.geometry.shape import Shape
-from hittable.geometry.solid_angle import SphericalQuad, pdf_from_area, sample_spherical_quad, spherical_quad
-from hittable.geometry.span import Span, coordinates, crossing, span_of
+from hittable.geometry.shapes.solid_angle import SphericalQuad, pdf_from_area, sample_spherical_quad, spherical_quad
+from hittable.geometry.shapes.span import Span, coordinates, crossing, span_of
 from hittable.kernel import Vec3, clamp, cross, dot, unit
 from hittable.kernel.ray import Ray
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from hittable.fields.kinds import POSITIVE, Point
 from hittable.fields.plugin import components
 from hittable.geometry.shape import Shape
-from hittable.geometry.solid_angle import pdf_from_area
+from hittable.geometry.shapes.solid_angle import pdf_from_area
 from hittable.kernel import Vec3, dot, length, sample_sphere, unit
 from hittable.kernel.basis import basis
 from hittable.kernel.ray import Ray

@@ -6,9 +6,16 @@ from typing import Annotated, Any
 from hittable.fields.derived import derived
 from hittable.fields.kinds import POSITIVE, Point, Vector
 from hittable.fields.plugin import components
-from hittable.geometry.revolution import around, away_from, circle_extent, circle_reach, tangent_about, turns_about
 from hittable.geometry.shape import Shape
-from hittable.geometry.torus_roots import next_root
+from hittable.geometry.shapes.revolution import (
+    around,
+    away_from,
+    circle_extent,
+    circle_reach,
+    tangent_about,
+    turns_about,
+)
+from hittable.geometry.shapes.torus_roots import next_root
 from hittable.kernel import Vec3, dot, length, unit
 from hittable.kernel.ray import Ray
 from hittable.kernel.sampling import on_circle

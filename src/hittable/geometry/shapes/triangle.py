@@ -9,7 +9,7 @@ from hittable.fields.derived import derived
 from hittable.fields.kinds import Point
 from hittable.fields.plugin import components
 from hittable.geometry.shape import Shape
-from hittable.geometry.span import Span, coordinates, crossing, span_of
+from hittable.geometry.shapes.span import Span, coordinates, crossing, span_of
 from hittable.kernel import Vec3, dot, unit
 from hittable.kernel.ray import Ray
 

@@ -1,0 +1,169 @@
+"""A snapshot of a hittable, ready for compiled tracing."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hittable.accel.build.builder import Builder
+from hittable.accel.build.bvh import BOX_PADDING
+from hittable.accel.build.parts import Part
+from hittable.accel.build.structure import Level, Target, walks_of
+from hittable.accel.intersect import shapes, surfaces
+from hittable.accel.layouts import CARVED, ENTRY_PER_ROW, MOVED, OVERRIDES, PLACEMENT
+from hittable.accel.rays import Search
+from hittable.accel.traverse import leaf_batches, packets, shape_bvh, stream
+from hittable.compiler.intrinsics.memory import allocate, allocated
+from hittable.compiler.objects.forms import Form
+from hittable.compiler.targets.kernels import kernel
+from hittable.errors import InvalidValueError
+from hittable.geometry.hittable import Hittable
+from hittable.runtime.device import CPU, Device
+from hittable.runtime.faults import Faults
+from hittable.runtime.program import Program
+from hittable.runtime.threads import thread_count
+from hittable.scene.contents import NONE
+from hittable.scene.flattening import Flattener
+
+MOST_LISTED = 40
+"""Up to about this many shapes, testing each against many rays at once beats walking a tree with each ray."""
+
+
+class World:
+    """Kernels work in a frame whose zero is at `origin`. `kinds` has each form of shape, and None for meshes."""
+
+    def __init__(self, hittable: Hittable, threads: int | None = None, device: Device = CPU) -> None:
+        flattener, builder, self.device = Flattener(), Builder(thread_count(threads), device), device
+        try:
+            self._level, self._store = builder.root(flattener.contents(hittable), MOST_LISTED), builder.store
+        except RecursionError:
+            raise InvalidValueError("the scene's cut-aways and solids are nested too deeply") from None
+        self.materials, self._owners = flattener.materials.items, flattener.objects.items
+        self.origin, self.sites, self.parts = self._level.origin, self._level.sites, self._store.parts
+        self.kinds: list[Form | None] = list(dict.fromkeys(part.form for part in self.parts))
+        self.placements = self._placements()
+        self.placements_address = device.address_of(self.placements)
+        self.faults = Faults(device)
+        self.faults.watch(form for form in self.kinds if form)
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that it takes besides the hittable's own."""
+        arrays = [array for part in self.parts for array in (part.rows, part.entries, *part.memory)]
+        arrays += [*self._store.memory, self.placements, self.sites]
+        return sum({id(x): x.nbytes for x in arrays if isinstance(x, np.ndarray)}.values())
+
+    @property
+    def box(self) -> NDArray[np.float64]:
+        """The low and high corners of everything, relative to `origin`."""
+        level = self._level
+        if level.listed_box is None or level.is_empty:
+            return level.box if level.listed_box is None else level.listed_box
+        boxes = np.array([level.box, level.listed_box])
+        return np.concatenate([boxes[:, :3].min(axis=0), boxes[:, 3:].max(axis=0)])
+
+    def visible_objects(self) -> tuple[list[Hittable], NDArray[np.int32]]:
+        """The objects that no outer name hides, and for each surface's `owner` its index among them."""
+        named = self.sites["owner"] != NONE
+        is_visible = np.zeros(len(self._owners), bool)
+        is_visible[self.sites["owner"][named]] = True
+        for number, row in np.unique(self.sites[~named][["part", "row"]]).tolist():
+            members = self.parts[number].members
+            is_visible[[member.owner for member in (members if row == NONE else members[row : row + 1])]] = True
+        return [self._owners[k] for k in np.flatnonzero(is_visible)], allocated(np.cumsum(is_visible) - 1, np.int32)
+
+    def is_mesh(self) -> NDArray[np.bool_]:
+        """For each placement."""
+        return np.array([form is None for form in self.kinds], bool)[self.placements["kind"]]  # type: ignore[no-any-return]
+
+    def for_points(self) -> Target:
+        """The root, ready to be asked which points it contains."""
+        self._store.allow_point_queries()
+        return self._level.target
+
+    def any_mesh_has(self, attribute: str) -> bool:
+        return any(part.form is None and part.rows[attribute][0] for part in self.parts)
+
+    def dressings(self) -> Iterator[tuple[NDArray[np.intp], Part, NDArray[np.int32]]]:
+        """Placements that differ only in where they stand, their part, and the material of each member that shows."""
+        keys = np.column_stack([self.sites[name] for name in ("part", "row", "material", "override")])
+        order = np.lexsort(keys.T)
+        for placements in (
+            np.split(order, np.flatnonzero(np.diff(keys[order], axis=0).any(axis=1)) + 1) if len(keys) else ()
+        ):
+            number, row, material, override = keys[placements[0]].tolist()
+            part = self.parts[number]
+            own = np.array(
+                [member.material for member in (part.members if row == NONE else part.members[row : row + 1])]
+            )
+            yield placements, part, np.where((own == NONE) | (override and material != NONE), material, own)
+
+    def _placements(self) -> NDArray[Any]:
+        sites, placements = self.sites, allocate(len(self.sites), PLACEMENT)
+
+        def of_parts(values: list[int]) -> NDArray[Any]:
+            return np.array(values, np.int64)[sites["part"]]  # type: ignore[no-any-return]
+
+        placements["kind"] = of_parts([self.kinds.index(part.form) for part in self.parts])
+        placements["rows"] = of_parts([self.device.address_of(part.rows) for part in self.parts])
+        placements["entries"] = of_parts([self.device.address_of(part.entries) for part in self.parts])
+        linear, position = sites["matrix"][:, :3, :3], sites["matrix"][:, :3, 3] - self.origin
+        moved = (linear != np.identity(3)).any(axis=(1, 2)) | position.any(axis=1)
+        placements["flags"] = (
+            MOVED * moved
+            | OVERRIDES * (sites["override"] & (sites["material"] != NONE))
+            | ENTRY_PER_ROW * of_parts([len(part.entries) > 1 for part in self.parts])
+            | sites["flags"]
+        )
+        placements["material"], placements["owner"] = sites["material"], sites["owner"]
+        placements["position"], placements["local_origin"] = position, sites["origin"]
+        placements["cap"], placements["slack"] = sites["cap"], sites["slack"]
+        placements["to_world"], placements["to_local"] = linear, np.linalg.inv(linear)
+        return placements
+
+    def add_tracing(self, program: Program, search: Search, offset: int = 0) -> None:
+        """Add the stages that trace the set of rays at `offset`."""
+        level, faults = self._level, self.faults.address
+        for kind, form in enumerate(self.kinds):
+            if form and (items := [item for item in level.listed if self.placements["kind"][item[0]] == kind]):
+                job = program.hold(items, shapes.LISTED), len(items), self.placements_address, faults
+                stage = self.device.stage(form.title, shapes.trace_list, form, search)
+                program.add(stage, program.hold([job], shapes.LIST), offset)
+        if level.is_empty:
+            return
+        whole = level.target.address, (0, 0, 0), np.identity(3), 0, 0
+        for instance, inner in level.few_instances or [(whole, level)]:
+            self._add_walk(program, search, offset, instance, inner)
+
+    def _add_walk(self, program: Program, search: Search, offset: int, instance: Any, level: Level) -> None:
+        faults, padding = self.faults.address, np.abs(level.box).max() * BOX_PADDING
+        root = instance, level.box[:3] - padding, level.box[3:] + padding, faults
+        if level.walk is shape_bvh.Walk.OTHER or self.device is not CPU:
+            stage = self.device.stage("the tree walk", shape_bvh.trace_each, search, calls=walks_of([level.target]))
+            program.add(stage, program.hold([root], shape_bvh.ROOT), offset)
+            return
+        testers = [(_batch_test(form, search), part, faults, instance[3]) for form, part in level.tested]
+        tables = program.hold(stream.MET_LAST, np.int32), program.hold(testers, leaf_batches.TESTER)
+        gap = packets.widest_gap(level.box, level.node_count)
+        is_large = level.node_count >= stream.LEAST_PREFETCHED
+        stage = kernel("the tree walk", stream.trace_tree, level.walk, search)
+        program.add(stage, program.hold([(root, *tables, len(testers), is_large, gap)], stream.ROOT), offset)
+
+    def add_describing(self, program: Program, needs: frozenset[str], offset: int = 0) -> None:
+        """Add the stages that fill those columns of SURFACE."""
+        if (self.sites["flags"] & CARVED).any():
+            needs |= {"carved"}
+        for kind, form in enumerate(self.kinds):
+            own = np.flatnonzero(self.placements["kind"] == kind)
+            is_one = len(own) <= surfaces.MOST_APART
+            stage = self.device.stage(form.title if form else "Mesh", surfaces.describe, form, needs, is_one)
+            for number in own if is_one else [0]:
+                job = self.placements_address, self.faults.address, kind, number
+                program.add(stage, program.hold([job], surfaces.DESCRIBING), offset)
+
+
+def _batch_test(form: Form | None, search: Search) -> int:
+    if form is None:
+        return kernel("Instance", leaf_batches.enter_instances, search).address
+    return kernel(form.title, leaf_batches.test_shapes, form, search).address

@@ -1,0 +1,1 @@
+"""Building BVHs and the other acceleration structures."""

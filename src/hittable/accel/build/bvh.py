@@ -1,0 +1,71 @@
+"""Building an 8-wide bounding volume hierarchy, on several threads. The result does not depend on how many."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hittable.accel.build.binned_sah import JOB, RANGE, grow
+from hittable.accel.layouts import LINKS, NODE_WORDS
+from hittable.compiler.intrinsics.memory import address_of, allocate
+from hittable.compiler.targets.kernels import kernel
+from hittable.errors import InvalidValueError
+from hittable.runtime.threads import in_parallel
+
+MOST_BOXES = 2**28 - 1
+NUMBER_MARK = 0x40000000
+"""Set in a box's number, so that as a float it is no denormal, which some processors are slow on."""
+
+BOX_PADDING = 2.0**-21
+"""Boxes grow by this share of their greatest coordinate, which covers the rounding in testing them."""
+
+_FEWEST_SHARED = 50_000
+_JOBS = 16
+
+
+class Hierarchy(NamedTuple):
+    """`order` lists the boxes' numbers as the leaves refer to them. A leaf is `~(first << 3 | count - 1)`."""
+
+    nodes: NDArray[np.float32]
+    order: NDArray[np.int32]
+
+    @property
+    def links(self) -> NDArray[np.int32]:
+        return self.nodes.view(np.int32)[:, LINKS : LINKS + 8]
+
+
+def new_boxes(count: int) -> NDArray[np.float32]:
+    if count > MOST_BOXES:
+        raise InvalidValueError(f"one mesh or group holds {count:,} primitives, and the limit is {MOST_BOXES:,}")
+    return allocate(8 * count, np.float32).reshape(count, 8)
+
+
+def half_areas(boxes: NDArray[Any]) -> NDArray[Any]:
+    x, y, z = (boxes[:, :3] + boxes[:, 4:7]).T
+    return np.asarray(x * y + y * z + z * x)
+
+
+def build(boxes: NDArray[np.float32], threads: int, alone_from: float = np.inf) -> Hierarchy:
+    """The tree over at least one box, laid out as `splitting` describes. `boxes` is reordered."""
+    run = kernel("the tree builder", grow)
+
+    def subtree(whole: Any, defer_below: int = 0) -> tuple[NDArray[np.float32], NDArray[Any]]:
+        size = int(whole[1] - whole[0])
+        # Enough for any tree, but the system only provides the pages that are written to.
+        nodes, deferred = np.empty((size, NODE_WORDS), np.float32), np.empty(size if defer_below else 0, RANGE)
+        job = np.array(
+            [(address_of(boxes), address_of(nodes), whole, alone_from, defer_below, address_of(deferred), 0)], JOB
+        )
+        return nodes[: run(job)].copy(), deferred[: job["deferred_count"][0]]
+
+    top, deferred = subtree((0, len(boxes), 0, 0), len(boxes) // _JOBS if len(boxes) > _FEWEST_SHARED else 0)
+    pieces = [top, *(nodes for nodes, _ in in_parallel(subtree, deferred.tolist(), threads))]
+    starts = np.cumsum([0, *map(len, pieces)])
+    nodes = allocate(starts[-1] * NODE_WORDS, np.float32).reshape(-1, NODE_WORDS)
+    hierarchy = Hierarchy(nodes, boxes.view(np.int32)[:, 3] & ~np.int32(NUMBER_MARK))
+    for piece, start in zip(pieces, starts.tolist(), strict=False):
+        nodes[start : start + len(piece)] = piece
+        links = hierarchy.links[start : start + len(piece)]
+        links += (links > 0) * np.int32(start)
+    nodes.view(np.int32).reshape(-1)[deferred["link"]] = starts[1:-1]
+    return hierarchy

@@ -1,0 +1,106 @@
+"""Meshes laid out for kernels, with their trees."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hittable.accel.build import bvh, presplitting
+from hittable.accel.build.parts import LARGEST_COORDINATE, kept
+from hittable.accel.build.triangle_packs import LAYING, write_boxes, write_packs
+from hittable.accel.layouts import MESH, PACK_WORDS
+from hittable.compiler.intrinsics.memory import address_of, allocate, allocated
+from hittable.compiler.targets.kernels import kernel
+from hittable.errors import InvalidValueError
+from hittable.geometry.mesh.mesh import Mesh
+from hittable.runtime.device import CPU, Device
+from hittable.runtime.threads import in_parallel
+from hittable.scene.origin import origins_near
+
+NodesAndPacks = tuple[NDArray[np.float32], NDArray[np.float32]]
+
+
+class MeshTree(NamedTuple):
+    """`box` and the vertices are relative to `origin`."""
+
+    nodes: NDArray[np.float32]
+    packs: NDArray[np.float32]
+    origin: NDArray[np.float64]
+    box: NDArray[np.float64]
+    arrays: dict[str, NDArray[Any]]
+    uncut: Callable[[], NodesAndPacks]
+    """A tree that has each face in one leaf only, as counting crossings needs."""
+
+
+def mesh_record(arrays: dict[str, NDArray[Any]], device: Device) -> NDArray[Any]:
+    return allocated(np.array([tuple(device.address_of(arrays.get(name)) for name in MESH.names or ())], MESH), MESH)
+
+
+def mesh_tree(meshes: Sequence[Mesh], threads: int) -> MeshTree:
+    """One tree over meshes that stand in the same frame."""
+    return kept(meshes, "mesh", lambda: _mesh_tree(meshes, threads))
+
+
+def _mesh_tree(meshes: Sequence[Mesh], threads: int) -> MeshTree:
+    corners = np.array([mesh.bounds() for mesh in meshes])
+    low, high = corners[:, 0].min(axis=0), corners[:, 1].max(axis=0)
+    if (high - low).max() >= LARGEST_COORDINATE:
+        raise InvalidValueError(f"a mesh is {(high - low).max():g} across, and the limit is {LARGEST_COORDINATE:g}")
+    origin = origins_near((low + high) / 2, (high - low).max())
+    arrays = _merged_arrays(meshes, origin)
+    boxes, looseness = _boxes(arrays, threads)
+    cut = presplitting.with_slivers_cut(boxes, looseness, arrays["vertices"], arrays["faces"])
+    tree = _tree(arrays, cut, threads)
+    uncut = functools.cache(lambda: _tree(arrays, _boxes(arrays, threads)[0], threads))
+    box = np.concatenate([low - origin, high - origin])
+    return MeshTree(*tree, origin, box, arrays, (lambda: tree) if cut is boxes else uncut)
+
+
+def _lay_out(function: Any, arrays: dict[str, NDArray[Any]], threads: int, **given: NDArray[Any]) -> None:
+    run, record, count = kernel("Mesh", function), mesh_record(arrays, CPU), len(given["out"])
+    jobs = np.zeros((-(-count // 65536), 1), LAYING)
+    for name, array in (given | {"mesh": record}).items():
+        jobs[name] = address_of(array)
+    jobs["start"][:, 0] = np.arange(0, count, 65536)
+    jobs["end"] = np.minimum(jobs["start"] + 65536, count)
+    in_parallel(run, list(jobs), threads)
+
+
+def _boxes(arrays: dict[str, NDArray[Any]], threads: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    boxes, looseness = bvh.new_boxes(len(arrays["faces"])), np.empty(len(arrays["faces"]), np.float32)
+    _lay_out(write_boxes, arrays, threads, out=boxes, looseness=looseness)
+    return boxes, looseness
+
+
+def _tree(arrays: dict[str, NDArray[Any]], boxes: NDArray[np.float32], threads: int) -> NodesAndPacks:
+    hierarchy = bvh.build(boxes, threads)
+    is_leaf = hierarchy.links < 0
+    leaves = ~hierarchy.links[is_leaf]
+    hierarchy.links[is_leaf] = ~np.arange(len(leaves), dtype=np.int32)
+    packs = allocate(len(leaves) * PACK_WORDS, np.float32).reshape(-1, PACK_WORDS)
+    _lay_out(write_packs, arrays, threads, out=packs, leaves=leaves, order=hierarchy.order)
+    return hierarchy.nodes, packs
+
+
+def _merged_arrays(meshes: Sequence[Mesh], origin: NDArray[np.float64]) -> dict[str, NDArray[Any]]:
+    """A mesh that lacks an attribute that others have gets zeros, or white."""
+    vertex_count, face_count = sum(len(m.vertices) for m in meshes), sum(len(m.faces) for m in meshes)
+    arrays = {"faces": allocate(4 * face_count, np.int32).reshape(-1, 4)}
+    for name, size in (("vertices", 3), ("normals", 3), ("uvs", 4), ("tangents", 4), ("colors", 3)):
+        if any(getattr(mesh, name) is not None for mesh in meshes):
+            arrays[name] = allocate(size * vertex_count, np.float32).reshape(-1, size)
+    vertex, face = 0, 0
+    for number, mesh in enumerate(meshes):
+        own, faces = slice(vertex, vertex + len(mesh.vertices)), arrays["faces"][face : face + len(mesh.faces)]
+        faces[:, :3], faces[:, 3] = mesh.faces + vertex if vertex else mesh.faces, number
+        arrays["vertices"][own] = mesh.vertices - origin if origin.any() else mesh.vertices
+        for name in arrays.keys() & {"normals", "tangents", "colors"}:
+            arrays[name][own] = float(name == "colors") if getattr(mesh, name) is None else getattr(mesh, name)
+        if mesh.uvs is not None:
+            arrays["uvs"][own] = np.hstack([mesh.uvs, mesh.uvs if mesh.uvs2 is None else mesh.uvs2])
+        vertex, face = own.stop, face + len(faces)
+    return arrays

@@ -1,0 +1,92 @@
+"""Geometry laid out for kernels: a part is the rows of one form of shape, or one mesh."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hittable.accel.layouts import ENTRY, HAS_UVS, SHAPE_EXTRAS
+from hittable.compiler.intrinsics.memory import allocated
+from hittable.compiler.objects.batch import Batch
+from hittable.compiler.objects.forms import Form
+from hittable.errors import InvalidValueError
+from hittable.geometry.mesh.mesh import Mesh
+from hittable.runtime.device import Device
+from hittable.scene.contents import Member
+from hittable.scene.origin import points_of
+
+LARGEST_COORDINATE = 1e15
+"""Beyond this a box counts as unbounded, since its area would overflow a float32."""
+
+Kept = TypeVar("Kept")
+_kept: weakref.WeakKeyDictionary[Any, tuple[list[weakref.ref[Any]], Hashable, Any]] = weakref.WeakKeyDictionary()
+
+
+@dataclass(eq=False)
+class Part:
+    """`form` is None for a mesh, whose `rows` is then its MESH. `memory` is all else that its addresses point to."""
+
+    form: Form | None
+    rows: NDArray[Any]
+    entries: NDArray[Any]
+    members: Sequence[Member]
+    memory: Sequence[Any] = ()
+
+
+def kept(leaves: Sequence[Any], version: Hashable, make: Callable[[], Kept]) -> Kept:
+    """What `make` gave last time for these immutable leaves. It is dropped with the first of them."""
+    references, known, value = _kept.get(leaves[0], ([], None, None))
+    if (
+        known != version
+        or len(references) != len(leaves)
+        or any(r() is not x for r, x in zip(references, leaves, strict=False))
+    ):
+        value = make()
+        _kept[leaves[0]] = [weakref.ref(leaf) for leaf in leaves], version, value
+    return value  # type: ignore[no-any-return]
+
+
+def entries_of(members: Sequence[Member], for_each_row: bool) -> NDArray[Any]:
+    sizes = [member.size for member in members]
+    entries = np.zeros(len(members), ENTRY)
+    entries["first"] = np.cumsum([0, *sizes[:-1]])
+    entries["material"], entries["owner"] = [m.material for m in members], [m.owner for m in members]
+    entries["flags"] = [HAS_UVS * (isinstance(m.leaf, Mesh) and m.leaf.uvs is not None) for m in members]
+    return allocated(np.repeat(entries, sizes) if for_each_row and len(members) > 1 else entries, ENTRY)
+
+
+def shape_boxes(batch: Batch) -> NDArray[np.float64]:
+    """Each row's low and high corner."""
+    boxes = batch.evaluate("bounds")
+    if boxes.shape[1:] != (6,):
+        raise InvalidValueError(f"{batch.form.title}.bounds must return two Vec3s, the lowest and the highest corner")
+    valid = boxes[:, :3] <= boxes[:, 3:]
+    if not valid.all():
+        box = boxes[np.argmin(valid.all(axis=1))].tolist()
+        raise InvalidValueError(f"{batch.form.title}.bounds gave {box[:3]} and {box[3:]}, which are not low and high")
+    return boxes
+
+
+def shape_rows(batch: Batch, boxes: NDArray[np.float64], device: Device) -> NDArray[np.float32]:
+    """Rows in the batch's order, for boxes that are already relative to the same origin."""
+    rows = batch.rows(SHAPE_EXTRAS, device.address_of)
+    for axis in range(3):
+        magnitude = np.maximum(-boxes[:, axis], boxes[:, 3 + axis])
+        if not (bounded := magnitude < LARGEST_COORDINATE).all():
+            magnitude = np.where(bounded, magnitude, _point_magnitudes(batch, axis))
+        rows[:, axis - SHAPE_EXTRAS] = magnitude
+    rows.view(np.int32)[:, -1] = np.arange(len(rows))
+    return rows
+
+
+def _point_magnitudes(batch: Batch, axis: int) -> NDArray[np.float64]:
+    found = []
+    for member, count in zip(batch.members, batch.counts, strict=True):
+        coordinates = [np.abs(np.asarray(point)[..., axis]) + np.zeros(count) for point in points_of(member)]
+        found.append(np.max([np.zeros(count), *coordinates], axis=0))
+    return np.concatenate(found)

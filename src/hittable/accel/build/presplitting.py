@@ -1,0 +1,66 @@
+"""Long thin triangles that lie askew have boxes that are nearly empty. Each is given several small boxes instead."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hittable.accel.build import bvh
+
+_LEAST_LOOSENESS = 5.0
+"""A box's area over the least that many small boxes around its triangle could have."""
+
+_SMALLEST_SHARE = 1e-6
+"""Of the mesh's box's area. Few rays meet a box that is smaller, however loose it is."""
+
+_MOST_PIECES = 64
+_SPARE_SHARE, _SPARE_COUNT = 0.3, 20_000
+"""Together, how many boxes a mesh may gain."""
+
+
+def with_slivers_cut(
+    boxes: NDArray[np.float32], looseness: NDArray[np.float32], vertices: NDArray[np.float32], faces: NDArray[np.int32]
+) -> NDArray[np.float32]:
+    """The boxes of all faces, as the tree builder wants them; the same array if none is worth cutting."""
+    chosen = np.flatnonzero(looseness >= _LEAST_LOOSENESS)
+    if not len(chosen):
+        return boxes
+    shares = bvh.half_areas(boxes[chosen].astype(np.float64)) / bvh.half_areas(boxes.min(axis=0, keepdims=True))
+    wanted = np.minimum(2 * looseness[chosen] / _LEAST_LOOSENESS, np.sqrt(shares / _SMALLEST_SHARE)).clip(
+        1, _MOST_PIECES
+    )
+    room = _SPARE_SHARE * len(boxes) + _SPARE_COUNT
+    wanted = 1 + (wanted - 1) * min(1.0, room / (2 * (wanted - 1).sum() + 1))
+    chosen, wanted = chosen[wanted >= 2], wanted[wanted >= 2]
+    if not len(chosen):
+        return boxes
+    owners, low, high = _pieces(vertices[faces[chosen, :3]].astype(np.float64), wanted)
+    result = bvh.new_boxes(len(boxes) - len(chosen) + len(owners))
+    result[len(owners) :], pieces = np.delete(boxes, chosen, axis=0), boxes[chosen[owners]]
+    padding = -bvh.BOX_PADDING * pieces[:, [0, 1, 2, 4, 5, 6]].min(axis=1, keepdims=True)
+    pieces[:, :3], pieces[:, 4:7] = low - padding, -high - padding
+    result[: len(owners)] = pieces
+    return result
+
+
+def _pieces(
+    corners: NDArray[np.float64], wanted: NDArray[np.floating]
+) -> tuple[NDArray[np.intp], NDArray[np.float64], NDArray[np.float64]]:
+    """Slices across each triangle's longest axis: whose each is, and its low and high corner.
+
+    Their thickness is a power of two, so that neighbours are cut at the same planes and their slices share leaves.
+    """
+    axes = np.ptp(corners, axis=1).argmax(axis=1)
+    heights = np.take_along_axis(corners, axes[:, None, None], axis=2)
+    lowest, highest = heights.min(axis=(1, 2)), heights.max(axis=(1, 2))
+    steps = np.exp2(np.round(np.log2((highest - lowest) / wanted)))
+    first = np.floor(lowest / steps)
+    counts = (np.ceil(highest / steps) - first).astype(np.intp)
+    owners = np.repeat(np.arange(len(counts)), counts)
+    numbers = first[owners] + np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
+    bottom, top = (((numbers + k) * steps[owners])[:, None, None] for k in (0, 1))
+    start, height = corners[owners], heights[owners]
+    edge, end_height = np.roll(start, 1, axis=1) - start, np.roll(height, 1, axis=1)
+    rise = np.where(end_height == height, 1.0, end_height - height)
+    crosses = (np.minimum(height, end_height) <= top) & (np.maximum(height, end_height) >= bottom)
+    ends = [np.where(crosses, start + edge * ((h - height) / rise).clip(0, 1), np.nan) for h in (bottom, top)]
+    points = np.concatenate(ends, axis=1)
+    return owners, np.nanmin(points, axis=1), np.nanmax(points, axis=1)

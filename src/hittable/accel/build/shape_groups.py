@@ -1,0 +1,71 @@
+"""A level's shapes, sorted by form and narrowed to float32 about an origin."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hittable.accel.build.parts import Part, entries_of, shape_boxes, shape_rows
+from hittable.compiler.objects.batch import Batch, batches
+from hittable.runtime.device import Device
+from hittable.scene.contents import Member
+from hittable.scene.origin import origin_among, origins_near, points_of, recentred
+
+
+class ShapeGroup(NamedTuple):
+    """`positions` are those of its members in the list that was sorted. `boxes` has a row for each shape."""
+
+    batch: Batch
+    members: list[Member]
+    positions: list[int]
+    boxes: NDArray[np.float64]
+
+    def moved(self, origins: NDArray[np.float64]) -> ShapeGroup:
+        """Relative to one origin, or to one for each member."""
+        if not origins.any():
+            return self
+        each = np.broadcast_to(origins, (len(self.members), 3))
+        batch = Batch.of([recentred(*pair) for pair in zip(self.batch.members, each, strict=True)])
+        return self._replace(batch=batch, boxes=self.boxes - np.tile(origins, 2))
+
+    def rows(self, device: Device) -> NDArray[np.float32]:
+        return shape_rows(self.batch, self.boxes, device)
+
+    def part(self, rows: NDArray[np.float32]) -> Part:
+        return Part(self.batch.form, rows, entries_of(self.members, True), self.members, self.batch.tables)
+
+    def own_origins(self) -> NDArray[np.float64]:
+        """An origin near each of its single shapes."""
+        if not points_of(self.batch.members[0]):
+            return np.zeros((len(self.boxes), 3))
+        origins, bounded = np.empty((len(self.boxes), 3)), np.isfinite(self.boxes).all(axis=1)
+        low, high = np.hsplit(self.boxes[bounded], 2)
+        origins[bounded] = origins_near((low + high) / 2, (high - low).max(axis=1, keepdims=True))
+        for k in np.flatnonzero(~bounded):
+            origins[k] = origins_near(_first_point(self.batch.members[k]), 1.0)
+        return origins
+
+
+def shape_groups(members: Sequence[Member]) -> list[ShapeGroup]:
+    found = batches(member.leaf for member in members)
+    return [ShapeGroup(batch, [members[k] for k in some], some, shape_boxes(batch)) for batch, some in found]
+
+
+def shared_origin(
+    groups: list[ShapeGroup], cores: list[NDArray[np.float64]], anchors: Iterable[NDArray[np.float64]]
+) -> NDArray[np.float64]:
+    """Among the shapes and the instances' cores; if none is bounded, near a shape's point or an instance's anchor."""
+    movable = [group.batch.members[0] for group in groups if points_of(group.batch.members[0])]
+    boxes = [group.boxes for group in groups] + cores
+    if (movable or cores) and (
+        origin := origin_among(boxes[0] if len(boxes) == 1 else np.concatenate(boxes))
+    ) is not None:
+        return origin
+    return origins_near(_first_point(movable[0]) if movable else next(iter(anchors), np.zeros(3)), 1.0)
+
+
+def _first_point(shape: Any) -> NDArray[np.float64]:
+    return np.reshape(points_of(shape)[0], (-1, 3))[0]  # type: ignore[no-any-return]

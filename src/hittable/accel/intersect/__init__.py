@@ -1,0 +1,1 @@
+"""Ray intersection with shapes and triangles, and the surface at a hit."""

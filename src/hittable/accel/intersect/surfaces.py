@@ -1,0 +1,252 @@
+"""All that is known about a surface at the hit that won: its point, how far that can be trusted, normals and UVs."""
+
+import math
+from typing import Any, NamedTuple
+
+from hittable.accel.intersect.shapes import shape_row
+from hittable.accel.intersect.triangles import accurate_cross
+from hittable.accel.layouts import (
+    CAP,
+    ENTRY_PER_ROW,
+    HAS_UVS,
+    INVERTED,
+    MESH,
+    MISS,
+    MOVED,
+    OVERRIDES,
+    PLACEMENT,
+    SHAPE_EXTRAS,
+)
+from hittable.accel.rays import ray_set, times, transposed_times
+from hittable.compiler.codegen.dtypes import I32
+from hittable.compiler.intrinsics.columns import Span, each
+from hittable.compiler.intrinsics.lanes import bits_as_int
+from hittable.compiler.intrinsics.memory import Pointer, layout, pointer_to
+from hittable.compiler.objects.forms import Form, unpack, word_count
+from hittable.compiler.objects.methods import NUMBER, TRIPLE, all_finite, has, invoke
+from hittable.kernel import Vec3, cross, dot, length, unit
+from hittable.kernel.ray import Ray
+from hittable.runtime.faults import fault_number
+
+ROUNDING = 2.0**-24
+DESCRIBING = layout(placements=pointer_to(PLACEMENT), faults=pointer_to(I32), kind="i4", placement="i4")
+MOST_APART = 2
+"""So few placements of a kind are described one by one, since each can then be read once for all lanes."""
+
+_ZERO, _WHITE = Vec3(0.0, 0.0, 0.0), Vec3(1.0, 1.0, 1.0)
+_SECOND_LOOK = 2.0**-18
+"""A hit that is far from its ray's origin is found again from this share of the way back."""
+
+
+class Surface(NamedTuple):
+    """See `SURFACE`. Whatever a kernel does not use of it is never computed."""
+
+    point: Vec3
+    error: float
+    normal: Vec3
+    shading: Vec3
+    lift: Vec3
+    uv: tuple[float, float]
+    uv2: tuple[float, float]
+    tangent: Vec3
+    handedness: float
+    local_point: Vec3
+    color: Vec3
+    material: int
+    primitive: int
+    owner: int
+
+
+def largest(v: Vec3) -> float:
+    return max(abs(v.x), abs(v.y), abs(v.z))
+
+
+def direction_of(v: Vec3) -> Vec3:
+    """Like `unit`, for a vector whose square might vanish or overflow."""
+    return unit(v * (1.0 / largest(v)))
+
+
+def facing(direction: Vec3, normal: Vec3, shading: Vec3) -> tuple[bool, Vec3, Vec3]:
+    """Whether the ray comes from outside, and the two outward normals turned to face it."""
+    front_face = dot(direction, normal) < 0.0
+    if not front_face:
+        normal, shading = -normal, -shading
+    return front_face, normal, shading if dot(direction, shading) < 0.0 else normal
+
+
+def _error(point: Vec3, normal: Vec3, magnitude: Vec3, drift: float) -> float:
+    """Each coordinate is rounded in proportion to its size, and only what that adds up to along the normal matters."""
+    return ROUNDING * (3.0 * dot(abs(normal), magnitude + abs(point)) + 2.0 * largest(point) + 8.0 * drift)
+
+
+def read_row(form: Form, placement: Any, row: int) -> tuple[Any, Vec3, int]:
+    """The shape, the magnitude of its coordinates, and its number."""
+    size = word_count(form)
+    words = shape_row(form, placement.rows, row).words(size + SHAPE_EXTRAS)
+    return unpack(form, words[:size]), Vec3(*words[size : size + 3]), bits_as_int(words[size + 3])
+
+
+def on_shape(placement: Any, row: tuple[Any, Vec3, int], point: Vec3, drift: float, needs: frozenset[str]) -> Surface:
+    """In the shape's own frame. `drift` is the length of the ray that `point` was found along."""
+    shape, magnitude, number = row
+    normal = invoke(shape, "normal_at", TRIPLE, point)
+    uv, tangent = (0.0, 0.0), _ZERO
+    if ("uv" in needs or "uv2" in needs) and has(shape, "uv_at"):
+        uv = invoke(shape, "uv_at", (NUMBER, NUMBER), point)
+    if "tangent" in needs and has(shape, "tangent_at"):
+        tangent = invoke(shape, "tangent_at", TRIPLE, point)
+    entry = placement.entries[number if placement.flags & ENTRY_PER_ROW else 0]
+    error = _error(point, normal, magnitude, drift) * shape._uncertainty
+    identity = entry.material, number - entry.first, entry.owner
+    return Surface(point, error, normal, normal, _ZERO, uv, uv, tangent, 1.0, point, _WHITE, *identity)
+
+
+def read_face(placement: Any, number: int) -> tuple[Any, Any, tuple[Vec3, Vec3, Vec3]]:
+    mesh = placement.rows.cast(MESH)[0]
+    face = mesh.faces[number]
+    return mesh, face, (mesh.vertices[face.a], mesh.vertices[face.b], mesh.vertices[face.c])
+
+
+def on_triangle(placement: Any, number: int, near: Vec3, needs: frozenset[str]) -> Surface:
+    """In the mesh's own frame, at the point of the face's plane that is closest to `near`."""
+    mesh, face, (a, b, c) = read_face(placement, number)
+    edge_b, edge_c = b - a, c - a
+    across = accurate_cross(edge_b, edge_c)
+    normal = direction_of(across)
+    point = near - dot(near - a, normal) * normal
+    inverse_area = 1.0 / dot(across, normal)
+    share_b = min(max(dot(cross(point - a, edge_c), normal) * inverse_area, 0.0), 1.0)
+    share_c = min(max(dot(cross(edge_b, point - a), normal) * inverse_area, 0.0), 1.0 - share_b)
+    shares, corners, entry = (
+        (1.0 - share_b - share_c, share_b, share_c),
+        (face.a, face.b, face.c),
+        placement.entries[face.entry],
+    )
+
+    def blend(values: Any) -> Any:
+        return tuple(dot(shares, numbers) for numbers in zip(*values, strict=True))
+
+    shading, lift = normal, _ZERO
+    if "shading" in needs and not mesh.normals.is_null():
+        normals = [mesh.normals[corner] for corner in corners]
+        leaning = Vec3(*blend(normals))
+        if dot(leaning, leaning) > 1e-12:
+            shading = unit(leaning if dot(leaning, normal) >= 0.0 else -leaning)
+            lift = Vec3(*blend([dot(corner - point, n) * n for corner, n in zip((a, b, c), normals, strict=True)]))
+    uvs, tangent, handedness = (share_b, share_c, share_b, share_c), edge_b, 1.0
+    if ("uv" in needs or "uv2" in needs or "tangent" in needs) and not mesh.uvs.is_null():
+        at_a, at_b, at_c = [mesh.uvs[corner] for corner in corners]
+        if entry.flags & HAS_UVS:
+            uvs = blend((at_a, at_b, at_c))
+            u_b, v_b, u_c, v_c = at_b[0] - at_a[0], at_b[1] - at_a[1], at_c[0] - at_a[0], at_c[1] - at_a[1]
+            if u_b * v_c != u_c * v_b:
+                handedness = math.copysign(1.0, u_b * v_c - u_c * v_b)
+                tangent = (v_c * edge_b - v_b * edge_c) * handedness
+    if "tangent" in needs and not mesh.tangents.is_null():
+        x, y, z, side = blend([mesh.tangents[corner] for corner in corners])
+        if (x, y, z) != _ZERO:
+            tangent, handedness = Vec3(x, y, z), math.copysign(1.0, side)
+    color = _WHITE
+    if "color" in needs and not mesh.colors.is_null():
+        color = Vec3(*blend([mesh.colors[corner] for corner in corners]))
+    magnitude = Vec3(*[max(abs(p), abs(q), abs(r)) for p, q, r in zip(a, b, c, strict=True)])
+    error = _error(point, normal, 2.0 * magnitude, 0.0)
+    identity = entry.material, number - entry.first, entry.owner
+    return Surface(point, error, normal, shading, lift, uvs[:2], uvs[2:], tangent, handedness, point, color, *identity)
+
+
+def to_local(placement: Any, origin: Vec3, direction: Vec3) -> tuple[Vec3, Vec3]:
+    if placement.flags & MOVED:
+        return times(placement.to_local, origin - placement.position), times(placement.to_local, direction)
+    return origin, direction
+
+
+def determinant(matrix: Any) -> float:
+    return dot(matrix[0], cross(matrix[1], matrix[2]))
+
+
+def on_cap(placement: Any, member: Surface, near: Vec3) -> Surface:
+    """Where a cut-away's plane crosses the solid that `member` is on."""
+    normal, height = Vec3(*placement.cap[:3]), placement.cap[3]
+    point, flat = near - (dot(near, normal) - height) * normal, (0.0, 0.0)
+    error, identity = (
+        _error(point, normal, abs(point), largest(point)),
+        (member.material, member.primitive, member.owner),
+    )
+    return Surface(point, error, normal, normal, _ZERO, flat, flat, _ZERO, 1.0, point, member.color, *identity)
+
+
+def to_world(placement: Any, surface: Surface) -> Surface:
+    point, error, normal, shading, lift, uv, uv2, tangent, handedness, local, color, material, primitive, owner = (
+        surface
+    )
+    if placement.flags & MOVED:
+        forward, gradient = placement.to_world, transposed_times(placement.to_local, normal)
+        steepness, offset = 1.0 / length(gradient), times(forward, point)
+        normal, shading = gradient * steepness, unit(transposed_times(placement.to_local, shading))
+        error = (error + 6.0 * ROUNDING * largest(point)) * steepness
+        point = placement.position + offset
+        error += _error(point, normal, _ZERO, largest(offset))
+        lift, tangent = times(forward, lift), times(forward, tangent)
+        handedness *= math.copysign(1.0, determinant(forward))
+    if placement.flags & OVERRIDES or material < 0:
+        material = placement.material
+    owner = owner if placement.owner < 0 else placement.owner
+    local += placement.local_origin
+    return Surface(
+        point, error, normal, shading, lift, uv, uv2, tangent, handedness, local, color, material, primitive, owner
+    )
+
+
+def at_hit(form: Form | None, placement: Any, number: int, ray: Ray, t: float, needs: frozenset[str]) -> Surface:
+    """`form` is None for a mesh. With "exact" in `needs`, the error does not grow with t. "carved" allows for CSG."""
+    origin, direction = to_local(placement, ray.origin, ray.direction)
+    point = origin + t * direction
+    if form is None:
+        surface = on_triangle(placement, number, point, needs)
+    else:
+        surface = _on_shape_again(form, placement, number, point, direction, t, needs)
+    if "carved" in needs:
+        if placement.flags & CAP:
+            surface = on_cap(placement, surface, point)
+        side = -1.0 if placement.flags & INVERTED else 1.0
+        normal, shading, handedness = side * surface.normal, side * surface.shading, side * surface.handedness
+        surface = surface._replace(
+            error=surface.error + placement.slack, normal=normal, shading=shading, handedness=handedness
+        )
+    return to_world(placement, surface)
+
+
+def _on_shape_again(
+    form: Form, placement: Any, number: int, point: Vec3, direction: Vec3, t: float, needs: frozenset[str]
+) -> Surface:
+    row, stretch = read_row(form, placement, number), length(direction)
+    drift = t * stretch
+    if drift > (0.0 if "exact" in needs else 8.0) * (largest(row[1]) + largest(point)):
+        heading, back = direction * (1.0 / stretch), _SECOND_LOOK * drift
+        start = point - back * heading
+        again = invoke(row[0], "intersect", NUMBER, Ray(start, heading), 0.0, 2.0 * back)
+        if 0.0 < again < 2.0 * back:
+            point, drift = start + again * heading, back
+    return on_shape(placement, row, point, drift, needs)
+
+
+def describe(first: Pointer, second: Pointer, form: Form | None, needs: frozenset[str], is_one: bool) -> None:
+    """Fill the columns that `needs` names, for the hits on one kind of geometry, or on one placement of it."""
+    count, rays = ray_set(second)
+    each(0, count[0], _describe_span, first.cast(DESCRIBING)[0], rays, form, needs, is_one)
+
+
+def _describe_span(span: Span, job: Any, rays: Any, form: Form | None, needs: frozenset[str], is_one: bool) -> None:
+    ray, columns = rays[span].ray, rays[span].surface
+    if ray.placement != job.placement if is_one else ray.placement == MISS:
+        return
+    placement = job.placements[job.placement if is_one else ray.placement]
+    if not is_one and placement.kind != job.kind:
+        return
+    surface = at_hit(form, placement, ray.primitive, Ray(ray.origin, ray.direction), ray.t, needs)
+    for name in Surface._fields:
+        if name in needs:
+            setattr(columns, name, getattr(surface, name))
+    if form is not None and not all_finite(surface.normal):
+        job.faults[fault_number(form)] = 1

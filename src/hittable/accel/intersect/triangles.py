@@ -1,0 +1,127 @@
+"""Watertight tests of eight triangles at once (Woop, Benthin and Wald, 2013)."""
+
+from typing import Any, NamedTuple
+
+from hittable.accel.layouts import FACE_NUMBERS, NODE_WORDS, PACK_WORDS, QUERY, TREE
+from hittable.accel.traverse.single_ray import node_at, offer, slabs_of, traverse
+from hittable.compiler.codegen.dtypes import F32, I32
+from hittable.compiler.intrinsics.lanes import (
+    bits,
+    exact_product,
+    lane,
+    lowest_bit,
+    mul_add,
+    where,
+)
+from hittable.compiler.intrinsics.memory import Pointer, layout
+from hittable.kernel import Vec3
+
+_PACK = layout(words=("f4", PACK_WORDS))
+
+
+class Sheared(NamedTuple):
+    """A ray with its axes renamed so that z is the one along which it runs fastest."""
+
+    columns: tuple[int, int, int]
+    origin: Vec3
+    direction: Vec3
+    shear_x: float
+    shear_y: float
+    inverse_z: float
+
+
+def sheared(origin: Vec3, direction: Vec3) -> Sheared:
+    x, y, z = abs(direction)
+
+    def turned(v: Any) -> Any:
+        return where((x > y) & (x > z), Vec3(v[1], v[2], v[0]), where(y > z, Vec3(v[2], v[0], v[1]), Vec3(*v)))
+
+    direction = turned(direction)
+    inverse = 1.0 / direction.z
+    return Sheared(
+        turned((0, 8, 16)), turned(origin), direction, -direction.x * inverse, -direction.y * inverse, inverse
+    )
+
+
+def accurate_cross(a: Vec3, b: Vec3) -> Vec3:
+    """Without the cancellation that would tilt the normal of a long, thin triangle (Kahan's difference of products)."""
+
+    def difference(p: float, q: float, r: float, s: float) -> Any:
+        rounded = exact_product(r, s)
+        return mul_add(p, q, -rounded) + mul_add(-r, s, rounded)
+
+    return Vec3(difference(a.y, b.z, a.z, b.y), difference(a.z, b.x, a.x, b.z), difference(a.x, b.y, a.y, b.x))
+
+
+def projected(pack: Pointer, ray: Sheared) -> tuple[list[Vec3], list[Vec3], tuple[Any, Any, Any]]:
+    """The corners; the same as the ray sees them; and on which side the ray passes the edge opposite to each."""
+    corners = [Vec3(*[pack.vector(first + column, 8) for column in ray.columns]) for first in (0, 24, 48)]
+    offsets = [corner - ray.origin for corner in corners]
+    a, b, c = seen = [Vec3(mul_add(ray.shear_x, z, x), mul_add(ray.shear_y, z, y), z) for x, y, z in offsets]
+
+    def side(start: Vec3, end: Vec3) -> Any:
+        # Never fused: two triangles must get exactly opposite values for the edge that they share.
+        return exact_product(end.x, start.y) - exact_product(end.y, start.x)
+
+    return corners, seen, (side(b, c), side(c, a), side(a, b))
+
+
+def pack_at(packs: Pointer, leaf: int) -> Pointer:
+    return (packs.cast(_PACK) + leaf).cast(F32)
+
+
+def passed_through(pack: Pointer, ray: Sheared) -> Any:
+    """A bit for each triangle that the ray's line meets."""
+    u, v, w = projected(pack, ray)[2]
+    return bits((min(u, v, w) >= 0.0) ^ (max(u, v, w) <= 0.0))
+
+
+def _steady_dot(a: Vec3, b: Vec3) -> Any:
+    """Rounded alike wherever it is inlined. A cursor would meet a crossing again if its t could change."""
+    return mul_add(a.x, b.x, mul_add(a.y, b.y, exact_product(a.z, b.z)))
+
+
+def distances(pack: Pointer, ray: Sheared) -> Any:
+    corners, (a, b, c), _ = projected(pack, ray)
+    # The plane gives t to within the rounding of the corners, which u, v and w do not for a thin triangle.
+    normal = accurate_cross(corners[1] - corners[0], corners[2] - corners[0])
+    t = _steady_dot(corners[0] - ray.origin, normal * (1.0 / _steady_dot(ray.direction, normal)))  # nothing is cubed
+    first, second, third = a.z * ray.inverse_z, b.z * ray.inverse_z, c.z * ray.inverse_z
+    return min(max(t, min(first, second, third)), max(first, second, third))
+
+
+def in_reach(t: Any, query: Any) -> Any:
+    return bits((t >= query.t_min) & (t <= query.t))
+
+
+def offer_each(pack: Pointer, t: Any, hits: int, query: Any, placement: int) -> bool:
+    found = False
+    while hits:
+        k = lowest_bit(hits)
+        hits &= hits - 1
+        found |= offer(query, lane(t, k), placement, pack.cast(I32)[FACE_NUMBERS + k])
+    return found
+
+
+def test_pack(pack: Pointer, ray: Sheared, query: Any, placement: int) -> bool:
+    """Returns whether the query has a new best crossing."""
+    if not (passed := passed_through(pack, ray)):
+        return False
+    t = distances(pack, ray)
+    return offer_each(pack, t, passed & in_reach(t, query), query, placement)
+
+
+def walk(first: Pointer, second: Pointer) -> bool:
+    """Trace a query through a tree of triangles. Returns whether the search is over."""
+    tree, query = first.cast(TREE)[0], second.cast(QUERY)[0]
+    nodes, packs, ray = tree.nodes, tree.packs, sheared(query.origin, query.direction)
+
+    def visit(leaf: int) -> Any:
+        return test_pack(pack_at(packs, leaf), ray, query, query.base) & (query.any_hit != 0)
+
+    def warm(link: int) -> None:
+        child = where(link >= 0, node_at(nodes, link), pack_at(packs, ~link))
+        for line in range(0, NODE_WORDS, 16):
+            child.prefetch(line)
+
+    return traverse(nodes, slabs_of(query.origin, query.direction), query, visit, warm)

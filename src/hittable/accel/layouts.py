@@ -1,0 +1,132 @@
+"""The structures that the host fills and tracing kernels read."""
+
+import numpy as np
+
+from hittable.compiler.codegen.dtypes import F32, I32
+from hittable.compiler.intrinsics.memory import MATRIX, VECTOR, layout, pointer_to
+
+LEAF_SIZE = 8
+NODE_WORDS = 64
+"""Eight boxes, as low x, high x, low y, high y, low z, high z; then eight links. A link is a node, or ~leaf."""
+
+LINKS = 48
+PACK_WORDS = 80
+"""A leaf of eight triangles: x, y and z of each corner, then the faces' numbers."""
+
+FACE_NUMBERS = 72
+
+MISS = -1
+LAST = 2**31 - 1
+"""A cursor's placement that comes after every real one, so that the cursor is a plain `t_min`."""
+
+PART = layout(walk=pointer_to(), inside=pointer_to(), rows=pointer_to(F32), start="i4", end="i4", placement="i4")
+"""A tree's shapes of one form, or its instances. A leaf is `first << 3 | count - 1` in a numbering of all parts."""
+
+ENTRY = layout(first="i4", material="i4", owner="i4", flags="i4")
+"""One shape or mesh of a part. `first` is the number, in the part, of its row or face 0."""
+
+HAS_UVS, CLOSED = 1, 2
+_FOUR = np.dtype(("f4", 4))
+
+MESH = layout(
+    vertices=pointer_to(VECTOR),
+    faces=pointer_to(layout(a="i4", b="i4", c="i4", entry="i4")),
+    normals=pointer_to(VECTOR),
+    uvs=pointer_to(_FOUR),  # both sets
+    tangents=pointer_to(_FOUR),
+    colors=pointer_to(VECTOR),
+)
+
+UNCUT = layout(nodes=pointer_to(F32), packs=pointer_to(F32))
+"""A mesh's tree for point queries, in which no face stands twice."""
+
+TREE = layout(
+    walk=pointer_to(),
+    inside=pointer_to(),
+    nodes=pointer_to(F32),
+    packs=pointer_to(F32),
+    mesh=pointer_to(MESH),
+    uncut=pointer_to(UNCUT),
+    entries=pointer_to(ENTRY),
+    parts=pointer_to(PART),
+    loose=pointer_to(I32),  # leaves outside the tree: the unbounded ones, then those that are traced as lists
+    unbounded_count="i4",
+    loose_count="i4",
+)
+
+INSTANCE = layout(target=pointer_to(TREE), position=VECTOR, to_local=MATRIX, placement="i4", row="i4")
+"""`target` is a tree, a carved solid, or a part and `row` one shape of it; all begin with the same two kernels."""
+
+QUERY = layout(
+    origin=VECTOR,
+    direction=VECTOR,  # not normalised inside an instance, so that t means the same everywhere
+    heading=VECTOR,
+    stretch="f4",  # the length of `direction`
+    base="i4",  # the first placement of the tree being walked
+    first="i4",  # the leaf being tested
+    count="i4",
+    any_hit="i4",
+    t_min="f4",  # with the next two, the cursor: crossings are ordered by (t, placement, primitive)
+    after_placement="i4",
+    after_primitive="i4",
+    t="f4",  # with the next two, the best crossing so far
+    placement="i4",
+    primitive="i4",
+    faults=pointer_to(I32),
+)
+
+PLACEMENT = layout(
+    kind="i4",
+    flags="i4",
+    rows=pointer_to(F32),  # for a mesh, its MESH
+    entries=pointer_to(ENTRY),
+    material="i4",
+    owner="i4",
+    position=VECTOR,
+    to_local=MATRIX,
+    to_world=MATRIX,
+    local_origin=VECTOR,
+    cap=_FOUR,  # the unit normal and the height of the plane that cut it
+    slack="f4",  # more error, from the frames of the solids that it is carved by
+)
+"""One part as it stands in the world. A hit is a placement and the number of a row or face."""
+
+MOVED, OVERRIDES, ENTRY_PER_ROW, CARVED, INVERTED, CAP = 1, 2, 4, 8, 16, 32
+
+SHAPE_EXTRAS = 4
+"""After its fields, a shape's row has the greatest magnitude of its coordinates on each axis, and its number."""
+
+RAY = layout(
+    origin=VECTOR,
+    direction=VECTOR,
+    t="f4",  # how far to look; then how far the hit is. Negative for a ray that is not to be traced, or is blocked
+    placement="i4",
+    primitive="i4",
+    t_min="f4",
+    after_placement="i4",
+    after_primitive="i4",
+)
+
+SURFACE = layout(
+    point=VECTOR,
+    error="f4",  # a bound on the distance from `point` to the true surface, with that of a test for the next hit
+    normal=VECTOR,  # outward
+    shading=VECTOR,
+    lift=VECTOR,  # from a flat face to the curved surface that its normals suggest
+    uv=("f4", 2),
+    uv2=("f4", 2),
+    tangent=VECTOR,
+    handedness="f4",
+    local_point=VECTOR,
+    color=VECTOR,
+    material="i4",
+    primitive="i4",
+    owner="i4",
+)
+
+TRACED = layout(ray=RAY, surface=SURFACE)
+"""The columns that tracing stages use. A caller's own may follow."""
+
+HEADER = layout(count="i4", scratch=pointer_to())
+HEADER_BYTES = 64
+"""A set of rays in memory is its header, and then its columns."""

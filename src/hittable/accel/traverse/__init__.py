@@ -1,0 +1,1 @@
+"""BVH traversal, instancing and CSG."""

@@ -1,0 +1,54 @@
+"""Testing the leaves that many rays have come to, a ray to each lane."""
+
+from typing import Any
+
+from hittable.accel.intersect.shapes import read_shape, try_shape
+from hittable.accel.layouts import HEADER_BYTES, PART, QUERY, RAY
+from hittable.accel.rays import Search
+from hittable.accel.traverse.shape_bvh import aim, ask
+from hittable.compiler.codegen.dtypes import I32
+from hittable.compiler.intrinsics.columns import Columns, Span, each
+from hittable.compiler.intrinsics.memory import Pointer, layout, local, pointer_to
+from hittable.compiler.objects.forms import Form
+from hittable.kernel import length
+from hittable.kernel.ray import Ray
+from hittable.runtime.faults import fault_number
+
+MOST_VISITS = 128
+
+TESTER = layout(test=pointer_to(), target=pointer_to(PART), faults=pointer_to(I32), base="i4")
+"""One of this file's kernels, and what it is given: a part of the root's tree, and that tree's first placement."""
+
+_VISIT = layout(ray=RAY, number="i4", first="i4", count="i4")
+_STRIDE = MOST_VISITS + 16
+BATCH_BYTES = HEADER_BYTES + _VISIT.itemsize * _STRIDE
+
+
+def batch_in(memory: Pointer) -> tuple[Pointer, Columns]:
+    """The count and the columns of the visits. A ray is in the tree's frame, and `number` says which it is."""
+    return memory.cast(I32), Columns(memory + HEADER_BYTES, _VISIT, _STRIDE)
+
+
+def test_shapes(first: Pointer, second: Pointer, form: Form, search: Search) -> None:
+    count, visits = batch_in(second)
+    each(0, count[0], _test_span, first.cast(TESTER)[0], visits, form, search)
+
+
+def _test_span(span: Span, tester: Any, visits: Columns, form: Form, search: Search) -> None:
+    visit, part = visits[span], tester.target[0]
+    rows, placement, fault = part.rows, tester.base + part.placement, tester.faults + fault_number(form)
+    stretch, row, end = length(visit.ray.direction), visit.first, visit.first + visit.count
+    heading = Ray(visit.ray.origin, visit.ray.direction * (1.0 / stretch))
+    while row < end:
+        try_shape(visit.ray, read_shape(form, rows, row), heading, stretch, placement, row, fault, search)
+        row += 1
+
+
+def enter_instances(first: Pointer, second: Pointer, search: Search) -> None:
+    tester, (count, visits), query = first.cast(TESTER)[0], batch_in(second), local(QUERY)[0]
+    query.faults, query.base = tester.faults, tester.base
+    for k in range(count[0]):
+        ray = visits[k].ray
+        aim(query, ray.origin, ray.direction)
+        query.first = visits[k].first
+        ask(tester.target, query, ray, search)

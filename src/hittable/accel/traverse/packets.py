@@ -1,0 +1,67 @@
+"""Rays that run close together, as one pixel's do, walk a tree as one beam: each node is tested once for them all."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hittable.accel.layouts import QUERY
+from hittable.accel.traverse.single_ray import Slab, traverse
+from hittable.compiler.codegen.dtypes import I32
+from hittable.compiler.intrinsics.lanes import active_bits, greatest, lane, least, width
+from hittable.compiler.intrinsics.memory import Pointer, local
+from hittable.kernel import Vec3
+
+_MOST_LEAVES = 16
+"""A beam that meets more is too wide for what lies there, and its rays go on one by one."""
+
+_SOONER, _LATER = 1 - 2.0**-21, 1 + 2.0**-21
+"""These cover the rounding in a beam's test."""
+
+
+class _Beam(NamedTuple):
+    """On one axis, along which all its rays run the same way: the ranges of their inverse directions and origins."""
+
+    inverses: tuple[float, float]
+    foremost: float
+    hindmost: float
+    near_side: int
+
+    def near(self, node: Pointer) -> Any:
+        gap = node.vector(self.near_side, 8) - self.foremost
+        return min(gap * self.inverses[0], gap * self.inverses[1]) * _SOONER
+
+    def far(self, node: Pointer) -> Any:
+        gap = node.vector(self.near_side ^ 8, 8) - self.hindmost
+        return max(gap * self.inverses[0], gap * self.inverses[1]) * _LATER
+
+
+def _beam(origin: Any, slab: Slab) -> _Beam:
+    low, high, inverses = least(origin), greatest(origin), (least(slab.inverse), greatest(slab.inverse))
+    return _Beam(inverses, *((low, high) if inverses[0] < 0.0 else (high, low)), lane(slab.near_side, 0))
+
+
+def widest_gap(box: NDArray[np.float64], node_count: int) -> float:
+    """Between rays that are worth tracing together: a few nodes' width, if the tree is a surface."""
+    return float(4 * (box[3:] - box[:3]).max() / np.sqrt(node_count))
+
+
+def are_close(origin: Vec3, direction: Vec3, slabs: tuple[Slab, ...], far: float, gap: float) -> bool:
+    """Whether every lane has a ray, and they run the same way and stay within `gap` of the first as far as `far`."""
+    apart = sum(abs(origin - lane(origin, 0))) + sum(abs(direction - lane(direction, 0))) * greatest(far)
+    sides = sum([slab.near_side << k for k, slab in enumerate(slabs)])
+    return bool(active_bits((apart < gap) & (sides == lane(sides, 0))) == (1 << width()) - 1)
+
+
+def walk(nodes: Pointer, origin: Vec3, slabs: tuple[Slab, ...], reach: Callable[[], Any], test: Any) -> bool:
+    """Call `test(leaf)` for all that any ray may meet within its `reach()`. Returns whether that was finished."""
+    span, visits = local(QUERY)[0], local(I32)
+    span.t_min, span.t, visits[0] = 0.0, greatest(reach()), 0
+
+    def visit(leaf: int) -> Any:
+        test(leaf)
+        span.t, visits[0] = greatest(reach()), visits[0] + 1
+        return visits[0] == _MOST_LEAVES
+
+    return not traverse(nodes, [_beam(*pair) for pair in zip(origin, slabs, strict=True)], span, visit, lambda _: None)

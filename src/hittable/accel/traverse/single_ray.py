@@ -1,0 +1,145 @@
+"""Walking an 8-wide tree with one ray, nearest child first."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from hittable.accel.build.binned_sah import STACK_SIZE
+from hittable.accel.layouts import LINKS, NODE_WORDS
+from hittable.compiler.codegen.dtypes import I32
+from hittable.compiler.codegen.structures import staged
+from hittable.compiler.intrinsics.lanes import (
+    bits,
+    bits_as_int,
+    count_bits,
+    i32,
+    lane_numbers,
+    lowest_bit,
+    permute,
+    shuffle,
+    where,
+)
+from hittable.compiler.intrinsics.memory import Pointer, layout, local
+from hittable.kernel import Vec3
+
+NODE = layout(words=("f4", NODE_WORDS))
+_FLATTEST = 1e-18
+_PADDING = 2.0**-22
+
+_SORTING_NETWORK = (
+    (2, 3, 0, 1, 6, 7, 4, 5),
+    (4, 5, 6, 7, 0, 1, 2, 3),
+    (1, 0, 3, 2, 5, 4, 7, 6),
+    (0, 1, 4, 5, 2, 3, 6, 7),
+    (0, 4, 2, 6, 1, 5, 3, 7),
+    (0, 2, 1, 4, 3, 6, 5, 7),
+)
+"""For each round, the lane that each lane is compared with."""
+
+
+class Slab(NamedTuple):
+    """A ray's constants for one axis: it meets the plane at x when t is `x * inverse` plus `entering` or `leaving`."""
+
+    inverse: float
+    entering: float
+    leaving: float
+    near_side: int
+
+    def near(self, node: Pointer) -> Any:
+        return node.vector(self.near_side, 8) * self.inverse + self.entering
+
+    def far(self, node: Pointer) -> Any:
+        return node.vector(self.near_side ^ 8, 8) * self.inverse + self.leaving
+
+
+def _slab(origin: float, direction: float, first_word: int) -> Slab:
+    inverse = 1.0 / where(abs(direction) > _FLATTEST, direction, _FLATTEST)
+    shift = origin * inverse
+    return Slab(
+        inverse, -shift - abs(shift) * _PADDING, -shift + abs(shift) * _PADDING, first_word + 8 * i32(inverse < 0)
+    )
+
+
+def slabs_of(origin: Vec3, direction: Vec3) -> tuple[Slab, ...]:
+    return tuple(_slab(origin[axis], direction[axis], 16 * axis) for axis in range(3))
+
+
+def span_in(slabs: tuple[Slab, ...], low: Vec3, high: Vec3, reach: float) -> tuple[float, float]:
+    """Where the ray enters a box, from 0 on, and where it leaves it or runs out. It misses if that comes first."""
+    near, far = 0.0, reach
+    for slab, a, b in zip(slabs, low, high, strict=True):
+        near = max(near, min(a * slab.inverse, b * slab.inverse) + slab.entering)
+        far = min(far, max(a * slab.inverse, b * slab.inverse) + slab.leaving)
+    return near, far
+
+
+def node_at(nodes: Pointer, link: int) -> Pointer:
+    return (nodes.cast(NODE) + link).cast(nodes.element)
+
+
+def children_met(node: Pointer, slabs: Any, t_min: float, reach: float) -> tuple[Any, Any]:
+    """Which of a node's boxes the ray meets, and where it enters each."""
+    x, y, z = [slab.near(node) for slab in slabs]
+    near = max(max(t_min, x), max(y, z))
+    x, y, z = [slab.far(node) for slab in slabs]
+    return near <= min(min(reach, x), min(y, z)), near
+
+
+def traverse(nodes: Pointer, slabs: Any, query: Any, visit: Callable[[int], Any], warm: Any) -> bool:
+    """Call `visit(leaf)` for the leaves that the ray meets before `query.t`. It returns whether to stop.
+
+    `warm(link)` starts loading a child that will be visited later.
+    """
+    waiting, entries = local(I32, STACK_SIZE), local(I32, STACK_SIZE)
+    link, top, t_min, reach = 0, 0, query.t_min, query.t
+    while True:
+        if link >= 0:
+            node = node_at(nodes, link)
+            met, near = children_met(node, slabs, t_min, reach)
+            children, hits = (node + LINKS).cast(I32), bits(met)
+            if hits:
+                if hits & hits - 1 == 0:
+                    link = children[lowest_bit(hits)]
+                    continue
+                # Floats that are not negative sort as ints do, and the lane rides in the lowest bits.
+                keys = where(met, bits_as_int(near) & 0x7FFFFFF8 | lane_numbers(8), -1)
+                keys = sort_keys(keys, descending=True)
+                entries[top], waiting[top] = keys, permute(children.vector(0, 8), keys & 7)
+                top += count_bits(hits) - 1
+                link = waiting[top]
+                warm(waiting[top - 1])
+                continue
+        elif visit(~link):
+            return True
+        else:
+            reach = query.t
+        limit = bits_as_int(reach) | 7
+        top -= 1
+        while top >= 0 and entries[top] > limit:
+            top -= 1
+        if top < 0:
+            return False
+        link = waiting[top]
+
+
+@staged
+def sort_keys(keys: Any, descending: bool) -> Any:
+    for partners in _SORTING_NETWORK:
+        other = shuffle(keys, partners)
+        larger, smaller = where(keys > other, keys, other), where(keys < other, keys, other)
+        keys = shuffle(larger, tuple(k if (partners[k] >= k) == descending else k + 8 for k in range(8)), smaller)
+    return keys
+
+
+def precedes(placement: int, primitive: int, other_placement: int, other_primitive: int) -> bool:
+    """The order of crossings at equal t."""
+    return (placement < other_placement) | (placement == other_placement) & (primitive < other_primitive)
+
+
+def offer(query: Any, t: float, placement: int, primitive: int) -> bool:
+    """Keep a crossing if it is past the cursor and before the best so far."""
+    wins_tie = precedes(query.after_placement, query.after_primitive, placement, primitive)
+    is_past = (t > query.t_min) | (t == query.t_min) & wins_tie
+    if is_past and (t < query.t or (t == query.t and precedes(placement, primitive, query.placement, query.primitive))):
+        query.t, query.placement, query.primitive = t, placement, primitive
+        return True
+    return False

@@ -1,0 +1,90 @@
+"""The `info` command."""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from rich.filesize import decimal
+
+from hittable.fields.wording import brief
+from hittable.formats.load import load
+from hittable.geometry.hittable import Hittable
+from hittable.geometry.mesh.mesh import Mesh
+from hittable.geometry.reach import BOX_DIRECTIONS, Bounds, bounds_from
+from hittable.geometry.shape import Shape
+
+
+def summary_lines(file: Path, define: dict[str, str], *, as_json: bool) -> Iterator[str]:
+    scene = load(file, define=define)
+    world = scene.world
+    shapes, triangles = _count(world)
+    bounds, finite_bounds = world.bounds(), bounds_from(world._finite_reach(BOX_DIRECTIONS))
+
+    from hittable.accel.accelerator import World  # after loading, so that a bad file is reported at once
+
+    memory = World(world).nbytes
+    if as_json:
+        summary = {
+            "file": str(file),
+            "up": scene.up,
+            "settings": {name: None if value == math.inf else value for name, value in scene.settings.items()},
+            "camera": None if scene.camera is None else brief(scene.camera),
+            "cameras": [brief(camera) for camera in scene._cameras],
+            "background": None if scene.background is None else brief(scene.background),
+            "shapes": shapes,
+            "triangles": triangles,
+            "bounds": _json_bounds(bounds),
+            "finite_bounds": _json_bounds(finite_bounds),
+            "memory_bytes": int(memory),
+            "tree": _json_tree(world),
+        }
+        yield from json.dumps(summary, indent=2, allow_nan=False).split("\n")
+        return
+    yield from repr(scene).split("\n")
+    yield ""
+    if len(scene._cameras) > 1:
+        yield from (f"camera {index:<3} {brief(camera)}" for index, camera in enumerate(scene._cameras))
+    yield f"shapes     {', '.join(f'{count:,} {name}' for name, count in shapes.items()) or 'none'}"
+    yield f"triangles  {triangles:,} in meshes"
+    yield f"bounds     {_text_bounds(bounds)}"
+    if finite_bounds != bounds:
+        yield f"           {_text_bounds(finite_bounds)} without the unbounded shapes"
+    yield f"memory     {decimal(memory)} once built"
+
+
+def _count(world: Hittable) -> tuple[dict[str, int], int]:
+    """The shapes by class and the meshes' triangles, counting each row of an array and each instance."""
+    shapes: Counter[str] = Counter()
+    triangles = 0
+    pending = [world]
+    while pending:
+        node = pending.pop()
+        pending.extend(node._children())
+        if isinstance(node, Shape):
+            shapes[type(node).__name__] += 1 if node._rows is None else node._rows
+        elif isinstance(node, Mesh):
+            shapes[type(node).__name__] += 1
+            triangles += len(node.faces)
+    return dict(sorted(shapes.items())), triangles
+
+
+def _is_empty(bounds: Bounds) -> bool:
+    return bounds[0].x > bounds[1].x
+
+
+def _text_bounds(bounds: Bounds) -> str:
+    return "none" if _is_empty(bounds) else f"{brief(bounds[0])} to {brief(bounds[1])}"
+
+
+def _json_bounds(bounds: Bounds) -> dict[str, list[float | None]] | None:
+    """JSON has no infinity, so null stands for it."""
+    low, high = ([side if math.isfinite(side) else None for side in corner] for corner in bounds)
+    return None if _is_empty(bounds) else {"min": low, "max": high}
+
+
+def _json_tree(node: Hittable) -> dict[str, Any]:
+    children = [_json_tree(child) for child in node._children()]
+    return {"class": type(node).__name__, "name": node.name, "description": node._describe(), "children": children}

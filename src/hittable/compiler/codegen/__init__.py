@@ -1,0 +1,1 @@
+"""Symbolic values, and the LLVM IR that operations on them emit."""

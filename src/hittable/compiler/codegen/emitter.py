@@ -1,0 +1,116 @@
+"""The text of one LLVM module, as it is being written."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from types import CodeType
+from typing import Any
+
+from hittable.compiler.codegen.dependencies import Dependencies
+from hittable.compiler.codegen.dtypes import DType
+
+MUST_SKIP = 10_000
+"""The cost of work that may not run at all when no lane is active."""
+
+
+class Unsupported(Exception):
+    """Code that has no compiled form. `trail` gathers (code, line, class of self), innermost first."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.trail: list[tuple[CodeType, int, type | None]] = []
+
+
+@dataclass(eq=False)
+class Block:
+    label: str
+    phis: list[str] = field(default_factory=list)
+    lines: list[str] = field(default_factory=list)
+
+
+class Emitter:
+    """Collects the blocks of one function. `width` is the number of lanes, `real` the type of a Python float.
+
+    A GPU has one lane: its threads take the place of the others.
+    """
+
+    def __init__(self, width: int, real: DType) -> None:
+        self.width, self.real = width, real
+        self.serial = 0
+        self.cost = 0
+        self.preamble: dict[str, str] = {}
+        self.entry = self.block = Block("entry")
+        self.blocks = [self.entry]
+        self.mask: Any = True
+        self.frames: list[Any] = []
+        self.divergent: set[CodeType] = set()
+        self.dependencies = Dependencies()
+        self.reads: set[str] = set()
+        self.anchored = {"%first", "%second"}
+        """Addresses that can be read even when no lane is active."""
+        self.in_step = False
+        """Whether all the threads of a GPU's block run this code, with the same values."""
+
+    def fresh(self) -> str:
+        self.serial += 1
+        return f"%v{self.serial}"
+
+    def assign(self, instruction: str) -> str:
+        self.serial += 1
+        self.cost += 1
+        name = f"%v{self.serial}"
+        self.block.lines.append(f"{name} = {instruction}")
+        return name
+
+    def do(self, instruction: str) -> None:
+        self.cost += 1
+        self.block.lines.append(instruction)
+
+    def allocate(self, size: int) -> str:
+        """Stack memory that lasts for the whole call."""
+        name = self.fresh()
+        self.anchored.add(name)
+        self.entry.phis.append(f"{name} = alloca [{size} x i8], align 32")
+        return name
+
+    def new_block(self) -> Block:
+        self.serial += 1
+        self.blocks.append(Block(f"b{self.serial}"))
+        return self.blocks[-1]
+
+    @contextmanager
+    def at(self, block: Block) -> Iterator[None]:
+        previous, self.block = self.block, block
+        try:
+            yield
+        finally:
+            self.block = previous
+
+    def checkpoint(self) -> Callable[[], None]:
+        """Return a function that forgets all that is written from now on."""
+        block, lines, count, cost, mask = self.block, len(self.block.lines), len(self.blocks), self.cost, self.mask
+
+        def restore() -> None:
+            del block.lines[lines:], self.blocks[count:]
+            self.block, self.cost, self.mask = block, cost, mask
+
+        return restore
+
+    def body(self) -> str:
+        return "\n".join("\n  ".join([f"{block.label}:", *block.phis, *block.lines]) for block in self.blocks)
+
+
+_current: ContextVar[Emitter] = ContextVar("emitter")
+emitter = _current.get
+
+
+@contextmanager
+def emitting(target: Emitter) -> Iterator[Emitter]:
+    token = _current.set(target)
+    try:
+        yield target
+    finally:
+        _current.reset(token)

@@ -1,0 +1,221 @@
+"""Tuples, vectors and objects exist only while compiling: they are trees with numbers for leaves."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from types import CodeType
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+
+from hittable.compiler.codegen.dtypes import BOOL, DType
+from hittable.compiler.codegen.emitter import Unsupported
+from hittable.compiler.codegen.values import Value
+from hittable.kernel.vec3 import Vec3
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Sites = frozenset[tuple[int, ...]]
+
+UNBOUND: Any = type("Unbound", (), {})()
+OUTSIDE: Sites = frozenset({(-1,)})
+"""Where a list that compiled code did not make comes from."""
+
+
+def staged(function: Function) -> Function:
+    """Mark a function that Python itself runs while compiling, on symbolic values, to write instructions."""
+    function.is_staged = True  # type: ignore[attr-defined]
+    return function
+
+
+class Symbolic:
+    """The base of frozen dataclasses whose methods are staged and whose fields may hold run-time numbers."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+
+@dataclass(frozen=True, eq=False)
+class Record(Symbolic):
+    """An instance of `cls` as compiled code sees it."""
+
+    cls: type
+    values: dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Maybe(Symbolic):
+    """`value` where `present` holds, and None elsewhere."""
+
+    present: Any
+    value: Any
+
+
+class Local(list[Any]):
+    """A list that compiled code made, at one of `sites`. Lists with no site in common are different objects."""
+
+    def __init__(self, items: Iterable[Any], sites: Sites) -> None:
+        super().__init__(items)
+        self.sites = sites
+
+
+@dataclass(frozen=True, eq=False)
+class Ragged(Symbolic):
+    """A list whose length differs from path to path: the first `count` of `items`."""
+
+    items: tuple[Any, ...]
+    count: Any
+    sites: Sites
+
+
+@dataclass(frozen=True)
+class Slot:
+    """The type of a leaf that changes from one turn of a loop to the next."""
+
+    dtype: DType
+    lanes: int
+
+
+_LEAVES = (Value, Slot, int, float)
+
+
+def describe(x: Any) -> str:
+    if isinstance(x, Value | Slot):
+        return "float" if x.dtype.is_float else "bool" if x.dtype is BOOL else "int"
+    if isinstance(x, Maybe):
+        return f"{describe(x.value)} or None"
+    if type(x) in (tuple, list, Local):
+        return f"sequence of {len(x)}"
+    if x is None or isinstance(x, str):
+        return repr(x)
+    name = (x.cls if isinstance(x, Record) else type(x)).__name__
+    return {"Ragged": "list", "TableView": "Table", "Closure": "function", CodeType.__name__: "function"}.get(
+        name, name
+    )
+
+
+def is_leaf(x: Any) -> bool:
+    return isinstance(x, _LEAVES)
+
+
+def same(a: Any, b: Any) -> bool:
+    return a is b or (type(a) is type(b) and isinstance(a, (int, float, str)) and repr(a) == repr(b))
+
+
+def as_vector(x: Any) -> Any:
+    """A NumPy array of three numbers as a Vec3, and anything else as it is."""
+    return Vec3(*x.tolist()) if isinstance(x, np.ndarray) and x.shape == (3,) else x
+
+
+def sites_of(*sequences: Any) -> Sites:
+    return frozenset().union(*(getattr(x, "sites", OUTSIDE) for x in sequences))
+
+
+def parts_of(tree: Any) -> Sequence[Any] | None:
+    if isinstance(tree, (tuple, list)):
+        return tree
+    if isinstance(tree, Symbolic):
+        return [getattr(tree, name) for name in tree.__dataclass_fields__]
+    return list(tree.values()) if isinstance(tree, dict) else None
+
+
+def rebuilt(model: Any, parts: list[Any]) -> Any:
+    """A tree like `model`, with other parts."""
+    if isinstance(model, tuple):
+        return tuple.__new__(type(model), parts)
+    if isinstance(model, Symbolic):
+        return type(model)(*parts)
+    if isinstance(model, dict):
+        return dict(zip(model, parts, strict=True))
+    return Local(parts, model.sites) if isinstance(model, Local) else parts
+
+
+def nodes(tree: Any) -> Iterator[Any]:
+    """The tree and all that is in it, in order."""
+    waiting = [tree]
+    while waiting:
+        yield (node := waiting.pop())
+        if not isinstance(node, _LEAVES) and (parts := parts_of(node)):
+            waiting += parts[::-1]
+
+
+def leaves(tree: Any) -> list[Any]:
+    return [node for node in nodes(tree) if isinstance(node, _LEAVES)]
+
+
+def map_leaves(change: Callable[[Any], Any], tree: Any) -> Any:
+    """The tree with its leaves changed. Branches in which nothing changes stay the same objects."""
+    if isinstance(tree, _LEAVES):
+        return change(tree)
+    if parts := parts_of(tree):
+        changed = [map_leaves(change, part) for part in parts]
+        for new, old in zip(changed, parts, strict=True):
+            if new is not old:
+                return rebuilt(tree, changed)
+    return tree
+
+
+def zip_leaves(combine: Callable[..., Any], *trees: Any) -> Any:
+    """Build one tree from several of one shape. A number stands for a Vec3 of it, and UNBOUND for zeros."""
+    for tree in trees:
+        if not isinstance(tree, _LEAVES):
+            break
+    else:
+        return combine(*trees)
+    branches = [tree for tree in trees if tree is not UNBOUND and not isinstance(tree, _LEAVES)]
+    bound = [tree for tree in trees if tree is not UNBOUND]
+    if not branches:
+        return combine(*[False if tree is UNBOUND else tree for tree in trees]) if bound else UNBOUND
+    model = branches[0]
+    if len(branches) == len(bound) and parts_of(model) is None and all(same(tree, model) for tree in branches):
+        return model
+    if any(tree is None or type(tree) is Maybe for tree in branches):
+        return _zip_parts(combine, [_as_maybe(tree) for tree in trees])
+    if all(isinstance(tree, (list, Ragged)) for tree in bound):
+        return _zip_lists(combine, trees, sites_of(*bound))
+    return _zip_parts(combine, [as_vector(tree) for tree in trees])
+
+
+def _as_maybe(tree: Any) -> Maybe:
+    if tree is None or tree is UNBOUND:
+        return Maybe(False, UNBOUND)
+    return tree if isinstance(tree, Maybe) else Maybe(True, tree)
+
+
+def _zip_lists(combine: Callable[..., Any], trees: Sequence[Any], sites: Sites) -> Any:
+    contents = [tree.items if isinstance(tree, Ragged) else () if tree is UNBOUND else tree for tree in trees]
+    longest = max(map(len, contents))
+    columns = zip(*([*items, *[UNBOUND] * (longest - len(items))] for items in contents), strict=True)
+    merged = [zip_leaves(combine, *column) for column in columns]
+    if all(tree is UNBOUND or (isinstance(tree, list) and len(tree) == longest) for tree in trees):
+        return merged if sites == OUTSIDE else Local(merged, sites)
+    counts = [getattr(tree, "count", 0) if not isinstance(tree, list) else len(tree) for tree in trees]
+    return Ragged(tuple(merged), combine(*counts), sites)
+
+
+def _zip_parts(combine: Callable[..., Any], trees: list[Any]) -> Any:
+    branches = [tree for tree in trees if tree is not UNBOUND and not isinstance(tree, _LEAVES)]
+    model = next((tree for tree in branches if isinstance(tree, tuple) and type(tree) is not tuple), branches[0])
+    parts = parts_of(model)
+    if parts is None:
+        raise _mismatch(model, next(tree for tree in trees if tree is not UNBOUND and not same(tree, model)))
+    columns = zip(*[_parts_like(tree, model, len(parts)) for tree in trees], strict=True)
+    return rebuilt(model, [zip_leaves(combine, *column) for column in columns])
+
+
+def _parts_like(tree: Any, model: Any, count: int) -> Sequence[Any]:
+    if tree is UNBOUND or (isinstance(model, Vec3) and is_leaf(tree)):
+        return [tree] * count
+    alike = type(tree) is type(model) or (type(tree) in (tuple, list, Local) and isinstance(model, tuple | list))
+    if alike and isinstance(tree, dict):
+        if tree.keys() == model.keys():
+            return [tree[key] for key in model]
+    elif alike and (parts := parts_of(tree)) is not None and len(parts) == count:
+        return parts
+    raise _mismatch(model, tree)
+
+
+def _mismatch(a: Any, b: Any) -> Unsupported:
+    one, other = describe(a), describe(b)
+    if one == other:
+        return Unsupported(f"only numbers may differ between paths, and here is a different {one} on each")
+    return Unsupported(f"a value is {one} on one path and {other} on another")

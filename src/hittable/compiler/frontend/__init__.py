@@ -1,0 +1,1 @@
+"""The symbolic interpreter, which runs Python bytecode to emit LLVM IR."""

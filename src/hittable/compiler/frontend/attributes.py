@@ -1,0 +1,138 @@
+"""Looking up names and attributes while compiling."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from dataclasses import dataclass
+from types import FunctionType, MethodType, ModuleType
+from typing import Any
+
+from hittable.compiler.codegen.dependencies import MISSING
+from hittable.compiler.codegen.emitter import Unsupported, emitter
+from hittable.compiler.codegen.structures import Maybe, Ragged, Record, Symbolic, describe, rebuilt, staged
+from hittable.compiler.codegen.values import Value
+from hittable.compiler.frontend import lists
+from hittable.compiler.frontend.library import class_of
+from hittable.compiler.frontend.operators import plain
+from hittable.fields.derived import derived
+from hittable.fields.wording import near_miss
+
+
+@dataclass(frozen=True, eq=False)
+class Method(Symbolic):
+    function: Any
+    owner: Any
+
+
+@dataclass(frozen=True, eq=False)
+class Property(Method):
+    """A method that reading the attribute calls."""
+
+
+@dataclass(frozen=True, eq=False)
+class Super(Symbolic):
+    after: type
+    owner: Any
+
+
+def _global(function: Any, name: str) -> Any:
+    return function.__globals__.get(name, function.__builtins__.get(name, MISSING))
+
+
+def captured_value(function: FunctionType, name: str) -> Any:
+    try:
+        return (function.__closure__ or ())[function.__code__.co_freevars.index(name)].cell_contents
+    except ValueError:
+        return MISSING
+
+
+def outer_name(function: FunctionType, name: str, captured: bool) -> Any:
+    """A global, a built-in, or a variable of the function in which `function` was defined."""
+    getter = captured_value if captured else _global
+    value = getter(function, name) if is_ours(function) else emitter().dependencies.read(getter, function, name)
+    if value is MISSING:
+        raise Unsupported(f"name '{name}' is not defined{near_miss(name, function.__globals__)}")
+    return plain(value)
+
+
+def is_ours(function: FunctionType) -> bool:
+    return str(function.__globals__.get("__name__")).startswith("hittable.")
+
+
+def _own(cls: type, name: str) -> Any:
+    return vars(cls).get(name, MISSING)
+
+
+def _getattr(owner: Any, name: str) -> Any:
+    return getattr(owner, name, MISSING)
+
+
+def class_member(cls: type, name: str, after: type | None = None) -> Any:
+    for base in cls.__mro__[cls.__mro__.index(after) + 1 if after else 0 :]:
+        if (member := emitter().dependencies.read(_own, base, name)) is not MISSING:
+            return member
+    return MISSING
+
+
+def _bind(member: Any, owner: Any) -> Any:
+    if isinstance(member, FunctionType):
+        return Method(member, owner)
+    if isinstance(member, staticmethod):
+        return member.__func__
+    if isinstance(member, classmethod):
+        return Method(member.__func__, class_of(owner))
+    if isinstance(member, property):
+        return Property(member.fget, owner)
+    if isinstance(member, functools.cached_property):
+        return Property(member.func, owner)
+    return Property(member._function, owner) if isinstance(member, derived) else plain(member)
+
+
+def attribute(owner: Any, name: str) -> Any:
+    """`owner.name`, or a `Property` for the caller to call."""
+    if isinstance(owner, Maybe):
+        raise Unsupported(f"'{name}' is read from what may be None; test it with `is None` first")
+    if name == "__class__":
+        return class_of(owner)
+    if isinstance(owner, list | Ragged):
+        if name not in lists.METHODS:
+            raise Unsupported(f"a compiled list has no '{name}', only {', '.join(lists.METHODS)}")
+        return lists.Change(name, owner)
+    if isinstance(owner, Super):
+        member, owner = class_member(class_of(owner.owner), name, owner.after), owner.owner
+        value = _bind(member, owner)
+    elif isinstance(owner, Record):
+        if name in owner.values:
+            emitter().reads.add(f"{owner.cls.__name__}.{name}")
+            return owner.values[name]
+        value = _bind(class_member(owner.cls, name), owner)
+    elif isinstance(owner, Symbolic):
+        value = getattr(owner, name, MISSING)
+    elif isinstance(owner, tuple) and hasattr(owner, "_fields"):
+        if name in owner._fields:
+            return getattr(owner, name)
+        value = Method(_replace, owner) if name == "_replace" else _bind(class_member(type(owner), name), owner)
+    elif isinstance(owner, Value):
+        value = MISSING
+    else:
+        value = plain(emitter().dependencies.read(_getattr, owner, name))
+        if isinstance(value, MethodType):
+            value = Method(value.__func__, value.__self__)
+    if value is MISSING:
+        title = owner.__name__ if isinstance(owner, ModuleType) or inspect.isclass(owner) else describe(owner)
+        raise Unsupported(f"{title} has no attribute '{name}'{near_miss(name, _names(owner))}")
+    return value
+
+
+def _names(owner: Any) -> list[str]:
+    if isinstance(owner, Record):
+        return [*owner.values, *dir(owner.cls)]
+    return [] if isinstance(owner, Symbolic | Value) else dir(owner)
+
+
+@staged
+def _replace(original: Any, /, **changes: Any) -> Any:
+    if unknown := [name for name in changes if name not in original._fields]:
+        raise Unsupported(f"{describe(original)} has no field '{unknown[0]}'{near_miss(unknown[0], original._fields)}")
+    return rebuilt(original, [changes.get(name, old) for name, old in zip(original._fields, original, strict=True)])

@@ -1,0 +1,382 @@
+"""Runs Python functions on symbolic values, so that their instructions are written out. Every call is inlined."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import inspect
+import operator
+import sys
+from dis import Instruction
+from types import CellType, FunctionType, MethodType
+from typing import Any
+
+from hittable.compiler.codegen.emitter import Unsupported, emitter
+from hittable.compiler.codegen.structures import (
+    Local,
+    Maybe,
+    Ragged,
+    Record,
+    Symbolic,
+    describe,
+    is_leaf,
+    nodes,
+    sites_of,
+)
+from hittable.compiler.codegen.values import Value, negate
+from hittable.compiler.frontend import library, lists, operators
+from hittable.compiler.frontend.attributes import Method, Property, Super, attribute, class_member, outer_name
+from hittable.compiler.frontend.bytecode import RETURN, Loop, graph
+from hittable.compiler.frontend.closures import Closure, detached
+from hittable.compiler.frontend.construction import construct, is_value_class
+from hittable.compiler.frontend.flow import Divergence, Edge, Flow
+from hittable.compiler.frontend.iteration import items_of
+from hittable.compiler.frontend.loops import Walker
+from hittable.compiler.frontend.sequences import truth
+from hittable.compiler.frontend.stack_machine import NULL, StackMachine
+from hittable.compiler.intrinsics.memory import Pointer, View
+from hittable.fields.table import Table
+from hittable.kernel.vec3 import Vec3
+
+DEEPEST_CALL = 40
+_NUMERIC = (Value, int, float, Vec3)
+_NOT_OVERLOADED = (*_NUMERIC, str, list, Table, Symbolic)
+_REFLECTED = {"lt": "gt", "gt": "lt", "le": "ge", "ge": "le", "eq": "eq", "ne": "ne"}
+
+
+def call(callee: Any, /, *arguments: Any, **keywords: Any) -> Any:
+    if isinstance(callee, Method):
+        return call(callee.function, callee.owner, *arguments, **keywords)
+    if isinstance(callee, Closure):
+        return _inline(callee, arguments, keywords)
+    if getattr(callee, "is_staged", False) or (
+        isinstance(callee, MethodType) and isinstance(callee.__self__, Symbolic)
+    ):
+        return callee(*arguments, **keywords)
+    if isinstance(callee, FunctionType) and not _module(callee).startswith(("numpy.", "random.")):
+        return _inline(callee, arguments, keywords)
+    if isinstance(callee, MethodType) and _module(callee) != "random.":
+        return call(callee.__func__, callee.__self__, *arguments, **keywords)
+    if isinstance(callee, type) and is_value_class(callee):
+        return construct(callee, arguments, keywords)
+    if isinstance(callee, functools.partial):
+        return call(callee.func, *callee.args, *arguments, **(callee.keywords | keywords))
+    if not isinstance(callee, type) and (method := _overload(callee, "__call__")):
+        return call(method, callee, *arguments, **keywords)
+    if not callable(callee):
+        raise Unsupported(f"{describe(callee)} cannot be called")
+    return _call_library(callee, arguments, keywords)
+
+
+def _call_library(callee: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    if callee in library.STRUCTURAL:
+        if keywords.get("key") is not None:
+            keywords["key"] = functools.partial(call, keywords["key"])
+        return library.STRUCTURAL[callee](*arguments, **keywords)
+    if callee is map:
+        return tuple(call(arguments[0], *items) for items in zip(*map(items_of, arguments[1:]), strict=False))
+    if callee is pow and len(arguments) == 2:
+        return operate("**", *arguments)
+    if callee is abs and (method := _overload(arguments[0], "__abs__")):
+        return call(method, *arguments)
+    if callee is setattr and isinstance(arguments[0], View):
+        return setattr(*arguments)
+    if callee in (hasattr, getattr):
+        return _reflect(callee, *arguments)
+    if library.is_pure(callee) and (operators.is_constant((arguments, keywords)) or isinstance(_owner(callee), dict)):
+        return operators.plain(callee(*arguments, **keywords))
+    if callee in library.NUMERIC:
+        return library.calculate(callee, arguments, keywords)
+    if hasattr(callee, "cache_info"):
+        return call(callee.__wrapped__, *arguments, **keywords)
+    raise library.refusal(callee, _module(callee))
+
+
+def _module(function: Any) -> str:
+    """With a dot after it, so that a package and its modules start alike."""
+    return f"{getattr(function, '__module__', None) or type(_owner(function)).__module__}."
+
+
+def operate(symbol: str, a: Any, b: Any) -> Any:
+    """An operator, which may be one that a user's own class defines."""
+    if isinstance(a, _NUMERIC) and isinstance(b, _NUMERIC):
+        return operators.operate(symbol, a, b)
+    name = operators.METHOD_NAMES[symbol]
+    for owner, other, method in ((a, b, name), (b, a, _REFLECTED.get(name, f"r{name}"))):
+        overload = _overload(owner, f"__{method}__")
+        if overload and (result := call(overload, owner, other)) is not NotImplemented:
+            return result
+    if symbol == "!=" and (_overload(a, "__eq__") or _overload(b, "__eq__")):
+        return negate(truth(operate("==", a, b)))
+    return operators.operate(symbol, a, b)
+
+
+def read(owner: Any, name: str) -> Any:
+    value = attribute(owner, name)
+    return call(value.function, value.owner) if isinstance(value, Property) else value
+
+
+def _owner(method: Any) -> Any:
+    return getattr(method, "__self__", None)
+
+
+def _reflect(function: Any, owner: Any, name: str, *default: Any) -> Any:
+    library.class_of(owner)  # refuses what may be None
+    try:
+        attribute(owner, name)
+    except Unsupported:
+        if function is getattr and not default:
+            raise
+        return default[0] if default else False
+    return read(owner, name) if function is getattr else True
+
+
+def _bind(function: FunctionType | Closure, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> dict[str, Any]:
+    code = function.code if isinstance(function, Closure) else function.__code__
+    variadic = code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS)
+    if len(arguments) == code.co_argcount and not (keywords or variadic or code.co_kwonlyargcount):
+        return dict(zip(code.co_varnames, arguments, strict=False))
+    if not (keywords or code.co_kwonlyargcount) and variadic == inspect.CO_VARARGS:
+        count = code.co_argcount
+        if len(arguments) >= count:
+            return dict(zip(code.co_varnames, (*arguments[:count], arguments[count:]), strict=False))
+    if isinstance(function, Closure):
+        model = FunctionType(code, {}, None, function.defaults, tuple(CellType() for _ in code.co_freevars))
+        model.__kwdefaults__ = function.keyword_defaults
+    else:
+        model = function
+    try:
+        bound = inspect.signature(model, follow_wrapped=False).bind(*arguments, **keywords)
+    except TypeError as error:
+        raise Unsupported(f"{code.co_name}(): {error}") from None
+    bound.apply_defaults()
+    return {name: operators.plain(value) for name, value in bound.arguments.items()}
+
+
+def _inline(function: FunctionType | Closure, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    out, variables = emitter(), _bind(function, arguments, keywords)
+    frame = Frame(function, arguments[0] if arguments else None)
+    if len(out.frames) > DEEPEST_CALL:
+        raise Unsupported("compiled code cannot recurse; use a loop")
+    restore, mask = out.checkpoint(), out.mask
+    out.frames.append(frame)
+    try:
+        try:
+            return frame.run(variables)
+        except Divergence:
+            restore()
+            out.divergent.add(frame.code)
+            return frame.run(variables)
+    except Exception as error:  # constants are worked out by Python, which may raise anything
+        failure = error if isinstance(error, Unsupported) else Unsupported(_reason(error))
+        failure.trail.append((frame.code, frame.line, frame.first.cls if isinstance(frame.first, Record) else None))
+        if failure is error:
+            raise
+        raise failure from error
+    finally:
+        out.frames.pop()
+        out.mask = mask
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, RecursionError):
+        return "compiled code cannot recurse; use a loop"
+    return f"there is no key {error}" if isinstance(error, KeyError) else str(error) or type(error).__name__
+
+
+class Frame(StackMachine):
+    """One inlined call: the instructions that look names up, operate and call."""
+
+    def __init__(self, function: FunctionType | Closure, first: Any) -> None:
+        frames = emitter().frames
+        path = (*frames[-1].path, frames[-1].offset) if frames else ()
+        if isinstance(function, Closure):
+            super().__init__(function.code, path)
+            self.function, self.parent, self.cells = function.host, function.parent, function.cells
+        else:
+            super().__init__(function.__code__, path)
+            self.function, self.parent, self.cells = function, None, {}
+        self.has_closures = False
+        self.first = first
+        self.keyword_names: tuple[str, ...] = ()
+
+    def run(self, variables: dict[str, Any]) -> Any:
+        flow = Flow(self.code in emitter().divergent)
+        blocks = graph(self.code)
+        entry = Edge(self.first_state(variables), emitter().block, flow.root)
+        start = blocks[0].header if isinstance(blocks[0], Loop) else blocks[0]
+        returns = Walker(flow, self.execute).walk(blocks, {start: [entry]})
+        if not returns:
+            raise Unsupported("this loop never ends")
+        return flow.join(returns[RETURN], set()).state.stack[0]
+
+    def captured(self, name: str) -> Any:
+        if name in self.code.co_cellvars:
+            return self.variable(name)
+        if name in self.cells:
+            return self.cells[name]
+        return self.parent.captured(name) if self.parent else outer_name(self.function, name, captured=True)
+
+    def leaving(self, result: Any) -> Any:
+        if self.has_closures and any(isinstance(node, Closure) for node in nodes(result)):
+            own = {name: self.variables[name] for name in self.code.co_cellvars if name in self.variables}
+            return detached(result, self, self.cells | own)
+        return result
+
+    def _change(self, target: Any, changed: Any) -> None:
+        if name := lists.holder(target, self.path, self.variables, self.stack):
+            self.variables[name] = changed
+
+    def op_load_deref(self, step: Instruction) -> None:
+        self.push(self.captured(step.argval))
+
+    def op_load_global(self, step: Instruction) -> None:
+        value = outer_name(self.function, step.argval, captured=False)
+        pair = (value, NULL) if sys.version_info >= (3, 13) else (NULL, value)
+        self.push(*(pair if (step.arg or 0) & 1 else (value,)))
+
+    def op_load_attr(self, step: Instruction) -> None:
+        self.push(read(self.pop(), step.argval))
+        if step.opname == "LOAD_METHOD" or (sys.version_info >= (3, 12) and (step.arg or 0) & 1):
+            self.push(NULL)
+
+    op_load_method = op_load_attr
+
+    def op_load_super_attr(self, step: Instruction) -> None:
+        _, after, owner = self.take(3)
+        self.push(Super(after, self.first if owner is NULL else owner))
+        self.op_load_attr(step)
+
+    def op_store_attr(self, step: Instruction) -> None:
+        value, owner = self.take(2)
+        if not isinstance(owner, View):
+            raise Unsupported(f"compiled code cannot assign to the attribute '{step.argval}'; use a local variable")
+        setattr(owner, step.argval, value)
+
+    def op_store_subscr(self, _: Instruction) -> None:
+        value, owner, index = self.take(3)
+        if isinstance(owner, Pointer):
+            owner[index] = value
+        elif isinstance(owner, list | Ragged):
+            self._change(owner, lists.with_item(owner, index, value))
+        else:
+            raise Unsupported(f"an item of {describe(owner)} cannot be assigned; use a list, or make a new value")
+
+    def op_binary_subscr(self, _: Instruction) -> None:
+        self._subscript(*self.take(2))
+
+    def op_binary_slice(self, _: Instruction) -> None:
+        container, start, stop = self.take(3)
+        self._subscript(container, slice(start, stop))
+
+    def _subscript(self, container: Any, index: Any) -> None:
+        if method := _overload(container, "__getitem__"):
+            self.push(call(method, container, index))
+        else:
+            item = operators.subscript(container, index)
+            self.push(self.made(item) if isinstance(index, slice) else item)
+
+    def op_binary_op(self, step: Instruction) -> None:
+        if step.argrepr == "[]":
+            self.op_binary_subscr(step)
+            return
+        symbol, (a, b) = step.argrepr.removesuffix("="), self.take(2)
+        if symbol == step.argrepr or not isinstance(a, list | Ragged):
+            self.push(self.made(operate(symbol, a, b)))
+        else:
+            changed = lists.extended(a, b) if symbol == "+" else self.made(operate(symbol, a, b))
+            self._change(a, changed)
+            self.push(changed)
+
+    def op_compare_op(self, step: Instruction) -> None:
+        self.push(operate(step.argval, *self.take(2)))
+
+    def op_is_op(self, step: Instruction) -> None:
+        a, b = self.take(2)
+        self.push(operators.identical(a, b) ^ bool(step.arg))
+        if isinstance(a, Maybe) and b is None:
+            self.none_test = self.stack[-1], a, bool(step.arg)
+
+    def op_contains_op(self, step: Instruction) -> None:
+        item, container = self.take(2)
+        method = _overload(container, "__contains__")
+        found = truth(call(method, container, item)) if method else operators.contains(container, item)
+        self.push(found ^ bool(step.arg))
+
+    def op_unary_negative(self, _: Instruction) -> None:
+        value = self.pop()
+        overload = _overload(value, "__neg__")
+        if not (overload or is_leaf(value) or hasattr(value, "__neg__")):
+            raise Unsupported(f"- does not work on {describe(value)}")
+        self.push(call(overload, value) if overload else -value)
+
+    def op_unary_invert(self, _: Instruction) -> None:
+        self.push(operator.invert(self.pop()))
+
+    def op_unary_positive(self, _: Instruction) -> None:
+        """Nothing changes."""
+
+    def op_call_intrinsic_1(self, step: Instruction) -> None:
+        if step.argrepr == "INTRINSIC_LIST_TO_TUPLE":
+            self.op_list_to_tuple(step)
+        elif step.argrepr != "INTRINSIC_UNARY_POSITIVE":
+            raise Unsupported(f"this kind of statement cannot be compiled ({step.argrepr})")
+
+    def op_make_function(self, step: Instruction) -> None:
+        self.has_closures = True
+        self.push(Closure(self.pop(), self.function, self))
+        for flag in (8, 4, 2, 1):
+            if (step.arg or 0) & flag:
+                self._set_function_attribute(flag)
+
+    def op_set_function_attribute(self, step: Instruction) -> None:
+        self._set_function_attribute(step.arg or 0)
+
+    def _set_function_attribute(self, flag: int) -> None:
+        value, closure = self.take(2)
+        if flag in (1, 2):
+            closure = dataclasses.replace(closure, **{"defaults" if flag == 1 else "keyword_defaults": value})
+        self.push(closure)
+
+    def op_kw_names(self, step: Instruction) -> None:
+        self.keyword_names = self.code.co_consts[step.arg or 0]
+
+    def op_call_kw(self, step: Instruction) -> None:
+        self.keyword_names = self.pop()
+        self.op_call(step)
+
+    def op_call(self, step: Instruction) -> None:
+        names, self.keyword_names = self.keyword_names, ()
+        keywords = dict(zip(names, self.take(len(names)), strict=True))
+        self._call(self.take(step.argval - len(names)), keywords)
+
+    def op_call_function_ex(self, step: Instruction) -> None:
+        keywords = self.pop() if sys.version_info >= (3, 14) or (step.arg or 0) & 1 else NULL
+        self._call(list(items_of(self.pop())), {} if keywords is NULL else keywords)
+
+    def _call(self, arguments: list[Any], keywords: dict[str, Any]) -> None:
+        callee, *arguments = [item for item in self.take(2) if item is not NULL] + arguments
+        if callee is super:
+            self.push(Super(*arguments or (self.captured("__class__"), self.first)))
+        elif isinstance(callee, lists.Change):
+            self._change(callee.target, _CHANGES[callee.name](callee.target, *arguments, **keywords))
+            self.push(None)
+        else:
+            result = call(callee, *arguments, **keywords)
+            self.push(self.made(result) if callee is list or callee is sorted else result)
+
+
+def _sort(target: Any, **options: Any) -> Any:
+    ordered = call(sorted, target, **options)
+    return ordered if isinstance(ordered, Ragged) else Local(ordered, sites_of(target))
+
+
+_CHANGES: dict[str, Any] = {"append": lists.appended, "extend": lists.extended, "sort": _sort}
+
+
+def _overload(operand: Any, name: str) -> FunctionType | None:
+    """A special method of a user's own class."""
+    if type(operand) is tuple or (isinstance(operand, _NOT_OVERLOADED) and not isinstance(operand, Record)):
+        return None
+    member = class_member(library.class_of(operand), name)
+    return member if isinstance(member, FunctionType) else None

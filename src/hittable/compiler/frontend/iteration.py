@@ -1,0 +1,95 @@
+"""What a for loop can run over."""
+
+from __future__ import annotations
+
+from collections.abc import MappingView
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hittable.compiler.codegen.emitter import Unsupported
+from hittable.compiler.codegen.structures import OUTSIDE, Ragged, Sites, Symbolic, describe, is_leaf, sites_of
+from hittable.compiler.codegen.values import Value, dtype_of
+from hittable.fields.table import Table
+
+LONGEST_UNROLLED = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Unrolled(Symbolic):
+    """The items still to come in a loop that is written out once for each: all, or the first `count`."""
+
+    items: tuple[Any, ...]
+    count: Any = None
+    sites: Sites = OUTSIDE
+
+    def advance(self) -> tuple[Any, Any, Unrolled]:
+        """Whether there is an item, the item, and what remains."""
+        if not self.items:
+            return False, None, self
+        more, left = (True, None) if self.count is None else (self.count > 0, self.count - 1)
+        return more, self.items[0], Unrolled(self.items[1:], left, self.sites)
+
+
+@dataclass(frozen=True, eq=False)
+class Counter(Symbolic):
+    """A range that is counted at run time. With `items`, it yields those in place of their indices."""
+
+    position: Any
+    stop: Any
+    step: Any
+    items: Any = None
+
+    def advance(self) -> tuple[Any, Any, Counter]:
+        more = (self.step > 0) & (self.position < self.stop) | (self.step < 0) & (self.position > self.stop)
+        item = self.position if self.items is None else self.items[self.position]
+        return more, item, Counter(self.position + self.step, self.stop, self.step, self.items)
+
+
+def make_range(*bounds: Any) -> range | Counter:
+    if not any(isinstance(bound, Value) for bound in bounds):
+        return range(*bounds)
+    for bound in bounds:
+        if not is_leaf(bound) or dtype_of(bound).is_float:
+            raise Unsupported(f"range() needs integers, not {describe(bound)}; convert it with int()")
+    start, stop, step = (0, *bounds, 1) if len(bounds) == 1 else (*bounds, 1)[:3]
+    return Counter(start, stop, step)
+
+
+def iterator(source: Any) -> Unrolled | Counter:
+    if isinstance(source, Unrolled | Counter):
+        return source
+    if isinstance(source, range) and len(source) > LONGEST_UNROLLED:
+        return Counter(source.start, source.stop, source.step)
+    if isinstance(source, Symbolic) and hasattr(source, "shape"):
+        return Counter(0, source.shape[0], 1, source)
+    return unrolled(source)
+
+
+def unrolled(source: Any) -> Unrolled:
+    if isinstance(source, Ragged):
+        return Unrolled(source.items, source.count, source.sites)
+    return source if isinstance(source, Unrolled) else Unrolled(items_of(source), None, sites_of(source))
+
+
+def items_of(source: Any) -> tuple[Any, ...]:
+    """The items of something whose length is a constant."""
+    if isinstance(source, (tuple, list, range, str, dict, MappingView, Table)):
+        return tuple(source)  # type: ignore[arg-type]
+    if isinstance(source, np.ndarray):
+        return tuple(source.tolist() if source.ndim == 1 else source)
+    if isinstance(source, Unrolled) and source.count is None:
+        return source.items
+    if isinstance(source, Counter) and not any(
+        isinstance(x, Value) for x in (source.position, source.stop, source.step)
+    ):
+        positions = range(source.position, source.stop, source.step)
+        return tuple(k if source.items is None else source.items[k] for k in positions)
+    if isinstance(source, Symbolic) and hasattr(source, "shape"):
+        if isinstance(source.shape[0], Value):
+            raise Unsupported("a table's length is not a constant; index it, or use a plain for loop")
+        return items_of(iterator(source))
+    if isinstance(source, Counter | Unrolled | Ragged):
+        raise Unsupported("this needs a sequence whose length is a constant; use a plain for loop")
+    raise Unsupported(f"cannot iterate over {describe(source)}")

@@ -1,0 +1,173 @@
+"""Walking a function's graph, loops included. A loop under masks goes round until its last lane has left."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from hittable.compiler.codegen.emitter import MUST_SKIP, Block, Unsupported, emitter
+from hittable.compiler.codegen.structures import UNBOUND, Local, Ragged, Slot, map_leaves, nodes, same, zip_leaves
+from hittable.compiler.codegen.values import Value, any_lane, common, select
+from hittable.compiler.frontend.bytecode import Loop, Node
+from hittable.compiler.frontend.flow import Edge, Flow, Mask, Outcome, State, define_phi, made_after
+from hittable.compiler.frontend.iteration import Counter, unrolled
+
+Pending = dict[Node, list[Edge]]
+_MOST_GROWTH = 12
+"""How many turns of a run-time loop may add to the size of its variables before that is taken to be endless."""
+
+
+@dataclass
+class Walker:
+    flow: Flow
+    execute: Callable[[Node, State], Outcome]
+
+    def walk(self, region: list[Node | Loop], pending: Pending) -> Pending:
+        """Write the parts of `region` that are reached, and return the edges that leave it."""
+        for item in region:
+            node = item.header if isinstance(item, Loop) else item
+            if node not in pending:
+                continue
+            edge = self.flow.join(pending.pop(node), node.live)
+            if not isinstance(item, Loop):
+                leaving = self.flow.run(edge, lambda state, node=node: self.execute(node, state))  # type: ignore[misc]
+            elif _is_for_loop(item) and _must_unroll(item, edge.state.stack):
+                leaving = self._unroll(item, edge)
+            else:
+                leaving = self._repeat(item, edge)
+            for target, way in leaving:
+                pending.setdefault(target, []).append(way)
+        return pending
+
+    def _unroll(self, loop: Loop, entry: Edge) -> list[tuple[Node, Edge]]:
+        variables, (*stack, items) = entry.state
+        exits, again = [], [entry._replace(state=State(variables, [*stack, unrolled(items)]))]
+        while again:
+            pending = self.walk(loop.body, {loop.header: again})
+            again = pending.pop(loop.header, [])
+            exits += [(target, edge) for target, edges in pending.items() for edge in edges]
+        for _, edge in exits:  # what was left to come differs from turn to turn, and is about to be dropped
+            edge.state.stack[len(stack) :] = [None] * len(edge.state.stack[len(stack) :])
+        return exits
+
+    def _repeat(self, loop: Loop, entry: Edge) -> list[tuple[Node, Edge]]:
+        """Write the body, again with wider types for as long as a turn changes the type of something."""
+        out, flow = emitter(), self.flow
+        flow.has_branched = True
+        start = _carried(entry.state, loop, True)
+        types = _first_guess(start, loop)
+        restore, growth = out.checkpoint(), 0
+        while True:
+            before, header, serial = out.block, out.new_block(), out.serial
+            current = map_leaves(lambda x: Value(out.fresh(), x.dtype, x.lanes) if isinstance(x, Slot) else x, types)
+            out.block = header
+            inside = Mask(entry.mask, current[1], entry.mask.share) if flow.masked else entry.mask
+            pending = self.walk(loop.body, {loop.header: [Edge(current[0], header, inside)]})
+            end, goes_on = current, False
+            if back := pending.pop(loop.header, None):
+                joined = flow.join(back, loop.header.live)
+                goes_on = current[1] & joined.mask.within(inside)
+                end = _carried(joined.state, loop, joined.mask.within(entry.mask) if flow.masked else True)
+            wider = zip_leaves(_widen, types, end)
+            old, new = _signature(types), _signature(wider)
+            if new == old:
+                break
+            if (growth := growth + (len(new) > len(old))) > _MOST_GROWTH:
+                raise Unsupported("a list can grow only in a for loop whose length is a constant")
+            types = wider
+            restore()
+        out.cost += MUST_SKIP
+        if flow.masked:
+            exits = self._gather_exits(pending, entry.mask, before, header, serial)
+        else:
+            exits = [(target, edge) for target, edges in pending.items() for edge in edges]
+        sources = [before, out.block] if back or flow.masked else [before]
+
+        def close(kind: Any, value: Any, *incoming: Any) -> None:
+            if isinstance(kind, Slot):
+                define_phi(header, value, sources, *incoming[: len(sources)])
+
+        zip_leaves(close, types, current, start, end)
+        before.lines.append(f"br label %{header.label}")
+        if flow.masked:
+            repeat, after = any_lane(flow.active(entry.mask) & goes_on), out.new_block()
+            out.do(
+                f"br {repeat if isinstance(repeat, Value) else f'i1 {int(repeat)}'}, "
+                f"label %{header.label}, label %{after.label}"
+            )
+            out.block = after
+        elif back:
+            out.do(f"br label %{header.label}")
+        return exits
+
+    def _gather_exits(
+        self, pending: Pending, outside: Mask, before: Block, header: Block, serial: int
+    ) -> list[tuple[Node, Edge]]:
+        """Keep, for each lane, the values with which it left."""
+        out, exits = emitter(), []
+
+        def keep(leaving: Any, leaf: Any) -> Any:
+            dtype, lanes = common(leaf)
+            earlier = Value(out.fresh(), dtype, max(lanes, common(leaving)[1]))
+            kept = select(leaving, leaf, earlier)
+            define_phi(header, earlier, [before, out.block], False, kept)
+            return kept
+
+        def keep_if_new(leaving: Any, leaf: Any) -> Any:
+            return keep(leaving, leaf) if made_after(leaf, serial) else leaf
+
+        for target, edges in pending.items():
+            edge = self.flow.join(edges, target.live)
+            leaving = edge.mask.within(outside)
+            state = map_leaves(functools.partial(keep_if_new, leaving), edge.state)
+            mask = outside if len(pending) == 1 else Mask(outside, keep(leaving, True), outside.share / len(pending))
+            exits.append((target, Edge(state, out.block, mask)))
+        return exits
+
+
+def _is_for_loop(loop: Loop) -> bool:
+    return loop.header.steps[-1].opname == "FOR_ITER"
+
+
+def _must_unroll(loop: Loop, stack: list[Any]) -> bool:
+    """A comprehension or a generator keeps its result on the stack. A loop that only contains one has none there."""
+    *below, source = stack
+    if not isinstance(source, Counter):
+        return True
+    if loop.collects and any(isinstance(x, list | Ragged) for x in below):
+        return True
+    return loop.appends and not any(isinstance(x, Value) for x in (source.position, source.stop, source.step))
+
+
+def _carried(state: State, loop: Loop, lanes: Any) -> tuple[State, Any]:
+    """What one turn hands to the next: the state, and the lanes that are still in the loop."""
+    return State({name: state.variables.get(name, UNBOUND) for name in sorted(loop.header.live)}, state.stack), lanes
+
+
+def _first_guess(start: tuple[State, Any], loop: Loop) -> tuple[State, Any]:
+    def changing(leaf: Any) -> Slot:
+        return Slot(*common(leaf))
+
+    (variables, stack), lanes = start
+    variables = {name: map_leaves(changing, x) if name in loop.assigned else x for name, x in variables.items()}
+    if _is_for_loop(loop):
+        counter = stack[-1]
+        stack = [*stack[:-1], Counter(changing(counter.position), counter.stop, counter.step, counter.items)]
+    return State(variables, stack), lanes
+
+
+def _widen(known: Any, new: Any) -> Any:
+    return known if same(known, new) else Slot(*common(known, new))
+
+
+def _signature(types: Any) -> list[Any]:
+    """What the code of a turn depends on: the shape of its state, and the types of what changes."""
+
+    def mark(node: Any) -> Any:
+        if isinstance(node, Local | Ragged):
+            return type(node), node.sites
+        return node if isinstance(node, Slot) else list if isinstance(node, list) else type(node)
+
+    return [mark(node) for node in nodes(types)]

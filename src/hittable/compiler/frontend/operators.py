@@ -1,0 +1,108 @@
+"""Python's operators on numbers, vectors and tuples."""
+
+import functools
+import operator
+from typing import Any
+
+import numpy as np
+
+from hittable.compiler.codegen.emitter import Unsupported
+from hittable.compiler.codegen.structures import Maybe, Ragged, as_vector, describe, is_leaf, nodes
+from hittable.compiler.codegen.values import Value, negate
+from hittable.compiler.frontend.sequences import entries, equal, less
+from hittable.compiler.intrinsics import maths
+from hittable.compiler.intrinsics.tables import constant_table, pick
+from hittable.fields.table import Table
+from hittable.kernel.vec3 import Vec3
+
+METHOD_NAMES = {
+    "+": "add",
+    "-": "sub",
+    "*": "mul",
+    "/": "truediv",
+    "//": "floordiv",
+    "%": "mod",
+    "**": "pow",
+    "@": "matmul",
+    "&": "and",
+    "|": "or",
+    "^": "xor",
+    "<<": "lshift",
+    ">>": "rshift",
+    "<": "lt",
+    "<=": "le",
+    ">": "gt",
+    ">=": "ge",
+    "==": "eq",
+    "!=": "ne",
+}
+_FUNCTIONS = {symbol: getattr(operator, f"__{name}__") for symbol, name in METHOD_NAMES.items()}
+
+
+def is_constant(x: Any) -> bool:
+    return not any(isinstance(node, Value) for node in nodes(x))
+
+
+def plain(x: Any) -> Any:
+    """NumPy's numbers as Python's."""
+    return x.item() if isinstance(x, (np.generic, np.ndarray)) and not x.ndim else x
+
+
+def operate(symbol: str, a: Any, b: Any) -> Any:
+    a, b = as_vector(a), as_vector(b)
+    if symbol in ("==", "!="):
+        return equal(a, b) if symbol == "==" else negate(equal(a, b))
+    if isinstance(a, Maybe) or isinstance(b, Maybe):
+        raise Unsupported(f"an operand of {symbol} may be None; test it with `is None` first")
+    if symbol == "**" and not is_constant((a, b)):
+        if is_leaf(a) and is_leaf(b):
+            return maths.power(a, b)
+        if isinstance(a, Vec3) or isinstance(b, Vec3):
+            pairs = zip(*((x,) * 3 if is_leaf(x) else x for x in (a, b)), strict=True)
+            return Vec3(*(operate("**", *pair) for pair in pairs))
+    if symbol in ("<", "<=", ">", ">=") and isinstance(a, tuple | list):
+        strictly = less(a, b) if "<" in symbol else less(b, a)
+        return strictly | equal(a, b) if "=" in symbol else strictly
+    try:
+        return plain(_FUNCTIONS[symbol](a, b))
+    except TypeError:
+        raise Unsupported(f"{symbol} does not work on {describe(a)} and {describe(b)}") from None
+
+
+def identical(a: Any, b: Any) -> Any:
+    """`is`. Numbers and tuples are no objects, so `t is math.inf` and `color is BLACK` mean equality."""
+    if isinstance(b, Maybe):
+        a, b = b, a
+    if isinstance(a, Maybe):
+        return negate(a.present) if b is None else a.present & identical(a.value, b)
+    if is_leaf(a) and is_leaf(b):
+        return a == b
+    if isinstance(a, tuple) and isinstance(b, tuple):  # merging paths rebuilds them
+        return equal(a, b) if a is not b and type(a) is type(b) else a is b
+    return a is b
+
+
+def contains(container: Any, item: Any) -> Any:
+    if is_constant((container, item)):
+        return item in container
+    options = entries(sorted(container, key=repr) if isinstance(container, set | frozenset) else container)
+    return functools.reduce(operator.or_, (present & equal(item, option) for present, option in options), False)
+
+
+def subscript(container: Any, index: Any) -> Any:
+    if isinstance(index, slice) and not is_constant((index.start, index.stop, index.step)):
+        raise Unsupported("the bounds of a slice must be constants")
+    if isinstance(container, Ragged):
+        return pick(container, index)
+    if not is_constant(index):
+        if isinstance(container, Table):
+            container = constant_table(container.array, "clamp")
+        elif isinstance(container, np.ndarray):
+            container = constant_table(container)
+        elif isinstance(container, tuple | list):
+            return pick(container, index)
+        elif isinstance(container, dict | str | range):
+            raise Unsupported(f"only a constant can index a {type(container).__name__}; use a tuple")
+    if not hasattr(container, "__getitem__"):
+        raise Unsupported(f"{describe(container)} cannot be indexed")
+    return plain(container[index])

@@ -1,0 +1,306 @@
+"""The bytecode instructions that only move values about or jump, for Python 3.11 to 3.14."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from collections.abc import Callable
+from dis import Instruction
+from types import CodeType
+from typing import Any
+
+from hittable.compiler.codegen.emitter import Unsupported
+from hittable.compiler.codegen.structures import UNBOUND, Local, Maybe, Ragged
+from hittable.compiler.codegen.values import Value, negate
+from hittable.compiler.frontend.bytecode import RETURN, Node
+from hittable.compiler.frontend.flow import Outcome, State
+from hittable.compiler.frontend.iteration import items_of, iterator
+from hittable.compiler.frontend.library import CANNOT_RAISE
+from hittable.compiler.frontend.lists import appended
+from hittable.compiler.frontend.sequences import truth
+from hittable.compiler.intrinsics.tables import TableView
+
+NULL: Any = type("Null", (), {})()
+_GENERATOR = 0x20
+
+_IGNORED = {"NOP", "RESUME", "PRECALL", "EXTENDED_ARG", "MAKE_CELL", "COPY_FREE_VARS", "NOT_TAKEN"}
+_SPELLINGS = [("_FORWARD", ""), ("_BACKWARD", ""), ("_BORROW", ""), ("_CHECK", ""), ("_NO_INTERRUPT", "")]
+_REASONS = {
+    "RAISE_VARARGS": CANNOT_RAISE,
+    "BUILD_SET": "compiled code cannot build a set; use a tuple",
+    "MAP_ADD": "compiled code cannot build a dict in a loop; use a list",
+    "LOAD_BUILD_CLASS": "compiled code cannot define a class; move it to the top of the file",
+    "CONVERT_VALUE": "compiled code cannot build strings",
+    **dict.fromkeys(("MATCH_CLASS", "MATCH_SEQUENCE", "MATCH_MAPPING"), "a case must be a constant; use if"),
+    "STORE_GLOBAL": "compiled code cannot change a global",
+    "IMPORT_NAME": "compiled code cannot import; move the import to the top of the file",
+    "FORMAT_VALUE": "compiled code cannot build strings",
+    "FORMAT_SIMPLE": "compiled code cannot build strings",
+}
+
+
+@functools.cache
+def _handler(machine: type, name: str) -> Callable[[Any, Instruction], Outcome | None] | None:
+    if name in _IGNORED:
+        return None
+    for old, new in _SPELLINGS:
+        name = name.replace(old, new)
+    if not hasattr(machine, f"op_{name.lower()}"):
+        raise Unsupported(_REASONS.get(name, f"this kind of statement cannot be compiled ({name})"))
+    return getattr(machine, f"op_{name.lower()}")  # type: ignore[no-any-return]
+
+
+class StackMachine:
+    """Runs blocks of `code` on symbolic values. A method `op_name` serves the instruction `NAME`."""
+
+    def __init__(self, code: CodeType, path: tuple[int, ...]) -> None:
+        self.code = code
+        self.path = path
+        """The offset of each call that led here."""
+        self.offset = 0
+        self.line = code.co_firstlineno
+        self.none_test: tuple[Any, Maybe, bool] | None = None
+        """The latest `is None`: its result, what it tested, and the result that means that there is a value."""
+        self.cells_and_free = frozenset(code.co_cellvars + code.co_freevars)
+        self.variables: dict[str, Any] = {}
+        self.stack: list[Any] = []
+        self.node = RETURN
+
+    def first_state(self, arguments: dict[str, Any]) -> State:
+        """A generator is run to its end at once, and what it yields gathers at the bottom of the stack."""
+        return State(arguments, [self.made([])] if self.code.co_flags & _GENERATOR else [])
+
+    def execute(self, node: Node, state: State) -> Outcome:
+        self.node, self.variables, self.stack = node, dict(state.variables), list(state.stack)
+        machine: Any = type(self)
+        for step in node.steps:
+            self.line = (step.positions and step.positions.lineno) or self.line
+            self.offset = step.offset
+            handler = _handler(machine, step.opname)
+            if handler and (outcome := handler(self, step)):
+                return outcome
+        return Outcome(True, [self._way(node.following, self.stack)])
+
+    def _way(self, target: Node | None, stack: list[Any]) -> tuple[Node, State]:
+        assert target
+        return target, State(self.variables, stack)
+
+    def _jump_if(self, condition: Any, taken: list[Any] | None = None) -> Outcome:
+        jump = self._way(self.node.jump, self.stack if taken is None else taken)
+        following = self._way(self.node.following, self.stack)
+        if isinstance(condition, Value) and (jump[0].fails_assertion or following[0].fails_assertion):
+            condition = following[0].fails_assertion  # as under `python -O`
+        return Outcome(condition, [jump, following])
+
+    def _jump_on_truth(self, value: Any, wanted: bool, taken: list[Any] | None = None) -> Outcome:
+        outcome = self._jump_if(truth(value) if wanted else negate(truth(value)), taken)
+        if self.none_test and self.none_test[0] is value:
+            return _narrowed(outcome, self.none_test[1], wanted == self.none_test[2])
+        return _narrowed(outcome, value, wanted)
+
+    def made(self, sequence: Any) -> Any:
+        """A list as a new object, made by the present instruction."""
+        sites = frozenset({(*self.path, self.offset)})
+        if isinstance(sequence, Ragged):
+            return Ragged(sequence.items, sequence.count, sites)
+        return Local(sequence, sites) if isinstance(sequence, list) else sequence
+
+    def push(self, *values: Any) -> None:
+        self.stack += values
+
+    def pop(self) -> Any:
+        return self.stack.pop()
+
+    def take(self, count: int | None) -> list[Any]:
+        if not count:
+            return []
+        taken = self.stack[-count:]
+        del self.stack[-count:]
+        return taken
+
+    def variable(self, name: str) -> Any:
+        value = self.variables.get(name, UNBOUND)
+        if value is UNBOUND:
+            raise Unsupported(f"'{name}' is used before it is given a value")
+        return value
+
+    def op_load_fast(self, step: Instruction) -> None:
+        for name in step.argval if isinstance(step.argval, tuple) else (step.argval,):
+            self._load(name)
+
+    def _load(self, name: str) -> None:
+        # A cell is loaded only to be put in a closure, and may still be empty.
+        self.stack.append(self.variables.get(name, NULL) if name in self.cells_and_free else self.variable(name))
+
+    op_load_fast_load_fast = op_load_closure = op_load_fast
+
+    def op_load_fast_and_clear(self, step: Instruction) -> None:
+        self.push(self.variables.pop(step.argval, UNBOUND))
+
+    def op_store_fast(self, step: Instruction) -> None:
+        for name in step.argval if isinstance(step.argval, tuple) else (step.argval,):
+            self.variables[name] = self.pop()
+
+    op_store_fast_store_fast = op_store_fast
+
+    def op_store_fast_load_fast(self, step: Instruction) -> None:
+        self.variables[step.argval[0]] = self.pop()
+        self._load(step.argval[1])
+
+    def op_store_deref(self, step: Instruction) -> None:
+        if step.argval not in self.code.co_cellvars:
+            raise Unsupported("compiled code cannot change a nonlocal variable")
+        self.op_store_fast(step)
+
+    def op_delete_fast(self, step: Instruction) -> None:
+        self.variables.pop(step.argval, None)
+
+    def op_load_const(self, step: Instruction) -> None:
+        self.push(step.argval)
+
+    op_load_small_int = op_load_const
+
+    def op_load_common_constant(self, step: Instruction) -> None:
+        if not step.arg:
+            self.op_load_assertion_error(step)
+        self.push((AssertionError, NotImplementedError, tuple, all, any)[step.arg or 0])
+
+    def op_load_assertion_error(self, _: Instruction) -> None:
+        raise Unsupported("this assertion fails")
+
+    def op_push_null(self, _: Instruction) -> None:
+        self.push(NULL)
+
+    def op_pop_top(self, _: Instruction) -> None:
+        self.pop()
+
+    op_pop_iter = op_pop_top
+
+    def op_copy(self, step: Instruction) -> None:
+        self.push(self.stack[-step.argval])
+
+    def op_swap(self, step: Instruction) -> None:
+        self.stack[-1], self.stack[-step.argval] = self.stack[-step.argval], self.stack[-1]
+
+    def op_build_tuple(self, step: Instruction) -> None:
+        self.push(tuple(self.take(step.arg)))
+
+    def op_build_list(self, step: Instruction) -> None:
+        self.push(self.made(self.take(step.arg)))
+
+    def op_build_slice(self, step: Instruction) -> None:
+        self.push(slice(*self.take(step.arg)))
+
+    def op_build_map(self, step: Instruction) -> None:
+        items = self.take(2 * step.argval)
+        self.push(dict(zip(items[::2], items[1::2], strict=True)))
+
+    def op_build_const_key_map(self, step: Instruction) -> None:
+        *values, keys = self.take(step.argval + 1)
+        self.push(dict(zip(keys, values, strict=True)))
+
+    def op_dict_merge(self, step: Instruction) -> None:
+        more = self.pop()
+        self.stack[-step.argval] = self.stack[-step.argval] | more
+
+    def op_list_append(self, step: Instruction) -> None:
+        item = self.pop()
+        self.stack[-step.argval] = appended(self.stack[-step.argval], item)
+
+    def op_list_extend(self, step: Instruction) -> None:
+        items = items_of(self.pop())
+        self.stack[-step.argval] = functools.reduce(appended, items, self.stack[-step.argval])
+
+    def op_list_to_tuple(self, _: Instruction) -> None:
+        self.push(items_of(self.pop()))
+
+    def op_unpack_sequence(self, step: Instruction) -> None:
+        source = self.pop()
+        is_table = isinstance(source, TableView) and isinstance(source.shape[0], Value)
+        items = [source[k] for k in range(step.argval)] if is_table else items_of(source)
+        if len(items) != step.arg:
+            raise Unsupported(f"{len(items)} values cannot be unpacked into {step.arg} names")
+        self.push(*reversed(items))
+
+    def op_unpack_ex(self, step: Instruction) -> None:
+        items = items_of(self.pop())
+        start, end = step.argval & 255, len(items) - (step.argval >> 8)
+        if end < start:
+            raise Unsupported(f"{len(items)} values are too few to unpack")
+        self.push(*reversed([*items[:start], self.made(list(items[start:end])), *items[end:]]))
+
+    def op_to_bool(self, _: Instruction) -> None:
+        self.push(truth(self.pop()))
+
+    def op_unary_not(self, _: Instruction) -> None:
+        self.push(negate(truth(self.pop())))
+
+    def op_jump(self, _: Instruction) -> Outcome:
+        return Outcome(True, [self._way(self.node.jump, self.stack)])
+
+    def op_pop_jump_if_true(self, _: Instruction) -> Outcome:
+        return self._jump_on_truth(self.pop(), True)
+
+    def op_pop_jump_if_false(self, _: Instruction) -> Outcome:
+        return self._jump_on_truth(self.pop(), False)
+
+    def op_pop_jump_if_none(self, _: Instruction) -> Outcome:
+        value = self.pop()
+        return _narrowed(self._jump_if(negate(_is_present(value))), value, False)
+
+    def op_pop_jump_if_not_none(self, _: Instruction) -> Outcome:
+        value = self.pop()
+        return _narrowed(self._jump_if(_is_present(value)), value, True)
+
+    def op_jump_if_true_or_pop(self, _: Instruction) -> Outcome:
+        value = self.pop()
+        return self._jump_on_truth(value, True, [*self.stack, value])
+
+    def op_jump_if_false_or_pop(self, _: Instruction) -> Outcome:
+        value = self.pop()
+        return self._jump_on_truth(value, False, [*self.stack, value])
+
+    def op_get_iter(self, _: Instruction) -> None:
+        self.push(iterator(self.pop()))
+
+    def op_for_iter(self, _: Instruction) -> Outcome:
+        more, item, rest = iterator(self.pop()).advance()
+        finished = self.stack + ([None, None] if sys.version_info >= (3, 12) else [])
+        self.push(rest, item)
+        return self._jump_if(negate(more), finished)
+
+    def op_end_for(self, _: Instruction) -> None:
+        self.take(1 if sys.version_info >= (3, 13) else 2)
+
+    def op_return_generator(self, _: Instruction) -> None:
+        self.push(None)
+
+    def op_yield_value(self, _: Instruction) -> None:
+        self.stack[0] = appended(self.stack[0], self.pop())
+        self.push(None)
+
+    def op_return_value(self, _: Instruction) -> Outcome:
+        result = self.leaving(self.stack[0 if self.code.co_flags & _GENERATOR else -1])
+        return Outcome(True, [(RETURN, State({}, [result]))])
+
+    def leaving(self, result: Any) -> Any:
+        """What the caller is given when `result` is returned."""
+        return result
+
+    def op_return_const(self, step: Instruction) -> Outcome:
+        self.push(step.argval)
+        return self.op_return_value(step)
+
+
+def _is_present(value: Any) -> Any:
+    return value.present if isinstance(value, Maybe) else value is not None
+
+
+def _narrowed(outcome: Outcome, tested: Any, on_jump: bool) -> Outcome:
+    """On the way that only a value can take, what might have been None is that value."""
+    if isinstance(tested, Maybe):
+        way = 0 if on_jump else 1
+        target, (variables, stack) = outcome.ways[way]
+        variables = {name: tested.value if x is tested else x for name, x in variables.items()}
+        outcome.ways[way] = target, State(variables, [tested.value if x is tested else x for x in stack])
+    return outcome

@@ -1,0 +1,1 @@
+"""What compiled code uses beyond plain Python: SIMD lanes, memory, maths and GPU thread blocks."""

@@ -1,0 +1,152 @@
+"""Structures stored a field to a column, and the loops that run one item's code over all of them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from hittable.compiler.codegen.dtypes import BOOL, F32, I32, DType
+from hittable.compiler.codegen.emitter import MUST_SKIP, Unsupported, emitter
+from hittable.compiler.codegen.structures import Symbolic, staged
+from hittable.compiler.codegen.values import Value, call_llvm, convert, select
+from hittable.compiler.intrinsics import shuffles
+from hittable.compiler.intrinsics.blocks import block_size, fetch_and_add, meet, on_gpu, set_in_step, thread_number
+from hittable.compiler.intrinsics.lanes import active_bits, count_bits, lane_numbers, width
+from hittable.compiler.intrinsics.memory import Layout, Pointer, View, load, offset, store
+
+CAPACITY = 1024
+"""The most items in a set of columns. The columns that one stage touches should fit in the second-level cache."""
+
+STRIDE = CAPACITY + 16
+"""Words from one column to the next: room for an overhanging vector, and no power of two, which caches dislike."""
+
+_AHEAD = 128
+"""Bytes. A store to a line that is not in the first-level cache holds up all later stores, so appending fetches it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Span(Symbolic):
+    """Consecutive items, one for each lane. With `order`, stores pack the active lanes together from `first` on."""
+
+    first: Any
+    order: Any = None
+
+    @property
+    def index(self) -> Any:
+        return self.first + lane_numbers(width())
+
+
+@dataclass(eq=False, init=False)
+class Items(View):
+    """One item, or one for each lane, of a set of columns. Stores leave inactive lanes' items alone."""
+
+    _lanes: str
+    _order: Any
+    _stride: int
+
+    def __init__(self, *fields: Any) -> None:
+        super().__init__(*fields)
+        for name in ("words", "set_words"):
+            if name in (self._layout.fields or ()):
+                raise Unsupported(f"a column cannot be named '{name}', which is a method of the items")
+
+    def _part(self, kind: Layout, start: int) -> View:
+        return Items(self._column(start), kind, self._lanes, self._order, self._stride)
+
+    def _column(self, start: int) -> Value:
+        return offset(self._address, start * self._stride, 1)
+
+    def _load(self, start: int, dtype: DType) -> Value:
+        return load(self._column(start), dtype, width() if self._lanes == "all" else 1)
+
+    def _store(self, start: int, value: Value) -> None:
+        if self._lanes == "all":
+            value = convert(value, value.dtype, width())
+            if self._order is not None:
+                emitter().cost += MUST_SKIP
+                value = shuffles.permuted(value, self._order)
+                Pointer(self._column(start)).prefetch(_AHEAD)
+            else:
+                # A blend, because a masked store is several times slower on some processors.
+                value = select(emitter().mask, value, self._load(start, value.dtype))
+        store(self._column(start), value)
+
+    def words(self, name: str, count: int) -> list[Value]:
+        """`count` columns from that of the field `name` on."""
+        return [self._load(self._field(name)[1] + 4 * k, F32) for k in range(count)]
+
+    def set_words(self, name: str, words: list[Value]) -> None:
+        for k, word in enumerate(words):
+            self._store(self._field(name)[1] + 4 * k, word if isinstance(word, Value) else convert(word, F32))
+
+
+@dataclass(frozen=True, eq=False)
+class Columns(Symbolic):
+    """Items of the structure `layout`, all of whose numbers have 32 bits."""
+
+    start: Pointer
+    layout: Layout
+    stride: int = STRIDE
+
+    def __getitem__(self, item: Any) -> Any:
+        if isinstance(item, Span):
+            return Items(offset(self.start.address, item.first, 4), self.layout, "all", item.order, self.stride)
+        return Items(offset(self.start.address, item, 4), self.layout, "one", None, self.stride)
+
+
+def each(start: int, end: int, body: Callable[..., None], *arguments: Any) -> None:
+    """Run `body(span, *arguments)` for the items from `start` to `end`, as many at a time as there are lanes."""
+    _shared_out(start, end, width(), _within, end, body, arguments)
+
+
+def one_by_one(start: int, end: int, body: Callable[..., None], *arguments: Any) -> None:
+    """Run `body(number, *arguments)` for the items from `start` to `end`, with no lanes."""
+    _shared_out(start, end, 1, body, *arguments)
+
+
+def _shared_out(start: int, end: int, step: int, body: Callable[..., None], *arguments: Any) -> None:
+    meet()
+    set_in_step(False)
+    for first in range(start + thread_number(), end, step * block_size()):
+        body(first, *arguments)
+    set_in_step(True)
+    meet()
+
+
+def sift(count: Pointer, read: Callable[..., Any], keep: Callable[..., None], *arguments: Any) -> None:
+    """Empty a set, and run `keep(read(first, *arguments), *arguments)` for its items, a vector at a time.
+
+    `keep` may append to the same set: it overwrites only items that have been read. `read` must do nothing but load.
+    """
+    end = count[0]
+    count[0] = 0
+    for start in range(0, end, width() * block_size()):
+        first = start + thread_number()
+        item = read(first, *arguments)
+        meet()
+        set_in_step(False)
+        _keep(first + lane_numbers(width()) < end, keep, item, arguments)
+        set_in_step(True)
+    meet()
+
+
+def _keep(is_there: bool, keep: Callable[..., None], item: Any, arguments: tuple[Any, ...]) -> None:
+    if is_there:
+        keep(item, *arguments)
+
+
+def _within(first: int, end: int, body: Callable[..., None], arguments: tuple[Any, ...]) -> None:
+    if Span(first).index < end:
+        body(Span(first), *arguments)
+
+
+@staged
+def append(counter: Pointer) -> Span:
+    """Places for the active lanes after the `counter[0]` items that a set of columns holds."""
+    if on_gpu():
+        return Span(fetch_and_add(counter, 1))
+    lanes, first = width(), fetch_and_add(counter, count_bits(active_bits(True)))
+    active = convert(emitter().mask, BOOL, lanes)
+    name = f"llvm.experimental.vector.compress.{I32.suffix(lanes)}"
+    return Span(first, call_llvm(name, I32, lanes, lane_numbers(lanes), active, convert(0, I32, lanes)))

@@ -1,0 +1,1 @@
+"""Shapes, materials and other objects as compiled code sees them."""

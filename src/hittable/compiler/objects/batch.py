@@ -1,0 +1,237 @@
+"""Objects of one form, on the host: their numbers in float64, and their rows for compiled code."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hittable.compiler.codegen.dtypes import ADDRESS, BOOL, F32, F64, I32, I64, DType, from_numpy
+from hittable.compiler.codegen.emitter import Unsupported
+from hittable.compiler.codegen.structures import leaves, staged
+from hittable.compiler.codegen.values import convert
+from hittable.compiler.frontend.interpreter import call, read
+from hittable.compiler.intrinsics.columns import Span, each
+from hittable.compiler.intrinsics.lanes import spread, width
+from hittable.compiler.intrinsics.memory import Pointer, address_of, allocate, layout, pointer_to
+from hittable.compiler.objects.forms import (
+    TRIPLE,
+    Fixed,
+    Form,
+    Part,
+    Several,
+    Tabled,
+    Textured,
+    assemble,
+    dtypes_of,
+    word_count,
+)
+from hittable.compiler.targets.kernels import kernel
+from hittable.errors import CompileError
+from hittable.fields.derived import derived_of
+from hittable.fields.field import fields_of
+from hittable.fields.kinds import Kind, Varying
+from hittable.fields.table import Table
+
+_PARTS: dict[Kind, Part] = {
+    Kind.FLOAT: F32,
+    Kind.SCALAR: F32,
+    Kind.INT: I32,
+    Kind.BOOL: BOOL,
+    **dict.fromkeys((Kind.POINT, Kind.VECTOR, Kind.COLOR), TRIPLE),
+}
+_derived_names: Callable[[type], tuple[str, ...]] = functools.lru_cache(maxsize=256)(lambda cls: tuple(derived_of(cls)))
+
+FEWEST_COMPILED = 200
+"""Below this many rows, plain Python is quicker than compiling."""
+
+_CHUNK = 4096
+_JOB = layout(inputs=pointer_to(F64), outputs=pointer_to(F64), count="i4")
+
+
+@dataclass(eq=False)
+class Batch:
+    """`numbers` has a list for each member, of single numbers and of columns. `tables` keeps arrays alive."""
+
+    form: Form
+    members: list[Any] = field(default_factory=list)
+    numbers: list[list[Any]] = field(default_factory=list)
+    tables: list[Table] = field(default_factory=list)
+
+    @staticmethod
+    def of(objects: Sequence[Any]) -> Batch:
+        ((batch, _),) = batches(objects)
+        return batch
+
+    @property
+    def counts(self) -> list[int]:
+        return [1 if member._rows is None else member._rows for member in self.members]
+
+    def rows(self, extra: int = 0, locate: Callable[[NDArray[Any]], int] = address_of) -> NDArray[np.float32]:
+        """A row of 32-bit words for each object, with `extra` more at its end. `locate` gives a table's address."""
+        counts, words = self.counts, word_count(self.form)
+        places = {address_of(table.array): locate(table.array) for table in self.tables}
+        table = allocate(sum(counts) * (words + extra), np.float32).reshape(sum(counts), words + extra)
+        if all(member._rows is None for member in self.members):
+            _fill(table, self.form, list(np.array(self.numbers, np.float64).T), places)
+        else:
+            for numbers, end, count in zip(self.numbers, np.cumsum(counts), counts, strict=True):
+                _fill(table[end - count : end], self.form, numbers, places)
+        return table
+
+    def evaluate(self, method: str) -> NDArray[np.float64]:
+        """The numbers that a method without arguments returns, a row for each object."""
+        if all(member._rows is None for member in self.members):
+            return np.array([_flat(getattr(member, method)()) for member in self.members], np.float64)
+        results = [_for_each_row(member, method, True)[1].T for member in self.members if member._rows != 0]
+        return results[0] if len(results) == 1 else np.concatenate(results)
+
+
+def batches(objects: Iterable[Any]) -> list[tuple[Batch, list[int]]]:
+    """The objects sorted by form, each batch with its members' positions in `objects`."""
+    found: dict[Form, tuple[Batch, list[int]]] = {}
+    for position, member in enumerate(objects):
+        numbers: list[Any] = []
+        tables: list[Table] = []
+        form = _encode(member, numbers, tables)
+        batch, positions = found.get(form) or found.setdefault(form, (Batch(form), []))
+        batch.members.append(member)
+        batch.numbers.append(numbers)
+        batch.tables += tables
+        positions.append(position)
+    return list(found.values())
+
+
+def _encode(member: Any, numbers: list[Any], tables: list[Table], with_derived: bool = True) -> Form:
+    cls, parts = type(member), []
+    for spec in fields_of(cls):
+        value, part = getattr(member, spec.name), _PARTS.get(spec.kind)
+        if isinstance(value, Varying):
+            part = Textured(_encode(value, numbers, tables), _PARTS[spec.kind])
+        elif isinstance(value, np.ndarray):
+            numbers += list(value.T) if value.ndim == 2 else [value]
+        elif spec.kind is Kind.CHOICE or (spec.name in cls._fixed_at_default and value == spec.default):
+            part = Fixed(value)
+        else:
+            part = _encode_value(value, numbers, tables)
+        parts.append((spec.name, part))
+    for name in _derived_names(cls) if with_derived else ():
+        try:
+            parts.append((name, _encode_derived(member, name, numbers, tables)))
+        except Exception:
+            if not any(isinstance(part, Textured) for _, part in parts):
+                raise
+            # It reads a texture, so it differs from hit to hit, and compiled code works it out there.
+    return Form(cls, tuple(parts))  # type: ignore[arg-type]
+
+
+def _encode_derived(member: Any, name: str, numbers: list[Any], tables: list[Table]) -> Part:
+    if member._rows is None:
+        return _encode_value(getattr(member, name), numbers, tables)
+    part, columns = _for_each_row(member, name, False, tables)
+    numbers += list(columns)
+    whole = iter([bool(np.all(column % 1 == 0)) for column in np.nan_to_num(columns, nan=0.5, posinf=0.5, neginf=0.5)])
+    return _widened(part, whole)
+
+
+def _widened(part: Part, whole: Any) -> Part:
+    """The first row may have given an int, such as `max(0, x)`, where others give floats."""
+    if isinstance(part, Several):
+        return Several(part.cls, tuple(_widened(member, whole) for member in part.parts))
+    fits = all([next(whole) for _ in dtypes_of(part)])  # noqa: C419
+    return F32 if part is I32 and not fits else part
+
+
+def _encode_value(value: Any, numbers: list[Any], tables: list[Table]) -> Part:
+    if type(value) is TRIPLE.cls:
+        numbers += value  # type: ignore[arg-type]
+        return TRIPLE
+    if isinstance(value, Table):
+        tables.append(value)
+        numbers += [address_of(value.array), *value.shape]
+        return Tabled(from_numpy(value.array.dtype), len(value.shape))
+    if isinstance(value, tuple | list | np.ndarray):
+        cls = type(value) if isinstance(value, tuple) else tuple
+        return Several(cls, tuple(_encode_value(item, numbers, tables) for item in value))
+    numbers.append(value)
+    return BOOL if isinstance(value, bool) else I32 if isinstance(value, int) else F32
+
+
+def _flat(value: Any, tables: list[Table] | None = None) -> list[Any]:
+    numbers: list[Any] = []
+    _encode_value(value, numbers, [] if tables is None else tables)
+    return numbers
+
+
+def _fill(table: NDArray[np.float32], form: Form, numbers: list[Any], places: dict[int, int]) -> None:
+    word, bits = 0, table.view(np.uint32)
+    for dtype, column in zip(dtypes_of(form), numbers, strict=True):
+        if dtype is F32:
+            with np.errstate(over="ignore"):
+                table[:, word] = column
+        else:
+            whole = np.asarray(column).astype(np.int64)
+            if dtype is ADDRESS:
+                whole = np.array([places[address] for address in whole.ravel().tolist()], np.int64)
+            bits[:, word] = whole & 0xFFFFFFFF
+            if dtype is ADDRESS:
+                word += 1
+                bits[:, word] = whole >> 32
+        word += 1
+
+
+def _for_each_row(
+    member: Any, name: str, is_method: bool, tables: list[Table] | None = None
+) -> tuple[Part, NDArray[np.float64]]:
+    """The part that an attribute's value takes, and a column for each of its numbers."""
+
+    def value(row: int) -> Any:
+        found = getattr(member._row(row), name)
+        return found() if is_method else found
+
+    count, first = 1 if member._rows is None else member._rows, list[Any]()
+    part = _encode_value(value(0), first, [])
+    if count >= FEWEST_COMPILED and ADDRESS not in dtypes_of(part):
+        try:
+            return part, _compiled_rows(member, name, is_method, len(first))
+        except CompileError:
+            pass  # what runs on the host may use NumPy, or anything else
+    return part, np.array([_flat(value(row), tables) for row in range(count)], np.float64).T
+
+
+def _compiled_rows(member: Any, name: str, is_method: bool, size: int) -> NDArray[np.float64]:
+    numbers: list[Any] = []
+    form = _encode(member, numbers, [], with_derived=False)
+    run = kernel(form.title, _evaluate, form, name, is_method, size, real=F64)
+    inputs, outputs = (allocate(k * _CHUNK, np.float64).reshape(k, _CHUNK) for k in (len(numbers), size))
+    results, job = np.empty((size, member._rows)), np.array([(address_of(inputs), address_of(outputs), _CHUNK)], _JOB)
+    for start in range(0, member._rows, _CHUNK):
+        job["count"] = count = min(_CHUNK, member._rows - start)
+        for row, column in zip(inputs, numbers, strict=True):
+            row[:count] = column[start : start + count] if isinstance(column, np.ndarray) else column
+        run(job)
+        results[:, start : start + count] = outputs[:, :count]
+    return results
+
+
+def _evaluate(arguments: Pointer, _: Pointer, form: Form, name: str, is_method: bool, size: int) -> None:
+    job = arguments.cast(_JOB)[0]
+    each(0, job.count, _evaluate_span, job, form, name, is_method, size)
+
+
+@staged
+def _evaluate_span(span: Span, job: Any, form: Form, name: str, is_method: bool, size: int) -> None:
+    def number(column: int, dtype: DType) -> Any:
+        loaded = job.inputs.vector(column * _CHUNK + span.first, width())
+        return loaded if dtype is F32 else convert(convert(loaded, I64), dtype)
+
+    found = read(assemble(form, (number(*pair) for pair in enumerate(dtypes_of(form)))), name)
+    numbers = leaves(call(found) if is_method else found)
+    if len(numbers) != size:
+        raise Unsupported(f"{name} does not always give {size} numbers")
+    for column, result in enumerate(numbers):
+        job.outputs[column * _CHUNK + span.first] = spread(result, width())

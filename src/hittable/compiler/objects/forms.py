@@ -1,0 +1,118 @@
+"""An object's fields as a row of numbers, and back. Objects of one form share their compiled code."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, TypeAlias
+
+from hittable.compiler.codegen.dtypes import ADDRESS, BOOL, F32, I32, I64, DType
+from hittable.compiler.codegen.structures import Record, leaves, staged
+from hittable.compiler.codegen.values import Value, convert, reinterpret
+from hittable.compiler.intrinsics.memory import Pointer, from_words
+from hittable.compiler.intrinsics.tables import TableView
+from hittable.kernel.vec3 import Vec3
+
+
+class Fixed(NamedTuple):
+    """A value that is compiled in."""
+
+    value: Any
+
+
+class Several(NamedTuple):
+    cls: type
+    parts: tuple[Part, ...]
+
+
+class Tabled(NamedTuple):
+    """An address, then a length for each axis."""
+
+    element: DType
+    ndim: int
+
+
+class Textured(NamedTuple):
+    """A texture that stands in a field whose own part is `plain`."""
+
+    texture: Form
+    plain: Part
+
+
+class Form(NamedTuple):
+    cls: type
+    members: tuple[tuple[str, Part], ...]
+
+    @property
+    def title(self) -> str:
+        return self.cls.__name__
+
+    def part(self, name: str) -> Part:
+        return dict(self.members)[name]
+
+    def untextured(self) -> Form:
+        return Form(self.cls, tuple((name, p.plain if isinstance(p, Textured) else p) for name, p in self.members))
+
+
+Part: TypeAlias = DType | Fixed | Several | Tabled | Textured
+TRIPLE = Several(Vec3, (F32, F32, F32))
+
+
+@staged
+def dtypes_of(part: Part | Form) -> list[DType]:
+    if isinstance(part, Form):
+        return [dtype for _, member in part.members for dtype in dtypes_of(member)]
+    if isinstance(part, Several):
+        return [dtype for member in part.parts for dtype in dtypes_of(member)]
+    if isinstance(part, Tabled):
+        return [ADDRESS] + [I32] * part.ndim
+    if isinstance(part, Textured):
+        return dtypes_of(part.texture)
+    return [] if isinstance(part, Fixed) else [part]
+
+
+@staged
+@functools.cache
+def word_count(form: Form) -> int:
+    return sum(2 if dtype is ADDRESS else 1 for dtype in dtypes_of(form))
+
+
+def assemble(part: Part | Form, numbers: Iterator[Value], texture: Callable[[Record, Part], Any] | None = None) -> Any:
+    """The symbolic object. `texture` gives the value of a texture for a field."""
+    if isinstance(part, Form):
+        return Record(part.cls, {name: assemble(member, numbers, texture) for name, member in part.members})
+    if isinstance(part, Several):
+        return tuple.__new__(part.cls, [assemble(member, numbers) for member in part.parts])
+    if isinstance(part, Tabled):
+        return TableView(Pointer(next(numbers), part.element), tuple(next(numbers) for _ in range(part.ndim)))
+    if isinstance(part, Textured):
+        assert texture
+        return texture(assemble(part.texture, numbers, texture), part.plain)
+    return part.value if isinstance(part, Fixed) else next(numbers)
+
+
+@staged
+def unpack(form: Form, words: list[Value], texture: Callable[[Record, Part], Any] | None = None) -> Any:
+    """The object that float32 `words` hold."""
+    source = iter(words)
+
+    def number(dtype: DType) -> Value:
+        if dtype is BOOL:
+            return convert(from_words([next(source)], I32), BOOL)
+        return from_words([next(source) for _ in range(dtype.bits // 32)], dtype)
+
+    return assemble(form, map(number, dtypes_of(form)), texture)
+
+
+@staged
+def pack(form: Form, record: Record) -> list[Value]:
+    """The words of an object with no textures in it."""
+    words = []
+    for name, part in form.members:
+        for dtype, number in zip(dtypes_of(part), leaves(record.values[name]), strict=False):
+            if dtype is ADDRESS:
+                whole = convert(number, I64)
+                words += [reinterpret(convert(half, I32), F32) for half in (whole, whole >> 32)]
+            else:
+                words.append(convert(number, F32) if dtype is F32 else reinterpret(convert(number, I32), F32))
+    return words

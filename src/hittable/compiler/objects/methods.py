@@ -1,0 +1,80 @@
+"""The engine's calls into a class's methods, with what they return checked."""
+
+import inspect
+from typing import Any
+
+from hittable.compiler.codegen.emitter import Unsupported, emitter
+from hittable.compiler.codegen.structures import Maybe, Record, as_vector, describe, is_leaf, leaves, staged
+from hittable.compiler.codegen.values import Value
+from hittable.compiler.frontend.attributes import Method
+from hittable.compiler.frontend.interpreter import call, read
+from hittable.compiler.frontend.sequences import truth
+from hittable.compiler.intrinsics.maths import real
+from hittable.fields.plugin import provides
+from hittable.kernel.vec3 import Vec3
+
+NUMBER = 0.0
+TRIPLE = Vec3(0.0, 0.0, 0.0)
+_INSTEAD_OF_NONE = {"intersect": "; return math.inf for a miss", "scatter": "; an attenuation of 0 absorbs the ray"}
+
+
+@staged
+def invoke(owner: Record, name: str, model: Any, *arguments: Any) -> Any:
+    """`owner.name(*arguments)`, as a value built like `model`. A number may stand for a Vec3."""
+    method = read(owner, name)
+    try:
+        result = call(method, *arguments)
+        converted = _like(model, result)
+        if converted is None:
+            raise Unsupported(f"it must return {_wanted(model)}, not {_given(result)}{_advice(name, result)}")
+    except Unsupported as failure:
+        code = getattr(inspect.unwrap(method.function if isinstance(method, Method) else method), "__code__", None)
+        if code and not failure.trail:
+            failure.trail.append((code, code.co_firstlineno, owner.cls))
+        raise
+    return converted
+
+
+def _like(model: Any, value: Any) -> Any:
+    value = as_vector(value)
+    if isinstance(model, bool):
+        return truth(value) if is_leaf(value) else None
+    if is_leaf(model):
+        return (real(value) if isinstance(value, Value) else float(value)) if is_leaf(value) else None
+    if isinstance(model, Vec3) and is_leaf(value):
+        value = (value,) * 3
+    if not isinstance(value, tuple | list) or len(value) != len(model):
+        return None
+    parts = [_like(*pair) for pair in zip(model, value, strict=True)]
+    return None if any(part is None for part in parts) else tuple.__new__(type(model), parts)
+
+
+def _given(value: Any) -> str:
+    if isinstance(value, tuple | list) and not isinstance(value, Vec3):
+        return f"{type(value).__name__ if hasattr(value, '_fields') else ''}({', '.join(map(_given, value))})"
+    return describe(value)
+
+
+def _advice(name: str, result: Any) -> str:
+    return _INSTEAD_OF_NONE.get(name, "") if result is None or isinstance(result, Maybe) else ""
+
+
+def _wanted(model: Any) -> str:
+    if is_leaf(model):
+        return "a bool" if isinstance(model, bool) else "a number"
+    if type(model) is tuple:
+        return f"({', '.join(map(_wanted, model))})"
+    return f"a {type(model).__name__}" + ("" if isinstance(model, Vec3) else f"({', '.join(model._fields)})")
+
+
+@staged
+def has(owner: Record | type, name: str) -> bool:
+    """Whether the class has an optional method."""
+    cls = owner.cls if isinstance(owner, Record) else owner
+    return bool(emitter().dependencies.read(provides, cls, name))
+
+
+@staged
+def all_finite(*values: Any) -> Any:
+    total = sum(number * 0.0 for number in leaves(values))
+    return total == 0.0

@@ -1,0 +1,1 @@
+"""LLVM IR into machine code or PTX, and the disk cache."""

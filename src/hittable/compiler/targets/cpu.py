@@ -1,0 +1,45 @@
+"""The processor as a target: LLVM text in, the address of machine code out."""
+
+import functools
+import os
+from typing import Any
+
+import llvmlite.binding as llvm
+
+from hittable.compiler.targets import cache, optimiser
+
+SYMBOL = "@KERNEL"
+
+
+class Processor:
+    """`HITTABLE_CPU` names another model than this machine's, such as "generic" or "x86-64-v3"."""
+
+    def __init__(self) -> None:
+        llvm.initialize_native_target()
+        llvm.initialize_native_asmprinter()
+        self.model = os.environ.get("HITTABLE_CPU") or llvm.get_host_cpu_name()
+        self.features = "" if os.environ.get("HITTABLE_CPU") else llvm.get_host_cpu_features().flatten()
+        self.width = 16 if "+avx512vl" in self.features else 8
+        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), self._machine())
+        self._addresses: dict[str, int] = {}
+
+    def _machine(self) -> Any:
+        target = llvm.Target.from_triple(llvm.get_process_triple())
+        return target.create_target_machine(self.model, self.features, codemodel="jitdefault", jit=True)
+
+    def load(self, text: str, title: str) -> int:
+        """The address of the function `SYMBOL` of a module. Its name is the hash, so no two kernels share one."""
+        key = cache.key_of(llvm.get_process_triple(), self.model, self.features, text)
+        if key not in self._addresses:
+            named = text.replace(SYMBOL, f"@kernel_{key}")
+            code = cache.made(key, title, lambda: self._machine().emit_object(self.optimised(named)))
+            self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+            self._engine.finalize_object()
+            self._addresses[key] = self._engine.get_function_address(f"kernel_{key}")
+        return self._addresses[key]
+
+    def optimised(self, text: str) -> Any:
+        return optimiser.optimised(text, self._machine())
+
+
+processor = functools.cache(Processor)

@@ -1,0 +1,120 @@
+"""A kernel is a Python function, specialised for some constants, that has become machine code."""
+
+import ctypes
+import functools
+import linecache
+import os
+import sysconfig
+import threading
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+from hittable.compiler.codegen.dependencies import Dependencies
+from hittable.compiler.codegen.dtypes import ADDRESS, F32, I32, DType
+from hittable.compiler.codegen.emitter import Emitter, Unsupported, emitting
+from hittable.compiler.codegen.values import Value, convert
+from hittable.compiler.frontend.interpreter import call
+from hittable.compiler.intrinsics.memory import Pointer, address_of
+from hittable.compiler.targets.cpu import SYMBOL, processor
+from hittable.errors import CompileError
+
+_SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p)
+_PACKAGE = str(Path(__file__).parents[2]) + os.sep
+_MOST_REMEMBERED = 2048
+
+_lock = threading.RLock()
+_known: dict[Hashable, "Kernel"] = {}
+if hasattr(os, "register_at_fork"):  # a child must not inherit LLVM halfway through a compile
+    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    """Takes two pointers to memory that does not overlap, and returns an int. `reads` holds "Class.attribute".
+
+    One that other kernels call on a GPU has a number for its address, and the `definitions` that they must include.
+    """
+
+    address: int
+    reads: frozenset[str]
+    dependencies: Dependencies
+    definitions: Mapping[str, str] = field(default_factory=dict)
+
+    def __call__(self, first: NDArray[Any], second: NDArray[Any] | None = None) -> int:
+        """Run it, without the GIL."""
+        return int(self.at_addresses(address_of(first), address_of(second)))
+
+    @functools.cached_property
+    def at_addresses(self) -> Callable[[int, int], int]:
+        return _SIGNATURE(self.address)
+
+
+def kernel(title: str, function: Callable[..., Any], *constants: Hashable, real: DType = F32) -> Kernel:
+    """Compile `function(first, second, *constants)`, or find it compiled. `title` says whose code it is."""
+
+    def make() -> Kernel:
+        text, out = translate(function, *constants, real=real)
+        with blaming_the_compiler(title):
+            return Kernel(processor().load(text, title), frozenset(out.reads), out.dependencies)
+
+    return remembered((function, constants, real), make)
+
+
+def remembered(key: Hashable, make: Callable[[], Kernel]) -> Kernel:
+    """What `make` gave last time, unless something that it read has changed."""
+    with _lock:
+        found = _known.pop(key, None)
+        if found is None or not found.dependencies.unchanged():
+            found = make()
+        _known[key] = found
+        if len(_known) > _MOST_REMEMBERED:
+            del _known[next(iter(_known))]
+        return found
+
+
+@contextmanager
+def blaming_the_compiler(title: str) -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as failure:  # LLVM's own complaint runs to pages
+        reason = "this is a fault in hittable's compiler; please report it, with the output under HITTABLE_DEBUG=1"
+        raise CompileError(f"{title} cannot be compiled: {reason}") from _cause(failure)
+
+
+def _cause(failure: Exception) -> Exception | None:
+    return failure if os.environ.get("HITTABLE_DEBUG") else None
+
+
+def translate(function: Callable[..., Any], *constants: Any, real: DType = F32) -> tuple[str, Emitter]:
+    """The kernel as LLVM text. That text is the cache's key: it changes exactly when the machine code would."""
+    out = written(Emitter(processor().width, real), function, *constants)
+    options = f'nounwind "min-legal-vector-width"="{32 * out.width}" "prefer-vector-width"="{32 * out.width}"'
+    head = f"define i32 {SYMBOL}(ptr noalias %first, ptr noalias %second) {options} {{"
+    return "\n".join([*out.preamble.values(), head, out.body(), "}"]), out
+
+
+def written(out: Emitter, function: Callable[..., Any], *constants: Any) -> Emitter:
+    """`out`, with the body of a function of %first and %second."""
+    with emitting(out):
+        try:
+            result = call(function, *(Pointer(Value(name, ADDRESS, 1)) for name in ("%first", "%second")), *constants)
+        except Unsupported as failure:
+            raise CompileError(_explain(failure)) from _cause(failure)
+        out.do(f"ret {convert(0 if result is None else result, I32)}")
+    return out
+
+
+def _explain(failure: Unsupported) -> str:
+    """Name the innermost place that is the user's own, and the method of theirs that led there."""
+    trail = [place for place in failure.trail if not place[0].co_filename.startswith(_PACKAGE)] or failure.trail
+    libraries = (*(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")), "<frozen")
+    code, line, _ = next((place for place in trail if not place[0].co_filename.startswith(libraries)), trail[0])
+    method = next((f"{cls.__name__}.{inner.co_name}" for inner, _, cls in trail if cls), code.co_qualname)
+    source = linecache.getline(code.co_filename, line).strip()
+    place = f'File "{code.co_filename}", line {line}, in {code.co_name}'
+    return f"{method} cannot be compiled: {failure}\n  {place}" + (f"\n    {source}" if source else "")

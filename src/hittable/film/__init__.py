@@ -1,0 +1,1 @@
+"""The film: sums of samples, pixel filters, adaptive sampling and denoising."""

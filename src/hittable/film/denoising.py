@@ -1,0 +1,84 @@
+"""Taking the noise out of a picture with Open Image Denoise."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hittable.errors import HittableError
+from hittable.film.film import Floats, Negative
+from hittable.wavefront.stages.textures import LUMINANCE
+
+_PATCH = 16
+_NEARLY_ALL = 1.0 - 1e-6
+
+
+def require_denoiser(threads: int) -> None:
+    """Raise now what denoising would raise once the render is done."""
+    try:
+        _device(_library(), threads)
+    except RuntimeError as error:
+        raise HittableError(f"Open Image Denoise cannot run on this machine: {error}") from None
+
+
+def _library() -> Any:
+    try:
+        import mitsuba_oidn
+    except ImportError as error:
+        cause = "" if isinstance(error, ModuleNotFoundError) else f", which failed to load ({error})"
+        message = f"denoising needs Open Image Denoise{cause}; install it with: pip install 'hittable[denoise]'"
+        raise HittableError(message) from None
+    return mitsuba_oidn
+
+
+def _device(library: Any, threads: int) -> Any:
+    """A new one for each picture: one that was kept would hold its memory, and hang in a forked process."""
+    device = library.Device(library.DeviceType.CPU)
+    device.num_threads = threads
+    device.set_bool("setAffinity", False)  # other renders may share the machine
+    device.commit()
+    return device
+
+
+def denoised(negative: Negative, albedo: Floats, normal: Floats, threads: int, blurs_background: bool) -> Negative:
+    """Pixels that had no noise to begin with are kept, since the filter would tint them a little."""
+    network = _device(_library(), threads).new_filter("RT")
+    guides = {"albedo": _floats(np.clip(albedo, 0, 1)), "normal": _floats(np.clip(normal, -1, 1))}
+
+    def filtered(color: NDArray[Any]) -> Floats:
+        images = guides | {"color": _floats(color), "output": np.empty(color.shape, np.float32)}
+        for name, image in images.items():
+            network.set_image(name, image)
+        network.hdr, network.input_scale = True, _exposure(color)
+        network.execute()
+        return images["output"].astype(np.float64)
+
+    rgb, missed, catch = negative
+    is_bare = missed + (catch.share if catch else 0.0) >= _NEARLY_ALL
+    rgb = np.where((is_bare & (not blurs_background))[..., None], rgb, filtered(np.clip(rgb, 0, 1e30)))
+    if catch:
+        # Shadow, and not light, so that the filter's relative error vanishes with it.
+        shadow = filtered(np.repeat(1.0 - catch.light[..., None], 3, axis=2)).mean(axis=2)
+        catch = catch._replace(light=np.where(_is_near(catch.light < 1.0), np.clip(1.0 - shadow, 0, 1), 1.0))
+    return Negative(rgb, missed, catch)
+
+
+def _exposure(color: NDArray[Any]) -> float:
+    """The factor that takes the typical patch to mid grey. The library's own depends on the number of threads."""
+    grey, starts = color @ np.array(LUMINANCE), [np.arange(0, side, _PATCH) for side in color.shape[:2]]
+    sums, areas = (
+        np.add.reduceat(np.add.reduceat(x, starts[0]), starts[1], axis=1) for x in (grey, np.ones_like(grey))
+    )
+    lit = (sums / areas)[sums > 1e-8 * areas]
+    return 0.18 / float(np.exp(np.log(lit).mean())) if len(lit) else 1.0
+
+
+def _floats(values: NDArray[Any]) -> NDArray[np.float32]:
+    return np.ascontiguousarray(values, np.float32)
+
+
+def _is_near(mask: NDArray[np.bool_], reach: int = 4) -> NDArray[np.bool_]:
+    for _ in range(2):
+        padded = np.pad(mask, ((reach, reach), (0, 0)))
+        mask = np.transpose(np.lib.stride_tricks.sliding_window_view(padded, 2 * reach + 1, axis=0).any(axis=-1))
+    return mask

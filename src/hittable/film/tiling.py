@@ -1,0 +1,63 @@
+"""Cutting a picture into units of work, in a way that depends on its size alone."""
+
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hittable.compiler.intrinsics.memory import allocated
+from hittable.film.film import Unit
+from hittable.wavefront.wave import SLOTS
+
+_TILE = 64
+_FEWEST_PLACES = 512
+"""In a unit of scattered pixels, where there are as many. The host's cost for each is then spread over 128 samples."""
+
+
+def units(size: tuple[int, int], start: int, end: int) -> Iterator[Unit]:
+    """For those samples of every pixel. All tiles get a range of samples before any gets the next."""
+    return pieces(Unit(0, 0, *size, start, end - start))
+
+
+def pieces(work: Unit) -> Iterator[Unit]:
+    """Work of any size, as units that fit a thread's memory."""
+    start, end = work.first_sample, work.first_sample + work.samples
+    if work.places is not None:
+        return scattered_units(work.places, start, end)
+    step = _most_samples(min(work.width, _TILE) * min(work.height, _TILE))
+    rounds = (tiles(work, _TILE, first, min(step, end - first)) for first in range(start, end, step))
+    return itertools.chain.from_iterable(rounds)
+
+
+def tiles(region: Unit, side: int, first_sample: int, samples: int) -> Iterator[Unit]:
+    right, bottom = region.x + region.width, region.y + region.height
+    for y, x in itertools.product(range(region.y, bottom, side), range(region.x, right, side)):
+        yield Unit(x, y, min(side, right - x), min(side, bottom - y), first_sample, samples)
+
+
+def even_regions(taken: NDArray[np.int32]) -> list[Unit]:
+    """Rectangles that cover the picture, each of pixels whose next sample is its `first_sample`."""
+    regions = []
+    for top, bottom in _runs((taken[1:] != taken[:-1]).any(axis=1)):
+        row = taken[top]
+        regions += [Unit(x, top, end - x, bottom - top, int(row[x]), 0) for x, end in _runs(row[1:] != row[:-1])]
+    return regions
+
+
+def _runs(changes: NDArray[np.bool_]) -> Iterator[tuple[int, int]]:
+    return itertools.pairwise([0, *(np.flatnonzero(changes) + 1).tolist(), len(changes) + 1])
+
+
+def scattered_units(places: NDArray[np.int32], start: int, end: int) -> Iterator[Unit]:
+    """For those samples of the pixels at some x and y."""
+    step = _most_samples(min(len(places), _FEWEST_PLACES))
+    for first in range(start, end, step):
+        samples = min(step, end - first)
+        for k in range(0, len(places), SLOTS // samples):
+            some = allocated(places[k : k + SLOTS // samples], np.int32)
+            yield Unit(0, 0, len(some), 1, first, samples, some)
+
+
+def _most_samples(pixels: int) -> int:
+    return 1 << (SLOTS // pixels).bit_length() - 1

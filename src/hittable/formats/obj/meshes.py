@@ -1,0 +1,98 @@
+"""Wavefront OBJ, as meshes whose triangles are in the file's order."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hittable.errors import FileError
+from hittable.files import reading
+from hittable.formats.mesh_parts import by_key, linear_colors, part_of, split_vertices
+from hittable.formats.model_text import printable
+from hittable.formats.obj.mtl import materials_for
+from hittable.formats.obj.normals import corner_normals
+from hittable.formats.obj.statements import Floats, Statements, read_statements
+from hittable.formats.omissions import Omissions, reading_model
+from hittable.formats.polygons import triangulate
+from hittable.geometry.group import Group
+from hittable.geometry.hittable import Hittable
+from hittable.geometry.mesh.mesh import Mesh
+from hittable.materials.material import Material
+
+
+def read_obj_geometry(path: Path) -> Mesh:
+    """All the faces as one mesh, without looking for materials."""
+    with reading_model(path) as omissions:
+        return _mesh(_statements(path, omissions))
+
+
+def read_obj_parts(path: Path, with_materials: bool) -> dict[str, Mesh]:
+    """A mesh for each name that `usemtl` gives, and for "" if some faces have none."""
+    with reading_model(path) as omissions:
+        obj = _statements(path, omissions)
+        mesh = _mesh(obj)
+        materials = materials_for(path, obj, omissions) if with_materials else [None] * len(obj.materials)
+        parts = by_key(np.repeat(obj.face_materials, obj.face_sizes - 2))
+        return {obj.materials[number]: part_of(mesh, faces, materials[number]) for number, faces in parts}
+
+
+def read_obj(path: Path) -> list[Hittable]:
+    """A hittable for each object: a mesh, or a group of one for each material."""
+    with reading_model(path) as omissions:
+        obj = _statements(path, omissions)
+        mesh = _mesh(obj)
+        materials = materials_for(path, obj, omissions)
+        firsts = {id(material): number for number, material in reversed(list(enumerate(materials)))}
+        distinct = np.array([firsts[id(material)] for material in materials])
+        if len(firsts) == 1 and obj.face_objects.min() == obj.face_objects.max():
+            return [part_of(mesh, slice(None), materials[0], printable(obj.objects[obj.face_objects[0]]))]
+        keys = obj.face_objects.astype(np.int64) * len(materials) + distinct[obj.face_materials]
+        objects: dict[int, list[tuple[NDArray[np.integer] | slice, Material | None]]] = {}
+        for key, faces in by_key(np.repeat(keys, obj.face_sizes - 2)):
+            objects.setdefault(key // len(materials), []).append((faces, materials[key % len(materials)]))
+        members: list[Hittable] = []
+        for number, parts in objects.items():
+            name = printable(obj.objects[number])
+            if len(parts) == 1 or name is None:
+                members += [part_of(mesh, *part, name) for part in parts]
+            else:
+                members.append(Group([part_of(mesh, *part) for part in parts], name=name))
+        return members
+
+
+def _statements(path: Path, omissions: Omissions) -> Statements:
+    with reading(path):
+        obj = read_statements(path)
+    skipped = [f"{keyword[:20]!r} (line {line})" for keyword, line in obj.skipped.items()]
+    if not len(obj.face_sizes):
+        others = f", only statements such as {', '.join(skipped[:8])}" if skipped else ""
+        raise FileError(f"{path}: there are no faces in it{others}")
+    for statement in skipped:
+        omissions.add("only faces are read, so these statements are skipped", statement)
+    return obj
+
+
+def _mesh(obj: Statements) -> Mesh:
+    indexed = {}
+    if normals := corner_normals(obj):
+        indexed["normals"] = normals
+    if obj.corner_uvs is not None:
+        indexed["uvs"] = (np.concatenate([obj.uvs, [(0.0, 0.0)]]), obj.corner_uvs)  # ABSENT picks the last row
+    columns = [rows for _, rows in indexed.values()]
+    corners, sources, rows = split_vertices(obj.corner_positions, len(obj.positions), columns)
+    attributes = {name: table[chosen] for (name, (table, _)), chosen in zip(indexed.items(), rows, strict=True)}
+    if len(corners) > 3 * len(obj.face_sizes):
+        corners = corners[triangulate(obj.positions, obj.corner_positions, obj.face_sizes)]
+    return Mesh(
+        vertices=obj.positions[sources],
+        faces=corners.reshape(-1, 3),
+        normals=attributes.get("normals"),
+        uvs=attributes.get("uvs"),
+        colors=None if obj.colors is None else _linear(obj.colors)[sources],
+    )
+
+
+def _linear(colors: Floats) -> NDArray[np.float32]:
+    """Vertex colours are sRGB, from 0 to 1 or in whole numbers up to 255."""
+    given = colors[~np.isnan(colors)]
+    return linear_colors(colors, 255 if given.max() > 1 and (given == np.rint(given)).all() else 1)

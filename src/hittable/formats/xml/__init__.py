@@ -1,0 +1,1 @@
+"""Our XML scene language."""

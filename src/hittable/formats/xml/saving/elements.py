@@ -1,0 +1,206 @@
+"""A scene as a tree of elements. What is used more than once is written once, under an id."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import fields
+from typing import Any, TypeAlias
+
+from lxml import etree
+
+from hittable.errors import InvalidValueError
+from hittable.fields.plugin import Plugin
+from hittable.fields.provenance import is_built_in
+from hittable.fields.wording import near_miss
+from hittable.formats.xml.index import VERSION
+from hittable.formats.xml.limits import MAX_DEPTH
+from hittable.formats.xml.names import attributes_of, element_classes, element_name
+from hittable.formats.xml.saving.assets import Assets
+from hittable.formats.xml.saving.attributes import color_text, field_text, name_text, rows_text, text
+from hittable.formats.xml.textures import FIELD
+from hittable.geometry.csg.clipped import Clipped
+from hittable.geometry.csg.difference import Difference
+from hittable.geometry.csg.intersection import Intersection
+from hittable.geometry.csg.union import Union
+from hittable.geometry.group import Group
+from hittable.geometry.hittable import Hittable
+from hittable.geometry.instance import Instance
+from hittable.geometry.mesh.arrays import MESH_WIDTHS
+from hittable.geometry.mesh.mesh import Mesh
+from hittable.geometry.transform import IDENTITY
+from hittable.materials.material import Material
+from hittable.rendering.settings import Settings
+from hittable.scene.scene import Scene
+from hittable.textures.texture import Texture
+
+Tree: TypeAlias = etree._Element
+
+_COMPOSITES = (Group, Union, Intersection, Difference)
+
+
+class Writer:
+    """`root` is the scene's <hittable>."""
+
+    def __init__(self, scene: Scene, assets: Assets) -> None:
+        self._assets, self._classes = assets, element_classes()
+        self._ids: dict[int, str] = {}
+        self._serials: Counter[str] = Counter()
+        self._uses = _count_uses(scene.world)
+        self._depth = 0
+        self._definitions = etree.Element("define")
+        self.root = etree.Element("hittable", version=VERSION)
+        if scene.up != "y":
+            self.root.set("up", scene.up)
+        self._add_settings(scene.settings)
+        self._add_cameras(scene)
+        if isinstance(scene.background, Plugin):
+            self.root.append(self._plugin(scene.background))
+        elif scene.background is not None:
+            self.root.append(self._language("background", color=color_text(scene.background)))
+        self.root.extend([self._plugin(light) for light in scene.lights])
+        world = scene.world
+        is_plain = type(world) is Group and world.material is None and world.name is None
+        members = [self._member(member) for member in (world._children() if is_plain else [world])]
+        if len(self._definitions):
+            self._language("define")
+            self.root.append(self._definitions)
+        self.root.extend(members)
+
+    def _add_settings(self, settings: dict[str, Any]) -> None:
+        known = [field.name for field in fields(Settings)]
+        for name in settings:
+            if name not in known:
+                raise InvalidValueError(
+                    f"save: the scene's settings have {name!r}, which is none{near_miss(name, known)}"
+                )
+        if given := {name: value for name, value in settings.items() if value is not None}:
+            checked = Settings(**given)
+            attributes = {name.replace("_", "-"): text(getattr(checked, name)) for name in given}
+            self.root.append(self._language("render", **attributes))
+
+    def _add_cameras(self, scene: Scene) -> None:
+        # A file's other cameras are kept as definitions, where --camera finds them.
+        if len(scene._cameras) > 1:
+            for camera in scene._cameras:
+                self._id(camera)
+        if scene.camera is not None:
+            is_defined = id(scene.camera) in self._ids
+            self.root.append(self._use(scene.camera) if is_defined else self._plugin(scene.camera))
+
+    def _id(self, thing: Any) -> str:
+        if id(thing) not in self._ids:
+            element = self._written(thing)
+            self._serials[element.tag] += 1
+            self._ids[id(thing)] = name = f"{element.tag}-{self._serials[element.tag]}"
+            others = element.items()
+            element.attrib.clear()
+            for key, value in [("id", name), *others]:  # the id first, where people look for it
+                element.set(key, value)
+            self._definitions.append(element)
+        return self._ids[id(thing)]
+
+    def _use(self, thing: Any) -> Tree:
+        return self._language("use", ref=self._id(thing))
+
+    def _member(self, thing: Any) -> Tree:
+        return self._use(thing) if self._uses[id(thing)] > 1 else self._written(thing)
+
+    def _written(self, thing: Any) -> Tree:
+        self._depth += 1
+        if self._depth > MAX_DEPTH:
+            raise InvalidValueError(f"save: the scene is nested more than {MAX_DEPTH} deep, which is a file's limit")
+        if isinstance(thing, Instance):
+            element = self._instance(thing)
+        elif isinstance(thing, Clipped):
+            element = self._use(thing.child)
+            element.append(self._language("clip", point=text(thing.point), normal=text(thing.normal)))
+        elif isinstance(thing, Hittable):
+            element = self._dressed(self._bare(thing), thing)
+        else:
+            element = self._plugin(thing)
+        self._depth -= 1
+        return element
+
+    def _bare(self, thing: Hittable) -> Tree:
+        if isinstance(thing, Plugin):
+            return self._plugin(thing)
+        if isinstance(thing, Mesh):
+            arrays = {name: array for name in MESH_WIDTHS if (array := getattr(thing, name)) is not None}
+            return self._language("mesh", **{name: self._assets.array(name, array) for name, array in arrays.items()})
+        for cls in _COMPOSITES:
+            if isinstance(thing, cls):
+                element = self._language(element_name(cls.__name__))
+                element.extend([self._member(child) for child in thing._children()])
+                return element
+        raise InvalidValueError(
+            f"save: a {type(thing).__name__} has no element; a new kind of surface subclasses Shape"
+        )
+
+    def _instance(self, instance: Instance) -> Tree:
+        child = instance.child
+        is_own = self._uses[id(child)] == 1 and child.name is None and instance.material is None
+        is_inline = is_own and not isinstance(child, Instance | Clipped)
+        element = self._dressed(self._written(child) if is_inline else self._use(child), instance)
+        # A <use> that says nothing stands for the child itself, and so does a child's element without a transform.
+        if is_inline or (instance.transform != IDENTITY).any() or (instance.material is None and instance.name is None):
+            element.insert(0, self._language("matrix", rows=rows_text(instance.transform[:3])))
+        return element
+
+    def _dressed(self, element: Tree, thing: Hittable) -> Tree:
+        if thing.name is not None:
+            element.set("name", name_text(thing.name))
+        if (material := thing.material) is not None:
+            if self._uses[id(material)] > 1:
+                element.set("material", self._id(material))
+            else:
+                element.insert(0, self._written(material))
+            if not isinstance(thing, Plugin) and getattr(thing, "override", False):
+                element.set("override", "true")
+        return element
+
+    def _plugin(self, plugin: Plugin) -> Tree:
+        element = etree.Element(self._tag(type(plugin)))
+        for attribute, field in attributes_of(type(plugin)).items():
+            value = getattr(plugin, field.name)
+            if isinstance(value, Texture):
+                element.append(texture := self._member(value))
+                texture.set(FIELD, attribute)
+            elif not field.is_default(value):
+                element.set(attribute, field_text(attribute, field, value, self._assets))
+        return element
+
+    def _tag(self, cls: type[Plugin]) -> str:
+        tag = element_name(cls.__name__)
+        found = self._classes.get(tag)
+        # Running a notebook's cell again makes a new class, which takes over from the old one.
+        if found is not None and (found.__module__, found.__qualname__) == (cls.__module__, cls.__qualname__):
+            return tag
+        if found is None:
+            cause = "it is not public" if is_built_in(cls) else "a class whose name starts with _ has no element"
+        else:
+            cause = f"<{tag}> stands for {found.__module__}.{found.__qualname__}; rename one of them"
+        raise InvalidValueError(f"save: {cls.__module__}.{cls.__qualname__} cannot be saved: {cause}")
+
+    def _language(self, tag: str, **attributes: str) -> Tree:
+        """One of the language's own elements, which a user's class may hide."""
+        if cls := self._classes.get(tag):
+            raise InvalidValueError(
+                f"save: the scene needs <{tag}>, which {cls.__module__}.{cls.__name__} hides; rename it"
+            )
+        return etree.Element(tag, attributes)
+
+
+def _count_uses(world: Hittable) -> Counter[int]:
+    uses: Counter[int] = Counter()
+    pending: list[Any] = [world]
+    while pending:
+        thing = pending.pop()
+        uses[id(thing)] += 1
+        if uses[id(thing)] == 1:
+            pending.extend(_parts(thing))
+    return uses
+
+
+def _parts(thing: Any) -> Iterator[Any]:
+    if isinstance(thing, Hittable):
+        yield from thing._children()
+    yield from (value for value in vars(thing).values() if isinstance(value, Material | Texture))

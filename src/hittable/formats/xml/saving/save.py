@@ -1,0 +1,57 @@
+"""Saving a scene so that it loads back, or not at all."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from lxml import etree
+
+from hittable.errors import FileError, HittableError, InvalidValueError
+from hittable.fields.wording import brief
+from hittable.formats.xml.document import parse_document
+from hittable.formats.xml.saving.assets import Assets
+from hittable.formats.xml.saving.elements import Writer
+from hittable.formats.xml.scene import scene_of
+from hittable.geometry.hittable import Hittable
+from hittable.images.atomic import check_replaceable, replacing
+from hittable.scene.scene import Scene, as_scene
+
+
+def save(scene_or_hittable: Scene | Hittable, path: str | os.PathLike[str]) -> None:
+    """Write a scene file (.xml) that `load` reads back to the same picture.
+
+    Meshes, arrays and pictures go in a folder beside it: `scene_files` for `scene.xml`. Nothing already there is
+    changed or removed, and a save that fails leaves an earlier scene file whole.
+    """
+    scene = as_scene("save", scene_or_hittable)
+    if not isinstance(path, str | os.PathLike):
+        raise InvalidValueError(f"save: path must be the name of a file, not {brief(path)}")
+    write_scene(scene, Path(path), lambda: None)
+
+
+def write_scene(scene: Scene, file: Path, approve: Callable[[], None]) -> None:
+    """`approve` is called once every warning has been given, and may raise to call the save off."""
+    check_savable(file)
+    with Assets(file) as assets:
+        root = Writer(scene, assets).root
+        etree.indent(root)
+        contents = etree.tostring(root, encoding="utf-8") + b"\n"
+        _check_loads(contents, file)
+        approve()
+        with replacing(file) as draft:
+            draft.write_bytes(contents)
+
+
+def check_savable(path: Path) -> None:
+    """Raise FileError if no scene can be saved at `path`."""
+    if path.suffix.lower() != ".xml" or "\0" in str(path):
+        raise FileError(f"{path}: cannot write: a scene's name must end in .xml")
+    check_replaceable(path)
+
+
+def _check_loads(contents: bytes, file: Path) -> None:
+    """The reader has the last word on limits and on users' classes, so it is asked while the scene is still at hand."""
+    try:
+        scene_of(parse_document(contents, file))
+    except HittableError as error:
+        raise FileError(f"{file}: not saved, since it would not load back: {error}") from None

@@ -1,0 +1,102 @@
+"""Our XML language: the top level of a file, as a Scene."""
+
+import dataclasses
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from hittable.errors import InvalidValueError
+from hittable.fields.kinds import Kind
+from hittable.fields.wording import brief
+from hittable.formats.xml.document import Element, read_document
+from hittable.formats.xml.limits import check_copies
+from hittable.formats.xml.objects import Objects, family_of
+from hittable.formats.xml.values import numbers, value
+from hittable.geometry.hittable import Hittable
+from hittable.lights.light import Light
+from hittable.rendering.settings import Settings
+from hittable.scene.scene import Scene
+from hittable.textures.texture import Texture
+
+_SETTINGS = {field.name.replace("_", "-"): field for field in dataclasses.fields(Settings)}
+
+
+def read_xml(path: Path, *, define: Mapping[str, str] | None = None) -> Scene:
+    """A scene in our language or in Mitsuba's, by its outermost element. `define` gives Mitsuba's $names."""
+    root = read_document(path)
+    if root.tag == "scene":
+        from hittable.formats.mitsuba.scene import read_mitsuba  # most scenes do without it
+
+        return read_mitsuba(root, _checked_values(define))
+    if define:
+        raise InvalidValueError(f"{path}: only a Mitsuba scene has parameters to define")
+    return scene_of(root)
+
+
+def scene_of(root: Element) -> Scene:
+    objects = Objects(root)
+    scene, members, lights, count = Scene(), [], [], 0
+    setters: dict[str, Element] = {}
+
+    def claim(what: str, element: Element) -> None:
+        # Letting the last one win would ignore the other without a word.
+        if setters.setdefault(what, element) is not element:
+            raise element.error(f"the scene's {what} is already set, at {setters[what].place}")
+
+    for element, made in objects.items(objects.index.root):
+        if isinstance(made, Hittable):
+            members.append(made)
+            check_copies(element, count := count + objects.size_of(made))
+        elif isinstance(made, Light):
+            lights.append(made)
+        elif isinstance(made, Texture):
+            if "id" not in element.attributes or "field" in element.attributes:
+                raise element.error(
+                    f"<{element.tag}> feeds nothing: put it in a material, or give it an id and no field"
+                )
+        elif made is not None:
+            claim(family_of(made), element)
+            setattr(scene, family_of(made), made)
+        else:
+            for name, setting in _render_settings(element).items():
+                claim(f"{name} setting", element)
+                scene.settings[name] = setting
+    for root in objects.index.roots.values():
+        up: Any = root.attributes.get("up")
+        if up is not None and ("up" not in setters or up.strip().lower() != scene.up):
+            claim("up", root)
+            with root.blamed():
+                scene.up = up.strip().lower()
+    scene.world, scene.lights, scene._cameras = members, lights, tuple(objects.cameras())
+    return scene
+
+
+def _checked_values(define: Any) -> dict[str, str]:
+    if define is None:
+        return {}
+    if not isinstance(define, Mapping) or not all(isinstance(name, str) for name in define):
+        raise InvalidValueError(f"load: define must be a dict of names and their values, not {brief(define)}")
+    return {name: str(given) for name, given in define.items()}
+
+
+def _render_settings(element: Element) -> dict[str, Any]:
+    element.check_attributes(_SETTINGS)
+    element.check_empty()
+    given: dict[str, Any] = {}
+    for attribute, text in element.attributes.items():
+        field = _SETTINGS[attribute]
+        if isinstance(field.default, str):
+            given[field.name] = text.strip()
+        elif isinstance(field.default, bool):
+            given[field.name] = value(element, attribute, Kind.BOOL)
+        elif field.name == "passes":
+            given[field.name] = tuple(text.replace(",", " ").split())
+        elif isinstance(field.default, tuple):
+            spaced = re.sub(r"(?<=[\d\s])[xX\u00d7](?=[\d\s])", " ", text)  # as the command line has it: 640x480
+            given[field.name] = tuple(numbers(element, attribute, (len(field.default),), spaced))
+        else:
+            (given[field.name],) = numbers(element, attribute, (1,))
+    with element.blamed():
+        Settings(**given)
+    return given

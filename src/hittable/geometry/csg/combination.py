@@ -1,0 +1,75 @@
+"""What unions, intersections and differences share."""
+
+from collections.abc import Sequence
+from typing import ClassVar, Self
+
+from hittable.errors import InvalidValueError
+from hittable.fields.convert import argument
+from hittable.fields.immutable import Immutable
+from hittable.fields.kinds import Kind
+from hittable.fields.wording import call
+from hittable.geometry.composite import Composite
+from hittable.geometry.csg.closed import require_solid
+from hittable.geometry.hittable import Hittable, checked_hittable
+from hittable.geometry.keywords import checked_material, checked_name
+from hittable.geometry.passage import Passage
+from hittable.kernel.hit import Hit
+from hittable.kernel.ray import Ray
+from hittable.materials.material import Material
+
+
+class Combination(Composite, Immutable):
+    """A solid that is made from others by a rule."""
+
+    operands: tuple[Hittable, ...]
+
+    _may_be_empty: ClassVar[bool] = False
+    _is_associative: ClassVar[bool] = True
+
+    def __init__(
+        self, *operands: Hittable, material: Material | None = None, override: bool = False, name: str | None = None
+    ) -> None:
+        owner = type(self).__name__
+        if not operands and not self._may_be_empty:
+            raise InvalidValueError(f"{owner}: needs at least one operand")
+        for operand in operands:
+            require_solid(owner, checked_hittable(owner, "each operand", operand))
+        self.__dict__.update(
+            operands=operands,
+            material=checked_material(owner, material),
+            override=argument(owner, "override", Kind.BOOL, override),
+            name=checked_name(owner, name),
+        )
+
+    @classmethod
+    def _of_pair(cls, left: Hittable, right: Hittable) -> Self:
+        """What an operator gives. A chain stays flat, so that its length is no matter for the call stack."""
+        firsts, seconds = cls._opened(left), cls._opened(right) if cls._is_associative else None
+        # The operands of what is opened have been checked, and checking them at each link would take quadratic time.
+        for operand, opened in ((left, firsts), (right, seconds)):
+            if opened is None:
+                require_solid(cls.__name__, operand)
+        operands = (*((left,) if firsts is None else firsts), *((right,) if seconds is None else seconds))
+        made = object.__new__(cls)
+        made.__dict__.update(operands=operands, material=None, override=False, name=None)
+        return made
+
+    @classmethod
+    def _opened(cls, node: Hittable) -> tuple[Hittable, ...] | None:
+        """The operands of a node of this class that says nothing besides them."""
+        return node.operands if type(node) is cls and node.name is None and node.material is None else None
+
+    def _hit(self, ray: Ray, t_min: float, t_max: float) -> Hit | None:
+        require_solid(type(self).__name__, self)  # a group in it may have changed
+        # Starting at the origin whatever `t_min` is, every call sees the same crossings.
+        boundaries = self._passage(ray, min(t_min, 0.0)).boundaries
+        return next((boundary.hit for boundary in boundaries if t_min < boundary.hit.t < t_max), None)
+
+    def _operand_passages(self, ray: Ray, start: float) -> list[Passage]:
+        return [operand._passage(ray, start) for operand in self.operands]
+
+    def _children(self) -> Sequence[Hittable]:
+        return self.operands
+
+    def _describe(self) -> str:
+        return f"{call(type(self).__name__, self._keyword_values())} of {len(self.operands):,}"

@@ -1,0 +1,32 @@
+"""What some solids have in common."""
+
+from collections.abc import Iterator
+
+from hittable.geometry.csg.combination import Combination
+from hittable.geometry.csg.overlap import Overlap
+from hittable.geometry.passage import Interior, Passage, intersected
+from hittable.geometry.reach import Leaf
+from hittable.geometry.transform import IDENTITY, Matrix
+from hittable.kernel import Vec3
+from hittable.kernel.ray import Ray
+
+
+class Intersection(Combination):
+    """The solid that lies in every one of its operands: `a & b`.
+
+    operands: one solid or more. Each face keeps its operand's material.
+    material: for the operands that have none of their own.
+    override: whether it replaces their own too.
+    name: makes the whole one object.
+    """
+
+    def _passage(self, ray: Ray, start: float) -> Passage:
+        return self._dressed_passage(intersected(self._operand_passages(ray, start)))
+
+    def _interior_at(self, point: Vec3) -> Interior | None:
+        first, *others = self.operands
+        interior = first._interior_at(point)
+        return self._dressed(interior) if interior and all(other._contains(point) for other in others) else None
+
+    def _leaves(self, matrix: Matrix) -> Iterator[tuple[Leaf, Matrix]]:
+        yield Overlap([list(operand._leaves(IDENTITY)) for operand in self.operands]), matrix

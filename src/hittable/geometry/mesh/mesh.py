@@ -1,0 +1,227 @@
+"""Triangles that share their vertices."""
+
+import functools
+import math
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hittable.fields.immutable import Immutable
+from hittable.fields.wording import call
+from hittable.geometry.hittable import Hittable
+from hittable.geometry.keywords import checked_material, checked_name
+from hittable.geometry.mesh.arrays import (
+    MESH_WIDTHS,
+    checked_attribute,
+    checked_faces,
+    checked_normals,
+    checked_vertices,
+)
+from hittable.geometry.mesh.closure import is_closed
+from hittable.geometry.mesh.from_trimesh import trimesh_arguments
+from hittable.geometry.mesh.watertight import Crossing, crossings, face_around
+from hittable.geometry.passage import Boundary, Interior, Passage, passage_among, slack_of
+from hittable.geometry.reach import EMPTY, Bounds, Leaf
+from hittable.geometry.surface import surface_hit
+from hittable.geometry.transform import Matrix
+from hittable.kernel import Vec3, cross
+from hittable.kernel.hit import Hit
+from hittable.kernel.ray import Ray
+from hittable.materials.material import Material
+
+
+class Mesh(Hittable, Immutable):
+    """Triangles that share vertices. No ray slips between two that share an edge; one of no area is never hit.
+
+    A closed mesh is a solid, which holds the points that it winds round.
+
+    The arrays are copied, and are read-only from then on.
+
+    vertices: (V, 3) positions, kept as float64 unless they come as float32.
+    faces: (F, 3) vertex numbers, anticlockwise as seen from outside.
+    normals: (V, 3) for smooth shading, "smooth" to have them computed, or None for flat faces.
+    uvs, uvs2: (V, 2) texture coordinates. Without `uvs`, a face's vertices are at (0, 0), (1, 0) and (0, 1).
+    tangents: (V, 4) as in glTF: the direction of growing u, then 1 or -1 for the side that the bitangent is on.
+    colors: (V, 3) linear RGB, which a material reads as `hit.color`.
+    material, color: a single one, or one with a row for each face.
+    """
+
+    vertices: NDArray[Any]
+    faces: NDArray[np.int32]
+    normals: NDArray[np.float32] | None
+    uvs: NDArray[np.float32] | None
+    uvs2: NDArray[np.float32] | None
+    tangents: NDArray[np.float32] | None
+    colors: NDArray[np.float32] | None
+
+    def __init__(
+        self,
+        vertices: Any,
+        faces: Any,
+        normals: Any = None,
+        uvs: Any = None,
+        uvs2: Any = None,
+        tangents: Any = None,
+        colors: Any = None,
+        *,
+        material: Material | None = None,
+        color: Any = None,
+        name: str | None = None,
+    ) -> None:
+        vertices = checked_vertices(vertices)
+        faces = checked_faces(faces, len(vertices))
+        self._set_up(vertices, faces, normals, uvs, uvs2, tangents, colors, material, color, name)
+
+    @classmethod
+    def _adopting(cls, vertices: NDArray[Any], faces: NDArray[Any], **others: Any) -> Self:
+        """For a reader that has checked its own positions and indices, and gives them up: they are not copied."""
+        mesh = object.__new__(cls)
+        vertices = np.ascontiguousarray(vertices, np.float32 if vertices.dtype.char == "f" else np.float64)
+        faces = np.ascontiguousarray(faces, np.int32)
+        vertices.flags.writeable = faces.flags.writeable = False
+        mesh._set_up(vertices, faces, **others)
+        return mesh
+
+    def _set_up(
+        self,
+        vertices: NDArray[Any],
+        faces: NDArray[np.int32],
+        normals: Any = None,
+        uvs: Any = None,
+        uvs2: Any = None,
+        tangents: Any = None,
+        colors: Any = None,
+        material: Material | None = None,
+        color: Any = None,
+        name: str | None = None,
+    ) -> None:
+        self.__dict__.update(
+            vertices=vertices,
+            faces=faces,
+            normals=checked_normals(normals, vertices, faces),
+            uvs=checked_attribute("uvs", uvs, 2, len(vertices)),
+            uvs2=checked_attribute("uvs2", uvs2, 2, len(vertices)),
+            tangents=checked_attribute("tangents", tangents, 4, len(vertices)),
+            colors=checked_attribute("colors", colors, 3, len(vertices)),
+            material=checked_material("Mesh", material, color, len(faces), "faces"),
+            name=checked_name("Mesh", name),
+        )
+
+    @classmethod
+    def from_trimesh(
+        cls,
+        mesh: Any,
+        normals: Any = None,
+        *,
+        material: Material | None = None,
+        color: Any = None,
+        name: str | None = None,
+    ) -> Self:
+        """A copy of a `trimesh.Trimesh`, with its UVs, and its vertex colours, face colours or colour texture.
+
+        normals: as for the constructor, so faces are flat unless it is "smooth" or `mesh.vertex_normals`.
+        material, color: replace its own look.
+        """
+        arguments = trimesh_arguments(mesh, with_look=material is None and color is None)
+        return cls(**{"material": material, **arguments}, normals=normals, color=color, name=name)
+
+    def bounds(self) -> Bounds:
+        return self._bounds
+
+    def with_material(self, material: Material) -> Hittable:
+        if getattr(material, "_rows", None) is None:
+            return super().with_material(material)  # an instance, which shares this mesh's tree
+        copy = object.__new__(type(self))
+        copy.__dict__.update(self.__dict__, material=checked_material("Mesh", material, None, len(self.faces), "faces"))
+        return copy
+
+    @functools.cached_property
+    def _used_vertices(self) -> NDArray[Any]:
+        used = np.zeros(len(self.vertices), dtype=bool)
+        used[self.faces] = True
+        return self.vertices if used.all() else self.vertices[used]
+
+    @functools.cached_property
+    def _bounds(self) -> Bounds:
+        if not len(self.faces):
+            return EMPTY
+        columns = self._used_vertices.T
+        return Vec3(*(float(column.min()) for column in columns)), Vec3(*(float(column.max()) for column in columns))
+
+    @functools.cached_property
+    def _is_closed(self) -> bool:
+        low, high = self._bounds
+        return not len(self.faces) or is_closed(self.vertices, self.faces, max(high - low))
+
+    def _reach(self, direction: Vec3) -> float:
+        return float((self._used_vertices @ np.array(direction)).max())
+
+    def _leaves(self, matrix: Matrix) -> Iterator[tuple[Leaf, Matrix]]:
+        yield self, matrix
+
+    def _describe(self) -> str:
+        return call(type(self).__name__, [(name, getattr(self, name)) for name in (*MESH_WIDTHS, "material", "name")])
+
+    def _hit(self, ray: Ray, t_min: float, t_max: float) -> Hit | None:
+        for crossing in crossings(self.vertices, self.faces, ray):
+            if t_min < crossing.t < t_max:
+                return self._hit_at(crossing, ray)
+        return None
+
+    def _passage(self, ray: Ray, start: float) -> Passage:
+        # Vertices that came as float32 are no better than that at lying in another solid's face.
+        coarseness = 2.0**24 if self.vertices.dtype == np.float32 else 1.0
+        boundaries = []
+        for crossing in crossings(self.vertices, self.faces, ray):
+            if crossing.t > start:
+                hit, corners = self._hit_at(crossing, ray), self.vertices[self.faces[crossing.face]]
+                magnitude = coarseness * math.hypot(*abs(corners).max(axis=0))
+                boundaries.append(Boundary(hit, crossing.slack + slack_of(ray, hit.t, hit.geometric_normal, magnitude)))
+        return passage_among(boundaries, self._contains, ray, start, bounded=True)
+
+    def _interior_at(self, point: Vec3) -> Interior | None:
+        low, high = self._bounds
+        if min(*(point - low), *(high - point)) < 0 or not self._is_closed:
+            return None
+        face = face_around(self.vertices, self.faces, point)
+        return None if face is None else Interior(self, self.material and self.material._row(face), face, point)
+
+    def _hit_at(self, crossing: Crossing, ray: Ray) -> Hit:
+        t, face, weights, _ = crossing
+        corners = self.faces[face]
+
+        def blend(attribute: NDArray[np.float32]) -> Any:
+            return (weights @ attribute[corners]).tolist()
+
+        a, b, c = (Vec3(*vertex) for vertex in self.vertices[corners].tolist())
+        uv = tuple(weights[1:].tolist() if self.uvs is None else blend(self.uvs))
+        if self.tangents is None:
+            tangent, handedness = self._face_tangent(corners, b - a, c - a)
+        else:
+            x, y, z, handedness = blend(self.tangents)
+            tangent = Vec3(x, y, z)
+        return surface_hit(
+            ray,
+            t,
+            cross(b - a, c - a),
+            shading=None if self.normals is None else Vec3(*blend(self.normals)),
+            tangent=tangent,
+            handedness=-1.0 if handedness < 0 else 1.0,
+            uv=uv,
+            uv2=uv if self.uvs2 is None else tuple(blend(self.uvs2)),
+            color=Vec3(1.0, 1.0, 1.0) if self.colors is None else Vec3(*blend(self.colors)),
+            shape=self,
+            material=self.material and self.material._row(face),
+            primitive=face,
+        )
+
+    def _face_tangent(self, corners: NDArray[np.int32], edge_b: Vec3, edge_c: Vec3) -> tuple[Vec3, float]:
+        """The direction of growing u on a face, and a number that is negative where the texture is mirrored."""
+        if self.uvs is not None:
+            uvs = self.uvs[corners].astype(np.float64)
+            (ub, vb), (uc, vc) = (uvs[1:] - uvs[0]).tolist()
+            if determinant := ub * vc - uc * vb:
+                return (vc * edge_b - vb * edge_c) / determinant, determinant
+        return edge_b, 1.0

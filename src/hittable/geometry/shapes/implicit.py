@@ -1,0 +1,141 @@
+"""The base of solids that are given by a distance function."""
+
+import math
+from abc import abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from hittable.fields.derived import derived
+from hittable.geometry.shape import Shape
+from hittable.geometry.shapes.slabs import nearest_face, through_box
+from hittable.kernel import Vec3, clamp, length, lerp
+from hittable.kernel.ray import Ray
+
+_MOST_STEPS = 512
+_SHORTEST_STEP = 2.0 / _MOST_STEPS**2
+"""In diagonals of the box. The nth step is at least n times this, so `_MOST_STEPS` always cross the box."""
+
+_LONGEST_STEP = 0.125
+_MOST_REFINEMENTS = 32
+_PROBES = 48
+_PROBE_STRIDE = Vec3(0.8191725134, 0.6710436067, 0.5497004779)  # spreads any number of points evenly through a cube
+
+
+class _Box(NamedTuple):
+    low: Vec3
+    high: Vec3
+    diagonal: float
+    magnitude: float
+
+
+class Implicit(Shape):
+    """A solid that is given by a function. A subclass annotates its fields, and defines `bounds` and `distance_at`.
+
+    The solid is the part of the box `bounds` where `distance_at` is not positive. Where that reaches the box, the box
+    closes it with flat faces. So the bounds must be finite, and a pattern that goes on for ever becomes a block.
+
+    A true distance is quickest, but any continuous function serves, since its steepness is measured at some dozens of
+    points. Detail can be stepped over where the function is much steeper than at any of those, or where it is thinner
+    than the shortest step: 1/4,000 of the box for most rays, and 1/256 for one that has skimmed the surface for long.
+    """
+
+    _uncertainty = 2.0  # a ball and a gyroid need 0.5; the rest is for functions that round more often
+
+    @abstractmethod
+    def distance_at(self, point: Vec3) -> float:
+        """The distance to the surface, or an estimate of it: positive outside and negative inside."""
+
+    def _check(self) -> None:
+        if self._rows != 0:
+            corners = self.bounds()
+            self._require(np.shape(corners) == (2, 3), "bounds must return two Vec3s, the lowest and highest corners")
+            low, high = corners
+            has_volume = all(0.0 < b - a < math.inf for a, b in zip(low, high, strict=True))
+            self._require(has_volume, "the bounds of an Implicit must be finite, and its low corner below its high one")
+
+    @derived
+    def _box(self) -> _Box:
+        low, high = [Vec3(*[float(side) for side in corner]) for corner in self.bounds()]
+        return _Box(low, high, length(high - low), max(*abs(low), *abs(high)))
+
+    @derived
+    def _stride(self) -> float:
+        """How far it is safe to step for each unit of `distance_at`."""
+        steepest = 0.0
+        for k in range(1, _PROBES + 1):
+            x, y, z = 0.5 + k * _PROBE_STRIDE
+            steepness = length(self._slope_at(lerp(self._box.low, self._box.high, Vec3(x % 1.0, y % 1.0, z % 1.0)))[1])
+            steepest = steepness if steepest < steepness < math.inf else steepest
+        # A function that looks a little too gentle may be a true bound that is tight somewhere between the probes.
+        return 1.0 / max(1.25 * steepest, min(4.0 * steepest, 1.0)) if steepest > 0.0 else 1.0
+
+    def intersect(self, ray: Ray, t_min: float, t_max: float) -> float:
+        box = self._box
+        enter, leave = through_box(box.low, box.high, ray)
+        if not (enter < leave and t_min < leave and enter < t_max):
+            return math.inf
+        # The steps start where the ray does, never at `t_min`, so that every call finds the same roots. They are
+        # counted from the box, where a distant origin cannot cost them their digits.
+        skipped = clamp(0.0, enter, leave)
+        near_ray, last = Ray(ray.at(skipped), ray.direction), leave - skipped
+        s = enter - skipped if t_min < skipped else 0.0
+        value, steps = self.distance_at(near_ray.at(s)), 0
+        if value <= 0.0 and enter > t_min:
+            return enter
+        while True:
+            before, value_before = s, value
+            while s < last and skipped + s < t_max and not math.isnan(value):
+                before, value_before = s, value
+                steps = 1 if s == 0.0 else steps + 1
+                step = clamp(
+                    abs(value) * self._stride, steps * _SHORTEST_STEP * box.diagonal, _LONGEST_STEP * box.diagonal
+                )
+                s = min(s + step, 0.0 if s < 0.0 else last)
+                value = self.distance_at(near_ray.at(s))
+                if (value <= 0.0) != (value_before <= 0.0) and skipped + s > t_min:
+                    break
+            if math.isnan(value):
+                return math.nan
+            if (value <= 0.0) == (value_before <= 0.0) or not skipped + s > t_min:
+                return leave if value <= 0.0 and leave < t_max else math.inf
+            t = min(skipped + self._root_between(near_ray, before, value_before, s, value), leave)
+            if t > t_min:
+                return t if t < t_max else math.inf
+
+    def normal_at(self, point: Vec3) -> Vec3:
+        face, beyond = nearest_face(self._box.low, self._box.high, point)
+        value, gradient = self._slope_at(point)
+        steepness = math.hypot(*gradient)
+        return face if beyond * steepness >= value or steepness == 0.0 else gradient / steepness
+
+    def contains(self, point: Vec3) -> bool:
+        return nearest_face(self._box.low, self._box.high, point)[1] <= 0.0 and self.distance_at(point) <= 0.0
+
+    def _root_between(self, ray: Ray, a: float, value_a: float, b: float, value_b: float) -> float:
+        """The Illinois method: secants that keep the root between `a` and the latest estimate, `b`."""
+        low, high, magnitude = a, b, self._box.magnitude
+        for turn in range(_MOST_REFINEMENTS):
+            share = value_b / (value_b - value_a)
+            s = b + (share if 0.0 <= share <= 1.0 else 0.5) * (a - b)
+            if turn > 0 and magnitude + 0.5 * abs(s - b) == magnitude:  # a test that suits any precision
+                b = s
+                break
+            value = self.distance_at(ray.at(s))
+            a, value_a = (a, 0.5 * value_a) if (value <= 0.0) == (value_b <= 0.0) else (b, value_b)
+            b, value_b = s, value
+            if value == 0.0:
+                break
+        return clamp(b, low, high)
+
+    def _slope_at(self, point: Vec3) -> tuple[float, Vec3]:
+        """The function's value and its gradient, by central differences over a span that rounding can resolve."""
+        _, _, diagonal, magnitude = self._box
+        is_float32 = diagonal + 2.0**-30 * diagonal == diagonal
+        span = 2.0**-12 * (math.sqrt(magnitude * diagonal) if is_float32 else diagonal)
+        value, rise, k = 0.0, Vec3(0.0, 0.0, 0.0), -3
+        while k <= 3:  # a for loop this short would be compiled as seven copies of `distance_at`
+            offset = Vec3(float(abs(k) == 1), float(abs(k) == 2), float(abs(k) == 3)) * (1.0 if k > 0 else -1.0)
+            found = self.distance_at(point + span * offset)
+            value, rise, k = found if k == 0 else value, rise + found * offset, k + 1
+        return value, rise * (0.5 / span)

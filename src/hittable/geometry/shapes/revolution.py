@@ -1,0 +1,84 @@
+"""What shapes that are turned about an axis share. An axis is unit, and an offset is from a point on it."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hittable.geometry.shapes.slabs import EVERYWHERE, NOWHERE, PARALLEL, Stretch
+from hittable.kernel import Vec3, cross, dot, length
+from hittable.kernel.basis import basis
+from hittable.kernel.sampling import on_circle
+
+
+class Segment(NamedTuple):
+    """The direction and the distance from one point to another."""
+
+    axis: Vec3
+    height: float
+
+
+def segment_between(a: Vec3, b: Vec3) -> Segment:
+    """Where the points are the same, the axis is +Y."""
+    height = length(b - a)
+    return Segment((b - a) / height if height > 0.0 else Vec3(0.0, 1.0, 0.0), height)
+
+
+def away_from(axis: Vec3, offset: Vec3) -> tuple[Vec3, float]:
+    """The unit direction from the axis to a point, any for a point on it, and the distance."""
+    # Unlike subtracting the part along the axis, this is across the axis however much cancels.
+    across = cross(axis, cross(offset, axis))
+    distance = length(across)
+    return across * (1.0 / distance) if distance > 0.0 else basis(axis)[0], distance
+
+
+def turns_about(axis: Vec3, offset: Vec3) -> float:
+    """From 0 to 1, anticlockwise when the axis points at the viewer. About +Y it is the same as a sphere's u."""
+    tangent, bitangent = basis(axis)
+    return 0.5 + math.atan2(dot(offset, bitangent), dot(offset, tangent)) / math.tau
+
+
+def tangent_about(axis: Vec3, offset: Vec3) -> Vec3:
+    """The direction in which `turns_about` grows."""
+    return cross(axis, away_from(axis, offset)[0])
+
+
+def around(axis: Vec3, radius: float, turns: float) -> Vec3:
+    """An offset across the axis."""
+    tangent, bitangent = basis(axis)
+    x, y = on_circle(radius, turns)
+    return x * tangent + y * bitangent
+
+
+def disk_uv(normal: Vec3, tangent: Vec3, offset: Vec3, radius: float) -> tuple[float, float]:
+    """From 0 to 1 across the square that a disk just fits in."""
+    scale = 0.5 / radius
+    return 0.5 + dot(offset, tangent) * scale, 0.5 + dot(offset, cross(normal, tangent)) * scale
+
+
+def circle_extent(axis: Vec3, radius: float) -> Vec3:
+    """Half the sides of the box around a circle."""
+    x, y, z = axis * axis
+    return radius * Vec3(math.sqrt(y + z), math.sqrt(z + x), math.sqrt(x + y))
+
+
+def circle_reach(axis: Any, direction: Vec3) -> Any:
+    """How far unit circles reach along a direction. `axis` has any length, and numbers or columns as components."""
+    across = cross(axis, direction)
+    return np.sqrt(dot(across, across) / dot(axis, axis))
+
+
+def through_tube(axis: Vec3, radius: float, offset: Vec3, direction: Vec3) -> Stretch:
+    """When a ray from `offset` enters and leaves an endless cylinder."""
+    start, heading = cross(offset, axis), cross(direction, axis)
+    speed_squared = dot(heading, heading)
+    if speed_squared < PARALLEL:
+        return EVERYWHERE if dot(start, start) <= radius * radius else NOWHERE
+    inverse = 1.0 / speed_squared
+    middle = -dot(start, heading) * inverse
+    gap = start + middle * heading  # the textbook discriminant cancels badly for a distant or thin tube
+    room = radius * radius - dot(gap, gap)
+    if room < 0.0:
+        return NOWHERE
+    half = math.sqrt(room * inverse)
+    return middle - half, middle + half

@@ -1,0 +1,1 @@
+"""The integrators, one to a file."""

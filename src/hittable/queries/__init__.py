@@ -1,0 +1,1 @@
+"""Ray and point queries from NumPy arrays."""

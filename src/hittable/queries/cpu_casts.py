@@ -1,0 +1,75 @@
+"""Running a program of casts on the processor's threads, a chunk of rays to each."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hittable.accel.rays import set_bytes
+from hittable.accel.traverse.stream import thread_memory
+from hittable.compiler.intrinsics.columns import CAPACITY
+from hittable.compiler.intrinsics.memory import address_of
+from hittable.errors import InvalidValueError
+from hittable.queries.hits import CROSSING_ARRAYS, Kinds
+from hittable.queries.ray_arrays import RayArrays
+from hittable.queries.stages import CAST, TASK, TASK_BYTES
+from hittable.runtime.program import Program
+from hittable.runtime.threads import in_parallel
+
+_CHUNK = 32768
+
+Arrays = dict[str, NDArray[Any]]
+Result = TypeVar("Result")
+
+
+class CpuCasts:
+    def __init__(self, program: Program, threads: int) -> None:
+        self._program, self._threads = program, threads
+
+    def for_each_ray(self, rays: RayArrays, kinds: Kinds) -> Arrays:
+        outputs = _zeros(kinds, rays.count)
+
+        def fill(chunk: slice) -> list[int]:
+            return list(self._run(rays, chunk, {name: array[chunk] for name, array in outputs.items()}, CAPACITY))
+
+        self._each_chunk(rays, fill)
+        return {name: array.reshape(rays.shape + array.shape[1:]) for name, array in outputs.items()}
+
+    def crossings(self, rays: RayArrays) -> Arrays:
+        def cross(chunk: slice) -> Arrays:
+            buffers = _zeros(CROSSING_ARRAYS, _CHUNK + CAPACITY)
+            counts = self._run(rays, chunk, buffers, _CHUNK + CAPACITY)
+            found = _joined([{name: array[:count].copy() for name, array in buffers.items()} for count in counts])
+            order = np.lexsort((found["t"], found["ray"]))
+            return {name: array[order] for name, array in found.items()}
+
+        return _joined([_zeros(CROSSING_ARRAYS, 0), *self._each_chunk(rays, cross)])
+
+    def _each_chunk(self, rays: RayArrays, work: Callable[[slice], Result]) -> list[Result]:
+        if rays.on_device:
+            place = rays.places[rays.on_device[0]]
+            raise InvalidValueError(f"{place} is on a GPU; make the RayCaster with device='cuda', or copy it to NumPy")
+        size = min(_CHUNK, max(CAPACITY, -(-rays.count // self._threads)))
+        chunks = [slice(start, min(start + size, rays.count)) for start in range(0, rays.count, size)]
+        return in_parallel(work, chunks, self._threads)
+
+    def _run(self, rays: RayArrays, chunk: slice, outputs: Arrays, room: int) -> Iterator[int]:
+        """Each time that the room for crossings runs out, and at the end, yield how many there are."""
+        memory, arrays = thread_memory(TASK_BYTES + set_bytes(CAST), TASK_BYTES), rays.part(chunk) | outputs
+        task, waiting = memory[: TASK.itemsize].view(TASK), memory[TASK_BYTES : TASK_BYTES + 4].view(np.int32)
+        for name, array in arrays.items():
+            task[name] = address_of(array)
+        task["first"], task["total"], task["room"] = chunk.start, chunk.stop - chunk.start, room
+        while waiting[0] or task["loaded"][0] < task["total"][0]:
+            task["found"] = 0
+            self._program.run(address_of(memory))
+            yield int(task["found"][0])
+
+
+def _zeros(kinds: Kinds, count: int) -> Arrays:
+    return {name: np.zeros((count, *tail), dtype) for name, (dtype, tail) in kinds.items()}
+
+
+def _joined(pieces: list[Arrays]) -> Arrays:
+    return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}

@@ -1,0 +1,92 @@
+"""Ray queries from NumPy."""
+
+import math
+from typing import Any, NoReturn, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hittable.accel.accelerator import World
+from hittable.geometry.hittable import Hittable, checked_hittable
+from hittable.queries.cast_program import cast_program, casts_of
+from hittable.queries.cpu_casts import CpuCasts
+from hittable.queries.gpu_casts import GpuCasts
+from hittable.queries.hits import HIT_ARRAYS, Crossings, Hits, Kinds
+from hittable.queries.ray_arrays import RayArrays
+from hittable.queries.stages import Wanted
+from hittable.runtime.names import device_named
+from hittable.runtime.threads import thread_count
+
+_YES_OR_NO: Kinds = {"front_face": (np.bool_, ())}
+
+
+class _OnGpu(Protocol):
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]: ...
+
+
+Numbers = ArrayLike | _OnGpu
+
+
+class RayCaster:
+    """Traces many rays at once, compiled, through a snapshot of `world`.
+
+    Origins and directions are arrays of shape (..., 3). They broadcast against each other, `t_min` and `t_max`.
+    A hit has `t_min < t < t_max`, in lengths of its direction. A surface that passes within rounding of either end is
+    not hit, so a ray may start or end at a returned point. A ray that is infinite, NaN or without a direction misses.
+
+    threads: how many to use; None is every core.
+    device: "cpu", "cuda" or a card such as "cuda:1". If an argument is an array on the card, so are the results.
+
+    `objects` lists what `object_id` refers to: each outermost named hittable, and each shape or mesh outside those.
+    """
+
+    objects: tuple[Hittable, ...]
+
+    def __init__(self, world: Hittable, *, threads: int | None = None, device: str = "cpu") -> None:
+        self._threads = thread_count(threads)
+        self._world = World(checked_hittable("RayCaster", "world", world), self._threads, device_named(device))
+        objects, self._object_ids = self._world.visible_objects()
+        self.objects = tuple(objects)
+        self._casts: dict[Wanted, CpuCasts | GpuCasts] = {}
+
+    def cast(self, origins: Numbers, directions: Numbers, t_min: Numbers = 0.0, t_max: Numbers = math.inf) -> Hits:
+        """The closest hit of each ray."""
+        rays = RayArrays("cast", origins=origins, directions=directions, t_min=t_min, t_max=t_max)
+        arrays = self._for(Wanted.FIRST).for_each_ray(rays, HIT_ARRAYS)
+        self._world.faults.warn()
+        return Hits(**arrays, _objects=self.objects)
+
+    def occluded(
+        self, origins: Numbers, directions: Numbers, t_min: Numbers = 0.0, t_max: Numbers = math.inf
+    ) -> NDArray[np.bool_]:
+        """Whether each ray hits anything."""
+        rays = RayArrays("occluded", origins=origins, directions=directions, t_min=t_min, t_max=t_max)
+        arrays = self._for(Wanted.ANY).for_each_ray(rays, _YES_OR_NO)
+        self._world.faults.warn()
+        return arrays["front_face"]
+
+    def cast_all(
+        self, origins: Numbers, directions: Numbers, t_min: Numbers = 0.0, t_max: Numbers = math.inf
+    ) -> Crossings:
+        """Every crossing of each ray, in order. An edge or a vertex that faces share is crossed once."""
+        rays = RayArrays("cast_all", origins=origins, directions=directions, t_min=t_min, t_max=t_max)
+        arrays = self._for(Wanted.ALL).crossings(rays)
+        self._world.faults.warn()
+        return Crossings(**arrays, _objects=self.objects)
+
+    def contains(self, points: Numbers) -> NDArray[np.bool_]:
+        """Whether each point is inside a solid: a shape with `contains`, a closed mesh, or a combination of them."""
+        given = RayArrays("contains", {"origins": "points"}, origins=points)
+        return self._for(Wanted.INSIDE).for_each_ray(given, _YES_OR_NO)["front_face"]
+
+    def _for(self, wanted: Wanted) -> CpuCasts | GpuCasts:
+        if wanted not in self._casts:
+            self._casts[wanted] = casts_of(cast_program(self._world, wanted, self._object_ids), self._threads)
+        return self._casts[wanted]
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a RayCaster holds machine code and cannot be pickled; send its world, and make one from that")
+
+    def __repr__(self) -> str:
+        return f"<RayCaster of {len(self.objects)} objects>"

@@ -1,0 +1,193 @@
+"""The stages that take a caller's float64 rays in, and give float64 hits back."""
+
+import enum
+import math
+from typing import Any
+
+import numpy as np
+
+from hittable.accel.intersect.surfaces import facing, largest
+from hittable.accel.layouts import LAST, MISS, RAY, SURFACE, TREE
+from hittable.accel.rays import ray_set
+from hittable.accel.traverse import point_queries
+from hittable.compiler.codegen.dtypes import F64, I32, I64, U8
+from hittable.compiler.intrinsics.blocks import fetch_and_add, on_gpu
+from hittable.compiler.intrinsics.columns import CAPACITY, Span, append, one_by_one, sift
+from hittable.compiler.intrinsics.lanes import bits_as_int, f32, f64, where
+from hittable.compiler.intrinsics.memory import Pointer, layout, pointer_to
+from hittable.kernel import Vec3, dot
+
+NEEDS = frozenset({"exact", "point", "error", "normal", "shading", "uv", "primitive", "owner"})
+
+IGNORED = math.inf
+"""A surface that is given this error is within rounding of the ray's end, and so is passed."""
+
+_DOUBLES = np.dtype(("f8", 3))
+_PREVIOUS = layout(t="f4", owner="i4", placement="i4")
+CAST = layout(ray=RAY, surface=SURFACE, number="i4", front=_PREVIOUS, back=_PREVIOUS)
+
+_DONE = -1
+"""In place of the number of a ray that goes no further."""
+
+FRAME = layout(origin=_DOUBLES, low=_DOUBLES, high=_DOUBLES, object_ids=pointer_to(I32), is_mesh=pointer_to(U8))
+"""The world's origin and box; the id of each owner; and which placements are meshes."""
+
+POINTS = layout(origin=_DOUBLES, root=pointer_to(TREE))
+
+TASK = layout(
+    origins=pointer_to(_DOUBLES),
+    directions=pointer_to(_DOUBLES),
+    t_min=pointer_to(F64),
+    t_max=pointer_to(F64),
+    ray=pointer_to(I64),
+    t=pointer_to(F64),
+    point=pointer_to(_DOUBLES),
+    normal=pointer_to(np.dtype(("f4", 3))),
+    front_face=pointer_to(U8),
+    uv=pointer_to(np.dtype(("f4", 2))),
+    primitive=pointer_to(I32),
+    object_id=pointer_to(I32),
+    places=pointer_to(I64),  # on a GPU: where each ray's next crossing goes
+    sources=pointer_to(),  # on a GPU: the caller's arrays
+    first="i8",  # the number of its first ray among all
+    total="i4",
+    loaded="i4",
+    found="i4",
+    room="i4",
+)
+"""One wave's arrays. It stands before the set of rays."""
+
+TASK_BYTES = 192
+
+
+class Wanted(enum.Enum):
+    FIRST = enum.auto()
+    ANY = enum.auto()
+    """Only sets `front_face`, to say that there is a hit."""
+    ALL = enum.auto()
+    INSIDE = enum.auto()
+    """Only sets `front_face`, to say that the origin is in a solid."""
+
+
+def _segment(frame: Any, task: Any, number: int) -> tuple[Vec3, Vec3, float, float, float]:
+    """Where the ray starts, its unit direction and its length; then t at the start, and t per unit of length.
+
+    It starts no sooner than just before the world's box, so that a far-off origin costs no precision.
+    """
+    origin, direction = task.origins[number] - frame.origin, task.directions[number]
+    shrink = 1.0 / largest(direction)
+    pace = shrink / math.sqrt(dot(direction * shrink, direction * shrink))
+    start = task.t_min[number]
+    for low, high, position, step in zip(frame.low, frame.high, origin, direction, strict=True):
+        entry = (where(step > 0.0, low, high) - position) / step
+        start = where((entry > start) & (entry < math.inf) & (step != 0.0), entry, start)
+    return origin + start * direction, direction * pace, (task.t_max[number] - start) / pace, start, pace
+
+
+def load(first: Pointer, second: Pointer, wanted: Wanted) -> None:
+    """Top the set of rays up. Each counts as a miss until it is found to hit."""
+    frame, task, (count, rays) = first.cast(FRAME)[0], second.cast(TASK)[0], ray_set(second + TASK_BYTES, CAST)
+    start = task.loaded
+    task.loaded = end = min(start + CAPACITY - count[0], task.total)
+    one_by_one(start, end, _load, frame, task, count, rays, wanted)
+
+
+def _load(number: int, frame: Any, task: Any, count: Pointer, rays: Any, wanted: Wanted) -> None:
+    if wanted is Wanted.FIRST:
+        task.t[number], task.point[number] = math.inf, math.nan
+        task.primitive[number], task.object_id[number] = -1, -1
+    origin, heading, reach, _, _ = _segment(frame, task, number)
+    if reach > 0.0 and abs(origin.x) + abs(origin.y) + abs(origin.z) + dot(heading, heading) < 1e30:
+        item = rays[fetch_and_add(count, 1)]
+        item.number, item.front.placement, item.back.placement = number, MISS, MISS
+        _aim(item.ray, origin, heading, reach, (0.0, LAST, 0))
+
+
+def _aim(ray: Any, origin: Vec3, heading: Vec3, reach: float, cursor: tuple[float, int, int]) -> None:
+    ray.origin, ray.direction, ray.t, ray.placement = origin, heading, reach, MISS
+    ray.t_min, ray.after_placement, ray.after_primitive = cursor
+
+
+def settle(first: Pointer, second: Pointer, wanted: Wanted) -> bool:
+    """Record the hits, and keep the rays that go on. Returns whether there is more to do, and room for it."""
+    frame, task, (count, rays) = first.cast(FRAME)[0], second.cast(TASK)[0], ray_set(second + TASK_BYTES, CAST)
+    one_by_one(0, count[0], _settle, frame, task, rays, wanted)
+    sift(count, _read, _keep, count, rays)
+    return bool((count[0] > 0 or task.loaded < task.total) and task.found + CAPACITY <= task.room)
+
+
+def _settle(k: int, frame: Any, task: Any, rays: Any, wanted: Wanted) -> None:
+    item, ray = rays[k], rays[k].ray
+    if ray.placement != MISS:
+        segment = _segment(frame, task, item.number)
+        if _goes_on(frame, task, item, segment, wanted):
+            _aim(ray, ray.origin, ray.direction, segment[2], (ray.t, ray.placement, ray.primitive))
+            return
+    item.number = _DONE
+
+
+def _read(first: int, _: Pointer, rays: Any) -> tuple[list[Any], list[Any]]:
+    item = rays[Span(first)]
+    return item.words("ray", RAY.itemsize // 4), item.words("number", 1 + 2 * _PREVIOUS.itemsize // 4)
+
+
+def _keep(words: tuple[list[Any], list[Any]], count: Pointer, rays: Any) -> None:
+    if bits_as_int(words[1][0]) != _DONE:
+        item = rays[append(count)]
+        item.set_words("ray", words[0])
+        item.set_words("number", words[1])
+
+
+def _goes_on(frame: Any, task: Any, item: Any, segment: Any, wanted: Wanted) -> bool:
+    """A surface that passes within rounding of either end of the ray is not hit."""
+    ray, surface, (origin, heading, reach, start, pace) = item.ray, item.surface, segment
+    normal, rough = f64(surface.normal), f64(ray.t)
+    slope, error = dot(heading, normal), f64(surface.error)
+    distance = dot(f64(surface.point) - origin, normal) / slope  # to the tangent plane, in float64
+    if not abs(distance - rough) <= 1e-3 * rough + 64.0 * error:
+        distance = rough
+    margin = error / where(slope != 0.0, abs(slope), 1.0)  # a ray that lies in a face is hit at an edge
+    if not margin < distance < reach - margin:
+        return True
+    if wanted is Wanted.ANY:
+        task.front_face[item.number] = 1
+        return False
+    front_face, _, shading = facing(ray.direction, surface.normal, surface.shading)
+    place, t = item.number, start + distance * pace
+    if wanted is Wanted.ALL:
+        is_later = (item.front.placement != MISS) | (item.back.placement != MISS)
+        if _repeats(frame, item, item.front if front_face else item.back, 2.0 * margin):
+            return True
+        if on_gpu():
+            place = task.places[item.number]
+            task.places[item.number] = place + 1
+            if task.ray.is_null():  # they are only being counted
+                return True
+            if is_later:
+                t = max(t, task.t[place - 1])  # rounding must not upset their order
+        else:
+            place = task.found
+            task.found = place + 1
+        task.ray[place] = task.first + item.number
+    task.t[place], task.point[place] = t, task.origins[item.number] + t * task.directions[item.number]
+    task.normal[place], task.front_face[place], task.uv[place] = shading, front_face, surface.uv
+    task.primitive[place], task.object_id[place] = surface.primitive, frame.object_ids[surface.owner]
+    return wanted is Wanted.ALL
+
+
+def _repeats(frame: Any, item: Any, previous: Any, margin: float) -> bool:
+    """Whether this is the last crossing again, on another of the faces that meet at an edge or a vertex."""
+    ray, owner = item.ray, item.surface.owner
+    same = (previous.placement == ray.placement) & (previous.owner == owner) & (ray.t - previous.t <= margin)
+    previous.t, previous.owner, previous.placement = ray.t, owner, ray.placement
+    return bool(same & (frame.is_mesh[ray.placement] != 0))
+
+
+def test_points(first: Pointer, second: Pointer) -> None:
+    task = second.cast(TASK)[0]
+    one_by_one(0, task.total, _test_point, first.cast(POINTS)[0], task)
+    task.loaded = task.total
+
+
+def _test_point(number: int, job: Any, task: Any) -> None:
+    task.front_face[number] = point_queries.holds(job.root, f32(task.origins[number] - job.origin))

@@ -1,0 +1,1 @@
+"""Saving a film, so that a render can resume."""

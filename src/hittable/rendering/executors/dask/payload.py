@@ -1,0 +1,93 @@
+"""A scene's stay on a cluster. Dask gives a worker plugin to each worker once, also to one that joins later."""
+
+import importlib.metadata
+import sysconfig
+import threading
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+from distributed import SchedulerPlugin, WorkerPlugin, get_worker
+
+from hittable.errors import HittableError
+from hittable.rendering.executors.dask.pickling import unpacked
+
+Made = TypeVar("Made")
+
+VERSIONS: dict[str, tuple[Any, ...]] = {
+    "hittable": (importlib.metadata.version, "hittable"),
+    "Python": (sysconfig.get_python_version,),
+}
+"""What must match, and a call that tells it on a worker that has no hittable. Users' classes travel as bytecode."""
+
+_building = threading.RLock()
+
+
+def own_versions() -> dict[str, str]:
+    return {name: function(*arguments) for name, (function, *arguments) in VERSIONS.items()}
+
+
+def require_version(worker: str, name: str, theirs: str | None, ours: str) -> None:
+    if theirs != ours:
+        has = f"no {name}" if theirs is None else f"{name} {theirs}"
+        raise HittableError(f"the worker at {worker} has {has}, but this is {name} {ours}; they must be the same")
+
+
+class Parcel(WorkerPlugin):  # type: ignore[misc]
+    """Holds the packed scene, and on a worker what has been built from it."""
+
+    def __init__(self, contents: bytes) -> None:
+        self._contents, self._versions = contents, own_versions()
+        self._made: dict[Hashable, Any] = {}
+        self.is_withdrawn = False
+
+    @staticmethod
+    def named(name: str) -> "Parcel":
+        """Within a task."""
+        parcel: Parcel = get_worker().plugins[name]
+        return parcel
+
+    def teardown(self, worker: object) -> None:
+        self.is_withdrawn = True
+
+    def once(self, key: Hashable, make: Callable[[], Made]) -> Made:
+        """For all of the worker's threads."""
+        if key not in self._made:
+            with _building:
+                if key not in self._made:
+                    self._made[key] = make()
+        made: Made = self._made[key]
+        return made
+
+    def opened(self) -> tuple[Any, list[Any]]:
+        """The value that was packed, and what later ones may share with it."""
+        return self.once("contents", self._open)
+
+    def _open(self) -> tuple[Any, list[Any]]:
+        address = get_worker().address
+        for name, version in own_versions().items():
+            require_version(address, name, version, self._versions[name])
+        try:
+            value, shared = unpacked(self._contents)
+        except ImportError as error:
+            raise HittableError(f"the worker at {address} lacks a package that the scene uses: {error}") from None
+        self._contents = b""
+        return value, shared
+
+
+class Lease(SchedulerPlugin):  # type: ignore[misc]
+    """Withdraws a parcel when the task of its name is forgotten, which Dask also does if the client is killed."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def start(self, scheduler: Any) -> None:
+        self._scheduler = scheduler
+
+    def transition(self, key: object, start: str, finish: str, *_: object, **__: object) -> None:
+        if finish == "forgotten" and key == self.name:
+            self._scheduler.loop.add_callback(self._withdraw)
+
+    async def _withdraw(self) -> None:
+        self._scheduler.remove_plugin(self.name)
+        if self.name in self._scheduler.worker_plugins:
+            await self._scheduler.unregister_worker_plugin(None, self.name)

@@ -1,0 +1,90 @@
+"""Scenes as bytes for workers, which have none of the user's files. These are sent, and never stored."""
+
+import functools
+import io
+import pickle
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from types import ModuleType
+from typing import Any
+
+import cloudpickle
+
+from hittable.errors import InvalidValueError
+from hittable.fields.plugin import Plugin
+from hittable.fields.provenance import is_built_in, is_installed
+from hittable.fields.table import Table
+from hittable.geometry.mesh.mesh import Mesh
+from hittable.rendering.checkpoint.user_code import code_digest
+
+
+class Packing:
+    """`contents` holds a value. What cannot change in it is not sent again with later values, only referred to."""
+
+    def __init__(self, value: object) -> None:
+        self._shared: list[Any] = []
+        self._numbers: dict[int, int] = {}
+        self.contents = _pickled((value, self._shared), self._note)
+        self._classes = [each for each in self._shared if isinstance(each, type)]
+
+    def code(self) -> bytes:
+        """A digest of the user's classes as they are now. If it changes, the workers' are out of date."""
+        return code_digest(self._classes)
+
+    def referring(self, value: object) -> bytes:
+        return _pickled(value, lambda each: self._numbers.get(id(each)))
+
+    def _note(self, each: object) -> None:
+        is_class = isinstance(each, type) and issubclass(each, Plugin) and not is_built_in(each)
+        if (is_class or isinstance(each, Plugin | Mesh | Table)) and id(each) not in self._numbers:
+            self._numbers[id(each)] = len(self._shared)
+            self._shared.append(each)
+
+
+def unpacked(contents: bytes, shared: Sequence[Any] = ()) -> Any:
+    """`Packing.contents` gives the value and what is shared; with the latter, what `referring` made can be read."""
+
+    class Unpickler(pickle.Unpickler):
+        def persistent_load(self, number: int) -> Any:
+            return shared[number]
+
+    return Unpickler(io.BytesIO(contents)).load()
+
+
+def _pickled(value: object, number_of: Any) -> bytes:
+    class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+        def persistent_id(self, each: object) -> Any:
+            return number_of(each)
+
+        def reducer_override(self, each: object) -> Any:
+            if isinstance(each, functools.cached_property):  # which holds a lock before Python 3.12
+                return functools.cached_property, (each.func,), {"attrname": each.attrname}
+            return super().reducer_override(each)
+
+    file = io.BytesIO()
+    try:
+        with _by_value():
+            Pickler(file).dump(value)
+    except (pickle.PicklingError, TypeError, RecursionError) as error:
+        cause = (
+            "it is nested too deeply"
+            if "recursion" in str(error)
+            else f"one of its classes uses what cannot be: {error}"
+        )
+        raise InvalidValueError(f"the scene cannot be sent to the workers: {cause}") from None
+    return file.getvalue()
+
+
+@contextmanager
+def _by_value() -> Iterator[None]:
+    """cloudpickle sends the code of `__main__` alone, and only the names of what is in the user's other files."""
+    already = cloudpickle.list_registry_pickle_by_value()
+    with ExitStack() as stack:
+        for name, module in list(sys.modules.items()):
+            if isinstance(module, ModuleType) and name not in already and not is_installed(name):
+                facts = vars(module)
+                if facts.get("__name__") == name and str(facts.get("__file__")).endswith(".py"):
+                    cloudpickle.register_pickle_by_value(module)
+                    stack.callback(cloudpickle.unregister_pickle_by_value, module)
+        yield

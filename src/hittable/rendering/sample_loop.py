@@ -1,0 +1,161 @@
+"""Taking samples until there are enough, the noise is low enough, the time is up, or a stop is asked for."""
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hittable.film.adaptive import Blocks, NoiseMap
+from hittable.film.film import Film, Unit
+from hittable.film.tiling import even_regions
+from hittable.rendering.checkpoint.checkpoint import Checkpoint, History
+from hittable.rendering.clock import Clock
+from hittable.rendering.executors.threads import AnyCrew
+from hittable.rendering.settings import FEWEST_ADAPTIVE, Settings
+from hittable.rendering.stopping import Stop
+
+Report = Callable[[float], None]
+"""Is told now and then what share of the work is done."""
+
+_STEPS = FEWEST_ADAPTIVE // 2
+"""A round can end after any of this many equal steps."""
+
+_FIRST_LOOKS = (1, 16)
+"""Where the first rounds end if the picture may be wanted early. The second brings the rest back to round numbers."""
+
+
+class _OverdueError(Exception):
+    """Leaves the crew's `with` block, which drops the units in hand."""
+
+
+class Exposure:
+    """One crew's filling of its film, from where the checkpoint left off if there is one."""
+
+    def __init__(
+        self, crew: AnyCrew, settings: Settings, report: Report, stop: Stop, checkpoint: Checkpoint | None = None
+    ) -> None:
+        self._crew, self._settings, self._report, self._stop, self._checkpoint = (
+            crew,
+            settings,
+            report,
+            stop,
+            checkpoint,
+        )
+        self._film, (width, height) = crew.film, settings.size
+        self._history = checkpoint.restore(self._film, settings.samples) if checkpoint else History()
+        self._resumed = int(self._film.taken.sum(dtype=np.int64)) if checkpoint else 0
+        self._most = width * height * settings.samples
+        self._noise = NoiseMap(self._film, settings.transparent) if settings.is_adaptive else None
+        if checkpoint and self._noise and self._history.noise:
+            with checkpoint.reading():
+                self._noise.restore(self._history.noise)
+
+    def run(self) -> Film:
+        try:
+            with suppress(_OverdueError), self._crew:
+                self._stop.begin()
+                # A pace says whether another sample fits, and a pixel that has none must get one regardless.
+                pace = self._history.seconds / self._resumed if self._resumed and self._film.taken.all() else 0.0
+                self._clock = Clock(self._settings.time_limit, self._history.seconds, pace)
+                self._refine(self._noise) if self._noise else self._fill()
+        except Exception:  # such as a lost cluster; what has been added is sound
+            self._save()
+            raise
+        self._save()
+        return self._film
+
+    def _save(self) -> None:
+        if self._checkpoint and self._crew.done:
+            history = History(self._clock.used, self._noise.state() if self._noise else {})
+            self._checkpoint.save(self._film, history)
+
+    def _tick(self, expected: float = np.inf) -> None:
+        if self._stop.is_overdue:
+            raise _OverdueError
+        if self._checkpoint and self._checkpoint.is_due and not self._stop.is_asked:
+            self._save()
+        to_do = max(min(expected, self._most) - self._resumed, 1)
+        self._report(min(max(self._crew.done / to_do, self._clock.share_used), 1.0))
+
+    def _expose(self, work: Iterable[Unit], tick: Callable[[], None]) -> None:
+        """`work` may be of any size. Once a stop is asked for, it ends with the round that has begun."""
+        stop = self._stop
+
+        def is_wanted(unit: Unit) -> bool:
+            return unit.x > 0 or unit.y > 0 or unit.first_sample == 0 or not stop.is_asked
+
+        units = itertools.chain.from_iterable(map(self._crew.cut, work))
+        self._crew.expose(units if type(stop) is Stop else itertools.takewhile(is_wanted, units), tick)
+
+    def _ranges(self, start: int, end: int) -> Iterator[tuple[int, int]]:
+        looks = [look for look in _FIRST_LOOKS if start < look < end] if self._stop.wants_picture else []
+        return itertools.pairwise([start, *looks, end] if start < end else [])
+
+    def _fill(self) -> None:
+        (width, height), samples = self._settings.size, self._settings.samples
+        regions = even_regions(self._film.taken) if self._resumed else []
+        levels = [region.first_sample for region in regions] or [0]
+        fewest, most = min(levels), max(levels)
+
+        def work(start: int, end: int) -> Iterator[Unit]:
+            for region in regions:  # those that were left behind catch up first
+                for first, last in self._ranges(max(start, region.first_sample), min(end, most)):
+                    yield region._replace(first_sample=first, samples=last - first)
+            for first, last in self._ranges(max(start, most), end):
+                yield Unit(0, 0, width, height, first, last - first)
+
+        for start, end in self._clock.slices(samples - fewest, width * height):
+            self._expose(work(fewest + start, fewest + end), self._tick)
+            if self._stop.is_asked:
+                return
+
+    def _refine(self, noise: NoiseMap) -> None:
+        """Each choice is made between rounds, from the film alone, so neither threads nor a resume has a say in it."""
+        target, samples, expected = self._settings.noise, self._settings.samples, np.inf
+        if noise.round is None:
+            places, owners = noise.pixels_of(np.arange(len(noise.counts)))
+            ends = np.maximum(noise.most_taken() if self._resumed else noise.counts, _STEPS)
+            if not self._take(places, owners, noise.counts, ends, expected):
+                return
+            noise.counts[:] = ends
+            blocks = np.flatnonzero(ends < samples)
+        else:
+            blocks = noise.round.blocks if len(noise.round.blocks) else noise.choose(target, samples)
+        while len(blocks):
+            places, owners = noise.pixels_of(blocks)
+            ends = noise.begin_round(blocks, places, samples)
+            if not self._take(places, owners, noise.counts[blocks], ends, expected):
+                return
+            noise.end_round(places, owners)
+            blocks, expected = noise.choose(target, samples), (self._resumed + self._crew.done) * noise.excess(target)
+
+    def _take(
+        self,
+        places: NDArray[np.int32],
+        owners: Blocks,
+        starts: NDArray[np.int64],
+        ends: NDArray[np.int64],
+        expected: float,
+    ) -> bool:
+        """Bring each block's pixels from its start to its end. Returns whether nothing cut that short."""
+        if self._resumed and not self._crew.done:  # a checkpoint may have been saved halfway through a block
+            starts, ends = self._film.taken[places[:, 1], places[:, 0]].astype(np.int64), ends[owners]
+            owners = np.arange(len(places))
+        _, firsts, kinds = np.unique(starts << 32 | ends, return_index=True, return_inverse=True)
+        groups = [(places[kinds[owners] == k], int(starts[i]), int(ends[i])) for k, i in enumerate(firsts)]
+        samples = sum(len(some) * max(end - start, 0) for some, start, end in groups)
+
+        def work(*steps: int) -> Iterator[Unit]:
+            for some, start, end in groups:
+                for first, last in self._ranges(*(start + (end - start) * step // _STEPS for step in steps)):
+                    yield Unit(0, 0, len(some), 1, first, last - first, some)
+
+        tick = partial(self._tick, max(expected, self._resumed + self._crew.done + samples))
+        for steps in self._clock.slices(_STEPS if samples else 0, samples / _STEPS):
+            self._expose(work(*steps), tick)
+            if self._stop.is_asked:
+                return False
+        return not self._clock.is_up

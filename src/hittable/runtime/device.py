@@ -1,0 +1,40 @@
+"""What the engine asks of the place where its stages run. The base class is the processor."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+from numpy.typing import NDArray
+
+from hittable.compiler.intrinsics.memory import address_of
+from hittable.compiler.targets.kernels import Kernel, kernel
+
+
+class Device:
+    def stage(
+        self, title: str, function: Callable[..., Any], *constants: Hashable, calls: Sequence[Kernel] = ()
+    ) -> Kernel:
+        """A kernel that works on a whole wave. `calls` are all that it may call through a pointer."""
+        return kernel(title, function, *constants)
+
+    def callee(
+        self, title: str, function: Callable[..., Any], *constants: Hashable, calls: Sequence[Kernel] = ()
+    ) -> Kernel:
+        """A kernel that other kernels call for one ray."""
+        return kernel(title, function, *constants)
+
+    def address_of(self, array: NDArray[Any] | None) -> int:
+        """Where kernels find the array for as long as it lives."""
+        return address_of(array)
+
+    def send(self, array: NDArray[Any]) -> None:
+        """Have kernels see that the host has changed the array."""
+
+    def fetch(self, array: NDArray[Any]) -> None:
+        """Have the host see what kernels have stored in the array."""
+
+    def run(self, stage: Kernel, job: NDArray[Any], memory: NDArray[Any]) -> None:
+        """Run one stage on one wave."""
+        stage(job, memory)
+
+
+CPU = Device()

@@ -1,0 +1,42 @@
+"""Which classes have returned NaN. A kernel sets a flag, and the host warns once it is done."""
+
+import warnings
+import zlib
+from collections.abc import Iterable
+
+import numpy as np
+
+from hittable.compiler.codegen.structures import Record, staged
+from hittable.compiler.intrinsics.memory import allocate
+from hittable.compiler.objects.forms import Form, Textured
+from hittable.errors import HittableWarning
+from hittable.runtime.device import Device
+
+_FLAGS = 65536
+
+
+@staged
+def fault_number(owner: Form | Record) -> int:
+    """From the name alone, so that a class's code does not depend on what else is in the scene."""
+    return zlib.crc32(owner.cls.__name__.encode()) % _FLAGS
+
+
+class Faults:
+    def __init__(self, device: Device) -> None:
+        self._device, self._flags = device, allocate(_FLAGS, np.int32)
+        self._titles: dict[int, str] = {}
+        self.address = device.address_of(self._flags)
+
+    def watch(self, forms: Iterable[Form]) -> None:
+        for form in forms:
+            self._titles[fault_number(form)] = form.title
+            self.watch(part.texture for _, part in form.members if isinstance(part, Textured))
+
+    def warn(self) -> None:
+        self._device.fetch(self._flags)
+        for number, title in self._titles.items():
+            if self._flags[number]:
+                self._flags[number] = 0
+                self._device.send(self._flags)
+                message = f"{title} returned NaN or infinity for some rays, and those results were dropped"
+                warnings.warn(message, HittableWarning, stacklevel=3)

@@ -1,0 +1,129 @@
+"""An NVIDIA GPU as the place where stages run. A block of threads does what one thread does on the processor."""
+
+import threading
+import weakref
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from hittable.compiler.codegen.dtypes import I32
+from hittable.compiler.intrinsics.blocks import block_number
+from hittable.compiler.intrinsics.lanes import i64
+from hittable.compiler.intrinsics.memory import Pointer, address_of, layout, pointer_to
+from hittable.compiler.targets import ptx
+from hittable.compiler.targets.kernels import Kernel, blaming_the_compiler, remembered
+from hittable.errors import DeviceError
+from hittable.runtime.device import Device
+from hittable.runtime.device_array import DeviceArray
+from hittable.runtime.driver import Driver
+
+STEP = layout(arguments=pointer_to(), offset="i4", number="i4", jump="i4")
+WAVES = layout(memory=pointer_to(), stride="i8", positions=pointer_to(I32))
+"""`positions` has the number of each wave's next step."""
+
+_ALIGNMENT = 256
+_WAVES_PER_MULTIPROCESSOR = 16
+
+
+def _launched(first: Pointer, second: Pointer, function: Callable[..., Any], constants: tuple[Any, ...]) -> None:
+    """Each wave keeps its own place in the program, so that the host need not ask which way a loop went."""
+    step, waves = first.cast(STEP)[0], second.cast(WAVES)[0]
+    position = waves.positions + block_number()
+    if position[0] == step.number:
+        again = function(step.arguments, waves.memory + (i64(block_number()) * waves.stride + step.offset), *constants)
+        position[0] = step.jump if again else step.number + 1
+
+
+class _Mirror(NamedTuple):
+    """The copy of a host array. It begins `start` bytes in, so that it is aligned as the original is."""
+
+    copy: DeviceArray
+    start: int
+    original: weakref.ref[NDArray[Any]]
+
+
+class Gpu(Device):
+    def __init__(self, number: int) -> None:
+        self.driver = driver = Driver(number)
+        card = driver.attribute("COMPUTE_CAPABILITY_MAJOR"), driver.attribute("COMPUTE_CAPABILITY_MINOR")
+        if card < ptx.OLDEST_CARD:
+            has, needs = ("{}.{}".format(*version) for version in (card, ptx.OLDEST_CARD))
+            raise DeviceError(f"device 'cuda:{number}' has compute capability {has}, and {needs} is needed")
+        self._threads = min(ptx.MOST_THREADS, driver.attribute("MAX_THREADS_PER_BLOCK"))
+        self._most_waves = _WAVES_PER_MULTIPROCESSOR * driver.attribute("MULTIPROCESSOR_COUNT")
+        self._mirrors: dict[int, _Mirror] = {}
+        self._functions: dict[bytes, int] = {}
+        self._lock = threading.Lock()
+
+    def stage(
+        self, title: str, function: Callable[..., Any], *constants: Hashable, calls: Sequence[Kernel] = ()
+    ) -> Kernel:
+        def make() -> Kernel:
+            text, out = ptx.entry(_launched, (function, constants), calls)
+            with blaming_the_compiler(title):
+                code = ptx.assembly(text, f"{title} for the GPU")
+            if code not in self._functions:
+                self._functions[code] = self.driver.load(code, ptx.ENTRY)
+            return Kernel(self._functions[code], frozenset(out.reads), out.dependencies)
+
+        return remembered((self, function, constants, frozenset(each.address for each in calls)), make)
+
+    def callee(
+        self, title: str, function: Callable[..., Any], *constants: Hashable, calls: Sequence[Kernel] = ()
+    ) -> Kernel:
+        key = Gpu, function, constants, frozenset(each.address for each in calls)
+        return remembered(key, lambda: ptx.callee(function, constants, calls))
+
+    def address_of(self, array: NDArray[Any] | None) -> int:
+        if array is None:
+            return 0
+        mirror, start = self._mirror(array)
+        return mirror.copy._address + start
+
+    def send(self, array: NDArray[Any]) -> None:
+        mirror, start = self._mirror(array)
+        mirror.copy._write(array, start)
+
+    def fetch(self, array: NDArray[Any]) -> None:
+        mirror, start = self._mirror(array)
+        mirror.copy._read(array, start)
+
+    def _mirror(self, array: NDArray[Any]) -> tuple[_Mirror, int]:
+        """Of the whole array that this is a view of, which is kept on the card for as long as that lives."""
+        whole = array
+        while isinstance(whole.base, np.ndarray):
+            whole = whole.base
+        key, mirrors = id(whole), self._mirrors
+        with self._lock:
+            if key not in mirrors:
+                start = address_of(whole) % _ALIGNMENT
+                original = weakref.ref(whole, lambda _: mirrors.pop(key, None))
+                copy = self.empty((start + whole.nbytes,), np.uint8)._write(whole, start)
+                mirrors[key] = _Mirror(copy, start, original)
+        return mirrors[key], mirrors[key].start + address_of(array) - address_of(whole)
+
+    def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> DeviceArray:
+        return DeviceArray(self.driver, shape, dtype)
+
+    def zeros(self, shape: tuple[int, ...], dtype: DTypeLike) -> DeviceArray:
+        return self.empty(shape, dtype)._fill(0)
+
+    def copy_of(self, array: NDArray[Any]) -> DeviceArray:
+        return self.empty(array.shape, array.dtype)._write(np.ascontiguousarray(array))
+
+    def room_for_waves(self, size: int) -> int:
+        """How many to run at once: enough to fill the card, in no more than half of its free memory."""
+        return max(1, min(self._most_waves, self.driver.free_bytes() // 2 // size))
+
+    def launch(self, steps: list[tuple[int, int]], waves: int, count: int) -> None:
+        """Queue stages, each with the address of its STEP, for `count` waves at the address of a WAVES."""
+        self.driver.launch(steps, waves, count, self._threads)
+
+    def run(self, stage: Kernel, job: NDArray[Any], memory: NDArray[Any]) -> None:
+        arguments, wave, position = self.copy_of(job), self.copy_of(memory), self.zeros((1,), np.int32)
+        step = self.copy_of(np.array([(arguments._address, 0, 0, 0)], STEP))
+        waves = self.copy_of(np.array([(wave._address, 0, position._address)], WAVES))
+        self.launch([(stage.address, step._address)], waves._address, 1)
+        wave._read(memory)

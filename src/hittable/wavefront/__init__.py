@@ -1,0 +1,1 @@
+"""What integrators are made of: the compiled scene, path state, queues and shared stages."""

@@ -1,0 +1,1 @@
+"""Light sampling for next event estimation."""

@@ -1,0 +1,56 @@
+"""What the simulated card cannot judge, against NVIDIA's own assembler and header."""
+
+import ctypes
+import re
+import subprocess
+from pathlib import Path
+
+import meshes
+import pytest
+
+import hittable as ht
+from hittable.compiler.codegen.dtypes import F32
+from hittable.compiler.intrinsics.lanes import exact_product
+from hittable.compiler.targets import ptx
+from hittable.runtime.driver import CONSTANTS, PROTOTYPES
+
+
+def toolkit(package, file):
+    return Path(pytest.importorskip(f"nvidia.{package}").__path__[0]) / file
+
+
+def test_the_assembler_takes_every_kind_of_stage(ptx_texts, tmp_path):
+    ptxas = toolkit("cuda_nvcc", "bin/ptxas")
+    rock = meshes.ball(2, material=ht.Dielectric(roughness=0.2)) - ht.Sphere((1, 0, 0))
+    world = ht.Group([rock, rock.translated((2, 0, 0)), ht.Sphere((0, 3, 0), material=ht.Emissive(5))])
+    ht.render(world, size=(4, 4), samples=1, passes=["depth"], device="cuda")
+    assert len(ptx_texts) > 15 and any(b".f64" in text for text in ptx_texts)
+    for text in ptx_texts:
+        (tmp_path / "stage.ptx").write_bytes(text)
+        command = [ptxas, "--gpu-name", "sm_90", "--warning-as-error", "--opt-level", "1", "stage.ptx"]
+        subprocess.run(command, cwd=tmp_path, check=True)
+
+
+def _difference_of_products(first, _):
+    x = first.cast(F32)
+    x[0] = exact_product(x[1], x[2]) - exact_product(x[3], x[4])
+
+
+def test_products_that_watertightness_needs_are_not_fused():
+    """The assembler may fuse a product only if it names no rounding."""
+    code = ptx.assembly(ptx.entry(_difference_of_products, (), [])[0], "a test")
+    assert re.findall(rb"\b(?:mul|fma)\S*\.f32", code) == [b"mul.rn.f32"] * 2
+
+
+def test_the_driver_is_called_as_its_header_says():
+    header = toolkit("cuda_runtime", "include/cuda.h").read_text()
+    for name, value in CONSTANTS.items():
+        assert re.search(rf"\b{name} += {value},", header), name
+    small = {"unsigned char": 1, "int": 4, "unsigned int": 4, "CUresult": 4, "CUdevice": 4}
+    small |= {"CUdevice_attribute": 4, "CUpointer_attribute": 4}
+    for name, arguments in PROTOTYPES.items():
+        plain = name.removesuffix("_v2")
+        assert bool(re.search(rf"#define {plain} .*\b{plain}_v2\b", header)) == (plain != name), name
+        declared = re.search(rf"^CUresult CUDAAPI {plain}\((.*?)\);", header, re.M | re.S)[1].split(",")
+        sizes = [small.get(each.strip().rsplit(" ", 1)[0], 8) if "*" not in each else 8 for each in declared]
+        assert [ctypes.sizeof(kind) for kind in arguments] == sizes * (declared != ["void"]), name
