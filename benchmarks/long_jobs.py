@@ -23,11 +23,11 @@ from distributed import Client
 
 import hittable as ht
 from benchmarks.timing import THREADS, interleaved, ratio
-from hittable.film.film import Film, Unit, sum_count
+from hittable.film.film import Film, WorkUnit, sum_count
 from hittable.film.tiling import tiles
 from hittable.rendering.executors.dask import tasks
-from hittable.rendering.executors.dask.connection import Hire
-from hittable.rendering.executors.dask.executor import _TASKS_A_THREAD, ClusterCrew
+from hittable.rendering.executors.dask.connection import Connection
+from hittable.rendering.executors.dask.executor import _TASKS_A_THREAD, DaskExecutor
 from hittable.rendering.settings import settings_for
 from hittable.rendering.stopping import Stop
 
@@ -59,29 +59,29 @@ def cluster():
 
 def pace(scene, size, threads):
     """Samples a second."""
-    shoot = partial(ht.render, scene, size=size, samples=8, threads=threads, progress=False)
-    return 8 * size[0] * size[1] / np.median(interleaved(shoot, rounds=3))
+    job = partial(ht.render, scene, size=size, samples=8, threads=threads, progress=False)
+    return 8 * size[0] * size[1] / np.median(interleaved(job, rounds=3))
 
 
 def speed(seconds):
     scene, size = ht.load(SCENE), (1280, 720)
     samples = max(round(seconds * pace(scene, size, THREADS) / (size[0] * size[1])), 1)
-    shoot = partial(ht.render, scene, size=size, samples=samples, threads=THREADS, progress=False)
+    job = partial(ht.render, scene, size=size, samples=samples, threads=THREADS, progress=False)
     with cluster() as (client, _):
-        local, remote = interleaved(shoot, partial(shoot, client=client), rounds=3).T
+        local, remote = interleaved(job, partial(job, client=client), rounds=3).T
     print(f"{samples} samples: {np.median(local):.1f} s on {THREADS} threads, {np.median(remote):.1f} s on workers")
     print(f"  {THREADS} one-thread workers reach {ratio(local, remote)} the threads' speed")
 
 
 def task_cost(client, scheduler, scene, side, region):
     """The bytes of a square task's result, and the processor's seconds for it in the scheduler and in the client."""
-    units, processes = list(tiles(Unit(0, 0, *region, 0, 1), side, 0, 1)), (scheduler, psutil.Process())
-    with Hire(client, (scene, settings_for(scene, {"size": region}))) as hire:
-        task, rows = partial(tasks.trace, hire.name, None), []
+    units, processes = list(tiles(WorkUnit(0, 0, *region, 0, 1), side, 0, 1)), (scheduler, psutil.Process())
+    with Connection(client, (scene, settings_for(scene, {"size": region}))) as connection:
+        task, rows = partial(tasks.trace, connection.name, None), []
         for _ in range(3):
-            with ClusterCrew(hire, None, Film(region, 1), Stop()) as crew:
+            with DaskExecutor(connection, None, Film(region, 1), Stop()) as executor:
                 before = np.array([sum(process.cpu_times()[:2]) for process in processes])
-                crew.expose(units, lambda: None)
+                executor.run(units, lambda: None)
                 rows.append([sum(process.cpu_times()[:2]) for process in processes] - before)
         sent, returned = (len(pickle.dumps(x)) for x in ((task, units[0]), client.submit(task, units[0]).result()))
     costs = np.median(rows, axis=0) / len(units)
@@ -94,10 +94,10 @@ def task_cost(client, scheduler, scene, side, region):
 
 def planned(workers, samples, samples_a_second):
     """The number of tasks and of bytes that a frame is cut into. The pace is known once a first batch has gone."""
-    crew = ClusterCrew(SimpleNamespace(threads=workers), None, None, Stop())
-    units = crew.cut(Unit(0, 0, *FRAME, 0, samples))
+    executor = DaskExecutor(SimpleNamespace(threads=workers), None, None, Stop())
+    units = executor.cut(WorkUnit(0, 0, *FRAME, 0, samples))
     first = list(itertools.islice(units, _TASKS_A_THREAD * workers))
-    crew.done, crew._seconds = samples_a_second, 1.0
+    executor.done, executor._seconds = samples_a_second, 1.0
     pixels = [unit.width * unit.height for unit in [*first, *units]]
     return len(pixels), PIXEL_BYTES * sum(pixels)
 

@@ -10,8 +10,8 @@ from pictures import probe
 import hittable as ht
 from hittable.integrators.pipeline import Pipeline
 from hittable.rendering import clock
-from hittable.rendering.executors.threads import Crew
-from hittable.rendering.sample_loop import Exposure
+from hittable.rendering.executors.threads import ThreadExecutor
+from hittable.rendering.sample_loop import SampleLoop
 from hittable.rendering.settings import Settings, settings_for
 from hittable.rendering.stopping import Stop
 from hittable.runtime.threads import thread_count
@@ -38,8 +38,8 @@ SHOT = {"size": (64, 32), "filter": "box"}
 def counts(scene, **settings):
     settings = Settings(**SHOT | settings)
     pipeline = Pipeline(scene, settings)
-    crew = Crew(pipeline.picture(), settings.size, thread_count(settings.threads))
-    return Exposure(crew, settings, lambda _: None, Stop()).run().counts
+    executor = ThreadExecutor(pipeline.picture(), settings.size, thread_count(settings.threads))
+    return SampleLoop(executor, settings, lambda _: None, Stop()).run().counts
 
 
 def srgb(linear):

@@ -34,7 +34,7 @@ def test_an_interrupted_view_is_what_render_gives_and_builds_nothing_again(scene
     next(refiner.frames(rig.camera, layer))
     scene.camera = rig.camera_at(rig.home.orbited(rig.home.pose, 0.1, 0.1))
     with monkeypatch.context() as patch:
-        for builder in ("hittable.integrators.pipeline.Lighting", "hittable.integrators.pipeline.World"):
+        for builder in ("hittable.integrators.pipeline.LightSampler", "hittable.integrators.pipeline.Accelerator"):
             patch.setattr(builder, None)
         *_, frame = filter(None, refiner.frames(scene.camera, layer))
 

@@ -11,7 +11,7 @@ from hittable.accel.build.bvh import BOX_PADDING
 from hittable.accel.build.parts import Part
 from hittable.accel.build.structure import Level, Target, walks_of
 from hittable.accel.intersect import shapes, surfaces
-from hittable.accel.layouts import CARVED, ENTRY_PER_ROW, MOVED, OVERRIDES, PLACEMENT
+from hittable.accel.layouts import ENTRY_PER_ROW, IN_CSG, MOVED, OVERRIDES, PLACEMENT
 from hittable.accel.rays import Search
 from hittable.accel.traverse import leaf_batches, packets, shape_bvh, stream
 from hittable.compiler.intrinsics.memory import allocate, allocated
@@ -30,7 +30,7 @@ MOST_LISTED = 40
 """Up to about this many shapes, testing each against many rays at once beats walking a tree with each ray."""
 
 
-class World:
+class Accelerator:
     """Kernels work in a frame whose zero is at `origin`. `kinds` has each form of shape, and None for meshes."""
 
     def __init__(self, hittable: Hittable, threads: int | None = None, device: Device = CPU) -> None:
@@ -85,7 +85,7 @@ class World:
     def any_mesh_has(self, attribute: str) -> bool:
         return any(part.form is None and part.rows[attribute][0] for part in self.parts)
 
-    def dressings(self) -> Iterator[tuple[NDArray[np.intp], Part, NDArray[np.int32]]]:
+    def material_assignments(self) -> Iterator[tuple[NDArray[np.intp], Part, NDArray[np.int32]]]:
         """Placements that differ only in where they stand, their part, and the material of each member that shows."""
         keys = np.column_stack([self.sites[name] for name in ("part", "row", "material", "override")])
         order = np.lexsort(keys.T)
@@ -152,7 +152,7 @@ class World:
 
     def add_describing(self, program: Program, needs: frozenset[str], offset: int = 0) -> None:
         """Add the stages that fill those columns of SURFACE."""
-        if (self.sites["flags"] & CARVED).any():
+        if (self.sites["flags"] & IN_CSG).any():
             needs |= {"carved"}
         for kind, form in enumerate(self.kinds):
             own = np.flatnonzero(self.placements["kind"] == kind)

@@ -91,7 +91,7 @@ PLACEMENT = layout(
 )
 """One part as it stands in the world. A hit is a placement and the number of a row or face."""
 
-MOVED, OVERRIDES, ENTRY_PER_ROW, CARVED, INVERTED, CAP = 1, 2, 4, 8, 16, 32
+MOVED, OVERRIDES, ENTRY_PER_ROW, IN_CSG, INVERTED, CAP = 1, 2, 4, 8, 16, 32
 
 SHAPE_EXTRAS = 4
 """After its fields, a shape's row has the greatest magnitude of its coordinates on each axis, and its number."""

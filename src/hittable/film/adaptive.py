@@ -84,7 +84,7 @@ class NoiseMap:
 
     def look(self, places: NDArray[np.int32]) -> Looks:
         """Red, green and blue as displayed, and alpha. Beyond white, where a screen clips, errors count as relative."""
-        rgb, alpha = self._film.negative(places).developed()
+        rgb, alpha = self._film.buffers(places).to_image()
         linear = np.clip(rgb, 0.0, 1e30).astype(np.float32)
         shown = srgb_curve(np.minimum(linear, 1)) + 0.44 * np.log(np.maximum(linear, 1))
         return np.column_stack([shown, alpha.astype(np.float32)])

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.errors import HittableError
-from hittable.film.film import Floats, Negative
+from hittable.film.film import FilmBuffers, Floats
 from hittable.wavefront.stages.textures import LUMINANCE
 
 _PATCH = 16
@@ -40,7 +40,7 @@ def _device(library: Any, threads: int) -> Any:
     return device
 
 
-def denoised(negative: Negative, albedo: Floats, normal: Floats, threads: int, blurs_background: bool) -> Negative:
+def denoised(buffers: FilmBuffers, albedo: Floats, normal: Floats, threads: int, blurs_background: bool) -> FilmBuffers:
     """Pixels that had no noise to begin with are kept, since the filter would tint them a little."""
     network = _device(_library(), threads).new_filter("RT")
     guides = {"albedo": _floats(np.clip(albedo, 0, 1)), "normal": _floats(np.clip(normal, -1, 1))}
@@ -53,14 +53,14 @@ def denoised(negative: Negative, albedo: Floats, normal: Floats, threads: int, b
         network.execute()
         return images["output"].astype(np.float64)
 
-    rgb, missed, catch = negative
+    rgb, missed, catch = buffers
     is_bare = missed + (catch.share if catch else 0.0) >= _NEARLY_ALL
     rgb = np.where((is_bare & (not blurs_background))[..., None], rgb, filtered(np.clip(rgb, 0, 1e30)))
     if catch:
         # Shadow, and not light, so that the filter's relative error vanishes with it.
         shadow = filtered(np.repeat(1.0 - catch.light[..., None], 3, axis=2)).mean(axis=2)
         catch = catch._replace(light=np.where(_is_near(catch.light < 1.0), np.clip(1.0 - shadow, 0, 1), 1.0))
-    return Negative(rgb, missed, catch)
+    return FilmBuffers(rgb, missed, catch)
 
 
 def _exposure(color: NDArray[Any]) -> float:

@@ -22,7 +22,7 @@ def sum_count(planes: int) -> int:
     return 4 * planes + 1
 
 
-class Unit(NamedTuple):
+class WorkUnit(NamedTuple):
     """A tile, and a range of its samples. With `places`, the x and y of each, it is one row of scattered pixels."""
 
     x: int
@@ -73,7 +73,7 @@ def _clamped(sample: Any, limit: float) -> Any:
     return sample
 
 
-class Catch(NamedTuple):
+class CatcherBuffers(NamedTuple):
     """What is behind shadow catchers, the share of each pixel that they fill, and the share of light that they get."""
 
     rgb: Floats
@@ -81,14 +81,14 @@ class Catch(NamedTuple):
     light: Floats
 
 
-class Negative(NamedTuple):
+class FilmBuffers(NamedTuple):
     """Means, with the shadow catchers kept apart. `missed` is the share of camera rays that hit nothing."""
 
     rgb: Floats
     missed: Floats
-    catch: Catch | None
+    catch: CatcherBuffers | None
 
-    def developed(self) -> tuple[Floats, Floats]:
+    def to_image(self) -> tuple[Floats, Floats]:
         """The picture and its alpha."""
         if self.catch is None:
             return self.rgb, 1.0 - self.missed
@@ -122,13 +122,13 @@ class Film:
         """The fewest and the most that a pixel has taken."""
         return int(self.taken.min()), int(self.taken.max())
 
-    def awaits(self, unit: Unit) -> bool:
+    def awaits(self, unit: WorkUnit) -> bool:
         """Whether the unit's samples are the next for all its pixels."""
         x, y, width, height, first, _, places = unit
         taken = self.taken[y : y + height, x : x + width] if places is None else self.taken[places[:, 1], places[:, 0]]
         return bool((taken == first).all())
 
-    def add(self, unit: Unit, sums: NDArray[np.floating[Any]]) -> None:
+    def add(self, unit: WorkUnit, sums: NDArray[np.floating[Any]]) -> None:
         x, y, width, height, first, samples, places = unit
         if places is None:
             self.sums[y : y + height, x : x + width] += sums
@@ -139,25 +139,25 @@ class Film:
             rows[pixels] = rows.take(pixels, axis=0) + sums[0]
             self._taken.put(pixels, first + samples)
 
-    def negative(self, places: NDArray[np.int32] | None = None) -> Negative:
+    def buffers(self, places: NDArray[np.int32] | None = None) -> FilmBuffers:
         """Of the whole picture, or of the pixels at some x and y."""
-        return _negative(self.sums if places is None else self.sums[places[:, 1], places[:, 0]])
+        return _buffers(self.sums if places is None else self.sums[places[:, 1], places[:, 0]])
 
     def drained(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """The picture and its alpha. The film gives up its memory as they take theirs, and is of no use afterwards."""
         height, width, depth = self.sums.shape
         rgb, alpha = np.empty((height, width, 3), np.float32), np.empty((height, width), np.float32)
         for rows in reversed(bands(height, width)):
-            rgb[rows], alpha[rows] = _negative(self.sums[rows]).developed()
+            rgb[rows], alpha[rows] = _buffers(self.sums[rows]).to_image()
             if rows.start:
                 self.sums.resize((rows.start, width, depth), refcheck=False)  # a debugger's references would count
         return rgb, alpha
 
 
-def _negative(sums: Floats) -> Negative:
+def _buffers(sums: Floats) -> FilmBuffers:
     means, catch = sums[..., :-1] / np.maximum(sums[..., -1:], 1.0), None
     if means.shape[-1] > 4:
         arriving, unshadowed = sums[..., 8], sums[..., 9]
         light = np.divide(arriving, unshadowed, out=np.ones_like(arriving), where=unshadowed > 0)
-        catch = Catch(means[..., 4:7], means[..., 7], np.minimum(light, 1.0))
-    return Negative(means[..., :3], means[..., 3], catch)
+        catch = CatcherBuffers(means[..., 4:7], means[..., 7], np.minimum(light, 1.0))
+    return FilmBuffers(means[..., :3], means[..., 3], catch)

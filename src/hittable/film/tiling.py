@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.compiler.intrinsics.memory import allocated
-from hittable.film.film import Unit
+from hittable.film.film import WorkUnit
 from hittable.wavefront.wave import SLOTS
 
 _TILE = 64
@@ -15,12 +15,12 @@ _FEWEST_PLACES = 512
 """In a unit of scattered pixels, where there are as many. The host's cost for each is then spread over 128 samples."""
 
 
-def units(size: tuple[int, int], start: int, end: int) -> Iterator[Unit]:
+def units(size: tuple[int, int], start: int, end: int) -> Iterator[WorkUnit]:
     """For those samples of every pixel. All tiles get a range of samples before any gets the next."""
-    return pieces(Unit(0, 0, *size, start, end - start))
+    return pieces(WorkUnit(0, 0, *size, start, end - start))
 
 
-def pieces(work: Unit) -> Iterator[Unit]:
+def pieces(work: WorkUnit) -> Iterator[WorkUnit]:
     """Work of any size, as units that fit a thread's memory."""
     start, end = work.first_sample, work.first_sample + work.samples
     if work.places is not None:
@@ -30,18 +30,18 @@ def pieces(work: Unit) -> Iterator[Unit]:
     return itertools.chain.from_iterable(rounds)
 
 
-def tiles(region: Unit, side: int, first_sample: int, samples: int) -> Iterator[Unit]:
+def tiles(region: WorkUnit, side: int, first_sample: int, samples: int) -> Iterator[WorkUnit]:
     right, bottom = region.x + region.width, region.y + region.height
     for y, x in itertools.product(range(region.y, bottom, side), range(region.x, right, side)):
-        yield Unit(x, y, min(side, right - x), min(side, bottom - y), first_sample, samples)
+        yield WorkUnit(x, y, min(side, right - x), min(side, bottom - y), first_sample, samples)
 
 
-def even_regions(taken: NDArray[np.int32]) -> list[Unit]:
+def even_regions(taken: NDArray[np.int32]) -> list[WorkUnit]:
     """Rectangles that cover the picture, each of pixels whose next sample is its `first_sample`."""
     regions = []
     for top, bottom in _runs((taken[1:] != taken[:-1]).any(axis=1)):
         row = taken[top]
-        regions += [Unit(x, top, end - x, bottom - top, int(row[x]), 0) for x, end in _runs(row[1:] != row[:-1])]
+        regions += [WorkUnit(x, top, end - x, bottom - top, int(row[x]), 0) for x, end in _runs(row[1:] != row[:-1])]
     return regions
 
 
@@ -49,14 +49,14 @@ def _runs(changes: NDArray[np.bool_]) -> Iterator[tuple[int, int]]:
     return itertools.pairwise([0, *(np.flatnonzero(changes) + 1).tolist(), len(changes) + 1])
 
 
-def scattered_units(places: NDArray[np.int32], start: int, end: int) -> Iterator[Unit]:
+def scattered_units(places: NDArray[np.int32], start: int, end: int) -> Iterator[WorkUnit]:
     """For those samples of the pixels at some x and y."""
     step = _most_samples(min(len(places), _FEWEST_PLACES))
     for first in range(start, end, step):
         samples = min(step, end - first)
         for k in range(0, len(places), SLOTS // samples):
             some = allocated(places[k : k + SLOTS // samples], np.int32)
-            yield Unit(0, 0, len(some), 1, first, samples, some)
+            yield WorkUnit(0, 0, len(some), 1, first, samples, some)
 
 
 def _most_samples(pixels: int) -> int:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.accel.accelerator import World
+from hittable.accel.accelerator import Accelerator
 from hittable.accel.rays import Search
 from hittable.cameras.base_camera import BaseCamera
 from hittable.cameras.camera import Camera
@@ -20,7 +20,7 @@ from hittable.integrators import ambient_occlusion, guides, path, whitted
 from hittable.integrators.guides import Guide
 from hittable.queries.cast_program import cast_program
 from hittable.queries.stages import Wanted
-from hittable.rendering.executors.threads import Routine
+from hittable.rendering.executors.threads import IntegratorProgram
 from hittable.rendering.geometry_passes import ignore_cut_outs
 from hittable.rendering.settings import Settings
 from hittable.runtime.device import CPU
@@ -33,7 +33,7 @@ from hittable.wavefront.job import JOB
 from hittable.wavefront.lights import light_bvh
 from hittable.wavefront.lights.area_as_points import lamp_points
 from hittable.wavefront.lights.area_search import survey
-from hittable.wavefront.lights.light_sampler import Backdrop, Lighting, background_of
+from hittable.wavefront.lights.light_sampler import EnvironmentLight, LightSampler, background_of
 from hittable.wavefront.shaders import Shader, lit_range, material_tables, shaders_of
 from hittable.wavefront.stages import camera_rays, gpu_resolve, shadow_catcher, shadows, sorting, textures
 from hittable.wavefront.stages.camera_rays import Pattern
@@ -52,7 +52,7 @@ class Pipeline:
         self._scene, self._settings, (width, height) = scene, settings, settings.size
         self.camera = scene.camera or Camera.framing(scene.world, up=scene.up, aspect=width / height)
         self.device = device_named(settings.device)
-        self.world = world = World(scene.world, settings.threads, self.device)
+        self.world = world = Accelerator(scene.world, settings.threads, self.device)
         self._stages, self._shaders = Stages(world), shaders_of(world)
         shaders = self._shaders
         world.faults.watch(shader.form for shader in shaders)
@@ -64,7 +64,9 @@ class Pipeline:
         self._stages.share(width=width, height=height, seed=divmod(settings.seed, 2**32), bounces=settings.bounces)
         self._stages.share(ao_distance=min(settings.ao_distance, _NO_LIMIT))
         self._lay_out_materials()
-        self._backdrop = Backdrop(self._stages, background_of(scene, any(each.glows for each in shaders)), scene.up)
+        self._backdrop = EnvironmentLight(
+            self._stages, background_of(scene, any(each.glows for each in shaders)), scene.up
+        )
         self._camera_jobs: list[tuple[Form, NDArray[Any]]] = []
         self.aim(self.camera, settings.size)
         self._catchers = {k: each for k, each in enumerate(shaders) if each.is_catcher}
@@ -82,7 +84,7 @@ class Pipeline:
             self.device.send(job)
         return form
 
-    def picture(self) -> Routine:
+    def picture(self) -> IntegratorProgram:
         settings = self._settings
         has_solids = any(provides(shader.form.cls, "interior") for shader in self._shaders)
         self._features = self._plain_features._replace(
@@ -93,7 +95,7 @@ class Pipeline:
         planes = 3 if self._catchers and settings.integrator != "normals" else 1
         return self._routine(planes, settings.clamp, has_branches=settings.integrator == "whitted")
 
-    def guide(self, guide: Guide) -> Routine:
+    def guide(self, guide: Guide) -> IntegratorProgram:
         self._features = self._plain_features._replace(transparent=self._settings.transparent)
         self._find_columns(guides.show, constants=(guide,))
         with self._wave(Pattern(self._settings.filter, self._settings.integrator == "whitted", False)):
@@ -118,18 +120,20 @@ class Pipeline:
 
         return cast_program(self.world, Wanted.FIRST, object_ids, columns, add_filters)
 
-    def _routine(self, planes: int, clamp: float, has_branches: bool = False) -> Routine:
+    def _routine(self, planes: int, clamp: float, has_branches: bool = False) -> IntegratorProgram:
         resolve = film.resolve if self.device is CPU else gpu_resolve.resolve
         self._stages.add(_ENGINE, resolve, planes, clamp=min(clamp, _NO_LIMIT))
         field_words = max((word_count(shader.form.untextured()) for shader in self._shaders), default=0)
-        return Routine(self._stages.finished(), len(self._shaders), field_words, planes, has_branches)
+        return IntegratorProgram(self._stages.finished(), len(self._shaders), field_words, planes, has_branches)
 
     def _path(self, pattern: Pattern) -> None:
         takes_light = any(shader.takes_light for shader in self._shaders)
         all_lamps = survey(self.world, self._shaders, self._stages.job) if takes_light else []
         backdrop = self._backdrop
         is_sampled = takes_light and backdrop.can_be_sampled
-        lighting = Lighting(self._stages, all_lamps, list(self._scene.lights), backdrop if is_sampled else None, False)
+        lighting = LightSampler(
+            self._stages, all_lamps, list(self._scene.lights), backdrop if is_sampled else None, False
+        )
         features = self._features._replace(lights=takes_light and not lighting.is_dark, light_tree=lighting.has_tree)
         self._features = features
         self._find_columns(path.shade)
@@ -151,7 +155,7 @@ class Pipeline:
         backdrop = self._backdrop
         backdrop.make_ambient()
         points, shaders = lamp_points(self.world, survey(self.world, self._shaders, self._stages.job, roughly=True))
-        lighting = Lighting(self._stages, [], [*self._scene.lights, *points], None, True)
+        lighting = LightSampler(self._stages, [], [*self._scene.lights, *points], None, True)
         own_lamps = [sorting.NO_SHADER] * len(self._scene.lights) + shaders if points else []
         self._find_columns(whitted.shade, whitted.add_light)
         with self._wave(pattern._replace(is_regular=True)):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.accel.accelerator import World
+from hittable.accel.accelerator import Accelerator
 from hittable.accel.rays import Search
 from hittable.queries import stages
 from hittable.queries.cpu_casts import CpuCasts
@@ -21,7 +21,7 @@ def casts_of(program: Program, threads: int) -> CpuCasts | GpuCasts:
 
 
 def cast_program(
-    world: World,
+    world: Accelerator,
     wanted: Wanted,
     object_ids: NDArray[np.int32],
     columns: frozenset[str] = frozenset(),

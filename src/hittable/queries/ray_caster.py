@@ -6,7 +6,7 @@ from typing import Any, NoReturn, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hittable.accel.accelerator import World
+from hittable.accel.accelerator import Accelerator
 from hittable.geometry.hittable import Hittable, checked_hittable
 from hittable.queries.cast_program import cast_program, casts_of
 from hittable.queries.cpu_casts import CpuCasts
@@ -45,7 +45,7 @@ class RayCaster:
 
     def __init__(self, world: Hittable, *, threads: int | None = None, device: str = "cpu") -> None:
         self._threads = thread_count(threads)
-        self._world = World(checked_hittable("RayCaster", "world", world), self._threads, device_named(device))
+        self._world = Accelerator(checked_hittable("RayCaster", "world", world), self._threads, device_named(device))
         objects, self._object_ids = self._world.visible_objects()
         self.objects = tuple(objects)
         self._casts: dict[Wanted, CpuCasts | GpuCasts] = {}

@@ -13,7 +13,7 @@ from hittable.images.animation import check_numbering, numbered
 from hittable.images.image import Image
 from hittable.rendering.progress import showing
 from hittable.rendering.render import checked_options, render
-from hittable.rendering.render_job import Outcome, photograph
+from hittable.rendering.render_job import Outcome, render_image
 from hittable.rendering.settings import Settings, settings_for
 from hittable.rendering.stopping import Stop
 from hittable.scene.scene import Scene, as_scene
@@ -70,7 +70,7 @@ def outcomes(
         yield from frames_on(client, frames, stop)
         return
     for frame in frames:
-        outcome, faults = photograph(*frame, None, stop, progress)
+        outcome, faults = render_image(*frame, None, stop, progress)
         faults.warn()
         yield outcome
         if stop.is_asked:

@@ -12,7 +12,7 @@ from hittable.geometry.hittable import Hittable
 from hittable.images.atomic import checked_path
 from hittable.images.image import Image
 from hittable.rendering.executors.dask.clients import checked_client
-from hittable.rendering.render_job import photograph
+from hittable.rendering.render_job import render_image
 from hittable.rendering.settings import settings_for
 from hittable.rendering.stopping import SignalStop, Stop
 from hittable.scene.scene import Scene, as_scene
@@ -69,7 +69,7 @@ def render(
     given |= {"passes": passes, "transparent": transparent, "denoise": denoise, "noise": noise}
     settings = settings_for(scene, given | {"time_limit": time_limit, "device": device})
     with SignalStop(wants_picture=False) if path else nullcontext(Stop()) as stop:
-        outcome, faults = photograph(scene, settings, path, client, stop, progress)
+        outcome, faults = render_image(scene, settings, path, client, stop, progress)
     faults.warn()
     assert outcome.image  # a signal would have left the block by raising
     return outcome.image

@@ -18,20 +18,20 @@ from hittable.integrators.guides import Guide
 from hittable.integrators.pipeline import Pipeline
 from hittable.rendering.checkpoint.checkpoint import Checkpoint
 from hittable.rendering.checkpoint.fingerprint import Fingerprint
-from hittable.rendering.executors.gpu import GpuCrew
-from hittable.rendering.executors.threads import AnyCrew, Crew
+from hittable.rendering.executors.gpu import GpuExecutor
+from hittable.rendering.executors.threads import Executor, ThreadExecutor
 from hittable.rendering.geometry_passes import GeometryPasses
 from hittable.rendering.progress import showing
-from hittable.rendering.sample_loop import Exposure, Report
+from hittable.rendering.sample_loop import Report, SampleLoop
 from hittable.rendering.settings import Settings
-from hittable.rendering.stopping import Patient, Stop
+from hittable.rendering.stopping import GracefulStop, Stop
 from hittable.runtime.faults import Faults
 from hittable.runtime.gpu import Gpu
 from hittable.runtime.threads import thread_count
 from hittable.scene.scene import Scene
 
 if TYPE_CHECKING:
-    from hittable.rendering.executors.dask.connection import Hire
+    from hittable.rendering.executors.dask.connection import Connection
 
 _MOST_GUIDE_SAMPLES = 64
 
@@ -44,7 +44,7 @@ class Outcome(NamedTuple):
     is_finished: bool
 
 
-def photograph(
+def render_image(
     scene: Scene, settings: Settings, checkpoint: Path | None, client: Any, stop: Stop, progress: bool | None
 ) -> tuple[Outcome, Faults]:
     """The arguments have been checked. The faults are the caller's to warn of."""
@@ -52,26 +52,26 @@ def photograph(
         raise InvalidValueError("a cluster's GPUs can render whole frames (render_frames), but not share one picture")
     with showing(progress) as display, ExitStack() as stack:
         saved = Checkpoint(checkpoint, Fingerprint.of(scene, settings)) if checkpoint else None
-        shoot = Shoot(scene, settings)
+        job = RenderJob(scene, settings)
         if client is not None:
-            from hittable.rendering.executors.dask.connection import Hire  # Dask is optional
+            from hittable.rendering.executors.dask.connection import Connection  # Dask is optional
 
-            shoot.hire = stack.enter_context(Hire(client, (scene, settings)))
-        film = shoot.film(display.report, stop, saved)
+            job.connection = stack.enter_context(Connection(client, (scene, settings)))
+        film = job.film(display.report, stop, saved)
         samples = film.sample_range() if stop.wants_picture else (0, 0)
         if stop.is_asked and not samples[0]:
-            return Outcome(None, samples, False), shoot.faults
+            return Outcome(None, samples, False), job.faults
         is_cut_short = stop.is_asked and samples[0] < settings.samples
-        image = shoot.developed(film, stop)
-        return Outcome(image, samples, not (is_cut_short or (stop.is_asked and shoot.has_guides))), shoot.faults
+        image = job.to_image(film, stop)
+        return Outcome(image, samples, not (is_cut_short or (stop.is_asked and job.has_guides))), job.faults
 
 
-class Shoot:
+class RenderJob:
     """Making one builds the scene and compiles all that is needed, so that no error waits until after the samples."""
 
     def __init__(self, scene: Scene, settings: Settings) -> None:
         self._settings, self._threads = settings, thread_count(settings.threads)
-        self.hire: Hire | None = None  # a cluster, to take the samples in place of this machine's threads
+        self.connection: Connection | None = None  # a cluster, to take the samples in place of this machine's threads
         if settings.denoise:
             require_denoiser(self._threads)
         pipeline = Pipeline(scene, settings)
@@ -91,40 +91,40 @@ class Shoot:
         self._pipeline = pipeline  # the programs point into its tables
 
     def film(self, report: Report, stop: Stop, checkpoint: Checkpoint | None = None) -> Film:
-        exposure = Exposure(self._crew(None, stop), self._settings, report, stop, checkpoint)
+        exposure = SampleLoop(self._executor(None, stop), self._settings, report, stop, checkpoint)
         report(0.0)
         return exposure.run()
 
-    def developed(self, film: Film, stop: Stop) -> Image:
+    def to_image(self, film: Film, stop: Stop) -> Image:
         """Uses the film up. After a stop there is no time to denoise, and the albedo pass gets few samples."""
         settings, samples = self._settings, int(np.clip(film.counts.max(), 1, _MOST_GUIDE_SAMPLES))
         image = Image(*self._picture_of(film, samples, stop), transparent=settings.transparent)
         passes = self._geometry.traced(self._threads) if self._geometry else {}
         if "albedo" in settings.passes:
-            passes["albedo"] = self._guide(Guide.ALBEDO_PASS, samples, Patient(stop)).drained()[0]
+            passes["albedo"] = self._guide(Guide.ALBEDO_PASS, samples, GracefulStop(stop)).drained()[0]
         image._passes = {name: passes[name] for name in settings.passes}
         image.objects, image._uses, image._holders = tuple(self._objects), self._uses, self._holders
         return image
 
     def _picture_of(self, film: Film, samples: int, stop: Stop) -> tuple[NDArray[Any], NDArray[Any]]:
         kinds = [Guide.ALBEDO, Guide.NORMAL] * self._settings.denoise
-        guides = [self._guide(guide, samples, stop).negative().rgb for guide in kinds if not stop.is_asked]
+        guides = [self._guide(guide, samples, stop).buffers().rgb for guide in kinds if not stop.is_asked]
         if not guides or stop.is_asked:
             return film.drained()
-        return denoised(film.negative(), guides[0], guides[1], self._threads, self._blurs_background).developed()
+        return denoised(film.buffers(), guides[0], guides[1], self._threads, self._blurs_background).to_image()
 
     def _guide(self, guide: Guide, samples: int, stop: Stop) -> Film:
         """Through the same places in each pixel as the picture's first samples."""
         settings = dataclasses.replace(self._settings, samples=samples, noise=0.0, time_limit=math.inf)
-        return Exposure(self._crew(guide, stop), settings, lambda _: None, stop).run()
+        return SampleLoop(self._executor(guide, stop), settings, lambda _: None, stop).run()
 
-    def _crew(self, guide: Guide | None, stop: Stop) -> AnyCrew:
+    def _executor(self, guide: Guide | None, stop: Stop) -> Executor:
         """For a guide, or else for the picture."""
         routine = self._picture if guide is None else self._guides[guide]
         if isinstance(device := self._pipeline.device, Gpu):
-            return GpuCrew(routine, self._settings.size, device)
-        if self.hire is None or stop.is_asked:
-            return Crew(routine, self._settings.size, self._threads)
-        from hittable.rendering.executors.dask.executor import ClusterCrew
+            return GpuExecutor(routine, self._settings.size, device)
+        if self.connection is None or stop.is_asked:
+            return ThreadExecutor(routine, self._settings.size, self._threads)
+        from hittable.rendering.executors.dask.executor import DaskExecutor
 
-        return ClusterCrew(self.hire, guide, Film(self._settings.size, routine.planes), stop)
+        return DaskExecutor(self.connection, guide, Film(self._settings.size, routine.planes), stop)

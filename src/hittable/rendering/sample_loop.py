@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.film.adaptive import Blocks, NoiseMap
-from hittable.film.film import Film, Unit
+from hittable.film.film import Film, WorkUnit
 from hittable.film.tiling import even_regions
 from hittable.rendering.checkpoint.checkpoint import Checkpoint, History
 from hittable.rendering.clock import Clock
-from hittable.rendering.executors.threads import AnyCrew
+from hittable.rendering.executors.threads import Executor
 from hittable.rendering.settings import FEWEST_ADAPTIVE, Settings
 from hittable.rendering.stopping import Stop
 
@@ -31,20 +31,20 @@ class _OverdueError(Exception):
     """Leaves the crew's `with` block, which drops the units in hand."""
 
 
-class Exposure:
+class SampleLoop:
     """One crew's filling of its film, from where the checkpoint left off if there is one."""
 
     def __init__(
-        self, crew: AnyCrew, settings: Settings, report: Report, stop: Stop, checkpoint: Checkpoint | None = None
+        self, executor: Executor, settings: Settings, report: Report, stop: Stop, checkpoint: Checkpoint | None = None
     ) -> None:
-        self._crew, self._settings, self._report, self._stop, self._checkpoint = (
-            crew,
+        self._executor, self._settings, self._report, self._stop, self._checkpoint = (
+            executor,
             settings,
             report,
             stop,
             checkpoint,
         )
-        self._film, (width, height) = crew.film, settings.size
+        self._film, (width, height) = executor.film, settings.size
         self._history = checkpoint.restore(self._film, settings.samples) if checkpoint else History()
         self._resumed = int(self._film.taken.sum(dtype=np.int64)) if checkpoint else 0
         self._most = width * height * settings.samples
@@ -55,7 +55,7 @@ class Exposure:
 
     def run(self) -> Film:
         try:
-            with suppress(_OverdueError), self._crew:
+            with suppress(_OverdueError), self._executor:
                 self._stop.begin()
                 # A pace says whether another sample fits, and a pixel that has none must get one regardless.
                 pace = self._history.seconds / self._resumed if self._resumed and self._film.taken.all() else 0.0
@@ -68,7 +68,7 @@ class Exposure:
         return self._film
 
     def _save(self) -> None:
-        if self._checkpoint and self._crew.done:
+        if self._checkpoint and self._executor.done:
             history = History(self._clock.used, self._noise.state() if self._noise else {})
             self._checkpoint.save(self._film, history)
 
@@ -78,17 +78,17 @@ class Exposure:
         if self._checkpoint and self._checkpoint.is_due and not self._stop.is_asked:
             self._save()
         to_do = max(min(expected, self._most) - self._resumed, 1)
-        self._report(min(max(self._crew.done / to_do, self._clock.share_used), 1.0))
+        self._report(min(max(self._executor.done / to_do, self._clock.share_used), 1.0))
 
-    def _expose(self, work: Iterable[Unit], tick: Callable[[], None]) -> None:
+    def _run(self, work: Iterable[WorkUnit], tick: Callable[[], None]) -> None:
         """`work` may be of any size. Once a stop is asked for, it ends with the round that has begun."""
         stop = self._stop
 
-        def is_wanted(unit: Unit) -> bool:
+        def is_wanted(unit: WorkUnit) -> bool:
             return unit.x > 0 or unit.y > 0 or unit.first_sample == 0 or not stop.is_asked
 
-        units = itertools.chain.from_iterable(map(self._crew.cut, work))
-        self._crew.expose(units if type(stop) is Stop else itertools.takewhile(is_wanted, units), tick)
+        units = itertools.chain.from_iterable(map(self._executor.cut, work))
+        self._executor.run(units if type(stop) is Stop else itertools.takewhile(is_wanted, units), tick)
 
     def _ranges(self, start: int, end: int) -> Iterator[tuple[int, int]]:
         looks = [look for look in _FIRST_LOOKS if start < look < end] if self._stop.wants_picture else []
@@ -100,15 +100,15 @@ class Exposure:
         levels = [region.first_sample for region in regions] or [0]
         fewest, most = min(levels), max(levels)
 
-        def work(start: int, end: int) -> Iterator[Unit]:
+        def work(start: int, end: int) -> Iterator[WorkUnit]:
             for region in regions:  # those that were left behind catch up first
                 for first, last in self._ranges(max(start, region.first_sample), min(end, most)):
                     yield region._replace(first_sample=first, samples=last - first)
             for first, last in self._ranges(max(start, most), end):
-                yield Unit(0, 0, width, height, first, last - first)
+                yield WorkUnit(0, 0, width, height, first, last - first)
 
         for start, end in self._clock.slices(samples - fewest, width * height):
-            self._expose(work(fewest + start, fewest + end), self._tick)
+            self._run(work(fewest + start, fewest + end), self._tick)
             if self._stop.is_asked:
                 return
 
@@ -130,7 +130,10 @@ class Exposure:
             if not self._take(places, owners, noise.counts[blocks], ends, expected):
                 return
             noise.end_round(places, owners)
-            blocks, expected = noise.choose(target, samples), (self._resumed + self._crew.done) * noise.excess(target)
+            blocks, expected = (
+                noise.choose(target, samples),
+                (self._resumed + self._executor.done) * noise.excess(target),
+            )
 
     def _take(
         self,
@@ -141,21 +144,21 @@ class Exposure:
         expected: float,
     ) -> bool:
         """Bring each block's pixels from its start to its end. Returns whether nothing cut that short."""
-        if self._resumed and not self._crew.done:  # a checkpoint may have been saved halfway through a block
+        if self._resumed and not self._executor.done:  # a checkpoint may have been saved halfway through a block
             starts, ends = self._film.taken[places[:, 1], places[:, 0]].astype(np.int64), ends[owners]
             owners = np.arange(len(places))
         _, firsts, kinds = np.unique(starts << 32 | ends, return_index=True, return_inverse=True)
         groups = [(places[kinds[owners] == k], int(starts[i]), int(ends[i])) for k, i in enumerate(firsts)]
         samples = sum(len(some) * max(end - start, 0) for some, start, end in groups)
 
-        def work(*steps: int) -> Iterator[Unit]:
+        def work(*steps: int) -> Iterator[WorkUnit]:
             for some, start, end in groups:
                 for first, last in self._ranges(*(start + (end - start) * step // _STEPS for step in steps)):
-                    yield Unit(0, 0, len(some), 1, first, last - first, some)
+                    yield WorkUnit(0, 0, len(some), 1, first, last - first, some)
 
-        tick = partial(self._tick, max(expected, self._resumed + self._crew.done + samples))
+        tick = partial(self._tick, max(expected, self._resumed + self._executor.done + samples))
         for steps in self._clock.slices(_STEPS if samples else 0, samples / _STEPS):
-            self._expose(work(*steps), tick)
+            self._run(work(*steps), tick)
             if self._stop.is_asked:
                 return False
         return not self._clock.is_up

@@ -38,7 +38,7 @@ class Stop:
         return False
 
 
-class Patient(Stop):
+class GracefulStop(Stop):
     """Another stop, but it lets the round in hand finish."""
 
     def __init__(self, stop: Stop) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hittable.accel.accelerator import World
+from hittable.accel.accelerator import Accelerator
 from hittable.cameras.base_camera import BaseCamera, Floats
 from hittable.cameras.camera import Camera
 from hittable.cameras.pixel_rays import PixelRays
@@ -35,7 +35,7 @@ def turntable(scene: Scene, camera: BaseCamera, count: int, threads: int | None)
     up = np.identity(3)[1 if scene.up == "y" else 2]
     pivot, background = _pivot(scene, camera, up), scene.background
     if background is None:
-        background = background_of(scene, any(shader.glows for shader in shaders_of(World(scene.world, threads))))
+        background = background_of(scene, any(shader.glows for shader in shaders_of(Accelerator(scene.world, threads))))
     for degrees in np.linspace(0, 360, count, endpoint=False).tolist():
         frame = copy.copy(scene)
         frame.camera = camera._carried(translation(pivot) @ rotation(up, degrees) @ translation(-pivot))

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.cameras.base_camera import BaseCamera
-from hittable.film.film import Film, Unit
+from hittable.film.film import Film, WorkUnit
 from hittable.film.tiling import units
 from hittable.images.passes import viewable
 from hittable.images.tone import levels, shown
-from hittable.rendering.executors.threads import Crew
+from hittable.rendering.executors.threads import ThreadExecutor
 from hittable.viewer.camera_text import as_python, as_xml
 from hittable.viewer.messages import Frame
 from hittable.viewer.tracer import Tracer
@@ -54,8 +54,8 @@ class Refiner:
         for number, size in enumerate(_ladder(full, self._coarse_pixels.get(layer, _FIRST_PIXELS))):
             started, self._traced, self._seconds = time.perf_counter(), 0, 0.0
             if layer in _SAMPLED:
-                crew = tracer.crew(camera, size, layer)
-                pixels = yield from self._round(crew, layer, deque(units(size, 0, 1)), is_urgent=number == 0)
+                executor = tracer.executor(camera, size, layer)
+                pixels = yield from self._round(executor, layer, deque(units(size, 0, 1)), is_urgent=number == 0)
             else:
                 values = tracer.geometry(camera, size, layer)
                 self._traced, self._seconds = math.prod(size), time.perf_counter() - started
@@ -74,28 +74,28 @@ class Refiner:
             step = max(int(_LONGEST_UNIT * speed / tracer.threads / min(_TILE_PIXELS, math.prod(full))), 1)
             starts = range(done, end, step)
             pending = deque(unit for start in starts for unit in units(full, start, min(start + step, end)))
-            pixels = yield from self._round(crew, layer, pending, is_urgent=False)
+            pixels = yield from self._round(executor, layer, pending, is_urgent=False)
             yield frame(pixels, done := end)
 
     def _round(
-        self, crew: Crew, layer: str, pending: deque[Unit], is_urgent: bool
+        self, executor: ThreadExecutor, layer: str, pending: deque[WorkUnit], is_urgent: bool
     ) -> Generator[None, None, NDArray[np.uint8]]:
         def must_wait() -> bool:
             return not is_urgent and self._is_called_away(0.0)
 
-        def taken() -> Iterator[Unit]:
+        def taken() -> Iterator[WorkUnit]:
             while pending and not must_wait():
                 self._traced += pending[0].slot_count
                 yield pending.popleft()
 
         while pending:
             started = time.perf_counter()
-            crew.expose(taken(), lambda: None)
+            executor.run(taken(), lambda: None)
             self._seconds += time.perf_counter() - started
             if must_wait():
                 yield
         bands = []
-        for band in self._developed(crew.film, layer):
+        for band in self._developed(executor.film, layer):
             bands.append(band)
             if must_wait():
                 yield
@@ -103,7 +103,7 @@ class Refiner:
 
     def _developed(self, film: Film, layer: str) -> Iterator[NDArray[np.uint8]]:
         """In bands, since a large picture takes longer than a drag should wait."""
-        rgb, alpha = film.negative().developed()
+        rgb, alpha = film.buffers().to_image()
         rows, is_transparent = max(_BAND_PIXELS // rgb.shape[1], 1), self._tracer.settings.transparent
         for start in range(0, len(rgb), rows):
             light, cover = (values[start : start + rows].astype(np.float32) for values in (rgb, alpha))

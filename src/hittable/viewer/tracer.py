@@ -19,7 +19,7 @@ from hittable.kernel import Vec3
 from hittable.queries.cast_program import casts_of
 from hittable.queries.hits import HIT_ARRAYS
 from hittable.queries.ray_arrays import RayArrays
-from hittable.rendering.executors.threads import Crew, Routine
+from hittable.rendering.executors.threads import IntegratorProgram, ThreadExecutor
 from hittable.rendering.geometry_passes import GeometryPasses
 from hittable.rendering.settings import Settings, settings_for
 from hittable.runtime.program import Program
@@ -39,22 +39,22 @@ class Tracer:
         self.settings = _settings(scene, arguments)
         self.threads, (width, height) = thread_count(self.settings.threads), self.settings.size
         self._pipeline = Pipeline(scene, self.settings)
-        self._crews: dict[Hashable, tuple[Crew, Routine]] = {}
+        self._executors: dict[Hashable, tuple[ThreadExecutor, IntegratorProgram]] = {}
         self.faults, camera = self._pipeline.world.faults, self._pipeline.camera
-        self.crew(camera, (1, 1), "picture")
+        self.executor(camera, (1, 1), "picture")
         is_automatic = is_framed or scene.camera is None
         self.rig = Rig(scene, camera, width / height, is_automatic, lambda *rays: self._cast(*rays)["t"])
 
-    def crew(self, camera: BaseCamera, size: tuple[int, int], layer: str) -> Crew:
+    def executor(self, camera: BaseCamera, size: tuple[int, int], layer: str) -> ThreadExecutor:
         """With a new film. Crews last as long as the process, since closing one stops its program for good."""
         is_albedo = layer == "albedo"
         key = self._pipeline.aim(camera, size), is_albedo
-        if key not in self._crews:
+        if key not in self._executors:
             routine = self._pipeline.guide(Guide.ALBEDO_PASS) if is_albedo else self._pipeline.picture()
-            self._crews[key] = Crew(routine, (1, 1), self.threads), routine
-        crew, routine = self._crews[key]
-        crew.film = Film(size, routine.planes)
-        return crew
+            self._executors[key] = ThreadExecutor(routine, (1, 1), self.threads), routine
+        executor, routine = self._executors[key]
+        executor.film = Film(size, routine.planes)
+        return executor
 
     def geometry(self, camera: BaseCamera, size: tuple[int, int], layer: str) -> NDArray[Any]:
         return GeometryPasses(self._casting[0], camera, size, [layer]).traced(self.threads)[layer]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.accel.accelerator import World
+from hittable.accel.accelerator import Accelerator
 from hittable.compiler.intrinsics.memory import allocated
 from hittable.compiler.objects.batch import Batch
 from hittable.compiler.objects.forms import Form
@@ -16,7 +16,7 @@ from hittable.wavefront.job import JOB
 
 
 class Stages:
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: Accelerator) -> None:
         self.world, self.device, self.program = world, world.device, Program(world.device)
         self._shared = np.zeros(1, JOB)
         self._memory: list[Any] = []

@@ -12,10 +12,10 @@ MATERIAL = layout(shader="i4", start="i4", step="i4", unused="i4")
 SOURCE = layout(kind="i4", placement="i4", row="i4", unused="i4")
 """A lamp, which is one emitting shape or face; or a light, with `row` its first word."""
 
-CLUSTER = layout(center=VECTOR, radius_squared="f4", lean=VECTOR, power="f4")
+LIGHT_BOUNDS = layout(center=VECTOR, radius_squared="f4", lean=VECTOR, power="f4")
 """Some sources. `lean` is the mean of the directions that they face, and `power` the intensity of a flat one."""
 
-LAMP_KEY = layout(placement="i4", row="i4", source="i4", unused="i4")
+AREA_LIGHT_KEY = layout(placement="i4", row="i4", source="i4", unused="i4")
 
 JOB = layout(
     placements=pointer_to(PLACEMENT),
@@ -23,8 +23,8 @@ JOB = layout(
     materials=pointer_to(MATERIAL),  # the default, and then the world's
     material_words=pointer_to(F32),
     sources=pointer_to(SOURCE),  # the leaves of the light tree, and then the distant lights
-    clusters=pointer_to(CLUSTER),  # the tree: the children of k are 2k and 2k + 1
-    lamp_keys=pointer_to(LAMP_KEY),  # sorted
+    clusters=pointer_to(LIGHT_BOUNDS),  # the tree: the children of k are 2k and 2k + 1
+    lamp_keys=pointer_to(AREA_LIGHT_KEY),  # sorted
     lamp_count="i4",
     tree_depth="i4",
     leaf_count="i4",

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.accel.accelerator import World
+from hittable.accel.accelerator import Accelerator
 from hittable.compiler.codegen.emitter import emitter
 from hittable.compiler.codegen.structures import staged
 from hittable.compiler.intrinsics.memory import allocate, allocated
@@ -91,11 +91,11 @@ class Shader:
             self.shift = np.zeros(3)
 
 
-def shaders_of(world: World) -> list[Shader]:
+def shaders_of(world: Accelerator) -> list[Shader]:
     """Those that are in use, with the ones that take light first."""
     default = Lambertian(_NeutralOrPainted() if world.any_mesh_has("colors") else NEUTRAL)
     materials = [default, *world.materials]
-    used = sorted({int(number) + 1 for _, _, numbers in world.dressings() for number in np.unique(numbers)})
+    used = sorted({int(number) + 1 for _, _, numbers in world.material_assignments() for number in np.unique(numbers)})
     found = batches(materials[number] for number in used)
     shaders = [Shader(batch, [used[k] for k in positions], world.origin) for batch, positions in found]
     return sorted(shaders, key=lambda shader: not shader.takes_light)

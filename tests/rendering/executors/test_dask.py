@@ -79,10 +79,10 @@ def client(cluster):
     with Client(cluster, set_as_default=False) as client:
         client.wait_for_workers(2)
         yield client
-        wait_until(lambda: not parcels(cluster))
+        wait_until(lambda: not payloads(cluster))
 
 
-def parcels(cluster):
+def payloads(cluster):
     return [name for name in [*cluster.scheduler.worker_plugins, *cluster.scheduler.plugins] if "hittable" in name]
 
 
@@ -138,9 +138,9 @@ def test_results_that_overtake_leave_no_gap_in_a_checkpoint(client, tmp_path, mo
     def interrupt():
         signal.raise_signal(signal.SIGINT)
 
-    path, arrived, shot = tmp_path / "a.ckpt", connection.Hire.arrived, SHOT | {"size": (40, 20), "samples": 2000}
+    path, arrived, shot = tmp_path / "a.ckpt", connection.Connection.arrived, SHOT | {"size": (40, 20), "samples": 2000}
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(connection.Hire, "arrived", last_first)
+        patch.setattr(connection.Connection, "arrived", last_first)
         after_adding(patch, 3, interrupt)
         ht.render(garden(), **shot, client=client, checkpoint=path)
     assert 0 < stored(path)["taken"].max() < 2000
@@ -198,8 +198,8 @@ def test_frames_are_the_local_ones_and_a_texture_is_sent_once(client, monkeypatc
         send(self, task, *rest)
 
     moons = [ht.Sphere(radius=0.2).translated((k / 2 - 1.5, 0.5, 1.5)) for k in range(6)]
-    shot, sizes, send = SHOT | {"samples": 4, "passes": ["object_id"]}, [], connection.Hire.submit
-    monkeypatch.setattr(connection.Hire, "submit", submit)
+    shot, sizes, send = SHOT | {"samples": 4, "passes": ["object_id"]}, [], connection.Connection.submit
+    monkeypatch.setattr(connection.Connection, "submit", submit)
     images = list(ht.render_frames(scenes(), **shot, client=client))
     for image, expected, moon in zip(images, ht.render_frames(scenes(), **shot), moons, strict=True):
         assert_same(image, expected)
@@ -236,7 +236,7 @@ def test_a_worker_of_another_version_is_an_error(client, tmp_path, monkeypatch, 
     (tmp_path / "hittable-0.0.1.dist-info/METADATA").write_text("Name: hittable\nVersion: 0.0.1\n")
     folder, worker = str(tmp_path), next(iter(client.nthreads()))
     if is_late:
-        monkeypatch.setattr(connection.Hire, "_check_versions", lambda _: None)
+        monkeypatch.setattr(connection.Connection, "_check_versions", lambda _: None)
     client.run(lambda: sys.path.insert(0, folder), workers=[worker])
     try:
         ours = importlib.metadata.version("hittable")
@@ -275,7 +275,7 @@ def test_a_killed_clients_scene_is_withdrawn(cluster, client, tmp_path):
     with subprocess.Popen([sys.executable, "-m", "hittable", "render", "a.xml", *flags], cwd=tmp_path) as process:
         try:
             wait_until((tmp_path / "a.ckpt").exists)
-            assert parcels(cluster)
+            assert payloads(cluster)
         finally:
             process.kill()
     wait_until(lambda: "hittable" not in str(client.run(lambda dask_worker: list(dask_worker.plugins))))
@@ -305,9 +305,9 @@ def test_a_killed_scheduler_gives_one_message_and_leaves_the_checkpoint(tmp_path
 
 
 def test_a_worker_that_is_killed_midway_loses_nothing(client, tmp_path, monkeypatch):
-    victim, sent, start = next(iter(client.run(os.getpid).values())), [], payload.Parcel.__init__
+    victim, sent, start = next(iter(client.run(os.getpid).values())), [], payload.ScenePayload.__init__
     expected = ht.render(garden(), **SHOT, samples=600)
-    monkeypatch.setattr(payload.Parcel, "__init__", lambda *both: (sent.append(1), start(*both))[1])
+    monkeypatch.setattr(payload.ScenePayload, "__init__", lambda *both: (sent.append(1), start(*both))[1])
     added = after_adding(monkeypatch, 10, lambda: os.kill(victim, signal.SIGKILL))
     assert_same(ht.render(garden(), **SHOT, samples=600, client=client, checkpoint=tmp_path / "a.ckpt"), expected)
     assert len(added) > 20 and len(sent) == 1 and (stored(tmp_path / "a.ckpt")["sums"][..., -1] == 600).all()

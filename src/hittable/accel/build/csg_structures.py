@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from hittable.accel.build.partition import box_around
 from hittable.accel.build.structure import Level, Store, walks_of
 from hittable.accel.intersect.surfaces import ROUNDING
-from hittable.accel.layouts import CAP, CARVED, INVERTED
+from hittable.accel.layouts import CAP, IN_CSG, INVERTED
 from hittable.accel.traverse import clipped, csg
 from hittable.accel.traverse.shape_bvh import Walk
 from hittable.compiler.intrinsics.memory import allocated
@@ -104,7 +104,7 @@ def _level(
     check_count(sum(map(len, some_sites)))
     sites, bounded_box = joined(some_sites), None if core is None else core - np.tile(origin, 2)
     magnitude = 0.0 if bounded_box is None else np.abs(bounded_box).max()
-    sites["flags"] |= CARVED
+    sites["flags"] |= IN_CSG
     # A ray is rounded in this frame too, which a hit's own matrix knows nothing of.
     shrinking = np.abs(np.linalg.inv(sites["matrix"][:, :3, :3])).max(axis=(1, 2), initial=0.0)
     sites["slack"] = np.maximum(sites["slack"], 6.0 * ROUNDING * magnitude * shrinking)

@@ -23,9 +23,9 @@ def summary_lines(file: Path, define: dict[str, str], *, as_json: bool) -> Itera
     shapes, triangles = _count(world)
     bounds, finite_bounds = world.bounds(), bounds_from(world._finite_reach(BOX_DIRECTIONS))
 
-    from hittable.accel.accelerator import World  # after loading, so that a bad file is reported at once
+    from hittable.accel.accelerator import Accelerator  # after loading, so that a bad file is reported at once
 
-    memory = World(world).nbytes
+    memory = Accelerator(world).nbytes
     if as_json:
         summary = {
             "file": str(file),

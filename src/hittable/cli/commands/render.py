@@ -76,7 +76,7 @@ class Rendering:
     ) -> Generator["Outcome", None, None]:
         # Imported after loading, so that a bad file is reported at once.
         from hittable.rendering.frames import outcomes
-        from hittable.rendering.render_job import photograph
+        from hittable.rendering.render_job import render_image
 
         checkpoint, progress = self._checkpoints.paths.get(file), False if self._batch.quiet else None
         if count := self._delivery.frames:
@@ -86,7 +86,7 @@ class Rendering:
                     tell(f"frame {number} of {count} is done")
                 yield outcome
         else:
-            outcome, faults = photograph(
+            outcome, faults = render_image(
                 scene, settings_for(scene, arguments), checkpoint, self._client, stop, progress
             )
             faults.warn()

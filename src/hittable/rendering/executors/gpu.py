@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.compiler.intrinsics.columns import CAPACITY
-from hittable.film.film import Film, Unit, sum_count
+from hittable.film.film import Film, WorkUnit, sum_count
 from hittable.film.tiling import pieces
-from hittable.rendering.executors.threads import Routine
+from hittable.rendering.executors.threads import IntegratorProgram
 from hittable.runtime.device_array import DeviceArray
 from hittable.runtime.gpu import Gpu
 from hittable.runtime.gpu_waves import Waves
@@ -21,10 +21,10 @@ _MOST_SHARES = 16
 """Of a unit, when there are too few units to fill the card."""
 
 
-class GpuCrew:
+class GpuExecutor:
     """Within a `with` block. While the card traces one batch of units, the host adds the one before to the film."""
 
-    def __init__(self, routine: Routine, size: tuple[int, int], gpu: Gpu) -> None:
+    def __init__(self, routine: IntegratorProgram, size: tuple[int, int], gpu: Gpu) -> None:
         self.film, self.done = Film(size, routine.planes), 0
         self._routine, self._gpu, self._depth = routine, gpu, sum_count(routine.planes)
         self._ends_at = wave_bytes(routine.field_words)
@@ -34,7 +34,7 @@ class GpuCrew:
         self._most_waves = gpu.room_for_waves(self._wave_bytes + self._slot_bytes + 4 * SLOTS * self._depth)
         self._waves: Waves | None = None
         self._slots: DeviceArray | None = None
-        self._finished: list[tuple[Unit, NDArray[np.float32]]] = []
+        self._finished: list[tuple[WorkUnit, NDArray[np.float32]]] = []
 
     def __enter__(self) -> Self:
         return self
@@ -42,10 +42,10 @@ class GpuCrew:
     def __exit__(self, *_: object) -> None:
         self._waves = self._slots = None
 
-    def cut(self, work: Unit) -> Iterator[Unit]:
+    def cut(self, work: WorkUnit) -> Iterator[WorkUnit]:
         return pieces(work)
 
-    def expose(self, work: Iterable[Unit], tick: Callable[[], None]) -> None:
+    def run(self, work: Iterable[WorkUnit], tick: Callable[[], None]) -> None:
         def meanwhile() -> None:
             self._add_finished()
             tick()
@@ -62,7 +62,9 @@ class GpuCrew:
                 self.done += unit.slot_count
             self._finished = []
 
-    def _traced(self, batch: list[Unit], meanwhile: Callable[[], None]) -> list[tuple[Unit, NDArray[np.float32]]]:
+    def _traced(
+        self, batch: list[WorkUnit], meanwhile: Callable[[], None]
+    ) -> list[tuple[WorkUnit, NDArray[np.float32]]]:
         starts = np.cumsum([0, *(unit.width * unit.height for unit in batch)])
         shares, owners = _shares(batch, min(self._most_waves // len(batch), _MOST_SHARES))
         waves, slots = self._memory_for(len(shares), len(batch))
@@ -88,7 +90,7 @@ class GpuCrew:
         return self._waves, self._slots
 
 
-def _shares(batch: list[Unit], most: int) -> tuple[NDArray[Any], NDArray[np.int64]]:
+def _shares(batch: list[WorkUnit], most: int) -> tuple[NDArray[Any], NDArray[np.int64]]:
     """Each unit's pixels in at most so many runs, none of which is much less than a wave; and whose each run is."""
     x, y, width, height, first_sample, samples = np.array([unit[:6] for unit in batch]).T
     pixels = width * height

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from hittable.accel.traverse.stream import thread_memory
 from hittable.compiler.intrinsics.memory import address_of, allocate
-from hittable.film.film import Film, Unit, sum_count
+from hittable.film.film import Film, WorkUnit, sum_count
 from hittable.film.tiling import pieces
 from hittable.runtime.program import Program
 from hittable.wavefront.wave import BRANCH_BYTES, PATHS_AT, SHADOWS_AT, SLOTS, UNIT, wave_bytes
@@ -18,7 +18,7 @@ from hittable.wavefront.wave import BRANCH_BYTES, PATHS_AT, SHADOWS_AT, SLOTS, U
 _TICK = 0.1
 
 
-class Routine(NamedTuple):
+class IntegratorProgram(NamedTuple):
     """A program that takes a thread's memory through one unit of work, and what that memory must hold."""
 
     program: Program
@@ -31,7 +31,7 @@ class Routine(NamedTuple):
 class Worker:
     """One thread's memory."""
 
-    def __init__(self, routine: Routine) -> None:
+    def __init__(self, routine: IntegratorProgram) -> None:
         self._routine = routine
         self._memory = thread_memory(wave_bytes(routine.field_words), PATHS_AT, SHADOWS_AT)
         self._sums, self._depth = np.empty((0, 0, 0)), sum_count(routine.planes)
@@ -44,7 +44,7 @@ class Worker:
         self._address, self._sums_address = address_of(self._memory), 0
         self._unit = self._memory[: UNIT.itemsize].view(UNIT)
 
-    def run(self, unit: Unit) -> NDArray[np.float64] | None:
+    def run(self, unit: WorkUnit) -> NDArray[np.float64] | None:
         """The unit's sums, which the next run overwrites; or None if it was stopped."""
         if self._sums.shape != (shape := (unit.height, unit.width, self._depth)):
             self._sums = np.empty(shape)
@@ -54,7 +54,7 @@ class Worker:
         return self._sums if self._routine.program.run(self._address) else None
 
 
-class AnyCrew(Protocol):
+class Executor(Protocol):
     """Whatever exposes one film, within a `with` block. `done` counts its samples."""
 
     film: Film
@@ -64,17 +64,17 @@ class AnyCrew(Protocol):
 
     def __exit__(self, *_: object) -> None: ...
 
-    def cut(self, work: Unit) -> Iterator[Unit]:
+    def cut(self, work: WorkUnit) -> Iterator[WorkUnit]:
         """Work of any size, as the units that `expose` takes: in rounds, each from the top left."""
 
-    def expose(self, work: Iterable[Unit], tick: Callable[[], None]) -> None:
+    def run(self, work: Iterable[WorkUnit], tick: Callable[[], None]) -> None:
         """Add the units to the film, each pixel's in their order, calling `tick` now and then."""
 
 
-class Crew:
+class ThreadExecutor:
     """Threads that expose one film, within a `with` block. `done` counts their samples."""
 
-    def __init__(self, routine: Routine, size: tuple[int, int], threads: int) -> None:
+    def __init__(self, routine: IntegratorProgram, size: tuple[int, int], threads: int) -> None:
         self.film, self.done = Film(size, routine.planes), 0
         self._routine, self._threads = routine, threads
         self._pool, self._workers = ThreadPoolExecutor(threads), list[Worker]()
@@ -86,16 +86,16 @@ class Crew:
         self._routine.program.stop()  # after Ctrl-C or a failure, the other threads must not carry on
         self._pool.shutdown()
 
-    def cut(self, work: Unit) -> Iterator[Unit]:
+    def cut(self, work: WorkUnit) -> Iterator[WorkUnit]:
         return pieces(work)
 
-    def expose(self, work: Iterable[Unit], tick: Callable[[], None]) -> None:
+    def run(self, work: Iterable[WorkUnit], tick: Callable[[], None]) -> None:
         """Add the units to the film in their order, calling `tick` now and then."""
         lock, numbered = self.film.lock, enumerate(work)
-        finished: dict[int, tuple[Unit, NDArray[np.float64]]] = {}
+        finished: dict[int, tuple[WorkUnit, NDArray[np.float64]]] = {}
         added = 0
 
-        def serve(worker: Worker, task: tuple[int, Unit] | None) -> None:
+        def serve(worker: Worker, task: tuple[int, WorkUnit] | None) -> None:
             nonlocal added
             while task and (sums := worker.run(task[1])) is not None:
                 with lock:

@@ -28,7 +28,7 @@ _ZERO = Vec3(0.0, 0.0, 0.0)
 ALL_COLUMNS = frozenset(Surface._fields)
 
 
-class LampKind(NamedTuple):
+class AreaLightKind(NamedTuple):
     """`shape` is None for faces. `by_angle` says whether to use the shape's `sample_toward`."""
 
     shape: Form | None
@@ -36,7 +36,7 @@ class LampKind(NamedTuple):
     by_angle: bool
 
 
-def anywhere(kind: LampKind, placement: Any, number: int, u: Vec3) -> tuple[Surface, float]:
+def anywhere(kind: AreaLightKind, placement: Any, number: int, u: Vec3) -> tuple[Surface, float]:
     """A point that is uniform by area, and that area, in the lamp's own frame."""
     if kind.shape is None:
         a, b, c = surfaces.read_face(placement, number)[2]
@@ -51,7 +51,7 @@ def _area(a: Vec3, b: Vec3, c: Vec3) -> float:
     return 0.5 * length(cross(b - a, c - a))
 
 
-def radiance_of(kind: LampKind, job: Any, surface: Surface, direction: Vec3, distance: float) -> Vec3:
+def radiance_of(kind: AreaLightKind, job: Any, surface: Surface, direction: Vec3, distance: float) -> Vec3:
     hit = hit_on(surface, direction, distance, job.shift, True)
     material = material_in(kind.material, job, material_at(job, surface)[1], hit)[0]
     ray = Ray(hit.point - distance * direction, direction)
@@ -66,12 +66,12 @@ def _in_world(placement: Any, pdf: float, direction: Vec3) -> float:
     return pdf
 
 
-def sample(first: Pointer, second: Pointer, kind: LampKind, is_alone: bool) -> None:
+def sample(first: Pointer, second: Pointer, kind: AreaLightKind, is_alone: bool) -> None:
     """A lamp that is alone of its kind is `job.source`. Reading it once for all lanes is much quicker."""
     each_sorted(wave_in(second), first.cast(JOB)[0], _sample, kind, is_alone)
 
 
-def _sample(item: Any, _: Wave, job: Any, kind: LampKind, is_alone: bool) -> None:
+def _sample(item: Any, _: Wave, job: Any, kind: AreaLightKind, is_alone: bool) -> None:
     light, source = item.light, job.sources[job.source if is_alone else item.light.source]
     if light.source != job.source if is_alone else source.kind != job.kind:
         return

@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.accel.accelerator import World
+from hittable.accel.accelerator import Accelerator
 from hittable.fields.kinds import Point, Vector
 from hittable.fields.plugin import provides
 from hittable.kernel import Vec3, dot, length
 from hittable.lights.light import Light, toward
-from hittable.wavefront.lights.area_search import Lamps, brightness
+from hittable.wavefront.lights.area_search import AreaLights, brightness
 
 
-class LampPoint(Light):
+class AreaLightPoint(Light):
     """Exact from afar for a ball, whose `lean` is zero, and for a flat lamp, whose `lean` is its normal."""
 
     _has_array_form = True
@@ -28,7 +28,7 @@ class LampPoint(Light):
         return direction, distance, self.power * (share * falloff), 0.0
 
 
-def lamp_points(world: World, all_lamps: list[Lamps]) -> tuple[list[Light], list[int]]:
+def lamp_points(world: Accelerator, all_lamps: list[AreaLights]) -> tuple[list[Light], list[int]]:
     """A point for each side of each shape and of each mesh, and the shader of each of those."""
     points, shaders = list[Light](), list[int]()
     for some in all_lamps:
@@ -53,9 +53,9 @@ def lamp_points(world: World, all_lamps: list[Lamps]) -> tuple[list[Light], list
     return points, shaders
 
 
-def _merged(sides: NDArray[Any], groups: NDArray[np.intp], origin: NDArray[np.float64]) -> LampPoint:
+def _merged(sides: NDArray[Any], groups: NDArray[np.intp], origin: NDArray[np.float64]) -> AreaLightPoint:
     def total(name: str, weights: Any) -> NDArray[np.float64]:
         return np.column_stack([np.bincount(groups, column * weights) for column in sides[name].T])
 
     shares = brightness(sides) / np.bincount(groups, brightness(sides))[groups]
-    return LampPoint(total("center", shares) + origin, total("power", 1.0), total("lean", shares))
+    return AreaLightPoint(total("center", shares) + origin, total("power", 1.0), total("lean", shares))

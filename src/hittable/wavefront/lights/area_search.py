@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.accel.accelerator import World
+from hittable.accel.accelerator import Accelerator
 from hittable.accel.build.parts import Part, shape_boxes
-from hittable.accel.layouts import CAP, CARVED, HEADER_BYTES, INVERTED
+from hittable.accel.layouts import CAP, HEADER_BYTES, IN_CSG, INVERTED
 from hittable.accel.rays import set_bytes
 from hittable.compiler.intrinsics.columns import CAPACITY, STRIDE
 from hittable.compiler.intrinsics.memory import allocate
@@ -16,20 +16,20 @@ from hittable.compiler.objects.batch import Batch
 from hittable.fields.plugin import provides
 from hittable.runtime.device import Device
 from hittable.scene.contents import NONE
-from hittable.wavefront.job import CLUSTER
-from hittable.wavefront.lights.area import LampKind
+from hittable.wavefront.job import LIGHT_BOUNDS
+from hittable.wavefront.lights.area import AreaLightKind
 from hittable.wavefront.lights.light_bounds import MEASURED, measure
 from hittable.wavefront.shaders import Shader
 from hittable.wavefront.stages.textures import LUMINANCE
 
-MOST_LAMPS = 2**22
+MOST_AREA_LIGHTS = 2**22
 """Those beyond glow, but are not sampled."""
 
 
-class Lamps(NamedTuple):
+class AreaLights(NamedTuple):
     """Those of one kind of geometry and one shader."""
 
-    kind: LampKind
+    kind: AreaLightKind
     shader: int
     measured: NDArray[Any]
 
@@ -38,14 +38,16 @@ class Lamps(NamedTuple):
         return f"{self.kind.shape.title if self.kind.shape else 'Mesh'} as a lamp"
 
 
-def survey(world: World, shaders: list[Shader], job: Callable[..., NDArray[Any]], roughly: bool = False) -> list[Lamps]:
+def survey(
+    world: Accelerator, shaders: list[Shader], job: Callable[..., NDArray[Any]], roughly: bool = False
+) -> list[AreaLights]:
     """With `roughly`, also those that cannot be sampled: shapes without the methods, and carved ones as if whole."""
     found = []
     for (geometry, number), keys in _candidates(world, shaders, roughly).items():
         shape, shader = world.kinds[geometry], shaders[number]
         # A ray that has passed through a lamp meets a side of it that `sample_toward` never gives.
         by_angle = bool(shape and _has(shape.cls, "sample_toward", "pdf_toward") and not shader.is_cut_out)
-        some = Lamps(LampKind(shape, shader.form, by_angle), number, np.zeros(len(keys), MEASURED))
+        some = AreaLights(AreaLightKind(shape, shader.form, by_angle), number, np.zeros(len(keys), MEASURED))
         some.measured["placement"], some.measured["row"] = keys.T
         points = 1 << min(max(22 - len(keys).bit_length(), 2), 8)
         if shape and not _has(shape.cls, "area", "sample"):
@@ -61,15 +63,15 @@ def _has(cls: type, *methods: str) -> bool:
     return all(provides(cls, method) for method in methods)
 
 
-def _candidates(world: World, shaders: list[Shader], roughly: bool) -> dict[tuple[int, int], NDArray[np.int32]]:
+def _candidates(world: Accelerator, shaders: list[Shader], roughly: bool) -> dict[tuple[int, int], NDArray[np.int32]]:
     """The placement and row of each, by kind of geometry and shader."""
-    shader_of, room = np.full(len(world.materials) + 1, NONE), MOST_LAMPS
+    shader_of, room = np.full(len(world.materials) + 1, NONE), MOST_AREA_LIGHTS
     for k, shader in enumerate(shaders):
         shader_of[shader.numbers] = k if shader.glows else NONE
     found: dict[tuple[int, int], list[NDArray[np.int32]]] = {}
-    for placements, part, materials in world.dressings() if (shader_of != NONE).any() else ():
+    for placements, part, materials in world.material_assignments() if (shader_of != NONE).any() else ():
         # A point of a carved solid's member may have been cut away.
-        placements = placements[world.sites["flags"][placements] & (CAP | INVERTED if roughly else CARVED) == 0]
+        placements = placements[world.sites["flags"][placements] & (CAP | INVERTED if roughly else IN_CSG) == 0]
         if not len(placements) or (part.form and not roughly and not _has(part.form.cls, "area", "sample")):
             continue
         of_entries, only_row = shader_of[materials + 1], world.sites["row"][placements[0]]
@@ -87,7 +89,7 @@ def _rows(part: Part, of_members: NDArray[np.bool_]) -> NDArray[np.intp]:
     return np.flatnonzero(by_number[part.rows.view(np.int32)[:, -1]] if part.form else by_number)
 
 
-def _enclose(world: World, measured: NDArray[Any]) -> None:
+def _enclose(world: Accelerator, measured: NDArray[Any]) -> None:
     """Note the ball around each shape, in its own frame. One that is unbounded measures as dark."""
     sites = world.sites[measured["placement"]]
     for number in np.unique(sites["part"]):
@@ -99,7 +101,7 @@ def _enclose(world: World, measured: NDArray[Any]) -> None:
         measured["front"]["radius_squared"][own] = np.square((high - low) / 2).sum(axis=1)
 
 
-def _measure(some: Lamps, job: NDArray[Any], device: Device) -> None:
+def _measure(some: AreaLights, job: NDArray[Any], device: Device) -> None:
     stage, memory = device.stage(some.title, measure, some.kind), allocate(set_bytes(MEASURED) // 4, np.int32)
     columns, words = (
         memory[HEADER_BYTES // 4 :].reshape(-1, STRIDE),
@@ -119,7 +121,7 @@ def brightness(sides: NDArray[Any]) -> NDArray[np.float32]:
 
 
 def as_clusters(measured: NDArray[Any]) -> NDArray[Any]:
-    clusters, sides = np.zeros(len(measured), CLUSTER), (measured["front"], measured["back"])
+    clusters, sides = np.zeros(len(measured), LIGHT_BOUNDS), (measured["front"], measured["back"])
     clusters["power"] = sum(brightness(side) for side in sides)
     for side in sides:
         share = brightness(side) / clusters["power"]

@@ -18,7 +18,7 @@ from hittable.kernel.ray import Ray
 from hittable.kernel.sampling import on_circle
 from hittable.sampling import sampler
 from hittable.wavefront.job import JOB
-from hittable.wavefront.lights.area import ALL_COLUMNS, LampKind, anywhere, radiance_of
+from hittable.wavefront.lights.area import ALL_COLUMNS, AreaLightKind, anywhere, radiance_of
 from hittable.wavefront.stages.textures import LUMINANCE
 
 _SIDE = layout(power=VECTOR, center=VECTOR, lean=VECTOR, radius_squared="f4")
@@ -29,13 +29,13 @@ _GOLDEN_RATIO = 0.6180339887
 _ZERO = Vec3(0.0, 0.0, 0.0)
 
 
-def measure(first: Pointer, second: Pointer, kind: LampKind) -> None:
+def measure(first: Pointer, second: Pointer, kind: AreaLightKind) -> None:
     """Sum up each of a set of lamps from `job.count` points on it, a power of two."""
     count, lamps = ray_set(second, MEASURED)
     each(0, count[0], _measure, lamps, first.cast(JOB)[0], kind)
 
 
-def _measure(span: Span, lamps: Any, job: Any, kind: LampKind) -> None:
+def _measure(span: Span, lamps: Any, job: Any, kind: AreaLightKind) -> None:
     lamp, nothing = lamps[span], (_ZERO, _ZERO, _ZERO, 0.0)
     placement, anchor, sums = job.placements[lamp.placement], _ZERO, (nothing, nothing)
     for k in range(job.count):

@@ -10,7 +10,7 @@ from hittable.compiler.intrinsics.lanes import i32, spread, u32, where, width
 from hittable.compiler.intrinsics.memory import Pointer, allocate
 from hittable.kernel import Vec3, dot, length
 from hittable.sampling import sampler
-from hittable.wavefront.job import CLUSTER, JOB
+from hittable.wavefront.job import JOB, LIGHT_BOUNDS
 from hittable.wavefront.wave import Features, Wave, each_sorted, wave_in
 
 _BELOW_ONE = 1.0 - 2.0**-24
@@ -27,7 +27,7 @@ def build(leaves: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
         points = centers[rows]
         along = np.take_along_axis(points, np.ptp(points, axis=1).argmax(axis=1)[:, None, None], axis=2)[..., 0]
         order = np.take_along_axis(rows, np.argpartition(along, rows.shape[1] // 2, axis=1), axis=1).ravel()
-    clusters = allocate(2 << depth, CLUSTER)
+    clusters = allocate(2 << depth, LIGHT_BOUNDS)
     clusters[1 << depth :] = leaves[order % len(leaves)]
     clusters["power"][1 << depth :] *= (order < len(leaves)) / leaves["power"].max()
     for level in reversed(range(depth)):

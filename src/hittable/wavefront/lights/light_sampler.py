@@ -17,9 +17,9 @@ from hittable.lights.studio import Studio
 from hittable.lights.uniform import Uniform
 from hittable.scene.scene import Scene
 from hittable.wavefront.builder import Stages
-from hittable.wavefront.job import CLUSTER, LAMP_KEY, SOURCE
+from hittable.wavefront.job import AREA_LIGHT_KEY, LIGHT_BOUNDS, SOURCE
 from hittable.wavefront.lights import area, light_bvh, punctual
-from hittable.wavefront.lights.area_search import Lamps, as_clusters
+from hittable.wavefront.lights.area_search import AreaLights, as_clusters
 from hittable.wavefront.shaders import Shader, lit_range
 from hittable.wavefront.stages import shadow_catcher
 from hittable.wavefront.stages.textures import LUMINANCE
@@ -37,7 +37,7 @@ def background_of(scene: Scene, anything_glows: bool) -> Background:
     return Uniform(0.0 if scene.background is None else scene.background)
 
 
-class Backdrop:
+class EnvironmentLight:
     """The background."""
 
     def __init__(self, stages: Stages, background: Background, up: str) -> None:
@@ -66,14 +66,19 @@ class Backdrop:
         self._stages.share(mean_ambient=values.mean(axis=1) / (2 * math.tau), ambient=slope)
 
 
-class Lighting:
+class LightSampler:
     """All that is sampled for direct light. A kind of source is one stage: some lamps, some lights, or the background.
 
     With `in_turn`, there is no tree, and each source is given to every path.
     """
 
     def __init__(
-        self, stages: Stages, all_lamps: list[Lamps], lights: list[Light], backdrop: Backdrop | None, in_turn: bool
+        self,
+        stages: Stages,
+        all_lamps: list[AreaLights],
+        lights: list[Light],
+        backdrop: EnvironmentLight | None,
+        in_turn: bool,
     ) -> None:
         self._stages, self._lamps, self._backdrop, self._in_turn = stages, all_lamps, backdrop, in_turn
         self._batches = [batch for batch, _ in batches(lights)]
@@ -90,7 +95,7 @@ class Lighting:
                 clusters.append(beams[beams["power"] > 0])
         if backdrop:
             distant.append(_sources(len(all_lamps) + len(self._batches), -1, np.zeros(1)))
-        leaves = self._share_tree(_joined(near, SOURCE), _joined(clusters, CLUSTER))
+        leaves = self._share_tree(_joined(near, SOURCE), _joined(clusters, LIGHT_BOUNDS))
         self._leaf_kinds = leaves["kind"]
         everything = _joined([leaves, *distant], SOURCE)
         stages.share(sources=everything, leaf_count=len(leaves), distant_count=len(everything) - len(leaves))
@@ -102,7 +107,7 @@ class Lighting:
             return sources
         tree, order = light_bvh.build(clusters)
         leaves = _joined([sources, _sources(-1, -1, np.zeros(len(order) - len(sources)))], SOURCE)[order]
-        keys = np.zeros(len(leaves), LAMP_KEY)
+        keys = np.zeros(len(leaves), AREA_LIGHT_KEY)
         keys["placement"], keys["row"], keys["source"] = leaves["placement"], leaves["row"], np.arange(len(leaves))
         keys = keys[np.lexsort((keys["row"], keys["placement"]))]
         self._stages.share(clusters=tree, tree_depth=len(leaves).bit_length() - 1, lamp_keys=keys, lamp_count=len(keys))
@@ -155,7 +160,7 @@ def _beams(batch: Batch, origin: NDArray[np.float64]) -> NDArray[Any]:
             ) from None
     position, intensity, axis, angle = np.hsplit(np.array(rows), [3, 6, 9])
     flatness = np.clip(2.0 - angle / 180.0, 0.0, 1.0)
-    beams = np.zeros(len(rows), CLUSTER)
+    beams = np.zeros(len(rows), LIGHT_BOUNDS)
     beams["center"] = position - origin
     beams["lean"] = flatness * axis / np.maximum(np.linalg.norm(axis, axis=1, keepdims=True), 1e-300)
     beams["power"] = intensity @ np.array(LUMINANCE) / (0.25 + 0.75 * flatness[:, 0])

@@ -16,8 +16,14 @@ import dask
 from distributed import KilledWorker
 
 from hittable.errors import HittableError, HittableWarning
-from hittable.rendering.executors.dask.payload import VERSIONS, Lease, Parcel, own_versions, require_version
-from hittable.rendering.executors.dask.pickling import Packing
+from hittable.rendering.executors.dask.payload import (
+    VERSIONS,
+    PayloadCleanup,
+    ScenePayload,
+    own_versions,
+    require_version,
+)
+from hittable.rendering.executors.dask.pickling import PickledScene
 
 _POLL = 0.05
 _RECOUNT = 2.0
@@ -25,11 +31,11 @@ _ANY_SIZE = {"distributed.admin.large-graph-warning-threshold": "1PB"}
 """Dask's advice to scatter large arguments is not for users to act on, and what is scattered cannot be retried."""
 
 
-class Hire:
+class Connection:
     """The workers have `value` from the start of a `with` block to its end. Tasks get at it by `name`."""
 
     def __init__(self, client: Any, value: object) -> None:
-        self._client, self.name, self.packing = client, f"hittable-{uuid.uuid4().hex}", Packing(value)
+        self._client, self.name, self.pickled = client, f"hittable-{uuid.uuid4().hex}", PickledScene(value)
         self._arrivals: SimpleQueue[Future[Any]] = SimpleQueue()
         self._fetches: dict[Future[Any], tuple[Any, Any]] = {}  # each with Dask's future and the tag
         self._batches, self._threads, self._counted_at = 0, 0, -_RECOUNT
@@ -38,9 +44,9 @@ class Hire:
     def __enter__(self) -> Self:
         with self._talking():
             self._check_versions()
-            self._client.register_plugin(Lease(self.name), name=self.name)
+            self._client.register_plugin(PayloadCleanup(self.name), name=self.name)
             self._lease = self._client.submit(int, key=self.name)
-            self._client.register_plugin(Parcel(self.packing.contents), name=self.name)
+            self._client.register_plugin(ScenePayload(self.pickled.contents), name=self.name)
             if not self.workers():
                 logging.getLogger("hittable").info("waiting for a worker to join %s", self._client.scheduler.address)
         return self

@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Self
 
-from hittable.film.film import Film, Floats, Unit
+from hittable.film.film import Film, Floats, WorkUnit
 from hittable.film.tiling import tiles
 from hittable.integrators.guides import Guide
 from hittable.rendering.executors.dask import tasks
-from hittable.rendering.executors.dask.connection import Hire
+from hittable.rendering.executors.dask.connection import Connection
 from hittable.rendering.stopping import Stop
 
 TASK_SECONDS = 1.0
@@ -30,29 +30,29 @@ _MOST_HELD_BYTES = 2**28
 _TICK = 0.1
 
 
-class ClusterCrew:
+class DaskExecutor:
     """Exposes a film with the picture, or with a guide, within a `with` block."""
 
-    def __init__(self, hire: Hire, guide: Guide | None, film: Film, stop: Stop) -> None:
+    def __init__(self, connection: Connection, guide: Guide | None, film: Film, stop: Stop) -> None:
         self.film, self.done = film, 0
-        self._hire, self._guide, self._stop = hire, guide, stop
+        self._connection, self._guide, self._stop = connection, guide, stop
         self._seconds = 0.0  # that workers took for what is done
 
     def __enter__(self) -> Self:
         """Waits for the workers to build the scene, which a time limit does not cover."""
-        hire = self._hire
-        for address in hire.workers() or [None]:
+        connection = self._connection
+        for address in connection.workers() or [None]:
             place = {"workers": [address], "allow_other_workers": True} if address else {}
-            hire.submit(partial(tasks.prepare, hire.name), [None], [self._guide], **place)
-        while hire.pending and not self._stop.is_asked:
-            hire.arrived()
-        hire.drop_tasks()
+            connection.submit(partial(tasks.prepare, connection.name), [None], [self._guide], **place)
+        while connection.pending and not self._stop.is_asked:
+            connection.arrived()
+        connection.drop_tasks()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._hire.drop_tasks()
+        self._connection.drop_tasks()
 
-    def cut(self, work: Unit) -> Iterator[Unit]:
+    def cut(self, work: WorkUnit) -> Iterator[WorkUnit]:
         """Each round is cut when it is reached, by the pace so far."""
         first, end, pixels = work.first_sample, work.first_sample + work.samples, work.width * work.height
         while first < end:
@@ -65,30 +65,30 @@ class ClusterCrew:
             else:
                 for start in range(0, pixels, side * side):
                     places = work.places[start : start + side * side]
-                    yield Unit(0, 0, len(places), 1, first, samples, places)
+                    yield WorkUnit(0, 0, len(places), 1, first, samples, places)
             first += samples
 
-    def expose(self, work: Iterable[Unit], tick: Callable[[], None]) -> None:
-        hire, units, ticked_at = self._hire, iter(work), time.monotonic()
-        held: list[tuple[Unit, Floats]] = []
+    def run(self, work: Iterable[WorkUnit], tick: Callable[[], None]) -> None:
+        connection, units, ticked_at = self._connection, iter(work), time.monotonic()
+        held: list[tuple[WorkUnit, Floats]] = []
         while True:
             has_room = sum(sums.nbytes for _, sums in held) < _MOST_HELD_BYTES
-            wanted = max(_TASKS_A_THREAD * hire.threads - hire.pending, 0)
+            wanted = max(_TASKS_A_THREAD * connection.threads - connection.pending, 0)
             if has_room and (batch := list(itertools.islice(units, wanted))):
-                hire.submit(partial(tasks.trace, hire.name, self._guide), batch, batch)
-            if not hire.pending:
+                connection.submit(partial(tasks.trace, connection.name, self._guide), batch, batch)
+            if not connection.pending:
                 return
-            if arrivals := hire.arrived():
+            if arrivals := connection.arrived():
                 for unit, (sums, seconds, complaints) in arrivals:
                     self.done, self._seconds = self.done + unit.slot_count, self._seconds + seconds
-                    hire.complain(complaints)
+                    connection.complain(complaints)
                     held.append((unit, sums))
                 held = self._add(held)
             if time.monotonic() > ticked_at + _TICK:
                 tick()
                 ticked_at = time.monotonic()
 
-    def _add(self, results: list[tuple[Unit, Floats]]) -> list[tuple[Unit, Floats]]:
+    def _add(self, results: list[tuple[WorkUnit, Floats]]) -> list[tuple[WorkUnit, Floats]]:
         """Returns those that overtook earlier samples of their pixels: a checkpoint has no way to record a gap."""
         early = []
         for unit, sums in sorted(results, key=lambda result: result[0].first_sample):
@@ -100,7 +100,7 @@ class ClusterCrew:
 
     def _task_samples(self, left: int) -> int:
         """As many as take a task's time, but few enough for every thread to have a share of what is `left`."""
-        threads = self._hire.threads
+        threads = self._connection.threads
         seconds = max(TASK_SECONDS, threads / TASKS_A_SECOND)
         timely = int(seconds * self.done / self._seconds) if self._seconds else _FIRST_TASK_SAMPLES
         return min(timely, max(left // (_TASKS_A_THREAD * threads), _FEWEST_TASK_SAMPLES))

@@ -12,13 +12,13 @@ from hittable.images.objects import nodes_in
 from hittable.rendering.checkpoint.checkpoint import Checkpoint
 from hittable.rendering.checkpoint.fingerprint import Fingerprint
 from hittable.rendering.executors.dask import tasks
-from hittable.rendering.executors.dask.connection import Hire
+from hittable.rendering.executors.dask.connection import Connection
 from hittable.rendering.render_job import Outcome
 from hittable.rendering.settings import Settings
 from hittable.rendering.stopping import Stop
 from hittable.scene.scene import Scene
 
-_STINT = 60.0
+_TIME_SLICE = 60.0
 """Seconds after which a worker sends a frame's checkpoint back."""
 
 _FRAMES_A_THREAD = 2
@@ -27,27 +27,29 @@ _FRAMES_A_THREAD = 2
 def frames_on(client: Any, frames: Iterable[tuple[Scene, Settings, Path | None]], stop: Stop) -> Iterator[Outcome]:
     """In order. Each frame comes with its checkpoint. After a stop it ends, with no frame in part."""
     waiting: deque[_Order] = deque()
-    hire, code = None, b""
+    connection, code = None, b""
 
     def finished(leaving: int) -> Iterator[Outcome]:
-        while hire and len(waiting) > leaving and not stop.is_asked:
+        while connection and len(waiting) > leaving and not stop.is_asked:
             if outcome := waiting[0].outcome:
                 waiting.popleft()
                 yield outcome
             else:
-                for order, result in hire.arrived():
+                for order, result in connection.arrived():
                     order.take(result)
 
     with ExitStack() as stack:
         for scene, settings, path in frames:
-            if hire is None or hire.packing.code() != code:  # a class may read a global that each frame sets
+            if (
+                connection is None or connection.pickled.code() != code
+            ):  # a class may read a global that each frame sets
                 yield from finished(0)
                 stack.close()
-                hire = stack.enter_context(Hire(client, (scene, settings)))
-                code = hire.packing.code()
-            waiting.append(_Order(hire, scene, settings, path))
+                connection = stack.enter_context(Connection(client, (scene, settings)))
+                code = connection.pickled.code()
+            waiting.append(_Order(connection, scene, settings, path))
             stop.begin()
-            yield from finished(_FRAMES_A_THREAD * hire.threads - 1)
+            yield from finished(_FRAMES_A_THREAD * connection.threads - 1)
             if stop.is_asked:
                 return
         yield from finished(0)
@@ -56,9 +58,9 @@ def frames_on(client: Any, frames: Iterable[tuple[Scene, Settings, Path | None]]
 class _Order:
     """One frame, as its scene was when this was made."""
 
-    def __init__(self, hire: Hire, scene: Scene, settings: Settings, path: Path | None) -> None:
+    def __init__(self, connection: Connection, scene: Scene, settings: Settings, path: Path | None) -> None:
         self.outcome: Outcome | None = None
-        self._hire, self._contents = hire, hire.packing.referring((scene, settings))
+        self._connection, self._contents = connection, connection.pickled.referring((scene, settings))
         self._nodes: list[Any] = nodes_in(scene.world) if "object_id" in settings.passes else []
         self._checkpoint, self._saved = None, None
         if path:
@@ -68,7 +70,7 @@ class _Order:
         self._submit()
 
     def take(self, frame: tasks.Frame) -> None:
-        self._hire.complain(frame.complaints)
+        self._connection.complain(frame.complaints)
         if self._checkpoint and frame.checkpoint:
             self._saved = frame.checkpoint
             self._checkpoint.save_copy(frame.checkpoint)
@@ -81,5 +83,5 @@ class _Order:
 
     def _submit(self) -> None:
         fingerprint = self._checkpoint.fingerprint if self._checkpoint else None
-        task = partial(tasks.shoot_frame, self._hire.name, self._contents, fingerprint, self._saved)
-        self._hire.submit(task, [self], [_STINT])
+        task = partial(tasks.render_frame, self._connection.name, self._contents, fingerprint, self._saved)
+        self._connection.submit(task, [self], [_TIME_SLICE])

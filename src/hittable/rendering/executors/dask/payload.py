@@ -32,7 +32,7 @@ def require_version(worker: str, name: str, theirs: str | None, ours: str) -> No
         raise HittableError(f"the worker at {worker} has {has}, but this is {name} {ours}; they must be the same")
 
 
-class Parcel(WorkerPlugin):  # type: ignore[misc]
+class ScenePayload(WorkerPlugin):  # type: ignore[misc]
     """Holds the packed scene, and on a worker what has been built from it."""
 
     def __init__(self, contents: bytes) -> None:
@@ -41,10 +41,10 @@ class Parcel(WorkerPlugin):  # type: ignore[misc]
         self.is_withdrawn = False
 
     @staticmethod
-    def named(name: str) -> "Parcel":
+    def named(name: str) -> "ScenePayload":
         """Within a task."""
-        parcel: Parcel = get_worker().plugins[name]
-        return parcel
+        payload: ScenePayload = get_worker().plugins[name]
+        return payload
 
     def teardown(self, worker: object) -> None:
         self.is_withdrawn = True
@@ -74,7 +74,7 @@ class Parcel(WorkerPlugin):  # type: ignore[misc]
         return value, shared
 
 
-class Lease(SchedulerPlugin):  # type: ignore[misc]
+class PayloadCleanup(SchedulerPlugin):  # type: ignore[misc]
     """Withdraws a parcel when the task of its name is forgotten, which Dask also does if the client is killed."""
 
     def __init__(self, name: str) -> None:

@@ -19,7 +19,7 @@ from hittable.geometry.mesh.mesh import Mesh
 from hittable.rendering.checkpoint.user_code import code_digest
 
 
-class Packing:
+class PickledScene:
     """`contents` holds a value. What cannot change in it is not sent again with later values, only referred to."""
 
     def __init__(self, value: object) -> None:
@@ -43,7 +43,7 @@ class Packing:
 
 
 def unpacked(contents: bytes, shared: Sequence[Any] = ()) -> Any:
-    """`Packing.contents` gives the value and what is shared; with the latter, what `referring` made can be read."""
+    """Unpickle `PickledScene.contents`, or what `referring` made, given the `shared` objects of those contents."""
 
     class Unpickler(pickle.Unpickler):
         def persistent_load(self, number: int) -> Any:

@@ -12,7 +12,7 @@ import numpy as np
 from distributed import get_worker
 
 from hittable.errors import HittableError
-from hittable.film.film import Floats, Unit, sum_count
+from hittable.film.film import Floats, WorkUnit, sum_count
 from hittable.film.tiling import pieces
 from hittable.images.image import Image
 from hittable.images.objects import nodes_in
@@ -20,10 +20,10 @@ from hittable.integrators.guides import Guide
 from hittable.integrators.pipeline import Pipeline
 from hittable.rendering.checkpoint.checkpoint import Checkpoint
 from hittable.rendering.checkpoint.fingerprint import Fingerprint
-from hittable.rendering.executors.dask.payload import Parcel
+from hittable.rendering.executors.dask.payload import ScenePayload
 from hittable.rendering.executors.dask.pickling import unpacked
-from hittable.rendering.executors.threads import Routine, Worker
-from hittable.rendering.render_job import Shoot
+from hittable.rendering.executors.threads import IntegratorProgram, Worker
+from hittable.rendering.render_job import RenderJob
 from hittable.rendering.stopping import Stop
 from hittable.runtime.faults import Faults
 
@@ -51,18 +51,18 @@ class Frame(NamedTuple):
 
 
 def prepare(name: str, guide: Guide | None) -> None:
-    _built(Parcel.named(name), guide)
+    _built(ScenePayload.named(name), guide)
 
 
-def trace(name: str, guide: Guide | None, work: Unit) -> Traced:
+def trace(name: str, guide: Guide | None, work: WorkUnit) -> Traced:
     """Of the picture, or of a guide."""
-    parcel = Parcel.named(name)
-    pipeline, routine = _built(parcel, guide)
-    worker = parcel.once((guide, threading.get_ident()), lambda: Worker(routine))
+    payload = ScenePayload.named(name)
+    pipeline, routine = _built(payload, guide)
+    worker = payload.once((guide, threading.get_ident()), lambda: Worker(routine))
     sums, started = np.zeros((work.height, work.width, sum_count(routine.planes))), time.perf_counter()
     x = y = 0
     for unit in pieces(work):
-        if parcel.is_withdrawn:
+        if payload.is_withdrawn:
             break
         if unit.places is None:
             x, y = unit.x - work.x, unit.y - work.y
@@ -73,61 +73,61 @@ def trace(name: str, guide: Guide | None, work: Unit) -> Traced:
     return Traced(sums, time.perf_counter() - started, _complaints(pipeline.world.faults))
 
 
-def shoot_frame(
-    name: str, contents: bytes, fingerprint: Fingerprint | None, saved: bytes | None, stint: float
+def render_frame(
+    name: str, contents: bytes, fingerprint: Fingerprint | None, saved: bytes | None, seconds: float
 ) -> Frame:
     """With a fingerprint it resumes from `saved`, and samples for about `stint` seconds before it gives that back."""
-    parcel = Parcel.named(name)
-    scene, settings = unpacked(contents, parcel.opened()[1])
-    shoot = Shoot(scene, dataclasses.replace(settings, threads=1))  # Dask gives each of its threads a frame
-    stop = _Stint(parcel, stint if fingerprint else np.inf)
+    payload = ScenePayload.named(name)
+    scene, settings = unpacked(contents, payload.opened()[1])
+    job = RenderJob(scene, dataclasses.replace(settings, threads=1))  # Dask gives each of its threads a frame
+    stop = _TimeSlice(payload, seconds if fingerprint else np.inf)
     if fingerprint is None:
-        film = shoot.film(lambda _: None, stop)
+        film = job.film(lambda _: None, stop)
     else:
         with tempfile.TemporaryDirectory(dir=get_worker().local_directory) as folder:
             path = Path(folder) / "frame.ckpt"
             if saved:
                 path.write_bytes(saved)
-            film = shoot.film(lambda _: None, stop, checkpoint := Checkpoint(path, fingerprint))
+            film = job.film(lambda _: None, stop, checkpoint := Checkpoint(path, fingerprint))
             if checkpoint.failure:  # the next stint would only repeat this one
                 raise HittableError(f"the worker at {get_worker().address} failed: {checkpoint.failure}")
             saved = path.read_bytes() if checkpoint.saves else None
-    samples, complaints = film.sample_range(), _complaints(shoot.faults)
+    samples, complaints = film.sample_range(), _complaints(job.faults)
     if stop.is_asked:
         return Frame(None, [], [], samples, saved, complaints)
-    image = shoot.developed(film, _Stint(parcel, np.inf))
+    image = job.to_image(film, _TimeSlice(payload, np.inf))
     numbers = {id(node): k for k, node in enumerate(nodes_in(scene.world))} if image.objects else {}
     objects, holders = (
         [numbers[id(node)] for node in nodes] if numbers else [] for nodes in (image.objects, image._holders)
     )
     image.objects, image._holders = (), []
-    return Frame(image, objects, holders, samples, saved, complaints + _complaints(shoot.faults))
+    return Frame(image, objects, holders, samples, saved, complaints + _complaints(job.faults))
 
 
-class _Stint(Stop):
-    def __init__(self, parcel: Parcel, seconds: float) -> None:
-        self._parcel, self._seconds, self._end = parcel, seconds, np.inf
+class _TimeSlice(Stop):
+    def __init__(self, payload: ScenePayload, seconds: float) -> None:
+        self._payload, self._seconds, self._end = payload, seconds, np.inf
 
     def begin(self) -> None:
         self._end = time.monotonic() + self._seconds
 
     @property
     def is_asked(self) -> bool:
-        return self._parcel.is_withdrawn or time.monotonic() > self._end
+        return self._payload.is_withdrawn or time.monotonic() > self._end
 
     @property
     def is_overdue(self) -> bool:
-        return self._parcel.is_withdrawn
+        return self._payload.is_withdrawn
 
 
-def _built(parcel: Parcel, guide: Guide | None) -> tuple[Pipeline, Routine]:
-    def build() -> tuple[Pipeline, Routine]:
-        (scene, settings), _ = parcel.opened()
+def _built(payload: ScenePayload, guide: Guide | None) -> tuple[Pipeline, IntegratorProgram]:
+    def build() -> tuple[Pipeline, IntegratorProgram]:
+        (scene, settings), _ = payload.opened()
         pipeline = Pipeline(scene, dataclasses.replace(settings, threads=get_worker().state.nthreads))
         return pipeline, pipeline.picture()
 
-    pipeline, picture = parcel.once("pipeline", build)
-    return pipeline, picture if guide is None else parcel.once(guide, lambda: pipeline.guide(guide))
+    pipeline, picture = payload.once("pipeline", build)
+    return pipeline, picture if guide is None else payload.once(guide, lambda: pipeline.guide(guide))
 
 
 def _complaints(faults: Faults) -> list[str]:
