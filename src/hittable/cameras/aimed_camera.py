@@ -5,7 +5,7 @@ from abc import abstractmethod
 from typing import Any, Self
 
 from hittable.cameras.base_camera import BaseCamera
-from hittable.cameras.frame import Frame, compass, look_along
+from hittable.cameras.frame import Frame, horizontal_axes, look_along
 from hittable.cameras.subject import Measurable, Subject
 from hittable.errors import InvalidValueError
 from hittable.fields.convert import argument
@@ -64,7 +64,7 @@ class AimedCamera(BaseCamera):
         if length(up) == 0:
             raise InvalidValueError(f"{owner}: up must not be zero")
 
-        right, front = compass(up)
+        right, front = horizontal_axes(up)
         level = math.cos(turn) * front + math.sin(turn) * right
         backward = math.cos(rise) * level + math.sin(rise) * unit(up)
         if abs(math.cos(rise)) < 1e-6:  # from straight above or below, only `up` can carry the azimuth
@@ -72,5 +72,5 @@ class AimedCamera(BaseCamera):
         return cls(position=backward, look_at=(0, 0, 0), up=up, **fields)._fitted(Subject(world), aspect, 1.0 + margin)
 
     @abstractmethod
-    def _fitted(self, subject: Subject, aspect: float, room: float) -> Self:
-        """A camera that faces the same way, with a view `room` times as wide as the subject needs."""
+    def _fitted(self, subject: Subject, aspect: float, scale: float) -> Self:
+        """A camera that faces the same way, with a view `scale` times as wide as the subject needs."""

@@ -37,7 +37,7 @@ class BaseCamera(Plugin):
         """
         from hittable.cameras.pixel_rays import PixelRays  # needs the compiler, which is slow to import
 
-        width, height = self._picture_size("rays", size)
+        width, height = self._image_size("rays", size)
         origins, directions = PixelRays(self, (width, height)).between(0, width * height)
         return origins.reshape(height, width, 3), directions.reshape(height, width, 3)
 
@@ -47,7 +47,7 @@ class BaseCamera(Plugin):
         They may lie outside the picture. A point behind the camera gives NaN.
         """
         name = type(self).__name__
-        width, height = self._picture_size("project", size)
+        width, height = self._image_size("project", size)
         if not self._is_described_by("_places_of"):
             raise InvalidValueError(f"{name} has its own ray_through, so it must define its own project too")
         try:
@@ -75,7 +75,7 @@ class BaseCamera(Plugin):
     def _check_size(self, size: tuple[int, int]) -> None:
         """Refuses a size that the camera cannot take a picture at."""
 
-    def _picture_size(self, method: str, size: object) -> tuple[int, int]:
+    def _image_size(self, method: str, size: object) -> tuple[int, int]:
         try:
             checked = checked_size(self._own_size() if size is None else size)
         except InvalidValueError as error:

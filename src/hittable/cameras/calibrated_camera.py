@@ -78,13 +78,13 @@ class CalibratedCamera(BaseCamera):
         across, below = [row.x * x + row.y * y + row.z for row in self._to_plane]
         is_seen = True
         if self.distortion is not None:
-            across, below, is_seen = self._lens.undone(across, below, self._fold)
+            across, below, is_seen = self._lens.undistort(across, below, self._fold)
         return Ray(position, unit(forward + across * right + below * down) if is_seen else Vec3(0.0, 0.0, 0.0))
 
     def _places_of(self, points: Floats, aspect: float) -> tuple[Any, Any]:
         x, y, z = np.moveaxis((points - np.array(self._to_world[3])) @ self.world_to_camera.array[:3, :3].T, -1, 0)
         depth = np.where(z > 0, z, np.nan)
-        across, below = self._lens.applied(x / depth, y / depth)
+        across, below = self._lens.distort(x / depth, y / depth)
         (fx, skew, cx), (_, fy, cy), _ = self.K.array
         return (fx * across + skew * below + cx + 0.5) / self.size[0], (fy * below + cy + 0.5) / self.size[1]
 

@@ -56,12 +56,12 @@ class Camera(AimedCamera):
         height = np.where(ahead > 0, 2.0 * self._half_height * ahead, np.nan)
         return 0.5 + across / (aspect * height), 0.5 - above / height
 
-    def _fitted(self, subject: Subject, aspect: float, room: float) -> Self:
+    def _fitted(self, subject: Subject, aspect: float, scale: float) -> Self:
         right, up, forward = self._frame
-        slope = self._half_height / room
+        slope = self._half_height / scale
         # An offset p from the centre is within a side of the view when distance >= dot(p, side / slope - forward).
         sides = [right / aspect, -right / aspect, up, -up]
-        distance = subject.reach([side / slope - forward for side in sides])
+        distance = subject.support([side / slope - forward for side in sides])
         # Something that points at the camera, such as a needle, would otherwise touch the lens.
-        distance = max(distance, subject.reach([-forward]) + 0.1 * subject.radius)
+        distance = max(distance, subject.support([-forward]) + 0.1 * subject.radius)
         return self._replace(position=subject.center - distance * forward, look_at=subject.center)

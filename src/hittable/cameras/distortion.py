@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-_MOST_STEPS = 30
+_MAX_STEPS = 30
 
 
 class Distortion(NamedTuple):
@@ -26,7 +26,7 @@ class Distortion(NamedTuple):
         slope = k1 + r2 * (2.0 * k2 + 3.0 * r2 * k3) - factor * (k4 + r2 * (2.0 * k5 + 3.0 * r2 * k6))
         return factor, slope * inverse
 
-    def applied(self, x: Any, y: Any) -> tuple[Any, Any]:
+    def distort(self, x: Any, y: Any) -> tuple[Any, Any]:
         """For numbers or arrays."""
         r2 = x * x + y * y
         factor = self._radial(r2)[0] + 2.0 * (self.p1 * y + self.p2 * x)
@@ -40,12 +40,12 @@ class Distortion(NamedTuple):
             grows = (factor > 0.0) & (factor + 2.0 * r2 * slope > 0.0)
         return float(r2[-1] if grows.all() else r2[np.argmin(grows)])
 
-    def undone(self, seen_x: float, seen_y: float, fold: float) -> tuple[float, float, bool]:
+    def undistort(self, seen_x: float, seen_y: float, fold: float) -> tuple[float, float, bool]:
         """The place within the fold that is distorted to the given one, by Newton's method; and whether any is."""
         shrink = min(0.7 * math.sqrt(fold / max(seen_x * seen_x + seen_y * seen_y, 1e-20)), 1.0)
         x, y, is_found = seen_x * shrink, seen_y * shrink, False
-        for _ in range(_MOST_STEPS):
-            now_x, now_y = self.applied(x, y)
+        for _ in range(_MAX_STEPS):
+            now_x, now_y = self.distort(x, y)
             miss_x, miss_y, r2 = seen_x - now_x, seen_y - now_y, x * x + y * y
             factor, slope = self._radial(r2)
             xx = factor + 2.0 * (x * x * slope + self.p1 * y + 3.0 * self.p2 * x)

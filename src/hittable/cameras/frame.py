@@ -26,12 +26,12 @@ def look_along(view: Vec3, up: Vec3) -> Frame:
     forward = unit(view)
     right = cross(forward, unit(up))
     if length(right) < 1e-9:  # looking along `up`, to within rounding: any heading will do
-        right, _ = compass(up)
+        right, _ = horizontal_axes(up)
     top = unit(cross(right, forward))
     return Frame(cross(forward, top), top, forward)
 
 
-def compass(up: Vec3) -> tuple[Vec3, Vec3]:
+def horizontal_axes(up: Vec3) -> tuple[Vec3, Vec3]:
     """The level directions right and front: +X and +Z when +Y is up, +X and -Y when +Z is."""
     up = unit(up)
     axis = Vec3(1.0, 0.0, 0.0) if abs(up.x) < 0.9 else Vec3(0.0, 1.0, 0.0)

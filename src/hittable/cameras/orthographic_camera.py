@@ -36,8 +36,8 @@ class OrthographicCamera(AimedCamera):
         height = np.where(ahead >= 0, self.height, np.nan)
         return 0.5 + across / (aspect * height), 0.5 - above / height
 
-    def _fitted(self, subject: Subject, aspect: float, room: float) -> Self:
+    def _fitted(self, subject: Subject, aspect: float, scale: float) -> Self:
         right, up, forward = self._frame
-        half_height = max(subject.reach([right / aspect, -right / aspect, up, -up]), 1e-3 * subject.radius)
+        half_height = max(subject.support([right / aspect, -right / aspect, up, -up]), 1e-3 * subject.radius)
         position = subject.center - _FRAMING_DISTANCE * subject.radius * forward
-        return self._replace(position=position, look_at=subject.center, height=2.0 * room * half_height)
+        return self._replace(position=position, look_at=subject.center, height=2.0 * scale * half_height)

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from hittable.cameras.base_camera import BaseCamera, Floats
-from hittable.cameras.frame import Frame, compass
+from hittable.cameras.frame import Frame, horizontal_axes
 from hittable.fields.derived import derived
 from hittable.fields.kinds import Point, Vector
 from hittable.kernel import Vec3, cross, length, unit
@@ -35,7 +35,7 @@ class PanoramaCamera(BaseCamera):
     @derived
     def _frame(self) -> Frame:
         up = unit(self.up)
-        right = unit(cross(compass(up)[1] if self.look_at is None else self.look_at - self.position, up))
+        right = unit(cross(horizontal_axes(up)[1] if self.look_at is None else self.look_at - self.position, up))
         return Frame(right, up, cross(up, right))
 
     def ray_through(self, x: float, y: float, aspect: float, u: Vec3) -> Ray:

@@ -13,7 +13,7 @@ _AXES = (Vec3(1.0, 0.0, 0.0), Vec3(0.0, 1.0, 0.0), Vec3(0.0, 0.0, 1.0))
 class Measurable(Protocol):
     """A hittable or a scene."""
 
-    def _finite_reach(self, directions: Sequence[Vec3]) -> list[float]:
+    def _finite_support(self, directions: Sequence[Vec3]) -> list[float]:
         """For each direction, the greatest dot product with a point of the bounded parts; -inf without any."""
 
 
@@ -21,16 +21,18 @@ class Subject:
     """A world's bounded parts, within `radius` of `center`. With none, or a mere point, a unit ball stands in."""
 
     def __init__(self, world: Measurable) -> None:
-        reach = world._finite_reach([*_AXES, *(-axis for axis in _AXES)])
-        high, low = Vec3(*reach[:3]), -Vec3(*reach[3:])
+        support = world._finite_support([*_AXES, *(-axis for axis in _AXES)])
+        high, low = Vec3(*support[:3]), -Vec3(*support[3:])
         is_empty = high.x == -math.inf
         self.center = Vec3(0.0, 0.0, 0.0) if is_empty else 0.5 * (low + high)
         self._world = None if is_empty or low == high else world
         self.radius = 1.0 if self._world is None else 0.5 * length(high - low)
 
-    def reach(self, directions: Sequence[Vec3]) -> float:
+    def support(self, directions: Sequence[Vec3]) -> float:
         """The greatest dot product of any of the directions with an offset from the centre to the subject."""
         if self._world is None:
             return max(map(length, directions))
-        reaches = self._world._finite_reach(directions)
-        return max(reach - dot(direction, self.center) for direction, reach in zip(directions, reaches, strict=True))
+        supports = self._world._finite_support(directions)
+        return max(
+            support - dot(direction, self.center) for direction, support in zip(directions, supports, strict=True)
+        )

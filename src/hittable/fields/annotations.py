@@ -11,7 +11,18 @@ from typing import Annotated, Any, ClassVar, Literal, Union, get_args, get_origi
 from hittable.errors import InvalidValueError
 from hittable.fields.convert import convert
 from hittable.fields.field import Field
-from hittable.fields.kinds import KEYWORD_ONLY, RAW, UNTEXTURED, Color, Kind, Limits, Point, ReadBy, Scalar, Vector
+from hittable.fields.kinds import (
+    KEYWORD_ONLY,
+    NON_COLOR,
+    UNTEXTURED,
+    Color,
+    Kind,
+    Limits,
+    Point,
+    ReadBy,
+    Scalar,
+    Vector,
+)
 from hittable.fields.table import Table
 from hittable.kernel.vec3 import Vec3
 
@@ -125,6 +136,6 @@ def _field(cls: type, name: str, annotation: Any, takes_textures: bool) -> Field
         limits=next((mark for mark in reversed(marks) if isinstance(mark, Limits)), None),
         takes_texture=takes_textures and kind in (Kind.COLOR, Kind.SCALAR) and UNTEXTURED not in marks,
         nullable=None in marks,
-        raw=kind is Kind.SCALAR or RAW in marks,
+        raw=kind is Kind.SCALAR or NON_COLOR in marks,
         read=read,
     )

@@ -91,12 +91,12 @@ class Use(enum.Enum):
     UNTEXTURED = enum.auto()
     """It is read where there is no hit."""
 
-    RAW = enum.auto()
+    NON_COLOR = enum.auto()
     """Its three numbers are not light, so nothing given for it is taken for sRGB."""
 
 
 UNTEXTURED = Use.UNTEXTURED
-RAW = Use.RAW
+NON_COLOR = Use.NON_COLOR
 
 
 class Varying:

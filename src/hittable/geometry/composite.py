@@ -4,7 +4,7 @@ import dataclasses
 from typing import TypeVar
 
 from hittable.geometry.hittable import Hittable
-from hittable.geometry.passage import Interior, Passage
+from hittable.geometry.intervals import Interior, Intervals
 from hittable.kernel import Vec3
 from hittable.kernel.hit import Hit
 
@@ -16,19 +16,21 @@ class Composite(Hittable):
 
     override: bool = False
 
-    def _dressed(self, found: Found) -> Found:
+    def _apply_material(self, found: Found) -> Found:
         if self.material is not None and (self.override or found.material is None):
             return dataclasses.replace(found, material=self.material)
         return found
 
-    def _dressed_passage(self, passage: Passage) -> Passage:
-        return passage._replace(boundaries=[b._replace(hit=self._dressed(b.hit)) for b in passage.boundaries])
+    def _apply_materials(self, intervals: Intervals) -> Intervals:
+        return intervals._replace(
+            boundaries=[b._replace(hit=self._apply_material(b.hit)) for b in intervals.boundaries]
+        )
 
     def _interior_of_any(self, point: Vec3) -> Interior | None:
         """That of the first child that contains the point."""
         for child in self._children():
             if interior := child._interior_at(point):
-                return self._dressed(interior)
+                return self._apply_material(interior)
         return None
 
     def _keyword_values(self) -> list[tuple[str, object]]:

@@ -9,9 +9,9 @@ from hittable.fields.kinds import Kind
 from hittable.fields.wording import brief, call, near_miss
 from hittable.geometry.composite import Composite
 from hittable.geometry.hittable import Hittable, checked_hittable
+from hittable.geometry.intervals import Interior, Intervals, union_of
 from hittable.geometry.keywords import checked_material, checked_name
-from hittable.geometry.passage import Interior, Passage, united
-from hittable.geometry.reach import Leaf
+from hittable.geometry.support import Leaf
 from hittable.geometry.transform import Matrix
 from hittable.kernel import Vec3
 from hittable.kernel.hit import Hit
@@ -91,10 +91,10 @@ class Group(Composite):
         for member in self._members:
             if hit := member._hit(ray, t_min, t_max):
                 closest, t_max = hit, hit.t
-        return closest and self._dressed(closest)
+        return closest and self._apply_material(closest)
 
-    def _passage(self, ray: Ray, start: float) -> Passage:
-        return self._dressed_passage(united([member._passage(ray, start) for member in self._members]))
+    def _intervals(self, ray: Ray, start: float) -> Intervals:
+        return self._apply_materials(union_of([member._intervals(ray, start) for member in self._members]))
 
     def _interior_at(self, point: Vec3) -> Interior | None:
         return self._interior_of_any(point)

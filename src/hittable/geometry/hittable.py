@@ -10,8 +10,8 @@ from hittable.fields.convert import argument
 from hittable.fields.kinds import Kind
 from hittable.fields.wording import brief
 from hittable.geometry import transform
-from hittable.geometry.passage import Interior, Passage
-from hittable.geometry.reach import BOX_DIRECTIONS, Bounds, Leaf, bounds_from, reach_of
+from hittable.geometry.intervals import Interior, Intervals
+from hittable.geometry.support import BOX_DIRECTIONS, Bounds, Leaf, bounds_from, support_of
 from hittable.geometry.transform import IDENTITY, Matrix
 from hittable.geometry.tree import tree
 from hittable.kernel import Vec3
@@ -53,7 +53,7 @@ class Hittable:
 
         Something empty gives (+inf, -inf).
         """
-        return bounds_from(reach_of(self._leaves(IDENTITY), BOX_DIRECTIONS, finite_only=False))
+        return bounds_from(support_of(self._leaves(IDENTITY), BOX_DIRECTIONS, finite_only=False))
 
     def translated(self, offset: Any) -> "Instance":
         """Moved by `offset`."""
@@ -80,7 +80,7 @@ class Hittable:
         center = argument("fitted", "center", Kind.POINT, center)
         if min(sides) <= 0:
             raise InvalidValueError(f"fitted: size must be above 0, not {brief(size)}")
-        low, high = bounds_from(self._finite_reach(BOX_DIRECTIONS))
+        low, high = bounds_from(self._finite_support(BOX_DIRECTIONS))
         factors = [side / extent for side, extent in zip(sides, high - low, strict=True) if extent > 0]
         if not factors:
             raise InvalidValueError(f"fitted: this {type(self).__name__} is empty, unbounded or a mere point")
@@ -127,7 +127,7 @@ class Hittable:
         """`hit`, for a ray that is known to be traceable."""
 
     @abstractmethod
-    def _passage(self, ray: Ray, start: float) -> Passage:
+    def _intervals(self, ray: Ray, start: float) -> Intervals:
         """Where a traceable ray is inside it, from `start` on. It must be a solid throughout."""
 
     @abstractmethod
@@ -159,9 +159,9 @@ class Hittable:
         point = Vec3(*map(float, point))
         return all(map(math.isfinite, point)) and self._interior_at(point) is not None
 
-    def _finite_reach(self, directions: Sequence[Vec3]) -> list[float]:
+    def _finite_support(self, directions: Sequence[Vec3]) -> list[float]:
         """For each direction, the greatest dot product with a point of the bounded parts; -inf without any."""
-        return reach_of(self._leaves(IDENTITY), directions, finite_only=True)
+        return support_of(self._leaves(IDENTITY), directions, finite_only=True)
 
     def _instance(self, **arguments: Any) -> "Instance":
         from hittable.geometry.instance import Instance  # a subclass, so it cannot be imported first

@@ -12,9 +12,9 @@ from hittable.fields.kinds import Kind
 from hittable.fields.wording import call
 from hittable.geometry.composite import Composite
 from hittable.geometry.hittable import Hittable, checked_hittable, is_traceable
+from hittable.geometry.intervals import Boundary, Interior, Intervals, t_error_of
 from hittable.geometry.keywords import checked_material, checked_name
-from hittable.geometry.passage import Boundary, Interior, Passage, slack_of
-from hittable.geometry.reach import Leaf
+from hittable.geometry.support import Leaf
 from hittable.geometry.surface import normalized, unit_across
 from hittable.geometry.transform import IDENTITY, Matrix, checked, describe, inverse
 from hittable.kernel import Vec3, cross, dot
@@ -70,23 +70,23 @@ class Instance(Composite, Immutable):
     def _hit(self, ray: Ray, t_min: float, t_max: float) -> Hit | None:
         local_ray = self._local_ray(ray)
         hit = self.child._hit(local_ray, t_min, t_max) if is_traceable(local_ray) else None
-        return hit and self._placed(hit, ray)
+        return hit and self._to_parent(hit, ray)
 
-    def _passage(self, ray: Ray, start: float) -> Passage:
+    def _intervals(self, ray: Ray, start: float) -> Intervals:
         local_ray = self._local_ray(ray)
         if not is_traceable(local_ray):
-            return Passage(False, [])
-        starts_inside, local_boundaries = self.child._passage(local_ray, start)
+            return Intervals(False, [])
+        starts_inside, local_boundaries = self.child._intervals(local_ray, start)
         boundaries, magnitude = [], math.hypot(*self.transform[:3, 3])
-        for local_hit, slack, subtracted in local_boundaries:
-            hit = self._placed(local_hit, ray)
-            slack = max(slack, slack_of(ray, hit.t, hit.geometric_normal, magnitude))
-            boundaries.append(Boundary(hit, slack, subtracted))
-        return Passage(starts_inside, boundaries)
+        for local_hit, t_error, subtracted in local_boundaries:
+            hit = self._to_parent(local_hit, ray)
+            t_error = max(t_error, t_error_of(ray, hit.t, hit.geometric_normal, magnitude))
+            boundaries.append(Boundary(hit, t_error, subtracted))
+        return Intervals(starts_inside, boundaries)
 
     def _interior_at(self, point: Vec3) -> Interior | None:
         interior = self.child._interior_at(self._local_point(point))
-        return interior and self._dressed(interior)
+        return interior and self._apply_material(interior)
 
     def _local_point(self, point: Vec3) -> Vec3:
         return _times(self._inverse[:3, :3], point - self.transform[:3, 3].tolist())
@@ -95,7 +95,7 @@ class Instance(Composite, Immutable):
         # The direction is not normalised, so t means the same on both sides.
         return Ray(self._local_point(ray.origin), _times(self._inverse[:3, :3], ray.direction))
 
-    def _placed(self, hit: Hit, ray: Ray) -> Hit:
+    def _to_parent(self, hit: Hit, ray: Ray) -> Hit:
         forward, backward = self.transform[:3, :3], self._inverse[:3, :3]
         normal = normalized(_times(backward.T, hit.normal))
         tangent = unit_across(normal, _times(forward, hit.tangent))
@@ -108,7 +108,7 @@ class Instance(Composite, Immutable):
             tangent=tangent,
             bitangent=bitangent if dot(bitangent, _times(forward, hit.bitangent)) >= 0 else -bitangent,
         )
-        return self._dressed(placed)
+        return self._apply_material(placed)
 
     def _leaves(self, matrix: Matrix) -> Iterator[tuple[Leaf, Matrix]]:
         return self.child._leaves(matrix @ self.transform)

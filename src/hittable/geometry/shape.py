@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from hittable.errors import InvalidValueError
 from hittable.fields.plugin import Plugin, provides
 from hittable.geometry.hittable import Hittable, given_material
+from hittable.geometry.intervals import Boundary, Interior, Intervals, intervals_between, t_error_of, union_of
 from hittable.geometry.keywords import checked_material, checked_name
-from hittable.geometry.passage import Boundary, Interior, Passage, passage_among, slack_of, united
-from hittable.geometry.reach import BOX_DIRECTIONS, EMPTY, Bounds, Leaf, bounds_from, box_reach
+from hittable.geometry.support import BOX_DIRECTIONS, EMPTY, Bounds, Leaf, bounds_from, box_support
 from hittable.geometry.surface import surface_hit
 from hittable.geometry.transform import Matrix
 from hittable.kernel import Vec3
@@ -67,7 +67,7 @@ class Shape(Hittable, Plugin):
         self, *args: Any, material: Material | None = None, color: Any = None, name: str | None = None, **kwargs: Any
     ) -> None:
         super().__init__(*args, **kwargs)
-        self._dress(material, color, name)
+        self._set_keywords(material, color, name)
 
     @abstractmethod
     def bounds(self) -> Bounds:
@@ -94,7 +94,7 @@ class Shape(Hittable, Plugin):
     def with_material(self, material: Material) -> Self:
         return self._replace(material=given_material(material))
 
-    def _dress(self, material: Any, color: Any, name: Any) -> None:
+    def _set_keywords(self, material: Any, color: Any, name: Any) -> None:
         owner = type(self).__name__
         self.__dict__["material"] = checked_material(owner, material, color, self._rows)
         self.__dict__["name"] = checked_name(owner, name)
@@ -104,7 +104,7 @@ class Shape(Hittable, Plugin):
         material = changes.pop("material", self.material if color is None else None)
         name = changes.pop("name", self.name)
         copy = super()._replace(**changes)
-        copy._dress(material, color, name)
+        copy._set_keywords(material, color, name)
         return copy
 
     def _row(self, index: int) -> Self:
@@ -124,7 +124,7 @@ class Shape(Hittable, Plugin):
         if support is not None:
             return float(np.max(support(self, direction)))
         boxes = _row_boxes(self)
-        return float(box_reach(boxes[:, :3], boxes[:, 3:], direction).max())
+        return float(box_support(boxes[:, :3], boxes[:, 3:], direction).max())
 
     def _solid_rows(self) -> Any:
         """Whether it is a solid: a bool, or an array of one for each row."""
@@ -142,17 +142,17 @@ class Shape(Hittable, Plugin):
                 t_max, nearest = t, (row, single)
         return nearest and self._hit_at(*nearest, ray, t_max)
 
-    def _passage(self, ray: Ray, start: float) -> Passage:
-        passages = []
+    def _intervals(self, ray: Ray, start: float) -> Intervals:
+        rows = []
         for row, single in self._singles():
             low, high = single.bounds()
             sides = [abs(side) for side in (*low, *high) if math.isfinite(side)]
             crossings, t = [], start
             while (t := _next_crossing(single, ray, t, math.inf)) < math.inf:
                 hit = self._hit_at(row, single, ray, t)
-                crossings.append(Boundary(hit, slack_of(ray, t, hit.geometric_normal, max(sides, default=0.0))))
-            passages.append(passage_among(crossings, single.contains, ray, start, bounded=len(sides) == 6))
-        return united(passages)
+                crossings.append(Boundary(hit, t_error_of(ray, t, hit.geometric_normal, max(sides, default=0.0))))
+            rows.append(intervals_between(crossings, single.contains, ray, start, bounded=len(sides) == 6))
+        return union_of(rows)
 
     def _interior_at(self, point: Vec3) -> Interior | None:
         if provides(type(self), "contains"):

@@ -16,7 +16,7 @@ Matrix: TypeAlias = NDArray[np.float64]
 IDENTITY: Matrix = read_only(np.eye(4), np.float64)
 
 # Squashing one direction by more than this against another leaves too few digits of the inverse.
-_LEAST_STRETCH_RATIO = 1e-12
+_MIN_SINGULAR_VALUE_RATIO = 1e-12
 _QUARTER_TURNS = ((1.0, 0.0), (0.0, 1.0), (-1.0, 0.0), (0.0, -1.0))
 
 
@@ -65,7 +65,7 @@ def checked(owner: str, matrix: Any) -> Matrix:
         last_row = brief(tuple(given[3]))
         raise InvalidValueError(f"{owner}: the transform is projective: it ends in {last_row}, not (0, 0, 0, 1){hint}")
     most, _, least = np.linalg.svd(given[:3, :3], compute_uv=False)
-    if least <= _LEAST_STRETCH_RATIO * most:
+    if least <= _MIN_SINGULAR_VALUE_RATIO * most:
         raise InvalidValueError(f"{owner}: the transform is singular: it flattens space, so it cannot be inverted")
     return _affine(given[:3, :3], given[:3, 3] if given.shape[1] == 4 else 0.0)
 

@@ -4,8 +4,8 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import Protocol
 
-_MOST_CHILDREN = 12
-_MOST_LINES = 200
+_MAX_CHILDREN = 12
+_MAX_LINES = 200
 
 
 class Node(Protocol):
@@ -18,14 +18,14 @@ class Node(Protocol):
 
 def tree(root: Node) -> str:
     """A line for each hittable, indented under its parent. Long groups and very large trees are cut short."""
-    lines = list(itertools.islice(_lines(root, ""), _MOST_LINES + 1))
-    return "\n".join(lines if len(lines) <= _MOST_LINES else [*lines[:_MOST_LINES], "..."])
+    lines = list(itertools.islice(_lines(root, ""), _MAX_LINES + 1))
+    return "\n".join(lines if len(lines) <= _MAX_LINES else [*lines[:_MAX_LINES], "..."])
 
 
 def _lines(node: Node, indent: str) -> Iterator[str]:
     yield indent + node._describe()
     children = node._children()
-    shown = children if len(children) <= _MOST_CHILDREN else children[: _MOST_CHILDREN - 2]
+    shown = children if len(children) <= _MAX_CHILDREN else children[: _MAX_CHILDREN - 2]
     for child in shown:
         yield from _lines(child, indent + "  ")
     if len(shown) < len(children):

@@ -9,12 +9,12 @@ from hittable.fields.table import Table
 from hittable.kernel import Vec3, lerp
 from hittable.kernel.sampling import on_circle
 from hittable.lights.background import Background
-from hittable.lights.panorama import Choices, Panorama
+from hittable.lights.environment_map import EnvironmentMap, PiecewiseConstant
 
-_LEAST_SINE = 1e-7
+_MIN_SINE = 1e-7
 
 
-class _Place(NamedTuple):
+class _Cell(NamedTuple):
     """A cell, by its top left corner, and how far down and across it."""
 
     row: int
@@ -34,7 +34,7 @@ class Environment(Background):
     intensity: multiplies its radiance.
     """
 
-    file: Annotated[Panorama, ReadBy(Panorama.of)]
+    file: Annotated[EnvironmentMap, ReadBy(EnvironmentMap.of)]
     rotation: Annotated[float, FINITE] = 0.0
     intensity: Annotated[float, NOT_NEGATIVE] = 1.0
 
@@ -43,42 +43,42 @@ class Environment(Background):
         return self.rotation / 360.0 % 1.0
 
     @derived
-    def _bands(self) -> Choices:
-        return self.file.bands
+    def _marginal(self) -> PiecewiseConstant:
+        return self.file.marginal
 
     @derived
-    def _cells(self) -> Choices:
-        return self.file.cells
+    def _conditional(self) -> PiecewiseConstant:
+        return self.file.conditional
 
     @derived
     def _sines(self) -> Table:
         return self.file.sines
 
     def radiance(self, direction: Vec3) -> Vec3:
-        place, _ = self._place(direction)
-        return Vec3(self._blended(place, 0), self._blended(place, 1), self._blended(place, 2)) * self.intensity
+        cell, _ = self._cell_at(direction)
+        return Vec3(self._bilerp(cell, 0), self._bilerp(cell, 1), self._bilerp(cell, 2)) * self.intensity
 
     def pdf(self, direction: Vec3) -> float:
-        place, sine = self._place(direction)
-        return self._per_solid_angle(self._blended(place, 3), place.row, sine)
+        cell, sine = self._cell_at(direction)
+        return self._per_solid_angle(self._bilerp(cell, 3), cell.row, sine)
 
     def sample(self, u: Vec3) -> tuple[Vec3, float]:
-        row, down = self._bands.choose(0, u.x)
-        column, across = self._cells.choose(row, u.y)
+        row, down = self._marginal.sample(0, u.x)
+        column, across = self._conditional.sample(row, u.y)
         # Following the blend within the cell keeps radiance / pdf level across a sun a few texels wide.
         top_left, top_right, bottom_left, bottom_right = self._corners(row, column, 3)
-        across = _along_ramp(top_left + bottom_left, top_right + bottom_right, across)
+        across = _sample_linear(top_left + bottom_left, top_right + bottom_right, across)
         top, bottom = lerp(top_left, top_right, across), lerp(bottom_left, bottom_right, across)
-        down = _along_ramp(top, bottom, down)
+        down = _sample_linear(top, bottom, down)
 
         height, width = self.file.shape[0] - 2, self.file.shape[1]
         start, end = _edges(row, height)
         polar = (start + (end - start) * down) * (math.pi / height)
-        sine = max(math.sin(polar), _LEAST_SINE)
+        sine = max(math.sin(polar), _MIN_SINE)
         z, x = on_circle(sine, (column + 0.5 + across) / width - self._turns)
         return Vec3(x, math.cos(polar), -z), self._per_solid_angle(lerp(top, bottom, down), row, sine)
 
-    def _place(self, direction: Vec3) -> tuple[_Place, float]:
+    def _cell_at(self, direction: Vec3) -> tuple[_Cell, float]:
         """Where a direction falls, and the sine of its angle from the pole."""
         height, width = self.file.shape[0] - 2, self.file.shape[1]
         sine = math.sqrt(direction.x * direction.x + direction.z * direction.z)
@@ -87,15 +87,15 @@ class Environment(Background):
         row, column = int(y + 0.5), math.floor(x)
         start, end = _edges(row, height)
         down = min(max((y - start) / (end - start), 0.0), 1.0)
-        return _Place(row, width - 1 if column < 0 else column, down, x - column), max(sine, _LEAST_SINE)
+        return _Cell(row, width - 1 if column < 0 else column, down, x - column), max(sine, _MIN_SINE)
 
     def _corners(self, row: int, column: int, channel: int) -> list[float]:
         right = column + 1 if column + 1 < self.file.shape[1] else 0
         return [self.file[i, j, channel] for i in (row, row + 1) for j in (column, right)]
 
-    def _blended(self, place: _Place, channel: int) -> float:
-        a, b, c, d = self._corners(place.row, place.column, channel)
-        return lerp(lerp(a, b, place.across), lerp(c, d, place.across), place.down)
+    def _bilerp(self, cell: _Cell, channel: int) -> float:
+        a, b, c, d = self._corners(cell.row, cell.column, channel)
+        return lerp(lerp(a, b, cell.across), lerp(c, d, cell.across), cell.down)
 
     def _per_solid_angle(self, density: float, row: int, sine: float) -> float:
         middle: float = self._sines[row]
@@ -107,7 +107,7 @@ def _edges(row: int, height: int) -> tuple[float, float]:
     return max(row - 0.5, 0.0), min(row + 0.5, float(height))
 
 
-def _along_ramp(first: float, last: float, u: float) -> float:
+def _sample_linear(first: float, last: float, u: float) -> float:
     """A place from 0 to 1, drawn with a density that runs linearly from `first` to `last`."""
     a = first / (first + last)
     return min(u / max(a + math.sqrt(lerp(a * a, (1.0 - a) * (1.0 - a), u)), 1e-20), 1.0)

@@ -18,8 +18,8 @@ class PointLight(Light):
     intensity: Annotated[Color, NOT_NEGATIVE] = Vec3(1.0, 1.0, 1.0)
 
     def illuminate(self, point: Vec3, u: Vec3) -> tuple[Vec3, float, Vec3, float]:
-        direction, distance, spread = toward(self.position, point)
-        return direction, distance, self.intensity * spread, 0.0
+        direction, distance, inverse_square = toward(self.position, point)
+        return direction, distance, self.intensity * inverse_square, 0.0
 
     def beam(self) -> tuple[Vec3, Vec3, Vec3, float]:
         return self.position, self.intensity, Vec3(0.0, -1.0, 0.0), 360.0

@@ -45,14 +45,14 @@ class SpotLight(Light):
         return end, 1.0 / max(end - start, 1e-30)
 
     def illuminate(self, point: Vec3, u: Vec3) -> tuple[Vec3, float, Vec3, float]:
-        direction, distance, spread = toward(self.position, point)
+        direction, distance, inverse_square = toward(self.position, point)
         end, slope = self._fade
         if self.falloff == "linear":
             angle = 2.0 * math.atan2(length(self._axis + direction), length(self._axis - direction))
             share = clamp((end - angle) * slope)
         else:
             share = clamp((end - versine_between(self._axis, -direction)) * slope) ** 2
-        return direction, distance, self.intensity * (share * spread), 0.0
+        return direction, distance, self.intensity * (share * inverse_square), 0.0
 
     def beam(self) -> tuple[Vec3, Vec3, Vec3, float]:
         return self.position, self.intensity, self._axis, self.angle

@@ -10,7 +10,7 @@ from hittable.kernel.cone import around, versine_between, versine_of
 from hittable.lights.light import Light
 
 # In degrees. float32 directions are too coarse to say whether a ray meets a smaller disc.
-_LEAST_ANGLE = 0.005
+_MIN_ANGLE = 0.005
 
 
 class SunLight(Light):
@@ -35,7 +35,7 @@ class SunLight(Light):
     @derived
     def _disc(self) -> tuple[float, float, Vec3]:
         """1 - cosine at the rim, the pdf, and radiance / pdf."""
-        if self.angle < _LEAST_ANGLE:
+        if self.angle < _MIN_ANGLE:
             return 0.0, 0.0, self.irradiance
         rim = versine_of(self.angle)
         return rim, 1.0 / (math.tau * rim), self.irradiance / (1.0 - rim / 2.0)  # over the disc's mean cosine

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from hittable.compiler.codegen.structures import staged
 from hittable.fields.table import Table
-from hittable.materials.facets import LEAST_ALPHA
+from hittable.materials.microfacet import MIN_ALPHA
 
 Array = NDArray[Any]
 
 HIGHEST_COAT_IOR = 4.0
-LEAST_SHEEN_ROUGHNESS = 0.15
+MIN_SHEEN_ROUGHNESS = 0.15
 HIGHEST_CONTRAST = (HIGHEST_COAT_IOR - 1.0) / (HIGHEST_COAT_IOR + 1.0)
 TERMS = 5
 FULL = 32767
@@ -35,7 +35,7 @@ def _gauss(count: int) -> tuple[Array, Array]:
     return (nodes + 1) / 2, weights / 2
 
 
-def _seen_facets(distribution: str, alpha: Array, cosine: Array, tilts: int, turns: int) -> list[Array]:
+def _visible_normals(distribution: str, alpha: Array, cosine: Array, tilts: int, turns: int) -> list[Array]:
     """Over axes (alpha, cosine, facet): each facet's cosines with the view and the normal, and its visible share."""
     t, weight = (np.repeat(values, turns) for values in _gauss(tilts))
     around = np.tile(np.cos((np.arange(turns) + 0.5) * (np.pi / turns)), tilts)
@@ -50,7 +50,7 @@ def _seen_facets(distribution: str, alpha: Array, cosine: Array, tilts: int, tur
     return [values.astype(np.float32) for values in (shown * upright, upright, share)]
 
 
-def _hidden(distribution: str, alpha: Array, cosine: Array) -> Array:
+def _smith_lambda(distribution: str, alpha: Array, cosine: Array) -> Array:
     """Smith's Lambda; for Beckmann, by the rational fit of Walter and others. It is vast below the horizon."""
     cosine = np.clip(cosine, 1e-7, 1 - 1e-7)
     a = cosine / (alpha[:, None, None].astype(np.float32) * np.sqrt(1 - cosine**2))
@@ -70,17 +70,17 @@ def _fresnel(cosine: Array, eta: float) -> tuple[Array, Array]:
 @_tabulated
 def coat_table(distribution: str) -> Array:
     """A `Coat`'s numbers by (the root of the contrast in index, roughness)."""
-    alpha = np.maximum(np.linspace(0, 1, 17) ** 2, LEAST_ALPHA)
+    alpha = np.maximum(np.linspace(0, 1, 17) ** 2, MIN_ALPHA)
     cosine, weight = _gauss(12)
-    facing, upright, share = _seen_facets(distribution, alpha, cosine, 14, 8)
+    facing, upright, share = _visible_normals(distribution, alpha, cosine, 14, 8)
     view = cosine[:, None].astype(np.float32)
     fit = np.linalg.pinv(np.vander(slant(cosine), TERMS) * np.sqrt(weight)[:, None]) * np.sqrt(weight)
 
     # From beneath, reflection leaps to 1 at the critical angle. A fine histogram of the facets' angles, which serves
     # every index, resolves that.
     many, many_weights = _gauss(48)
-    angles, tilt, seen = _seen_facets(distribution, alpha, many, 14, 8)
-    seen = seen / (1 + _hidden(distribution, alpha, 2 * angles * tilt - many[:, None]))
+    angles, tilt, seen = _visible_normals(distribution, alpha, many, 14, 8)
+    seen = seen / (1 + _smith_lambda(distribution, alpha, 2 * angles * tilt - many[:, None]))
     seen *= (2 * many * many_weights)[:, None]
     below = np.array([np.histogram(a, 1024, (0, 1), weights=s)[0] for a, s in zip(angles, seen, strict=True)])
     middles = (np.arange(1024) + 0.5) / 1024
@@ -90,7 +90,7 @@ def coat_table(distribution: str) -> Array:
         eta = float((1 + contrast) / (1 - contrast))
         reflected, beyond = _fresnel(facing, eta)
         refracted = (view - (facing - beyond) * upright) / eta
-        crossing = (share * (1 - reflected) / (1 + _hidden(distribution, alpha, refracted))).sum(axis=-1)
+        transmittance = (share * (1 - reflected) / (1 + _smith_lambda(distribution, alpha, refracted))).sum(axis=-1)
         smooth_escape = 1 - 2 * (_fresnel(many, eta)[0] * many) @ many_weights
         from_below = _fresnel(middles, 1 / eta)[0]
         # The leap also spoils the quadrature for nearly smooth coats, by an error that the smoothest one reveals.
@@ -99,23 +99,23 @@ def coat_table(distribution: str) -> Array:
         # Mitsuba averages over 64 cosines that include both ends, so it weighs the head-on value a little more.
         head_on = _head_on_return(distribution, alpha, eta)
         rough_escape = eta**2 * (1 - (63 * returned + head_on) / 64)
-        rows.append(np.column_stack([crossing @ fit.T, np.full(len(alpha), smooth_escape), rough_escape]))
+        rows.append(np.column_stack([transmittance @ fit.T, np.full(len(alpha), smooth_escape), rough_escape]))
     return np.array(rows)
 
 
 def _head_on_return(distribution: str, alpha: Array, eta: float) -> Array:
-    facing, upright, share = _seen_facets(distribution, alpha, np.ones(1), 14, 1)
-    kept = share / (1 + _hidden(distribution, alpha, 2 * facing * upright - 1))
+    facing, upright, share = _visible_normals(distribution, alpha, np.ones(1), 14, 1)
+    kept = share / (1 + _smith_lambda(distribution, alpha, 2 * facing * upright - 1))
     return np.asarray((kept * _fresnel(facing, 1 / eta)[0]).sum(axis=(1, 2)))
 
 
 @_tabulated
 def gloss_table() -> Array:
     """(a, b), 16 bits each, by (roughness, the root of the cosine). A last column has their means."""
-    alpha = np.maximum(np.linspace(0, 1, 32) ** 2, LEAST_ALPHA)[:, None, None].astype(np.float32)
+    alpha = np.maximum(np.linspace(0, 1, 32) ** 2, MIN_ALPHA)[:, None, None].astype(np.float32)
     cosine = np.maximum(np.linspace(0, 1, 32) ** 2, 1e-4)[:, None].astype(np.float32)
     sine = np.sqrt(1 - cosine**2)
-    # Visible normals, as `Facets.sample` draws them, with the nodes crowded toward the long tail.
+    # Visible normals, as `Microfacets.sample` draws them, with the nodes crowded toward the long tail.
     t, weight = (np.repeat(values, 12).astype(np.float32) for values in _gauss(32))
     around = np.tile(np.cos((np.arange(12) + 0.5) * (np.pi / 12)), 32).astype(np.float32)
     left, share = t**3, weight * t * t / 4
@@ -125,8 +125,8 @@ def gloss_table() -> Array:
     x, y = alpha * (alpha * sine / length + radius * around), alpha * radius * np.sqrt(1 - around**2)
     size = np.sqrt(x * x + y * y + z * z)
     facing = (x * sine + z * cosine) / size
-    seen = 1 + _hidden("ggx", alpha[:, 0, 0], cosine)
-    kept = share * seen / (seen + _hidden("ggx", alpha[:, 0, 0], 2 * facing * z / size - cosine))
+    seen = 1 + _smith_lambda("ggx", alpha[:, 0, 0], cosine)
+    kept = share * seen / (seen + _smith_lambda("ggx", alpha[:, 0, 0], 2 * facing * z / size - cosine))
     b = (kept * np.maximum(1 - facing, 0) ** 5).sum(axis=-1)
     roots, weights = _gauss(64)
     columns = []
@@ -139,7 +139,7 @@ def gloss_table() -> Array:
 @_tabulated
 def sheen_table() -> Array:
     """By (roughness, the root of the cosine)."""
-    power = (1 / np.maximum(np.linspace(0, 1, 21), LEAST_SHEEN_ROUGHNESS) ** 2)[:, None, None, None]
+    power = (1 / np.maximum(np.linspace(0, 1, 21), MIN_SHEEN_ROUGHNESS) ** 2)[:, None, None, None]
     view = (np.linspace(0, 1, 24) ** 2)[:, None, None]
     roots, weights = _gauss(20)
     light, weights = (roots**2)[:, None], (2 * roots * weights)[:, None]

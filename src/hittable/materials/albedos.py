@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from hittable.kernel import clamp, lerp
 from hittable.materials.albedo_tables import FULL, HIGHEST_CONTRAST, TERMS, coat_table, gloss_table, sheen_table, slant
-from hittable.materials.facets import polynomial
+from hittable.materials.microfacet import polynomial
 
 
 class Coat(NamedTuple):
@@ -19,7 +19,7 @@ class Coat(NamedTuple):
     smooth_escape: float
     rough_escape: float
 
-    def crossing(self, cosine: float) -> float:
+    def transmittance(self, cosine: float) -> float:
         return clamp(polynomial(self.terms, slant(cosine)))
 
 

@@ -8,9 +8,9 @@ from hittable.kernel import Vec3, clamp, dot, reflect
 from hittable.kernel.hit import Hit
 from hittable.kernel.ray import Ray
 from hittable.kernel.scatter import Scatter
-from hittable.materials.facets import direction_of, facets_of, is_smooth
 from hittable.materials.lobes import BLACK, TINY, frame_at, mirror_only, sharpness
 from hittable.materials.material import Material
+from hittable.materials.microfacet import is_smooth, microfacets_of, safe_unit
 
 # The real and imaginary parts of the index for red, green and blue.
 _METALS = {
@@ -62,23 +62,23 @@ class Conductor(Material):
         if is_smooth(self.roughness, self.roughness_v):
             return Scatter(reflect(ray.direction, hit.normal), self.albedo_at(ray, hit))
         frame = frame_at(hit, self.roughness_v is not None)
-        facets, wo = facets_of(self.distribution, self.roughness, self.roughness_v), frame.viewer(ray)
-        half = facets.sample(wo, u)
-        wi = reflect(-wo, half)
+        micro, wo = microfacets_of(self.distribution, self.roughness, self.roughness_v), frame.wo(ray)
+        wm = micro.sample(wo, u)
+        wi = reflect(-wo, wm)
         if wi.z <= 0.0:
             return Scatter(hit.normal, BLACK)
-        weight = self._reflectance(dot(wo, half)) * facets.unshadowed(wi)
-        return Scatter(frame.world(wi), weight, facets.reflected_pdf(wo, half))
+        weight = self._reflectance(dot(wo, wm)) * micro.g1(wi)
+        return Scatter(frame.world(wi), weight, micro.reflected_pdf(wo, wm))
 
     def evaluate(self, ray: Ray, hit: Hit, direction: Vec3) -> tuple[Vec3, float]:
         if is_smooth(self.roughness, self.roughness_v) or dot(direction, hit.normal) <= 0.0:
             return BLACK, 0.0
         frame = frame_at(hit, self.roughness_v is not None)
-        facets = facets_of(self.distribution, self.roughness, self.roughness_v)
-        wo, wi = frame.viewer(ray), frame.local(direction)
-        half = direction_of(wo + wi)
-        pdf = facets.reflected_pdf(wo, half)
-        return self._reflectance(dot(wo, half)) * (facets.unshadowed(wi) * pdf), pdf
+        micro = microfacets_of(self.distribution, self.roughness, self.roughness_v)
+        wo, wi = frame.wo(ray), frame.local(direction)
+        wm = safe_unit(wo + wi)
+        pdf = micro.reflected_pdf(wo, wm)
+        return self._reflectance(dot(wo, wm)) * (micro.g1(wi) * pdf), pdf
 
     def albedo_at(self, ray: Ray, hit: Hit) -> Vec3:
         return self._reflectance(-dot(ray.direction, hit.normal))

@@ -7,9 +7,9 @@ from hittable.kernel import Vec3, dot, fresnel, reflect, refract
 from hittable.kernel.hit import Hit
 from hittable.kernel.ray import Ray
 from hittable.kernel.scatter import Scatter
-from hittable.materials.facets import direction_of, facets_of, is_clear, refracting_facet
 from hittable.materials.lobes import BLACK, frame_at, relative_ior
 from hittable.materials.material import Material
+from hittable.materials.microfacet import is_delta_btdf, microfacets_of, refraction_wm, safe_unit
 
 
 class Dielectric(Material):
@@ -36,38 +36,38 @@ class Dielectric(Material):
 
     def scatter(self, ray: Ray, hit: Hit, u: Vec3) -> Scatter:
         eta = relative_ior(hit, self.ior)
-        if self._is_clear(eta):
+        if self._is_smooth(eta):
             if u.z < fresnel(dot(ray.direction, hit.normal), eta) and eta != 1.0:
                 return Scatter(reflect(ray.direction, hit.normal), self.specular_color)
             return Scatter(refract(ray.direction, hit.normal, eta), self.transmission_color, 0.0, eta)
         frame = frame_at(hit, self.roughness_v is not None)
-        facets, wo = facets_of(self.distribution, self.roughness, self.roughness_v), frame.viewer(ray)
-        half = facets.sample(wo, u)
-        share = fresnel(dot(wo, half), eta)
+        micro, wo = microfacets_of(self.distribution, self.roughness, self.roughness_v), frame.wo(ray)
+        wm = micro.sample(wo, u)
+        share = fresnel(dot(wo, wm), eta)
         if u.z < share:
-            wi, color, side, eta = reflect(-wo, half), self.specular_color, 1.0, 1.0
-            pdf = share * facets.reflected_pdf(wo, half)
+            wi, color, side, eta = reflect(-wo, wm), self.specular_color, 1.0, 1.0
+            pdf = share * micro.reflected_pdf(wo, wm)
         else:
-            wi, color, side = direction_of(refract(-wo, half, eta)), self.transmission_color, -1.0
-            pdf = (1.0 - share) * facets.refracted_pdf(wo, wi, half, eta)
+            wi, color, side = safe_unit(refract(-wo, wm, eta)), self.transmission_color, -1.0
+            pdf = (1.0 - share) * micro.refracted_pdf(wo, wi, wm, eta)
         if wi.z * side <= 0.0 or pdf <= 0.0:
             return Scatter(hit.normal, BLACK)
-        return Scatter(frame.world(wi), color * facets.unshadowed(wi), pdf, eta)
+        return Scatter(frame.world(wi), color * micro.g1(wi), pdf, eta)
 
     def evaluate(self, ray: Ray, hit: Hit, direction: Vec3) -> tuple[Vec3, float]:
         eta = relative_ior(hit, self.ior)
-        if self._is_clear(eta):
+        if self._is_smooth(eta):
             return BLACK, 0.0
         frame = frame_at(hit, self.roughness_v is not None)
-        facets = facets_of(self.distribution, self.roughness, self.roughness_v)
-        wo, wi = frame.viewer(ray), frame.local(direction)
-        half = direction_of(wo + wi) if wi.z > 0.0 else refracting_facet(wo, wi, eta)
-        share = fresnel(dot(wo, half), eta)
+        micro = microfacets_of(self.distribution, self.roughness, self.roughness_v)
+        wo, wi = frame.wo(ray), frame.local(direction)
+        wm = safe_unit(wo + wi) if wi.z > 0.0 else refraction_wm(wo, wi, eta)
+        share = fresnel(dot(wo, wm), eta)
         if wi.z > 0.0:
-            color, pdf = self.specular_color, share * facets.reflected_pdf(wo, half)
+            color, pdf = self.specular_color, share * micro.reflected_pdf(wo, wm)
         else:
-            color, pdf = self.transmission_color, (1.0 - share) * facets.refracted_pdf(wo, wi, half, eta)
-        return color * (facets.unshadowed(wi) * pdf), pdf
+            color, pdf = self.transmission_color, (1.0 - share) * micro.refracted_pdf(wo, wi, wm, eta)
+        return color * (micro.g1(wi) * pdf), pdf
 
     def interior(self) -> tuple[float, Vec3]:
         return self.ior, self.absorption
@@ -84,5 +84,5 @@ class Dielectric(Material):
             Scatter(refract(ray.direction, hit.normal, eta), self.transmission_color * (1.0 - share), 0.0, eta),
         )
 
-    def _is_clear(self, eta: float) -> bool:
-        return is_clear(self.roughness if self.roughness_v is None else max(self.roughness, self.roughness_v), eta)
+    def _is_smooth(self, eta: float) -> bool:
+        return is_delta_btdf(self.roughness if self.roughness_v is None else max(self.roughness, self.roughness_v), eta)

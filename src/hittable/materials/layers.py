@@ -4,13 +4,13 @@ import math
 from typing import NamedTuple
 
 from hittable.kernel import Vec3, clamp, dot, fresnel, lerp
-from hittable.materials.albedo_tables import LEAST_SHEEN_ROUGHNESS
+from hittable.materials.albedo_tables import MIN_SHEEN_ROUGHNESS
 from hittable.materials.albedos import gloss_albedo, mean_gloss_albedo, sheen_albedo
-from hittable.materials.facets import direction_of, facets_of, is_clear, is_smooth, refracting_facet
 from hittable.materials.lobes import BLACK, TINY, WHITE, mean
+from hittable.materials.microfacet import is_delta_btdf, is_smooth, microfacets_of, refraction_wm, safe_unit
 
 
-def grazing(cosine: float) -> float:
+def schlick_weight(cosine: float) -> float:
     """Schlick's weight."""
     return clamp(1.0 - cosine) ** 5
 
@@ -37,49 +37,49 @@ class Base(NamedTuple):
 
     def split(self, cosine: float) -> tuple[Vec3, Vec3]:
         """What a facet reflects, and what it passes."""
-        edge = grazing(cosine)
+        edge = schlick_weight(cosine)
         reflected = self.metal * lerp(self.color, 1.0, edge) + self.opaque * lerp(self.f0, self.f90, edge)
-        passed = BLACK
+        transmitted = BLACK
         if self.glass > 0.0:
             share = fresnel(max(cosine, 1e-6), self.eta)
             mirrored = clamp(self.gloss * share) if share < 1.0 else WHITE
             reflected += self.glass * mirrored
-            passed = self.tint * (self.glass * (1.0 - max(mirrored)))
-        return reflected, passed
+            transmitted = self.tint * (self.glass * (1.0 - max(mirrored)))
+        return reflected, transmitted
 
-    def passes_sharply(self) -> bool:
-        return is_clear(self.roughness, self.eta)
+    def transmits_specularly(self) -> bool:
+        return is_delta_btdf(self.roughness, self.eta)
 
-    def reflection_chance(self, reflected: Vec3, passed: Vec3) -> float:
+    def reflection_probability(self, reflected: Vec3, transmitted: Vec3) -> float:
         """That a ray which has met a facet is reflected. Light that passes sharply is sampled without a facet."""
-        if self.glass > 0.0 and not self.passes_sharply():
-            return mean(reflected) / max(mean(reflected + passed), TINY)
+        if self.glass > 0.0 and not self.transmits_specularly():
+            return mean(reflected) / max(mean(reflected + transmitted), TINY)
         return 1.0
 
-    def through_facets(self, wo: Vec3, wi: Vec3) -> tuple[Vec3, float]:
+    def microfacet_lobe(self, wo: Vec3, wi: Vec3) -> tuple[Vec3, float]:
         """The value and pdf of rough reflection or transmission."""
-        if is_smooth(self.roughness) or (wi.z <= 0.0 and (self.glass == 0.0 or self.passes_sharply())):
+        if is_smooth(self.roughness) or (wi.z <= 0.0 and (self.glass == 0.0 or self.transmits_specularly())):
             return BLACK, 0.0
-        facets = facets_of("ggx", self.roughness)
-        half = direction_of(wo + Vec3(wi.x, wi.y, abs(wi.z)))  # a thin wall passes a reflection's mirror image
-        pdf = facets.reflected_pdf(wo, half)
+        micro = microfacets_of("ggx", self.roughness)
+        wm = safe_unit(wo + Vec3(wi.x, wi.y, abs(wi.z)))  # a thin wall passes a reflection's mirror image
+        pdf = micro.reflected_pdf(wo, wm)
         if self.glass > 0.0 and wi.z < 0.0 and not self.thin:
-            half = refracting_facet(wo, wi, self.eta)
-            pdf = facets.refracted_pdf(wo, wi, half, self.eta)
-        reflected, passed = self.split(dot(wo, half))
-        chance = self.reflection_chance(reflected, passed)
-        color, chance = (reflected, chance) if wi.z > 0.0 else (passed, 1.0 - chance)
-        return color * (facets.unshadowed_together(wo, wi) * pdf), chance * pdf
+            wm = refraction_wm(wo, wi, self.eta)
+            pdf = micro.refracted_pdf(wo, wi, wm, self.eta)
+        reflected, transmitted = self.split(dot(wo, wm))
+        p_reflect = self.reflection_probability(reflected, transmitted)
+        color, p_reflect = (reflected, p_reflect) if wi.z > 0.0 else (transmitted, 1.0 - p_reflect)
+        return color * (micro.g2_over_g1(wo, wi) * pdf), p_reflect * pdf
 
     def albedos(self, cosine: float) -> tuple[Vec3, float, float]:
         """What the metal and the opaque dielectric reflect off one facet, and the share of each that is left."""
         a, b = gloss_albedo(self.roughness, cosine)
         if is_smooth(self.roughness):
-            a, b = 1.0 - grazing(cosine), grazing(cosine)
+            a, b = 1.0 - schlick_weight(cosine), schlick_weight(cosine)
         glossy = self.f0 * a + self.f90 * b
         return self.metal * (self.color * a + b) + self.opaque * glossy, max(1.0 - a - b, 0.0), 1.0 - max(glossy)
 
-    def matte(self, metal_left: float, opaque_left: float) -> tuple[Vec3, Vec3, Vec3]:
+    def diffuse(self, metal_left: float, opaque_left: float) -> tuple[Vec3, Vec3, Vec3]:
         """The light that is left leaves in proportion to what is left the other way too (Kulla and Conty, 2017).
 
         For the metal it has bounced between facets; for the dielectric it is the diffuse colour. Returns what
@@ -88,11 +88,11 @@ class Base(NamedTuple):
         a, b = mean_gloss_albedo(self.roughness)
         lost, average = max(1.0 - a - b, 1e-4), lerp(self.color, 1.0, 1.0 / 21.0)
         bounced = average * average * (self.metal * metal_left * (1.0 - lost)) / (1.0 - average * lost)
-        diffuse = self.color * (self.opaque * opaque_left)
+        substrate = self.color * (self.opaque * opaque_left)
         return (
             bounced * (1.0 / lost),
-            diffuse * (1.0 / max(1.0 - max(self.f0) * a - self.f90 * b, 1e-4)),
-            bounced + diffuse,
+            substrate * (1.0 / max(1.0 - max(self.f0) * a - self.f90 * b, 1e-4)),
+            bounced + substrate,
         )
 
 
@@ -113,45 +113,45 @@ class Layers(NamedTuple):
     coat: float
     coat_roughness: float
     reflected: Vec3
-    passed: Vec3
-    matte: Vec3
+    transmitted: Vec3
+    diffuse: Vec3
     metal_factor: Vec3
     opaque_factor: Vec3
     coat_albedo: float
     sheen_albedo: float
 
-    def uncovered(self) -> float:
+    def transmittance(self) -> float:
         """The share of light that reaches the base, when it leaves as steeply as it came."""
         return (1.0 - self.coat_albedo) * (1.0 - max(self.sheen) * min(self.sheen_albedo, 1.0))
 
     def albedo(self) -> Vec3:
         sheen = self.sheen * (min(self.sheen_albedo, 1.0) * (1.0 - self.coat_albedo))
-        return (self.reflected + self.passed + self.matte) * self.uncovered() + sheen + self.coat_albedo
+        return (self.reflected + self.transmitted + self.diffuse) * self.transmittance() + sheen + self.coat_albedo
 
-    def chances(self) -> tuple[float, float, float, float]:
+    def lobe_weights(self) -> tuple[float, float, float, float]:
         """Of sampling the coat, the base's facets, sharp transmission, and the cosine."""
-        uncovered = self.uncovered()
-        facets, sharp = mean(self.reflected), 0.0
+        transmittance = self.transmittance()
+        micro, sharp = mean(self.reflected), 0.0
         if self.base.glass > 0.0:
-            if self.base.passes_sharply():
-                sharp = mean(self.passed)
+            if self.base.transmits_specularly():
+                sharp = mean(self.transmitted)
             else:
-                facets += mean(self.passed)
-        facets, sharp, matte = facets * uncovered, sharp * uncovered, mean(self.matte) * uncovered
+                micro += mean(self.transmitted)
+        micro, sharp, diffuse = micro * transmittance, sharp * transmittance, mean(self.diffuse) * transmittance
         if max(self.sheen) > 0.0:
-            matte += mean(self.sheen) * clamp(self.sheen_albedo, 0.05)
-        scale = 1.0 / max(self.coat_albedo + facets + sharp + matte, TINY)
-        return self.coat_albedo * scale, facets * scale, sharp * scale, matte * scale
+            diffuse += mean(self.sheen) * clamp(self.sheen_albedo, 0.05)
+        scale = 1.0 / max(self.coat_albedo + micro + sharp + diffuse, TINY)
+        return self.coat_albedo * scale, micro * scale, sharp * scale, diffuse * scale
 
     def evaluate(self, wi: Vec3) -> tuple[Vec3, float]:
         wo, cosine = self.wo, abs(wi.z)
-        coat_chance, facets_chance, _, matte_chance = self.chances()
-        value, pdf = self.base.through_facets(wo, wi)
-        pdf *= facets_chance
+        p_coat, p_microfacet, _, p_diffuse = self.lobe_weights()
+        value, pdf = self.base.microfacet_lobe(wo, wi)
+        pdf *= p_microfacet
         if wi.z > 0.0:
             _, metal_left, opaque_left = self.base.albedos(cosine)
             value += (self.metal_factor * metal_left + self.opaque_factor * opaque_left) * (cosine * (1.0 / math.pi))
-            pdf += matte_chance * cosine * (1.0 / math.pi)
+            pdf += p_diffuse * cosine * (1.0 / math.pi)
         if max(self.sheen) > 0.0:
             taken = max(self.sheen_albedo, sheen_albedo(self.sheen_roughness, cosine))
             value *= 1.0 - max(self.sheen) * min(taken, 1.0)
@@ -161,36 +161,36 @@ class Layers(NamedTuple):
             other = _coat_albedo(self.coat, cosine)
             value *= 1.0 - max(self.coat_albedo, other)
             if wi.z > 0.0 and not is_smooth(self.coat_roughness):
-                facets = facets_of("ggx", self.coat_roughness)
-                lobe = facets.reflected_pdf(wo, direction_of(wo + wi))
-                value += min(self.coat_albedo, other) * facets.unshadowed_together(wo, wi) * lobe
-                pdf += coat_chance * lobe
+                micro = microfacets_of("ggx", self.coat_roughness)
+                lobe = micro.reflected_pdf(wo, safe_unit(wo + wi))
+                value += min(self.coat_albedo, other) * micro.g2_over_g1(wo, wi) * lobe
+                pdf += p_coat * lobe
         return value, pdf
 
 
 def layers_of(wo: Vec3, base: Base, sheen: Vec3, sheen_roughness: float, coat: float, coat_roughness: float) -> Layers:
     reflected, metal_left, opaque_left = base.albedos(wo.z)
-    passed, white_sheen = BLACK, 0.0
+    transmitted, white_sheen = BLACK, 0.0
     if base.glass > 0.0:
-        mirrored, passed = base._replace(metal=0.0, opaque=0.0).split(wo.z)
+        mirrored, transmitted = base._replace(metal=0.0, opaque=0.0).split(wo.z)
         reflected += mirrored
     if max(sheen) > 0.0:
         white_sheen = sheen_albedo(sheen_roughness, wo.z)
-    metal_factor, opaque_factor, matte = base.matte(metal_left, opaque_left)
+    metal_factor, opaque_factor, diffuse = base.diffuse(metal_left, opaque_left)
     return Layers(
         *(wo, base, sheen, sheen_roughness, coat, coat_roughness),
-        *(reflected, passed, matte, metal_factor, opaque_factor),
+        *(reflected, transmitted, diffuse, metal_factor, opaque_factor),
         _coat_albedo(coat, wo.z) if coat > 0.0 else 0.0,
         white_sheen,
     )
 
 
 def _coat_albedo(coat: float, cosine: float) -> float:
-    return coat * lerp(0.04, 1.0, grazing(cosine))
+    return coat * lerp(0.04, 1.0, schlick_weight(cosine))
 
 
 def _sheen(roughness: float, wo: Vec3, wi: Vec3) -> float:
     """BSDF x cosine of fibres: the normals of Conty and Kulla's sheen, and Ashikhmin's visibility."""
-    power, half = 1.0 / clamp(roughness, LEAST_SHEEN_ROUGHNESS) ** 2, direction_of(wo + wi)
-    density = (2.0 + power) * (1.0 / math.tau) * math.pow(max(half.x * half.x + half.y * half.y, TINY), 0.5 * power)
+    power, wm = 1.0 / clamp(roughness, MIN_SHEEN_ROUGHNESS) ** 2, safe_unit(wo + wi)
+    density = (2.0 + power) * (1.0 / math.tau) * math.pow(max(wm.x * wm.x + wm.y * wm.y, TINY), 0.5 * power)
     return density * wi.z / (4.0 * (wo.z + wi.z - wo.z * wi.z))

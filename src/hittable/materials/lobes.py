@@ -30,7 +30,7 @@ class Frame(NamedTuple):
     def world(self, w: Vec3) -> Vec3:
         return w.x * self.x + w.y * self.y + w.z * self.z
 
-    def viewer(self, ray: Ray) -> Vec3:
+    def wo(self, ray: Ray) -> Vec3:
         """`wo`, kept above the surface, where rounding might not leave it."""
         w = self.local(ray.direction)
         return Vec3(-w.x, -w.y, max(-w.z, 1e-6))
@@ -52,7 +52,7 @@ def mean(color: Vec3) -> float:
     return (color.x + color.y + color.z) * (1.0 / 3.0)
 
 
-def weighed(direction: Vec3, value: Vec3, pdf: float, eta: float = 1.0) -> Scatter:
+def scatter_from(direction: Vec3, value: Vec3, pdf: float, eta: float = 1.0) -> Scatter:
     """The sample of a direction for which `evaluate` gives this value and pdf."""
     if pdf < TINY:
         return Scatter(direction, BLACK)

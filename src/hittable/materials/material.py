@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from typing import Annotated, ClassVar, Literal
 
-from hittable.fields.kinds import FRACTION, KEYWORD_ONLY, NOT_NEGATIVE, RAW, Color, Scalar
+from hittable.fields.kinds import FRACTION, KEYWORD_ONLY, NON_COLOR, NOT_NEGATIVE, Color, Scalar
 from hittable.fields.plugin import Plugin
 from hittable.kernel.hit import Hit
 from hittable.kernel.ray import Ray
@@ -40,7 +40,7 @@ class Material(Plugin):
     emission: Annotated[Color, NOT_NEGATIVE, KEYWORD_ONLY] = Vec3(0.0, 0.0, 0.0)
     two_sided: Annotated[bool, KEYWORD_ONLY] = False
     opacity: Annotated[Scalar, FRACTION, KEYWORD_ONLY] = 1.0
-    normal_map: Annotated[Color | None, FRACTION, RAW, KEYWORD_ONLY] = None
+    normal_map: Annotated[Color | None, FRACTION, NON_COLOR, KEYWORD_ONLY] = None
     backface: Annotated[Literal["same", "black", "cull"], KEYWORD_ONLY] = "same"
 
     @abstractmethod

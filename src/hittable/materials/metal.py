@@ -12,7 +12,7 @@ from hittable.materials.lobes import mirror_only, sharpness
 from hittable.materials.material import Material
 
 # float32 directions are too coarse to give a narrower lobe a density, so such a lobe counts as a mirror's.
-_LEAST_FUZZ = 1e-3
+_MIN_FUZZ = 1e-3
 
 
 class Metal(Material):
@@ -54,6 +54,6 @@ def _lobe_pdf(mirror: Vec3, fuzz: float, direction: Vec3) -> float:
     middle = dot(direction, mirror)
     gap = mirror - middle * direction
     half_squared = fuzz * fuzz - dot(gap, gap)
-    if fuzz < _LEAST_FUZZ or middle <= 0.0 or half_squared <= 0.0:
+    if fuzz < _MIN_FUZZ or middle <= 0.0 or half_squared <= 0.0:
         return 0.0
     return math.sqrt(half_squared) * (3.0 * middle * middle + half_squared) / (math.tau * fuzz * fuzz * fuzz)

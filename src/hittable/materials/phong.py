@@ -9,7 +9,7 @@ from hittable.kernel.cone import around, versine_between
 from hittable.kernel.hit import Hit
 from hittable.kernel.ray import Ray
 from hittable.kernel.scatter import Scatter
-from hittable.materials.lobes import BLACK, TINY, mean, mirror_only, weighed
+from hittable.materials.lobes import BLACK, TINY, mean, mirror_only, scatter_from
 from hittable.materials.material import Material
 
 
@@ -32,14 +32,14 @@ class Phong(Material):
 
     def scatter(self, ray: Ray, hit: Hit, u: Vec3) -> Scatter:
         mirror = reflect(ray.direction, hit.normal)
-        _, glossy, mirrored = self._chances()
+        _, glossy, mirrored = self._lobe_weights()
         if u.z < mirrored:
             return Scatter(mirror, self.reflectivity * (self._scale() / mirrored))
         if u.z < mirrored + glossy:
             direction = around(mirror, -math.expm1(math.log(1.0 - u.x) / (max(self.shininess, 0.0) + 1.0)), u.y)
         else:
             direction = sample_cosine(hit.normal, u)
-        return weighed(direction, *self.evaluate(ray, hit, direction))
+        return scatter_from(direction, *self.evaluate(ray, hit, direction))
 
     def evaluate(self, ray: Ray, hit: Hit, direction: Vec3) -> tuple[Vec3, float]:
         cosine = dot(direction, hit.normal)
@@ -48,9 +48,9 @@ class Phong(Material):
         exponent = max(self.shininess, 0.0)
         versine = versine_between(direction, reflect(ray.direction, hit.normal))
         lobe = math.exp(exponent * math.log1p(-versine)) * (1.0 / math.tau) if versine < 1.0 else 0.0
-        matte, glossy, _ = self._chances()
+        diffuse, glossy, _ = self._lobe_weights()
         value = self.albedo * (1.0 / math.pi) + self.specular_color * ((exponent + 2.0) * lobe)
-        return value * (self._scale() * cosine), matte * cosine * (1.0 / math.pi) + glossy * (exponent + 1.0) * lobe
+        return value * (self._scale() * cosine), diffuse * cosine * (1.0 / math.pi) + glossy * (exponent + 1.0) * lobe
 
     def albedo_at(self, ray: Ray, hit: Hit) -> Vec3:
         return (self.albedo + self.reflectivity - self.specular_color * dot(ray.direction, hit.normal)) * self._scale()
@@ -61,7 +61,7 @@ class Phong(Material):
     def _scale(self) -> float:
         return 1.0 / max(1.0, max(self.albedo + self.specular_color + self.reflectivity))
 
-    def _chances(self) -> tuple[float, float, float]:
-        matte, glossy, mirrored = mean(self.albedo), mean(self.specular_color), mean(self.reflectivity)
-        scale = 1.0 / max(matte + glossy + mirrored, TINY)
-        return matte * scale, glossy * scale, mirrored * scale
+    def _lobe_weights(self) -> tuple[float, float, float]:
+        diffuse, glossy, mirrored = mean(self.albedo), mean(self.specular_color), mean(self.reflectivity)
+        scale = 1.0 / max(diffuse + glossy + mirrored, TINY)
+        return diffuse * scale, glossy * scale, mirrored * scale

@@ -11,18 +11,9 @@ from hittable.kernel.ray import Ray
 from hittable.kernel.scatter import Scatter
 from hittable.materials.albedo_tables import HIGHEST_COAT_IOR
 from hittable.materials.albedos import Coat, coat_of
-from hittable.materials.facets import direction_of, facets_of, is_smooth
-from hittable.materials.lobes import (
-    BLACK,
-    TINY,
-    cosine_weighted,
-    frame_at,
-    mean,
-    mirror_only,
-    sharpness,
-    weighed,
-)
+from hittable.materials.lobes import BLACK, TINY, cosine_weighted, frame_at, mean, mirror_only, scatter_from, sharpness
 from hittable.materials.material import Material
+from hittable.materials.microfacet import is_smooth, microfacets_of, safe_unit
 
 
 class Plastic(Material):
@@ -51,24 +42,24 @@ class Plastic(Material):
 
     def scatter(self, ray: Ray, hit: Hit, u: Vec3) -> Scatter:
         frame, coat = frame_at(hit), self._coat
-        wo, wi = frame.viewer(ray), cosine_weighted(u)
-        entering = self._crossing(coat, wo.z)
-        glossy = self._gloss_chance(entering)
+        wo, wi = frame.wo(ray), cosine_weighted(u)
+        entering = self._transmittance(coat, wo.z)
+        glossy = self._gloss_probability(entering)
         if u.z < glossy:
             if self._is_smooth():
                 return Scatter(reflect(ray.direction, hit.normal), self.specular_color * ((1.0 - entering) / glossy))
-            wi = reflect(-wo, facets_of(self.distribution, self.roughness).sample(wo, u))
-        return weighed(frame.world(wi), *self._evaluate(coat, wo, wi, entering))
+            wi = reflect(-wo, microfacets_of(self.distribution, self.roughness).sample(wo, u))
+        return scatter_from(frame.world(wi), *self._evaluate(coat, wo, wi, entering))
 
     def evaluate(self, ray: Ray, hit: Hit, direction: Vec3) -> tuple[Vec3, float]:
         frame, coat = frame_at(hit), self._coat
-        wo = frame.viewer(ray)
-        return self._evaluate(coat, wo, frame.local(direction), self._crossing(coat, wo.z))
+        wo = frame.wo(ray)
+        return self._evaluate(coat, wo, frame.local(direction), self._transmittance(coat, wo.z))
 
     def albedo_at(self, ray: Ray, hit: Hit) -> Vec3:
         coat, cosine = self._coat, abs(dot(ray.direction, hit.normal))
-        matte = self._matte(coat) * (self._crossing(coat, cosine) * coat.smooth_escape)
-        return matte + self.specular_color * min(fresnel(cosine, self.ior), 1.0 - self._crossing(coat, cosine))
+        diffuse = self._diffuse(coat) * (self._transmittance(coat, cosine) * coat.smooth_escape)
+        return diffuse + self.specular_color * min(fresnel(cosine, self.ior), 1.0 - self._transmittance(coat, cosine))
 
     def specular(self, ray: Ray, hit: Hit) -> tuple[Scatter, Scatter]:
         share = fresnel(dot(ray.direction, hit.normal), self.ior) * sharpness(self.roughness)
@@ -77,29 +68,29 @@ class Plastic(Material):
     def _evaluate(self, coat: Coat, wo: Vec3, wi: Vec3, entering: float) -> tuple[Vec3, float]:
         if wi.z <= 0.0:
             return BLACK, 0.0
-        glossy, pdf = self._gloss_chance(entering), wi.z * (1.0 / math.pi)
-        value = self._matte(coat) * (entering * self._crossing(coat, wi.z) * pdf)
+        glossy, pdf = self._gloss_probability(entering), wi.z * (1.0 / math.pi)
+        value = self._diffuse(coat) * (entering * self._transmittance(coat, wi.z) * pdf)
         pdf *= 1.0 - glossy
         if not self._is_smooth():
-            facets, half = facets_of(self.distribution, self.roughness), direction_of(wo + wi)
-            lobe = facets.reflected_pdf(wo, half)
-            value += self.specular_color * (fresnel(dot(wo, half), self.ior) * facets.unshadowed(wi) * lobe)
+            micro, wm = microfacets_of(self.distribution, self.roughness), safe_unit(wo + wi)
+            lobe = micro.reflected_pdf(wo, wm)
+            value += self.specular_color * (fresnel(dot(wo, wm), self.ior) * micro.g1(wi) * lobe)
             pdf += glossy * lobe
         return value, pdf
 
     def _is_smooth(self) -> bool:
         return is_smooth(self.roughness) or self.ior == 1.0
 
-    def _crossing(self, coat: Coat, cosine: float) -> float:
+    def _transmittance(self, coat: Coat, cosine: float) -> float:
         # A rough coat always keeps some chance of being sampled, though its fitted curve may touch 1.
-        return 1.0 - fresnel(cosine, self.ior) if self._is_smooth() else min(coat.crossing(cosine), 0.999)
+        return 1.0 - fresnel(cosine, self.ior) if self._is_smooth() else min(coat.transmittance(cosine), 0.999)
 
-    def _matte(self, coat: Coat) -> Vec3:
+    def _diffuse(self, coat: Coat) -> Vec3:
         """pi x the matte BSDF, but for the two crossings of the coat."""
         escape, squared = coat.smooth_escape if self._is_smooth() else coat.rough_escape, self.ior * self.ior
         absorbed = clamp(1.0 - self.albedo) if self.nonlinear else BLACK
         return self.albedo / (escape + (squared - escape) * absorbed)
 
-    def _gloss_chance(self, entering: float) -> float:
+    def _gloss_probability(self, entering: float) -> float:
         gloss = (1.0 - entering) * mean(self.specular_color)
         return gloss / max(gloss + entering * mean(self.albedo), TINY)

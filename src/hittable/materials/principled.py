@@ -8,10 +8,10 @@ from hittable.kernel import Vec3, clamp, dot, reflect, refract
 from hittable.kernel.hit import Hit
 from hittable.kernel.ray import Ray
 from hittable.kernel.scatter import Scatter
-from hittable.materials.facets import direction_of, facets_of, is_smooth
 from hittable.materials.layers import Base, Layers, layers_of
-from hittable.materials.lobes import BLACK, cosine_weighted, frame_at, relative_ior, sharpness, weighed
+from hittable.materials.lobes import BLACK, cosine_weighted, frame_at, relative_ior, scatter_from, sharpness
 from hittable.materials.material import Material
+from hittable.materials.microfacet import is_smooth, microfacets_of, safe_unit
 
 
 class Principled(Material):
@@ -47,33 +47,35 @@ class Principled(Material):
 
     def scatter(self, ray: Ray, hit: Hit, u: Vec3) -> Scatter:
         frame = frame_at(hit)
-        layers = self._layers(hit, frame.viewer(ray))
+        layers = self._layers(hit, frame.wo(ray))
         wo, base = layers.wo, layers.base
-        coat, facets, sharp, _ = layers.chances()
+        coat, micro, sharp, _ = layers.lobe_weights()
         if base.glass > 0.0 and u.z < sharp:
-            return _passing(ray, hit, base, layers.passed * (layers.uncovered() / sharp))
+            return _specular_transmission(ray, hit, base, layers.transmitted * (layers.transmittance() / sharp))
         wi, eta, side = cosine_weighted(u), 1.0, 1.0
-        if u.z < sharp + coat + facets:
+        if u.z < sharp + coat + micro:
             on_coat = layers.coat > 0.0 and u.z < sharp + coat
             roughness = layers.coat_roughness if on_coat else base.roughness
             if is_smooth(roughness):
-                weight = Vec3(1.0, 1.0, 1.0) * layers.coat_albedo if on_coat else layers.reflected * layers.uncovered()
-                return Scatter(reflect(ray.direction, hit.normal), weight / (coat if on_coat else facets))
-            half = facets_of("ggx", roughness).sample(wo, u)
-            wi = reflect(-wo, half)
+                weight = (
+                    Vec3(1.0, 1.0, 1.0) * layers.coat_albedo if on_coat else layers.reflected * layers.transmittance()
+                )
+                return Scatter(reflect(ray.direction, hit.normal), weight / (coat if on_coat else micro))
+            wm = microfacets_of("ggx", roughness).sample(wo, u)
+            wi = reflect(-wo, wm)
             if base.glass > 0.0 and not on_coat:
-                chance = base.reflection_chance(*base.split(dot(wo, half)))
-                if chance < 1.0 and u.z >= sharp + coat + facets * chance:
+                p_reflect = base.reflection_probability(*base.split(dot(wo, wm)))
+                if p_reflect < 1.0 and u.z >= sharp + coat + micro * p_reflect:
                     side, eta = -1.0, 1.0 if base.thin else base.eta
-                    wi = Vec3(wi.x, wi.y, -wi.z) if base.thin else direction_of(refract(-wo, half, eta))
+                    wi = Vec3(wi.x, wi.y, -wi.z) if base.thin else safe_unit(refract(-wo, wm, eta))
         if wi.z * side <= 0.0:
             return Scatter(hit.normal, BLACK)
         value, pdf = layers.evaluate(wi)
-        return weighed(frame.world(wi), value, pdf, eta)
+        return scatter_from(frame.world(wi), value, pdf, eta)
 
     def evaluate(self, ray: Ray, hit: Hit, direction: Vec3) -> tuple[Vec3, float]:
         frame = frame_at(hit)
-        return self._layers(hit, frame.viewer(ray)).evaluate(frame.local(direction))
+        return self._layers(hit, frame.wo(ray)).evaluate(frame.local(direction))
 
     def interior(self) -> tuple[float, Vec3]:
         if self.transmission == 0.0 or self.thin:
@@ -81,15 +83,15 @@ class Principled(Material):
         return self.ior, self.absorption
 
     def albedo_at(self, ray: Ray, hit: Hit) -> Vec3:
-        return self._layers(hit, frame_at(hit).viewer(ray)).albedo()
+        return self._layers(hit, frame_at(hit).wo(ray)).albedo()
 
     def specular(self, ray: Ray, hit: Hit) -> tuple[Scatter, Scatter]:
-        layers = self._layers(hit, frame_at(hit).viewer(ray))
-        base, uncovered = layers.base, layers.uncovered()
+        layers = self._layers(hit, frame_at(hit).wo(ray))
+        base, transmittance = layers.base, layers.transmittance()
         sharp = max(sharpness(base.roughness), base.glass)  # inside glass there is no ambient light to stand in
-        mirrored = layers.reflected * (uncovered * sharp) + layers.coat_albedo * sharpness(layers.coat_roughness)
-        return Scatter(reflect(ray.direction, hit.normal), mirrored), _passing(
-            ray, hit, base, layers.passed * uncovered
+        mirrored = layers.reflected * (transmittance * sharp) + layers.coat_albedo * sharpness(layers.coat_roughness)
+        return Scatter(reflect(ray.direction, hit.normal), mirrored), _specular_transmission(
+            ray, hit, base, layers.transmitted * transmittance
         )
 
     def _layers(self, hit: Hit, wo: Vec3) -> Layers:
@@ -110,7 +112,7 @@ class Principled(Material):
         return layers_of(wo, base, sheen, self.sheen_roughness, coat, self.clearcoat_roughness)
 
 
-def _passing(ray: Ray, hit: Hit, base: Base, weight: Vec3) -> Scatter:
+def _specular_transmission(ray: Ray, hit: Hit, base: Base, weight: Vec3) -> Scatter:
     if base.glass == 0.0 or base.thin:
         return Scatter(ray.direction, weight)
     return Scatter(refract(ray.direction, hit.normal, base.eta), weight, 0.0, base.eta)

@@ -10,7 +10,7 @@ from hittable.cameras.base_camera import BaseCamera, Floats
 from hittable.cameras.camera import Camera
 from hittable.cameras.pixel_rays import PixelRays
 from hittable.errors import InvalidValueError
-from hittable.geometry.reach import BOX_DIRECTIONS, bounds_from
+from hittable.geometry.support import BOX_DIRECTIONS, bounds_from
 from hittable.geometry.transform import rotation, translation
 from hittable.kernel import length
 from hittable.lights.studio import Studio
@@ -48,7 +48,7 @@ def turntable(scene: Scene, camera: BaseCamera, count: int, threads: int | None)
 
 def _pivot(scene: Scene, camera: BaseCamera, up: Floats) -> Floats:
     """What the camera looks at. Many files give only its direction, and then the world says how far along that is."""
-    low, high = map(np.array, bounds_from(scene.world._finite_reach(BOX_DIRECTIONS)))
+    low, high = map(np.array, bounds_from(scene.world._finite_support(BOX_DIRECTIONS)))
     middle = (low + high) / 2 if (low <= high).all() else np.zeros(3)
     if (look_at := getattr(camera, "look_at", None)) is not None:
         target: Floats = np.array(look_at)

@@ -7,9 +7,9 @@ import numpy as np
 from hittable.errors import InvalidValueError
 from hittable.geometry.csg.clipped import Clipped
 from hittable.geometry.csg.closed import require_solid
-from hittable.geometry.csg.combination import Combination
 from hittable.geometry.csg.difference import Difference
 from hittable.geometry.csg.intersection import Intersection
+from hittable.geometry.csg.node import CSGNode
 from hittable.geometry.group import Group
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.instance import Instance
@@ -64,7 +64,7 @@ class Flattener:
         return self._contents[id(root)]
 
     def _composite(self, node: Hittable) -> Contents:
-        if not isinstance(node, Group | Instance | Combination | Clipped):
+        if not isinstance(node, Group | Instance | CSGNode | Clipped):
             raise InvalidValueError(f"{type(node).__name__} cannot be traced; a new kind of surface subclasses Shape")
         children = [self._contents[id(child)] for child in node._children()]
         matrix = node.transform if isinstance(node, Instance) else IDENTITY
@@ -74,7 +74,7 @@ class Flattener:
             inner = self._models[id(node.child)]
         elif isinstance(node, Clipped):
             inner = Contents([], {Cut([], children[0], np.array(node.point), np.array(node.normal)): unmoved()})
-        elif isinstance(node, Combination):
+        elif isinstance(node, CSGNode):
             require_solid(type(node).__name__, node)  # a group in it may have changed
             operations = {Intersection: Step.INTERSECTION, Difference: Step.DIFFERENCE}
             inner = combined(next((x for cls, x in operations.items() if isinstance(node, cls)), Step.UNION), children)

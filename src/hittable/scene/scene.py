@@ -149,9 +149,9 @@ class Scene:
         heading = call("Scene", [("up", self.up), *self.settings.items()])
         return heading + "\n" + textwrap.indent("\n".join([*lines, repr(self.world)]), "  ")
 
-    def _finite_reach(self, directions: Sequence[Vec3]) -> list[float]:
+    def _finite_support(self, directions: Sequence[Vec3]) -> list[float]:
         """Lets a camera frame a scene as it does a hittable."""
-        return self.world._finite_reach(directions)
+        return self.world._finite_support(directions)
 
 
 def as_scene(owner: str, scene_or_hittable: object) -> Scene:

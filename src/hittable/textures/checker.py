@@ -10,7 +10,7 @@ from hittable.textures.texture import Texture
 
 # Surfaces tend to lie at round numbers, where rounding would choose between two cells at random. So the cells begin
 # this much of a cell early: too little to see, and more than a hit's error within a thousand cells of the origin.
-_HEAD_START = 0.00137
+_CELL_OFFSET = 0.00137
 
 
 class Checker(Texture):
@@ -30,5 +30,5 @@ class Checker(Texture):
         if self.space == "uv":
             cells = [math.floor(t * self.scale) for t in hit.uv]
         else:
-            cells = [math.floor(t * self.scale + _HEAD_START) for t in hit.local_point]
+            cells = [math.floor(t * self.scale + _CELL_OFFSET) for t in hit.local_point]
         return self.odd if sum(cells) & 1 else self.even

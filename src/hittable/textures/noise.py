@@ -37,13 +37,13 @@ class Noise(Texture):
         total, power, strength = 0.0, 0.0, 1.0
         for octave in range(self.octaves):
             point += Vec3(0.37, 0.71, 0.19)  # or every layer would be zero at whole numbers
-            total += strength * _gradient_noise(point, _scrambled(self.seed * 16 + octave))
+            total += strength * _gradient_noise(point, _hash(self.seed * 16 + octave))
             power += strength * strength
             point, strength = point * 2.0, strength * self.gain
         return lerp(self.low, self.high, clamp(0.5 + total / math.sqrt(power)))
 
 
-def _scrambled(number: int) -> int:
+def _hash(number: int) -> int:
     number &= _BITS
     number = (number ^ number >> 15) * 0x2C1B3C6D & _BITS
     number = (number ^ number >> 13) * 0x297A2D39 & _BITS
@@ -56,7 +56,7 @@ def _gradient_noise(point: Vec3, seed: int) -> float:
     first = seed + sum([whole * stride for whole, stride in zip(cell, _STRIDES, strict=True)])
 
     def corner(i: int, j: int, k: int) -> float:
-        bits = _scrambled(first + i * _STRIDES[0] + j * _STRIDES[1] + k * _STRIDES[2])
+        bits = _hash(first + i * _STRIDES[0] + j * _STRIDES[1] + k * _STRIDES[2])
         a, b, c = (bits & 1023) - 511.5, (bits >> 10 & 1023) - 511.5, (bits >> 20 & 1023) - 511.5
         return (a * (x - i) + b * (y - j) + c * (z - k)) * (1.0 / 511.5)
 

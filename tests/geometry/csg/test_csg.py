@@ -8,7 +8,7 @@ from pytest import approx
 from sample_solids import CUBE_FACES, CUBE_VERTICES, Blob, all_hits, all_ts, cube
 
 import hittable as ht
-from hittable.geometry.reach import BOX_DIRECTIONS
+from hittable.geometry.support import BOX_DIRECTIONS
 from hittable.kernel import Vec3, dot
 
 RED, BLUE, GOLD = ht.Lambertian("red"), ht.Lambertian("blue"), ht.Metal()
@@ -127,7 +127,7 @@ def test_half_spaces_alone_can_be_bounded():
     sides = [ht.Plane(normal=-axis) for axis in np.eye(3)]
     corner = ht.Intersection(*sides) & ht.Plane(normal=(1, 1, 1)).translated((2, 0, 0))
     assert np.array(corner.bounds()) == approx(np.array([(0, 0, 0), (2, 2, 2)]))
-    assert ht.Intersection(*sides)._finite_reach(BOX_DIRECTIONS) == [-math.inf] * 6
+    assert ht.Intersection(*sides)._finite_support(BOX_DIRECTIONS) == [-math.inf] * 6
 
 
 @pytest.mark.parametrize(
@@ -221,9 +221,9 @@ def test_a_cut_in_the_plane_of_a_face_leaves_one_face_or_none():
 
 def test_a_cut_away_is_framed_without_its_floor():
     cut = ht.Group([BOX, ht.Plane((0, -1, 0))]).clipped((0.5, 0, 0), (1, 0, 0))
-    assert cut._finite_reach(BOX_DIRECTIONS) == [1, 1, 1, 0.5, 1, 1]
+    assert cut._finite_support(BOX_DIRECTIONS) == [1, 1, 1, 0.5, 1, 1]
     assert cut.bounds()[0].x == -math.inf
-    assert BOX.clipped((0, 0, 0), (1, 1, 1))._finite_reach([Vec3(1.0, 1.0, 1.0)]) == approx([0], abs=1e-12)
+    assert BOX.clipped((0, 0, 0), (1, 1, 1))._finite_support([Vec3(1.0, 1.0, 1.0)]) == approx([0], abs=1e-12)
 
 
 def test_closed_meshes_are_told_by_position():

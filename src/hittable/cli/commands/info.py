@@ -13,15 +13,15 @@ from hittable.fields.wording import brief
 from hittable.formats.load import load
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.mesh.mesh import Mesh
-from hittable.geometry.reach import BOX_DIRECTIONS, Bounds, bounds_from
 from hittable.geometry.shape import Shape
+from hittable.geometry.support import BOX_DIRECTIONS, Bounds, bounds_from
 
 
 def summary_lines(file: Path, define: dict[str, str], *, as_json: bool) -> Iterator[str]:
     scene = load(file, define=define)
     world = scene.world
     shapes, triangles = _count(world)
-    bounds, finite_bounds = world.bounds(), bounds_from(world._finite_reach(BOX_DIRECTIONS))
+    bounds, finite_bounds = world.bounds(), bounds_from(world._finite_support(BOX_DIRECTIONS))
 
     from hittable.accel.accelerator import Accelerator  # after loading, so that a bad file is reported at once
 

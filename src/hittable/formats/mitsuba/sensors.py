@@ -58,7 +58,7 @@ def note_clipping(node: Node, camera: AimedCamera, world: Hittable) -> None:
     if near <= 0.0 and far == math.inf:
         return
     forward = camera._frame.forward
-    ahead, behind = world._finite_reach([forward, -forward])
+    ahead, behind = world._finite_support([forward, -forward])
     nearest, farthest = -behind - dot(camera.position, forward), ahead - dot(camera.position, forward)
     if far < farthest:
         node.note("far_clip is ignored, and some of the scene lies beyond it")

@@ -13,9 +13,9 @@ from hittable.fields.wording import call
 from hittable.geometry.composite import Composite
 from hittable.geometry.csg.overlap import Overlap
 from hittable.geometry.hittable import Hittable
-from hittable.geometry.passage import Boundary, Interior, Passage, intersected, slack_of
-from hittable.geometry.reach import Leaf
+from hittable.geometry.intervals import Boundary, Interior, Intervals, intersection_of, t_error_of
 from hittable.geometry.shapes.plane import Plane
+from hittable.geometry.support import Leaf
 from hittable.geometry.surface import normalized, surface_hit
 from hittable.geometry.transform import IDENTITY, Matrix
 from hittable.kernel import Vec3, dot
@@ -41,31 +41,31 @@ class Clipped(Composite, Immutable):
         self.__dict__.update(child=child, point=point, normal=normalized(normal))
 
     def _hit(self, ray: Ray, t_min: float, t_max: float) -> Hit | None:
-        t, slack = self._cut(ray)
+        t, t_error = self._cut(ray)
         if not math.isfinite(t):
             return self.child._hit(ray, t_min, t_max) if self._keeps(ray.origin) else None
         # A face that lies in the plane gives way to the cap, so that the ray crosses there once.
         arriving = dot(ray.direction, self.normal) < 0
-        low, high = (max(t_min, t + slack), t_max) if arriving else (t_min, min(t_max, t - slack))
+        low, high = (max(t_min, t + t_error), t_max) if arriving else (t_min, min(t_max, t - t_error))
         hit = self.child._hit(ray, low, high) if low < high else None
-        if t_min < t < t_max and (arriving or hit is None) and (interior := self._behind_cut(ray, t, slack)):
+        if t_min < t < t_max and (arriving or hit is None) and (interior := self._behind_cut(ray, t, t_error)):
             return self._cap(ray, t, interior)
         return hit
 
-    def _passage(self, ray: Ray, start: float) -> Passage:
-        whole = self.child._passage(ray, start)
-        t, slack = self._cut(ray)
+    def _intervals(self, ray: Ray, start: float) -> Intervals:
+        whole = self.child._intervals(ray, start)
+        t, t_error = self._cut(ray)
         arriving = dot(ray.direction, self.normal) < 0
         if not start < t < math.inf:
-            return whole if (arriving if math.isfinite(t) else self._keeps(ray.origin)) else Passage(False, [])
-        interior = self._behind_cut(ray, t, slack)
+            return whole if (arriving if math.isfinite(t) else self._keeps(ray.origin)) else Intervals(False, [])
+        interior = self._behind_cut(ray, t, t_error)
         if interior is None:
             # The cut should then make no face; should rounding have it otherwise, the nearest face lends its looks.
             if not whole.boundaries:
-                return Passage(False, [])
+                return Intervals(False, [])
             near = min((boundary.hit for boundary in whole.boundaries), key=lambda hit: abs(hit.t - t))
             interior = Interior(near.shape, near.material, near.primitive, near.local_point)
-        return intersected([Passage(not arriving, [Boundary(self._cap(ray, t, interior), slack)]), whole])
+        return intersection_of([Intervals(not arriving, [Boundary(self._cap(ray, t, interior), t_error)]), whole])
 
     def _interior_at(self, point: Vec3) -> Interior | None:
         return self.child._interior_at(point) if self._keeps(point) else None
@@ -77,10 +77,10 @@ class Clipped(Composite, Immutable):
         """The t at which the ray meets the plane, infinite if it never does, and the rounding error in that."""
         approach = dot(ray.direction, self.normal)
         t = dot(self.point - ray.origin, self.normal) / approach if approach else math.inf
-        return t, slack_of(ray, t, self.normal, math.hypot(*self.point))
+        return t, t_error_of(ray, t, self.normal, math.hypot(*self.point))
 
-    def _behind_cut(self, ray: Ray, t: float, slack: float) -> Interior | None:
-        return self.child._interior_at(ray.at(t - math.copysign(slack, dot(ray.direction, self.normal))))
+    def _behind_cut(self, ray: Ray, t: float, t_error: float) -> Interior | None:
+        return self.child._interior_at(ray.at(t - math.copysign(t_error, dot(ray.direction, self.normal))))
 
     def _cap(self, ray: Ray, t: float, interior: Interior) -> Hit:
         owner = {"shape": interior.shape, "material": interior.material, "primitive": interior.primitive}
@@ -90,12 +90,12 @@ class Clipped(Composite, Immutable):
     def _leaves(self, matrix: Matrix) -> Iterator[tuple[Leaf, Matrix]]:
         kept = [(Plane(self.point, self.normal), IDENTITY)]
         bounded = []
-        for leaf, placing in self.child._leaves(IDENTITY):
+        for leaf, transform in self.child._leaves(IDENTITY):
             low, high = leaf.bounds()
             if all(map(math.isfinite, high - low)):
-                bounded.append((leaf, placing))
+                bounded.append((leaf, transform))
             else:  # apart from the rest, which a camera can then frame
-                yield Overlap([[(leaf, placing)], kept]), matrix
+                yield Overlap([[(leaf, transform)], kept]), matrix
         yield Overlap([bounded, kept]), matrix
 
     def _children(self) -> Sequence[Hittable]:

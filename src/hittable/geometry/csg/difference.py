@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from hittable.geometry.csg.combination import Combination
-from hittable.geometry.passage import Interior, Passage, intersected
-from hittable.geometry.reach import Leaf
+from hittable.geometry.csg.node import CSGNode
+from hittable.geometry.intervals import Interior, Intervals, intersection_of
+from hittable.geometry.support import Leaf
 from hittable.geometry.transform import Matrix
 from hittable.kernel import Vec3
 from hittable.kernel.ray import Ray
 
 
-class Difference(Combination):
+class Difference(CSGNode):
     """The first operand without all the others: `a - b - c`. It keeps the first one's bounds.
 
     operands: one solid or more. Each face keeps its operand's material, so a hole is lined with that of its drill.
@@ -21,14 +21,16 @@ class Difference(Combination):
 
     _is_associative = False
 
-    def _passage(self, ray: Ray, start: float) -> Passage:
-        first, *others = self._operand_passages(ray, start)
-        return self._dressed_passage(intersected([first, *(other.complement() for other in others)]))
+    def _intervals(self, ray: Ray, start: float) -> Intervals:
+        first, *others = self._operand_intervals(ray, start)
+        return self._apply_materials(intersection_of([first, *(other.complement() for other in others)]))
 
     def _interior_at(self, point: Vec3) -> Interior | None:
         first, *others = self.operands
         interior = first._interior_at(point)
-        return self._dressed(interior) if interior and not any(other._contains(point) for other in others) else None
+        return (
+            self._apply_material(interior) if interior and not any(other._contains(point) for other in others) else None
+        )
 
     def _leaves(self, matrix: Matrix) -> Iterator[tuple[Leaf, Matrix]]:
         return self.operands[0]._leaves(matrix)

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from hittable.geometry.csg.combination import Combination
+from hittable.geometry.csg.node import CSGNode
 from hittable.geometry.csg.overlap import Overlap
-from hittable.geometry.passage import Interior, Passage, intersected
-from hittable.geometry.reach import Leaf
+from hittable.geometry.intervals import Interior, Intervals, intersection_of
+from hittable.geometry.support import Leaf
 from hittable.geometry.transform import IDENTITY, Matrix
 from hittable.kernel import Vec3
 from hittable.kernel.ray import Ray
 
 
-class Intersection(Combination):
+class Intersection(CSGNode):
     """The solid that lies in every one of its operands: `a & b`.
 
     operands: one solid or more. Each face keeps its operand's material.
@@ -20,13 +20,13 @@ class Intersection(Combination):
     name: makes the whole one object.
     """
 
-    def _passage(self, ray: Ray, start: float) -> Passage:
-        return self._dressed_passage(intersected(self._operand_passages(ray, start)))
+    def _intervals(self, ray: Ray, start: float) -> Intervals:
+        return self._apply_materials(intersection_of(self._operand_intervals(ray, start)))
 
     def _interior_at(self, point: Vec3) -> Interior | None:
         first, *others = self.operands
         interior = first._interior_at(point)
-        return self._dressed(interior) if interior and all(other._contains(point) for other in others) else None
+        return self._apply_material(interior) if interior and all(other._contains(point) for other in others) else None
 
     def _leaves(self, matrix: Matrix) -> Iterator[tuple[Leaf, Matrix]]:
         yield Overlap([list(operand._leaves(IDENTITY)) for operand in self.operands]), matrix

@@ -7,8 +7,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.geometry.reach import BOX_DIRECTIONS, EMPTY, Bounds, Leaf, bounds_from, reach_of
 from hittable.geometry.shapes.plane import Plane
+from hittable.geometry.support import BOX_DIRECTIONS, EMPTY, Bounds, Leaf, bounds_from, support_of
 from hittable.geometry.transform import Matrix, inverse
 from hittable.kernel import Vec3, dot
 
@@ -27,23 +27,23 @@ class Overlap:
     def __init__(self, parts: Sequence[Placed]) -> None:
         self._parts = parts
         self.half_spaces: HalfSpaces = np.vstack([_NONE, *map(_half_spaces_around, parts)])
-        reaches = np.min([reach_of(part, BOX_DIRECTIONS, finite_only=False) for part in parts], axis=0)
+        supports = np.min([support_of(part, BOX_DIRECTIONS, finite_only=False) for part in parts], axis=0)
         self._corners: NDArray[np.float64] | None = None
-        is_empty = (reaches == -math.inf).any() or (reaches[:3] + reaches[3:] < 0).any()
+        is_empty = (supports == -math.inf).any() or (supports[:3] + supports[3:] < 0).any()
         if not is_empty:
-            sides = np.column_stack([_AXES, -reaches])[np.isfinite(reaches)]
+            sides = np.column_stack([_AXES, -supports])[np.isfinite(supports)]
             self._corners = _corners(np.vstack([sides, self.half_spaces]))
         if self._corners is not None:
             is_empty = not len(self._corners)
-            reaches = np.minimum(reaches, (self._corners @ _AXES.T).max(axis=0, initial=-math.inf))
-        self._bounds = EMPTY if is_empty else bounds_from(reaches.tolist())
+            supports = np.minimum(supports, (self._corners @ _AXES.T).max(axis=0, initial=-math.inf))
+        self._bounds = EMPTY if is_empty else bounds_from(supports.tolist())
 
     def bounds(self) -> Bounds:
         return self._bounds
 
     def _reach(self, direction: Vec3) -> float:
-        reach = min(reach_of(part, [direction], finite_only=False)[0] for part in self._parts)
-        return reach if self._corners is None else min(reach, float((self._corners @ np.array(direction)).max()))
+        support = min(support_of(part, [direction], finite_only=False)[0] for part in self._parts)
+        return support if self._corners is None else min(support, float((self._corners @ np.array(direction)).max()))
 
 
 def _half_spaces_around(part: Placed) -> HalfSpaces:
@@ -75,11 +75,11 @@ def _corners(half_spaces: HalfSpaces) -> NDArray[np.float64] | None:
         starts = np.cross(along, offset * normals[meet] - offsets[meet, None] * normal) / sines[meet]
         # Each line in which two planes meet is cut down by all the others.
         slopes, heights = along @ normals.T, starts @ normals.T + offsets
-        slack = _ROUNDING * (np.abs(starts).max(axis=1, keepdims=True) + np.abs(offsets))
+        tolerance = _ROUNDING * (np.abs(starts).max(axis=1, keepdims=True) + np.abs(offsets))
         level = np.abs(slopes) <= _ROUNDING
-        cuts, loose = (-height / np.where(level, 1.0, slopes) for height in (heights, heights - slack))
+        cuts, loose = (-height / np.where(level, 1.0, slopes) for height in (heights, heights - tolerance))
         rising, falling = ~level & (slopes > 0), ~level & (slopes < 0)
-        edges = ~(level & (heights > slack)).any(axis=1)
+        edges = ~(level & (heights > tolerance)).any(axis=1)
         edges &= loose.max(axis=1, where=falling, initial=-math.inf) <= loose.min(
             axis=1, where=rising, initial=math.inf
         )

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from hittable.geometry.csg.combination import Combination
-from hittable.geometry.passage import Interior, Passage, united
-from hittable.geometry.reach import Leaf
+from hittable.geometry.csg.node import CSGNode
+from hittable.geometry.intervals import Interior, Intervals, union_of
+from hittable.geometry.support import Leaf
 from hittable.geometry.transform import Matrix
 from hittable.kernel import Vec3
 from hittable.kernel.ray import Ray
 
 
-class Union(Combination):
+class Union(CSGNode):
     """The solid that fills all its operands: `a | b`. Unlike a group it has no faces inside, which shows in glass.
 
     operands: solids. Each face keeps its operand's material.
@@ -21,8 +21,8 @@ class Union(Combination):
 
     _may_be_empty = True
 
-    def _passage(self, ray: Ray, start: float) -> Passage:
-        return self._dressed_passage(united(self._operand_passages(ray, start)))
+    def _intervals(self, ray: Ray, start: float) -> Intervals:
+        return self._apply_materials(union_of(self._operand_intervals(ray, start)))
 
     def _interior_at(self, point: Vec3) -> Interior | None:
         return self._interior_of_any(point)

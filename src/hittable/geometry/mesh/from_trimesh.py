@@ -11,7 +11,7 @@ from hittable.materials.lambertian import Lambertian
 from hittable.textures.bitmap import Bitmap
 
 
-def trimesh_arguments(mesh: Any, with_look: bool) -> dict[str, Any]:
+def trimesh_arguments(mesh: Any, with_material: bool) -> dict[str, Any]:
     """Those of `Mesh`. The look is its material."""
     if not (hasattr(mesh, "vertices") and hasattr(mesh, "faces")):
         hint = "; join a scene's meshes with its to_mesh(), or open the file with load" * hasattr(mesh, "geometry")
@@ -21,17 +21,17 @@ def trimesh_arguments(mesh: Any, with_look: bool) -> dict[str, Any]:
     kind = getattr(visual, "kind", None)
     if kind == "vertex":
         arguments["colors"] = srgb(visual.vertex_colors)
-    elif kind == "face" and with_look:
+    elif kind == "face" and with_material:
         arguments["material"] = Lambertian(srgb(visual.face_colors))
     elif kind == "texture":
         if has_uvs := visual.uv is not None and len(visual.uv) > 0:
             arguments["uvs"] = np.asarray(visual.uv)[:, :2]
-        if with_look:
-            arguments["material"] = _painted(visual.material, has_uvs)
+        if with_material:
+            arguments["material"] = _material_of(visual.material, has_uvs)
     return arguments
 
 
-def _painted(material: Any, has_uvs: bool) -> Lambertian | None:
+def _material_of(material: Any, has_uvs: bool) -> Lambertian | None:
     """trimesh keeps MTL's and glTF's linear factors as bytes, and makes up a grey for an MTL texture that has none."""
     if hasattr(material, "baseColorTexture"):
         image, levels = material.baseColorTexture, material.baseColorFactor

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from hittable.fields.immutable import Immutable
 from hittable.fields.wording import call
 from hittable.geometry.hittable import Hittable
+from hittable.geometry.intervals import Boundary, Interior, Intervals, intervals_between, t_error_of
 from hittable.geometry.keywords import checked_material, checked_name
 from hittable.geometry.mesh.arrays import (
     MESH_WIDTHS,
@@ -22,8 +23,7 @@ from hittable.geometry.mesh.arrays import (
 from hittable.geometry.mesh.closure import is_closed
 from hittable.geometry.mesh.from_trimesh import trimesh_arguments
 from hittable.geometry.mesh.watertight import Crossing, crossings, face_around
-from hittable.geometry.passage import Boundary, Interior, Passage, passage_among, slack_of
-from hittable.geometry.reach import EMPTY, Bounds, Leaf
+from hittable.geometry.support import EMPTY, Bounds, Leaf
 from hittable.geometry.surface import surface_hit
 from hittable.geometry.transform import Matrix
 from hittable.kernel import Vec3, cross
@@ -124,7 +124,7 @@ class Mesh(Hittable, Immutable):
         normals: as for the constructor, so faces are flat unless it is "smooth" or `mesh.vertex_normals`.
         material, color: replace its own look.
         """
-        arguments = trimesh_arguments(mesh, with_look=material is None and color is None)
+        arguments = trimesh_arguments(mesh, with_material=material is None and color is None)
         return cls(**{"material": material, **arguments}, normals=normals, color=color, name=name)
 
     def bounds(self) -> Bounds:
@@ -170,7 +170,7 @@ class Mesh(Hittable, Immutable):
                 return self._hit_at(crossing, ray)
         return None
 
-    def _passage(self, ray: Ray, start: float) -> Passage:
+    def _intervals(self, ray: Ray, start: float) -> Intervals:
         # Vertices that came as float32 are no better than that at lying in another solid's face.
         coarseness = 2.0**24 if self.vertices.dtype == np.float32 else 1.0
         boundaries = []
@@ -178,8 +178,10 @@ class Mesh(Hittable, Immutable):
             if crossing.t > start:
                 hit, corners = self._hit_at(crossing, ray), self.vertices[self.faces[crossing.face]]
                 magnitude = coarseness * math.hypot(*abs(corners).max(axis=0))
-                boundaries.append(Boundary(hit, crossing.slack + slack_of(ray, hit.t, hit.geometric_normal, magnitude)))
-        return passage_among(boundaries, self._contains, ray, start, bounded=True)
+                boundaries.append(
+                    Boundary(hit, crossing.t_error + t_error_of(ray, hit.t, hit.geometric_normal, magnitude))
+                )
+        return intervals_between(boundaries, self._contains, ray, start, bounded=True)
 
     def _interior_at(self, point: Vec3) -> Interior | None:
         low, high = self._bounds

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.geometry.passage import ROUNDING
+from hittable.geometry.intervals import ROUNDING
 from hittable.kernel import Vec3
 from hittable.kernel.ray import Ray
 
@@ -20,26 +20,26 @@ class Crossing(NamedTuple):
     t: float
     face: int
     weights: NDArray[np.float64]
-    slack: float
+    t_error: float
 
 
-class _Pierced(NamedTuple):
+class _Candidates(NamedTuple):
     t: NDArray[np.float64]
     faces: NDArray[np.intp]
     weights: NDArray[np.float64]
-    slack: NDArray[np.float64]
+    t_error: NDArray[np.float64]
     turns: NDArray[np.float64]
 
 
 def crossings(vertices: NDArray[Any], faces: NDArray[np.int32], ray: Ray) -> list[Crossing]:
     """The crossings along the ray's whole line, in order. Of faces that meet where it crosses, one counts."""
-    pierced = _pierce(vertices, faces, ray)
-    a, b, c = vertices[faces[pierced.faces].T].astype(np.float64)
-    candidates = np.flatnonzero(np.cross(b - a, c - a).any(axis=1) & np.isfinite(pierced.t))
+    hits = _intersect_all(vertices, faces, ray)
+    a, b, c = vertices[faces[hits.faces].T].astype(np.float64)
+    candidates = np.flatnonzero(np.cross(b - a, c - a).any(axis=1) & np.isfinite(hits.t))
     found: list[Crossing] = []
-    for k in candidates[np.argsort(pierced.t[candidates], kind="stable")]:
-        crossing = Crossing(float(pierced.t[k]), int(pierced.faces[k]), pierced.weights[k], float(pierced.slack[k]))
-        if not found or crossing.t - found[-1].t > crossing.slack + found[-1].slack:
+    for k in candidates[np.argsort(hits.t[candidates], kind="stable")]:
+        crossing = Crossing(float(hits.t[k]), int(hits.faces[k]), hits.weights[k], float(hits.t_error[k]))
+        if not found or crossing.t - found[-1].t > crossing.t_error + found[-1].t_error:
             found.append(crossing)
     return found
 
@@ -47,14 +47,14 @@ def crossings(vertices: NDArray[Any], faces: NDArray[np.int32], ray: Ray) -> lis
 def face_around(vertices: NDArray[Any], faces: NDArray[np.int32], point: Vec3) -> int | None:
     """If a closed mesh winds round the point, a face that can be seen from it."""
     for direction in _PROBES:
-        pierced = _pierce(vertices, faces, Ray(point, direction))
-        ahead = np.flatnonzero(pierced.t >= 0)
-        if pierced.weights[ahead].all():  # else an edge would count twice
+        hits = _intersect_all(vertices, faces, Ray(point, direction))
+        ahead = np.flatnonzero(hits.t >= 0)
+        if hits.weights[ahead].all():  # else an edge would count twice
             break
-    return int(pierced.faces[ahead[np.argmin(pierced.t[ahead])]]) if pierced.turns[ahead].sum() else None
+    return int(hits.faces[ahead[np.argmin(hits.t[ahead])]]) if hits.turns[ahead].sum() else None
 
 
-def _pierce(vertices: NDArray[Any], faces: NDArray[np.int32], ray: Ray) -> _Pierced:
+def _intersect_all(vertices: NDArray[Any], faces: NDArray[np.int32], ray: Ray) -> _Candidates:
     """The watertight test of Woop, Benthin and Wald.
 
     Space is sheared so that the ray is the z axis. Two faces then compute the same number, but for its sign, for the
@@ -69,12 +69,12 @@ def _pierce(vertices: NDArray[Any], faces: NDArray[np.int32], ray: Ray) -> _Pier
         y = (relative[:, ky] - direction[ky] / direction[kz] * relative[:, kz])[faces]
         following, preceding = [1, 2, 0], [2, 0, 1]
         sides = x[:, following] * y[:, preceding] - y[:, following] * x[:, preceding]
-        pierced = np.flatnonzero((sides >= 0).all(axis=1) | (sides <= 0).all(axis=1))
-        areas, depths = sides[pierced].sum(axis=1), relative[faces[pierced], kz]
-        weights = sides[pierced] / areas[:, None]
+        hits = np.flatnonzero((sides >= 0).all(axis=1) | (sides <= 0).all(axis=1))
+        areas, depths = sides[hits].sum(axis=1), relative[faces[hits], kz]
+        weights = sides[hits] / areas[:, None]
         t = (weights * depths).sum(axis=1) / direction[kz]
         # The weights lose digits as a face looks thinner, which matters as far as it is spread in depth.
-        widths = np.ptp(x[pierced], axis=1) + np.ptp(y[pierced], axis=1)
+        widths = np.ptp(x[hits], axis=1) + np.ptp(y[hits], axis=1)
         spread = np.ptp(depths, axis=1) * np.minimum(widths * widths / abs(areas), 1 / math.sqrt(ROUNDING))
-        slack = ROUNDING * (abs(depths).max(axis=1) + spread) / abs(direction[kz])
-    return _Pierced(t, pierced, weights, slack, np.sign(areas))
+        t_error = ROUNDING * (abs(depths).max(axis=1) + spread) / abs(direction[kz])
+    return _Candidates(t, hits, weights, t_error, np.sign(areas))

@@ -7,7 +7,7 @@ import numpy as np
 from hittable.fields.kinds import Point
 from hittable.fields.plugin import components
 from hittable.geometry.shape import Shape
-from hittable.geometry.shapes.slabs import nearer_end, nearest_face, through_box
+from hittable.geometry.shapes.slabs import box_interval, nearer_end, nearest_face
 from hittable.kernel import Vec3, cross, dot, lerp
 from hittable.kernel.ray import Ray
 
@@ -34,7 +34,7 @@ class Box(Shape):
         return self.min, self.max
 
     def intersect(self, ray: Ray, t_min: float, t_max: float) -> float:
-        return nearer_end(through_box(self.min, self.max, ray), t_min, t_max)
+        return nearer_end(box_interval(self.min, self.max, ray), t_min, t_max)
 
     def normal_at(self, point: Vec3) -> Vec3:
         return nearest_face(self.min, self.max, point)[0]

@@ -13,9 +13,9 @@ from hittable.geometry.shapes.revolution import (
     Segment,
     around,
     away_from,
+    cylinder_interval,
     segment_between,
     tangent_about,
-    through_tube,
     turns_about,
 )
 from hittable.geometry.shapes.slabs import nearer_end
@@ -44,7 +44,7 @@ class Capsule(Shape):
         return clamp(self.a, -math.inf, self.b) - self.radius, clamp(self.a, self.b, math.inf) + self.radius
 
     def intersect(self, ray: Ray, t_min: float, t_max: float) -> float:
-        enter, leave = through_tube(self._segment.axis, self.radius, ray.origin - self.a, ray.direction)
+        enter, leave = cylinder_interval(self._segment.axis, self.radius, ray.origin - self.a, ray.direction)
         if enter > leave:
             return math.inf
         return nearer_end((self._rounded(ray, enter, -1.0), self._rounded(ray, leave, 1.0)), t_min, t_max)
@@ -86,8 +86,8 @@ class Capsule(Shape):
         to_center = (self.a if along < 0.0 else self.b) - ray.origin
         middle = dot(ray.direction, to_center)
         gap = to_center - middle * ray.direction
-        room = self.radius * self.radius - dot(gap, gap)
-        return middle + sign * math.sqrt(room) if room >= 0.0 else -sign * math.inf
+        discriminant = self.radius * self.radius - dot(gap, gap)
+        return middle + sign * math.sqrt(discriminant) if discriminant >= 0.0 else -sign * math.inf
 
     def _from_segment(self, point: Vec3) -> Vec3:
         axis = self._segment.axis

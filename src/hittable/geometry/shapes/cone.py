@@ -5,7 +5,7 @@ from typing import Annotated
 
 from hittable.fields.kinds import NOT_NEGATIVE
 from hittable.geometry.shapes.frustum import Frustum
-from hittable.geometry.shapes.slabs import EVERYWHERE, NOWHERE, Stretch, head_start
+from hittable.geometry.shapes.slabs import EMPTY_INTERVAL, WHOLE_RAY, Interval, origin_advance
 from hittable.kernel import cross, dot
 from hittable.kernel.ray import Ray
 
@@ -31,10 +31,10 @@ class Cone(Frustum):
     def _radii(self) -> tuple[float, float]:
         return self.radius_a, self.radius_b
 
-    def _through_side(self, ray: Ray) -> Stretch:
+    def _side_interval(self, ray: Ray) -> Interval:
         axis, height = self._segment
         offset, slope = ray.origin - self.a, (self.radius_b - self.radius_a) / height
-        skipped = head_start(-dot(offset, ray.direction), height + self.radius_a + self.radius_b)
+        skipped = origin_advance(-dot(offset, ray.direction), height + self.radius_a + self.radius_b)
         offset += skipped * ray.direction
         # The ray is inside while |start + t heading| <= radius + t growth: a t^2 + 2 b t + c <= 0.
         start, heading = cross(offset, axis), cross(ray.direction, axis)
@@ -43,12 +43,12 @@ class Cone(Frustum):
         b = dot(start, heading) - radius * growth
         c = dot(start, start) - radius * radius
         if a == 0.0 and b == 0.0:
-            return EVERYWHERE if c <= 0.0 else NOWHERE
+            return WHOLE_RAY if c <= 0.0 else EMPTY_INTERVAL
         # This is b^2 - a c without the terms that cancel, which would drown a thin cone.
         lean, passing = radius * heading - growth * start, dot(start, ray.direction)
         discriminant = dot(lean, lean) - passing * passing
         if discriminant < 0.0 < a:
-            return NOWHERE
+            return EMPTY_INTERVAL
         q = -(b + math.copysign(math.sqrt(max(discriminant, 0.0)), b))
         near = c / q if q != 0.0 else 0.0
         far = q / a if a != 0.0 else math.copysign(math.inf, q)

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from hittable.fields.kinds import POSITIVE
 from hittable.geometry.shapes.frustum import Frustum
-from hittable.geometry.shapes.revolution import through_tube
-from hittable.geometry.shapes.slabs import Stretch
+from hittable.geometry.shapes.revolution import cylinder_interval
+from hittable.geometry.shapes.slabs import Interval
 from hittable.kernel.ray import Ray
 
 
@@ -25,5 +25,5 @@ class Cylinder(Frustum):
     def _radii(self) -> tuple[float, float]:
         return self.radius, self.radius
 
-    def _through_side(self, ray: Ray) -> Stretch:
-        return through_tube(self._segment.axis, self.radius, ray.origin - self.a, ray.direction)
+    def _side_interval(self, ray: Ray) -> Interval:
+        return cylinder_interval(self._segment.axis, self.radius, ray.origin - self.a, ray.direction)

@@ -7,7 +7,7 @@ from hittable.fields.derived import derived
 from hittable.fields.kinds import POSITIVE, Point, Vector
 from hittable.fields.plugin import components
 from hittable.geometry.shape import Shape
-from hittable.geometry.shapes.revolution import around, circle_extent, circle_reach, disk_uv
+from hittable.geometry.shapes.revolution import around, circle_extent, circle_support, disk_uv
 from hittable.kernel import Vec3, dot, unit
 from hittable.kernel.basis import basis
 from hittable.kernel.ray import Ray
@@ -64,4 +64,6 @@ class Disk(Shape):
         return self.center + around(self._unit_normal, self.radius * math.sqrt(u.x), u.y)
 
     def _support(self, direction: Vec3) -> Any:
-        return dot(components(self.center), direction) + self.radius * circle_reach(components(self.normal), direction)
+        return dot(components(self.center), direction) + self.radius * circle_support(
+            components(self.normal), direction
+        )

@@ -15,13 +15,13 @@ from hittable.geometry.shapes.revolution import (
     around,
     away_from,
     circle_extent,
-    circle_reach,
+    circle_support,
     disk_uv,
     segment_between,
     tangent_about,
     turns_about,
 )
-from hittable.geometry.shapes.slabs import Stretch, through_slab
+from hittable.geometry.shapes.slabs import Interval, slab_interval
 from hittable.kernel import Vec3, clamp, dot, lerp
 from hittable.kernel.basis import basis
 from hittable.kernel.ray import Ray
@@ -42,7 +42,7 @@ class Frustum(Shape):
         """At `a` and at `b`."""
 
     @abstractmethod
-    def _through_side(self, ray: Ray) -> Stretch:
+    def _side_interval(self, ray: Ray) -> Interval:
         """When a ray enters and leaves the side, continued past both ends."""
 
     def _check(self) -> None:
@@ -60,8 +60,8 @@ class Frustum(Shape):
     def intersect(self, ray: Ray, t_min: float, t_max: float) -> float:
         axis = self._segment.axis
         to_a, to_b = dot(self.a - ray.origin, axis), dot(self.b - ray.origin, axis)
-        first_end, last_end = through_slab(to_a, to_b, dot(ray.direction, axis))
-        side_enter, side_leave = self._through_side(ray)
+        first_end, last_end = slab_interval(to_a, to_b, dot(ray.direction, axis))
+        side_enter, side_leave = self._side_interval(ray)
         # Side and caps are the ends of one stretch, so nothing can slip through at the rim.
         enter, leave = max(side_enter, first_end), min(side_leave, last_end)
         enters = enter > t_min and (self.capped or enter == side_enter)
@@ -133,5 +133,5 @@ class Frustum(Shape):
 
     def _support(self, direction: Vec3) -> Any:
         a, b, (radius_a, radius_b) = components(self.a), components(self.b), self._radii()
-        circle = circle_reach(b - a, direction)
+        circle = circle_support(b - a, direction)
         return np.maximum(dot(a, direction) + radius_a * circle, dot(b, direction) + radius_b * circle)

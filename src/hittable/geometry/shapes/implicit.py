@@ -8,16 +8,16 @@ import numpy as np
 
 from hittable.fields.derived import derived
 from hittable.geometry.shape import Shape
-from hittable.geometry.shapes.slabs import nearest_face, through_box
+from hittable.geometry.shapes.slabs import box_interval, nearest_face
 from hittable.kernel import Vec3, clamp, length, lerp
 from hittable.kernel.ray import Ray
 
-_MOST_STEPS = 512
-_SHORTEST_STEP = 2.0 / _MOST_STEPS**2
-"""In diagonals of the box. The nth step is at least n times this, so `_MOST_STEPS` always cross the box."""
+_MAX_STEPS = 512
+_SHORTEST_STEP = 2.0 / _MAX_STEPS**2
+"""In diagonals of the box. The nth step is at least n times this, so `_MAX_STEPS` always cross the box."""
 
 _LONGEST_STEP = 0.125
-_MOST_REFINEMENTS = 32
+_MAX_REFINEMENTS = 32
 _PROBES = 48
 _PROBE_STRIDE = Vec3(0.8191725134, 0.6710436067, 0.5497004779)  # spreads any number of points evenly through a cube
 
@@ -72,7 +72,7 @@ class Implicit(Shape):
 
     def intersect(self, ray: Ray, t_min: float, t_max: float) -> float:
         box = self._box
-        enter, leave = through_box(box.low, box.high, ray)
+        enter, leave = box_interval(box.low, box.high, ray)
         if not (enter < leave and t_min < leave and enter < t_max):
             return math.inf
         # The steps start where the ray does, never at `t_min`, so that every call finds the same roots. They are
@@ -115,7 +115,7 @@ class Implicit(Shape):
     def _root_between(self, ray: Ray, a: float, value_a: float, b: float, value_b: float) -> float:
         """The Illinois method: secants that keep the root between `a` and the latest estimate, `b`."""
         low, high, magnitude = a, b, self._box.magnitude
-        for turn in range(_MOST_REFINEMENTS):
+        for turn in range(_MAX_REFINEMENTS):
             share = value_b / (value_b - value_a)
             s = b + (share if 0.0 <= share <= 1.0 else 0.5) * (a - b)
             if turn > 0 and magnitude + 0.5 * abs(s - b) == magnitude:  # a test that suits any precision

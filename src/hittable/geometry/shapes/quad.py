@@ -9,12 +9,12 @@ from hittable.fields.derived import derived
 from hittable.fields.kinds import Point, Vector
 from hittable.fields.plugin import components
 from hittable.geometry.shape import Shape
+from hittable.geometry.shapes.parallelogram import Parallelogram, coordinates, crossing, parallelogram_of
 from hittable.geometry.shapes.solid_angle import SphericalQuad, pdf_from_area, sample_spherical_quad, spherical_quad
-from hittable.geometry.shapes.span import Span, coordinates, crossing, span_of
 from hittable.kernel import Vec3, clamp, cross, dot, unit
 from hittable.kernel.ray import Ray
 
-_REACH = 0.5 + 2.0**-20
+_HALF_SIDE = 0.5 + 2.0**-20
 """A little past the edges, so that rounding opens no crack between quads that meet."""
 
 
@@ -34,8 +34,8 @@ class Quad(Shape):
         self._require(dot(normal, normal) > 0, "u and v must not be zero or parallel")
 
     @derived
-    def _span(self) -> Span:
-        return span_of(self.u, self.v)
+    def _plane(self) -> Parallelogram:
+        return parallelogram_of(self.u, self.v)
 
     def bounds(self) -> tuple[Vec3, Vec3]:
         low = clamp(self.u, -math.inf, 0.0) + clamp(self.v, -math.inf, 0.0)
@@ -43,20 +43,20 @@ class Quad(Shape):
         return self.corner + low, self.corner + high
 
     def intersect(self, ray: Ray, t_min: float, t_max: float) -> float:
-        t, u, v = crossing(self._span, self.corner, ray)
-        return t if t_min < t < t_max and abs(u - 0.5) <= _REACH and abs(v - 0.5) <= _REACH else math.inf
+        t, u, v = crossing(self._plane, self.corner, ray)
+        return t if t_min < t < t_max and abs(u - 0.5) <= _HALF_SIDE and abs(v - 0.5) <= _HALF_SIDE else math.inf
 
     def normal_at(self, point: Vec3) -> Vec3:
-        return self._span.normal
+        return self._plane.normal
 
     def uv_at(self, point: Vec3) -> tuple[float, float]:
-        return coordinates(self._span, point - self.corner)
+        return coordinates(self._plane, point - self.corner)
 
     def tangent_at(self, point: Vec3) -> Vec3:
         return unit(self.u)
 
     def area(self) -> float:
-        return self._span.area
+        return self._plane.area
 
     def sample(self, u: Vec3) -> Vec3:
         return self.corner + (u.x * self.u + u.y * self.v)
@@ -66,19 +66,19 @@ class Quad(Shape):
         view = self._seen_from(origin)
         if view.solid_angle == 0.0:
             point = self.sample(u)
-            return point, pdf_from_area(point - origin, self._span.normal, self._span.area)
-        _, along_u, along_v = crossing(self._span, self.corner, Ray(origin, sample_spherical_quad(view, u)))
+            return point, pdf_from_area(point - origin, self._plane.normal, self._plane.area)
+        _, along_u, along_v = crossing(self._plane, self.corner, Ray(origin, sample_spherical_quad(view, u)))
         return self.corner + (clamp(along_u) * self.u + clamp(along_v) * self.v), 1.0 / view.solid_angle
 
     def pdf_toward(self, origin: Vec3, point: Vec3) -> float:
         solid_angle = self._seen_from(origin).solid_angle
         if solid_angle == 0.0:
-            return pdf_from_area(point - origin, self._span.normal, self._span.area)
+            return pdf_from_area(point - origin, self._plane.normal, self._plane.area)
         return 1.0 / solid_angle
 
     def _seen_from(self, origin: Vec3) -> SphericalQuad:
         to_corner = self.corner - origin
-        return spherical_quad(to_corner, self.u, self.v, abs(dot(to_corner, self._span.normal)), self._span.area)
+        return spherical_quad(to_corner, self.u, self.v, abs(dot(to_corner, self._plane.normal)), self._plane.area)
 
     def _support(self, direction: Vec3) -> Any:
         corner, u, v = (dot(components(vector), direction) for vector in (self.corner, self.u, self.v))

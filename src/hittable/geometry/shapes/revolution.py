@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hittable.geometry.shapes.slabs import EVERYWHERE, NOWHERE, PARALLEL, Stretch
+from hittable.geometry.shapes.slabs import EMPTY_INTERVAL, PARALLEL, WHOLE_RAY, Interval
 from hittable.kernel import Vec3, cross, dot, length
 from hittable.kernel.basis import basis
 from hittable.kernel.sampling import on_circle
@@ -62,23 +62,23 @@ def circle_extent(axis: Vec3, radius: float) -> Vec3:
     return radius * Vec3(math.sqrt(y + z), math.sqrt(z + x), math.sqrt(x + y))
 
 
-def circle_reach(axis: Any, direction: Vec3) -> Any:
+def circle_support(axis: Any, direction: Vec3) -> Any:
     """How far unit circles reach along a direction. `axis` has any length, and numbers or columns as components."""
     across = cross(axis, direction)
     return np.sqrt(dot(across, across) / dot(axis, axis))
 
 
-def through_tube(axis: Vec3, radius: float, offset: Vec3, direction: Vec3) -> Stretch:
+def cylinder_interval(axis: Vec3, radius: float, offset: Vec3, direction: Vec3) -> Interval:
     """When a ray from `offset` enters and leaves an endless cylinder."""
     start, heading = cross(offset, axis), cross(direction, axis)
     speed_squared = dot(heading, heading)
     if speed_squared < PARALLEL:
-        return EVERYWHERE if dot(start, start) <= radius * radius else NOWHERE
+        return WHOLE_RAY if dot(start, start) <= radius * radius else EMPTY_INTERVAL
     inverse = 1.0 / speed_squared
     middle = -dot(start, heading) * inverse
     gap = start + middle * heading  # the textbook discriminant cancels badly for a distant or thin tube
-    room = radius * radius - dot(gap, gap)
-    if room < 0.0:
-        return NOWHERE
-    half = math.sqrt(room * inverse)
+    discriminant = radius * radius - dot(gap, gap)
+    if discriminant < 0.0:
+        return EMPTY_INTERVAL
+    half = math.sqrt(discriminant * inverse)
     return middle - half, middle + half

@@ -6,47 +6,47 @@ from typing import TypeAlias
 from hittable.kernel import Vec3, clamp
 from hittable.kernel.ray import Ray
 
-Stretch: TypeAlias = tuple[float, float]
+Interval: TypeAlias = tuple[float, float]
 """The t at which a ray enters and leaves. It is empty if the first exceeds the second."""
 
-EVERYWHERE: Stretch = (-math.inf, math.inf)
-NOWHERE: Stretch = (math.inf, -math.inf)
+WHOLE_RAY: Interval = (-math.inf, math.inf)
+EMPTY_INTERVAL: Interval = (math.inf, -math.inf)
 
 PARALLEL = 1e-30
 """The reciprocal of anything smaller could overflow float32."""
 
 
-def through_slab(low: float, high: float, direction: float) -> Stretch:
+def slab_interval(low: float, high: float, direction: float) -> Interval:
     """When a ray from 0 enters and leaves the interval from `low` to `high` on one axis."""
     if abs(direction) < PARALLEL:
-        return EVERYWHERE if low <= 0.0 <= high else NOWHERE
+        return WHOLE_RAY if low <= 0.0 <= high else EMPTY_INTERVAL
     inverse = 1.0 / direction
     return min(low * inverse, high * inverse), max(low * inverse, high * inverse)
 
 
-def through_box(low: Vec3, high: Vec3, ray: Ray) -> Stretch:
+def box_interval(low: Vec3, high: Vec3, ray: Ray) -> Interval:
     """When a ray enters and leaves an axis-aligned box, whose faces belong to it."""
     to_low, to_high = low - ray.origin, high - ray.origin
-    enter_x, leave_x = through_slab(to_low.x, to_high.x, ray.direction.x)
-    enter_y, leave_y = through_slab(to_low.y, to_high.y, ray.direction.y)
-    enter_z, leave_z = through_slab(to_low.z, to_high.z, ray.direction.z)
+    enter_x, leave_x = slab_interval(to_low.x, to_high.x, ray.direction.x)
+    enter_y, leave_y = slab_interval(to_low.y, to_high.y, ray.direction.y)
+    enter_z, leave_z = slab_interval(to_low.z, to_high.z, ray.direction.z)
     return max(enter_x, enter_y, enter_z), min(leave_x, leave_y, leave_z)
 
 
-def nearer_end(stretch: Stretch, t_min: float, t_max: float) -> float:
+def nearer_end(interval: Interval, t_min: float, t_max: float) -> float:
     """What `intersect` returns for a convex solid."""
-    enter, leave = stretch
+    enter, leave = interval
     t = enter if enter > t_min else leave
     return t if enter <= leave and t_min < t < t_max else math.inf
 
 
-def head_start(middle: float, reach: float) -> float:
-    """How far to move a ray's origin to bring it within `reach` of t = `middle`.
+def origin_advance(middle: float, radius: float) -> float:
+    """How far to move a ray's origin to bring it within `radius` of t = `middle`.
 
     Squares of a distant origin's coordinates would cancel. One that is near stays put, and so on its own side of the
     surface.
     """
-    return middle - clamp(middle, -reach, reach)
+    return middle - clamp(middle, -radius, radius)
 
 
 def nearest_face(low: Vec3, high: Vec3, point: Vec3) -> tuple[Vec3, float]:

@@ -7,8 +7,8 @@ from hittable.kernel import Vec3, dot, length
 
 # Below either of these, float32 cannot tell well enough where a sampled direction meets the lamp. A lamp that fills so
 # little is sampled by area with hardly more noise.
-_LEAST_SOLID_ANGLE = 2e-3
-_LEAST_ELEVATION = 1e-3
+_MIN_SOLID_ANGLE = 2e-3
+_MIN_ELEVATION = 1e-3
 
 
 def pdf_from_area(offset: Vec3, normal: Vec3, area: float) -> float:
@@ -48,7 +48,7 @@ def spherical_quad(to_corner: Vec3, u: Vec3, v: Vec3, height: float, area: float
     second = _spherical_triangle(a, c, d, shared * inverse_d)
     solid_angle = 2.0 * (first.half_angle + second.half_angle)
     lowest_elevation = height * min(min(inverse_a, inverse_b), min(inverse_c, inverse_d))
-    is_sound = solid_angle > _LEAST_SOLID_ANGLE and lowest_elevation > _LEAST_ELEVATION
+    is_sound = solid_angle > _MIN_SOLID_ANGLE and lowest_elevation > _MIN_ELEVATION
     return SphericalQuad(first, second, solid_angle if is_sound else 0.0)
 
 

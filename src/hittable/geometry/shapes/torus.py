@@ -11,7 +11,7 @@ from hittable.geometry.shapes.revolution import (
     around,
     away_from,
     circle_extent,
-    circle_reach,
+    circle_support,
     tangent_about,
     turns_about,
 )
@@ -85,5 +85,5 @@ class Torus(Shape):
         return outward, distance - self.major, dot(point - self.center, self._unit_axis)
 
     def _support(self, direction: Vec3) -> Any:
-        ring = self.major * circle_reach(components(self.axis), direction)
+        ring = self.major * circle_support(components(self.axis), direction)
         return dot(components(self.center), direction) + ring + self.minor * length(direction)

@@ -8,13 +8,13 @@ rounding.
 import math
 from typing import NamedTuple
 
-from hittable.geometry.shapes.slabs import head_start
+from hittable.geometry.shapes.slabs import origin_advance
 from hittable.kernel import Vec3, clamp, cross, dot, length
 
-_MOST_STEPS = 40
+_MAX_STEPS = 40
 
 
-class _Path(NamedTuple):
+class _LocalRay(NamedTuple):
     """A ray's motion across a torus's axis and along it."""
 
     start: Vec3
@@ -42,14 +42,14 @@ def next_root(
     axis: Vec3, major: float, minor: float, origin: Vec3, direction: Vec3, t_min: float, t_max: float
 ) -> float:
     """The first crossing past `t_min` of a torus about zero. The limits choose a root, and never change one."""
-    reach = major + 2.0 * minor
-    skipped = head_start(-dot(origin, direction), reach)
+    radius = major + 2.0 * minor
+    skipped = origin_advance(-dot(origin, direction), radius)
     origin += skipped * direction
     middle = -dot(origin, direction)
     nearest = origin + middle * direction
     if dot(nearest, nearest) > (major + minor) ** 2:
         return math.inf
-    path = _Path(cross(origin, axis), cross(direction, axis), dot(origin, axis), dot(direction, axis), major, minor)
+    path = _LocalRay(cross(origin, axis), cross(direction, axis), dot(origin, axis), dot(direction, axis), major, minor)
     # In major radii from the nearest point, the quartic is (t^2 + k)^2 + 4 (height^2 - minor^2).
     scale = 1.0 / major
     k = (dot(nearest, nearest) - minor * minor) * scale * scale - 1.0
@@ -57,10 +57,10 @@ def next_root(
     first, second, third = [middle + major * turn for turn in turns]
     in_first, in_second, in_third = path.is_inside(first), path.is_inside(second), path.is_inside(third)
     brackets = (
-        _bracket(path, middle - reach, first, False, in_first),
+        _bracket(path, middle - radius, first, False, in_first),
         _bracket(path, first, second, in_first, in_second),
         _bracket(path, second, third, in_second, in_third),
-        _bracket(path, third, middle + reach, in_third, False),
+        _bracket(path, third, middle + radius, in_third, False),
     )
     done = -1
     while True:
@@ -76,7 +76,7 @@ def next_root(
         done = chosen
 
 
-def _bracket(path: _Path, low: float, high: float, in_low: bool, in_high: bool) -> tuple[float, float, bool]:
+def _bracket(path: _LocalRay, low: float, high: float, in_low: bool, in_high: bool) -> tuple[float, float, bool]:
     """Limits for the root between two turning points, -inf if there is none, and whether the ray enters there."""
     if in_low == in_high:
         return -math.inf, -math.inf, False
@@ -85,11 +85,11 @@ def _bracket(path: _Path, low: float, high: float, in_low: bool, in_high: bool) 
     return low, high, in_high
 
 
-def _root_between(path: _Path, low: float, high: float, enters: bool) -> float:
+def _root_between(path: _LocalRay, low: float, high: float, enters: bool) -> float:
     """Steps to the root of the parabola that fits at each point, which suits a grazing ray too, or else halves."""
     sign = -1.0 if enters else 1.0
     t = high if enters else low
-    for _ in range(_MOST_STEPS):
+    for _ in range(_MAX_STEPS):
         value, slope, bend = path.parabola(t)
         low, high = (t, high) if (value < 0.0) != enters else (low, t)
         discriminant = slope * slope - bend * value

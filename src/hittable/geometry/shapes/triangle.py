@@ -9,7 +9,7 @@ from hittable.fields.derived import derived
 from hittable.fields.kinds import Point
 from hittable.fields.plugin import components
 from hittable.geometry.shape import Shape
-from hittable.geometry.shapes.span import Span, coordinates, crossing, span_of
+from hittable.geometry.shapes.parallelogram import Parallelogram, coordinates, crossing, parallelogram_of
 from hittable.kernel import Vec3, dot, unit
 from hittable.kernel.ray import Ray
 
@@ -25,8 +25,8 @@ class Triangle(Shape):
     c: Point
 
     @derived
-    def _span(self) -> Span:
-        return span_of(self.b - self.a, self.c - self.a)
+    def _plane(self) -> Parallelogram:
+        return parallelogram_of(self.b - self.a, self.c - self.a)
 
     def bounds(self) -> tuple[Vec3, Vec3]:
         a, b, c = self.a, self.b, self.c
@@ -35,20 +35,20 @@ class Triangle(Shape):
         return low, high
 
     def intersect(self, ray: Ray, t_min: float, t_max: float) -> float:
-        t, u, v = crossing(self._span, self.a, ray)
+        t, u, v = crossing(self._plane, self.a, ray)
         return t if t_min < t < t_max and u >= 0.0 and v >= 0.0 and u + v <= 1.0 else math.inf
 
     def normal_at(self, point: Vec3) -> Vec3:
-        return self._span.normal
+        return self._plane.normal
 
     def uv_at(self, point: Vec3) -> tuple[float, float]:
-        return coordinates(self._span, point - self.a)
+        return coordinates(self._plane, point - self.a)
 
     def tangent_at(self, point: Vec3) -> Vec3:
         return unit(self.b - self.a)
 
     def area(self) -> float:
-        return 0.5 * self._span.area
+        return 0.5 * self._plane.area
 
     def sample(self, u: Vec3) -> Vec3:
         from_a = math.sqrt(u.x)

@@ -25,20 +25,20 @@ class Leaf(Protocol):
         """The greatest dot product of `direction`, which has any length, with a point of the leaf."""
 
 
-def bounds_from(reaches: Sequence[float]) -> Bounds:
+def bounds_from(supports: Sequence[float]) -> Bounds:
     """The box with these reaches along `BOX_DIRECTIONS`."""
-    return 0.0 - Vec3(*reaches[:3]), Vec3(*reaches[3:])
+    return 0.0 - Vec3(*supports[:3]), Vec3(*supports[3:])
 
 
-def box_reach(low: Any, high: Any, directions: Any) -> NDArray[np.float64]:
+def box_support(low: Any, high: Any, directions: Any) -> NDArray[np.float64]:
     """The reach of boxes along directions, broadcast. An infinite side counts only if the direction leans its way."""
     directions = np.asarray(directions)
     corners = np.where(directions > 0, high, np.where(directions < 0, low, 0.0))
-    reaches: NDArray[np.float64] = (corners * directions).sum(axis=-1)
-    return reaches
+    supports: NDArray[np.float64] = (corners * directions).sum(axis=-1)
+    return supports
 
 
-def reach_of(placed: Iterable[tuple[Leaf, Matrix]], directions: Sequence[Vec3], finite_only: bool) -> list[float]:
+def support_of(placed: Iterable[tuple[Leaf, Matrix]], directions: Sequence[Vec3], finite_only: bool) -> list[float]:
     """The exact reach, along each direction, of leaves under their transforms."""
     pairs = list(placed)
     boxes = np.array([(*low, *high) for low, high in (leaf.bounds() for leaf, _ in pairs)], dtype=float).reshape(-1, 6)
@@ -54,7 +54,7 @@ def reach_of(placed: Iterable[tuple[Leaf, Matrix]], directions: Sequence[Vec3], 
 def _farthest(leaves: list[Leaf], boxes: NDArray[np.float64], planes: NDArray[np.float64]) -> float:
     """`planes` holds the direction in each leaf's own coordinates, and the reach of that leaf's origin."""
     directions, offsets = planes[:, :3], planes[:, 3]
-    estimates = box_reach(boxes[:, :3], boxes[:, 3:], directions) + offsets
+    estimates = box_support(boxes[:, :3], boxes[:, 3:], directions) + offsets
     best = -math.inf
     # A box never falls short of its leaf, so among many instances few need their vertices read.
     for index in np.argsort(-estimates):

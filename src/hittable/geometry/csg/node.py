@@ -11,14 +11,14 @@ from hittable.fields.wording import call
 from hittable.geometry.composite import Composite
 from hittable.geometry.csg.closed import require_solid
 from hittable.geometry.hittable import Hittable, checked_hittable
+from hittable.geometry.intervals import Intervals
 from hittable.geometry.keywords import checked_material, checked_name
-from hittable.geometry.passage import Passage
 from hittable.kernel.hit import Hit
 from hittable.kernel.ray import Ray
 from hittable.materials.material import Material
 
 
-class Combination(Composite, Immutable):
+class CSGNode(Composite, Immutable):
     """A solid that is made from others by a rule."""
 
     operands: tuple[Hittable, ...]
@@ -44,10 +44,10 @@ class Combination(Composite, Immutable):
     @classmethod
     def _of_pair(cls, left: Hittable, right: Hittable) -> Self:
         """What an operator gives. A chain stays flat, so that its length is no matter for the call stack."""
-        firsts, seconds = cls._opened(left), cls._opened(right) if cls._is_associative else None
+        firsts, seconds = cls._flattened(left), cls._flattened(right) if cls._is_associative else None
         # The operands of what is opened have been checked, and checking them at each link would take quadratic time.
-        for operand, opened in ((left, firsts), (right, seconds)):
-            if opened is None:
+        for operand, flattened in ((left, firsts), (right, seconds)):
+            if flattened is None:
                 require_solid(cls.__name__, operand)
         operands = (*((left,) if firsts is None else firsts), *((right,) if seconds is None else seconds))
         made = object.__new__(cls)
@@ -55,18 +55,18 @@ class Combination(Composite, Immutable):
         return made
 
     @classmethod
-    def _opened(cls, node: Hittable) -> tuple[Hittable, ...] | None:
+    def _flattened(cls, node: Hittable) -> tuple[Hittable, ...] | None:
         """The operands of a node of this class that says nothing besides them."""
         return node.operands if type(node) is cls and node.name is None and node.material is None else None
 
     def _hit(self, ray: Ray, t_min: float, t_max: float) -> Hit | None:
         require_solid(type(self).__name__, self)  # a group in it may have changed
         # Starting at the origin whatever `t_min` is, every call sees the same crossings.
-        boundaries = self._passage(ray, min(t_min, 0.0)).boundaries
+        boundaries = self._intervals(ray, min(t_min, 0.0)).boundaries
         return next((boundary.hit for boundary in boundaries if t_min < boundary.hit.t < t_max), None)
 
-    def _operand_passages(self, ray: Ray, start: float) -> list[Passage]:
-        return [operand._passage(ray, start) for operand in self.operands]
+    def _operand_intervals(self, ray: Ray, start: float) -> list[Intervals]:
+        return [operand._intervals(ray, start) for operand in self.operands]
 
     def _children(self) -> Sequence[Hittable]:
         return self.operands

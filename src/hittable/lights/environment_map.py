@@ -10,35 +10,35 @@ from hittable.fields.color import srgb
 from hittable.fields.table import Table
 from hittable.images.picture import Picture
 
-_BRIGHTEST = 1e30
-_MOST_BUCKETS = 2048
+_MAX_RADIANCE = 1e30
+_MAX_BUCKETS = 2048
 
 
-class Choices(NamedTuple):
+class PiecewiseConstant(NamedTuple):
     """Discrete distributions, one to a row.
 
     sums: the chance of all cells before each, from 0 to 1.
     guide: the cell that holds each of evenly spaced chances from 0 to 1, which leaves a search little to do.
     """
 
-    sums: Table
+    cdf: Table
     guide: Table
 
-    def choose(self, row: int, u: float) -> tuple[int, float]:
+    def sample(self, row: int, u: float) -> tuple[int, float]:
         """A cell, and where in it `u` falls. Unlike an alias table, this keeps stratified numbers stratified."""
         bucket = int(u * (self.guide.shape[1] - 1))
         low, high = self.guide[row, bucket], self.guide[row, bucket + 1]
         while low < high:
             middle = low + high + 1 >> 1
-            if self.sums[row, middle] <= u:
+            if self.cdf[row, middle] <= u:
                 low = middle
             else:
                 high = middle - 1
-        start = self.sums[row, low]
-        return low, min((u - start) / max(self.sums[row, low + 1] - start, 1e-30), 1.0)
+        start = self.cdf[row, low]
+        return low, min((u - start) / max(self.cdf[row, low + 1] - start, 1e-30), 1.0)
 
 
-class Panorama(Picture):
+class EnvironmentMap(Picture):
     """(height + 2, width, 4): red, green, blue and a density, at the texels' centres and in a row for each pole.
 
     A cell lies between four of these. Its chance is their mean density x its area, taking the sine of the angle from
@@ -53,9 +53,9 @@ class Panorama(Picture):
         if pixels.dtype.kind == "u":
             colors = srgb(np.arange(2 ** (8 * pixels.itemsize), dtype=pixels.dtype))[colors]
         np.fmax(colors, 0.0, out=rgb)  # NaN too becomes 0
-        if rgb.max() > _BRIGHTEST:
+        if rgb.max() > _MAX_RADIANCE:
             # A sun that overflowed half precision must not outshine everything by 25 orders of magnitude.
-            np.minimum(rgb, np.max(rgb, where=rgb <= _BRIGHTEST, initial=1.0), out=rgb)
+            np.minimum(rgb, np.max(rgb, where=rgb <= _MAX_RADIANCE, initial=1.0), out=rgb)
         nodes[0, :, :3], nodes[-1, :, :3] = rgb[0].mean(axis=0, dtype=float), rgb[-1].mean(axis=0, dtype=float)
         density = nodes[:, :, 0] + nodes[:, :, 1] + nodes[:, :, 2]
         brightest = density.max()
@@ -69,15 +69,15 @@ class Panorama(Picture):
         return self.array[1:-1, :, :3]
 
     @functools.cached_property
-    def bands(self) -> Choices:
+    def marginal(self) -> PiecewiseConstant:
         """Chooses a row of cells."""
-        return _choices(_band_weights(self.array[:, :, 3])[None])
+        return _piecewise_constant(_band_weights(self.array[:, :, 3])[None])
 
     @functools.cached_property
-    def cells(self) -> Choices:
+    def conditional(self) -> PiecewiseConstant:
         """Chooses a cell in each row."""
         edges = self.array[:-1, :, 3] + self.array[1:, :, 3]
-        return _choices(edges + np.roll(edges, -1, axis=1))
+        return _piecewise_constant(edges + np.roll(edges, -1, axis=1))
 
     @functools.cached_property
     def sines(self) -> Table:
@@ -98,13 +98,13 @@ def _band_weights(density: NDArray[Any]) -> NDArray[Any]:
     return weights
 
 
-def _choices(weights: NDArray[Any]) -> Choices:
+def _piecewise_constant(weights: NDArray[Any]) -> PiecewiseConstant:
     rows, count = weights.shape
-    buckets = min(1 << (count - 1).bit_length(), _MOST_BUCKETS)  # a power of two, so that u x buckets is exact
+    buckets = min(1 << (count - 1).bit_length(), _MAX_BUCKETS)  # a power of two, so that u x buckets is exact
     marks = np.arange(buckets + 1, dtype=np.float32) / buckets
-    sums, guide = np.zeros((rows, count + 1), np.float32), np.empty((rows, buckets + 1), np.int32)
+    cdf, guide = np.zeros((rows, count + 1), np.float32), np.empty((rows, buckets + 1), np.int32)
     for row in range(rows):
         running = np.cumsum(weights[row], dtype=float)
-        sums[row, 1:] = running / running[-1]
-        guide[row] = np.searchsorted(sums[row, 1:-1], marks, side="right")
-    return Choices(Table(sums), Table(guide))
+        cdf[row, 1:] = running / running[-1]
+        guide[row] = np.searchsorted(cdf[row, 1:-1], marks, side="right")
+    return PiecewiseConstant(Table(cdf), Table(guide))

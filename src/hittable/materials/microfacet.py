@@ -1,4 +1,4 @@
-"""Rough surfaces as tiny mirrors. Directions are in a `Frame`, and `half` is a facet's unit normal."""
+"""Rough surfaces as tiny mirrors. Directions are in a `Frame`, and `wm` is a facet's unit normal."""
 
 import math
 from typing import NamedTuple
@@ -8,28 +8,28 @@ from hittable.kernel.sampling import on_circle
 from hittable.materials.lobes import TINY, UP
 
 # float32 directions are too coarse to give a narrower lobe a density, so such a surface counts as smooth.
-LEAST_ALPHA = 1e-3
-_LEAST_BLUR = 2e-5
+MIN_ALPHA = 1e-3
+_MIN_BLUR = 2e-5
 _ROOT_PI = math.sqrt(math.pi)
 
 
-class Facets(NamedTuple):
+class Microfacets(NamedTuple):
     """A distribution of normals, "ggx" or "beckmann", with its widths along x and y."""
 
     distribution: str
     alpha_x: float
     alpha_y: float
 
-    def density(self, half: Vec3) -> float:
+    def ndf(self, wm: Vec3) -> float:
         """D: facet area per solid angle of normals, for a unit area of surface."""
-        x, y, upright = half.x / self.alpha_x, half.y / self.alpha_y, half.z * half.z
+        x, y, upright = wm.x / self.alpha_x, wm.y / self.alpha_y, wm.z * wm.z
         tilt, scale = x * x + y * y, math.pi * self.alpha_x * self.alpha_y
         if self.distribution == "ggx":
             return 1.0 / (scale * (tilt + upright) ** 2)
         upright = max(upright, 1e-8)
         return math.exp(-tilt / upright) / (scale * upright * upright)
 
-    def area(self, w: Vec3) -> float:
+    def projected_area(self, w: Vec3) -> float:
         """The projected area of the facets that face `w`, hidden or not. Smith's G1 is |w.z| over this."""
         x, y, z = w.x * self.alpha_x, w.y * self.alpha_y, abs(w.z)
         if self.distribution == "ggx":
@@ -38,66 +38,66 @@ class Facets(NamedTuple):
         a = z / spread
         return 0.5 * (z * (1.0 + math.erf(a)) + spread * math.exp(-a * a) * (1.0 / _ROOT_PI))
 
-    def unshadowed(self, w: Vec3) -> float:
+    def g1(self, w: Vec3) -> float:
         """Smith's G1: the share of the facets that face `w` which it reaches."""
-        return abs(w.z) / self.area(w)
+        return abs(w.z) / self.projected_area(w)
 
-    def unshadowed_together(self, wo: Vec3, wi: Vec3) -> float:
+    def g2_over_g1(self, wo: Vec3, wi: Vec3) -> float:
         """The share of the facets seen from `wo` that `wi` reaches, given that high ones are open to both."""
-        seen = self.area(wo) * abs(wi.z)
-        return seen / max(seen + (self.area(wi) - abs(wi.z)) * wo.z, TINY)
+        seen = self.projected_area(wo) * abs(wi.z)
+        return seen / max(seen + (self.projected_area(wi) - abs(wi.z)) * wo.z, TINY)
 
     def sample(self, wo: Vec3, u: Vec3) -> Vec3:
         """A normal, in proportion to the area that such facets show to `wo`."""
-        view = direction_of(Vec3(wo.x * self.alpha_x, wo.y * self.alpha_y, wo.z))
-        x, y, z = _seen_on_hemisphere(view, u) if self.distribution == "ggx" else _seen_on_gaussian(view, u)
-        return direction_of(Vec3(x * self.alpha_x, y * self.alpha_y, z))
+        view = safe_unit(Vec3(wo.x * self.alpha_x, wo.y * self.alpha_y, wo.z))
+        x, y, z = _visible_ggx_normal(view, u) if self.distribution == "ggx" else _visible_beckmann_normal(view, u)
+        return safe_unit(Vec3(x * self.alpha_x, y * self.alpha_y, z))
 
-    def reflected_pdf(self, wo: Vec3, half: Vec3) -> float:
+    def reflected_pdf(self, wo: Vec3, wm: Vec3) -> float:
         """Of the direction that `sample` and a reflection give. Times F and the unshadowed share, it is the value."""
-        return 0.25 * self.density(half) / self.area(wo)
+        return 0.25 * self.ndf(wm) / self.projected_area(wo)
 
-    def refracted_pdf(self, wo: Vec3, wi: Vec3, half: Vec3, eta: float) -> float:
+    def refracted_pdf(self, wo: Vec3, wi: Vec3, wm: Vec3, eta: float) -> float:
         """Likewise for a refraction; 0 if either direction is on the wrong side of the facet."""
-        near, far = dot(wo, half), -dot(wi, half)
+        near, far = dot(wo, wm), -dot(wi, wm)
         if near <= 0.0 or far <= 0.0:
             return 0.0
-        return self.density(half) * near / self.area(wo) * eta * eta * far / max((near - eta * far) ** 2, TINY)
+        return self.ndf(wm) * near / self.projected_area(wo) * eta * eta * far / max((near - eta * far) ** 2, TINY)
 
 
-def facets_of(distribution: str, roughness: float, roughness_v: float | None = None) -> Facets:
+def microfacets_of(distribution: str, roughness: float, roughness_v: float | None = None) -> Microfacets:
     """In every material, alpha is roughness squared."""
     other = roughness if roughness_v is None else roughness_v
-    return Facets(distribution, clamp(roughness * roughness, LEAST_ALPHA), clamp(other * other, LEAST_ALPHA))
+    return Microfacets(distribution, clamp(roughness * roughness, MIN_ALPHA), clamp(other * other, MIN_ALPHA))
 
 
 def is_smooth(roughness: float, roughness_v: float | None = None) -> bool:
-    return (roughness if roughness_v is None else max(roughness, roughness_v)) ** 2 < LEAST_ALPHA
+    return (roughness if roughness_v is None else max(roughness, roughness_v)) ** 2 < MIN_ALPHA
 
 
-def is_clear(roughness: float, eta: float) -> bool:
+def is_delta_btdf(roughness: float, eta: float) -> bool:
     """Whether refraction blurs too little to have a density, as when the indices match."""
-    return is_smooth(roughness) or roughness * roughness * abs(eta - 1.0) < _LEAST_BLUR
+    return is_smooth(roughness) or roughness * roughness * abs(eta - 1.0) < _MIN_BLUR
 
 
-def direction_of(v: Vec3) -> Vec3:
+def safe_unit(v: Vec3) -> Vec3:
     squared = dot(v, v)
     return v * (1.0 / math.sqrt(squared)) if squared > 1e-30 else UP
 
 
-def refracting_facet(wo: Vec3, wi: Vec3, eta: float) -> Vec3:
-    half = direction_of(wo + eta * wi)
-    return half * math.copysign(1.0, half.z)
+def refraction_wm(wo: Vec3, wi: Vec3, eta: float) -> Vec3:
+    wm = safe_unit(wo + eta * wi)
+    return wm * math.copysign(1.0, wm.z)
 
 
-def _seen_on_hemisphere(view: Vec3, u: Vec3) -> Vec3:
+def _visible_ggx_normal(view: Vec3, u: Vec3) -> Vec3:
     """GGX at alpha 1 is a hemisphere, which reflects the view evenly over a cap (Dupuy and Benyoub, 2023)."""
     drop = u.x * (1.0 + view.z)
     x, y = on_circle(math.sqrt(max(drop * (2.0 - drop), 0.0)), u.y)
     return Vec3(view.x + x, view.y + y, (1.0 - u.x) * (1.0 + view.z))
 
 
-def _seen_on_gaussian(view: Vec3, u: Vec3) -> Vec3:
+def _visible_beckmann_normal(view: Vec3, u: Vec3) -> Vec3:
     """Beckmann at alpha 1. The slope s along the view has density (cos - s sin) exp(-s^2), up to s = cos / sin.
 
     Its integral is concave in erf(s), so Newton's method finds that quickly.

@@ -12,7 +12,7 @@ from hittable.kernel.ray import Ray
 ROUNDING = 2.0**-47
 """How far a float64 hit may be from its surface, as a share of the coordinates that went into it."""
 
-_LEAST_COSINE = 1e-4
+_MIN_COSINE = 1e-4
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -26,64 +26,64 @@ class Interior:
 
 
 class Boundary(NamedTuple):
-    """A hit that enters a solid if it has `front_face`, and else leaves. Its t is good to within `slack`."""
+    """A hit that enters a solid if it has `front_face`, and else leaves. Its t is good to within `t_error`."""
 
     hit: Hit
-    slack: float
+    t_error: float
     subtracted: bool = False
 
 
-class Passage(NamedTuple):
+class Intervals(NamedTuple):
     """Whether a ray starts inside a solid, and the boundaries ahead, which enter and leave by turns."""
 
     starts_inside: bool
     boundaries: list[Boundary]
 
-    def complement(self) -> "Passage":
+    def complement(self) -> "Intervals":
         """The passage through all that is outside the solid."""
-        turned = [Boundary(_facing(hit, not hit.front_face), slack, not was) for hit, slack, was in self.boundaries]
-        return Passage(not self.starts_inside, turned)
+        turned = [Boundary(_facing(hit, not hit.front_face), t_error, not was) for hit, t_error, was in self.boundaries]
+        return Intervals(not self.starts_inside, turned)
 
 
-def slack_of(ray: Ray, t: float, normal: Vec3, magnitude: float) -> float:
+def t_error_of(ray: Ray, t: float, normal: Vec3, magnitude: float) -> float:
     """The rounding error in t of a hit on a surface that is given by coordinates as large as `magnitude`."""
     speed = math.hypot(*ray.direction)
     error = ROUNDING * (magnitude + math.hypot(*ray.origin) + abs(t) * speed)
-    return error / max(abs(dot(ray.direction, normal)), _LEAST_COSINE * speed)
+    return error / max(abs(dot(ray.direction, normal)), _MIN_COSINE * speed)
 
 
-def passage_among(
+def intervals_between(
     crossings: Sequence[Boundary], contains: Callable[[Vec3], bool], ray: Ray, start: float, bounded: bool
-) -> Passage:
+) -> Intervals:
     """The passage through one solid, from all its crossings past `start`.
 
     Each stretch is judged at its middle, since a normal says little at an edge, where a ray grazes, or where a mesh
     runs through itself.
     """
     if not crossings:
-        return Passage(not bounded and bool(contains(ray.at(max(start, 0.0)))), [])
+        return Intervals(not bounded and bool(contains(ray.at(max(start, 0.0)))), [])
     ts = [crossing.hit.t for crossing in crossings]
     margin = max(abs(ts[0]), abs(ts[-1]), (1.0 + math.hypot(*ray.origin)) / math.hypot(*ray.direction))
     ends = [max(start, ts[0] - margin), *ts, ts[-1] + margin]
     inside = [bool(contains(ray.at(0.5 * (ends[k] + ends[k + 1])))) for k in range(len(ts) + 1)]
     changes = zip(crossings, inside, inside[1:], strict=False)
-    return Passage(inside[0], [Boundary(_facing(c.hit, now), c.slack) for c, was, now in changes if was != now])
+    return Intervals(inside[0], [Boundary(_facing(c.hit, now), c.t_error) for c, was, now in changes if was != now])
 
 
-def united(passages: Sequence[Passage]) -> Passage:
+def union_of(operands: Sequence[Intervals]) -> Intervals:
     """Inside any of them."""
-    return _inside_at_least(1, passages)
+    return _inside_at_least(1, operands)
 
 
-def intersected(passages: Sequence[Passage]) -> Passage:
+def intersection_of(operands: Sequence[Intervals]) -> Intervals:
     """Inside all of them."""
-    return _inside_at_least(len(passages), passages)
+    return _inside_at_least(len(operands), operands)
 
 
-def _inside_at_least(needed: int, passages: Sequence[Passage]) -> Passage:
-    depth = sum(passage.starts_inside for passage in passages)
-    result = Passage(depth >= needed, [])
-    for cluster in _clusters(passages):
+def _inside_at_least(needed: int, operands: Sequence[Intervals]) -> Intervals:
+    depth = sum(intervals.starts_inside for intervals in operands)
+    result = Intervals(depth >= needed, [])
+    for cluster in _clusters(operands):
         was_inside = depth >= needed
         depth += sum(1 if boundary.hit.front_face else -1 for boundary, _ in cluster)
         if (depth >= needed) != was_inside:
@@ -92,17 +92,17 @@ def _inside_at_least(needed: int, passages: Sequence[Passage]) -> Passage:
     return result
 
 
-def _clusters(passages: Sequence[Passage]) -> Iterator[list[tuple[Boundary, int]]]:
+def _clusters(operands: Sequence[Intervals]) -> Iterator[list[tuple[Boundary, int]]]:
     """Runs of boundaries, each with its passage's number, whose order among themselves is down to rounding."""
-    numbered = [(boundary, number) for number, passage in enumerate(passages) for boundary in passage.boundaries]
+    numbered = [(boundary, number) for number, intervals in enumerate(operands) for boundary in intervals.boundaries]
     cluster: list[tuple[Boundary, int]] = []
     end = -math.inf
     for boundary, number in sorted(numbered, key=lambda pair: pair[0].hit.t):
-        if cluster and boundary.hit.t - boundary.slack > end:
+        if cluster and boundary.hit.t - boundary.t_error > end:
             yield cluster
             cluster = []
         cluster.append((boundary, number))
-        end = max(end, boundary.hit.t + boundary.slack)
+        end = max(end, boundary.hit.t + boundary.t_error)
     if cluster:
         yield cluster
 

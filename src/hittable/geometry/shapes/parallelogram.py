@@ -7,7 +7,7 @@ from hittable.kernel import Vec3, cross, dot, length
 from hittable.kernel.ray import Ray
 
 
-class Span(NamedTuple):
+class Parallelogram(NamedTuple):
     """The unit normal and the area of a parallelogram, and the gradients of the coordinates along its two edges."""
 
     normal: Vec3
@@ -16,26 +16,26 @@ class Span(NamedTuple):
     area: float
 
 
-def span_of(u: Vec3, v: Vec3) -> Span:
+def parallelogram_of(u: Vec3, v: Vec3) -> Parallelogram:
     """What two edges span. If they are parallel it is all zeros, which no ray crosses."""
     perpendicular = cross(u, v)
     area = length(perpendicular)
     inverse_area = 1.0 / area if area > 0.0 else 0.0
     normal = perpendicular * inverse_area
-    return Span(normal, cross(v, normal) * inverse_area, cross(normal, u) * inverse_area, area)
+    return Parallelogram(normal, cross(v, normal) * inverse_area, cross(normal, u) * inverse_area, area)
 
 
-def coordinates(span: Span, offset: Vec3) -> tuple[float, float]:
+def coordinates(plane: Parallelogram, offset: Vec3) -> tuple[float, float]:
     """How many of each edge make up an offset from the corner."""
-    return dot(offset, span.u_gradient), dot(offset, span.v_gradient)
+    return dot(offset, plane.u_gradient), dot(offset, plane.v_gradient)
 
 
-def crossing(span: Span, corner: Vec3, ray: Ray) -> tuple[float, float, float]:
+def crossing(plane: Parallelogram, corner: Vec3, ray: Ray) -> tuple[float, float, float]:
     """The t at which a ray crosses the plane, infinite if it never does, and the coordinates there."""
-    approach = dot(ray.direction, span.normal)
+    approach = dot(ray.direction, plane.normal)
     if approach == 0.0:
         return math.inf, 0.0, 0.0
     to_corner = corner - ray.origin
-    t = dot(to_corner, span.normal) / approach
-    u, v = coordinates(span, t * ray.direction - to_corner)
+    t = dot(to_corner, plane.normal) / approach
+    u, v = coordinates(plane, t * ray.direction - to_corner)
     return t, u, v
