@@ -16,8 +16,6 @@ from hittable.kernel.ray import Ray
 
 Floats = NDArray[np.float64]
 
-LENS_CENTER = Vec3(0.0, 0.0, 0.5)
-
 
 class BaseCamera(Plugin):
     """Turns a place in the picture into a ray. A subclass annotates its fields and defines `ray_through`."""

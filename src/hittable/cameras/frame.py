@@ -7,6 +7,9 @@ from numpy.typing import NDArray
 
 from hittable.kernel import Vec3, cross, dot, length, unit
 
+LENS_CENTER = Vec3(0.0, 0.0, 0.5)
+"""The `u` for which `ray_through` starts at the centre of the lens."""
+
 
 class Frame(NamedTuple):
     """The unit directions of the picture's right, its top, and the view."""

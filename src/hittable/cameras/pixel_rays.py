@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.cameras.base_camera import LENS_CENTER, BaseCamera
+from hittable.cameras.frame import LENS_CENTER
 from hittable.compiler.codegen.dtypes import F32, F64, I64
 from hittable.compiler.codegen.structures import staged
 from hittable.compiler.codegen.values import convert
@@ -14,6 +14,7 @@ from hittable.compiler.objects.batch import Batch
 from hittable.compiler.objects.forms import Form, assemble, dtypes_of
 from hittable.compiler.objects.methods import TRIPLE, invoke
 from hittable.compiler.targets.kernels import kernel
+from hittable.fields.plugin import Plugin
 from hittable.kernel import Vec3, unit
 from hittable.kernel.ray import Ray
 
@@ -25,7 +26,7 @@ _RAY = Ray(TRIPLE, TRIPLE)
 
 
 class PixelRays:
-    def __init__(self, camera: BaseCamera, size: tuple[int, int]) -> None:
+    def __init__(self, camera: Plugin, size: tuple[int, int]) -> None:
         self._batch, self._size = Batch.of([camera]), size
         self._numbers = np.array(self._batch.numbers[0], np.float64)
         self._run = kernel(self._batch.form.title, _write, self._batch.form, real=F64)

@@ -1,1 +1,10 @@
-"""What rays can hit: shapes, meshes, and the groups and instances that arrange them."""
+"""What rays can hit: shapes, meshes, and the groups, instances and CSG nodes that arrange them."""
+
+from hittable.geometry.csg.clipped import Clipped
+from hittable.geometry.csg.difference import Difference
+from hittable.geometry.csg.intersection import Intersection
+from hittable.geometry.csg.union import Union
+from hittable.geometry.hittable import CompositeClasses, Hittable
+from hittable.geometry.instance import Instance
+
+Hittable._composites = CompositeClasses(Instance, Clipped, Union, Intersection, Difference)

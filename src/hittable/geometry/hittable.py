@@ -1,9 +1,10 @@
 """The base of everything that a ray can hit."""
 
+import itertools
 import math
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from hittable.errors import InvalidValueError
 from hittable.fields.convert import argument
@@ -13,17 +14,30 @@ from hittable.geometry import transform
 from hittable.geometry.intervals import Interior, Intervals
 from hittable.geometry.support import BOX_DIRECTIONS, Bounds, Leaf, bounds_from, support_of
 from hittable.geometry.transform import IDENTITY, Matrix
-from hittable.geometry.tree import tree
 from hittable.kernel import Vec3
 from hittable.kernel.hit import Hit
 from hittable.kernel.ray import Ray
 from hittable.materials.material import Material
 
 if TYPE_CHECKING:
+    from hittable.geometry.csg.clipped import Clipped
     from hittable.geometry.csg.difference import Difference
     from hittable.geometry.csg.intersection import Intersection
     from hittable.geometry.csg.union import Union
     from hittable.geometry.instance import Instance
+
+_MAX_CHILDREN = 12
+_MAX_LINES = 200
+
+
+class CompositeClasses(NamedTuple):
+    """The subclasses that the methods of `Hittable` return. They import it, so the package's `__init__` gives them."""
+
+    instance: type["Instance"]
+    clipped: type["Clipped"]
+    union: type["Union"]
+    intersection: type["Intersection"]
+    difference: type["Difference"]
 
 
 class Hittable:
@@ -35,6 +49,8 @@ class Hittable:
 
     name: str | None = None
     material: Material | None = None
+
+    _composites: ClassVar[CompositeClasses]
 
     def hit(self, ray: Ray, t_min: float = 0.0, t_max: float = math.inf) -> Hit | None:
         """The closest hit with `t_min < t < t_max`, or None. Runs as plain Python, in float64.
@@ -92,9 +108,7 @@ class Hittable:
 
         Each solid that the plane cuts gets a cap of its own material. Open meshes and shapes are just cut.
         """
-        from hittable.geometry.csg.clipped import Clipped  # a subclass, so it cannot be imported first
-
-        return Clipped(self, point, normal)
+        return self._composites.clipped(self, point, normal)
 
     def named(self, name: str) -> "Hittable":
         """Under a name. All that is in it then counts as one object."""
@@ -105,22 +119,17 @@ class Hittable:
         return self._instance(material=given_material(material), override=True)
 
     def __or__(self, other: "Hittable") -> "Union":
-        from hittable.geometry.csg.union import Union
-
-        return Union._of_pair(self, other) if isinstance(other, Hittable) else NotImplemented
+        return self._composites.union._of_pair(self, other) if isinstance(other, Hittable) else NotImplemented
 
     def __and__(self, other: "Hittable") -> "Intersection":
-        from hittable.geometry.csg.intersection import Intersection
-
-        return Intersection._of_pair(self, other) if isinstance(other, Hittable) else NotImplemented
+        return self._composites.intersection._of_pair(self, other) if isinstance(other, Hittable) else NotImplemented
 
     def __sub__(self, other: "Hittable") -> "Difference":
-        from hittable.geometry.csg.difference import Difference
-
-        return Difference._of_pair(self, other) if isinstance(other, Hittable) else NotImplemented
+        return self._composites.difference._of_pair(self, other) if isinstance(other, Hittable) else NotImplemented
 
     def __repr__(self) -> str:
-        return tree(self)
+        lines = list(itertools.islice(_tree_lines(self, ""), _MAX_LINES + 1))
+        return "\n".join(lines if len(lines) <= _MAX_LINES else [*lines[:_MAX_LINES], "..."])
 
     @abstractmethod
     def _hit(self, ray: Ray, t_min: float, t_max: float) -> Hit | None:
@@ -141,6 +150,10 @@ class Hittable:
     @abstractmethod
     def _describe(self) -> str:
         """Its line in the tree."""
+
+    def _solid_complaint(self) -> str | None:
+        """Returns why this node, apart from its children, cannot be a CSG operand, or None if it can."""
+        return None
 
     def _children(self) -> Sequence["Hittable"]:
         return ()
@@ -164,9 +177,18 @@ class Hittable:
         return support_of(self._leaves(IDENTITY), directions, finite_only=True)
 
     def _instance(self, **arguments: Any) -> "Instance":
-        from hittable.geometry.instance import Instance  # a subclass, so it cannot be imported first
+        return self._composites.instance(self, **arguments)
 
-        return Instance(self, **arguments)
+
+def _tree_lines(node: Hittable, indent: str) -> Iterator[str]:
+    """Yields a line for each hittable, indented under its parent. Long groups are cut short."""
+    yield indent + node._describe()
+    children = node._children()
+    shown = children if len(children) <= _MAX_CHILDREN else children[: _MAX_CHILDREN - 2]
+    for child in shown:
+        yield from _tree_lines(child, indent + "  ")
+    if len(shown) < len(children):
+        yield f"{indent}  ... and {len(children) - len(shown):,} more"
 
 
 def is_traceable(ray: Ray) -> bool:

@@ -130,6 +130,14 @@ class Shape(Hittable, Plugin):
         """Whether it is a solid: a bool, or an array of one for each row."""
         return provides(type(self), "contains")
 
+    def _solid_complaint(self) -> str | None:
+        solid = self._rows == 0 or self._solid_rows()
+        if solid is True or np.all(solid):
+            return None
+        if not provides(type(self), "contains"):
+            return "has no inside: its class does not define contains(self, point)"
+        return self._when_not_solid + (f" (row {np.argmin(solid)})" if np.ndim(solid) else "")
+
     def _singles(self) -> Iterator[tuple[int, Any]]:
         for row in range(1 if self._rows is None else self._rows):
             yield row, self._row(row)

@@ -6,10 +6,9 @@ import numpy as np
 
 from hittable.errors import InvalidValueError
 from hittable.geometry.csg.clipped import Clipped
-from hittable.geometry.csg.closed import require_solid
 from hittable.geometry.csg.difference import Difference
 from hittable.geometry.csg.intersection import Intersection
-from hittable.geometry.csg.node import CSGNode
+from hittable.geometry.csg.node import CSGNode, require_solid
 from hittable.geometry.group import Group
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.instance import Instance

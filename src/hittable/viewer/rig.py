@@ -6,9 +6,9 @@ from collections.abc import Callable
 import numpy as np
 
 from hittable.cameras.aimed_camera import AimedCamera
-from hittable.cameras.base_camera import LENS_CENTER, BaseCamera, Floats
+from hittable.cameras.base_camera import BaseCamera, Floats
 from hittable.cameras.camera import Camera
-from hittable.cameras.frame import look_along
+from hittable.cameras.frame import LENS_CENTER, look_along
 from hittable.cameras.orthographic_camera import OrthographicCamera
 from hittable.cameras.panorama_camera import PanoramaCamera
 from hittable.cameras.subject import Subject

@@ -9,7 +9,6 @@ from hittable.fields.immutable import Immutable
 from hittable.fields.kinds import Kind
 from hittable.fields.wording import call
 from hittable.geometry.composite import Composite
-from hittable.geometry.csg.closed import require_solid
 from hittable.geometry.hittable import Hittable, checked_hittable
 from hittable.geometry.intervals import Intervals
 from hittable.geometry.keywords import checked_material, checked_name
@@ -73,3 +72,10 @@ class CSGNode(Composite, Immutable):
 
     def _describe(self) -> str:
         return f"{call(type(self).__name__, self._keyword_values())} of {len(self.operands):,}"
+
+
+def require_solid(owner: str, hittable: Hittable) -> None:
+    """Raises unless every shape and mesh in the hittable is a solid, naming the first that is not."""
+    for node in hittable._with_descendants():
+        if reason := node._solid_complaint():
+            raise InvalidValueError(f"{owner}: operands must be solids, but {node._describe()} {reason}")

@@ -155,6 +155,10 @@ class Mesh(Hittable, Immutable):
         low, high = self._bounds
         return not len(self.faces) or is_closed(self.vertices, self.faces, max(high - low))
 
+    def _solid_complaint(self) -> str | None:
+        reason = "is not closed: it has a hole, or neighbouring faces that are wound opposite ways"
+        return None if self._is_closed else reason
+
     def _reach(self, direction: Vec3) -> float:
         return float((self._used_vertices @ np.array(direction)).max())
 
