@@ -4,9 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import Protocol, runtime_checkable
 
+from hittable.geometry.support import BOX_DIRECTIONS, bounds_from
 from hittable.kernel import Vec3, dot, length
-
-_AXES = (Vec3(1.0, 0.0, 0.0), Vec3(0.0, 1.0, 0.0), Vec3(0.0, 0.0, 1.0))
 
 
 @runtime_checkable
@@ -21,8 +20,7 @@ class Subject:
     """A world's bounded parts, within `radius` of `center`. With none, or a mere point, a unit ball stands in."""
 
     def __init__(self, world: Measurable) -> None:
-        support = world._finite_support([*_AXES, *(-axis for axis in _AXES)])
-        high, low = Vec3(*support[:3]), -Vec3(*support[3:])
+        low, high = bounds_from(world._finite_support(BOX_DIRECTIONS))
         is_empty = high.x == -math.inf
         self.center = Vec3(0.0, 0.0, 0.0) if is_empty else 0.5 * (low + high)
         self._world = None if is_empty or low == high else world
@@ -32,7 +30,5 @@ class Subject:
         """The greatest dot product of any of the directions with an offset from the centre to the subject."""
         if self._world is None:
             return max(map(length, directions))
-        supports = self._world._finite_support(directions)
-        return max(
-            support - dot(direction, self.center) for direction, support in zip(directions, supports, strict=True)
-        )
+        pairs = zip(directions, self._world._finite_support(directions), strict=True)
+        return max(support - dot(direction, self.center) for direction, support in pairs)

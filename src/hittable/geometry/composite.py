@@ -1,37 +1,64 @@
-"""What groups, instances and combined solids share."""
+"""The base of hittables that are made of others."""
 
 import dataclasses
-from typing import TypeVar
+from collections.abc import Iterator
+from typing import Any, TypeVar
 
+from hittable.fields.convert import argument
+from hittable.fields.kinds import Kind
+from hittable.fields.wording import call
 from hittable.geometry.hittable import Hittable
-from hittable.geometry.intervals import Interior, Intervals
+from hittable.geometry.intervals import Interior, Intervals, union_of
+from hittable.geometry.keywords import checked_material, checked_name
+from hittable.geometry.support import Leaf
+from hittable.geometry.transform import Matrix
 from hittable.kernel import Vec3
 from hittable.kernel.hit import Hit
+from hittable.kernel.ray import Ray
 
 Found = TypeVar("Found", Hit, Interior)
 
 
 class Composite(Hittable):
-    """A hittable that is made of others. Its material goes to those that have none, or with `override` to all."""
+    """A hittable that is made of others. Unless a subclass says otherwise, it fills the union of its children.
+
+    Its material goes to the children that have none, or with `override` to all.
+    """
 
     override: bool = False
+
+    def _set_keywords(self, owner: str, material: Any, override: Any, name: Any) -> None:
+        self.__dict__.update(
+            material=checked_material(owner, material),
+            override=argument(owner, "override", Kind.BOOL, override),
+            name=checked_name(owner, name),
+        )
 
     def _apply_material(self, found: Found) -> Found:
         if self.material is not None and (self.override or found.material is None):
             return dataclasses.replace(found, material=self.material)
         return found
 
-    def _apply_materials(self, intervals: Intervals) -> Intervals:
-        return intervals._replace(
-            boundaries=[b._replace(hit=self._apply_material(b.hit)) for b in intervals.boundaries]
-        )
+    def _intervals(self, ray: Ray, start: float) -> Intervals:
+        starts_inside, boundaries = self._combine([child._intervals(ray, start) for child in self._children()])
+        return Intervals(starts_inside, [each._replace(hit=self._apply_material(each.hit)) for each in boundaries])
 
-    def _interior_of_any(self, point: Vec3) -> Interior | None:
-        """That of the first child that contains the point."""
+    def _combine(self, children: list[Intervals]) -> Intervals:
+        """Applies the set operation to the children's intervals."""
+        return union_of(children)
+
+    def _interior_at(self, point: Vec3) -> Interior | None:
         for child in self._children():
             if interior := child._interior_at(point):
                 return self._apply_material(interior)
         return None
+
+    def _leaves(self, matrix: Matrix) -> Iterator[tuple[Leaf, Matrix]]:
+        for child in self._children():
+            yield from child._leaves(matrix)
+
+    def _describe(self) -> str:
+        return f"{call(type(self).__name__, self._keyword_values())} of {len(self._children()):,}"
 
     def _keyword_values(self) -> list[tuple[str, object]]:
         return [("material", self.material), ("override", self.override or None), ("name", self.name)]

@@ -6,14 +6,10 @@ from typing import Any
 from hittable.errors import InvalidValueError
 from hittable.fields.convert import argument
 from hittable.fields.kinds import Kind
-from hittable.fields.wording import brief, call, near_miss
+from hittable.fields.wording import brief, near_miss
 from hittable.geometry.composite import Composite
 from hittable.geometry.hittable import Hittable, checked_hittable
-from hittable.geometry.intervals import Interior, Intervals, union_of
 from hittable.geometry.keywords import checked_material, checked_name
-from hittable.geometry.support import Leaf
-from hittable.geometry.transform import Matrix
-from hittable.kernel import Vec3
 from hittable.kernel.hit import Hit
 from hittable.kernel.ray import Ray
 from hittable.materials.material import Material
@@ -39,9 +35,7 @@ class Group(Composite):
         override: bool = False,
         name: str | None = None,
     ) -> None:
-        self.material = material
-        self.override = override
-        self.name = name
+        self._set_keywords("Group", material, override, name)
         # A group is iterable too, but taking its members would lose its material and name.
         members = children if isinstance(children, Iterable) and not isinstance(children, Hittable) else [children]
         self._members = [checked_hittable("Group", "each member", member) for member in members]
@@ -93,18 +87,5 @@ class Group(Composite):
                 closest, t_max = hit, hit.t
         return closest and self._apply_material(closest)
 
-    def _intervals(self, ray: Ray, start: float) -> Intervals:
-        return self._apply_materials(union_of([member._intervals(ray, start) for member in self._members]))
-
-    def _interior_at(self, point: Vec3) -> Interior | None:
-        return self._interior_of_any(point)
-
-    def _leaves(self, matrix: Matrix) -> Iterator[tuple[Leaf, Matrix]]:
-        for member in self._members:
-            yield from member._leaves(matrix)
-
     def _children(self) -> Sequence[Hittable]:
         return self._members
-
-    def _describe(self) -> str:
-        return f"{call(type(self).__name__, self._keyword_values())} of {len(self):,}"

@@ -6,14 +6,11 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from hittable.fields.convert import argument
 from hittable.fields.immutable import Immutable
-from hittable.fields.kinds import Kind
 from hittable.fields.wording import call
 from hittable.geometry.composite import Composite
 from hittable.geometry.hittable import Hittable, checked_hittable, is_traceable
 from hittable.geometry.intervals import Boundary, Interior, Intervals, t_error_of
-from hittable.geometry.keywords import checked_material, checked_name
 from hittable.geometry.support import Leaf
 from hittable.geometry.surface import normalized, unit_across
 from hittable.geometry.transform import IDENTITY, Matrix, checked, describe, inverse
@@ -45,13 +42,9 @@ class Instance(Composite, Immutable):
         *,
         name: str | None = None,
     ) -> None:
-        self.__dict__.update(
-            child=checked_hittable("Instance", "child", child),
-            transform=checked("Instance", transform),
-            material=checked_material("Instance", material),
-            override=argument("Instance", "override", Kind.BOOL, override),
-            name=checked_name("Instance", name),
-        )
+        child = checked_hittable("Instance", "child", child)
+        self.__dict__.update(child=child, transform=checked("Instance", transform))
+        self._set_keywords("Instance", material, override, name)
 
     def _instance(self, **arguments: Any) -> "Instance":
         """Folds the change into a copy, so that a chain of calls makes one instance."""

@@ -9,7 +9,7 @@ from hittable.kernel.hit import Hit
 from hittable.kernel.ray import Ray
 from hittable.kernel.scatter import Scatter
 from hittable.materials.layers import Base, Layers, layers_of
-from hittable.materials.lobes import BLACK, cosine_weighted, frame_at, relative_ior, scatter_from, sharpness
+from hittable.materials.lobes import BLACK, WHITE, cosine_weighted, frame_at, relative_ior, scatter_from, sharpness
 from hittable.materials.material import Material
 from hittable.materials.microfacet import is_smooth, microfacets_of, safe_unit
 
@@ -57,9 +57,7 @@ class Principled(Material):
             on_coat = layers.coat > 0.0 and u.z < sharp + coat
             roughness = layers.coat_roughness if on_coat else base.roughness
             if is_smooth(roughness):
-                weight = (
-                    Vec3(1.0, 1.0, 1.0) * layers.coat_albedo if on_coat else layers.reflected * layers.transmittance()
-                )
+                weight = WHITE * layers.coat_albedo if on_coat else layers.reflected * layers.transmittance()
                 return Scatter(reflect(ray.direction, hit.normal), weight / (coat if on_coat else micro))
             wm = microfacets_of("ggx", roughness).sample(wo, u)
             wi = reflect(-wo, wm)
@@ -90,9 +88,8 @@ class Principled(Material):
         base, transmittance = layers.base, layers.transmittance()
         sharp = max(sharpness(base.roughness), base.glass)  # inside glass there is no ambient light to stand in
         mirrored = layers.reflected * (transmittance * sharp) + layers.coat_albedo * sharpness(layers.coat_roughness)
-        return Scatter(reflect(ray.direction, hit.normal), mirrored), _specular_transmission(
-            ray, hit, base, layers.transmitted * transmittance
-        )
+        refracted = _specular_transmission(ray, hit, base, layers.transmitted * transmittance)
+        return Scatter(reflect(ray.direction, hit.normal), mirrored), refracted
 
     def _layers(self, hit: Hit, wo: Vec3) -> Layers:
         color, metal, weight = clamp(self.base_color), clamp(self.metallic), clamp(self.specular_weight)

@@ -7,7 +7,6 @@ from hittable.geometry.intervals import Interior, Intervals, intersection_of
 from hittable.geometry.support import Leaf
 from hittable.geometry.transform import Matrix
 from hittable.kernel import Vec3
-from hittable.kernel.ray import Ray
 
 
 class Difference(CSGNode):
@@ -21,16 +20,14 @@ class Difference(CSGNode):
 
     _is_associative = False
 
-    def _intervals(self, ray: Ray, start: float) -> Intervals:
-        first, *others = self._operand_intervals(ray, start)
-        return self._apply_materials(intersection_of([first, *(other.complement() for other in others)]))
+    def _combine(self, children: list[Intervals]) -> Intervals:
+        first, *others = children
+        return intersection_of([first, *(other.complement() for other in others)])
 
     def _interior_at(self, point: Vec3) -> Interior | None:
         first, *others = self.operands
         interior = first._interior_at(point)
-        return (
-            self._apply_material(interior) if interior and not any(other._contains(point) for other in others) else None
-        )
+        return self._apply_material(interior) if interior and not any(cut._contains(point) for cut in others) else None
 
     def _leaves(self, matrix: Matrix) -> Iterator[tuple[Leaf, Matrix]]:
         return self.operands[0]._leaves(matrix)

@@ -8,7 +8,6 @@ from hittable.geometry.intervals import Interior, Intervals, intersection_of
 from hittable.geometry.support import Leaf
 from hittable.geometry.transform import IDENTITY, Matrix
 from hittable.kernel import Vec3
-from hittable.kernel.ray import Ray
 
 
 class Intersection(CSGNode):
@@ -20,8 +19,8 @@ class Intersection(CSGNode):
     name: makes the whole one object.
     """
 
-    def _intervals(self, ray: Ray, start: float) -> Intervals:
-        return self._apply_materials(intersection_of(self._operand_intervals(ray, start)))
+    def _combine(self, children: list[Intervals]) -> Intervals:
+        return intersection_of(children)
 
     def _interior_at(self, point: Vec3) -> Interior | None:
         first, *others = self.operands

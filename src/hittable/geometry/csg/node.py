@@ -4,14 +4,9 @@ from collections.abc import Sequence
 from typing import ClassVar, Self
 
 from hittable.errors import InvalidValueError
-from hittable.fields.convert import argument
 from hittable.fields.immutable import Immutable
-from hittable.fields.kinds import Kind
-from hittable.fields.wording import call
 from hittable.geometry.composite import Composite
 from hittable.geometry.hittable import Hittable, checked_hittable
-from hittable.geometry.intervals import Intervals
-from hittable.geometry.keywords import checked_material, checked_name
 from hittable.kernel.hit import Hit
 from hittable.kernel.ray import Ray
 from hittable.materials.material import Material
@@ -33,12 +28,8 @@ class CSGNode(Composite, Immutable):
             raise InvalidValueError(f"{owner}: needs at least one operand")
         for operand in operands:
             require_solid(owner, checked_hittable(owner, "each operand", operand))
-        self.__dict__.update(
-            operands=operands,
-            material=checked_material(owner, material),
-            override=argument(owner, "override", Kind.BOOL, override),
-            name=checked_name(owner, name),
-        )
+        self.__dict__["operands"] = operands
+        self._set_keywords(owner, material, override, name)
 
     @classmethod
     def _of_pair(cls, left: Hittable, right: Hittable) -> Self:
@@ -64,14 +55,8 @@ class CSGNode(Composite, Immutable):
         boundaries = self._intervals(ray, min(t_min, 0.0)).boundaries
         return next((boundary.hit for boundary in boundaries if t_min < boundary.hit.t < t_max), None)
 
-    def _operand_intervals(self, ray: Ray, start: float) -> list[Intervals]:
-        return [operand._intervals(ray, start) for operand in self.operands]
-
     def _children(self) -> Sequence[Hittable]:
         return self.operands
-
-    def _describe(self) -> str:
-        return f"{call(type(self).__name__, self._keyword_values())} of {len(self.operands):,}"
 
 
 def require_solid(owner: str, hittable: Hittable) -> None:

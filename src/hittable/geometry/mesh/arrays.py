@@ -32,12 +32,12 @@ def checked_faces(faces: Any, vertex_count: int) -> NDArray[np.int32]:
         return read_only(given, np.int32)
 
 
-def checked_attribute(name: str, values: Any, width: int, vertex_count: int) -> NDArray[np.float32] | None:
+def checked_attribute(name: str, values: Any, vertex_count: int) -> NDArray[np.float32] | None:
     """An optional array of one row for each vertex."""
     if values is None:
         return None
     with _about(name):
-        given = _rows(values, width)
+        given = _rows(values, MESH_WIDTHS[name])
         if len(given) != vertex_count:
             raise InvalidValueError(f"has {len(given)} rows, but there are {vertex_count} vertices")
         if name == "colors":
@@ -52,7 +52,7 @@ def checked_normals(normals: Any, vertices: NDArray[Any], faces: NDArray[np.int3
             hint = near_miss(normals, ["smooth"])
             raise InvalidValueError(f"Mesh: normals must be an array, 'smooth' or None, not {normals!r}{hint}")
         normals = smooth_normals(vertices, faces)
-    return checked_attribute("normals", normals, 3, len(vertices))
+    return checked_attribute("normals", normals, len(vertices))
 
 
 def smooth_normals(vertices: NDArray[Any], faces: NDArray[np.int32]) -> NDArray[np.float64]:

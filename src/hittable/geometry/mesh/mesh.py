@@ -72,7 +72,8 @@ class Mesh(Hittable, Immutable):
     ) -> None:
         vertices = checked_vertices(vertices)
         faces = checked_faces(faces, len(vertices))
-        self._set_up(vertices, faces, normals, uvs, uvs2, tangents, colors, material, color, name)
+        attributes = {"uvs": uvs, "uvs2": uvs2, "tangents": tangents, "colors": colors}
+        self._set_up(vertices, faces, normals, material, color, name, **attributes)
 
     @classmethod
     def _adopting(cls, vertices: NDArray[Any], faces: NDArray[Any], **others: Any) -> Self:
@@ -89,22 +90,15 @@ class Mesh(Hittable, Immutable):
         vertices: NDArray[Any],
         faces: NDArray[np.int32],
         normals: Any = None,
-        uvs: Any = None,
-        uvs2: Any = None,
-        tangents: Any = None,
-        colors: Any = None,
         material: Material | None = None,
         color: Any = None,
         name: str | None = None,
+        **attributes: Any,
     ) -> None:
+        self.__dict__.update(vertices=vertices, faces=faces, normals=checked_normals(normals, vertices, faces))
+        for key in ("uvs", "uvs2", "tangents", "colors"):
+            self.__dict__[key] = checked_attribute(key, attributes.get(key), len(vertices))
         self.__dict__.update(
-            vertices=vertices,
-            faces=faces,
-            normals=checked_normals(normals, vertices, faces),
-            uvs=checked_attribute("uvs", uvs, 2, len(vertices)),
-            uvs2=checked_attribute("uvs2", uvs2, 2, len(vertices)),
-            tangents=checked_attribute("tangents", tangents, 4, len(vertices)),
-            colors=checked_attribute("colors", colors, 3, len(vertices)),
             material=checked_material("Mesh", material, color, len(faces), "faces"),
             name=checked_name("Mesh", name),
         )
@@ -182,9 +176,8 @@ class Mesh(Hittable, Immutable):
             if crossing.t > start:
                 hit, corners = self._hit_at(crossing, ray), self.vertices[self.faces[crossing.face]]
                 magnitude = coarseness * math.hypot(*abs(corners).max(axis=0))
-                boundaries.append(
-                    Boundary(hit, crossing.t_error + t_error_of(ray, hit.t, hit.geometric_normal, magnitude))
-                )
+                t_error = crossing.t_error + t_error_of(ray, hit.t, hit.geometric_normal, magnitude)
+                boundaries.append(Boundary(hit, t_error))
         return intervals_between(boundaries, self._contains, ray, start, bounded=True)
 
     def _interior_at(self, point: Vec3) -> Interior | None:

@@ -29,10 +29,7 @@ class Triangle(Shape):
         return parallelogram_of(self.b - self.a, self.c - self.a)
 
     def bounds(self) -> tuple[Vec3, Vec3]:
-        a, b, c = self.a, self.b, self.c
-        low = Vec3(min(a.x, b.x, c.x), min(a.y, b.y, c.y), min(a.z, b.z, c.z))
-        high = Vec3(max(a.x, b.x, c.x), max(a.y, b.y, c.y), max(a.z, b.z, c.z))
-        return low, high
+        return Vec3(*map(min, self.a, self.b, self.c)), Vec3(*map(max, self.a, self.b, self.c))
 
     def intersect(self, ray: Ray, t_min: float, t_max: float) -> float:
         t, u, v = crossing(self._plane, self.a, ray)
