@@ -92,7 +92,8 @@ def page():
     yield "# Reference"
     yield (
         "Made from the source by `python docs/reference.py > docs/reference.md`. A class also has the members of its "
-        "family's first. `Point`, `Vector`, `Color` and `Scalar` are [annotations](extending.md#fields)."
+        "family's first. `Point`, `Vector`, `Color`, `Scalar`, `ImageFile`, `KEYWORD_ONLY`, `SPECIALIZED`, "
+        "`UNTEXTURED` and `NON_COLOR` are for [annotations](extending.md#fields)."
     )
     exported = [getattr(ht, name) for name in ht.__all__]
     for heading, things in sections():

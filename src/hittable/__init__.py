@@ -13,7 +13,12 @@ if TYPE_CHECKING:
     from hittable.errors import HittableWarning as HittableWarning
     from hittable.fields.color import srgb as srgb
     from hittable.fields.derived import derived as derived
+    from hittable.fields.kinds import KEYWORD_ONLY as KEYWORD_ONLY
+    from hittable.fields.kinds import NON_COLOR as NON_COLOR
+    from hittable.fields.kinds import SPECIALIZED as SPECIALIZED
+    from hittable.fields.kinds import UNTEXTURED as UNTEXTURED
     from hittable.fields.kinds import Color as Color
+    from hittable.fields.kinds import Limits as Limits
     from hittable.fields.kinds import Point as Point
     from hittable.fields.kinds import Scalar as Scalar
     from hittable.fields.kinds import Vector as Vector
@@ -71,6 +76,7 @@ if TYPE_CHECKING:
     from hittable.textures.bitmap import Bitmap as Bitmap
     from hittable.textures.checker import Checker as Checker
     from hittable.textures.noise import Noise as Noise
+    from hittable.textures.texels import ImageFile as ImageFile
     from hittable.textures.texture import Texture as Texture
     from hittable.textures.vertex_color import VertexColor as VertexColor
 
@@ -102,14 +108,18 @@ _MODULES = {
     "HittableError": "errors",
     "HittableWarning": "errors",
     "Image": "images.image",
+    "ImageFile": "textures.texels",
     "Implicit": "geometry.shapes.implicit",
     "Instance": "geometry.instance",
     "Intersection": "geometry.csg.intersection",
+    "KEYWORD_ONLY": "fields.kinds",
     "Lambertian": "materials.lambertian",
     "Light": "lights.light",
+    "Limits": "fields.kinds",
     "Material": "materials.material",
     "Mesh": "geometry.mesh.mesh",
     "Metal": "materials.metal",
+    "NON_COLOR": "fields.kinds",
     "Noise": "textures.noise",
     "OrthographicCamera": "cameras.orthographic_camera",
     "PanoramaCamera": "cameras.panorama_camera",
@@ -122,6 +132,7 @@ _MODULES = {
     "Quad": "geometry.shapes.quad",
     "Ray": "kernel.ray",
     "RayCaster": "queries.ray_caster",
+    "SPECIALIZED": "fields.kinds",
     "Scalar": "fields.kinds",
     "Scatter": "kernel.scatter",
     "Scene": "scene.scene",
@@ -136,6 +147,7 @@ _MODULES = {
     "Texture": "textures.texture",
     "Torus": "geometry.shapes.torus",
     "Triangle": "geometry.shapes.triangle",
+    "UNTEXTURED": "fields.kinds",
     "Union": "geometry.csg.union",
     "Vector": "fields.kinds",
     "VertexColor": "textures.vertex_color",

@@ -11,6 +11,7 @@ from hittable.errors import InvalidValueError
 from hittable.fields.convert import argument
 from hittable.fields.derived import derived
 from hittable.fields.kinds import NOT_NEGATIVE, POSITIVE, Kind, Point, Vector
+from hittable.fields.plugin import ensure
 from hittable.fields.wording import brief
 from hittable.kernel import Vec3, length, unit
 
@@ -24,9 +25,9 @@ class AimedCamera(BaseCamera):
     look_at: Point = Vec3(0.0, 0.0, 0.0)
     up: Vector = Vec3(0.0, 1.0, 0.0)
 
-    def _check(self) -> None:
-        self._require(length(self.look_at - self.position) > 0, "look_at must differ from position")
-        self._require(length(self.up) > 0, "up must not be zero")
+    def __post_init__(self) -> None:
+        ensure(length(self.look_at - self.position) > 0, "look_at must differ from position")
+        ensure(length(self.up) > 0, "up must not be zero")
 
     @derived
     def _frame(self) -> Frame:

@@ -1,7 +1,7 @@
 """The base of cameras."""
 
 from abc import abstractmethod
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from hittable.errors import InvalidValueError
 from hittable.fields.convert import numbers
 from hittable.fields.kinds import Kind
-from hittable.fields.plugin import Plugin
+from hittable.fields.plugin import Plugin, describes
 from hittable.images.size import checked_size
 from hittable.kernel import Vec3
 from hittable.kernel.ray import Ray
@@ -18,7 +18,12 @@ Floats = NDArray[np.float64]
 
 
 class BaseCamera(Plugin):
-    """Turns a place in the picture into a ray. A subclass annotates its fields and defines `ray_through`."""
+    """The base of cameras. A subclass annotates its fields and defines `ray_through`.
+
+    Optional method:
+    project_to_ndc(points, aspect) -> (x, y), the inverse of `ray_through` for a NumPy array of shape (..., 3), with NaN
+        for points that it cannot see. It runs as plain Python, and `project` needs it.
+    """
 
     @abstractmethod
     def ray_through(self, x: float, y: float, aspect: float, u: Vec3) -> Ray:
@@ -33,10 +38,8 @@ class BaseCamera(Plugin):
 
         size: the picture's width and height. Only a camera that has a size of its own can do without.
         """
-        from hittable.cameras.pixel_rays import PixelRays  # needs the compiler, which is slow to import
-
         width, height = self._image_size("rays", size)
-        origins, directions = PixelRays(self, (width, height)).between(0, width * height)
+        origins, directions = self._pixel_rays(width, height)
         return origins.reshape(height, width, 3), directions.reshape(height, width, 3)
 
     def project(self, points: ArrayLike, size: tuple[int, int] | None = None) -> Floats:
@@ -46,8 +49,8 @@ class BaseCamera(Plugin):
         """
         name = type(self).__name__
         width, height = self._image_size("project", size)
-        if not self._is_described_by("_places_of"):
-            raise InvalidValueError(f"{name} has its own ray_through, so it must define its own project too")
+        if not describes(type(self), "project_to_ndc", "ray_through"):
+            raise InvalidValueError(f"{name} has its own ray_through, so it must define its own project_to_ndc too")
         try:
             array = numbers(points, "an array of numbers").astype(np.float64)
         except InvalidValueError as error:
@@ -55,41 +58,44 @@ class BaseCamera(Plugin):
         if array.shape[-1:] != (3,):
             raise InvalidValueError(f"{name}.project: points must have shape (..., 3), not {array.shape}")
         with np.errstate(all="ignore"):
-            x, y = self._places_of(array, width / height)
+            x, y = self.project_to_ndc(array, width / height)  # type: ignore[attr-defined]
         return np.stack([x * width - 0.5, y * height - 0.5], axis=-1)
 
-    def _places_of(self, points: Floats, aspect: float) -> tuple[Any, Any]:
-        """The `x` and `y` of the ray that meets each point."""
-        raise NotImplementedError
-
-    def _is_described_by(self, method: str) -> bool:
-        """Whether an inherited method was written for the `ray_through` that this class has."""
-        author = next(base for base in type(self).__mro__ if method in vars(base))
-        return type(self).ray_through is vars(author).get("ray_through")
-
-    def _own_size(self) -> tuple[int, int] | None:
+    def native_image_size(self) -> tuple[int, int] | None:
+        """The width and height that it is calibrated for, or None. Renders default to it, and keep its proportions."""
         return None
 
-    def _check_size(self, size: tuple[int, int]) -> None:
-        """Refuses a size that the camera cannot take a picture at."""
+    def depth_axis(self) -> Floats | None:
+        """The unit direction that the depth pass measures along, by default the central ray's; None for each ray's."""
+        central: Floats = self._pixel_rays(1, 1)[1][0]
+        return central
 
-    def _image_size(self, method: str, size: object) -> tuple[int, int]:
-        try:
-            checked = checked_size(self._own_size() if size is None else size)
-        except InvalidValueError as error:
-            raise InvalidValueError(f"{type(self).__name__}.{method}: {error}") from None
-        self._check_size(checked)
-        return checked
-
-    def _axis(self, middle: Floats) -> Floats | None:
-        """What depth is measured along, given the direction of the picture's middle; None for along each ray."""
-        return middle
-
-    def _carried(self, motion: Floats) -> Self | None:
-        """The camera after a rigid 4x4 motion, or None if its fields do not say where it stands."""
+    def rigidly_moved(self, motion: Floats) -> Self | None:
+        """A copy under a rigid 4x4 motion, or None if it cannot move. By default `Point` and `Vector` fields move."""
         changes, can_move = {}, False
         for field in self._all_fields:
             if field.kind in (Kind.POINT, Kind.VECTOR) and (value := getattr(self, field.name)) is not None:
                 changes[field.name] = motion[:3] @ (*value, field.kind is Kind.POINT)
                 can_move |= field.kind is Kind.POINT
         return self._replace(**changes) if can_move else None
+
+    def _pixel_rays(self, width: int, height: int) -> tuple[Floats, Floats]:
+        from hittable.cameras.pixel_rays import PixelRays  # needs the compiler, which is slow to import
+
+        return PixelRays(self, (width, height)).between(0, width * height)
+
+    def _check_size(self, size: tuple[int, int]) -> None:
+        (width, height), (own_width, own_height) = size, self.native_image_size() or size
+        if abs(width * own_height - height * own_width) >= max(own_width, own_height):  # by more than rounding a side
+            raise InvalidValueError(
+                f"{type(self).__name__} is calibrated for {own_width} x {own_height}, and {width} x {height} would "
+                "stretch its image; use a size of the same proportions"
+            )
+
+    def _image_size(self, method: str, size: object) -> tuple[int, int]:
+        try:
+            checked = checked_size(self.native_image_size() if size is None else size)
+        except InvalidValueError as error:
+            raise InvalidValueError(f"{type(self).__name__}.{method}: {error}") from None
+        self._check_size(checked)
+        return checked

@@ -81,26 +81,18 @@ class CalibratedCamera(BaseCamera):
             across, below, is_seen = self._lens.undistort(across, below, self._fold)
         return Ray(position, unit(forward + across * right + below * down) if is_seen else Vec3(0.0, 0.0, 0.0))
 
-    def _places_of(self, points: Floats, aspect: float) -> tuple[Any, Any]:
+    def project_to_ndc(self, points: Floats, aspect: float) -> tuple[Any, Any]:
         x, y, z = np.moveaxis((points - np.array(self._to_world[3])) @ self.world_to_camera.array[:3, :3].T, -1, 0)
         depth = np.where(z > 0, z, np.nan)
         across, below = self._lens.distort(x / depth, y / depth)
         (fx, skew, cx), (_, fy, cy), _ = self.K.array
         return (fx * across + skew * below + cx + 0.5) / self.size[0], (fy * below + cy + 0.5) / self.size[1]
 
-    def _own_size(self) -> tuple[int, int]:
+    def native_image_size(self) -> tuple[int, int]:
         return self.size
 
-    def _check_size(self, size: tuple[int, int]) -> None:
-        (width, height), (own_width, own_height) = size, self.size
-        if abs(width * own_height - height * own_width) >= max(self.size):  # by more than rounding a side
-            raise InvalidValueError(
-                f"{type(self).__name__} is calibrated for {own_width} x {own_height}, and {width} x {height} would "
-                "stretch its picture; use a size of the same proportions"
-            )
-
-    def _axis(self, middle: Floats) -> Floats:
+    def depth_axis(self) -> Floats:
         return self.world_to_camera.array[2, :3]
 
-    def _carried(self, motion: Floats) -> Self:
+    def rigidly_moved(self, motion: Floats) -> Self:
         return self._replace(world_to_camera=self.world_to_camera.array @ np.linalg.inv(motion))

@@ -51,7 +51,7 @@ class Camera(AimedCamera):
             above -= lens_y * self._inverse_focus
         return Ray(origin, unit(forward + across * right + above * up))
 
-    def _places_of(self, points: Floats, aspect: float) -> tuple[Any, Any]:
+    def project_to_ndc(self, points: Floats, aspect: float) -> tuple[Any, Any]:
         across, above, ahead = self._frame.coordinates(points, self.position)
         height = np.where(ahead > 0, 2.0 * self._half_height * ahead, np.nan)
         return 0.5 + across / (aspect * height), 0.5 - above / height

@@ -31,7 +31,7 @@ class OrthographicCamera(AimedCamera):
         offset = (x - 0.5) * aspect * self.height * right + (0.5 - y) * self.height * up
         return Ray(self.position + offset, forward)
 
-    def _places_of(self, points: Floats, aspect: float) -> tuple[Any, Any]:
+    def project_to_ndc(self, points: Floats, aspect: float) -> tuple[Any, Any]:
         across, above, ahead = self._frame.coordinates(points, self.position)
         height = np.where(ahead >= 0, self.height, np.nan)
         return 0.5 + across / (aspect * height), 0.5 - above / height

@@ -9,6 +9,7 @@ from hittable.cameras.base_camera import BaseCamera, Floats
 from hittable.cameras.frame import Frame, horizontal_axes
 from hittable.fields.derived import derived
 from hittable.fields.kinds import Point, Vector
+from hittable.fields.plugin import ensure
 from hittable.kernel import Vec3, cross, length, unit
 from hittable.kernel.ray import Ray
 
@@ -25,12 +26,12 @@ class PanoramaCamera(BaseCamera):
     look_at: Point | None = None
     up: Vector = Vec3(0.0, 1.0, 0.0)
 
-    def _check(self) -> None:
-        self._require(length(self.up) > 0, "up must not be zero")
+    def __post_init__(self) -> None:
+        ensure(length(self.up) > 0, "up must not be zero")
         if self.look_at is not None:
             view = self.look_at - self.position
             is_aside = length(cross(view, unit(self.up))) > 1e-9 * length(view)
-            self._require(is_aside, "look_at must not be at position, or straight above or below it")
+            ensure(is_aside, "look_at must not be at position, or straight above or below it")
 
     @derived
     def _frame(self) -> Frame:
@@ -44,15 +45,15 @@ class PanoramaCamera(BaseCamera):
         level = math.cos(longitude) * forward + math.sin(longitude) * right
         return Ray(self.position, math.cos(latitude) * level + math.sin(latitude) * up)
 
-    def _places_of(self, points: Floats, aspect: float) -> tuple[Any, Any]:
+    def project_to_ndc(self, points: Floats, aspect: float) -> tuple[Any, Any]:
         across, above, ahead = self._frame.coordinates(points, self.position)
         level = np.where((points == np.array(self.position)).all(axis=-1), np.nan, np.hypot(across, ahead))
         return 0.5 + np.arctan2(across, ahead) / math.tau + 0.0 * level, np.arctan2(level, above) / math.pi
 
-    def _axis(self, middle: Floats) -> None:
+    def depth_axis(self) -> None:
         return None
 
-    def _carried(self, motion: Floats) -> Self | None:
+    def rigidly_moved(self, motion: Floats) -> Self | None:
         if self.look_at is None and (motion[:3, :3] != np.identity(3)).any():
-            return self._replace(look_at=self.position + self._frame.forward)._carried(motion)
-        return super()._carried(motion)
+            return self._replace(look_at=self.position + self._frame.forward).rigidly_moved(motion)
+        return super().rigidly_moved(motion)

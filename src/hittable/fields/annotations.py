@@ -11,24 +11,20 @@ from typing import Annotated, Any, ClassVar, Literal, Union, get_args, get_origi
 from hittable.errors import InvalidValueError
 from hittable.fields.convert import convert
 from hittable.fields.field import Field
-from hittable.fields.kinds import (
-    KEYWORD_ONLY,
-    NON_COLOR,
-    UNTEXTURED,
-    Color,
-    Kind,
-    Limits,
-    Point,
-    ReadBy,
-    Scalar,
-    Vector,
-)
+from hittable.fields.kinds import Color, Flag, Kind, Limits, Point, ReadBy, Scalar, Vector
 from hittable.fields.table import Table
 from hittable.kernel.vec3 import Vec3
 
 RESERVED_NAMES = ("material", "color", "name", "id", "ref", "field")
 
-_PLAIN_KINDS = ((float, Kind.FLOAT), (int, Kind.INT), (bool, Kind.BOOL), (Vec3, Kind.VECTOR), (Table, Kind.TABLE))
+_PLAIN_KINDS = (
+    (float, Kind.FLOAT),
+    (int, Kind.INT),
+    (bool, Kind.BOOL),
+    (tuple[float, float], Kind.PAIR),
+    (Vec3, Kind.VECTOR),
+    (Table, Kind.TABLE),
+)
 _CLASS_VARIABLE = re.compile(r"\s*(\w+\.)*ClassVar\b")
 # A module with postponed annotations may import these for its type checker alone.
 _KNOWN_NAMES = {
@@ -59,7 +55,9 @@ def merged_fields(cls: type) -> tuple[Field, ...]:
     fields: dict[str, Field] = {}
     for base in reversed(cls.__mro__):
         body = vars(base)
-        fields.update((field.name, field) for field in body.get("_declared_fields", ()))
+        for field in body.get("_declared_fields", ()):
+            inherited = fields.get(field.name, field)
+            fields[field.name] = replace(field, specialized=field.specialized or inherited.specialized)
         for name in fields.keys() & body.keys():
             if hasattr(body[name], "__get__"):
                 del fields[name]  # a property or a derived value takes the field's place
@@ -121,7 +119,8 @@ def _field(cls: type, name: str, annotation: Any, takes_textures: bool) -> Field
     base, *marks = _unwrapped(annotation)
     read = next((mark.read for mark in marks if isinstance(mark, ReadBy)), None)
     choices = get_args(base) if get_origin(base) is Literal else ()
-    kinds = [mark for mark in marks if isinstance(mark, Kind)] + [kind for plain, kind in _PLAIN_KINDS if base is plain]
+    kinds = [mark for mark in marks if isinstance(mark, Kind)]
+    kinds += [kind for plain, kind in _PLAIN_KINDS if base == plain]
     if not kinds and not choices and not read:
         raise InvalidValueError(
             f"{cls.__name__}: the field {name} cannot be a {inspect.formatannotation(base)}; use float, int, bool, "
@@ -131,11 +130,12 @@ def _field(cls: type, name: str, annotation: Any, takes_textures: bool) -> Field
     return Field(
         name,
         kind,
-        keyword_only=any(mark is KEYWORD_ONLY for mark in marks),
+        keyword_only=Flag.KEYWORD_ONLY in marks,
         choices=choices,
         limits=next((mark for mark in reversed(marks) if isinstance(mark, Limits)), None),
-        takes_texture=takes_textures and kind in (Kind.COLOR, Kind.SCALAR) and UNTEXTURED not in marks,
+        takes_texture=takes_textures and kind in (Kind.COLOR, Kind.SCALAR) and Flag.UNTEXTURED not in marks,
         nullable=None in marks,
-        raw=kind is Kind.SCALAR or NON_COLOR in marks,
+        non_color=kind is Kind.SCALAR or Flag.NON_COLOR in marks,
+        specialized=Flag.SPECIALIZED in marks or None in marks,
         read=read,
     )

@@ -32,8 +32,8 @@ def srgb(array: ArrayLike) -> NDArray[np.float32]:
 
 
 @functools.lru_cache(maxsize=1024)
-def parse_color(text: str, raw: bool = False) -> Vec3:
-    """The linear colour of an sRGB string such as "#ff8800" or "tomato"; if `raw`, its numbers as they are."""
+def parse_color(text: str, non_color: bool = False) -> Vec3:
+    """The linear colour of an sRGB string such as "#ff8800" or "tomato"; if `non_color`, its numbers as they are."""
     from PIL import ImageColor
 
     try:
@@ -42,7 +42,7 @@ def parse_color(text: str, raw: bool = False) -> Vec3:
         suggestion = near_miss(text, ImageColor.colormap)
         raise InvalidValueError(f"must be a colour's name or code, not {text!r}{suggestion}") from None
     values = np.array(channels) / 255
-    return Vec3(*(values if raw else _decode(values)).tolist())
+    return Vec3(*(values if non_color else _decode(values)).tolist())
 
 
 def _decode(values: NDArray[Any]) -> NDArray[np.float64]:

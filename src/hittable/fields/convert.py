@@ -29,7 +29,7 @@ def convert(owner: str, field: Field, value: Any, rows: bool = True) -> Any:
     try:
         if isinstance(value, Varying):
             if field.takes_texture:
-                return value._as_raw() if field.raw else value
+                return value.as_non_color() if field.non_color else value
             raise InvalidValueError("cannot be a texture; only the Color and Scalar fields that describe a surface can")
         stored = field.read(value) if field.read else _CONVERTERS[field.kind](field, value)
         if not rows and type(stored) is np.ndarray:
@@ -170,9 +170,9 @@ def _color(field: Field, value: Any) -> Any:
     if _plain_triple(value):
         return _vec3(field, *value)
     if isinstance(value, str):
-        return _vec3(field, *parse_color(value, field.raw))
+        return _vec3(field, *parse_color(value, field.non_color))
     if _is_strings(value):
-        value = [parse_color(text, field.raw) for text in value]
+        value = [parse_color(text, field.non_color) for text in value]
     array = numbers(value, "a colour")
     if array.shape in ((), (3,)):
         return _vec3(field, *np.broadcast_to(array, 3).tolist())

@@ -13,7 +13,7 @@ from hittable.fields.kinds import Kind, Limits
 class Field:
     """One annotated attribute of a plugin class. `default` is already converted, and None when `required`.
 
-    A `nullable` field may be None, which is then its default. A `raw` one holds numbers that are not light.
+    A `nullable` field may be None, which is then its default. `Flag` explains `non_color` and `specialized`.
     """
 
     name: str
@@ -25,7 +25,8 @@ class Field:
     limits: Limits | None = None
     takes_texture: bool = False
     nullable: bool = False
-    raw: bool = False
+    non_color: bool = False
+    specialized: bool = False
     read: Callable[[Any], Any] | None = None
 
     def is_default(self, value: Any) -> bool:

@@ -37,9 +37,6 @@ Color: TypeAlias = Annotated[Vec3, Kind.COLOR]
 Scalar: TypeAlias = Annotated[float, Kind.SCALAR]
 """A number; in a material, also a texture."""
 
-Pair: TypeAlias = Annotated[tuple[float, float], Kind.PAIR]
-"""A number for u and one for v, or one for both."""
-
 
 @dataclass(frozen=True, slots=True)
 class ReadBy:
@@ -50,7 +47,11 @@ class ReadBy:
 
 @dataclass(frozen=True, slots=True)
 class Limits:
-    """Goes in `Annotated` to keep a number, or each of a vector's, finite and in a range."""
+    """The range of a field, as in `Annotated[float, Limits(0, 1)]`. Its number, or each of a vector's, must be finite.
+
+    low, high: the ends of the range.
+    exclusive: whether the ends themselves are refused.
+    """
 
     low: float = -math.inf
     high: float = math.inf
@@ -76,32 +77,24 @@ NOT_NEGATIVE = Limits(0.0)
 FRACTION = Limits(0.0, 1.0)
 
 
-class Passing(enum.Enum):
-    """Goes in `Annotated` to say how the constructor takes a field."""
+class Flag(enum.Enum):
+    """An option of a field, which is given in `Annotated`."""
 
-    KEYWORD_ONLY = enum.auto()
-
-
-KEYWORD_ONLY = Passing.KEYWORD_ONLY
-
-
-class Use(enum.Enum):
-    """Goes in `Annotated` to qualify a `Color`."""
-
-    UNTEXTURED = enum.auto()
-    """It is read where there is no hit."""
-
-    NON_COLOR = enum.auto()
-    """Its three numbers are not light, so nothing given for it is taken for sRGB."""
+    KEYWORD_ONLY = "The constructor takes it only by keyword."
+    SPECIALIZED = "Its default is compiled in for the objects that keep it, so branches on it cost them nothing."
+    UNTEXTURED = "It takes no texture, because it is read where there is no hit."
+    NON_COLOR = "Its three numbers are data, so nothing that is given for it is decoded from sRGB."
 
 
-UNTEXTURED = Use.UNTEXTURED
-NON_COLOR = Use.NON_COLOR
+KEYWORD_ONLY = Flag.KEYWORD_ONLY
+SPECIALIZED = Flag.SPECIALIZED
+UNTEXTURED = Flag.UNTEXTURED
+NON_COLOR = Flag.NON_COLOR
 
 
 class Varying:
     """Marks what may stand in a `Color` or `Scalar` field and gives it a value at each hit: a texture."""
 
-    def _as_raw(self) -> Self:
-        """What stands in for it in a field whose numbers are not light."""
+    def as_non_color(self) -> Self:
+        """Returns the texture to use in a `Scalar` or `NON_COLOR` field, where images are not decoded from sRGB."""
         return self

@@ -48,12 +48,6 @@ class Plugin(Immutable):
 
     _has_array_form: ClassVar[bool] = False
     _takes_textures: ClassVar[bool] = False
-    _fixed_at_default: ClassVar[tuple[str, ...]] = ()
-    """Fields that cost nothing while left at their defaults, because the default is then compiled in.
-
-    A class lists only its own: those of its bases are added, and so are the fields that may be None.
-    """
-
     _keywords: ClassVar[tuple[str, ...]] = ()
     """What a base class's constructor takes besides the fields."""
 
@@ -68,8 +62,6 @@ class Plugin(Immutable):
         super().__init_subclass__(**kwargs)
         cls._declared_fields = declared_fields(cls, cls._takes_textures)
         cls._all_fields = merged_fields(cls)
-        listed = {name for base in cls.__mro__ for name in vars(base).get("_fixed_at_default", ())}
-        cls._fixed_at_default = tuple(field.name for field in cls._all_fields if field.nullable or field.name in listed)
         cls._positional_names = tuple(field.name for field in cls._all_fields if not field.keyword_only)
         cls._missing_methods = tuple(name for name in dir(cls) if _is_abstract(getattr(cls, name, None)))
 
@@ -93,7 +85,7 @@ class Plugin(Immutable):
                 values[name] = field.default
         if used != len(args) + len(kwargs):
             _refuse_arguments(cls, args, kwargs)
-        self._check()
+        self._validate()
 
     def _count_rows(self, name: str) -> None:
         values = self.__dict__
@@ -104,14 +96,17 @@ class Plugin(Immutable):
                 f"{type(self).__name__}: {name} has {len(values[name])} rows, but {first} has {rows}"
             )
 
-    def _check(self) -> None:
-        """Checks the fields against each other, in either form, with `_require` and `components`."""
+    def __post_init__(self) -> None:
+        """Checks the fields against each other, and raises `ValueError` if they do not fit.
 
-    def _require(self, valid: Any, complaint: str) -> None:
-        """Raises unless `valid`, a bool or an array of one for each row, is true throughout."""
-        if valid is not True and not np.all(valid):
-            where = f" (row {np.argmin(valid)})" if np.ndim(valid) else ""
-            raise InvalidValueError(f"{type(self).__name__}: {complaint}{where}")
+        It runs as plain Python for each new object and each changed copy. A field that was given rows is a NumPy array.
+        """
+
+    def _validate(self) -> None:
+        try:
+            self.__post_init__()
+        except ValueError as error:
+            raise InvalidValueError(f"{type(self).__name__}: {error}").with_traceback(error.__traceback__) from None
 
     def _row(self, index: int) -> Self:
         """The single object that a row of the array form stands for. A single object is each of its own rows."""
@@ -139,7 +134,7 @@ class Plugin(Immutable):
                 copy._count_rows(name)
         if changes:
             _refuse_arguments(cls, (), changes)
-        copy._check()
+        copy._validate()
         return copy
 
     def _describe(self) -> str:
@@ -160,6 +155,25 @@ def provides(cls: type, method: str) -> bool:
     """Whether the class has an optional method. A subclass withdraws an inherited one by setting it to None."""
     attribute = getattr(cls, method, None)
     return callable(attribute) and not _is_abstract(attribute)
+
+
+def describes(cls: type, hook: str, method: str) -> bool:
+    """Whether the class has `hook`, and has not overridden the `method` that the hook was written for."""
+    author = next((base for base in cls.__mro__ if hook in vars(base) or method in vars(base)), object)
+    return bool(vars(author).get(hook))
+
+
+def complaint_unless(valid: Any, complaint: str) -> str | None:
+    """Returns None if `valid`, a bool or one for each row, is true throughout; else the complaint and the first row."""
+    if valid is True or np.all(valid):
+        return None
+    return complaint + (f" (row {np.argmin(valid)})" if np.ndim(valid) else "")
+
+
+def ensure(valid: Any, complaint: str) -> None:
+    """Raises `ValueError` unless `valid`, a bool or one for each row, is true throughout."""
+    if message := complaint_unless(valid, complaint):
+        raise ValueError(message)
 
 
 def components(value: Any) -> Any:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.errors import InvalidValueError
-from hittable.fields.plugin import Plugin, provides
+from hittable.fields.plugin import Plugin, describes, provides
 from hittable.geometry.hittable import Hittable, given_material
 from hittable.geometry.intervals import Boundary, Interior, Intervals, intervals_between, t_error_of, union_of
 from hittable.geometry.keywords import checked_material, checked_name
@@ -36,20 +36,20 @@ class Shape(Hittable, Plugin):
     contains(point) -> bool, which marks a solid.
     area(), and sample(u) -> a point chosen uniformly by area. They let the shape be sampled as a lamp.
     sample_toward(origin, u) -> (point, pdf), and pdf_toward(origin, point), both per solid angle at `origin`. They
-        give less noise near a lamp.
+        give less noise near an area light.
+    support_along(direction) -> the greatest dot product of `direction` with a point of the shape. It keeps `bounds`
+        tight under rotation. It runs as plain Python; in the array form it returns one for each row.
+    why_not_solid() -> None, or a phrase such as "is flat" if these fields leave it without an inside, which CSG then
+        refuses. It runs as plain Python; in the array form it answers for all rows.
+
+    A class whose `intersect` is less exact than a sphere's sets `intersection_error_scale` to how many times less.
+    Rays then leave its surface from that much farther off, which prevents self-intersection.
     """
 
     _has_array_form = True
     _keywords = ("material", "color", "name")
 
-    # A built-in's exact reach along a direction, for each of its rows; without it, the corners of `bounds` serve.
-    _support: ClassVar[Callable[[Any, Vec3], Any] | None] = None
-
-    # How many times a simple shape's rounding error its hits may be off by.
-    _uncertainty: ClassVar[float] = 1.0
-
-    # What a message says of a row that `_solid_rows` rules out.
-    _when_not_solid: ClassVar[str] = "has no inside"
+    intersection_error_scale: ClassVar[float] = 1.0
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -60,8 +60,6 @@ class Shape(Hittable, Plugin):
             )
         if provides(cls, "bounds") and not hasattr(cls.bounds, "_covers_rows"):
             cls.bounds = _covering_rows(cls.bounds)  # type: ignore[method-assign, assignment]
-            if "_support" not in vars(cls):
-                cls._support = None  # an inherited one describes the shape that these bounds replace
 
     def __init__(
         self, *args: Any, material: Material | None = None, color: Any = None, name: str | None = None, **kwargs: Any
@@ -119,24 +117,28 @@ class Shape(Hittable, Plugin):
     def _leaves(self, matrix: Matrix) -> Iterator[tuple[Leaf, Matrix]]:
         yield self, matrix
 
-    def _reach(self, direction: Vec3) -> float:
-        support = type(self)._support
-        if support is not None:
-            return float(np.max(support(self, direction)))
+    def _support(self, direction: Vec3) -> float:
+        if describes(type(self), "support_along", "bounds"):
+            return float(np.max(self.support_along(direction)))  # type: ignore[attr-defined]
         boxes = _row_boxes(self)
         return float(box_support(boxes[:, :3], boxes[:, 3:], direction).max())
 
-    def _solid_rows(self) -> Any:
-        """Whether it is a solid: a bool, or an array of one for each row."""
-        return provides(type(self), "contains")
+    @functools.cached_property
+    def _overall_bounds(self) -> Bounds:
+        """The box around all rows. It is kept, since each instance of the shape asks for it."""
+        if self._rows == 0:
+            return EMPTY
+        if describes(type(self), "support_along", "bounds"):
+            return bounds_from([self._support(direction) for direction in BOX_DIRECTIONS])
+        boxes = _row_boxes(self)
+        return Vec3(*boxes[:, :3].min(axis=0).tolist()), Vec3(*boxes[:, 3:].max(axis=0).tolist())
 
     def _solid_complaint(self) -> str | None:
-        solid = self._rows == 0 or self._solid_rows()
-        if solid is True or np.all(solid):
+        if self._rows == 0:
             return None
         if not provides(type(self), "contains"):
             return "has no inside: its class does not define contains(self, point)"
-        return self._when_not_solid + (f" (row {np.argmin(solid)})" if np.ndim(solid) else "")
+        return self.why_not_solid() if provides(type(self), "why_not_solid") else None  # type: ignore[attr-defined]
 
     def _singles(self) -> Iterator[tuple[int, Any]]:
         for row in range(1 if self._rows is None else self._rows):
@@ -165,7 +167,7 @@ class Shape(Hittable, Plugin):
     def _interior_at(self, point: Vec3) -> Interior | None:
         if provides(type(self), "contains"):
             for row, single in self._singles():
-                if single.contains(point) and single._solid_rows():
+                if single.contains(point) and not single._solid_complaint():
                     return Interior(self, single.material, row, point)
         return None
 
@@ -202,25 +204,10 @@ def _covering_rows(method: Callable[[Any], Bounds]) -> Callable[[Any], Bounds]:
 
     @functools.wraps(method)
     def bounds(self: Shape) -> Bounds:
-        return _overall(self) if self._rows is not None else method(self)
+        return self._overall_bounds if self._rows is not None else method(self)
 
     bounds._covers_rows = True  # type: ignore[attr-defined]
     return bounds
-
-
-def _overall(shape: Shape) -> Bounds:
-    """The box around all rows. It is kept, since each instance of the shape asks for it."""
-    if "_overall_bounds" not in shape.__dict__:
-        if shape._rows == 0:
-            overall = EMPTY
-        elif type(shape)._support is not None:
-            overall = bounds_from([shape._reach(direction) for direction in BOX_DIRECTIONS])
-        else:
-            boxes = _row_boxes(shape)
-            overall = Vec3(*boxes[:, :3].min(axis=0).tolist()), Vec3(*boxes[:, 3:].max(axis=0).tolist())
-        shape.__dict__["_overall_bounds"] = overall
-    kept: Bounds = shape.__dict__["_overall_bounds"]
-    return kept
 
 
 def _row_boxes(shape: Shape) -> NDArray[np.float64]:

@@ -21,7 +21,7 @@ class Leaf(Protocol):
 
     def bounds(self) -> Bounds: ...
 
-    def _reach(self, direction: Vec3) -> float:
+    def _support(self, direction: Vec3) -> float:
         """The greatest dot product of `direction`, which has any length, with a point of the leaf."""
 
 
@@ -62,5 +62,5 @@ def _farthest(leaves: list[Leaf], boxes: NDArray[np.float64], planes: NDArray[np
             break
         if np.count_nonzero(directions[index]) <= 1:
             return float(estimates[index])
-        best = max(best, leaves[index]._reach(Vec3(*directions[index].tolist())) + float(offsets[index]))
+        best = max(best, leaves[index]._support(Vec3(*directions[index].tolist())) + float(offsets[index]))
     return best

@@ -74,7 +74,7 @@ class Pipeline:
     def aim(self, camera: BaseCamera, size: tuple[int, int]) -> Form:
         """Swap the camera and size, between runs. Only routines that were made for the returned form may run."""
         origin, self.camera = self.world.origin, camera
-        moved = camera._carried(translation(-origin)) if origin.any() else None
+        moved = camera.rigidly_moved(translation(-origin)) if origin.any() else None
         self._camera_memory = Stages(self.world)  # its own, so that the last camera's rows are freed
         form, placed = self._camera_memory.placed([moved or camera], are_moved=moved is not None)
         self._placed_camera = form, placed | {"width": size[0], "height": size[1]}

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from hittable.fields.derived import derived
 from hittable.fields.kinds import KEYWORD_ONLY, NOT_NEGATIVE, Color, Limits, Point, Vector
+from hittable.fields.plugin import ensure
 from hittable.kernel import Vec3, clamp, length
 from hittable.kernel.cone import versine_between, versine_of
 from hittable.lights.light import Light, toward
@@ -28,10 +29,10 @@ class SpotLight(Light):
     inner_angle: Annotated[float | None, Limits(0.0, 360.0)] = None
     falloff: Annotated[Literal["quadratic", "linear"], KEYWORD_ONLY] = "quadratic"
 
-    def _check(self) -> None:
-        self._require(any(self.direction), "direction cannot be zero")
-        self._require(self.angle > 0.0, "angle must be above 0")
-        self._require((self.inner_angle or 0.0) <= self.angle, "inner_angle cannot be larger than angle")
+    def __post_init__(self) -> None:
+        ensure(any(self.direction), "direction cannot be zero")
+        ensure(self.angle > 0.0, "angle must be above 0")
+        ensure((self.inner_angle or 0.0) <= self.angle, "inner_angle cannot be larger than angle")
 
     @derived
     def _axis(self) -> Vec3:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from hittable.fields.derived import derived
 from hittable.fields.kinds import NOT_NEGATIVE, Color, Limits, Vector
+from hittable.fields.plugin import ensure
 from hittable.kernel import Vec3
 from hittable.kernel.cone import around, versine_between, versine_of
 from hittable.lights.light import Light
@@ -25,8 +26,8 @@ class SunLight(Light):
     irradiance: Annotated[Color, NOT_NEGATIVE] = Vec3(1.0, 1.0, 1.0)
     angle: Annotated[float, Limits(0.0, 180.0)] = 0.0
 
-    def _check(self) -> None:
-        self._require(any(self.direction), "direction cannot be zero")
+    def __post_init__(self) -> None:
+        ensure(any(self.direction), "direction cannot be zero")
 
     @derived
     def _center(self) -> Vec3:

@@ -3,7 +3,8 @@
 import math
 from typing import Annotated, Literal
 
-from hittable.fields.kinds import FRACTION, KEYWORD_ONLY, NOT_NEGATIVE, Color, Scalar
+from hittable.fields.kinds import FRACTION, KEYWORD_ONLY, NOT_NEGATIVE, SPECIALIZED, Color, Scalar
+from hittable.fields.plugin import ensure
 from hittable.kernel import Vec3, clamp, dot, reflect
 from hittable.kernel.hit import Hit
 from hittable.kernel.ray import Ray
@@ -44,19 +45,18 @@ class Conductor(Material):
     specular_color: multiplies the reflection.
     """
 
-    _fixed_at_default = ("roughness",)
-    _smooth_without = ("roughness", "roughness_v")
+    specular_when_zero = ("roughness", "roughness_v")
 
     metal: _Name = "aluminum"
-    roughness: Annotated[Scalar, FRACTION] = 0.0
+    roughness: Annotated[Scalar, FRACTION, SPECIALIZED] = 0.0
     roughness_v: Annotated[Scalar | None, FRACTION, KEYWORD_ONLY] = None
     distribution: Annotated[Literal["ggx", "beckmann"], KEYWORD_ONLY] = "ggx"
     ior: Annotated[Color | None, NOT_NEGATIVE, KEYWORD_ONLY] = None
     extinction: Annotated[Color | None, NOT_NEGATIVE, KEYWORD_ONLY] = None
     specular_color: Annotated[Color, FRACTION, KEYWORD_ONLY] = Vec3(1.0, 1.0, 1.0)
 
-    def _check(self) -> None:
-        self._require((self.ior is None) == (self.extinction is None), "give both ior and extinction, or neither")
+    def __post_init__(self) -> None:
+        ensure((self.ior is None) == (self.extinction is None), "give both ior and extinction, or neither")
 
     def scatter(self, ray: Ray, hit: Hit, u: Vec3) -> Scatter:
         if is_smooth(self.roughness, self.roughness_v):

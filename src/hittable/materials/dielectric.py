@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from hittable.fields.kinds import FRACTION, KEYWORD_ONLY, NOT_NEGATIVE, POSITIVE, UNTEXTURED, Color, Scalar
+from hittable.fields.kinds import FRACTION, KEYWORD_ONLY, NOT_NEGATIVE, POSITIVE, SPECIALIZED, UNTEXTURED, Color, Scalar
 from hittable.kernel import Vec3, dot, fresnel, reflect, refract
 from hittable.kernel.hit import Hit
 from hittable.kernel.ray import Ray
@@ -23,16 +23,15 @@ class Dielectric(Material):
     specular_color, transmission_color: multiply the reflection, and the refraction at each crossing.
     """
 
-    _fixed_at_default = ("roughness", "absorption", "specular_color", "transmission_color")
-    _smooth_without = ("roughness", "roughness_v")
+    specular_when_zero = ("roughness", "roughness_v")
 
     ior: Annotated[float, POSITIVE] = 1.5
-    roughness: Annotated[Scalar, FRACTION] = 0.0
-    absorption: Annotated[Color, NOT_NEGATIVE, UNTEXTURED] = Vec3(0.0, 0.0, 0.0)
+    roughness: Annotated[Scalar, FRACTION, SPECIALIZED] = 0.0
+    absorption: Annotated[Color, NOT_NEGATIVE, UNTEXTURED, SPECIALIZED] = Vec3(0.0, 0.0, 0.0)
     roughness_v: Annotated[Scalar | None, FRACTION, KEYWORD_ONLY] = None
     distribution: Annotated[Literal["ggx", "beckmann"], KEYWORD_ONLY] = "ggx"
-    specular_color: Annotated[Color, FRACTION, KEYWORD_ONLY] = Vec3(1.0, 1.0, 1.0)
-    transmission_color: Annotated[Color, FRACTION, KEYWORD_ONLY] = Vec3(1.0, 1.0, 1.0)
+    specular_color: Annotated[Color, FRACTION, KEYWORD_ONLY, SPECIALIZED] = Vec3(1.0, 1.0, 1.0)
+    transmission_color: Annotated[Color, FRACTION, KEYWORD_ONLY, SPECIALIZED] = Vec3(1.0, 1.0, 1.0)
 
     def scatter(self, ray: Ray, hit: Hit, u: Vec3) -> Scatter:
         eta = relative_ior(hit, self.ior)

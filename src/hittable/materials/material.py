@@ -1,9 +1,11 @@
 """The base of materials."""
 
 from abc import abstractmethod
-from typing import Annotated, ClassVar, Literal
+from dataclasses import replace
+from typing import Annotated, Any, ClassVar, Literal
 
-from hittable.fields.kinds import FRACTION, KEYWORD_ONLY, NON_COLOR, NOT_NEGATIVE, Color, Scalar
+from hittable.errors import InvalidValueError
+from hittable.fields.kinds import FRACTION, KEYWORD_ONLY, NON_COLOR, NOT_NEGATIVE, SPECIALIZED, Color, Scalar
 from hittable.fields.plugin import Plugin
 from hittable.kernel.hit import Hit
 from hittable.kernel.ray import Ray
@@ -29,19 +31,33 @@ class Material(Plugin):
     interior() -> (ior, absorption), for a solid that light enters. An ior of 0 says that this one has no inside.
     specular(ray, hit) -> (Scatter, Scatter), the reflected and the refracted ray that `whitted` follows.
     albedo_at(ray, hit) -> the share of light that it scatters, roughly, and without randomness.
+
+    A class with `evaluate` may set `specular_when_zero` to the names of some `SPECIALIZED` fields, such as its
+    roughness. While they all keep a default of 0 or None its BSDF is purely specular, and no lights are sampled for it.
     """
 
     _has_array_form = True
     _takes_textures = True
-    _fixed_at_default: ClassVar[tuple[str, ...]] = ("emission", "two_sided", "opacity", "normal_map")
-    _smooth_without: ClassVar[tuple[str, ...]] = ()
-    """While these fields are all compiled in as 0 or None, this class's own `evaluate` gives nothing."""
+    specular_when_zero: ClassVar[tuple[str, ...]] = ()
 
-    emission: Annotated[Color, NOT_NEGATIVE, KEYWORD_ONLY] = Vec3(0.0, 0.0, 0.0)
-    two_sided: Annotated[bool, KEYWORD_ONLY] = False
-    opacity: Annotated[Scalar, FRACTION, KEYWORD_ONLY] = 1.0
+    emission: Annotated[Color, NOT_NEGATIVE, KEYWORD_ONLY, SPECIALIZED] = Vec3(0.0, 0.0, 0.0)
+    two_sided: Annotated[bool, KEYWORD_ONLY, SPECIALIZED] = False
+    opacity: Annotated[Scalar, FRACTION, KEYWORD_ONLY, SPECIALIZED] = 1.0
     normal_map: Annotated[Color | None, FRACTION, NON_COLOR, KEYWORD_ONLY] = None
     backface: Annotated[Literal["same", "black", "cull"], KEYWORD_ONLY] = "same"
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        # The renderer takes a compiled-in emission, opacity or normal map to be absent, so only ours are compiled in.
+        ours = {field.name: field.default for field in Material._all_fields}
+        cls._all_fields = tuple(
+            field if field.default == ours.get(field.name, field.default) else replace(field, specialized=False)
+            for field in cls._all_fields
+        )
+        specialized = [field.name for field in cls._all_fields if field.specialized]
+        names = vars(cls).get("specular_when_zero", ())
+        if isinstance(names, str) or not set(names) <= set(specialized):
+            raise InvalidValueError(f"{cls.__name__}: specular_when_zero must list SPECIALIZED fields, not {names!r}")
 
     @abstractmethod
     def scatter(self, ray: Ray, hit: Hit, u: Vec3) -> Scatter:

@@ -4,7 +4,7 @@ import math
 from typing import Annotated, Literal
 
 from hittable.fields.derived import derived
-from hittable.fields.kinds import FRACTION, KEYWORD_ONLY, Color, Limits, Scalar
+from hittable.fields.kinds import FRACTION, KEYWORD_ONLY, SPECIALIZED, Color, Limits, Scalar
 from hittable.kernel import Vec3, clamp, dot, fresnel, reflect
 from hittable.kernel.hit import Hit
 from hittable.kernel.ray import Ray
@@ -27,10 +27,8 @@ class Plastic(Material):
     specular_color: multiplies the coat's reflection.
     """
 
-    _fixed_at_default = ("roughness",)
-
     albedo: Annotated[Color, FRACTION] = Vec3(0.5, 0.5, 0.5)
-    roughness: Annotated[Scalar, FRACTION] = 0.0
+    roughness: Annotated[Scalar, FRACTION, SPECIALIZED] = 0.0
     ior: Annotated[float, Limits(1.0, HIGHEST_COAT_IOR), KEYWORD_ONLY] = 1.5
     distribution: Annotated[Literal["ggx", "beckmann"], KEYWORD_ONLY] = "ggx"
     nonlinear: Annotated[bool, KEYWORD_ONLY] = False

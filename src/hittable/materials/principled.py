@@ -3,7 +3,7 @@
 import math
 from typing import Annotated
 
-from hittable.fields.kinds import FRACTION, KEYWORD_ONLY, NOT_NEGATIVE, UNTEXTURED, Color, Limits, Scalar
+from hittable.fields.kinds import FRACTION, KEYWORD_ONLY, NOT_NEGATIVE, SPECIALIZED, UNTEXTURED, Color, Limits, Scalar
 from hittable.kernel import Vec3, clamp, dot, reflect, refract
 from hittable.kernel.hit import Hit
 from hittable.kernel.ray import Ray
@@ -29,20 +29,18 @@ class Principled(Material):
     sheen_color, sheen_roughness: the glow of fibres at grazing angles, and how far it spreads from them.
     """
 
-    _fixed_at_default = ("transmission", "clearcoat", "sheen_color")
-
     base_color: Annotated[Color, FRACTION] = Vec3(0.8, 0.8, 0.8)
     metallic: Annotated[Scalar, FRACTION] = 0.0
     roughness: Annotated[Scalar, FRACTION] = 0.5
     ior: Annotated[float, Limits(1.0, 1000.0), KEYWORD_ONLY] = 1.5
     specular_weight: Annotated[Scalar, FRACTION, KEYWORD_ONLY] = 1.0
     specular_color: Annotated[Color, NOT_NEGATIVE, KEYWORD_ONLY] = Vec3(1.0, 1.0, 1.0)
-    transmission: Annotated[Scalar, FRACTION, KEYWORD_ONLY] = 0.0
+    transmission: Annotated[Scalar, FRACTION, KEYWORD_ONLY, SPECIALIZED] = 0.0
     thin: Annotated[bool, KEYWORD_ONLY] = False
     absorption: Annotated[Color, NOT_NEGATIVE, UNTEXTURED, KEYWORD_ONLY] = Vec3(0.0, 0.0, 0.0)
-    clearcoat: Annotated[Scalar, FRACTION, KEYWORD_ONLY] = 0.0
+    clearcoat: Annotated[Scalar, FRACTION, KEYWORD_ONLY, SPECIALIZED] = 0.0
     clearcoat_roughness: Annotated[Scalar, FRACTION, KEYWORD_ONLY] = 0.0
-    sheen_color: Annotated[Color, FRACTION, KEYWORD_ONLY] = Vec3(0.0, 0.0, 0.0)
+    sheen_color: Annotated[Color, FRACTION, KEYWORD_ONLY, SPECIALIZED] = Vec3(0.0, 0.0, 0.0)
     sheen_roughness: Annotated[Scalar, FRACTION, KEYWORD_ONLY] = 0.5
 
     def scatter(self, ray: Ray, hit: Hit, u: Vec3) -> Scatter:

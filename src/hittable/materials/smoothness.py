@@ -1,13 +1,15 @@
 """Which materials are worth sampling lights for."""
 
+from typing import Any
+
 from hittable.compiler.objects.forms import Fixed, Form
-from hittable.fields.plugin import provides
+from hittable.fields.plugin import describes, provides
 
 
 def takes_light(form: Form) -> bool:
     """Whether `evaluate` can give anything for materials of this form. For polished glass or metal it cannot."""
-    if not provides(form.cls, "evaluate"):
-        return False
-    author = next(base for base in form.cls.__mro__ if "evaluate" in vars(base))
-    parts = [form.part(name) for name in vars(author).get("_smooth_without", ())]
-    return not parts or not all(isinstance(part, Fixed) and not part.value for part in parts)
+    cls: Any = form.cls
+    if not describes(cls, "specular_when_zero", "evaluate"):
+        return provides(cls, "evaluate")
+    parts = [dict(form.members).get(name) for name in cls.specular_when_zero]
+    return provides(cls, "evaluate") and not all(isinstance(part, Fixed) and not part.value for part in parts)

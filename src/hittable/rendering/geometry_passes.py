@@ -59,7 +59,7 @@ class GeometryPasses:
     def __init__(self, program: Program, camera: BaseCamera, size: tuple[int, int], names: Collection[str]) -> None:
         self._program, self._size, self._names = program, size, names
         self._rays = PixelRays(camera, size)
-        self._axis = camera._axis(PixelRays(camera, (1, 1)).between(0, 1)[1][0])
+        self._axis = camera.depth_axis()
 
     def traced(self, threads: int) -> dict[str, NDArray[Any]]:
         (width, height), casts = self._size, casts_of(self._program, 1)

@@ -84,8 +84,8 @@ def settings_for(scene: Scene, arguments: Mapping[str, Any]) -> Settings:
             raise InvalidValueError(f"the scene's settings have {name!r}, which render does not take{hint}")
     given = {name: value for name, value in arguments.items() if value is not None}
     chosen = scene.settings | given
-    if "size" not in chosen and scene.camera and scene.camera._own_size():
-        chosen["size"] = scene.camera._own_size()
+    if "size" not in chosen and scene.camera and scene.camera.native_image_size():
+        chosen["size"] = scene.camera.native_image_size()
     settings = Settings(**chosen)
     if scene.camera:
         scene.camera._check_size(settings.size)

@@ -38,7 +38,7 @@ def turntable(scene: Scene, camera: BaseCamera, count: int, threads: int | None)
         background = background_of(scene, any(shader.glows for shader in shaders_of(Accelerator(scene.world, threads))))
     for degrees in np.linspace(0, 360, count, endpoint=False).tolist():
         frame = copy.copy(scene)
-        frame.camera = camera._carried(translation(pivot) @ rotation(up, degrees) @ translation(-pivot))
+        frame.camera = camera.rigidly_moved(translation(pivot) @ rotation(up, degrees) @ translation(-pivot))
         if frame.camera is None:
             raise InvalidValueError(f"a turntable cannot move a {type(camera).__name__}, which has no Point field")
         if isinstance(background, Studio):

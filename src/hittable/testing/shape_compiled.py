@@ -27,7 +27,7 @@ def check_compiled(probe: Probe) -> None:
             warnings.simplefilter("error", HittableWarning)
             caster = RayCaster(probe.shape)
             hits = caster.cast(origins, directions)
-            inside = caster.contains(origins) if probe.shape._solid_rows() else None
+            inside = None if probe.shape._solid_complaint() else caster.contains(origins)
     except (CompileError, HittableWarning) as error:
         raise probe.fail(f"compiled code fails: {error}") from error
     differences = [next(_differences(probe, ray, hits, inside, k), None) for k, ray in enumerate(rays)]

@@ -45,7 +45,7 @@ def check_shape(shape: Shape) -> None:
         _check_limits(probe)
         _check_reversal(probe)
         _check_normals(probe, points)
-        if shape._row(row)._solid_rows():
+        if not shape._row(row)._solid_complaint():
             _check_inside(probe, points)
         if probe.has("uv_at"):
             _check_uvs(probe, points)

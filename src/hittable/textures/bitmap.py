@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 import numpy as np
 
 from hittable.fields.derived import derived
-from hittable.fields.kinds import FINITE, KEYWORD_ONLY, Color, Pair, ReadBy
+from hittable.fields.kinds import FINITE, KEYWORD_ONLY, SPECIALIZED, Color, ReadBy
 from hittable.kernel import Vec3
 from hittable.kernel.hit import Hit
 from hittable.textures.texels import Texels, decoded, stored
@@ -30,25 +30,23 @@ class Bitmap(Texture):
     threshold: if given, a result that reaches it becomes 1, and any other 0.
     """
 
-    _fixed_at_default = ("factor", "bias")
-
     file: Annotated[Texels, ReadBy(Texels.of)]
     color_space: Annotated[Literal["auto", "srgb", "linear"], KEYWORD_ONLY] = "auto"
     filter: Annotated[Literal["bilinear", "nearest"], KEYWORD_ONLY] = "bilinear"
     wrap: Annotated[Literal["repeat", "clamp", "mirror"], KEYWORD_ONLY] = "repeat"
     wrap_v: Annotated[Literal["same", "repeat", "clamp", "mirror"], KEYWORD_ONLY] = "same"
-    scale: Annotated[Pair, KEYWORD_ONLY] = (1.0, 1.0)
+    scale: Annotated[tuple[float, float], KEYWORD_ONLY] = (1.0, 1.0)
     rotation: Annotated[float, FINITE, KEYWORD_ONLY] = 0.0
-    offset: Annotated[Pair, KEYWORD_ONLY] = (0.0, 0.0)
+    offset: Annotated[tuple[float, float], KEYWORD_ONLY] = (0.0, 0.0)
     uv_set: Annotated[Literal[1, 2], KEYWORD_ONLY] = 1
     channel: Annotated[Literal["rgb", "r", "g", "b", "a"], KEYWORD_ONLY] = "rgb"
-    factor: Annotated[Color, KEYWORD_ONLY] = Vec3(1.0, 1.0, 1.0)
-    bias: Annotated[Color, KEYWORD_ONLY] = Vec3(0.0, 0.0, 0.0)
+    factor: Annotated[Color, KEYWORD_ONLY, SPECIALIZED] = Vec3(1.0, 1.0, 1.0)
+    bias: Annotated[Color, KEYWORD_ONLY, SPECIALIZED] = Vec3(0.0, 0.0, 0.0)
     threshold: Annotated[float | None, FINITE, KEYWORD_ONLY] = None
 
-    def _as_raw(self) -> Self:
-        raw = super()._as_raw()
-        return raw._replace(color_space="linear") if self.color_space == "auto" else raw
+    def as_non_color(self) -> Self:
+        texture = super().as_non_color()
+        return texture._replace(color_space="linear") if self.color_space == "auto" else texture
 
     @derived
     def _turn(self) -> tuple[float, float]:

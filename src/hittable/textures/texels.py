@@ -1,11 +1,12 @@
 """How a bitmap's pixels are kept and read."""
 
 import math
-from typing import Any
+from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hittable.fields.kinds import Kind, ReadBy
 from hittable.fields.table import Table
 from hittable.images.picture import Picture
 
@@ -32,6 +33,23 @@ class Texels(Picture):
     @property
     def pixels(self) -> NDArray[Any]:
         return self.array if self.array.ndim == 3 else self.array[:, :, None].view(np.uint8)
+
+
+class FloatTexels(Picture):
+    """An image as (height, width, channels) of float32. Integer levels are scaled to run from 0 to 1, not decoded."""
+
+    def _arrange(self, pixels: NDArray[Any]) -> NDArray[Any]:
+        white = np.iinfo(pixels.dtype).max if pixels.dtype.kind == "u" else 1
+        levels: NDArray[Any] = np.divide(pixels, white, dtype=np.float32, order="C")
+        return np.nan_to_num(levels, copy=False, posinf=_LARGEST, neginf=-_LARGEST)
+
+    @property
+    def pixels(self) -> NDArray[Any]:
+        return self.array
+
+
+ImageFile: TypeAlias = Annotated[Table, Kind.FILE, ReadBy(FloatTexels.of)]
+"""A field that takes a path, the bytes of a file or an array, and holds the image as a `Table` of floats."""
 
 
 def stored(texels: Table, row: int, column: int, channels: tuple[int, ...]) -> list[float]:

@@ -21,7 +21,11 @@ class Texture(Plugin, Varying):
     def value_at(self, hit: Hit) -> Vec3 | float:
         """The linear colour, or the number, at a hit."""
 
-    def _as_raw(self) -> Self:
+    def as_non_color(self) -> Self:
+        """Returns the texture to use in a `Scalar` or `NON_COLOR` field, where images are not decoded from sRGB.
+
+        By default it is this one, with the textures in its fields converted likewise.
+        """
         inner = {field.name: getattr(self, field.name) for field in self._all_fields}
-        raw = {name: value._as_raw() for name, value in inner.items() if isinstance(value, Varying)}
-        return self if all(raw[name] is inner[name] for name in raw) else self._replace(**raw)
+        changes = {name: value.as_non_color() for name, value in inner.items() if isinstance(value, Varying)}
+        return self if all(changes[name] is inner[name] for name in changes) else self._replace(**changes)

@@ -67,7 +67,7 @@ class Rig:
         if isinstance(camera, AimedCamera):
             return camera._replace(**aim)
         motion = _placement(pose) @ np.linalg.inv(_placement(home.pose))
-        if (carried := camera._carried(motion)) and self._has_followed(carried, motion, pose.distance):
+        if (carried := camera.rigidly_moved(motion)) and self._has_followed(carried, motion, pose.distance):
             return carried
         return Camera(**aim, fov=round(clamp(math.degrees(2 * math.atan(home.spread / 2)), 1.0, 120.0), 2))
 

@@ -94,7 +94,7 @@ def _unwrapped(item: Hittable) -> Hittable:
 def _settings(scene: Scene, arguments: dict[str, Any]) -> Settings:
     """The scene's own, but for the rules for stopping, and at a size that a screen can show."""
     own = settings_for(scene, arguments)
-    has_size = "size" in scene.settings | arguments or (scene.camera and scene.camera._own_size())
+    has_size = "size" in scene.settings | arguments or (scene.camera and scene.camera.native_image_size())
     width, height = own.size if has_size else _DEFAULT_SIZE
     shrink = max(math.sqrt(width * height / _MOST_PIXELS), 1.0)
     size = max(round(width / shrink), 1), max(round(height / shrink), 1)

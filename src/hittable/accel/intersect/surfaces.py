@@ -96,7 +96,7 @@ def on_shape(placement: Any, row: tuple[Any, Vec3, int], point: Vec3, drift: flo
     if "tangent" in needs and has(shape, "tangent_at"):
         tangent = invoke(shape, "tangent_at", TRIPLE, point)
     entry = placement.entries[number if placement.flags & ENTRY_PER_ROW else 0]
-    error = _error(point, normal, magnitude, drift) * shape._uncertainty
+    error = _error(point, normal, magnitude, drift) * shape.intersection_error_scale
     identity = entry.material, number - entry.first, entry.owner
     return Surface(point, error, normal, normal, _ZERO, uv, uv, tangent, 1.0, point, _WHITE, *identity)
 

@@ -114,7 +114,7 @@ def _encode(member: Any, numbers: list[Any], tables: list[Table], with_derived: 
             part = Textured(_encode(value, numbers, tables), _PARTS[spec.kind])
         elif isinstance(value, np.ndarray):
             numbers += list(value.T) if value.ndim == 2 else [value]
-        elif spec.kind is Kind.CHOICE or (spec.name in cls._fixed_at_default and value == spec.default):
+        elif spec.kind is Kind.CHOICE or (spec.specialized and value == spec.default):
             part = Fixed(value)
         else:
             part = _encode_value(value, numbers, tables)

@@ -41,7 +41,7 @@ class Overlap:
     def bounds(self) -> Bounds:
         return self._bounds
 
-    def _reach(self, direction: Vec3) -> float:
+    def _support(self, direction: Vec3) -> float:
         support = min(support_of(part, [direction], finite_only=False)[0] for part in self._parts)
         return support if self._corners is None else min(support, float((self._corners @ np.array(direction)).max()))
 

@@ -153,7 +153,7 @@ class Mesh(Hittable, Immutable):
         reason = "is not closed: it has a hole, or neighbouring faces that are wound opposite ways"
         return None if self._is_closed else reason
 
-    def _reach(self, direction: Vec3) -> float:
+    def _support(self, direction: Vec3) -> float:
         return float((self._used_vertices @ np.array(direction)).max())
 
     def _leaves(self, matrix: Matrix) -> Iterator[tuple[Leaf, Matrix]]:

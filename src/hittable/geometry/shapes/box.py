@@ -2,12 +2,11 @@
 
 from typing import Any
 
-import numpy as np
-
 from hittable.fields.kinds import Point
-from hittable.fields.plugin import components
+from hittable.fields.plugin import complaint_unless, components, ensure
 from hittable.geometry.shape import Shape
 from hittable.geometry.shapes.slabs import box_interval, nearer_end, nearest_face
+from hittable.geometry.support import box_support
 from hittable.kernel import Vec3, cross, dot, lerp
 from hittable.kernel.ray import Ray
 
@@ -24,11 +23,9 @@ class Box(Shape):
     min: Point
     max: Point
 
-    _when_not_solid = "is flat"
-
-    def _check(self) -> None:
+    def __post_init__(self) -> None:
         low, high = components(self.min), components(self.max)
-        self._require((low.x <= high.x) & (low.y <= high.y) & (low.z <= high.z), "min must not exceed max on any axis")
+        ensure((low.x <= high.x) & (low.y <= high.y) & (low.z <= high.z), "min must not exceed max on any axis")
 
     def bounds(self) -> tuple[Vec3, Vec3]:
         return self.min, self.max
@@ -70,13 +67,12 @@ class Box(Shape):
             fractions = Vec3(u.x, u.y, side)
         return lerp(self.min, self.max, fractions)
 
-    def _solid_rows(self) -> Any:
+    def why_not_solid(self) -> str | None:
         low, high = components(self.min), components(self.max)
-        return super()._solid_rows() & (low.x < high.x) & (low.y < high.y) & (low.z < high.z)
+        return complaint_unless((low.x < high.x) & (low.y < high.y) & (low.z < high.z), "is flat")
 
-    def _support(self, direction: Vec3) -> Any:
-        direction_array = np.array(direction)
-        return np.maximum(np.asarray(self.min) * direction_array, np.asarray(self.max) * direction_array).sum(axis=-1)
+    def support_along(self, direction: Vec3) -> Any:
+        return box_support(self.min, self.max, direction)
 
 
 def _fraction(offset: Vec3, size: Vec3, axis: Vec3) -> float:

@@ -96,6 +96,6 @@ class Capsule(Shape):
             return past_a
         return past_b if dot(past_b, axis) >= 0.0 else past_a - dot(past_a, axis) * axis
 
-    def _support(self, direction: Vec3) -> Any:
+    def support_along(self, direction: Vec3) -> Any:
         ends = np.maximum(dot(components(self.a), direction), dot(components(self.b), direction))
         return ends + self.radius * length(direction)

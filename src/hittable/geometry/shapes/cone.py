@@ -4,6 +4,7 @@ import math
 from typing import Annotated
 
 from hittable.fields.kinds import NOT_NEGATIVE
+from hittable.fields.plugin import ensure
 from hittable.geometry.shapes.frustum import Frustum
 from hittable.geometry.shapes.slabs import EMPTY_INTERVAL, WHOLE_RAY, Interval, origin_advance
 from hittable.kernel import cross, dot
@@ -24,9 +25,9 @@ class Cone(Frustum):
     radius_b: Annotated[float, NOT_NEGATIVE] = 0.0
     capped: bool = True
 
-    def _check(self) -> None:
-        super()._check()
-        self._require(self.radius_a + self.radius_b > 0, "radius_a and radius_b must not both be 0")
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        ensure(self.radius_a + self.radius_b > 0, "radius_a and radius_b must not both be 0")
 
     def _radii(self) -> tuple[float, float]:
         return self.radius_a, self.radius_b

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from hittable.fields.derived import derived
 from hittable.fields.kinds import POSITIVE, Point, Vector
-from hittable.fields.plugin import components
+from hittable.fields.plugin import components, ensure
 from hittable.geometry.shape import Shape
 from hittable.geometry.shapes.revolution import around, circle_extent, circle_support, disk_uv
 from hittable.kernel import Vec3, dot, unit
@@ -27,9 +27,9 @@ class Disk(Shape):
     normal: Vector = Vec3(0.0, 1.0, 0.0)
     radius: Annotated[float, POSITIVE] = 1.0
 
-    def _check(self) -> None:
+    def __post_init__(self) -> None:
         normal = components(self.normal)
-        self._require(dot(normal, normal) > 0, "normal must not be zero")
+        ensure(dot(normal, normal) > 0, "normal must not be zero")
 
     @derived
     def _unit_normal(self) -> Vec3:
@@ -63,7 +63,7 @@ class Disk(Shape):
     def sample(self, u: Vec3) -> Vec3:
         return self.center + around(self._unit_normal, self.radius * math.sqrt(u.x), u.y)
 
-    def _support(self, direction: Vec3) -> Any:
+    def support_along(self, direction: Vec3) -> Any:
         return dot(components(self.center), direction) + self.radius * circle_support(
             components(self.normal), direction
         )

@@ -8,7 +8,7 @@ import numpy as np
 
 from hittable.fields.derived import derived
 from hittable.fields.kinds import Point
-from hittable.fields.plugin import components
+from hittable.fields.plugin import complaint_unless, components, ensure
 from hittable.geometry.shape import Shape
 from hittable.geometry.shapes.revolution import (
     Segment,
@@ -35,8 +35,6 @@ class Frustum(Shape):
     if TYPE_CHECKING:
         capped: bool
 
-    _when_not_solid = "is open: it needs capped=True"
-
     @abstractmethod
     def _radii(self) -> tuple[float, float]:
         """At `a` and at `b`."""
@@ -45,9 +43,9 @@ class Frustum(Shape):
     def _side_interval(self, ray: Ray) -> Interval:
         """When a ray enters and leaves the side, continued past both ends."""
 
-    def _check(self) -> None:
+    def __post_init__(self) -> None:
         along = components(self.b) - components(self.a)
-        self._require(dot(along, along) > 0, "a and b must differ")
+        ensure(dot(along, along) > 0, "a and b must differ")
 
     @derived
     def _segment(self) -> Segment:
@@ -128,10 +126,10 @@ class Frustum(Shape):
             return (axis, 1.0) if beyond_b >= beyond_a else (-axis, -1.0)
         return normal, 0.0
 
-    def _solid_rows(self) -> Any:
-        return super()._solid_rows() & self.capped
+    def why_not_solid(self) -> str | None:
+        return complaint_unless(self.capped, "is open: it needs capped=True")
 
-    def _support(self, direction: Vec3) -> Any:
+    def support_along(self, direction: Vec3) -> Any:
         a, b, (radius_a, radius_b) = components(self.a), components(self.b), self._radii()
         circle = circle_support(b - a, direction)
         return np.maximum(dot(a, direction) + radius_a * circle, dot(b, direction) + radius_b * circle)

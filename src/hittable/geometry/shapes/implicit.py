@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hittable.fields.derived import derived
+from hittable.fields.plugin import ensure
 from hittable.geometry.shape import Shape
 from hittable.geometry.shapes.slabs import box_interval, nearest_face
 from hittable.kernel import Vec3, clamp, length, lerp
@@ -40,19 +41,19 @@ class Implicit(Shape):
     than the shortest step: 1/4,000 of the box for most rays, and 1/256 for one that has skimmed the surface for long.
     """
 
-    _uncertainty = 2.0  # a ball and a gyroid need 0.5; the rest is for functions that round more often
+    intersection_error_scale = 2.0  # a ball and a gyroid need 0.5; the rest is for functions that round more often
 
     @abstractmethod
     def distance_at(self, point: Vec3) -> float:
         """The distance to the surface, or an estimate of it: positive outside and negative inside."""
 
-    def _check(self) -> None:
+    def __post_init__(self) -> None:
         if self._rows != 0:
             corners = self.bounds()
-            self._require(np.shape(corners) == (2, 3), "bounds must return two Vec3s, the lowest and highest corners")
+            ensure(np.shape(corners) == (2, 3), "bounds must return two Vec3s, the lowest and highest corners")
             low, high = corners
             has_volume = all(0.0 < b - a < math.inf for a, b in zip(low, high, strict=True))
-            self._require(has_volume, "the bounds of an Implicit must be finite, and its low corner below its high one")
+            ensure(has_volume, "the bounds of an Implicit must be finite, and its low corner below its high one")
 
     @derived
     def _box(self) -> _Box:

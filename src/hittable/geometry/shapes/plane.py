@@ -1,11 +1,10 @@
 """An infinite plane."""
 
 import math
-from typing import Any
 
 from hittable.fields.derived import derived
 from hittable.fields.kinds import Point, Vector
-from hittable.fields.plugin import components
+from hittable.fields.plugin import components, ensure
 from hittable.geometry.shape import Shape
 from hittable.kernel import Vec3, dot, unit
 from hittable.kernel.basis import basis
@@ -24,9 +23,9 @@ class Plane(Shape):
     point: Point = Vec3(0.0, 0.0, 0.0)
     normal: Vector = Vec3(0.0, 1.0, 0.0)
 
-    def _check(self) -> None:
+    def __post_init__(self) -> None:
         normal = components(self.normal)
-        self._require(dot(normal, normal) > 0, "normal must not be zero")
+        ensure(dot(normal, normal) > 0, "normal must not be zero")
 
     @derived
     def _unit_normal(self) -> Vec3:
@@ -54,6 +53,3 @@ class Plane(Shape):
 
     def contains(self, point: Vec3) -> bool:
         return dot(point - self.point, self._unit_normal) <= 0.0
-
-    def _support(self, direction: Vec3) -> Any:
-        return math.inf

@@ -7,7 +7,7 @@ import numpy as np
 
 from hittable.fields.derived import derived
 from hittable.fields.kinds import Point, Vector
-from hittable.fields.plugin import components
+from hittable.fields.plugin import components, ensure
 from hittable.geometry.shape import Shape
 from hittable.geometry.shapes.parallelogram import Parallelogram, coordinates, crossing, parallelogram_of
 from hittable.geometry.shapes.solid_angle import SphericalQuad, pdf_from_area, sample_spherical_quad, spherical_quad
@@ -29,9 +29,9 @@ class Quad(Shape):
     u: Vector
     v: Vector
 
-    def _check(self) -> None:
+    def __post_init__(self) -> None:
         normal = cross(components(self.u), components(self.v))
-        self._require(dot(normal, normal) > 0, "u and v must not be zero or parallel")
+        ensure(dot(normal, normal) > 0, "u and v must not be zero or parallel")
 
     @derived
     def _plane(self) -> Parallelogram:
@@ -80,6 +80,6 @@ class Quad(Shape):
         to_corner = self.corner - origin
         return spherical_quad(to_corner, self.u, self.v, abs(dot(to_corner, self._plane.normal)), self._plane.area)
 
-    def _support(self, direction: Vec3) -> Any:
+    def support_along(self, direction: Vec3) -> Any:
         corner, u, v = (dot(components(vector), direction) for vector in (self.corner, self.u, self.v))
         return corner + np.maximum(u, 0.0) + np.maximum(v, 0.0)

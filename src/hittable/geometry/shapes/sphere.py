@@ -94,7 +94,7 @@ class Sphere(Shape):
     def _surrounds(self, offset: Vec3) -> bool:
         return self.radius * self.radius >= _NEARLY_INSIDE * dot(offset, offset)
 
-    def _support(self, direction: Vec3) -> Any:
+    def support_along(self, direction: Vec3) -> Any:
         return dot(components(self.center), direction) + self.radius * length(direction)
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from hittable.fields.derived import derived
 from hittable.fields.kinds import POSITIVE, Point, Vector
-from hittable.fields.plugin import components
+from hittable.fields.plugin import components, ensure
 from hittable.geometry.shape import Shape
 from hittable.geometry.shapes.revolution import (
     around,
@@ -38,10 +38,10 @@ class Torus(Shape):
     major: Annotated[float, POSITIVE] = 1.0
     minor: Annotated[float, POSITIVE] = 0.25
 
-    def _check(self) -> None:
+    def __post_init__(self) -> None:
         axis = components(self.axis)
-        self._require(dot(axis, axis) > 0, "axis must not be zero")
-        self._require(self.minor <= self.major, "minor must not exceed major")
+        ensure(dot(axis, axis) > 0, "axis must not be zero")
+        ensure(self.minor <= self.major, "minor must not exceed major")
 
     @derived
     def _unit_axis(self) -> Vec3:
@@ -84,6 +84,6 @@ class Torus(Shape):
         outward, distance = away_from(self._unit_axis, point - self.center)
         return outward, distance - self.major, dot(point - self.center, self._unit_axis)
 
-    def _support(self, direction: Vec3) -> Any:
+    def support_along(self, direction: Vec3) -> Any:
         ring = self.major * circle_support(components(self.axis), direction)
         return dot(components(self.center), direction) + ring + self.minor * length(direction)

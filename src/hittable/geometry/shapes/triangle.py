@@ -51,6 +51,6 @@ class Triangle(Shape):
         from_a = math.sqrt(u.x)
         return self.a + from_a * ((1.0 - u.y) * (self.b - self.a) + u.y * (self.c - self.a))
 
-    def _support(self, direction: Vec3) -> Any:
+    def support_along(self, direction: Vec3) -> Any:
         a, b, c = (dot(components(corner), direction) for corner in (self.a, self.b, self.c))
         return np.maximum(np.maximum(a, b), c)
