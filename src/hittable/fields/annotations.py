@@ -9,9 +9,10 @@ from types import NoneType, UnionType
 from typing import Annotated, Any, ClassVar, Literal, Union, get_args, get_origin
 
 from hittable.errors import InvalidValueError
+from hittable.fields import kinds
 from hittable.fields.convert import convert
 from hittable.fields.field import Field
-from hittable.fields.kinds import Color, Flag, Kind, Limits, Point, ReadBy, Scalar, Vector
+from hittable.fields.kinds import Flag, Kind, Limits, ReadBy
 from hittable.fields.table import Table
 from hittable.kernel.vec3 import Vec3
 
@@ -27,16 +28,7 @@ _PLAIN_KINDS = (
 )
 _CLASS_VARIABLE = re.compile(r"\s*(\w+\.)*ClassVar\b")
 # A module with postponed annotations may import these for its type checker alone.
-_KNOWN_NAMES = {
-    "Annotated": Annotated,
-    "Color": Color,
-    "Literal": Literal,
-    "Point": Point,
-    "Scalar": Scalar,
-    "Table": Table,
-    "Vec3": Vec3,
-    "Vector": Vector,
-}
+_KNOWN_NAMES = {**vars(kinds), "Literal": Literal, "Table": Table}
 
 
 def declared_fields(cls: type, takes_textures: bool) -> tuple[Field, ...]:
@@ -119,14 +111,15 @@ def _field(cls: type, name: str, annotation: Any, takes_textures: bool) -> Field
     base, *marks = _unwrapped(annotation)
     read = next((mark.read for mark in marks if isinstance(mark, ReadBy)), None)
     choices = get_args(base) if get_origin(base) is Literal else ()
-    kinds = [mark for mark in marks if isinstance(mark, Kind)]
-    kinds += [kind for plain, kind in _PLAIN_KINDS if base == plain]
-    if not kinds and not choices and not read:
+    found = [mark for mark in marks if isinstance(mark, Kind)]
+    found += [kind for plain, kind in _PLAIN_KINDS if base == plain]
+    if not found and not choices and not read:
         raise InvalidValueError(
             f"{cls.__name__}: the field {name} cannot be a {inspect.formatannotation(base)}; use float, int, bool, "
-            "Literal[...], ht.Point, ht.Vector, ht.Color, ht.Scalar or ht.Table, or ClassVar for a constant"
+            "Literal[...], ht.Point, ht.Vector, ht.Color, ht.Scalar, ht.Table or ht.ImageFile, "
+            "or ClassVar for a constant"
         )
-    kind = Kind.CHOICE if choices else kinds[0] if kinds else Kind.FILE
+    kind = Kind.CHOICE if choices else found[0] if found else Kind.FILE
     return Field(
         name,
         kind,

@@ -41,7 +41,8 @@ class FloatTexels(Picture):
     def _arrange(self, pixels: NDArray[Any]) -> NDArray[Any]:
         white = np.iinfo(pixels.dtype).max if pixels.dtype.kind == "u" else 1
         levels: NDArray[Any] = np.divide(pixels, white, dtype=np.float32, order="C")
-        return np.nan_to_num(levels, copy=False, posinf=_LARGEST, neginf=-_LARGEST)
+        np.nan_to_num(levels, copy=False, posinf=_LARGEST, neginf=-_LARGEST)
+        return levels
 
     @property
     def pixels(self) -> NDArray[Any]:
