@@ -1,1 +1,1 @@
-"""What turns a place in the picture into a ray."""
+"""Cameras, which turn a position on the image into a ray."""

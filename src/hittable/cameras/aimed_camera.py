@@ -1,4 +1,4 @@
-"""What the cameras that stand somewhere and look at something share."""
+"""The base of look-at cameras."""
 
 import math
 from abc import abstractmethod
@@ -19,7 +19,7 @@ _NAMED_AXES = {"y": Vec3(0.0, 1.0, 0.0), "z": Vec3(0.0, 0.0, 1.0)}
 
 
 class AimedCamera(BaseCamera):
-    """A camera at `position`, with `look_at` in the middle of its picture and `up` toward the top."""
+    """A camera at `position`, with `look_at` in the middle of its image and `up` toward the top."""
 
     position: Point
     look_at: Point = Vec3(0.0, 0.0, 0.0)
@@ -51,7 +51,7 @@ class AimedCamera(BaseCamera):
         elevation: degrees above the horizon.
         up: a vector, or "y" or "z".
         margin: the room to spare, as a fraction of what the world takes up.
-        aspect: the picture's width over its height. The default suits any picture that is not taller than wide.
+        aspect: the image's width over its height. The default suits any image that is not taller than wide.
         fields: the camera's other fields, such as `fov`.
         """
         owner = f"{cls.__name__}.framing"

@@ -27,16 +27,16 @@ class BaseCamera(Plugin):
 
     @abstractmethod
     def ray_through(self, x: float, y: float, aspect: float, u: Vec3) -> Ray:
-        """The ray, in world space and with a unit direction, that a place in the picture sees.
+        """The ray, in world space and with a unit direction, that a position on the image sees.
 
-        `x` and `y` run from 0 to 1, from the picture's top left. `aspect` is its width over its height. `u` holds
+        `x` and `y` run from 0 to 1, from the image's top left. `aspect` is its width over its height. `u` holds
         random numbers in [0, 1) for the lens, whose centre is at `u.x == 0`. A zero direction sees nothing.
         """
 
     def rays(self, size: tuple[int, int] | None = None) -> tuple[Floats, Floats]:
         """The origins and unit directions of the rays through the pixels' centres, each (height, width, 3).
 
-        size: the picture's width and height. Only a camera that has a size of its own can do without.
+        size: the image's width and height. Only a camera that has a size of its own can do without.
         """
         width, height = self._image_size("rays", size)
         origins, directions = self._pixel_rays(width, height)
@@ -45,7 +45,7 @@ class BaseCamera(Plugin):
     def project(self, points: ArrayLike, size: tuple[int, int] | None = None) -> Floats:
         """Where points of shape (..., 3) appear, as (..., 2): column and row, with the top left pixel's centre at 0.
 
-        They may lie outside the picture. A point behind the camera gives NaN.
+        They may lie outside the image. A point behind the camera gives NaN.
         """
         name = type(self).__name__
         width, height = self._image_size("project", size)

@@ -42,7 +42,7 @@ class CalibratedCamera(BaseCamera):
         *,
         distortion: Any = None,
     ) -> Self:
-        """A camera at `position`, with `look_at` on its axis and `up` toward the top of its picture."""
+        """A camera at `position`, with `look_at` on its axis and `up` toward the top of its image."""
         owner = f"{cls.__name__}.looking_at"
         position = argument(owner, "position", Kind.POINT, position)
         view, up = argument(owner, "look_at", Kind.POINT, look_at) - position, argument(owner, "up", Kind.VECTOR, up)
@@ -56,12 +56,12 @@ class CalibratedCamera(BaseCamera):
 
     @derived
     def _to_world(self) -> tuple[Vec3, ...]:
-        """Its x, y and z, and its position."""
+        """The columns of the camera-to-world matrix: its x, y and z axes, and its position."""
         return tuple(Vec3(*column) for column in np.linalg.inv(self.world_to_camera.array)[:3].T.tolist())
 
     @derived
     def _to_plane(self) -> tuple[Vec3, ...]:
-        """The rows of the matrix from a place in the picture, (x, y, 1), to the plane at depth 1."""
+        """The rows of the matrix from a position on the image, (x, y, 1), to the plane at depth 1."""
         to_pixels = np.array([(self.size[0], 0, -0.5), (0, self.size[1], -0.5), (0, 0, 1)])
         return tuple(Vec3(*row) for row in np.linalg.solve(self.K.array, to_pixels)[:2].tolist())
 

@@ -44,7 +44,7 @@ def _finite(value: Any, expected: str) -> NDArray[np.float64]:
 
 
 def _rows(value: Any, expected: str, heights: tuple[int, ...], width: int) -> NDArray[np.float64]:
-    """Calibration files often hold a matrix as one row."""
+    """Reads a matrix of one of these heights. It may be flat, as in many calibration files."""
     array = _finite(value, expected)
     if array.size not in [height * width for height in heights] or np.squeeze(array).shape[1:] not in ((), (width,)):
         raise InvalidValueError(f"must be {expected}, not {brief(array)}")

@@ -19,8 +19,8 @@ class Camera(AimedCamera):
     """A perspective camera: a pinhole, or a thin lens with depth of field.
 
     position: the middle of the lens.
-    look_at: the point in the middle of the picture.
-    up: what points to the picture's top. When the view is along it, +X points to the picture's right.
+    look_at: the point in the middle of the image.
+    up: what points to the image's top. When the view is along it, +X points to the image's right.
     fov: the vertical field of view, in degrees.
     aperture: the diameter of the lens; 0 keeps everything sharp.
     focus_distance: along the view to the plane that is sharp; 0 stands for the distance to `look_at`.
@@ -32,7 +32,7 @@ class Camera(AimedCamera):
 
     @derived
     def _half_height(self) -> float:
-        """Of the picture, at distance 1."""
+        """Half the height of the image plane at distance 1."""
         return math.tan(0.5 * math.radians(self.fov))
 
     @derived

@@ -19,7 +19,7 @@ class Distortion(NamedTuple):
     k6: float = 0.0
 
     def _radial(self, r2: Any) -> tuple[Any, Any]:
-        """The factor at a squared radius, and its derivative by that."""
+        """Returns the radial factor at a squared radius, and its derivative with respect to that."""
         k1, k2, _, _, k3, k4, k5, k6 = self
         inverse = 1.0 / (1.0 + r2 * (k4 + r2 * (k5 + r2 * k6)))
         factor = (1.0 + r2 * (k1 + r2 * (k2 + r2 * k3))) * inverse
@@ -27,7 +27,7 @@ class Distortion(NamedTuple):
         return factor, slope * inverse
 
     def distort(self, x: Any, y: Any) -> tuple[Any, Any]:
-        """For numbers or arrays."""
+        """Returns the distorted position. It takes numbers or arrays."""
         r2 = x * x + y * y
         factor = self._radial(r2)[0] + 2.0 * (self.p1 * y + self.p2 * x)
         return x * factor + self.p2 * r2, y * factor + self.p1 * r2
@@ -41,7 +41,7 @@ class Distortion(NamedTuple):
         return float(r2[-1] if grows.all() else r2[np.argmin(grows)])
 
     def undistort(self, seen_x: float, seen_y: float, fold: float) -> tuple[float, float, bool]:
-        """The place within the fold that is distorted to the given one, by Newton's method; and whether any is."""
+        """Inverts `distort` within the fold by Newton's method, and also returns whether it converged."""
         shrink = min(0.7 * math.sqrt(fold / max(seen_x * seen_x + seen_y * seen_y, 1e-20)), 1.0)
         x, y, is_found = seen_x * shrink, seen_y * shrink, False
         for _ in range(_MAX_STEPS):

@@ -1,4 +1,4 @@
-"""Which way a camera faces."""
+"""The orientation of a camera."""
 
 from typing import Any, NamedTuple
 
@@ -12,14 +12,14 @@ LENS_CENTER = Vec3(0.0, 0.0, 0.5)
 
 
 class Frame(NamedTuple):
-    """The unit directions of the picture's right, its top, and the view."""
+    """The unit directions of the image's right, its top, and the view."""
 
     right: Vec3
     up: Vec3
     forward: Vec3
 
     def coordinates(self, points: NDArray[np.float64], origin: Vec3) -> tuple[Any, ...]:
-        """How far right, up and forward of `origin` each of (..., 3) points lies."""
+        """Returns how far right, up and forward of `origin` each of (..., 3) points lies."""
         offsets = points - np.array(origin)
         return tuple(offsets @ np.array(axis) for axis in self)
 

@@ -19,8 +19,8 @@ class OrthographicCamera(AimedCamera):
     """A camera whose rays are parallel, so that size does not depend on distance.
 
     position: the middle of the rectangle that the rays start from. Nothing behind it is seen.
-    look_at: the point in the middle of the picture.
-    up: what points to the picture's top. When the view is along it, +X points to the picture's right.
+    look_at: the point in the middle of the image.
+    up: what points to the image's top. When the view is along it, +X points to the image's right.
     height: of the view, in the scene's units.
     """
 

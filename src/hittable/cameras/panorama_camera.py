@@ -1,4 +1,4 @@
-"""The camera that sees all round."""
+"""The equirectangular camera."""
 
 import math
 from typing import Any, Self
@@ -15,10 +15,10 @@ from hittable.kernel.ray import Ray
 
 
 class PanoramaCamera(BaseCamera):
-    """Sees every direction, as a latitude-longitude picture. Its pixels are square at twice as wide as high.
+    """A camera that sees every direction, as a latitude-longitude image. Its pixels are square at an aspect of 2.
 
     position: where it stands.
-    look_at: a point in the middle column; the horizon stays level. Without one, `Environment` can read the picture.
+    look_at: a point in the middle column; the horizon stays level. Without one, `Environment` can read the image.
     up: what the top row sees.
     """
 

@@ -26,13 +26,15 @@ _RAY = Ray(TRIPLE, TRIPLE)
 
 
 class PixelRays:
+    """Generates a camera's rays for an image of one size, with `ray_through` compiled."""
+
     def __init__(self, camera: Plugin, size: tuple[int, int]) -> None:
         self._batch, self._size = Batch.of([camera]), size
         self._numbers = np.array(self._batch.numbers[0], np.float64)
         self._run = kernel(self._batch.form.title, _write, self._batch.form, real=F64)
 
     def between(self, start: int, end: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """The origins and directions of those pixels, counted along the rows from the top left."""
+        """Returns the origins and directions for pixels `start` to `end`, counted by rows from the top left."""
         origins, directions = np.empty((end - start, 3)), np.empty((end - start, 3))
         addresses = map(address_of, (self._numbers, origins, directions))
         self._run(np.array([(*addresses, *self._size, start, end - start)], _JOB))

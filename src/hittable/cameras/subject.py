@@ -13,7 +13,7 @@ class Measurable(Protocol):
     """A hittable or a scene."""
 
     def _finite_support(self, directions: Sequence[Vec3]) -> list[float]:
-        """For each direction, the greatest dot product with a point of the bounded parts; -inf without any."""
+        """Returns the support of the bounded parts along each direction, or -inf if there are none."""
 
 
 class Subject:

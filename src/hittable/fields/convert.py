@@ -52,7 +52,7 @@ def read_only(array: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
 
 
 def numbers(value: Any, expected: str) -> NDArray[Any]:
-    """`value` as an array of real numbers, not copied."""
+    """Returns `value` as an array of real numbers, not copied."""
     try:
         array = np.asarray(value)
     except (TypeError, ValueError):
@@ -75,7 +75,7 @@ def _not(expected: object, value: Any) -> InvalidValueError:
 
 
 def _column(value: Any, expected: str) -> NDArray[Any]:
-    """An array of shape () or (N,)."""
+    """Returns `value` as an array of shape () or (N,)."""
     array = numbers(value, expected)
     if array.ndim == 2 and array.shape[1] == 1:
         return array[:, 0]

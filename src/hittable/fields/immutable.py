@@ -6,7 +6,7 @@ import numpy as np
 
 
 class Immutable:
-    """Refuses assignment, so that what is built from an object stays valid. Constructors write to `__dict__`."""
+    """A base that refuses assignment, so that what is built from it stays valid. Constructors write to `__dict__`."""
 
     def __setattr__(self, name: str, value: Any) -> NoReturn:
         raise AttributeError(f"{type(self).__name__} is immutable: make a new one rather than setting {name}")

@@ -40,7 +40,7 @@ Scalar: TypeAlias = Annotated[float, Kind.SCALAR]
 
 @dataclass(frozen=True, slots=True)
 class ReadBy:
-    """Goes in `Annotated` to make a field that holds what `read` makes of its value: a file, if it has no kind."""
+    """A field's converter, given in `Annotated`. A field with a converter and no kind holds a file."""
 
     read: Callable[[Any], Any]
 
@@ -93,7 +93,7 @@ NON_COLOR = Flag.NON_COLOR
 
 
 class Varying:
-    """Marks what may stand in a `Color` or `Scalar` field and gives it a value at each hit: a texture."""
+    """The base of `Texture`, by which the lower layers recognise a field's value that varies from hit to hit."""
 
     def as_non_color(self) -> Self:
         """Returns the texture to use in a `Scalar` or `NON_COLOR` field, where images are not decoded from sRGB."""

@@ -49,7 +49,7 @@ class Plugin(Immutable):
     _has_array_form: ClassVar[bool] = False
     _takes_textures: ClassVar[bool] = False
     _keywords: ClassVar[tuple[str, ...]] = ()
-    """What a base class's constructor takes besides the fields."""
+    """The keywords that a base class's constructor takes besides the fields."""
 
     _declared_fields: ClassVar[tuple[Field, ...]] = ()
     _all_fields: ClassVar[tuple[Field, ...]] = ()
@@ -138,7 +138,7 @@ class Plugin(Immutable):
         return copy
 
     def _describe(self) -> str:
-        """One line, like the call that made the object, without the keyword-only fields left at their defaults."""
+        """Formats the call that made the object, without the keyword-only fields left at their defaults."""
         values = self.__dict__
         shown = [
             (field.name, values.get(field.name))

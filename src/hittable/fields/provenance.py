@@ -1,4 +1,4 @@
-"""Telling our code, and other libraries', from a user's own."""
+"""Tells our code, and other libraries', from a user's own."""
 
 import sys
 from pathlib import PurePath

@@ -29,5 +29,5 @@ def brief(value: Any) -> str:
 
 
 def call(name: str, arguments: Iterable[tuple[str, Any]]) -> str:
-    """`name(key=value, ...)`, leaving out the values that are None."""
+    """Formats `name(key=value, ...)`, leaving out the values that are None."""
     return f"{name}({', '.join(f'{key}={brief(value)}' for key, value in arguments if value is not None)})"

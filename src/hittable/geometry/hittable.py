@@ -43,7 +43,7 @@ class CompositeClasses(NamedTuple):
 class Hittable:
     """A shape, a mesh, or something made of other hittables. To add a kind of your own, subclass `Shape`.
 
-    The methods that move, name or dress a hittable return a new one, which shares the geometry of the original.
+    The methods that change a transform, a name or a material return a new hittable, which shares the geometry.
     Solids combine with `|`, `&` and `-`.
     """
 
@@ -72,23 +72,23 @@ class Hittable:
         return bounds_from(support_of(self._leaves(IDENTITY), BOX_DIRECTIONS, finite_only=False))
 
     def translated(self, offset: Any) -> "Instance":
-        """Moved by `offset`."""
+        """Returns it moved by `offset`."""
         return self.transformed(transform.translation(offset))
 
     def rotated(self, axis: Any, degrees: float) -> "Instance":
-        """Turned about an axis through the origin, anticlockwise when the axis points at the viewer."""
+        """Returns it rotated about an axis through the origin, anticlockwise when the axis points at the viewer."""
         return self.transformed(transform.rotation(axis, degrees))
 
     def scaled(self, factor: Any) -> "Instance":
-        """Scaled about the origin by one factor, or by one for each axis. A negative factor mirrors."""
+        """Returns it scaled about the origin by one factor, or by one for each axis. A negative factor mirrors."""
         return self.transformed(transform.scaling(factor))
 
     def transformed(self, matrix: Any) -> "Instance":
-        """Under an invertible affine matrix, 4x4, 3x4 or 3x3, that multiplies column vectors."""
+        """Returns it under an invertible affine matrix, 4x4, 3x4 or 3x3, that multiplies column vectors."""
         return self._instance(transform=matrix)
 
     def fitted(self, size: Any = 1.0, center: Any = (0.0, 0.0, 0.0)) -> "Instance":
-        """Scaled evenly and moved, to just fit a box about `center`. Unbounded shapes are not measured.
+        """Returns it scaled evenly and moved, to just fit a box about `center`. Unbounded shapes are not measured.
 
         `size` is the side of a cube, or the three sides of a box.
         """
@@ -104,18 +104,18 @@ class Hittable:
         return self.transformed(transform.translation(center) @ transform.scaling(min(factors)) @ to_origin)
 
     def clipped(self, point: Any, normal: Any) -> "Hittable":
-        """Cut away on the side of a plane that `normal` points to.
+        """Returns it without the side of a plane that `normal` points to.
 
         Each solid that the plane cuts gets a cap of its own material. Open meshes and shapes are just cut.
         """
         return self._composites.clipped(self, point, normal)
 
     def named(self, name: str) -> "Hittable":
-        """Under a name. All that is in it then counts as one object."""
+        """Returns it under a name. All that is in it then counts as one object."""
         return self._instance(name=name)
 
     def with_material(self, material: Material) -> "Hittable":
-        """With one material in place of all those in it."""
+        """Returns it with one material in place of all those in it."""
         return self._instance(material=given_material(material), override=True)
 
     def __or__(self, other: "Hittable") -> "Union":
@@ -133,23 +133,23 @@ class Hittable:
 
     @abstractmethod
     def _hit(self, ray: Ray, t_min: float, t_max: float) -> Hit | None:
-        """`hit`, for a ray that is known to be traceable."""
+        """Implements `hit` for a ray that is known to be traceable."""
 
     @abstractmethod
     def _intervals(self, ray: Ray, start: float) -> Intervals:
-        """Where a traceable ray is inside it, from `start` on. It must be a solid throughout."""
+        """Returns the intervals in which a traceable ray is inside it, from `start` on. It must be a solid."""
 
     @abstractmethod
     def _interior_at(self, point: Vec3) -> Interior | None:
-        """A solid shape or mesh that fills it at the point, if any does."""
+        """Returns one of its solid shapes or meshes that contains the point, or None."""
 
     @abstractmethod
     def _leaves(self, matrix: Matrix) -> Iterator[tuple[Leaf, Matrix]]:
-        """Each shape and mesh in it, with the transform that places it when this one is placed by `matrix`."""
+        """Yields each shape and mesh in it with its object-to-world transform, given this node's."""
 
     @abstractmethod
     def _describe(self) -> str:
-        """Its line in the tree."""
+        """Returns its own line of the repr, without its children."""
 
     def _solid_complaint(self) -> str | None:
         """Returns why this node, apart from its children, cannot be a CSG operand, or None if it can."""
@@ -159,7 +159,7 @@ class Hittable:
         return ()
 
     def _with_descendants(self) -> Iterator["Hittable"]:
-        """Itself and all that is in it, each once, depth first. A script may nest too deeply for recursion."""
+        """Yields itself and its descendants, each once, depth first. A script may nest too deeply for recursion."""
         pending, seen = [self], set()
         while pending:
             if id(node := pending.pop()) not in seen:
@@ -173,7 +173,7 @@ class Hittable:
         return all(map(math.isfinite, point)) and self._interior_at(point) is not None
 
     def _finite_support(self, directions: Sequence[Vec3]) -> list[float]:
-        """For each direction, the greatest dot product with a point of the bounded parts; -inf without any."""
+        """Returns the support of the bounded parts along each direction, or -inf if there are none."""
         return support_of(self._leaves(IDENTITY), directions, finite_only=True)
 
     def _instance(self, **arguments: Any) -> "Instance":
@@ -197,14 +197,14 @@ def is_traceable(ray: Ray) -> bool:
 
 
 def given_material(material: Material | None) -> Material:
-    """The argument of `with_material`, where None would do nothing without a word."""
+    """Validates the argument of `with_material`, where None would silently do nothing."""
     if material is None:
         raise InvalidValueError("with_material: material must be a Material, not None")
     return material
 
 
 def checked_hittable(owner: str, role: str, value: Any) -> Hittable:
-    """`value`, refused unless it is a hittable."""
+    """Returns `value`, or raises if it is not a hittable."""
     if isinstance(value, Hittable):
         return value
     hint = ""

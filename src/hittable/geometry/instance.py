@@ -1,4 +1,4 @@
-"""A hittable, placed somewhere else."""
+"""Object instancing."""
 
 import dataclasses
 import functools

@@ -1,4 +1,4 @@
-"""Where a ray is inside a solid, and how those stretches combine. This is CSG in plain Python."""
+"""CSG in plain Python: the intervals in which a ray is inside a solid, and set operations on them."""
 
 import dataclasses
 import math
@@ -34,13 +34,13 @@ class Boundary(NamedTuple):
 
 
 class Intervals(NamedTuple):
-    """Whether a ray starts inside a solid, and the boundaries ahead, which enter and leave by turns."""
+    """The parts of a ray inside a solid: whether it starts inside, and boundaries that enter and leave by turns."""
 
     starts_inside: bool
     boundaries: list[Boundary]
 
     def complement(self) -> "Intervals":
-        """The passage through all that is outside the solid."""
+        """Returns the intervals in which the ray is outside the solid."""
         turned = [Boundary(_facing(hit, not hit.front_face), t_error, not was) for hit, t_error, was in self.boundaries]
         return Intervals(not self.starts_inside, turned)
 
@@ -55,9 +55,9 @@ def t_error_of(ray: Ray, t: float, normal: Vec3, magnitude: float) -> float:
 def intervals_between(
     crossings: Sequence[Boundary], contains: Callable[[Vec3], bool], ray: Ray, start: float, bounded: bool
 ) -> Intervals:
-    """The passage through one solid, from all its crossings past `start`.
+    """Returns the intervals inside one solid, from all its crossings past `start`.
 
-    Each stretch is judged at its middle, since a normal says little at an edge, where a ray grazes, or where a mesh
+    Each interval is judged at its middle, since a normal says little at an edge, where a ray grazes, or where a mesh
     runs through itself.
     """
     if not crossings:
@@ -71,12 +71,12 @@ def intervals_between(
 
 
 def union_of(operands: Sequence[Intervals]) -> Intervals:
-    """Inside any of them."""
+    """Returns the intervals that are inside any operand."""
     return _inside_at_least(1, operands)
 
 
 def intersection_of(operands: Sequence[Intervals]) -> Intervals:
-    """Inside all of them."""
+    """Returns the intervals that are inside every operand."""
     return _inside_at_least(len(operands), operands)
 
 
@@ -93,7 +93,7 @@ def _inside_at_least(needed: int, operands: Sequence[Intervals]) -> Intervals:
 
 
 def _clusters(operands: Sequence[Intervals]) -> Iterator[list[tuple[Boundary, int]]]:
-    """Runs of boundaries, each with its passage's number, whose order among themselves is down to rounding."""
+    """Groups the boundaries that coincide to within rounding error. Each comes with its operand's index."""
     numbered = [(boundary, number) for number, intervals in enumerate(operands) for boundary in intervals.boundaries]
     cluster: list[tuple[Boundary, int]] = []
     end = -math.inf

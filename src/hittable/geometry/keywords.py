@@ -14,7 +14,7 @@ _COLOR = dataclasses.replace(fields_of(Lambertian)[0], name="color")
 
 
 def checked_name(owner: str, name: Any) -> str | None:
-    """A name, or None."""
+    """Validates a name, which may be None."""
     if name is None or (isinstance(name, str) and name):
         return name
     raise InvalidValueError(f"{owner}: name must be a string that is not empty, not {brief(name)}")
@@ -23,7 +23,7 @@ def checked_name(owner: str, name: Any) -> str | None:
 def checked_material(
     owner: str, material: Any, color: Any = None, rows: int | None = None, row_word: str = "rows"
 ) -> Material | None:
-    """The material that the two keywords ask for, which is single or has as many rows as its owner."""
+    """Returns the material that `material` or `color` asks for. It must be single or have as many rows as its owner."""
     if color is not None:
         if material is not None:
             raise InvalidValueError(f"{owner}: give material or color, not both; color=c is material=Lambertian(c)")

@@ -34,7 +34,7 @@ class Shape(Hittable, Plugin):
     Optional methods:
     uv_at(point) -> (u, v), and tangent_at(point) -> the direction of growing u.
     contains(point) -> bool, which marks a solid.
-    area(), and sample(u) -> a point chosen uniformly by area. They let the shape be sampled as a lamp.
+    area(), and sample(u) -> a point chosen uniformly by area. They let the shape be sampled as an area light.
     sample_toward(origin, u) -> (point, pdf), and pdf_toward(origin, point), both per solid angle at `origin`. They
         give less noise near an area light.
     support_along(direction) -> the greatest dot product of `direction` with a point of the shape. It keeps `bounds`
@@ -188,7 +188,7 @@ class Shape(Hittable, Plugin):
 
 
 def _next_crossing(shape: Shape, ray: Ray, t_min: float, t_max: float) -> float:
-    """`intersect`, for a direction of any length."""
+    """Calls `intersect` for a ray whose direction has any length."""
     scale = math.hypot(*ray.direction)
     unit_ray = Ray(ray.origin, ray.direction / scale)
     start, end = t_min * scale, math.nextafter(t_max * scale, math.inf)

@@ -1,4 +1,4 @@
-"""How far geometry reaches along a direction: its support function, from which tight bounds follow."""
+"""Support functions, the greatest dot product of a direction with a point of a shape. They give tight bounds."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -26,12 +26,12 @@ class Leaf(Protocol):
 
 
 def bounds_from(supports: Sequence[float]) -> Bounds:
-    """The box with these reaches along `BOX_DIRECTIONS`."""
+    """Returns the box with these supports along `BOX_DIRECTIONS`."""
     return 0.0 - Vec3(*supports[:3]), Vec3(*supports[3:])
 
 
 def box_support(low: Any, high: Any, directions: Any) -> NDArray[np.float64]:
-    """The reach of boxes along directions, broadcast. An infinite side counts only if the direction leans its way."""
+    """The support function of boxes, broadcast. An infinite side counts only if the direction points its way."""
     directions = np.asarray(directions)
     corners = np.where(directions > 0, high, np.where(directions < 0, low, 0.0))
     supports: NDArray[np.float64] = (corners * directions).sum(axis=-1)
@@ -39,7 +39,7 @@ def box_support(low: Any, high: Any, directions: Any) -> NDArray[np.float64]:
 
 
 def support_of(placed: Iterable[tuple[Leaf, Matrix]], directions: Sequence[Vec3], finite_only: bool) -> list[float]:
-    """The exact reach, along each direction, of leaves under their transforms."""
+    """Returns the exact support, along each direction, of leaves under their transforms."""
     pairs = list(placed)
     boxes = np.array([(*low, *high) for low, high in (leaf.bounds() for leaf, _ in pairs)], dtype=float).reshape(-1, 6)
     keep = (boxes[:, :3] <= boxes[:, 3:]).all(axis=1)
@@ -52,7 +52,7 @@ def support_of(placed: Iterable[tuple[Leaf, Matrix]], directions: Sequence[Vec3]
 
 
 def _farthest(leaves: list[Leaf], boxes: NDArray[np.float64], planes: NDArray[np.float64]) -> float:
-    """`planes` holds the direction in each leaf's own coordinates, and the reach of that leaf's origin."""
+    """Returns the greatest support. `planes` has the direction in each leaf's space, and its origin's support."""
     directions, offsets = planes[:, :3], planes[:, 3]
     estimates = box_support(boxes[:, :3], boxes[:, 3:], directions) + offsets
     best = -math.inf

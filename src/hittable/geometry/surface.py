@@ -19,7 +19,7 @@ def surface_hit(
     handedness: float = 1.0,
     **others: Any,
 ) -> Hit:
-    """A hit on a leaf, from its normals and the direction of growing u. None of the three need be unit.
+    """Builds a hit on a shape or mesh from its normals and the direction of growing u. None of the three need be unit.
 
     `handedness` is -1 where v grows clockwise from u as seen from outside.
     """
@@ -48,7 +48,7 @@ def surface_hit(
 
 
 def unit_across(normal: Vec3, direction: Vec3 | None) -> Vec3:
-    """The unit direction across `normal` that is nearest to `direction`; any, when that gives no lead."""
+    """Orthonormalises `direction` against `normal`. If it is None or parallel, any perpendicular serves."""
     if direction is not None:
         across = direction - dot(direction, normal) * normal
         if math.hypot(*across) > 1e-9 * math.hypot(*direction):
@@ -57,5 +57,5 @@ def unit_across(normal: Vec3, direction: Vec3 | None) -> Vec3:
 
 
 def normalized(vector: Vec3) -> Vec3:
-    """Like `unit`, but for vectors whose squares would overflow or vanish too."""
+    """Normalises a vector, even one whose squares would overflow or underflow."""
     return vector / math.hypot(*vector) + 0.0

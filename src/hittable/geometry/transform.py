@@ -49,7 +49,7 @@ def rotation(axis: Any, degrees: float) -> Matrix:
 
 
 def checked(owner: str, matrix: Any) -> Matrix:
-    """A caller's 4x4, 3x4 or 3x3 matrix, refused unless it is affine and can be inverted."""
+    """Returns a caller's 4x4, 3x4 or 3x3 matrix as a 4x4, or raises unless it is affine and invertible."""
     if type(matrix) is np.ndarray and matrix.shape == (4, 4) and matrix.dtype == np.float64 and _is_plain(matrix):
         return read_only(matrix + 0.0, np.float64)
     try:

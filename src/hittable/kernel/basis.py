@@ -1,4 +1,4 @@
-"""Two directions across a third."""
+"""Builds an orthonormal basis about a direction."""
 
 import math
 

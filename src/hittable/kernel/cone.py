@@ -8,12 +8,12 @@ from hittable.kernel.vec3 import Vec3, dot
 
 
 def versine_of(diameter: float) -> float:
-    """1 - cosine at the rim of a cone whose full angle is so many degrees."""
+    """Returns 1 - cosine at the rim of a cone whose full angle is so many degrees."""
     return 2.0 * math.sin(math.radians(diameter) / 4.0) ** 2
 
 
 def versine_between(a: Vec3, b: Vec3) -> float:
-    """1 - cosine of the angle between two unit directions."""
+    """Returns 1 - cosine of the angle between two unit directions."""
     chord = a - b
     return 0.5 * dot(chord, chord)
 

@@ -1,4 +1,4 @@
-"""Light at a smooth boundary.
+"""Reflection, refraction and Fresnel's equations at a smooth boundary.
 
 `direction` is unit and travels toward the surface; `normal` is unit and faces it. `eta` is the refractive index beyond
 the surface over the index on the ray's side.
@@ -36,5 +36,5 @@ def fresnel(cosine: float, eta: float) -> float:
 
 
 def _normal_part_squared(cosine: float, eta: float) -> float:
-    """(eta x the refracted cosine) squared, arranged so that nothing cancels at grazing angles when eta is near 1."""
+    """Returns (eta x the refracted cosine) squared, without cancellation at grazing angles when eta is near 1."""
     return (eta - 1.0) * (eta + 1.0) + cosine * cosine

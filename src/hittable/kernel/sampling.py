@@ -10,18 +10,18 @@ from hittable.kernel.vec3 import Vec3
 
 
 def sample_sphere(u: Vec3) -> Vec3:
-    """A uniform unit direction; pdf 1 / (4 pi). Leaves u.z unused."""
+    """Samples a unit direction uniformly; pdf 1 / (4 pi). Leaves u.z unused."""
     x, y = on_circle(2.0 * math.sqrt(u.x * (1.0 - u.x)), u.y)
     return Vec3(x, y, 1.0 - 2.0 * u.x)
 
 
 def sample_ball(u: Vec3) -> Vec3:
-    """A uniform point inside the unit ball."""
+    """Samples a point in the unit ball uniformly."""
     return math.cbrt(u.z) * sample_sphere(u)
 
 
 def sample_cosine(normal: Vec3, u: Vec3) -> Vec3:
-    """A unit direction on the side of the unit `normal`; pdf cosine / pi. Leaves u.z unused."""
+    """Samples a unit direction on the side of the unit `normal`; pdf cosine / pi. Leaves u.z unused."""
     tangent, bitangent = basis(normal)
     x, y = on_circle(math.sqrt(u.x), u.y)
     return x * tangent + y * bitangent + math.sqrt(1.0 - u.x) * normal

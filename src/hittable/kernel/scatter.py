@@ -1,4 +1,4 @@
-"""What a material does with a ray."""
+"""The result of sampling a BSDF."""
 
 from typing import NamedTuple
 

@@ -116,7 +116,7 @@ def lerp(a: Triple, b: Triple | float, t: Triple | float) -> Vec3: ...
 @overload
 def lerp(a: float, b: Triple, t: Triple | float) -> Vec3: ...
 def lerp(a: Any, b: Any, t: Any) -> Any:
-    """Exactly `a` at t = 0 and `b` at t = 1, and linear through them. Takes numbers or vectors."""
+    """Interpolates linearly, giving exactly `a` at t = 0 and `b` at t = 1. Takes numbers or vectors."""
     if isinstance(a, tuple) or isinstance(b, tuple) or isinstance(t, tuple):
         t = _as_vec3(t)
     return (1.0 - t) * a + t * b

@@ -1,1 +1,1 @@
-"""Light that comes from no shape."""
+"""Lights that have no surface, and backgrounds."""

@@ -1,4 +1,4 @@
-"""A photograph of the surroundings."""
+"""The image-based environment light."""
 
 import math
 from typing import Annotated, NamedTuple
@@ -15,7 +15,7 @@ _MIN_SINE = 1e-7
 
 
 class _Cell(NamedTuple):
-    """A cell, by its top left corner, and how far down and across it."""
+    """A position in the map: a cell, by its top left corner, and the fractions down and across it."""
 
     row: int
     column: int
@@ -24,7 +24,7 @@ class _Cell(NamedTuple):
 
 
 class Environment(Background):
-    """A latitude-longitude picture all round the scene, with its top straight up.
+    """A latitude-longitude image all round the scene, with its top straight up.
 
     Its middle lies toward +Z, its edges meet toward -Z, and +X is a quarter of the way from its left edge.
 
@@ -79,7 +79,7 @@ class Environment(Background):
         return Vec3(x, math.cos(polar), -z), self._per_solid_angle(lerp(top, bottom, down), row, sine)
 
     def _cell_at(self, direction: Vec3) -> tuple[_Cell, float]:
-        """Where a direction falls, and the sine of its angle from the pole."""
+        """Returns the position in the map that a direction falls on, and the sine of its angle from the pole."""
         height, width = self.file.shape[0] - 2, self.file.shape[1]
         sine = math.sqrt(direction.x * direction.x + direction.z * direction.z)
         x = (math.atan2(direction.x, -direction.z) * (1.0 / math.tau) + self._turns) % 1.0 * width - 0.5
@@ -108,6 +108,6 @@ def _edges(row: int, height: int) -> tuple[float, float]:
 
 
 def _sample_linear(first: float, last: float, u: float) -> float:
-    """A place from 0 to 1, drawn with a density that runs linearly from `first` to `last`."""
+    """Samples a number from 0 to 1 with a density that runs linearly from `first` to `last`."""
     a = first / (first + last)
     return min(u / max(a + math.sqrt(lerp(a * a, (1.0 - a) * (1.0 - a), u)), 1e-20), 1.0)

@@ -15,17 +15,17 @@ _MAX_BUCKETS = 2048
 
 
 class PiecewiseConstant(NamedTuple):
-    """Discrete distributions, one to a row.
+    """Piecewise-constant distributions, one to a row.
 
-    sums: the chance of all cells before each, from 0 to 1.
-    guide: the cell that holds each of evenly spaced chances from 0 to 1, which leaves a search little to do.
+    cdf: the probability of all cells before each, from 0 to 1.
+    guide: the cell that holds each of evenly spaced values of the CDF from 0 to 1, to shorten the search.
     """
 
     cdf: Table
     guide: Table
 
     def sample(self, row: int, u: float) -> tuple[int, float]:
-        """A cell, and where in it `u` falls. Unlike an alias table, this keeps stratified numbers stratified."""
+        """Samples a cell, and where in it `u` falls. Unlike an alias table, this preserves stratification."""
         bucket = int(u * (self.guide.shape[1] - 1))
         low, high = self.guide[row, bucket], self.guide[row, bucket + 1]
         while low < high:
@@ -39,10 +39,10 @@ class PiecewiseConstant(NamedTuple):
 
 
 class EnvironmentMap(Picture):
-    """(height + 2, width, 4): red, green, blue and a density, at the texels' centres and in a row for each pole.
+    """A table of (height + 2, width, 4): RGB and a density at each texel's centre, and in a row for each pole.
 
-    A cell lies between four of these. Its chance is their mean density x its area, taking the sine of the angle from
-    the pole to be that at its middle; the density is scaled so that the chances add up to 1.
+    A cell lies between four of these. Its probability is their mean density x its area, with the sine of the polar
+    angle taken at its middle. The density is scaled so that the probabilities add up to 1.
     """
 
     def _arrange(self, pixels: NDArray[Any]) -> NDArray[Any]:
@@ -70,18 +70,18 @@ class EnvironmentMap(Picture):
 
     @functools.cached_property
     def marginal(self) -> PiecewiseConstant:
-        """Chooses a row of cells."""
+        """The distribution of the rows of cells."""
         return _piecewise_constant(_band_weights(self.array[:, :, 3])[None])
 
     @functools.cached_property
     def conditional(self) -> PiecewiseConstant:
-        """Chooses a cell in each row."""
+        """The distribution of the cells within each row."""
         edges = self.array[:-1, :, 3] + self.array[1:, :, 3]
         return _piecewise_constant(edges + np.roll(edges, -1, axis=1))
 
     @functools.cached_property
     def sines(self) -> Table:
-        """Of the angle from the pole, at the middle of each row of cells."""
+        """The sine of the polar angle at the middle of each row of cells."""
         return Table(_bands(len(self) - 2)[0])
 
 

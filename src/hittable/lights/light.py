@@ -19,7 +19,7 @@ class Light(Plugin):
 
     @abstractmethod
     def illuminate(self, point: Vec3, u: Vec3) -> tuple[Vec3, float, Vec3, float]:
-        """(direction, distance, light, pdf) of one sample of the light that reaches a point, ignoring shadows.
+        """Samples the light that arrives at a point, ignoring shadows. Returns (direction, distance, light, pdf).
 
         direction: unit, from the point toward the light.
         distance: to the light, or math.inf for a distant one.

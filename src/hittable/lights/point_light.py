@@ -1,4 +1,4 @@
-"""A bare bulb."""
+"""The point light."""
 
 from typing import Annotated
 
@@ -8,7 +8,7 @@ from hittable.lights.light import Light, toward
 
 
 class PointLight(Light):
-    """Shines from one point, equally in all directions. It casts hard shadows, and cannot itself be seen.
+    """A light that emits from one point, equally in all directions. It casts hard shadows, and cannot itself be seen.
 
     position: where it is.
     intensity: per steradian, so a surface that faces it at distance d receives intensity / d^2.

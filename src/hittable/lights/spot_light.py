@@ -1,4 +1,4 @@
-"""A cone of light."""
+"""The spot light."""
 
 import math
 from typing import Annotated, Literal
@@ -12,7 +12,7 @@ from hittable.lights.light import Light, toward
 
 
 class SpotLight(Light):
-    """Shines from one point into a cone. It casts hard shadows, and cannot itself be seen.
+    """A light that emits from one point into a cone. It casts hard shadows, and cannot itself be seen.
 
     position: where it is.
     direction: the way that it points.

@@ -17,7 +17,7 @@ class _Softbox(NamedTuple):
     probability: float
 
 
-# All stay above the horizon, so that a camera which looks down at its subject sees a plain backdrop.
+# All stay above the horizon, so that a camera which looks down at its subject sees a plain background.
 _KEY = _Softbox(unit((-0.35, 0.75, 0.6)), versine_of(64), Vec3(3.3, 3.2, 3.0), 0.5)
 _FILL = _Softbox(unit((0.85, 0.5, 0.15)), versine_of(56), Vec3(0.9, 0.97, 1.1), 0.1)
 _BACK = _Softbox(unit((-0.2, 0.7, -0.7)), versine_of(44), Vec3(1.8, 1.8, 1.8), 0.12)
@@ -25,10 +25,10 @@ _P_WALLS = 1.0 - _KEY.probability - _FILL.probability - _BACK.probability
 
 
 class Studio(Background):
-    """A grey room with three large, soft lamps: a key above the front left, a fill on the right and one behind.
+    """A grey room with three large, soft lights: a key above the front left, a fill on the right and one behind.
 
     rotation: degrees about the vertical, anticlockwise from above.
-    intensity: multiplies its radiance. At 1, a white surface that faces the key lamp is about white.
+    intensity: multiplies its radiance. At 1, a white surface that faces the key light is about white.
     """
 
     rotation: Annotated[float, FINITE] = 0.0
@@ -47,7 +47,7 @@ class Studio(Background):
         return total * self.intensity
 
     def sample(self, u: Vec3) -> tuple[Vec3, float]:
-        # Choosing by u.x keeps each lamp's samples stratified.
+        # Choosing by u.x keeps each light's samples stratified.
         direction = sample_sphere(Vec3(min(u.x / _P_WALLS, 1.0), u.y, 0.0))
         start = _P_WALLS
         axis, versine = _KEY.axis, 0.0

@@ -1,4 +1,4 @@
-"""Light from far away."""
+"""The distant light."""
 
 import math
 from typing import Annotated
@@ -35,7 +35,7 @@ class SunLight(Light):
 
     @derived
     def _disc(self) -> tuple[float, float, Vec3]:
-        """1 - cosine at the rim, the pdf, and radiance / pdf."""
+        """The disc's 1 - cosine at the rim, its pdf, and radiance / pdf."""
         if self.angle < _MIN_ANGLE:
             return 0.0, 0.0, self.irradiance
         rim = versine_of(self.angle)

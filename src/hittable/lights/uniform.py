@@ -8,7 +8,7 @@ from hittable.lights.background import Background
 
 
 class Uniform(Background):
-    """What a scene's plain background colour is rendered as.
+    """A constant environment light, which is what a scene's plain background colour becomes.
 
     radiance_color: the radiance from every direction.
     """

@@ -1,1 +1,1 @@
-"""What surfaces do with light."""
+"""Materials, each of which samples and evaluates a BSDF."""

@@ -21,7 +21,7 @@ FULL = 32767
 
 
 def slant(cosine: Any) -> Any:
-    """From 0 head-on to 1 at grazing. Fresnel's curves are close to polynomials in it."""
+    """Maps a cosine to 0 head-on and 1 at grazing. Fresnel's curves are close to polynomials in it."""
     return (1.0 - cosine) / (1.0 + 2.0 * cosine)
 
 
@@ -36,7 +36,7 @@ def _gauss(count: int) -> tuple[Array, Array]:
 
 
 def _visible_normals(distribution: str, alpha: Array, cosine: Array, tilts: int, turns: int) -> list[Array]:
-    """Over axes (alpha, cosine, facet): each facet's cosines with the view and the normal, and its visible share."""
+    """Returns each microfacet's cosines with the view and normal, and its visible share, by (alpha, cosine, node)."""
     t, weight = (np.repeat(values, turns) for values in _gauss(tilts))
     around = np.tile(np.cos((np.arange(turns) + 0.5) * (np.pi / turns)), tilts)
     if distribution == "ggx":
@@ -69,15 +69,15 @@ def _fresnel(cosine: Array, eta: float) -> tuple[Array, Array]:
 
 @_tabulated
 def coat_table(distribution: str) -> Array:
-    """A `Coat`'s numbers by (the root of the contrast in index, roughness)."""
+    """Tabulates a `Coat`'s numbers by (the root of the contrast in index, roughness)."""
     alpha = np.maximum(np.linspace(0, 1, 17) ** 2, MIN_ALPHA)
     cosine, weight = _gauss(12)
     facing, upright, share = _visible_normals(distribution, alpha, cosine, 14, 8)
     view = cosine[:, None].astype(np.float32)
     fit = np.linalg.pinv(np.vander(slant(cosine), TERMS) * np.sqrt(weight)[:, None]) * np.sqrt(weight)
 
-    # From beneath, reflection leaps to 1 at the critical angle. A fine histogram of the facets' angles, which serves
-    # every index, resolves that.
+    # From beneath, reflection leaps to 1 at the critical angle. A fine histogram of the microfacets' angles, which
+    # serves every index, resolves that.
     many, many_weights = _gauss(48)
     angles, tilt, seen = _visible_normals(distribution, alpha, many, 14, 8)
     seen = seen / (1 + _smith_lambda(distribution, alpha, 2 * angles * tilt - many[:, None]))
@@ -111,7 +111,7 @@ def _head_on_return(distribution: str, alpha: Array, eta: float) -> Array:
 
 @_tabulated
 def gloss_table() -> Array:
-    """(a, b), 16 bits each, by (roughness, the root of the cosine). A last column has their means."""
+    """Tabulates `gloss_albedo`, 16 bits each, by (roughness, the root of the cosine). A last column has the means."""
     alpha = np.maximum(np.linspace(0, 1, 32) ** 2, MIN_ALPHA)[:, None, None].astype(np.float32)
     cosine = np.maximum(np.linspace(0, 1, 32) ** 2, 1e-4)[:, None].astype(np.float32)
     sine = np.sqrt(1 - cosine**2)
@@ -138,7 +138,7 @@ def gloss_table() -> Array:
 
 @_tabulated
 def sheen_table() -> Array:
-    """By (roughness, the root of the cosine)."""
+    """Tabulates `sheen_albedo` by (roughness, the root of the cosine)."""
     power = (1 / np.maximum(np.linspace(0, 1, 21), MIN_SHEEN_ROUGHNESS) ** 2)[:, None, None, None]
     view = (np.linspace(0, 1, 24) ** 2)[:, None, None]
     roots, weights = _gauss(20)

@@ -1,4 +1,4 @@
-"""How much light rough layers reflect and pass in all, read from tables that compiled code has built in."""
+"""The directional albedos of rough layers, read from tables that are compiled in."""
 
 import math
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from hittable.materials.microfacet import polynomial
 
 
 class Coat(NamedTuple):
-    """What a clear coat does to the matte surface under it.
+    """The transmittance of a clear coat over a diffuse surface.
 
     terms: of a polynomial for the share of light that crosses it when it is rough.
     smooth_escape, rough_escape: eta^2 x the share of the diffuse light beneath that it does not send back.
@@ -35,7 +35,7 @@ def coat_of(distribution: str, ior: float, roughness: float) -> Coat:
 
 
 def gloss_albedo(roughness: float, cosine: float) -> tuple[float, float]:
-    """(a, b) such that GGX with Schlick's Fresnel reflects a x F0 + b x F90."""
+    """Returns (a, b) such that GGX with Schlick's Fresnel reflects a x F0 + b x F90."""
     table = gloss_table()
     row, down = _cell(roughness, table.shape[0])
     column, across = _cell(math.sqrt(cosine), table.shape[1] - 1)
@@ -45,7 +45,7 @@ def gloss_albedo(roughness: float, cosine: float) -> tuple[float, float]:
 
 
 def mean_gloss_albedo(roughness: float) -> tuple[float, float]:
-    """The same under even light."""
+    """Returns the cosine-weighted mean of `gloss_albedo` over the hemisphere."""
     table = gloss_table()
     row, down = _cell(roughness, table.shape[0])
     first, second = table[row, table.shape[1] - 1], table[row + 1, table.shape[1] - 1]
@@ -54,7 +54,7 @@ def mean_gloss_albedo(roughness: float) -> tuple[float, float]:
 
 
 def sheen_albedo(roughness: float, cosine: float) -> float:
-    """What white sheen reflects; at grazing angles it is more than 1."""
+    """Returns the directional albedo of white sheen; at grazing angles it is more than 1."""
     table = sheen_table()
     row, down = _cell(roughness, table.shape[0])
     column, across = _cell(math.sqrt(cosine), table.shape[1])

@@ -1,4 +1,4 @@
-"""Real metals."""
+"""The conductor material."""
 
 import math
 from typing import Annotated, Literal

@@ -1,4 +1,4 @@
-"""Glass and water."""
+"""The dielectric material."""
 
 from typing import Annotated, Literal
 

@@ -1,4 +1,4 @@
-"""A lamp's surface."""
+"""The material of area lights."""
 
 from typing import Annotated
 
@@ -11,7 +11,7 @@ from hittable.materials.material import Material
 
 
 class Emissive(Material):
-    """Gives off light and reflects none.
+    """A surface that emits light and reflects none.
 
     emission: radiance, the same in every direction on the outward side, and on both with `two_sided=True`.
     """

@@ -36,7 +36,7 @@ class Base(NamedTuple):
     thin: bool
 
     def split(self, cosine: float) -> tuple[Vec3, Vec3]:
-        """What a facet reflects, and what it passes."""
+        """Returns a microfacet's reflectance and transmittance."""
         edge = schlick_weight(cosine)
         reflected = self.metal * lerp(self.color, 1.0, edge) + self.opaque * lerp(self.f0, self.f90, edge)
         transmitted = BLACK
@@ -51,7 +51,7 @@ class Base(NamedTuple):
         return is_delta_btdf(self.roughness, self.eta)
 
     def reflection_probability(self, reflected: Vec3, transmitted: Vec3) -> float:
-        """That a ray which has met a facet is reflected. Light that passes sharply is sampled without a facet."""
+        """The probability of reflecting at a sampled microfacet. Specular transmission is sampled without one."""
         if self.glass > 0.0 and not self.transmits_specularly():
             return mean(reflected) / max(mean(reflected + transmitted), TINY)
         return 1.0
@@ -72,7 +72,7 @@ class Base(NamedTuple):
         return color * (micro.g2_over_g1(wo, wi) * pdf), p_reflect * pdf
 
     def albedos(self, cosine: float) -> tuple[Vec3, float, float]:
-        """What the metal and the opaque dielectric reflect off one facet, and the share of each that is left."""
+        """Returns the single-scattering albedo of the metal and the opaque dielectric, and what each leaves over."""
         a, b = gloss_albedo(self.roughness, cosine)
         if is_smooth(self.roughness):
             a, b = 1.0 - schlick_weight(cosine), schlick_weight(cosine)
@@ -80,9 +80,9 @@ class Base(NamedTuple):
         return self.metal * (self.color * a + b) + self.opaque * glossy, max(1.0 - a - b, 0.0), 1.0 - max(glossy)
 
     def diffuse(self, metal_left: float, opaque_left: float) -> tuple[Vec3, Vec3, Vec3]:
-        """The light that is left leaves in proportion to what is left the other way too (Kulla and Conty, 2017).
+        """Computes the diffuse lobes that return the energy left by single scattering (Kulla and Conty, 2017).
 
-        For the metal it has bounced between facets; for the dielectric it is the diffuse colour. Returns what
+        For the metal it has bounced between microfacets; for the dielectric it is the diffuse colour. Returns what
         multiplies each of the other direction's shares to give pi x the BSDF, and the albedo.
         """
         a, b = mean_gloss_albedo(self.roughness)
@@ -102,7 +102,7 @@ class Layers(NamedTuple):
     A layer takes from what is beneath it the larger of its albedos for the two directions, which keeps the sum
     reciprocal and below 1.
 
-    reflected, passed, matte: roughly the albedos of the base's lobes.
+    reflected, transmitted, diffuse: roughly the albedos of the base's lobes.
     coat_albedo, sheen_albedo: those of the layers, the second as if it were white.
     """
 
@@ -129,7 +129,7 @@ class Layers(NamedTuple):
         return (self.reflected + self.transmitted + self.diffuse) * self.transmittance() + sheen + self.coat_albedo
 
     def lobe_weights(self) -> tuple[float, float, float, float]:
-        """Of sampling the coat, the base's facets, sharp transmission, and the cosine."""
+        """The probabilities of sampling the coat, the microfacets, specular transmission and the diffuse lobe."""
         transmittance = self.transmittance()
         micro, sharp = mean(self.reflected), 0.0
         if self.base.glass > 0.0:
@@ -190,7 +190,7 @@ def _coat_albedo(coat: float, cosine: float) -> float:
 
 
 def _sheen(roughness: float, wo: Vec3, wi: Vec3) -> float:
-    """BSDF x cosine of fibres: the normals of Conty and Kulla's sheen, and Ashikhmin's visibility."""
+    """Returns the sheen's BSDF x cosine, with the normals of Conty and Kulla's sheen, and Ashikhmin's visibility."""
     power, wm = 1.0 / clamp(roughness, MIN_SHEEN_ROUGHNESS) ** 2, safe_unit(wo + wi)
     density = (2.0 + power) * (1.0 / math.tau) * math.pow(max(wm.x * wm.x + wm.y * wm.y, TINY), 0.5 * power)
     return density * wi.z / (4.0 * (wo.z + wi.z - wo.z * wi.z))

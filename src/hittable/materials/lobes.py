@@ -1,4 +1,4 @@
-"""What the built-in materials share."""
+"""The shading frame, and other helpers for the built-in BSDFs."""
 
 import math
 from typing import NamedTuple
@@ -31,19 +31,19 @@ class Frame(NamedTuple):
         return w.x * self.x + w.y * self.y + w.z * self.z
 
     def wo(self, ray: Ray) -> Vec3:
-        """`wo`, kept above the surface, where rounding might not leave it."""
+        """Returns the local direction back along the ray, kept above the surface despite rounding."""
         w = self.local(ray.direction)
         return Vec3(-w.x, -w.y, max(-w.z, 1e-6))
 
 
 def frame_at(hit: Hit, anisotropic: bool = False) -> Frame:
-    """Any axes serve an isotropic surface, which spares the renderer the hit's tangents."""
+    """Returns the shading frame. Any tangent serves an isotropic BSDF, so the hit's need not be computed."""
     tangent, bitangent = (hit.tangent, hit.bitangent) if anisotropic else basis(hit.normal)
     return Frame(tangent, bitangent, hit.normal)
 
 
 def cosine_weighted(u: Vec3) -> Vec3:
-    """A direction in a frame; pdf z / pi."""
+    """Samples a direction in the shading frame, with pdf z / pi."""
     x, y = on_circle(math.sqrt(u.x), u.y)
     return Vec3(x, y, math.sqrt(1.0 - u.x))
 
@@ -53,7 +53,7 @@ def mean(color: Vec3) -> float:
 
 
 def scatter_from(direction: Vec3, value: Vec3, pdf: float, eta: float = 1.0) -> Scatter:
-    """The sample of a direction for which `evaluate` gives this value and pdf."""
+    """Builds the `Scatter` of a direction for which `evaluate` gives this value and pdf."""
     if pdf < TINY:
         return Scatter(direction, BLACK)
     return Scatter(direction, value * (1.0 / pdf), pdf, eta)
@@ -65,7 +65,7 @@ def sharpness(roughness: float) -> float:
 
 
 def mirror_only(ray: Ray, hit: Hit, weight: Vec3) -> tuple[Scatter, Scatter]:
-    """What `specular` returns for an opaque surface."""
+    """Builds the result of `specular` for an opaque surface."""
     return Scatter(reflect(ray.direction, hit.normal), weight), Scatter(ray.direction, BLACK)
 
 

@@ -14,7 +14,7 @@ from hittable.kernel.vec3 import Vec3
 
 
 class Material(Plugin):
-    """What a surface does with light. A subclass annotates its fields and defines `scatter`.
+    """The base of materials: a surface's BSDF and emission. A subclass annotates its fields and defines `scatter`.
 
     Directions are unit and in world space. `ray` arrives at the surface, and `hit.normal` faces it.
 
@@ -27,7 +27,7 @@ class Material(Plugin):
 
     Optional methods:
     evaluate(ray, hit, direction) -> (BSDF x cosine, pdf per solid angle), for a direction that leaves on either side.
-        It lets the renderer sample lamps.
+        It lets the renderer sample lights (next event estimation).
     interior() -> (ior, absorption), for a solid that light enters. An ior of 0 says that this one has no inside.
     specular(ray, hit) -> (Scatter, Scatter), the reflected and the refracted ray that `whitted` follows.
     albedo_at(ray, hit) -> the share of light that it scatters, roughly, and without randomness.
@@ -61,7 +61,7 @@ class Material(Plugin):
 
     @abstractmethod
     def scatter(self, ray: Ray, hit: Hit, u: Vec3) -> Scatter:
-        """Chooses where the path goes next.
+        """Samples the BSDF for the direction in which the path goes on.
 
         `u` holds random numbers in [0, 1). Its x and y are stratified as a pair: use them for the direction, and z to
         choose between lobes.

@@ -16,7 +16,7 @@ _MIN_FUZZ = 1e-3
 
 
 class Metal(Material):
-    """Reflects toward the mirror direction plus `fuzz` times a random point in the unit ball.
+    """A metal that reflects toward the mirror direction plus `fuzz` times a random point in the unit ball.
 
     A ray that this sends into the surface is absorbed.
 

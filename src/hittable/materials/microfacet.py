@@ -1,4 +1,4 @@
-"""Rough surfaces as tiny mirrors. Directions are in a `Frame`, and `wm` is a facet's unit normal."""
+"""Microfacet distributions. Directions are in a shading `Frame`, and `wm` is a microfacet's unit normal."""
 
 import math
 from typing import NamedTuple
@@ -21,7 +21,7 @@ class Microfacets(NamedTuple):
     alpha_y: float
 
     def ndf(self, wm: Vec3) -> float:
-        """D: facet area per solid angle of normals, for a unit area of surface."""
+        """The normal distribution function D: microfacet area per solid angle, for a unit area of surface."""
         x, y, upright = wm.x / self.alpha_x, wm.y / self.alpha_y, wm.z * wm.z
         tilt, scale = x * x + y * y, math.pi * self.alpha_x * self.alpha_y
         if self.distribution == "ggx":
@@ -30,7 +30,7 @@ class Microfacets(NamedTuple):
         return math.exp(-tilt / upright) / (scale * upright * upright)
 
     def projected_area(self, w: Vec3) -> float:
-        """The projected area of the facets that face `w`, hidden or not. Smith's G1 is |w.z| over this."""
+        """The projected area of the microfacets that face `w`, hidden or not. Smith's G1 is |w.z| over this."""
         x, y, z = w.x * self.alpha_x, w.y * self.alpha_y, abs(w.z)
         if self.distribution == "ggx":
             return 0.5 * (z + math.sqrt(x * x + y * y + z * z))
@@ -39,26 +39,26 @@ class Microfacets(NamedTuple):
         return 0.5 * (z * (1.0 + math.erf(a)) + spread * math.exp(-a * a) * (1.0 / _ROOT_PI))
 
     def g1(self, w: Vec3) -> float:
-        """Smith's G1: the share of the facets that face `w` which it reaches."""
+        """Smith's masking function G1: the visible share of the microfacets that face `w`."""
         return abs(w.z) / self.projected_area(w)
 
     def g2_over_g1(self, wo: Vec3, wi: Vec3) -> float:
-        """The share of the facets seen from `wo` that `wi` reaches, given that high ones are open to both."""
+        """The height-correlated masking-shadowing function G2(wo, wi), over G1(wo)."""
         seen = self.projected_area(wo) * abs(wi.z)
         return seen / max(seen + (self.projected_area(wi) - abs(wi.z)) * wo.z, TINY)
 
     def sample(self, wo: Vec3, u: Vec3) -> Vec3:
-        """A normal, in proportion to the area that such facets show to `wo`."""
+        """Samples the distribution of the normals that are visible from `wo`."""
         view = safe_unit(Vec3(wo.x * self.alpha_x, wo.y * self.alpha_y, wo.z))
         x, y, z = _visible_ggx_normal(view, u) if self.distribution == "ggx" else _visible_beckmann_normal(view, u)
         return safe_unit(Vec3(x * self.alpha_x, y * self.alpha_y, z))
 
     def reflected_pdf(self, wo: Vec3, wm: Vec3) -> float:
-        """Of the direction that `sample` and a reflection give. Times F and the unshadowed share, it is the value."""
+        """The pdf of reflecting about a sampled normal. Times F and the shadowing term, it is BSDF x cosine."""
         return 0.25 * self.ndf(wm) / self.projected_area(wo)
 
     def refracted_pdf(self, wo: Vec3, wi: Vec3, wm: Vec3, eta: float) -> float:
-        """Likewise for a refraction; 0 if either direction is on the wrong side of the facet."""
+        """The pdf of refracting at a sampled normal; 0 if either direction is on its wrong side."""
         near, far = dot(wo, wm), -dot(wi, wm)
         if near <= 0.0 or far <= 0.0:
             return 0.0
@@ -66,7 +66,7 @@ class Microfacets(NamedTuple):
 
 
 def microfacets_of(distribution: str, roughness: float, roughness_v: float | None = None) -> Microfacets:
-    """In every material, alpha is roughness squared."""
+    """Returns the distribution whose alpha is roughness squared, as in every material."""
     other = roughness if roughness_v is None else roughness_v
     return Microfacets(distribution, clamp(roughness * roughness, MIN_ALPHA), clamp(other * other, MIN_ALPHA))
 
@@ -91,16 +91,17 @@ def refraction_wm(wo: Vec3, wi: Vec3, eta: float) -> Vec3:
 
 
 def _visible_ggx_normal(view: Vec3, u: Vec3) -> Vec3:
-    """GGX at alpha 1 is a hemisphere, which reflects the view evenly over a cap (Dupuy and Benyoub, 2023)."""
+    """Samples a visible normal of GGX at alpha 1, by the spherical caps of Dupuy and Benyoub (2023)."""
     drop = u.x * (1.0 + view.z)
     x, y = on_circle(math.sqrt(max(drop * (2.0 - drop), 0.0)), u.y)
     return Vec3(view.x + x, view.y + y, (1.0 - u.x) * (1.0 + view.z))
 
 
 def _visible_beckmann_normal(view: Vec3, u: Vec3) -> Vec3:
-    """Beckmann at alpha 1. The slope s along the view has density (cos - s sin) exp(-s^2), up to s = cos / sin.
+    """Samples a visible normal of Beckmann's distribution at alpha 1.
 
-    Its integral is concave in erf(s), so Newton's method finds that quickly.
+    The slope s along the view has density (cos - s sin) exp(-s^2), up to s = cos / sin. Its integral is concave in
+    erf(s), so Newton's method finds that quickly.
     """
     sine, cosine = math.sqrt(view.x * view.x + view.y * view.y), view.z
     steepest = cosine / max(sine, 1e-6)
@@ -133,7 +134,7 @@ def _inverse_erf(level: float) -> float:
 
 
 def polynomial(coefficients: tuple[float, ...], x: float) -> float:
-    """Its value, given the highest power's coefficient first."""
+    """Evaluates a polynomial, given the highest power's coefficient first."""
     total = coefficients[0]
     for coefficient in coefficients[1:]:
         total = total * x + coefficient

@@ -1,4 +1,4 @@
-"""The classic shiny surface."""
+"""The Phong material."""
 
 import math
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""Paint, plastic and varnished wood."""
+"""The coated diffuse material."""
 
 import math
 from typing import Annotated, Literal
@@ -84,7 +84,7 @@ class Plastic(Material):
         return 1.0 - fresnel(cosine, self.ior) if self._is_smooth() else min(coat.transmittance(cosine), 0.999)
 
     def _diffuse(self, coat: Coat) -> Vec3:
-        """pi x the matte BSDF, but for the two crossings of the coat."""
+        """Returns pi x the diffuse BSDF, without the coat's transmittance on the way in and out."""
         escape, squared = coat.smooth_escape if self._is_smooth() else coat.rough_escape, self.ior * self.ior
         absorbed = clamp(1.0 - self.albedo) if self.nonlinear else BLACK
         return self.albedo / (escape + (squared - escape) * absorbed)

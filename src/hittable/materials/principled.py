@@ -26,7 +26,7 @@ class Principled(Material):
     thin: whether the glass is a sheet, which light passes without bending, rather than the surface of a solid.
     absorption: per unit length inside a solid; exp(-absorption x distance) of the light is left.
     clearcoat, clearcoat_roughness: the strength and roughness of a varnish over everything.
-    sheen_color, sheen_roughness: the glow of fibres at grazing angles, and how far it spreads from them.
+    sheen_color, sheen_roughness: the reflection from fibres at grazing angles, and how far it spreads from them.
     """
 
     base_color: Annotated[Color, FRACTION] = Vec3(0.8, 0.8, 0.8)

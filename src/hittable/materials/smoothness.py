@@ -1,4 +1,4 @@
-"""Which materials are worth sampling lights for."""
+"""Decides which materials need next event estimation."""
 
 from typing import Any
 

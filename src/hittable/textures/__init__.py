@@ -1,1 +1,1 @@
-"""What gives a field a different value at each hit."""
+"""Textures, which give a field a different value at each hit."""

@@ -1,4 +1,4 @@
-"""A picture on a surface."""
+"""The image texture."""
 
 import math
 from typing import Annotated, Literal, Self
@@ -16,7 +16,7 @@ _CHANNELS = {"rgb": (0, 1, 2), "r": (0,), "g": (1,), "b": (2,), "a": (3,)}
 
 
 class Bitmap(Texture):
-    """A picture, with UV (0, 0) at its bottom left and (1, 1) at its top right.
+    """An image, with UV (0, 0) at its bottom left and (1, 1) at its top right.
 
     file: a path, the bytes of a file, or an array, top row first, of uint8, uint16 or floats with 1 to 4 channels.
     color_space: "auto" takes 8 and 16 bits for sRGB in a colour field; floats, and anything in a `Scalar` field or a
@@ -26,7 +26,7 @@ class Bitmap(Texture):
     scale, rotation, offset: applied to UV in that order, the rotation in degrees, anticlockwise about (0, 0).
     uv_set: 2 reads a mesh's `uvs2`.
     channel: all three colours, or one channel as grey.
-    factor, bias: the result is the picture's value x factor + bias.
+    factor, bias: the result is the image's value x factor + bias.
     threshold: if given, a result that reaches it becomes 1, and any other 0.
     """
 
@@ -55,7 +55,7 @@ class Bitmap(Texture):
 
     @derived
     def _step(self) -> float:
-        """What 1 stands for in the stored numbers."""
+        """The value of one step of the stored numbers, such as 1 / 255."""
         dtype = self.file.pixels.dtype
         return 1.0 if dtype == np.float32 else 1.0 / np.iinfo(dtype).max
 

@@ -1,4 +1,4 @@
-"""A chessboard."""
+"""The checkerboard texture."""
 
 import math
 from typing import Annotated, Literal
@@ -18,7 +18,7 @@ class Checker(Texture):
 
     even, odd: the colours; the cell that begins at the origin is even.
     scale: cells to a unit of length.
-    space: "solid" carves the shape from cubes, in its own coordinates; "uv" lays squares on its texture coordinates.
+    space: "solid" fills the shape's own coordinates with cubes; "uv" lays squares on its texture coordinates.
     """
 
     even: Color = Vec3(0.8, 0.8, 0.8)

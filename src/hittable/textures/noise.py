@@ -1,4 +1,4 @@
-"""Clouds and stains."""
+"""The gradient noise texture."""
 
 import math
 from typing import Annotated, Literal

@@ -1,4 +1,4 @@
-"""How a bitmap's pixels are kept and read."""
+"""How the texels of images are stored and read."""
 
 import math
 from typing import Annotated, Any, TypeAlias
@@ -14,7 +14,7 @@ _LARGEST = 1e30
 
 
 class Texels(Picture):
-    """8-bit colour is (height, width) of RGBA packed in an int32, so that a texel is one read.
+    """A bitmap's texels. 8-bit colour is (height, width) of RGBA packed in an int32, so that a texel is one read.
 
     Anything else is (height, width, 1, 3 or 4) of its own type.
     """

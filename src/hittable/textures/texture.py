@@ -10,7 +10,7 @@ from hittable.kernel.vec3 import Vec3
 
 
 class Texture(Plugin, Varying):
-    """Stands in a `Color` or `Scalar` field of a material or another texture, and gives it a value at each hit.
+    """A value that varies from hit to hit, for a `Color` or `Scalar` field of a material or another texture.
 
     A colour in a `Scalar` field gives its luminance, and a number in a `Color` field gives grey.
     """

@@ -1,4 +1,4 @@
-"""A mesh's own colours."""
+"""The vertex colour texture."""
 
 from hittable.fields.kinds import Color
 from hittable.kernel import Vec3

@@ -1,1 +1,1 @@
-"""Solids made from others: constructive solid geometry, and cut-aways."""
+"""Constructive solid geometry (CSG), and clipping by a plane."""

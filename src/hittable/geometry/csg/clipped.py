@@ -1,4 +1,4 @@
-"""A cut-away."""
+"""A hittable that is clipped by a plane."""
 
 import dataclasses
 import math
@@ -24,7 +24,7 @@ from hittable.kernel.ray import Ray
 
 
 class Clipped(Composite, Immutable):
-    """What `clipped` returns: a hittable without the side of a plane that the unit `normal` points to.
+    """A hittable without the side of a plane that the unit `normal` points to.
 
     Where the plane is inside a solid member it is a cap, which belongs to that member.
     """
@@ -60,7 +60,7 @@ class Clipped(Composite, Immutable):
             return whole if (arriving if math.isfinite(t) else self._keeps(ray.origin)) else Intervals(False, [])
         interior = self._behind_cut(ray, t, t_error)
         if interior is None:
-            # The cut should then make no face; should rounding have it otherwise, the nearest face lends its looks.
+            # The cut should then make no face; should rounding have it otherwise, the nearest face lends its material.
             if not whole.boundaries:
                 return Intervals(False, [])
             near = min((boundary.hit for boundary in whole.boundaries), key=lambda hit: abs(hit.t - t))

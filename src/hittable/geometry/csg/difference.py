@@ -1,4 +1,4 @@
-"""A solid with others taken out of it."""
+"""The CSG difference."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""What some solids have in common."""
+"""The CSG intersection."""
 
 from collections.abc import Iterator
 

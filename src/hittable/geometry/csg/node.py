@@ -1,4 +1,4 @@
-"""What unions, intersections and differences share."""
+"""The base of CSG unions, intersections and differences."""
 
 from collections.abc import Sequence
 from typing import ClassVar, Self
@@ -13,7 +13,7 @@ from hittable.materials.material import Material
 
 
 class CSGNode(Composite, Immutable):
-    """A solid that is made from others by a rule."""
+    """A solid that a set operation makes from its operands."""
 
     operands: tuple[Hittable, ...]
 
@@ -33,9 +33,9 @@ class CSGNode(Composite, Immutable):
 
     @classmethod
     def _of_pair(cls, left: Hittable, right: Hittable) -> Self:
-        """What an operator gives. A chain stays flat, so that its length is no matter for the call stack."""
+        """Builds the node for an operator. A chain stays flat, so that a long one cannot overflow the stack."""
         firsts, seconds = cls._flattened(left), cls._flattened(right) if cls._is_associative else None
-        # The operands of what is opened have been checked, and checking them at each link would take quadratic time.
+        # The operands of a flattened node have been checked, and checking them at each link would take quadratic time.
         for operand, flattened in ((left, firsts), (right, seconds)):
             if flattened is None:
                 require_solid(cls.__name__, operand)
@@ -46,7 +46,7 @@ class CSGNode(Composite, Immutable):
 
     @classmethod
     def _flattened(cls, node: Hittable) -> tuple[Hittable, ...] | None:
-        """The operands of a node of this class that says nothing besides them."""
+        """Returns the operands of a node of this class without a name or a material, else None."""
         return node.operands if type(node) is cls and node.name is None and node.material is None else None
 
     def _hit(self, ray: Ray, t_min: float, t_max: float) -> Hit | None:

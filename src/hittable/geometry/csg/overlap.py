@@ -1,4 +1,4 @@
-"""Bounds for what several things have in common."""
+"""Bounds for CSG intersections and clipped hittables."""
 
 import math
 from collections.abc import Sequence

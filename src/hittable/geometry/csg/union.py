@@ -1,4 +1,4 @@
-"""All that is in any of some solids."""
+"""The CSG union."""
 
 from hittable.geometry.csg.node import CSGNode
 

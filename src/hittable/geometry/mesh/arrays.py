@@ -1,4 +1,4 @@
-"""Checks a mesh's arrays, and computes those that it asks for."""
+"""Validates a mesh's arrays, and computes smooth normals."""
 
 import contextlib
 from collections.abc import Iterator
@@ -12,18 +12,18 @@ from hittable.fields.convert import numbers, read_only, require
 from hittable.fields.wording import brief, near_miss
 
 MESH_WIDTHS = {"vertices": 3, "faces": 3, "normals": 3, "uvs": 2, "uvs2": 2, "tangents": 4, "colors": 3}
-"""Each of a mesh's arrays, with the numbers in a row of it."""
+"""The number of columns in each of a mesh's arrays."""
 
 
 def checked_vertices(vertices: Any) -> NDArray[Any]:
-    """Positions, as float32 if they came so and else as float64."""
+    """Validates positions, and returns them as float64 unless they came as float32."""
     with _about("vertices"):
         given = _rows(vertices, 3)
         return _finite(given, np.float32 if given.dtype == np.float32 else np.float64)
 
 
 def checked_faces(faces: Any, vertex_count: int) -> NDArray[np.int32]:
-    """Three vertex numbers to a row."""
+    """Validates faces, which are three vertex indices to a row."""
     with _about("faces"):
         given = _rows(faces, 3)
         if given.dtype.kind == "f":
@@ -33,7 +33,7 @@ def checked_faces(faces: Any, vertex_count: int) -> NDArray[np.int32]:
 
 
 def checked_attribute(name: str, values: Any, vertex_count: int) -> NDArray[np.float32] | None:
-    """An optional array of one row for each vertex."""
+    """Validates an optional array of one row for each vertex."""
     if values is None:
         return None
     with _about(name):
@@ -46,7 +46,7 @@ def checked_attribute(name: str, values: Any, vertex_count: int) -> NDArray[np.f
 
 
 def checked_normals(normals: Any, vertices: NDArray[Any], faces: NDArray[np.int32]) -> NDArray[np.float32] | None:
-    """The caller's normals, or computed ones for "smooth"."""
+    """Validates the caller's normals, or computes them for "smooth"."""
     if isinstance(normals, str):
         if normals != "smooth":
             hint = near_miss(normals, ["smooth"])

@@ -1,4 +1,4 @@
-"""Whether triangles enclose a volume."""
+"""Tests whether a triangle mesh is closed."""
 
 import math
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _WELDING_BITS = 36
-"""Positions are one if they agree to this many bits of the mesh's size, as the two sides of a computed seam do."""
+"""Vertices are welded if they agree to this many bits of the mesh's size, as the two sides of a computed seam do."""
 
 
 def is_closed(vertices: NDArray[Any], faces: NDArray[np.int32], size: float) -> bool:

@@ -12,7 +12,7 @@ from hittable.textures.bitmap import Bitmap
 
 
 def trimesh_arguments(mesh: Any, with_material: bool) -> dict[str, Any]:
-    """Those of `Mesh`. The look is its material."""
+    """Returns the arguments of `Mesh` for a trimesh, with or without its material."""
     if not (hasattr(mesh, "vertices") and hasattr(mesh, "faces")):
         hint = "; join a scene's meshes with its to_mesh(), or open the file with load" * hasattr(mesh, "geometry")
         raise InvalidValueError(f"Mesh.from_trimesh: mesh must have vertices and faces, not be {brief(mesh)}{hint}")
@@ -32,7 +32,7 @@ def trimesh_arguments(mesh: Any, with_material: bool) -> dict[str, Any]:
 
 
 def _material_of(material: Any, has_uvs: bool) -> Lambertian | None:
-    """trimesh keeps MTL's and glTF's linear factors as bytes, and makes up a grey for an MTL texture that has none."""
+    """Converts a trimesh material. Its linear factors are bytes, and an MTL texture's grey one is made up."""
     if hasattr(material, "baseColorTexture"):
         image, levels = material.baseColorTexture, material.baseColorFactor
     else:

@@ -77,7 +77,7 @@ class Mesh(Hittable, Immutable):
 
     @classmethod
     def _adopting(cls, vertices: NDArray[Any], faces: NDArray[Any], **others: Any) -> Self:
-        """For a reader that has checked its own positions and indices, and gives them up: they are not copied."""
+        """Makes a mesh from arrays that a file reader has checked. It takes them over without copying."""
         mesh = object.__new__(cls)
         vertices = np.ascontiguousarray(vertices, np.float32 if vertices.dtype.char == "f" else np.float64)
         faces = np.ascontiguousarray(faces, np.int32)
@@ -116,7 +116,7 @@ class Mesh(Hittable, Immutable):
         """A copy of a `trimesh.Trimesh`, with its UVs, and its vertex colours, face colours or colour texture.
 
         normals: as for the constructor, so faces are flat unless it is "smooth" or `mesh.vertex_normals`.
-        material, color: replace its own look.
+        material, color: replace its own material.
         """
         arguments = trimesh_arguments(mesh, with_material=material is None and color is None)
         return cls(**{"material": material, **arguments}, normals=normals, color=color, name=name)
@@ -126,7 +126,7 @@ class Mesh(Hittable, Immutable):
 
     def with_material(self, material: Material) -> Hittable:
         if getattr(material, "_rows", None) is None:
-            return super().with_material(material)  # an instance, which shares this mesh's tree
+            return super().with_material(material)  # an instance, which shares this mesh's BVH
         copy = object.__new__(type(self))
         copy.__dict__.update(self.__dict__, material=checked_material("Mesh", material, None, len(self.faces), "faces"))
         return copy
@@ -169,7 +169,7 @@ class Mesh(Hittable, Immutable):
         return None
 
     def _intervals(self, ray: Ray, start: float) -> Intervals:
-        # Vertices that came as float32 are no better than that at lying in another solid's face.
+        # Vertices that came as float32 lie in another solid's face only to float32's precision.
         coarseness = 2.0**24 if self.vertices.dtype == np.float32 else 1.0
         boundaries = []
         for crossing in crossings(self.vertices, self.faces, ray):

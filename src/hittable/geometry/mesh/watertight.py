@@ -1,4 +1,4 @@
-"""One ray against many triangles, in NumPy."""
+"""Intersects one ray with many triangles, watertight and in NumPy."""
 
 import math
 from typing import Any, NamedTuple
@@ -32,7 +32,7 @@ class _Candidates(NamedTuple):
 
 
 def crossings(vertices: NDArray[Any], faces: NDArray[np.int32], ray: Ray) -> list[Crossing]:
-    """The crossings along the ray's whole line, in order. Of faces that meet where it crosses, one counts."""
+    """Returns the crossings along the ray's whole line, in order. A shared edge or vertex gives only one."""
     hits = _intersect_all(vertices, faces, ray)
     a, b, c = vertices[faces[hits.faces].T].astype(np.float64)
     candidates = np.flatnonzero(np.cross(b - a, c - a).any(axis=1) & np.isfinite(hits.t))
@@ -45,7 +45,7 @@ def crossings(vertices: NDArray[Any], faces: NDArray[np.int32], ray: Ray) -> lis
 
 
 def face_around(vertices: NDArray[Any], faces: NDArray[np.int32], point: Vec3) -> int | None:
-    """If a closed mesh winds round the point, a face that can be seen from it."""
+    """Returns a face that is visible from the point, or None if the mesh's winding number there is 0."""
     for direction in _PROBES:
         hits = _intersect_all(vertices, faces, Ray(point, direction))
         ahead = np.flatnonzero(hits.t >= 0)

@@ -52,7 +52,7 @@ class Box(Shape):
 
     def area(self) -> float:
         x, y, z = self.max - self.min
-        # A flat box is crossed once, so counting both sides would make a lamp of it twice as bright.
+        # A flat box is crossed once, so counting both sides would double its power as an area light.
         return (y * z + z * x + x * y) * (2.0 if min(x, y, z) > 0.0 else 1.0)
 
     def sample(self, u: Vec3) -> Vec3:

@@ -78,7 +78,7 @@ class Capsule(Shape):
         return self.a + (along * axis + around(axis, radius, u.y))
 
     def _rounded(self, ray: Ray, t: float, sign: float) -> float:
-        """A crossing of the endless tube, or if that is past an end, of the ball there. `sign` is -1 for entering."""
+        """Moves a hit on the infinite cylinder to the end's sphere, if it lies past one. `sign` is -1 on entry."""
         axis, height = self._segment
         along = dot(ray.origin - self.a, axis) + t * dot(ray.direction, axis)
         if 0.0 <= along <= height:

@@ -1,4 +1,4 @@
-"""What cylinders and cones share."""
+"""The base of cylinders and cones."""
 
 import math
 from abc import abstractmethod
@@ -37,11 +37,11 @@ class Frustum(Shape):
 
     @abstractmethod
     def _radii(self) -> tuple[float, float]:
-        """At `a` and at `b`."""
+        """Returns the radii at `a` and at `b`."""
 
     @abstractmethod
     def _side_interval(self, ray: Ray) -> Interval:
-        """When a ray enters and leaves the side, continued past both ends."""
+        """Returns the t at which a ray enters and leaves the side, continued past both ends."""
 
     def __post_init__(self) -> None:
         along = components(self.b) - components(self.a)
@@ -60,7 +60,7 @@ class Frustum(Shape):
         to_a, to_b = dot(self.a - ray.origin, axis), dot(self.b - ray.origin, axis)
         first_end, last_end = slab_interval(to_a, to_b, dot(ray.direction, axis))
         side_enter, side_leave = self._side_interval(ray)
-        # Side and caps are the ends of one stretch, so nothing can slip through at the rim.
+        # Side and caps are the ends of one interval, so nothing can slip through at the rim.
         enter, leave = max(side_enter, first_end), min(side_leave, last_end)
         enters = enter > t_min and (self.capped or enter == side_enter)
         t = enter if enters else leave if self.capped or leave == side_leave else math.inf
@@ -102,7 +102,7 @@ class Frustum(Shape):
         return center + around(self._segment.axis, radius, u.y)
 
     def _areas(self) -> tuple[float, float, float]:
-        """Of the side, and of the caps at `a` and `b`."""
+        """Returns the areas of the side, and of the caps at `a` and `b`."""
         radius_a, radius_b = self._radii()
         slant = math.sqrt(self._segment.height**2 + (radius_b - radius_a) ** 2)
         cap = math.pi if self.capped else 0.0

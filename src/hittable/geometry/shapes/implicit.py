@@ -15,7 +15,7 @@ from hittable.kernel.ray import Ray
 
 _MAX_STEPS = 512
 _SHORTEST_STEP = 2.0 / _MAX_STEPS**2
-"""In diagonals of the box. The nth step is at least n times this, so `_MAX_STEPS` always cross the box."""
+"""The shortest step, in box diagonals. The nth is at least n times this, so `_MAX_STEPS` always cross the box."""
 
 _LONGEST_STEP = 0.125
 _MAX_REFINEMENTS = 32
@@ -114,7 +114,7 @@ class Implicit(Shape):
         return nearest_face(self._box.low, self._box.high, point)[1] <= 0.0 and self.distance_at(point) <= 0.0
 
     def _root_between(self, ray: Ray, a: float, value_a: float, b: float, value_b: float) -> float:
-        """The Illinois method: secants that keep the root between `a` and the latest estimate, `b`."""
+        """Refines a root by the Illinois method, which keeps it between `a` and the latest estimate, `b`."""
         low, high, magnitude = a, b, self._box.magnitude
         for turn in range(_MAX_REFINEMENTS):
             share = value_b / (value_b - value_a)

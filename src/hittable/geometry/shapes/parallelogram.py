@@ -17,7 +17,7 @@ class Parallelogram(NamedTuple):
 
 
 def parallelogram_of(u: Vec3, v: Vec3) -> Parallelogram:
-    """What two edges span. If they are parallel it is all zeros, which no ray crosses."""
+    """Returns the parallelogram of two edges. If they are parallel it is all zeros, which no ray crosses."""
     perpendicular = cross(u, v)
     area = length(perpendicular)
     inverse_area = 1.0 / area if area > 0.0 else 0.0
@@ -26,7 +26,7 @@ def parallelogram_of(u: Vec3, v: Vec3) -> Parallelogram:
 
 
 def coordinates(plane: Parallelogram, offset: Vec3) -> tuple[float, float]:
-    """How many of each edge make up an offset from the corner."""
+    """Returns an offset from the corner as multiples of the two edges."""
     return dot(offset, plane.u_gradient), dot(offset, plane.v_gradient)
 
 

@@ -15,7 +15,7 @@ from hittable.kernel import Vec3, clamp, cross, dot, unit
 from hittable.kernel.ray import Ray
 
 _HALF_SIDE = 0.5 + 2.0**-20
-"""A little past the edges, so that rounding opens no crack between quads that meet."""
+"""Half the side in uv, padded so that rounding opens no crack between quads that meet."""
 
 
 class Quad(Shape):
@@ -62,7 +62,7 @@ class Quad(Shape):
         return self.corner + (u.x * self.u + u.y * self.v)
 
     def sample_toward(self, origin: Vec3, u: Vec3) -> tuple[Vec3, float]:
-        """Uniform by solid angle; by area when the quad looks very small or is nearly edge-on."""
+        """Samples uniformly by solid angle, or by area when the quad looks very small or is nearly edge-on."""
         view = self._seen_from(origin)
         if view.solid_angle == 0.0:
             point = self.sample(u)

@@ -1,4 +1,4 @@
-"""What shapes that are turned about an axis share. An axis is unit, and an offset is from a point on it."""
+"""Helpers for surfaces of revolution. An axis is unit, and an offset is from a point on it."""
 
 import math
 from typing import Any, NamedTuple
@@ -19,7 +19,7 @@ class Segment(NamedTuple):
 
 
 def segment_between(a: Vec3, b: Vec3) -> Segment:
-    """Where the points are the same, the axis is +Y."""
+    """Returns the segment from `a` to `b`. If they are the same point, its axis is +Y."""
     height = length(b - a)
     return Segment((b - a) / height if height > 0.0 else Vec3(0.0, 1.0, 0.0), height)
 
@@ -33,7 +33,7 @@ def away_from(axis: Vec3, offset: Vec3) -> tuple[Vec3, float]:
 
 
 def turns_about(axis: Vec3, offset: Vec3) -> float:
-    """From 0 to 1, anticlockwise when the axis points at the viewer. About +Y it is the same as a sphere's u."""
+    """Returns the azimuth from 0 to 1, anticlockwise seen from the axis's tip. About +Y it is a sphere's u."""
     tangent, bitangent = basis(axis)
     return 0.5 + math.atan2(dot(offset, bitangent), dot(offset, tangent)) / math.tau
 
@@ -44,14 +44,14 @@ def tangent_about(axis: Vec3, offset: Vec3) -> Vec3:
 
 
 def around(axis: Vec3, radius: float, turns: float) -> Vec3:
-    """An offset across the axis."""
+    """Returns the point a fraction `turns` of the way round a circle about the axis."""
     tangent, bitangent = basis(axis)
     x, y = on_circle(radius, turns)
     return x * tangent + y * bitangent
 
 
 def disk_uv(normal: Vec3, tangent: Vec3, offset: Vec3, radius: float) -> tuple[float, float]:
-    """From 0 to 1 across the square that a disk just fits in."""
+    """Returns a disk's uv, which run from 0 to 1 across the square that a disk just fits in."""
     scale = 0.5 / radius
     return 0.5 + dot(offset, tangent) * scale, 0.5 + dot(offset, cross(normal, tangent)) * scale
 
@@ -63,13 +63,13 @@ def circle_extent(axis: Vec3, radius: float) -> Vec3:
 
 
 def circle_support(axis: Any, direction: Vec3) -> Any:
-    """How far unit circles reach along a direction. `axis` has any length, and numbers or columns as components."""
+    """The support function of unit circles. `axis` has any length, and numbers or columns as components."""
     across = cross(axis, direction)
     return np.sqrt(dot(across, across) / dot(axis, axis))
 
 
 def cylinder_interval(axis: Vec3, radius: float, offset: Vec3, direction: Vec3) -> Interval:
-    """When a ray from `offset` enters and leaves an endless cylinder."""
+    """Returns the t at which a ray from `offset` enters and leaves an infinite cylinder."""
     start, heading = cross(offset, axis), cross(direction, axis)
     speed_squared = dot(heading, heading)
     if speed_squared < PARALLEL:

@@ -1,4 +1,4 @@
-"""The stretch of a ray that lies between parallel planes, from which convex solids are made."""
+"""Slab tests: the intervals of a ray between parallel planes, from which convex solids are made."""
 
 import math
 from typing import TypeAlias
@@ -13,11 +13,11 @@ WHOLE_RAY: Interval = (-math.inf, math.inf)
 EMPTY_INTERVAL: Interval = (math.inf, -math.inf)
 
 PARALLEL = 1e-30
-"""The reciprocal of anything smaller could overflow float32."""
+"""A ray is parallel to a slab below this slope, since its reciprocal could overflow float32."""
 
 
 def slab_interval(low: float, high: float, direction: float) -> Interval:
-    """When a ray from 0 enters and leaves the interval from `low` to `high` on one axis."""
+    """Returns the t at which a ray from 0 enters and leaves the slab from `low` to `high` on one axis."""
     if abs(direction) < PARALLEL:
         return WHOLE_RAY if low <= 0.0 <= high else EMPTY_INTERVAL
     inverse = 1.0 / direction
@@ -25,7 +25,7 @@ def slab_interval(low: float, high: float, direction: float) -> Interval:
 
 
 def box_interval(low: Vec3, high: Vec3, ray: Ray) -> Interval:
-    """When a ray enters and leaves an axis-aligned box, whose faces belong to it."""
+    """Returns the t at which a ray enters and leaves an axis-aligned box, whose faces belong to it."""
     to_low, to_high = low - ray.origin, high - ray.origin
     enter_x, leave_x = slab_interval(to_low.x, to_high.x, ray.direction.x)
     enter_y, leave_y = slab_interval(to_low.y, to_high.y, ray.direction.y)
@@ -34,7 +34,7 @@ def box_interval(low: Vec3, high: Vec3, ray: Ray) -> Interval:
 
 
 def nearer_end(interval: Interval, t_min: float, t_max: float) -> float:
-    """What `intersect` returns for a convex solid."""
+    """Returns the first end of the interval between `t_min` and `t_max`, or infinity."""
     enter, leave = interval
     t = enter if enter > t_min else leave
     return t if enter <= leave and t_min < t < t_max else math.inf

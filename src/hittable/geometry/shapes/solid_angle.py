@@ -1,11 +1,11 @@
-"""Choosing points on a lamp by the solid angle that they fill."""
+"""Samples area lights by solid angle."""
 
 import math
 from typing import NamedTuple
 
 from hittable.kernel import Vec3, dot, length
 
-# Below either of these, float32 cannot tell well enough where a sampled direction meets the lamp. A lamp that fills so
+# Below either of these, float32 cannot tell well enough where a sampled direction meets the light. One that subtends so
 # little is sampled by area with hardly more noise.
 _MIN_SOLID_ANGLE = 2e-3
 _MIN_ELEVATION = 1e-3
@@ -37,7 +37,7 @@ class SphericalQuad(NamedTuple):
 
 
 def spherical_quad(to_corner: Vec3, u: Vec3, v: Vec3, height: float, area: float) -> SphericalQuad:
-    """The view of a parallelogram from a point that is `height` off its plane."""
+    """Projects a parallelogram onto the unit sphere about a point that is `height` off its plane."""
     a, inverse_a = _direction(to_corner)
     b, inverse_b = _direction(to_corner + u)
     c, inverse_c = _direction(to_corner + u + v)
@@ -73,7 +73,7 @@ def _spherical_triangle(apex: Vec3, start: Vec3, end: Vec3, volume: float) -> Sp
 
 
 def _sample_triangle(triangle: SphericalTriangle, half_angle: float, fraction: float) -> Vec3:
-    """Arvo's two steps: cut off a triangle of twice `half_angle`, then choose a point along the cut."""
+    """Samples a spherical triangle after Arvo: cuts off one of twice `half_angle`, then samples the cut."""
     apex, start, end, volume, _ = triangle
     # Solving the formula above for the new corner gives the direction halfway between it and `start`.
     sine, cosine = math.sin(half_angle), math.cos(half_angle)

@@ -64,7 +64,7 @@ class Sphere(Shape):
         return self.center + self.radius * sample_sphere(u)
 
     def sample_toward(self, origin: Vec3, u: Vec3) -> tuple[Vec3, float]:
-        """Uniform in the cone that the sphere fills; from inside, uniform by area."""
+        """Samples the cone that the sphere subtends uniformly; from inside, it samples by area."""
         offset = origin - self.center
         if self._surrounds(offset):
             normal = sample_sphere(u)
@@ -99,5 +99,5 @@ class Sphere(Shape):
 
 
 def _versine(sine_squared: float) -> float:
-    """1 - cosine, without the cancellation that would make it 0 for a small angle."""
+    """Returns 1 - cosine, without the cancellation that would make it 0 for a small angle."""
     return sine_squared / (1.0 + math.sqrt(1.0 - sine_squared))

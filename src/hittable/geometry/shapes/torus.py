@@ -75,7 +75,7 @@ class Torus(Shape):
 
     def sample(self, u: Vec3) -> Vec3:
         across, along = on_circle(self.minor, u.x)
-        # A point and its mirror image across the tube share out the chance by their distances from the axis.
+        # A point and its mirror image across the tube share the probability by their distances from the axis.
         distance = self.major + across if 2.0 * self.major * u.z < self.major + across else self.major - across
         return self.center + (around(self._unit_axis, distance, u.y) + along * self._unit_axis)
 

@@ -1,4 +1,4 @@
-"""Where a ray crosses a torus, in a way that float32 is enough for.
+"""Intersects a ray with a torus, robustly in float32.
 
 The quartic's own coefficients cannot tell a thin tube from none. So it serves only for its turning points, between
 which there is at most one root. Signs and roots come from the distance to the middle of the tube, which is exact to
@@ -77,7 +77,7 @@ def next_root(
 
 
 def _bracket(path: _LocalRay, low: float, high: float, in_low: bool, in_high: bool) -> tuple[float, float, bool]:
-    """Limits for the root between two turning points, -inf if there is none, and whether the ray enters there."""
+    """Brackets the root between two turning points, by -inf if there is none, and says whether the ray enters there."""
     if in_low == in_high:
         return -math.inf, -math.inf, False
     if low < 0.0 < high:  # a ray that leaves the surface need not look for the root just behind it
