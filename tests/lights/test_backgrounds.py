@@ -110,7 +110,7 @@ def test_eight_bits_are_srgb_and_survive_pickling():
 
 def test_another_rotation_shares_the_tables():
     first = ht.Environment(PATCHY)
-    assert ht.Environment(first.file, 90)._cells.sums is first._cells.sums
+    assert ht.Environment(first.file, 90)._conditional.cdf is first._conditional.cdf
 
 
 @pytest.mark.parametrize("name", ["sunrise.exr", "studio_small_03_1k.hdr"])
