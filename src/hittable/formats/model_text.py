@@ -8,9 +8,9 @@ from typing import NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
-_BYTES_AT_ONCE = 1 << 20
-_MOST_DIGITS = 15  # so that float64 holds them, and their power of ten, exactly
-_POWERS_OF_TEN = np.array([10**power for power in range(_MOST_DIGITS + 1)], np.float64)
+_CHUNK_BYTES = 1 << 20
+_MAX_DIGITS = 15  # so that float64 holds them, and their power of ten, exactly
+_POWERS_OF_TEN = np.array([10**power for power in range(_MAX_DIGITS + 1)], np.float64)
 
 
 def codec_of(start: bytes) -> tuple[str, str]:
@@ -45,7 +45,7 @@ def numbers_in(text: bytes, refuse: Callable[[int, str], NoReturn]) -> NDArray[n
     text, start = blanks_as_spaces(text), 0
     pieces = [np.empty(0)]
     while start < len(text):
-        end = text.find(b" ", start + _BYTES_AT_ONCE) + 1 or len(text)
+        end = text.find(b" ", start + _CHUNK_BYTES) + 1 or len(text)
         piece, start = text[start:end], end
         try:
             pieces.append(floats_in(piece))
@@ -92,7 +92,7 @@ def _short_decimals(text: bytes) -> NDArray[np.float64] | None:
             return None
         digits[owners] -= 1
         places[owners] = ends[owners] - points
-    if not len(digits) or digits.min() < 1 or digits.max() > _MOST_DIGITS:
+    if not len(digits) or digits.min() < 1 or digits.max() > _MAX_DIGITS:
         return None
     powers: NDArray[np.float64] = _POWERS_OF_TEN[places]
     return np.fromstring(text.replace(b".", b""), np.int64, sep=" ") / powers

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from hittable.formats.gltf import read_gltf
+from hittable.formats.import_log import reading_model
 from hittable.formats.obj.meshes import read_obj
-from hittable.formats.omissions import reading_model
 from hittable.formats.ply import read_textured_ply
 from hittable.formats.stl import read_stl
 from hittable.geometry.group import Group
@@ -25,7 +25,7 @@ _SCENE_READERS: dict[str, Callable[[Path], Scene]] = {
 def read_model(path: Path) -> Scene:
     scene = _SCENE_READERS[path.suffix.lower()](path)
     # The renderer would take a glowing detail for the scene's lighting, and leave the rest in the dark.
-    if not scene.lights and _glows(scene.world):
+    if not scene.lights and _emits(scene.world):
         scene.background = Studio()
         scene._has_default_lighting = True
     return scene
@@ -33,14 +33,14 @@ def read_model(path: Path) -> Scene:
 
 def _read_geometry(path: Path) -> Hittable:
     scene = _SCENE_READERS[path.suffix.lower()](path)
-    with reading_model(path) as omissions:
+    with reading_model(path) as log:
         if scene.lights:
-            omissions.add("a model's lights are left out of the scene that it is placed in")
+            log.add("a model's lights are left out of the scene that it is placed in")
     assert isinstance(scene.world, Group)
     return next(iter(scene.world)) if len(scene.world) == 1 else scene.world
 
 
-def _glows(world: Hittable) -> bool:
+def _emits(world: Hittable) -> bool:
     return any(
         node.material is not None and node.material.emission != (0.0, 0.0, 0.0) for node in world._with_descendants()
     )

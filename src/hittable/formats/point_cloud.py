@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from hittable.geometry.shapes.sphere import Sphere
 
 _PROBES = 64
-_MOST_COMPARED = 100_000
+_MAX_COMPARED = 100_000
 _NEIGHBOUR = 4
 _OVERLAP = 0.6  # of the distance to that neighbour
 _LARGEST = 0.02  # of the cloud's diagonal, so that a few points still look like points
@@ -20,7 +20,7 @@ def point_cloud(points: NDArray[Any], colors: NDArray[Any] | None, radii: NDArra
 
 def _radius(points: NDArray[Any]) -> float:
     rng = np.random.default_rng(0)
-    compared = points if len(points) <= _MOST_COMPARED else points[rng.choice(len(points), _MOST_COMPARED, False)]
+    compared = points if len(points) <= _MAX_COMPARED else points[rng.choice(len(points), _MAX_COMPARED, False)]
     columns = np.ascontiguousarray(compared.T, np.float64)
     diagonal = float(np.linalg.norm(np.ptp(columns, axis=1)))
     if not diagonal > 0:

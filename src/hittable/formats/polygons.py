@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 Indices = NDArray[np.int64]
 Floats = NDArray[np.float64]
 
-_CORNERS_AT_ONCE = 1 << 16  # keeps the temporaries in the cache
+_CHUNK_CORNERS = 1 << 16  # keeps the temporaries in the cache
 
 
 def triangulate(vertices: Floats, corners: NDArray[np.integer], sizes: NDArray[np.integer]) -> Indices:
@@ -20,7 +20,7 @@ def triangulate(vertices: Floats, corners: NDArray[np.integer], sizes: NDArray[n
     triangles = np.empty((len(corners) - 2 * len(sizes), 3), np.int64)
     for size in np.flatnonzero(np.bincount(sizes)).tolist():
         polygons = np.flatnonzero(sizes == size)
-        step = max(1, _CORNERS_AT_ONCE // size)
+        step = max(1, _CHUNK_CORNERS // size)
         for start in range(0, len(polygons), step):
             batch = polygons[start : start + step]
             first = first_corners[batch, None]

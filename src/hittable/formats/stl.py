@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from hittable.errors import FileError
 from hittable.files import reading
+from hittable.formats.import_log import ImportLog, reading_model
 from hittable.formats.mesh_parts import linear_colors
 from hittable.formats.model_text import numbers_in, plain_text, printable, quoted
-from hittable.formats.omissions import Omissions, reading_model
 from hittable.formats.polygons import triangulate
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.mesh.mesh import Mesh
@@ -34,12 +34,10 @@ _FACET_WORDS = b"facet normal x y z outer loop vertex x y z vertex x y z vertex 
 
 def read_stl(path: Path) -> list[Hittable]:
     """A mesh for each solid."""
-    with reading_model(path) as omissions:
+    with reading_model(path) as log:
         with reading(path):
             contents = path.read_bytes()
-        solids = (
-            _read_text(path, contents, omissions) if _is_text(contents) else _read_binary(path, contents, omissions)
-        )
+        solids = _read_text(path, contents, log) if _is_text(contents) else _read_binary(path, contents, log)
         if not solids:
             raise FileError(f"{path}: there are no triangles in it")
         return solids
@@ -53,7 +51,7 @@ def _is_text(contents: bytes) -> bool:
     return start.lstrip()[:5].lower() == b"solid" and b"\0" not in start.rstrip(b"\0") + start[80:_HEADER]
 
 
-def _read_binary(path: Path, contents: bytes, omissions: Omissions) -> list[Hittable]:
+def _read_binary(path: Path, contents: bytes, log: ImportLog) -> list[Hittable]:
     if len(contents) < _HEADER:
         raise FileError(f"{path}: it neither starts with 'solid' nor has the {_HEADER} bytes of a binary header")
     count = int.from_bytes(contents[80:_HEADER], "little")
@@ -62,10 +60,10 @@ def _read_binary(path: Path, contents: bytes, omissions: Omissions) -> list[Hitt
         hint = "" if b"\0" in contents[:1024] else "; if it is text, it must start with 'solid'"
         raise FileError(f"{path}: the binary header promises {count:,} triangles, but the file holds {room:,}{hint}")
     if count == 0 and room and not spare:  # a writer that could not seek back to the header
-        omissions.add(f"the header counts no triangles, but the {room:,} after it are read")
+        log.add(f"the header counts no triangles, but the {room:,} after it are read")
         count = room
     elif rest := contents[_HEADER + count * _RECORD.itemsize :].strip(b" \t\r\n\0"):
-        omissions.add(f"{len(rest):,} bytes after the {count:,} triangles that the header counts are skipped")
+        log.add(f"{len(rest):,} bytes after the {count:,} triangles that the header counts are skipped")
     records = np.frombuffer(contents, _RECORD, count, _HEADER)
     vertices = records["corners"].reshape(-1, 3)
     if not np.isfinite(vertices).all():
@@ -88,14 +86,14 @@ def _colors(header: bytes, attributes: NDArray[np.uint16]) -> NDArray[np.float32
     return linear_colors(levels[0] if (levels == levels[0]).all() else levels, 255)
 
 
-def _read_text(path: Path, contents: bytes, omissions: Omissions) -> list[Hittable]:
+def _read_text(path: Path, contents: bytes, log: ImportLog) -> list[Hittable]:
     original = plain_text(contents)
     text, position = original.lower(), 0
     solids: list[Hittable] = []
     while solid := _SOLID.match(text, position):
         position, loops, starts = solid.end(), [], []
         if color := _COLOR.match(text, position):
-            omissions.add("the colours of a text file are not read")
+            log.add("the colours of a text file are not read")
             position = color.end()
         while facet := _FACET.match(text, position):
             loops.append(facet[1])
@@ -107,7 +105,7 @@ def _read_text(path: Path, contents: bytes, omissions: Omissions) -> list[Hittab
         if end := _END.match(text, position):
             position = end.end()
         elif _SPACE.fullmatch(text, position):
-            omissions.add("it ends without 'endsolid', so it may have been cut short")
+            log.add("it ends without 'endsolid', so it may have been cut short")
         elif not _SOLID.match(text, position):
             _refuse_facet(path, text, position)
     if not _SPACE.fullmatch(text, position):

@@ -9,7 +9,7 @@ import pytest
 from serialized_meshes import SQUARE, packed, unpacked
 
 import hittable as ht
-from hittable.formats.mitsuba.indices import CONDUCTORS, DIELECTRICS
+from hittable.formats.mitsuba.ior_tables import CONDUCTORS, DIELECTRICS
 from hittable.kernel import Vec3
 
 TURNED = '<rotate value="0.36, 0.48, 0.8" angle="40"/><translate x="0.2" z="-0.1"/>'

@@ -7,25 +7,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.formats.gltf.document import Document
-from hittable.formats.gltf.entries import Entry
+from hittable.formats.gltf.json_object import JsonObject
 
 _COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5124: "<i4", 5125: "<u4", 5126: "<f4"}
 _INDEX_COMPONENTS = (5121, 5123, 5125)
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 
 
-def read_accessor(document: Document, accessor: Entry, types: Collection[str]) -> NDArray[Any]:
+def read_accessor(document: Document, accessor: JsonObject, types: Collection[str]) -> NDArray[Any]:
     """(count, components) as they are stored, and where possible a view of the buffer."""
     dtype = np.dtype(_COMPONENTS[accessor.choice("componentType", _COMPONENTS)])
-    shape = accessor.whole("count"), _WIDTHS[accessor.choice("type", types)]
+    shape = accessor.integer("count"), _WIDTHS[accessor.choice("type", types)]
     sparse = accessor.child("sparse")
     values = _stored(document, accessor, dtype, shape) if "bufferView" in accessor else None
     if values is not None and not sparse:
         return values
-    document.spend(accessor, shape[0] * shape[1] * 4)
+    document.reserve(accessor, shape[0] * shape[1] * 4)
     values = np.zeros(shape, dtype) if values is None else values.copy()
     if sparse:
-        count, indices = sparse.whole("count"), sparse.child("indices")
+        count, indices = sparse.integer("count"), sparse.child("indices")
         index_type = np.dtype(_COMPONENTS[indices.choice("componentType", _INDEX_COMPONENTS)])
         rows = _stored(document, indices, index_type, (count, 1))[:, 0]
         if count and rows.max() >= len(values):
@@ -41,10 +41,10 @@ def as_floats(values: NDArray[Any], is_normalized: bool) -> NDArray[np.float32]:
     return floats
 
 
-def _stored(document: Document, entry: Entry, dtype: np.dtype[Any], shape: tuple[int, int]) -> NDArray[Any]:
+def _stored(document: Document, entry: JsonObject, dtype: np.dtype[Any], shape: tuple[int, int]) -> NDArray[Any]:
     view = document.follow(entry, "bufferView", "bufferViews")
-    data, offset, size = document.view(view), entry.whole("byteOffset", 0), shape[1] * dtype.itemsize
-    stride = view.whole("byteStride", 0) or size
+    data, offset, size = document.view(view), entry.integer("byteOffset", 0), shape[1] * dtype.itemsize
+    stride = view.integer("byteStride", 0) or size
     if stride < size:
         entry.refuse(f"its elements take {size} bytes, but {view.place} has a byteStride of {stride}")
     if not shape[0]:

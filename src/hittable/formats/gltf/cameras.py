@@ -8,12 +8,12 @@ from hittable.cameras.base_camera import BaseCamera
 from hittable.cameras.camera import Camera
 from hittable.cameras.orthographic_camera import OrthographicCamera
 from hittable.errors import InvalidValueError
-from hittable.formats.gltf.entries import Entry
-from hittable.formats.omissions import Omissions
+from hittable.formats.gltf.json_object import JsonObject
+from hittable.formats.import_log import ImportLog
 from hittable.geometry.transform import Matrix
 
 
-def camera_at(camera: Entry, matrix: Matrix, omissions: Omissions) -> BaseCamera | None:
+def camera_at(camera: JsonObject, matrix: Matrix, log: ImportLog) -> BaseCamera | None:
     """None for one that can see nothing, which is no reason to refuse the model."""
     _, up, backward, position = matrix[:3].T
     pose = position, position - backward / np.linalg.norm(backward), up / np.linalg.norm(up)
@@ -23,5 +23,5 @@ def camera_at(camera: Entry, matrix: Matrix, omissions: Omissions) -> BaseCamera
             return Camera(*pose, math.degrees(camera.child(kind).number("yfov")))
         return OrthographicCamera(*pose, 2 * abs(camera.child(kind).number("ymag")))
     except InvalidValueError as error:
-        omissions.add("cameras with no view are skipped", f"{camera.place} ({error})")
+        log.add("cameras with no view are skipped", f"{camera.place} ({error})")
         return None

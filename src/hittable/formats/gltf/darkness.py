@@ -15,37 +15,37 @@ from hittable.lights.point_light import PointLight
 from hittable.lights.spot_light import SpotLight
 from hittable.scene.scene import Scene
 
-_MOST_LIGHTS_ASKED = 4  # each ray is tested against every triangle
+_MAX_LIGHTS_TESTED = 4  # each ray is tested against every triangle
 _RAYS = 24
 _BULB = 0.1  # of the model's diagonal; anything larger is a room
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
-def is_left_dark(scene: Scene) -> bool:
+def are_lights_blocked(scene: Scene) -> bool:
     """Whether it has lights, and each is shut in or turned away."""
-    lamps = [light for light in scene.lights if isinstance(light, PointLight | SpotLight)]
-    if not lamps or len(lamps) < len(scene.lights):
+    positioned = [light for light in scene.lights if isinstance(light, PointLight | SpotLight)]
+    if not positioned or len(positioned) < len(scene.lights):
         return False
     low, high = scene.world.bounds()
-    for lamp in lamps[:: math.ceil(len(lamps) / _MOST_LIGHTS_ASKED)]:
+    for light in positioned[:: math.ceil(len(positioned) / _MAX_LIGHTS_TESTED)]:
         reach = _BULB * length(high - low)
         if isinstance(scene.camera, AimedCamera):  # what it shares with the camera is a room too
-            reach = min(reach, length(scene.camera.position - lamp.position) / 2)
-        if not _is_turned_away(lamp, low, high) and not _is_shut_in(lamp.position, scene.world, reach):
+            reach = min(reach, length(scene.camera.position - light.position) / 2)
+        if not _faces_away(light, low, high) and not _is_enclosed(light.position, scene.world, reach):
             return False
     return True
 
 
-def _is_turned_away(lamp: PointLight | SpotLight, low: Vec3, high: Vec3) -> bool:
+def _faces_away(light: PointLight | SpotLight, low: Vec3, high: Vec3) -> bool:
     """Whether the whole of the model's box is behind a spot, but for a sliver such as the lamp's own housing."""
-    if not isinstance(lamp, SpotLight) or lamp.angle > 180:
+    if not isinstance(light, SpotLight) or light.angle > 180:
         return False
-    axis = lamp.direction / length(lamp.direction)
+    axis = light.direction / length(light.direction)
     farthest = Vec3(*np.where(np.array(axis) > 0, high, low).tolist())
-    return dot(farthest - lamp.position, axis) <= 0.01 * length(high - low)
+    return dot(farthest - light.position, axis) <= 0.01 * length(high - low)
 
 
-def _is_shut_in(position: Vec3, world: Hittable, reach: float) -> bool:
+def _is_enclosed(position: Vec3, world: Hittable, reach: float) -> bool:
     for k in range(_RAYS):
         direction = sample_sphere(Vec3((k + 0.5) / _RAYS, k * _GOLDEN % 1.0, 0.5))
         hit = world.hit(Ray(position, direction), 0.0, reach)

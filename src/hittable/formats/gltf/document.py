@@ -9,13 +9,13 @@ from urllib.parse import unquote, unquote_to_bytes
 
 from hittable.errors import FileError
 from hittable.files import reading
-from hittable.formats.companions import find_companion
-from hittable.formats.gltf.entries import Entry
+from hittable.formats.gltf.json_object import JsonObject
+from hittable.formats.import_log import ImportLog
 from hittable.formats.model_text import codec_of
-from hittable.formats.omissions import Omissions
+from hittable.formats.referenced_files import find_file
 
 FREE_BYTES = 2**28
-MOST_GROWTH = 64
+MAX_GROWTH = 64
 """The arrays made from a file may take `FREE_BYTES`, plus this many times the size of its buffers."""
 
 _MATERIALS = "transmission volume ior specular clearcoat sheen emissive_strength unlit pbrSpecularGlossiness"
@@ -28,43 +28,43 @@ _SUPPORTED = {
 
 
 class Document:
-    def __init__(self, path: Path, omissions: Omissions) -> None:
-        self.path, self.omissions = path, omissions
+    def __init__(self, path: Path, log: ImportLog) -> None:
+        self.path, self.log = path, log
         with reading(path):
             contents = path.read_bytes()
         text, self._chunk = _chunks(path, contents) if contents.startswith(b"glTF") else (contents, None)
-        self.root = Entry(path, "", _parsed(path, text))
+        self.root = JsonObject(path, "", _parsed(path, text))
         self._buffers: dict[str, memoryview] = {}
-        self._allowance = FREE_BYTES
+        self._budget = FREE_BYTES
         self._check_features()
 
-    def follow(self, entry: Entry, key: str, array: str) -> Entry:
+    def follow(self, entry: JsonObject, key: str, array: str) -> JsonObject:
         return entry.follow(key, self.root, array)
 
-    def spend(self, entry: Entry, size: int) -> None:
+    def reserve(self, entry: JsonObject, size: int) -> None:
         """Call before allocating: a few bytes of JSON can ask for any number of zeros, or of copies."""
-        self._allowance -= size
-        if self._allowance < 0:
-            limit = f"{FREE_BYTES >> 20} MB plus {MOST_GROWTH} times the size of its buffers"
+        self._budget -= size
+        if self._budget < 0:
+            limit = f"{FREE_BYTES >> 20} MB plus {MAX_GROWTH} times the size of its buffers"
             entry.refuse(f"the file's arrays would pass the limit of {limit}")
 
-    def view(self, view: Entry) -> memoryview:
+    def view(self, view: JsonObject) -> memoryview:
         """The bytes of a buffer view."""
         data = self._buffer(self.follow(view, "buffer", "buffers"))
-        start = view.whole("byteOffset", 0)
-        end = start + view.whole("byteLength")
+        start = view.integer("byteOffset", 0)
+        end = start + view.integer("byteLength")
         if end > len(data):
             view.refuse(f"it promises {end:,} bytes, but its buffer holds {len(data):,}")
         return data[start:end]
 
-    def source(self, entry: Entry) -> bytes | Path | None:
+    def source(self, entry: JsonObject) -> bytes | Path | None:
         """What a `uri` holds or names; None for a file that is missing."""
         uri = entry.text("uri")
         if uri[:5].lower() != "data:":
             if re.match(r"//|(?:https?|ftp|file|blob):", uri, re.IGNORECASE):
                 entry.refuse(f"{uri[:200]!r} is a URL; only local files are read")
             # Some exporters do not escape, so a % may stand for itself.
-            return find_companion(self.path, unquote(uri), entry.title) or find_companion(self.path, uri, entry.title)
+            return find_file(self.path, unquote(uri), entry.title) or find_file(self.path, uri, entry.title)
         kind, _, payload = uri.partition(",")
         try:
             data = unquote_to_bytes(payload)
@@ -75,17 +75,17 @@ class Document:
             entry.refuse(f"its data URI is damaged: {error}")
         return data
 
-    def _buffer(self, buffer: Entry) -> memoryview:
+    def _buffer(self, buffer: JsonObject) -> memoryview:
         if buffer.place not in self._buffers:
-            length = buffer.whole("byteLength")
+            length = buffer.integer("byteLength")
             data = self._contents(buffer, length)
             if len(data) < length:
                 buffer.refuse(f"it promises {length:,} bytes, but holds {len(data):,}")
             self._buffers[buffer.place] = data[:length]
-            self._allowance += MOST_GROWTH * length
+            self._budget += MAX_GROWTH * length
         return self._buffers[buffer.place]
 
-    def _contents(self, buffer: Entry, length: int) -> memoryview:
+    def _contents(self, buffer: JsonObject, length: int) -> memoryview:
         if "uri" not in buffer and buffer.place == "buffers[0]" and self._chunk is not None:
             return self._chunk
         source = self.source(buffer)
@@ -107,9 +107,9 @@ class Document:
             self.root.refuse(f"it requires {', '.join(lacking[:8])}, which is not supported")
         for name in self.root.texts("extensionsUsed"):
             if name not in _SUPPORTED:
-                self.omissions.add(f"the extension {name[:80]!r} is not supported, and is ignored")
+                self.log.add(f"the extension {name[:80]!r} is not supported, and is ignored")
         if self.root.count("animations"):
-            self.omissions.add("animations are not played")
+            self.log.add("animations are not played")
 
 
 def _chunks(path: Path, contents: bytes) -> tuple[bytes, memoryview | None]:

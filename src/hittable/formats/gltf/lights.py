@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.formats.gltf.entries import Entry
-from hittable.formats.omissions import Omissions
+from hittable.formats.gltf.json_object import JsonObject
+from hittable.formats.import_log import ImportLog
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.mesh.mesh import Mesh
 from hittable.geometry.transform import IDENTITY, Matrix
@@ -17,14 +17,14 @@ from hittable.lights.point_light import PointLight
 from hittable.lights.spot_light import SpotLight
 from hittable.lights.sun_light import SunLight
 
-DIMMEST, BRIGHTEST = math.pi / 4, 1.5 * math.pi
+MIN_IRRADIANCE, MAX_IRRADIANCE = math.pi / 4, 1.5 * math.pi
 """The range of typical irradiance that is left alone. Under pi, a white surface shows as white."""
 
 _PROBES = 256
-_MOST_LIGHTS_ASKED = 256
+_MAX_LIGHTS_TESTED = 256
 
 
-def light_at(light: Entry, matrix: Matrix, omissions: Omissions) -> Light | None:
+def light_at(light: JsonObject, matrix: Matrix, log: ImportLog) -> Light | None:
     """None for one that is switched off."""
     kind = light.choice("type", ("point", "spot", "directional"))
     strength = light.numbers("color", (1, 1, 1)).clip(0, 1) * light.number("intensity", 1.0, 0.0)
@@ -32,9 +32,9 @@ def light_at(light: Entry, matrix: Matrix, omissions: Omissions) -> Light | None
     if not strength.any() or (kind != "point" and not backward.any()):
         return None
     if kind != "directional" and light.number("range", 0.0) > 0:
-        omissions.add("a light's range is not used, so it fades by the square of the distance alone", light.place)
+        log.add("a light's range is not used, so it fades by the square of the distance alone", light.place)
     direction = -backward / np.linalg.norm(backward)
-    with light.blamed():
+    with light.error_context():
         if kind == "point":
             return PointLight(position, strength)
         if kind == "directional":
@@ -44,7 +44,7 @@ def light_at(light: Entry, matrix: Matrix, omissions: Omissions) -> Light | None
         return SpotLight(position, direction, strength, 2 * math.degrees(outer), 2 * math.degrees(inner))
 
 
-def exposed(lights: list[Light], members: Sequence[Hittable]) -> list[Light]:
+def auto_exposed(lights: list[Light], members: Sequence[Hittable]) -> list[Light]:
     """The lights, all scaled by one factor if they would leave the picture too dark or too bright.
 
     No fixed factor serves: exporters write the same bulb as 1, as 100 or as 50,000 candela.
@@ -52,11 +52,11 @@ def exposed(lights: list[Light], members: Sequence[Hittable]) -> list[Light]:
     if not lights:
         return lights
     rng = np.random.default_rng(0)
-    asked = [lights[k] for k in rng.permutation(len(lights))[:_MOST_LIGHTS_ASKED]]
-    levels = [_irradiance(asked, *probe) * len(lights) / len(asked) for probe in _probes(members, rng)]
+    tested = [lights[k] for k in rng.permutation(len(lights))[:_MAX_LIGHTS_TESTED]]
+    levels = [_irradiance(tested, *probe) * len(lights) / len(tested) for probe in _probes(members, rng)]
     lit = [level for level in levels if 0 < level < math.inf]
     typical = float(np.median(lit)) if lit else math.pi
-    if DIMMEST <= typical <= BRIGHTEST:
+    if MIN_IRRADIANCE <= typical <= MAX_IRRADIANCE:
         return lights
     return [_scaled(light, math.pi / typical) for light in lights]
 

@@ -4,32 +4,32 @@ from typing import Any
 
 import numpy as np
 
-from hittable.formats.companions import has_alpha
-from hittable.formats.gltf.entries import Entry
+from hittable.formats.gltf.json_object import JsonObject
 from hittable.formats.gltf.textures import Textures, coordinate_set
-from hittable.formats.omissions import Omissions
+from hittable.formats.import_log import ImportLog
+from hittable.formats.referenced_files import has_alpha
 from hittable.materials.emissive import Emissive
 from hittable.materials.material import Material
 from hittable.materials.principled import Principled
 from hittable.textures.vertex_color import VertexColor
 
-_MOST_IOR = 1000.0
+_MAX_IOR = 1000.0
 
 
-class Translation:
+class MaterialConverter:
     """A material, for primitives that have these sets of texture coordinates and perhaps vertex colours.
 
     `sets` are the numbers of those that the mesh must keep as its `uvs` and `uvs2`.
     """
 
     def __init__(
-        self, entry: Entry, textures: Textures, omissions: Omissions, available: tuple[int, ...], has_colors: bool
+        self, entry: JsonObject, textures: Textures, log: ImportLog, available: tuple[int, ...], has_colors: bool
     ) -> None:
-        self._entry, self._textures, self._omissions = entry, textures, omissions
+        self._entry, self._textures, self._log = entry, textures, log
         self._available, self._has_colors = available, has_colors
         self._used: list[int] = []
         self.sets = list(available[:2])
-        with entry.blamed():
+        with entry.error_context():
             self.material = self._material()
             # Tangents follow `uvs`, so the normal map, which is read first, must have those.
             is_misplaced = self.material.normal_map is not None and self._used[0] != self.sets[0]
@@ -37,7 +37,7 @@ class Translation:
                 self.sets = list(dict.fromkeys([*self._used, *available]))[:2]
                 self.material = self._material()
                 if len(set(self._used)) > 2:
-                    omissions.add("textures on a third set of coordinates are left out", entry.place)
+                    log.add("textures on a third set of coordinates are left out", entry.place)
 
     def _material(self) -> Material:
         entry = self._entry
@@ -46,39 +46,39 @@ class Translation:
         pbr, glossy = entry.child("pbrMetallicRoughness"), entry.extension("KHR_materials_pbrSpecularGlossiness")
         holder, name = (glossy, "diffuse") if glossy and not is_unlit else (pbr, "baseColor")
         factor, reference = holder.numbers(f"{name}Factor", (1, 1, 1, 1)).clip(0, 1), holder.child(f"{name}Texture")
-        color = self._mapped(reference, VertexColor(factor[:3]) if self._has_colors else factor[:3])
+        color = self._textured(reference, VertexColor(factor[:3]) if self._has_colors else factor[:3])
         fields = {"opacity": self._opacity(reference, factor[3]), "backface": "same" if is_double else "cull"}
         if is_unlit:
             return Emissive(color, two_sided=is_double, **fields)
         strength = entry.extension("KHR_materials_emissive_strength").number("emissiveStrength", 1.0, 0.0)
-        if (glow := entry.numbers("emissiveFactor", (0, 0, 0)).clip(0) * strength).any():
+        if (emissive := entry.numbers("emissiveFactor", (0, 0, 0)).clip(0) * strength).any():
             reference = entry.child("emissiveTexture")
             # Without its texture, a factor that was meant for a detail would set the whole surface alight.
-            if (emission := self._mapped(reference, glow)) is not glow or not reference:
+            if (emission := self._textured(reference, emissive)) is not emissive or not reference:
                 fields |= {"emission": emission, "two_sided": is_double}
         fields |= self._specular_glossiness(glossy) if glossy else self._metallic_roughness(pbr)
-        return Principled(color, normal_map=normal_map, **fields | self._layers() | self._glass())
+        return Principled(color, normal_map=normal_map, **fields | self._layers() | self._transmission())
 
-    def _metallic_roughness(self, pbr: Entry) -> dict[str, Any]:
+    def _metallic_roughness(self, pbr: JsonObject) -> dict[str, Any]:
         reference, specular = pbr.child("metallicRoughnessTexture"), self._entry.extension("KHR_materials_specular")
         tint = specular.numbers("specularColorFactor", (1, 1, 1)).clip(0)
-        ior = self._entry.extension("KHR_materials_ior").number("ior", 1.5, 0.0, _MOST_IOR)
+        ior = self._entry.extension("KHR_materials_ior").number("ior", 1.5, 0.0, _MAX_IOR)
         return {
-            "metallic": self._mapped(reference, pbr.number("metallicFactor", 1.0, 0.0, 1.0), "b"),
-            "roughness": self._mapped(reference, pbr.number("roughnessFactor", 1.0, 0.0, 1.0), "g"),
-            "ior": max(ior, 1.0) if ior else _MOST_IOR,  # 0 stands for infinity
+            "metallic": self._textured(reference, pbr.number("metallicFactor", 1.0, 0.0, 1.0), "b"),
+            "roughness": self._textured(reference, pbr.number("roughnessFactor", 1.0, 0.0, 1.0), "g"),
+            "ior": max(ior, 1.0) if ior else _MAX_IOR,  # 0 stands for infinity
             "specular_weight": self._scalar(specular, "specular", 1.0, "a"),
-            "specular_color": self._mapped(specular.child("specularColorTexture"), tint),
+            "specular_color": self._textured(specular.child("specularColorTexture"), tint),
         }
 
-    def _specular_glossiness(self, glossy: Entry) -> dict[str, Any]:
+    def _specular_glossiness(self, glossy: JsonObject) -> dict[str, Any]:
         """At an index that reflects everything, `specular_color` is the reflection itself."""
         reference, tint = glossy.child("specularGlossinessTexture"), glossy.numbers("specularFactor", (1, 1, 1))
         glossiness = glossy.number("glossinessFactor", 1.0, 0.0, 1.0)
         return {
-            "roughness": self._mapped(reference, -glossiness, "a", bias=1.0),
-            "ior": _MOST_IOR,
-            "specular_color": self._mapped(reference, tint.clip(0, 1)),
+            "roughness": self._textured(reference, -glossiness, "a", bias=1.0),
+            "ior": _MAX_IOR,
+            "specular_color": self._textured(reference, tint.clip(0, 1)),
         }
 
     def _layers(self) -> dict[str, Any]:
@@ -88,13 +88,13 @@ class Translation:
             fields["clearcoat"] = self._scalar(coat, "clearcoat", 0.0, "r")
             fields["clearcoat_roughness"] = self._scalar(coat, "clearcoatRoughness", 0.0, "g")
             if "clearcoatNormalTexture" in coat:
-                self._omissions.add("a clear coat's own normal map is not used", self._entry.place)
+                self._log.add("a clear coat's own normal map is not used", self._entry.place)
         if (color := sheen.numbers("sheenColorFactor", (0, 0, 0)).clip(0, 1)).any():
-            fields["sheen_color"] = self._mapped(sheen.child("sheenColorTexture"), color)
+            fields["sheen_color"] = self._textured(sheen.child("sheenColorTexture"), color)
             fields["sheen_roughness"] = self._scalar(sheen, "sheenRoughness", 0.0, "a")
         return fields
 
-    def _glass(self) -> dict[str, Any]:
+    def _transmission(self) -> dict[str, Any]:
         glass, volume = (self._entry.extension(f"KHR_materials_{name}") for name in ("transmission", "volume"))
         if glass.number("transmissionFactor", 0.0) <= 0:
             return {}
@@ -106,33 +106,35 @@ class Translation:
         absorption = np.log(1 / left) / max(distance, 1e-20) if distance > 0 else 0.0
         return {"transmission": transmission, "absorption": absorption, "backface": "same"}  # light leaves by the back
 
-    def _opacity(self, reference: Entry, alpha: float) -> Any:
+    def _opacity(self, reference: JsonObject, alpha: float) -> Any:
         mode = self._entry.choice("alphaMode", ("OPAQUE", "MASK", "BLEND"), "OPAQUE")
         if mode == "OPAQUE":
             return 1.0
         cutoff = self._entry.number("alphaCutoff", 0.5) if mode == "MASK" else None
         texels, opacity = self._textures.texels(reference), alpha
         if texels and has_alpha(texels):
-            opacity = self._mapped(reference, alpha, "a", threshold=cutoff)
+            opacity = self._textured(reference, alpha, "a", threshold=cutoff)
         return float(opacity >= cutoff) if cutoff is not None and isinstance(opacity, float) else opacity
 
     def _normal_map(self) -> Any:
         reference = self._entry.child("normalTexture")
         factor = np.array([scale := reference.number("scale", 1.0), scale, 1.0])
-        bitmap = self._mapped(reference, factor, bias=(1 - factor) / 2)
+        bitmap = self._textured(reference, factor, bias=(1 - factor) / 2)
         return None if isinstance(bitmap, np.ndarray) else bitmap
 
-    def _scalar(self, holder: Entry, name: str, default: float, channel: str) -> Any:
-        return self._mapped(holder.child(f"{name}Texture"), holder.number(f"{name}Factor", default, 0.0, 1.0), channel)
+    def _scalar(self, holder: JsonObject, name: str, default: float, channel: str) -> Any:
+        return self._textured(
+            holder.child(f"{name}Texture"), holder.number(f"{name}Factor", default, 0.0, 1.0), channel
+        )
 
-    def _mapped(self, reference: Entry, factor: Any, channel: str = "rgb", **fields: Any) -> Any:
+    def _textured(self, reference: JsonObject, factor: Any, channel: str = "rgb", **fields: Any) -> Any:
         """The texture times `factor`, with white for one that cannot be had."""
         plain = factor + fields["bias"] if "bias" in fields else factor
         if (isinstance(factor, float) and factor == 0) or not (texels := self._textures.texels(reference)):
             return plain
         number = coordinate_set(reference)
         if number not in self._available:
-            self._omissions.add(f"textures are left out where a mesh lacks their TEXCOORD_{number}", self._entry.place)
+            self._log.add(f"textures are left out where a mesh lacks their TEXCOORD_{number}", self._entry.place)
             return plain
         self._used.append(number)
         if number not in self.sets:

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from hittable.formats.gltf.accessors import as_floats, read_accessor
 from hittable.formats.gltf.document import Document
-from hittable.formats.gltf.entries import Entry
-from hittable.formats.gltf.materials import Translation
+from hittable.formats.gltf.json_object import JsonObject
+from hittable.formats.gltf.materials import MaterialConverter
 from hittable.formats.gltf.textures import Textures
 from hittable.formats.mesh_parts import strip_triangles, usable_directions
 from hittable.formats.point_cloud import point_cloud
@@ -23,68 +23,73 @@ from hittable.materials.material import Material
 
 _POINTS, _LINES, _STRIP, _FAN = 0, (1, 2, 3), 5, 6
 _TYPES = {"POSITION": ["VEC3"], "NORMAL": ["VEC3"], "TANGENT": ["VEC4"], "COLOR_0": ["VEC3", "VEC4"]}
-_BYTES_A_VERTEX = 32
+_BYTES_PER_VERTEX = 32
 
 
-class Dressed(NamedTuple):
+class MeshPart(NamedTuple):
     geometry: Hittable
     material: Material | None
 
 
 class Meshes:
     def __init__(self, document: Document) -> None:
-        self._document, self._omissions = document, document.omissions
+        self._document, self._log = document, document.log
         self._textures = Textures(document)
-        self._meshes: dict[str, Dressed | None] = {}
+        self._meshes: dict[str, MeshPart | None] = {}
         self._geometries: dict[Hashable, Mesh | Sphere | None] = {}
-        self._translations: dict[Hashable, Translation] = {}
+        self._converters: dict[Hashable, MaterialConverter] = {}
 
-    def mesh(self, mesh: Entry) -> Dressed | None:
+    def mesh(self, mesh: JsonObject) -> MeshPart | None:
         """None if it has nothing that can be drawn."""
         if mesh.place not in self._meshes:
             parts = [part for primitive in mesh.children("primitives") if (part := self._primitive(primitive))]
             if len(parts) > 1:
-                parts = [Dressed(Group(Instance(geometry, material=material) for geometry, material in parts), None)]
+                parts = [MeshPart(Group(Instance(geometry, material=material) for geometry, material in parts), None)]
             self._meshes[mesh.place] = parts[0] if parts else None
         return self._meshes[mesh.place]
 
-    def _primitive(self, primitive: Entry) -> Dressed | None:
+    def _primitive(self, primitive: JsonObject) -> MeshPart | None:
         mode, attributes = primitive.choice("mode", range(7), 4), primitive.child("attributes")
         if mode in _LINES or "POSITION" not in attributes:
             what = "lines" if mode in _LINES else "primitives without positions"
-            self._omissions.add(f"{what} are skipped", primitive.place)
+            self._log.add(f"{what} are skipped", primitive.place)
             return None
         if primitive.count("targets"):
-            self._omissions.add("morph targets are not applied")
+            self._log.add("morph targets are not applied")
         available = tuple(sorted(int(name[9:]) for name in attributes if re.fullmatch(r"TEXCOORD_(0|[1-9]\d?)", name)))
         material, sets = None, list(available[:2])
         if "material" in primitive:
             entry = self._document.follow(primitive, "material", "materials")
-            translation = self._translation(entry, () if mode == _POINTS else available, "COLOR_0" in attributes)
-            material, sets = translation.material, translation.sets
+            converter = self._converter(entry, () if mode == _POINTS else available, "COLOR_0" in attributes)
+            material, sets = converter.material, converter.sets
             if entry.text("alphaMode", "OPAQUE") != "OPAQUE" and "COLOR_0" in attributes:
                 alpha = self._attribute(attributes, "COLOR_0", slice(None))[:, 3:]
                 if (alpha < 1).any():
-                    self._omissions.add("the alpha of vertex colours is not used", primitive.place)
+                    self._log.add("the alpha of vertex colours is not used", primitive.place)
         names = [name for name in (*_TYPES, *(f"TEXCOORD_{number}" for number in sets)) if name in attributes]
-        key = mode, primitive.whole("indices", 0), "indices" in primitive, *((n, attributes.whole(n)) for n in names)
+        key = (
+            mode,
+            primitive.integer("indices", 0),
+            "indices" in primitive,
+            *((n, attributes.integer(n)) for n in names),
+        )
         if key not in self._geometries:
-            with primitive.blamed():
+            with primitive.error_context():
                 self._geometries[key] = self._geometry(primitive, mode, names)
         geometry = self._geometries[key]
-        return None if geometry is None else Dressed(geometry, material)
+        return None if geometry is None else MeshPart(geometry, material)
 
-    def _translation(self, entry: Entry, available: tuple[int, ...], has_colors: bool) -> Translation:
+    def _converter(self, entry: JsonObject, available: tuple[int, ...], has_colors: bool) -> MaterialConverter:
         key = entry.place, available, has_colors
-        if key not in self._translations:
-            self._translations[key] = Translation(entry, self._textures, self._omissions, available, has_colors)
-        return self._translations[key]
+        if key not in self._converters:
+            self._converters[key] = MaterialConverter(entry, self._textures, self._log, available, has_colors)
+        return self._converters[key]
 
-    def _geometry(self, primitive: Entry, mode: int, names: list[str]) -> Mesh | Sphere | None:
+    def _geometry(self, primitive: JsonObject, mode: int, names: list[str]) -> Mesh | Sphere | None:
         attributes = primitive.child("attributes")
         count = len(self._stored(attributes, "POSITION"))
         for name in names:
-            if (own := self._document.follow(attributes, name, "accessors").whole("count")) != count:
+            if (own := self._document.follow(attributes, name, "accessors").integer("count")) != count:
                 attributes.refuse(f"{name} has {own:,} elements, but POSITION has {count:,}")
         indices = self._indices(primitive, count)
         faces = indices if mode == _POINTS else self._triangles(primitive, mode, indices)
@@ -96,7 +101,7 @@ class Meshes:
         elif len(indices) < count:  # some exporters give all primitives one long list of vertices
             used, corners = np.unique(faces, return_inverse=True)
             faces = corners.reshape(-1, 3)
-        self._document.spend(primitive, _BYTES_A_VERTEX * min(count, len(indices)) + 4 * faces.size)
+        self._document.reserve(primitive, _BYTES_PER_VERTEX * min(count, len(indices)) + 4 * faces.size)
         arrays = {name: self._attribute(attributes, name, used) for name in names}
         colors = np.nan_to_num(arrays["COLOR_0"][:, :3], nan=1.0).clip(0, 1) if "COLOR_0" in arrays else None
         if mode == _POINTS:
@@ -107,7 +112,7 @@ class Meshes:
         uvs, uvs2, *_ = [np.column_stack([uv[:, 0], 1 - uv[:, 1]]) for uv in sets] + [None, None]
         return Mesh(arrays["POSITION"], faces, normals, uvs, uvs2, tangents, colors)
 
-    def _indices(self, primitive: Entry, count: int) -> NDArray[np.integer]:
+    def _indices(self, primitive: JsonObject, count: int) -> NDArray[np.integer]:
         if "indices" not in primitive:
             return np.arange(count, dtype=np.int32)
         accessor = self._document.follow(primitive, "indices", "accessors")
@@ -119,20 +124,20 @@ class Meshes:
                 primitive.refuse(f"there is no vertex {index}: POSITION has {count:,}, counted from 0")
         return indices
 
-    def _triangles(self, primitive: Entry, mode: int, indices: NDArray[np.integer]) -> NDArray[np.integer]:
+    def _triangles(self, primitive: JsonObject, mode: int, indices: NDArray[np.integer]) -> NDArray[np.integer]:
         if mode == _STRIP:
             return strip_triangles(indices)
         if mode == _FAN:
             return np.column_stack([indices[1:-1], indices[2:], np.repeat(indices[:1], len(indices[2:]))])
         if len(indices) % 3:
-            self._omissions.add("vertices that do not make up a triangle are skipped", primitive.place)
+            self._log.add("vertices that do not make up a triangle are skipped", primitive.place)
         return indices[: len(indices) // 3 * 3].reshape(-1, 3)
 
-    def _stored(self, attributes: Entry, name: str) -> NDArray[Any]:
+    def _stored(self, attributes: JsonObject, name: str) -> NDArray[Any]:
         accessor = self._document.follow(attributes, name, "accessors")
         return read_accessor(self._document, accessor, _TYPES.get(name, ["VEC2"]))
 
-    def _attribute(self, attributes: Entry, name: str, rows: Any) -> NDArray[np.float32]:
+    def _attribute(self, attributes: JsonObject, name: str, rows: Any) -> NDArray[np.float32]:
         is_flagged = self._document.follow(attributes, name, "accessors").flag("normalized")
         is_normalized = is_flagged or name in ("NORMAL", "TANGENT", "COLOR_0")  # which no other integers could be
         return as_floats(self._stored(attributes, name)[rows], is_normalized)

@@ -6,14 +6,14 @@ import numpy as np
 
 from hittable.cameras.base_camera import BaseCamera
 from hittable.formats.gltf.cameras import camera_at
-from hittable.formats.gltf.darkness import is_left_dark
+from hittable.formats.gltf.darkness import are_lights_blocked
 from hittable.formats.gltf.document import Document
-from hittable.formats.gltf.entries import Entry
-from hittable.formats.gltf.lights import exposed, light_at
+from hittable.formats.gltf.json_object import JsonObject
+from hittable.formats.gltf.lights import auto_exposed, light_at
 from hittable.formats.gltf.meshes import Meshes
 from hittable.formats.gltf.transforms import instance_count, instance_matrices, invertible, local_matrix, skin_matrix
+from hittable.formats.import_log import reading_model
 from hittable.formats.model_text import printable
-from hittable.formats.omissions import reading_model
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.instance import Instance
 from hittable.geometry.transform import IDENTITY, Matrix
@@ -21,40 +21,40 @@ from hittable.lights.light import Light
 from hittable.lights.studio import Studio
 from hittable.scene.scene import Scene
 
-MOST_INSTANCES = 2**22
+MAX_INSTANCES = 2**22
 
 
 def read_gltf(path: Path) -> Scene:
-    with reading_model(path) as omissions:
-        document = Document(path, omissions)
-        nodes, matrices, hidden = _walk(document)
+    with reading_model(path) as log:
+        document = Document(path, log)
+        nodes, matrices, hidden = _traverse(document)
         shown = [node for node in nodes if node.place not in hidden]
         members = _members(document, [node for node in shown if "mesh" in node], matrices)
         if not members:
-            skipped = "".join(f"; {message}" for message in omissions.messages())
+            skipped = "".join(f"; {message}" for message in log.messages())
             document.root.refuse(f"its scene has no geometry{skipped}")
-        scene = Scene(members, lights=exposed(_lights(document, shown, matrices), members))
+        scene = Scene(members, lights=auto_exposed(_lights(document, shown, matrices), members))
         scene._cameras = _cameras(document, nodes, matrices)
         scene.camera = next(iter(scene._cameras), None)
-        if is_left_dark(scene):
-            omissions.add("its lights are shut in or turned away, so Studio lights it as well")
+        if are_lights_blocked(scene):
+            log.add("its lights are shut in or turned away, so Studio lights it as well")
             scene.background, scene._has_default_lighting = Studio(), True
         return scene
 
 
-def _roots(document: Document) -> list[Entry]:
+def _roots(document: Document) -> list[JsonObject]:
     root = document.root
     if "scene" in root or root.count("scenes"):
         scene = document.follow(root, "scene", "scenes") if "scene" in root else root.item("scenes", 0)
         return list({node.place: node for node in scene.follow_all("nodes", root, "nodes")}.values())
     nodes = root.children("nodes")
     if not nodes:  # a library of meshes
-        return [Entry(root.path, f"meshes[{index}]", {"mesh": index}) for index in range(root.count("meshes"))]
+        return [JsonObject(root.path, f"meshes[{index}]", {"mesh": index}) for index in range(root.count("meshes"))]
     inner = {child.place for node in nodes for child in node.follow_all("children", root, "nodes")}
     return [node for node in nodes if node.place not in inner]
 
 
-def _walk(document: Document) -> tuple[list[Entry], dict[str, Matrix], set[str]]:
+def _traverse(document: Document) -> tuple[list[JsonObject], dict[str, Matrix], set[str]]:
     """The scene's nodes, depth first; and by their places, their matrices in the world and which are hidden."""
     nodes, matrices, hidden = [], {}, set()
     pending = [(node, IDENTITY, True) for node in reversed(_roots(document))]
@@ -71,40 +71,38 @@ def _walk(document: Document) -> tuple[list[Entry], dict[str, Matrix], set[str]]
     return nodes, matrices, hidden
 
 
-def _members(document: Document, nodes: list[Entry], matrices: dict[str, Matrix]) -> list[Hittable]:
-    if (total := sum(instance_count(document, node) for node in nodes)) > MOST_INSTANCES:
-        document.root.refuse(f"it has {total:,} instances, and the limit is {MOST_INSTANCES:,}")
+def _members(document: Document, nodes: list[JsonObject], matrices: dict[str, Matrix]) -> list[Hittable]:
+    if (total := sum(instance_count(document, node) for node in nodes)) > MAX_INSTANCES:
+        document.root.refuse(f"it has {total:,} instances, and the limit is {MAX_INSTANCES:,}")
     meshes = Meshes(document)
     members: list[Hittable] = []
     for node in nodes:
         mesh, matrix = document.follow(node, "mesh", "meshes"), matrices[node.place]
         if "skin" in node:
-            document.omissions.add("skins are not applied, so their meshes are in the bind pose")
+            document.log.add("skins are not applied, so their meshes are in the bind pose")
             bound = skin_matrix(document, document.follow(node, "skin", "skins"), matrices)
             matrix = matrix if bound is None else bound
-        if dressed := meshes.mesh(mesh):
+        if part := meshes.mesh(mesh):
             placements, name = matrix @ instance_matrices(document, node), printable(node.name or mesh.name)
             if not (np.abs(placements) < 1e30).all():
                 node.refuse("its transform is not finite")
-            with node.blamed():
-                members += [Instance(dressed.geometry, m, dressed.material, name=name) for m in invertible(placements)]
+            with node.error_context():
+                members += [Instance(part.geometry, m, part.material, name=name) for m in invertible(placements)]
     return members
 
 
-def _lights(document: Document, nodes: list[Entry], matrices: dict[str, Matrix]) -> list[Light]:
+def _lights(document: Document, nodes: list[JsonObject], matrices: dict[str, Matrix]) -> list[Light]:
     library, lights = document.root.extension("KHR_lights_punctual"), []
     for node in nodes:
         if reference := node.extension("KHR_lights_punctual"):
-            lights.append(
-                light_at(reference.follow("light", library, "lights"), matrices[node.place], document.omissions)
-            )
+            lights.append(light_at(reference.follow("light", library, "lights"), matrices[node.place], document.log))
     return [light for light in lights if light]
 
 
-def _cameras(document: Document, nodes: list[Entry], matrices: dict[str, Matrix]) -> tuple[BaseCamera, ...]:
+def _cameras(document: Document, nodes: list[JsonObject], matrices: dict[str, Matrix]) -> tuple[BaseCamera, ...]:
     """In the order of the file's cameras, not of their nodes."""
     cameras = [
-        camera_at(document.follow(node, "camera", "cameras"), matrices[node.place], document.omissions)
-        for node in sorted((node for node in nodes if "camera" in node), key=lambda node: node.whole("camera"))
+        camera_at(document.follow(node, "camera", "cameras"), matrices[node.place], document.log)
+        for node in sorted((node for node in nodes if "camera" in node), key=lambda node: node.integer("camera"))
     ]
     return tuple(camera for camera in cameras if camera)

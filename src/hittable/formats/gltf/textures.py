@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
-from hittable.formats.companions import read_texture
 from hittable.formats.gltf.document import Document
-from hittable.formats.gltf.entries import Entry
+from hittable.formats.gltf.json_object import JsonObject
+from hittable.formats.referenced_files import read_texture
 from hittable.textures.bitmap import Bitmap
 from hittable.textures.texels import Texels
 
@@ -18,27 +18,27 @@ class Textures:
         self._document = document
         self._images: dict[str, Texels | None] = {}
 
-    def texels(self, reference: Entry) -> Texels | None:
+    def texels(self, reference: JsonObject) -> Texels | None:
         """None if there is no reference, or its image cannot be had."""
         if not reference:
             return None
         texture = self._document.follow(reference, "index", "textures")
         holder = texture if "source" in texture else texture.extension("EXT_texture_webp")
         if "source" not in holder:
-            self._document.omissions.add("textures with no image in a supported format are left out", texture.place)
+            self._document.log.add("textures with no image in a supported format are left out", texture.place)
             return None
         image = self._document.follow(holder, "source", "images")
         if image.place not in self._images:
             self._images[image.place] = self._read(image)
         return self._images[image.place]
 
-    def bitmap(self, reference: Entry, texels: Texels, **fields: Any) -> Bitmap:
+    def bitmap(self, reference: JsonObject, texels: Texels, **fields: Any) -> Bitmap:
         texture = self._document.follow(reference, "index", "textures")
         sampler = self._document.follow(texture, "sampler", "samplers") if "sampler" in texture else None
         if sampler:
             across, along = (_WRAPS[sampler.choice(key, _WRAPS, 10497)] for key in ("wrapS", "wrapT"))
             fields |= {"wrap": across, "wrap_v": "same" if along == across else along}
-            fields["filter"] = "nearest" if sampler.whole("magFilter", 0) == _NEAREST else "bilinear"
+            fields["filter"] = "nearest" if sampler.integer("magFilter", 0) == _NEAREST else "bilinear"
         transform = reference.extension("KHR_texture_transform")
         angle, scale = transform.number("rotation", 0.0), transform.numbers("scale", (1, 1))
         u, v = transform.numbers("offset", (0, 0))
@@ -46,16 +46,16 @@ class Textures:
         offset = u + math.sin(angle) * scale[1], 1 - v - math.cos(angle) * scale[1]
         return Bitmap(texels, scale=tuple(scale), rotation=math.degrees(angle), offset=offset, **fields)
 
-    def _read(self, image: Entry) -> Texels | None:
+    def _read(self, image: JsonObject) -> Texels | None:
         document = self._document
         if "bufferView" in image:
             data = bytes(document.view(document.follow(image, "bufferView", "bufferViews")))
-            return read_texture(data, image.title, document.omissions)
+            return read_texture(data, image.title, document.log)
         if (source := document.source(image)) is not None:
-            return read_texture(source, image.title, document.omissions)
-        document.omissions.add("missing textures are left out", repr(image.text("uri")[:200]))
+            return read_texture(source, image.title, document.log)
+        document.log.add("missing textures are left out", repr(image.text("uri")[:200]))
         return None
 
 
-def coordinate_set(reference: Entry) -> int:
-    return reference.extension("KHR_texture_transform").whole("texCoord", reference.whole("texCoord", 0))
+def coordinate_set(reference: JsonObject) -> int:
+    return reference.extension("KHR_texture_transform").integer("texCoord", reference.integer("texCoord", 0))

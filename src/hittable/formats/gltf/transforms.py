@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from hittable.formats.gltf.accessors import as_floats, read_accessor
 from hittable.formats.gltf.document import Document
-from hittable.formats.gltf.entries import Entry
+from hittable.formats.gltf.json_object import JsonObject
 from hittable.geometry.transform import IDENTITY, Matrix
 
 _PARTS = {"translation": (0.0, 0.0, 0.0), "rotation": (0.0, 0.0, 0.0, 1.0), "scale": (1.0, 1.0, 1.0)}
@@ -15,7 +15,7 @@ _FLAT = 1e-11  # a little above where `Instance` finds a matrix singular
 _THICKNESS = 1e-6
 
 
-def local_matrix(node: Entry) -> Matrix:
+def local_matrix(node: JsonObject) -> Matrix:
     if "matrix" in node:
         matrix = node.numbers("matrix", IDENTITY.ravel()).reshape(4, 4).T
         if not np.allclose(matrix[3], IDENTITY[3], rtol=0, atol=1e-4):
@@ -27,15 +27,15 @@ def local_matrix(node: Entry) -> Matrix:
     return _composed(*(node.numbers(key, default) for key, default in _PARTS.items()))
 
 
-def instance_count(document: Document, node: Entry) -> int:
+def instance_count(document: Document, node: JsonObject) -> int:
     attributes = node.extension("EXT_mesh_gpu_instancing").child("attributes")
-    counts = {document.follow(attributes, name, "accessors").whole("count") for name in attributes}
+    counts = {document.follow(attributes, name, "accessors").integer("count") for name in attributes}
     if len(counts) > 1:
         attributes.refuse("its accessors must all have the same count")
     return counts.pop() if counts else 1
 
 
-def instance_matrices(document: Document, node: Entry) -> Matrix:
+def instance_matrices(document: Document, node: JsonObject) -> Matrix:
     """(N, 4, 4): where the node's mesh stands within the node."""
     attributes = node.extension("EXT_mesh_gpu_instancing").child("attributes")
     if not attributes:
@@ -51,7 +51,7 @@ def instance_matrices(document: Document, node: Entry) -> Matrix:
     return _composed(*parts)
 
 
-def skin_matrix(document: Document, skin: Entry, matrices: dict[str, Matrix]) -> Matrix | None:
+def skin_matrix(document: Document, skin: JsonObject, matrices: dict[str, Matrix]) -> Matrix | None:
     """Where the first joint takes a skinned mesh. That is where all of them do while they are in the bind pose."""
     joints = skin.follow_all("joints", document.root, "nodes")
     if not joints or joints[0].place not in matrices:
@@ -71,9 +71,9 @@ def invertible(matrices: Matrix) -> Matrix:
     is_flat = stretches <= _FLAT * stretches[:, :1]
     if not is_flat.any():
         return matrices
-    result, mended = matrices.copy(), is_flat[:, 2]
+    result, thickened = matrices.copy(), is_flat[:, 2]
     stretches[:, 2] = _THICKNESS * stretches[:, 0] * np.linalg.det(left @ right)  # with the sign that does not mirror
-    result[mended, :3, :3] = ((left * stretches[:, None]) @ right)[mended]
+    result[thickened, :3, :3] = ((left * stretches[:, None]) @ right)[thickened]
     return np.compress(~is_flat[:, 1], result, axis=0)
 
 

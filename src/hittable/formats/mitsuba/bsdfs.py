@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from hittable.formats.mitsuba.indices import CONDUCTORS, DIELECTRICS
+from hittable.formats.mitsuba.ior_tables import CONDUCTORS, DIELECTRICS
 from hittable.formats.mitsuba.node import Node
-from hittable.formats.mitsuba.spectra import Meaning, color
+from hittable.formats.mitsuba.spectra import SpectrumType, color
 from hittable.formats.mitsuba.textures import fraction, roughness, scalar, varying
 from hittable.formats.mitsuba.values import floats
 from hittable.materials.albedo_tables import HIGHEST_COAT_IOR
@@ -23,8 +23,8 @@ from hittable.textures.texture import Texture
 
 NEUTRAL = Lambertian(0.5, backface="black")
 
-_GLASSES = ("dielectric", "roughdielectric")
-_LACKED = ("measured", "measured_polarized", "hair", "irawan", "hk", "polarizer", "retarder", "circular")
+_DIELECTRIC_TYPES = ("dielectric", "roughdielectric")
+_UNSUPPORTED = ("measured", "measured_polarized", "hair", "irawan", "hk", "polarizer", "retarder", "circular")
 _SAME_IOR = 0.005
 
 
@@ -32,20 +32,20 @@ class Bsdfs:
     """Makes each BSDF's material once. `used` is all that the scene's shapes hold."""
 
     def __init__(self, used: Iterable[Node]) -> None:
-        glasses = [node for node in used if node.tag == "bsdf" and node.type in _GLASSES]
+        glasses = [node for node in used if node.tag == "bsdf" and node.type in _DIELECTRIC_TYPES]
         self._insides = {_ior(glass, "int_ior", "bk7") for glass in glasses}
         self._made: dict[tuple[Node, bool], Material] = {}
         self._makers: dict[str, Callable[[Node, bool], Material]] = {
             **dict.fromkeys(("diffuse", "roughdiffuse", "difftrans"), _diffuse),
             **dict.fromkeys(("conductor", "roughconductor"), _conductor),
-            **dict.fromkeys(_GLASSES, self._dielectric),
+            **dict.fromkeys(_DIELECTRIC_TYPES, self._dielectric),
             **dict.fromkeys(("plastic", "roughplastic", "pplastic"), _plastic),
             **dict.fromkeys(("principled", "principledthin"), _principled),
             **dict.fromkeys(("phong", "ward"), _phong),
             **dict.fromkeys(("bumpmap", "bump"), self._bump_map),
             **dict.fromkeys(("coating", "roughcoating"), self._coating),
             **dict.fromkeys(("blendbsdf", "mixturebsdf"), self._blend),
-            "thindielectric": _sheet,
+            "thindielectric": _thin_dielectric,
             "null": lambda node, flipped: Lambertian(0.0, opacity=0.0),
             "twosided": self._two_sided,
             "mask": self._mask,
@@ -58,7 +58,7 @@ class Bsdfs:
             if node.type in self._makers:
                 self._made[key] = self._makers[node.type](*key)
             else:
-                node.lacking("is replaced by a grey diffuse one", _LACKED, self._makers)
+                node.unsupported("is replaced by a grey diffuse one", _UNSUPPORTED, self._makers)
                 self._made[key] = NEUTRAL
         return self._made[key]
 
@@ -70,7 +70,7 @@ class Bsdfs:
     def _two_sided(self, node: Node, flipped: bool) -> Material:
         sides = node.objects("bsdf")
         if len(sides) == 2 and sides[0] is not sides[1]:
-            node.note("a twosided bsdf's back is made like its front")
+            node.warn("a twosided bsdf's back is made like its front")
         front = self.material(sides[0], flipped) if len(sides) == 2 else self._wrapped(node, flipped)
         return front._replace(backface="same")
 
@@ -93,27 +93,30 @@ class Bsdfs:
         if not isinstance(inner, Lambertian):
             node.replaced("is left off")
             return inner
-        coat = {"ior": _coat_ior(node, "bk7"), **_facets(node, flipped, isotropic=True)}
+        coat = {"ior": _coat_ior(node, "bk7"), **_microfacet(node, flipped, isotropic=True)}
         node.replaced("is approximated by plastic")
         return _make(node, Plastic, albedo=inner.albedo, nonlinear=True, backface=inner.backface, **coat)
 
     def _blend(self, node: Node, flipped: bool) -> Material:
         parts = [self.material(inner, flipped) for inner in node.objects("bsdf")]
         if (listed := node.take("weights", "string")) is not None:
-            weights, is_even = floats(listed, "value", (), listed.attributes.get("value", "").replace(";", " ")), True
+            weights, is_constant = (
+                floats(listed, "value", (), listed.attributes.get("value", "").replace(";", " ")),
+                True,
+            )
         else:
             weight = scalar(node, "weight", 0.5, flipped)
-            is_even = not isinstance(weight, Texture)
+            is_constant = not isinstance(weight, Texture)
             weights = [0.5, 0.5] if isinstance(weight, Texture) else [1.0 - weight, weight]
         if len(parts) != len(weights) or min(weights) < 0:
             raise node.element.error(
                 f"{node.title} needs a <bsdf> for each of its {len(weights)} weights, none below 0"
             )
         heaviest = parts[int(np.argmax(weights))]
-        if is_even and all(_is_plain_matte(part) and part.backface == heaviest.backface for part in parts):
+        if is_constant and all(_is_plain_diffuse(part) and part.backface == heaviest.backface for part in parts):
             albedo = np.array(weights) @ [vars(part)["albedo"] for part in parts] / max(sum(weights), 1.0)
             return heaviest._replace(albedo=np.minimum(albedo, 1.0))
-        if not is_even or max(weights) < 1.0:
+        if not is_constant or max(weights) < 1.0:
             node.replaced("is replaced by its heaviest part")
         return heaviest
 
@@ -121,7 +124,7 @@ class Bsdfs:
         inside, outside = _ior(node, "int_ior", "bk7"), _ior(node, "ext_ior", "air")
         # Mitsuba is told both sides of a surface. We are told the inside, and find the outside among the other solids.
         if abs(outside - 1.0) > _SAME_IOR and any(abs(outside - other) <= _SAME_IOR for other in self._insides):
-            node.note("ext_ior of a dielectric is replaced by the index of whatever solid is around it")
+            node.warn("ext_ior of a dielectric is replaced by the index of whatever solid is around it")
             outside = 1.0
         return _make(
             node,
@@ -129,16 +132,16 @@ class Bsdfs:
             ior=inside / outside,
             specular_color=fraction(node, "specular_reflectance", 1.0, flipped),
             transmission_color=fraction(node, "specular_transmittance", 1.0, flipped),
-            **_facets(node, flipped),
+            **_microfacet(node, flipped),
         )
 
 
 def _make(node: Node, cls: type[Material], **fields: Any) -> Material:
-    with node.element.blamed():
+    with node.element.error_context():
         return cls(**fields)
 
 
-def _is_plain_matte(material: Material) -> bool:
+def _is_plain_diffuse(material: Material) -> bool:
     has_texture = any(isinstance(value, Texture) for value in vars(material).values())
     return isinstance(material, Lambertian) and material.opacity == 1.0 and not has_texture
 
@@ -156,17 +159,17 @@ def _ior(node: Node, name: str, default: str) -> float:
 def _coat_ior(node: Node, default: str) -> float:
     ior = _ior(node, "int_ior", default) / _ior(node, "ext_ior", "air")
     if not 0.999 <= ior <= HIGHEST_COAT_IOR:
-        node.note(f"the index of {node.title} is brought between 1 and {HIGHEST_COAT_IOR:g}")
+        node.warn(f"the index of {node.title} is brought between 1 and {HIGHEST_COAT_IOR:g}")
     return min(max(ior, 1.0), HIGHEST_COAT_IOR)
 
 
-def _facets(node: Node, flipped: bool, isotropic: bool = False) -> dict[str, Any]:
+def _microfacet(node: Node, flipped: bool, isotropic: bool = False) -> dict[str, Any]:
     if not node.type.startswith("rough") and node.type != "pplastic":
         return {}
     node.ignore("sample_visible")
     distribution = node.choice("distribution", "beckmann", ("beckmann", "ggx", "phong", "as"))
     if distribution in ("phong", "as"):
-        node.note(f"the {distribution} distribution is approximated by Beckmann's")
+        node.warn(f"the {distribution} distribution is approximated by Beckmann's")
     fields: dict[str, Any] = {"distribution": "ggx" if distribution == "ggx" else "beckmann"}
     if isotropic or not ("alpha_u" in node or "alpha_v" in node):
         return fields | {"roughness": roughness(node, "alpha", flipped)}
@@ -186,11 +189,11 @@ def _conductor(node: Node, flipped: bool) -> Material:
     names = [*CONDUCTORS, *(f"{name}_palik" for name in CONDUCTORS if name != "none")]
     name = node.choice("material", "Cu" if node.is_old else "none", names)
     if name.endswith("_palik") and name not in ("Na_palik", "Ni_palik", "V_palik"):
-        node.note(f"the conductor {name} is approximated by another measurement of the same material")
+        node.warn(f"the conductor {name} is approximated by another measurement of the same material")
     index = np.reshape(CONDUCTORS[name.removesuffix("_palik")], (2, 3))
     outside = _ior(node, "ext_eta", "air" if node.is_old else "vacuum")
     ior, extinction = (
-        varying(node, part, 1.0, flipped, Meaning.OTHER) if part in node else known
+        varying(node, part, 1.0, flipped, SpectrumType.OTHER) if part in node else known
         for part, known in zip(("eta", "k"), index, strict=True)
     )
     return _make(
@@ -200,13 +203,13 @@ def _conductor(node: Node, flipped: bool) -> Material:
         extinction=extinction if isinstance(extinction, Texture) else extinction / outside,
         specular_color=fraction(node, "specular_reflectance", 1.0, flipped),
         backface="black",
-        **_facets(node, flipped),
+        **_microfacet(node, flipped),
     )
 
 
 def _plastic(node: Node, flipped: bool) -> Material:
     if node.type == "pplastic":
-        node.note("the pplastic bsdf is approximated by rough plastic")
+        node.warn("the pplastic bsdf is approximated by rough plastic")
     return _make(
         node,
         Plastic,
@@ -215,11 +218,11 @@ def _plastic(node: Node, flipped: bool) -> Material:
         ior=_coat_ior(node, "polypropylene"),
         nonlinear=node.boolean("nonlinear"),
         backface="black",
-        **_facets(node, flipped, isotropic=True),
+        **_microfacet(node, flipped, isotropic=True),
     )
 
 
-def _sheet(node: Node, flipped: bool) -> Material:
+def _thin_dielectric(node: Node, flipped: bool) -> Material:
     ior = _ior(node, "int_ior", "bk7") / _ior(node, "ext_ior", "air")
     tint = fraction(node, "specular_transmittance", 1.0, flipped)
     # Both faces of a sheet reflect, so it is given the index at which one face would reflect as much head-on.
@@ -254,16 +257,16 @@ def _principled(node: Node, flipped: bool) -> Material:
 
 def _phong(node: Node, flipped: bool) -> Material:
     node.ignore("ensure_energy_conservation")
-    matte, gloss = (
+    diffuse, gloss = (
         fraction(node, "diffuse_reflectance", 0.5, flipped),
         fraction(node, "specular_reflectance", 0.2, flipped),
     )
     if node.type == "phong":
-        given = varying(node, "exponent", 30.0, flipped, Meaning.OTHER)
+        given = varying(node, "exponent", 30.0, flipped, SpectrumType.OTHER)
         exponent = given if isinstance(given, Texture) else float(given.mean())
     else:
         alpha = float(color(node, "alpha", 0.1).mean())
         along_u, along_v = (float(color(node, name, alpha).mean()) for name in ("alpha_u", "alpha_v"))
         exponent = 0.5 / max(along_u * along_v, 1e-6)
         node.replaced("is approximated by Phong's")
-    return _make(node, Phong, albedo=matte, specular_color=gloss, shininess=exponent, backface="black")
+    return _make(node, Phong, albedo=diffuse, specular_color=gloss, shininess=exponent, backface="black")

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from hittable.fields.wording import near_miss
-from hittable.formats.companions import in_any_case
 from hittable.formats.mitsuba.notes import Notes
+from hittable.formats.referenced_files import find_ignoring_case
 from hittable.formats.xml.document import Element, read_document
 from hittable.formats.xml.limits import Includes, OpenFiles, check_depth
 
@@ -71,7 +71,7 @@ class Document:
         folders = (*self._folders, element.file.parent)
         exact = filter(os.path.exists, (folder / name for folder in folders))
         # Scenes that were made on Windows or macOS do not always spell a name as the disk does.
-        loose = filter(None, (in_any_case(folder, Path(name).parts) for folder in folders))
+        loose = filter(None, (find_ignoring_case(folder, Path(name).parts) for folder in folders))
         return next(itertools.chain(exact, loose), self._folders[-1] / name)
 
     def _file(self, root: Element, version: int, depth: int) -> list[Element]:
@@ -90,7 +90,7 @@ class Document:
         tag = "lookat" if written.tag == "lookAt" else written.tag
         if tag not in _TAGS:
             raise written.error(f"Mitsuba's language has no element <{tag}>{near_miss(tag, _TAGS)}")
-        attributes = {name: self._filled(written, text).strip() for name, text in written.attributes.items()}
+        attributes = {name: self._substituted(written, text).strip() for name, text in written.attributes.items()}
         element = Element(tag, attributes, written.file, written.line)
         if tag == "default":
             element.check_attributes((), ["name", "value"])
@@ -109,13 +109,13 @@ class Document:
         elif tag == "import":
             self.notes.add(element, "<import> is skipped, since a scene file never runs code")
         elif tag != "null":
-            self._admit(element)
+            self._register(element)
             element.children = [expanded for child in written.children for expanded in self._expand(child, depth + 1)]
             if not is_object(element) and tag not in ("transform", "animation"):
                 element.check_empty()
             yield element
 
-    def _admit(self, element: Element) -> None:
+    def _register(self, element: Element) -> None:
         attributes = element.attributes
         if "name" in attributes:
             attributes["name"] = modern_name(attributes["name"])
@@ -137,12 +137,12 @@ class Document:
         path = self.locate(element, "filename")
         self._open.refuse_cycle(element, path)
         if (key := os.path.realpath(path)) not in self._files:
-            with element.blamed():
+            with element.error_context():
                 self._files[key] = read_document(path)
         self._includes.count(element, self._files[key])
         return self._file(self._files[key], self.version(element), depth)
 
-    def _filled(self, element: Element, text: str) -> str:
+    def _substituted(self, element: Element, text: str) -> str:
         if "$" not in text:
             return text
         grown = 0

@@ -9,24 +9,24 @@ from hittable.materials.material import Material
 from hittable.materials.principled import Principled
 
 
-def filled(shape: Node, material: Material | None) -> Material | None:
+def with_medium(shape: Node, material: Material | None) -> Material | None:
     """The shape's material, with the absorption of its interior medium."""
     medium = shape.object("interior")
     if medium is None or medium.tag != "medium":
         return material
     if (material is None and shape.is_old) or (material is not None and material.opacity == 0.0):
         material = Dielectric(1.0)  # the surface only marks where the medium ends
-        shape.note("a medium without a surface becomes glass of index 1, which point lights do not shine through")
+        shape.warn("a medium without a surface becomes glass of index 1, which point lights do not shine through")
     if not isinstance(material, Dielectric | Principled):
         return material  # no light gets in
     absorption = _absorption(medium)
-    with medium.element.blamed():
+    with medium.element.error_context():
         return material._replace(absorption=absorption)
 
 
 def _absorption(medium: Node) -> Rgb:
     if medium.type != "homogeneous":
-        medium.lacking("is left clear", ("heterogeneous",), ("homogeneous",))
+        medium.unsupported("is left clear", ("heterogeneous",), ("homogeneous",))
         return np.zeros(3)
     medium.ignore("sample_emitters", "has_spectral_extinction", "strategy", "medium_sampling_weight", "g")
     medium.objects("phase")
@@ -39,5 +39,5 @@ def _absorption(medium: Node) -> Rgb:
         total, albedo = color(medium, "sigma_t", 1.0), color(medium, "albedo", 0.75)
         absorbed, scattered = total * (1.0 - albedo), total * albedo
     if scattered.any():
-        medium.note("the homogeneous medium only absorbs; its scattering is left out")
+        medium.warn("the homogeneous medium only absorbs; its scattering is left out")
     return absorbed * medium.number("scale", medium.number("density_multiplier", 1.0))

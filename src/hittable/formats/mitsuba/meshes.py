@@ -56,15 +56,15 @@ class Meshes:
         inverted = node.boolean("flip_normals") != (is_mirrored and is_computed)
         key = id(mesh), is_flat, flipped, inverted, has_normal_map, has_normal_map and is_mirrored
         if key not in self._made:
-            with node.element.blamed():
-                surface = Surface(_facing(mesh, is_flat or node.type == "cube", inverted), flipped)
+            with node.element.error_context():
+                surface = Surface(_oriented(mesh, is_flat or node.type == "cube", inverted), flipped)
                 self._made[key] = _right_handed(surface, is_mirrored) if has_normal_map else surface
         return self._made[key]
 
     def parts(self, node: Node, with_materials: bool = False) -> dict[str, Mesh]:
         """An OBJ's meshes, by the names of their materials."""
         if (key := (os.path.realpath(path := node.file()), with_materials)) not in self._parts:
-            with node.element.blamed():
+            with node.element.error_context():
                 self._parts[key] = read_obj_parts(path, with_materials)
         return self._parts[key]
 
@@ -72,7 +72,7 @@ class Meshes:
         path, index = node.file(), node.integer("shape_index", 0) if node.type == "serialized" else 0
         linear_kinds = _linear_kinds(node) if node.type == "ply" else ""
         if (key := (node.type, os.path.realpath(path), index, linear_kinds)) not in self._read:
-            with node.element.blamed():
+            with node.element.error_context():
                 if node.type == "serialized":
                     self._read[key] = read_serialized(path, index)
                     return self._read[key]
@@ -107,10 +107,10 @@ def tessellated(kind: str, inverted: bool) -> Mesh:
     first = (np.arange(rows)[:, None] * (_SEGMENTS + 1) + np.arange(_SEGMENTS)).reshape(-1, 1, 1)
     faces = (first + np.array([(0, 1, _SEGMENTS + 2), (0, _SEGMENTS + 2, _SEGMENTS + 1)])).reshape(-1, 3)
     uvs = np.column_stack([along, around] if kind == "disk" else [around, along])
-    return _facing(Mesh(vertices, faces, normals, uvs), False, inverted)
+    return _oriented(Mesh(vertices, faces, normals, uvs), False, inverted)
 
 
-def _facing(mesh: Mesh, is_flat: bool, inverted: bool) -> Mesh:
+def _oriented(mesh: Mesh, is_flat: bool, inverted: bool) -> Mesh:
     turned = np.full(len(mesh.faces), inverted)
     normals: Any = None if is_flat else "smooth"
     if mesh.normals is not None and not is_flat:

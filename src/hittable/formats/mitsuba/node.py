@@ -151,24 +151,26 @@ class Node:
             if (self.boolean(name, default) if isinstance(default, bool) else self.number(name, default)) != default:
                 self._unused[self._named[name]] = None
 
-    def note(self, message: str) -> None:
+    def warn(self, message: str) -> None:
         self.document.notes.add(self.element, message)
 
     def replaced(self, outcome: str) -> None:
         """Says what becomes of an object that we lack. That covers the properties that are not read, too."""
-        self.note(f"{self.title} {outcome}")
+        self.warn(f"{self.title} {outcome}")
         self._unused.clear()
 
-    def lacking(self, outcome: str, lacked: Iterable[str], known: Iterable[str]) -> None:
+    def unsupported(self, outcome: str, recognised: Iterable[str], known: Iterable[str]) -> None:
         """Like `replaced`, but a type that Mitsuba does not have either is an error."""
-        if self.type not in lacked:
-            raise self.element.error(f"unknown {self.tag} type {self.type!r}{near_miss(self.type, [*known, *lacked])}")
+        if self.type not in recognised:
+            raise self.element.error(
+                f"unknown {self.tag} type {self.type!r}{near_miss(self.type, [*known, *recognised])}"
+            )
         self.replaced(outcome)
 
-    def invalid(self, name: str, complaint: str) -> Exception:
-        return self._named.get(name, self.element).invalid(f"{name} of {self.title} {complaint}")
+    def invalid(self, name: str, problem: str) -> Exception:
+        return self._named.get(name, self.element).invalid(f"{name} of {self.title} {problem}")
 
-    def note_unused(self) -> None:
+    def warn_unused(self) -> None:
         """Reports what was left over, unless the whole object had no part in the scene."""
         for child in self._unused if self._is_used else ():
             name = child.attributes.get("name")
@@ -183,7 +185,7 @@ class Graph:
     def __init__(self, document: Document) -> None:
         self._document = document
         self._nodes: dict[Element, Node] = {}
-        self._underway: set[Element] = set()
+        self._in_progress: set[Element] = set()
         self.root = self._node(document.root)
 
     def __iter__(self) -> Iterator[Node]:
@@ -191,16 +193,16 @@ class Graph:
 
     def _node(self, element: Element) -> Node:
         if element not in self._nodes:
-            check_depth(element, len(self._underway))
-            self._underway.add(element)
+            check_depth(element, len(self._in_progress))
+            self._in_progress.add(element)
             nested = {}
             for child in element.children:
                 target = self._document.target(child)
-                if target in self._underway:
+                if target in self._in_progress:
                     raise child.error(f"{child.attributes.get('id')!r} is used inside itself, which makes a cycle")
                 if is_object(target):
                     nested[child] = self._node(target)
-            self._underway.remove(element)
+            self._in_progress.remove(element)
             node = self._nodes[element] = Node(element, self._document, nested)
             check_depth(element, node.depth)
             check_copies(element, node.shapes)

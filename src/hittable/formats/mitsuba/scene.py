@@ -7,7 +7,7 @@ import numpy as np
 from hittable.formats.mitsuba.document import Document
 from hittable.formats.mitsuba.emitters import Emitters
 from hittable.formats.mitsuba.node import Graph, Node
-from hittable.formats.mitsuba.sensors import camera_of, is_mirrored, note_clipping
+from hittable.formats.mitsuba.sensors import camera_of, is_mirrored, warn_of_clipping
 from hittable.formats.mitsuba.settings import integrator_settings, sensor_settings
 from hittable.formats.mitsuba.shapes import Shapes
 from hittable.formats.xml.document import Element
@@ -23,7 +23,7 @@ def read_mitsuba(root: Element, define: Mapping[str, str]) -> Scene:
     with np.errstate(all="ignore"):  # whatever overflows is refused by the class that it is given to
         scene = _scene(graph.root)
     for node in graph:
-        node.note_unused()
+        node.warn_unused()
     document.notes.warn()
     return scene
 
@@ -38,7 +38,7 @@ def _scene(root: Node) -> Scene:
     # Our cameras cannot take a mirrored picture, but can take a picture of a mirrored world.
     frame = IDENTITY
     if sensors and is_mirrored(sensors[0]):
-        sensors[0].note("the sensor is mirrored, so the world is mirrored in x instead")
+        sensors[0].warn("the sensor is mirrored, so the world is mirrored in x instead")
         frame = scaling((-1, 1, 1))
     scene.world = members if frame is IDENTITY else [Instance(Group(members), frame)]
 
@@ -63,5 +63,5 @@ def _add_sensors(scene: Scene, sensors: list[Node], frame: Matrix) -> None:
         if sensor is sensors[0]:
             scene.settings, scene.camera = settings | scene.settings, camera
             if camera is not None:
-                note_clipping(sensor, camera, scene.world)
+                warn_of_clipping(sensor, camera, scene.world)
     scene._cameras = tuple(cameras)

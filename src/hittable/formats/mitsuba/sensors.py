@@ -14,7 +14,7 @@ from hittable.geometry.transform import Matrix
 from hittable.kernel import dot
 
 _KNOWN = ("perspective", "thinlens", "orthographic", "telecentric", "perspective_rdist")
-_LACKED = ("spherical", "radiancemeter", "irradiancemeter", "fluencemeter", "distant", "batch")
+_UNSUPPORTED = ("spherical", "radiancemeter", "irradiancemeter", "fluencemeter", "distant", "batch")
 _FILM_DIAGONAL = math.hypot(36, 24)  # millimetres
 
 
@@ -25,7 +25,7 @@ def is_mirrored(sensor: Node) -> bool:
 def camera_of(node: Node, frame: Matrix, aspect: float) -> AimedCamera | None:
     """It looks along its +Z, with +Y at the top and +X on the left. `frame` applies after its own transform."""
     if node.type not in _KNOWN:
-        node.lacking("is skipped", _LACKED, _KNOWN)
+        node.unsupported("is skipped", _UNSUPPORTED, _KNOWN)
         return None
     node.ignore("shutter_open", "shutter_close", "near_clip", "far_clip", "focus_distance")
     node.expect(principal_point_offset_x=0.0, principal_point_offset_y=0.0)
@@ -34,25 +34,25 @@ def camera_of(node: Node, frame: Matrix, aspect: float) -> AimedCamera | None:
     if not (determinant := np.linalg.det(matrix[:3, :3])):
         raise node.invalid("to_world", "is singular")
     if determinant < 0:
-        node.note("a sensor that is the mirror image of the first is read as if it were not")
+        node.warn("a sensor that is the mirror image of the first is read as if it were not")
     # Far from the origin, a point one unit ahead would round to a different direction.
     look_at = position + forward / np.linalg.norm(forward) * max(1.0, 1e-6 * np.linalg.norm(position))
     width, height = float(np.linalg.norm(left)), float(np.linalg.norm(up))
     if abs(width - height) > 1e-3 * height:
-        node.note("the uneven scale of a sensor is left out")
+        node.warn("the uneven scale of a sensor is left out")
     if node.type in ("orthographic", "telecentric"):
-        with node.element.blamed():
+        with node.element.error_context():
             return OrthographicCamera(position, look_at, up, 2.0 * height / aspect)
     lens = {}
     if node.type == "thinlens":
         focus = node.number("focus_distance", node.number("far_clip", 1e4))
         lens = {"aperture": 2.0 * node.number("aperture_radius", 0.0), "focus_distance": focus}
     fov = _vertical_fov(node, aspect)
-    with node.element.blamed():
+    with node.element.error_context():
         return Camera(position, look_at, up, fov, **lens)
 
 
-def note_clipping(node: Node, camera: AimedCamera, world: Hittable) -> None:
+def warn_of_clipping(node: Node, camera: AimedCamera, world: Hittable) -> None:
     """Our cameras see all that is before them. Most files set the clipping planes out of the way."""
     near, far = node.number("near_clip", 0.0), node.number("far_clip", math.inf)
     if near <= 0.0 and far == math.inf:
@@ -61,9 +61,9 @@ def note_clipping(node: Node, camera: AimedCamera, world: Hittable) -> None:
     ahead, behind = world._finite_reach([forward, -forward])
     nearest, farthest = -behind - dot(camera.position, forward), ahead - dot(camera.position, forward)
     if far < farthest:
-        node.note("far_clip is ignored, and some of the scene lies beyond it")
+        node.warn("far_clip is ignored, and some of the scene lies beyond it")
     if near > max(nearest, 0.02 * farthest):
-        node.note("near_clip is ignored, and some of the scene may lie before it")
+        node.warn("near_clip is ignored, and some of the scene may lie before it")
 
 
 def _vertical_fov(node: Node, aspect: float) -> float:

@@ -14,7 +14,7 @@ from hittable.geometry.mesh.mesh import Mesh
 
 _MAGIC = 0x041C
 _NORMALS, _UVS, _COLORS, _FLAT, _DOUBLE = 0x1, 0x2, 0x8, 0x10, 0x2000
-_BEST_COMPRESSION = 1032  # that deflate can reach
+_MAX_COMPRESSION = 1032  # that deflate can reach
 _LONGEST_NAME = 65536
 _CHUNK = 1 << 16
 
@@ -94,7 +94,7 @@ def _mesh(file: BinaryIO, version: int, room: int) -> tuple[Mesh, bool]:
     optional = {"normals": (_NORMALS, 3), "uvs": (_UVS, 2), "colors": (_COLORS, 3)}
     widths = {"vertices": 3} | {name: width for name, (flag, width) in optional.items() if flags & flag}
     promised = vertex_count * sum(widths.values()) * np.dtype(dtype).itemsize + face_count * 12
-    if promised > room * _BEST_COMPRESSION or vertex_count >= 2**31:
+    if promised > room * _MAX_COMPRESSION or vertex_count >= 2**31:
         counts = f"{vertex_count:,} vertices and {face_count:,} faces"
         raise InvalidValueError(f"its header promises {counts}, more than the file can hold")
     arrays = {name: stream.array(dtype, vertex_count, width) for name, width in widths.items()}

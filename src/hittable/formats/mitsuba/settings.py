@@ -27,7 +27,7 @@ def integrator_settings(node: Node | None, is_old: bool) -> tuple[dict[str, Any]
     if depth < -1:
         raise node.invalid("max_depth", f"must be -1, for no limit, or more, not {depth}")
     if depth == 0:
-        node.note("a max_depth of 0, which shows nothing, is taken for 1")
+        node.warn("a max_depth of 0, which shows nothing, is taken for 1")
     if node.type not in (*_PATH_TRACERS, "direct"):  # any name may be someone's plugin
         node.replaced("is replaced by path tracing")
     bounces = _UNLIMITED if depth == -1 else min(max(depth - 1, 0), MAX_BOUNCES)
@@ -53,19 +53,19 @@ def _film_settings(film: Node) -> dict[str, Any]:
     film.ignore("gamma", "key", "burn", "high_quality_edges", "sample_border", "compensate")
     film.expect(exposure=0.0, crop_offset_x=0, crop_offset_y=0, crop_width=width, crop_height=height)
     if film.string("tonemap_method", "gamma") != "gamma":
-        film.note("the film's tone mapping is left out")
+        film.warn("the film's tone mapping is left out")
     if film.type not in ("hdrfilm", "ldrfilm", "tiledhdrfilm"):
-        film.lacking("is replaced by an RGB one", ("specfilm", "mfilm"), ("hdrfilm", "ldrfilm"))
+        film.unsupported("is replaced by an RGB one", ("specfilm", "mfilm"), ("hdrfilm", "ldrfilm"))
     settings = _checked(film, size=(width, height))
     if (rfilter := film.only("rfilter")) is not None:
         rfilter.expect(stddev=0.5, radius=0.5 if rfilter.type == "box" else 1.0)
         if rfilter.type not in FILTERS:
-            rfilter.lacking("is replaced by a tent", ("mitchell", "catmullrom", "lanczos"), FILTERS)
+            rfilter.unsupported("is replaced by a tent", ("mitchell", "catmullrom", "lanczos"), FILTERS)
         settings["filter"] = rfilter.type if rfilter.type in FILTERS else "tent"
     return settings
 
 
 def _checked(node: Node, **settings: Any) -> dict[str, Any]:
-    with node.element.blamed():
+    with node.element.error_context():
         Settings(**settings)
     return settings

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from hittable.formats.mitsuba.bsdfs import NEUTRAL, Bsdfs
 from hittable.formats.mitsuba.document import modern_name
-from hittable.formats.mitsuba.media import filled
+from hittable.formats.mitsuba.media import with_medium
 from hittable.formats.mitsuba.meshes import Meshes, tessellated
 from hittable.formats.mitsuba.node import Node
-from hittable.formats.mitsuba.spectra import Meaning
+from hittable.formats.mitsuba.spectra import SpectrumType
 from hittable.formats.mitsuba.textures import varying
 from hittable.formats.mitsuba.values import affine, frame_about
 from hittable.formats.obj.meshes import read_obj
@@ -29,7 +29,7 @@ from hittable.materials.emissive import Emissive
 from hittable.materials.lambertian import Lambertian
 from hittable.materials.material import Material
 
-_LACKED = (
+_UNSUPPORTED = (
     "bsplinecurve", "linearcurve", "sdfgrid", "ellipsoids", "ellipsoidsmesh", "blender", "packed",
     "hair", "heightfield", "deformable",
 )  # fmt: skip
@@ -64,7 +64,7 @@ class Shapes:
 
     def _shape(self, node: Node) -> Hittable | None:
         if node.type not in self._makers:
-            node.lacking("is skipped", _LACKED, self._makers)
+            node.unsupported("is skipped", _UNSUPPORTED, self._makers)
             return None
         if node not in self._made:
             node.ignore("silhouette_sampling_weight", "name")
@@ -90,7 +90,7 @@ class Shapes:
         """A box is quicker than triangles, but has other UVs, cannot face inward, and stretched is a noisy lamp."""
         matrix = node.transform()
         is_plain = not (node.traits or node.boolean("flip_normals") or node.objects("emitter"))
-        if not is_plain or _is_mirror(matrix) or _is_squashed(matrix):
+        if not is_plain or _is_mirror(matrix) or _is_singular(matrix):
             return self._mesh(node)
         node.ignore("face_normals")
         return _made(node, Instance, _CUBE, matrix, self._material(node, False))
@@ -107,12 +107,12 @@ class Shapes:
         for name, mesh in meshes.items():
             bsdf = bsdfs.get(modern_name(name), bsdfs.get(""))
             if bsdf is None and has_library and (own := self._meshes.parts(node, True)[name]).material is not None:
-                node.note(f"{node.title} {_WITH_MTL}")
+                node.warn(f"{node.title} {_WITH_MTL}")
                 surface, material = own, None
             else:
                 surface, flipped = self._meshes.surface(node, _is_mirror(matrix), "normalmap" in node.traits, mesh)
                 material = self._material(node, flipped, [] if bsdf is None else [bsdf])
-            with node.element.blamed():
+            with node.element.error_context():
                 parts.append(Instance(surface, matrix, material))
         return parts
 
@@ -135,7 +135,7 @@ class Shapes:
         if node.traits:
             return self._tessellated(node, matrix, inverted, "for its polar texture coordinates")
         sign, material = -1.0 if inverted else 1.0, self._material(node, False)
-        if (radius := _even_scale(matrix[:3, :2])) is not None:
+        if (radius := _uniform_scale(matrix[:3, :2])) is not None:
             return _made(node, Disk, center, sign * normal, radius, material=material)
         return _made(node, Instance, Disk(normal=(0, 0, sign)), matrix, material)
 
@@ -143,7 +143,7 @@ class Shapes:
         matrix = node.transform() @ affine(np.eye(3) * _radius(node), node.vector("center", (0, 0, 0)))
         if node.boolean("flip_normals"):
             return self._tessellated(node, matrix, True, "to face inward")
-        if not node.traits and (radius := _even_scale(matrix[:3, :3])) is not None:
+        if not node.traits and (radius := _uniform_scale(matrix[:3, :3])) is not None:
             return _made(node, Sphere, matrix[:3, 3], radius, material=self._material(node, True))
         return _made(node, Instance, Sphere(), matrix @ _SPHERE_FRAME, self._material(node, True))
 
@@ -155,17 +155,17 @@ class Shapes:
         if node.boolean("flip_normals"):
             return self._tessellated(node, matrix, True, "to face inward")
         material, axis, a = self._material(node, False), matrix[:3, 2], matrix[:3, 3]
-        if not node.traits and (even := _even_scale(matrix[:3, :3] * (1.0, 1.0, radius / length))) is not None:
+        if not node.traits and (even := _uniform_scale(matrix[:3, :3] * (1.0, 1.0, radius / length))) is not None:
             return _made(node, Cylinder, a, a + axis, even, capped=False, material=material)
         return _made(node, Instance, Cylinder((0, 0, 0), (0, 0, 1), capped=False), matrix @ _CYLINDER_FRAME, material)
 
     def _tessellated(self, node: Node, matrix: Matrix, inverted: bool, reason: str) -> Hittable:
-        node.note(f"a {node.type} is made of fine triangles, {reason}")
+        node.warn(f"a {node.type} is made of fine triangles, {reason}")
         return self._placed(node, tessellated(node.type, inverted), matrix, False)
 
     def _placed(self, node: Node, mesh: Mesh, matrix: Matrix, flipped: bool) -> Hittable:
-        if _is_squashed(matrix):  # which an instance cannot be
-            with node.element.blamed():
+        if _is_singular(matrix):  # which an instance cannot be
+            with node.element.error_context():
                 mesh = Mesh(
                     mesh.vertices @ matrix[:3, :3].T + matrix[:3, 3], mesh.faces, uvs=mesh.uvs, colors=mesh.colors
                 )
@@ -176,28 +176,28 @@ class Shapes:
         bsdfs, emitter = node.objects("bsdf"), node.only("emitter")
         bsdfs = bsdfs if chosen is None else chosen
         if len(bsdfs) > 1:
-            node.note("a shape with several BSDFs is given the first throughout")
+            node.warn("a shape with several BSDFs is given the first throughout")
         material = self._bsdfs.material(bsdfs[0], flipped) if bsdfs else None
         if self._has_media:
-            material = filled(node, material)
+            material = with_medium(node, material)
         else:
             node.objects("medium")
         if emitter is None:
             return material or NEUTRAL
         if emitter.type != "area":
-            emitter.lacking("on a shape is skipped", ("directionalarea",), ("area",))
+            emitter.unsupported("on a shape is skipped", ("directionalarea",), ("area",))
             return material or NEUTRAL
         emitter.ignore("sampling_weight")
-        radiance = varying(emitter, "radiance", 1.0, flipped, Meaning.LIGHT)
-        glow = {"emission": radiance, "two_sided": emitter.boolean("twosided")}
-        with emitter.element.blamed():
+        radiance = varying(emitter, "radiance", 1.0, flipped, SpectrumType.LIGHT)
+        emission = {"emission": radiance, "two_sided": emitter.boolean("twosided")}
+        with emitter.element.error_context():
             if material is None or (isinstance(material, Lambertian) and material.albedo == (0, 0, 0)):
-                return Emissive(**glow)
-            return material._replace(**glow)
+                return Emissive(**emission)
+            return material._replace(**emission)
 
 
 def _made(node: Node, cls: Callable[..., Hittable], *arguments: Any, **keywords: Any) -> Hittable:
-    with node.element.blamed():
+    with node.element.error_context():
         return cls(*arguments, **keywords, name=node.element.attributes.get("id") or None)
 
 
@@ -206,7 +206,7 @@ def _with_own_materials(node: Node) -> Hittable | None:
     node.ignore("collapse")
     if not node.boolean("load_materials", True) or node.objects("bsdf") or node.objects("emitter"):
         return None
-    with node.element.blamed():
+    with node.element.error_context():
         model = Group(read_obj(node.file()))
     if all(getattr(leaf, "material", None) is None for leaf, _ in model._leaves(IDENTITY)):
         return None
@@ -229,12 +229,12 @@ def _is_mirror(matrix: Matrix) -> bool:
     return bool(np.linalg.det(matrix[:3, :3]) < 0)
 
 
-def _is_squashed(matrix: Matrix) -> bool:
+def _is_singular(matrix: Matrix) -> bool:
     most, _, least = np.linalg.svd(matrix[:3, :3], compute_uv=False)
     return bool(least <= 1e-9 * most)
 
 
-def _even_scale(axes: NDArray[np.float64]) -> float | None:
+def _uniform_scale(axes: NDArray[np.float64]) -> float | None:
     """How much the columns stretch, if that is the same every way, to within the six digits that exporters write."""
     stretches = np.linalg.svd(axes, compute_uv=False)
     return float(stretches.mean()) if stretches[0] - stretches[-1] <= 2e-5 * stretches[0] else None

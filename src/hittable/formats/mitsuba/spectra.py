@@ -38,7 +38,7 @@ _RGB_FROM_XYZ = np.array(
 )
 
 
-class Meaning(enum.Enum):
+class SpectrumType(enum.Enum):
     """What a spectrum measures. Since Mitsuba 3, that decides whether a flat one is white."""
 
     LIGHT = enum.auto()
@@ -46,36 +46,36 @@ class Meaning(enum.Enum):
     OTHER = enum.auto()
 
 
-def color(node: Node, name: str, default: float, meaning: Meaning = Meaning.OTHER) -> Rgb:
+def color(node: Node, name: str, default: float, kind: SpectrumType = SpectrumType.OTHER) -> Rgb:
     """A property that cannot vary from place to place."""
     given, plugin = node.take(name), node.object(name)
     if given is None:
         return np.full(3, default)
     if plugin is not None:
-        return plugin_color(plugin, default, meaning)
+        return plugin_color(plugin, default, kind)
     node.take(name, *_COLOR_TAGS)
     if given.tag == "blackbody":
         given.check_attributes(["name", "scale"], ["temperature"])
         (kelvins,) = floats(given, "temperature", (1,), given.attributes["temperature"].rstrip("Kk"))
         scale = floats(given, "scale", (1,))[0] if "scale" in given.attributes else 1.0
-        return scale * _to_rgb(_planck(kelvins), Meaning.LIGHT)
+        return scale * _to_rgb(_planck(kelvins), SpectrumType.LIGHT)
     if given.tag == "spectrum":
-        return _of_spectrum(node, given, Meaning.OTHER if node.is_old else meaning)
+        return _of_spectrum(node, given, SpectrumType.OTHER if node.is_old else kind)
     given.check_attributes(["name", "intent"], ["value"])
     text = given.attributes["value"]
     if given.tag in ("rgb", "srgb") and text.startswith("#"):
-        with given.blamed():
+        with given.error_context():
             return np.array(parse_color(text, raw=given.tag == "rgb"))
     values = np.resize(floats(given, "value", (1,) if given.tag in ("float", "integer") else (1, 3)), 3)
-    with given.blamed():
+    with given.error_context():
         return srgb(values).astype(np.float64) if given.tag == "srgb" else values
 
 
-def _of_spectrum(node: Node, given: Element, meaning: Meaning) -> Rgb:
+def _of_spectrum(node: Node, given: Element, kind: SpectrumType) -> Rgb:
     if "filename" in given.attributes:
         given.check_attributes(["name", "filename", "intent"])
         path = node.document.locate(given, "filename")
-        with given.blamed(), reading(path):
+        with given.error_context(), reading(path):
             text = re.sub(r"#.*", "", path.read_text("utf-8-sig", "replace"))
         pairs = floats(Element("spectrum", {"the text": text}, path, 1), "the text")
     else:
@@ -83,13 +83,13 @@ def _of_spectrum(node: Node, given: Element, meaning: Meaning) -> Rgb:
         text = given.attributes["value"]
         if ":" not in text:
             values = np.resize(floats(given, "value", (1, 3)), 3)
-            is_tinted = meaning is Meaning.LIGHT and node.version >= 3
+            is_tinted = kind is SpectrumType.LIGHT and node.version >= 3
             return values * _RGB_FROM_XYZ.sum(axis=1) if is_tinted else values
         pairs = floats(given, "value", (), text.replace(":", " "))
-    return _to_rgb(_sampled(given, pairs[::2], pairs[1::2]), meaning)
+    return _to_rgb(_sampled(given, pairs[::2], pairs[1::2]), kind)
 
 
-def plugin_color(node: Node, default: float, meaning: Meaning) -> Rgb:
+def plugin_color(node: Node, default: float, kind: SpectrumType) -> Rgb:
     """That of a spectrum, texture or volume that has a type."""
     if node.type in ("uniform", "rawconstant", "constvolume"):
         return color(node, "value", 1.0)
@@ -103,15 +103,15 @@ def plugin_color(node: Node, default: float, meaning: Meaning) -> Rgb:
             raise node.element.invalid(f"{node.title} needs a temperature")
         low, high = node.number("wavelength_min", 360.0), node.number("wavelength_max", 830.0)
         within = (low <= _WAVELENGTHS) & (high >= _WAVELENGTHS)
-        return _to_rgb(_planck(node.number("temperature", 0.0)) * within, Meaning.LIGHT)
+        return _to_rgb(_planck(node.number("temperature", 0.0)) * within, SpectrumType.LIGHT)
     if node.type in ("regular", "irregular"):
         values = _listed(node, "values")
         if node.type == "irregular":
-            return _to_rgb(_sampled(node.element, _listed(node, "wavelengths"), values), meaning)
+            return _to_rgb(_sampled(node.element, _listed(node, "wavelengths"), values), kind)
         low = node.number("wavelength_min", node.number("lambda_min", 360.0))
         high = node.number("wavelength_max", node.number("lambda_max", 830.0))
-        return _to_rgb(_sampled(node.element, np.linspace(low, high, len(values)).tolist(), values), meaning)
-    node.lacking("is replaced by a plain value", _VARYING, ("uniform", "d65", "blackbody", "regular", "irregular"))
+        return _to_rgb(_sampled(node.element, np.linspace(low, high, len(values)).tolist(), values), kind)
+    node.unsupported("is replaced by a plain value", _VARYING, ("uniform", "d65", "blackbody", "regular", "irregular"))
     return np.full(3, default)
 
 
@@ -132,7 +132,7 @@ def _planck(kelvins: float) -> NDArray[np.float64]:
     return 1.191043e20 / _WAVELENGTHS**5 / np.expm1(np.minimum(1.438777e7 / _WAVELENGTHS / max(kelvins, 1.0), 700.0))
 
 
-def _to_rgb(spectrum: NDArray[np.float64], meaning: Meaning) -> Rgb:
+def _to_rgb(spectrum: NDArray[np.float64], kind: SpectrumType) -> Rgb:
     observer = np.zeros((3, len(_WAVELENGTHS)))
     for curve, lobes in zip(observer, _LOBES, strict=True):
         for height, middle, below, above in lobes:
@@ -140,7 +140,7 @@ def _to_rgb(spectrum: NDArray[np.float64], meaning: Meaning) -> Rgb:
                 -0.5 * ((_WAVELENGTHS - middle) / np.where(middle > _WAVELENGTHS, below, above)) ** 2
             )
     weights = _RGB_FROM_XYZ @ (observer / observer.sum(axis=1, keepdims=True))
-    if meaning is Meaning.REFLECTANCE:  # as it looks in daylight
+    if kind is SpectrumType.REFLECTANCE:  # as it looks in daylight
         weights *= np.interp(_WAVELENGTHS, np.arange(380, 701, 10), _D65)
         weights /= weights.sum(axis=1, keepdims=True)
     return np.asarray(np.maximum(weights @ spectrum, 0.0))

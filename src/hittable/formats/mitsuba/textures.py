@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from hittable.fields.color import srgb
 from hittable.formats.mitsuba.node import Node
-from hittable.formats.mitsuba.spectra import Meaning, Rgb, color, plugin_color
+from hittable.formats.mitsuba.spectra import Rgb, SpectrumType, color, plugin_color
 from hittable.textures.bitmap import Bitmap
 from hittable.textures.texture import Texture
 from hittable.textures.vertex_color import VertexColor
@@ -25,12 +25,14 @@ _EVEN_CELLS = np.array([(1.0, 0.0), (0.0, 1.0)])
 _WRAPS = ("repeat", "mirror", "clamp", "zero", "one", "black", "white")
 
 
-def varying(node: Node, name: str, default: float, flipped: bool, meaning: Meaning = Meaning.REFLECTANCE) -> Value:
+def varying(
+    node: Node, name: str, default: float, flipped: bool, kind: SpectrumType = SpectrumType.REFLECTANCE
+) -> Value:
     """A colour or a texture."""
     texture = node.object(name)
     if texture is not None and texture.tag == "texture" and texture.type in _TEXTURES:
         return _TEXTURES[texture.type](texture, flipped)
-    return color(node, name, default, meaning)
+    return color(node, name, default, kind)
 
 
 def fraction(node: Node, name: str, default: float, flipped: bool) -> Value:
@@ -41,7 +43,7 @@ def fraction(node: Node, name: str, default: float, flipped: bool) -> Value:
     if value.min() < 0:
         raise node.invalid(name, "cannot be negative")
     if value.max() > 1 + 1e-6:
-        node.note(f"{name} of {node.title} is above 1, and is cut to 1")
+        node.warn(f"{name} of {node.title} is above 1, and is cut to 1")
     return np.minimum(value, 1.0)
 
 
@@ -65,7 +67,7 @@ def roughness(node: Node, name: str, flipped: bool) -> float | Texture:
         values = _linear(alpha) * np.array(alpha.factor, np.float32) + np.array(alpha.bias, np.float32)
         roots = np.sqrt(np.clip(values @ _LUMINANCE, 0.0, 1.0))
         return alpha._replace(file=roots, color_space="linear", channel="rgb", factor=1.0, bias=0.0)
-    node.note(f"the texture for {name} of {node.title} is taken for the square root of alpha")
+    node.warn(f"the texture for {name} of {node.title} is taken for the square root of alpha")
     return alpha
 
 
@@ -96,12 +98,12 @@ def _bitmap(node: Node, flipped: bool) -> Value:
     wrap = node.choice("wrap_mode", "repeat", _WRAPS)
     wraps = [node.choice(name, wrap, _WRAPS) for name in ("wrap_mode_u", "wrap_mode_v")]
     if not set(wraps) <= set(_WRAPS[:3]):
-        node.note("a bitmap's plain border is replaced by its edge")
+        node.warn("a bitmap's plain border is replaced by its edge")
     wrap_u, wrap_v = (wrap if wrap in _WRAPS[:3] else "clamp" for wrap in wraps)
     is_nearest = node.choice("filter_type", "bilinear", ("bilinear", "nearest", "trilinear", "ewa")) == "nearest"
-    fields = _placement(node, flipped) | {"wrap": wrap_u, "wrap_v": "same" if wrap_v == wrap_u else wrap_v}
+    fields = _uv_transform(node, flipped) | {"wrap": wrap_u, "wrap_v": "same" if wrap_v == wrap_u else wrap_v}
     fields |= {"channel": node.choice("channel", "", ("", "r", "g", "b", "a")) or "rgb"}
-    with node.element.blamed():
+    with node.element.error_context():
         bitmap = Bitmap(path, color_space="linear", filter="nearest" if is_nearest else "bilinear", **fields)
     if gamma <= 0.0:  # Mitsuba decodes sRGB whatever the texture feeds
         return bitmap._replace(color_space="srgb") if bitmap.file.array.dtype.kind != "f" else bitmap
@@ -114,7 +116,7 @@ def _checkerboard(node: Node, flipped: bool, swapped: bool = False) -> Texture:
     """A picture of four pixels, since that can be stretched and turned."""
     even, odd = varying(node, "color0", 0.4, flipped), varying(node, "color1", 0.2, flipped)
     even, odd = (odd, even) if swapped else (even, odd)
-    fields = _placement(node, flipped) | {"filter": "nearest"}
+    fields = _uv_transform(node, flipped) | {"filter": "nearest"}
     if isinstance(even, Texture) or isinstance(odd, Texture):
         return Bitmap(_EVEN_CELLS, factor=even, bias=Bitmap(1.0 - _EVEN_CELLS, factor=odd, **fields), **fields)
     return Bitmap(np.where(_EVEN_CELLS[:, :, None], even, odd), **fields)
@@ -130,13 +132,13 @@ def _scaled(node: Node, flipped: bool) -> Value:
     factor = color(node, "scale", 1.0)
     inner = node.only("texture")
     if inner is not None and inner.type not in _TEXTURES:
-        return plugin_color(inner, 0.5, Meaning.REFLECTANCE) * factor
+        return plugin_color(inner, 0.5, SpectrumType.REFLECTANCE) * factor
     value = color(node, "value", 0.5) if inner is None else _TEXTURES[inner.type](inner, flipped)
     scaled: Value = _times(value, factor)
     return scaled
 
 
-def _placement(node: Node, flipped: bool) -> dict[str, Any]:
+def _uv_transform(node: Node, flipped: bool) -> dict[str, Any]:
     """The fields that make a bitmap look up what Mitsuba would."""
     to_uv = node.transform("to_uv")[np.ix_((0, 1, 3), (0, 1, 3))]
     both = node.number("uvscale", 1.0)
@@ -147,7 +149,7 @@ def _placement(node: Node, flipped: bool) -> dict[str, Any]:
     angle = math.atan2(c, a) if a or c else math.atan2(-b, d)
     cosine, sine = math.cos(angle), math.sin(angle)
     if abs(cosine * b + sine * d) > 1e-4 * math.hypot(b, d):
-        node.note("the shear in a texture's to_uv is left out")
+        node.warn("the shear in a texture's to_uv is left out")
     return {"scale": (math.hypot(a, c), cosine * d - sine * b), "rotation": math.degrees(angle), "offset": (u, v)}
 
 

@@ -7,12 +7,12 @@ from numpy.typing import NDArray
 
 from hittable.errors import FileError
 from hittable.files import reading
+from hittable.formats.import_log import ImportLog, reading_model
 from hittable.formats.mesh_parts import by_key, linear_colors, part_of, split_vertices
 from hittable.formats.model_text import printable
 from hittable.formats.obj.mtl import materials_for
 from hittable.formats.obj.normals import corner_normals
 from hittable.formats.obj.statements import Floats, Statements, read_statements
-from hittable.formats.omissions import Omissions, reading_model
 from hittable.formats.polygons import triangulate
 from hittable.geometry.group import Group
 from hittable.geometry.hittable import Hittable
@@ -22,26 +22,26 @@ from hittable.materials.material import Material
 
 def read_obj_geometry(path: Path) -> Mesh:
     """All the faces as one mesh, without looking for materials."""
-    with reading_model(path) as omissions:
-        return _mesh(_statements(path, omissions))
+    with reading_model(path) as log:
+        return _mesh(_statements(path, log))
 
 
 def read_obj_parts(path: Path, with_materials: bool) -> dict[str, Mesh]:
     """A mesh for each name that `usemtl` gives, and for "" if some faces have none."""
-    with reading_model(path) as omissions:
-        obj = _statements(path, omissions)
+    with reading_model(path) as log:
+        obj = _statements(path, log)
         mesh = _mesh(obj)
-        materials = materials_for(path, obj, omissions) if with_materials else [None] * len(obj.materials)
+        materials = materials_for(path, obj, log) if with_materials else [None] * len(obj.materials)
         parts = by_key(np.repeat(obj.face_materials, obj.face_sizes - 2))
         return {obj.materials[number]: part_of(mesh, faces, materials[number]) for number, faces in parts}
 
 
 def read_obj(path: Path) -> list[Hittable]:
     """A hittable for each object: a mesh, or a group of one for each material."""
-    with reading_model(path) as omissions:
-        obj = _statements(path, omissions)
+    with reading_model(path) as log:
+        obj = _statements(path, log)
         mesh = _mesh(obj)
-        materials = materials_for(path, obj, omissions)
+        materials = materials_for(path, obj, log)
         firsts = {id(material): number for number, material in reversed(list(enumerate(materials)))}
         distinct = np.array([firsts[id(material)] for material in materials])
         if len(firsts) == 1 and obj.face_objects.min() == obj.face_objects.max():
@@ -60,7 +60,7 @@ def read_obj(path: Path) -> list[Hittable]:
         return members
 
 
-def _statements(path: Path, omissions: Omissions) -> Statements:
+def _statements(path: Path, log: ImportLog) -> Statements:
     with reading(path):
         obj = read_statements(path)
     skipped = [f"{keyword[:20]!r} (line {line})" for keyword, line in obj.skipped.items()]
@@ -68,7 +68,7 @@ def _statements(path: Path, omissions: Omissions) -> Statements:
         others = f", only statements such as {', '.join(skipped[:8])}" if skipped else ""
         raise FileError(f"{path}: there are no faces in it{others}")
     for statement in skipped:
-        omissions.add("only faces are read, so these statements are skipped", statement)
+        log.add("only faces are read, so these statements are skipped", statement)
     return obj
 
 

@@ -23,7 +23,7 @@ _SIZES = {
     "vt": ((1, 2, 3), "u, then perhaps v and w"),
     "vn": ((3,), "x y z"),
 }
-_HARMLESS = {"mg", "lod", "bevel", "c_interp", "d_interp", "shadow_obj", "trace_obj", "usemap", "maplib"}
+_IGNORED = {"mg", "lod", "bevel", "c_interp", "d_interp", "shadow_obj", "trace_obj", "usemap", "maplib"}
 _KEYWORD = re.compile(r"[a-z]\w*", re.ASCII)
 _CORNER = re.compile(r"[-+]?\d+(/([-+]?\d+)?){0,2}", re.ASCII)
 _LARGEST_INDEX = 2**31 - 1
@@ -170,7 +170,7 @@ class _Reader:
         elif not _KEYWORD.fullmatch(keyword) or re.match(r"(v[tn]?|f)\d", keyword):
             # Skipping a damaged vertex would shift every index after it.
             chunk.refuse(row, f"{first[:40]!r} does not start an OBJ statement")
-        elif keyword not in _HARMLESS:
+        elif keyword not in _IGNORED:
             self.skipped.setdefault(keyword, int(chunk.lines[row]))
 
     def _read_table(self, chunk: Chunk, rows: Indices, keyword: str) -> None:

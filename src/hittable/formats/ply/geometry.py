@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from hittable.errors import FileError
 from hittable.files import reading
-from hittable.formats.companions import find_texture
+from hittable.formats.import_log import ImportLog, reading_model
 from hittable.formats.mesh_parts import (
     Numbers,
     by_key,
@@ -20,11 +20,11 @@ from hittable.formats.mesh_parts import (
     usable_directions,
 )
 from hittable.formats.model_text import plain_text
-from hittable.formats.omissions import Omissions, reading_model
 from hittable.formats.ply.header import read_header
 from hittable.formats.ply.rows import Rows, read_rows
 from hittable.formats.point_cloud import point_cloud
 from hittable.formats.polygons import triangulate
+from hittable.formats.referenced_files import find_texture
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.mesh.mesh import Mesh
 from hittable.geometry.shapes.sphere import Sphere
@@ -48,17 +48,17 @@ def read_ply(path: Path, linear_kinds: str = "") -> Mesh | Sphere:
 
     linear_kinds: NumPy's letters for the kinds of number in which vertex colours are linear rather than sRGB.
     """
-    with reading_model(path) as omissions:
-        return _read(path, omissions, linear_kinds).shape
+    with reading_model(path) as log:
+        return _read(path, log, linear_kinds).shape
 
 
 def read_textured_ply(path: Path) -> list[Hittable]:
     """As `read_ply`, but with a mesh for each texture that the header names."""
-    with reading_model(path) as omissions:
-        shape, names, numbers = _read(path, omissions)
+    with reading_model(path) as log:
+        shape, names, numbers = _read(path, log)
         if not names or not isinstance(shape, Mesh) or shape.uvs is None:
             return [shape]
-        textures = [find_texture(path, name, f"{path}, TextureFile", omissions) for name in names]
+        textures = [find_texture(path, name, f"{path}, TextureFile", log) for name in names]
         if not any(textures):
             return [shape]
         materials = {number: Lambertian(Bitmap(texels)) for number, texels in enumerate(textures) if texels}
@@ -66,36 +66,36 @@ def read_textured_ply(path: Path) -> list[Hittable]:
         return [part_of(shape, faces, materials.get(number)) for number, faces in by_key(keys)]
 
 
-def _read(path: Path, omissions: Omissions, linear_kinds: str = "") -> _Model:
+def _read(path: Path, log: ImportLog, linear_kinds: str = "") -> _Model:
     with reading(path):
         contents = path.read_bytes().removeprefix(codecs.BOM_UTF8)
     if contents.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         contents = plain_text(contents)
     header = read_header(path, contents)
     tables: dict[str, Rows] = {}
-    for rows in read_rows(path, header, contents, omissions):
+    for rows in read_rows(path, header, contents, log):
         name = rows.element.name
         role = "face" if name == "tristrips" else name
         if role not in ("vertex", "face") or tables.setdefault(role, rows) is not rows:
-            omissions.add("elements other than the vertices and the faces are skipped", repr(name[:40]))
+            log.add("elements other than the vertices and the faces are skipped", repr(name[:40]))
     if "vertex" not in tables:
         raise FileError(f"{path}: there are no vertices in it")
     vertices = tables["vertex"]
     positions = vertices.columns("x y z")
     if positions is None:
         raise FileError(f"{path}: the vertices need the properties x, y and z")
-    colors = _colors(vertices, omissions, linear_kinds)
+    colors = _colors(vertices, log, linear_kinds)
     if "face" not in tables:
-        return _Model(_cloud(vertices, positions, colors, omissions), [])
+        return _Model(_cloud(vertices, positions, colors, log), [])
     if not np.isfinite(positions).all():
         row = int(np.argmin(np.isfinite(positions).all(axis=1)))
         vertices.refuse(row, f"a position must be finite, not {tuple(positions[row].tolist())}")
-    mesh, numbers = _mesh(vertices, tables["face"], positions, colors, omissions)
+    mesh, numbers = _mesh(vertices, tables["face"], positions, colors, log)
     return _Model(mesh, header.textures, numbers)
 
 
 def _mesh(
-    vertices: Rows, faces: Rows, positions: NDArray[Any], colors: NDArray[Any] | None, omissions: Omissions
+    vertices: Rows, faces: Rows, positions: NDArray[Any], colors: NDArray[Any] | None, log: ImportLog
 ) -> tuple[Mesh, Numbers | None]:
     sizes, corners = _corners(faces, len(positions))
     normals, uvs = vertices.columns(*_NORMALS), vertices.columns(*_UVS)
@@ -107,7 +107,7 @@ def _mesh(
         corner_uvs = _corner_uvs(faces, sizes)
         kept = sizes >= 3
         if not kept.all():
-            omissions.add("faces of fewer than 3 corners are skipped", f"face {np.argmin(kept)}")
+            log.add("faces of fewer than 3 corners are skipped", f"face {np.argmin(kept)}")
             kept_corners = np.repeat(kept, sizes)
             corners, corner_uvs = corners[kept_corners], None if corner_uvs is None else corner_uvs[kept_corners]
         triangles = corners
@@ -117,7 +117,7 @@ def _mesh(
             uvs = table[chosen].view(np.float32).reshape(-1, 2)
         if len(corners) > 3 * np.count_nonzero(kept):
             triangles = triangles[triangulate(positions.astype(np.float64), corners, sizes[kept])]
-        if _has_face_colors(faces, colors) and (own := _colors(faces, omissions)) is not None:
+        if _has_face_colors(faces, colors) and (own := _colors(faces, log)) is not None:
             face_colors = np.repeat(own, np.maximum(sizes - 2, 0), axis=0)
         if "texnumber" in faces.scalars:
             numbers = np.repeat(faces.scalars["texnumber"].astype(np.int64), np.maximum(sizes - 2, 0))
@@ -175,23 +175,23 @@ def _corner_uvs(faces: Rows, sizes: Numbers) -> NDArray[np.float32] | None:
     return uvs
 
 
-def _cloud(vertices: Rows, positions: NDArray[Any], colors: NDArray[Any] | None, omissions: Omissions) -> Sphere:
+def _cloud(vertices: Rows, positions: NDArray[Any], colors: NDArray[Any] | None, log: ImportLog) -> Sphere:
     if colors is None and (harmonics := vertices.columns("f_dc_0 f_dc_1 f_dc_2")) is not None:
-        omissions.add("Gaussian splats are drawn as plain points")
+        log.add("Gaussian splats are drawn as plain points")
         colors = linear_colors(0.5 + harmonics / np.sqrt(4 * np.pi), 1)
     kept = np.isfinite(positions).all(axis=1)  # depth cameras write NaN where they saw nothing
     if not kept.any():
         vertices.refuse(0, "no point has a finite position")
     if not kept.all():
-        omissions.add(f"{len(kept) - kept.sum():,} points with no finite position are skipped")
+        log.add(f"{len(kept) - kept.sum():,} points with no finite position are skipped")
     radii = vertices.scalars["radius"][kept] if "radius" in vertices.scalars else None
     if radii is not None and not (np.isfinite(radii) & (radii > 0)).all():
-        omissions.add("the points' radii are not used, since some are not above 0")
+        log.add("the points' radii are not used, since some are not above 0")
         radii = None
     return point_cloud(positions[kept], None if colors is None else colors[kept], radii)
 
 
-def _colors(rows: Rows, omissions: Omissions, linear_kinds: str = "") -> NDArray[np.float32] | None:
+def _colors(rows: Rows, log: ImportLog, linear_kinds: str = "") -> NDArray[np.float32] | None:
     for spelling in _COLORS:
         if (levels := rows.columns(spelling)) is not None:
             declared = next(dtype for name, dtype, _ in rows.element.properties if name == spelling.split()[0])
@@ -199,7 +199,7 @@ def _colors(rows: Rows, omissions: Omissions, linear_kinds: str = "") -> NDArray
             white = 1 if declared.kind == "f" and brightest < 2 else 255 if brightest <= 255 else 65535
             alpha = rows.scalars.get("alpha")
             if alpha is not None and alpha.any() and alpha.min() < white:  # all 0 stands for none
-                omissions.add("the colours' alpha is not used")
+                log.add("the colours' alpha is not used")
             if declared.kind in linear_kinds:
                 return np.asarray(np.nan_to_num(levels / white, nan=1.0), np.float32).clip(0, 1)
             return linear_colors(levels, white)

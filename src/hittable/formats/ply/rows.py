@@ -11,8 +11,8 @@ from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from hittable.errors import FileError
+from hittable.formats.import_log import ImportLog
 from hittable.formats.model_text import blanks_as_spaces, numbers_in, plain_text
-from hittable.formats.omissions import Omissions
 from hittable.formats.ply.header import Element, Header
 
 Indices = NDArray[np.int64]
@@ -78,18 +78,18 @@ class _Words:
         return self._numbers
 
 
-def read_rows(path: Path, header: Header, contents: bytes, omissions: Omissions) -> list[Rows]:
+def read_rows(path: Path, header: Header, contents: bytes, log: ImportLog) -> list[Rows]:
     """Those of each element that has any."""
     tables = [Rows(path, element) for element in header.elements if element.rows and element.properties]
     if header.format == "ascii":
-        return _read_text(path, tables, plain_text(b"  " + contents[header.size :]), header.lines + 1, omissions)
+        return _read_text(path, tables, plain_text(b"  " + contents[header.size :]), header.lines + 1, log)
     end = header.size + _read_stream(_Bytes(memoryview(contents)[header.size :]), tables)
     if contents[end:].strip(b" \t\r\n\0"):
-        omissions.add(f"the {len(contents) - end:,} bytes after the rows that the header declares are skipped")
+        log.add(f"the {len(contents) - end:,} bytes after the rows that the header declares are skipped")
     return tables
 
 
-def _read_text(path: Path, tables: list[Rows], text: bytes, first_line: int, omissions: Omissions) -> list[Rows]:
+def _read_text(path: Path, tables: list[Rows], text: bytes, first_line: int, log: ImportLog) -> list[Rows]:
     text = text.rstrip(b"\0\x1a") + b"\n"
     blank = np.frombuffer(blanks_as_spaces(text), np.uint8) == ord(" ")
     line_ends = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n"))
@@ -114,9 +114,9 @@ def _read_text(path: Path, tables: list[Rows], text: bytes, first_line: int, omi
         rows.lines, first = lines[own], own.stop
         longer = np.flatnonzero(_gather(source, rows, starts[own], ends[own]) < ends[own])
         if len(longer):
-            omissions.add("numbers beyond those that the header declares are skipped", f"line {rows.lines[longer[0]]}")
+            log.add("numbers beyond those that the header declares are skipped", f"line {rows.lines[longer[0]]}")
     if first < len(lines):
-        omissions.add("the rows beyond those that the header declares are skipped", f"line {lines[first]}")
+        log.add("the rows beyond those that the header declares are skipped", f"line {lines[first]}")
     return tables
 
 

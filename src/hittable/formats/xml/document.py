@@ -62,7 +62,7 @@ class Element:
         return text.replace("\\", "/")
 
     @contextmanager
-    def blamed(self) -> Iterator[None]:
+    def error_context(self) -> Iterator[None]:
         """Put this element's place in front of the message of any bad input found within the block."""
         try:
             yield
@@ -104,14 +104,14 @@ def _convert(node: etree._Element, file: Path, first_line: int) -> tuple[Element
     """The element and its last line. lxml knows only where a tag ends, so the line breaks between tags are counted."""
     element = Element(str(node.tag), {str(name): str(text) for name, text in node.attrib.items()}, file, first_line)
     tag_end = _tag_end_line(node)
-    line = _pass_blank(node.text, element, tag_end if tag_end < _LAST_EXACT_LINE else first_line)
+    line = _skip_blank(node.text, element, tag_end if tag_end < _LAST_EXACT_LINE else first_line)
     for child in node:
         if isinstance(child.tag, str):
             converted, line = _convert(child, file, line)
             element.children.append(converted)
         else:  # a comment
             line += (child.text or "").count("\n")
-        line = _pass_blank(child.tail, element, line)
+        line = _skip_blank(child.tail, element, line)
     return element, line
 
 
@@ -119,7 +119,7 @@ def _tag_end_line(node: etree._Element) -> int:
     return cast(int | None, node.sourceline) or 1
 
 
-def _pass_blank(text: str | None, parent: Element, line: int) -> int:
+def _skip_blank(text: str | None, parent: Element, line: int) -> int:
     """The line on which the text between two tags ends. It must be blank."""
     text = text or ""
     if words := text.strip():

@@ -16,7 +16,7 @@ from hittable.formats.xml.document import Element
 from hittable.formats.xml.index import Index
 from hittable.formats.xml.limits import Includes, Sizes, check_copies, check_depth, check_textures
 from hittable.formats.xml.names import FAMILIES, attributes_of, element_classes
-from hittable.formats.xml.textures import FIELD, fed_attributes, textures_inside
+from hittable.formats.xml.textures import FIELD, textured_attributes, textures_inside
 from hittable.formats.xml.transforms import STEPS, after_steps, split_at_last_clip
 from hittable.formats.xml.values import field_value, fixed_rows, value
 from hittable.geometry.csg.difference import Difference
@@ -56,14 +56,14 @@ class _Contents:
 
     def placed(self, element: Element, make: Callable[..., Hittable]) -> Hittable:
         """What `make` returns for the keywords, cut and moved. The name goes to the outermost object."""
-        with element.blamed():
+        with element.error_context():
             if self.matrix is IDENTITY and not self.cuts:
                 return make(**self.keywords)
             made = make(**{key: given for key, given in self.keywords.items() if key != "name"})
         made = after_steps(made, self.cuts)
         if self.matrix is IDENTITY and "name" not in self.keywords:
             return made
-        with element.blamed():
+        with element.error_context():
             return Instance(made, self.matrix, name=self.keywords.get("name"))
 
 
@@ -84,7 +84,7 @@ class Objects:
             "background": self._plain_background,
         }
         self._made: dict[Element, tuple[Any, int]] = {}  # with how deeply each is nested inside
-        self._underway: dict[Element, int] = {}
+        self._in_progress: dict[Element, int] = {}
         self._includes = Includes()
         self.size_of = Sizes()
         self._models: dict[str, Hittable] = {}
@@ -122,20 +122,20 @@ class Objects:
 
     def _object(self, element: Element) -> Any:
         if element not in self._made:
-            self._underway[element] = 0
-            check_depth(element, len(self._underway))
+            self._in_progress[element] = 0
+            check_depth(element, len(self._in_progress))
             made = self._make(element)
-            self._made[element] = made, self._underway.pop(element) + 1
+            self._made[element] = made, self._in_progress.pop(element) + 1
         made, depth = self._made[element]
         check_depth(element, depth)
-        if self._underway:
-            parent = next(reversed(self._underway))
-            self._underway[parent] = max(self._underway[parent], depth)
+        if self._in_progress:
+            parent = next(reversed(self._in_progress))
+            self._in_progress[parent] = max(self._in_progress[parent], depth)
         return made
 
     def _referred(self, element: Element, attribute: str) -> Any:
         target = self.index.find(element, attribute)
-        if target in self._underway:
+        if target in self._in_progress:
             raise element.error(f"{element.attributes[attribute]!r} is used inside itself, which makes a cycle")
         return self._object(target)
 
@@ -152,7 +152,9 @@ class Objects:
 
     def _plugin(self, element: Element, cls: type[Plugin]) -> Any:
         fields = attributes_of(cls)
-        required = [name for name, field in fields.items() if field.required and name not in fed_attributes(element)]
+        required = [
+            name for name, field in fields.items() if field.required and name not in textured_attributes(element)
+        ]
         others = LEAF_ATTRIBUTES if issubclass(cls, Shape) else ["id", FIELD] if issubclass(cls, Texture) else ["id"]
         element.check_attributes([*fields, *others], required)
         given = {f.name: field_value(element, name, f) for name, f in fields.items() if name in element.attributes}
@@ -160,7 +162,7 @@ class Objects:
             return self._leaf(element, cls, given)
         textures = textures_inside(element, fields, self.items(element))
         check_textures(element, sum(map(self.size_of, textures.values())))
-        with element.blamed():
+        with element.error_context():
             return cls(**given, **textures)
 
     def _mesh(self, element: Element) -> Hittable:
@@ -197,7 +199,7 @@ class Objects:
             hint = "; for another scene, use <include>" if path.suffix.lower() == ".xml" else ""
             raise element.error(f"{path}: a model's name must end in {' or '.join(MODEL_READERS)}{hint}")
         if (key := os.path.realpath(path)) not in self._models:
-            with element.blamed():
+            with element.error_context():
                 self._models[key] = MODEL_READERS[path.suffix.lower()](path)
         return self._instance(element, self._models[key])
 
@@ -206,14 +208,14 @@ class Objects:
         child = after_steps(child, contents.cuts)
         if not contents.keywords and contents.matrix is IDENTITY:
             return child
-        with element.blamed():
+        with element.error_context():
             return Instance(child, contents.matrix, **_composite_keywords(element, contents.keywords))
 
     def _plain_background(self, element: Element) -> Any:
         element.check_attributes(["id"], ["color"])
         element.check_empty()
         color = value(element, "color", Kind.COLOR)
-        with element.blamed():
+        with element.error_context():
             return argument("<background>", "color", Kind.COLOR, color, NOT_NEGATIVE)
 
     def _contents(self, element: Element, takes_members: bool = False) -> _Contents:
@@ -244,8 +246,8 @@ class Objects:
                 raise child.error(f"<{child.tag}> cannot go inside <{element.tag}>{where}")
         check_copies(element, sum(map(self.size_of, members)))
         # Each further <clip> wraps all that came before it.
-        self._underway[element] += max(sum(step.tag == "clip" for step in steps) - 1, 0)
-        check_depth(element, self._underway[element])
+        self._in_progress[element] += max(sum(step.tag == "clip" for step in steps) - 1, 0)
+        check_depth(element, self._in_progress[element])
         return _Contents(keywords, *split_at_last_clip(steps), members)
 
 

@@ -66,7 +66,7 @@ def scene_of(root: Element) -> Scene:
         up: Any = root.attributes.get("up")
         if up is not None and ("up" not in setters or up.strip().lower() != scene.up):
             claim("up", root)
-            with root.blamed():
+            with root.error_context():
                 scene.up = up.strip().lower()
     scene.world, scene.lights, scene._cameras = members, lights, tuple(objects.cameras())
     return scene
@@ -97,6 +97,6 @@ def _render_settings(element: Element) -> dict[str, Any]:
             given[field.name] = tuple(numbers(element, attribute, (len(field.default),), spaced))
         else:
             (given[field.name],) = numbers(element, attribute, (1,))
-    with element.blamed():
+    with element.error_context():
         Settings(**given)
     return given

@@ -11,7 +11,7 @@ from hittable.textures.texture import Texture
 FIELD = "field"
 
 
-def fed_attributes(element: Element) -> set[str]:
+def textured_attributes(element: Element) -> set[str]:
     """The attributes that an element's children say they stand in for."""
     return {child.attributes[FIELD].strip() for child in element.children if FIELD in child.attributes}
 

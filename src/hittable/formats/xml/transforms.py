@@ -36,7 +36,7 @@ def combined_transform(steps: Iterable[Element]) -> Matrix:
     for step in steps:
         step.check_empty()
         own = TRANSFORMS[step.tag](step)
-        with step.blamed(), np.errstate(over="ignore", invalid="ignore"):
+        with step.error_context(), np.errstate(over="ignore", invalid="ignore"):
             matrix = transform.checked(f"<{step.tag}>", own @ matrix)
     return matrix
 
@@ -45,28 +45,28 @@ def _clipped(hittable: Hittable, element: Element) -> Hittable:
     element.check_attributes((), ["point", "normal"])
     element.check_empty()
     point, normal = numbers(element, "point", (3,)), numbers(element, "normal", (3,))
-    with element.blamed():
+    with element.error_context():
         return hittable.clipped(point, normal)
 
 
 def _translate(element: Element) -> Matrix:
     element.check_attributes((), ["by"])
     offset = numbers(element, "by", (3,))
-    with element.blamed():
+    with element.error_context():
         return transform.translation(offset)
 
 
 def _scale(element: Element) -> Matrix:
     element.check_attributes((), ["by"])
     factors = numbers(element, "by", (1, 3))
-    with element.blamed():
+    with element.error_context():
         return transform.scaling(factors if len(factors) == 3 else factors[0])
 
 
 def _rotate(element: Element) -> Matrix:
     element.check_attributes((), ["axis", "degrees"])
     axis, (degrees,) = numbers(element, "axis", (3,)), numbers(element, "degrees", (1,))
-    with element.blamed():
+    with element.error_context():
         return transform.rotation(axis, degrees)
 
 
@@ -74,7 +74,7 @@ def _matrix(element: Element) -> Matrix:
     element.check_attributes((), ["rows"])
     is_linear = len(element.attributes["rows"].replace(",", " ").replace(";", " ").split()) == 9
     rows = fixed_rows(element, "rows", 3 if is_linear else 4)
-    with element.blamed():
+    with element.error_context():
         return transform.checked("<matrix>", rows)
 
 

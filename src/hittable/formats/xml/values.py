@@ -116,7 +116,7 @@ def _stored_array(element: Element, attribute: str) -> NDArray[Any] | None:
     if not element.attributes[attribute].strip().lower().endswith(".npy"):
         return None
     path = element.path(attribute)
-    with element.blamed(), reading(path):
+    with element.error_context(), reading(path):
         return _read_npy(path)
 
 
@@ -128,5 +128,5 @@ def _read_npy(path: Path) -> NDArray[Any]:
         raise FileError(f"{path}: not a .npy file of plain numbers: {error}") from None
 
 
-def _refuse(element: Element, attribute: str, complaint: str) -> InvalidValueError:
-    return element.invalid(f"{attribute} of <{element.tag}> {complaint}")
+def _refuse(element: Element, attribute: str, problem: str) -> InvalidValueError:
+    return element.invalid(f"{attribute} of <{element.tag}> {problem}")

@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hittable.files import reading
+from hittable.formats.import_log import ImportLog
 from hittable.formats.model_text import plain_text
-from hittable.formats.omissions import Omissions
 
 _COLORS = {"kd", "ks", "ke", "tf"}
 _NUMBERS = {"ns", "ni", "d", "tr", "illum", "pr", "pm", "ps", "pc", "pcr", "aniso"}
 _MAPS = {f"map_{name}" for name in ("kd", "ks", "ke", "ns", "d", "tr", "pr", "pm", "ps", "refl", "bump", "norm")}
 _SYNONYMS = {"bump": "map_bump", "refl": "map_refl", "kt": "tf", "map_opacity": "map_d", "map_emissive": "map_ke"}
 _SYNONYMS |= dict.fromkeys(("norm", "map_kn", "map_normal"), "map_norm")
-_HARMLESS = {"ka", "map_ka", "map_ao", "km", "sharpness", "anisor", "map_aat"}  # most stand in for light that we trace
+_IGNORED = {"ka", "map_ka", "map_ao", "km", "sharpness", "anisor", "map_aat"}  # most stand in for light that we trace
 
 _NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?"
 _OPTION = re.compile(
@@ -50,7 +50,7 @@ def without_comment(text: str) -> str:
     return re.split(r"(?:^|\s)#", text, maxsplit=1)[0].strip()
 
 
-def read_definitions(path: Path, omissions: Omissions) -> dict[str, Definition]:
+def read_definitions(path: Path, log: ImportLog) -> dict[str, Definition]:
     with reading(path):
         lines = plain_text(path.read_bytes()).decode(errors="surrogateescape").split("\n")
     is_from_blender = lines[0].startswith("# Blender")
@@ -71,12 +71,12 @@ def read_definitions(path: Path, omissions: Omissions) -> dict[str, Definition]:
             if (found := _map(rest, number)).file:
                 current.maps[keyword] = found
         elif keyword not in _COLORS | _NUMBERS:
-            if keyword not in _HARMLESS:
-                omissions.add("MTL statements that are not supported are skipped", repr(word[:20]))
+            if keyword not in _IGNORED:
+                log.add("MTL statements that are not supported are skipped", repr(word[:20]))
         elif values := _values(rest, 3 if keyword in _COLORS else 1):
             current.values[keyword] = values
         else:
-            omissions.add("MTL statements without plain numbers are skipped", f"{line[:40]!r} ({place})")
+            log.add("MTL statements without plain numbers are skipped", f"{line[:40]!r} ({place})")
     return definitions
 
 

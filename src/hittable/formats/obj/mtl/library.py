@@ -6,26 +6,26 @@ from pathlib import Path
 import numpy as np
 
 from hittable.errors import FileError
-from hittable.formats.companions import find_companion
+from hittable.formats.import_log import ImportLog
+from hittable.formats.obj.mtl.conversion import MaterialConverter
 from hittable.formats.obj.mtl.definitions import Definition, read_definitions, without_comment
-from hittable.formats.obj.mtl.translation import Translation
 from hittable.formats.obj.statements import Statements
-from hittable.formats.omissions import Omissions
+from hittable.formats.referenced_files import find_file
 from hittable.materials.material import Material
 
 
-def materials_for(path: Path, obj: Statements, omissions: Omissions) -> list[Material | None]:
+def materials_for(path: Path, obj: Statements, log: ImportLog) -> list[Material | None]:
     """One for each of `obj.materials`; None where it is not defined or not used."""
     defined: dict[str, Definition] = {}
     is_complete = bool(obj.libraries)
     for name, library in _libraries(path, obj.libraries):
         try:
-            definitions = None if library is None else read_definitions(library, omissions)
+            definitions = None if library is None else read_definitions(library, log)
         except FileError as error:
-            omissions.add("material libraries that cannot be read are left out", str(error))
+            log.add("material libraries that cannot be read are left out", str(error))
             definitions, is_complete = {}, False
         if definitions is None:
-            omissions.add("missing material libraries are left out", repr(name[:200]))
+            log.add("missing material libraries are left out", repr(name[:200]))
             definitions, is_complete = {}, False
         defined = definitions | defined  # the first library that has a name wins
     loosely = {_loose(name): definition for name, definition in reversed(defined.items())}
@@ -35,11 +35,11 @@ def materials_for(path: Path, obj: Statements, omissions: Omissions) -> list[Mat
         name = obj.materials[number]
         if definition := defined.get(name) or defined.get(without_comment(name)) or loosely.get(_loose(name)):
             if id(definition) not in made:
-                translation = Translation(definition, omissions, obj.corner_uvs is not None, obj.colors is not None)
-                made[id(definition)] = translation.material()
+                converter = MaterialConverter(definition, log, obj.corner_uvs is not None, obj.colors is not None)
+                made[id(definition)] = converter.material()
             materials[number] = made[id(definition)]
         elif is_complete and name not in ("", "(null)"):  # the latter is how Blender says none
-            omissions.add("materials that no library defines are left out", repr(name[:80]))
+            log.add("materials that no library defines are left out", repr(name[:80]))
     return materials
 
 
@@ -47,10 +47,10 @@ def _libraries(path: Path, statements: dict[str, int]) -> Iterator[tuple[str, Pa
     """A statement names several files, or one with spaces in its name."""
     for text, line in statements.items():
         place, bare = f"{path}, line {line}", without_comment(text).strip('"')
-        if whole := find_companion(path, text, place) or find_companion(path, bare, place):
+        if whole := find_file(path, text, place) or find_file(path, bare, place):
             yield text, whole
         elif bare:
-            several = [(name, find_companion(path, name.strip('"'), place)) for name in bare.split()]
+            several = [(name, find_file(path, name.strip('"'), place)) for name in bare.split()]
             yield from several if any(found for _, found in several) else [(bare, None)]
 
 

@@ -43,10 +43,10 @@ class Assets:
             self._stored[id(array)] = array, self._store(role, ".npy", _npy(array))
         return self._stored[id(array)][1]
 
-    def picture(self, picture: Picture) -> str:
-        if id(picture) not in self._stored:
-            self._stored[id(picture)] = picture, self._store(*_encoded(picture))
-        return self._stored[id(picture)][1]
+    def image(self, image: Picture) -> str:
+        if id(image) not in self._stored:
+            self._stored[id(image)] = image, self._store(*_encoded(image))
+        return self._stored[id(image)][1]
 
     def _store(self, stem: str, suffix: str, contents: bytes) -> str:
         stem = re.sub(r"-[0-9a-f]{12}$", "", _UNSAFE.sub("_", stem))[:40]
@@ -75,15 +75,15 @@ def _npy(array: NDArray[Any]) -> bytes:
     return encoded.getvalue()
 
 
-def _encoded(picture: Picture) -> tuple[str, str, bytes]:
+def _encoded(image: Picture) -> tuple[str, str, bytes]:
     """A stem, a suffix and contents: the picture's own file if that is still the same, else its very pixels."""
-    path = picture.path
+    path = image.path
     if path is not None and re.fullmatch(r"\.\w{1,8}", path.suffix):
         with contextlib.suppress(HittableError, OSError):
             contents = path.read_bytes() if path.is_file() else None
-            if contents is not None and type(picture).of(path) is picture:
+            if contents is not None and type(image).of(path) is image:
                 return path.stem, path.suffix.lower(), contents
-    stem, pixels = "picture" if path is None else path.stem, picture.pixels
+    stem, pixels = "picture" if path is None else path.stem, image.pixels
     if pixels.dtype != np.uint8:
         return stem, ".npy", _npy(pixels)
     import PIL.Image  # slow to import, and many scenes have no pictures

@@ -20,7 +20,7 @@ _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"
 
 def field_text(attribute: str, field: Field, value: Any, assets: Assets) -> str:
     if isinstance(value, Picture) and field.kind is Kind.FILE:
-        return assets.picture(value)
+        return assets.image(value)
     if isinstance(value, Matrix):
         return rows_text(value.array)
     if isinstance(value, Table | np.ndarray):

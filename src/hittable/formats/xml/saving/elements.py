@@ -55,13 +55,13 @@ class Writer:
         if isinstance(scene.background, Plugin):
             self.root.append(self._plugin(scene.background))
         elif scene.background is not None:
-            self.root.append(self._language("background", color=color_text(scene.background)))
+            self.root.append(self._built_in("background", color=color_text(scene.background)))
         self.root.extend([self._plugin(light) for light in scene.lights])
         world = scene.world
         is_plain = type(world) is Group and world.material is None and world.name is None
         members = [self._member(member) for member in (world._children() if is_plain else [world])]
         if len(self._definitions):
-            self._language("define")
+            self._built_in("define")
             self.root.append(self._definitions)
         self.root.extend(members)
 
@@ -75,7 +75,7 @@ class Writer:
         if given := {name: value for name, value in settings.items() if value is not None}:
             checked = Settings(**given)
             attributes = {name.replace("_", "-"): text(getattr(checked, name)) for name in given}
-            self.root.append(self._language("render", **attributes))
+            self.root.append(self._built_in("render", **attributes))
 
     def _add_cameras(self, scene: Scene) -> None:
         # A file's other cameras are kept as definitions, where --camera finds them.
@@ -86,74 +86,72 @@ class Writer:
             is_defined = id(scene.camera) in self._ids
             self.root.append(self._use(scene.camera) if is_defined else self._plugin(scene.camera))
 
-    def _id(self, thing: Any) -> str:
-        if id(thing) not in self._ids:
-            element = self._written(thing)
+    def _id(self, item: Any) -> str:
+        if id(item) not in self._ids:
+            element = self._written(item)
             self._serials[element.tag] += 1
-            self._ids[id(thing)] = name = f"{element.tag}-{self._serials[element.tag]}"
+            self._ids[id(item)] = name = f"{element.tag}-{self._serials[element.tag]}"
             others = element.items()
             element.attrib.clear()
             for key, value in [("id", name), *others]:  # the id first, where people look for it
                 element.set(key, value)
             self._definitions.append(element)
-        return self._ids[id(thing)]
+        return self._ids[id(item)]
 
-    def _use(self, thing: Any) -> Tree:
-        return self._language("use", ref=self._id(thing))
+    def _use(self, item: Any) -> Tree:
+        return self._built_in("use", ref=self._id(item))
 
-    def _member(self, thing: Any) -> Tree:
-        return self._use(thing) if self._uses[id(thing)] > 1 else self._written(thing)
+    def _member(self, item: Any) -> Tree:
+        return self._use(item) if self._uses[id(item)] > 1 else self._written(item)
 
-    def _written(self, thing: Any) -> Tree:
+    def _written(self, item: Any) -> Tree:
         self._depth += 1
         if self._depth > MAX_DEPTH:
             raise InvalidValueError(f"save: the scene is nested more than {MAX_DEPTH} deep, which is a file's limit")
-        if isinstance(thing, Instance):
-            element = self._instance(thing)
-        elif isinstance(thing, Clipped):
-            element = self._use(thing.child)
-            element.append(self._language("clip", point=text(thing.point), normal=text(thing.normal)))
-        elif isinstance(thing, Hittable):
-            element = self._dressed(self._bare(thing), thing)
+        if isinstance(item, Instance):
+            element = self._instance(item)
+        elif isinstance(item, Clipped):
+            element = self._use(item.child)
+            element.append(self._built_in("clip", point=text(item.point), normal=text(item.normal)))
+        elif isinstance(item, Hittable):
+            element = self._with_name_and_material(self._geometry(item), item)
         else:
-            element = self._plugin(thing)
+            element = self._plugin(item)
         self._depth -= 1
         return element
 
-    def _bare(self, thing: Hittable) -> Tree:
-        if isinstance(thing, Plugin):
-            return self._plugin(thing)
-        if isinstance(thing, Mesh):
-            arrays = {name: array for name in MESH_WIDTHS if (array := getattr(thing, name)) is not None}
-            return self._language("mesh", **{name: self._assets.array(name, array) for name, array in arrays.items()})
+    def _geometry(self, item: Hittable) -> Tree:
+        if isinstance(item, Plugin):
+            return self._plugin(item)
+        if isinstance(item, Mesh):
+            arrays = {name: array for name in MESH_WIDTHS if (array := getattr(item, name)) is not None}
+            return self._built_in("mesh", **{name: self._assets.array(name, array) for name, array in arrays.items()})
         for cls in _COMPOSITES:
-            if isinstance(thing, cls):
-                element = self._language(element_name(cls.__name__))
-                element.extend([self._member(child) for child in thing._children()])
+            if isinstance(item, cls):
+                element = self._built_in(element_name(cls.__name__))
+                element.extend([self._member(child) for child in item._children()])
                 return element
-        raise InvalidValueError(
-            f"save: a {type(thing).__name__} has no element; a new kind of surface subclasses Shape"
-        )
+        raise InvalidValueError(f"save: a {type(item).__name__} has no element; a new kind of surface subclasses Shape")
 
     def _instance(self, instance: Instance) -> Tree:
         child = instance.child
         is_own = self._uses[id(child)] == 1 and child.name is None and instance.material is None
         is_inline = is_own and not isinstance(child, Instance | Clipped)
-        element = self._dressed(self._written(child) if is_inline else self._use(child), instance)
+        element = self._with_name_and_material(self._written(child) if is_inline else self._use(child), instance)
         # A <use> that says nothing stands for the child itself, and so does a child's element without a transform.
         if is_inline or (instance.transform != IDENTITY).any() or (instance.material is None and instance.name is None):
-            element.insert(0, self._language("matrix", rows=rows_text(instance.transform[:3])))
+            element.insert(0, self._built_in("matrix", rows=rows_text(instance.transform[:3])))
         return element
 
-    def _dressed(self, element: Tree, thing: Hittable) -> Tree:
-        if thing.name is not None:
-            element.set("name", name_text(thing.name))
-        if (material := thing.material) is not None:
+    def _with_name_and_material(self, element: Tree, item: Hittable) -> Tree:
+        if item.name is not None:
+            element.set("name", name_text(item.name))
+        if (material := item.material) is not None:
             if self._uses[id(material)] > 1:
                 element.set("material", self._id(material))
             else:
                 element.insert(0, self._written(material))
-            if not isinstance(thing, Plugin) and getattr(thing, "override", False):
+            if not isinstance(item, Plugin) and getattr(item, "override", False):
                 element.set("override", "true")
         return element
 
@@ -180,7 +178,7 @@ class Writer:
             cause = f"<{tag}> stands for {found.__module__}.{found.__qualname__}; rename one of them"
         raise InvalidValueError(f"save: {cls.__module__}.{cls.__qualname__} cannot be saved: {cause}")
 
-    def _language(self, tag: str, **attributes: str) -> Tree:
+    def _built_in(self, tag: str, **attributes: str) -> Tree:
         """One of the language's own elements, which a user's class may hide."""
         if cls := self._classes.get(tag):
             raise InvalidValueError(
@@ -193,14 +191,14 @@ def _count_uses(world: Hittable) -> Counter[int]:
     uses: Counter[int] = Counter()
     pending: list[Any] = [world]
     while pending:
-        thing = pending.pop()
-        uses[id(thing)] += 1
-        if uses[id(thing)] == 1:
-            pending.extend(_parts(thing))
+        item = pending.pop()
+        uses[id(item)] += 1
+        if uses[id(item)] == 1:
+            pending.extend(_parts(item))
     return uses
 
 
-def _parts(thing: Any) -> Iterator[Any]:
-    if isinstance(thing, Hittable):
-        yield from thing._children()
-    yield from (value for value in vars(thing).values() if isinstance(value, Material | Texture))
+def _parts(item: Any) -> Iterator[Any]:
+    if isinstance(item, Hittable):
+        yield from item._children()
+    yield from (value for value in vars(item).values() if isinstance(value, Material | Texture))

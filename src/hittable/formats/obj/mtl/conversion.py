@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from hittable.formats.companions import find_companion, find_texture, has_alpha
+from hittable.formats.import_log import ImportLog
 from hittable.formats.obj.mtl.definitions import Definition, Map, without_comment
-from hittable.formats.omissions import Omissions
+from hittable.formats.referenced_files import find_file, find_texture, has_alpha
 from hittable.materials.lambertian import Lambertian
 from hittable.materials.material import Material
 from hittable.materials.principled import Principled
@@ -15,21 +15,21 @@ from hittable.textures.bitmap import Bitmap
 from hittable.textures.texels import Texels
 from hittable.textures.vertex_color import VertexColor
 
-_MATTE, _MIRRORS, _GLASSES = (0, 1), (3, 5, 8), (6, 7)  # values of illum
-_PHYSICAL = {"pr", "pm", "ps", "pc", "map_pr", "map_pm", "map_ps"}
+_DIFFUSE, _MIRRORS, _GLASSES = (0, 1), (3, 5, 8), (6, 7)  # values of illum
+_PBR = {"pr", "pm", "ps", "pc", "map_pr", "map_pm", "map_ps"}
 _CHANNELS = {"r": "r", "g": "g", "b": "b", "m": "a"}
 
 
-class Translation:
-    def __init__(self, definition: Definition, omissions: Omissions, has_uvs: bool, has_colors: bool) -> None:
-        self._definition, self._omissions, self._has_colors = definition, omissions, has_colors
+class MaterialConverter:
+    def __init__(self, definition: Definition, log: ImportLog, has_uvs: bool, has_colors: bool) -> None:
+        self._definition, self._log, self._has_colors = definition, log, has_colors
         self._values = definition.values
         self._maps: dict[str, tuple[Map, Texels]] = {}
         if definition.maps and not has_uvs:
-            omissions.add("textures are left out, since the faces have no texture coordinates")
+            log.add("textures are left out, since the faces have no texture coordinates")
         for keyword, statement in definition.maps.items() if has_uvs else ():
             if keyword == "map_refl" and not definition.is_from_blender:
-                omissions.add("reflection maps are skipped, since reflections are traced")
+                log.add("reflection maps are skipped, since reflections are traced")
             elif texels := self._texels(statement):
                 self._maps["map_pm" if keyword == "map_refl" else keyword] = statement, texels
 
@@ -38,19 +38,19 @@ class Translation:
         is_glass = illum in _GLASSES and ior > 1 and not self._definition.is_from_blender
         common = {"emission": self._color("ke", 0.0, math.inf), "normal_map": self._normal_map()}
         if self._number("aniso", 0):
-            self._omissions.add("anisotropy (aniso) is not used")
+            self._log.add("anisotropy (aniso) is not used")
         ior = min(ior, 1000.0) if ior > 1 else 1.5  # exporters write 0 or 1 where they have none
         if is_glass:
             roughness = self._roughness() if {"ns", "pr"} & self._values.keys() else 0.0
             return Principled(self._color("tf", 1.0), 0.0, roughness, ior=ior, transmission=1.0, **common)
         if set(self._values.get("tf", ())) not in (set(), {0}, {1}):
-            self._omissions.add("the transmission filter (Tf) is used only with illum 6 or 7")
+            self._log.add("the transmission filter (Tf) is used only with illum 6 or 7")
         common["opacity"] = self._opacity()
         color = self._color("kd", 0.8)
         if self._has_colors and not isinstance(color, Bitmap):
             color = VertexColor(self._color("kd", 1.0))
-        is_shiny = illum not in _MATTE and (any(self._values.get("ks", ())) or "map_ks" in self._maps)
-        if not is_shiny and not _PHYSICAL & {*self._values, *self._maps}:
+        is_specular = illum not in _DIFFUSE and (any(self._values.get("ks", ())) or "map_ks" in self._maps)
+        if not is_specular and not _PBR & {*self._values, *self._maps}:
             return Lambertian(color, **common)
         # A mirror reflects Ks. Elsewhere Ks sets a highlight's strength, for which 0.5 is the usual value.
         is_mirror = illum in _MIRRORS and not self._definition.is_from_blender
@@ -60,7 +60,7 @@ class Translation:
             self._scalar("pm"),
             self._roughness(),
             ior=ior,
-            specular_color=self._color("ks", 0.0, gain=gain) if is_shiny else 1.0,
+            specular_color=self._color("ks", 0.0, gain=gain) if is_specular else 1.0,
             clearcoat=self._scalar("pc"),
             clearcoat_roughness=self._scalar("pcr"),
             sheen_color=self._scalar("ps"),
@@ -105,7 +105,7 @@ class Translation:
         if "map_tr" in self._maps:
             return self._bitmap("map_tr", -1.0, 1.0, is_scalar=True)
         if opacity == 0 and "d" not in self._values:
-            self._omissions.add("'Tr 1' without d is taken for opaque, as some exporters mean it, not for invisible")
+            self._log.add("'Tr 1' without d is taken for opaque, as some exporters mean it, not for invisible")
             return 1.0
         return opacity
 
@@ -122,7 +122,7 @@ class Translation:
             return None
         statement, texels = self._maps[keyword]
         if keyword == "map_bump" and not _holds_normals(texels):
-            self._omissions.add("bump maps that hold heights rather than normals are skipped", repr(statement.file))
+            self._log.add("bump maps that hold heights rather than normals are skipped", repr(statement.file))
             return None
         (strength,) = statement.numbers("bm", 1.0)
         factor = np.array([strength, strength, 1.0])
@@ -134,7 +134,7 @@ class Translation:
         statement, texels = self._maps[keyword]
         base, gain = statement.numbers("mm", 0.0, 1.0)
         if any(statement.numbers("t", 0.0, 0.0)):
-            self._omissions.add("a map's turbulence (-t) is not used")
+            self._log.add("a map's turbulence (-t) is not used")
         return Bitmap(
             texels,
             color_space={"linear": "linear", "srgb": "srgb"}.get(statement.word("colorspace"), "auto"),
@@ -149,9 +149,9 @@ class Translation:
     def _texels(self, statement: Map) -> Texels | None:
         path, name = self._definition.path, statement.file.strip('"')
         place = f"{path}, line {statement.line}"
-        if not find_companion(path, name, place):
+        if not find_file(path, name, place):
             name = without_comment(name).strip('"')
-        return find_texture(path, name, place, self._omissions)
+        return find_texture(path, name, place, self._log)
 
 
 def _holds_normals(texels: Texels) -> bool:

@@ -17,7 +17,7 @@ from hittable.fields.wording import brief
 _LARGEST = 1e30  # well within float32
 
 
-class Entry:
+class JsonObject:
     """An object that is absent reads as an empty one, and is false. Null counts as absent.
 
     A property that has no default is required.
@@ -49,39 +49,39 @@ class Entry:
         raise FileError(f"{self.title}: {cause}")
 
     @contextmanager
-    def blamed(self) -> Iterator[None]:
+    def error_context(self) -> Iterator[None]:
         """Put this place on what a constructor refuses."""
         try:
             yield
         except InvalidValueError as error:
             self.refuse(str(error))
 
-    def child(self, key: str) -> Entry:
+    def child(self, key: str) -> JsonObject:
         values = self._typed(key, dict, "an object", {})
-        return Entry(self.path, self._place_of(key), values if key in self else None)
+        return JsonObject(self.path, self._place_of(key), values if key in self else None)
 
-    def extension(self, name: str) -> Entry:
+    def extension(self, name: str) -> JsonObject:
         return self.child("extensions").child(name)
 
     def count(self, key: str) -> int:
         return len(self._typed(key, list, "an array", []))
 
-    def children(self, key: str) -> list[Entry]:
+    def children(self, key: str) -> list[JsonObject]:
         return [self.item(key, index) for index in range(self.count(key))]
 
-    def item(self, key: str, index: int) -> Entry:
+    def item(self, key: str, index: int) -> JsonObject:
         values, place = self._values[key][index], f"{self._place_of(key)}[{index}]"
         if not isinstance(values, dict):
             raise FileError(f"{self.path}: {place} must be an object, not {brief(values)[:80]}")
-        return Entry(self.path, place, values)
+        return JsonObject(self.path, place, values)
 
-    def follow(self, key: str, owner: Entry, array: str) -> Entry:
+    def follow(self, key: str, owner: JsonObject, array: str) -> JsonObject:
         """The item of one of `owner`'s arrays that an index leads to."""
-        return self._followed(key, self.whole(key), owner, array)
+        return self._followed(key, self.integer(key), owner, array)
 
-    def follow_all(self, key: str, owner: Entry, array: str) -> list[Entry]:
+    def follow_all(self, key: str, owner: JsonObject, array: str) -> list[JsonObject]:
         indices = self._typed(key, list, "an array", [])
-        return [self._followed(key, self._whole(key, index), owner, array) for index in indices]
+        return [self._followed(key, self._integer(key, index), owner, array) for index in indices]
 
     def text(self, key: str, default: str | None = None) -> str:
         return str(self._typed(key, str, "a string", default))
@@ -95,8 +95,8 @@ class Entry:
     def flag(self, key: str, default: bool = False) -> bool:
         return bool(self._typed(key, int, "true or false", default))
 
-    def whole(self, key: str, default: int | None = None) -> int:
-        return self._whole(key, self._typed(key, int | float, "a whole number", default))
+    def integer(self, key: str, default: int | None = None) -> int:
+        return self._integer(key, self._typed(key, int | float, "a whole number", default))
 
     def choice(self, key: str, choices: Collection[Any], default: Any = None) -> Any:
         expected = f"one of {', '.join(map(repr, choices))}"
@@ -119,12 +119,12 @@ class Entry:
             self._refuse_value(key, expected)
         return np.array(values, np.float64)
 
-    def _followed(self, key: str, index: int, owner: Entry, array: str) -> Entry:
+    def _followed(self, key: str, index: int, owner: JsonObject, array: str) -> JsonObject:
         if index >= owner.count(array):
             self.refuse(f"{key} refers to {array}[{index}], but the file has {owner.count(array)}")
         return owner.item(array, index)
 
-    def _whole(self, key: str, value: Any) -> int:
+    def _integer(self, key: str, value: Any) -> int:
         if type(value) not in (int, float) or not 0 <= value < 2**53 or value % 1:
             self.refuse(f"{key} must be a whole number from 0, not {brief(value)[:80]}")
         return int(value)

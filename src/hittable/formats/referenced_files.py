@@ -9,31 +9,31 @@ from pathlib import Path
 
 from hittable.errors import FileError, HittableError
 from hittable.files import note_use
-from hittable.formats.omissions import Omissions
+from hittable.formats.import_log import ImportLog
 from hittable.images.reading import TooLargeError
 from hittable.textures.texels import Texels
 
 _URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
-_MOST_PARTS = 32
+_MAX_PARTS = 32
 
 
-def find_companion(model: Path, name: str, place: str) -> Path | None:
+def find_file(model: Path, name: str, place: str) -> Path | None:
     """The file as named, relative to the model; else the longest tail of that path that is beside the model."""
     if _URL.match(name):
         raise FileError(f"{place}: {name[:200]!r} is a URL; only local files are read")
     name = name.replace("\\", "/")
     if not name.startswith("//") and os.path.isfile(model.parent / name):  # Windows would ask another machine
         return model.parent / name
-    parts = [part for part in name.split("/") if part][-_MOST_PARTS:]
+    parts = [part for part in name.split("/") if part][-_MAX_PARTS:]
     for start in range(len(parts)):
-        if (found := in_any_case(model.parent, parts[start:])) and os.path.isfile(found):
+        if (found := find_ignoring_case(model.parent, parts[start:])) and os.path.isfile(found):
             return found
     # The live view waits for it to appear.
     note_use(*(model.parent.joinpath(*parts[start:]) for start in range(len(parts))))
     return None
 
 
-def in_any_case(folder: Path, parts: Sequence[str]) -> Path | None:
+def find_ignoring_case(folder: Path, parts: Sequence[str]) -> Path | None:
     """What a relative path leads to on a system that ignores case."""
     found: Path | None = folder
     for part in parts:
@@ -41,20 +41,20 @@ def in_any_case(folder: Path, parts: Sequence[str]) -> Path | None:
     return found
 
 
-def find_texture(model: Path, name: str, place: str, omissions: Omissions) -> Texels | None:
-    if path := find_companion(model, name, place):
-        return read_texture(path, place, omissions)
-    omissions.add("missing textures are left out", repr(name[:200]))
+def find_texture(model: Path, name: str, place: str, log: ImportLog) -> Texels | None:
+    if path := find_file(model, name, place):
+        return read_texture(path, place, log)
+    log.add("missing textures are left out", repr(name[:200]))
     return None
 
 
-def read_texture(source: Path | bytes, place: str, omissions: Omissions) -> Texels | None:
+def read_texture(source: Path | bytes, place: str, log: ImportLog) -> Texels | None:
     try:
         return Texels.of(source)
     except TooLargeError as error:
         raise FileError(f"{place}: {error}") from None
     except HittableError as error:
-        omissions.add("textures that cannot be read are left out", f"{error} ({place})")
+        log.add("textures that cannot be read are left out", f"{error} ({place})")
         return None
 
 

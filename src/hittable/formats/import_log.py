@@ -15,7 +15,7 @@ _PLACES_SHOWN = 4
 _PACKAGE = str(Path(__file__).parents[1]) + os.sep
 
 
-class Omissions:
+class ImportLog:
     """Each kind gives one warning, however often it occurs."""
 
     def __init__(self) -> None:
@@ -32,15 +32,15 @@ class Omissions:
 
 
 @contextmanager
-def reading_model(path: Path) -> Iterator[Omissions]:
+def reading_model(path: Path) -> Iterator[ImportLog]:
     """Name the file in what constructors refuse within the block, and warn of the omissions once it has succeeded."""
-    omissions = Omissions()
+    log = ImportLog()
     try:
         with np.errstate(all="ignore"):  # what overflows is refused as not finite
-            yield omissions
+            yield log
     except InvalidValueError as error:
         raise InvalidValueError(f"{path}: {error}") from None
-    for message in omissions.messages():
+    for message in log.messages():
         warnings.warn(f"{path}: {message}", HittableWarning, stacklevel=_caller_level())
 
 
