@@ -50,7 +50,7 @@ class Maybe(Symbolic):
     value: Any
 
 
-class Local(list[Any]):
+class LocalList(list[Any]):
     """A list that compiled code made, at one of `sites`. Lists with no site in common are different objects."""
 
     def __init__(self, items: Iterable[Any], sites: Sites) -> None:
@@ -68,22 +68,22 @@ class Ragged(Symbolic):
 
 
 @dataclass(frozen=True)
-class Slot:
+class PhiType:
     """The type of a leaf that changes from one turn of a loop to the next."""
 
     dtype: DType
     lanes: int
 
 
-_LEAVES = (Value, Slot, int, float)
+_LEAVES = (Value, PhiType, int, float)
 
 
 def describe(x: Any) -> str:
-    if isinstance(x, Value | Slot):
+    if isinstance(x, Value | PhiType):
         return "float" if x.dtype.is_float else "bool" if x.dtype is BOOL else "int"
     if isinstance(x, Maybe):
         return f"{describe(x.value)} or None"
-    if type(x) in (tuple, list, Local):
+    if type(x) in (tuple, list, LocalList):
         return f"sequence of {len(x)}"
     if x is None or isinstance(x, str):
         return repr(x)
@@ -118,15 +118,15 @@ def parts_of(tree: Any) -> Sequence[Any] | None:
     return list(tree.values()) if isinstance(tree, dict) else None
 
 
-def rebuilt(model: Any, parts: list[Any]) -> Any:
-    """A tree like `model`, with other parts."""
-    if isinstance(model, tuple):
-        return tuple.__new__(type(model), parts)
-    if isinstance(model, Symbolic):
-        return type(model)(*parts)
-    if isinstance(model, dict):
-        return dict(zip(model, parts, strict=True))
-    return Local(parts, model.sites) if isinstance(model, Local) else parts
+def rebuilt(template: Any, parts: list[Any]) -> Any:
+    """A tree like `template`, with other parts."""
+    if isinstance(template, tuple):
+        return tuple.__new__(type(template), parts)
+    if isinstance(template, Symbolic):
+        return type(template)(*parts)
+    if isinstance(template, dict):
+        return dict(zip(template, parts, strict=True))
+    return LocalList(parts, template.sites) if isinstance(template, LocalList) else parts
 
 
 def nodes(tree: Any) -> Iterator[Any]:
@@ -165,9 +165,9 @@ def zip_leaves(combine: Callable[..., Any], *trees: Any) -> Any:
     bound = [tree for tree in trees if tree is not UNBOUND]
     if not branches:
         return combine(*[False if tree is UNBOUND else tree for tree in trees]) if bound else UNBOUND
-    model = branches[0]
-    if len(branches) == len(bound) and parts_of(model) is None and all(same(tree, model) for tree in branches):
-        return model
+    template = branches[0]
+    if len(branches) == len(bound) and parts_of(template) is None and all(same(tree, template) for tree in branches):
+        return template
     if any(tree is None or type(tree) is Maybe for tree in branches):
         return _zip_parts(combine, [_as_maybe(tree) for tree in trees])
     if all(isinstance(tree, (list, Ragged)) for tree in bound):
@@ -187,31 +187,33 @@ def _zip_lists(combine: Callable[..., Any], trees: Sequence[Any], sites: Sites) 
     columns = zip(*([*items, *[UNBOUND] * (longest - len(items))] for items in contents), strict=True)
     merged = [zip_leaves(combine, *column) for column in columns]
     if all(tree is UNBOUND or (isinstance(tree, list) and len(tree) == longest) for tree in trees):
-        return merged if sites == OUTSIDE else Local(merged, sites)
+        return merged if sites == OUTSIDE else LocalList(merged, sites)
     counts = [getattr(tree, "count", 0) if not isinstance(tree, list) else len(tree) for tree in trees]
     return Ragged(tuple(merged), combine(*counts), sites)
 
 
 def _zip_parts(combine: Callable[..., Any], trees: list[Any]) -> Any:
     branches = [tree for tree in trees if tree is not UNBOUND and not isinstance(tree, _LEAVES)]
-    model = next((tree for tree in branches if isinstance(tree, tuple) and type(tree) is not tuple), branches[0])
-    parts = parts_of(model)
+    template = next((tree for tree in branches if isinstance(tree, tuple) and type(tree) is not tuple), branches[0])
+    parts = parts_of(template)
     if parts is None:
-        raise _mismatch(model, next(tree for tree in trees if tree is not UNBOUND and not same(tree, model)))
-    columns = zip(*[_parts_like(tree, model, len(parts)) for tree in trees], strict=True)
-    return rebuilt(model, [zip_leaves(combine, *column) for column in columns])
+        raise _mismatch(template, next(tree for tree in trees if tree is not UNBOUND and not same(tree, template)))
+    columns = zip(*[_parts_like(tree, template, len(parts)) for tree in trees], strict=True)
+    return rebuilt(template, [zip_leaves(combine, *column) for column in columns])
 
 
-def _parts_like(tree: Any, model: Any, count: int) -> Sequence[Any]:
-    if tree is UNBOUND or (isinstance(model, Vec3) and is_leaf(tree)):
+def _parts_like(tree: Any, template: Any, count: int) -> Sequence[Any]:
+    if tree is UNBOUND or (isinstance(template, Vec3) and is_leaf(tree)):
         return [tree] * count
-    alike = type(tree) is type(model) or (type(tree) in (tuple, list, Local) and isinstance(model, tuple | list))
+    alike = type(tree) is type(template) or (
+        type(tree) in (tuple, list, LocalList) and isinstance(template, tuple | list)
+    )
     if alike and isinstance(tree, dict):
-        if tree.keys() == model.keys():
-            return [tree[key] for key in model]
+        if tree.keys() == template.keys():
+            return [tree[key] for key in template]
     elif alike and (parts := parts_of(tree)) is not None and len(parts) == count:
         return parts
-    raise _mismatch(model, tree)
+    raise _mismatch(template, tree)
 
 
 def _mismatch(a: Any, b: Any) -> Unsupported:

@@ -14,7 +14,7 @@ from hittable.compiler.codegen.structures import Maybe, Ragged, Record, Symbolic
 from hittable.compiler.codegen.values import Value
 from hittable.compiler.frontend import lists
 from hittable.compiler.frontend.library import class_of
-from hittable.compiler.frontend.operators import plain
+from hittable.compiler.frontend.operators import as_python
 from hittable.fields.derived import derived
 from hittable.fields.wording import near_miss
 
@@ -50,13 +50,13 @@ def captured_value(function: FunctionType, name: str) -> Any:
 def outer_name(function: FunctionType, name: str, captured: bool) -> Any:
     """A global, a built-in, or a variable of the function in which `function` was defined."""
     getter = captured_value if captured else _global
-    value = getter(function, name) if is_ours(function) else emitter().dependencies.read(getter, function, name)
+    value = getter(function, name) if is_internal(function) else emitter().dependencies.read(getter, function, name)
     if value is MISSING:
         raise Unsupported(f"name '{name}' is not defined{near_miss(name, function.__globals__)}")
-    return plain(value)
+    return as_python(value)
 
 
-def is_ours(function: FunctionType) -> bool:
+def is_internal(function: FunctionType) -> bool:
     return str(function.__globals__.get("__name__")).startswith("hittable.")
 
 
@@ -86,7 +86,7 @@ def _bind(member: Any, owner: Any) -> Any:
         return Property(member.fget, owner)
     if isinstance(member, functools.cached_property):
         return Property(member.func, owner)
-    return Property(member._function, owner) if isinstance(member, derived) else plain(member)
+    return Property(member._function, owner) if isinstance(member, derived) else as_python(member)
 
 
 def attribute(owner: Any, name: str) -> Any:
@@ -98,7 +98,7 @@ def attribute(owner: Any, name: str) -> Any:
     if isinstance(owner, list | Ragged):
         if name not in lists.METHODS:
             raise Unsupported(f"a compiled list has no '{name}', only {', '.join(lists.METHODS)}")
-        return lists.Change(name, owner)
+        return lists.Mutation(name, owner)
     if isinstance(owner, Super):
         member, owner = class_member(class_of(owner.owner), name, owner.after), owner.owner
         value = _bind(member, owner)
@@ -116,7 +116,7 @@ def attribute(owner: Any, name: str) -> Any:
     elif isinstance(owner, Value):
         value = MISSING
     else:
-        value = plain(emitter().dependencies.read(_getattr, owner, name))
+        value = as_python(emitter().dependencies.read(_getattr, owner, name))
         if isinstance(value, MethodType):
             value = Method(value.__func__, value.__self__)
     if value is MISSING:

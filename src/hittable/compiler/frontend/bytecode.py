@@ -11,20 +11,20 @@ from types import CodeType
 from hittable.compiler.codegen.emitter import Unsupported
 
 _UNCONDITIONAL = {"JUMP_FORWARD", "JUMP_BACKWARD", "JUMP_BACKWARD_NO_INTERRUPT"}
-_LAST = {"RETURN_VALUE", "RETURN_CONST", "RAISE_VARARGS", "RERAISE", *_UNCONDITIONAL}
+_NO_FALLTHROUGH = {"RETURN_VALUE", "RETURN_CONST", "RAISE_VARARGS", "RERAISE", *_UNCONDITIONAL}
 _JUMPS = frozenset(dis.hasjrel)
-_TIDYING = {"NOT_TAKEN", "NOP", "POP_TOP", "EXTENDED_ARG", *_UNCONDITIONAL}
+_BOOKKEEPING = {"NOT_TAKEN", "NOP", "POP_TOP", "EXTENDED_ARG", *_UNCONDITIONAL}
 _LOAD_ASSERTION_ERROR = "LOAD_COMMON_CONSTANT", 0
 _ATTRIBUTE_READS = ("LOAD_ATTR", "LOAD_METHOD")
 
 
 @dataclass(eq=False)
-class Node:
-    """A basic block. `jump` and `following` are where its last instruction may lead."""
+class BasicBlock:
+    """A basic block. `jump` and `fallthrough` are where its last instruction may lead."""
 
-    steps: list[dis.Instruction] = field(default_factory=list)
-    jump: Node | None = None
-    following: Node | None = None
+    instructions: list[dis.Instruction] = field(default_factory=list)
+    jump: BasicBlock | None = None
+    fallthrough: BasicBlock | None = None
     live: set[str] = field(default_factory=set)
 
     @functools.cached_property
@@ -32,21 +32,21 @@ class Node:
         node, seen = self, set()
         while node not in seen:
             seen.add(node)
-            for step in node.steps:
-                if step.opname not in _TIDYING:
-                    return step.opname == "LOAD_ASSERTION_ERROR" or (step.opname, step.arg) == _LOAD_ASSERTION_ERROR
+            for inst in node.instructions:
+                if inst.opname not in _BOOKKEEPING:
+                    return inst.opname == "LOAD_ASSERTION_ERROR" or (inst.opname, inst.arg) == _LOAD_ASSERTION_ERROR
             (node,) = node.successors
         return False
 
     @property
-    def successors(self) -> list[Node]:
-        return [node for node in (self.jump, self.following) if node]
+    def successors(self) -> list[BasicBlock]:
+        return [node for node in (self.jump, self.fallthrough) if node]
 
 
 @dataclass(eq=False)
 class Loop:
-    header: Node
-    body: list[Node | Loop]
+    header: BasicBlock
+    body: list[BasicBlock | Loop]
     assigned: set[str]
     collects: bool
     """Whether it is or contains a comprehension, or yields."""
@@ -54,53 +54,55 @@ class Loop:
     """Whether it calls a list's `append` or `extend`."""
 
 
-RETURN = Node()
+RETURN = BasicBlock()
 """Where every return leads."""
 
 
 @functools.lru_cache(maxsize=4096)
-def _graph(code: CodeType, _filename: str, _lines: bytes) -> list[Node | Loop]:
-    nodes = _in_order(_blocks(code))
+def _cached_graph(code: CodeType, _filename: str, _lines: bytes) -> list[BasicBlock | Loop]:
+    nodes = _reverse_postorder(_blocks(code))
     _find_live_variables(nodes, set(code.co_cellvars))
-    return _nest(nodes, None)
+    return _nest_loops(nodes, None)
 
 
-def graph(code: CodeType) -> list[Node | Loop]:
+def control_flow_graph(code: CodeType) -> list[BasicBlock | Loop]:
     """The blocks and outermost loops of `code`, each after all that can lead to it."""
-    return _graph(code, code.co_filename, code.co_linetable)  # equal code objects may stand in different places
+    return _cached_graph(code, code.co_filename, code.co_linetable)  # equal code objects may stand in different places
 
 
-def _blocks(code: CodeType) -> Node:
-    steps = list(dis.get_instructions(code))
-    if any(step.opname == "PUSH_EXC_INFO" for step in steps):
+def _blocks(code: CodeType) -> BasicBlock:
+    instructions = list(dis.get_instructions(code))
+    if any(inst.opname == "PUSH_EXC_INFO" for inst in instructions):
         raise Unsupported("try and with cannot be compiled; test the condition with if")
-    starts = {0} | {step.argval for step in steps if step.opcode in _JUMPS}
-    starts |= {b.offset for a, b in itertools.pairwise(steps) if a.opcode in _JUMPS or a.opname in _LAST}
-    nodes = {offset: Node() for offset in starts}
+    starts = {0} | {inst.argval for inst in instructions if inst.opcode in _JUMPS}
+    starts |= {
+        b.offset for a, b in itertools.pairwise(instructions) if a.opcode in _JUMPS or a.opname in _NO_FALLTHROUGH
+    }
+    nodes = {offset: BasicBlock() for offset in starts}
     node = nodes[0]
-    for step in steps:
-        if step.offset and step.offset in nodes:
-            if node.steps[-1].opname not in _LAST:
-                node.following = nodes[step.offset]
-            node = nodes[step.offset]
-        if step.opname.startswith("POP_JUMP"):  # it tests the truth itself, and must see what it is testing
-            node.steps = _without_conversion(node.steps)
-        node.steps.append(step)
-        if step.opcode in _JUMPS:
-            node.jump = nodes[step.argval]
+    for inst in instructions:
+        if inst.offset and inst.offset in nodes:
+            if node.instructions[-1].opname not in _NO_FALLTHROUGH:
+                node.fallthrough = nodes[inst.offset]
+            node = nodes[inst.offset]
+        if inst.opname.startswith("POP_JUMP"):  # it tests the truth itself, and must see what it is testing
+            node.instructions = _without_conversion(node.instructions)
+        node.instructions.append(inst)
+        if inst.opcode in _JUMPS:
+            node.jump = nodes[inst.argval]
     return nodes[0]
 
 
-def _without_conversion(steps: list[dis.Instruction]) -> list[dis.Instruction]:
-    end = len(steps)
-    while end and steps[end - 1].opname in ("TO_BOOL", "EXTENDED_ARG"):
+def _without_conversion(instructions: list[dis.Instruction]) -> list[dis.Instruction]:
+    end = len(instructions)
+    while end and instructions[end - 1].opname in ("TO_BOOL", "EXTENDED_ARG"):
         end -= 1
-    return steps[:end]
+    return instructions[:end]
 
 
-def _in_order(entry: Node) -> list[Node]:
+def _reverse_postorder(entry: BasicBlock) -> list[BasicBlock]:
     """Reverse postorder."""
-    finished: list[Node] = []
+    finished: list[BasicBlock] = []
     seen, path = {entry}, [entry]
     while path:
         successor = next((node for node in path[-1].successors if node not in seen), None)
@@ -112,20 +114,20 @@ def _in_order(entry: Node) -> list[Node]:
     return finished[::-1]
 
 
-def _accesses(node: Node) -> list[tuple[str, bool]]:
+def _accesses(node: BasicBlock) -> list[tuple[str, bool]]:
     """Each local variable that the block touches, in order, and whether it is written."""
     found = []
-    for step in node.steps:
-        if "_FAST" in step.opname:
-            names = step.argval if isinstance(step.argval, tuple) else (step.argval,)
-            writes = step.opname.startswith(("STORE", "DELETE")), "STORE_FAST_STORE" in step.opname
+    for inst in node.instructions:
+        if "_FAST" in inst.opname:
+            names = inst.argval if isinstance(inst.argval, tuple) else (inst.argval,)
+            writes = inst.opname.startswith(("STORE", "DELETE")), "STORE_FAST_STORE" in inst.opname
             found += list(zip(names, writes, strict=False))
-        elif step.opname == "STORE_DEREF":
-            found.append((step.argval, True))
+        elif inst.opname == "STORE_DEREF":
+            found.append((inst.argval, True))
     return found
 
 
-def _find_live_variables(nodes: list[Node], captured: set[str]) -> None:
+def _find_live_variables(nodes: list[BasicBlock], captured: set[str]) -> None:
     accesses = {node: _accesses(node)[::-1] for node in nodes}
     changed = True
     while changed:
@@ -139,9 +141,9 @@ def _find_live_variables(nodes: list[Node], captured: set[str]) -> None:
             node.live = live
 
 
-def _nest(nodes: list[Node], own_header: Node | None) -> list[Node | Loop]:
-    region: list[Node | Loop] = []
-    taken: set[Node] = set()
+def _nest_loops(nodes: list[BasicBlock], own_header: BasicBlock | None) -> list[BasicBlock | Loop]:
+    region: list[BasicBlock | Loop] = []
+    taken: set[BasicBlock] = set()
     for position, node in enumerate(nodes):
         if node in taken:
             continue
@@ -155,8 +157,8 @@ def _nest(nodes: list[Node], own_header: Node | None) -> list[Node | Loop]:
         taken |= members
         body = [member for member in later if member in members]
         assigned = {name for member in body for name, written in _accesses(member) if written}
-        steps = [step for member in body for step in member.steps]
-        collects = any(step.opname in ("LIST_APPEND", "YIELD_VALUE") for step in steps)
-        appends = any(step.opname in _ATTRIBUTE_READS and step.argval in ("append", "extend") for step in steps)
-        region.append(Loop(node, _nest(body, node), assigned, collects, appends))
+        instructions = [inst for member in body for inst in member.instructions]
+        collects = any(inst.opname in ("LIST_APPEND", "YIELD_VALUE") for inst in instructions)
+        appends = any(inst.opname in _ATTRIBUTE_READS and inst.argval in ("append", "extend") for inst in instructions)
+        region.append(Loop(node, _nest_loops(body, node), assigned, collects, appends))
     return region

@@ -25,10 +25,10 @@ class Closure(Symbolic):
     cells: dict[str, Any] = field(default_factory=dict)
 
 
-def detached(tree: Any, frame: Any, variables: dict[str, Any]) -> Any:
+def close_over(tree: Any, frame: Any, variables: dict[str, Any]) -> Any:
     """`tree` with the closures that `frame` made holding their own copies of its last `variables`."""
     if isinstance(tree, Closure) and tree.parent is frame:
         cells = {name: variables[name] for name in tree.code.co_freevars if name in variables}
         tree = replace(tree, parent=frame.parent, cells=cells | tree.cells)
     parts = parts_of(tree)
-    return rebuilt(tree, [detached(part, frame, variables) for part in parts]) if parts else tree
+    return rebuilt(tree, [close_over(part, frame, variables) for part in parts]) if parts else tree

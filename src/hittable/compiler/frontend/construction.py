@@ -8,7 +8,7 @@ from typing import Any
 from hittable.compiler.codegen.emitter import Unsupported
 from hittable.compiler.codegen.structures import Record, Symbolic, describe, is_leaf
 from hittable.compiler.frontend.iteration import items_of
-from hittable.compiler.frontend.operators import plain
+from hittable.compiler.frontend.operators import as_python
 from hittable.kernel.ray import Ray
 from hittable.kernel.vec3 import Vec3
 
@@ -49,4 +49,4 @@ def _bound(cls: type, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> d
     except TypeError as error:
         raise Unsupported(f"{cls.__name__}(): {error}") from None
     bound.apply_defaults()
-    return {name: plain(value) for name, value in bound.arguments.items()}
+    return {name: as_python(value) for name, value in bound.arguments.items()}

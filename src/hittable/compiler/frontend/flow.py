@@ -15,9 +15,9 @@ from typing import Any, NamedTuple
 from hittable.compiler.codegen.emitter import Block, Unsupported, emitter
 from hittable.compiler.codegen.structures import UNBOUND, map_leaves, same, zip_leaves
 from hittable.compiler.codegen.values import Value, any_lane, common, convert, negate, select
-from hittable.compiler.frontend.bytecode import Node
+from hittable.compiler.frontend.bytecode import BasicBlock
 
-WORTH_SKIPPING = 60
+SKIP_THRESHOLD = 60
 """The number of instructions above which a block is jumped over when no lane needs it."""
 
 
@@ -26,11 +26,11 @@ class State(NamedTuple):
     stack: list[Any]
 
 
-class Outcome(NamedTuple):
-    """Where a block leads: to the first of `ways` if `condition` holds, else to the second."""
+class Terminator(NamedTuple):
+    """Where a block leads: to the first of `targets` if `condition` holds, else to the second."""
 
     condition: Any
-    ways: list[tuple[Node, State]]
+    targets: list[tuple[BasicBlock, State]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +44,8 @@ class Mask:
     condition: Any = True
     share: Fraction = Fraction(1)
 
-    def lineage(self) -> list[Mask]:
-        return [self, *(self.parent.lineage() if self.parent else ())]
+    def ancestry(self) -> list[Mask]:
+        return [self, *(self.parent.ancestry() if self.parent else ())]
 
     def within(self, ancestor: Mask | None) -> Any:
         if self is ancestor:
@@ -65,7 +65,7 @@ class Divergence(Exception):
     """A function that has already branched met a condition that needs masks, and must start again."""
 
 
-class Flow:
+class ControlFlow:
     """The control flow of one inlined call."""
 
     def __init__(self, masked: bool) -> None:
@@ -98,8 +98,8 @@ class Flow:
         return Edge(state, block, self.root)
 
     def _join_masks(self, states: list[State], masks: list[Mask]) -> Edge:
-        lineages = [mask.lineage() for mask in masks]
-        ancestor = next(mask for mask in lineages[0] if all(mask in lineage for lineage in lineages))
+        ancestries = [mask.ancestry() for mask in masks]
+        ancestor = next(mask for mask in ancestries[0] if all(mask in ancestry for ancestry in ancestries))
         conditions = [mask.within(ancestor) for mask in masks]
 
         def choose(first: Any, *others: Any) -> Any:
@@ -114,7 +114,7 @@ class Flow:
         )
         return Edge(_merge(choose, states), emitter().block, mask)
 
-    def run(self, edge: Edge, work: Callable[[State], Outcome]) -> list[tuple[Node, Edge]]:
+    def run(self, edge: Edge, work: Callable[[State], Terminator]) -> list[tuple[BasicBlock, Edge]]:
         """Write one block, and return the edges that leave it."""
         out = emitter()
         if edge.mask is self.root:
@@ -123,17 +123,17 @@ class Flow:
         out.mask = active = self.active(edge.mask)
         before, out.block = out.block, out.new_block()
         first, cost, serial = out.block, out.cost, out.serial
-        outcome = work(edge.state)
-        if out.cost - cost > WORTH_SKIPPING and isinstance(active, Value):
-            outcome = _make_skippable(outcome, active, before, first, serial)
+        terminator = work(edge.state)
+        if out.cost - cost > SKIP_THRESHOLD and isinstance(active, Value):
+            terminator = _make_skippable(terminator, active, before, first, serial)
         else:
             before.lines.append(f"br label %{first.label}")
-        return self._split(outcome, edge.mask)
+        return self._split(terminator, edge.mask)
 
-    def _split(self, outcome: Outcome, mask: Mask) -> list[tuple[Node, Edge]]:
-        out, (condition, ways) = emitter(), outcome
+    def _split(self, terminator: Terminator, mask: Mask) -> list[tuple[BasicBlock, Edge]]:
+        out, (condition, targets) = emitter(), terminator
         if not isinstance(condition, Value):
-            target, state = ways[0 if condition else 1]
+            target, state = targets[0 if condition else 1]
             return [(target, Edge(state, out.block, mask))]
         if condition.lanes > 1 and not self.masked:
             if self.has_branched:
@@ -146,7 +146,7 @@ class Flow:
             self.has_branched = True
             blocks, masks = [out.new_block(), out.new_block()], [mask, mask]
             out.do(f"br {condition}, label %{blocks[0].label}, label %{blocks[1].label}")
-        return [(target, Edge(state, *place)) for (target, state), *place in zip(ways, blocks, masks, strict=True)]  # type: ignore[arg-type]
+        return [(target, Edge(state, *place)) for (target, state), *place in zip(targets, blocks, masks, strict=True)]  # type: ignore[arg-type]
 
 
 def _merge(combine: Callable[..., Any], states: list[State]) -> State:
@@ -179,23 +179,23 @@ def define_phi(block: Block, result: Value, sources: list[Block], *incoming: Any
     block.phis.append(f"{result.name} = phi {result.dtype.spelled(result.lanes)} {', '.join(pairs)}")
 
 
-def made_after(leaf: Any, serial: int) -> bool:
+def defined_after(leaf: Any, serial: int) -> bool:
     return isinstance(leaf, Value) and leaf.name.startswith("%v") and int(leaf.name[2:]) > serial
 
 
-def _make_skippable(outcome: Outcome, active: Value, before: Block, first: Block, serial: int) -> Outcome:
+def _make_skippable(terminator: Terminator, active: Value, before: Block, first: Block, serial: int) -> Terminator:
     out = emitter()
     last, after = out.block, out.new_block()
     carried: dict[int, Any] = {}
 
     def carry(leaf: Any) -> Any:
-        if made_after(leaf, serial) and id(leaf) not in carried:
+        if defined_after(leaf, serial) and id(leaf) not in carried:
             carried[id(leaf)] = phi(after, [last, before], leaf, False)
         return carried.get(id(leaf), leaf)
 
-    outcome = Outcome(*map_leaves(carry, outcome))
+    terminator = Terminator(*map_leaves(carry, terminator))
     with out.at(before):
         out.do(f"br {any_lane(active)}, label %{first.label}, label %{after.label}")
     out.do(f"br label %{after.label}")
     out.block = after
-    return outcome
+    return terminator

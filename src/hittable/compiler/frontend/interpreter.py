@@ -13,7 +13,7 @@ from typing import Any
 
 from hittable.compiler.codegen.emitter import Unsupported, emitter
 from hittable.compiler.codegen.structures import (
-    Local,
+    LocalList,
     Maybe,
     Ragged,
     Record,
@@ -26,19 +26,19 @@ from hittable.compiler.codegen.structures import (
 from hittable.compiler.codegen.values import Value, negate
 from hittable.compiler.frontend import library, lists, operators
 from hittable.compiler.frontend.attributes import Method, Property, Super, attribute, class_member, outer_name
-from hittable.compiler.frontend.bytecode import RETURN, Loop, graph
-from hittable.compiler.frontend.closures import Closure, detached
+from hittable.compiler.frontend.bytecode import RETURN, Loop, control_flow_graph
+from hittable.compiler.frontend.closures import Closure, close_over
 from hittable.compiler.frontend.construction import construct, is_value_class
-from hittable.compiler.frontend.flow import Divergence, Edge, Flow
+from hittable.compiler.frontend.flow import ControlFlow, Divergence, Edge
 from hittable.compiler.frontend.iteration import items_of
-from hittable.compiler.frontend.loops import Walker
+from hittable.compiler.frontend.loops import RegionEmitter
 from hittable.compiler.frontend.sequences import truth
 from hittable.compiler.frontend.stack_machine import NULL, StackMachine
 from hittable.compiler.intrinsics.memory import Pointer, View
 from hittable.fields.table import Table
 from hittable.kernel.vec3 import Vec3
 
-DEEPEST_CALL = 40
+MAX_INLINE_DEPTH = 40
 _NUMERIC = (Value, int, float, Vec3)
 _NOT_OVERLOADED = (*_NUMERIC, str, list, Table, Symbolic)
 _REFLECTED = {"lt": "gt", "gt": "lt", "le": "ge", "ge": "le", "eq": "eq", "ne": "ne"}
@@ -84,12 +84,12 @@ def _call_library(callee: Any, arguments: tuple[Any, ...], keywords: dict[str, A
     if callee in (hasattr, getattr):
         return _reflect(callee, *arguments)
     if library.is_pure(callee) and (operators.is_constant((arguments, keywords)) or isinstance(_owner(callee), dict)):
-        return operators.plain(callee(*arguments, **keywords))
+        return operators.as_python(callee(*arguments, **keywords))
     if callee in library.NUMERIC:
-        return library.calculate(callee, arguments, keywords)
+        return library.call_numeric(callee, arguments, keywords)
     if hasattr(callee, "cache_info"):
         return call(callee.__wrapped__, *arguments, **keywords)
-    raise library.refusal(callee, _module(callee))
+    raise library.unsupported_call(callee, _module(callee))
 
 
 def _module(function: Any) -> str:
@@ -150,13 +150,13 @@ def _bind(function: FunctionType | Closure, arguments: tuple[Any, ...], keywords
     except TypeError as error:
         raise Unsupported(f"{code.co_name}(): {error}") from None
     bound.apply_defaults()
-    return {name: operators.plain(value) for name, value in bound.arguments.items()}
+    return {name: operators.as_python(value) for name, value in bound.arguments.items()}
 
 
 def _inline(function: FunctionType | Closure, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     out, variables = emitter(), _bind(function, arguments, keywords)
     frame = Frame(function, arguments[0] if arguments else None)
-    if len(out.frames) > DEEPEST_CALL:
+    if len(out.frames) > MAX_INLINE_DEPTH:
         raise Unsupported("compiled code cannot recurse; use a loop")
     restore, mask = out.checkpoint(), out.mask
     out.frames.append(frame)
@@ -201,11 +201,11 @@ class Frame(StackMachine):
         self.keyword_names: tuple[str, ...] = ()
 
     def run(self, variables: dict[str, Any]) -> Any:
-        flow = Flow(self.code in emitter().divergent)
-        blocks = graph(self.code)
+        flow = ControlFlow(self.code in emitter().divergent)
+        blocks = control_flow_graph(self.code)
         entry = Edge(self.first_state(variables), emitter().block, flow.root)
         start = blocks[0].header if isinstance(blocks[0], Loop) else blocks[0]
-        returns = Walker(flow, self.execute).walk(blocks, {start: [entry]})
+        returns = RegionEmitter(flow, self.execute).emit(blocks, {start: [entry]})
         if not returns:
             raise Unsupported("this loop never ends")
         return flow.join(returns[RETURN], set()).state.stack[0]
@@ -217,48 +217,48 @@ class Frame(StackMachine):
             return self.cells[name]
         return self.parent.captured(name) if self.parent else outer_name(self.function, name, captured=True)
 
-    def leaving(self, result: Any) -> Any:
+    def on_return(self, result: Any) -> Any:
         if self.has_closures and any(isinstance(node, Closure) for node in nodes(result)):
             own = {name: self.variables[name] for name in self.code.co_cellvars if name in self.variables}
-            return detached(result, self, self.cells | own)
+            return close_over(result, self, self.cells | own)
         return result
 
-    def _change(self, target: Any, changed: Any) -> None:
-        if name := lists.holder(target, self.path, self.variables, self.stack):
+    def _rebind(self, target: Any, changed: Any) -> None:
+        if name := lists.owning_variable(target, self.path, self.variables, self.stack):
             self.variables[name] = changed
 
-    def op_load_deref(self, step: Instruction) -> None:
-        self.push(self.captured(step.argval))
+    def op_load_deref(self, inst: Instruction) -> None:
+        self.push(self.captured(inst.argval))
 
-    def op_load_global(self, step: Instruction) -> None:
-        value = outer_name(self.function, step.argval, captured=False)
+    def op_load_global(self, inst: Instruction) -> None:
+        value = outer_name(self.function, inst.argval, captured=False)
         pair = (value, NULL) if sys.version_info >= (3, 13) else (NULL, value)
-        self.push(*(pair if (step.arg or 0) & 1 else (value,)))
+        self.push(*(pair if (inst.arg or 0) & 1 else (value,)))
 
-    def op_load_attr(self, step: Instruction) -> None:
-        self.push(read(self.pop(), step.argval))
-        if step.opname == "LOAD_METHOD" or (sys.version_info >= (3, 12) and (step.arg or 0) & 1):
+    def op_load_attr(self, inst: Instruction) -> None:
+        self.push(read(self.pop(), inst.argval))
+        if inst.opname == "LOAD_METHOD" or (sys.version_info >= (3, 12) and (inst.arg or 0) & 1):
             self.push(NULL)
 
     op_load_method = op_load_attr
 
-    def op_load_super_attr(self, step: Instruction) -> None:
+    def op_load_super_attr(self, inst: Instruction) -> None:
         _, after, owner = self.take(3)
         self.push(Super(after, self.first if owner is NULL else owner))
-        self.op_load_attr(step)
+        self.op_load_attr(inst)
 
-    def op_store_attr(self, step: Instruction) -> None:
+    def op_store_attr(self, inst: Instruction) -> None:
         value, owner = self.take(2)
         if not isinstance(owner, View):
-            raise Unsupported(f"compiled code cannot assign to the attribute '{step.argval}'; use a local variable")
-        setattr(owner, step.argval, value)
+            raise Unsupported(f"compiled code cannot assign to the attribute '{inst.argval}'; use a local variable")
+        setattr(owner, inst.argval, value)
 
     def op_store_subscr(self, _: Instruction) -> None:
         value, owner, index = self.take(3)
         if isinstance(owner, Pointer):
             owner[index] = value
         elif isinstance(owner, list | Ragged):
-            self._change(owner, lists.with_item(owner, index, value))
+            self._rebind(owner, lists.with_item(owner, index, value))
         else:
             raise Unsupported(f"an item of {describe(owner)} cannot be assigned; use a list, or make a new value")
 
@@ -274,34 +274,34 @@ class Frame(StackMachine):
             self.push(call(method, container, index))
         else:
             item = operators.subscript(container, index)
-            self.push(self.made(item) if isinstance(index, slice) else item)
+            self.push(self.new_list(item) if isinstance(index, slice) else item)
 
-    def op_binary_op(self, step: Instruction) -> None:
-        if step.argrepr == "[]":
-            self.op_binary_subscr(step)
+    def op_binary_op(self, inst: Instruction) -> None:
+        if inst.argrepr == "[]":
+            self.op_binary_subscr(inst)
             return
-        symbol, (a, b) = step.argrepr.removesuffix("="), self.take(2)
-        if symbol == step.argrepr or not isinstance(a, list | Ragged):
-            self.push(self.made(operate(symbol, a, b)))
+        symbol, (a, b) = inst.argrepr.removesuffix("="), self.take(2)
+        if symbol == inst.argrepr or not isinstance(a, list | Ragged):
+            self.push(self.new_list(operate(symbol, a, b)))
         else:
-            changed = lists.extended(a, b) if symbol == "+" else self.made(operate(symbol, a, b))
-            self._change(a, changed)
+            changed = lists.extended(a, b) if symbol == "+" else self.new_list(operate(symbol, a, b))
+            self._rebind(a, changed)
             self.push(changed)
 
-    def op_compare_op(self, step: Instruction) -> None:
-        self.push(operate(step.argval, *self.take(2)))
+    def op_compare_op(self, inst: Instruction) -> None:
+        self.push(operate(inst.argval, *self.take(2)))
 
-    def op_is_op(self, step: Instruction) -> None:
+    def op_is_op(self, inst: Instruction) -> None:
         a, b = self.take(2)
-        self.push(operators.identical(a, b) ^ bool(step.arg))
+        self.push(operators.identical(a, b) ^ bool(inst.arg))
         if isinstance(a, Maybe) and b is None:
-            self.none_test = self.stack[-1], a, bool(step.arg)
+            self.none_test = self.stack[-1], a, bool(inst.arg)
 
-    def op_contains_op(self, step: Instruction) -> None:
+    def op_contains_op(self, inst: Instruction) -> None:
         item, container = self.take(2)
         method = _overload(container, "__contains__")
         found = truth(call(method, container, item)) if method else operators.contains(container, item)
-        self.push(found ^ bool(step.arg))
+        self.push(found ^ bool(inst.arg))
 
     def op_unary_negative(self, _: Instruction) -> None:
         value = self.pop()
@@ -316,21 +316,21 @@ class Frame(StackMachine):
     def op_unary_positive(self, _: Instruction) -> None:
         """Nothing changes."""
 
-    def op_call_intrinsic_1(self, step: Instruction) -> None:
-        if step.argrepr == "INTRINSIC_LIST_TO_TUPLE":
-            self.op_list_to_tuple(step)
-        elif step.argrepr != "INTRINSIC_UNARY_POSITIVE":
-            raise Unsupported(f"this kind of statement cannot be compiled ({step.argrepr})")
+    def op_call_intrinsic_1(self, inst: Instruction) -> None:
+        if inst.argrepr == "INTRINSIC_LIST_TO_TUPLE":
+            self.op_list_to_tuple(inst)
+        elif inst.argrepr != "INTRINSIC_UNARY_POSITIVE":
+            raise Unsupported(f"this kind of statement cannot be compiled ({inst.argrepr})")
 
-    def op_make_function(self, step: Instruction) -> None:
+    def op_make_function(self, inst: Instruction) -> None:
         self.has_closures = True
         self.push(Closure(self.pop(), self.function, self))
         for flag in (8, 4, 2, 1):
-            if (step.arg or 0) & flag:
+            if (inst.arg or 0) & flag:
                 self._set_function_attribute(flag)
 
-    def op_set_function_attribute(self, step: Instruction) -> None:
-        self._set_function_attribute(step.arg or 0)
+    def op_set_function_attribute(self, inst: Instruction) -> None:
+        self._set_function_attribute(inst.arg or 0)
 
     def _set_function_attribute(self, flag: int) -> None:
         value, closure = self.take(2)
@@ -338,40 +338,40 @@ class Frame(StackMachine):
             closure = dataclasses.replace(closure, **{"defaults" if flag == 1 else "keyword_defaults": value})
         self.push(closure)
 
-    def op_kw_names(self, step: Instruction) -> None:
-        self.keyword_names = self.code.co_consts[step.arg or 0]
+    def op_kw_names(self, inst: Instruction) -> None:
+        self.keyword_names = self.code.co_consts[inst.arg or 0]
 
-    def op_call_kw(self, step: Instruction) -> None:
+    def op_call_kw(self, inst: Instruction) -> None:
         self.keyword_names = self.pop()
-        self.op_call(step)
+        self.op_call(inst)
 
-    def op_call(self, step: Instruction) -> None:
+    def op_call(self, inst: Instruction) -> None:
         names, self.keyword_names = self.keyword_names, ()
         keywords = dict(zip(names, self.take(len(names)), strict=True))
-        self._call(self.take(step.argval - len(names)), keywords)
+        self._call(self.take(inst.argval - len(names)), keywords)
 
-    def op_call_function_ex(self, step: Instruction) -> None:
-        keywords = self.pop() if sys.version_info >= (3, 14) or (step.arg or 0) & 1 else NULL
+    def op_call_function_ex(self, inst: Instruction) -> None:
+        keywords = self.pop() if sys.version_info >= (3, 14) or (inst.arg or 0) & 1 else NULL
         self._call(list(items_of(self.pop())), {} if keywords is NULL else keywords)
 
     def _call(self, arguments: list[Any], keywords: dict[str, Any]) -> None:
         callee, *arguments = [item for item in self.take(2) if item is not NULL] + arguments
         if callee is super:
             self.push(Super(*arguments or (self.captured("__class__"), self.first)))
-        elif isinstance(callee, lists.Change):
-            self._change(callee.target, _CHANGES[callee.name](callee.target, *arguments, **keywords))
+        elif isinstance(callee, lists.Mutation):
+            self._rebind(callee.target, _MUTATIONS[callee.name](callee.target, *arguments, **keywords))
             self.push(None)
         else:
             result = call(callee, *arguments, **keywords)
-            self.push(self.made(result) if callee is list or callee is sorted else result)
+            self.push(self.new_list(result) if callee is list or callee is sorted else result)
 
 
 def _sort(target: Any, **options: Any) -> Any:
     ordered = call(sorted, target, **options)
-    return ordered if isinstance(ordered, Ragged) else Local(ordered, sites_of(target))
+    return ordered if isinstance(ordered, Ragged) else LocalList(ordered, sites_of(target))
 
 
-_CHANGES: dict[str, Any] = {"append": lists.appended, "extend": lists.extended, "sort": _sort}
+_MUTATIONS: dict[str, Any] = {"append": lists.appended, "extend": lists.extended, "sort": _sort}
 
 
 def _overload(operand: Any, name: str) -> FunctionType | None:

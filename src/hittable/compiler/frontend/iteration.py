@@ -13,7 +13,7 @@ from hittable.compiler.codegen.structures import OUTSIDE, Ragged, Sites, Symboli
 from hittable.compiler.codegen.values import Value, dtype_of
 from hittable.fields.table import Table
 
-LONGEST_UNROLLED = 8
+MAX_UNROLL = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +60,7 @@ def make_range(*bounds: Any) -> range | Counter:
 def iterator(source: Any) -> Unrolled | Counter:
     if isinstance(source, Unrolled | Counter):
         return source
-    if isinstance(source, range) and len(source) > LONGEST_UNROLLED:
+    if isinstance(source, range) and len(source) > MAX_UNROLL:
         return Counter(source.start, source.stop, source.step)
     if isinstance(source, Symbolic) and hasattr(source, "shape"):
         return Counter(0, source.shape[0], 1, source)

@@ -9,7 +9,7 @@ import numpy as np
 
 from hittable.compiler.codegen.dtypes import BOOL, I32
 from hittable.compiler.codegen.emitter import Unsupported
-from hittable.compiler.codegen.structures import Local, Maybe, Ragged, Record, describe, is_leaf
+from hittable.compiler.codegen.structures import LocalList, Maybe, Ragged, Record, describe, is_leaf
 from hittable.compiler.codegen.values import Value, convert, dtype_of, intrinsic
 from hittable.compiler.frontend import sequences
 from hittable.compiler.frontend.iteration import items_of, make_range
@@ -21,7 +21,7 @@ def class_of(x: Any) -> type:
         return float if x.dtype.is_float else bool if x.dtype is BOOL else int
     if isinstance(x, Maybe):
         raise Unsupported("this may be None; test it with `is None` first")
-    if isinstance(x, Local | Ragged):
+    if isinstance(x, LocalList | Ragged):
         return list
     return x.cls if isinstance(x, Record) else type(x)
 
@@ -38,16 +38,16 @@ STRUCTURAL: dict[Any, Callable[..., Any]] = {
     len: sequences.length,
     range: make_range,
     tuple: lambda items=(): items_of(items),
-    list: sequences.copied,
-    zip: sequences.zipped,
-    enumerate: sequences.numbered,
-    reversed: sequences.backwards,
-    sorted: sequences.in_order,
-    min: functools.partial(sequences.extreme, False),
-    max: functools.partial(sequences.extreme, True),
-    sum: sequences.total,
-    any: sequences.any_of,
-    all: sequences.all_of,
+    list: sequences.list_,
+    zip: sequences.zip_,
+    enumerate: sequences.enumerate_,
+    reversed: sequences.reversed_,
+    sorted: sequences.sorted_,
+    min: functools.partial(sequences.min_or_max, False),
+    max: functools.partial(sequences.min_or_max, True),
+    sum: sequences.sum_,
+    any: sequences.any_,
+    all: sequences.all_,
     isinstance: lambda x, kinds: issubclass(class_of(x), kinds),
     type: class_of,
     bool: sequences.truth,
@@ -80,7 +80,7 @@ NUMERIC: dict[Any, Callable[..., Any]] = {
 
 CANNOT_RAISE = "compiled code cannot raise; return a value that says so, such as math.inf for a miss"
 _TAKE_SEQUENCES = {"abs", "dist", "sumprod", "fsum", "prod"}
-_INSTEAD: dict[Any, str] = {
+_ADVICE: dict[Any, str] = {
     np.dot: "use hittable.kernel.dot",
     np.cross: "use hittable.kernel.cross",
     np.linalg.norm: "use hittable.kernel.length",
@@ -91,7 +91,7 @@ _INSTEAD: dict[Any, str] = {
 }
 
 
-def calculate(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+def call_numeric(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     """One of the `NUMERIC` functions, on run-time numbers."""
     for argument in arguments:
         if not is_leaf(argument) and (function.__name__ not in _TAKE_SEQUENCES or isinstance(argument, Maybe)):
@@ -102,9 +102,9 @@ def calculate(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any
         raise Unsupported(f"{function.__name__}() cannot take {', '.join(map(describe, arguments))}") from None
 
 
-def refusal(function: Any, module: str) -> Unsupported:
+def unsupported_call(function: Any, module: str) -> Unsupported:
     """Says that a function cannot be called, and what to write instead."""
-    advice = "take random numbers from the argument u" if "random" in module else _INSTEAD.get(function)
+    advice = "take random numbers from the argument u" if "random" in module else _ADVICE.get(function)
     if isinstance(function, type) and issubclass(function, Exception):
         return Unsupported(CANNOT_RAISE)
     if isinstance(function, type) and not advice and module != "builtins.":

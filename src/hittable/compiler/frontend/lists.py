@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hittable.compiler.codegen.emitter import Unsupported
-from hittable.compiler.codegen.structures import Local, Ragged, Symbolic, nodes, sites_of
+from hittable.compiler.codegen.structures import LocalList, Ragged, Symbolic, nodes, sites_of
 from hittable.compiler.codegen.values import Value, select
 from hittable.compiler.frontend.iteration import items_of
 from hittable.compiler.intrinsics.lanes import where
@@ -17,16 +17,16 @@ METHODS = ("append", "extend", "sort")
 
 
 @dataclass(frozen=True, eq=False)
-class Change(Symbolic):
+class Mutation(Symbolic):
     """One of a list's `METHODS`, about to be called."""
 
     name: str
     target: Any
 
 
-def appended(target: Any, item: Any) -> Local | Ragged:
+def appended(target: Any, item: Any) -> LocalList | Ragged:
     if not isinstance(target, Ragged):
-        return Local([*target, item], sites_of(target))
+        return LocalList([*target, item], sites_of(target))
     items = [where(target.count == k, item, old) for k, old in enumerate(target.items)]
     return Ragged((*items, item), target.count + 1, target.sites)
 
@@ -35,7 +35,7 @@ def extended(target: Any, more: Any) -> Any:
     return functools.reduce(appended, items_of(more), target)
 
 
-def with_item(target: Any, index: Any, item: Any) -> Local:
+def with_item(target: Any, index: Any, item: Any) -> LocalList:
     """A run-time index that is out of range changes nothing."""
     if isinstance(target, Ragged):
         raise Unsupported("an item cannot be assigned in a list whose length varies")
@@ -45,10 +45,10 @@ def with_item(target: Any, index: Any, item: Any) -> Local:
         items = [where(index == k, item, old) for k, old in enumerate(items)]
     else:
         items[index] = item
-    return Local(items, sites_of(target))
+    return LocalList(items, sites_of(target))
 
 
-def holder(target: Any, path: tuple[int, ...], variables: dict[str, Any], stack: list[Any]) -> str | None:
+def owning_variable(target: Any, path: tuple[int, ...], variables: dict[str, Any], stack: list[Any]) -> str | None:
     """The variable that holds a list, or None if none is in use. Raises if anything else could see it change.
 
     `path` leads to the call that wants to change it.
@@ -58,9 +58,9 @@ def holder(target: Any, path: tuple[int, ...], variables: dict[str, Any], stack:
         raise Unsupported("a function can change only the lists that it has made; copy this one with list()")
 
     def is_alias(x: Any) -> bool:
-        return isinstance(x, Local | Symbolic) and not sites.isdisjoint(vars(x).get("sites", ()))
+        return isinstance(x, LocalList | Symbolic) and not sites.isdisjoint(vars(x).get("sites", ()))
 
-    names = [name for name, x in variables.items() if isinstance(x, Local | Ragged) and x.sites == sites]
+    names = [name for name, x in variables.items() if isinstance(x, LocalList | Ragged) and x.sites == sites]
     if sum(map(is_alias, nodes((variables, stack)))) > min(len(names), 1):
         raise Unsupported("a list cannot be changed while another name, list or loop holds it; copy it with list()")
     return names[0] if names else None

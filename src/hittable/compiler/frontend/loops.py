@@ -8,23 +8,32 @@ from dataclasses import dataclass
 from typing import Any
 
 from hittable.compiler.codegen.emitter import MUST_SKIP, Block, Unsupported, emitter
-from hittable.compiler.codegen.structures import UNBOUND, Local, Ragged, Slot, map_leaves, nodes, same, zip_leaves
+from hittable.compiler.codegen.structures import (
+    UNBOUND,
+    LocalList,
+    PhiType,
+    Ragged,
+    map_leaves,
+    nodes,
+    same,
+    zip_leaves,
+)
 from hittable.compiler.codegen.values import Value, any_lane, common, select
-from hittable.compiler.frontend.bytecode import Loop, Node
-from hittable.compiler.frontend.flow import Edge, Flow, Mask, Outcome, State, define_phi, made_after
+from hittable.compiler.frontend.bytecode import BasicBlock, Loop
+from hittable.compiler.frontend.flow import ControlFlow, Edge, Mask, State, Terminator, define_phi, defined_after
 from hittable.compiler.frontend.iteration import Counter, unrolled
 
-Pending = dict[Node, list[Edge]]
-_MOST_GROWTH = 12
+Pending = dict[BasicBlock, list[Edge]]
+_MAX_GROWTH = 12
 """How many turns of a run-time loop may add to the size of its variables before that is taken to be endless."""
 
 
 @dataclass
-class Walker:
-    flow: Flow
-    execute: Callable[[Node, State], Outcome]
+class RegionEmitter:
+    flow: ControlFlow
+    execute: Callable[[BasicBlock, State], Terminator]
 
-    def walk(self, region: list[Node | Loop], pending: Pending) -> Pending:
+    def emit(self, region: list[BasicBlock | Loop], pending: Pending) -> Pending:
         """Write the parts of `region` that are reached, and return the edges that leave it."""
         for item in region:
             node = item.header if isinstance(item, Loop) else item
@@ -36,45 +45,45 @@ class Walker:
             elif _is_for_loop(item) and _must_unroll(item, edge.state.stack):
                 leaving = self._unroll(item, edge)
             else:
-                leaving = self._repeat(item, edge)
+                leaving = self._emit_loop(item, edge)
             for target, way in leaving:
                 pending.setdefault(target, []).append(way)
         return pending
 
-    def _unroll(self, loop: Loop, entry: Edge) -> list[tuple[Node, Edge]]:
+    def _unroll(self, loop: Loop, entry: Edge) -> list[tuple[BasicBlock, Edge]]:
         variables, (*stack, items) = entry.state
         exits, again = [], [entry._replace(state=State(variables, [*stack, unrolled(items)]))]
         while again:
-            pending = self.walk(loop.body, {loop.header: again})
+            pending = self.emit(loop.body, {loop.header: again})
             again = pending.pop(loop.header, [])
             exits += [(target, edge) for target, edges in pending.items() for edge in edges]
         for _, edge in exits:  # what was left to come differs from turn to turn, and is about to be dropped
             edge.state.stack[len(stack) :] = [None] * len(edge.state.stack[len(stack) :])
         return exits
 
-    def _repeat(self, loop: Loop, entry: Edge) -> list[tuple[Node, Edge]]:
+    def _emit_loop(self, loop: Loop, entry: Edge) -> list[tuple[BasicBlock, Edge]]:
         """Write the body, again with wider types for as long as a turn changes the type of something."""
         out, flow = emitter(), self.flow
         flow.has_branched = True
         start = _carried(entry.state, loop, True)
-        types = _first_guess(start, loop)
+        types = _initial_types(start, loop)
         restore, growth = out.checkpoint(), 0
         while True:
             before, header, serial = out.block, out.new_block(), out.serial
-            current = map_leaves(lambda x: Value(out.fresh(), x.dtype, x.lanes) if isinstance(x, Slot) else x, types)
+            current = map_leaves(lambda x: Value(out.fresh(), x.dtype, x.lanes) if isinstance(x, PhiType) else x, types)
             out.block = header
             inside = Mask(entry.mask, current[1], entry.mask.share) if flow.masked else entry.mask
-            pending = self.walk(loop.body, {loop.header: [Edge(current[0], header, inside)]})
-            end, goes_on = current, False
+            pending = self.emit(loop.body, {loop.header: [Edge(current[0], header, inside)]})
+            end, continues = current, False
             if back := pending.pop(loop.header, None):
                 joined = flow.join(back, loop.header.live)
-                goes_on = current[1] & joined.mask.within(inside)
+                continues = current[1] & joined.mask.within(inside)
                 end = _carried(joined.state, loop, joined.mask.within(entry.mask) if flow.masked else True)
             wider = zip_leaves(_widen, types, end)
             old, new = _signature(types), _signature(wider)
             if new == old:
                 break
-            if (growth := growth + (len(new) > len(old))) > _MOST_GROWTH:
+            if (growth := growth + (len(new) > len(old))) > _MAX_GROWTH:
                 raise Unsupported("a list can grow only in a for loop whose length is a constant")
             types = wider
             restore()
@@ -86,13 +95,13 @@ class Walker:
         sources = [before, out.block] if back or flow.masked else [before]
 
         def close(kind: Any, value: Any, *incoming: Any) -> None:
-            if isinstance(kind, Slot):
+            if isinstance(kind, PhiType):
                 define_phi(header, value, sources, *incoming[: len(sources)])
 
         zip_leaves(close, types, current, start, end)
         before.lines.append(f"br label %{header.label}")
         if flow.masked:
-            repeat, after = any_lane(flow.active(entry.mask) & goes_on), out.new_block()
+            repeat, after = any_lane(flow.active(entry.mask) & continues), out.new_block()
             out.do(
                 f"br {repeat if isinstance(repeat, Value) else f'i1 {int(repeat)}'}, "
                 f"label %{header.label}, label %{after.label}"
@@ -104,7 +113,7 @@ class Walker:
 
     def _gather_exits(
         self, pending: Pending, outside: Mask, before: Block, header: Block, serial: int
-    ) -> list[tuple[Node, Edge]]:
+    ) -> list[tuple[BasicBlock, Edge]]:
         """Keep, for each lane, the values with which it left."""
         out, exits = emitter(), []
 
@@ -116,7 +125,7 @@ class Walker:
             return kept
 
         def keep_if_new(leaving: Any, leaf: Any) -> Any:
-            return keep(leaving, leaf) if made_after(leaf, serial) else leaf
+            return keep(leaving, leaf) if defined_after(leaf, serial) else leaf
 
         for target, edges in pending.items():
             edge = self.flow.join(edges, target.live)
@@ -128,7 +137,7 @@ class Walker:
 
 
 def _is_for_loop(loop: Loop) -> bool:
-    return loop.header.steps[-1].opname == "FOR_ITER"
+    return loop.header.instructions[-1].opname == "FOR_ITER"
 
 
 def _must_unroll(loop: Loop, stack: list[Any]) -> bool:
@@ -146,9 +155,9 @@ def _carried(state: State, loop: Loop, lanes: Any) -> tuple[State, Any]:
     return State({name: state.variables.get(name, UNBOUND) for name in sorted(loop.header.live)}, state.stack), lanes
 
 
-def _first_guess(start: tuple[State, Any], loop: Loop) -> tuple[State, Any]:
-    def changing(leaf: Any) -> Slot:
-        return Slot(*common(leaf))
+def _initial_types(start: tuple[State, Any], loop: Loop) -> tuple[State, Any]:
+    def changing(leaf: Any) -> PhiType:
+        return PhiType(*common(leaf))
 
     (variables, stack), lanes = start
     variables = {name: map_leaves(changing, x) if name in loop.assigned else x for name, x in variables.items()}
@@ -159,15 +168,15 @@ def _first_guess(start: tuple[State, Any], loop: Loop) -> tuple[State, Any]:
 
 
 def _widen(known: Any, new: Any) -> Any:
-    return known if same(known, new) else Slot(*common(known, new))
+    return known if same(known, new) else PhiType(*common(known, new))
 
 
 def _signature(types: Any) -> list[Any]:
     """What the code of a turn depends on: the shape of its state, and the types of what changes."""
 
     def mark(node: Any) -> Any:
-        if isinstance(node, Local | Ragged):
+        if isinstance(node, LocalList | Ragged):
             return type(node), node.sites
-        return node if isinstance(node, Slot) else list if isinstance(node, list) else type(node)
+        return node if isinstance(node, PhiType) else list if isinstance(node, list) else type(node)
 
     return [mark(node) for node in nodes(types)]

@@ -43,7 +43,7 @@ def is_constant(x: Any) -> bool:
     return not any(isinstance(node, Value) for node in nodes(x))
 
 
-def plain(x: Any) -> Any:
+def as_python(x: Any) -> Any:
     """NumPy's numbers as Python's."""
     return x.item() if isinstance(x, (np.generic, np.ndarray)) and not x.ndim else x
 
@@ -64,7 +64,7 @@ def operate(symbol: str, a: Any, b: Any) -> Any:
         strictly = less(a, b) if "<" in symbol else less(b, a)
         return strictly | equal(a, b) if "=" in symbol else strictly
     try:
-        return plain(_FUNCTIONS[symbol](a, b))
+        return as_python(_FUNCTIONS[symbol](a, b))
     except TypeError:
         raise Unsupported(f"{symbol} does not work on {describe(a)} and {describe(b)}") from None
 
@@ -105,4 +105,4 @@ def subscript(container: Any, index: Any) -> Any:
             raise Unsupported(f"only a constant can index a {type(container).__name__}; use a tuple")
     if not hasattr(container, "__getitem__"):
         raise Unsupported(f"{describe(container)} cannot be indexed")
-    return plain(container[index])
+    return as_python(container[index])

@@ -9,7 +9,7 @@ from hittable.compiler.codegen.dtypes import BOOL
 from hittable.compiler.codegen.emitter import Unsupported
 from hittable.compiler.codegen.structures import (
     UNBOUND,
-    Local,
+    LocalList,
     Maybe,
     Ragged,
     Record,
@@ -81,7 +81,7 @@ def _keyed(source: Any, key: Key) -> list[tuple[Any, tuple[Any, ...]]]:
     return [(present, (key(item), item) if key else (item,)) for present, item in entries(source)]
 
 
-def extreme(largest: bool, *arguments: Any, key: Key = None, default: Any = UNBOUND) -> Any:
+def min_or_max(largest: bool, *arguments: Any, key: Key = None, default: Any = UNBOUND) -> Any:
     found = _keyed(arguments[0] if len(arguments) == 1 else arguments, key)
     if not found:
         if default is UNBOUND:
@@ -93,7 +93,7 @@ def extreme(largest: bool, *arguments: Any, key: Key = None, default: Any = UNBO
     return best[-1] if default is UNBOUND else _choose(any_there, best[-1], default)
 
 
-def in_order(source: Any, *, key: Key = None, reverse: bool = False) -> Any:
+def sorted_(source: Any, *, key: Key = None, reverse: bool = False) -> Any:
     """An insertion sort, which is stable and needs no branches."""
     found = _keyed(source, key)
     items = [item for _, item in found]
@@ -109,7 +109,7 @@ def _like(source: Any, items: list[Any]) -> Any:
     return Ragged(tuple(items), source.count, source.sites) if isinstance(source, Ragged) else items
 
 
-def copied(source: Any = ()) -> Any:
+def list_(source: Any = ()) -> Any:
     return source if isinstance(source, Ragged) else list(items_of(source))
 
 
@@ -121,33 +121,33 @@ def length(x: Any) -> Any:
     return x.count if isinstance(x, Ragged) else len(items_of(x))
 
 
-def total(source: Any, start: Any = 0) -> Any:
+def sum_(source: Any, start: Any = 0) -> Any:
     for present, item in entries(source):
         start = _choose(present, start + item, start)
     return start
 
 
-def any_of(source: Any) -> Any:
+def any_(source: Any) -> Any:
     return functools.reduce(operator.or_, (present & truth(item) for present, item in entries(source)), False)
 
 
-def all_of(source: Any) -> Any:
+def all_(source: Any) -> Any:
     return functools.reduce(operator.and_, (negate(present) | truth(item) for present, item in entries(source)), True)
 
 
 # These take their sources' sites, because in Python they would see a change to a source.
 
 
-def zipped(*sources: Any, strict: bool = False) -> Local:
-    return Local(zip(*map(items_of, sources), strict=strict), sites_of(*sources))
+def zip_(*sources: Any, strict: bool = False) -> LocalList:
+    return LocalList(zip(*map(items_of, sources), strict=strict), sites_of(*sources))
 
 
-def numbered(source: Any, start: Any = 0) -> Any:
+def enumerate_(source: Any, start: Any = 0) -> Any:
     items = [(start + k, item) for k, (_, item) in enumerate(entries(source))]
-    return _like(source, Local(items, sites_of(source)))
+    return _like(source, LocalList(items, sites_of(source)))
 
 
-def backwards(source: Any) -> Any:
+def reversed_(source: Any) -> Any:
     if isinstance(source, Counter) and source.step == 1:
         return Counter(source.stop - 1, source.position - 1, -1)
-    return Local(items_of(source)[::-1], sites_of(source))
+    return LocalList(items_of(source)[::-1], sites_of(source))

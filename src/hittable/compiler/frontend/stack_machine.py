@@ -10,10 +10,10 @@ from types import CodeType
 from typing import Any
 
 from hittable.compiler.codegen.emitter import Unsupported
-from hittable.compiler.codegen.structures import UNBOUND, Local, Maybe, Ragged
+from hittable.compiler.codegen.structures import UNBOUND, LocalList, Maybe, Ragged
 from hittable.compiler.codegen.values import Value, negate
-from hittable.compiler.frontend.bytecode import RETURN, Node
-from hittable.compiler.frontend.flow import Outcome, State
+from hittable.compiler.frontend.bytecode import RETURN, BasicBlock
+from hittable.compiler.frontend.flow import State, Terminator
 from hittable.compiler.frontend.iteration import items_of, iterator
 from hittable.compiler.frontend.library import CANNOT_RAISE
 from hittable.compiler.frontend.lists import appended
@@ -40,7 +40,7 @@ _REASONS = {
 
 
 @functools.cache
-def _handler(machine: type, name: str) -> Callable[[Any, Instruction], Outcome | None] | None:
+def _handler(machine: type, name: str) -> Callable[[Any, Instruction], Terminator | None] | None:
     if name in _IGNORED:
         return None
     for old, new in _SPELLINGS:
@@ -68,42 +68,42 @@ class StackMachine:
 
     def first_state(self, arguments: dict[str, Any]) -> State:
         """A generator is run to its end at once, and what it yields gathers at the bottom of the stack."""
-        return State(arguments, [self.made([])] if self.code.co_flags & _GENERATOR else [])
+        return State(arguments, [self.new_list([])] if self.code.co_flags & _GENERATOR else [])
 
-    def execute(self, node: Node, state: State) -> Outcome:
+    def execute(self, node: BasicBlock, state: State) -> Terminator:
         self.node, self.variables, self.stack = node, dict(state.variables), list(state.stack)
         machine: Any = type(self)
-        for step in node.steps:
-            self.line = (step.positions and step.positions.lineno) or self.line
-            self.offset = step.offset
-            handler = _handler(machine, step.opname)
-            if handler and (outcome := handler(self, step)):
-                return outcome
-        return Outcome(True, [self._way(node.following, self.stack)])
+        for inst in node.instructions:
+            self.line = (inst.positions and inst.positions.lineno) or self.line
+            self.offset = inst.offset
+            handler = _handler(machine, inst.opname)
+            if handler and (terminator := handler(self, inst)):
+                return terminator
+        return Terminator(True, [self._target(node.fallthrough, self.stack)])
 
-    def _way(self, target: Node | None, stack: list[Any]) -> tuple[Node, State]:
+    def _target(self, target: BasicBlock | None, stack: list[Any]) -> tuple[BasicBlock, State]:
         assert target
         return target, State(self.variables, stack)
 
-    def _jump_if(self, condition: Any, taken: list[Any] | None = None) -> Outcome:
-        jump = self._way(self.node.jump, self.stack if taken is None else taken)
-        following = self._way(self.node.following, self.stack)
-        if isinstance(condition, Value) and (jump[0].fails_assertion or following[0].fails_assertion):
-            condition = following[0].fails_assertion  # as under `python -O`
-        return Outcome(condition, [jump, following])
+    def _jump_if(self, condition: Any, taken: list[Any] | None = None) -> Terminator:
+        jump = self._target(self.node.jump, self.stack if taken is None else taken)
+        fallthrough = self._target(self.node.fallthrough, self.stack)
+        if isinstance(condition, Value) and (jump[0].fails_assertion or fallthrough[0].fails_assertion):
+            condition = fallthrough[0].fails_assertion  # as under `python -O`
+        return Terminator(condition, [jump, fallthrough])
 
-    def _jump_on_truth(self, value: Any, wanted: bool, taken: list[Any] | None = None) -> Outcome:
-        outcome = self._jump_if(truth(value) if wanted else negate(truth(value)), taken)
+    def _jump_on_truth(self, value: Any, wanted: bool, taken: list[Any] | None = None) -> Terminator:
+        terminator = self._jump_if(truth(value) if wanted else negate(truth(value)), taken)
         if self.none_test and self.none_test[0] is value:
-            return _narrowed(outcome, self.none_test[1], wanted == self.none_test[2])
-        return _narrowed(outcome, value, wanted)
+            return _narrowed(terminator, self.none_test[1], wanted == self.none_test[2])
+        return _narrowed(terminator, value, wanted)
 
-    def made(self, sequence: Any) -> Any:
+    def new_list(self, sequence: Any) -> Any:
         """A list as a new object, made by the present instruction."""
         sites = frozenset({(*self.path, self.offset)})
         if isinstance(sequence, Ragged):
             return Ragged(sequence.items, sequence.count, sites)
-        return Local(sequence, sites) if isinstance(sequence, list) else sequence
+        return LocalList(sequence, sites) if isinstance(sequence, list) else sequence
 
     def push(self, *values: Any) -> None:
         self.stack += values
@@ -124,8 +124,8 @@ class StackMachine:
             raise Unsupported(f"'{name}' is used before it is given a value")
         return value
 
-    def op_load_fast(self, step: Instruction) -> None:
-        for name in step.argval if isinstance(step.argval, tuple) else (step.argval,):
+    def op_load_fast(self, inst: Instruction) -> None:
+        for name in inst.argval if isinstance(inst.argval, tuple) else (inst.argval,):
             self._load(name)
 
     def _load(self, name: str) -> None:
@@ -134,36 +134,36 @@ class StackMachine:
 
     op_load_fast_load_fast = op_load_closure = op_load_fast
 
-    def op_load_fast_and_clear(self, step: Instruction) -> None:
-        self.push(self.variables.pop(step.argval, UNBOUND))
+    def op_load_fast_and_clear(self, inst: Instruction) -> None:
+        self.push(self.variables.pop(inst.argval, UNBOUND))
 
-    def op_store_fast(self, step: Instruction) -> None:
-        for name in step.argval if isinstance(step.argval, tuple) else (step.argval,):
+    def op_store_fast(self, inst: Instruction) -> None:
+        for name in inst.argval if isinstance(inst.argval, tuple) else (inst.argval,):
             self.variables[name] = self.pop()
 
     op_store_fast_store_fast = op_store_fast
 
-    def op_store_fast_load_fast(self, step: Instruction) -> None:
-        self.variables[step.argval[0]] = self.pop()
-        self._load(step.argval[1])
+    def op_store_fast_load_fast(self, inst: Instruction) -> None:
+        self.variables[inst.argval[0]] = self.pop()
+        self._load(inst.argval[1])
 
-    def op_store_deref(self, step: Instruction) -> None:
-        if step.argval not in self.code.co_cellvars:
+    def op_store_deref(self, inst: Instruction) -> None:
+        if inst.argval not in self.code.co_cellvars:
             raise Unsupported("compiled code cannot change a nonlocal variable")
-        self.op_store_fast(step)
+        self.op_store_fast(inst)
 
-    def op_delete_fast(self, step: Instruction) -> None:
-        self.variables.pop(step.argval, None)
+    def op_delete_fast(self, inst: Instruction) -> None:
+        self.variables.pop(inst.argval, None)
 
-    def op_load_const(self, step: Instruction) -> None:
-        self.push(step.argval)
+    def op_load_const(self, inst: Instruction) -> None:
+        self.push(inst.argval)
 
     op_load_small_int = op_load_const
 
-    def op_load_common_constant(self, step: Instruction) -> None:
-        if not step.arg:
-            self.op_load_assertion_error(step)
-        self.push((AssertionError, NotImplementedError, tuple, all, any)[step.arg or 0])
+    def op_load_common_constant(self, inst: Instruction) -> None:
+        if not inst.arg:
+            self.op_load_assertion_error(inst)
+        self.push((AssertionError, NotImplementedError, tuple, all, any)[inst.arg or 0])
 
     def op_load_assertion_error(self, _: Instruction) -> None:
         raise Unsupported("this assertion fails")
@@ -176,58 +176,58 @@ class StackMachine:
 
     op_pop_iter = op_pop_top
 
-    def op_copy(self, step: Instruction) -> None:
-        self.push(self.stack[-step.argval])
+    def op_copy(self, inst: Instruction) -> None:
+        self.push(self.stack[-inst.argval])
 
-    def op_swap(self, step: Instruction) -> None:
-        self.stack[-1], self.stack[-step.argval] = self.stack[-step.argval], self.stack[-1]
+    def op_swap(self, inst: Instruction) -> None:
+        self.stack[-1], self.stack[-inst.argval] = self.stack[-inst.argval], self.stack[-1]
 
-    def op_build_tuple(self, step: Instruction) -> None:
-        self.push(tuple(self.take(step.arg)))
+    def op_build_tuple(self, inst: Instruction) -> None:
+        self.push(tuple(self.take(inst.arg)))
 
-    def op_build_list(self, step: Instruction) -> None:
-        self.push(self.made(self.take(step.arg)))
+    def op_build_list(self, inst: Instruction) -> None:
+        self.push(self.new_list(self.take(inst.arg)))
 
-    def op_build_slice(self, step: Instruction) -> None:
-        self.push(slice(*self.take(step.arg)))
+    def op_build_slice(self, inst: Instruction) -> None:
+        self.push(slice(*self.take(inst.arg)))
 
-    def op_build_map(self, step: Instruction) -> None:
-        items = self.take(2 * step.argval)
+    def op_build_map(self, inst: Instruction) -> None:
+        items = self.take(2 * inst.argval)
         self.push(dict(zip(items[::2], items[1::2], strict=True)))
 
-    def op_build_const_key_map(self, step: Instruction) -> None:
-        *values, keys = self.take(step.argval + 1)
+    def op_build_const_key_map(self, inst: Instruction) -> None:
+        *values, keys = self.take(inst.argval + 1)
         self.push(dict(zip(keys, values, strict=True)))
 
-    def op_dict_merge(self, step: Instruction) -> None:
+    def op_dict_merge(self, inst: Instruction) -> None:
         more = self.pop()
-        self.stack[-step.argval] = self.stack[-step.argval] | more
+        self.stack[-inst.argval] = self.stack[-inst.argval] | more
 
-    def op_list_append(self, step: Instruction) -> None:
+    def op_list_append(self, inst: Instruction) -> None:
         item = self.pop()
-        self.stack[-step.argval] = appended(self.stack[-step.argval], item)
+        self.stack[-inst.argval] = appended(self.stack[-inst.argval], item)
 
-    def op_list_extend(self, step: Instruction) -> None:
+    def op_list_extend(self, inst: Instruction) -> None:
         items = items_of(self.pop())
-        self.stack[-step.argval] = functools.reduce(appended, items, self.stack[-step.argval])
+        self.stack[-inst.argval] = functools.reduce(appended, items, self.stack[-inst.argval])
 
     def op_list_to_tuple(self, _: Instruction) -> None:
         self.push(items_of(self.pop()))
 
-    def op_unpack_sequence(self, step: Instruction) -> None:
+    def op_unpack_sequence(self, inst: Instruction) -> None:
         source = self.pop()
         is_table = isinstance(source, TableView) and isinstance(source.shape[0], Value)
-        items = [source[k] for k in range(step.argval)] if is_table else items_of(source)
-        if len(items) != step.arg:
-            raise Unsupported(f"{len(items)} values cannot be unpacked into {step.arg} names")
+        items = [source[k] for k in range(inst.argval)] if is_table else items_of(source)
+        if len(items) != inst.arg:
+            raise Unsupported(f"{len(items)} values cannot be unpacked into {inst.arg} names")
         self.push(*reversed(items))
 
-    def op_unpack_ex(self, step: Instruction) -> None:
+    def op_unpack_ex(self, inst: Instruction) -> None:
         items = items_of(self.pop())
-        start, end = step.argval & 255, len(items) - (step.argval >> 8)
+        start, end = inst.argval & 255, len(items) - (inst.argval >> 8)
         if end < start:
             raise Unsupported(f"{len(items)} values are too few to unpack")
-        self.push(*reversed([*items[:start], self.made(list(items[start:end])), *items[end:]]))
+        self.push(*reversed([*items[:start], self.new_list(list(items[start:end])), *items[end:]]))
 
     def op_to_bool(self, _: Instruction) -> None:
         self.push(truth(self.pop()))
@@ -235,35 +235,35 @@ class StackMachine:
     def op_unary_not(self, _: Instruction) -> None:
         self.push(negate(truth(self.pop())))
 
-    def op_jump(self, _: Instruction) -> Outcome:
-        return Outcome(True, [self._way(self.node.jump, self.stack)])
+    def op_jump(self, _: Instruction) -> Terminator:
+        return Terminator(True, [self._target(self.node.jump, self.stack)])
 
-    def op_pop_jump_if_true(self, _: Instruction) -> Outcome:
+    def op_pop_jump_if_true(self, _: Instruction) -> Terminator:
         return self._jump_on_truth(self.pop(), True)
 
-    def op_pop_jump_if_false(self, _: Instruction) -> Outcome:
+    def op_pop_jump_if_false(self, _: Instruction) -> Terminator:
         return self._jump_on_truth(self.pop(), False)
 
-    def op_pop_jump_if_none(self, _: Instruction) -> Outcome:
+    def op_pop_jump_if_none(self, _: Instruction) -> Terminator:
         value = self.pop()
         return _narrowed(self._jump_if(negate(_is_present(value))), value, False)
 
-    def op_pop_jump_if_not_none(self, _: Instruction) -> Outcome:
+    def op_pop_jump_if_not_none(self, _: Instruction) -> Terminator:
         value = self.pop()
         return _narrowed(self._jump_if(_is_present(value)), value, True)
 
-    def op_jump_if_true_or_pop(self, _: Instruction) -> Outcome:
+    def op_jump_if_true_or_pop(self, _: Instruction) -> Terminator:
         value = self.pop()
         return self._jump_on_truth(value, True, [*self.stack, value])
 
-    def op_jump_if_false_or_pop(self, _: Instruction) -> Outcome:
+    def op_jump_if_false_or_pop(self, _: Instruction) -> Terminator:
         value = self.pop()
         return self._jump_on_truth(value, False, [*self.stack, value])
 
     def op_get_iter(self, _: Instruction) -> None:
         self.push(iterator(self.pop()))
 
-    def op_for_iter(self, _: Instruction) -> Outcome:
+    def op_for_iter(self, _: Instruction) -> Terminator:
         more, item, rest = iterator(self.pop()).advance()
         finished = self.stack + ([None, None] if sys.version_info >= (3, 12) else [])
         self.push(rest, item)
@@ -279,28 +279,28 @@ class StackMachine:
         self.stack[0] = appended(self.stack[0], self.pop())
         self.push(None)
 
-    def op_return_value(self, _: Instruction) -> Outcome:
-        result = self.leaving(self.stack[0 if self.code.co_flags & _GENERATOR else -1])
-        return Outcome(True, [(RETURN, State({}, [result]))])
+    def op_return_value(self, _: Instruction) -> Terminator:
+        result = self.on_return(self.stack[0 if self.code.co_flags & _GENERATOR else -1])
+        return Terminator(True, [(RETURN, State({}, [result]))])
 
-    def leaving(self, result: Any) -> Any:
+    def on_return(self, result: Any) -> Any:
         """What the caller is given when `result` is returned."""
         return result
 
-    def op_return_const(self, step: Instruction) -> Outcome:
-        self.push(step.argval)
-        return self.op_return_value(step)
+    def op_return_const(self, inst: Instruction) -> Terminator:
+        self.push(inst.argval)
+        return self.op_return_value(inst)
 
 
 def _is_present(value: Any) -> Any:
     return value.present if isinstance(value, Maybe) else value is not None
 
 
-def _narrowed(outcome: Outcome, tested: Any, on_jump: bool) -> Outcome:
+def _narrowed(terminator: Terminator, tested: Any, on_jump: bool) -> Terminator:
     """On the way that only a value can take, what might have been None is that value."""
     if isinstance(tested, Maybe):
         way = 0 if on_jump else 1
-        target, (variables, stack) = outcome.ways[way]
+        target, (variables, stack) = terminator.targets[way]
         variables = {name: tested.value if x is tested else x for name, x in variables.items()}
-        outcome.ways[way] = target, State(variables, [tested.value if x is tested else x for x in stack])
-    return outcome
+        terminator.targets[way] = target, State(variables, [tested.value if x is tested else x for x in stack])
+    return terminator

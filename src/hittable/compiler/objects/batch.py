@@ -23,9 +23,9 @@ from hittable.compiler.objects.forms import (
     Fixed,
     Form,
     Part,
-    Several,
-    Tabled,
+    TablePart,
     Textured,
+    TuplePart,
     assemble,
     dtypes_of,
     word_count,
@@ -46,7 +46,7 @@ _PARTS: dict[Kind, Part] = {
 }
 _derived_names: Callable[[type], tuple[str, ...]] = functools.lru_cache(maxsize=256)(lambda cls: tuple(derived_of(cls)))
 
-FEWEST_COMPILED = 200
+MIN_COMPILED_ROWS = 200
 """Below this many rows, plain Python is quicker than compiling."""
 
 _CHUNK = 4096
@@ -140,8 +140,8 @@ def _encode_derived(member: Any, name: str, numbers: list[Any], tables: list[Tab
 
 def _widened(part: Part, whole: Any) -> Part:
     """The first row may have given an int, such as `max(0, x)`, where others give floats."""
-    if isinstance(part, Several):
-        return Several(part.cls, tuple(_widened(member, whole) for member in part.parts))
+    if isinstance(part, TuplePart):
+        return TuplePart(part.cls, tuple(_widened(member, whole) for member in part.parts))
     fits = all([next(whole) for _ in dtypes_of(part)])  # noqa: C419
     return F32 if part is I32 and not fits else part
 
@@ -153,10 +153,10 @@ def _encode_value(value: Any, numbers: list[Any], tables: list[Table]) -> Part:
     if isinstance(value, Table):
         tables.append(value)
         numbers += [address_of(value.array), *value.shape]
-        return Tabled(from_numpy(value.array.dtype), len(value.shape))
+        return TablePart(from_numpy(value.array.dtype), len(value.shape))
     if isinstance(value, tuple | list | np.ndarray):
         cls = type(value) if isinstance(value, tuple) else tuple
-        return Several(cls, tuple(_encode_value(item, numbers, tables) for item in value))
+        return TuplePart(cls, tuple(_encode_value(item, numbers, tables) for item in value))
     numbers.append(value)
     return BOOL if isinstance(value, bool) else I32 if isinstance(value, int) else F32
 
@@ -195,7 +195,7 @@ def _for_each_row(
 
     count, first = 1 if member._rows is None else member._rows, list[Any]()
     part = _encode_value(value(0), first, [])
-    if count >= FEWEST_COMPILED and ADDRESS not in dtypes_of(part):
+    if count >= MIN_COMPILED_ROWS and ADDRESS not in dtypes_of(part):
         try:
             return part, _compiled_rows(member, name, is_method, len(first))
         except CompileError:

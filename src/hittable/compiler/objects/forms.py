@@ -20,12 +20,12 @@ class Fixed(NamedTuple):
     value: Any
 
 
-class Several(NamedTuple):
+class TuplePart(NamedTuple):
     cls: type
     parts: tuple[Part, ...]
 
 
-class Tabled(NamedTuple):
+class TablePart(NamedTuple):
     """An address, then a length for each axis."""
 
     element: DType
@@ -54,17 +54,17 @@ class Form(NamedTuple):
         return Form(self.cls, tuple((name, p.plain if isinstance(p, Textured) else p) for name, p in self.members))
 
 
-Part: TypeAlias = DType | Fixed | Several | Tabled | Textured
-TRIPLE = Several(Vec3, (F32, F32, F32))
+Part: TypeAlias = DType | Fixed | TuplePart | TablePart | Textured
+TRIPLE = TuplePart(Vec3, (F32, F32, F32))
 
 
 @staged
 def dtypes_of(part: Part | Form) -> list[DType]:
     if isinstance(part, Form):
         return [dtype for _, member in part.members for dtype in dtypes_of(member)]
-    if isinstance(part, Several):
+    if isinstance(part, TuplePart):
         return [dtype for member in part.parts for dtype in dtypes_of(member)]
-    if isinstance(part, Tabled):
+    if isinstance(part, TablePart):
         return [ADDRESS] + [I32] * part.ndim
     if isinstance(part, Textured):
         return dtypes_of(part.texture)
@@ -81,9 +81,9 @@ def assemble(part: Part | Form, numbers: Iterator[Value], texture: Callable[[Rec
     """The symbolic object. `texture` gives the value of a texture for a field."""
     if isinstance(part, Form):
         return Record(part.cls, {name: assemble(member, numbers, texture) for name, member in part.members})
-    if isinstance(part, Several):
+    if isinstance(part, TuplePart):
         return tuple.__new__(part.cls, [assemble(member, numbers) for member in part.parts])
-    if isinstance(part, Tabled):
+    if isinstance(part, TablePart):
         return TableView(Pointer(next(numbers), part.element), tuple(next(numbers) for _ in range(part.ndim)))
     if isinstance(part, Textured):
         assert texture

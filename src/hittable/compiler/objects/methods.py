@@ -15,18 +15,18 @@ from hittable.kernel.vec3 import Vec3
 
 NUMBER = 0.0
 TRIPLE = Vec3(0.0, 0.0, 0.0)
-_INSTEAD_OF_NONE = {"intersect": "; return math.inf for a miss", "scatter": "; an attenuation of 0 absorbs the ray"}
+_ADVICE_FOR_NONE = {"intersect": "; return math.inf for a miss", "scatter": "; an attenuation of 0 absorbs the ray"}
 
 
 @staged
-def invoke(owner: Record, name: str, model: Any, *arguments: Any) -> Any:
-    """`owner.name(*arguments)`, as a value built like `model`. A number may stand for a Vec3."""
+def invoke(owner: Record, name: str, template: Any, *arguments: Any) -> Any:
+    """`owner.name(*arguments)`, as a value built like `template`. A number may stand for a Vec3."""
     method = read(owner, name)
     try:
         result = call(method, *arguments)
-        converted = _like(model, result)
+        converted = _coerce(template, result)
         if converted is None:
-            raise Unsupported(f"it must return {_wanted(model)}, not {_given(result)}{_advice(name, result)}")
+            raise Unsupported(f"it must return {_wanted(template)}, not {_given(result)}{_advice(name, result)}")
     except Unsupported as failure:
         code = getattr(inspect.unwrap(method.function if isinstance(method, Method) else method), "__code__", None)
         if code and not failure.trail:
@@ -35,18 +35,18 @@ def invoke(owner: Record, name: str, model: Any, *arguments: Any) -> Any:
     return converted
 
 
-def _like(model: Any, value: Any) -> Any:
+def _coerce(template: Any, value: Any) -> Any:
     value = as_vector(value)
-    if isinstance(model, bool):
+    if isinstance(template, bool):
         return truth(value) if is_leaf(value) else None
-    if is_leaf(model):
+    if is_leaf(template):
         return (real(value) if isinstance(value, Value) else float(value)) if is_leaf(value) else None
-    if isinstance(model, Vec3) and is_leaf(value):
+    if isinstance(template, Vec3) and is_leaf(value):
         value = (value,) * 3
-    if not isinstance(value, tuple | list) or len(value) != len(model):
+    if not isinstance(value, tuple | list) or len(value) != len(template):
         return None
-    parts = [_like(*pair) for pair in zip(model, value, strict=True)]
-    return None if any(part is None for part in parts) else tuple.__new__(type(model), parts)
+    parts = [_coerce(*pair) for pair in zip(template, value, strict=True)]
+    return None if any(part is None for part in parts) else tuple.__new__(type(template), parts)
 
 
 def _given(value: Any) -> str:
@@ -56,15 +56,15 @@ def _given(value: Any) -> str:
 
 
 def _advice(name: str, result: Any) -> str:
-    return _INSTEAD_OF_NONE.get(name, "") if result is None or isinstance(result, Maybe) else ""
+    return _ADVICE_FOR_NONE.get(name, "") if result is None or isinstance(result, Maybe) else ""
 
 
-def _wanted(model: Any) -> str:
-    if is_leaf(model):
-        return "a bool" if isinstance(model, bool) else "a number"
-    if type(model) is tuple:
-        return f"({', '.join(map(_wanted, model))})"
-    return f"a {type(model).__name__}" + ("" if isinstance(model, Vec3) else f"({', '.join(model._fields)})")
+def _wanted(template: Any) -> str:
+    if is_leaf(template):
+        return "a bool" if isinstance(template, bool) else "a number"
+    if type(template) is tuple:
+        return f"({', '.join(map(_wanted, template))})"
+    return f"a {type(template).__name__}" + ("" if isinstance(template, Vec3) else f"({', '.join(template._fields)})")
 
 
 @staged
