@@ -11,7 +11,7 @@ import pytest
 
 from hittable.errors import FileError, InvalidValueError
 from hittable.images.image import Image
-from hittable.images.saving import check_writable
+from hittable.images.save_options import check_writable
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions, links and limits")
 

@@ -13,7 +13,7 @@ from hittable.cli.flags import (
     Define,
     Files,
     KeepGoing,
-    LightSampler,
+    Lighting,
     Plugins,
     Quiet,
     Size,
@@ -26,7 +26,7 @@ from hittable.cli.flags import (
     parse_size,
 )
 from hittable.cli.outputs import plan_checkpoints
-from hittable.cli.plugins import running
+from hittable.cli.plugins import using_plugins
 from hittable.cli.staging import parse_definitions, parse_staging
 from hittable.cli.terminal import reporting, show
 from hittable.errors import HittableError
@@ -93,7 +93,7 @@ def render(
     up: Up = None,
     view: View = None,
     camera: Camera = None,
-    lighting: LightSampler = None,
+    lighting: Lighting = None,
     define: Define = None,
     keep_going: KeepGoing = False,
     skip_existing: SkipExisting = False,
@@ -125,9 +125,9 @@ def render(
     )
     from hittable.cli.delivery import parse_delivery
 
-    saving = {"layer": layer, "exposure": exposure, "tone_map": tone_map, "scale": scale, "bits": bits}
-    delivery = parse_delivery(Path(output), saving, settings.get("passes", ()), turntable, fps)
-    with reporting(quiet=quiet), running(plugins or []):
+    options = {"layer": layer, "exposure": exposure, "tone_map": tone_map, "scale": scale, "bits": bits}
+    delivery = parse_delivery(Path(output), options, settings.get("passes", ()), turntable, fps)
+    with reporting(quiet=quiet), using_plugins(plugins or []):
         from hittable.cli.commands.render import Rendering
 
         Rendering(batch, staging, settings, delivery, checkpoints).run(scheduler)
@@ -143,7 +143,7 @@ def convert(
     up: Up = None,
     view: View = None,
     camera: Camera = None,
-    lighting: LightSampler = None,
+    lighting: Lighting = None,
     define: Define = None,
     keep_going: KeepGoing = False,
     skip_existing: SkipExisting = False,
@@ -158,7 +158,7 @@ def convert(
         raise typer.BadParameter("give IN and OUT.xml, or for several inputs -o 'out/{name}.xml'", param_hint="FILE")
     batch = Batch(files, output or "{name}.xml", keep_going, skip_existing, strict, quiet)
     staging = parse_staging(up, view, camera, lighting, define)
-    with reporting(quiet=quiet), running(plugins or []):
+    with reporting(quiet=quiet), using_plugins(plugins or []):
         from hittable.cli.commands.convert import convert_files
 
         convert_files(batch, staging)
@@ -173,7 +173,7 @@ def info(
 ) -> None:
     """Print the scene as a tree, with counts, bounds and memory."""
     values = parse_definitions(define)
-    with reporting(quiet=False), running(plugins or []):
+    with reporting(quiet=False), using_plugins(plugins or []):
         from hittable.cli.commands.info import summary_lines
 
         for line in summary_lines(file, values, as_json=as_json):
@@ -186,7 +186,7 @@ def list_classes(
     plugins: Plugins = None,
 ) -> None:
     """List the classes at hand, plugins included, with their fields; or describe one."""
-    with reporting(quiet=False), running(plugins or []):
+    with reporting(quiet=False), using_plugins(plugins or []):
         from hittable.cli.commands.listing import catalogue_lines, class_lines
 
         for line in catalogue_lines() if name is None else class_lines(name):
@@ -205,7 +205,7 @@ def view_in_browser(
     up: Up = None,
     view: View = None,
     camera: Camera = None,
-    lighting: LightSampler = None,
+    lighting: Lighting = None,
     define: Define = None,
     plugins: Plugins = None,
 ) -> None:

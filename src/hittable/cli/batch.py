@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from hittable.cli.outputs import make_folder, plan_outputs
-from hittable.cli.terminal import tell, tell_error, watching
+from hittable.cli.terminal import printing_warnings, tell, tell_error
 from hittable.cli.unfinished import is_finished
 from hittable.errors import FileError, HittableError
 
@@ -38,14 +38,14 @@ class Batch:
         # A mistake in the last name should not come to light only after the first pictures' hours of work.
         for file, output in self._pairs:
             if self._skip_existing and is_finished(last_file(output)):
-                self._say(f"skipped {file}: {last_file(output)} is already there")
+                self._log(f"skipped {file}: {last_file(output)} is already there")
             elif self._attempt(check, file, output):
                 pending.append((file, output))
         for file, output in pending:
             started = time.perf_counter()
             if self._attempt(work, file, output):
                 saved = output if last_file(output) == output else f"frames up to {last_file(output)}"
-                self._say(f"saved {saved} ({time.perf_counter() - started:.1f} s)")
+                self._log(f"saved {saved} ({time.perf_counter() - started:.1f} s)")
         if self._failures:
             tell(f"{self._failures:,} of {len(self._pairs):,} files failed")
             sys.exit(1)
@@ -60,7 +60,7 @@ class Batch:
 
     def _attempt(self, step: Callable[[Path, Path], None], file: Path, output: Path) -> bool:
         try:
-            with watching() as self._warnings:
+            with printing_warnings() as self._warnings:
                 step(file, output)
         except (HittableError, MemoryError) as error:
             if not self._keep_going:
@@ -70,6 +70,6 @@ class Batch:
             return False
         return True
 
-    def _say(self, line: str) -> None:
+    def _log(self, line: str) -> None:
         if not self.quiet:
             tell(line)

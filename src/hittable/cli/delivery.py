@@ -11,53 +11,53 @@ from hittable.errors import InvalidValueError
 from hittable.images.animation import FPS, check_animation, check_rate, is_one_file, numbered, write_animation
 from hittable.images.image import Image
 from hittable.images.passes import CHANNELS
-from hittable.images.saving import LAYERED, SUFFIXES, Saving, check_writable, save
+from hittable.images.save_options import LAYERED, SUFFIXES, SaveOptions, check_writable, save
 
 
 @dataclass(frozen=True)
 class Delivery:
     """`frames` is the length of a turntable, or None for one picture."""
 
-    saving: Saving
+    options: SaveOptions
     frames: int | None
     fps: float
 
     def check(self, output: Path) -> None:
         if self.frames:
-            check_animation(output, self.fps, self.saving)
+            check_animation(output, self.fps, self.options)
         else:
-            check_writable(output, self.saving)
+            check_writable(output, self.options)
 
     def last_file(self, output: Path) -> Path:
         return numbered(output, self.frames - 1) if self.frames and not is_one_file(output) else output
 
     def passes(self, output: Path, wanted: Sequence[str]) -> Sequence[str]:
         """Those that the file will hold."""
-        if self.saving.layer:
-            return [self.saving.layer] if self.saving.layer in CHANNELS else []
+        if self.options.layer:
+            return [self.options.layer] if self.options.layer in CHANNELS else []
         return wanted if output.suffix.lower() in LAYERED else []
 
     def write(self, images: Iterable[Image], output: Path) -> None:
         if self.frames:
-            write_animation(images, output, self.fps, self.saving)
+            write_animation(images, output, self.fps, self.options)
         else:
-            save(next(iter(images)), output, self.saving)
+            save(next(iter(images)), output, self.options)
 
 
 def parse_delivery(
-    output: Path, options: dict[str, Any], passes: Sequence[str], frames: int | None, fps: float | None
+    output: Path, flags: dict[str, Any], passes: Sequence[str], frames: int | None, fps: float | None
 ) -> Delivery:
     suffix = output.suffix.lower()
     if fps is not None and not (frames and is_one_file(output)):
         raise typer.BadParameter("it is for a --turntable in a .gif or .webp file", param_hint="--fps")
     try:
-        saving = Saving(**{name: value for name, value in options.items() if value is not None})
+        options = SaveOptions(**{name: value for name, value in flags.items() if value is not None})
         if suffix in SUFFIXES or is_one_file(output):  # any other is a bad path, which is not bad usage
-            saving.check_format(suffix)
+            options.check_format(suffix)
         check_rate(FPS if fps is None else fps, suffix)
     except InvalidValueError as error:
         raise typer.BadParameter(str(error).partition(": ")[2].replace("tone_map", "tone-map")) from None
-    if set(passes) - {saving.layer} and (saving.layer or suffix not in LAYERED):
-        complaint = "they would not be saved: write an .exr or .npz file, or choose one with --layer alone"
-        raise typer.BadParameter(complaint, param_hint="--passes")
-    return Delivery(saving, frames, FPS if fps is None else fps)
+    if set(passes) - {options.layer} and (options.layer or suffix not in LAYERED):
+        problem = "they would not be saved: write an .exr or .npz file, or choose one with --layer alone"
+        raise typer.BadParameter(problem, param_hint="--passes")
+    return Delivery(options, frames, FPS if fps is None else fps)

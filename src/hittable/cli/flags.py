@@ -21,7 +21,7 @@ Define = Annotated[
 Up = Annotated[str | None, Option(metavar="y|z", help="Which way is up, for the background and the automatic camera.")]
 View = Annotated[str | None, Option(metavar="AZ,EL", help="Frame the scene from this azimuth and elevation.")]
 Camera = Annotated[str | None, Option(metavar="auto|INDEX", help="Frame the scene, or use a file's camera, from 0.")]
-LightSampler = Annotated[str | None, Option(metavar="studio|file", help="Studio lighting, or only the file's own.")]
+Lighting = Annotated[str | None, Option(metavar="studio|file", help="Studio lighting, or only the file's own.")]
 KeepGoing = Annotated[bool, Option("--keep-going", help="After a file fails, go on to the next.")]
 SkipExisting = Annotated[bool, Option("--skip-existing", help="Pass over a file whose output is already there.")]
 Strict = Annotated[bool, Option("--strict", help="A warning fails the file.")]

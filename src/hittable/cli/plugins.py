@@ -15,7 +15,7 @@ _LIBRARIES = (str(Path(__file__).parents[1]), *map(sysconfig.get_path, ("stdlib"
 
 
 @contextmanager
-def running(plugins: Sequence[Path]) -> Iterator[None]:
+def using_plugins(plugins: Sequence[Path]) -> Iterator[None]:
     """Import the plugins. Whatever their code raises, now or within the block, becomes an error that names the line."""
     try:
         for plugin in plugins:
@@ -24,7 +24,7 @@ def running(plugins: Sequence[Path]) -> Iterator[None]:
     except CompileError:
         raise  # names its own place
     except (Exception, SystemExit) as error:
-        if (message := _blame(error, plugins)) is None:
+        if (message := _locate_error(error, plugins)) is None:
             raise
         raise FileError(message) from error
 
@@ -58,7 +58,7 @@ def _module_name(file: Path) -> str:
     return name
 
 
-def _blame(error: BaseException, plugins: Sequence[Path]) -> str | None:
+def _locate_error(error: BaseException, plugins: Sequence[Path]) -> str | None:
     """The error with the innermost line of a plugin, or of a file beside one, that led to it; None if none did."""
     places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
     if isinstance(error, SyntaxError) and error.filename:

@@ -61,6 +61,6 @@ def _view(text: str | None) -> tuple[float, float] | None:
     except ValueError:
         azimuth = elevation = math.nan
     if not (math.isfinite(azimuth) and abs(elevation) <= 90):
-        complaint = f"{text!r} is not an azimuth and an elevation between -90 and 90, in degrees, such as 35,25"
-        raise typer.BadParameter(complaint, param_hint="--view")
+        problem = f"{text!r} is not an azimuth and an elevation between -90 and 90, in degrees, such as 35,25"
+        raise typer.BadParameter(problem, param_hint="--view")
     return azimuth, elevation

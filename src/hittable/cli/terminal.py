@@ -17,7 +17,7 @@ from hittable.rendering.stopping import Terminated, unwinding_on_sigterm
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
-def plain(text: str) -> str:
+def escaped(text: str) -> str:
     """One line in which every control character is spelled out, so that a terminal shows it and does not obey it."""
     return _CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
@@ -25,7 +25,7 @@ def plain(text: str) -> str:
 def show(line: str, stream: TextIO | None = None) -> None:
     stream = stream or sys.stdout
     encoding = getattr(stream, "encoding", None) or "utf-8"
-    stream.write(plain(line).encode(encoding, "backslashreplace").decode(encoding) + "\n")
+    stream.write(escaped(line).encode(encoding, "backslashreplace").decode(encoding) + "\n")
 
 
 def tell(line: str) -> None:
@@ -44,7 +44,7 @@ def tell_error(error: HittableError | MemoryError, file: Path | None = None) -> 
 
 
 @contextmanager
-def watching() -> Iterator[list[str]]:
+def printing_warnings() -> Iterator[list[str]]:
     """Print each warning within the block once, whatever came before it, and keep those about the input."""
     seen: list[str] = []
     with warnings.catch_warnings():
@@ -68,7 +68,7 @@ def reporting(*, quiet: bool) -> Iterator[None]:
     logger.setLevel(logging.WARNING if quiet else logging.INFO)
     logger.addHandler(notices)
     try:
-        with unwinding_on_sigterm(), watching():
+        with unwinding_on_sigterm(), printing_warnings():
             yield
     except (HittableError, MemoryError) as error:
         tell_error(error)

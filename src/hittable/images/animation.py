@@ -18,7 +18,7 @@ from hittable.fields.wording import brief
 from hittable.images import tone
 from hittable.images.atomic import check_replaceable, checked_path, replacing
 from hittable.images.image import Image
-from hittable.images.saving import SUFFIXES, Saving, check_writable, save
+from hittable.images.save_options import SUFFIXES, SaveOptions, check_writable, save
 
 FPS = 25.0
 
@@ -28,7 +28,7 @@ _RATES = {".gif": Limits(0.01, 50.0), ".webp": Limits(0.01, 90.0)}
 
 _NUMBER = re.compile(r"\{frame(?::0?(\d\d?)d?)?\}")
 _MISSPELT_NUMBER = re.compile(r"\{frame[^{}]*\}", re.IGNORECASE)
-_CLEAR = 255
+_TRANSPARENT = 255
 _HAS_ALPHA = 0x10
 
 
@@ -51,19 +51,19 @@ def save_animation(
 
     The other arguments are those of `Image.save`.
     """
-    saving = Saving(layer, exposure, tone_map, scale, bits)
-    write_animation(frames, checked_path("save_animation", path), fps, saving)
+    options = SaveOptions(layer, exposure, tone_map, scale, bits)
+    write_animation(frames, checked_path("save_animation", path), fps, options)
 
 
-def write_animation(frames: Iterable[Image], path: Path, fps: float, saving: Saving) -> None:
-    check_animation(path, fps, saving)
+def write_animation(frames: Iterable[Image], path: Path, fps: float, options: SaveOptions) -> None:
+    check_animation(path, fps, options)
     if is_one_file(path):
-        contents = _encoded(_checked(frames), path, float(fps), saving)
+        contents = _encoded(_checked(frames), path, float(fps), options)
         with replacing(path) as draft:
             draft.write_bytes(contents)
     else:
         for number, frame in enumerate(_checked(frames)):
-            save(frame, numbered(path, number), saving)
+            save(frame, numbered(path, number), options)
 
 
 def is_one_file(path: Path) -> bool:
@@ -86,7 +86,7 @@ def check_rate(fps: float, suffix: str) -> None:
     argument("save_animation", "fps", Kind.FLOAT, fps, _RATES.get(suffix, Limits(0.01)))
 
 
-def check_animation(path: Path, fps: float, saving: Saving) -> None:
+def check_animation(path: Path, fps: float, options: SaveOptions) -> None:
     """Raise what saving would, before any frame is rendered."""
     suffix = path.suffix.lower()
     if suffix not in (*_RATES, *SUFFIXES):
@@ -96,10 +96,10 @@ def check_animation(path: Path, fps: float, saving: Saving) -> None:
     if is_one_file(path):
         if _NUMBER.search(str(path)):
             raise FileError(f"{path}: cannot write: a {suffix} file holds all the frames, so it takes no {{frame}}")
-        saving.check_format(suffix)
+        options.check_format(suffix)
         check_replaceable(path)
     else:
-        check_writable(numbered(path, 0), saving)
+        check_writable(numbered(path, 0), options)
 
 
 def _checked(frames: Iterable[Image]) -> Iterator[Image]:
@@ -115,48 +115,48 @@ def _checked(frames: Iterable[Image]) -> Iterator[Image]:
         raise InvalidValueError("save_animation: there are no frames")
 
 
-def _encoded(frames: Iterable[Image], path: Path, fps: float, saving: Saving) -> bytes:
+def _encoded(frames: Iterable[Image], path: Path, fps: float, options: SaveOptions) -> bytes:
     import PIL.Image
 
-    suffix, pictures = path.suffix.lower(), list[PIL.Image.Image]()
+    suffix, images = path.suffix.lower(), list[PIL.Image.Image]()
     for number, frame in enumerate(frames):
-        view = saving.view(frame)
+        view = options.view(frame)
         height, width, channels = view.shape
         if max(width, height) > _LONGEST_SIDES[suffix]:
             raise FileError(f"{path}: cannot write: a {suffix} file is at most {_LONGEST_SIDES[suffix]:,} on a side")
-        if pictures and (width, height) != pictures[0].size:
-            first = "{} x {}".format(*pictures[0].size)
+        if images and (width, height) != images[0].size:
+            first = "{} x {}".format(*images[0].size)
             raise InvalidValueError(f"save_animation: frame {number} is {width} x {height}, but frame 0 is {first}")
         view = view.repeat(3, axis=2) if channels == 1 else view
-        pictures.append(_with_palette(view) if suffix == ".gif" else PIL.Image.fromarray(tone.levels(view)))
+        images.append(_with_palette(view) if suffix == ".gif" else PIL.Image.fromarray(tone.levels(view)))
     # Rounding each frame's start, and not its length, keeps the whole at the right speed.
     tick = 10 if suffix == ".gif" else 1
-    durations = tick * np.diff(np.floor(np.arange(len(pictures) + 1) * (1000 / tick / fps) + 0.5)).astype(int)
-    if suffix == ".gif" and any("transparency" in picture.info for picture in pictures):
-        return _clear_gif(pictures, durations.tolist())
-    options: dict[str, Any] = (
+    durations = tick * np.diff(np.floor(np.arange(len(images) + 1) * (1000 / tick / fps) + 0.5)).astype(int)
+    if suffix == ".gif" and any("transparency" in image.info for image in images):
+        return _transparent_gif(images, durations.tolist())
+    keywords: dict[str, Any] = (
         {"format": "GIF", "disposal": 1} if suffix == ".gif" else {"format": "WEBP", "quality": 90}
     )
-    options["duration"] = durations.tolist() if len(pictures) > 1 else int(durations[0])
+    keywords["duration"] = durations.tolist() if len(images) > 1 else int(durations[0])
     contents = io.BytesIO()
     try:
-        pictures[0].save(contents, save_all=True, append_images=pictures[1:], loop=0, **options)
+        images[0].save(contents, save_all=True, append_images=images[1:], loop=0, **keywords)
     except (OverflowError, struct.error):  # equal frames are joined into one
         raise FileError(f"{path}: cannot write: the picture stays the same for too long; raise fps") from None
     file = bytearray(contents.getbuffer())
-    if file[12:16] == b"VP8X" and any(picture.mode == "RGBA" for picture in pictures):
+    if file[12:16] == b"VP8X" and any(image.mode == "RGBA" for image in images):
         file[20] |= _HAS_ALPHA  # libwebp leaves it out when each frame crops to an opaque rectangle
     return bytes(file)
 
 
-def _clear_gif(pictures: list[Any], durations: list[int]) -> bytes:
+def _transparent_gif(images: list[Any], durations: list[int]) -> bytes:
     """Whole frames, each wiped before the next. Pillow's `save` crops them, and spoils the file if nothing is left."""
     from PIL.GifImagePlugin import getdata, getheader
 
-    parts = getheader(pictures[0], info={"loop": 0, "background": _CLEAR})[0]
-    for picture, duration in zip(pictures, durations, strict=True):
+    parts = getheader(images[0], info={"loop": 0, "background": _TRANSPARENT})[0]
+    for image, duration in zip(images, durations, strict=True):
         # Some readers wipe to a colour unless the frame has a clear one, used or not.
-        parts += getdata(picture, duration=duration, disposal=2, transparency=_CLEAR, include_color_table=True)
+        parts += getdata(image, duration=duration, disposal=2, transparency=_TRANSPARENT, include_color_table=True)
     return b"".join([*parts, b";"])
 
 
@@ -164,11 +164,11 @@ def _with_palette(view: NDArray[Any]) -> Any:
     """A GIF's pixel is clear or opaque. Those that are mostly covered look as they would on a white page."""
     import PIL.Image
 
-    colors = PIL.Image.fromarray(tone.levels(tone.on_white(view)))
-    picture = colors.quantize(palette=colors.quantize(_CLEAR))  # only a palette that is given gets dithered to
-    palette = (picture.getpalette() or [])[: 3 * _CLEAR]
-    picture.putpalette(palette + [255] * (3 * _CLEAR + 3 - len(palette)))
+    colors = PIL.Image.fromarray(tone.levels(tone.over_white(view)))
+    image = colors.quantize(palette=colors.quantize(_TRANSPARENT))  # only a palette that is given gets dithered to
+    palette = (image.getpalette() or [])[: 3 * _TRANSPARENT]
+    image.putpalette(palette + [255] * (3 * _TRANSPARENT + 3 - len(palette)))
     if view.shape[2] == 4:
-        picture.paste(_CLEAR, mask=PIL.Image.fromarray(view[..., 3] < 0.5))
-        picture.info["transparency"] = _CLEAR
-    return picture
+        image.paste(_TRANSPARENT, mask=PIL.Image.fromarray(view[..., 3] < 0.5))
+        image.info["transparency"] = _TRANSPARENT
+    return image

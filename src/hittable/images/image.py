@@ -15,7 +15,7 @@ from hittable.fields.wording import brief, near_miss
 from hittable.images.atomic import checked_path
 from hittable.images.objects import Node, ids_of
 from hittable.images.passes import CHANNELS
-from hittable.images.saving import Saving, save
+from hittable.images.save_options import SaveOptions, save
 from hittable.images.tone import levels
 from hittable.images.writing import encoded
 
@@ -97,7 +97,7 @@ class Image:
         scale: saves "depth" or "distance" in a PNG as whole numbers, times this; 0 on a miss or out of range.
         bits: 8 or 16, for a PNG; 16 with a scale, else 8.
         """
-        save(self, checked_path("save", path), Saving(layer, exposure, tone_map, scale, bits))
+        save(self, checked_path("save", path), SaveOptions(layer, exposure, tone_map, scale, bits))
 
     def _rows(self, rows: slice) -> Image:
         return Image(self.rgb[rows], self.alpha[rows], transparent=self.transparent)
@@ -107,7 +107,7 @@ class Image:
 
     def _repr_png_(self) -> bytes:
         """What a notebook shows."""
-        return encoded(levels(Saving().view(self)), ".png")
+        return encoded(levels(SaveOptions().view(self)), ".png")
 
     def __repr__(self) -> str:
         height, width = self.rgb.shape[:2]

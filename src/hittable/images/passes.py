@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.errors import HittableWarning
-from hittable.images.tone import displayed
+from hittable.images.tone import tone_mapped
 
 CHANNELS = {
     "depth": "Z",
@@ -33,14 +33,14 @@ def viewable(name: str, values: NDArray[Any]) -> Any:
     if name in LENGTHS:
         # Like disparity, this leaves shades for near things when a ground runs to the horizon.
         with np.errstate(divide="ignore"):
-            nearness = _stretched(np.where(np.isfinite(values), 1 / np.abs(values), np.nan))
+            nearness = _normalized(np.where(np.isfinite(values), 1 / np.abs(values), np.nan))
         return np.nan_to_num(_FARTHEST_GREY + (1 - _FARTHEST_GREY) * nearness)
     if name == "position":
-        return np.nan_to_num(_stretched(values, leaving_out=5))
+        return np.nan_to_num(_normalized(values, leaving_out=5))
     if name == "normal":
         return np.clip(0.5 + 0.5 * values, 0, 1) * values.any(axis=2, keepdims=True)
     if name == "albedo":
-        return displayed(values)
+        return tone_mapped(values)
     if name == "uv":
         return np.dstack([np.nan_to_num(np.where(values == 1, 1, values % 1)), np.zeros(values.shape[:2])])
     if name == "alpha":
@@ -48,7 +48,7 @@ def viewable(name: str, values: NDArray[Any]) -> Any:
     return (0.2 + 0.8 * ((values + 1) * _ID_STEPS % 1)) * (values >= 0)
 
 
-def _stretched(values: NDArray[Any], leaving_out: float = 0) -> Any:
+def _normalized(values: NDArray[Any], leaving_out: float = 0) -> Any:
     """Each channel's finite values from 0 to 1, but for that many percent at each end."""
     finite = values[np.isfinite(values).all(axis=2)]
     if not len(finite):

@@ -16,7 +16,7 @@ from hittable.fields.convert import numbers
 from hittable.fields.table import Table
 from hittable.fields.wording import brief
 from hittable.files import reading
-from hittable.images.reading import read_image, size_complaint
+from hittable.images.reading import read_image, size_problem
 
 _RECENT_BYTES = 256 * 2**20
 _RECENT_COUNT = 16
@@ -93,8 +93,8 @@ def _checked(source: Any) -> NDArray[Any]:
         array = array[:, :, None]
     if array.ndim != 3 or array.size == 0 or array.shape[2] > 4:
         raise InvalidValueError(f"must be {expected}, not {brief(source)}")
-    if complaint := size_complaint(*array.shape[:2]):
-        raise InvalidValueError(complaint)
+    if problem := size_problem(*array.shape[:2]):
+        raise InvalidValueError(problem)
     if array.dtype.kind == "u" and array.itemsize <= 2:
         return array.astype(np.uint8 if array.itemsize == 1 else np.uint16, copy=False)
     if array.dtype.kind in "iu" and array.max() > 1:

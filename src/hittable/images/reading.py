@@ -14,7 +14,7 @@ MOST_PIXELS = 16384 * 16384
 LONGEST_SIDE = 65535
 
 _SMALL = 4096 * 4096
-_BEST_COMPRESSION = 16384  # pixels to a byte: twice what a blank 1-bit PNG reaches
+_MAX_COMPRESSION = 16384  # pixels to a byte: twice what a blank 1-bit PNG reaches
 _FORMATS = {"png", "jpeg", "webp", "tiff", "openexr", "hdr", "bmp", "targa", "gif", "pnm", "dds", "psd"}
 _SIGNATURES = {b"\x89PNG": ".png", b"\xff\xd8\xff": ".jpg", b"RIFF": ".webp", b"v/1\x01": ".exr", b"#?": ".hdr"}
 
@@ -40,7 +40,7 @@ def read_image(source: Path | bytes) -> NDArray[Any]:
         return _decode(path, f"an image of {len(source):,} bytes")
 
 
-def size_complaint(height: int, width: int) -> str:
+def size_problem(height: int, width: int) -> str:
     """Why a picture is too large, or nothing."""
     if height * width <= MOST_PIXELS and max(height, width) <= LONGEST_SIDE:
         return ""
@@ -65,9 +65,9 @@ def _decode(path: Path, title: str) -> NDArray[Any]:
         spec = file.spec()
         if file.format_name() not in _FORMATS or spec.deep or spec.depth > 1:
             raise refuse(f"this kind of {file.format_name()} file is not supported")
-        if complaint := size_complaint(spec.height, spec.width):
-            raise refuse(f"it {complaint}", TooLargeError)
-        if spec.height * spec.width > max(_SMALL, _BEST_COMPRESSION * path.stat().st_size):
+        if problem := size_problem(spec.height, spec.width):
+            raise refuse(f"it {problem}", TooLargeError)
+        if spec.height * spec.width > max(_SMALL, _MAX_COMPRESSION * path.stat().st_size):
             promise = f"its header promises {spec.width} x {spec.height} pixels, more than the file can hold"
             raise refuse(promise, TooLargeError)
         kind = str(spec.format) if str(spec.format) in ("uint8", "uint16") else "float"

@@ -19,7 +19,7 @@ def srgb_curve(linear: NDArray[Any]) -> Any:
     return np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
 
 
-def displayed(rgb: NDArray[np.float32], tone_map: str = "srgb") -> NDArray[np.float32]:
+def tone_mapped(rgb: NDArray[np.float32], tone_map: str = "srgb") -> NDArray[np.float32]:
     """sRGB values from 0 to 1."""
     linear = np.clip(np.nan_to_num(rgb), 0, _BRIGHTEST)
     values: NDArray[np.float32] = np.clip(_aces(linear) if tone_map == "aces" else srgb_curve(linear), 0, 1)
@@ -44,14 +44,14 @@ def _aces(linear: NDArray[np.float32]) -> NDArray[np.float32]:
 def shown(rgb: NDArray[np.float32], alpha: NDArray[np.float32] | None, tone_map: str) -> NDArray[np.float32]:
     """sRGB values, with a fourth channel if there is an `alpha`, which `rgb` has multiplied in and they have not."""
     if alpha is None:
-        return displayed(rgb, tone_map)
-    cover = np.clip(np.nan_to_num(alpha), 0, 1)[..., None]
+        return tone_mapped(rgb, tone_map)
+    coverage = np.clip(np.nan_to_num(alpha), 0, 1)[..., None]
     with np.errstate(over="ignore"):
-        straight = np.divide(rgb, cover, out=np.zeros_like(rgb), where=cover > 0)
-    return np.concatenate([displayed(straight, tone_map), cover], axis=2)
+        straight = np.divide(rgb, coverage, out=np.zeros_like(rgb), where=coverage > 0)
+    return np.concatenate([tone_mapped(straight, tone_map), coverage], axis=2)
 
 
-def on_white(values: NDArray[np.float32]) -> NDArray[np.float32]:
+def over_white(values: NDArray[np.float32]) -> NDArray[np.float32]:
     """As a white page shows the result of `shown`."""
     return 1 - (1 - values[..., :3]) * values[..., 3:] if values.shape[2] == 4 else values
 

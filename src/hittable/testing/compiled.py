@@ -22,7 +22,7 @@ from hittable.wavefront.stages.textures import LUMINANCE
 
 _CHUNK = 16384
 _STRIDE = _CHUNK + 16
-_MOST_RESULTS = 32
+_MAX_RESULTS = 32
 _JOB = layout(row=pointer_to(F32), inputs=pointer_to(F32), outputs=pointer_to(F32), count="i4", results="i4")
 
 
@@ -34,7 +34,7 @@ class Compiled:
         self._row = self._batch.rows(extra=1)
         self._kernel = kernel(self._batch.form.title, _run, self._batch.form, body, arity)
         self._inputs = allocate(arity * _STRIDE, np.float32).reshape(arity, _STRIDE)
-        self._outputs = allocate(_MOST_RESULTS * _STRIDE, np.float32).reshape(_MOST_RESULTS, _STRIDE)
+        self._outputs = allocate(_MAX_RESULTS * _STRIDE, np.float32).reshape(_MAX_RESULTS, _STRIDE)
 
     def __call__(self, columns: Sequence[ArrayLike]) -> NDArray[np.float32]:
         """A row for each number that the body returns. Each of `columns` is a number or has a length that all share."""
@@ -67,7 +67,7 @@ def _run_span(span: Span, job: Any, form: Form, body: Callable[..., Any], arity:
 
     numbers = [job.inputs.vector(column * _STRIDE + span.first, width()) for column in range(arity)]
     results = leaves(call(body, make, *numbers))
-    assert len(results) <= _MOST_RESULTS
+    assert len(results) <= _MAX_RESULTS
     job.results = len(results)
     for column, result in enumerate(results):
         job.outputs[column * _STRIDE + span.first] = spread(result, width())

@@ -80,7 +80,7 @@ class MaterialProbe:
         return self._compiled[body]([*view.direction, view.front, self._outside_ior, *np.asarray(vectors)])
 
 
-def _meeting(x: float, y: float, z: float, front: float, outside_ior: float) -> tuple[Ray, Hit]:
+def _ray_and_hit(x: float, y: float, z: float, front: float, outside_ior: float) -> tuple[Ray, Hit]:
     back = _FRAME.world(Vec3(x, y, z))
     return Ray(_POINT + back, -back), Hit(
         t=1.0,
@@ -98,18 +98,18 @@ def _meeting(x: float, y: float, z: float, front: float, outside_ior: float) -> 
 
 
 def _scatter(make: Any, *numbers: float) -> Any:
-    ray, hit = _meeting(*numbers[:5])
+    ray, hit = _ray_and_hit(*numbers[:5])
     direction, attenuation, pdf, eta = invoke(make(hit), "scatter", _SCATTER, ray, hit, Vec3(*numbers[5:]))
     return _FRAME.local(direction), attenuation, pdf, eta
 
 
 def _evaluate(make: Any, *numbers: float) -> Any:
-    ray, hit = _meeting(*numbers[:5])
+    ray, hit = _ray_and_hit(*numbers[:5])
     return invoke(make(hit), "evaluate", (TRIPLE, NUMBER), ray, hit, _FRAME.world(Vec3(*numbers[5:])))
 
 
 def _others(make: Any, *numbers: float) -> Any:
-    ray, hit = _meeting(*numbers[:5])
+    ray, hit = _ray_and_hit(*numbers[:5])
     material = make(hit)
     albedo, reflected, refracted = TRIPLE, _SCATTER, _SCATTER
     if has(material, "albedo_at"):

@@ -48,22 +48,22 @@ def check_material(material: Material, *, samples: int = 1_000_000) -> None:
             _check_energy(probe, view, drawn)
         for view in _SAMPLING_VIEWS if probe.evaluates else ():
             # One correct material in a hundred fails by chance, but hardly any twice.
-            if _sampling_fault(probe, view, random, samples) and (
-                fault := _sampling_fault(probe, view, random, samples)
+            if _sampling_problem(probe, view, random, samples) and (
+                problem := _sampling_problem(probe, view, random, samples)
             ):
-                raise _failure(probe, view, fault)
+                raise _failure(probe, view, problem)
 
 
-def _failure(probe: MaterialProbe, view: View, complaint: str) -> AssertionError:
-    return AssertionError(f"{probe.material!r}, {view}: {complaint}")
+def _failure(probe: MaterialProbe, view: View, problem: str) -> AssertionError:
+    return AssertionError(f"{probe.material!r}, {view}: {problem}")
 
 
-def _shown(numbers: Array) -> str:
+def _formatted(numbers: Array) -> str:
     text = ", ".join(f"{number:.8g}" for number in np.ravel(numbers))
     return f"({text})" if np.size(numbers) > 1 else text
 
 
-def _is_amount(values: Array) -> Array:
+def _is_non_negative(values: Array) -> Array:
     """For each sample, whether its numbers are finite and not negative."""
     return np.asarray(np.atleast_2d((values >= 0) & (values < np.inf)).all(axis=0))
 
@@ -74,27 +74,29 @@ def _checked_scatter(probe: MaterialProbe, view: View, u: Array) -> Samples:
     with np.errstate(all="ignore"):
         is_unit = np.abs((drawn.direction**2).sum(axis=0) - 1) < 2e-3
     for name, valid, expected in [
-        ("attenuation", _is_amount(drawn.attenuation), "finite and at least 0"),
+        ("attenuation", _is_non_negative(drawn.attenuation), "finite and at least 0"),
         ("direction", absorbed | is_unit, "finite and of length 1"),
-        ("pdf", absorbed | _is_amount(drawn.pdf), "finite and at least 0"),
-        ("eta", absorbed | (_is_amount(drawn.eta) & (drawn.eta > 0)), "finite and above 0"),
+        ("pdf", absorbed | _is_non_negative(drawn.pdf), "finite and at least 0"),
+        ("eta", absorbed | (_is_non_negative(drawn.eta) & (drawn.eta > 0)), "finite and above 0"),
     ]:
         if not valid.all():
             k = np.argmin(valid)
-            found = _shown(getattr(drawn, name)[..., k])
-            raise _failure(probe, view, f"scatter's {name} must be {expected}, but is {found} at u = {_shown(u[:, k])}")
+            found = _formatted(getattr(drawn, name)[..., k])
+            raise _failure(
+                probe, view, f"scatter's {name} must be {expected}, but is {found} at u = {_formatted(u[:, k])}"
+            )
     return drawn
 
 
 def _checked_evaluate(probe: MaterialProbe, view: View, directions: Array) -> tuple[Array, Array]:
     value, pdf = probe.evaluate(view, directions)
-    if not (valid := _is_amount(value) & _is_amount(pdf)).all():
+    if not (valid := _is_non_negative(value) & _is_non_negative(pdf)).all():
         k = np.argmin(valid)
         raise _failure(
             probe,
             view,
-            f"evaluate must give numbers that are finite and at least 0, but gives {_shown(value[:, k])} and the pdf "
-            f"{pdf[k]:g} for the direction {_shown(directions[:, k])} along (tangent, bitangent, normal)",
+            f"evaluate must give numbers that are finite and at least 0, but gives {_formatted(value[:, k])} and the pdf "
+            f"{pdf[k]:g} for the direction {_formatted(directions[:, k])} along (tangent, bitangent, normal)",
         )
     return value, pdf
 
@@ -106,9 +108,9 @@ def _check_extremes(probe: MaterialProbe, view: View, random: np.random.Generato
         signs = np.array(list(itertools.product((1, -1), repeat=3)))
         _checked_evaluate(probe, view, np.vstack([signs * np.array(start.direction) for start in starts]).T)
     for name, colors in probe.others(view).items():
-        if not _is_amount(colors).all():
+        if not _is_non_negative(colors).all():
             raise _failure(
-                probe, view, f"{name} must give colours that are finite and at least 0, not {_shown(colors)}"
+                probe, view, f"{name} must give colours that are finite and at least 0, not {_formatted(colors)}"
             )
 
 
@@ -118,7 +120,7 @@ def _check_weights(probe: MaterialProbe, view: View, u: Array, drawn: Samples) -
         return
     u, attenuation, claimed = u[:, covered], drawn.attenuation[:, covered], drawn.pdf[covered]
     value, pdf = _checked_evaluate(probe, view, drawn.direction[:, covered])
-    for own, other, complaint in [
+    for own, other, problem in [
         (claimed[None], pdf[None], "scatter's pdf is {}, but evaluate's is {}"),
         (attenuation, value / claimed, "scatter's attenuation is {}, but evaluate's value / pdf is {}"),
     ]:
@@ -127,17 +129,19 @@ def _check_weights(probe: MaterialProbe, view: View, u: Array, drawn: Samples) -
         if np.count_nonzero(wrong) > 0.005 * _ENERGY_SAMPLES:
             k = np.argmax(wrong)
             raise _failure(
-                probe, view, f"at u = {_shown(u[:, k])}, {complaint.format(_shown(own[:, k]), _shown(other[:, k]))}"
+                probe,
+                view,
+                f"at u = {_formatted(u[:, k])}, {problem.format(_formatted(own[:, k]), _formatted(other[:, k]))}",
             )
 
 
 def _check_energy(probe: MaterialProbe, view: View, drawn: Samples) -> None:
     mean, error = drawn.attenuation.mean(axis=1, dtype=float), drawn.attenuation.std(axis=1, dtype=float)
     if (mean - 4 * error / math.sqrt(_ENERGY_SAMPLES) > 1.01).any():
-        raise _failure(probe, view, f"it gains energy: the mean attenuation is {_shown(mean.round(3))}")
+        raise _failure(probe, view, f"it gains energy: the mean attenuation is {_formatted(mean.round(3))}")
 
 
-def _sampling_fault(probe: MaterialProbe, view: View, random: np.random.Generator, samples: int) -> str:
+def _sampling_problem(probe: MaterialProbe, view: View, random: np.random.Generator, samples: int) -> str:
     drawn = _checked_scatter(probe, view, random.random((3, samples), np.float32))
     covered = drawn.pdf > 0
     absorbed = covered & ~drawn.attenuation.any(axis=0)
@@ -153,8 +157,8 @@ def _sampling_fault(probe: MaterialProbe, view: View, random: np.random.Generato
     share = observed.sum() / samples
     if abs(share - chances.sum()) > 0.003 + 5 * math.sqrt(share * (1 - share) / samples):
         return f"evaluate's pdf integrates to {chances.sum():.4f}, but {share:.4f} of scatter's samples have a pdf"
-    if (chance := chi_square(observed, chances * samples)) < _SIGNIFICANCE:
-        return f"scatter's directions do not follow the pdf: a chi-square test gives p = {chance:.2g}"
+    if (p_value := chi_square(observed, chances * samples)) < _SIGNIFICANCE:
+        return f"scatter's directions do not follow the pdf: a chi-square test gives p = {p_value:.2g}"
     weights = drawn.attenuation.mean(axis=0) * covered
     mean, error = weights.mean(dtype=float), weights.std(dtype=float) / math.sqrt(samples)
     if abs(mean - values.sum()) > 0.02 * mean + 5 * error + 1e-3:

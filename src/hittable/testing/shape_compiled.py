@@ -11,13 +11,13 @@ from hittable.errors import CompileError, HittableWarning
 from hittable.fields.wording import brief
 from hittable.kernel import Vec3, dot, length
 from hittable.kernel.ray import Ray
-from hittable.testing.probe import Probe, described
+from hittable.testing.shape_probe import ShapeProbe, described
 
 _GRAZING_SHARE = 0.03
 """The share of rays that may differ, as those that graze the surface or pass by an edge do."""
 
 
-def check_compiled(probe: Probe) -> None:
+def check_compiled(probe: ShapeProbe) -> None:
     from hittable.queries.ray_caster import RayCaster  # LLVM is slow to import
 
     rays = [ray for ray, _ in probe.paths]
@@ -39,7 +39,7 @@ def check_compiled(probe: Probe) -> None:
         )
 
 
-def _differences(probe: Probe, ray: Ray, hits: Any, inside: Any, k: int) -> Iterator[str]:
+def _differences(probe: ShapeProbe, ray: Ray, hits: Any, inside: Any, k: int) -> Iterator[str]:
     def difference(what: str, compiled: Any, plain: Any) -> str:
         return f"for {described(ray)}, {what} is {brief(compiled)} in place of {brief(plain)}"
 

@@ -12,12 +12,12 @@ from hittable.geometry.shape import Shape
 from hittable.kernel import Vec3, dot, length, unit
 from hittable.kernel.basis import basis
 from hittable.kernel.ray import Ray
-from hittable.testing.probe import Crossing, Probe, described
 from hittable.testing.shape_compiled import check_compiled
-from hittable.testing.shape_lamps import check_sampling
+from hittable.testing.shape_probe import Crossing, ShapeProbe, described
+from hittable.testing.shape_sampling import check_sampling
 
-_MOST_ROWS = 3
-_MOST_POINTS = 150
+_MAX_ROWS = 3
+_MAX_POINTS = 150
 _EDGE_SHARE = 0.03
 """The share of points that may disagree with their neighbours, as those by an edge or a seam do."""
 
@@ -38,9 +38,9 @@ def check_shape(shape: Shape) -> None:
         raise InvalidValueError(f"check_shape: shape must be a Shape, not {brief(shape)}{hint}")
     if shape._rows == 0:
         raise InvalidValueError(f"check_shape: this {type(shape).__name__} has no rows to check")
-    for row in sorted(set(np.linspace(0, (shape._rows or 1) - 1, _MOST_ROWS).astype(int).tolist())):
-        probe = Probe(shape._row(row), type(shape).__name__ + ("" if shape._rows is None else f" (row {row})"))
-        points = probe.crossings[:: math.ceil(len(probe.crossings) / _MOST_POINTS)]
+    for row in sorted(set(np.linspace(0, (shape._rows or 1) - 1, _MAX_ROWS).astype(int).tolist())):
+        probe = ShapeProbe(shape._row(row), type(shape).__name__ + ("" if shape._rows is None else f" (row {row})"))
+        points = probe.crossings[:: math.ceil(len(probe.crossings) / _MAX_POINTS)]
         _check_bounds(probe)
         _check_limits(probe)
         _check_reversal(probe)
@@ -53,13 +53,13 @@ def check_shape(shape: Shape) -> None:
         check_compiled(probe)
 
 
-def _check_bounds(probe: Probe) -> None:
+def _check_bounds(probe: ShapeProbe) -> None:
     for crossing in probe.crossings:
         if min(*(crossing.point - probe.low), *(probe.high - crossing.point)) < -probe.tolerance:
             raise probe.fail(f"a hit is outside the bounds {brief(probe.low)} to {brief(probe.high)}: {crossing}")
 
 
-def _check_limits(probe: Probe) -> None:
+def _check_limits(probe: ShapeProbe) -> None:
     for ray, ts in probe.paths:
         for before, t in zip([0.0, *ts], ts[:4], strict=False):
             if abs((found := probe.intersect(ray, 0.5 * (before + t))) - t) > probe.tolerance:
@@ -76,7 +76,7 @@ def _check_limits(probe: Probe) -> None:
                     )
 
 
-def _check_reversal(probe: Probe) -> None:
+def _check_reversal(probe: ShapeProbe) -> None:
     """A surface is the same from either direction, which it is not if far sides or rays from inside are forgotten."""
     wrong, paths = [], [(ray, ts) for ray, ts in probe.paths if ts]
     for ray, ts in paths:
@@ -87,7 +87,7 @@ def _check_reversal(probe: Probe) -> None:
     _allow_few(probe, "intersect misses or misplaces crossings", wrong, len(paths))
 
 
-def _check_normals(probe: Probe, points: Sequence[Crossing]) -> None:
+def _check_normals(probe: ShapeProbe, points: Sequence[Crossing]) -> None:
     wrong = []
     for crossing in points:
         normal = probe.normal(crossing.point)
@@ -102,12 +102,12 @@ def _check_normals(probe: Probe, points: Sequence[Crossing]) -> None:
     _allow_few(probe, "normal_at is not perpendicular to the surface", wrong, len(points))
 
 
-def _height(probe: Probe, point: Vec3, normal: Vec3) -> float:
+def _height(probe: ShapeProbe, point: Vec3, normal: Vec3) -> float:
     reach = 4.0 * probe.tolerance
     return reach - probe.intersect(Ray(point + reach * normal, -normal), 0.0, 2.0 * reach)
 
 
-def _check_inside(probe: Probe, points: Sequence[Crossing]) -> None:
+def _check_inside(probe: ShapeProbe, points: Sequence[Crossing]) -> None:
     inward, unchanged = [], []
     for crossing in points:
         step = 4.0 * probe.tolerance * probe.normal(crossing.point)
@@ -129,7 +129,7 @@ def _check_inside(probe: Probe, points: Sequence[Crossing]) -> None:
     _allow_few(probe, "contains changes where intersect finds no surface", strays, len(probe.paths))
 
 
-def _check_uvs(probe: Probe, points: Sequence[Crossing]) -> None:
+def _check_uvs(probe: ShapeProbe, points: Sequence[Crossing]) -> None:
     wrong = []
     for crossing in points:
         uv = tuple(probe.call("uv_at", crossing.point))
@@ -143,9 +143,9 @@ def _check_uvs(probe: Probe, points: Sequence[Crossing]) -> None:
     _allow_few(probe, "tangent_at is not a direction along the surface in which u grows", wrong, len(points))
 
 
-def _allow_few(probe: Probe, complaint: str, cases: Sequence[str], total: int) -> None:
+def _allow_few(probe: ShapeProbe, problem: str, cases: Sequence[str], total: int) -> None:
     if len(cases) > _EDGE_SHARE * total:
-        raise probe.fail(f"{complaint}, in {len(cases)} of {total} cases: {cases[0]}")
+        raise probe.fail(f"{problem}, in {len(cases)} of {total} cases: {cases[0]}")
 
 
 def _listed(ts: Sequence[float]) -> str:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 from hittable.images.passes import CHANNELS
 from hittable.kernel import Vec3
 from hittable.scene.scene import Scene
-from hittable.viewer.pose import Home, Pose
+from hittable.viewer.pose import HomeView, Pose
 
 LAYERS = ("picture", "alpha", *CHANNELS)
 LENGTH = struct.Struct("<Q")
@@ -62,7 +62,7 @@ class Uses(NamedTuple):
 
 
 class Ready(NamedTuple):
-    home: Home
+    home: HomeView
 
 
 class Frame(NamedTuple):
@@ -86,10 +86,10 @@ class Notice(NamedTuple):
     has_lines: bool = False
 
 
-Order = View | Pause | Pick
+Request = View | Pause | Pick
 Report = Uses | Ready | Frame | Picked | Notice
 
 
-def packed(message: Source | Order | Report) -> bytes:
+def packed(message: Source | Request | Report) -> bytes:
     contents = pickle.dumps(message)
     return LENGTH.pack(len(contents)) + contents

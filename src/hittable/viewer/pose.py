@@ -34,7 +34,7 @@ class Pose(NamedTuple):
         return self._replace(target=point, distance=ahead if ahead > _FINEST * length(point) else self.distance)
 
 
-class Home(NamedTuple):
+class HomeView(NamedTuple):
     """A scene's own pose, and what gestures go by. `spread` is the height of the view at a distance of 1."""
 
     pose: Pose
@@ -55,7 +55,7 @@ class Home(NamedTuple):
         elevation = math.atan2(-dot(pose.forward, self.vertical), dot(pose.top, self.vertical))
         rise = clamp(math.pi * down, min(-_STEEPEST - elevation, 0.0), max(_STEEPEST - elevation, 0.0))
         forward, top = (
-            _turned(_turned(axis, pose.right, -rise), self.vertical, -math.pi * across)
+            _rotated(_rotated(axis, pose.right, -rise), self.vertical, -math.pi * across)
             for axis in (pose.forward, pose.top)
         )
         # Squared up again, or rounding would skew the frame over a long drag.
@@ -72,6 +72,6 @@ class Home(NamedTuple):
         return pose._replace(height=scale) if pose.height else pose._replace(distance=scale)
 
 
-def _turned(vector: Vec3, axis: Vec3, radians: float) -> Vec3:
+def _rotated(vector: Vec3, axis: Vec3, radians: float) -> Vec3:
     along = dot(vector, axis) * axis
     return along + math.cos(radians) * (vector - along) + math.sin(radians) * cross(axis, vector)

@@ -15,7 +15,7 @@ from hittable.cameras.subject import Subject
 from hittable.fields.kinds import Kind
 from hittable.kernel import Vec3, clamp, dot, length, unit
 from hittable.scene.scene import Scene
-from hittable.viewer.pose import Home, Pose
+from hittable.viewer.pose import HomeView, Pose
 
 Distances = Callable[[Floats, Floats], Floats]
 """How far rays go, given their origins and directions."""
@@ -41,7 +41,7 @@ class Rig:
         top = look_along(forward, rise if any(rise) else vertical).up
         height = camera.height if isinstance(camera, OrthographicCamera) else None
         pose = Pose(origin + distance * forward, forward, top, distance, height)
-        self.home = Home(pose, _vertical(camera, pose, vertical), length(rise) / distance or 1.0, is_automatic)
+        self.home = HomeView(pose, _vertical(camera, pose, vertical), length(rise) / distance or 1.0, is_automatic)
 
     def ray(self, camera: BaseCamera, x: float, y: float) -> tuple[Vec3, Vec3]:
         """Its origin and its direction, which is zero where the camera sees nothing."""
@@ -66,7 +66,7 @@ class Rig:
             return camera._replace(**aim, focus_distance=camera.focus_distance * pose.distance / home.pose.distance)
         if isinstance(camera, AimedCamera):
             return camera._replace(**aim)
-        motion = _placement(pose) @ np.linalg.inv(_placement(home.pose))
+        motion = _camera_to_world(pose) @ np.linalg.inv(_camera_to_world(home.pose))
         if (carried := camera._carried(motion)) and self._has_followed(carried, motion, pose.distance):
             return carried
         return Camera(**aim, fov=round(clamp(math.degrees(2 * math.atan(home.spread / 2)), 1.0, 120.0), 2))
@@ -108,7 +108,7 @@ def _vertical(camera: BaseCamera, pose: Pose, scenes: Vec3) -> Vec3:
     return max(_AXES, key=lambda axis: dot(axis, pose.top) - abs(dot(axis, pose.right)))
 
 
-def _placement(pose: Pose) -> Floats:
+def _camera_to_world(pose: Pose) -> Floats:
     return np.vstack([np.column_stack([pose.right, pose.top, -pose.forward, pose.position]), (0, 0, 0, 1)])
 
 

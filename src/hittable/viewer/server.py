@@ -61,42 +61,42 @@ def _application(session: Session, port: int) -> web.Application:
         return web.Response(text=html, content_type="text/html", headers=_HEADERS | {"Content-Security-Policy": policy})
 
     async def connect(request: web.Request) -> web.WebSocketResponse:
-        line = web.WebSocketResponse(max_msg_size=commands.LONGEST, compress=False, heartbeat=_HEARTBEAT_SECONDS)
-        await line.prepare(request)
-        await _converse(session, line)
-        return line
+        connection = web.WebSocketResponse(max_msg_size=commands.LONGEST, compress=False, heartbeat=_HEARTBEAT_SECONDS)
+        await connection.prepare(request)
+        await _receive_commands(session, connection)
+        return connection
 
     application = web.Application(middlewares=[guard])
     application.add_routes([web.get("/", page), web.get("/socket", connect)])
     return application
 
 
-async def _converse(session: Session, line: web.WebSocketResponse) -> None:
+async def _receive_commands(session: Session, connection: web.WebSocketResponse) -> None:
     page = session.join()
-    informing = asyncio.create_task(_inform(session, page, line))
+    sender = asyncio.create_task(_send_updates(session, page, connection))
     try:
-        async for message in line:
+        async for message in connection:
             if message.type is not WSMsgType.ERROR:
-                session.obey(page, *commands.parsed(message.data))
+                session.handle(page, *commands.parsed(message.data))
     except InvalidValueError as error:
-        await line.close(code=WSCloseCode.POLICY_VIOLATION, message=str(error).encode())
+        await connection.close(code=WSCloseCode.POLICY_VIOLATION, message=str(error).encode())
     finally:
-        informing.cancel()
+        sender.cancel()
         session.leave(page)
 
 
-async def _inform(session: Session, page: Page, line: web.WebSocketResponse) -> None:
+async def _send_updates(session: Session, page: Page, connection: web.WebSocketResponse) -> None:
     """Send only the latest of everything, so that a slow page falls no further behind and holds up no other."""
     status = frame = None
     with suppress(ConnectionError):
-        while await page.news.wait():
-            page.news.clear()
+        while await page.changed.wait():
+            page.changed.clear()
             if session.status != status:
-                await line.send_json({"status": (status := session.status)})
+                await connection.send_json({"status": (status := session.status)})
             if picked := page.picked:
                 page.picked = None
-                await line.send_json({"picked": picked.facts})
+                await connection.send_json({"picked": picked.facts})
             if page.wants_frame and session.frame and session.frame is not frame:
                 frame, page.wants_frame = session.frame, False
                 facts = json.dumps(frame.facts).encode()
-                await line.send_bytes(struct.pack("<I", len(facts)) + facts + frame.pixels)
+                await connection.send_bytes(struct.pack("<I", len(facts)) + facts + frame.pixels)

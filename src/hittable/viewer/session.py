@@ -8,20 +8,20 @@ from pathlib import Path
 from typing import Any
 
 from hittable.viewer.messages import LAYERS, Frame, Notice, Pause, Pick, Picked, Ready, Source, Uses, View
-from hittable.viewer.pose import Home, Pose
-from hittable.viewer.renderer import Renderer
+from hittable.viewer.pose import HomeView, Pose
 from hittable.viewer.watching import Watcher
+from hittable.viewer.worker_process import WorkerProcess
 
-_MOST_WARNINGS = 20
+_MAX_WARNINGS = 20
 _LONGEST_MESSAGE = 4000
 
 
 @dataclass
 class Page:
-    """`news` is set when there may be something to send. A page gets a frame only once it has drawn the last."""
+    """`changed` is set when there may be something to send. A page gets a frame only once it has drawn the last."""
 
     number: int
-    news: asyncio.Event = field(default_factory=asyncio.Event)
+    changed: asyncio.Event = field(default_factory=asyncio.Event)
     wants_frame: bool = True
     picked: Picked | None = None
 
@@ -35,9 +35,9 @@ class Session:
         self._watcher = Watcher([source.file, *source.plugins])
         self._pages: dict[int, Page] = {}
         self._numbers = itertools.count()
-        self._shown: Renderer | None = None
-        self._loading: Renderer | None = None
-        self._place: tuple[Home, Pose] | None = None
+        self._shown: WorkerProcess | None = None
+        self._loading: WorkerProcess | None = None
+        self._place: tuple[HomeView, Pose] | None = None
         self._has_moved = False
         self._good_files = frozenset[Path]()
         self._layer, self._activity = LAYERS[0], ""
@@ -58,44 +58,44 @@ class Session:
 
     async def run(self) -> None:
         """Load the scene, and again at each save, until cancelled."""
-        renderers: dict[Renderer, asyncio.Task[None]] = {}
+        workers: dict[WorkerProcess, asyncio.Task[None]] = {}
 
-        async def started() -> Renderer:
-            renderer = await Renderer.started()
-            renderers[renderer] = asyncio.create_task(self._listen(renderer))
-            renderers[renderer].add_done_callback(lambda _: renderers.pop(renderer))
-            return renderer
+        async def started() -> WorkerProcess:
+            worker = await WorkerProcess.started()
+            workers[worker] = asyncio.create_task(self._listen(worker))
+            workers[worker].add_done_callback(lambda _: workers.pop(worker))
+            return worker
 
         try:
             self._load(await started())
             spare = await started()  # it has done its imports by the time that it is needed
             async for _ in self._watcher.changes():
-                self._load(spare if spare in renderers else await started())
+                self._load(spare if spare in workers else await started())
                 spare = await started()
         finally:
             self._shown = self._loading = None
-            for renderer in renderers:
-                renderer.stop()
-            await asyncio.gather(*renderers.values())
+            for worker in workers:
+                worker.stop()
+            await asyncio.gather(*workers.values())
 
     def join(self) -> Page:
         page = Page(next(self._numbers))
         self._pages[page.number] = page
-        self._ask()
+        self._request_view()
         return page
 
     def leave(self, page: Page) -> None:
         del self._pages[page.number]
-        self._ask()
+        self._request_view()
 
-    def obey(self, page: Page, name: str, values: list[Any]) -> None:
+    def handle(self, page: Page, name: str, values: list[Any]) -> None:
         """A command that has been checked."""
         if name == "next":
             page.wants_frame = True
-            page.news.set()
+            page.changed.set()
         elif name == "show":
             self._layer = values[0]
-            self._ask()
+            self._request_view()
         elif self._shown and self._place:
             home, pose = self._place
             if name in ("pick", "centre"):
@@ -104,35 +104,35 @@ class Session:
             moves: dict[str, Callable[..., Pose]] = {"orbit": home.orbited, "pan": home.panned, "zoom": home.zoomed}
             self._place = home, home.pose if name == "reset" else moves[name](pose, *values)
             self._has_moved = name != "reset"
-            self._ask()
+            self._request_view()
 
-    def _ask(self) -> None:
+    def _request_view(self) -> None:
         if self._shown and self._place:
             self._shown.send(View(self._place[1], self._layer) if self._pages else Pause())
-        self._announce()
+        self._notify_pages()
 
-    def _announce(self) -> None:
+    def _notify_pages(self) -> None:
         for page in self._pages.values():
-            page.news.set()
+            page.changed.set()
 
     def _end_activity(self) -> None:
         if not self._loading:
             self._activity = ""
 
-    def _load(self, renderer: Renderer) -> None:
+    def _load(self, worker: WorkerProcess) -> None:
         if self._loading:
             self._loading.stop()
         if self._shown:
             self._shown.send(Pause())  # its cores are better spent on the load, unless the user moves
         self._watcher.begin_reading()
-        self._loading, self._activity, self._warnings = renderer, "loading", []
-        renderer.send(self._source)
-        self._announce()
+        self._loading, self._activity, self._warnings = worker, "loading", []
+        worker.send(self._source)
+        self._notify_pages()
 
-    async def _listen(self, renderer: Renderer) -> None:
+    async def _listen(self, worker: WorkerProcess) -> None:
         files, has_explained = frozenset[Path](), False
-        async for report in renderer.reports():
-            if renderer is not self._shown and renderer is not self._loading:
+        async for report in worker.reports():
+            if worker is not self._shown and worker is not self._loading:
                 continue
             match report:
                 case Uses(files):  # a load that failed may not have come to them all
@@ -140,45 +140,45 @@ class Session:
                 case Ready(home):
                     self._good_files = files
                     self._watcher.watch(files)
-                    self._adopt(renderer, home)
+                    self._switch_to(worker, home)
                 case Frame():
                     self.frame = report
                     self._end_activity()
                 case Picked():
-                    self._answer(report)
+                    self._handle_pick(report)
                 case Notice():
-                    self._note(renderer, report)
+                    self._handle_notice(worker, report)
             has_explained = isinstance(report, Notice) and report.kind == "error"
-            self._announce()
-        status = await renderer.status()
-        if renderer is self._shown or renderer is self._loading:
+            self._notify_pages()
+        status = await worker.status()
+        if worker is self._shown or worker is self._loading:
             if not has_explained:
                 cause = f"the renderer stopped with status {status}; see the terminal, and save to try again"
-                self._note(renderer, Notice("error", f"{self._source.file}: {cause}"))
-            self._shown, self._loading = (None if each is renderer else each for each in (self._shown, self._loading))
+                self._handle_notice(worker, Notice("error", f"{self._source.file}: {cause}"))
+            self._shown, self._loading = (None if each is worker else each for each in (self._shown, self._loading))
             self._end_activity()
-            self._ask()
+            self._request_view()
 
-    def _adopt(self, renderer: Renderer, home: Home) -> None:
+    def _switch_to(self, worker: WorkerProcess, home: HomeView) -> None:
         """A file's camera is followed until the user moves; any other pose outlasts the reload."""
         if self._shown:
             self._shown.stop()
         pose = home.pose
         if self._place and (self._has_moved or (home.is_automatic and self._place[0].is_automatic)):
             pose = home.adopted(self._place[1])
-        self._shown, self._loading, self._place, self._error = renderer, None, (home, pose), None
-        self._ask()
+        self._shown, self._loading, self._place, self._error = worker, None, (home, pose), None
+        self._request_view()
 
-    def _answer(self, picked: Picked) -> None:
+    def _handle_pick(self, picked: Picked) -> None:
         if page := self._pages.get(picked.pick.asker):
             page.picked = picked
         self._end_activity()
         if picked.pick.recentres and picked.point and self._place:
             self._place = self._place[0], self._place[1].centred_on(picked.point)
             self._has_moved = True
-            self._ask()
+            self._request_view()
 
-    def _note(self, renderer: Renderer, notice: Notice) -> None:
+    def _handle_notice(self, worker: WorkerProcess, notice: Notice) -> None:
         text = notice.text[:_LONGEST_MESSAGE]
         if notice.kind == "activity":
             self._activity = text
@@ -187,6 +187,6 @@ class Session:
             self._end_activity()
             for line in f"error: {text}".split("\n") if notice.has_lines else [f"error: {text}"]:
                 self._tell(line)
-        elif self._loading in (None, renderer) and text not in self._warnings and len(self._warnings) < _MOST_WARNINGS:
+        elif self._loading in (None, worker) and text not in self._warnings and len(self._warnings) < _MAX_WARNINGS:
             self._warnings.append(text)
             self._tell(f"warning: {text}")

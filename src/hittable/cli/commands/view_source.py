@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from hittable.cli.loading import load_staged
-from hittable.cli.plugins import running
+from hittable.cli.plugins import using_plugins
 from hittable.cli.staging import Staging
 from hittable.scene.scene import Scene
 
@@ -23,7 +23,7 @@ class FileSource:
         return self.staging.view is not None
 
     def blaming(self) -> AbstractContextManager[None]:
-        return running(self.plugins)
+        return using_plugins(self.plugins)
 
     def load(self) -> Scene:
         return load_staged(self.file, self.staging, self.settings)

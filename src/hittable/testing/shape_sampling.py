@@ -9,7 +9,7 @@ import numpy as np
 from hittable.fields.wording import brief
 from hittable.kernel import Vec3, dot, length, unit
 from hittable.kernel.ray import Ray
-from hittable.testing.probe import Probe
+from hittable.testing.shape_probe import ShapeProbe
 
 _SAMPLES = 3000
 _GRID = 23
@@ -17,7 +17,7 @@ _DEVIATIONS = 4.5
 """A right shape fails one comparison in 150,000 by chance. The random numbers are seeded, so it would always fail."""
 
 
-def check_sampling(probe: Probe) -> None:
+def check_sampling(probe: ShapeProbe) -> None:
     """`sample` is on the surface and uniform, and `area` is that of the surface that rays find."""
     for pair in (("area", "sample"), ("sample_toward", "pdf_toward")):
         for present, absent in (pair, pair[::-1]):
@@ -31,13 +31,13 @@ def check_sampling(probe: Probe) -> None:
     samples = [Vec3(*probe.call("sample", probe.uniform())) for _ in range(_SAMPLES)]
     for point in samples[:100]:
         _require_on_surface(probe, "sample", point)
-    _compare_with_lines(probe, area, samples)
+    _compare_with_rays(probe, area, samples)
     if probe.has("sample_toward"):
         for distance in (0.1, 0.7, 3.0):
             _check_toward(probe, probe.center + distance * probe.size * probe.direction(), area, samples)
 
 
-def _require_on_surface(probe: Probe, method: str, point: Vec3) -> None:
+def _require_on_surface(probe: ShapeProbe, method: str, point: Vec3) -> None:
     if all(map(math.isfinite, point)):
         normal, reach = probe.normal(point), 10.0 * probe.tolerance
         if probe.intersect(Ray(point + reach * normal, -normal), 0.0) < 2.0 * reach:
@@ -45,7 +45,7 @@ def _require_on_surface(probe: Probe, method: str, point: Vec3) -> None:
     raise probe.fail(f"{method} gave {brief(point)}, which is not on the surface that intersect finds")
 
 
-def _measured(probe: Probe) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+def _measure_surface(probe: ShapeProbe) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
     """Points of the surface, the area that each stands for and the number of its ray; and the largest such area.
 
     Two rays run through each cell of a grid on three sides of the bounds. A patch casts a shadow along each axis in
@@ -65,8 +65,8 @@ def _measured(probe: Probe) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
     return table[:, :3], table[:, 3], table[:, 4].astype(int), cells.max()
 
 
-def _compare_with_lines(probe: Probe, area: float, samples: list[Vec3]) -> None:
-    points, weights, rays, cell = _measured(probe)
+def _compare_with_rays(probe: ShapeProbe, area: float, samples: list[Vec3]) -> None:
+    points, weights, rays, cell = _measure_surface(probe)
     for part, among_samples, among_points in _parts(probe, np.array(samples), points):
         pairs = np.bincount(rays[among_points], weights[among_points], 6 * _GRID**2).reshape(-1, 2)
         share = among_samples.mean()
@@ -83,7 +83,7 @@ def _compare_with_lines(probe: Probe, area: float, samples: list[Vec3]) -> None:
 
 
 def _parts(
-    probe: Probe, samples: np.ndarray, points: np.ndarray
+    probe: ShapeProbe, samples: np.ndarray, points: np.ndarray
 ) -> Iterator[tuple[str | None, np.ndarray, np.ndarray]]:
     """The whole surface and then parts of it, each with which samples and which points are in it."""
     yield None, np.ones(len(samples), bool), np.ones(len(points), bool)
@@ -98,7 +98,7 @@ def _parts(
             yield f"where {name} is over {cut:.4g}", of_samples > cut, of_points > cut
 
 
-def _check_toward(probe: Probe, origin: Vec3, area: float, samples: list[Vec3]) -> None:
+def _check_toward(probe: ShapeProbe, origin: Vec3, area: float, samples: list[Vec3]) -> None:
     """Both ways of sampling must measure the same solid angle, that of the surface in sight of `origin`."""
     by_angle = []
     for k in range(_SAMPLES // 4):
@@ -111,10 +111,10 @@ def _check_toward(probe: Probe, origin: Vec3, area: float, samples: list[Vec3]) 
                     f"from {brief(origin)}, sample_toward gave {brief(point)} with a pdf of {pdf:.6g}, "
                     f"but pdf_toward gives {stated:.6g}"
                 )
-        by_angle.append(1.0 / pdf if pdf > 0 and _is_in_sight(probe, origin, point) else 0.0)
+        by_angle.append(1.0 / pdf if pdf > 0 and _is_visible(probe, origin, point) else 0.0)
     by_area = [
         area * abs(dot(probe.normal(point), point - origin)) / length(point - origin) ** 3
-        if _is_in_sight(probe, origin, point)
+        if _is_visible(probe, origin, point)
         else 0.0
         for point in samples
     ]
@@ -126,5 +126,5 @@ def _check_toward(probe: Probe, origin: Vec3, area: float, samples: list[Vec3]) 
         )
 
 
-def _is_in_sight(probe: Probe, origin: Vec3, point: Vec3) -> bool:
+def _is_visible(probe: ShapeProbe, origin: Vec3, point: Vec3) -> bool:
     return probe.intersect(Ray(origin, unit(point - origin)), 0.0) > length(point - origin) - 10.0 * probe.tolerance

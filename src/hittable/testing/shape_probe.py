@@ -13,9 +13,9 @@ from hittable.kernel import Vec3, length, unit
 from hittable.kernel.ray import Ray
 from hittable.scene.origin import points_of
 
-_MOST_CROSSINGS = 1000
+_MAX_CROSSINGS = 1000
 _RAYS_OF_A_KIND = 40
-_MOST_TRIES = 20_000
+_MAX_TRIES = 20_000
 
 
 class Crossing(NamedTuple):
@@ -27,7 +27,7 @@ class Crossing(NamedTuple):
         return f"at {brief(self.point)}, where {described(self.ray)} has t = {brief(self.t)}"
 
 
-class Probe:
+class ShapeProbe:
     """One shape, as its plain Python methods show it. `size` is the diagonal of the box that rays are aimed at."""
 
     def __init__(self, shape: Shape, title: str) -> None:
@@ -46,8 +46,8 @@ class Probe:
         self._aim_at_surface()
         self.crossings = [Crossing(ray, t, ray.at(t)) for ray, ts in self.paths for t in ts]
 
-    def fail(self, complaint: str) -> AssertionError:
-        return AssertionError(f"{self._title}: {complaint}")
+    def fail(self, problem: str) -> AssertionError:
+        return AssertionError(f"{self._title}: {problem}")
 
     def has(self, method: str) -> bool:
         return provides(type(self.shape), method)
@@ -78,7 +78,7 @@ class Probe:
             if t - ts[-1] < 1e-12 * t:
                 raise self.fail(f"passing t = {brief(ts[-1])} back as t_min finds it again, for {described(ray)}")
             ts.append(t)
-            if len(ts) > _MOST_CROSSINGS:
+            if len(ts) > _MAX_CROSSINGS:
                 if self.is_bounded:
                     raise self.fail(f"{described(ray)} has no end of crossings; each t_min must lead on to the next")
                 break
@@ -129,7 +129,7 @@ class Probe:
         points = [ray.at(t) for ray, ts in self.paths for t in ts[:1]]
         if not points and self.has("sample"):
             points = [Vec3(*self.call("sample", self.uniform())) for _ in range(_RAYS_OF_A_KIND)]
-        for _ in range(_MOST_TRIES):
+        for _ in range(_MAX_TRIES):
             if points:
                 break
             ray = Ray(self.point(), self.direction())

@@ -32,7 +32,7 @@ _STOPS = Limits(-64.0, 64.0)
 
 
 @dataclass(frozen=True)
-class Saving:
+class SaveOptions:
     """The options of `Image.save`, checked one by one and against each other."""
 
     layer: str | None = None
@@ -50,11 +50,11 @@ class Saving:
             object.__setattr__(self, "scale", argument("save", "scale", Kind.FLOAT, self.scale, POSITIVE))
             if self.layer not in passes.LENGTHS:
                 raise InvalidValueError("save: scale is for the layers 'depth' and 'distance'")
-        if not self.is_picture and (self.exposure or self.tone_map != "srgb"):
+        if not self.is_rgb and (self.exposure or self.tone_map != "srgb"):
             raise InvalidValueError(f"save: exposure and tone_map are for the picture, not the layer {self.layer!r}")
 
     @property
-    def is_picture(self) -> bool:
+    def is_rgb(self) -> bool:
         return self.layer in (None, "rgb")
 
     def check_format(self, suffix: str) -> None:
@@ -62,7 +62,7 @@ class Saving:
             raise InvalidValueError(f"save: bits and scale are for .png files, not {suffix}")
         if suffix in _LINEAR and self.tone_map != "srgb":
             raise InvalidValueError(f"save: a {suffix} file holds linear light, so it takes no tone_map")
-        if suffix == ".hdr" and not self.is_picture:
+        if suffix == ".hdr" and not self.is_rgb:
             raise InvalidValueError(f"save: a .hdr file cannot hold the layer {self.layer!r}; use .exr, .npz or .png")
 
     def exposed(self, image: Image) -> NDArray[np.float32]:
@@ -71,33 +71,33 @@ class Saving:
 
     def view(self, image: Image) -> Any:
         """(height, width, channels) from 0 to 1, as a screen should show them."""
-        if self.layer is None or self.is_picture:
+        if self.layer is None or self.is_rgb:
             return tone.shown(self.exposed(image), image.alpha if image.transparent else None, self.tone_map)
         return passes.viewable(self.layer, image[self.layer])
 
 
-def check_writable(path: str | os.PathLike[str], saving: Saving | None = None) -> None:
+def check_writable(path: str | os.PathLike[str], options: SaveOptions | None = None) -> None:
     """Raise what saving at `path` would, so that a render need not be lost to find out."""
-    (saving or Saving()).check_format(_suffix_of(Path(path)))
+    (options or SaveOptions()).check_format(_suffix_of(Path(path)))
     check_replaceable(Path(path))
 
 
-def save(image: Image, path: Path, saving: Saving) -> None:
+def save(image: Image, path: Path, options: SaveOptions) -> None:
     """Leaves an earlier file whole if it fails."""
     suffix = _suffix_of(path)
-    saving.check_format(suffix)
+    options.check_format(suffix)
     with replacing(path) as draft:
         if suffix == ".npz":
-            arrays = _layers(image, saving)
+            arrays = _layers(image, options)
             if "object_id" in arrays:
                 arrays["object_names"] = np.array([item.name or "" for item in image.objects], str)
             writing.write_arrays(draft, arrays)
         elif suffix == ".exr":
-            _save_exr(image, draft, saving)
+            _save_exr(image, draft, options)
         elif suffix == ".hdr":
-            writing.write_rgbe(draft, _by_bands(image, lambda part: _radiance(part, saving)))
+            writing.write_rgbe(draft, _by_bands(image, lambda part: _radiance(part, options)))
         else:
-            writing.write_levels(draft, _levels(image, suffix, saving))
+            writing.write_levels(draft, _levels(image, suffix, options))
 
 
 def _suffix_of(path: Path) -> str:
@@ -107,19 +107,19 @@ def _suffix_of(path: Path) -> str:
     return suffix
 
 
-def _levels(image: Image, suffix: str, saving: Saving) -> NDArray[Any]:
-    if saving.layer and saving.scale:
-        return passes.scaled(saving.layer, image[saving.layer], saving.scale, saving.bits or 16)
+def _levels(image: Image, suffix: str, options: SaveOptions) -> NDArray[Any]:
+    if options.layer and options.scale:
+        return passes.scaled(options.layer, image[options.layer], options.scale, options.bits or 16)
 
     def levels(part: Image) -> NDArray[Any]:
-        view = saving.view(part)
-        return tone.levels(view if suffix == ".png" else tone.on_white(view), saving.bits or 8)
+        view = options.view(part)
+        return tone.levels(view if suffix == ".png" else tone.over_white(view), options.bits or 8)
 
-    return _by_bands(image, levels) if saving.is_picture else levels(image)  # a pass is shown by its whole range
+    return _by_bands(image, levels) if options.is_rgb else levels(image)  # a pass is shown by its whole range
 
 
-def _radiance(image: Image, saving: Saving) -> NDArray[Any]:
-    return writing.rgbe_range(saving.exposed(image) + (1 - image.alpha[..., None]) * image.transparent)
+def _radiance(image: Image, options: SaveOptions) -> NDArray[Any]:
+    return writing.rgbe_range(options.exposed(image) + (1 - image.alpha[..., None]) * image.transparent)
 
 
 def _by_bands(image: Image, convert: Callable[[Image], NDArray[Any]]) -> NDArray[Any]:
@@ -127,15 +127,15 @@ def _by_bands(image: Image, convert: Callable[[Image], NDArray[Any]]) -> NDArray
     return in_bands(height, width, lambda rows: convert(image._rows(rows)))
 
 
-def _layers(image: Image, saving: Saving) -> dict[str, NDArray[Any]]:
-    if saving.layer is None or saving.is_picture:
-        return {"rgb": saving.exposed(image), "alpha": image.alpha} | ({} if saving.layer else image._passes)
-    return {saving.layer: image[saving.layer]}
+def _layers(image: Image, options: SaveOptions) -> dict[str, NDArray[Any]]:
+    if options.layer is None or options.is_rgb:
+        return {"rgb": options.exposed(image), "alpha": image.alpha} | ({} if options.layer else image._passes)
+    return {options.layer: image[options.layer]}
 
 
-def _save_exr(image: Image, path: Path, saving: Saving) -> None:
-    layers = _layers(image, saving)
-    if saving.is_picture and not image.transparent:
+def _save_exr(image: Image, path: Path, options: SaveOptions) -> None:
+    layers = _layers(image, options)
+    if options.is_rgb and not image.transparent:
         del layers["alpha"]  # a viewer would take it to be multiplied in
     channels: dict[str, NDArray[Any]] = {}
     for name, values in layers.items():

@@ -8,15 +8,15 @@ from contextlib import suppress
 from subprocess import PIPE
 from typing import Self
 
-from hittable.viewer.messages import LENGTH, Order, Report, Source, packed
+from hittable.viewer.messages import LENGTH, Report, Request, Source, packed
 
 _PIPE_BUFFER = 2**22
 
 
-class Renderer:
+class WorkerProcess:
     def __init__(self, process: asyncio.subprocess.Process) -> None:
         assert process.stdin and process.stdout
-        self._process, self._orders, self._reports = process, process.stdin, process.stdout
+        self._process, self._requests, self._reports = process, process.stdin, process.stdout
 
     @classmethod
     async def started(cls) -> Self:
@@ -28,9 +28,9 @@ class Renderer:
         )
         return cls(process)
 
-    def send(self, message: Source | Order) -> None:
-        if not self._orders.is_closing():
-            self._orders.write(packed(message))
+    def send(self, message: Source | Request) -> None:
+        if not self._requests.is_closing():
+            self._requests.write(packed(message))
 
     async def reports(self) -> AsyncIterator[Report]:
         """Until the process ends."""
