@@ -2,14 +2,10 @@
 
 import dataclasses
 import re
-from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
-from hittable.errors import InvalidValueError
 from hittable.fields.kinds import Kind
-from hittable.fields.wording import brief
-from hittable.formats.xml.document import Element, read_document
+from hittable.formats.xml.document import Element
 from hittable.formats.xml.limits import check_copies
 from hittable.formats.xml.objects import Objects, family_of
 from hittable.formats.xml.values import numbers, value
@@ -20,18 +16,6 @@ from hittable.scene.scene import Scene
 from hittable.textures.texture import Texture
 
 _SETTINGS = {field.name.replace("_", "-"): field for field in dataclasses.fields(Settings)}
-
-
-def read_xml(path: Path, *, define: Mapping[str, str] | None = None) -> Scene:
-    """A scene in our language or in Mitsuba's, by its outermost element. `define` gives Mitsuba's $names."""
-    root = read_document(path)
-    if root.tag == "scene":
-        from hittable.formats.mitsuba.scene import read_mitsuba  # most scenes do without it
-
-        return read_mitsuba(root, _checked_values(define))
-    if define:
-        raise InvalidValueError(f"{path}: only a Mitsuba scene has parameters to define")
-    return scene_of(root)
 
 
 def scene_of(root: Element) -> Scene:
@@ -70,14 +54,6 @@ def scene_of(root: Element) -> Scene:
                 scene.up = up.strip().lower()
     scene.world, scene.lights, scene._cameras = members, lights, tuple(objects.cameras())
     return scene
-
-
-def _checked_values(define: Any) -> dict[str, str]:
-    if define is None:
-        return {}
-    if not isinstance(define, Mapping) or not all(isinstance(name, str) for name in define):
-        raise InvalidValueError(f"load: define must be a dict of names and their values, not {brief(define)}")
-    return {name: str(given) for name, given in define.items()}
 
 
 def _render_settings(element: Element) -> dict[str, Any]:
