@@ -9,9 +9,9 @@ import typer
 
 from hittable.errors import InvalidValueError
 from hittable.images.animation import FPS, check_animation, check_rate, is_one_file, numbered, write_animation
-from hittable.images.image import Image
+from hittable.images.image import Image, save
 from hittable.images.passes import CHANNELS
-from hittable.images.save_options import LAYERED, SUFFIXES, SaveOptions, check_writable, save
+from hittable.images.save_options import LAYERED, SUFFIXES, SaveOptions, check_writable
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,8 @@ from hittable.fields.kinds import Kind, Limits
 from hittable.fields.wording import brief
 from hittable.images import tone
 from hittable.images.atomic import check_replaceable, checked_path, replacing
-from hittable.images.image import Image
-from hittable.images.save_options import SUFFIXES, SaveOptions, check_writable, save
+from hittable.images.image import Image, for_display, save
+from hittable.images.save_options import SUFFIXES, SaveOptions, check_writable
 
 FPS = 25.0
 
@@ -120,7 +120,7 @@ def _encoded(frames: Iterable[Image], path: Path, fps: float, options: SaveOptio
 
     suffix, images = path.suffix.lower(), list[PIL.Image.Image]()
     for number, frame in enumerate(frames):
-        view = options.view(frame)
+        view = for_display(frame, options)
         height, width, channels = view.shape
         if max(width, height) > _LONGEST_SIDES[suffix]:
             raise FileError(f"{path}: cannot write: a {suffix} file is at most {_LONGEST_SIDES[suffix]:,} on a side")

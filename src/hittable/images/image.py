@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+import json
 import os
+import warnings
+from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from hittable.errors import InvalidValueError
+from hittable.errors import HittableWarning, InvalidValueError
 from hittable.fields.convert import argument
 from hittable.fields.kinds import Kind
 from hittable.fields.wording import brief, near_miss
-from hittable.images.atomic import checked_path
+from hittable.images import passes, tone, writing
+from hittable.images.atomic import checked_path, replacing
+from hittable.images.bands import bands
 from hittable.images.objects import Node, ids_of
 from hittable.images.passes import CHANNELS
-from hittable.images.save_options import SaveOptions, save
-from hittable.images.tone import levels
-from hittable.images.writing import encoded
+from hittable.images.save_options import SaveOptions, checked_suffix
 
 if TYPE_CHECKING:
     from hittable.geometry.hittable import Hittable
@@ -99,20 +103,17 @@ class Image:
         """
         save(self, checked_path("save", path), SaveOptions(layer, exposure, tone_map, scale, bits))
 
-    def _rows(self, rows: slice) -> Image:
-        return Image(self.rgb[rows], self.alpha[rows], transparent=self.transparent)
-
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self.rgb, dtype=dtype, copy=copy)
 
     def _repr_png_(self) -> bytes:
         """What a notebook shows."""
-        return encoded(levels(SaveOptions().view(self)), ".png")
+        return writing.encoded(tone.levels(for_display(self, SaveOptions())), ".png")
 
     def __repr__(self) -> str:
         height, width = self.rgb.shape[:2]
-        passes = f" with {', '.join(self._passes)}" if self._passes else ""
-        return f"<Image {width}x{height}{', transparent' * self.transparent}{passes}>"
+        extras = f" with {', '.join(self._passes)}" if self._passes else ""
+        return f"<Image {width}x{height}{', transparent' * self.transparent}{extras}>"
 
 
 def _floats(name: str, values: ArrayLike) -> NDArray[np.float32]:
@@ -120,3 +121,83 @@ def _floats(name: str, values: ArrayLike) -> NDArray[np.float32]:
         return np.asarray(values, np.float32)
     except (TypeError, ValueError) as error:
         raise InvalidValueError(f"{name} must be an array of numbers: {error}") from None
+
+
+def save(image: Image, path: Path, options: SaveOptions) -> None:
+    """Leaves an earlier file whole if it fails."""
+    suffix = checked_suffix(path)
+    options.check_format(suffix)
+    with replacing(path) as draft:
+        if suffix == ".npz":
+            arrays: dict[str, Any] = _layers(image, options)
+            if "object_id" in arrays:
+                arrays["object_names"] = np.array([item.name or "" for item in image.objects], str)
+            with draft.open("wb") as file:
+                np.savez_compressed(file, **arrays)
+        elif suffix == ".exr":
+            _save_exr(image, draft, options)
+        elif suffix == ".hdr":
+            writing.write_rgbe(draft, _by_bands(image, lambda part: _radiance(part, options)))
+        else:
+            writing.write_levels(draft, _levels(image, suffix, options))
+
+
+def for_display(image: Image, options: SaveOptions) -> Any:
+    """Return the chosen layer as a screen should show it: (height, width, channels), from 0 to 1."""
+    if options.layer is None or options.is_rgb:
+        return tone.shown(_exposed(image, options), image.alpha if image.transparent else None, options.tone_map)
+    return passes.viewable(options.layer, image[options.layer])
+
+
+def _exposed(image: Image, options: SaveOptions) -> NDArray[np.float32]:
+    with np.errstate(over="ignore"):
+        return image.rgb * np.float32(2.0**options.exposure) if options.exposure else image.rgb
+
+
+def _levels(image: Image, suffix: str, options: SaveOptions) -> NDArray[Any]:
+    if options.layer and options.scale:
+        return passes.scaled(options.layer, image[options.layer], options.scale, options.bits or 16)
+
+    def levels(part: Image) -> NDArray[Any]:
+        view = for_display(part, options)
+        return tone.levels(view if suffix == ".png" else tone.over_white(view), options.bits or 8)
+
+    return _by_bands(image, levels) if options.is_rgb else levels(image)  # a pass is shown by its whole range
+
+
+def _radiance(image: Image, options: SaveOptions) -> NDArray[Any]:
+    over_white = _exposed(image, options) + (1 - image.alpha[..., None]) * image.transparent
+    return np.asarray(np.clip(np.nan_to_num(over_white), 0, writing.MAX_RGBE))
+
+
+def _by_bands(image: Image, convert: Callable[[Image], NDArray[Any]]) -> NDArray[Any]:
+    """Apply `convert` to one band of rows at a time, so that its temporary arrays stay small."""
+    height, width = image.rgb.shape[:2]
+    result = np.empty(0)
+    for rows in bands(height, width):
+        band = convert(Image(image.rgb[rows], image.alpha[rows], transparent=image.transparent))
+        if rows.start == 0:
+            result = np.empty((height, *band.shape[1:]), band.dtype)
+        result[rows] = band
+    return result
+
+
+def _layers(image: Image, options: SaveOptions) -> dict[str, NDArray[Any]]:
+    if options.layer is None or options.is_rgb:
+        return {"rgb": _exposed(image, options), "alpha": image.alpha} | ({} if options.layer else image._passes)
+    return {options.layer: image[options.layer]}
+
+
+def _save_exr(image: Image, path: Path, options: SaveOptions) -> None:
+    layers = _layers(image, options)
+    if options.is_rgb and not image.transparent:
+        del layers["alpha"]  # a viewer would take it to be multiplied in
+    channels: dict[str, NDArray[Any]] = {}
+    for name, values in layers.items():
+        names = {"rgb": "RGB", "alpha": "A"}.get(name) or [f"{name}.{letter}" for letter in CHANNELS[name]]
+        channels.update(zip(names, np.moveaxis(np.atleast_3d(values), 2, 0), strict=True))
+        if values.dtype.kind == "i" and values.max() > 2**24:
+            message = f"an .exr file rounds the values of {name} above {2**24:,}; .npz keeps them"
+            warnings.warn(message, HittableWarning, stacklevel=4)
+    objects = {"object_names": json.dumps([item.name for item in image.objects])} if "object_id" in layers else {}
+    writing.write_exr(path, channels, objects)

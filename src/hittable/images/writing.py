@@ -14,7 +14,7 @@ _PILLOW: dict[str, dict[str, Any]] = {
     # Full-size chroma keeps coloured edges sharp.
     **{suffix: {"format": "JPEG", "quality": 95, "subsampling": 0} for suffix in (".jpg", ".jpeg")},
 }
-_LARGEST_RGBE = 1e38  # the shared exponent stops at 2**127
+MAX_RGBE = 1e38  # the shared exponent stops at 2**127
 
 
 def encoded(levels: NDArray[Any], suffix: str) -> bytes:
@@ -36,22 +36,12 @@ def write_levels(path: Path, levels: NDArray[Any]) -> None:
         _write(path, levels, "uint16", list("RGBA"[: levels.shape[2]]), {"oiio:UnassociatedAlpha": 1})
 
 
-def rgbe_range(rgb: NDArray[Any]) -> NDArray[Any]:
-    """The nearest values that `write_rgbe` takes."""
-    return np.asarray(np.clip(np.nan_to_num(rgb), 0, _LARGEST_RGBE))
-
-
 def write_rgbe(path: Path, rgb: NDArray[np.float32]) -> None:
     _write(path, rgb, "float", list("RGB"), {})
 
 
 def write_exr(path: Path, channels: Mapping[str, NDArray[Any]], attributes: Mapping[str, Any]) -> None:
     _write(path, np.stack(list(channels.values()), axis=2, dtype=np.float32), "float", list(channels), attributes)
-
-
-def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
-    with path.open("wb") as file:
-        np.savez_compressed(file, **arrays)
 
 
 def _write(path: Path, pixels: NDArray[Any], kind: str, names: list[str], attributes: Mapping[str, Any]) -> None:
