@@ -57,7 +57,7 @@ def element_classes() -> dict[str, type[Plugin]]:
     that lacks a method is kept, so that using it says what is missing.
     """
     packages = _import_installed()
-    public = [getattr(hittable, name) for name in hittable._MODULES if name[0].isupper()]
+    public = [getattr(hittable, name) for name in dir(hittable) if name[0].isupper()]
     known = dict.fromkeys(cls for family in FAMILIES.values() for cls in _descendants(family))
     built_in = [cls for cls in known if cls in public and not cls._missing_methods]
     users = [cls for cls in known if not is_built_in(cls) and not cls.__name__.startswith("_")]
