@@ -1,35 +1,40 @@
 """The commands and their own flags. Nothing here may import NumPy before a command runs."""
 
+import re
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 from hittable.cli.batch import Batch
-from hittable.cli.flags import (
-    Camera,
-    Define,
-    Files,
-    KeepGoing,
-    Lighting,
-    Plugins,
-    Quiet,
-    Size,
-    SkipExisting,
-    Strict,
-    Threads,
-    Up,
-    View,
-    given_settings,
-    parse_size,
-)
 from hittable.cli.outputs import plan_checkpoints
 from hittable.cli.plugins import using_plugins
 from hittable.cli.staging import parse_definitions, parse_staging
 from hittable.cli.terminal import reporting, show
-from hittable.errors import HittableError
+from hittable.errors import HittableError, InvalidValueError
+
+# The flags that several commands share.
+Plugins = Annotated[
+    list[Path] | None,
+    Option("--plugin", metavar="FILE.py", help="Run this file first, to use its classes. May be repeated."),
+]
+Files = Annotated[list[Path], Argument(metavar="FILE", hidden=True)]
+Define = Annotated[
+    list[str] | None,
+    Option("-D", "--define", metavar="NAME=VALUE", help="Set a Mitsuba scene's $NAME. May be repeated."),
+]
+Up = Annotated[str | None, Option(metavar="y|z", help="Which way is up, for the background and the automatic camera.")]
+View = Annotated[str | None, Option(metavar="AZ,EL", help="Frame the scene from this azimuth and elevation.")]
+Camera = Annotated[str | None, Option(metavar="auto|INDEX", help="Frame the scene, or use a file's camera, from 0.")]
+Lighting = Annotated[str | None, Option(metavar="studio|file", help="Studio lighting, or only the file's own.")]
+KeepGoing = Annotated[bool, Option("--keep-going", help="After a file fails, go on to the next.")]
+SkipExisting = Annotated[bool, Option("--skip-existing", help="Pass over a file whose output is already there.")]
+Strict = Annotated[bool, Option("--strict", help="A warning fails the file.")]
+Quiet = Annotated[bool, Option("-q", "--quiet", help="Print only warnings and errors.")]
+Size = Annotated[str | None, Option(metavar="WxH", help="Width and height in pixels.")]
+Threads = Annotated[int | None, Option(metavar="N", help="By default, one for each core.")]
 
 app = typer.Typer(
     help="Render, convert and inspect scenes (.xml, ours or Mitsuba's) and models (.obj, .ply, .stl, .gltf, .glb).",
@@ -106,8 +111,8 @@ def render(
     batch = Batch(files, output, keep_going, skip_existing, strict, quiet)
     checkpoints = plan_checkpoints(files, checkpoint, batch.outputs)
     staging = parse_staging(up, view, camera, lighting, define)
-    settings = given_settings(
-        size=parse_size(size),
+    settings = _given_settings(
+        size=_parse_size(size),
         samples=samples,
         bounces=bounces,
         integrator=integrator,
@@ -211,7 +216,7 @@ def view_in_browser(
 ) -> None:
     """Show a scene or model in the browser: move the camera, and see each save."""
     staging = parse_staging(up, view, camera, lighting, define)
-    settings = given_settings(size=parse_size(size), threads=threads)
+    settings = _given_settings(size=_parse_size(size), threads=threads)
     with reporting(quiet=False):
         if missing := [name for name in ("aiohttp", "watchfiles") if find_spec(name) is None]:
             raise HittableError(f"view needs {' and '.join(missing)}; install the extra: pip install 'hittable[view]'")
@@ -219,3 +224,23 @@ def view_in_browser(
         from hittable.cli.commands.view_source import FileSource
 
         show_until_interrupted(FileSource(file, tuple(plugins or ()), staging, settings), port, not no_browser)
+
+
+def _parse_size(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    if found := re.fullmatch(r"\s*(\d{1,18})\s*[xX\u00d7, ]\s*(\d{1,18})\s*", text):
+        return int(found[1]), int(found[2])
+    raise typer.BadParameter(f"{text!r} is not a width and height such as 640x480", param_hint="--size")
+
+
+def _given_settings(**flags: Any) -> dict[str, Any]:
+    from hittable.rendering.settings import Settings
+
+    given = {name: value for name, value in flags.items() if value is not None}
+    for name, value in given.items():
+        try:
+            Settings(**{name: value})
+        except InvalidValueError as error:
+            raise typer.BadParameter(str(error), param_hint=f"--{name.replace('_', '-')}") from None
+    return given

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from hittable.formats.gltf import read_gltf
+from hittable.formats.gltf.nodes import read_gltf
 from hittable.formats.import_log import reading_model
 from hittable.formats.obj.meshes import read_obj
-from hittable.formats.ply import read_textured_ply
+from hittable.formats.ply.geometry import read_textured_ply
 from hittable.formats.stl import read_stl
 from hittable.geometry.group import Group
 from hittable.geometry.hittable import Hittable

@@ -1,22 +1,25 @@
 """Two routes, on loopback: the page, and its socket."""
 
 import asyncio
+import base64
+import hashlib
 import json
 import os
 import socket
 import struct
 from collections.abc import Callable
 from contextlib import suppress
+from importlib.resources import files
 
 from aiohttp import WSCloseCode, WSMsgType, web
 from aiohttp.typedefs import Handler
 
 from hittable.errors import HittableError, InvalidValueError
 from hittable.viewer import commands
-from hittable.viewer.document import document
 from hittable.viewer.session import Page, Session
 
 _ADDRESS = "127.0.0.1"
+_SCRIPTS = ("gestures.js", "page.js")
 _HEARTBEAT_SECONDS = 30.0
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff", "Referrer-Policy": "no-referrer"}
 
@@ -41,7 +44,7 @@ async def serve(session: Session, port: int, announce: Callable[[str], None]) ->
 
 
 def _application(session: Session, port: int) -> web.Application:
-    html, policy = document()
+    html, policy = _page()
     hosts = {name if port == 80 else f"{name}:{port}" for name in (_ADDRESS, "localhost")}
 
     @web.middleware
@@ -100,3 +103,23 @@ async def _send_updates(session: Session, page: Page, connection: web.WebSocketR
                 frame, page.wants_frame = session.frame, False
                 facts = json.dumps(frame.facts).encode()
                 await connection.send_bytes(struct.pack("<I", len(facts)) + facts + frame.pixels)
+
+
+def _page() -> tuple[str, str]:
+    """The HTML, and a content security policy that lets it run its own script and load nothing."""
+
+    def read(name: str) -> str:
+        return (files("hittable.viewer") / "page" / name).read_text(encoding="utf-8")
+
+    style, script = read("page.css"), "\n".join(map(read, _SCRIPTS))
+    html = read("page.html").replace("<style></style>", f"<style>{style}</style>")
+    html = html.replace("<script></script>", f'<script type="module">{script}</script>')
+    policy = (
+        f"default-src 'none'; script-src {_digest(script)}; style-src {_digest(style)}; connect-src 'self'; "
+        "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    )
+    return html, policy
+
+
+def _digest(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"

@@ -3,7 +3,7 @@ import pytest
 from model_files import SQUARE, SQUARE_TRIANGLES, area, area_vectors, field_at, ply, png, saved, triangles
 
 import hittable as ht
-from hittable.formats.ply import read_ply
+from hittable.formats.ply.geometry import read_ply
 
 XYZ = ["float32 x", "float32 y", "float32 z"]
 INDICES = "list uint8 int32 vertex_indices"

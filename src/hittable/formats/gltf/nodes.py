@@ -6,10 +6,9 @@ import numpy as np
 
 from hittable.cameras.base_camera import BaseCamera
 from hittable.formats.gltf.cameras import camera_at
-from hittable.formats.gltf.darkness import are_lights_blocked
 from hittable.formats.gltf.document import Document
 from hittable.formats.gltf.json_object import JsonObject
-from hittable.formats.gltf.lights import auto_exposed, light_at
+from hittable.formats.gltf.lights import are_lights_blocked, auto_exposed, light_at
 from hittable.formats.gltf.meshes import Meshes
 from hittable.formats.gltf.transforms import instance_count, instance_matrices, invertible, local_matrix, skin_matrix
 from hittable.formats.import_log import reading_model

@@ -3,11 +3,12 @@
 import itertools
 import os
 import re
+import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from hittable.errors import HittableWarning
 from hittable.fields.wording import near_miss
-from hittable.formats.mitsuba.notes import Notes
 from hittable.formats.referenced_files import find_ignoring_case
 from hittable.formats.xml.document import Element, read_document
 from hittable.formats.xml.limits import Includes, OpenFiles, check_depth
@@ -32,7 +33,7 @@ class Document:
     """`root` is the expanded <scene>. A <ref> stays in the tree, and `target` follows it."""
 
     def __init__(self, root: Element, define: Mapping[str, str]) -> None:
-        self.notes = Notes()
+        self._warnings: dict[str, dict[Element, None]] = {}
         self._values = dict(define)
         self._wanted: set[str] = set()
         self._ids: dict[str, Element] = {}
@@ -48,9 +49,17 @@ class Document:
             self._claim(alias, "as", self.target(alias))
         for name in define:
             if name not in self._wanted:
-                self.notes.add(
-                    root, f"{name!r} is defined, but the scene has no ${name}{near_miss(name, self._wanted)}"
-                )
+                self.warn(root, f"{name!r} is defined, but the scene has no ${name}{near_miss(name, self._wanted)}")
+
+    def warn(self, element: Element, message: str) -> None:
+        """Record that something was skipped or approximated."""
+        self._warnings.setdefault(message, {})[element] = None
+
+    def issue_warnings(self) -> None:
+        """Issue each recorded message once, at the first place where it applies."""
+        for message, elements in self._warnings.items():
+            more = f" (and at {len(elements) - 1:,} more)" if len(elements) > 1 else ""
+            warnings.warn(f"{next(iter(elements)).place}{more}: {message}", HittableWarning, stacklevel=1)
 
     def version(self, element: Element) -> int:
         """The major version of the file that holds an element."""
@@ -107,7 +116,7 @@ class Document:
             element.check_attributes((), ["id", "as"])
             self._aliases.append(element)
         elif tag == "import":
-            self.notes.add(element, "<import> is skipped, since a scene file never runs code")
+            self.warn(element, "<import> is skipped, since a scene file never runs code")
         elif tag != "null":
             self._register(element)
             element.children = [expanded for child in written.children for expanded in self._expand(child, depth + 1)]

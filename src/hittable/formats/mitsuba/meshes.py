@@ -12,7 +12,7 @@ from hittable.formats.mesh_parts import part_of
 from hittable.formats.mitsuba.node import Node
 from hittable.formats.mitsuba.serialized import read_serialized
 from hittable.formats.obj.meshes import read_obj_geometry, read_obj_parts
-from hittable.formats.ply import read_ply
+from hittable.formats.ply.geometry import read_ply
 from hittable.geometry.mesh.mesh import Mesh
 
 _SEGMENTS = 256

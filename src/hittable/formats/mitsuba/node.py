@@ -125,13 +125,13 @@ class Node:
     def transform(self, name: str = "to_world") -> Matrix:
         given = self.take(name, "transform", "animation")
         if given is not None and given.tag == "animation":
-            self.document.notes.add(given, "an <animation> stays at its first keyframe")
+            self.document.warn(given, "an <animation> stays at its first keyframe")
             given = next(iter(given.children), None)
         if given is None:
             return IDENTITY
         for step in () if self.is_old else given.children:
             if step.tag == "rotate" and abs(np.linalg.norm(triple(step, 0.0, ("angle",))) - 1.0) > 0.02:
-                self.document.notes.add(step, "the axis of <rotate> is made unit, where Mitsuba 3 would distort")
+                self.document.warn(step, "the axis of <rotate> is made unit, where Mitsuba 3 would distort")
         return matrix_of(given)
 
     def file(self) -> Path:
@@ -152,7 +152,7 @@ class Node:
                 self._unused[self._named[name]] = None
 
     def warn(self, message: str) -> None:
-        self.document.notes.add(self.element, message)
+        self.document.warn(self.element, message)
 
     def replaced(self, outcome: str) -> None:
         """Says what becomes of an object that we lack. That covers the properties that are not read, too."""
@@ -176,7 +176,7 @@ class Node:
             name = child.attributes.get("name")
             what = f"<{self.document.target(child).tag}>" if name is None else repr(name)
             hint = "" if name is None or name in self._asked else near_miss(name, self._asked - self._named.keys())
-            self.document.notes.add(child, f"{what} of {self.title} is ignored{hint}")
+            self.document.warn(child, f"{what} of {self.title} is ignored{hint}")
 
 
 class Graph:

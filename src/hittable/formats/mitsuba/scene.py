@@ -24,7 +24,7 @@ def read_mitsuba(root: Element, define: Mapping[str, str]) -> Scene:
         scene = _scene(graph.root)
     for node in graph:
         node.warn_unused()
-    document.notes.warn()
+    document.issue_warnings()
     return scene
 
 

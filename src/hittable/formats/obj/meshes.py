@@ -10,7 +10,7 @@ from hittable.files import reading
 from hittable.formats.import_log import ImportLog, reading_model
 from hittable.formats.mesh_parts import by_key, linear_colors, part_of, split_vertices
 from hittable.formats.model_text import printable
-from hittable.formats.obj.mtl import materials_for
+from hittable.formats.obj.mtl.library import materials_for
 from hittable.formats.obj.normals import corner_normals
 from hittable.formats.obj.statements import Floats, Statements, read_statements
 from hittable.formats.polygons import triangulate
