@@ -13,7 +13,7 @@ from hittable.geometry.hittable import Hittable
 from hittable.lights.studio import Studio
 from hittable.scene.scene import Scene
 
-_SCENE_READERS: dict[str, Callable[[Path], Scene]] = {
+MODEL_READERS: dict[str, Callable[[Path], Scene]] = {
     ".obj": lambda path: Scene(read_obj(path)),
     ".ply": lambda path: Scene(read_textured_ply(path)),
     ".stl": lambda path: Scene(read_stl(path), up="z"),
@@ -23,7 +23,7 @@ _SCENE_READERS: dict[str, Callable[[Path], Scene]] = {
 
 
 def read_model(path: Path) -> Scene:
-    scene = _SCENE_READERS[path.suffix.lower()](path)
+    scene = MODEL_READERS[path.suffix.lower()](path)
     # The renderer would take a glowing detail for the scene's lighting, and leave the rest in the dark.
     if not scene.lights and _emits(scene.world):
         scene.background = Studio()
@@ -31,8 +31,8 @@ def read_model(path: Path) -> Scene:
     return scene
 
 
-def _read_geometry(path: Path) -> Hittable:
-    scene = _SCENE_READERS[path.suffix.lower()](path)
+def read_geometry(path: Path) -> Hittable:
+    scene = MODEL_READERS[path.suffix.lower()](path)
     with reading_model(path) as log:
         if scene.lights:
             log.add("a model's lights are left out of the scene that it is placed in")
@@ -44,6 +44,3 @@ def _emits(world: Hittable) -> bool:
     return any(
         node.material is not None and node.material.emission != (0.0, 0.0, 0.0) for node in world._with_descendants()
     )
-
-
-MODEL_READERS: dict[str, Callable[[Path], Hittable]] = dict.fromkeys(_SCENE_READERS, _read_geometry)

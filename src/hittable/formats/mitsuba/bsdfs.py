@@ -95,7 +95,7 @@ class Bsdfs:
             return inner
         coat = {"ior": _coat_ior(node, "bk7"), **_microfacet(node, flipped, isotropic=True)}
         node.replaced("is approximated by plastic")
-        return _make(node, Plastic, albedo=inner.albedo, nonlinear=True, backface=inner.backface, **coat)
+        return node.element.call(Plastic, albedo=inner.albedo, nonlinear=True, backface=inner.backface, **coat)
 
     def _blend(self, node: Node, flipped: bool) -> Material:
         parts = [self.material(inner, flipped) for inner in node.objects("bsdf")]
@@ -126,19 +126,13 @@ class Bsdfs:
         if abs(outside - 1.0) > _SAME_IOR and any(abs(outside - other) <= _SAME_IOR for other in self._insides):
             node.warn("ext_ior of a dielectric is replaced by the index of whatever solid is around it")
             outside = 1.0
-        return _make(
-            node,
+        return node.element.call(
             Dielectric,
             ior=inside / outside,
             specular_color=fraction(node, "specular_reflectance", 1.0, flipped),
             transmission_color=fraction(node, "specular_transmittance", 1.0, flipped),
             **_microfacet(node, flipped),
         )
-
-
-def _make(node: Node, cls: type[Material], **fields: Any) -> Material:
-    with node.element.error_context():
-        return cls(**fields)
 
 
 def _is_plain_diffuse(material: Material) -> bool:
@@ -182,7 +176,7 @@ def _diffuse(node: Node, flipped: bool) -> Material:
     albedo = fraction(node, name, 0.5, flipped)
     if node.type != "diffuse":
         node.replaced("is approximated by a diffuse one")
-    return _make(node, Lambertian, albedo=albedo, backface="same" if node.type == "difftrans" else "black")
+    return node.element.call(Lambertian, albedo=albedo, backface="same" if node.type == "difftrans" else "black")
 
 
 def _conductor(node: Node, flipped: bool) -> Material:
@@ -196,8 +190,7 @@ def _conductor(node: Node, flipped: bool) -> Material:
         varying(node, part, 1.0, flipped, SpectrumType.OTHER) if part in node else known
         for part, known in zip(("eta", "k"), index, strict=True)
     )
-    return _make(
-        node,
+    return node.element.call(
         Conductor,
         ior=ior if isinstance(ior, Texture) else ior / outside,
         extinction=extinction if isinstance(extinction, Texture) else extinction / outside,
@@ -210,8 +203,7 @@ def _conductor(node: Node, flipped: bool) -> Material:
 def _plastic(node: Node, flipped: bool) -> Material:
     if node.type == "pplastic":
         node.warn("the pplastic bsdf is approximated by rough plastic")
-    return _make(
-        node,
+    return node.element.call(
         Plastic,
         albedo=fraction(node, "diffuse_reflectance", 0.5, flipped),
         specular_color=fraction(node, "specular_reflectance", 1.0, flipped),
@@ -230,7 +222,7 @@ def _thin_dielectric(node: Node, flipped: bool) -> Material:
     amplitude = min(math.sqrt(2.0 * once / (1.0 + once)), 0.99)
     fields = {"roughness": 0.0, "transmission": 1.0, "thin": True, "ior": (1.0 + amplitude) / (1.0 - amplitude)}
     node.replaced("is approximated by thin Principled glass")
-    return _make(node, Principled, base_color=tint, **fields)
+    return node.element.call(Principled, base_color=tint, **fields)
 
 
 def _principled(node: Node, flipped: bool) -> Material:
@@ -252,7 +244,7 @@ def _principled(node: Node, flipped: bool) -> Material:
     }
     node.replaced("is approximated by glTF's Principled")
     ior = min(max(ior, 1.0), 1000.0)
-    return _make(node, Principled, base_color=base, ior=ior, transmission=transmission, thin=is_thin, **fields)
+    return node.element.call(Principled, base_color=base, ior=ior, transmission=transmission, thin=is_thin, **fields)
 
 
 def _phong(node: Node, flipped: bool) -> Material:
@@ -269,4 +261,4 @@ def _phong(node: Node, flipped: bool) -> Material:
         along_u, along_v = (float(color(node, name, alpha).mean()) for name in ("alpha_u", "alpha_v"))
         exponent = 0.5 / max(along_u * along_v, 1e-6)
         node.replaced("is approximated by Phong's")
-    return _make(node, Phong, albedo=diffuse, specular_color=gloss, shininess=exponent, backface="black")
+    return node.element.call(Phong, albedo=diffuse, specular_color=gloss, shininess=exponent, backface="black")

@@ -146,8 +146,7 @@ class Document:
         path = self.locate(element, "filename")
         self._open.refuse_cycle(element, path)
         if (key := os.path.realpath(path)) not in self._files:
-            with element.error_context():
-                self._files[key] = read_document(path)
+            self._files[key] = element.call(read_document, path)
         self._includes.count(element, self._files[key])
         return self._file(self._files[key], self.version(element), depth)
 

@@ -49,10 +49,6 @@ class Emitters:
         node.ignore("sampling_weight")
         self._readers[node.type](node, self._frame @ node.transform())
 
-    def _light(self, node: Node, cls: type[Light], *arguments: Any, **keywords: Any) -> None:
-        with node.element.error_context():
-            self.lights.append(cls(*arguments, **keywords))
-
     def _set_background(self, node: Node, background: Any) -> None:
         if self._background_node is not None:
             raise node.element.error(f"the scene already has an environment, at {self._background_node.element.place}")
@@ -62,17 +58,21 @@ class Emitters:
 
     def _point(self, node: Node, matrix: Matrix) -> None:
         position = matrix[:3] @ (*node.vector("position", (0, 0, 0)), 1.0)
-        self._light(node, PointLight, position, color(node, "intensity", 1.0, SpectrumType.LIGHT))
+        self.lights.append(node.element.call(PointLight, position, color(node, "intensity", 1.0, SpectrumType.LIGHT)))
 
     def _spot(self, node: Node, matrix: Matrix) -> None:
         cutoff = node.number("cutoff_angle", 20.0)
         beam = min(node.number("beam_width", 0.75 * cutoff), cutoff)
         intensity = color(node, "intensity", 1.0, SpectrumType.LIGHT) * color(node, "texture", 1.0)
-        self._light(node, SpotLight, matrix[:3, 3], matrix[:3, 2], intensity, 2 * cutoff, 2 * beam, falloff="linear")
+        self.lights.append(
+            node.element.call(
+                SpotLight, matrix[:3, 3], matrix[:3, 2], intensity, 2 * cutoff, 2 * beam, falloff="linear"
+            )
+        )
 
     def _directional(self, node: Node, matrix: Matrix) -> None:
         direction = matrix[:3, :3] @ node.vector("direction", (0, 0, 1))
-        self._light(node, SunLight, direction, color(node, "irradiance", 1.0, SpectrumType.LIGHT))
+        self.lights.append(node.element.call(SunLight, direction, color(node, "irradiance", 1.0, SpectrumType.LIGHT)))
 
     def _daylight(self, node: Node, matrix: Matrix) -> None:
         scale = node.number("scale", 1.0)
@@ -81,14 +81,13 @@ class Emitters:
         if node.type != "sun":
             self._set_background(node, sky)
         if node.type != "sky" and sun.any():
-            self._light(node, SunLight, -toward, sun, 0.53 * node.number("sun_radius_scale", 1.0))
+            self.lights.append(node.element.call(SunLight, -toward, sun, 0.53 * node.number("sun_radius_scale", 1.0)))
         node.replaced("is approximated by an even blue sky and a plain sun, placed only by its direction")
 
     def _environment(self, node: Node, matrix: Matrix) -> None:
         node.ignore("mis_compensation", "cache")
         path, scale = node.file(), node.number("scale", 1.0)
-        with node.element.error_context():
-            image: Any = Environment(path).file
+        image: Any = node.element.call(Environment, path).file
         left, stretches, right = np.linalg.svd(matrix[:3, :3])
         if stretches[0] - stretches[2] >= 1e-3 * stretches[0]:
             node.warn("the uneven scale of the envmap is left out")
@@ -101,8 +100,7 @@ class Emitters:
             image, up, rotation = _rotated(getattr(image, "pixels", image), rotation), "y", np.eye(3)
         level = _UPRIGHT[up] @ rotation
         self._scene.up = up
-        with node.element.error_context():
-            environment = Environment(image, math.degrees(math.atan2(level[0, 2], level[0, 0])), scale)
+        environment = node.element.call(Environment, image, math.degrees(math.atan2(level[0, 2], level[0, 0])), scale)
         self._set_background(node, environment)
 
 

@@ -20,8 +20,7 @@ def with_medium(shape: Node, material: Material | None) -> Material | None:
     if not isinstance(material, Dielectric | Principled):
         return material  # no light gets in
     absorption = _absorption(medium)
-    with medium.element.error_context():
-        return material._replace(absorption=absorption)
+    return medium.element.call(material._replace, absorption=absorption)
 
 
 def _absorption(medium: Node) -> Rgb:

@@ -64,8 +64,7 @@ class Meshes:
     def parts(self, node: Node, with_materials: bool = False) -> dict[str, Mesh]:
         """An OBJ's meshes, by the names of their materials."""
         if (key := (os.path.realpath(path := node.file()), with_materials)) not in self._parts:
-            with node.element.error_context():
-                self._parts[key] = read_obj_parts(path, with_materials)
+            self._parts[key] = node.element.call(read_obj_parts, path, with_materials)
         return self._parts[key]
 
     def _file(self, node: Node) -> tuple[Mesh, bool]:

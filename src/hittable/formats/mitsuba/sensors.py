@@ -41,15 +41,13 @@ def camera_of(node: Node, frame: Matrix, aspect: float) -> AimedCamera | None:
     if abs(width - height) > 1e-3 * height:
         node.warn("the uneven scale of a sensor is left out")
     if node.type in ("orthographic", "telecentric"):
-        with node.element.error_context():
-            return OrthographicCamera(position, look_at, up, 2.0 * height / aspect)
+        return node.element.call(OrthographicCamera, position, look_at, up, 2.0 * height / aspect)
     lens = {}
     if node.type == "thinlens":
         focus = node.number("focus_distance", node.number("far_clip", 1e4))
         lens = {"aperture": 2.0 * node.number("aperture_radius", 0.0), "focus_distance": focus}
     fov = _vertical_fov(node, aspect)
-    with node.element.error_context():
-        return Camera(position, look_at, up, fov, **lens)
+    return node.element.call(Camera, position, look_at, up, fov, **lens)
 
 
 def warn_of_clipping(node: Node, camera: AimedCamera, world: Hittable) -> None:

@@ -66,6 +66,5 @@ def _film_settings(film: Node) -> dict[str, Any]:
 
 
 def _checked(node: Node, **settings: Any) -> dict[str, Any]:
-    with node.element.error_context():
-        Settings(**settings)
+    node.element.call(Settings, **settings)
     return settings

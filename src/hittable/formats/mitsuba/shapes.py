@@ -112,8 +112,7 @@ class Shapes:
             else:
                 surface, flipped = self._meshes.surface(node, _is_mirror(matrix), "normalmap" in node.traits, mesh)
                 material = self._material(node, flipped, [] if bsdf is None else [bsdf])
-            with node.element.error_context():
-                parts.append(Instance(surface, matrix, material))
+            parts.append(node.element.call(Instance, surface, matrix, material))
         return parts
 
     def _rectangle(self, node: Node) -> Hittable | None:
@@ -165,10 +164,8 @@ class Shapes:
 
     def _placed(self, node: Node, mesh: Mesh, matrix: Matrix, flipped: bool) -> Hittable:
         if _is_singular(matrix):  # which an instance cannot be
-            with node.element.error_context():
-                mesh = Mesh(
-                    mesh.vertices @ matrix[:3, :3].T + matrix[:3, 3], mesh.faces, uvs=mesh.uvs, colors=mesh.colors
-                )
+            vertices = mesh.vertices @ matrix[:3, :3].T + matrix[:3, 3]
+            mesh = node.element.call(Mesh, vertices, mesh.faces, uvs=mesh.uvs, colors=mesh.colors)
             matrix = IDENTITY
         return _made(node, Instance, mesh, matrix, self._material(node, flipped))
 
@@ -197,8 +194,7 @@ class Shapes:
 
 
 def _made(node: Node, cls: Callable[..., Hittable], *arguments: Any, **keywords: Any) -> Hittable:
-    with node.element.error_context():
-        return cls(*arguments, **keywords, name=node.element.attributes.get("id") or None)
+    return node.element.call(cls, *arguments, **keywords, name=node.element.attributes.get("id") or None)
 
 
 def _with_own_materials(node: Node) -> Hittable | None:

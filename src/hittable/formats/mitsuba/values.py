@@ -63,8 +63,7 @@ def _step(step: Element) -> Matrix:
         return affine(np.diag(triple(step, 1.0)))
     if step.tag == "rotate":
         axis, (angle,) = triple(step, 0.0, ("angle",)), floats(step, "angle", (1,))
-        with step.error_context():
-            return transform.rotation(axis, angle) if angle else IDENTITY
+        return step.call(transform.rotation, axis, angle) if angle else IDENTITY
     if step.tag == "lookat":
         return _look_at(step)
     if step.tag != "matrix":

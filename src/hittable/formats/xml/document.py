@@ -2,17 +2,20 @@
 
 import codecs
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import cast
+from typing import ParamSpec, TypeVar, cast
 
 from lxml import etree
 
 from hittable.errors import FileError, HittableError, InvalidValueError
 from hittable.fields.wording import near_miss
 from hittable.files import reading
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 _LAST_EXACT_LINE = 65535  # lxml only estimates later ones
 _INDENTED_DECLARATION = re.compile(rb"\A(\xef\xbb\xbf|)(\s+)(<\?xml\s.*?\?>)", re.DOTALL)
@@ -69,6 +72,11 @@ class Element:
         except HittableError as error:
             error.args = (f"{self.place}: {error}",)
             raise
+
+    def call(self, function: Callable[P, T], /, *arguments: P.args, **keywords: P.kwargs) -> T:
+        """Call a function, usually a constructor, within `error_context`."""
+        with self.error_context():
+            return function(*arguments, **keywords)
 
 
 def read_document(path: Path) -> Element:

@@ -65,7 +65,6 @@ class Index:
         key = os.path.realpath(path)
         self._open.refuse_cycle(element, path)
         if key not in self.roots:  # a file that is included again brings the same objects, and the same ids
-            with element.error_context():
-                root = read_document(path)
+            root = element.call(read_document, path)
             self._enter(root, depth + 1)
         self.included[element] = self.roots[key]

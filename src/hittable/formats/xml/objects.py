@@ -11,7 +11,7 @@ from hittable.fields.convert import argument
 from hittable.fields.kinds import NOT_NEGATIVE, Kind
 from hittable.fields.plugin import Plugin
 from hittable.fields.wording import near_miss
-from hittable.formats.models import MODEL_READERS
+from hittable.formats.models import MODEL_READERS, read_geometry
 from hittable.formats.xml.document import Element
 from hittable.formats.xml.index import Index
 from hittable.formats.xml.limits import Includes, Sizes, check_copies, check_depth, check_textures
@@ -63,8 +63,7 @@ class _Contents:
         made = after_steps(made, self.cuts)
         if self.matrix is IDENTITY and "name" not in self.keywords:
             return made
-        with element.error_context():
-            return Instance(made, self.matrix, name=self.keywords.get("name"))
+        return element.call(Instance, made, self.matrix, name=self.keywords.get("name"))
 
 
 class Objects:
@@ -162,8 +161,7 @@ class Objects:
             return self._leaf(element, cls, given)
         textures = textures_inside(element, fields, self.items(element))
         check_textures(element, sum(map(self.size_of, textures.values())))
-        with element.error_context():
-            return cls(**given, **textures)
+        return element.call(cls, **given, **textures)
 
     def _mesh(self, element: Element) -> Hittable:
         element.check_attributes([*MESH_WIDTHS, *LEAF_ATTRIBUTES], ["vertices", "faces"])
@@ -199,8 +197,7 @@ class Objects:
             hint = "; for another scene, use <include>" if path.suffix.lower() == ".xml" else ""
             raise element.error(f"{path}: a model's name must end in {' or '.join(MODEL_READERS)}{hint}")
         if (key := os.path.realpath(path)) not in self._models:
-            with element.error_context():
-                self._models[key] = MODEL_READERS[path.suffix.lower()](path)
+            self._models[key] = element.call(read_geometry, path)
         return self._instance(element, self._models[key])
 
     def _instance(self, element: Element, child: Hittable) -> Hittable:
@@ -215,8 +212,7 @@ class Objects:
         element.check_attributes(["id"], ["color"])
         element.check_empty()
         color = value(element, "color", Kind.COLOR)
-        with element.error_context():
-            return argument("<background>", "color", Kind.COLOR, color, NOT_NEGATIVE)
+        return element.call(argument, "<background>", "color", Kind.COLOR, color, NOT_NEGATIVE)
 
     def _contents(self, element: Element, takes_members: bool = False) -> _Contents:
         attributes = element.attributes

@@ -73,6 +73,5 @@ def _render_settings(element: Element) -> dict[str, Any]:
             given[field.name] = tuple(numbers(element, attribute, (len(field.default),), spaced))
         else:
             (given[field.name],) = numbers(element, attribute, (1,))
-    with element.error_context():
-        Settings(**given)
+    element.call(Settings, **given)
     return given

@@ -45,37 +45,31 @@ def _clipped(hittable: Hittable, element: Element) -> Hittable:
     element.check_attributes((), ["point", "normal"])
     element.check_empty()
     point, normal = numbers(element, "point", (3,)), numbers(element, "normal", (3,))
-    with element.error_context():
-        return hittable.clipped(point, normal)
+    return element.call(hittable.clipped, point, normal)
 
 
 def _translate(element: Element) -> Matrix:
     element.check_attributes((), ["by"])
-    offset = numbers(element, "by", (3,))
-    with element.error_context():
-        return transform.translation(offset)
+    return element.call(transform.translation, numbers(element, "by", (3,)))
 
 
 def _scale(element: Element) -> Matrix:
     element.check_attributes((), ["by"])
     factors = numbers(element, "by", (1, 3))
-    with element.error_context():
-        return transform.scaling(factors if len(factors) == 3 else factors[0])
+    return element.call(transform.scaling, factors if len(factors) == 3 else factors[0])
 
 
 def _rotate(element: Element) -> Matrix:
     element.check_attributes((), ["axis", "degrees"])
     axis, (degrees,) = numbers(element, "axis", (3,)), numbers(element, "degrees", (1,))
-    with element.error_context():
-        return transform.rotation(axis, degrees)
+    return element.call(transform.rotation, axis, degrees)
 
 
 def _matrix(element: Element) -> Matrix:
     element.check_attributes((), ["rows"])
     is_linear = len(element.attributes["rows"].replace(",", " ").replace(";", " ").split()) == 9
     rows = fixed_rows(element, "rows", 3 if is_linear else 4)
-    with element.error_context():
-        return transform.checked("<matrix>", rows)
+    return element.call(transform.checked, "<matrix>", rows)
 
 
 TRANSFORMS: dict[str, Callable[[Element], Matrix]] = {
