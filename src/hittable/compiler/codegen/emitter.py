@@ -1,7 +1,5 @@
 """The text of one LLVM module, as it is being written."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -59,10 +57,8 @@ class Emitter:
         return f"%v{self.serial}"
 
     def assign(self, instruction: str) -> str:
-        self.serial += 1
-        self.cost += 1
-        name = f"%v{self.serial}"
-        self.block.lines.append(f"{name} = {instruction}")
+        name = self.fresh()
+        self.do(f"{name} = {instruction}")
         return name
 
     def do(self, instruction: str) -> None:

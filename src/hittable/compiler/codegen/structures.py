@@ -1,10 +1,7 @@
 """Tuples, vectors and objects exist only while compiling: they are trees with numbers for leaves."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from types import CodeType
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -88,9 +85,7 @@ def describe(x: Any) -> str:
     if x is None or isinstance(x, str):
         return repr(x)
     name = (x.cls if isinstance(x, Record) else type(x)).__name__
-    return {"Ragged": "list", "TableView": "Table", "Closure": "function", CodeType.__name__: "function"}.get(
-        name, name
-    )
+    return {"Ragged": "list", "TableView": "Table", "Closure": "function", "code": "function"}.get(name, name)
 
 
 def is_leaf(x: Any) -> bool:

@@ -1,7 +1,5 @@
 """Looking up names and attributes while compiling."""
 
-from __future__ import annotations
-
 import functools
 import inspect
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Functions that are defined inside compiled code."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 from types import CodeType, FunctionType
 from typing import Any

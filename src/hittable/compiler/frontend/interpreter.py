@@ -1,7 +1,5 @@
 """Runs Python functions on symbolic values, so that their instructions are written out. Every call is inlined."""
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 import inspect
@@ -312,9 +310,6 @@ class Frame(StackMachine):
 
     def op_unary_invert(self, _: Instruction) -> None:
         self.push(operator.invert(self.pop()))
-
-    def op_unary_positive(self, _: Instruction) -> None:
-        """Nothing changes."""
 
     def op_call_intrinsic_1(self, inst: Instruction) -> None:
         if inst.argrepr == "INTRINSIC_LIST_TO_TUPLE":

@@ -1,7 +1,5 @@
 """Changing a list. Compiled lists are values, so a change rebinds the one variable that holds the list."""
 
-from __future__ import annotations
-
 import functools
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """Walking a function's graph, loops included. A loop under masks goes round until its last lane has left."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass

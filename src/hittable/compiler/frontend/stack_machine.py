@@ -1,11 +1,10 @@
 """The bytecode instructions that only move values about or jump, for Python 3.11 to 3.14."""
 
-from __future__ import annotations
-
 import functools
 import sys
 from collections.abc import Callable
 from dis import Instruction
+from inspect import CO_GENERATOR
 from types import CodeType
 from typing import Any
 
@@ -16,14 +15,13 @@ from hittable.compiler.frontend.bytecode import RETURN, BasicBlock
 from hittable.compiler.frontend.flow import State, Terminator
 from hittable.compiler.frontend.iteration import items_of, iterator
 from hittable.compiler.frontend.library import CANNOT_RAISE
-from hittable.compiler.frontend.lists import appended
+from hittable.compiler.frontend.lists import appended, extended
 from hittable.compiler.frontend.sequences import truth
 from hittable.compiler.intrinsics.tables import TableView
 
 NULL: Any = type("Null", (), {})()
-_GENERATOR = 0x20
 
-_IGNORED = {"NOP", "RESUME", "PRECALL", "EXTENDED_ARG", "MAKE_CELL", "COPY_FREE_VARS", "NOT_TAKEN"}
+_IGNORED = {"NOP", "RESUME", "PRECALL", "EXTENDED_ARG", "MAKE_CELL", "COPY_FREE_VARS", "NOT_TAKEN", "UNARY_POSITIVE"}
 _SPELLINGS = [("_FORWARD", ""), ("_BACKWARD", ""), ("_BORROW", ""), ("_CHECK", ""), ("_NO_INTERRUPT", "")]
 _REASONS = {
     "RAISE_VARARGS": CANNOT_RAISE,
@@ -68,7 +66,7 @@ class StackMachine:
 
     def first_state(self, arguments: dict[str, Any]) -> State:
         """A generator is run to its end at once, and what it yields gathers at the bottom of the stack."""
-        return State(arguments, [self.new_list([])] if self.code.co_flags & _GENERATOR else [])
+        return State(arguments, [self.new_list([])] if self.code.co_flags & CO_GENERATOR else [])
 
     def execute(self, node: BasicBlock, state: State) -> Terminator:
         self.node, self.variables, self.stack = node, dict(state.variables), list(state.stack)
@@ -208,8 +206,8 @@ class StackMachine:
         self.stack[-inst.argval] = appended(self.stack[-inst.argval], item)
 
     def op_list_extend(self, inst: Instruction) -> None:
-        items = items_of(self.pop())
-        self.stack[-inst.argval] = functools.reduce(appended, items, self.stack[-inst.argval])
+        items = self.pop()
+        self.stack[-inst.argval] = extended(self.stack[-inst.argval], items)
 
     def op_list_to_tuple(self, _: Instruction) -> None:
         self.push(items_of(self.pop()))
@@ -280,7 +278,7 @@ class StackMachine:
         self.push(None)
 
     def op_return_value(self, _: Instruction) -> Terminator:
-        result = self.on_return(self.stack[0 if self.code.co_flags & _GENERATOR else -1])
+        result = self.on_return(self.stack[0 if self.code.co_flags & CO_GENERATOR else -1])
         return Terminator(True, [(RETURN, State({}, [result]))])
 
     def on_return(self, result: Any) -> Any:

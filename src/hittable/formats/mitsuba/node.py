@@ -1,6 +1,6 @@
 """One of Mitsuba's objects, with its properties. What nobody asks for is reported, so that nothing is lost silently."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -159,11 +159,11 @@ class Node:
         self.warn(f"{self.title} {outcome}")
         self._unused.clear()
 
-    def unsupported(self, outcome: str, recognised: Iterable[str], known: Iterable[str]) -> None:
+    def unsupported(self, outcome: str, unsupported_types: Iterable[str], known: Iterable[str]) -> None:
         """Like `replaced`, but a type that Mitsuba does not have either is an error."""
-        if self.type not in recognised:
+        if self.type not in unsupported_types:
             raise self.element.error(
-                f"unknown {self.tag} type {self.type!r}{near_miss(self.type, [*known, *recognised])}"
+                f"unknown {self.tag} type {self.type!r}{near_miss(self.type, [*known, *unsupported_types])}"
             )
         self.replaced(outcome)
 
@@ -179,32 +179,28 @@ class Node:
             self.document.warn(child, f"{what} of {self.title} is ignored{hint}")
 
 
-class Graph:
-    """Every object of a document, checked for cycles and against the limits before anything is read or made."""
+def object_graph(document: Document) -> dict[Element, Node]:
+    """Return a node for each object, checking for cycles and against the limits before anything is read or made."""
+    nodes: dict[Element, Node] = {}
+    in_progress: set[Element] = set()
 
-    def __init__(self, document: Document) -> None:
-        self._document = document
-        self._nodes: dict[Element, Node] = {}
-        self._in_progress: set[Element] = set()
-        self.root = self._node(document.root)
-
-    def __iter__(self) -> Iterator[Node]:
-        return iter(self._nodes.values())
-
-    def _node(self, element: Element) -> Node:
-        if element not in self._nodes:
-            check_depth(element, len(self._in_progress))
-            self._in_progress.add(element)
+    def visit(element: Element) -> Node:
+        if element not in nodes:
+            check_depth(element, len(in_progress))
+            in_progress.add(element)
             nested = {}
             for child in element.children:
-                target = self._document.target(child)
-                if target in self._in_progress:
+                target = document.target(child)
+                if target in in_progress:
                     raise child.error(f"{child.attributes.get('id')!r} is used inside itself, which makes a cycle")
                 if is_object(target):
-                    nested[child] = self._node(target)
-            self._in_progress.remove(element)
-            node = self._nodes[element] = Node(element, self._document, nested)
+                    nested[child] = visit(target)
+            in_progress.remove(element)
+            node = nodes[element] = Node(element, document, nested)
             check_depth(element, node.depth)
             check_copies(element, node.shapes)
             check_textures(element, node.parts)
-        return self._nodes[element]
+        return nodes[element]
+
+    visit(document.root)
+    return nodes

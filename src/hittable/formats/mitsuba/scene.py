@@ -6,7 +6,7 @@ import numpy as np
 
 from hittable.formats.mitsuba.document import Document
 from hittable.formats.mitsuba.emitters import Emitters
-from hittable.formats.mitsuba.node import Graph, Node
+from hittable.formats.mitsuba.node import Node, object_graph
 from hittable.formats.mitsuba.sensors import camera_of, is_mirrored, warn_of_clipping
 from hittable.formats.mitsuba.settings import integrator_settings, sensor_settings
 from hittable.formats.mitsuba.shapes import Shapes
@@ -19,10 +19,10 @@ from hittable.scene.scene import Scene
 
 def read_mitsuba(root: Element, define: Mapping[str, str]) -> Scene:
     document = Document(root, define)
-    graph = Graph(document)
+    nodes = object_graph(document)
     with np.errstate(all="ignore"):  # whatever overflows is refused by the class that it is given to
-        scene = _scene(graph.root)
-    for node in graph:
+        scene = _scene(nodes[document.root])
+    for node in nodes.values():
         node.warn_unused()
     document.issue_warnings()
     return scene
