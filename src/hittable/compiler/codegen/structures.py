@@ -65,18 +65,18 @@ class Ragged(Symbolic):
 
 
 @dataclass(frozen=True)
-class PhiType:
+class Phi:
     """The type of a leaf that changes from one turn of a loop to the next."""
 
     dtype: DType
     lanes: int
 
 
-_LEAVES = (Value, PhiType, int, float)
+_LEAVES = (Value, Phi, int, float)
 
 
 def describe(x: Any) -> str:
-    if isinstance(x, Value | PhiType):
+    if isinstance(x, Value | Phi):
         return "float" if x.dtype.is_float else "bool" if x.dtype is BOOL else "int"
     if isinstance(x, Maybe):
         return f"{describe(x.value)} or None"

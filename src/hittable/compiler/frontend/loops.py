@@ -9,7 +9,7 @@ from hittable.compiler.codegen.emitter import MUST_SKIP, Block, Unsupported, emi
 from hittable.compiler.codegen.structures import (
     UNBOUND,
     LocalList,
-    PhiType,
+    Phi,
     Ragged,
     map_leaves,
     nodes,
@@ -68,7 +68,7 @@ class RegionEmitter:
         restore, growth = out.checkpoint(), 0
         while True:
             before, header, serial = out.block, out.new_block(), out.serial
-            current = map_leaves(lambda x: Value(out.fresh(), x.dtype, x.lanes) if isinstance(x, PhiType) else x, types)
+            current = map_leaves(lambda x: Value(out.fresh(), x.dtype, x.lanes) if isinstance(x, Phi) else x, types)
             out.block = header
             inside = Mask(entry.mask, current[1], entry.mask.share) if flow.masked else entry.mask
             pending = self.emit(loop.body, {loop.header: [Edge(current[0], header, inside)]})
@@ -93,7 +93,7 @@ class RegionEmitter:
         sources = [before, out.block] if back or flow.masked else [before]
 
         def close(kind: Any, value: Any, *incoming: Any) -> None:
-            if isinstance(kind, PhiType):
+            if isinstance(kind, Phi):
                 define_phi(header, value, sources, *incoming[: len(sources)])
 
         zip_leaves(close, types, current, start, end)
@@ -154,8 +154,8 @@ def _carried(state: State, loop: Loop, lanes: Any) -> tuple[State, Any]:
 
 
 def _initial_types(start: tuple[State, Any], loop: Loop) -> tuple[State, Any]:
-    def changing(leaf: Any) -> PhiType:
-        return PhiType(*common(leaf))
+    def changing(leaf: Any) -> Phi:
+        return Phi(*common(leaf))
 
     (variables, stack), lanes = start
     variables = {name: map_leaves(changing, x) if name in loop.assigned else x for name, x in variables.items()}
@@ -166,7 +166,7 @@ def _initial_types(start: tuple[State, Any], loop: Loop) -> tuple[State, Any]:
 
 
 def _widen(known: Any, new: Any) -> Any:
-    return known if same(known, new) else PhiType(*common(known, new))
+    return known if same(known, new) else Phi(*common(known, new))
 
 
 def _signature(types: Any) -> list[Any]:
@@ -175,6 +175,6 @@ def _signature(types: Any) -> list[Any]:
     def mark(node: Any) -> Any:
         if isinstance(node, LocalList | Ragged):
             return type(node), node.sites
-        return node if isinstance(node, PhiType) else list if isinstance(node, list) else type(node)
+        return node if isinstance(node, Phi) else list if isinstance(node, list) else type(node)
 
     return [mark(node) for node in nodes(types)]
