@@ -1,4 +1,4 @@
-"""What bad input raises."""
+"""The exceptions and the warning that bad input causes."""
 
 
 class HittableError(Exception):
@@ -22,4 +22,4 @@ class DeviceError(HittableError):
 
 
 class HittableWarning(UserWarning):
-    """Something was skipped or approximated."""
+    """A warning that something was skipped or approximated."""

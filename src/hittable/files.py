@@ -1,4 +1,4 @@
-"""What every reader says about a file that it cannot open."""
+"""Error messages for files that cannot be read, and a record of which files were used."""
 
 import difflib
 import os
@@ -14,7 +14,7 @@ _opened: ContextVar[set[Path] | None] = ContextVar("opened", default=None)
 
 @contextmanager
 def noting_reads() -> Iterator[set[Path]]:
-    """Gives the files that are read, or looked for, within the block."""
+    """Yield a set that collects the files that are read, or looked for, within the block."""
     paths: set[Path] = set()
     token = _opened.set(paths)
     try:

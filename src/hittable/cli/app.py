@@ -1,4 +1,4 @@
-"""The commands and their own flags. Nothing here may import NumPy before a command runs."""
+"""The commands and their flags. Nothing here may import NumPy before a command runs."""
 
 import re
 from importlib.util import find_spec

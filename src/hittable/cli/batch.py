@@ -1,4 +1,4 @@
-"""Working through several files in one process."""
+"""Running a command over several files in one process."""
 
 import sys
 import time
@@ -12,7 +12,7 @@ from hittable.errors import FileError, HittableError
 
 
 class Batch:
-    """The inputs, their outputs, and what to do about failures."""
+    """A command's input files, their outputs, and the policy for failures and warnings."""
 
     def __init__(
         self, files: Sequence[Path], pattern: str, keep_going: bool, skip_existing: bool, strict: bool, quiet: bool
@@ -30,12 +30,12 @@ class Batch:
         work: Callable[[Path, Path], None],
         last_file: Callable[[Path], Path] = Path,
     ) -> None:
-        """`check` and then `work` on each input and output. Exits with status 1 if any fails.
+        """Call `check` on every input and its output, then `work` on each. Exits with status 1 if any fails.
 
-        `last_file` names the last that is written for an output that stands for several.
+        `last_file` gives the last file written for an output that stands for several, such as numbered frames.
         """
         pending = []
-        # A mistake in the last name should not come to light only after the first pictures' hours of work.
+        # A mistake in the last name should not come to light only after the first images' hours of work.
         for file, output in self._pairs:
             if self._skip_existing and is_finished(last_file(output)):
                 self._log(f"skipped {file}: {last_file(output)} is already there")
@@ -54,7 +54,7 @@ class Batch:
         make_folder(output, self._pattern)
 
     def enforce_strictness(self, file: Path) -> None:
-        """Fails the file in hand if it has given a warning that it must not."""
+        """Under --strict, fail the current file if it has given a warning."""
         if self._strict and self._warnings:
             raise FileError(f"{file}: it gave a warning, which --strict does not allow")
 

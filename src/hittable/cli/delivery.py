@@ -1,4 +1,4 @@
-"""The flags that say how pictures are saved."""
+"""The flags that say how images are saved."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from hittable.images.save_options import LAYERED, SUFFIXES, SaveOptions, check_w
 
 @dataclass(frozen=True)
 class Delivery:
-    """`frames` is the length of a turntable, or None for one picture."""
+    """The output options of `render`. `frames` is the length of a turntable, or None for one image."""
 
     options: SaveOptions
     frames: int | None
@@ -32,7 +32,7 @@ class Delivery:
         return numbered(output, self.frames - 1) if self.frames and not is_one_file(output) else output
 
     def passes(self, output: Path, wanted: Sequence[str]) -> Sequence[str]:
-        """Those that the file will hold."""
+        """Return the passes that the output file will hold, which are the only ones worth rendering."""
         if self.options.layer:
             return [self.options.layer] if self.options.layer in CHANNELS else []
         return wanted if output.suffix.lower() in LAYERED else []

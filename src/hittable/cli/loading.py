@@ -14,7 +14,7 @@ from hittable.scene.scene import Scene
 
 
 def load_staged(file: Path, staging: Staging, settings: dict[str, Any], output: Path | None = None) -> Scene:
-    """Refuses an `output` that would overwrite a file that the scene uses."""
+    """Load a scene and apply the flags' overrides. Refuses an `output` that is a file the scene uses."""
     with noting_reads() as sources:
         scene = load(file, define=staging.define)
     if output and output.exists() and any(source.exists() and source.samefile(output) for source in sources):

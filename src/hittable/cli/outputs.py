@@ -1,4 +1,4 @@
-"""Where each input's output goes."""
+"""Choosing the path of each input's output and checkpoint."""
 
 import os
 from collections.abc import Sequence
@@ -30,7 +30,7 @@ def plan_outputs(inputs: Sequence[Path], pattern: str, flag: str = "-o") -> list
 
 
 class Checkpoints(NamedTuple):
-    """`paths` has each input's, or is empty."""
+    """The --checkpoint pattern, and the path it gives for each input. Both are empty without the flag."""
 
     pattern: str
     paths: dict[Path, Path]
@@ -49,7 +49,7 @@ def plan_checkpoints(inputs: Sequence[Path], pattern: str | None, outputs: Seque
 
 
 def make_folder(path: Path, pattern: str) -> None:
-    """Only if the pattern has {name}: a single file in a folder that is not there is more likely a typo."""
+    """Create a path's folder if the pattern has {name}. For a single file, a missing one is more likely a typo."""
     if "{name}" in pattern:
         try:
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -51,7 +51,7 @@ def _import(plugin: Path) -> None:
 
 
 def _module_name(file: Path) -> str:
-    """The name that `import` would give the file, unless another module has it."""
+    """Return the name that `import` would give the file, with a suffix if another module has it."""
     name = file.stem.replace(".", "_")
     while name in sys.modules or ((found := importlib.util.find_spec(name)) and found.origin != str(file)):
         name += "_plugin"
@@ -59,7 +59,7 @@ def _module_name(file: Path) -> str:
 
 
 def _locate_error(error: BaseException, plugins: Sequence[Path]) -> str | None:
-    """The error with the innermost line of a plugin, or of a file beside one, that led to it; None if none did."""
+    """Prefix the error with the innermost line of a plugin, or a file beside one, in its traceback; else None."""
     places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
     if isinstance(error, SyntaxError) and error.filename:
         places.append((error.filename, error.lineno))

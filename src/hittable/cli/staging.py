@@ -10,7 +10,7 @@ import typer
 
 @dataclass(frozen=True)
 class Staging:
-    """None leaves it to the file. `camera` is an index, or "auto"."""
+    """The flags' overrides of a scene file. None keeps the file's own. `camera` is an index, or "auto"."""
 
     up: Any
     view: tuple[float, float] | None

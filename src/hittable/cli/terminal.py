@@ -18,7 +18,7 @@ _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def escaped(text: str) -> str:
-    """One line in which every control character is spelled out, so that a terminal shows it and does not obey it."""
+    """Escape every control character and line break, so that a terminal shows it and does not obey it."""
     return _CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
@@ -34,7 +34,7 @@ def tell(line: str) -> None:
 
 
 def tell_error(error: HittableError | MemoryError, file: Path | None = None) -> None:
-    """`file` is named, unless the message names it already."""
+    """Print an error, naming `file` unless the message names it already."""
     message = "there is not enough memory for this scene at this size" if isinstance(error, MemoryError) else str(error)
     if file is not None and str(file) not in message:
         message = f"{file}: {message}"
@@ -45,7 +45,7 @@ def tell_error(error: HittableError | MemoryError, file: Path | None = None) -> 
 
 @contextmanager
 def printing_warnings() -> Iterator[list[str]]:
-    """Print each warning within the block once, whatever came before it, and keep those about the input."""
+    """Print each warning in the block once, even if an earlier block gave it. Yields the HittableWarnings' texts."""
     seen: list[str] = []
     with warnings.catch_warnings():
         warnings.simplefilter("always", HittableWarning)

@@ -1,4 +1,4 @@
-"""Marking an output that a stop cut short, so that --skip-existing does not take it for done."""
+"""Marking the output of an interrupted render, so that --skip-existing does not take it for done."""
 
 import os
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""What a model's reader had to skip or approximate, and the frame that every such reader runs in."""
+"""The warnings and error context that the readers of model files share."""
 
 import os
 import sys
@@ -16,7 +16,7 @@ _PACKAGE = str(Path(__file__).parents[1]) + os.sep
 
 
 class ImportLog:
-    """Each kind gives one warning, however often it occurs."""
+    """A record of what a reader skipped or approximated. Each kind gives one warning, however often it occurs."""
 
     def __init__(self) -> None:
         self._places: dict[str, dict[str, None]] = {}
@@ -33,7 +33,7 @@ class ImportLog:
 
 @contextmanager
 def reading_model(path: Path) -> Iterator[ImportLog]:
-    """Name the file in what constructors refuse within the block, and warn of the omissions once it has succeeded."""
+    """Name the file in any invalid value found within the block. If it succeeds, warn of what was logged."""
     log = ImportLog()
     try:
         with np.errstate(all="ignore"):  # what overflows is refused as not finite
@@ -45,7 +45,7 @@ def reading_model(path: Path) -> Iterator[ImportLog]:
 
 
 def _caller_level() -> int:
-    """The `stacklevel` of the code that called into this package."""
+    """Return the `stacklevel` of the code that called into this package."""
     level, frame = 3, sys._getframe(3)  # past this function, `reading_model` and contextlib
     while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
         level, frame = level + 1, frame.f_back

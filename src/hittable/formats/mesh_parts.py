@@ -1,4 +1,4 @@
-"""From what model files list, corner by corner and face by face, to what meshes hold."""
+"""Converting the per-corner and per-face data of model files to a mesh's arrays."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -40,7 +40,7 @@ def split_vertices(
 
 
 def by_key(keys: Numbers) -> Iterator[tuple[int, Numbers | slice]]:
-    """Each key, in ascending order, with the rows that have it."""
+    """Yield each key, in ascending order, with the rows that have it."""
     if keys.min() == keys.max():
         yield int(keys[0]), slice(None)
         return
@@ -50,7 +50,7 @@ def by_key(keys: Numbers) -> Iterator[tuple[int, Numbers | slice]]:
 
 
 def part_of(mesh: Mesh, faces: Numbers | slice, material: Material | None, name: str | None = None) -> Mesh:
-    """Some faces with only the vertices that they use; or all of them, sharing the arrays."""
+    """Make a mesh of some faces and only the vertices that they use. A slice means all, sharing the arrays."""
     if isinstance(faces, slice):
         whole = object.__new__(Mesh)
         whole.__dict__.update(mesh.__dict__, material=material, name=name)
@@ -61,21 +61,21 @@ def part_of(mesh: Mesh, faces: Numbers | slice, material: Material | None, name:
 
 
 def strip_triangles(strip: Numbers) -> Numbers:
-    """(N - 2, 3), with every other one turned over so that all face the same way."""
+    """Convert a triangle strip to (N - 2, 3) indices, flipping every other triangle so that all wind alike."""
     triangles = np.column_stack([strip[:-2], strip[1:-1], strip[2:]])
     triangles[1::2, 1:] = triangles[1::2, :0:-1].copy()
     return triangles
 
 
 def linear_colors(levels: NDArray[Any], white: float) -> NDArray[np.float32]:
-    """From sRGB levels. One that is missing counts as white."""
+    """Decode sRGB levels to linear colours. NaN counts as white."""
     if levels.dtype == np.uint8 and white == 255:
         return np.take(srgb(np.arange(256, dtype=np.uint8)), levels)
     return srgb(np.clip(np.nan_to_num(levels / white, nan=1.0), 0, 1))
 
 
 def usable_directions(vectors: NDArray[Any]) -> NDArray[Any] | None:
-    """Normals or tangents, or None if they are all zero. Exporters write NaN for those of degenerate faces."""
+    """Zero the non-finite normals or tangents that exporters give degenerate faces. Returns None if all are zero."""
     vectors = vectors.astype(np.float32, copy=False)
     if not np.isfinite(vectors).all():
         vectors = np.where(np.isfinite(vectors).all(axis=1, keepdims=True), vectors, 0)

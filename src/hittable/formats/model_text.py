@@ -14,13 +14,13 @@ _POWERS_OF_TEN = np.array([10**power for power in range(_MAX_DIGITS + 1)], np.fl
 
 
 def codec_of(start: bytes) -> tuple[str, str]:
-    """The encoding, and a way with errors that keeps names in other 8-bit encodings apart from each other."""
+    """Detect a text's encoding. Also returns an error handler that keeps names in other 8-bit encodings distinct."""
     encoding = json.detect_encoding(start)
     return encoding, "surrogateescape" if encoding.startswith("utf-8") else "replace"
 
 
 def plain_text(contents: bytes) -> bytes:
-    """As UTF-8 without a byte order mark, with every line ending in a line feed."""
+    """Convert text to UTF-8 without a byte order mark, with every line ending in a line feed."""
     text = contents.decode(*codec_of(contents)).encode(errors="surrogateescape")
     return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
@@ -36,12 +36,12 @@ def quoted(word: bytes) -> str:
 
 
 def printable(name: str) -> str | None:
-    """A name from a file as a hittable's name, which a terminal can show and XML can hold."""
+    """Turn a name from a file into a hittable's name, which a terminal can show and XML can hold."""
     return "".join(letter if letter.isprintable() else "\ufffd" for letter in name.strip()) or None
 
 
 def numbers_in(text: bytes, refuse: Callable[[int, str], NoReturn]) -> NDArray[np.float64]:
-    """All the words as numbers. `refuse` is told which word, counting from 0, is not one."""
+    """Parse every word as a number. `refuse` is told which word, counting from 0, is not one."""
     text, start = blanks_as_spaces(text), 0
     pieces = [np.empty(0)]
     while start < len(text):
@@ -60,7 +60,7 @@ def numbers_in(text: bytes, refuse: Callable[[int, str], NoReturn]) -> NDArray[n
 
 
 def floats_in(text: bytes) -> NDArray[np.float64]:
-    """Numbers with only spaces between them, or a ValueError."""
+    """Parse numbers with only spaces between them, or raise ValueError."""
     if text.isspace():
         return np.empty(0)
     if (values := _short_decimals(text)) is not None:
@@ -73,7 +73,7 @@ def floats_in(text: bytes) -> NDArray[np.float64]:
 
 
 def _short_decimals(text: bytes) -> NDArray[np.float64] | None:
-    """The same bits as a full parser gives, several times sooner, if all words are like -12.345; else None.
+    """Parse words like -12.345 to the same bits as a full parser, several times faster. None for any other word.
 
     Each is a whole number over a power of ten, and that division rounds correctly.
     """

@@ -24,7 +24,7 @@ MODEL_READERS: dict[str, Callable[[Path], Scene]] = {
 
 def read_model(path: Path) -> Scene:
     scene = MODEL_READERS[path.suffix.lower()](path)
-    # The renderer would take a glowing detail for the scene's lighting, and leave the rest in the dark.
+    # The renderer would take an emissive detail for the scene's lighting, and leave the rest in the dark.
     if not scene.lights and _emits(scene.world):
         scene.background = Studio()
         scene._has_default_lighting = True

@@ -1,4 +1,4 @@
-"""Cutting polygons into triangles."""
+"""Triangulating polygons."""
 
 import mapbox_earcut
 import numpy as np

@@ -18,7 +18,7 @@ _MAX_PARTS = 32
 
 
 def find_file(model: Path, name: str, place: str) -> Path | None:
-    """The file as named, relative to the model; else the longest tail of that path that is beside the model."""
+    """Find a file that a model names: relative to the model, else by the longest tail of its path that is there."""
     if _URL.match(name):
         raise FileError(f"{place}: {name[:200]!r} is a URL; only local files are read")
     name = name.replace("\\", "/")
@@ -28,13 +28,13 @@ def find_file(model: Path, name: str, place: str) -> Path | None:
     for start in range(len(parts)):
         if (found := find_ignoring_case(model.parent, parts[start:])) and os.path.isfile(found):
             return found
-    # The live view waits for it to appear.
+    # The viewer waits for it to appear.
     note_use(*(model.parent.joinpath(*parts[start:]) for start in range(len(parts))))
     return None
 
 
 def find_ignoring_case(folder: Path, parts: Sequence[str]) -> Path | None:
-    """What a relative path leads to on a system that ignores case."""
+    """Resolve a relative path as a case-insensitive file system would."""
     found: Path | None = folder
     for part in parts:
         found = found and _entry(found, part)
@@ -66,7 +66,7 @@ def has_alpha(texels: Texels) -> bool:
 
 
 def _entry(folder: Path, name: str) -> Path | None:
-    """What `name` means on a system that ignores case, or in an encoding that did not survive."""
+    """Find `name` in a folder, ignoring case and characters whose encoding did not survive."""
     if ":" not in name and os.path.exists(folder / name):
         return folder / name
     pattern = ".{1,2}".join(map(re.escape, re.split("[\udc80-\udcff]+", _folded(name), maxsplit=8)))

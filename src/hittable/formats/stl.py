@@ -33,7 +33,7 @@ _FACET_WORDS = b"facet normal x y z outer loop vertex x y z vertex x y z vertex 
 
 
 def read_stl(path: Path) -> list[Hittable]:
-    """A mesh for each solid."""
+    """Read a mesh for each solid."""
     with reading_model(path) as log:
         with reading(path):
             contents = path.read_bytes()
@@ -44,7 +44,7 @@ def read_stl(path: Path) -> list[Hittable]:
 
 
 def _is_text(contents: bytes) -> bool:
-    """A binary header may start with "solid" too, but the count after it has a zero byte or fits the file's size."""
+    """Whether it is ASCII. A binary STL may start with "solid", but its count has a zero byte or fits its size."""
     if len(contents) == _HEADER + _RECORD.itemsize * int.from_bytes(contents[80:_HEADER], "little"):
         return False
     start = plain_text(contents[:1024])
@@ -73,7 +73,7 @@ def _read_binary(path: Path, contents: bytes, log: ImportLog) -> list[Hittable]:
 
 
 def _colors(header: bytes, attributes: NDArray[np.uint16]) -> NDArray[np.float32] | None:
-    """Five bits a channel: red is lowest after Magics' "COLOR=", where the top bit means none; else as in VisCAM."""
+    """Decode 5-bit face colours. Red is lowest after Magics' "COLOR=", where the top bit means none; else VisCAM's."""
     flagged = attributes >= 0x8000
     if magics := re.search(rb"COLOR=(...)", header, re.DOTALL):
         default, shifts, own = np.frombuffer(magics[1], np.uint8), (0, 5, 10), ~flagged & attributes.any()

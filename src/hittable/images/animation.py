@@ -150,18 +150,18 @@ def _encoded(frames: Iterable[Image], path: Path, fps: float, options: SaveOptio
 
 
 def _transparent_gif(images: list[Any], durations: list[int]) -> bytes:
-    """Whole frames, each wiped before the next. Pillow's `save` crops them, and spoils the file if nothing is left."""
+    """Encode a GIF of whole frames, each cleared before the next. Pillow's `save` crops, and corrupts an empty one."""
     from PIL.GifImagePlugin import getdata, getheader
 
     parts = getheader(images[0], info={"loop": 0, "background": _TRANSPARENT})[0]
     for image, duration in zip(images, durations, strict=True):
-        # Some readers wipe to a colour unless the frame has a clear one, used or not.
+        # Some readers clear to a colour unless the frame has a transparent one, used or not.
         parts += getdata(image, duration=duration, disposal=2, transparency=_TRANSPARENT, include_color_table=True)
     return b"".join([*parts, b";"])
 
 
 def _with_palette(view: NDArray[Any]) -> Any:
-    """A GIF's pixel is clear or opaque. Those that are mostly covered look as they would on a white page."""
+    """Quantise a frame for a GIF, whose alpha is one bit. Mostly covered pixels are composited over white."""
     import PIL.Image
 
     colors = PIL.Image.fromarray(tone.levels(tone.over_white(view)))

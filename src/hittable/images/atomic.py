@@ -38,7 +38,7 @@ def check_replaceable(path: Path) -> None:
 
 
 def remove_drafts(path: Path) -> None:
-    """Those of `path` that a killed process left behind."""
+    """Remove the temporary files for `path` that a killed process left behind."""
     target = Path(os.path.realpath(path))
     for draft in target.parent.glob(_draft_prefix(target) + "*"):
         with suppress(OSError):  # another user's, in a shared folder

@@ -1,4 +1,4 @@
-"""Working through a large picture some rows at a time, so that NumPy's temporary arrays stay small."""
+"""Splitting a large image into bands of rows, so that NumPy's temporary arrays stay small."""
 
 _PIXELS = 2**20
 

@@ -1,4 +1,4 @@
-"""The result of a render."""
+"""The result of a render, and saving it."""
 
 from __future__ import annotations
 
@@ -32,12 +32,12 @@ class MissingPassError(InvalidValueError, KeyError):
 
 
 class Image:
-    """A picture, top row first, with the passes that were rendered: `image["depth"]`. `np.asarray` gives `rgb`.
+    """An image, top row first, with the passes that were rendered: `image["depth"]`. `np.asarray` gives `rgb`.
 
     `rgb` is linear float32 of shape (height, width, 3). `alpha`, of shape (height, width), is the share of each pixel
     that the scene's objects cover; it is 1 everywhere if not given.
 
-    A `transparent` picture has no background: `rgb` has `alpha` multiplied in, and files get an alpha channel.
+    A `transparent` image has no background: `rgb` is premultiplied by `alpha`, and files get an alpha channel.
 
     `objects` lists the hittables that the pass `object_id` refers to, and is empty without it.
     """
@@ -78,7 +78,7 @@ class Image:
     __iter__ = None  # or Python would iterate by indexing with 0, 1, 2
 
     def mask(self, name_or_hittable: str | Hittable, /) -> NDArray[np.bool_]:
-        """The pixels whose centres show a hittable, or any object of a name. It needs the pass `object_id`."""
+        """Select the pixels whose centres show a hittable, or any object of a name. Needs the pass `object_id`."""
         return np.isin(self["object_id"], ids_of(name_or_hittable, self.objects, self._uses, self._holders))
 
     def save(
@@ -107,7 +107,7 @@ class Image:
         return np.array(self.rgb, dtype=dtype, copy=copy)
 
     def _repr_png_(self) -> bytes:
-        """What a notebook shows."""
+        """Return the PNG that a notebook shows."""
         return writing.encoded(tone.levels(for_display(self, SaveOptions())), ".png")
 
     def __repr__(self) -> str:
@@ -124,7 +124,7 @@ def _floats(name: str, values: ArrayLike) -> NDArray[np.float32]:
 
 
 def save(image: Image, path: Path, options: SaveOptions) -> None:
-    """Leaves an earlier file whole if it fails."""
+    """Write an image in the format that the extension names. A failure leaves an earlier file whole."""
     suffix = checked_suffix(path)
     options.check_format(suffix)
     with replacing(path) as draft:
@@ -191,7 +191,7 @@ def _layers(image: Image, options: SaveOptions) -> dict[str, NDArray[Any]]:
 def _save_exr(image: Image, path: Path, options: SaveOptions) -> None:
     layers = _layers(image, options)
     if options.is_rgb and not image.transparent:
-        del layers["alpha"]  # a viewer would take it to be multiplied in
+        del layers["alpha"]  # a viewer would take it to be premultiplied
     channels: dict[str, NDArray[Any]] = {}
     for name, values in layers.items():
         names = {"rgb": "RGB", "alpha": "A"}.get(name) or [f"{name}.{letter}" for letter in CHANNELS[name]]

@@ -1,4 +1,4 @@
-"""Which object ids a name or a hittable stands for."""
+"""Finding the object ids that a name or a hittable stands for."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -9,7 +9,7 @@ from hittable.fields.wording import brief, near_miss
 
 
 class Node(Protocol):
-    """A hittable."""
+    """The part of a hittable's interface that is needed here."""
 
     @property
     def name(self) -> str | None: ...
@@ -18,7 +18,7 @@ class Node(Protocol):
 
 
 def uses_in(root: Node) -> Counter[int]:
-    """How many times each object, by `id`, stands in a hittable."""
+    """Count how many times each object, by `id`, is instanced in a hittable."""
     known: dict[int, Counter[int]] = {}
 
     def count(node: Node, total: Counter[int]) -> Counter[int]:
@@ -36,17 +36,17 @@ def uses_in(root: Node) -> Counter[int]:
 
 
 def holders_in(root: Node) -> list[Node]:
-    """The composites that stand between a hittable and its objects."""
+    """Return the unnamed composites between a hittable and its objects."""
     return [node for node in _within([root], past_names=False).values() if node.name is None and node._children()]
 
 
 def nodes_in(root: Node) -> list[Node]:
-    """Each once, in an order that a copy shares."""
+    """List a hittable and its descendants once each, in an order that a copy of it shares."""
     return list(_within([root], past_names=True).values())
 
 
 def _within(roots: Iterable[Node], past_names: bool) -> dict[int, Node]:
-    """The roots and all that is in them, by `id`."""
+    """Collect the roots and their descendants by `id`, entering named ones only if `past_names`."""
     found, pending = dict[int, Node](), list(roots)
     while pending:
         if id(node := pending.pop()) not in found:
@@ -57,7 +57,7 @@ def _within(roots: Iterable[Node], past_names: bool) -> dict[int, Node]:
 
 
 def ids_of(wanted: object, objects: Sequence[Node], uses: Sequence[int], holders: Sequence[Node]) -> list[int]:
-    """`uses` says how many times each of the objects stands in the scene, and `holders` are the scene's."""
+    """Return the ids that a name or hittable selects. `uses` counts each object's instances in the scene."""
     if isinstance(wanted, str):
         if ids := [k for k, item in enumerate(objects) if item.name == wanted]:
             return ids

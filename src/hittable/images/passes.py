@@ -1,4 +1,4 @@
-"""What each pass holds, and how it looks as a picture."""
+"""The render passes (AOVs): what each holds, and how it is displayed."""
 
 import warnings
 from typing import Any
@@ -28,7 +28,7 @@ _ID_STEPS = np.array([0.8191725134, 0.6710436067, 0.5497004779])  # Roberts's se
 
 
 def viewable(name: str, values: NDArray[Any]) -> Any:
-    """(height, width, 1 or 3) from 0 to 1, and black on a miss."""
+    """Map a pass to display colours: (height, width, 1 or 3), from 0 to 1, and black on a miss."""
     values = np.atleast_3d(values)
     if name in LENGTHS:
         # Like disparity, this leaves shades for near things when a ground runs to the horizon.
@@ -49,7 +49,7 @@ def viewable(name: str, values: NDArray[Any]) -> Any:
 
 
 def _normalized(values: NDArray[Any], leaving_out: float = 0) -> Any:
-    """Each channel's finite values from 0 to 1, but for that many percent at each end."""
+    """Rescale each channel's finite values to run from 0 to 1, clipping `leaving_out` percent at each end."""
     finite = values[np.isfinite(values).all(axis=2)]
     if not len(finite):
         return values * np.nan
@@ -60,7 +60,7 @@ def _normalized(values: NDArray[Any], leaving_out: float = 0) -> Any:
 
 
 def scaled(name: str, lengths: NDArray[Any], scale: float, bits: int) -> NDArray[Any]:
-    """Whole numbers as a depth sensor gives them, with 0 for a miss and for what is out of range."""
+    """Quantise lengths to whole numbers as a depth sensor does, with 0 for a miss and for what is out of range."""
     whole, most = np.rint(lengths.astype(np.float64) * scale), 2**bits - 1
     fits = (whole >= 1) & (whole <= most)
     if lost := np.count_nonzero(np.isfinite(whole) & ~fits):

@@ -1,4 +1,4 @@
-"""What a field that takes an image holds. Each file is read once while it is in use."""
+"""The value of a field that takes an image. Each file is read once while it is in use."""
 
 import hashlib
 import os
@@ -37,17 +37,17 @@ class Picture(Table):
         self._array.flags.writeable = False
 
     def _arrange(self, pixels: NDArray[Any]) -> NDArray[Any]:
-        """A new C-contiguous array, from one such as `read_image` gives."""
+        """Lay out pixels, such as `read_image` gives, in a new C-contiguous array."""
         raise NotImplementedError
 
     @property
     def pixels(self) -> NDArray[Any]:
-        """(height, width, channels), from which an equal picture can be made."""
+        """The pixels as (height, width, channels), from which an equal image can be made."""
         raise NotImplementedError
 
     @classmethod
     def of(cls, source: Any) -> Self:
-        """The picture for a path, the bytes of a file, or an array."""
+        """Return the image for a path, the bytes of a file, or an array."""
         if isinstance(source, Picture):
             return source if isinstance(source, cls) else cls(source.pixels, source.path)
         if isinstance(source, (bytes, bytearray, memoryview)):

@@ -1,4 +1,4 @@
-"""Reading a picture's numbers as they are stored, with no colour conversion."""
+"""Reading an image's pixels as they are stored, with no colour conversion."""
 
 import tempfile
 from pathlib import Path
@@ -20,13 +20,13 @@ _SIGNATURES = {b"\x89PNG": ".png", b"\xff\xd8\xff": ".jpg", b"RIFF": ".webp", b"
 
 
 class TooLargeError(FileError):
-    """A picture that is past the limits, which no reader may pass over as it does a damaged one."""
+    """An image exceeds the size limits. Unlike a damaged image, no reader may skip it with a warning."""
 
 
 def read_image(source: Path | bytes) -> NDArray[Any]:
-    """(height, width, channels), top row first, of uint8, uint16 or float32.
+    """Read an image as (height, width, channels), top row first, of uint8, uint16 or float32.
 
-    The channels are grey, grey and alpha, RGB or RGBA. Alpha is not multiplied in.
+    The channels are grey, grey and alpha, RGB or RGBA. Alpha is not premultiplied.
     """
     if isinstance(source, Path):
         with reading(source):
@@ -41,14 +41,14 @@ def read_image(source: Path | bytes) -> NDArray[Any]:
 
 
 def size_problem(height: int, width: int) -> str:
-    """Why a picture is too large, or nothing."""
+    """Say why an image is too large, or return "" if it is not."""
     if height * width <= MOST_PIXELS and max(height, width) <= LONGEST_SIDE:
         return ""
     return f"is {width} x {height}; the limits are {MOST_PIXELS:,} pixels and {LONGEST_SIDE:,} on a side"
 
 
 def _decode(path: Path, title: str) -> NDArray[Any]:
-    import OpenImageIO as oiio  # slow to import, and many scenes have no pictures
+    import OpenImageIO as oiio  # slow to import, and many scenes have no images
 
     def refuse(cause: str, kind: type[FileError] = FileError) -> FileError:
         cause = cause.replace(str(path), path.name).strip().partition("\n")[0]

@@ -1,4 +1,4 @@
-"""What goes into a file, by its extension and the options of `Image.save`."""
+"""The options of `Image.save`, and the file formats that each applies to."""
 
 import os
 from dataclasses import dataclass

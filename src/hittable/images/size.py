@@ -1,4 +1,4 @@
-"""The check of a picture's size."""
+"""Validating an image's size."""
 
 import numpy as np
 

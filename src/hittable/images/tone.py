@@ -1,4 +1,4 @@
-"""From linear light to what a screen shows."""
+"""Tone mapping: from linear radiance to display values."""
 
 from typing import Any
 
@@ -9,18 +9,18 @@ from hittable.errors import HittableError
 
 TONE_MAPS = ("srgb", "aces")
 
-# Named in full, so that a newer OpenImageIO, or the OCIO variable, does not change a picture.
+# Named in full, so that a newer OpenImageIO, or the OCIO variable, does not change an image.
 _ACES_CONFIG = "ocio://cg-config-v2.1.0_aces-v1.3_ocio-v2.3"
 _BRIGHTEST = 65504.0
 
 
 def srgb_curve(linear: NDArray[Any]) -> Any:
-    """For values that are not negative."""
+    """Apply the sRGB transfer function to values that are not negative."""
     return np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
 
 
 def tone_mapped(rgb: NDArray[np.float32], tone_map: str = "srgb") -> NDArray[np.float32]:
-    """sRGB values from 0 to 1."""
+    """Tone-map linear RGB to sRGB values from 0 to 1."""
     linear = np.clip(np.nan_to_num(rgb), 0, _BRIGHTEST)
     values: NDArray[np.float32] = np.clip(_aces(linear) if tone_map == "aces" else srgb_curve(linear), 0, 1)
     return values
@@ -42,7 +42,7 @@ def _aces(linear: NDArray[np.float32]) -> NDArray[np.float32]:
 
 
 def shown(rgb: NDArray[np.float32], alpha: NDArray[np.float32] | None, tone_map: str) -> NDArray[np.float32]:
-    """sRGB values, with a fourth channel if there is an `alpha`, which `rgb` has multiplied in and they have not."""
+    """Tone-map to sRGB. With an `alpha`, `rgb` is premultiplied, and the result is RGBA with straight alpha."""
     if alpha is None:
         return tone_mapped(rgb, tone_map)
     coverage = np.clip(np.nan_to_num(alpha), 0, 1)[..., None]
@@ -52,10 +52,10 @@ def shown(rgb: NDArray[np.float32], alpha: NDArray[np.float32] | None, tone_map:
 
 
 def over_white(values: NDArray[np.float32]) -> NDArray[np.float32]:
-    """As a white page shows the result of `shown`."""
+    """Composite the result of `shown` over white."""
     return 1 - (1 - values[..., :3]) * values[..., 3:] if values.shape[2] == 4 else values
 
 
 def levels(values: NDArray[Any], bits: int = 8) -> NDArray[Any]:
-    """Values from 0 to 1, rounded to whole numbers."""
+    """Quantise values from 0 to 1 to unsigned integers."""
     return np.rint((2**bits - 1) * values).astype(f"uint{bits}")  # type: ignore[no-any-return]

@@ -1,4 +1,4 @@
-"""Putting pixels that are ready into a file of each format."""
+"""Encoding finished pixels in each file format."""
 
 import io
 from collections.abc import Mapping
@@ -18,7 +18,7 @@ MAX_RGBE = 1e38  # the shared exponent stops at 2**127
 
 
 def encoded(levels: NDArray[Any], suffix: str) -> bytes:
-    """The file for (height, width, channels) of 8 bits, or for one channel of 16."""
+    """Return the file's bytes for (height, width, channels) of 8 bits, or for one channel of 16."""
     import PIL.Image
 
     if levels.shape[2] == 1:
@@ -29,7 +29,7 @@ def encoded(levels: NDArray[Any], suffix: str) -> bytes:
 
 
 def write_levels(path: Path, levels: NDArray[Any]) -> None:
-    """uint8 or uint16, with any alpha not multiplied in."""
+    """Write uint8 or uint16 pixels, whose alpha, if any, is not premultiplied."""
     if levels.dtype == np.uint8 or levels.shape[2] == 1:
         path.write_bytes(encoded(levels, path.suffix))
     else:

@@ -27,7 +27,7 @@ _JOB = layout(row=pointer_to(F32), inputs=pointer_to(F32), outputs=pointer_to(F3
 
 
 class Compiled:
-    """`body(make, *numbers)` for one object. `make(hit)` gives the object, with its textures read at that hit."""
+    """A kernel that runs `body(make, *numbers)`. `make(hit)` gives the object, with its textures read at that hit."""
 
     def __init__(self, plugin: Plugin, body: Callable[..., Any], arity: int) -> None:
         self._batch = Batch.of([plugin])
@@ -37,7 +37,7 @@ class Compiled:
         self._outputs = allocate(_MAX_RESULTS * _STRIDE, np.float32).reshape(_MAX_RESULTS, _STRIDE)
 
     def __call__(self, columns: Sequence[ArrayLike]) -> NDArray[np.float32]:
-        """A row for each number that the body returns. Each of `columns` is a number or has a length that all share."""
+        """Run the body over `columns`, which broadcast to one length. Returns a row for each number it gives."""
         arrays = np.broadcast_arrays(*(np.atleast_1d(column) for column in columns))
         job = np.array([(*map(address_of, (self._row, self._inputs, self._outputs)), 0, 0)], _JOB)
         parts = []

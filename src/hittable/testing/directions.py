@@ -1,4 +1,4 @@
-"""Whether sampled directions follow a pdf."""
+"""The chi-square test of whether sampled directions follow a pdf."""
 
 import math
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 ROWS, COLUMNS = 80, 160
-"""Bins, square in the angle from +z and the angle round it. The horizon is an edge."""
+"""The numbers of bins in polar angle from +z and in azimuth. Bins are square, and the horizon is an edge."""
 
 _SIDE = math.pi / ROWS
 _FINEST = 1024
@@ -18,7 +18,7 @@ _BUDGET = 1 << 21  # evaluations at each level of refinement
 
 
 def histogram(directions: Array) -> Array:
-    """How many of the (3, N) directions fall in each bin."""
+    """Count how many of the (3, N) directions fall in each bin."""
     x, y, z = directions
     row = (np.arctan2(np.sqrt(x * x + y * y), z) * (1 / _SIDE)).astype(np.int32).clip(0, ROWS - 1)
     column = ((np.arctan2(y, x) + math.pi) * (1 / _SIDE)).astype(np.int32).clip(0, COLUMNS - 1)
@@ -26,7 +26,7 @@ def histogram(directions: Array) -> Array:
 
 
 def integrals(function: Callable[[Array], Array], observed: Array, samples: int) -> Array:
-    """Each bin's integral of a function from (3, N) directions to (K, N), whose first row is a pdf.
+    """Integrate over each bin a function from (3, N) directions to (K, N), whose first row is a pdf.
 
     A bin is refined until its pdf's integral settles. A narrow lobe can hide between the nodes, so a bin that disagrees
     with the `observed` count is refined too, which only ever makes the integral more accurate.
@@ -57,7 +57,7 @@ def _midpoint_rule(function: Callable[[Array], Array], bins: Array, steps: int) 
 
 
 def chi_square(observed: Array, expected: Array) -> float:
-    """The chance of counts at least this far from those expected. Bins that expect under five are pooled."""
+    """Return the p-value of the observed counts. Bins that expect under five are pooled."""
     rare = expected < 5
     # A few strays are let pass, such as those that rounding puts across the edge of a lobe.
     pooled = max(expected[rare].sum(), 5.0)

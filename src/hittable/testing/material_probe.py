@@ -1,4 +1,4 @@
-"""A material's compiled methods at one hit. Directions here have z along the normal and x along the tangent."""
+"""Calling a material's compiled methods at one hit. Directions have z along the normal and x along the tangent."""
 
 import math
 from typing import Any, NamedTuple
@@ -28,7 +28,7 @@ _SCATTER = Scatter(TRIPLE, TRIPLE)
 
 
 class View(NamedTuple):
-    """Where the ray comes from: degrees from the normal and round it, and which face it meets."""
+    """The direction `wo` toward the viewer, as polar angle and azimuth in degrees, and the face that it sees."""
 
     polar: float
     azimuth: float = 0.0
@@ -60,17 +60,17 @@ class MaterialProbe:
         self._compiled: dict[Any, Compiled] = {}
 
     def scatter(self, view: View, u: ArrayLike) -> Samples:
-        """For `u` of shape (3, N)."""
+        """Sample the BSDF for random numbers `u` of shape (3, N)."""
         rows = self._run(_scatter, view, u)
         return Samples(rows[:3], rows[3:6], rows[6], rows[7])
 
     def evaluate(self, view: View, directions: ArrayLike) -> tuple[Array, Array]:
-        """Values of shape (3, N) and pdfs, for directions of shape (3, N)."""
+        """Evaluate the BSDF for directions of shape (3, N). Returns values of that shape, and pdfs."""
         rows = self._run(_evaluate, view, directions)
         return rows[:3], rows[3]
 
     def others(self, view: View) -> dict[str, Array]:
-        """The colours that the methods without randomness give, with zeros for those that the material lacks."""
+        """Return the colours that the deterministic methods give, with zeros for those that the material lacks."""
         rows = self._run(_others, view, np.zeros((3, 1)))[:, 0]
         return {"emitted": rows[:3], "albedo_at": rows[3:6], "specular": rows[6:].reshape(2, 3)}
 

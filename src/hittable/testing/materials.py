@@ -64,7 +64,7 @@ def _formatted(numbers: Array) -> str:
 
 
 def _is_non_negative(values: Array) -> Array:
-    """For each sample, whether its numbers are finite and not negative."""
+    """Return, for each sample, whether its numbers are finite and not negative."""
     return np.asarray(np.atleast_2d((values >= 0) & (values < np.inf)).all(axis=0))
 
 
@@ -95,8 +95,8 @@ def _checked_evaluate(probe: MaterialProbe, view: View, directions: Array) -> tu
         raise _failure(
             probe,
             view,
-            f"evaluate must give numbers that are finite and at least 0, but gives {_formatted(value[:, k])} and the pdf "
-            f"{pdf[k]:g} for the direction {_formatted(directions[:, k])} along (tangent, bitangent, normal)",
+            f"evaluate must give numbers that are finite and at least 0, but gives {_formatted(value[:, k])} and the "
+            f"pdf {pdf[k]:g} for the direction {_formatted(directions[:, k])} along (tangent, bitangent, normal)",
         )
     return value, pdf
 

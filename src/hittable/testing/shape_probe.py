@@ -1,4 +1,4 @@
-"""Rays through a shape and the crossings that they find, for the checks to judge."""
+"""Tracing seeded rays through a shape, to give the checks intersections to judge."""
 
 import math
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ class Crossing(NamedTuple):
 
 
 class ShapeProbe:
-    """One shape, as its plain Python methods show it. `size` is the diagonal of the box that rays are aimed at."""
+    """Test rays and their crossings for one shape, in plain Python. `size` is the diagonal of the box aimed at."""
 
     def __init__(self, shape: Shape, title: str) -> None:
         self.shape: Any = shape
@@ -53,7 +53,7 @@ class ShapeProbe:
         return provides(type(self.shape), method)
 
     def call(self, method: str, *arguments: Any) -> Any:
-        """An arithmetic error is a failure too, since compiled code would go on with NaN or infinity."""
+        """Call a method of the shape. An arithmetic error fails the check: compiled code would give NaN or infinity."""
         try:
             return getattr(self.shape, method)(*arguments)
         except (ArithmeticError, ValueError) as error:
@@ -72,7 +72,7 @@ class ShapeProbe:
         return float(t)
 
     def trace(self, ray: Ray) -> list[float]:
-        """All crossings, in order."""
+        """Return the distances of all the ray's crossings, in order."""
         ts = [0.0]
         while (t := self.intersect(ray, ts[-1])) < math.inf:
             if t - ts[-1] < 1e-12 * t:
@@ -94,7 +94,7 @@ class ShapeProbe:
         return Vec3(*self.random.random(3).tolist())
 
     def point(self, spread: float = 1.0) -> Vec3:
-        """A random point of the box, grown by a factor. A flat box is thickened, or rays would lie in its plane."""
+        """Draw a point in the box, scaled by `spread`. A flat box is thickened, or rays would lie in its plane."""
         extents = np.maximum(np.ptp(self._box, axis=0), 1e-3 * self.size)
         return self.center + spread * (self.uniform() - 0.5) * Vec3(*extents.tolist())
 
@@ -109,7 +109,7 @@ class ShapeProbe:
         return low, high
 
     def _finite_box(self) -> Any:
-        """Where the bounds are infinite, a stretch about the shape's own point stands in."""
+        """Return the bounds, with each infinite side replaced by one near a point of the shape."""
         corners = np.array([self.low, self.high])
         extents = corners[1] - corners[0]
         reach = extents[np.isfinite(extents)].max(initial=0.0) or 1.0

@@ -1,4 +1,4 @@
-"""Checks the methods by which a shape is sampled as a lamp."""
+"""Checks the methods by which a shape is sampled as an area light."""
 
 import itertools
 import math
@@ -14,11 +14,11 @@ from hittable.testing.shape_probe import ShapeProbe
 _SAMPLES = 3000
 _GRID = 23
 _DEVIATIONS = 4.5
-"""A right shape fails one comparison in 150,000 by chance. The random numbers are seeded, so it would always fail."""
+"""The tolerance in standard deviations. A correct shape fails one comparison in 150,000, and being seeded, always."""
 
 
 def check_sampling(probe: ShapeProbe) -> None:
-    """`sample` is on the surface and uniform, and `area` is that of the surface that rays find."""
+    """Check that `sample` is uniform on the surface, and that `area` is that of the surface that rays find."""
     for pair in (("area", "sample"), ("sample_toward", "pdf_toward")):
         for present, absent in (pair, pair[::-1]):
             if probe.has(present) and not probe.has(absent):
@@ -46,7 +46,7 @@ def _require_on_surface(probe: ShapeProbe, method: str, point: Vec3) -> None:
 
 
 def _measure_surface(probe: ShapeProbe) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
-    """Points of the surface, the area that each stands for and the number of its ray; and the largest such area.
+    """Measure the surface by ray casting. Returns hits, the area and ray number of each, and the largest area.
 
     Two rays run through each cell of a grid on three sides of the bounds. A patch casts a shadow along each axis in
     proportion to that component of its normal, so weighting by the component again adds up to the patch's area.
@@ -85,7 +85,7 @@ def _compare_with_rays(probe: ShapeProbe, area: float, samples: list[Vec3]) -> N
 def _parts(
     probe: ShapeProbe, samples: np.ndarray, points: np.ndarray
 ) -> Iterator[tuple[str | None, np.ndarray, np.ndarray]]:
-    """The whole surface and then parts of it, each with which samples and which points are in it."""
+    """Yield the whole surface and then parts of it, each with masks of the samples and the points in it."""
     yield None, np.ones(len(samples), bool), np.ones(len(points), bool)
     center = np.array(probe.center)
     measures = [(name, samples[:, k], points[:, k]) for k, name in enumerate("xyz")]
@@ -99,7 +99,7 @@ def _parts(
 
 
 def _check_toward(probe: ShapeProbe, origin: Vec3, area: float, samples: list[Vec3]) -> None:
-    """Both ways of sampling must measure the same solid angle, that of the surface in sight of `origin`."""
+    """Check that area sampling and `sample_toward` measure the same solid angle visible from `origin`."""
     by_angle = []
     for k in range(_SAMPLES // 4):
         point, pdf = probe.call("sample_toward", origin, probe.uniform())

@@ -77,7 +77,7 @@ def _check_limits(probe: ShapeProbe) -> None:
 
 
 def _check_reversal(probe: ShapeProbe) -> None:
-    """A surface is the same from either direction, which it is not if far sides or rays from inside are forgotten."""
+    """Check that a reversed ray finds the same crossings, which fails if far sides or inside rays are forgotten."""
     wrong, paths = [], [(ray, ts) for ray, ts in probe.paths if ts]
     for ray, ts in paths:
         end = ts[-1] + probe.size

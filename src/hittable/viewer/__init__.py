@@ -1,1 +1,1 @@
-"""The live view: a server for the page, and a process that renders for it."""
+"""The live viewer: a server for the page, and a worker process that renders for it."""

@@ -1,4 +1,4 @@
-"""A camera as XML and as Python."""
+"""Formatting a camera as XML and as Python."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -13,7 +13,7 @@ from hittable.formats.xml.saving.attributes import rows_text, text
 
 _ALWAYS_SHOWN = ("position", "look_at", "fov", "height")
 _LEFT_OUT = "..."
-"""Stands for a plugin's table, which only a file could hold."""
+"""The placeholder for a plugin's table, which only a file could hold."""
 
 
 def as_xml(camera: BaseCamera) -> str:

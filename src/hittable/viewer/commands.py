@@ -1,4 +1,4 @@
-"""What a page may ask for: a JSON list of a name and its parameters."""
+"""Validating the commands that a page sends. Each is a JSON list of a name and its parameters."""
 
 import json
 from typing import Any
@@ -11,7 +11,7 @@ LONGEST = 256
 
 _SHIFT, _PLACE = Limits(-8.0, 8.0), Limits(0.0, 1.0)
 _PARAMETERS: dict[str, tuple[Limits | tuple[str, ...], ...]] = {
-    "orbit": (_SHIFT, _SHIFT),  # across and down, in heights of the picture
+    "orbit": (_SHIFT, _SHIFT),  # across and down, in heights of the image
     "pan": (_SHIFT, _SHIFT),
     "zoom": (_SHIFT,),  # in doublings
     "reset": (),

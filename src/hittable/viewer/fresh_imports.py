@@ -13,7 +13,7 @@ _LIBRARIES = ("stdlib", "purelib", "platlib")
 
 
 class _FreshLoader(SourceFileLoader):
-    """Python trusts a .pyc by its source's size and whole seconds, so it would miss a second quick edit."""
+    """A loader that ignores .pyc files. Python trusts those by size and whole seconds, so it misses a quick edit."""
 
     def get_code(self, fullname: str) -> CodeType:
         with reading(Path(self.path)):

@@ -1,4 +1,4 @@
-"""What the server and the rendering process tell each other, and how it crosses the pipes."""
+"""The messages between the server and the worker process, and their framing on the pipes."""
 
 import pickle
 import struct
@@ -16,7 +16,7 @@ LENGTH = struct.Struct("<Q")
 
 
 class Source(Protocol):
-    """The first message: what to show. `settings` override the scene's own."""
+    """The worker's first message, which says what to load. `settings` override the scene's own."""
 
     @property
     def file(self) -> Path: ...
@@ -38,7 +38,7 @@ class Source(Protocol):
 
 
 class View(NamedTuple):
-    """Render this. Asking for the same again carries on after a pause."""
+    """A request to render a layer from a pose. Repeating it resumes after a pause."""
 
     pose: Pose
     layer: str
@@ -49,7 +49,7 @@ class Pause(NamedTuple):
 
 
 class Pick(NamedTuple):
-    """What is at this place in the picture? `asker` comes back with the answer."""
+    """A request for the object at a position in the image. `asker` numbers the page, and comes back in the answer."""
 
     asker: int
     x: float
@@ -66,7 +66,7 @@ class Ready(NamedTuple):
 
 
 class Frame(NamedTuple):
-    """`pixels` are RGBA bytes. `facts` go to the page as they are."""
+    """A rendered frame. `pixels` are RGBA bytes. `facts` go to the page as they are."""
 
     facts: dict[str, Any]
     pixels: bytes
@@ -79,7 +79,7 @@ class Picked(NamedTuple):
 
 
 class Notice(NamedTuple):
-    """`kind` is "activity", "warning" or "error". Unless it `has_lines`, a line break in it came from a file."""
+    """A message of `kind` "activity", "warning" or "error". Unless it `has_lines`, a line break came from a file."""
 
     kind: str
     text: str

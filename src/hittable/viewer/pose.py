@@ -1,4 +1,4 @@
-"""Where the viewer stands, whatever the class of camera, and how gestures move it."""
+"""The viewer's pose, which is independent of the camera's class, and the orbit, pan and zoom controls."""
 
 import math
 from typing import NamedTuple
@@ -8,11 +8,11 @@ from hittable.kernel import Vec3, clamp, cross, dot, length, unit
 _STEEPEST = math.radians(89.0)
 _ZOOM_RANGE = 1e6
 _FINEST = 1e-10
-"""Of a coordinate: float64 can still tell a camera this near from its target, and which way it faces."""
+"""The least distance to the target, relative to its coordinates, at which float64 still resolves the direction."""
 
 
 class Pose(NamedTuple):
-    """`target` is the pivot, `distance` ahead. `height` is that of a view without perspective, and else None."""
+    """A camera pose. `target` is the pivot, `distance` ahead. `height` is an orthographic view's, and else None."""
 
     target: Vec3
     forward: Vec3
@@ -29,13 +29,13 @@ class Pose(NamedTuple):
         return cross(self.forward, self.top)
 
     def centred_on(self, point: Vec3) -> "Pose":
-        """Stepped aside until the point is straight ahead."""
+        """Translate the pose sideways until the point is straight ahead."""
         ahead = dot(point - self.position, self.forward)
         return self._replace(target=point, distance=ahead if ahead > _FINEST * length(point) else self.distance)
 
 
 class HomeView(NamedTuple):
-    """A scene's own pose, and what gestures go by. `spread` is the height of the view at a distance of 1."""
+    """The scene's own pose, and the scales for gestures. `spread` is the height of the view at a distance of 1."""
 
     pose: Pose
     vertical: Vec3
@@ -43,26 +43,26 @@ class HomeView(NamedTuple):
     is_automatic: bool
 
     def span(self, pose: Pose) -> float:
-        """The height of the view at the target."""
+        """Return the height of the view at the target."""
         return pose.height or self.spread * pose.distance
 
     def adopted(self, pose: Pose) -> Pose:
-        """A pose from before a reload, which may have brought perspective or taken it away."""
+        """Adapt a pose from before a reload, which may have switched between perspective and orthographic."""
         return pose._replace(height=self.pose.height and (pose.height or self.pose.height))
 
     def orbited(self, pose: Pose, across: float, down: float) -> Pose:
-        """The scene follows a drag: half a turn for the picture's height."""
+        """Orbit so that the scene follows a drag, by half a turn for the image's height."""
         elevation = math.atan2(-dot(pose.forward, self.vertical), dot(pose.top, self.vertical))
         rise = clamp(math.pi * down, min(-_STEEPEST - elevation, 0.0), max(_STEEPEST - elevation, 0.0))
         forward, top = (
             _rotated(_rotated(axis, pose.right, -rise), self.vertical, -math.pi * across)
             for axis in (pose.forward, pose.top)
         )
-        # Squared up again, or rounding would skew the frame over a long drag.
+        # Orthonormalised again, or rounding would skew the frame over a long drag.
         return pose._replace(forward=unit(forward), top=unit(cross(cross(forward, top), forward)))
 
     def panned(self, pose: Pose, across: float, down: float) -> Pose:
-        """What lies at the target's depth stays under the pointer."""
+        """Pan so that what lies at the target's depth stays under the pointer."""
         return pose._replace(target=pose.target + self.span(pose) * (down * pose.top - across * pose.right))
 
     def zoomed(self, pose: Pose, doublings: float) -> Pose:

@@ -1,4 +1,4 @@
-"""Between a camera of any class and a pose."""
+"""Converting between a camera of any class and a pose."""
 
 import math
 from collections.abc import Callable
@@ -18,7 +18,7 @@ from hittable.scene.scene import Scene
 from hittable.viewer.pose import HomeView, Pose
 
 Distances = Callable[[Floats, Floats], Floats]
-"""How far rays go, given their origins and directions."""
+"""A function that gives rays' hit distances from their origins and directions."""
 
 _AXES = [sign * Vec3(*row) + 0.0 for row in np.identity(3).tolist() for sign in (1.0, -1.0)]
 _STEP = 0.01
@@ -27,7 +27,7 @@ _PROBES = ((0.5, 0.5), (0.5, 0.3), (0.7, 0.5))
 
 
 class Rig:
-    """Holds a scene's camera. One whose fields cannot express a pose gives way to a `Camera` for that pose."""
+    """Moves a scene's camera to a pose. One whose fields cannot express the pose is replaced by a `Camera`."""
 
     def __init__(
         self, scene: Scene, camera: BaseCamera, aspect: float, is_automatic: bool, distances: Distances
@@ -44,12 +44,12 @@ class Rig:
         self.home = HomeView(pose, _vertical(camera, pose, vertical), length(rise) / distance or 1.0, is_automatic)
 
     def ray(self, camera: BaseCamera, x: float, y: float) -> tuple[Vec3, Vec3]:
-        """Its origin and its direction, which is zero where the camera sees nothing."""
+        """Return the origin and direction of a camera ray. The direction is zero where the camera sees nothing."""
         origin, direction = (Vec3(*map(float, part)) for part in camera.ray_through(x, y, self._aspect, LENS_CENTER))
         return origin, unit(direction) if any(direction) else direction
 
     def camera_at(self, pose: Pose) -> BaseCamera:
-        """Its numbers are rounded to be read, so that the camera that is copied is the one that was rendered."""
+        """Return the camera for a pose, rounded for reading, so that the one copied is the one rendered."""
         if pose == self.home.pose and not self.home.is_automatic:
             return self.camera
         return _rounded(self._moved(pose), min(pose.distance, self.home.span(pose)))
@@ -80,7 +80,7 @@ class Rig:
         return True
 
     def _pivot_distance(self, scene: Scene, origin: Vec3, forward: Vec3, distances: Distances) -> float:
-        """To what the camera looks at. Many files give only a direction, and then what is in view decides."""
+        """Find the distance to orbit at. Many files give only a direction, and then what is in view decides."""
         camera, subject = self.camera, Subject(scene.world)
         if isinstance(camera, AimedCamera):
             distance = length(camera.look_at - camera.position)
@@ -97,7 +97,7 @@ class Rig:
 
 
 def _vertical(camera: BaseCamera, pose: Pose, scenes: Vec3) -> Vec3:
-    """What to orbit about. A z-up scene often says so only through its camera."""
+    """Choose the axis to orbit about. A z-up scene often says so only through its camera."""
     up = getattr(camera, "up", None)
     if isinstance(up, Vec3) and any(up):
         is_a_plan = abs(dot(pose.forward, scenes)) > 0.999 and unit(up) != _AXES[4]
@@ -113,7 +113,7 @@ def _camera_to_world(pose: Pose) -> Floats:
 
 
 def _rounded(camera: BaseCamera, scale: float) -> BaseCamera:
-    """To well within a pixel, in a view of that size."""
+    """Round a camera's fields, to well within a pixel in a view of size `scale`."""
 
     def places(size: float) -> int:
         return _DIGITS - 1 - math.floor(math.log10(size))

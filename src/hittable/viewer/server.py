@@ -1,4 +1,4 @@
-"""Two routes, on loopback: the page, and its socket."""
+"""The HTTP server. It listens on loopback and has two routes: the page, and its WebSocket."""
 
 import asyncio
 import base64
@@ -25,7 +25,7 @@ _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff", "R
 
 
 async def serve(session: Session, port: int, announce: Callable[[str], None]) -> None:
-    """Until cancelled. Port 0 is any that is free; `announce` is given the address."""
+    """Serve the session until cancelled. Port 0 is any that is free; `announce` is given the address."""
     try:
         listener = socket.create_server((_ADDRESS, port))
     except OSError as error:
@@ -49,7 +49,7 @@ def _application(session: Session, port: int) -> web.Application:
 
     @web.middleware
     async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
-        """Any site can make a browser send here, under the site's own name too if that resolves to loopback."""
+        """Refuse other sites' requests. Any can make a browser send here, even under its own name (DNS rebinding)."""
         host, origin = request.headers.get("Host", "").lower(), request.headers.get("Origin")
         if host not in hosts:
             raise web.HTTPForbidden(text=f"This server answers only at http://{_ADDRESS}:{port}/\n")
@@ -106,7 +106,7 @@ async def _send_updates(session: Session, page: Page, connection: web.WebSocketR
 
 
 def _page() -> tuple[str, str]:
-    """The HTML, and a content security policy that lets it run its own script and load nothing."""
+    """Return the page as one HTML document, and a content security policy that allows only its own script."""
 
     def read(name: str) -> str:
         return (files("hittable.viewer") / "page" / name).read_text(encoding="utf-8")

@@ -1,4 +1,4 @@
-"""The one view that every open page shares: its pose, its latest frame, and the processes behind it."""
+"""The one view that every open page shares: its pose, its latest frame, and its worker processes."""
 
 import asyncio
 import itertools
@@ -18,7 +18,7 @@ _LONGEST_MESSAGE = 4000
 
 @dataclass
 class Page:
-    """`changed` is set when there may be something to send. A page gets a frame only once it has drawn the last."""
+    """An open page. `changed` is set when there may be news. It gets a frame only once it has drawn the last."""
 
     number: int
     changed: asyncio.Event = field(default_factory=asyncio.Event)
@@ -27,7 +27,7 @@ class Page:
 
 
 class Session:
-    """The last scene that loaded stays in use until another has, so a mistake costs neither picture nor control."""
+    """The shared view. The last good scene stays until another loads, so a mistake costs neither image nor control."""
 
     def __init__(self, source: Source, tell: Callable[[str], None]) -> None:
         self.frame: Frame | None = None
@@ -89,7 +89,7 @@ class Session:
         self._request_view()
 
     def handle(self, page: Page, name: str, values: list[Any]) -> None:
-        """A command that has been checked."""
+        """Carry out a page's command, which has already been validated."""
         if name == "next":
             page.wants_frame = True
             page.changed.set()
@@ -160,7 +160,7 @@ class Session:
             self._request_view()
 
     def _switch_to(self, worker: WorkerProcess, home: HomeView) -> None:
-        """A file's camera is followed until the user moves; any other pose outlasts the reload."""
+        """Show a newly loaded scene. A file's camera is followed until the user moves; other poses are kept."""
         if self._shown:
             self._shown.stop()
         pose = home.pose

@@ -21,7 +21,7 @@ _UNKNOWN: Stamp = (-1, -1, -1, -1)
 
 
 class Watcher:
-    """Watches the files' folders, since an editor may save by renaming, and judges by the files' own stamps."""
+    """Watches the files' folders, since an editor may save by renaming, and compares the files' own `stat`s."""
 
     def __init__(self, files: Iterable[Path]) -> None:
         self._always = {file.absolute() for file in files}
@@ -29,12 +29,12 @@ class Watcher:
         self.begin_reading()
 
     def begin_reading(self) -> None:
-        """From now on, a change is one that the load did not see."""
+        """Mark the start of a load. Any later change is one that the load may have missed."""
         self._stamps = {file: _stamp(file) for file in self._stamps}
         self._began = time.time_ns() - _CLOCK_TICK_NS
 
     def watch(self, files: Iterable[Path]) -> None:
-        """Those that the load has read, in place of those that the one before it did."""
+        """Watch the files that this load read, in place of those that the previous one did."""
         old, self._stamps = self._stamps, {}
         for file in self._always | {file.absolute() for file in files}:
             stamp = _stamp(file)
@@ -68,7 +68,7 @@ class Watcher:
                 raise FileError(f"cannot watch the scene's files: {error}") from None
 
     def _paths(self) -> set[Path]:
-        """Both ends of a link."""
+        """Return the watched paths, with both ends of each symbolic link."""
         paths = set()
         for file in self._stamps:
             with suppress(ValueError):  # a name with a null byte
@@ -77,7 +77,7 @@ class Watcher:
 
 
 def _folders(paths: set[Path]) -> set[Path]:
-    """For each, the nearest that is there."""
+    """Return the nearest existing folder above each path."""
     return {folder for path in paths if (folder := next(filter(os.path.isdir, path.parents), None))}
 
 

@@ -1,4 +1,4 @@
-"""The server's end of a rendering process."""
+"""The server's handle on a worker process."""
 
 import asyncio
 import pickle
@@ -20,7 +20,7 @@ class WorkerProcess:
 
     @classmethod
     async def started(cls) -> Self:
-        """It imports what it needs, and waits to be told its source."""
+        """Start a worker, which does its imports and then waits to be sent its source."""
         command = sys.executable, "-P", "-m", "hittable.viewer.worker"
         # In a session of its own, it leaves Ctrl-C to the server.
         process = await asyncio.create_subprocess_exec(
@@ -33,7 +33,7 @@ class WorkerProcess:
             self._requests.write(packed(message))
 
     async def reports(self) -> AsyncIterator[Report]:
-        """Until the process ends."""
+        """Yield the worker's reports until it ends."""
         with suppress(asyncio.IncompleteReadError):
             while True:
                 head = await self._reports.readexactly(LENGTH.size)

@@ -56,7 +56,7 @@ def summary_lines(file: Path, define: dict[str, str], *, as_json: bool) -> Itera
 
 
 def _count(world: Hittable) -> tuple[dict[str, int], int]:
-    """The shapes by class and the meshes' triangles, counting each row of an array and each instance."""
+    """Count shapes by class, and mesh triangles. Each row of an array and each instance counts."""
     shapes: Counter[str] = Counter()
     triangles = 0
     pending = [world]
@@ -80,7 +80,7 @@ def _text_bounds(bounds: Bounds) -> str:
 
 
 def _json_bounds(bounds: Bounds) -> dict[str, list[float | None]] | None:
-    """JSON has no infinity, so null stands for it."""
+    """Convert bounds to JSON, which has no infinity, so null stands for it."""
     low, high = ([side if math.isfinite(side) else None for side in corner] for corner in bounds)
     return None if _is_empty(bounds) else {"min": low, "max": high}
 

@@ -21,7 +21,7 @@ _OTHER_ELEMENTS = (
 
 
 def catalogue_lines() -> Iterator[str]:
-    """Each class on a line, by family, with its element and attributes."""
+    """Yield a line for each class, by family, with its XML element and attributes."""
     classes = {tag: cls for tag, cls in sorted(element_classes().items()) if not cls._missing_methods}
     width = max(len(cls.__name__) for cls in classes.values())
     for heading, family in FAMILIES.items():
@@ -39,7 +39,7 @@ def catalogue_lines() -> Iterator[str]:
 
 
 def class_lines(name: str) -> Iterator[str]:
-    """One class's documentation and fields. It may be named as in Python or as in XML."""
+    """Yield one class's documentation and fields. It may be named as in Python or as in XML."""
     classes = element_classes()
     tag = element_name(name)
     if tag not in classes:
@@ -74,7 +74,7 @@ def _default(field: Field) -> str:
 
 
 def _spelled(value: Any) -> str:
-    """A value as an attribute would hold it."""
+    """Format a value as an XML attribute would hold it."""
     if isinstance(value, tuple):
         return " ".join(map(_spelled, value))
     if isinstance(value, bool):

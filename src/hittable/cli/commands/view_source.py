@@ -1,4 +1,4 @@
-"""What the `view` command shows, in a form that can be sent to the process that renders it."""
+"""The file that the `view` command shows, in a form that can be pickled for the worker process."""
 
 from contextlib import AbstractContextManager
 from dataclasses import dataclass

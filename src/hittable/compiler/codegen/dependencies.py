@@ -1,4 +1,4 @@
-"""What a kernel read from Python while it was compiled, so that a later change to any of it is noticed."""
+"""Tracking the Python globals and attributes that a kernel read while compiling, to notice when it is stale."""
 
 import hashlib
 from collections.abc import Callable
@@ -26,7 +26,7 @@ class Dependencies:
 
 
 def _snapshot(value: Any) -> Any:
-    """Something that compares equal for as long as `value` would compile to the same code."""
+    """Return a key that compares equal for as long as `value` would compile to the same code."""
     if isinstance(value, int | float | str | np.generic):
         return repr(value)
     if isinstance(value, np.ndarray):

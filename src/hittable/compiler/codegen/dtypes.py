@@ -1,4 +1,4 @@
-"""The types of compiled numbers."""
+"""The scalar types of the IR."""
 
 import ctypes
 import struct
@@ -10,7 +10,7 @@ import numpy as np
 
 @dataclass(frozen=True, eq=False)
 class DType:
-    """Mixing two types gives the one of higher `rank`."""
+    """A scalar type. Mixing two types promotes to the one of higher `rank`."""
 
     llvm: str
     bits: int
@@ -22,7 +22,7 @@ class DType:
         return self.llvm if lanes == 1 else f"<{lanes} x {self.llvm}>"
 
     def suffix(self, lanes: int) -> str:
-        """How the names of LLVM's intrinsics spell this type."""
+        """Return this type as it is mangled into the names of LLVM's intrinsics."""
         scalar = "p0" if self is ADDRESS else f"{'f' if self.is_float else 'i'}{self.bits}"
         return scalar if lanes == 1 else f"v{lanes}{scalar}"
 

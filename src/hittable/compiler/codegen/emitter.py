@@ -1,4 +1,4 @@
-"""The text of one LLVM module, as it is being written."""
+"""The IR builder, which writes the text of one LLVM module."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,11 +11,11 @@ from hittable.compiler.codegen.dependencies import Dependencies
 from hittable.compiler.codegen.dtypes import DType
 
 MUST_SKIP = 10_000
-"""The cost of work that may not run at all when no lane is active."""
+"""The cost given to code that must not run when no SIMD lane is active, so that it is always branched around."""
 
 
 class Unsupported(Exception):
-    """Code that has no compiled form. `trail` gathers (code, line, class of self), innermost first."""
+    """Raised for code that cannot be compiled. `trail` gathers (code, line, class of self), innermost first."""
 
     def __init__(self, reason: str) -> None:
         super().__init__(reason)
@@ -30,7 +30,7 @@ class Block:
 
 
 class Emitter:
-    """Collects the blocks of one function. `width` is the number of lanes, `real` the type of a Python float.
+    """Builds the basic blocks of one function. `width` is the number of SIMD lanes, `real` a Python float's type.
 
     A GPU has one lane: its threads take the place of the others.
     """
@@ -66,7 +66,7 @@ class Emitter:
         self.block.lines.append(instruction)
 
     def allocate(self, size: int) -> str:
-        """Stack memory that lasts for the whole call."""
+        """Emit an alloca in the entry block, which lasts for the whole call, and return its name."""
         name = self.fresh()
         self.anchored.add(name)
         self.entry.phis.append(f"{name} = alloca [{size} x i8], align 32")
@@ -86,7 +86,7 @@ class Emitter:
             self.block = previous
 
     def checkpoint(self) -> Callable[[], None]:
-        """Return a function that forgets all that is written from now on."""
+        """Return a function that discards all the IR emitted from now on."""
         block, lines, count, cost, mask = self.block, len(self.block.lines), len(self.blocks), self.cost, self.mask
 
         def restore() -> None:

@@ -1,4 +1,4 @@
-"""Tuples, vectors and objects exist only while compiling: they are trees with numbers for leaves."""
+"""Aggregates: tuples, vectors and objects. They exist only while compiling, as trees with scalars for leaves."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -16,11 +16,11 @@ Sites = frozenset[tuple[int, ...]]
 
 UNBOUND: Any = type("Unbound", (), {})()
 OUTSIDE: Sites = frozenset({(-1,)})
-"""Where a list that compiled code did not make comes from."""
+"""The allocation site of every list that compiled code did not make."""
 
 
 def staged(function: Function) -> Function:
-    """Mark a function that Python itself runs while compiling, on symbolic values, to write instructions."""
+    """Mark a function that Python itself runs while compiling, on symbolic values, to emit IR."""
     function.is_staged = True  # type: ignore[attr-defined]
     return function
 
@@ -41,14 +41,14 @@ class Record(Symbolic):
 
 @dataclass(frozen=True, eq=False)
 class Maybe(Symbolic):
-    """`value` where `present` holds, and None elsewhere."""
+    """An optional value: `value` where `present` holds, and None elsewhere."""
 
     present: Any
     value: Any
 
 
 class LocalList(list[Any]):
-    """A list that compiled code made, at one of `sites`. Lists with no site in common are different objects."""
+    """A list that compiled code made, at one of the allocation `sites`. Lists with no site in common cannot alias."""
 
     def __init__(self, items: Iterable[Any], sites: Sites) -> None:
         super().__init__(items)
@@ -57,7 +57,7 @@ class LocalList(list[Any]):
 
 @dataclass(frozen=True, eq=False)
 class Ragged(Symbolic):
-    """A list whose length differs from path to path: the first `count` of `items`."""
+    """A list whose length depends on the control flow: the first `count` of `items`."""
 
     items: tuple[Any, ...]
     count: Any
@@ -66,7 +66,7 @@ class Ragged(Symbolic):
 
 @dataclass(frozen=True)
 class Phi:
-    """The type of a leaf that changes from one turn of a loop to the next."""
+    """The type of a loop-carried scalar, which becomes a phi in the loop's header."""
 
     dtype: DType
     lanes: int
@@ -97,7 +97,7 @@ def same(a: Any, b: Any) -> bool:
 
 
 def as_vector(x: Any) -> Any:
-    """A NumPy array of three numbers as a Vec3, and anything else as it is."""
+    """Convert a NumPy array of three numbers to a Vec3, and return anything else as it is."""
     return Vec3(*x.tolist()) if isinstance(x, np.ndarray) and x.shape == (3,) else x
 
 
@@ -114,7 +114,7 @@ def parts_of(tree: Any) -> Sequence[Any] | None:
 
 
 def rebuilt(template: Any, parts: list[Any]) -> Any:
-    """A tree like `template`, with other parts."""
+    """Return an aggregate of the same type as `template`, with other parts."""
     if isinstance(template, tuple):
         return tuple.__new__(type(template), parts)
     if isinstance(template, Symbolic):
@@ -125,7 +125,7 @@ def rebuilt(template: Any, parts: list[Any]) -> Any:
 
 
 def nodes(tree: Any) -> Iterator[Any]:
-    """The tree and all that is in it, in order."""
+    """Yield the tree and everything in it, in preorder."""
     waiting = [tree]
     while waiting:
         yield (node := waiting.pop())
@@ -138,7 +138,7 @@ def leaves(tree: Any) -> list[Any]:
 
 
 def map_leaves(change: Callable[[Any], Any], tree: Any) -> Any:
-    """The tree with its leaves changed. Branches in which nothing changes stay the same objects."""
+    """Apply `change` to each leaf. Subtrees in which nothing changes stay the same objects."""
     if isinstance(tree, _LEAVES):
         return change(tree)
     if parts := parts_of(tree):

@@ -1,4 +1,4 @@
-"""Numbers that are known only at run time. Python's operators on them write LLVM instructions."""
+"""SSA values: numbers known only at run time. Python's operators on them emit LLVM instructions."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ def _floor_divide(a: Any, b: Any) -> Any:
     if isinstance(b, int) and b > 0 and b & b - 1 == 0:
         return a >> b.bit_length() - 1
     if dtype.bits == 32 and lanes > 1:
-        # No processor divides integers in vectors, and float64 holds every quotient exactly enough.
+        # No CPU divides integers in vectors, and float64 holds every quotient exactly enough.
         return convert(intrinsic("floor", convert(a, F64) / convert(b, F64)), dtype)
     a, b = convert(a, dtype), convert(b, dtype)
     if not dtype.signed:
@@ -88,7 +88,7 @@ def _compare(a: Any, b: Any, relation: str) -> Value:
 
 
 class Value:
-    """One number for all lanes (`lanes` is 1), or one for each."""
+    """An SSA value: uniform, with one number for all SIMD lanes (`lanes` is 1), or varying, with one for each."""
 
     __slots__ = ("as_float", "dtype", "lanes", "name")
     __array_ufunc__ = None
@@ -153,7 +153,7 @@ def dtype_of(x: Any) -> DType:
 
 
 def common(*operands: Any) -> tuple[DType, int]:
-    """The type and lane count that hold every operand. A constant takes an unsigned partner's type."""
+    """Return the type and lane count that hold every operand. A constant adopts an unsigned operand's type."""
     dtype, lanes, wide_constant = BOOL, 1, False
     for x in operands:
         if type(x) is Value:
@@ -178,7 +178,7 @@ def binary(opcode: str, a: Any, b: Any, dtype: DType, lanes: int) -> Value:
 
 
 def convert(x: Any, dtype: DType, lanes: int = 1) -> Value:
-    """`x` as a `dtype` with at least `lanes` lanes."""
+    """Cast `x` to `dtype`, and broadcast it if it has fewer than `lanes` lanes."""
     if not isinstance(x, Value):
         return _constant(x, dtype, lanes)
     value = x if x.dtype is dtype else _cast(x, dtype)
@@ -247,6 +247,6 @@ def call_llvm(name: str, dtype: DType, lanes: int, *arguments: Value) -> Value:
 
 
 def intrinsic(name: str, *arguments: Any) -> Value:
-    """One of LLVM's floating-point functions."""
+    """Emit a call to one of LLVM's floating-point intrinsics."""
     dtype, lanes = common(*arguments, 0.0)
     return call_llvm(f"llvm.{name}.{dtype.suffix(lanes)}", dtype, lanes, *(convert(x, dtype, lanes) for x in arguments))

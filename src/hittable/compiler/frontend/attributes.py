@@ -25,7 +25,7 @@ class Method(Symbolic):
 
 @dataclass(frozen=True, eq=False)
 class Property(Method):
-    """A method that reading the attribute calls."""
+    """A bound method that is called when its attribute is read."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ def captured_value(function: FunctionType, name: str) -> Any:
 
 
 def outer_name(function: FunctionType, name: str, captured: bool) -> Any:
-    """A global, a built-in, or a variable of the function in which `function` was defined."""
+    """Look up a global, a built-in or, if `captured`, a variable of the function that encloses `function`."""
     getter = captured_value if captured else _global
     value = getter(function, name) if is_internal(function) else emitter().dependencies.read(getter, function, name)
     if value is MISSING:
@@ -88,7 +88,7 @@ def _bind(member: Any, owner: Any) -> Any:
 
 
 def attribute(owner: Any, name: str) -> Any:
-    """`owner.name`, or a `Property` for the caller to call."""
+    """Return `owner.name`, or a `Property` for the caller to call."""
     if isinstance(owner, Maybe):
         raise Unsupported(f"'{name}' is read from what may be None; test it with `is None` first")
     if name == "__class__":

@@ -1,4 +1,4 @@
-"""A function's bytecode as a graph: basic blocks in order, its loops, and the variables live in each block."""
+"""The control-flow graph of a function's bytecode: its basic blocks, natural loops and live variables."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _ATTRIBUTE_READS = ("LOAD_ATTR", "LOAD_METHOD")
 
 @dataclass(eq=False)
 class BasicBlock:
-    """A basic block. `jump` and `fallthrough` are where its last instruction may lead."""
+    """A basic block of bytecode. `jump` and `fallthrough` are its possible successors."""
 
     instructions: list[dis.Instruction] = field(default_factory=list)
     jump: BasicBlock | None = None
@@ -49,13 +49,13 @@ class Loop:
     body: list[BasicBlock | Loop]
     assigned: set[str]
     collects: bool
-    """Whether it is or contains a comprehension, or yields."""
+    """Whether the loop is or contains a comprehension, or yields."""
     appends: bool
-    """Whether it calls a list's `append` or `extend`."""
+    """Whether the loop calls a list's `append` or `extend`."""
 
 
 RETURN = BasicBlock()
-"""Where every return leads."""
+"""The exit block, which is the successor of every return."""
 
 
 @functools.lru_cache(maxsize=4096)
@@ -66,7 +66,7 @@ def _cached_graph(code: CodeType, _filename: str, _lines: bytes) -> list[BasicBl
 
 
 def control_flow_graph(code: CodeType) -> list[BasicBlock | Loop]:
-    """The blocks and outermost loops of `code`, each after all that can lead to it."""
+    """Return the basic blocks and outermost loops of `code`, in reverse postorder."""
     return _cached_graph(code, code.co_filename, code.co_linetable)  # equal code objects may stand in different places
 
 
@@ -101,7 +101,7 @@ def _without_conversion(instructions: list[dis.Instruction]) -> list[dis.Instruc
 
 
 def _reverse_postorder(entry: BasicBlock) -> list[BasicBlock]:
-    """Reverse postorder."""
+    """Order the reachable blocks so that each follows its predecessors, back edges aside."""
     finished: list[BasicBlock] = []
     seen, path = {entry}, [entry]
     while path:
@@ -115,7 +115,7 @@ def _reverse_postorder(entry: BasicBlock) -> list[BasicBlock]:
 
 
 def _accesses(node: BasicBlock) -> list[tuple[str, bool]]:
-    """Each local variable that the block touches, in order, and whether it is written."""
+    """List the block's accesses to local variables in order, each as a name and whether it is a write."""
     found = []
     for inst in node.instructions:
         if "_FAST" in inst.opname:

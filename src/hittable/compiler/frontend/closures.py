@@ -24,7 +24,7 @@ class Closure(Symbolic):
 
 
 def close_over(tree: Any, frame: Any, variables: dict[str, Any]) -> Any:
-    """`tree` with the closures that `frame` made holding their own copies of its last `variables`."""
+    """Give each closure in `tree` that the returning `frame` made its own copy of the frame's final `variables`."""
     if isinstance(tree, Closure) and tree.parent is frame:
         cells = {name: variables[name] for name in tree.code.co_freevars if name in variables}
         tree = replace(tree, parent=frame.parent, cells=cells | tree.cells)

@@ -1,6 +1,6 @@
-"""Control flow. A condition that all lanes share is a branch; one that differs between lanes is a mask.
+"""Control flow. A uniform condition becomes a branch; one that varies between SIMD lanes is predicated with a mask.
 
-Under masks every block runs once, in order, and values are chosen where paths meet.
+Under predication every block runs once, in order, and selects take the place of phis where paths join.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from hittable.compiler.codegen.values import Value, any_lane, common, convert, n
 from hittable.compiler.frontend.bytecode import BasicBlock
 
 SKIP_THRESHOLD = 60
-"""The number of instructions above which a block is jumped over when no lane needs it."""
+"""The number of instructions above which a block is branched around when no lane is active."""
 
 
 class State(NamedTuple):
@@ -27,7 +27,7 @@ class State(NamedTuple):
 
 
 class Terminator(NamedTuple):
-    """Where a block leads: to the first of `targets` if `condition` holds, else to the second."""
+    """The end of a basic block: it goes to the first of `targets` if `condition` holds, else to the second."""
 
     condition: Any
     targets: list[tuple[BasicBlock, State]]
@@ -35,7 +35,7 @@ class Terminator(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Mask:
-    """The lanes of `parent` for which `condition` holds.
+    """An execution mask: the lanes of `parent` for which `condition` holds.
 
     Each split halves `share`, so masks whose shares add up to their ancestor's are known to cover it.
     """
@@ -54,7 +54,7 @@ class Mask:
 
 
 class Edge(NamedTuple):
-    """A way into a block: from an unfinished LLVM block when branching, for some lanes when masking."""
+    """A control-flow edge. It leaves the unterminated LLVM `block` when branching, or is `mask` when predicated."""
 
     state: State
     block: Block
@@ -62,7 +62,7 @@ class Edge(NamedTuple):
 
 
 class Divergence(Exception):
-    """A function that has already branched met a condition that needs masks, and must start again."""
+    """Raised when a function that has already branched meets a varying condition. It is emitted again, predicated."""
 
 
 class ControlFlow:
@@ -78,7 +78,7 @@ class ControlFlow:
         return self.outer & mask.within(None)
 
     def join(self, edges: list[Edge], live: set[str]) -> Edge:
-        """Merge the ways into a block, and go on writing there."""
+        """Merge a block's incoming edges, with phis or selects for the `live` variables, and go on emitting there."""
         if len(edges) == 1:
             (variables, stack), block, mask = edges[0]
             if not self.masked:
@@ -115,7 +115,7 @@ class ControlFlow:
         return Edge(_merge(choose, states), emitter().block, mask)
 
     def run(self, edge: Edge, work: Callable[[State], Terminator]) -> list[tuple[BasicBlock, Edge]]:
-        """Write one block, and return the edges that leave it."""
+        """Emit one block by calling `work`, and return its outgoing edges."""
         out = emitter()
         if edge.mask is self.root:
             out.mask = self.outer
@@ -163,7 +163,7 @@ def _merge(combine: Callable[..., Any], states: list[State]) -> State:
 
 
 def phi(block: Block, sources: list[Block], *incoming: Any) -> Any:
-    """The value that came from whichever of the unfinished `sources` led to `block`."""
+    """Emit a phi in `block`, with a value for each of its unterminated predecessors `sources`, unless all agree."""
     if all(same(value, incoming[0]) for value in incoming):
         return incoming[0]
     result = Value(emitter().fresh(), *common(*incoming))

@@ -1,4 +1,4 @@
-"""Runs Python functions on symbolic values, so that their instructions are written out. Every call is inlined."""
+"""Runs Python functions on symbolic values to emit their IR. Every call is inlined."""
 
 import dataclasses
 import functools
@@ -91,12 +91,12 @@ def _call_library(callee: Any, arguments: tuple[Any, ...], keywords: dict[str, A
 
 
 def _module(function: Any) -> str:
-    """With a dot after it, so that a package and its modules start alike."""
+    """Return the name of a function's module with a dot after it, so that a package and its modules start alike."""
     return f"{getattr(function, '__module__', None) or type(_owner(function)).__module__}."
 
 
 def operate(symbol: str, a: Any, b: Any) -> Any:
-    """An operator, which may be one that a user's own class defines."""
+    """Apply a binary operator, which a user's own class may overload."""
     if isinstance(a, _NUMERIC) and isinstance(b, _NUMERIC):
         return operators.operate(symbol, a, b)
     name = operators.METHOD_NAMES[symbol]
@@ -183,7 +183,7 @@ def _reason(error: Exception) -> str:
 
 
 class Frame(StackMachine):
-    """One inlined call: the instructions that look names up, operate and call."""
+    """The frame of one inlined call. It adds the bytecode instructions for names, operators and calls."""
 
     def __init__(self, function: FunctionType | Closure, first: Any) -> None:
         frames = emitter().frames
@@ -370,7 +370,7 @@ _MUTATIONS: dict[str, Any] = {"append": lists.appended, "extend": lists.extended
 
 
 def _overload(operand: Any, name: str) -> FunctionType | None:
-    """A special method of a user's own class."""
+    """Return the special method `name` if the operand is of a user's own class that defines it."""
     if type(operand) is tuple or (isinstance(operand, _NOT_OVERLOADED) and not isinstance(operand, Record)):
         return None
     member = class_member(library.class_of(operand), name)

@@ -1,4 +1,4 @@
-"""What a for loop can run over."""
+"""The iterators of compiled for loops."""
 
 from __future__ import annotations
 
@@ -18,14 +18,14 @@ MAX_UNROLL = 8
 
 @dataclass(frozen=True, eq=False)
 class Unrolled(Symbolic):
-    """The items still to come in a loop that is written out once for each: all, or the first `count`."""
+    """The iterator of an unrolled loop. It holds the remaining items: all of `items`, or the first `count`."""
 
     items: tuple[Any, ...]
     count: Any = None
     sites: Sites = OUTSIDE
 
     def advance(self) -> tuple[Any, Any, Unrolled]:
-        """Whether there is an item, the item, and what remains."""
+        """Return whether there is a next item, that item, and the advanced iterator."""
         if not self.items:
             return False, None, self
         more, left = (True, None) if self.count is None else (self.count > 0, self.count - 1)
@@ -34,7 +34,7 @@ class Unrolled(Symbolic):
 
 @dataclass(frozen=True, eq=False)
 class Counter(Symbolic):
-    """A range that is counted at run time. With `items`, it yields those in place of their indices."""
+    """The iterator of a loop that is counted at run time. With `items`, it yields those in place of their indices."""
 
     position: Any
     stop: Any
@@ -74,7 +74,7 @@ def unrolled(source: Any) -> Unrolled:
 
 
 def items_of(source: Any) -> tuple[Any, ...]:
-    """The items of something whose length is a constant."""
+    """Return the items of an iterable whose length is a compile-time constant."""
     if isinstance(source, (tuple, list, range, str, dict, MappingView, Table)):
         return tuple(source)  # type: ignore[arg-type]
     if isinstance(source, np.ndarray):

@@ -1,4 +1,4 @@
-"""The built-in, `math` and NumPy functions that compiled code may call, and what stands in for each."""
+"""The built-in, `math` and NumPy functions that compiled code may call, and their compiled implementations."""
 
 import functools
 import math
@@ -52,7 +52,7 @@ STRUCTURAL: dict[Any, Callable[..., Any]] = {
     type: class_of,
     bool: sequences.truth,
 }
-"""These serve constants as well as run-time values."""
+"""The built-ins that are replaced whether their arguments are constants or run-time values."""
 
 _NUMPY_NAMES = {"arcsin": "asin", "arccos": "acos", "arctan": "atan", "arctan2": "atan2", "power": "pow"}
 _SHARED_WITH_NUMPY = "sqrt sin cos tan exp log log2 log10 tanh hypot copysign isnan isinf isfinite radians degrees"
@@ -76,7 +76,7 @@ NUMERIC: dict[Any, Callable[..., Any]] = {
     int: _integer,
     round: _round,
 }
-"""Given only constants, the original is called."""
+"""The functions that are replaced for run-time values. A call with only constants is folded by the original."""
 
 CANNOT_RAISE = "compiled code cannot raise; return a value that says so, such as math.inf for a miss"
 _TAKE_SEQUENCES = {"abs", "dist", "sumprod", "fsum", "prod"}
@@ -92,7 +92,7 @@ _ADVICE: dict[Any, str] = {
 
 
 def call_numeric(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-    """One of the `NUMERIC` functions, on run-time numbers."""
+    """Emit a call to one of the `NUMERIC` functions, on run-time numbers."""
     for argument in arguments:
         if not is_leaf(argument) and (function.__name__ not in _TAKE_SEQUENCES or isinstance(argument, Maybe)):
             raise Unsupported(f"{function.__name__}() takes numbers, not {describe(argument)}")
@@ -103,7 +103,7 @@ def call_numeric(function: Any, arguments: tuple[Any, ...], keywords: dict[str, 
 
 
 def unsupported_call(function: Any, module: str) -> Unsupported:
-    """Says that a function cannot be called, and what to write instead."""
+    """Return the error for a function that compiled code cannot call, with what to write instead."""
     advice = "take random numbers from the argument u" if "random" in module else _ADVICE.get(function)
     if isinstance(function, type) and issubclass(function, Exception):
         return Unsupported(CANNOT_RAISE)
@@ -114,7 +114,7 @@ def unsupported_call(function: Any, module: str) -> Unsupported:
 
 
 def is_pure(function: Any) -> bool:
-    """Whether a call with constant arguments may be made once, while compiling."""
+    """Whether a call with constant arguments may be constant-folded."""
     owner = getattr(function, "__self__", None)
     if isinstance(owner, np.ndarray):
         return function.__name__ in ("min", "max", "sum", "mean")

@@ -1,4 +1,4 @@
-"""Changing a list. Compiled lists are values, so a change rebinds the one variable that holds the list."""
+"""List mutation. Compiled lists are immutable values, so a mutation rebinds the one variable that holds the list."""
 
 import functools
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ METHODS = ("append", "extend", "sort")
 
 @dataclass(frozen=True, eq=False)
 class Mutation(Symbolic):
-    """One of a list's `METHODS`, about to be called."""
+    """One of a list's `METHODS`, bound to the list and about to be called."""
 
     name: str
     target: Any
@@ -34,7 +34,7 @@ def extended(target: Any, more: Any) -> Any:
 
 
 def with_item(target: Any, index: Any, item: Any) -> LocalList:
-    """A run-time index that is out of range changes nothing."""
+    """Return the list with one item replaced. A run-time index that is out of range changes nothing."""
     if isinstance(target, Ragged):
         raise Unsupported("an item cannot be assigned in a list whose length varies")
     items = list(target)
@@ -47,9 +47,9 @@ def with_item(target: Any, index: Any, item: Any) -> LocalList:
 
 
 def owning_variable(target: Any, path: tuple[int, ...], variables: dict[str, Any], stack: list[Any]) -> str | None:
-    """The variable that holds a list, or None if none is in use. Raises if anything else could see it change.
+    """Return the variable that holds a list, or None if no live one does. Raises if the list may be aliased.
 
-    `path` leads to the call that wants to change it.
+    `path` is the chain of call sites down to the function that mutates it.
     """
     sites = sites_of(target)
     if any(site[: len(path)] != path for site in sites):

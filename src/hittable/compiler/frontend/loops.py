@@ -1,4 +1,4 @@
-"""Walking a function's graph, loops included. A loop under masks goes round until its last lane has left."""
+"""Emitting a function's control-flow graph, loops included. A predicated loop runs until its last lane has exited."""
 
 import functools
 from collections.abc import Callable
@@ -23,7 +23,7 @@ from hittable.compiler.frontend.iteration import Counter, unrolled
 
 Pending = dict[BasicBlock, list[Edge]]
 _MAX_GROWTH = 12
-"""How many turns of a run-time loop may add to the size of its variables before that is taken to be endless."""
+"""How many iterations of a run-time loop may add to the size of its variables before that is taken to be endless."""
 
 
 @dataclass
@@ -32,7 +32,7 @@ class RegionEmitter:
     execute: Callable[[BasicBlock, State], Terminator]
 
     def emit(self, region: list[BasicBlock | Loop], pending: Pending) -> Pending:
-        """Write the parts of `region` that are reached, and return the edges that leave it."""
+        """Emit the reachable parts of `region`, and return the edges that leave it."""
         for item in region:
             node = item.header if isinstance(item, Loop) else item
             if node not in pending:
@@ -55,12 +55,12 @@ class RegionEmitter:
             pending = self.emit(loop.body, {loop.header: again})
             again = pending.pop(loop.header, [])
             exits += [(target, edge) for target, edges in pending.items() for edge in edges]
-        for _, edge in exits:  # what was left to come differs from turn to turn, and is about to be dropped
+        for _, edge in exits:  # the iterator differs between iterations, and is about to be dropped
             edge.state.stack[len(stack) :] = [None] * len(edge.state.stack[len(stack) :])
         return exits
 
     def _emit_loop(self, loop: Loop, entry: Edge) -> list[tuple[BasicBlock, Edge]]:
-        """Write the body, again with wider types for as long as a turn changes the type of something."""
+        """Emit a run-time loop. The body is emitted again with wider types until those of its phis stop changing."""
         out, flow = emitter(), self.flow
         flow.has_branched = True
         start = _carried(entry.state, loop, True)
@@ -112,7 +112,7 @@ class RegionEmitter:
     def _gather_exits(
         self, pending: Pending, outside: Mask, before: Block, header: Block, serial: int
     ) -> list[tuple[BasicBlock, Edge]]:
-        """Keep, for each lane, the values with which it left."""
+        """Return the exits of a predicated loop, keeping for each lane the values with which it left."""
         out, exits = emitter(), []
 
         def keep(leaving: Any, leaf: Any) -> Any:
@@ -139,17 +139,17 @@ def _is_for_loop(loop: Loop) -> bool:
 
 
 def _must_unroll(loop: Loop, stack: list[Any]) -> bool:
-    """A comprehension or a generator keeps its result on the stack. A loop that only contains one has none there."""
+    """Whether a for loop must be unrolled. A comprehension or generator is known by its result on the stack."""
     *below, source = stack
     if not isinstance(source, Counter):
         return True
-    if loop.collects and any(isinstance(x, list | Ragged) for x in below):
+    if loop.collects and any(isinstance(x, list | Ragged) for x in below):  # a loop around one has no result
         return True
     return loop.appends and not any(isinstance(x, Value) for x in (source.position, source.stop, source.step))
 
 
 def _carried(state: State, loop: Loop, lanes: Any) -> tuple[State, Any]:
-    """What one turn hands to the next: the state, and the lanes that are still in the loop."""
+    """Return the loop-carried values: the state, and the lanes that are still in the loop."""
     return State({name: state.variables.get(name, UNBOUND) for name in sorted(loop.header.live)}, state.stack), lanes
 
 
@@ -170,7 +170,7 @@ def _widen(known: Any, new: Any) -> Any:
 
 
 def _signature(types: Any) -> list[Any]:
-    """What the code of a turn depends on: the shape of its state, and the types of what changes."""
+    """Return what a loop body's IR depends on: the shape of its state, and the types of its phis."""
 
     def mark(node: Any) -> Any:
         if isinstance(node, LocalList | Ragged):

@@ -44,7 +44,7 @@ def is_constant(x: Any) -> bool:
 
 
 def as_python(x: Any) -> Any:
-    """NumPy's numbers as Python's."""
+    """Convert a NumPy scalar to a Python number, and return anything else as it is."""
     return x.item() if isinstance(x, (np.generic, np.ndarray)) and not x.ndim else x
 
 
@@ -70,7 +70,7 @@ def operate(symbol: str, a: Any, b: Any) -> Any:
 
 
 def identical(a: Any, b: Any) -> Any:
-    """`is`. Numbers and tuples are no objects, so `t is math.inf` and `color is BLACK` mean equality."""
+    """Evaluate `is`. Numbers and tuples have no identity, so `t is math.inf` and `color is BLACK` mean equality."""
     if isinstance(b, Maybe):
         a, b = b, a
     if isinstance(a, Maybe):

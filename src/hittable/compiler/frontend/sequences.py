@@ -1,4 +1,4 @@
-"""The built-in functions that run over a sequence."""
+"""Compiled implementations of comparison, truth and the built-in functions on sequences."""
 
 import functools
 import operator
@@ -40,7 +40,7 @@ def truth(x: Any) -> Any:
 
 
 def entries(source: Any) -> list[tuple[Any, Any]]:
-    """Each item that there may be, after the condition under which it is there."""
+    """Return (condition, item) for each item that a sequence may hold. The condition says whether it does."""
     if isinstance(source, Ragged):
         return [(source.count > k, item) for k, item in enumerate(source.items)]
     return [(True, item) for item in items_of(source)]
@@ -51,7 +51,7 @@ def _choose(condition: Any, a: Any, b: Any) -> Any:
 
 
 def less(a: Any, b: Any) -> Any:
-    """Python's `<`. Of tuples, the first items that differ decide."""
+    """Evaluate Python's `<`. Tuples and lists compare lexicographically."""
     if is_leaf(a) and is_leaf(b):
         return a < b
     if any(type(x).__lt__ not in (tuple.__lt__, list.__lt__) for x in (a, b)):
@@ -77,7 +77,7 @@ def equal(a: Any, b: Any) -> Any:
 
 
 def _keyed(source: Any, key: Key) -> list[tuple[Any, tuple[Any, ...]]]:
-    """Like `entries`, with each item last in a tuple that starts with what it is compared by."""
+    """Return the `entries`, with each item last in a tuple that starts with its sort key."""
     return [(present, (key(item), item) if key else (item,)) for present, item in entries(source)]
 
 
@@ -94,7 +94,7 @@ def min_or_max(largest: bool, *arguments: Any, key: Key = None, default: Any = U
 
 
 def sorted_(source: Any, *, key: Key = None, reverse: bool = False) -> Any:
-    """An insertion sort, which is stable and needs no branches."""
+    """Sort by insertion, which is stable and needs no branches."""
     found = _keyed(source, key)
     items = [item for _, item in found]
     for end in range(1, len(items)):
@@ -135,7 +135,7 @@ def all_(source: Any) -> Any:
     return functools.reduce(operator.and_, (negate(present) | truth(item) for present, item in entries(source)), True)
 
 
-# These take their sources' sites, because in Python they would see a change to a source.
+# These inherit their sources' allocation sites, because in Python they would see a source's mutation.
 
 
 def zip_(*sources: Any, strict: bool = False) -> LocalList:

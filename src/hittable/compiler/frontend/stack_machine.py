@@ -49,12 +49,12 @@ def _handler(machine: type, name: str) -> Callable[[Any, Instruction], Terminato
 
 
 class StackMachine:
-    """Runs blocks of `code` on symbolic values. A method `op_name` serves the instruction `NAME`."""
+    """Runs basic blocks of `code` on symbolic values. A method `op_name` implements the opcode `NAME`."""
 
     def __init__(self, code: CodeType, path: tuple[int, ...]) -> None:
         self.code = code
         self.path = path
-        """The offset of each call that led here."""
+        """The bytecode offset of each call site that led here."""
         self.offset = 0
         self.line = code.co_firstlineno
         self.none_test: tuple[Any, Maybe, bool] | None = None
@@ -65,7 +65,7 @@ class StackMachine:
         self.node = RETURN
 
     def first_state(self, arguments: dict[str, Any]) -> State:
-        """A generator is run to its end at once, and what it yields gathers at the bottom of the stack."""
+        """Return the entry state. A generator runs eagerly, gathering its yields at the bottom of the stack."""
         return State(arguments, [self.new_list([])] if self.code.co_flags & CO_GENERATOR else [])
 
     def execute(self, node: BasicBlock, state: State) -> Terminator:
@@ -97,7 +97,7 @@ class StackMachine:
         return _narrowed(terminator, value, wanted)
 
     def new_list(self, sequence: Any) -> Any:
-        """A list as a new object, made by the present instruction."""
+        """Tag a list with the current instruction as its allocation site. Anything else is returned as it is."""
         sites = frozenset({(*self.path, self.offset)})
         if isinstance(sequence, Ragged):
             return Ragged(sequence.items, sequence.count, sites)
@@ -282,7 +282,7 @@ class StackMachine:
         return Terminator(True, [(RETURN, State({}, [result]))])
 
     def on_return(self, result: Any) -> Any:
-        """What the caller is given when `result` is returned."""
+        """Return what the caller receives when the function returns `result`."""
         return result
 
     def op_return_const(self, inst: Instruction) -> Terminator:
@@ -295,7 +295,7 @@ def _is_present(value: Any) -> Any:
 
 
 def _narrowed(terminator: Terminator, tested: Any, on_jump: bool) -> Terminator:
-    """On the way that only a value can take, what might have been None is that value."""
+    """Narrow a tested `Maybe` to its value, on the edge where it cannot be None."""
     if isinstance(tested, Maybe):
         way = 0 if on_jump else 1
         target, (variables, stack) = terminator.targets[way]

@@ -1,4 +1,4 @@
-"""Objects of one form, on the host: their numbers in float64, and their rows for compiled code."""
+"""Packing objects of one form on the host: their numbers in float64, and their rows for compiled code."""
 
 from __future__ import annotations
 
@@ -55,7 +55,7 @@ _JOB = layout(inputs=pointer_to(F64), outputs=pointer_to(F64), count="i4")
 
 @dataclass(eq=False)
 class Batch:
-    """`numbers` has a list for each member, of single numbers and of columns. `tables` keeps arrays alive."""
+    """Objects of one form. `numbers` lists each member's scalars and columns. `tables` keeps their arrays alive."""
 
     form: Form
     members: list[Any] = field(default_factory=list)
@@ -72,7 +72,7 @@ class Batch:
         return [1 if member._rows is None else member._rows for member in self.members]
 
     def rows(self, extra: int = 0, locate: Callable[[NDArray[Any]], int] = address_of) -> NDArray[np.float32]:
-        """A row of 32-bit words for each object, with `extra` more at its end. `locate` gives a table's address."""
+        """Pack each object as a row of 32-bit words, plus `extra` spare ones. `locate` gives a table's address."""
         counts, words = self.counts, word_count(self.form)
         places = {address_of(table.array): locate(table.array) for table in self.tables}
         table = allocate(sum(counts) * (words + extra), np.float32).reshape(sum(counts), words + extra)
@@ -84,7 +84,7 @@ class Batch:
         return table
 
     def evaluate(self, method: str) -> NDArray[np.float64]:
-        """The numbers that a method without arguments returns, a row for each object."""
+        """Call a method without arguments on every object, and return a row of its numbers for each."""
         if all(member._rows is None for member in self.members):
             return np.array([_flat(getattr(member, method)()) for member in self.members], np.float64)
         results = [_for_each_row(member, method, True)[1].T for member in self.members if member._rows != 0]
@@ -92,7 +92,7 @@ class Batch:
 
 
 def batches(objects: Iterable[Any]) -> list[tuple[Batch, list[int]]]:
-    """The objects sorted by form, each batch with its members' positions in `objects`."""
+    """Group objects by form. Returns each batch with its members' positions in `objects`."""
     found: dict[Form, tuple[Batch, list[int]]] = {}
     for position, member in enumerate(objects):
         numbers: list[Any] = []
@@ -139,7 +139,7 @@ def _encode_derived(member: Any, name: str, numbers: list[Any], tables: list[Tab
 
 
 def _widened(part: Part, whole: Any) -> Part:
-    """The first row may have given an int, such as `max(0, x)`, where others give floats."""
+    """Make int parts float unless every row is whole: the first row alone may give an int, as `max(0, x)` does."""
     if isinstance(part, TuplePart):
         return TuplePart(part.cls, tuple(_widened(member, whole) for member in part.parts))
     fits = all([next(whole) for _ in dtypes_of(part)])  # noqa: C419
@@ -187,7 +187,7 @@ def _fill(table: NDArray[np.float32], form: Form, numbers: list[Any], places: di
 def _for_each_row(
     member: Any, name: str, is_method: bool, tables: list[Table] | None = None
 ) -> tuple[Part, NDArray[np.float64]]:
-    """The part that an attribute's value takes, and a column for each of its numbers."""
+    """Evaluate an attribute or method for each row. Returns its layout, and a column for each of its numbers."""
 
     def value(row: int) -> Any:
         found = getattr(member._row(row), name)

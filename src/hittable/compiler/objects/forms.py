@@ -1,4 +1,4 @@
-"""An object's fields as a row of numbers, and back. Objects of one form share their compiled code."""
+"""Forms: the layouts of objects' fields as rows of numbers. Objects of one form share their compiled code."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from hittable.kernel.vec3 import Vec3
 
 
 class Fixed(NamedTuple):
-    """A value that is compiled in."""
+    """A field that is a compile-time constant, and takes no room in the row."""
 
     value: Any
 
@@ -26,14 +26,14 @@ class TuplePart(NamedTuple):
 
 
 class TablePart(NamedTuple):
-    """An address, then a length for each axis."""
+    """A table field, stored as an address and then a length for each axis."""
 
     element: DType
     ndim: int
 
 
 class Textured(NamedTuple):
-    """A texture that stands in a field whose own part is `plain`."""
+    """A field that holds a texture. `plain` is the layout of the value that the texture gives."""
 
     texture: Form
     plain: Part
@@ -78,7 +78,7 @@ def word_count(form: Form) -> int:
 
 
 def assemble(part: Part | Form, numbers: Iterator[Value], texture: Callable[[Record, Part], Any] | None = None) -> Any:
-    """The symbolic object. `texture` gives the value of a texture for a field."""
+    """Build the symbolic object from its numbers. `texture` evaluates a texture for a field."""
     if isinstance(part, Form):
         return Record(part.cls, {name: assemble(member, numbers, texture) for name, member in part.members})
     if isinstance(part, TuplePart):
@@ -93,7 +93,7 @@ def assemble(part: Part | Form, numbers: Iterator[Value], texture: Callable[[Rec
 
 @staged
 def unpack(form: Form, words: list[Value], texture: Callable[[Record, Part], Any] | None = None) -> Any:
-    """The object that float32 `words` hold."""
+    """Build the symbolic object that a row of float32 `words` holds."""
     source = iter(words)
 
     def number(dtype: DType) -> Value:
@@ -106,7 +106,7 @@ def unpack(form: Form, words: list[Value], texture: Callable[[Record, Part], Any
 
 @staged
 def pack(form: Form, record: Record) -> list[Value]:
-    """The words of an object with no textures in it."""
+    """Convert an object with no textures in it to a row of words."""
     words = []
     for name, part in form.members:
         for dtype, number in zip(dtypes_of(part), leaves(record.values[name]), strict=False):

@@ -20,7 +20,7 @@ _ADVICE_FOR_NONE = {"intersect": "; return math.inf for a miss", "scatter": "; a
 
 @staged
 def invoke(owner: Record, name: str, template: Any, *arguments: Any) -> Any:
-    """`owner.name(*arguments)`, as a value built like `template`. A number may stand for a Vec3."""
+    """Call `owner.name(*arguments)` and coerce the result to the type of `template`. A number may stand for a Vec3."""
     method = read(owner, name)
     try:
         result = call(method, *arguments)

@@ -1,4 +1,4 @@
-"""Accessors as arrays."""
+"""Reading glTF's accessors as arrays."""
 
 from collections.abc import Collection
 from typing import Any
@@ -15,7 +15,7 @@ _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 
 
 def read_accessor(document: Document, accessor: JsonObject, types: Collection[str]) -> NDArray[Any]:
-    """(count, components) as they are stored, and where possible a view of the buffer."""
+    """Read an accessor as (count, components) in its stored type, where possible as a view of the buffer."""
     dtype = np.dtype(_COMPONENTS[accessor.choice("componentType", _COMPONENTS)])
     shape = accessor.integer("count"), _WIDTHS[accessor.choice("type", types)]
     sparse = accessor.child("sparse")

@@ -14,7 +14,7 @@ from hittable.geometry.transform import Matrix
 
 
 def camera_at(camera: JsonObject, matrix: Matrix, log: ImportLog) -> BaseCamera | None:
-    """None for one that can see nothing, which is no reason to refuse the model."""
+    """Convert a camera. Returns None for a degenerate one, which is no reason to refuse the model."""
     _, up, backward, position = matrix[:3].T
     pose = position, position - backward / np.linalg.norm(backward), up / np.linalg.norm(up)
     kind = camera.choice("type", ("perspective", "orthographic"))

@@ -42,14 +42,14 @@ class Document:
         return entry.follow(key, self.root, array)
 
     def reserve(self, entry: JsonObject, size: int) -> None:
-        """Call before allocating: a few bytes of JSON can ask for any number of zeros, or of copies."""
+        """Charge the memory budget before allocating: a few bytes of JSON can ask for any number of zeros or copies."""
         self._budget -= size
         if self._budget < 0:
             limit = f"{FREE_BYTES >> 20} MB plus {MAX_GROWTH} times the size of its buffers"
             entry.refuse(f"the file's arrays would pass the limit of {limit}")
 
     def view(self, view: JsonObject) -> memoryview:
-        """The bytes of a buffer view."""
+        """Return the bytes of a buffer view."""
         data = self._buffer(self.follow(view, "buffer", "buffers"))
         start = view.integer("byteOffset", 0)
         end = start + view.integer("byteLength")
@@ -58,7 +58,7 @@ class Document:
         return data[start:end]
 
     def source(self, entry: JsonObject) -> bytes | Path | None:
-        """What a `uri` holds or names; None for a file that is missing."""
+        """Return the bytes that a `uri` holds or the path that it names; None for a missing file."""
         uri = entry.text("uri")
         if uri[:5].lower() != "data:":
             if re.match(r"//|(?:https?|ftp|file|blob):", uri, re.IGNORECASE):
@@ -113,7 +113,7 @@ class Document:
 
 
 def _chunks(path: Path, contents: bytes) -> tuple[bytes, memoryview | None]:
-    """A .glb file's JSON and its binary chunk."""
+    """Split a .glb file into its JSON and its binary chunk."""
     if len(contents) < 20:
         raise FileError(f"{path}: it ends within its header")
     version, length = struct.unpack_from("<II", contents, 4)

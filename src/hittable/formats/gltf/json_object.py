@@ -18,7 +18,7 @@ _LARGEST = 1e30  # well within float32
 
 
 class JsonObject:
-    """An object that is absent reads as an empty one, and is false. Null counts as absent.
+    """A JSON object and its place in the file. An absent or null one reads as empty, and is false.
 
     A property that has no default is required.
     """
@@ -50,7 +50,7 @@ class JsonObject:
 
     @contextmanager
     def error_context(self) -> Iterator[None]:
-        """Put this place on what a constructor refuses."""
+        """Put this object's place in front of the message of any invalid value found within the block."""
         try:
             yield
         except InvalidValueError as error:
@@ -76,7 +76,7 @@ class JsonObject:
         return JsonObject(self.path, place, values)
 
     def follow(self, key: str, owner: JsonObject, array: str) -> JsonObject:
-        """The item of one of `owner`'s arrays that an index leads to."""
+        """Return the item of `owner`'s `array` whose index is the property `key`."""
         return self._followed(key, self.integer(key), owner, array)
 
     def follow_all(self, key: str, owner: JsonObject, array: str) -> list[JsonObject]:
@@ -106,7 +106,7 @@ class JsonObject:
         return value
 
     def number(self, key: str, default: float | None = None, low: float = -_LARGEST, high: float = _LARGEST) -> float:
-        """Brought into range, as viewers do with exporters' rounding errors."""
+        """Read a number, clamped to the range, as glTF viewers do with exporters' rounding errors."""
         value = self._typed(key, int | float, "a number", default)
         if isinstance(value, float) and math.isnan(value):
             self._refuse_value(key, "a number")

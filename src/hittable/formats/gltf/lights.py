@@ -1,4 +1,4 @@
-"""KHR_lights_punctual, and the exposure that turns its candela and lux into our units."""
+"""KHR_lights_punctual: its lights, the exposure that turns candela and lux into our units, and blocked lights."""
 
 import math
 from collections.abc import Sequence
@@ -32,7 +32,7 @@ _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
 def light_at(light: JsonObject, matrix: Matrix, log: ImportLog) -> Light | None:
-    """None for one that is switched off."""
+    """Convert a light. Returns None for one that is switched off."""
     kind = light.choice("type", ("point", "spot", "directional"))
     strength = light.numbers("color", (1, 1, 1)).clip(0, 1) * light.number("intensity", 1.0, 0.0)
     _, _, backward, position = matrix[:3].T
@@ -52,7 +52,7 @@ def light_at(light: JsonObject, matrix: Matrix, log: ImportLog) -> Light | None:
 
 
 def auto_exposed(lights: list[Light], members: Sequence[Hittable]) -> list[Light]:
-    """The lights, all scaled by one factor if they would leave the picture too dark or too bright.
+    """Scale all the lights by one factor if they would leave the image too dark or too bright.
 
     No fixed factor serves: exporters write the same bulb as 1, as 100 or as 50,000 candela.
     """
@@ -69,7 +69,7 @@ def auto_exposed(lights: list[Light], members: Sequence[Hittable]) -> list[Light
 
 
 def _probes(members: Sequence[Hittable], rng: np.random.Generator) -> list[tuple[Vec3, NDArray[np.float64] | None]]:
-    """Points with their normals. Each object has as many, so that a vast floor does not outweigh what stands on it."""
+    """Sample points and normals, equally many on each object, so that a vast floor does not outweigh the rest."""
     chosen = [members[k] for k in rng.permutation(len(members))[:_PROBES]]
     probes: list[tuple[Vec3, NDArray[np.float64] | None]] = []
     for member in chosen:
@@ -86,7 +86,7 @@ def _probes(members: Sequence[Hittable], rng: np.random.Generator) -> list[tuple
 
 
 def _irradiance(lights: list[Light], point: Vec3, normal: NDArray[np.float64] | None) -> float:
-    """On the brighter side, in the brightest channel, and without shadows."""
+    """Return the unshadowed irradiance at a point, on its brighter side and in the brightest channel."""
     samples = [light.illuminate(point, Vec3(0.5, 0.5, 0.5)) for light in lights]
     directions, arriving = (np.array([sample[k] for sample in samples]) for k in (0, 2))
     cosines = np.ones(len(lights)) if normal is None else directions @ normal
@@ -99,7 +99,7 @@ def _scaled(light: Light, factor: float) -> Light:
 
 
 def are_lights_blocked(scene: Scene) -> bool:
-    """Whether it has lights, and each is shut in or turned away.
+    """Whether the scene has lights, and each is enclosed or faces away from the model.
 
     glTF viewers cast no shadows and add light of their own, so authors put lights in solid bulbs or aim at nothing.
     """
@@ -109,7 +109,7 @@ def are_lights_blocked(scene: Scene) -> bool:
     low, high = scene.world.bounds()
     for light in positioned[:: math.ceil(len(positioned) / _MAX_LIGHTS_TRACED)]:
         reach = _BULB * length(high - low)
-        if isinstance(scene.camera, AimedCamera):  # what it shares with the camera is a room too
+        if isinstance(scene.camera, AimedCamera):  # an enclosure that also holds the camera is a room
             reach = min(reach, length(scene.camera.position - light.position) / 2)
         if not _faces_away(light, low, high) and not _is_enclosed(light.position, scene.world, reach):
             return False
@@ -117,7 +117,7 @@ def are_lights_blocked(scene: Scene) -> bool:
 
 
 def _faces_away(light: PointLight | SpotLight, low: Vec3, high: Vec3) -> bool:
-    """Whether the whole of the model's box is behind a spot, but for a sliver such as the lamp's own housing."""
+    """Whether the model's bounds are all behind a spot light, but for a margin such as the light's own housing."""
     if not isinstance(light, SpotLight) or light.angle > 180:
         return False
     axis = light.direction / length(light.direction)

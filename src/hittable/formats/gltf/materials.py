@@ -1,4 +1,4 @@
-"""glTF's materials as ours."""
+"""Converting glTF's materials to ours."""
 
 from typing import Any
 
@@ -17,9 +17,9 @@ _MAX_IOR = 1000.0
 
 
 class MaterialConverter:
-    """A material, for primitives that have these sets of texture coordinates and perhaps vertex colours.
+    """Converts a material, for primitives with the `available` sets of UVs and perhaps vertex colours.
 
-    `sets` are the numbers of those that the mesh must keep as its `uvs` and `uvs2`.
+    `sets` are the numbers of the sets that the mesh must keep as its `uvs` and `uvs2`.
     """
 
     def __init__(
@@ -53,7 +53,7 @@ class MaterialConverter:
         strength = entry.extension("KHR_materials_emissive_strength").number("emissiveStrength", 1.0, 0.0)
         if (emissive := entry.numbers("emissiveFactor", (0, 0, 0)).clip(0) * strength).any():
             reference = entry.child("emissiveTexture")
-            # Without its texture, a factor that was meant for a detail would set the whole surface alight.
+            # Without its texture, a factor that was meant for a detail would make the whole surface emit.
             if (emission := self._textured(reference, emissive)) is not emissive or not reference:
                 fields |= {"emission": emission, "two_sided": is_double}
         fields |= self._specular_glossiness(glossy) if glossy else self._metallic_roughness(pbr)
@@ -72,7 +72,7 @@ class MaterialConverter:
         }
 
     def _specular_glossiness(self, glossy: JsonObject) -> dict[str, Any]:
-        """At an index that reflects everything, `specular_color` is the reflection itself."""
+        """Convert specular-glossiness, with an IOR so high that `specular_color` is the reflectance itself."""
         reference, tint = glossy.child("specularGlossinessTexture"), glossy.numbers("specularFactor", (1, 1, 1))
         glossiness = glossy.number("glossinessFactor", 1.0, 0.0, 1.0)
         return {
@@ -128,7 +128,7 @@ class MaterialConverter:
         )
 
     def _textured(self, reference: JsonObject, factor: Any, channel: str = "rgb", **fields: Any) -> Any:
-        """The texture times `factor`, with white for one that cannot be had."""
+        """Return the texture times `factor`. A missing or unusable texture counts as white."""
         plain = factor + fields["bias"] if "bias" in fields else factor
         if (isinstance(factor, float) and factor == 0) or not (texels := self._textures.texels(reference)):
             return plain

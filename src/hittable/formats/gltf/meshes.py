@@ -40,7 +40,7 @@ class Meshes:
         self._converters: dict[Hashable, MaterialConverter] = {}
 
     def mesh(self, mesh: JsonObject) -> MeshPart | None:
-        """None if it has nothing that can be drawn."""
+        """Convert a mesh. Returns None if it has nothing that can be drawn."""
         if mesh.place not in self._meshes:
             parts = [part for primitive in mesh.children("primitives") if (part := self._primitive(primitive))]
             if len(parts) > 1:

@@ -1,4 +1,4 @@
-"""A glTF file's tree of nodes as a scene. Each node with a mesh becomes an instance, under its whole transform."""
+"""Converting glTF's node hierarchy to a scene. Each node with a mesh becomes an instance, with its world transform."""
 
 from pathlib import Path
 
@@ -54,7 +54,7 @@ def _roots(document: Document) -> list[JsonObject]:
 
 
 def _traverse(document: Document) -> tuple[list[JsonObject], dict[str, Matrix], set[str]]:
-    """The scene's nodes, depth first; and by their places, their matrices in the world and which are hidden."""
+    """Return the scene's nodes depth first, and by their places, their world matrices and which are hidden."""
     nodes, matrices, hidden = [], {}, set()
     pending = [(node, IDENTITY, True) for node in reversed(_roots(document))]
     while pending:
@@ -99,7 +99,7 @@ def _lights(document: Document, nodes: list[JsonObject], matrices: dict[str, Mat
 
 
 def _cameras(document: Document, nodes: list[JsonObject], matrices: dict[str, Matrix]) -> tuple[BaseCamera, ...]:
-    """In the order of the file's cameras, not of their nodes."""
+    """Convert the cameras, in the order of the file's `cameras` array and not of their nodes."""
     cameras = [
         camera_at(document.follow(node, "camera", "cameras"), matrices[node.place], document.log)
         for node in sorted((node for node in nodes if "camera" in node), key=lambda node: node.integer("camera"))

@@ -19,7 +19,7 @@ class Textures:
         self._images: dict[str, Texels | None] = {}
 
     def texels(self, reference: JsonObject) -> Texels | None:
-        """None if there is no reference, or its image cannot be had."""
+        """Read a texture's image. Returns None if there is no reference, or the image is missing or unreadable."""
         if not reference:
             return None
         texture = self._document.follow(reference, "index", "textures")

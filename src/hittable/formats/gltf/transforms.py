@@ -36,7 +36,7 @@ def instance_count(document: Document, node: JsonObject) -> int:
 
 
 def instance_matrices(document: Document, node: JsonObject) -> Matrix:
-    """(N, 4, 4): where the node's mesh stands within the node."""
+    """Return the (N, 4, 4) transforms of the mesh's instances, relative to its node."""
     attributes = node.extension("EXT_mesh_gpu_instancing").child("attributes")
     if not attributes:
         return IDENTITY[None]
@@ -52,7 +52,7 @@ def instance_matrices(document: Document, node: JsonObject) -> Matrix:
 
 
 def skin_matrix(document: Document, skin: JsonObject, matrices: dict[str, Matrix]) -> Matrix | None:
-    """Where the first joint takes a skinned mesh. That is where all of them do while they are in the bind pose."""
+    """Return the first joint's transform of a skinned mesh. In the bind pose, all joints give the same."""
     joints = skin.follow_all("joints", document.root, "nodes")
     if not joints or joints[0].place not in matrices:
         return None
@@ -66,7 +66,7 @@ def skin_matrix(document: Document, skin: JsonObject, matrices: dict[str, Matrix
 
 
 def invertible(matrices: Matrix) -> Matrix:
-    """Without those that leave no area, which is a way to hide things; one that flattens leaves a little thickness."""
+    """Drop matrices that leave no area, which is a way to hide things, and thicken those that flatten to a plane."""
     left, stretches, right = np.linalg.svd(matrices[:, :3, :3])
     is_flat = stretches <= _FLAT * stretches[:, :1]
     if not is_flat.any():
@@ -78,7 +78,7 @@ def invertible(matrices: Matrix) -> Matrix:
 
 
 def _composed(translation: NDArray[Any], rotation: NDArray[Any], scale: NDArray[Any]) -> Matrix:
-    """Of one, or of a row for each. A quaternion's length does not matter."""
+    """Compose translation, quaternion and scale into a matrix, or rows of them into many. Normalises quaternions."""
     squares = np.square(rotation).sum(axis=-1, keepdims=True)
     x, y, z, w = (rotation * np.sqrt(2 / np.where(squares > 0, squares, 1))).T
     columns = [

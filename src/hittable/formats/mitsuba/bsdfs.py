@@ -29,7 +29,7 @@ _SAME_IOR = 0.005
 
 
 class Bsdfs:
-    """Makes each BSDF's material once. `used` is all that the scene's shapes hold."""
+    """Converts each BSDF to a material once. `used` is every object that the scene's shapes hold."""
 
     def __init__(self, used: Iterable[Node]) -> None:
         glasses = [node for node in used if node.tag == "bsdf" and node.type in _DIELECTRIC_TYPES]

@@ -30,7 +30,7 @@ _WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
 
 
 class Document:
-    """`root` is the expanded <scene>. A <ref> stays in the tree, and `target` follows it."""
+    """A preprocessed Mitsuba file. `root` is the expanded <scene>. A <ref> stays in it, and `target` follows it."""
 
     def __init__(self, root: Element, define: Mapping[str, str]) -> None:
         self._warnings: dict[str, dict[Element, None]] = {}
@@ -62,11 +62,11 @@ class Document:
             warnings.warn(f"{next(iter(elements)).place}{more}: {message}", HittableWarning, stacklevel=1)
 
     def version(self, element: Element) -> int:
-        """The major version of the file that holds an element."""
+        """Return the major version of the file that holds an element."""
         return self._versions[element.file]
 
     def target(self, element: Element) -> Element:
-        """What a <ref> stands for. Any other element stands for itself."""
+        """Resolve a <ref> or <alias>. Any other element is returned as it is."""
         if element.tag not in ("ref", "alias"):
             return element
         wanted = element.attributes["id"]
@@ -75,7 +75,7 @@ class Document:
         return self._ids[wanted]
 
     def locate(self, element: Element, attribute: str) -> Path:
-        """The file that an attribute names: in a <path>'s folder, beside the scene, or beside the element's file."""
+        """Find the file that an attribute names: in a <path>'s folder, beside the scene, or beside its own file."""
         name = element.file_name(attribute)
         folders = (*self._folders, element.file.parent)
         exact = filter(os.path.exists, (folder / name for folder in folders))
@@ -176,7 +176,7 @@ class Document:
 
 
 def modern_name(name: str) -> str:
-    """toWorld and intIOR are to_world and int_ior."""
+    """Convert a camelCase name to snake_case: toWorld and intIOR become to_world and int_ior."""
     return _WORD_BREAK.sub("_", name).lower()
 
 

@@ -1,4 +1,4 @@
-"""What fills a shape. It can absorb light, but not scatter it."""
+"""Mitsuba's participating media. Their absorption is kept, but not their scattering."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from hittable.materials.principled import Principled
 
 
 def with_medium(shape: Node, material: Material | None) -> Material | None:
-    """The shape's material, with the absorption of its interior medium."""
+    """Return the shape's material with the absorption of its interior medium added."""
     medium = shape.object("interior")
     if medium is None or medium.tag != "medium":
         return material

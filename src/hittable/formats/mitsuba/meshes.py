@@ -1,4 +1,4 @@
-"""Meshes, facing the way that they do in Mitsuba: there the shading normal says which side is the front."""
+"""Loading meshes and orienting them as Mitsuba does, where the shading normal says which side is the front."""
 
 import functools
 import os
@@ -31,7 +31,7 @@ _CUBE = np.array(
 
 
 class Surface(NamedTuple):
-    """`flipped` says that the mesh's v is 1 minus Mitsuba's."""
+    """An oriented mesh. `flipped` says that its v is 1 minus Mitsuba's."""
 
     mesh: Mesh
     flipped: bool
@@ -46,7 +46,7 @@ class Meshes:
         self._made: dict[tuple[Any, ...], Surface] = {}
 
     def surface(self, node: Node, is_mirrored: bool, has_normal_map: bool, part: Mesh | None = None) -> Surface:
-        """Of the whole shape, or of one of its `parts`."""
+        """Return the oriented mesh of the whole shape, or of one of its `parts`."""
         given = _CUBE_MESH if node.type == "cube" else part
         mesh, is_flat = self._file(node) if given is None else (given, False)
         is_flat |= node.boolean("face_normals")
@@ -62,7 +62,7 @@ class Meshes:
         return self._made[key]
 
     def parts(self, node: Node, with_materials: bool = False) -> dict[str, Mesh]:
-        """An OBJ's meshes, by the names of their materials."""
+        """Read an OBJ's meshes, by the names of their materials."""
         if (key := (os.path.realpath(path := node.file()), with_materials)) not in self._parts:
             self._parts[key] = node.element.call(read_obj_parts, path, with_materials)
         return self._parts[key]
@@ -83,7 +83,7 @@ class Meshes:
 
 
 def _linear_kinds(node: Node) -> str:
-    """Mitsuba 3 takes a PLY's colours as they stand. Whole numbers would be far too bright, so they stay sRGB."""
+    """Return the dtype kinds of linear PLY colours. Mitsuba 3 decodes none; we keep integers sRGB, or they glare."""
     if not node.boolean("srgb", True):
         return "fiu"
     return "" if node.is_old else "f"
@@ -91,7 +91,7 @@ def _linear_kinds(node: Node) -> str:
 
 @functools.cache
 def tessellated(kind: str, inverted: bool) -> Mesh:
-    """Mitsuba's unit sphere, cylinder or disk, with its texture coordinates."""
+    """Tessellate Mitsuba's unit sphere, cylinder or disk, with its texture coordinates."""
     rows = {"sphere": _SEGMENTS // 2, "cylinder": 1, "disk": 32}[kind]
     along, around = (grid.ravel() for grid in np.mgrid[0 : 1 : (rows + 1) * 1j, 0 : 1 : (_SEGMENTS + 1) * 1j])
     angle = 2 * np.pi * (around % 1.0)  # so that the seam closes exactly
@@ -124,7 +124,7 @@ def _oriented(mesh: Mesh, is_flat: bool, inverted: bool) -> Mesh:
 
 
 def _right_handed(surface: Surface, is_mirrored: bool) -> Surface:
-    """With v growing along normal x tangent, which is where green points in Mitsuba's normal maps."""
+    """Flip v if needed so that it grows along normal x tangent, where green points in Mitsuba's normal maps."""
     mesh = surface.mesh
     if mesh.uvs is None:
         return surface

@@ -1,4 +1,4 @@
-"""One of Mitsuba's objects, with its properties. What nobody asks for is reported, so that nothing is lost silently."""
+"""Mitsuba's objects and their properties. Any property that is never read is reported, so none is lost silently."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -20,7 +20,7 @@ class Node:
     """An object's element, with its references followed.
 
     traits: which of `_TRAITS` occur in it at any depth, as a tag, a type or a property's name.
-    depth, shapes, parts: how deep it is, and how many shapes or other objects it multiplies out to.
+    depth, shapes, parts: how deeply it nests, and how many shapes or other objects it multiplies out to.
     """
 
     def __init__(self, element: Element, document: Document, nested: dict[Element, "Node"]) -> None:
@@ -40,7 +40,7 @@ class Node:
 
     @property
     def is_old(self) -> bool:
-        """Whether it is in the dialect of Mitsuba 0.5 and 0.6, where some defaults differ."""
+        """Whether the object is in the dialect of Mitsuba 0.5 and 0.6, where some defaults differ."""
         return self.version == 0
 
     @property
@@ -51,7 +51,7 @@ class Node:
         return name in self._named
 
     def take(self, name: str, *tags: str) -> Element | None:
-        """The element that gives a property, which must have one of the tags, if any are listed."""
+        """Mark a property as read and return its element, which must have one of `tags`, if any are listed."""
         self._asked.add(name)
         self._is_used = True
         if (child := self._named.get(name)) is None:
@@ -63,11 +63,11 @@ class Node:
         return target
 
     def object(self, name: str) -> "Node | None":
-        """The object that gives a property, unless a plain value does."""
+        """Return the nested object that gives a property; None if it is absent or a plain value."""
         return self._nested.get(self._named[name]) if self.take(name) else None
 
     def objects(self, tag: str) -> list["Node"]:
-        """All the objects of a kind that it holds, whatever their names."""
+        """Mark as read and return all the nested objects with a tag, whatever their names."""
         found = {child: node for child, node in self._nested.items() if node.tag == tag}
         self._is_used = True
         for child in found:
@@ -75,11 +75,11 @@ class Node:
         return list(found.values())
 
     def by_name(self, tag: str) -> dict[str, "Node"]:
-        """Its objects of a kind, with "" for one that has no name."""
+        """Return the nested objects with a tag by name, with "" for one that has none."""
         return {child.attributes.get("name", ""): node for child, node in self._nested.items() if node.tag == tag}
 
     def within(self, tag: str) -> list["Node"]:
-        """Its objects of a kind, and all that they hold in turn."""
+        """Return the nested objects with a tag, and all their descendants."""
         found = list(dict.fromkeys(node for node in self._nested.values() if node.tag == tag))
         seen = set(found)
         for node in found:
@@ -141,12 +141,12 @@ class Node:
         return self.document.locate(given, "value")
 
     def ignore(self, *names: str) -> None:
-        """Properties that make no difference to the picture."""
+        """Mark as read properties that make no difference to the image."""
         for name in names:
             self.take(name)
 
     def expect(self, **defaults: float) -> None:
-        """Properties that we lack, which make no difference while they have these values."""
+        """Accept unsupported properties while they have these values. Any other value is reported as ignored."""
         for name, default in defaults.items():
             if (self.boolean(name, default) if isinstance(default, bool) else self.number(name, default)) != default:
                 self._unused[self._named[name]] = None
@@ -155,12 +155,12 @@ class Node:
         self.document.warn(self.element, message)
 
     def replaced(self, outcome: str) -> None:
-        """Says what becomes of an object that we lack. That covers the properties that are not read, too."""
+        """Warn of what becomes of an unsupported object. That one warning covers its unread properties too."""
         self.warn(f"{self.title} {outcome}")
         self._unused.clear()
 
     def unsupported(self, outcome: str, unsupported_types: Iterable[str], known: Iterable[str]) -> None:
-        """Like `replaced`, but a type that Mitsuba does not have either is an error."""
+        """Warn as `replaced` does, but raise for a type that Mitsuba does not have either."""
         if self.type not in unsupported_types:
             raise self.element.error(
                 f"unknown {self.tag} type {self.type!r}{near_miss(self.type, [*known, *unsupported_types])}"
@@ -171,7 +171,7 @@ class Node:
         return self._named.get(name, self.element).invalid(f"{name} of {self.title} {problem}")
 
     def warn_unused(self) -> None:
-        """Reports what was left over, unless the whole object had no part in the scene."""
+        """Warn of each unread property, unless the whole object had no part in the scene."""
         for child in self._unused if self._is_used else ():
             name = child.attributes.get("name")
             what = f"<{self.document.target(child).tag}>" if name is None else repr(name)

@@ -35,7 +35,7 @@ def _scene(root: Node) -> Scene:
     scene.settings, has_media = integrator_settings(root.only("integrator"), root.is_old)
     members = Shapes(root, has_media).inside(root)
 
-    # Our cameras cannot take a mirrored picture, but can take a picture of a mirrored world.
+    # Our cameras cannot mirror the image, but can render a mirrored world.
     frame = IDENTITY
     if sensors and is_mirrored(sensors[0]):
         sensors[0].warn("the sensor is mirrored, so the world is mirrored in x instead")

@@ -23,7 +23,7 @@ def is_mirrored(sensor: Node) -> bool:
 
 
 def camera_of(node: Node, frame: Matrix, aspect: float) -> AimedCamera | None:
-    """It looks along its +Z, with +Y at the top and +X on the left. `frame` applies after its own transform."""
+    """Convert a sensor, which looks along +Z with +Y up and +X left. `frame` applies after its own transform."""
     if node.type not in _KNOWN:
         node.unsupported("is skipped", _UNSUPPORTED, _KNOWN)
         return None
@@ -51,7 +51,7 @@ def camera_of(node: Node, frame: Matrix, aspect: float) -> AimedCamera | None:
 
 
 def warn_of_clipping(node: Node, camera: AimedCamera, world: Hittable) -> None:
-    """Our cameras see all that is before them. Most files set the clipping planes out of the way."""
+    """Warn if the clipping planes would cut the scene. Our cameras have none, and most files' cut nothing."""
     near, far = node.number("near_clip", 0.0), node.number("far_clip", math.inf)
     if near <= 0.0 and far == math.inf:
         return

@@ -20,7 +20,7 @@ _CHUNK = 1 << 16
 
 
 def read_serialized(path: Path, index: int) -> tuple[Mesh, bool]:
-    """One of the file's meshes, and whether it asks for flat faces."""
+    """Read one of the file's meshes. Also returns whether it asks for face normals."""
     try:
         with reading(path), path.open("rb") as file:
             size = file.seek(0, 2)
@@ -55,7 +55,7 @@ def _start_of(file: BinaryIO, size: int, index: int) -> int:
 
 
 class _Stream:
-    """Inflates no more than is asked for, so that memory follows what the file really holds."""
+    """A zlib stream that inflates no more than is asked for, so that memory follows what the file really holds."""
 
     def __init__(self, file: BinaryIO) -> None:
         self._file, self._inflater = file, zlib.decompressobj()

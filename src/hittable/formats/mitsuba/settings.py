@@ -11,7 +11,7 @@ _WITHOUT_MEDIA = ("path", "direct", "prb", "prb_basic")
 
 
 def integrator_settings(node: Node | None, is_old: bool) -> tuple[dict[str, Any], bool]:
-    """The settings, and whether the integrator takes notice of media."""
+    """Convert an integrator to render settings. Also returns whether it handles participating media."""
     if node is None:
         return {"bounces": 1 if is_old else _UNLIMITED}, False
     if inner := node.objects("integrator"):
@@ -48,7 +48,7 @@ def sensor_settings(sensor: Node) -> dict[str, Any]:
 
 def _film_settings(film: Node) -> dict[str, Any]:
     width, height = film.integer("width", 768), film.integer("height", 576)
-    # These say how to store the picture, which is up to whoever saves it.
+    # These say how to store the image, which is up to whoever saves it.
     film.ignore("file_format", "pixel_format", "component_format", "banner", "attach_log", "channel_names")
     film.ignore("gamma", "key", "burn", "high_quality_edges", "sample_border", "compensate")
     film.expect(exposure=0.0, crop_offset_x=0, crop_offset_y=0, crop_width=width, crop_height=height)

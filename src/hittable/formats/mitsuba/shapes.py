@@ -58,7 +58,7 @@ class Shapes:
         }
 
     def inside(self, parent: Node) -> list[Hittable]:
-        """Those that show: a shapegroup does only through its instances."""
+        """Convert the visible shapes in `parent`. A shapegroup is visible only through its instances."""
         made = (self._shape(node) for node in dict.fromkeys(parent.objects("shape")) if node.type != "shapegroup")
         return [shape for shape in made if shape is not None]
 
@@ -87,7 +87,7 @@ class Shapes:
         return self._placed(node, mesh, matrix, flipped)
 
     def _cube(self, node: Node) -> Hittable | None:
-        """A box is quicker than triangles, but has other UVs, cannot face inward, and stretched is a noisy lamp."""
+        """Make a cube a Box where possible: faster, but with other UVs, never inward, a noisy light if stretched."""
         matrix = node.transform()
         is_plain = not (node.traits or node.boolean("flip_normals") or node.objects("emitter"))
         if not is_plain or _is_mirror(matrix) or _is_singular(matrix):
@@ -96,7 +96,7 @@ class Shapes:
         return _made(node, Instance, _CUBE, matrix, self._material(node, False))
 
     def _with_named_bsdfs(self, node: Node, matrix: Matrix) -> list[Hittable]:
-        """In the old dialect, a BSDF that is named after one of an OBJ's materials replaces only that one."""
+        """Split an old-dialect OBJ by material, if some BSDF is named after one and so replaces only that one."""
         bsdfs = node.by_name("bsdf")
         meshes = self._meshes.parts(node) if any(bsdfs) else {}
         if not any(name and modern_name(name) in bsdfs for name in meshes):
@@ -198,7 +198,7 @@ def _made(node: Node, cls: Callable[..., Hittable], *arguments: Any, **keywords:
 
 
 def _with_own_materials(node: Node) -> Hittable | None:
-    """The old dialect reads an OBJ's materials, unless the shape gives its own."""
+    """Read an OBJ with its MTL materials, as the old dialect does. None if it has none, or the shape has its own."""
     node.ignore("collapse")
     if not node.boolean("load_materials", True) or node.objects("bsdf") or node.objects("emitter"):
         return None
@@ -231,6 +231,6 @@ def _is_singular(matrix: Matrix) -> bool:
 
 
 def _uniform_scale(axes: NDArray[np.float64]) -> float | None:
-    """How much the columns stretch, if that is the same every way, to within the six digits that exporters write."""
+    """Return the columns' scale if it is uniform, to within the six digits that exporters write; else None."""
     stretches = np.linalg.svd(axes, compute_uv=False)
     return float(stretches.mean()) if stretches[0] - stretches[-1] <= 2e-5 * stretches[0] else None

@@ -39,7 +39,7 @@ _RGB_FROM_XYZ = np.array(
 
 
 class SpectrumType(enum.Enum):
-    """What a spectrum measures. Since Mitsuba 3, that decides whether a flat one is white."""
+    """The quantity that a spectrum measures. Since Mitsuba 3, that decides whether a flat one is white."""
 
     LIGHT = enum.auto()
     REFLECTANCE = enum.auto()
@@ -47,7 +47,7 @@ class SpectrumType(enum.Enum):
 
 
 def color(node: Node, name: str, default: float, kind: SpectrumType = SpectrumType.OTHER) -> Rgb:
-    """A property that cannot vary from place to place."""
+    """Read a property that cannot be textured, as linear RGB."""
     given, plugin = node.take(name), node.object(name)
     if given is None:
         return np.full(3, default)
@@ -88,7 +88,7 @@ def _of_spectrum(node: Node, given: Element, kind: SpectrumType) -> Rgb:
 
 
 def plugin_color(node: Node, default: float, kind: SpectrumType) -> Rgb:
-    """That of a spectrum, texture or volume that has a type."""
+    """Convert a spectrum, texture or volume that has a `type` to one colour."""
     if node.type in ("uniform", "rawconstant", "constvolume"):
         return color(node, "value", 1.0)
     if node.type == "srgb":
@@ -126,7 +126,7 @@ def _sampled(element: Element, wavelengths: list[float], values: list[float]) ->
 
 
 def _planck(kelvins: float) -> NDArray[np.float64]:
-    """A black body's radiance, in watts per square metre, steradian and nanometre."""
+    """Return a black body's spectral radiance, in watts per square metre, steradian and nanometre."""
     return 1.191043e20 / _WAVELENGTHS**5 / np.expm1(np.minimum(1.438777e7 / _WAVELENGTHS / max(kelvins, 1.0), 700.0))
 
 

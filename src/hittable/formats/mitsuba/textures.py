@@ -1,6 +1,6 @@
-"""Properties that may vary across a surface.
+"""Mitsuba's textures, and the properties that may hold one.
 
-Mitsuba's v runs down a picture and ours runs up. `flipped` says that a shape's v is 1 minus the one that Mitsuba has.
+Mitsuba's v runs down an image and ours runs up. `flipped` says that a shape's v is 1 minus the one that Mitsuba has.
 """
 
 import math
@@ -28,7 +28,7 @@ _WRAPS = ("repeat", "mirror", "clamp", "zero", "one", "black", "white")
 def varying(
     node: Node, name: str, default: float, flipped: bool, kind: SpectrumType = SpectrumType.REFLECTANCE
 ) -> Value:
-    """A colour or a texture."""
+    """Read a property as a colour or a texture."""
     texture = node.object(name)
     if texture is not None and texture.tag == "texture" and texture.type in _TEXTURES:
         return _TEXTURES[texture.type](texture, flipped)
@@ -36,7 +36,7 @@ def varying(
 
 
 def fraction(node: Node, name: str, default: float, flipped: bool) -> Value:
-    """A colour or a texture that is a share of the light."""
+    """Read a reflectance or transmittance, as a texture or a colour between 0 and 1."""
     value = varying(node, name, default, flipped)
     if isinstance(value, Texture):
         return value
@@ -48,7 +48,7 @@ def fraction(node: Node, name: str, default: float, flipped: bool) -> Value:
 
 
 def scalar(node: Node, name: str, default: float, flipped: bool) -> float | Texture:
-    """A number between 0 and 1, or a texture."""
+    """Read a property as a number between 0 and 1, or a texture."""
     texture = node.object(name)
     if texture is not None and texture.type == "checkerboard" and not texture.is_old:
         return _checkerboard(texture, flipped, swapped=True)  # as Mitsuba 3 has it wherever it reads one number
@@ -59,7 +59,7 @@ def scalar(node: Node, name: str, default: float, flipped: bool) -> float | Text
 
 
 def roughness(node: Node, name: str, flipped: bool) -> float | Texture:
-    """The square root of an alpha."""
+    """Read a microfacet alpha as our roughness, which is its square root."""
     alpha = scalar(node, name, 0.1, flipped)
     if not isinstance(alpha, Texture):
         return math.sqrt(alpha)
@@ -72,7 +72,7 @@ def roughness(node: Node, name: str, flipped: bool) -> float | Texture:
 
 
 def _times(value: Any, factor: Rgb) -> Any:
-    """Each texture that is made here is something x its `factor`, plus a bitmap's `bias`."""
+    """Scale a colour or a texture. Each texture made here is linear in its `factor` and, if a bitmap, its `bias`."""
     if not isinstance(value, Texture):
         return np.array(value) * factor
     names = ("factor", "bias") if isinstance(value, Bitmap) else ("factor",)
@@ -80,7 +80,7 @@ def _times(value: Any, factor: Rgb) -> Any:
 
 
 def _linear(bitmap: Bitmap) -> NDArray[np.float32]:
-    """Its pixels as linear light, with one channel or three."""
+    """Return a bitmap's pixels as linear values, with one channel or three."""
     pixels = bitmap.file.pixels
     if bitmap.channel == "a" and pixels.shape[2] < 4:
         return np.ones((1, 1, 1), np.float32)
@@ -113,7 +113,7 @@ def _bitmap(node: Node, flipped: bool) -> Value:
 
 
 def _checkerboard(node: Node, flipped: bool, swapped: bool = False) -> Texture:
-    """A picture of four pixels, since that can be stretched and turned."""
+    """Convert a checkerboard to a bitmap of four pixels, since that can be scaled and rotated."""
     even, odd = varying(node, "color0", 0.4, flipped), varying(node, "color1", 0.2, flipped)
     even, odd = (odd, even) if swapped else (even, odd)
     fields = _uv_transform(node, flipped) | {"filter": "nearest"}
@@ -139,7 +139,7 @@ def _scaled(node: Node, flipped: bool) -> Value:
 
 
 def _uv_transform(node: Node, flipped: bool) -> dict[str, Any]:
-    """The fields that make a bitmap look up what Mitsuba would."""
+    """Return the scale, rotation and offset that make a bitmap look up what Mitsuba would."""
     to_uv = node.transform("to_uv")[np.ix_((0, 1, 3), (0, 1, 3))]
     both = node.number("uvscale", 1.0)
     old = np.diag([node.number("uscale", both), node.number("vscale", both), 1.0])

@@ -16,7 +16,7 @@ _LARGEST = float(np.finfo(np.float32).max)  # Mitsuba's own, which also keeps ou
 
 
 def floats(element: Element, attribute: str, counts: tuple[int, ...] = (), text: str | None = None) -> list[float]:
-    """The numbers in an attribute, or in `text`, a part of it, between any commas and spaces."""
+    """Parse the numbers in an attribute, or in `text`, a part of it, between any commas and spaces."""
     if attribute not in element.attributes:
         raise element.invalid(f"<{element.tag}> needs the attribute {attribute!r}")
     text = element.attributes[attribute] if text is None else text
@@ -27,7 +27,7 @@ def floats(element: Element, attribute: str, counts: tuple[int, ...] = (), text:
 
 
 def triple(element: Element, default: float, others: tuple[str, ...] = ()) -> NDArray[np.float64]:
-    """From `value`, which has one number or three, or from `x`, `y` and `z`."""
+    """Read a vector from `value`, which has one number or three, or from `x`, `y` and `z`."""
     if "value" in element.attributes:
         element.check_attributes(["value", *others])
         return np.resize(floats(element, "value", (1, 3)), 3)
@@ -36,7 +36,7 @@ def triple(element: Element, default: float, others: tuple[str, ...] = ()) -> ND
 
 
 def matrix_of(element: Element) -> Matrix:
-    """A <transform>. It may be singular, which a flat shape or a texture's coordinates can bear."""
+    """Compose a <transform>. It may be singular, which is harmless for a flat shape or texture coordinates."""
     matrix = IDENTITY
     for step in element.children:
         matrix = _step(step) @ matrix
@@ -52,7 +52,7 @@ def affine(linear: NDArray[np.float64], offset: NDArray[np.float64] | float = 0.
 
 
 def frame_about(axis: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The rotation that Mitsuba chooses to take +Z to a unit axis."""
+    """Return the rotation that Mitsuba chooses to take +Z to a unit axis."""
     return np.column_stack([*basis(Vec3(*axis.tolist())), axis])
 
 

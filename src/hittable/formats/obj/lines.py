@@ -26,7 +26,7 @@ _JOINED = "\r"  # stands for a continued line's end; reading as text leaves no o
 
 
 class Chunk:
-    """Whole statements. Each is a row, for which `lines` has its line number and `sizes` its count of arguments."""
+    """A run of whole statements. Each is a row; `lines` has its line number and `sizes` its count of arguments."""
 
     def __init__(self, path: Path, text: str, first_line: int) -> None:
         self.path = path
@@ -49,7 +49,7 @@ class Chunk:
         self._blank_after = {length: blank[self._starts + length] for length in (1, 2)}
 
     def claim(self, keyword: str) -> Indices:
-        """The rows that begin with a keyword of one or two letters."""
+        """Mark as handled and return the rows that begin with a keyword of one or two letters."""
         found = self._blank_after[len(keyword)].copy()
         for initials, letter in zip(self._initials, keyword, strict=False):
             found &= (initials == ord(letter)) | (initials == ord(letter.upper()))
@@ -63,14 +63,14 @@ class Chunk:
         return [word.decode(errors="surrogateescape") for word in self._statement(row).split()]
 
     def rest(self, row: int) -> str:
-        """What follows the keyword, with the blanks inside it kept."""
+        """Return the text after the keyword, with the blanks inside it kept."""
         return b"".join(self._statement(row).split(maxsplit=1)[1:]).strip().decode(errors="surrogateescape")
 
     def _statement(self, row: int) -> bytes:
         return self._bytes[self._starts[row] : self._ends[row]].tobytes()
 
     def arguments(self, rows: Indices, keyword: str) -> bytes:
-        """What follows the keyword in all of `rows`, with spaces at both ends and as the only separator."""
+        """Join the text after the keyword in all of `rows`, with spaces at both ends and as the only separator."""
         edges = np.column_stack([self._starts[rows] + len(keyword), self._ends[rows] + 1]).ravel()
         inside = np.repeat(np.tile([True, False], len(rows))[:-1], np.diff(edges))
         return blanks_as_spaces(self._bytes[edges[0] : edges[-1]][inside].tobytes())
@@ -103,7 +103,7 @@ def read_chunks(path: Path) -> Iterator[Chunk]:
 
 
 def _kept_of_comment(comment: re.Match[str]) -> str:
-    """A # may be part of a name, such as "Material #25" or "Group#1", or of NaN as Microsoft's C prints it."""
+    """Return the part of a # match that is no comment: in a name such as "Material #25", or Microsoft C's NaN."""
     if comment[0].startswith(("#IND", "#QNAN", "#SNAN", "#INF")) and comment.string.endswith("1.", 0, comment.start()):
         return comment[0]
     line_start = comment.string.rfind("\n", 0, comment.start()) + 1

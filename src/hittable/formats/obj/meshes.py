@@ -21,13 +21,13 @@ from hittable.materials.material import Material
 
 
 def read_obj_geometry(path: Path) -> Mesh:
-    """All the faces as one mesh, without looking for materials."""
+    """Read all the faces as one mesh, without looking for materials."""
     with reading_model(path) as log:
         return _mesh(_statements(path, log))
 
 
 def read_obj_parts(path: Path, with_materials: bool) -> dict[str, Mesh]:
-    """A mesh for each name that `usemtl` gives, and for "" if some faces have none."""
+    """Read a mesh for each name that `usemtl` gives, and for "" if some faces have none."""
     with reading_model(path) as log:
         obj = _statements(path, log)
         mesh = _mesh(obj)
@@ -37,7 +37,7 @@ def read_obj_parts(path: Path, with_materials: bool) -> dict[str, Mesh]:
 
 
 def read_obj(path: Path) -> list[Hittable]:
-    """A hittable for each object: a mesh, or a group of one for each material."""
+    """Read a hittable for each object: a mesh, or a group with a mesh for each material."""
     with reading_model(path) as log:
         obj = _statements(path, log)
         mesh = _mesh(obj)
@@ -93,6 +93,6 @@ def _mesh(obj: Statements) -> Mesh:
 
 
 def _linear(colors: Floats) -> NDArray[np.float32]:
-    """Vertex colours are sRGB, from 0 to 1 or in whole numbers up to 255."""
+    """Decode vertex colours, which are sRGB, from 0 to 1 or in whole numbers up to 255."""
     given = colors[~np.isnan(colors)]
     return linear_colors(colors, 255 if given.max() > 1 and (given == np.rint(given)).all() else 1)

@@ -7,7 +7,7 @@ from hittable.formats.obj.statements import ABSENT, Floats, Numbers, Statements
 
 
 def corner_normals(obj: Statements) -> tuple[Floats, Numbers] | None:
-    """A table of normals and every corner's row in it, or None if all faces are flat."""
+    """Return a table of normals and every corner's row in it, or None if all faces are flat."""
     if obj.corner_normals is None and not obj.face_smoothing.any():
         return None
     rows = np.full(len(obj.corner_positions), ABSENT, np.int32) if obj.corner_normals is None else obj.corner_normals
@@ -50,7 +50,7 @@ def _face_normals_and_corner_angles(obj: Statements, faces: Numbers) -> tuple[Fl
 
 
 def _unit(vectors: Floats, shortest: float = 0.0) -> tuple[Floats, NDArray[np.bool_]]:
-    """Unit vectors, with +Y for those that have no direction, and which ones do have one."""
+    """Normalise vectors, with +Y for those that have no direction. Also returns which ones do have one."""
     lengths = np.sqrt(np.einsum("vk,vk->v", vectors, vectors), dtype=np.float64)
     usable = np.isfinite(lengths) & (lengths > shortest)
     units = np.tile([0.0, 1.0, 0.0], (len(vectors), 1))

@@ -31,7 +31,7 @@ _LARGEST_INDEX = 2**31 - 1
 
 @dataclass
 class Statements:
-    """What a file holds. Indices count from 0 and are ABSENT where a corner has none."""
+    """The contents of an OBJ file. Indices count from 0 and are ABSENT where a corner has none."""
 
     positions: Floats
     colors: Floats | None  # as written; NaN for a vertex that has none
@@ -93,7 +93,7 @@ class _Setting:
         self._current = 0
 
     def read(self, names: dict[int, str], faces: Indices) -> None:
-        """`names` has the chunk's rows that set it."""
+        """Assign a name to each of a chunk's faces. `names` maps each row that sets one to that name."""
         numbers = [self._current, *(self.numbers.setdefault(name, len(self.numbers)) for name in names.values())]
         self._current = numbers[-1]
         chosen = np.array(numbers, np.int32)[np.searchsorted(list(names), faces)] if any(numbers) else None
@@ -226,7 +226,7 @@ def _read_floats(chunk: Chunk, rows: Indices, keyword: str) -> Floats:
 
 
 def _columns(values: Floats, sizes: Indices, columns: range) -> Floats:
-    """Some columns of rows that differ in length, with 0 where a row is too short."""
+    """Extract columns from rows that differ in length, with 0 where a row is too short."""
     if sizes.min() == sizes.max() >= columns.stop:
         return np.ascontiguousarray(values.reshape(len(sizes), -1)[:, columns.start : columns.stop])
     positions = (np.cumsum(sizes) - sizes)[:, None] + np.array(columns)
@@ -234,7 +234,7 @@ def _columns(values: Floats, sizes: Indices, columns: range) -> Floats:
 
 
 def _read_corners(chunk: Chunk, faces: Indices, count: int) -> list[tuple[Indices | slice, Indices]]:
-    """For each of v, vt and vn: which of the `count` corners have one, and its index as written."""
+    """Return, for each of v, vt and vn, which of the `count` corners have one, and its index as written."""
     text = chunk.arguments(faces, "f")
     data = np.frombuffer(text, np.uint8)
     digit = (data >= ord("0")) & (data <= ord("9"))

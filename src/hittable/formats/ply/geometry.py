@@ -1,4 +1,4 @@
-"""What a PLY file's elements and properties mean."""
+"""Converting a PLY file's elements and properties to a mesh or a point cloud."""
 
 import codecs
 from pathlib import Path
@@ -44,7 +44,7 @@ class _Model(NamedTuple):
 
 
 def read_ply(path: Path, linear_kinds: str = "") -> Mesh | Sphere:
-    """The file's geometry and colours, without its textures. A point cloud is an array of spheres.
+    """Read the file's geometry and colours, without its textures. A point cloud is an array of spheres.
 
     linear_kinds: NumPy's letters for the kinds of number in which vertex colours are linear rather than sRGB.
     """
@@ -53,7 +53,7 @@ def read_ply(path: Path, linear_kinds: str = "") -> Mesh | Sphere:
 
 
 def read_textured_ply(path: Path) -> list[Hittable]:
-    """As `read_ply`, but with a mesh for each texture that the header names."""
+    """Read the file as `read_ply` does, but with a mesh for each texture that the header names."""
     with reading_model(path) as log:
         shape, names, numbers = _read(path, log)
         if not names or not isinstance(shape, Mesh) or shape.uvs is None:
@@ -135,7 +135,7 @@ def _mesh(
 
 
 def _has_face_colors(faces: Rows, vertex_colors: NDArray[Any] | None) -> bool:
-    """Editors save both kinds of colour, and leave plain the one that was not painted."""
+    """Whether to use the face colours. Editors save vertex colours too, leaving the unpainted kind uniform."""
     levels = faces.columns(*_COLORS)
     if levels is None or vertex_colors is None:
         return levels is not None
@@ -158,13 +158,13 @@ def _corners(faces: Rows, vertex_count: int) -> tuple[Numbers, Numbers]:
 
 
 def _from_strips(sizes: Numbers, corners: Numbers) -> Numbers:
-    """An index of -1 starts a new strip, as does each row."""
+    """Convert triangle strips to triangles. An index of -1 starts a new strip, as does each row."""
     cuts = np.union1d(np.cumsum(sizes), np.flatnonzero(corners < 0))
     return np.concatenate([strip_triangles(strip[strip >= 0]) for strip in np.split(corners, cuts)])
 
 
 def _corner_uvs(faces: Rows, sizes: Numbers) -> NDArray[np.float32] | None:
-    """A face whose list is empty has (0, 0) at each corner."""
+    """Read each corner's UV from `texcoord`. A face whose list is empty has (0, 0) at each corner."""
     counts, values = faces.lists.get("texcoord", (sizes, np.empty(0)))
     if not len(values):
         return None

@@ -32,7 +32,7 @@ class Rows:
     lines: Indices | None = None
 
     def columns(self, *spellings: str) -> NDArray[Any] | None:
-        """The properties of the first spelling, such as "x y z", that is all there."""
+        """Stack the properties of the first spelling, such as "x y z", whose names are all present."""
         for names in map(str.split, spellings):
             if all(name in self.scalars for name in names):
                 first, *others = columns = [self.scalars[name] for name in names]
@@ -50,7 +50,7 @@ class Rows:
 
 
 class _Bytes:
-    """Binary data, in which a position is a byte."""
+    """A binary body, in which positions count bytes."""
 
     def __init__(self, data: memoryview) -> None:
         self._data = data
@@ -60,12 +60,12 @@ class _Bytes:
         return dtype.itemsize
 
     def values(self, dtype: np.dtype[Any]) -> NDArray[Any]:
-        """The value that starts at each position."""
+        """Return a view whose item k is the value that starts at byte k."""
         return np.ndarray((max(self.length - dtype.itemsize + 1, 0),), dtype, self._data, strides=(1,))
 
 
 class _Words:
-    """Text, in which a position is a number."""
+    """An ASCII body, in which positions count numbers."""
 
     def __init__(self, numbers: NDArray[np.float64]) -> None:
         self._numbers = numbers
@@ -79,7 +79,7 @@ class _Words:
 
 
 def read_rows(path: Path, header: Header, contents: bytes, log: ImportLog) -> list[Rows]:
-    """Those of each element that has any."""
+    """Read the rows of each element that has any."""
     tables = [Rows(path, element) for element in header.elements if element.rows and element.properties]
     if header.format == "ascii":
         return _read_text(path, tables, plain_text(b"  " + contents[header.size :]), header.lines + 1, log)
@@ -121,7 +121,7 @@ def _read_text(path: Path, tables: list[Rows], text: bytes, first_line: int, log
 
 
 def _read_stream(source: _Bytes | _Words, tables: list[Rows]) -> int:
-    """Returns the position after the last row."""
+    """Read every table's rows in turn, ignoring lines. Returns the position after the last row."""
     position = 0
     for rows in tables:
         least = sum(source.width(count or dtype) for _, dtype, count in rows.element.properties)
@@ -160,13 +160,13 @@ def _view_equal_rows(source: _Bytes | _Words, rows: Rows, position: int) -> int 
 
 
 def _runs(firsts: NDArray[Any], size: int) -> NDArray[Any]:
-    """A copy of the `size` values in memory from each of `firsts` on. Copying them as one item is much quicker."""
+    """Copy the `size` values in memory from each of `firsts` on. Copying them as one item is much quicker."""
     table = as_strided(firsts, (len(firsts), size), (firsts.strides[0], firsts.itemsize))
     return table.view(f"V{size * firsts.itemsize}").copy().view(firsts.dtype)
 
 
 def _row_bounds(source: _Bytes | _Words, rows: Rows, position: int, count: int) -> Indices:
-    """Where each row starts, and the last ends. Each depends on the one before, so this is the one slow loop."""
+    """Find where each row starts, and the last ends. Each depends on the one before, so this is the one slow loop."""
     steps, fixed = [], 0
     for _, dtype, count_dtype in rows.element.properties:
         if count_dtype is None:

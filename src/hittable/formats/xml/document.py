@@ -55,7 +55,7 @@ class Element:
             raise child.error(f"<{child.tag}> cannot go inside <{self.tag}>")
 
     def path(self, attribute: str) -> Path:
-        """A path relative to this element's file. Either slash separates folders, so a scene opens on any system."""
+        """Resolve a path relative to this element's file. Either slash separates folders, on any system."""
         return self.file.parent / self.file_name(attribute)
 
     def file_name(self, attribute: str) -> str:
@@ -87,7 +87,7 @@ def read_document(path: Path) -> Element:
 
 
 def parse_document(contents: bytes, path: Path) -> Element:
-    """The contents of a file that is, or will be, at `path`."""
+    """Parse the contents of a file that is, or will be, at `path`."""
     encoding = None
     if contents.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         with suppress(UnicodeError):  # the parser says where the fault is
@@ -109,7 +109,7 @@ def parse_document(contents: bytes, path: Path) -> Element:
 
 
 def _convert(node: etree._Element, file: Path, first_line: int) -> tuple[Element, int]:
-    """The element and its last line. lxml knows only where a tag ends, so the line breaks between tags are counted."""
+    """Convert an element, and return it with its last line. lxml knows only where tags end, so breaks are counted."""
     element = Element(str(node.tag), {str(name): str(text) for name, text in node.attrib.items()}, file, first_line)
     tag_end = _tag_end_line(node)
     line = _skip_blank(node.text, element, tag_end if tag_end < _LAST_EXACT_LINE else first_line)
@@ -128,7 +128,7 @@ def _tag_end_line(node: etree._Element) -> int:
 
 
 def _skip_blank(text: str | None, parent: Element, line: int) -> int:
-    """The line on which the text between two tags ends. It must be blank."""
+    """Check that the text between two tags is blank, and return the line on which it ends."""
     text = text or ""
     if words := text.strip():
         line += text[: text.index(words)].count("\n")

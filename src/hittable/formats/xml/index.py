@@ -11,9 +11,9 @@ VERSION = "1"
 
 
 class Index:
-    """`root` is the first file's outermost element, `roots` has every file's, and `included` each <include>'s.
+    """A scene's elements. `root` is the first file's root, `roots` has every file's, and `included` each <include>'s.
 
-    `elements` has them all, in the order written.
+    `elements` has every element, in the order written.
     """
 
     def __init__(self, root: Element, plugin_tags: Container[str]) -> None:
@@ -27,7 +27,7 @@ class Index:
         self._enter(self.root, 0)
 
     def find(self, element: Element, attribute: str) -> Element:
-        """The element whose id an attribute holds."""
+        """Return the element whose id an attribute holds."""
         wanted = element.attributes[attribute].strip()
         if wanted not in self._ids:
             raise element.error(f"nothing has the id {wanted!r}{near_miss(wanted, self._ids)}")

@@ -1,4 +1,4 @@
-"""How far a scene file may multiply itself. Both XML languages are held to these before anything is expanded."""
+"""Limits on how far a scene file may expand. Both XML languages are checked against them before expanding."""
 
 import os
 from collections.abc import Iterator
@@ -33,7 +33,7 @@ def check_textures(element: Element, count: int) -> None:
 
 
 class Sizes:
-    """What hittables and textures multiply out to, found without multiplying them out."""
+    """Counts the objects that a hittable or texture expands to, without expanding it."""
 
     def __init__(self) -> None:
         self._known: dict[int, tuple[object, int]] = {}  # holding each object keeps its id from being used again
@@ -41,7 +41,7 @@ class Sizes:
     def __call__(self, made: Hittable | Texture) -> int:
         if id(made) not in self._known:
             if isinstance(made, Hittable):
-                size = max(sum(map(self, made._children())), 1)  # an empty group takes time to walk too
+                size = max(sum(map(self, made._children())), 1)  # an empty group takes time to traverse too
             else:
                 size = 1 + sum(self(value) for value in vars(made).values() if isinstance(value, Texture))
             self._known[id(made)] = made, size

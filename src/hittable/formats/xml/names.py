@@ -1,4 +1,4 @@
-"""Which class each element stands for. There is no registry: defining a class is what adds its element."""
+"""The mapping between XML elements and classes. There is no registry: defining a class adds its element."""
 
 import functools
 import importlib.metadata
@@ -34,12 +34,12 @@ _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z])|_+")
 
 
 def element_name(class_name: str) -> str:
-    """OrthographicCamera is orthographic-camera, SDFBox is sdf-box, and Star3D is star3d."""
+    """Convert a class's name: OrthographicCamera is orthographic-camera, SDFBox is sdf-box, Star3D is star3d."""
     return _WORD_BREAK.sub("-", class_name.strip("_")).lower()
 
 
 def attributes_of(cls: type[Plugin]) -> dict[str, Field]:
-    """The class's fields by their attributes' names: look_at is look-at."""
+    """Return the class's fields by their attributes' names: look_at is look-at."""
     fields = fields_of(cls)
     names = [field.name.strip("_").replace("_", "-") for field in fields]
     lowered = [name.lower() for name in names]
@@ -51,7 +51,7 @@ def attributes_of(cls: type[Plugin]) -> dict[str, Field]:
 
 
 def element_classes() -> dict[str, type[Plugin]]:
-    """The classes at hand, by element.
+    """Return the available classes, by the names of their elements.
 
     A user's class hides an installed package's, which hides a built-in; otherwise a later one hides an earlier. One
     that lacks a method is kept, so that using it says what is missing.
@@ -87,5 +87,5 @@ def _descendants(cls: type[Plugin]) -> Iterator[type[Plugin]]:
 
 
 def _is_current(cls: type) -> bool:
-    """False for a class that running a notebook's cell again has replaced."""
+    """Whether a class is still its module's, and not replaced by running a notebook's cell again."""
     return getattr(sys.modules.get(cls.__module__), cls.__name__, cls) is cls

@@ -39,7 +39,7 @@ _DIRECTIVES = ("render", "define", "include", *STEPS)
 
 
 class Item(NamedTuple):
-    """Something inside an element. `made` is None for a directive, such as <render> or <scale>."""
+    """A child element and its object. `made` is None for a directive, such as <render> or <scale>."""
 
     element: Element
     made: Any
@@ -47,7 +47,7 @@ class Item(NamedTuple):
 
 @dataclass
 class _Contents:
-    """What a hittable's element says besides its own fields. `cuts` are its steps up to the last <clip>."""
+    """The parts of a hittable's element besides its fields. `cuts` are its steps up to the last <clip>."""
 
     keywords: dict[str, Any]
     cuts: Sequence[Element]
@@ -55,7 +55,7 @@ class _Contents:
     members: list[Hittable]
 
     def placed(self, element: Element, make: Callable[..., Hittable]) -> Hittable:
-        """What `make` returns for the keywords, cut and moved. The name goes to the outermost object."""
+        """Call `make` with the keywords, then clip and transform the result. The outermost object gets the name."""
         with element.error_context():
             if self.matrix is IDENTITY and not self.cuts:
                 return make(**self.keywords)
@@ -89,7 +89,7 @@ class Objects:
         self._models: dict[str, Hittable] = {}
 
     def items(self, parent: Element) -> Iterator[Item]:
-        """What is inside an element, with its includes opened and its definitions made and left out."""
+        """Yield an element's children, with includes expanded, and definitions made but left out."""
         for child in parent.children:
             directive = child.tag if child.tag in _DIRECTIVES and child.tag not in self._classes else None
             if directive == "define":
@@ -107,7 +107,7 @@ class Objects:
                 raise child.error(f"<{child.tag}> would not be used: give it an id, or put it inside a shape or group")
 
     def cameras(self) -> list[BaseCamera]:
-        """Those made so far, defined ones included, in the order written."""
+        """Return the cameras made so far, defined ones included, in the order written."""
         made = (self._made[element][0] for element in self.index.elements if element in self._made)
         return list(dict.fromkeys(camera for camera in made if isinstance(camera, BaseCamera)))
 
@@ -248,14 +248,14 @@ class Objects:
 
 
 def family_of(made: Any) -> str:
-    """What messages call an object. A plain colour is a background."""
+    """Return the word that messages use for an object. A plain colour is a background."""
     if isinstance(made, Hittable):
         return "shape"
     return next((name for name, family in FAMILIES.items() if isinstance(made, family)), "background")
 
 
 def _composite_keywords(element: Element, keywords: dict[str, Any]) -> dict[str, Any]:
-    """The keywords as composites take them, with a colour turned into its material."""
+    """Return the keywords as composites take them, with a colour turned into its material."""
     others = dict(keywords)
     material = checked_material(f"<{element.tag}>", others.pop("material", None), others.pop("color", None))
     return {**others, "material": material}

@@ -1,4 +1,4 @@
-"""Textures, which stand inside the element whose field they feed."""
+"""Reading textures, which are nested in the element whose field they drive."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -12,14 +12,14 @@ FIELD = "field"
 
 
 def textured_attributes(element: Element) -> set[str]:
-    """The attributes that an element's children say they stand in for."""
+    """Return the attributes that an element's children name as the `field` that they drive."""
     return {child.attributes[FIELD].strip() for child in element.children if FIELD in child.attributes}
 
 
 def textures_inside(
     element: Element, fields: Mapping[str, Field], items: Iterable[tuple[Element, Any]]
 ) -> dict[str, Texture]:
-    """The textures among an element's contents, by the names of their fields. `fields` is by attribute."""
+    """Return the textures among an element's children, by their fields' names. `fields` is keyed by attribute."""
     open_to_textures = [attribute for attribute, field in fields.items() if field.takes_texture]
     listing = f"; <{element.tag}> takes one for {', '.join(open_to_textures)}"
     found: dict[str, Texture] = {}

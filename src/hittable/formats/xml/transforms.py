@@ -1,4 +1,4 @@
-"""The elements that move or cut their parent."""
+"""The elements that transform or clip their parent."""
 
 import itertools
 from collections.abc import Callable, Iterable, Sequence
@@ -14,13 +14,13 @@ from hittable.geometry.transform import IDENTITY, Matrix
 
 
 def split_at_last_clip(steps: Sequence[Element]) -> tuple[Sequence[Element], Matrix]:
-    """The steps up to the last <clip>, and the transform that those after it make."""
+    """Return the steps up to the last <clip>, and the transform that those after it make."""
     count = max((k + 1 for k, step in enumerate(steps) if step.tag == "clip"), default=0)
     return steps[:count], combined_transform(steps[count:])
 
 
 def after_steps(hittable: Hittable, steps: Iterable[Element]) -> Hittable:
-    """The hittable, moved and cut in the order written."""
+    """Transform and clip a hittable, in the order written."""
     for is_clip, run in itertools.groupby(steps, lambda step: step.tag == "clip"):
         if is_clip:
             for step in run:
@@ -31,7 +31,7 @@ def after_steps(hittable: Hittable, steps: Iterable[Element]) -> Hittable:
 
 
 def combined_transform(steps: Iterable[Element]) -> Matrix:
-    """The transform that applies each step in the order written; `IDENTITY` itself if there are none."""
+    """Compose the steps in the order written. Returns `IDENTITY` itself if there are none."""
     matrix = IDENTITY
     for step in steps:
         step.check_empty()

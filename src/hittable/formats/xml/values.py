@@ -25,7 +25,7 @@ _COUNTS = {1: "one number", 2: "two numbers", 3: "three numbers"}
 
 
 def field_value(element: Element, attribute: str, field: Field) -> Any:
-    """What to pass to a constructor for a field."""
+    """Parse an attribute into the constructor's argument for a field."""
     text = element.attributes[attribute].strip()
     if field.nullable and text.lower() == "none":
         return None
@@ -40,7 +40,7 @@ def field_value(element: Element, attribute: str, field: Field) -> Any:
 
 
 def value(element: Element, attribute: str, kind: Kind) -> Any:
-    """A single value; or one for each row, if the text has semicolons or names a .npy file."""
+    """Parse a single value; or one for each row, if the text has semicolons or names a .npy file."""
     if (stored := _stored_array(element, attribute)) is not None:
         return stored
     text = element.attributes[attribute]
@@ -55,7 +55,7 @@ def value(element: Element, attribute: str, kind: Kind) -> Any:
 
 
 def fixed_rows(element: Element, attribute: str, width: int) -> NDArray[Any]:
-    """An array whose rows are known to hold `width` numbers, so that the semicolons may be left out."""
+    """Parse an array whose rows are known to hold `width` numbers, so that the semicolons may be left out."""
     if (stored := _stored_array(element, attribute)) is not None:
         return stored
     text = element.attributes[attribute]
@@ -68,7 +68,7 @@ def fixed_rows(element: Element, attribute: str, width: int) -> NDArray[Any]:
 
 
 def numbers(element: Element, attribute: str, counts: tuple[int, ...] = (), text: str | None = None) -> list[Number]:
-    """The numbers in an attribute, or in `text`, a part of it. If `counts` is given, there must be that many."""
+    """Parse the numbers in an attribute, or in `text`, a part of it. `counts`, if given, lists the allowed counts."""
     text = (element.attributes[attribute] if text is None else text).strip()
     found: list[Number] = []
     for word in _SEPARATOR.split(text):

@@ -1,4 +1,4 @@
-// Mouse, touch and keys, as commands. Distances are in heights of the picture, and places run from 0 to 1.
+// Mouse, touch and keys, as commands. Distances are in heights of the image, and places run from 0 to 1.
 
 const CLICK_PIXELS = 5;
 const DOUBLE_CLICK_MS = 400;

@@ -75,7 +75,7 @@ function showFrame(buffer) {
   byId("save").disabled = !isFullSize();
   for (const button of copyButtons) button.disabled = false;
   showState();
-  // A hidden tab has no animation frames, so it is sent no pictures until it is looked at again.
+  // A hidden tab has no animation frames, so it is sent no frames until it is looked at again.
   requestAnimationFrame(() => command("next"));
 }
 

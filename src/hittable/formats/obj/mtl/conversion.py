@@ -1,4 +1,4 @@
-"""An MTL material as one of ours."""
+"""Converting an MTL material to one of ours."""
 
 import math
 from typing import Any
@@ -110,7 +110,7 @@ class MaterialConverter:
         return opacity
 
     def _is_color_map(self, keyword: str) -> bool:
-        """Whether a map is the picture of `map_Kd`, with no channel of its own chosen."""
+        """Whether a map uses the image of `map_Kd`, with no channel of its own chosen."""
         if keyword not in self._maps or "map_kd" not in self._maps:
             return False
         statement, texels = self._maps[keyword]
@@ -155,7 +155,7 @@ class MaterialConverter:
 
 
 def _holds_normals(texels: Texels) -> bool:
-    """Exporters put both kinds under `bump`. Normals are mostly blue, and heights are grey."""
+    """Whether a `bump` image is a normal map, which is mostly blue, and not a grey height map."""
     height, width, channels = texels.pixels.shape
     if channels < 3:
         return False

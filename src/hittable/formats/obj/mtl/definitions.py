@@ -81,7 +81,7 @@ def read_definitions(path: Path, log: ImportLog) -> dict[str, Definition]:
 
 
 def _values(text: str, count: int) -> tuple[float, ...] | None:
-    """One number serves for a colour's three."""
+    """Parse `count` numbers, or return None. One number serves for a colour's three."""
     try:
         values = tuple(map(float, text.partition("#")[0].split()))
     except ValueError:

@@ -15,7 +15,7 @@ from hittable.materials.material import Material
 
 
 def materials_for(path: Path, obj: Statements, log: ImportLog) -> list[Material | None]:
-    """One for each of `obj.materials`; None where it is not defined or not used."""
+    """Return a material for each name in `obj.materials`; None where it is not defined or not used."""
     defined: dict[str, Definition] = {}
     is_complete = bool(obj.libraries)
     for name, library in _libraries(path, obj.libraries):
@@ -44,7 +44,7 @@ def materials_for(path: Path, obj: Statements, log: ImportLog) -> list[Material 
 
 
 def _libraries(path: Path, statements: dict[str, int]) -> Iterator[tuple[str, Path | None]]:
-    """A statement names several files, or one with spaces in its name."""
+    """Yield each library's name and path. An `mtllib` names several files, or one with spaces in its name."""
     for text, line in statements.items():
         place, bare = f"{path}, line {line}", without_comment(text).strip('"')
         if whole := find_file(path, text, place) or find_file(path, bare, place):

@@ -1,1 +1,1 @@
-"""Writing a scene in our XML language, with its arrays and pictures beside it."""
+"""Writing a scene in our XML language, with its arrays and images beside it."""

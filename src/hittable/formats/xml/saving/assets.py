@@ -19,7 +19,7 @@ _UNSAFE = re.compile(r"[^\w .+()-]|^ +")
 
 
 class Assets:
-    """Stores arrays and pictures, and gives their paths from the scene file. If the block fails, they are removed."""
+    """Stores arrays and images, and gives their paths from the scene file. If the block fails, they are removed."""
 
     def __init__(self, scene_file: Path) -> None:
         self._folder = scene_file.with_name(_UNSAFE.sub("_", scene_file.stem) + "_files")
@@ -76,7 +76,7 @@ def _npy(array: NDArray[Any]) -> bytes:
 
 
 def _encoded(image: Picture) -> tuple[str, str, bytes]:
-    """A stem, a suffix and contents: the picture's own file if that is still the same, else its very pixels."""
+    """Return a stem, suffix and contents: the image's own file if that is unchanged, else its exact pixels."""
     path = image.path
     if path is not None and re.fullmatch(r"\.\w{1,8}", path.suffix):
         with contextlib.suppress(HittableError, OSError):
@@ -86,7 +86,7 @@ def _encoded(image: Picture) -> tuple[str, str, bytes]:
     stem, pixels = "picture" if path is None else path.stem, image.pixels
     if pixels.dtype != np.uint8:
         return stem, ".npy", _npy(pixels)
-    import PIL.Image  # slow to import, and many scenes have no pictures
+    import PIL.Image  # slow to import, and many scenes have no images
 
     encoded = io.BytesIO()
     PIL.Image.fromarray(pixels[:, :, 0] if pixels.shape[2] == 1 else pixels).save(encoded, "PNG", compress_level=3)

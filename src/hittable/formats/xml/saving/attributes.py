@@ -1,4 +1,4 @@
-"""Values, as the text of attributes. Numbers keep every bit."""
+"""Formatting values as the text of attributes. Numbers keep every bit."""
 
 import re
 import warnings

@@ -38,7 +38,7 @@ _COMPOSITES = (Group, Union, Intersection, Difference)
 
 
 class Writer:
-    """`root` is the scene's <hittable>."""
+    """Converts a scene to XML. `root` is the resulting <hittable>."""
 
     def __init__(self, scene: Scene, assets: Assets) -> None:
         self._assets, self._classes = assets, element_classes()
@@ -179,7 +179,7 @@ class Writer:
         raise InvalidValueError(f"save: {cls.__module__}.{cls.__qualname__} cannot be saved: {cause}")
 
     def _built_in(self, tag: str, **attributes: str) -> Tree:
-        """One of the language's own elements, which a user's class may hide."""
+        """Make one of the language's own elements. Raises if a user's class hides it."""
         if cls := self._classes.get(tag):
             raise InvalidValueError(
                 f"save: the scene needs <{tag}>, which {cls.__module__}.{cls.__name__} hides; rename it"

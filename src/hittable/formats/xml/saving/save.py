@@ -18,9 +18,9 @@ from hittable.scene.scene import Scene, as_scene
 
 
 def save(scene_or_hittable: Scene | Hittable, path: str | os.PathLike[str]) -> None:
-    """Write a scene file (.xml) that `load` reads back to the same picture.
+    """Write a scene file (.xml) that `load` reads back to the same image.
 
-    Meshes, arrays and pictures go in a folder beside it: `scene_files` for `scene.xml`. Nothing already there is
+    Meshes, arrays and images go in a folder beside it: `scene_files` for `scene.xml`. Nothing already there is
     changed or removed, and a save that fails leaves an earlier scene file whole.
     """
     scene = as_scene("save", scene_or_hittable)
@@ -30,7 +30,7 @@ def save(scene_or_hittable: Scene | Hittable, path: str | os.PathLike[str]) -> N
 
 
 def write_scene(scene: Scene, file: Path, approve: Callable[[], None]) -> None:
-    """`approve` is called once every warning has been given, and may raise to call the save off."""
+    """Write a scene and its assets. `approve` is called after the last warning, and may raise to cancel the save."""
     check_savable(file)
     with Assets(file) as assets:
         root = Writer(scene, assets).root
@@ -50,7 +50,7 @@ def check_savable(path: Path) -> None:
 
 
 def _check_loads(contents: bytes, file: Path) -> None:
-    """The reader has the last word on limits and on users' classes, so it is asked while the scene is still at hand."""
+    """Check that the XML loads back. Only the reader knows all the limits, and what users' classes accept."""
     try:
         scene_of(parse_document(contents, file))
     except HittableError as error:
