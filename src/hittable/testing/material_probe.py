@@ -4,7 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from hittable.compiler.objects.methods import NUMBER, TRIPLE, has, invoke
 from hittable.fields.plugin import provides
@@ -15,8 +15,7 @@ from hittable.kernel.scatter import Scatter
 from hittable.materials.lobes import Frame
 from hittable.materials.material import Material
 from hittable.testing.compiled import Compiled
-
-Array = NDArray[Any]
+from hittable.testing.directions import Array
 
 # Tilted, so that a material which takes some axis for the normal is found out.
 _NORMAL = unit((0.3, 0.8, -0.52))
@@ -58,6 +57,9 @@ class MaterialProbe:
         self.evaluates = provides(type(material), "evaluate")
         self._outside_ior = outside_ior
         self._compiled: dict[Any, Compiled] = {}
+
+    def fail(self, view: View, problem: str) -> AssertionError:
+        return AssertionError(f"{self.material!r}, {view}: {problem}")
 
     def scatter(self, view: View, u: ArrayLike) -> Samples:
         """Sample the BSDF for random numbers `u` of shape (3, N)."""

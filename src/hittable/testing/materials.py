@@ -10,8 +10,8 @@ from hittable.fields.convert import argument
 from hittable.fields.kinds import Kind, Limits
 from hittable.fields.wording import brief
 from hittable.materials.material import Material
-from hittable.testing.directions import chi_square, histogram, integrals
-from hittable.testing.material_probe import Array, MaterialProbe, Samples, View
+from hittable.testing.directions import Array, chi_square, histogram, integrals
+from hittable.testing.material_probe import MaterialProbe, Samples, View
 
 _ALMOST_ONE = 1 - 2**-24
 _EXTREME_U = np.array(list(itertools.product((0, 2**-24, 0.25, 0.5, _ALMOST_ONE), repeat=3))).T
@@ -51,11 +51,7 @@ def check_material(material: Material, *, samples: int = 1_000_000) -> None:
             if _sampling_problem(probe, view, random, samples) and (
                 problem := _sampling_problem(probe, view, random, samples)
             ):
-                raise _failure(probe, view, problem)
-
-
-def _failure(probe: MaterialProbe, view: View, problem: str) -> AssertionError:
-    return AssertionError(f"{probe.material!r}, {view}: {problem}")
+                raise probe.fail(view, problem)
 
 
 def _formatted(numbers: Array) -> str:
@@ -82,9 +78,8 @@ def _checked_scatter(probe: MaterialProbe, view: View, u: Array) -> Samples:
         if not valid.all():
             k = np.argmin(valid)
             found = _formatted(getattr(drawn, name)[..., k])
-            raise _failure(
-                probe, view, f"scatter's {name} must be {expected}, but is {found} at u = {_formatted(u[:, k])}"
-            )
+            problem = f"scatter's {name} must be {expected}, but is {found} at u = {_formatted(u[:, k])}"
+            raise probe.fail(view, problem)
     return drawn
 
 
@@ -92,8 +87,7 @@ def _checked_evaluate(probe: MaterialProbe, view: View, directions: Array) -> tu
     value, pdf = probe.evaluate(view, directions)
     if not (valid := _is_non_negative(value) & _is_non_negative(pdf)).all():
         k = np.argmin(valid)
-        raise _failure(
-            probe,
+        raise probe.fail(
             view,
             f"evaluate must give numbers that are finite and at least 0, but gives {_formatted(value[:, k])} and the "
             f"pdf {pdf[k]:g} for the direction {_formatted(directions[:, k])} along (tangent, bitangent, normal)",
@@ -109,9 +103,7 @@ def _check_extremes(probe: MaterialProbe, view: View, random: np.random.Generato
         _checked_evaluate(probe, view, np.vstack([signs * np.array(start.direction) for start in starts]).T)
     for name, colors in probe.others(view).items():
         if not _is_non_negative(colors).all():
-            raise _failure(
-                probe, view, f"{name} must give colours that are finite and at least 0, not {_formatted(colors)}"
-            )
+            raise probe.fail(view, f"{name} must give colours that are finite and at least 0, not {_formatted(colors)}")
 
 
 def _check_weights(probe: MaterialProbe, view: View, u: Array, drawn: Samples) -> None:
@@ -128,8 +120,7 @@ def _check_weights(probe: MaterialProbe, view: View, u: Array, drawn: Samples) -
         # Where a lobe is very steep, as at its rim, rounding the direction changes the pdf by more than that.
         if np.count_nonzero(wrong) > 0.005 * _ENERGY_SAMPLES:
             k = np.argmax(wrong)
-            raise _failure(
-                probe,
+            raise probe.fail(
                 view,
                 f"at u = {_formatted(u[:, k])}, {problem.format(_formatted(own[:, k]), _formatted(other[:, k]))}",
             )
@@ -138,7 +129,7 @@ def _check_weights(probe: MaterialProbe, view: View, u: Array, drawn: Samples) -
 def _check_energy(probe: MaterialProbe, view: View, drawn: Samples) -> None:
     mean, error = drawn.attenuation.mean(axis=1, dtype=float), drawn.attenuation.std(axis=1, dtype=float)
     if (mean - 4 * error / math.sqrt(_ENERGY_SAMPLES) > 1.01).any():
-        raise _failure(probe, view, f"it gains energy: the mean attenuation is {_formatted(mean.round(3))}")
+        raise probe.fail(view, f"it gains energy: the mean attenuation is {_formatted(mean.round(3))}")
 
 
 def _sampling_problem(probe: MaterialProbe, view: View, random: np.random.Generator, samples: int) -> str:

@@ -37,10 +37,8 @@ class ShapeProbe:
         self.low, self.high = self._checked_bounds()
         self.is_bounded = all(map(math.isfinite, self.high - self.low))
         self._box = self._finite_box()
-        self.center, self.size = (
-            Vec3(*self._box.mean(axis=0).tolist()),
-            float(np.linalg.norm(np.ptp(self._box, axis=0))),
-        )
+        self.center = Vec3(*self._box.mean(axis=0).tolist())
+        self.size = float(np.linalg.norm(np.ptp(self._box, axis=0)))
         self.tolerance = 1e-6 * self.size + 1e-14 * length(self.center)
         self.paths = [(ray, self.trace(ray)) for ray in self._first_rays()]
         self._aim_at_surface()

@@ -200,9 +200,8 @@ def _zip_parts(combine: Callable[..., Any], trees: list[Any]) -> Any:
 def _parts_like(tree: Any, template: Any, count: int) -> Sequence[Any]:
     if tree is UNBOUND or (isinstance(template, Vec3) and is_leaf(tree)):
         return [tree] * count
-    alike = type(tree) is type(template) or (
-        type(tree) in (tuple, list, LocalList) and isinstance(template, tuple | list)
-    )
+    are_sequences = type(tree) in (tuple, list, LocalList) and isinstance(template, tuple | list)
+    alike = are_sequences or type(tree) is type(template)
     if alike and isinstance(tree, dict):
         if tree.keys() == template.keys():
             return [tree[key] for key in template]

@@ -75,9 +75,8 @@ def _blocks(code: CodeType) -> BasicBlock:
     if any(inst.opname == "PUSH_EXC_INFO" for inst in instructions):
         raise Unsupported("try and with cannot be compiled; test the condition with if")
     starts = {0} | {inst.argval for inst in instructions if inst.opcode in _JUMPS}
-    starts |= {
-        b.offset for a, b in itertools.pairwise(instructions) if a.opcode in _JUMPS or a.opname in _NO_FALLTHROUGH
-    }
+    pairs = itertools.pairwise(instructions)
+    starts |= {b.offset for a, b in pairs if a.opcode in _JUMPS or a.opname in _NO_FALLTHROUGH}
     nodes = {offset: BasicBlock() for offset in starts}
     node = nodes[0]
     for inst in instructions:

@@ -6,16 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hittable.compiler.codegen.emitter import MUST_SKIP, Block, Unsupported, emitter
-from hittable.compiler.codegen.structures import (
-    UNBOUND,
-    LocalList,
-    Phi,
-    Ragged,
-    map_leaves,
-    nodes,
-    same,
-    zip_leaves,
-)
+from hittable.compiler.codegen.structures import UNBOUND, LocalList, Phi, Ragged, map_leaves, nodes, same, zip_leaves
 from hittable.compiler.codegen.values import Value, any_lane, common, select
 from hittable.compiler.frontend.bytecode import BasicBlock, Loop
 from hittable.compiler.frontend.flow import ControlFlow, Edge, Mask, State, Terminator, define_phi, defined_after

@@ -123,9 +123,8 @@ class MaterialConverter:
         return None if isinstance(bitmap, np.ndarray) else bitmap
 
     def _scalar(self, holder: JsonObject, name: str, default: float, channel: str) -> Any:
-        return self._textured(
-            holder.child(f"{name}Texture"), holder.number(f"{name}Factor", default, 0.0, 1.0), channel
-        )
+        reference = holder.child(f"{name}Texture")
+        return self._textured(reference, holder.number(f"{name}Factor", default, 0.0, 1.0), channel)
 
     def _textured(self, reference: JsonObject, factor: Any, channel: str = "rgb", **fields: Any) -> Any:
         """Return the texture times `factor`. A missing or unusable texture counts as white."""

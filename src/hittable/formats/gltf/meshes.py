@@ -67,12 +67,8 @@ class Meshes:
                 if (alpha < 1).any():
                     self._log.add("the alpha of vertex colours is not used", primitive.place)
         names = [name for name in (*_TYPES, *(f"TEXCOORD_{number}" for number in sets)) if name in attributes]
-        key = (
-            mode,
-            primitive.integer("indices", 0),
-            "indices" in primitive,
-            *((n, attributes.integer(n)) for n in names),
-        )
+        indices = primitive.integer("indices", 0) if "indices" in primitive else None
+        key = mode, indices, *((name, attributes.integer(name)) for name in names)
         if key not in self._geometries:
             with primitive.error_context():
                 self._geometries[key] = self._geometry(primitive, mode, names)

@@ -100,10 +100,8 @@ class Bsdfs:
     def _blend(self, node: Node, flipped: bool) -> Material:
         parts = [self.material(inner, flipped) for inner in node.objects("bsdf")]
         if (listed := node.take("weights", "string")) is not None:
-            weights, is_constant = (
-                floats(listed, "value", (), listed.attributes.get("value", "").replace(";", " ")),
-                True,
-            )
+            weights = floats(listed, "value", (), listed.attributes.get("value", "").replace(";", " "))
+            is_constant = True
         else:
             weight = scalar(node, "weight", 0.5, flipped)
             is_constant = not isinstance(weight, Texture)
@@ -249,10 +247,8 @@ def _principled(node: Node, flipped: bool) -> Material:
 
 def _phong(node: Node, flipped: bool) -> Material:
     node.ignore("ensure_energy_conservation")
-    diffuse, gloss = (
-        fraction(node, "diffuse_reflectance", 0.5, flipped),
-        fraction(node, "specular_reflectance", 0.2, flipped),
-    )
+    diffuse = fraction(node, "diffuse_reflectance", 0.5, flipped)
+    gloss = fraction(node, "specular_reflectance", 0.2, flipped)
     if node.type == "phong":
         given = varying(node, "exponent", 30.0, flipped, SpectrumType.OTHER)
         exponent = given if isinstance(given, Texture) else float(given.mean())

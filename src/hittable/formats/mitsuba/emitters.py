@@ -64,11 +64,9 @@ class Emitters:
         cutoff = node.number("cutoff_angle", 20.0)
         beam = min(node.number("beam_width", 0.75 * cutoff), cutoff)
         intensity = color(node, "intensity", 1.0, SpectrumType.LIGHT) * color(node, "texture", 1.0)
-        self.lights.append(
-            node.element.call(
-                SpotLight, matrix[:3, 3], matrix[:3, 2], intensity, 2 * cutoff, 2 * beam, falloff="linear"
-            )
-        )
+        position, axis = matrix[:3, 3], matrix[:3, 2]
+        spot = node.element.call(SpotLight, position, axis, intensity, 2 * cutoff, 2 * beam, falloff="linear")
+        self.lights.append(spot)
 
     def _directional(self, node: Node, matrix: Matrix) -> None:
         direction = matrix[:3, :3] @ node.vector("direction", (0, 0, 1))

@@ -162,9 +162,8 @@ class Node:
     def unsupported(self, outcome: str, unsupported_types: Iterable[str], known: Iterable[str]) -> None:
         """Warn as `replaced` does, but raise for a type that Mitsuba does not have either."""
         if self.type not in unsupported_types:
-            raise self.element.error(
-                f"unknown {self.tag} type {self.type!r}{near_miss(self.type, [*known, *unsupported_types])}"
-            )
+            hint = near_miss(self.type, [*known, *unsupported_types])
+            raise self.element.error(f"unknown {self.tag} type {self.type!r}{hint}")
         self.replaced(outcome)
 
     def invalid(self, name: str, problem: str) -> Exception:

@@ -151,9 +151,8 @@ class Objects:
 
     def _plugin(self, element: Element, cls: type[Plugin]) -> Any:
         fields = attributes_of(cls)
-        required = [
-            name for name, field in fields.items() if field.required and name not in textured_attributes(element)
-        ]
+        textured = textured_attributes(element)
+        required = [name for name, field in fields.items() if field.required and name not in textured]
         others = LEAF_ATTRIBUTES if issubclass(cls, Shape) else ["id", FIELD] if issubclass(cls, Texture) else ["id"]
         element.check_attributes([*fields, *others], required)
         given = {f.name: field_value(element, name, f) for name, f in fields.items() if name in element.attributes}
