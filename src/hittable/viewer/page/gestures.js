@@ -6,7 +6,7 @@ const MOST_SHIFT = 8; // the server's limit
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const ZOOM_KEYS = { "+": 0.25, "=": 0.25, "-": -0.25 };
 
-function followGestures(stage, picture, command) {
+function followGestures(stage, canvas, command) {
   const pointers = new Map();
   let press = null; // for as long as it may still be a click
   let lastClick = null;
@@ -24,7 +24,7 @@ function followGestures(stage, picture, command) {
 
   stage.addEventListener("pointermove", (event) => {
     const [before, now] = [pointers.get(event.pointerId), placeOf(event)];
-    const height = picture.getBoundingClientRect().height;
+    const height = canvas.getBoundingClientRect().height;
     if (!before || !height || (press && gap(press, now) < CLICK_PIXELS)) return;
     press = null;
     pointers.set(event.pointerId, now);
@@ -41,7 +41,7 @@ function followGestures(stage, picture, command) {
 
   stage.addEventListener("pointerup", () => {
     if (!press) return;
-    const box = picture.getBoundingClientRect();
+    const box = canvas.getBoundingClientRect();
     const place = [(press.x - box.left) / box.width, (press.y - box.top) / box.height];
     const isDouble = lastClick && press.time - lastClick.time < DOUBLE_CLICK_MS && gap(press, lastClick) < 20;
     if (place.every((share) => share >= 0 && share <= 1)) command(isDouble ? "centre" : "pick", ...place);
