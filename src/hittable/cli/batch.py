@@ -1,4 +1,4 @@
-"""Working through several files in one process."""
+"""Running a command over several files in one process."""
 
 import sys
 import time
@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from hittable.cli.outputs import make_folder, plan_outputs
-from hittable.cli.terminal import tell, tell_error, watching
+from hittable.cli.terminal import printing_warnings, tell, tell_error
 from hittable.cli.unfinished import is_finished
 from hittable.errors import FileError, HittableError
 
 
 class Batch:
-    """The inputs, their outputs, and what to do about failures."""
+    """A command's input files, their outputs, and the policy for failures and warnings."""
 
     def __init__(
         self, files: Sequence[Path], pattern: str, keep_going: bool, skip_existing: bool, strict: bool, quiet: bool
@@ -30,22 +30,22 @@ class Batch:
         work: Callable[[Path, Path], None],
         last_file: Callable[[Path], Path] = Path,
     ) -> None:
-        """`check` and then `work` on each input and output. Exits with status 1 if any fails.
+        """Call `check` on every input and its output, then `work` on each. Exits with status 1 if any fails.
 
-        `last_file` names the last that is written for an output that stands for several.
+        `last_file` gives the last file written for an output that stands for several, such as numbered frames.
         """
         pending = []
-        # A mistake in the last name should not come to light only after the first pictures' hours of work.
+        # A mistake in the last name should not come to light only after the first images' hours of work.
         for file, output in self._pairs:
             if self._skip_existing and is_finished(last_file(output)):
-                self._say(f"skipped {file}: {last_file(output)} is already there")
+                self._log(f"skipped {file}: {last_file(output)} is already there")
             elif self._attempt(check, file, output):
                 pending.append((file, output))
         for file, output in pending:
             started = time.perf_counter()
             if self._attempt(work, file, output):
                 saved = output if last_file(output) == output else f"frames up to {last_file(output)}"
-                self._say(f"saved {saved} ({time.perf_counter() - started:.1f} s)")
+                self._log(f"saved {saved} ({time.perf_counter() - started:.1f} s)")
         if self._failures:
             tell(f"{self._failures:,} of {len(self._pairs):,} files failed")
             sys.exit(1)
@@ -54,13 +54,13 @@ class Batch:
         make_folder(output, self._pattern)
 
     def enforce_strictness(self, file: Path) -> None:
-        """Fails the file in hand if it has given a warning that it must not."""
+        """Under --strict, fail the current file if it has given a warning."""
         if self._strict and self._warnings:
             raise FileError(f"{file}: it gave a warning, which --strict does not allow")
 
     def _attempt(self, step: Callable[[Path, Path], None], file: Path, output: Path) -> bool:
         try:
-            with watching() as self._warnings:
+            with printing_warnings() as self._warnings:
                 step(file, output)
         except (HittableError, MemoryError) as error:
             if not self._keep_going:
@@ -70,6 +70,6 @@ class Batch:
             return False
         return True
 
-    def _say(self, line: str) -> None:
+    def _log(self, line: str) -> None:
         if not self.quiet:
             tell(line)

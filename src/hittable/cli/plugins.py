@@ -15,7 +15,7 @@ _LIBRARIES = (str(Path(__file__).parents[1]), *map(sysconfig.get_path, ("stdlib"
 
 
 @contextmanager
-def running(plugins: Sequence[Path]) -> Iterator[None]:
+def using_plugins(plugins: Sequence[Path]) -> Iterator[None]:
     """Import the plugins. Whatever their code raises, now or within the block, becomes an error that names the line."""
     try:
         for plugin in plugins:
@@ -24,7 +24,7 @@ def running(plugins: Sequence[Path]) -> Iterator[None]:
     except CompileError:
         raise  # names its own place
     except (Exception, SystemExit) as error:
-        if (message := _blame(error, plugins)) is None:
+        if (message := _locate_error(error, plugins)) is None:
             raise
         raise FileError(message) from error
 
@@ -51,15 +51,15 @@ def _import(plugin: Path) -> None:
 
 
 def _module_name(file: Path) -> str:
-    """The name that `import` would give the file, unless another module has it."""
+    """Return the name that `import` would give the file, with a suffix if another module has it."""
     name = file.stem.replace(".", "_")
     while name in sys.modules or ((found := importlib.util.find_spec(name)) and found.origin != str(file)):
         name += "_plugin"
     return name
 
 
-def _blame(error: BaseException, plugins: Sequence[Path]) -> str | None:
-    """The error with the innermost line of a plugin, or of a file beside one, that led to it; None if none did."""
+def _locate_error(error: BaseException, plugins: Sequence[Path]) -> str | None:
+    """Prefix the error with the innermost line of a plugin, or a file beside one, in its traceback; else None."""
     places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
     if isinstance(error, SyntaxError) and error.filename:
         places.append((error.filename, error.lineno))

@@ -8,19 +8,19 @@ from typing import NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
-_BYTES_AT_ONCE = 1 << 20
-_MOST_DIGITS = 15  # so that float64 holds them, and their power of ten, exactly
-_POWERS_OF_TEN = np.array([10**power for power in range(_MOST_DIGITS + 1)], np.float64)
+_CHUNK_BYTES = 1 << 20
+_MAX_DIGITS = 15  # so that float64 holds them, and their power of ten, exactly
+_POWERS_OF_TEN = np.array([10**power for power in range(_MAX_DIGITS + 1)], np.float64)
 
 
 def codec_of(start: bytes) -> tuple[str, str]:
-    """The encoding, and a way with errors that keeps names in other 8-bit encodings apart from each other."""
+    """Detect a text's encoding. Also returns an error handler that keeps names in other 8-bit encodings distinct."""
     encoding = json.detect_encoding(start)
     return encoding, "surrogateescape" if encoding.startswith("utf-8") else "replace"
 
 
 def plain_text(contents: bytes) -> bytes:
-    """As UTF-8 without a byte order mark, with every line ending in a line feed."""
+    """Convert text to UTF-8 without a byte order mark, with every line ending in a line feed."""
     text = contents.decode(*codec_of(contents)).encode(errors="surrogateescape")
     return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
@@ -36,16 +36,16 @@ def quoted(word: bytes) -> str:
 
 
 def printable(name: str) -> str | None:
-    """A name from a file as a hittable's name, which a terminal can show and XML can hold."""
+    """Turn a name from a file into a hittable's name, which a terminal can show and XML can hold."""
     return "".join(letter if letter.isprintable() else "\ufffd" for letter in name.strip()) or None
 
 
 def numbers_in(text: bytes, refuse: Callable[[int, str], NoReturn]) -> NDArray[np.float64]:
-    """All the words as numbers. `refuse` is told which word, counting from 0, is not one."""
+    """Parse every word as a number. `refuse` is told which word, counting from 0, is not one."""
     text, start = blanks_as_spaces(text), 0
     pieces = [np.empty(0)]
     while start < len(text):
-        end = text.find(b" ", start + _BYTES_AT_ONCE) + 1 or len(text)
+        end = text.find(b" ", start + _CHUNK_BYTES) + 1 or len(text)
         piece, start = text[start:end], end
         try:
             pieces.append(floats_in(piece))
@@ -60,7 +60,7 @@ def numbers_in(text: bytes, refuse: Callable[[int, str], NoReturn]) -> NDArray[n
 
 
 def floats_in(text: bytes) -> NDArray[np.float64]:
-    """Numbers with only spaces between them, or a ValueError."""
+    """Parse numbers with only spaces between them, or raise ValueError."""
     if text.isspace():
         return np.empty(0)
     if (values := _short_decimals(text)) is not None:
@@ -73,7 +73,7 @@ def floats_in(text: bytes) -> NDArray[np.float64]:
 
 
 def _short_decimals(text: bytes) -> NDArray[np.float64] | None:
-    """The same bits as a full parser gives, several times sooner, if all words are like -12.345; else None.
+    """Parse words like -12.345 to the same bits as a full parser, several times faster. None for any other word.
 
     Each is a whole number over a power of ten, and that division rounds correctly.
     """
@@ -92,7 +92,7 @@ def _short_decimals(text: bytes) -> NDArray[np.float64] | None:
             return None
         digits[owners] -= 1
         places[owners] = ends[owners] - points
-    if not len(digits) or digits.min() < 1 or digits.max() > _MOST_DIGITS:
+    if not len(digits) or digits.min() < 1 or digits.max() > _MAX_DIGITS:
         return None
     powers: NDArray[np.float64] = _POWERS_OF_TEN[places]
     return np.fromstring(text.replace(b".", b""), np.int64, sep=" ") / powers

@@ -1,4 +1,4 @@
-"""What a field that takes an image holds. Each file is read once while it is in use."""
+"""The value of a field that takes an image. Each file is read once while it is in use."""
 
 import hashlib
 import os
@@ -16,7 +16,7 @@ from hittable.fields.convert import numbers
 from hittable.fields.table import Table
 from hittable.fields.wording import brief
 from hittable.files import reading
-from hittable.images.reading import read_image, size_complaint
+from hittable.images.reading import read_image, size_problem
 
 _RECENT_BYTES = 256 * 2**20
 _RECENT_COUNT = 16
@@ -37,17 +37,17 @@ class Picture(Table):
         self._array.flags.writeable = False
 
     def _arrange(self, pixels: NDArray[Any]) -> NDArray[Any]:
-        """A new C-contiguous array, from one such as `read_image` gives."""
+        """Lay out pixels, such as `read_image` gives, in a new C-contiguous array."""
         raise NotImplementedError
 
     @property
     def pixels(self) -> NDArray[Any]:
-        """(height, width, channels), from which an equal picture can be made."""
+        """The pixels as (height, width, channels), from which an equal image can be made."""
         raise NotImplementedError
 
     @classmethod
     def of(cls, source: Any) -> Self:
-        """The picture for a path, the bytes of a file, or an array."""
+        """Return the image for a path, the bytes of a file, or an array."""
         if isinstance(source, Picture):
             return source if isinstance(source, cls) else cls(source.pixels, source.path)
         if isinstance(source, (bytes, bytearray, memoryview)):
@@ -93,8 +93,8 @@ def _checked(source: Any) -> NDArray[Any]:
         array = array[:, :, None]
     if array.ndim != 3 or array.size == 0 or array.shape[2] > 4:
         raise InvalidValueError(f"must be {expected}, not {brief(source)}")
-    if complaint := size_complaint(*array.shape[:2]):
-        raise InvalidValueError(complaint)
+    if problem := size_problem(*array.shape[:2]):
+        raise InvalidValueError(problem)
     if array.dtype.kind == "u" and array.itemsize <= 2:
         return array.astype(np.uint8 if array.itemsize == 1 else np.uint16, copy=False)
     if array.dtype.kind in "iu" and array.max() > 1:

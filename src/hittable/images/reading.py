@@ -1,4 +1,4 @@
-"""Reading a picture's numbers as they are stored, with no colour conversion."""
+"""Reading an image's pixels as they are stored, with no colour conversion."""
 
 import tempfile
 from pathlib import Path
@@ -14,19 +14,19 @@ MOST_PIXELS = 16384 * 16384
 LONGEST_SIDE = 65535
 
 _SMALL = 4096 * 4096
-_BEST_COMPRESSION = 16384  # pixels to a byte: twice what a blank 1-bit PNG reaches
+_MAX_COMPRESSION = 16384  # pixels to a byte: twice what a blank 1-bit PNG reaches
 _FORMATS = {"png", "jpeg", "webp", "tiff", "openexr", "hdr", "bmp", "targa", "gif", "pnm", "dds", "psd"}
 _SIGNATURES = {b"\x89PNG": ".png", b"\xff\xd8\xff": ".jpg", b"RIFF": ".webp", b"v/1\x01": ".exr", b"#?": ".hdr"}
 
 
 class TooLargeError(FileError):
-    """A picture that is past the limits, which no reader may pass over as it does a damaged one."""
+    """An image exceeds the size limits. Unlike a damaged image, no reader may skip it with a warning."""
 
 
 def read_image(source: Path | bytes) -> NDArray[Any]:
-    """(height, width, channels), top row first, of uint8, uint16 or float32.
+    """Read an image as (height, width, channels), top row first, of uint8, uint16 or float32.
 
-    The channels are grey, grey and alpha, RGB or RGBA. Alpha is not multiplied in.
+    The channels are grey, grey and alpha, RGB or RGBA. Alpha is not premultiplied.
     """
     if isinstance(source, Path):
         with reading(source):
@@ -40,15 +40,15 @@ def read_image(source: Path | bytes) -> NDArray[Any]:
         return _decode(path, f"an image of {len(source):,} bytes")
 
 
-def size_complaint(height: int, width: int) -> str:
-    """Why a picture is too large, or nothing."""
+def size_problem(height: int, width: int) -> str:
+    """Say why an image is too large, or return "" if it is not."""
     if height * width <= MOST_PIXELS and max(height, width) <= LONGEST_SIDE:
         return ""
     return f"is {width} x {height}; the limits are {MOST_PIXELS:,} pixels and {LONGEST_SIDE:,} on a side"
 
 
 def _decode(path: Path, title: str) -> NDArray[Any]:
-    import OpenImageIO as oiio  # slow to import, and many scenes have no pictures
+    import OpenImageIO as oiio  # slow to import, and many scenes have no images
 
     def refuse(cause: str, kind: type[FileError] = FileError) -> FileError:
         cause = cause.replace(str(path), path.name).strip().partition("\n")[0]
@@ -65,9 +65,9 @@ def _decode(path: Path, title: str) -> NDArray[Any]:
         spec = file.spec()
         if file.format_name() not in _FORMATS or spec.deep or spec.depth > 1:
             raise refuse(f"this kind of {file.format_name()} file is not supported")
-        if complaint := size_complaint(spec.height, spec.width):
-            raise refuse(f"it {complaint}", TooLargeError)
-        if spec.height * spec.width > max(_SMALL, _BEST_COMPRESSION * path.stat().st_size):
+        if problem := size_problem(spec.height, spec.width):
+            raise refuse(f"it {problem}", TooLargeError)
+        if spec.height * spec.width > max(_SMALL, _MAX_COMPRESSION * path.stat().st_size):
             promise = f"its header promises {spec.width} x {spec.height} pixels, more than the file can hold"
             raise refuse(promise, TooLargeError)
         kind = str(spec.format) if str(spec.format) in ("uint8", "uint16") else "float"

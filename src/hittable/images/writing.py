@@ -1,4 +1,4 @@
-"""Putting pixels that are ready into a file of each format."""
+"""Encoding finished pixels in each file format."""
 
 import io
 from collections.abc import Mapping
@@ -14,11 +14,11 @@ _PILLOW: dict[str, dict[str, Any]] = {
     # Full-size chroma keeps coloured edges sharp.
     **{suffix: {"format": "JPEG", "quality": 95, "subsampling": 0} for suffix in (".jpg", ".jpeg")},
 }
-_LARGEST_RGBE = 1e38  # the shared exponent stops at 2**127
+MAX_RGBE = 1e38  # the shared exponent stops at 2**127
 
 
 def encoded(levels: NDArray[Any], suffix: str) -> bytes:
-    """The file for (height, width, channels) of 8 bits, or for one channel of 16."""
+    """Return the file's bytes for (height, width, channels) of 8 bits, or for one channel of 16."""
     import PIL.Image
 
     if levels.shape[2] == 1:
@@ -29,16 +29,11 @@ def encoded(levels: NDArray[Any], suffix: str) -> bytes:
 
 
 def write_levels(path: Path, levels: NDArray[Any]) -> None:
-    """uint8 or uint16, with any alpha not multiplied in."""
+    """Write uint8 or uint16 pixels, whose alpha, if any, is not premultiplied."""
     if levels.dtype == np.uint8 or levels.shape[2] == 1:
         path.write_bytes(encoded(levels, path.suffix))
     else:
         _write(path, levels, "uint16", list("RGBA"[: levels.shape[2]]), {"oiio:UnassociatedAlpha": 1})
-
-
-def rgbe_range(rgb: NDArray[Any]) -> NDArray[Any]:
-    """The nearest values that `write_rgbe` takes."""
-    return np.asarray(np.clip(np.nan_to_num(rgb), 0, _LARGEST_RGBE))
 
 
 def write_rgbe(path: Path, rgb: NDArray[np.float32]) -> None:
@@ -47,11 +42,6 @@ def write_rgbe(path: Path, rgb: NDArray[np.float32]) -> None:
 
 def write_exr(path: Path, channels: Mapping[str, NDArray[Any]], attributes: Mapping[str, Any]) -> None:
     _write(path, np.stack(list(channels.values()), axis=2, dtype=np.float32), "float", list(channels), attributes)
-
-
-def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
-    with path.open("wb") as file:
-        np.savez_compressed(file, **arrays)
 
 
 def _write(path: Path, pixels: NDArray[Any], kind: str, names: list[str], attributes: Mapping[str, Any]) -> None:

@@ -22,22 +22,22 @@ from hittable.wavefront.stages.textures import LUMINANCE
 
 _CHUNK = 16384
 _STRIDE = _CHUNK + 16
-_MOST_RESULTS = 32
+_MAX_RESULTS = 32
 _JOB = layout(row=pointer_to(F32), inputs=pointer_to(F32), outputs=pointer_to(F32), count="i4", results="i4")
 
 
 class Compiled:
-    """`body(make, *numbers)` for one object. `make(hit)` gives the object, with its textures read at that hit."""
+    """A kernel that runs `body(make, *numbers)`. `make(hit)` gives the object, with its textures read at that hit."""
 
     def __init__(self, plugin: Plugin, body: Callable[..., Any], arity: int) -> None:
         self._batch = Batch.of([plugin])
         self._row = self._batch.rows(extra=1)
         self._kernel = kernel(self._batch.form.title, _run, self._batch.form, body, arity)
         self._inputs = allocate(arity * _STRIDE, np.float32).reshape(arity, _STRIDE)
-        self._outputs = allocate(_MOST_RESULTS * _STRIDE, np.float32).reshape(_MOST_RESULTS, _STRIDE)
+        self._outputs = allocate(_MAX_RESULTS * _STRIDE, np.float32).reshape(_MAX_RESULTS, _STRIDE)
 
     def __call__(self, columns: Sequence[ArrayLike]) -> NDArray[np.float32]:
-        """A row for each number that the body returns. Each of `columns` is a number or has a length that all share."""
+        """Run the body over `columns`, which broadcast to one length. Returns a row for each number it gives."""
         arrays = np.broadcast_arrays(*(np.atleast_1d(column) for column in columns))
         job = np.array([(*map(address_of, (self._row, self._inputs, self._outputs)), 0, 0)], _JOB)
         parts = []
@@ -67,7 +67,7 @@ def _run_span(span: Span, job: Any, form: Form, body: Callable[..., Any], arity:
 
     numbers = [job.inputs.vector(column * _STRIDE + span.first, width()) for column in range(arity)]
     results = leaves(call(body, make, *numbers))
-    assert len(results) <= _MOST_RESULTS
+    assert len(results) <= _MAX_RESULTS
     job.results = len(results)
     for column, result in enumerate(results):
         job.outputs[column * _STRIDE + span.first] = spread(result, width())

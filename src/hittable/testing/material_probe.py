@@ -1,10 +1,10 @@
-"""A material's compiled methods at one hit. Directions here have z along the normal and x along the tangent."""
+"""Calling a material's compiled methods at one hit. Directions have z along the normal and x along the tangent."""
 
 import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from hittable.compiler.objects.methods import NUMBER, TRIPLE, has, invoke
 from hittable.fields.plugin import provides
@@ -15,8 +15,7 @@ from hittable.kernel.scatter import Scatter
 from hittable.materials.lobes import Frame
 from hittable.materials.material import Material
 from hittable.testing.compiled import Compiled
-
-Array = NDArray[Any]
+from hittable.testing.directions import Array
 
 # Tilted, so that a material which takes some axis for the normal is found out.
 _NORMAL = unit((0.3, 0.8, -0.52))
@@ -28,7 +27,7 @@ _SCATTER = Scatter(TRIPLE, TRIPLE)
 
 
 class View(NamedTuple):
-    """Where the ray comes from: degrees from the normal and round it, and which face it meets."""
+    """The direction `wo` toward the viewer, as polar angle and azimuth in degrees, and the face that it sees."""
 
     polar: float
     azimuth: float = 0.0
@@ -59,18 +58,21 @@ class MaterialProbe:
         self._outside_ior = outside_ior
         self._compiled: dict[Any, Compiled] = {}
 
+    def fail(self, view: View, problem: str) -> AssertionError:
+        return AssertionError(f"{self.material!r}, {view}: {problem}")
+
     def scatter(self, view: View, u: ArrayLike) -> Samples:
-        """For `u` of shape (3, N)."""
+        """Sample the BSDF for random numbers `u` of shape (3, N)."""
         rows = self._run(_scatter, view, u)
         return Samples(rows[:3], rows[3:6], rows[6], rows[7])
 
     def evaluate(self, view: View, directions: ArrayLike) -> tuple[Array, Array]:
-        """Values of shape (3, N) and pdfs, for directions of shape (3, N)."""
+        """Evaluate the BSDF for directions of shape (3, N). Returns values of that shape, and pdfs."""
         rows = self._run(_evaluate, view, directions)
         return rows[:3], rows[3]
 
     def others(self, view: View) -> dict[str, Array]:
-        """The colours that the methods without randomness give, with zeros for those that the material lacks."""
+        """Return the colours that the deterministic methods give, with zeros for those that the material lacks."""
         rows = self._run(_others, view, np.zeros((3, 1)))[:, 0]
         return {"emitted": rows[:3], "albedo_at": rows[3:6], "specular": rows[6:].reshape(2, 3)}
 
@@ -80,7 +82,7 @@ class MaterialProbe:
         return self._compiled[body]([*view.direction, view.front, self._outside_ior, *np.asarray(vectors)])
 
 
-def _meeting(x: float, y: float, z: float, front: float, outside_ior: float) -> tuple[Ray, Hit]:
+def _ray_and_hit(x: float, y: float, z: float, front: float, outside_ior: float) -> tuple[Ray, Hit]:
     back = _FRAME.world(Vec3(x, y, z))
     return Ray(_POINT + back, -back), Hit(
         t=1.0,
@@ -98,18 +100,18 @@ def _meeting(x: float, y: float, z: float, front: float, outside_ior: float) -> 
 
 
 def _scatter(make: Any, *numbers: float) -> Any:
-    ray, hit = _meeting(*numbers[:5])
+    ray, hit = _ray_and_hit(*numbers[:5])
     direction, attenuation, pdf, eta = invoke(make(hit), "scatter", _SCATTER, ray, hit, Vec3(*numbers[5:]))
     return _FRAME.local(direction), attenuation, pdf, eta
 
 
 def _evaluate(make: Any, *numbers: float) -> Any:
-    ray, hit = _meeting(*numbers[:5])
+    ray, hit = _ray_and_hit(*numbers[:5])
     return invoke(make(hit), "evaluate", (TRIPLE, NUMBER), ray, hit, _FRAME.world(Vec3(*numbers[5:])))
 
 
 def _others(make: Any, *numbers: float) -> Any:
-    ray, hit = _meeting(*numbers[:5])
+    ray, hit = _ray_and_hit(*numbers[:5])
     material = make(hit)
     albedo, reflected, refracted = TRIPLE, _SCATTER, _SCATTER
     if has(material, "albedo_at"):

@@ -1,28 +1,31 @@
-"""Two routes, on loopback: the page, and its socket."""
+"""The HTTP server. It listens on loopback and has two routes: the page, and its WebSocket."""
 
 import asyncio
+import base64
+import hashlib
 import json
 import os
 import socket
 import struct
 from collections.abc import Callable
 from contextlib import suppress
+from importlib.resources import files
 
 from aiohttp import WSCloseCode, WSMsgType, web
 from aiohttp.typedefs import Handler
 
 from hittable.errors import HittableError, InvalidValueError
 from hittable.viewer import commands
-from hittable.viewer.document import document
 from hittable.viewer.session import Page, Session
 
 _ADDRESS = "127.0.0.1"
+_SCRIPTS = ("gestures.js", "page.js")
 _HEARTBEAT_SECONDS = 30.0
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff", "Referrer-Policy": "no-referrer"}
 
 
 async def serve(session: Session, port: int, announce: Callable[[str], None]) -> None:
-    """Until cancelled. Port 0 is any that is free; `announce` is given the address."""
+    """Serve the session until cancelled. Port 0 is any that is free; `announce` is given the address."""
     try:
         listener = socket.create_server((_ADDRESS, port))
     except OSError as error:
@@ -41,12 +44,12 @@ async def serve(session: Session, port: int, announce: Callable[[str], None]) ->
 
 
 def _application(session: Session, port: int) -> web.Application:
-    html, policy = document()
+    html, policy = _page()
     hosts = {name if port == 80 else f"{name}:{port}" for name in (_ADDRESS, "localhost")}
 
     @web.middleware
     async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
-        """Any site can make a browser send here, under the site's own name too if that resolves to loopback."""
+        """Refuse other sites' requests. Any can make a browser send here, even under its own name (DNS rebinding)."""
         host, origin = request.headers.get("Host", "").lower(), request.headers.get("Origin")
         if host not in hosts:
             raise web.HTTPForbidden(text=f"This server answers only at http://{_ADDRESS}:{port}/\n")
@@ -61,42 +64,62 @@ def _application(session: Session, port: int) -> web.Application:
         return web.Response(text=html, content_type="text/html", headers=_HEADERS | {"Content-Security-Policy": policy})
 
     async def connect(request: web.Request) -> web.WebSocketResponse:
-        line = web.WebSocketResponse(max_msg_size=commands.LONGEST, compress=False, heartbeat=_HEARTBEAT_SECONDS)
-        await line.prepare(request)
-        await _converse(session, line)
-        return line
+        connection = web.WebSocketResponse(max_msg_size=commands.LONGEST, compress=False, heartbeat=_HEARTBEAT_SECONDS)
+        await connection.prepare(request)
+        await _receive_commands(session, connection)
+        return connection
 
     application = web.Application(middlewares=[guard])
     application.add_routes([web.get("/", page), web.get("/socket", connect)])
     return application
 
 
-async def _converse(session: Session, line: web.WebSocketResponse) -> None:
+async def _receive_commands(session: Session, connection: web.WebSocketResponse) -> None:
     page = session.join()
-    informing = asyncio.create_task(_inform(session, page, line))
+    sender = asyncio.create_task(_send_updates(session, page, connection))
     try:
-        async for message in line:
+        async for message in connection:
             if message.type is not WSMsgType.ERROR:
-                session.obey(page, *commands.parsed(message.data))
+                session.handle(page, *commands.parsed(message.data))
     except InvalidValueError as error:
-        await line.close(code=WSCloseCode.POLICY_VIOLATION, message=str(error).encode())
+        await connection.close(code=WSCloseCode.POLICY_VIOLATION, message=str(error).encode())
     finally:
-        informing.cancel()
+        sender.cancel()
         session.leave(page)
 
 
-async def _inform(session: Session, page: Page, line: web.WebSocketResponse) -> None:
+async def _send_updates(session: Session, page: Page, connection: web.WebSocketResponse) -> None:
     """Send only the latest of everything, so that a slow page falls no further behind and holds up no other."""
     status = frame = None
     with suppress(ConnectionError):
-        while await page.news.wait():
-            page.news.clear()
+        while await page.changed.wait():
+            page.changed.clear()
             if session.status != status:
-                await line.send_json({"status": (status := session.status)})
+                await connection.send_json({"status": (status := session.status)})
             if picked := page.picked:
                 page.picked = None
-                await line.send_json({"picked": picked.facts})
+                await connection.send_json({"picked": picked.facts})
             if page.wants_frame and session.frame and session.frame is not frame:
                 frame, page.wants_frame = session.frame, False
                 facts = json.dumps(frame.facts).encode()
-                await line.send_bytes(struct.pack("<I", len(facts)) + facts + frame.pixels)
+                await connection.send_bytes(struct.pack("<I", len(facts)) + facts + frame.pixels)
+
+
+def _page() -> tuple[str, str]:
+    """Return the page as one HTML document, and a content security policy that allows only its own script."""
+
+    def read(name: str) -> str:
+        return (files("hittable.viewer") / "page" / name).read_text(encoding="utf-8")
+
+    style, script = read("page.css"), "\n".join(map(read, _SCRIPTS))
+    html = read("page.html").replace("<style></style>", f"<style>{style}</style>")
+    html = html.replace("<script></script>", f'<script type="module">{script}</script>')
+    policy = (
+        f"default-src 'none'; script-src {_digest(script)}; style-src {_digest(style)}; connect-src 'self'; "
+        "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    )
+    return html, policy
+
+
+def _digest(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"

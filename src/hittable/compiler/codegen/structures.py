@@ -1,10 +1,7 @@
-"""Tuples, vectors and objects exist only while compiling: they are trees with numbers for leaves."""
-
-from __future__ import annotations
+"""Aggregates: tuples, vectors and objects. They exist only while compiling, as trees with scalars for leaves."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from types import CodeType
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -19,11 +16,11 @@ Sites = frozenset[tuple[int, ...]]
 
 UNBOUND: Any = type("Unbound", (), {})()
 OUTSIDE: Sites = frozenset({(-1,)})
-"""Where a list that compiled code did not make comes from."""
+"""The allocation site of every list that compiled code did not make."""
 
 
 def staged(function: Function) -> Function:
-    """Mark a function that Python itself runs while compiling, on symbolic values, to write instructions."""
+    """Mark a function that Python itself runs while compiling, on symbolic values, to emit IR."""
     function.is_staged = True  # type: ignore[attr-defined]
     return function
 
@@ -44,14 +41,14 @@ class Record(Symbolic):
 
 @dataclass(frozen=True, eq=False)
 class Maybe(Symbolic):
-    """`value` where `present` holds, and None elsewhere."""
+    """An optional value: `value` where `present` holds, and None elsewhere."""
 
     present: Any
     value: Any
 
 
-class Local(list[Any]):
-    """A list that compiled code made, at one of `sites`. Lists with no site in common are different objects."""
+class LocalList(list[Any]):
+    """A list that compiled code made, at one of the allocation `sites`. Lists with no site in common cannot alias."""
 
     def __init__(self, items: Iterable[Any], sites: Sites) -> None:
         super().__init__(items)
@@ -60,7 +57,7 @@ class Local(list[Any]):
 
 @dataclass(frozen=True, eq=False)
 class Ragged(Symbolic):
-    """A list whose length differs from path to path: the first `count` of `items`."""
+    """A list whose length depends on the control flow: the first `count` of `items`."""
 
     items: tuple[Any, ...]
     count: Any
@@ -68,29 +65,27 @@ class Ragged(Symbolic):
 
 
 @dataclass(frozen=True)
-class Slot:
-    """The type of a leaf that changes from one turn of a loop to the next."""
+class Phi:
+    """The type of a loop-carried scalar, which becomes a phi in the loop's header."""
 
     dtype: DType
     lanes: int
 
 
-_LEAVES = (Value, Slot, int, float)
+_LEAVES = (Value, Phi, int, float)
 
 
 def describe(x: Any) -> str:
-    if isinstance(x, Value | Slot):
+    if isinstance(x, Value | Phi):
         return "float" if x.dtype.is_float else "bool" if x.dtype is BOOL else "int"
     if isinstance(x, Maybe):
         return f"{describe(x.value)} or None"
-    if type(x) in (tuple, list, Local):
+    if type(x) in (tuple, list, LocalList):
         return f"sequence of {len(x)}"
     if x is None or isinstance(x, str):
         return repr(x)
     name = (x.cls if isinstance(x, Record) else type(x)).__name__
-    return {"Ragged": "list", "TableView": "Table", "Closure": "function", CodeType.__name__: "function"}.get(
-        name, name
-    )
+    return {"Ragged": "list", "TableView": "Table", "Closure": "function", "code": "function"}.get(name, name)
 
 
 def is_leaf(x: Any) -> bool:
@@ -102,7 +97,7 @@ def same(a: Any, b: Any) -> bool:
 
 
 def as_vector(x: Any) -> Any:
-    """A NumPy array of three numbers as a Vec3, and anything else as it is."""
+    """Convert a NumPy array of three numbers to a Vec3, and return anything else as it is."""
     return Vec3(*x.tolist()) if isinstance(x, np.ndarray) and x.shape == (3,) else x
 
 
@@ -118,19 +113,19 @@ def parts_of(tree: Any) -> Sequence[Any] | None:
     return list(tree.values()) if isinstance(tree, dict) else None
 
 
-def rebuilt(model: Any, parts: list[Any]) -> Any:
-    """A tree like `model`, with other parts."""
-    if isinstance(model, tuple):
-        return tuple.__new__(type(model), parts)
-    if isinstance(model, Symbolic):
-        return type(model)(*parts)
-    if isinstance(model, dict):
-        return dict(zip(model, parts, strict=True))
-    return Local(parts, model.sites) if isinstance(model, Local) else parts
+def rebuilt(template: Any, parts: list[Any]) -> Any:
+    """Return an aggregate of the same type as `template`, with other parts."""
+    if isinstance(template, tuple):
+        return tuple.__new__(type(template), parts)
+    if isinstance(template, Symbolic):
+        return type(template)(*parts)
+    if isinstance(template, dict):
+        return dict(zip(template, parts, strict=True))
+    return LocalList(parts, template.sites) if isinstance(template, LocalList) else parts
 
 
 def nodes(tree: Any) -> Iterator[Any]:
-    """The tree and all that is in it, in order."""
+    """Yield the tree and everything in it, in preorder."""
     waiting = [tree]
     while waiting:
         yield (node := waiting.pop())
@@ -143,7 +138,7 @@ def leaves(tree: Any) -> list[Any]:
 
 
 def map_leaves(change: Callable[[Any], Any], tree: Any) -> Any:
-    """The tree with its leaves changed. Branches in which nothing changes stay the same objects."""
+    """Apply `change` to each leaf. Subtrees in which nothing changes stay the same objects."""
     if isinstance(tree, _LEAVES):
         return change(tree)
     if parts := parts_of(tree):
@@ -165,9 +160,9 @@ def zip_leaves(combine: Callable[..., Any], *trees: Any) -> Any:
     bound = [tree for tree in trees if tree is not UNBOUND]
     if not branches:
         return combine(*[False if tree is UNBOUND else tree for tree in trees]) if bound else UNBOUND
-    model = branches[0]
-    if len(branches) == len(bound) and parts_of(model) is None and all(same(tree, model) for tree in branches):
-        return model
+    template = branches[0]
+    if len(branches) == len(bound) and parts_of(template) is None and all(same(tree, template) for tree in branches):
+        return template
     if any(tree is None or type(tree) is Maybe for tree in branches):
         return _zip_parts(combine, [_as_maybe(tree) for tree in trees])
     if all(isinstance(tree, (list, Ragged)) for tree in bound):
@@ -187,31 +182,32 @@ def _zip_lists(combine: Callable[..., Any], trees: Sequence[Any], sites: Sites) 
     columns = zip(*([*items, *[UNBOUND] * (longest - len(items))] for items in contents), strict=True)
     merged = [zip_leaves(combine, *column) for column in columns]
     if all(tree is UNBOUND or (isinstance(tree, list) and len(tree) == longest) for tree in trees):
-        return merged if sites == OUTSIDE else Local(merged, sites)
+        return merged if sites == OUTSIDE else LocalList(merged, sites)
     counts = [getattr(tree, "count", 0) if not isinstance(tree, list) else len(tree) for tree in trees]
     return Ragged(tuple(merged), combine(*counts), sites)
 
 
 def _zip_parts(combine: Callable[..., Any], trees: list[Any]) -> Any:
     branches = [tree for tree in trees if tree is not UNBOUND and not isinstance(tree, _LEAVES)]
-    model = next((tree for tree in branches if isinstance(tree, tuple) and type(tree) is not tuple), branches[0])
-    parts = parts_of(model)
+    template = next((tree for tree in branches if isinstance(tree, tuple) and type(tree) is not tuple), branches[0])
+    parts = parts_of(template)
     if parts is None:
-        raise _mismatch(model, next(tree for tree in trees if tree is not UNBOUND and not same(tree, model)))
-    columns = zip(*[_parts_like(tree, model, len(parts)) for tree in trees], strict=True)
-    return rebuilt(model, [zip_leaves(combine, *column) for column in columns])
+        raise _mismatch(template, next(tree for tree in trees if tree is not UNBOUND and not same(tree, template)))
+    columns = zip(*[_parts_like(tree, template, len(parts)) for tree in trees], strict=True)
+    return rebuilt(template, [zip_leaves(combine, *column) for column in columns])
 
 
-def _parts_like(tree: Any, model: Any, count: int) -> Sequence[Any]:
-    if tree is UNBOUND or (isinstance(model, Vec3) and is_leaf(tree)):
+def _parts_like(tree: Any, template: Any, count: int) -> Sequence[Any]:
+    if tree is UNBOUND or (isinstance(template, Vec3) and is_leaf(tree)):
         return [tree] * count
-    alike = type(tree) is type(model) or (type(tree) in (tuple, list, Local) and isinstance(model, tuple | list))
+    are_sequences = type(tree) in (tuple, list, LocalList) and isinstance(template, tuple | list)
+    alike = are_sequences or type(tree) is type(template)
     if alike and isinstance(tree, dict):
-        if tree.keys() == model.keys():
-            return [tree[key] for key in model]
+        if tree.keys() == template.keys():
+            return [tree[key] for key in template]
     elif alike and (parts := parts_of(tree)) is not None and len(parts) == count:
         return parts
-    raise _mismatch(model, tree)
+    raise _mismatch(template, tree)
 
 
 def _mismatch(a: Any, b: Any) -> Unsupported:

@@ -1,4 +1,4 @@
-"""The built-in, `math` and NumPy functions that compiled code may call, and what stands in for each."""
+"""The built-in, `math` and NumPy functions that compiled code may call, and their compiled implementations."""
 
 import functools
 import math
@@ -9,7 +9,7 @@ import numpy as np
 
 from hittable.compiler.codegen.dtypes import BOOL, I32
 from hittable.compiler.codegen.emitter import Unsupported
-from hittable.compiler.codegen.structures import Local, Maybe, Ragged, Record, describe, is_leaf
+from hittable.compiler.codegen.structures import LocalList, Maybe, Ragged, Record, describe, is_leaf
 from hittable.compiler.codegen.values import Value, convert, dtype_of, intrinsic
 from hittable.compiler.frontend import sequences
 from hittable.compiler.frontend.iteration import items_of, make_range
@@ -21,7 +21,7 @@ def class_of(x: Any) -> type:
         return float if x.dtype.is_float else bool if x.dtype is BOOL else int
     if isinstance(x, Maybe):
         raise Unsupported("this may be None; test it with `is None` first")
-    if isinstance(x, Local | Ragged):
+    if isinstance(x, LocalList | Ragged):
         return list
     return x.cls if isinstance(x, Record) else type(x)
 
@@ -38,21 +38,21 @@ STRUCTURAL: dict[Any, Callable[..., Any]] = {
     len: sequences.length,
     range: make_range,
     tuple: lambda items=(): items_of(items),
-    list: sequences.copied,
-    zip: sequences.zipped,
-    enumerate: sequences.numbered,
-    reversed: sequences.backwards,
-    sorted: sequences.in_order,
-    min: functools.partial(sequences.extreme, False),
-    max: functools.partial(sequences.extreme, True),
-    sum: sequences.total,
-    any: sequences.any_of,
-    all: sequences.all_of,
+    list: sequences.list_,
+    zip: sequences.zip_,
+    enumerate: sequences.enumerate_,
+    reversed: sequences.reversed_,
+    sorted: sequences.sorted_,
+    min: functools.partial(sequences.min_or_max, False),
+    max: functools.partial(sequences.min_or_max, True),
+    sum: sequences.sum_,
+    any: sequences.any_,
+    all: sequences.all_,
     isinstance: lambda x, kinds: issubclass(class_of(x), kinds),
     type: class_of,
     bool: sequences.truth,
 }
-"""These serve constants as well as run-time values."""
+"""The built-ins that are replaced whether their arguments are constants or run-time values."""
 
 _NUMPY_NAMES = {"arcsin": "asin", "arccos": "acos", "arctan": "atan", "arctan2": "atan2", "power": "pow"}
 _SHARED_WITH_NUMPY = "sqrt sin cos tan exp log log2 log10 tanh hypot copysign isnan isinf isfinite radians degrees"
@@ -76,11 +76,11 @@ NUMERIC: dict[Any, Callable[..., Any]] = {
     int: _integer,
     round: _round,
 }
-"""Given only constants, the original is called."""
+"""The functions that are replaced for run-time values. A call with only constants is folded by the original."""
 
 CANNOT_RAISE = "compiled code cannot raise; return a value that says so, such as math.inf for a miss"
 _TAKE_SEQUENCES = {"abs", "dist", "sumprod", "fsum", "prod"}
-_INSTEAD: dict[Any, str] = {
+_ADVICE: dict[Any, str] = {
     np.dot: "use hittable.kernel.dot",
     np.cross: "use hittable.kernel.cross",
     np.linalg.norm: "use hittable.kernel.length",
@@ -91,8 +91,8 @@ _INSTEAD: dict[Any, str] = {
 }
 
 
-def calculate(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-    """One of the `NUMERIC` functions, on run-time numbers."""
+def call_numeric(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    """Emit a call to one of the `NUMERIC` functions, on run-time numbers."""
     for argument in arguments:
         if not is_leaf(argument) and (function.__name__ not in _TAKE_SEQUENCES or isinstance(argument, Maybe)):
             raise Unsupported(f"{function.__name__}() takes numbers, not {describe(argument)}")
@@ -102,9 +102,9 @@ def calculate(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any
         raise Unsupported(f"{function.__name__}() cannot take {', '.join(map(describe, arguments))}") from None
 
 
-def refusal(function: Any, module: str) -> Unsupported:
-    """Says that a function cannot be called, and what to write instead."""
-    advice = "take random numbers from the argument u" if "random" in module else _INSTEAD.get(function)
+def unsupported_call(function: Any, module: str) -> Unsupported:
+    """Return the error for a function that compiled code cannot call, with what to write instead."""
+    advice = "take random numbers from the argument u" if "random" in module else _ADVICE.get(function)
     if isinstance(function, type) and issubclass(function, Exception):
         return Unsupported(CANNOT_RAISE)
     if isinstance(function, type) and not advice and module != "builtins.":
@@ -114,7 +114,7 @@ def refusal(function: Any, module: str) -> Unsupported:
 
 
 def is_pure(function: Any) -> bool:
-    """Whether a call with constant arguments may be made once, while compiling."""
+    """Whether a call with constant arguments may be constant-folded."""
     owner = getattr(function, "__self__", None)
     if isinstance(owner, np.ndarray):
         return function.__name__ in ("min", "max", "sum", "mean")

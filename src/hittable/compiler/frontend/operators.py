@@ -43,8 +43,8 @@ def is_constant(x: Any) -> bool:
     return not any(isinstance(node, Value) for node in nodes(x))
 
 
-def plain(x: Any) -> Any:
-    """NumPy's numbers as Python's."""
+def as_python(x: Any) -> Any:
+    """Convert a NumPy scalar to a Python number, and return anything else as it is."""
     return x.item() if isinstance(x, (np.generic, np.ndarray)) and not x.ndim else x
 
 
@@ -64,13 +64,13 @@ def operate(symbol: str, a: Any, b: Any) -> Any:
         strictly = less(a, b) if "<" in symbol else less(b, a)
         return strictly | equal(a, b) if "=" in symbol else strictly
     try:
-        return plain(_FUNCTIONS[symbol](a, b))
+        return as_python(_FUNCTIONS[symbol](a, b))
     except TypeError:
         raise Unsupported(f"{symbol} does not work on {describe(a)} and {describe(b)}") from None
 
 
 def identical(a: Any, b: Any) -> Any:
-    """`is`. Numbers and tuples are no objects, so `t is math.inf` and `color is BLACK` mean equality."""
+    """Evaluate `is`. Numbers and tuples have no identity, so `t is math.inf` and `color is BLACK` mean equality."""
     if isinstance(b, Maybe):
         a, b = b, a
     if isinstance(a, Maybe):
@@ -105,4 +105,4 @@ def subscript(container: Any, index: Any) -> Any:
             raise Unsupported(f"only a constant can index a {type(container).__name__}; use a tuple")
     if not hasattr(container, "__getitem__"):
         raise Unsupported(f"{describe(container)} cannot be indexed")
-    return plain(container[index])
+    return as_python(container[index])

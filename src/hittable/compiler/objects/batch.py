@@ -1,4 +1,4 @@
-"""Objects of one form, on the host: their numbers in float64, and their rows for compiled code."""
+"""Packing objects of one form on the host: their numbers in float64, and their rows for compiled code."""
 
 from __future__ import annotations
 
@@ -23,9 +23,9 @@ from hittable.compiler.objects.forms import (
     Fixed,
     Form,
     Part,
-    Several,
-    Tabled,
+    TablePart,
     Textured,
+    TuplePart,
     assemble,
     dtypes_of,
     word_count,
@@ -46,7 +46,7 @@ _PARTS: dict[Kind, Part] = {
 }
 _derived_names: Callable[[type], tuple[str, ...]] = functools.lru_cache(maxsize=256)(lambda cls: tuple(derived_of(cls)))
 
-FEWEST_COMPILED = 200
+MIN_COMPILED_ROWS = 200
 """Below this many rows, plain Python is quicker than compiling."""
 
 _CHUNK = 4096
@@ -55,7 +55,7 @@ _JOB = layout(inputs=pointer_to(F64), outputs=pointer_to(F64), count="i4")
 
 @dataclass(eq=False)
 class Batch:
-    """`numbers` has a list for each member, of single numbers and of columns. `tables` keeps arrays alive."""
+    """Objects of one form. `numbers` lists each member's scalars and columns. `tables` keeps their arrays alive."""
 
     form: Form
     members: list[Any] = field(default_factory=list)
@@ -72,7 +72,7 @@ class Batch:
         return [1 if member._rows is None else member._rows for member in self.members]
 
     def rows(self, extra: int = 0, locate: Callable[[NDArray[Any]], int] = address_of) -> NDArray[np.float32]:
-        """A row of 32-bit words for each object, with `extra` more at its end. `locate` gives a table's address."""
+        """Pack each object as a row of 32-bit words, plus `extra` spare ones. `locate` gives a table's address."""
         counts, words = self.counts, word_count(self.form)
         places = {address_of(table.array): locate(table.array) for table in self.tables}
         table = allocate(sum(counts) * (words + extra), np.float32).reshape(sum(counts), words + extra)
@@ -84,7 +84,7 @@ class Batch:
         return table
 
     def evaluate(self, method: str) -> NDArray[np.float64]:
-        """The numbers that a method without arguments returns, a row for each object."""
+        """Call a method without arguments on every object, and return a row of its numbers for each."""
         if all(member._rows is None for member in self.members):
             return np.array([_flat(getattr(member, method)()) for member in self.members], np.float64)
         results = [_for_each_row(member, method, True)[1].T for member in self.members if member._rows != 0]
@@ -92,7 +92,7 @@ class Batch:
 
 
 def batches(objects: Iterable[Any]) -> list[tuple[Batch, list[int]]]:
-    """The objects sorted by form, each batch with its members' positions in `objects`."""
+    """Group objects by form. Returns each batch with its members' positions in `objects`."""
     found: dict[Form, tuple[Batch, list[int]]] = {}
     for position, member in enumerate(objects):
         numbers: list[Any] = []
@@ -139,9 +139,9 @@ def _encode_derived(member: Any, name: str, numbers: list[Any], tables: list[Tab
 
 
 def _widened(part: Part, whole: Any) -> Part:
-    """The first row may have given an int, such as `max(0, x)`, where others give floats."""
-    if isinstance(part, Several):
-        return Several(part.cls, tuple(_widened(member, whole) for member in part.parts))
+    """Make int parts float unless every row is whole: the first row alone may give an int, as `max(0, x)` does."""
+    if isinstance(part, TuplePart):
+        return TuplePart(part.cls, tuple(_widened(member, whole) for member in part.parts))
     fits = all([next(whole) for _ in dtypes_of(part)])  # noqa: C419
     return F32 if part is I32 and not fits else part
 
@@ -153,10 +153,10 @@ def _encode_value(value: Any, numbers: list[Any], tables: list[Table]) -> Part:
     if isinstance(value, Table):
         tables.append(value)
         numbers += [address_of(value.array), *value.shape]
-        return Tabled(from_numpy(value.array.dtype), len(value.shape))
+        return TablePart(from_numpy(value.array.dtype), len(value.shape))
     if isinstance(value, tuple | list | np.ndarray):
         cls = type(value) if isinstance(value, tuple) else tuple
-        return Several(cls, tuple(_encode_value(item, numbers, tables) for item in value))
+        return TuplePart(cls, tuple(_encode_value(item, numbers, tables) for item in value))
     numbers.append(value)
     return BOOL if isinstance(value, bool) else I32 if isinstance(value, int) else F32
 
@@ -187,7 +187,7 @@ def _fill(table: NDArray[np.float32], form: Form, numbers: list[Any], places: di
 def _for_each_row(
     member: Any, name: str, is_method: bool, tables: list[Table] | None = None
 ) -> tuple[Part, NDArray[np.float64]]:
-    """The part that an attribute's value takes, and a column for each of its numbers."""
+    """Evaluate an attribute or method for each row. Returns its layout, and a column for each of its numbers."""
 
     def value(row: int) -> Any:
         found = getattr(member._row(row), name)
@@ -195,7 +195,7 @@ def _for_each_row(
 
     count, first = 1 if member._rows is None else member._rows, list[Any]()
     part = _encode_value(value(0), first, [])
-    if count >= FEWEST_COMPILED and ADDRESS not in dtypes_of(part):
+    if count >= MIN_COMPILED_ROWS and ADDRESS not in dtypes_of(part):
         try:
             return part, _compiled_rows(member, name, is_method, len(first))
         except CompileError:

@@ -1,4 +1,4 @@
-"""KHR_lights_punctual, and the exposure that turns its candela and lux into our units."""
+"""KHR_lights_punctual: its lights, the exposure that turns candela and lux into our units, and blocked lights."""
 
 import math
 from collections.abc import Sequence
@@ -6,35 +6,42 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.formats.gltf.entries import Entry
-from hittable.formats.omissions import Omissions
+from hittable.cameras.aimed_camera import AimedCamera
+from hittable.formats.gltf.json_object import JsonObject
+from hittable.formats.import_log import ImportLog
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.mesh.mesh import Mesh
 from hittable.geometry.transform import IDENTITY, Matrix
-from hittable.kernel import Vec3
+from hittable.kernel import Vec3, dot, length, sample_sphere
+from hittable.kernel.ray import Ray
 from hittable.lights.light import Light
 from hittable.lights.point_light import PointLight
 from hittable.lights.spot_light import SpotLight
 from hittable.lights.sun_light import SunLight
+from hittable.scene.scene import Scene
 
-DIMMEST, BRIGHTEST = math.pi / 4, 1.5 * math.pi
+MIN_IRRADIANCE, MAX_IRRADIANCE = math.pi / 4, 1.5 * math.pi
 """The range of typical irradiance that is left alone. Under pi, a white surface shows as white."""
 
 _PROBES = 256
-_MOST_LIGHTS_ASKED = 256
+_MAX_LIGHTS_TESTED = 256
+_MAX_LIGHTS_TRACED = 4  # each ray is tested against every triangle
+_RAYS = 24
+_BULB = 0.1  # of the model's diagonal; anything larger is a room
+_GOLDEN = (math.sqrt(5) - 1) / 2
 
 
-def light_at(light: Entry, matrix: Matrix, omissions: Omissions) -> Light | None:
-    """None for one that is switched off."""
+def light_at(light: JsonObject, matrix: Matrix, log: ImportLog) -> Light | None:
+    """Convert a light. Returns None for one that is switched off."""
     kind = light.choice("type", ("point", "spot", "directional"))
     strength = light.numbers("color", (1, 1, 1)).clip(0, 1) * light.number("intensity", 1.0, 0.0)
     _, _, backward, position = matrix[:3].T
     if not strength.any() or (kind != "point" and not backward.any()):
         return None
     if kind != "directional" and light.number("range", 0.0) > 0:
-        omissions.add("a light's range is not used, so it fades by the square of the distance alone", light.place)
+        log.add("a light's range is not used, so it fades by the square of the distance alone", light.place)
     direction = -backward / np.linalg.norm(backward)
-    with light.blamed():
+    with light.error_context():
         if kind == "point":
             return PointLight(position, strength)
         if kind == "directional":
@@ -44,25 +51,25 @@ def light_at(light: Entry, matrix: Matrix, omissions: Omissions) -> Light | None
         return SpotLight(position, direction, strength, 2 * math.degrees(outer), 2 * math.degrees(inner))
 
 
-def exposed(lights: list[Light], members: Sequence[Hittable]) -> list[Light]:
-    """The lights, all scaled by one factor if they would leave the picture too dark or too bright.
+def auto_exposed(lights: list[Light], members: Sequence[Hittable]) -> list[Light]:
+    """Scale all the lights by one factor if they would leave the image too dark or too bright.
 
     No fixed factor serves: exporters write the same bulb as 1, as 100 or as 50,000 candela.
     """
     if not lights:
         return lights
     rng = np.random.default_rng(0)
-    asked = [lights[k] for k in rng.permutation(len(lights))[:_MOST_LIGHTS_ASKED]]
-    levels = [_irradiance(asked, *probe) * len(lights) / len(asked) for probe in _probes(members, rng)]
+    tested = [lights[k] for k in rng.permutation(len(lights))[:_MAX_LIGHTS_TESTED]]
+    levels = [_irradiance(tested, *probe) * len(lights) / len(tested) for probe in _probes(members, rng)]
     lit = [level for level in levels if 0 < level < math.inf]
     typical = float(np.median(lit)) if lit else math.pi
-    if DIMMEST <= typical <= BRIGHTEST:
+    if MIN_IRRADIANCE <= typical <= MAX_IRRADIANCE:
         return lights
     return [_scaled(light, math.pi / typical) for light in lights]
 
 
 def _probes(members: Sequence[Hittable], rng: np.random.Generator) -> list[tuple[Vec3, NDArray[np.float64] | None]]:
-    """Points with their normals. Each object has as many, so that a vast floor does not outweigh what stands on it."""
+    """Sample points and normals, equally many on each object, so that a vast floor does not outweigh the rest."""
     chosen = [members[k] for k in rng.permutation(len(members))[:_PROBES]]
     probes: list[tuple[Vec3, NDArray[np.float64] | None]] = []
     for member in chosen:
@@ -79,7 +86,7 @@ def _probes(members: Sequence[Hittable], rng: np.random.Generator) -> list[tuple
 
 
 def _irradiance(lights: list[Light], point: Vec3, normal: NDArray[np.float64] | None) -> float:
-    """On the brighter side, in the brightest channel, and without shadows."""
+    """Return the unshadowed irradiance at a point, on its brighter side and in the brightest channel."""
     samples = [light.illuminate(point, Vec3(0.5, 0.5, 0.5)) for light in lights]
     directions, arriving = (np.array([sample[k] for sample in samples]) for k in (0, 2))
     cosines = np.ones(len(lights)) if normal is None else directions @ normal
@@ -89,3 +96,42 @@ def _irradiance(lights: list[Light], point: Vec3, normal: NDArray[np.float64] | 
 def _scaled(light: Light, factor: float) -> Light:
     name = "irradiance" if isinstance(light, SunLight) else "intensity"
     return light._replace(**{name: getattr(light, name) * factor})
+
+
+def are_lights_blocked(scene: Scene) -> bool:
+    """Whether the scene has lights, and each is enclosed or faces away from the model.
+
+    glTF viewers cast no shadows and add light of their own, so authors put lights in solid bulbs or aim at nothing.
+    """
+    positioned = [light for light in scene.lights if isinstance(light, PointLight | SpotLight)]
+    if not positioned or len(positioned) < len(scene.lights):
+        return False
+    low, high = scene.world.bounds()
+    for light in positioned[:: math.ceil(len(positioned) / _MAX_LIGHTS_TRACED)]:
+        reach = _BULB * length(high - low)
+        if isinstance(scene.camera, AimedCamera):  # an enclosure that also holds the camera is a room
+            reach = min(reach, length(scene.camera.position - light.position) / 2)
+        if not _faces_away(light, low, high) and not _is_enclosed(light.position, scene.world, reach):
+            return False
+    return True
+
+
+def _faces_away(light: PointLight | SpotLight, low: Vec3, high: Vec3) -> bool:
+    """Whether the model's bounds are all behind a spot light, but for a margin such as the light's own housing."""
+    if not isinstance(light, SpotLight) or light.angle > 180:
+        return False
+    axis = light.direction / length(light.direction)
+    farthest = Vec3(*np.where(np.array(axis) > 0, high, low).tolist())
+    return dot(farthest - light.position, axis) <= 0.01 * length(high - low)
+
+
+def _is_enclosed(position: Vec3, world: Hittable, reach: float) -> bool:
+    for k in range(_RAYS):
+        direction = sample_sphere(Vec3((k + 0.5) / _RAYS, k * _GOLDEN % 1.0, 0.5))
+        hit = world.hit(Ray(position, direction), 0.0, reach)
+        if hit is None:
+            return False
+        # Shadow rays run toward the light, so they meet the side that this ray does not.
+        if hit.material and (hit.material.opacity != 1.0 or (hit.material.backface == "cull" and hit.front_face)):
+            return False
+    return True

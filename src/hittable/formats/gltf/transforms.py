@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from hittable.formats.gltf.accessors import as_floats, read_accessor
 from hittable.formats.gltf.document import Document
-from hittable.formats.gltf.entries import Entry
+from hittable.formats.gltf.json_object import JsonObject
 from hittable.geometry.transform import IDENTITY, Matrix
 
 _PARTS = {"translation": (0.0, 0.0, 0.0), "rotation": (0.0, 0.0, 0.0, 1.0), "scale": (1.0, 1.0, 1.0)}
@@ -15,7 +15,7 @@ _FLAT = 1e-11  # a little above where `Instance` finds a matrix singular
 _THICKNESS = 1e-6
 
 
-def local_matrix(node: Entry) -> Matrix:
+def local_matrix(node: JsonObject) -> Matrix:
     if "matrix" in node:
         matrix = node.numbers("matrix", IDENTITY.ravel()).reshape(4, 4).T
         if not np.allclose(matrix[3], IDENTITY[3], rtol=0, atol=1e-4):
@@ -27,16 +27,16 @@ def local_matrix(node: Entry) -> Matrix:
     return _composed(*(node.numbers(key, default) for key, default in _PARTS.items()))
 
 
-def instance_count(document: Document, node: Entry) -> int:
+def instance_count(document: Document, node: JsonObject) -> int:
     attributes = node.extension("EXT_mesh_gpu_instancing").child("attributes")
-    counts = {document.follow(attributes, name, "accessors").whole("count") for name in attributes}
+    counts = {document.follow(attributes, name, "accessors").integer("count") for name in attributes}
     if len(counts) > 1:
         attributes.refuse("its accessors must all have the same count")
     return counts.pop() if counts else 1
 
 
-def instance_matrices(document: Document, node: Entry) -> Matrix:
-    """(N, 4, 4): where the node's mesh stands within the node."""
+def instance_matrices(document: Document, node: JsonObject) -> Matrix:
+    """Return the (N, 4, 4) transforms of the mesh's instances, relative to its node."""
     attributes = node.extension("EXT_mesh_gpu_instancing").child("attributes")
     if not attributes:
         return IDENTITY[None]
@@ -51,8 +51,8 @@ def instance_matrices(document: Document, node: Entry) -> Matrix:
     return _composed(*parts)
 
 
-def skin_matrix(document: Document, skin: Entry, matrices: dict[str, Matrix]) -> Matrix | None:
-    """Where the first joint takes a skinned mesh. That is where all of them do while they are in the bind pose."""
+def skin_matrix(document: Document, skin: JsonObject, matrices: dict[str, Matrix]) -> Matrix | None:
+    """Return the first joint's transform of a skinned mesh. In the bind pose, all joints give the same."""
     joints = skin.follow_all("joints", document.root, "nodes")
     if not joints or joints[0].place not in matrices:
         return None
@@ -66,19 +66,19 @@ def skin_matrix(document: Document, skin: Entry, matrices: dict[str, Matrix]) ->
 
 
 def invertible(matrices: Matrix) -> Matrix:
-    """Without those that leave no area, which is a way to hide things; one that flattens leaves a little thickness."""
+    """Drop matrices that leave no area, which is a way to hide things, and thicken those that flatten to a plane."""
     left, stretches, right = np.linalg.svd(matrices[:, :3, :3])
     is_flat = stretches <= _FLAT * stretches[:, :1]
     if not is_flat.any():
         return matrices
-    result, mended = matrices.copy(), is_flat[:, 2]
+    result, thickened = matrices.copy(), is_flat[:, 2]
     stretches[:, 2] = _THICKNESS * stretches[:, 0] * np.linalg.det(left @ right)  # with the sign that does not mirror
-    result[mended, :3, :3] = ((left * stretches[:, None]) @ right)[mended]
+    result[thickened, :3, :3] = ((left * stretches[:, None]) @ right)[thickened]
     return np.compress(~is_flat[:, 1], result, axis=0)
 
 
 def _composed(translation: NDArray[Any], rotation: NDArray[Any], scale: NDArray[Any]) -> Matrix:
-    """Of one, or of a row for each. A quaternion's length does not matter."""
+    """Compose translation, quaternion and scale into a matrix, or rows of them into many. Normalises quaternions."""
     squares = np.square(rotation).sum(axis=-1, keepdims=True)
     x, y, z, w = (rotation * np.sqrt(2 / np.where(squares > 0, squares, 1))).T
     columns = [

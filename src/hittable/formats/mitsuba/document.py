@@ -3,12 +3,13 @@
 import itertools
 import os
 import re
+import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from hittable.errors import HittableWarning
 from hittable.fields.wording import near_miss
-from hittable.formats.companions import in_any_case
-from hittable.formats.mitsuba.notes import Notes
+from hittable.formats.referenced_files import find_ignoring_case
 from hittable.formats.xml.document import Element, read_document
 from hittable.formats.xml.limits import Includes, OpenFiles, check_depth
 
@@ -29,10 +30,10 @@ _WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
 
 
 class Document:
-    """`root` is the expanded <scene>. A <ref> stays in the tree, and `target` follows it."""
+    """A preprocessed Mitsuba file. `root` is the expanded <scene>. A <ref> stays in it, and `target` follows it."""
 
     def __init__(self, root: Element, define: Mapping[str, str]) -> None:
-        self.notes = Notes()
+        self._warnings: dict[str, dict[Element, None]] = {}
         self._values = dict(define)
         self._wanted: set[str] = set()
         self._ids: dict[str, Element] = {}
@@ -48,16 +49,24 @@ class Document:
             self._claim(alias, "as", self.target(alias))
         for name in define:
             if name not in self._wanted:
-                self.notes.add(
-                    root, f"{name!r} is defined, but the scene has no ${name}{near_miss(name, self._wanted)}"
-                )
+                self.warn(root, f"{name!r} is defined, but the scene has no ${name}{near_miss(name, self._wanted)}")
+
+    def warn(self, element: Element, message: str) -> None:
+        """Record that something was skipped or approximated."""
+        self._warnings.setdefault(message, {})[element] = None
+
+    def issue_warnings(self) -> None:
+        """Issue each recorded message once, at the first place where it applies."""
+        for message, elements in self._warnings.items():
+            more = f" (and at {len(elements) - 1:,} more)" if len(elements) > 1 else ""
+            warnings.warn(f"{next(iter(elements)).place}{more}: {message}", HittableWarning, stacklevel=1)
 
     def version(self, element: Element) -> int:
-        """The major version of the file that holds an element."""
+        """Return the major version of the file that holds an element."""
         return self._versions[element.file]
 
     def target(self, element: Element) -> Element:
-        """What a <ref> stands for. Any other element stands for itself."""
+        """Resolve a <ref> or <alias>. Any other element is returned as it is."""
         if element.tag not in ("ref", "alias"):
             return element
         wanted = element.attributes["id"]
@@ -66,12 +75,12 @@ class Document:
         return self._ids[wanted]
 
     def locate(self, element: Element, attribute: str) -> Path:
-        """The file that an attribute names: in a <path>'s folder, beside the scene, or beside the element's file."""
+        """Find the file that an attribute names: in a <path>'s folder, beside the scene, or beside its own file."""
         name = element.file_name(attribute)
         folders = (*self._folders, element.file.parent)
         exact = filter(os.path.exists, (folder / name for folder in folders))
         # Scenes that were made on Windows or macOS do not always spell a name as the disk does.
-        loose = filter(None, (in_any_case(folder, Path(name).parts) for folder in folders))
+        loose = filter(None, (find_ignoring_case(folder, Path(name).parts) for folder in folders))
         return next(itertools.chain(exact, loose), self._folders[-1] / name)
 
     def _file(self, root: Element, version: int, depth: int) -> list[Element]:
@@ -90,7 +99,7 @@ class Document:
         tag = "lookat" if written.tag == "lookAt" else written.tag
         if tag not in _TAGS:
             raise written.error(f"Mitsuba's language has no element <{tag}>{near_miss(tag, _TAGS)}")
-        attributes = {name: self._filled(written, text).strip() for name, text in written.attributes.items()}
+        attributes = {name: self._substituted(written, text).strip() for name, text in written.attributes.items()}
         element = Element(tag, attributes, written.file, written.line)
         if tag == "default":
             element.check_attributes((), ["name", "value"])
@@ -107,15 +116,15 @@ class Document:
             element.check_attributes((), ["id", "as"])
             self._aliases.append(element)
         elif tag == "import":
-            self.notes.add(element, "<import> is skipped, since a scene file never runs code")
+            self.warn(element, "<import> is skipped, since a scene file never runs code")
         elif tag != "null":
-            self._admit(element)
+            self._register(element)
             element.children = [expanded for child in written.children for expanded in self._expand(child, depth + 1)]
             if not is_object(element) and tag not in ("transform", "animation"):
                 element.check_empty()
             yield element
 
-    def _admit(self, element: Element) -> None:
+    def _register(self, element: Element) -> None:
         attributes = element.attributes
         if "name" in attributes:
             attributes["name"] = modern_name(attributes["name"])
@@ -137,12 +146,11 @@ class Document:
         path = self.locate(element, "filename")
         self._open.refuse_cycle(element, path)
         if (key := os.path.realpath(path)) not in self._files:
-            with element.blamed():
-                self._files[key] = read_document(path)
+            self._files[key] = element.call(read_document, path)
         self._includes.count(element, self._files[key])
         return self._file(self._files[key], self.version(element), depth)
 
-    def _filled(self, element: Element, text: str) -> str:
+    def _substituted(self, element: Element, text: str) -> str:
         if "$" not in text:
             return text
         grown = 0
@@ -168,7 +176,7 @@ class Document:
 
 
 def modern_name(name: str) -> str:
-    """toWorld and intIOR are to_world and int_ior."""
+    """Convert a camelCase name to snake_case: toWorld and intIOR become to_world and int_ior."""
     return _WORD_BREAK.sub("_", name).lower()
 
 

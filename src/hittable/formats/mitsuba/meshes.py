@@ -1,4 +1,4 @@
-"""Meshes, facing the way that they do in Mitsuba: there the shading normal says which side is the front."""
+"""Loading meshes and orienting them as Mitsuba does, where the shading normal says which side is the front."""
 
 import functools
 import os
@@ -12,7 +12,7 @@ from hittable.formats.mesh_parts import part_of
 from hittable.formats.mitsuba.node import Node
 from hittable.formats.mitsuba.serialized import read_serialized
 from hittable.formats.obj.meshes import read_obj_geometry, read_obj_parts
-from hittable.formats.ply import read_ply
+from hittable.formats.ply.geometry import read_ply
 from hittable.geometry.mesh.mesh import Mesh
 
 _SEGMENTS = 256
@@ -31,7 +31,7 @@ _CUBE = np.array(
 
 
 class Surface(NamedTuple):
-    """`flipped` says that the mesh's v is 1 minus Mitsuba's."""
+    """An oriented mesh. `flipped` says that its v is 1 minus Mitsuba's."""
 
     mesh: Mesh
     flipped: bool
@@ -46,7 +46,7 @@ class Meshes:
         self._made: dict[tuple[Any, ...], Surface] = {}
 
     def surface(self, node: Node, is_mirrored: bool, has_normal_map: bool, part: Mesh | None = None) -> Surface:
-        """Of the whole shape, or of one of its `parts`."""
+        """Return the oriented mesh of the whole shape, or of one of its `parts`."""
         given = _CUBE_MESH if node.type == "cube" else part
         mesh, is_flat = self._file(node) if given is None else (given, False)
         is_flat |= node.boolean("face_normals")
@@ -56,23 +56,22 @@ class Meshes:
         inverted = node.boolean("flip_normals") != (is_mirrored and is_computed)
         key = id(mesh), is_flat, flipped, inverted, has_normal_map, has_normal_map and is_mirrored
         if key not in self._made:
-            with node.element.blamed():
-                surface = Surface(_facing(mesh, is_flat or node.type == "cube", inverted), flipped)
+            with node.element.error_context():
+                surface = Surface(_oriented(mesh, is_flat or node.type == "cube", inverted), flipped)
                 self._made[key] = _right_handed(surface, is_mirrored) if has_normal_map else surface
         return self._made[key]
 
     def parts(self, node: Node, with_materials: bool = False) -> dict[str, Mesh]:
-        """An OBJ's meshes, by the names of their materials."""
+        """Read an OBJ's meshes, by the names of their materials."""
         if (key := (os.path.realpath(path := node.file()), with_materials)) not in self._parts:
-            with node.element.blamed():
-                self._parts[key] = read_obj_parts(path, with_materials)
+            self._parts[key] = node.element.call(read_obj_parts, path, with_materials)
         return self._parts[key]
 
     def _file(self, node: Node) -> tuple[Mesh, bool]:
         path, index = node.file(), node.integer("shape_index", 0) if node.type == "serialized" else 0
         linear_kinds = _linear_kinds(node) if node.type == "ply" else ""
         if (key := (node.type, os.path.realpath(path), index, linear_kinds)) not in self._read:
-            with node.element.blamed():
+            with node.element.error_context():
                 if node.type == "serialized":
                     self._read[key] = read_serialized(path, index)
                     return self._read[key]
@@ -84,7 +83,7 @@ class Meshes:
 
 
 def _linear_kinds(node: Node) -> str:
-    """Mitsuba 3 takes a PLY's colours as they stand. Whole numbers would be far too bright, so they stay sRGB."""
+    """Return the dtype kinds of linear PLY colours. Mitsuba 3 decodes none; we keep integers sRGB, or they glare."""
     if not node.boolean("srgb", True):
         return "fiu"
     return "" if node.is_old else "f"
@@ -92,7 +91,7 @@ def _linear_kinds(node: Node) -> str:
 
 @functools.cache
 def tessellated(kind: str, inverted: bool) -> Mesh:
-    """Mitsuba's unit sphere, cylinder or disk, with its texture coordinates."""
+    """Tessellate Mitsuba's unit sphere, cylinder or disk, with its texture coordinates."""
     rows = {"sphere": _SEGMENTS // 2, "cylinder": 1, "disk": 32}[kind]
     along, around = (grid.ravel() for grid in np.mgrid[0 : 1 : (rows + 1) * 1j, 0 : 1 : (_SEGMENTS + 1) * 1j])
     angle = 2 * np.pi * (around % 1.0)  # so that the seam closes exactly
@@ -107,10 +106,10 @@ def tessellated(kind: str, inverted: bool) -> Mesh:
     first = (np.arange(rows)[:, None] * (_SEGMENTS + 1) + np.arange(_SEGMENTS)).reshape(-1, 1, 1)
     faces = (first + np.array([(0, 1, _SEGMENTS + 2), (0, _SEGMENTS + 2, _SEGMENTS + 1)])).reshape(-1, 3)
     uvs = np.column_stack([along, around] if kind == "disk" else [around, along])
-    return _facing(Mesh(vertices, faces, normals, uvs), False, inverted)
+    return _oriented(Mesh(vertices, faces, normals, uvs), False, inverted)
 
 
-def _facing(mesh: Mesh, is_flat: bool, inverted: bool) -> Mesh:
+def _oriented(mesh: Mesh, is_flat: bool, inverted: bool) -> Mesh:
     turned = np.full(len(mesh.faces), inverted)
     normals: Any = None if is_flat else "smooth"
     if mesh.normals is not None and not is_flat:
@@ -125,7 +124,7 @@ def _facing(mesh: Mesh, is_flat: bool, inverted: bool) -> Mesh:
 
 
 def _right_handed(surface: Surface, is_mirrored: bool) -> Surface:
-    """With v growing along normal x tangent, which is where green points in Mitsuba's normal maps."""
+    """Flip v if needed so that it grows along normal x tangent, where green points in Mitsuba's normal maps."""
     mesh = surface.mesh
     if mesh.uvs is None:
         return surface

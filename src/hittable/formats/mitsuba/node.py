@@ -1,6 +1,6 @@
-"""One of Mitsuba's objects, with its properties. What nobody asks for is reported, so that nothing is lost silently."""
+"""Mitsuba's objects and their properties. Any property that is never read is reported, so none is lost silently."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +20,7 @@ class Node:
     """An object's element, with its references followed.
 
     traits: which of `_TRAITS` occur in it at any depth, as a tag, a type or a property's name.
-    depth, shapes, parts: how deep it is, and how many shapes or other objects it multiplies out to.
+    depth, shapes, parts: how deeply it nests, and how many shapes or other objects it multiplies out to.
     """
 
     def __init__(self, element: Element, document: Document, nested: dict[Element, "Node"]) -> None:
@@ -40,7 +40,7 @@ class Node:
 
     @property
     def is_old(self) -> bool:
-        """Whether it is in the dialect of Mitsuba 0.5 and 0.6, where some defaults differ."""
+        """Whether the object is in the dialect of Mitsuba 0.5 and 0.6, where some defaults differ."""
         return self.version == 0
 
     @property
@@ -51,7 +51,7 @@ class Node:
         return name in self._named
 
     def take(self, name: str, *tags: str) -> Element | None:
-        """The element that gives a property, which must have one of the tags, if any are listed."""
+        """Mark a property as read and return its element, which must have one of `tags`, if any are listed."""
         self._asked.add(name)
         self._is_used = True
         if (child := self._named.get(name)) is None:
@@ -63,11 +63,11 @@ class Node:
         return target
 
     def object(self, name: str) -> "Node | None":
-        """The object that gives a property, unless a plain value does."""
+        """Return the nested object that gives a property; None if it is absent or a plain value."""
         return self._nested.get(self._named[name]) if self.take(name) else None
 
     def objects(self, tag: str) -> list["Node"]:
-        """All the objects of a kind that it holds, whatever their names."""
+        """Mark as read and return all the nested objects with a tag, whatever their names."""
         found = {child: node for child, node in self._nested.items() if node.tag == tag}
         self._is_used = True
         for child in found:
@@ -75,11 +75,11 @@ class Node:
         return list(found.values())
 
     def by_name(self, tag: str) -> dict[str, "Node"]:
-        """Its objects of a kind, with "" for one that has no name."""
+        """Return the nested objects with a tag by name, with "" for one that has none."""
         return {child.attributes.get("name", ""): node for child, node in self._nested.items() if node.tag == tag}
 
     def within(self, tag: str) -> list["Node"]:
-        """Its objects of a kind, and all that they hold in turn."""
+        """Return the nested objects with a tag, and all their descendants."""
         found = list(dict.fromkeys(node for node in self._nested.values() if node.tag == tag))
         seen = set(found)
         for node in found:
@@ -125,13 +125,13 @@ class Node:
     def transform(self, name: str = "to_world") -> Matrix:
         given = self.take(name, "transform", "animation")
         if given is not None and given.tag == "animation":
-            self.document.notes.add(given, "an <animation> stays at its first keyframe")
+            self.document.warn(given, "an <animation> stays at its first keyframe")
             given = next(iter(given.children), None)
         if given is None:
             return IDENTITY
         for step in () if self.is_old else given.children:
             if step.tag == "rotate" and abs(np.linalg.norm(triple(step, 0.0, ("angle",))) - 1.0) > 0.02:
-                self.document.notes.add(step, "the axis of <rotate> is made unit, where Mitsuba 3 would distort")
+                self.document.warn(step, "the axis of <rotate> is made unit, where Mitsuba 3 would distort")
         return matrix_of(given)
 
     def file(self) -> Path:
@@ -141,68 +141,65 @@ class Node:
         return self.document.locate(given, "value")
 
     def ignore(self, *names: str) -> None:
-        """Properties that make no difference to the picture."""
+        """Mark as read properties that make no difference to the image."""
         for name in names:
             self.take(name)
 
     def expect(self, **defaults: float) -> None:
-        """Properties that we lack, which make no difference while they have these values."""
+        """Accept unsupported properties while they have these values. Any other value is reported as ignored."""
         for name, default in defaults.items():
             if (self.boolean(name, default) if isinstance(default, bool) else self.number(name, default)) != default:
                 self._unused[self._named[name]] = None
 
-    def note(self, message: str) -> None:
-        self.document.notes.add(self.element, message)
+    def warn(self, message: str) -> None:
+        self.document.warn(self.element, message)
 
     def replaced(self, outcome: str) -> None:
-        """Says what becomes of an object that we lack. That covers the properties that are not read, too."""
-        self.note(f"{self.title} {outcome}")
+        """Warn of what becomes of an unsupported object. That one warning covers its unread properties too."""
+        self.warn(f"{self.title} {outcome}")
         self._unused.clear()
 
-    def lacking(self, outcome: str, lacked: Iterable[str], known: Iterable[str]) -> None:
-        """Like `replaced`, but a type that Mitsuba does not have either is an error."""
-        if self.type not in lacked:
-            raise self.element.error(f"unknown {self.tag} type {self.type!r}{near_miss(self.type, [*known, *lacked])}")
+    def unsupported(self, outcome: str, unsupported_types: Iterable[str], known: Iterable[str]) -> None:
+        """Warn as `replaced` does, but raise for a type that Mitsuba does not have either."""
+        if self.type not in unsupported_types:
+            hint = near_miss(self.type, [*known, *unsupported_types])
+            raise self.element.error(f"unknown {self.tag} type {self.type!r}{hint}")
         self.replaced(outcome)
 
-    def invalid(self, name: str, complaint: str) -> Exception:
-        return self._named.get(name, self.element).invalid(f"{name} of {self.title} {complaint}")
+    def invalid(self, name: str, problem: str) -> Exception:
+        return self._named.get(name, self.element).invalid(f"{name} of {self.title} {problem}")
 
-    def note_unused(self) -> None:
-        """Reports what was left over, unless the whole object had no part in the scene."""
+    def warn_unused(self) -> None:
+        """Warn of each unread property, unless the whole object had no part in the scene."""
         for child in self._unused if self._is_used else ():
             name = child.attributes.get("name")
             what = f"<{self.document.target(child).tag}>" if name is None else repr(name)
             hint = "" if name is None or name in self._asked else near_miss(name, self._asked - self._named.keys())
-            self.document.notes.add(child, f"{what} of {self.title} is ignored{hint}")
+            self.document.warn(child, f"{what} of {self.title} is ignored{hint}")
 
 
-class Graph:
-    """Every object of a document, checked for cycles and against the limits before anything is read or made."""
+def object_graph(document: Document) -> dict[Element, Node]:
+    """Return a node for each object, checking for cycles and against the limits before anything is read or made."""
+    nodes: dict[Element, Node] = {}
+    in_progress: set[Element] = set()
 
-    def __init__(self, document: Document) -> None:
-        self._document = document
-        self._nodes: dict[Element, Node] = {}
-        self._underway: set[Element] = set()
-        self.root = self._node(document.root)
-
-    def __iter__(self) -> Iterator[Node]:
-        return iter(self._nodes.values())
-
-    def _node(self, element: Element) -> Node:
-        if element not in self._nodes:
-            check_depth(element, len(self._underway))
-            self._underway.add(element)
+    def visit(element: Element) -> Node:
+        if element not in nodes:
+            check_depth(element, len(in_progress))
+            in_progress.add(element)
             nested = {}
             for child in element.children:
-                target = self._document.target(child)
-                if target in self._underway:
+                target = document.target(child)
+                if target in in_progress:
                     raise child.error(f"{child.attributes.get('id')!r} is used inside itself, which makes a cycle")
                 if is_object(target):
-                    nested[child] = self._node(target)
-            self._underway.remove(element)
-            node = self._nodes[element] = Node(element, self._document, nested)
+                    nested[child] = visit(target)
+            in_progress.remove(element)
+            node = nodes[element] = Node(element, document, nested)
             check_depth(element, node.depth)
             check_copies(element, node.shapes)
             check_textures(element, node.parts)
-        return self._nodes[element]
+        return nodes[element]
+
+    visit(document.root)
+    return nodes

@@ -6,8 +6,8 @@ import numpy as np
 
 from hittable.formats.mitsuba.document import Document
 from hittable.formats.mitsuba.emitters import Emitters
-from hittable.formats.mitsuba.node import Graph, Node
-from hittable.formats.mitsuba.sensors import camera_of, is_mirrored, note_clipping
+from hittable.formats.mitsuba.node import Node, object_graph
+from hittable.formats.mitsuba.sensors import camera_of, is_mirrored, warn_of_clipping
 from hittable.formats.mitsuba.settings import integrator_settings, sensor_settings
 from hittable.formats.mitsuba.shapes import Shapes
 from hittable.formats.xml.document import Element
@@ -19,12 +19,12 @@ from hittable.scene.scene import Scene
 
 def read_mitsuba(root: Element, define: Mapping[str, str]) -> Scene:
     document = Document(root, define)
-    graph = Graph(document)
+    nodes = object_graph(document)
     with np.errstate(all="ignore"):  # whatever overflows is refused by the class that it is given to
-        scene = _scene(graph.root)
-    for node in graph:
-        node.note_unused()
-    document.notes.warn()
+        scene = _scene(nodes[document.root])
+    for node in nodes.values():
+        node.warn_unused()
+    document.issue_warnings()
     return scene
 
 
@@ -35,10 +35,10 @@ def _scene(root: Node) -> Scene:
     scene.settings, has_media = integrator_settings(root.only("integrator"), root.is_old)
     members = Shapes(root, has_media).inside(root)
 
-    # Our cameras cannot take a mirrored picture, but can take a picture of a mirrored world.
+    # Our cameras cannot mirror the image, but can render a mirrored world.
     frame = IDENTITY
     if sensors and is_mirrored(sensors[0]):
-        sensors[0].note("the sensor is mirrored, so the world is mirrored in x instead")
+        sensors[0].warn("the sensor is mirrored, so the world is mirrored in x instead")
         frame = scaling((-1, 1, 1))
     scene.world = members if frame is IDENTITY else [Instance(Group(members), frame)]
 
@@ -63,5 +63,5 @@ def _add_sensors(scene: Scene, sensors: list[Node], frame: Matrix) -> None:
         if sensor is sensors[0]:
             scene.settings, scene.camera = settings | scene.settings, camera
             if camera is not None:
-                note_clipping(sensor, camera, scene.world)
+                warn_of_clipping(sensor, camera, scene.world)
     scene._cameras = tuple(cameras)

@@ -11,7 +11,7 @@ _WITHOUT_MEDIA = ("path", "direct", "prb", "prb_basic")
 
 
 def integrator_settings(node: Node | None, is_old: bool) -> tuple[dict[str, Any], bool]:
-    """The settings, and whether the integrator takes notice of media."""
+    """Convert an integrator to render settings. Also returns whether it handles participating media."""
     if node is None:
         return {"bounces": 1 if is_old else _UNLIMITED}, False
     if inner := node.objects("integrator"):
@@ -27,7 +27,7 @@ def integrator_settings(node: Node | None, is_old: bool) -> tuple[dict[str, Any]
     if depth < -1:
         raise node.invalid("max_depth", f"must be -1, for no limit, or more, not {depth}")
     if depth == 0:
-        node.note("a max_depth of 0, which shows nothing, is taken for 1")
+        node.warn("a max_depth of 0, which shows nothing, is taken for 1")
     if node.type not in (*_PATH_TRACERS, "direct"):  # any name may be someone's plugin
         node.replaced("is replaced by path tracing")
     bounces = _UNLIMITED if depth == -1 else min(max(depth - 1, 0), MAX_BOUNCES)
@@ -48,24 +48,23 @@ def sensor_settings(sensor: Node) -> dict[str, Any]:
 
 def _film_settings(film: Node) -> dict[str, Any]:
     width, height = film.integer("width", 768), film.integer("height", 576)
-    # These say how to store the picture, which is up to whoever saves it.
+    # These say how to store the image, which is up to whoever saves it.
     film.ignore("file_format", "pixel_format", "component_format", "banner", "attach_log", "channel_names")
     film.ignore("gamma", "key", "burn", "high_quality_edges", "sample_border", "compensate")
     film.expect(exposure=0.0, crop_offset_x=0, crop_offset_y=0, crop_width=width, crop_height=height)
     if film.string("tonemap_method", "gamma") != "gamma":
-        film.note("the film's tone mapping is left out")
+        film.warn("the film's tone mapping is left out")
     if film.type not in ("hdrfilm", "ldrfilm", "tiledhdrfilm"):
-        film.lacking("is replaced by an RGB one", ("specfilm", "mfilm"), ("hdrfilm", "ldrfilm"))
+        film.unsupported("is replaced by an RGB one", ("specfilm", "mfilm"), ("hdrfilm", "ldrfilm"))
     settings = _checked(film, size=(width, height))
     if (rfilter := film.only("rfilter")) is not None:
         rfilter.expect(stddev=0.5, radius=0.5 if rfilter.type == "box" else 1.0)
         if rfilter.type not in FILTERS:
-            rfilter.lacking("is replaced by a tent", ("mitchell", "catmullrom", "lanczos"), FILTERS)
+            rfilter.unsupported("is replaced by a tent", ("mitchell", "catmullrom", "lanczos"), FILTERS)
         settings["filter"] = rfilter.type if rfilter.type in FILTERS else "tent"
     return settings
 
 
 def _checked(node: Node, **settings: Any) -> dict[str, Any]:
-    with node.element.blamed():
-        Settings(**settings)
+    node.element.call(Settings, **settings)
     return settings

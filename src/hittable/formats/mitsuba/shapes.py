@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from hittable.formats.mitsuba.bsdfs import NEUTRAL, Bsdfs
 from hittable.formats.mitsuba.document import modern_name
-from hittable.formats.mitsuba.media import filled
+from hittable.formats.mitsuba.media import with_medium
 from hittable.formats.mitsuba.meshes import Meshes, tessellated
 from hittable.formats.mitsuba.node import Node
-from hittable.formats.mitsuba.spectra import Meaning
+from hittable.formats.mitsuba.spectra import SpectrumType
 from hittable.formats.mitsuba.textures import varying
 from hittable.formats.mitsuba.values import affine, frame_about
 from hittable.formats.obj.meshes import read_obj
@@ -29,7 +29,7 @@ from hittable.materials.emissive import Emissive
 from hittable.materials.lambertian import Lambertian
 from hittable.materials.material import Material
 
-_LACKED = (
+_UNSUPPORTED = (
     "bsplinecurve", "linearcurve", "sdfgrid", "ellipsoids", "ellipsoidsmesh", "blender", "packed",
     "hair", "heightfield", "deformable",
 )  # fmt: skip
@@ -58,13 +58,13 @@ class Shapes:
         }
 
     def inside(self, parent: Node) -> list[Hittable]:
-        """Those that show: a shapegroup does only through its instances."""
+        """Convert the visible shapes in `parent`. A shapegroup is visible only through its instances."""
         made = (self._shape(node) for node in dict.fromkeys(parent.objects("shape")) if node.type != "shapegroup")
         return [shape for shape in made if shape is not None]
 
     def _shape(self, node: Node) -> Hittable | None:
         if node.type not in self._makers:
-            node.lacking("is skipped", _LACKED, self._makers)
+            node.unsupported("is skipped", _UNSUPPORTED, self._makers)
             return None
         if node not in self._made:
             node.ignore("silhouette_sampling_weight", "name")
@@ -87,16 +87,16 @@ class Shapes:
         return self._placed(node, mesh, matrix, flipped)
 
     def _cube(self, node: Node) -> Hittable | None:
-        """A box is quicker than triangles, but has other UVs, cannot face inward, and stretched is a noisy lamp."""
+        """Make a cube a Box where possible: faster, but with other UVs, never inward, a noisy light if stretched."""
         matrix = node.transform()
         is_plain = not (node.traits or node.boolean("flip_normals") or node.objects("emitter"))
-        if not is_plain or _is_mirror(matrix) or _is_squashed(matrix):
+        if not is_plain or _is_mirror(matrix) or _is_singular(matrix):
             return self._mesh(node)
         node.ignore("face_normals")
         return _made(node, Instance, _CUBE, matrix, self._material(node, False))
 
     def _with_named_bsdfs(self, node: Node, matrix: Matrix) -> list[Hittable]:
-        """In the old dialect, a BSDF that is named after one of an OBJ's materials replaces only that one."""
+        """Split an old-dialect OBJ by material, if some BSDF is named after one and so replaces only that one."""
         bsdfs = node.by_name("bsdf")
         meshes = self._meshes.parts(node) if any(bsdfs) else {}
         if not any(name and modern_name(name) in bsdfs for name in meshes):
@@ -107,13 +107,12 @@ class Shapes:
         for name, mesh in meshes.items():
             bsdf = bsdfs.get(modern_name(name), bsdfs.get(""))
             if bsdf is None and has_library and (own := self._meshes.parts(node, True)[name]).material is not None:
-                node.note(f"{node.title} {_WITH_MTL}")
+                node.warn(f"{node.title} {_WITH_MTL}")
                 surface, material = own, None
             else:
                 surface, flipped = self._meshes.surface(node, _is_mirror(matrix), "normalmap" in node.traits, mesh)
                 material = self._material(node, flipped, [] if bsdf is None else [bsdf])
-            with node.element.blamed():
-                parts.append(Instance(surface, matrix, material))
+            parts.append(node.element.call(Instance, surface, matrix, material))
         return parts
 
     def _rectangle(self, node: Node) -> Hittable | None:
@@ -135,7 +134,7 @@ class Shapes:
         if node.traits:
             return self._tessellated(node, matrix, inverted, "for its polar texture coordinates")
         sign, material = -1.0 if inverted else 1.0, self._material(node, False)
-        if (radius := _even_scale(matrix[:3, :2])) is not None:
+        if (radius := _uniform_scale(matrix[:3, :2])) is not None:
             return _made(node, Disk, center, sign * normal, radius, material=material)
         return _made(node, Instance, Disk(normal=(0, 0, sign)), matrix, material)
 
@@ -143,7 +142,7 @@ class Shapes:
         matrix = node.transform() @ affine(np.eye(3) * _radius(node), node.vector("center", (0, 0, 0)))
         if node.boolean("flip_normals"):
             return self._tessellated(node, matrix, True, "to face inward")
-        if not node.traits and (radius := _even_scale(matrix[:3, :3])) is not None:
+        if not node.traits and (radius := _uniform_scale(matrix[:3, :3])) is not None:
             return _made(node, Sphere, matrix[:3, 3], radius, material=self._material(node, True))
         return _made(node, Instance, Sphere(), matrix @ _SPHERE_FRAME, self._material(node, True))
 
@@ -155,20 +154,18 @@ class Shapes:
         if node.boolean("flip_normals"):
             return self._tessellated(node, matrix, True, "to face inward")
         material, axis, a = self._material(node, False), matrix[:3, 2], matrix[:3, 3]
-        if not node.traits and (even := _even_scale(matrix[:3, :3] * (1.0, 1.0, radius / length))) is not None:
+        if not node.traits and (even := _uniform_scale(matrix[:3, :3] * (1.0, 1.0, radius / length))) is not None:
             return _made(node, Cylinder, a, a + axis, even, capped=False, material=material)
         return _made(node, Instance, Cylinder((0, 0, 0), (0, 0, 1), capped=False), matrix @ _CYLINDER_FRAME, material)
 
     def _tessellated(self, node: Node, matrix: Matrix, inverted: bool, reason: str) -> Hittable:
-        node.note(f"a {node.type} is made of fine triangles, {reason}")
+        node.warn(f"a {node.type} is made of fine triangles, {reason}")
         return self._placed(node, tessellated(node.type, inverted), matrix, False)
 
     def _placed(self, node: Node, mesh: Mesh, matrix: Matrix, flipped: bool) -> Hittable:
-        if _is_squashed(matrix):  # which an instance cannot be
-            with node.element.blamed():
-                mesh = Mesh(
-                    mesh.vertices @ matrix[:3, :3].T + matrix[:3, 3], mesh.faces, uvs=mesh.uvs, colors=mesh.colors
-                )
+        if _is_singular(matrix):  # which an instance cannot be
+            vertices = mesh.vertices @ matrix[:3, :3].T + matrix[:3, 3]
+            mesh = node.element.call(Mesh, vertices, mesh.faces, uvs=mesh.uvs, colors=mesh.colors)
             matrix = IDENTITY
         return _made(node, Instance, mesh, matrix, self._material(node, flipped))
 
@@ -176,37 +173,36 @@ class Shapes:
         bsdfs, emitter = node.objects("bsdf"), node.only("emitter")
         bsdfs = bsdfs if chosen is None else chosen
         if len(bsdfs) > 1:
-            node.note("a shape with several BSDFs is given the first throughout")
+            node.warn("a shape with several BSDFs is given the first throughout")
         material = self._bsdfs.material(bsdfs[0], flipped) if bsdfs else None
         if self._has_media:
-            material = filled(node, material)
+            material = with_medium(node, material)
         else:
             node.objects("medium")
         if emitter is None:
             return material or NEUTRAL
         if emitter.type != "area":
-            emitter.lacking("on a shape is skipped", ("directionalarea",), ("area",))
+            emitter.unsupported("on a shape is skipped", ("directionalarea",), ("area",))
             return material or NEUTRAL
         emitter.ignore("sampling_weight")
-        radiance = varying(emitter, "radiance", 1.0, flipped, Meaning.LIGHT)
-        glow = {"emission": radiance, "two_sided": emitter.boolean("twosided")}
-        with emitter.element.blamed():
+        radiance = varying(emitter, "radiance", 1.0, flipped, SpectrumType.LIGHT)
+        emission = {"emission": radiance, "two_sided": emitter.boolean("twosided")}
+        with emitter.element.error_context():
             if material is None or (isinstance(material, Lambertian) and material.albedo == (0, 0, 0)):
-                return Emissive(**glow)
-            return material._replace(**glow)
+                return Emissive(**emission)
+            return material._replace(**emission)
 
 
 def _made(node: Node, cls: Callable[..., Hittable], *arguments: Any, **keywords: Any) -> Hittable:
-    with node.element.blamed():
-        return cls(*arguments, **keywords, name=node.element.attributes.get("id") or None)
+    return node.element.call(cls, *arguments, **keywords, name=node.element.attributes.get("id") or None)
 
 
 def _with_own_materials(node: Node) -> Hittable | None:
-    """The old dialect reads an OBJ's materials, unless the shape gives its own."""
+    """Read an OBJ with its MTL materials, as the old dialect does. None if it has none, or the shape has its own."""
     node.ignore("collapse")
     if not node.boolean("load_materials", True) or node.objects("bsdf") or node.objects("emitter"):
         return None
-    with node.element.blamed():
+    with node.element.error_context():
         model = Group(read_obj(node.file()))
     if all(getattr(leaf, "material", None) is None for leaf, _ in model._leaves(IDENTITY)):
         return None
@@ -229,12 +225,12 @@ def _is_mirror(matrix: Matrix) -> bool:
     return bool(np.linalg.det(matrix[:3, :3]) < 0)
 
 
-def _is_squashed(matrix: Matrix) -> bool:
+def _is_singular(matrix: Matrix) -> bool:
     most, _, least = np.linalg.svd(matrix[:3, :3], compute_uv=False)
     return bool(least <= 1e-9 * most)
 
 
-def _even_scale(axes: NDArray[np.float64]) -> float | None:
-    """How much the columns stretch, if that is the same every way, to within the six digits that exporters write."""
+def _uniform_scale(axes: NDArray[np.float64]) -> float | None:
+    """Return the columns' scale if it is uniform, to within the six digits that exporters write; else None."""
     stretches = np.linalg.svd(axes, compute_uv=False)
     return float(stretches.mean()) if stretches[0] - stretches[-1] <= 2e-5 * stretches[0] else None

@@ -2,17 +2,20 @@
 
 import codecs
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import cast
+from typing import ParamSpec, TypeVar, cast
 
 from lxml import etree
 
 from hittable.errors import FileError, HittableError, InvalidValueError
 from hittable.fields.wording import near_miss
 from hittable.files import reading
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 _LAST_EXACT_LINE = 65535  # lxml only estimates later ones
 _INDENTED_DECLARATION = re.compile(rb"\A(\xef\xbb\xbf|)(\s+)(<\?xml\s.*?\?>)", re.DOTALL)
@@ -52,7 +55,7 @@ class Element:
             raise child.error(f"<{child.tag}> cannot go inside <{self.tag}>")
 
     def path(self, attribute: str) -> Path:
-        """A path relative to this element's file. Either slash separates folders, so a scene opens on any system."""
+        """Resolve a path relative to this element's file. Either slash separates folders, on any system."""
         return self.file.parent / self.file_name(attribute)
 
     def file_name(self, attribute: str) -> str:
@@ -62,13 +65,18 @@ class Element:
         return text.replace("\\", "/")
 
     @contextmanager
-    def blamed(self) -> Iterator[None]:
+    def error_context(self) -> Iterator[None]:
         """Put this element's place in front of the message of any bad input found within the block."""
         try:
             yield
         except HittableError as error:
             error.args = (f"{self.place}: {error}",)
             raise
+
+    def call(self, function: Callable[P, T], /, *arguments: P.args, **keywords: P.kwargs) -> T:
+        """Call a function, usually a constructor, within `error_context`."""
+        with self.error_context():
+            return function(*arguments, **keywords)
 
 
 def read_document(path: Path) -> Element:
@@ -79,7 +87,7 @@ def read_document(path: Path) -> Element:
 
 
 def parse_document(contents: bytes, path: Path) -> Element:
-    """The contents of a file that is, or will be, at `path`."""
+    """Parse the contents of a file that is, or will be, at `path`."""
     encoding = None
     if contents.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         with suppress(UnicodeError):  # the parser says where the fault is
@@ -101,17 +109,17 @@ def parse_document(contents: bytes, path: Path) -> Element:
 
 
 def _convert(node: etree._Element, file: Path, first_line: int) -> tuple[Element, int]:
-    """The element and its last line. lxml knows only where a tag ends, so the line breaks between tags are counted."""
+    """Convert an element, and return it with its last line. lxml knows only where tags end, so breaks are counted."""
     element = Element(str(node.tag), {str(name): str(text) for name, text in node.attrib.items()}, file, first_line)
     tag_end = _tag_end_line(node)
-    line = _pass_blank(node.text, element, tag_end if tag_end < _LAST_EXACT_LINE else first_line)
+    line = _skip_blank(node.text, element, tag_end if tag_end < _LAST_EXACT_LINE else first_line)
     for child in node:
         if isinstance(child.tag, str):
             converted, line = _convert(child, file, line)
             element.children.append(converted)
         else:  # a comment
             line += (child.text or "").count("\n")
-        line = _pass_blank(child.tail, element, line)
+        line = _skip_blank(child.tail, element, line)
     return element, line
 
 
@@ -119,8 +127,8 @@ def _tag_end_line(node: etree._Element) -> int:
     return cast(int | None, node.sourceline) or 1
 
 
-def _pass_blank(text: str | None, parent: Element, line: int) -> int:
-    """The line on which the text between two tags ends. It must be blank."""
+def _skip_blank(text: str | None, parent: Element, line: int) -> int:
+    """Check that the text between two tags is blank, and return the line on which it ends."""
     text = text or ""
     if words := text.strip():
         line += text[: text.index(words)].count("\n")

@@ -1,4 +1,4 @@
-"""The elements that move or cut their parent."""
+"""The elements that transform or clip their parent."""
 
 import itertools
 from collections.abc import Callable, Iterable, Sequence
@@ -14,13 +14,13 @@ from hittable.geometry.transform import IDENTITY, Matrix
 
 
 def split_at_last_clip(steps: Sequence[Element]) -> tuple[Sequence[Element], Matrix]:
-    """The steps up to the last <clip>, and the transform that those after it make."""
+    """Return the steps up to the last <clip>, and the transform that those after it make."""
     count = max((k + 1 for k, step in enumerate(steps) if step.tag == "clip"), default=0)
     return steps[:count], combined_transform(steps[count:])
 
 
 def after_steps(hittable: Hittable, steps: Iterable[Element]) -> Hittable:
-    """The hittable, moved and cut in the order written."""
+    """Transform and clip a hittable, in the order written."""
     for is_clip, run in itertools.groupby(steps, lambda step: step.tag == "clip"):
         if is_clip:
             for step in run:
@@ -31,12 +31,12 @@ def after_steps(hittable: Hittable, steps: Iterable[Element]) -> Hittable:
 
 
 def combined_transform(steps: Iterable[Element]) -> Matrix:
-    """The transform that applies each step in the order written; `IDENTITY` itself if there are none."""
+    """Compose the steps in the order written. Returns `IDENTITY` itself if there are none."""
     matrix = IDENTITY
     for step in steps:
         step.check_empty()
         own = TRANSFORMS[step.tag](step)
-        with step.blamed(), np.errstate(over="ignore", invalid="ignore"):
+        with step.error_context(), np.errstate(over="ignore", invalid="ignore"):
             matrix = transform.checked(f"<{step.tag}>", own @ matrix)
     return matrix
 
@@ -45,37 +45,31 @@ def _clipped(hittable: Hittable, element: Element) -> Hittable:
     element.check_attributes((), ["point", "normal"])
     element.check_empty()
     point, normal = numbers(element, "point", (3,)), numbers(element, "normal", (3,))
-    with element.blamed():
-        return hittable.clipped(point, normal)
+    return element.call(hittable.clipped, point, normal)
 
 
 def _translate(element: Element) -> Matrix:
     element.check_attributes((), ["by"])
-    offset = numbers(element, "by", (3,))
-    with element.blamed():
-        return transform.translation(offset)
+    return element.call(transform.translation, numbers(element, "by", (3,)))
 
 
 def _scale(element: Element) -> Matrix:
     element.check_attributes((), ["by"])
     factors = numbers(element, "by", (1, 3))
-    with element.blamed():
-        return transform.scaling(factors if len(factors) == 3 else factors[0])
+    return element.call(transform.scaling, factors if len(factors) == 3 else factors[0])
 
 
 def _rotate(element: Element) -> Matrix:
     element.check_attributes((), ["axis", "degrees"])
     axis, (degrees,) = numbers(element, "axis", (3,)), numbers(element, "degrees", (1,))
-    with element.blamed():
-        return transform.rotation(axis, degrees)
+    return element.call(transform.rotation, axis, degrees)
 
 
 def _matrix(element: Element) -> Matrix:
     element.check_attributes((), ["rows"])
     is_linear = len(element.attributes["rows"].replace(",", " ").replace(";", " ").split()) == 9
     rows = fixed_rows(element, "rows", 3 if is_linear else 4)
-    with element.blamed():
-        return transform.checked("<matrix>", rows)
+    return element.call(transform.checked, "<matrix>", rows)
 
 
 TRANSFORMS: dict[str, Callable[[Element], Matrix]] = {

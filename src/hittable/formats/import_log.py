@@ -1,4 +1,4 @@
-"""What a model's reader had to skip or approximate, and the frame that every such reader runs in."""
+"""The warnings and error context that the readers of model files share."""
 
 import os
 import sys
@@ -15,8 +15,8 @@ _PLACES_SHOWN = 4
 _PACKAGE = str(Path(__file__).parents[1]) + os.sep
 
 
-class Omissions:
-    """Each kind gives one warning, however often it occurs."""
+class ImportLog:
+    """A record of what a reader skipped or approximated. Each kind gives one warning, however often it occurs."""
 
     def __init__(self) -> None:
         self._places: dict[str, dict[str, None]] = {}
@@ -32,20 +32,20 @@ class Omissions:
 
 
 @contextmanager
-def reading_model(path: Path) -> Iterator[Omissions]:
-    """Name the file in what constructors refuse within the block, and warn of the omissions once it has succeeded."""
-    omissions = Omissions()
+def reading_model(path: Path) -> Iterator[ImportLog]:
+    """Name the file in any invalid value found within the block. If it succeeds, warn of what was logged."""
+    log = ImportLog()
     try:
         with np.errstate(all="ignore"):  # what overflows is refused as not finite
-            yield omissions
+            yield log
     except InvalidValueError as error:
         raise InvalidValueError(f"{path}: {error}") from None
-    for message in omissions.messages():
+    for message in log.messages():
         warnings.warn(f"{path}: {message}", HittableWarning, stacklevel=_caller_level())
 
 
 def _caller_level() -> int:
-    """The `stacklevel` of the code that called into this package."""
+    """Return the `stacklevel` of the code that called into this package."""
     level, frame = 3, sys._getframe(3)  # past this function, `reading_model` and contextlib
     while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
         level, frame = level + 1, frame.f_back

@@ -1,4 +1,4 @@
-"""Rays through a shape and the crossings that they find, for the checks to judge."""
+"""Tracing seeded rays through a shape, to give the checks intersections to judge."""
 
 import math
 from collections.abc import Iterator
@@ -13,9 +13,9 @@ from hittable.kernel import Vec3, length, unit
 from hittable.kernel.ray import Ray
 from hittable.scene.origin import points_of
 
-_MOST_CROSSINGS = 1000
+_MAX_CROSSINGS = 1000
 _RAYS_OF_A_KIND = 40
-_MOST_TRIES = 20_000
+_MAX_TRIES = 20_000
 
 
 class Crossing(NamedTuple):
@@ -27,8 +27,8 @@ class Crossing(NamedTuple):
         return f"at {brief(self.point)}, where {described(self.ray)} has t = {brief(self.t)}"
 
 
-class Probe:
-    """One shape, as its plain Python methods show it. `size` is the diagonal of the box that rays are aimed at."""
+class ShapeProbe:
+    """Test rays and their crossings for one shape, in plain Python. `size` is the diagonal of the box aimed at."""
 
     def __init__(self, shape: Shape, title: str) -> None:
         self.shape: Any = shape
@@ -37,23 +37,21 @@ class Probe:
         self.low, self.high = self._checked_bounds()
         self.is_bounded = all(map(math.isfinite, self.high - self.low))
         self._box = self._finite_box()
-        self.center, self.size = (
-            Vec3(*self._box.mean(axis=0).tolist()),
-            float(np.linalg.norm(np.ptp(self._box, axis=0))),
-        )
+        self.center = Vec3(*self._box.mean(axis=0).tolist())
+        self.size = float(np.linalg.norm(np.ptp(self._box, axis=0)))
         self.tolerance = 1e-6 * self.size + 1e-14 * length(self.center)
         self.paths = [(ray, self.trace(ray)) for ray in self._first_rays()]
         self._aim_at_surface()
         self.crossings = [Crossing(ray, t, ray.at(t)) for ray, ts in self.paths for t in ts]
 
-    def fail(self, complaint: str) -> AssertionError:
-        return AssertionError(f"{self._title}: {complaint}")
+    def fail(self, problem: str) -> AssertionError:
+        return AssertionError(f"{self._title}: {problem}")
 
     def has(self, method: str) -> bool:
         return provides(type(self.shape), method)
 
     def call(self, method: str, *arguments: Any) -> Any:
-        """An arithmetic error is a failure too, since compiled code would go on with NaN or infinity."""
+        """Call a method of the shape. An arithmetic error fails the check: compiled code would give NaN or infinity."""
         try:
             return getattr(self.shape, method)(*arguments)
         except (ArithmeticError, ValueError) as error:
@@ -72,13 +70,13 @@ class Probe:
         return float(t)
 
     def trace(self, ray: Ray) -> list[float]:
-        """All crossings, in order."""
+        """Return the distances of all the ray's crossings, in order."""
         ts = [0.0]
         while (t := self.intersect(ray, ts[-1])) < math.inf:
             if t - ts[-1] < 1e-12 * t:
                 raise self.fail(f"passing t = {brief(ts[-1])} back as t_min finds it again, for {described(ray)}")
             ts.append(t)
-            if len(ts) > _MOST_CROSSINGS:
+            if len(ts) > _MAX_CROSSINGS:
                 if self.is_bounded:
                     raise self.fail(f"{described(ray)} has no end of crossings; each t_min must lead on to the next")
                 break
@@ -94,7 +92,7 @@ class Probe:
         return Vec3(*self.random.random(3).tolist())
 
     def point(self, spread: float = 1.0) -> Vec3:
-        """A random point of the box, grown by a factor. A flat box is thickened, or rays would lie in its plane."""
+        """Draw a point in the box, scaled by `spread`. A flat box is thickened, or rays would lie in its plane."""
         extents = np.maximum(np.ptp(self._box, axis=0), 1e-3 * self.size)
         return self.center + spread * (self.uniform() - 0.5) * Vec3(*extents.tolist())
 
@@ -109,7 +107,7 @@ class Probe:
         return low, high
 
     def _finite_box(self) -> Any:
-        """Where the bounds are infinite, a stretch about the shape's own point stands in."""
+        """Return the bounds, with each infinite side replaced by one near a point of the shape."""
         corners = np.array([self.low, self.high])
         extents = corners[1] - corners[0]
         reach = extents[np.isfinite(extents)].max(initial=0.0) or 1.0
@@ -129,7 +127,7 @@ class Probe:
         points = [ray.at(t) for ray, ts in self.paths for t in ts[:1]]
         if not points and self.has("sample"):
             points = [Vec3(*self.call("sample", self.uniform())) for _ in range(_RAYS_OF_A_KIND)]
-        for _ in range(_MOST_TRIES):
+        for _ in range(_MAX_TRIES):
             if points:
                 break
             ray = Ray(self.point(), self.direction())

@@ -1,4 +1,4 @@
-"""The server's end of a rendering process."""
+"""The server's handle on a worker process."""
 
 import asyncio
 import pickle
@@ -8,19 +8,19 @@ from contextlib import suppress
 from subprocess import PIPE
 from typing import Self
 
-from hittable.viewer.messages import LENGTH, Order, Report, Source, packed
+from hittable.viewer.messages import LENGTH, Report, Request, Source, packed
 
 _PIPE_BUFFER = 2**22
 
 
-class Renderer:
+class WorkerProcess:
     def __init__(self, process: asyncio.subprocess.Process) -> None:
         assert process.stdin and process.stdout
-        self._process, self._orders, self._reports = process, process.stdin, process.stdout
+        self._process, self._requests, self._reports = process, process.stdin, process.stdout
 
     @classmethod
     async def started(cls) -> Self:
-        """It imports what it needs, and waits to be told its source."""
+        """Start a worker, which does its imports and then waits to be sent its source."""
         command = sys.executable, "-P", "-m", "hittable.viewer.worker"
         # In a session of its own, it leaves Ctrl-C to the server.
         process = await asyncio.create_subprocess_exec(
@@ -28,12 +28,12 @@ class Renderer:
         )
         return cls(process)
 
-    def send(self, message: Source | Order) -> None:
-        if not self._orders.is_closing():
-            self._orders.write(packed(message))
+    def send(self, message: Source | Request) -> None:
+        if not self._requests.is_closing():
+            self._requests.write(packed(message))
 
     async def reports(self) -> AsyncIterator[Report]:
-        """Until the process ends."""
+        """Yield the worker's reports until it ends."""
         with suppress(asyncio.IncompleteReadError):
             while True:
                 head = await self._reports.readexactly(LENGTH.size)
