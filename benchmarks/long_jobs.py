@@ -25,9 +25,10 @@ import hittable as ht
 from benchmarks.timing import THREADS, interleaved, ratio
 from hittable.film.film import Film, WorkUnit, sum_count
 from hittable.film.tiling import tiles
-from hittable.rendering.executors.dask import tasks
-from hittable.rendering.executors.dask.connection import Connection
-from hittable.rendering.executors.dask.executor import _TASKS_A_THREAD, DaskExecutor
+from hittable.integrators.path import PathIntegrator
+from hittable.rendering.cluster import tasks
+from hittable.rendering.cluster.connection import Connection
+from hittable.rendering.cluster.executor import _TASKS_A_THREAD, DaskExecutor
 from hittable.rendering.settings import settings_for
 from hittable.rendering.stopping import Stop
 
@@ -74,12 +75,12 @@ def speed(seconds):
 
 
 def task_cost(client, scheduler, scene, side, region):
-    """The bytes of a square task's result, and the processor's seconds for it in the scheduler and in the client."""
+    """The bytes of a square task's result, and the CPU's seconds for it in the scheduler and in the client."""
     units, processes = list(tiles(WorkUnit(0, 0, *region, 0, 1), side, 0, 1)), (scheduler, psutil.Process())
     with Connection(client, (scene, settings_for(scene, {"size": region}))) as connection:
-        task, rows = partial(tasks.trace, connection.name, None), []
+        task, rows = partial(tasks.trace, connection.name, PathIntegrator), []
         for _ in range(3):
-            with DaskExecutor(connection, None, Film(region, 1), Stop()) as executor:
+            with DaskExecutor(connection, PathIntegrator, Film(region, 1), Stop()) as executor:
                 before = np.array([sum(process.cpu_times()[:2]) for process in processes])
                 executor.run(units, lambda: None)
                 rows.append([sum(process.cpu_times()[:2]) for process in processes] - before)
@@ -95,9 +96,9 @@ def task_cost(client, scheduler, scene, side, region):
 def planned(workers, samples, samples_a_second):
     """The number of tasks and of bytes that a frame is cut into. The pace is known once a first batch has gone."""
     executor = DaskExecutor(SimpleNamespace(threads=workers), None, None, Stop())
-    units = executor.cut(WorkUnit(0, 0, *FRAME, 0, samples))
+    units = executor.split(WorkUnit(0, 0, *FRAME, 0, samples))
     first = list(itertools.islice(units, _TASKS_A_THREAD * workers))
-    executor.done, executor._seconds = samples_a_second, 1.0
+    executor._samples, executor._seconds = samples_a_second, 1.0
     pixels = [unit.width * unit.height for unit in [*first, *units]]
     return len(pixels), PIXEL_BYTES * sum(pixels)
 

@@ -13,7 +13,6 @@ from checkpoints import stored
 
 from hittable.film.film import Film
 from hittable.rendering import stopping
-from hittable.rendering.executors import threads
 
 SCENE = '<render size="150 70" bounces="3"/><sky/><sphere color="tomato"/>'
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs signals")
@@ -39,7 +38,7 @@ def interrupt(monkeypatch):
             left[0] -= unit.slot_count
 
         monkeypatch.setattr(Film, "add", adding)
-        monkeypatch.setattr(threads, "_TICK", 0.001)
+        monkeypatch.setattr(stopping.Stop, "interval", 0.001)
         monkeypatch.setattr(stopping, "_GRACE", grace)
 
     return after

@@ -8,13 +8,10 @@ import pytest
 from pictures import probe
 
 import hittable as ht
-from hittable.integrators.pipeline import Pipeline
 from hittable.rendering import clock
-from hittable.rendering.executors.threads import ThreadExecutor
-from hittable.rendering.sample_loop import SampleLoop
+from hittable.rendering.render_job import RenderJob
 from hittable.rendering.settings import Settings, settings_for
 from hittable.rendering.stopping import Stop
-from hittable.runtime.threads import thread_count
 
 
 class _Speckle(ht.Material):
@@ -36,10 +33,7 @@ SHOT = {"size": (64, 32), "filter": "box"}
 
 
 def counts(scene, **settings):
-    settings = Settings(**SHOT | settings)
-    pipeline = Pipeline(scene, settings)
-    executor = ThreadExecutor(pipeline.picture(), settings.size, thread_count(settings.threads))
-    return SampleLoop(executor, settings, lambda _: None, Stop()).run().counts
+    return RenderJob().update(scene, Settings(**SHOT | settings)).run(Stop()).counts
 
 
 def srgb(linear):

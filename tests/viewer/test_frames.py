@@ -29,12 +29,12 @@ def pixels_of(frame):
 @pytest.mark.parametrize("layer", LAYERS)
 def test_an_interrupted_view_is_what_render_gives_and_builds_nothing_again(scene, layer, tmp_path, monkeypatch):
     tracer, calls = Tracer(scene, {"size": SIZE, "threads": 2}, False), itertools.count()
-    tracer.settings = dataclasses.replace(tracer.settings, samples=12)
+    tracer.job.settings = dataclasses.replace(tracer.job.settings, samples=12)
     refiner, rig = Refiner(tracer, lambda _: next(calls) % 7 == 0), tracer.rig
     next(refiner.frames(rig.camera, layer))
     scene.camera = rig.camera_at(rig.home.orbited(rig.home.pose, 0.1, 0.1))
     with monkeypatch.context() as patch:
-        for builder in ("hittable.integrators.pipeline.LightSampler", "hittable.integrators.pipeline.Accelerator"):
+        for builder in ("hittable.integrators.path.DirectLighting", "hittable.wavefront.compiled_scene.Accelerator"):
             patch.setattr(builder, None)
         *_, frame = filter(None, refiner.frames(scene.camera, layer))
 

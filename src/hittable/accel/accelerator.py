@@ -12,16 +12,18 @@ from hittable.accel.build.parts import Part
 from hittable.accel.build.structure import Level, Target, walks_of
 from hittable.accel.intersect import shapes, surfaces
 from hittable.accel.layouts import ENTRY_PER_ROW, IN_CSG, MOVED, OVERRIDES, PLACEMENT
-from hittable.accel.rays import Search
+from hittable.accel.rays import Search, traced
 from hittable.accel.traverse import leaf_batches, packets, shape_bvh, stream
-from hittable.compiler.intrinsics.memory import allocate, allocated
+from hittable.compiler.intrinsics.memory import address_of, allocate, allocated
 from hittable.compiler.objects.forms import Form
 from hittable.compiler.targets.kernels import kernel
 from hittable.errors import InvalidValueError
 from hittable.geometry.hittable import Hittable
+from hittable.kernel import Vec3
 from hittable.runtime.device import CPU, Device
 from hittable.runtime.faults import Faults
-from hittable.runtime.program import Program
+from hittable.runtime.program import Stage, Stages
+from hittable.runtime.queues import Queue, each_item
 from hittable.runtime.threads import thread_count
 from hittable.scene.contents import NONE
 from hittable.scene.flattening import Flattener
@@ -43,7 +45,6 @@ class Accelerator:
         self.origin, self.sites, self.parts = self._level.origin, self._level.sites, self._store.parts
         self.kinds: list[Form | None] = list(dict.fromkeys(part.form for part in self.parts))
         self.placements = self._placements()
-        self.placements_address = device.address_of(self.placements)
         self.faults = Faults(device)
         self.faults.watch(form for form in self.kinds if form)
 
@@ -122,45 +123,41 @@ class Accelerator:
         placements["to_world"], placements["to_local"] = linear, np.linalg.inv(linear)
         return placements
 
-    def add_tracing(self, program: Program, search: Search, offset: int = 0) -> None:
-        """Add the stages that trace the set of rays at `offset`."""
-        level, faults = self._level, self.faults.address
+    def intersect(self, rays: Queue, search: Search) -> Stages:
+        """List the stages that trace a queue of rays."""
+        level, rays, stages = self._level, traced(rays), Stages()
         for kind, form in enumerate(self.kinds):
             if form and (items := [item for item in level.listed if self.placements["kind"][item[0]] == kind]):
-                job = program.hold(items, shapes.LISTED), len(items), self.placements_address, faults
-                stage = self.device.stage(form.title, shapes.trace_list, form, search)
-                program.add(stage, program.hold([job], shapes.LIST), offset)
-        if level.is_empty:
-            return
+                tables = allocated(np.array(items, shapes.LISTED), shapes.LISTED), len(items), self.placements
+                stages.append(Stage(form.title, shapes.trace_list, rays, *tables, self.faults.flags, form, search))
         whole = level.target.address, (0, 0, 0), np.identity(3), 0, 0
-        for instance, inner in level.few_instances or [(whole, level)]:
-            self._add_walk(program, search, offset, instance, inner)
+        roots = [] if level.is_empty else level.few_instances or [(whole, level)]
+        return stages + [self._traversal(rays, search, instance, inner) for instance, inner in roots]
 
-    def _add_walk(self, program: Program, search: Search, offset: int, instance: Any, level: Level) -> None:
-        faults, padding = self.faults.address, np.abs(level.box).max() * BOX_PADDING
-        root = instance, level.box[:3] - padding, level.box[3:] + padding, faults
+    def _traversal(self, rays: Queue, search: Search, instance: Any, level: Level) -> Stage:
+        faults, padding = self.faults.flags, np.abs(level.box).max() * BOX_PADDING
+        box = Vec3(*level.box[:3] - padding), Vec3(*level.box[3:] + padding)
+        root = shape_bvh.Root(instance[0], instance[1], instance[2], instance[3], instance[4], *box, faults)
         if level.walk is shape_bvh.Walk.OTHER or self.device is not CPU:
-            stage = self.device.stage("the tree walk", shape_bvh.trace_each, search, calls=walks_of([level.target]))
-            program.add(stage, program.hold([root], shape_bvh.ROOT), offset)
-            return
-        testers = [(_batch_test(form, search), part, faults, instance[3]) for form, part in level.tested]
-        tables = program.hold(stream.MET_LAST, np.int32), program.hold(testers, leaf_batches.TESTER)
-        gap = packets.widest_gap(level.box, level.node_count)
-        is_large = level.node_count >= stream.LEAST_PREFETCHED
-        stage = kernel("the tree walk", stream.trace_tree, level.walk, search)
-        program.add(stage, program.hold([(root, *tables, len(testers), is_large, gap)], stream.ROOT), offset)
+            return Stage("BVH traversal", shape_bvh.trace_each, rays, root, search).calling(walks_of([level.target]))
+        testers = [(_batch_test(form, search), part, address_of(faults), root.placement) for form, part in level.tested]
+        table = allocated(np.array(testers, leaf_batches.TESTER), leaf_batches.TESTER)
+        gap, is_large = packets.widest_gap(level.box, level.node_count), level.node_count >= stream.LEAST_PREFETCHED
+        whole = stream.StreamRoot(root, allocated(stream.MET_LAST, np.int32), table, len(testers), is_large, gap)
+        return Stage("BVH traversal", stream.trace_tree, rays, whole, level.walk, search)
 
-    def add_describing(self, program: Program, needs: frozenset[str], offset: int = 0) -> None:
-        """Add the stages that fill those columns of SURFACE."""
+    def surfaces(self, rays: Queue, needs: frozenset[str]) -> Stages:
+        """List the stages that fill those SURFACE columns, for the rays of a queue that have hit."""
         if (self.sites["flags"] & IN_CSG).any():
             needs |= {"carved"}
+        stages = Stages()
         for kind, form in enumerate(self.kinds):
-            own = np.flatnonzero(self.placements["kind"] == kind)
+            own, title = np.flatnonzero(self.placements["kind"] == kind), form.title if form else "Mesh"
             is_one = len(own) <= surfaces.MOST_APART
-            stage = self.device.stage(form.title if form else "Mesh", surfaces.describe, form, needs, is_one)
-            for number in own if is_one else [0]:
-                job = self.placements_address, self.faults.address, kind, number
-                program.add(stage, program.hold([job], surfaces.DESCRIBING), offset)
+            for number in own.tolist() if is_one else [kind]:
+                tables = self.placements, self.faults.flags
+                stages.append(each_item(title, traced(rays), surfaces.describe, *tables, form, needs, is_one, number))
+        return stages
 
 
 def _batch_test(form: Form | None, search: Search) -> int:

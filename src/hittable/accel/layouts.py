@@ -128,5 +128,4 @@ TRACED = layout(ray=RAY, surface=SURFACE)
 """The columns that tracing stages use. A caller's own may follow."""
 
 HEADER = layout(count="i4", scratch=pointer_to())
-HEADER_BYTES = 64
-"""A set of rays in memory is its header, and then its columns."""
+"""The header of a queue of rays. `scratch` is its thread's memory for stream traversal."""

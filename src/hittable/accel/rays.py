@@ -3,11 +3,10 @@
 import enum
 from typing import Any
 
-from hittable.accel.layouts import HEADER, HEADER_BYTES, TRACED
-from hittable.compiler.codegen.dtypes import I32
-from hittable.compiler.intrinsics.columns import STRIDE, Columns
-from hittable.compiler.intrinsics.memory import Layout, Pointer
+from hittable.accel.layouts import HEADER, TRACED
+from hittable.compiler.intrinsics.memory import Pointer
 from hittable.kernel import Vec3, dot
+from hittable.runtime.queues import Queue
 
 
 class Search(enum.Enum):
@@ -18,18 +17,14 @@ class Search(enum.Enum):
     """The closest crossing past each ray's cursor."""
 
 
-def ray_set(memory: Pointer, layout: Layout = TRACED) -> tuple[Pointer, Columns]:
-    """Where the count is, and the columns."""
-    return memory.cast(I32), Columns(memory + HEADER_BYTES, layout)
+def traced(rays: Queue) -> Queue:
+    """View a queue as only its TRACED columns, so that one kernel serves every queue that begins with those."""
+    return Queue(rays.start, TRACED)
 
 
 def scratch_of(memory: Pointer) -> Pointer:
     scratch: Pointer = memory.cast(HEADER)[0].scratch
     return scratch
-
-
-def set_bytes(layout: Layout) -> int:
-    return HEADER_BYTES + layout.itemsize * STRIDE
 
 
 def times(matrix: Any, vector: Vec3) -> Vec3:

@@ -14,6 +14,7 @@ from hittable.cli.plugins import using_plugins
 from hittable.cli.staging import parse_definitions, parse_staging
 from hittable.cli.terminal import reporting, show
 from hittable.errors import HittableError, InvalidValueError
+from hittable.integrators import INTEGRATORS
 
 # The flags that several commands share.
 Plugins = Annotated[
@@ -61,7 +62,7 @@ def render(
     size: Size = None,
     samples: Annotated[int | None, Option(metavar="N", help="Samples for each pixel.")] = None,
     bounces: Annotated[int | None, Option(metavar="N", help="0 shows only what glows; 1 adds direct light.")] = None,
-    integrator: Annotated[str | None, Option(metavar="NAME", help="path, whitted, normals or ao.")] = None,
+    integrator: Annotated[str | None, Option(metavar="NAME", help=f"One of {', '.join(INTEGRATORS)}.")] = None,
     seed: Annotated[int | None, Option(metavar="N", help="The same seed gives the same picture.")] = None,
     filter: Annotated[str | None, Option(metavar="NAME", help="The pixel filter: tent, box or gaussian.")] = None,
     clamp: Annotated[float | None, Option(metavar="X", help="The most that a sample may bring.")] = None,

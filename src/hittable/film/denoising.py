@@ -1,4 +1,4 @@
-"""Taking the noise out of a picture with Open Image Denoise."""
+"""Taking the noise out of an image with Open Image Denoise."""
 
 from typing import Any
 
@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.errors import HittableError
-from hittable.film.film import FilmBuffers, Floats
-from hittable.wavefront.stages.textures import LUMINANCE
+from hittable.film.film import LUMINANCE, FilmBuffers, Floats
 
 _PATCH = 16
 _NEARLY_ALL = 1.0 - 1e-6
@@ -32,7 +31,7 @@ def _library() -> Any:
 
 
 def _device(library: Any, threads: int) -> Any:
-    """A new one for each picture: one that was kept would hold its memory, and hang in a forked process."""
+    """Make a device. Each image gets its own: one that was kept would hold its memory, and hang in a forked process."""
     device = library.Device(library.DeviceType.CPU)
     device.num_threads = threads
     device.set_bool("setAffinity", False)  # other renders may share the machine
@@ -41,7 +40,7 @@ def _device(library: Any, threads: int) -> Any:
 
 
 def denoised(buffers: FilmBuffers, albedo: Floats, normal: Floats, threads: int, blurs_background: bool) -> FilmBuffers:
-    """Pixels that had no noise to begin with are kept, since the filter would tint them a little."""
+    """Denoise a film. Pixels that had no noise are kept, since the filter would tint them a little."""
     network = _device(_library(), threads).new_filter("RT")
     guides = {"albedo": _floats(np.clip(albedo, 0, 1)), "normal": _floats(np.clip(normal, -1, 1))}
 
@@ -64,7 +63,7 @@ def denoised(buffers: FilmBuffers, albedo: Floats, normal: Floats, threads: int,
 
 
 def _exposure(color: NDArray[Any]) -> float:
-    """The factor that takes the typical patch to mid grey. The library's own depends on the number of threads."""
+    """Return the factor that takes the typical patch to mid grey. The library's own varies with the threads."""
     grey, starts = color @ np.array(LUMINANCE), [np.arange(0, side, _PATCH) for side in color.shape[:2]]
     sums, areas = (
         np.add.reduceat(np.add.reduceat(x, starts[0]), starts[1], axis=1) for x in (grey, np.ones_like(grey))

@@ -1,1 +1,16 @@
-"""The integrators, one to a file."""
+"""The integrators, one to a file. The command line imports this, so it must not need NumPy."""
+
+import pkgutil
+from typing import Any
+
+INTEGRATORS = {
+    "path": "path:PathIntegrator",
+    "whitted": "whitted:WhittedIntegrator",
+    "normals": "normals:NormalsIntegrator",
+    "ao": "ambient_occlusion:AmbientOcclusionIntegrator",
+}
+"""The module and the class for each name that `integrator=` takes."""
+
+
+def integrator_named(name: str) -> Any:
+    return pkgutil.resolve_name(f"{__name__}.{INTEGRATORS[name]}")

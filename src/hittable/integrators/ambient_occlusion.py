@@ -1,35 +1,36 @@
-"""What the `normals` and `ao` integrators do at a surface."""
+"""The `ao` integrator."""
 
-from typing import Any
-
-from hittable.compiler.intrinsics.memory import Pointer
-from hittable.compiler.objects.forms import Form
+from hittable.integrators.integrator import LARGEST, Integrator
 from hittable.kernel import Vec3, sample_cosine
-from hittable.sampling import sampler
-from hittable.wavefront.job import JOB
-from hittable.wavefront.vertex import add_shadow, is_caught, slips_through, vertex_of
-from hittable.wavefront.wave import Features, Wave, deposit, each_sorted, wave_in
+from hittable.runtime.program import Stages
+from hittable.wavefront.alpha import is_passed
+from hittable.wavefront.lights.environment import EnvironmentLight
+from hittable.wavefront.stages.shadow_catcher import catch_light_along, show_behind
+from hittable.wavefront.vertex import Vertex, add_shadow_ray, each_vertex
 
 
-def show_normals(first: Pointer, second: Pointer, form: Form, features: Features) -> None:
-    each_sorted(wave_in(second), first.cast(JOB)[0], _show_normal, form, features)
+class AmbientOcclusionIntegrator(Integrator):
+    """Shows the cosine-weighted share of directions in which nothing lies within `ao_distance` of the first hit."""
+
+    catches_shadows = True
+
+    def hit_stages(self) -> Stages:
+        distance = min(self.settings.ao_distance, LARGEST)
+        stages = [*self.shading(_occlude, distance), *self.shadow_stages()]
+        if self.catchers:
+            stages += each_vertex(self.wave, self.catchers, _catch, self.scene.environment, distance)
+            stages += self.shadow_stages(from_catchers=True)
+        return stages
 
 
-def _show_normal(item: Any, wave: Wave, job: Any, form: Form, features: Features) -> None:
-    vertex = vertex_of(item, job, form, features)
-    if not slips_through(vertex, wave, features):
-        deposit(wave, vertex.path.slot, 0.5 * (vertex.hit.normal + 1.0))
+def _occlude(vertex: Vertex, distance: float) -> None:
+    if not vertex.is_caught:
+        surface, normal = vertex.item.surface, vertex.hit.geometric_normal  # a smooth mesh would occlude itself
+        origin, direction = surface.point + surface.error * normal, sample_cosine(normal, vertex.sampler.get_3d("bsdf"))
+        add_shadow_ray(vertex.wave, origin, direction, distance, Vec3(1.0, 1.0, 1.0), vertex.path.slot)
 
 
-def show_occlusion(first: Pointer, second: Pointer, form: Form, features: Features) -> None:
-    each_sorted(wave_in(second), first.cast(JOB)[0], _show_occlusion, form, features)
-
-
-def _show_occlusion(item: Any, wave: Wave, job: Any, form: Form, features: Features) -> None:
-    vertex = vertex_of(item, job, form, features)
-    if not slips_through(vertex, wave, features) and not is_caught(vertex):
-        path = vertex.path
-        # About the true normal: a smooth mesh would otherwise occlude itself.
-        direction = sample_cosine(vertex.hit.geometric_normal, sampler.uniforms(path.key, path.order, sampler.SCATTER))
-        origin = item.surface.point + item.surface.error * vertex.hit.geometric_normal
-        add_shadow(wave, origin, direction, job.ao_distance, Vec3(1.0, 1.0, 1.0), path.slot)
+def _catch(vertex: Vertex, environment: EnvironmentLight, distance: float) -> None:
+    if not is_passed(vertex):
+        show_behind(vertex, environment, 1.0)
+        catch_light_along(vertex, sample_cosine(vertex.hit.normal, vertex.sampler.get_3d("bsdf")), distance, 1.0)

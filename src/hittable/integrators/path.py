@@ -1,76 +1,131 @@
-"""What the path tracer does at a surface: add its emission, sample a light, and scatter."""
+"""The `path` integrator."""
 
-from typing import Any
+import math
 
-from hittable.compiler.intrinsics.memory import Pointer
-from hittable.compiler.objects.forms import Form
-from hittable.compiler.objects.methods import NUMBER, TRIPLE, invoke
-from hittable.kernel import Vec3, unit
-from hittable.sampling import sampler
-from hittable.wavefront.job import JOB
-from hittable.wavefront.shaders import is_evaluated
-from hittable.wavefront.vertex import (
-    SCATTER,
-    Vertex,
-    add_emission,
-    is_black,
-    is_caught,
-    is_lit,
-    is_sound,
-    power_heuristic,
-    scatter_into,
-    send_shadow,
-    slips_through,
-    toward_light,
-    vertex_of,
-)
-from hittable.wavefront.wave import Features, Wave, each_sorted, wave_in
+from hittable.film.film import LUMINANCE
+from hittable.integrators.integrator import Integrator
+from hittable.integrators.settings import IntegratorSettings
+from hittable.kernel import Vec3, dot, sample_cosine, unit
+from hittable.runtime.program import ENGINE, Stages
+from hittable.runtime.queues import each_item
+from hittable.wavefront.alpha import is_passed
+from hittable.wavefront.compiled_scene import CompiledScene
+from hittable.wavefront.lights.direct_lighting import DirectLighting
+from hittable.wavefront.lights.environment import EnvironmentLight, add_environment, radiance_toward
+from hittable.wavefront.lights.light_sampler import choose_light
+from hittable.wavefront.lights.mis import BSDF_PDF, PREVIOUS_NORMAL, power_heuristic
+from hittable.wavefront.materials import is_evaluated
+from hittable.wavefront.media import MEDIA
+from hittable.wavefront.path_state import ETA, Column
+from hittable.wavefront.stages.shadow_catcher import catch_light_along, catch_light_sample, show_behind
+from hittable.wavefront.vertex import Vertex, each_vertex
+from hittable.wavefront.wave import check_finite, is_nonzero
 
 FIRST_ROULETTE = 5
-"""The first bounce that a path may be ended at by chance."""
+"""The first bounce at which Russian roulette may end a path."""
 
 
-def shade(first: Pointer, second: Pointer, form: Form, features: Features) -> None:
-    each_sorted(wave_in(second), first.cast(JOB)[0], _shade, form, features)
+class PathIntegrator(Integrator):
+    """Unidirectional path tracing, with next event estimation, multiple importance sampling and Russian roulette."""
+
+    catches_shadows = True
+
+    def __init__(self, scene: CompiledScene, settings: IntegratorSettings) -> None:
+        super().__init__(scene, settings)
+        takes_light = scene.materials.lit_count > 0
+        self._samples_environment = takes_light and scene.environment.can_be_sampled
+        area_lights = scene.area_lights() if takes_light else []
+        environment = scene.environment if self._samples_environment else None
+        self._lighting = DirectLighting(scene.accelerator, area_lights, scene.lights, environment)
+        self._samples_lights = takes_light and self._lighting.count > 0
+
+    def state(self) -> list[Column]:
+        return [
+            ETA,
+            *[BSDF_PDF] * self._samples_lights,
+            *[PREVIOUS_NORMAL] * self._lighting.sampler.has_bvh,
+            *[MEDIA] * self.scene.materials.has_interiors,
+        ]
+
+    def miss_stages(self) -> Stages:
+        wave, environment = self.wave, self.scene.environment
+        sampler = self._lighting.sampler if self._samples_environment else None
+        return [
+            each_item(environment.title, wave.paths, add_environment, wave, environment, sampler),
+            *self._lighting.miss_stages(wave, environment.is_seen, self._samples_lights),
+        ]
+
+    def hit_stages(self) -> Stages:
+        wave, lighting, shading = self.wave, self._lighting, self.shading(_shade, self.settings.bounces)
+        if not self._samples_lights:
+            return shading + self._catcher_stages()
+        lit_hits = wave.hits_on(0, self.scene.materials.lit_count)
+        return [
+            *lighting.emission_weight_stages(wave),
+            each_item(ENGINE, lit_hits, choose_light, wave, lighting.sampler),
+            *lighting.sampling_stages(wave, lit_hits),
+            *shading,
+            *self.shadow_stages(),
+            *self._catcher_stages(),
+        ]
+
+    def _catcher_stages(self) -> Stages:
+        if not self.catchers:
+            return []
+        wave, bounces, stages = self.wave, self.settings.bounces, Stages()
+        if self._samples_lights:
+            stages += each_vertex(wave, [x for x in self.catchers if x.takes_light], catch_light_sample, bounces)
+            stages += self.shadow_stages(from_catchers=True)
+        is_traced = bounces > 0 and not self._samples_environment
+        stages += each_vertex(wave, self.catchers, _catch_environment, self.scene.environment, is_traced)
+        return stages + self.shadow_stages(from_catchers=True) if is_traced else stages
 
 
-def _shade(item: Any, wave: Wave, job: Any, form: Form, features: Features) -> None:
-    vertex = vertex_of(item, job, form, features)
-    if slips_through(vertex, wave, features):
+def _shade(vertex: Vertex, bounces: int) -> None:
+    vertex.add_emission(vertex.item.emission_weight)
+    if vertex.path.depth >= bounces or vertex.is_black or vertex.is_caught:
         return
-    add_emission(vertex, wave, job, form, item.weight)
-    if vertex.path.depth >= job.bounces or is_black(vertex) or is_caught(vertex):
-        return
-    if features.lights and is_evaluated(form) and is_lit(item.light.value):
-        _add_light(vertex, wave, job, form, features)
-    _scatter(vertex, wave, job, form, features)
+    if vertex.wave.carries(BSDF_PDF) and is_evaluated(vertex.form) and is_nonzero(vertex.item.light.value):
+        _add_light_sample(vertex)
+    _bounce(vertex)
 
 
-def _add_light(vertex: Vertex, wave: Wave, job: Any, form: Form, features: Features) -> None:
-    light, direction = vertex.item.light, toward_light(vertex)
-    value, pdf = invoke(vertex.material, "evaluate", (TRIPLE, NUMBER), vertex.ray, vertex.hit, direction)
-    if is_sound(wave, job, form, vertex.path.slot, value, pdf) and is_lit(value):
+def _add_light_sample(vertex: Vertex) -> None:
+    """Do next event estimation with the light sample that earlier stages drew."""
+    light, direction = vertex.item.light, vertex.toward_light()
+    value, pdf = vertex.evaluate_bsdf(direction)
+    if vertex.check_finite(value, pdf) and is_nonzero(value):
         value *= vertex.path.throughput * light.value * power_heuristic(light.pdf, pdf)
-        send_shadow(wave, vertex, direction, value, features)
+        vertex.spawn_shadow_ray(direction, value, vertex.path.slot)
 
 
-def _scatter(vertex: Vertex, wave: Wave, job: Any, form: Form, features: Features) -> None:
-    path = vertex.path
-    u = sampler.uniforms(path.key, path.order, sampler.SCATTER)
-    scatter = invoke(vertex.material, "scatter", SCATTER, vertex.ray, vertex.hit, u)
+def _bounce(vertex: Vertex) -> None:
+    """Sample the BSDF, and continue the path if it survives Russian roulette."""
+    path, scatter = vertex.path, vertex.sample_bsdf(vertex.sampler.get_3d("bsdf"))
     if scatter.attenuation == Vec3(0.0, 0.0, 0.0):
         return
     scatter = scatter._replace(direction=unit(scatter.direction))
     throughput = path.throughput * scatter.attenuation * (1.0 / (scatter.eta * scatter.eta))
-    if not is_sound(wave, job, form, path.slot, scatter, throughput):
+    if not vertex.check_finite(scatter, throughput):
         return
     # Refraction's change of radiance is undone on the way out, so it must not count here.
     survival = max(throughput) * (path.eta * scatter.eta) ** 2
     if path.depth + 1 >= FIRST_ROULETTE:
         survival = min(survival, 0.95)
-        if sampler.uniform(path.key, path.order, sampler.ROULETTE) >= survival:
+        if vertex.sampler.get_1d("roulette") >= survival:
             return
         throughput *= 1.0 / survival
     if survival > 0.0:
-        path = path._replace(throughput=throughput, pdf=scatter.pdf if is_evaluated(form) else 0.0)
-        scatter_into(wave.paths, vertex, path, scatter, features)
+        vertex.spawn(vertex.wave.paths, scatter, throughput)
+
+
+def _catch_environment(vertex: Vertex, environment: EnvironmentLight, is_traced: bool) -> None:
+    """Show what is behind a shadow catcher. An environment that is not sampled as a light `is_traced` from here."""
+    if vertex.path.depth > 0 or is_passed(vertex):
+        return
+    show_behind(vertex, environment, vertex.path.throughput.y)
+    if is_traced:
+        direction = sample_cosine(vertex.hit.normal, vertex.sampler.get_3d("bsdf"))
+        light = dot(radiance_toward(environment, direction), LUMINANCE)
+        if check_finite(vertex.wave, vertex.path.slot, environment.background.form, light) and light > 0.0:
+            catch_light_along(vertex, direction, math.inf, light)

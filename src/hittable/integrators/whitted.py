@@ -1,140 +1,164 @@
-"""The stages of Whitted's ray tracer. None of them uses a random number."""
+"""The `whitted` integrator."""
 
-from typing import Any
+from typing import Annotated
 
-from hittable.accel.rays import transposed_times
+import numpy as np
+
+from hittable.compiler.codegen.dtypes import I32
 from hittable.compiler.intrinsics.blocks import fetch_and_add
-from hittable.compiler.intrinsics.columns import CAPACITY, Span, append, each
-from hittable.compiler.intrinsics.memory import Pointer
-from hittable.compiler.objects.forms import Form
-from hittable.compiler.objects.methods import NUMBER, TRIPLE, has, invoke
-from hittable.kernel import Vec3, clamp, unit
+from hittable.compiler.intrinsics.columns import CAPACITY, Span, each
+from hittable.compiler.intrinsics.memory import allocated
+from hittable.compiler.objects.methods import TRIPLE, has, invoke
+from hittable.compiler.targets.parameters import Array
+from hittable.film.film import LUMINANCE
+from hittable.integrators.integrator import Integrator
+from hittable.kernel import Vec3, clamp, dot, unit
 from hittable.kernel.scatter import Scatter
-from hittable.wavefront.job import JOB
-from hittable.wavefront.vertex import (
-    SCATTER,
-    Vertex,
-    add_emission,
-    coverage,
-    is_black,
-    is_caught,
-    is_lit,
-    is_sound,
-    pass_through,
-    scatter_into,
-    send_shadow,
-    toward_light,
-    vertex_of,
-)
-from hittable.wavefront.wave import (
-    MOST_BRANCHES,
-    Features,
-    Rays,
-    Wave,
-    aim,
-    branches_of,
-    deposit,
-    each_sorted,
-    read_path,
-    wave_in,
-    write_path,
-)
+from hittable.runtime.program import ENGINE, Loop, Stage, Stages
+from hittable.runtime.queues import Item, each_item
+from hittable.wavefront.alpha import alpha_of
+from hittable.wavefront.lights.ambient import AmbientLight, ambient_at
+from hittable.wavefront.lights.area_as_points import as_points
+from hittable.wavefront.lights.direct_lighting import DirectLighting
+from hittable.wavefront.lights.environment import EnvironmentLight
+from hittable.wavefront.media import MEDIA
+from hittable.wavefront.path_state import ETA, Column, read_path, write_path
+from hittable.wavefront.stages.shadow_catcher import catch_light_sample, catch_unshadowed_light, show_behind
+from hittable.wavefront.stages.shadows import pass_group
+from hittable.wavefront.stages.sorting import NO_GROUP
+from hittable.wavefront.vertex import SCATTER, Vertex, each_vertex
+from hittable.wavefront.wave import Wave, is_nonzero, set_ray
 
 LEAST_WEIGHT = 1 / 512
+_MOST_BRANCHES = 64 * CAPACITY
 _MIDDLE = Vec3(0.5, 0.5, 0.5)
 _NOTHING = Scatter(Vec3(0.0, 0.0, 1.0), Vec3(0.0, 0.0, 0.0))
 
 
-def shade(first: Pointer, second: Pointer, form: Form, features: Features) -> None:
-    """Add emission and ambient light, and leave the branches to be followed."""
-    each_sorted(wave_in(second), first.cast(JOB)[0], _shade, form, features)
+class WhittedIntegrator(Integrator):
+    """Whitted's ray tracing, with no random numbers: every light in turn, ambient light, and both specular rays."""
+
+    counters = ("light",)
+    stack_size = _MOST_BRANCHES
+    is_random = False
+    catches_shadows = True
+
+    def state(self) -> list[Column]:
+        return [ETA, *[MEDIA] * self.scene.materials.has_interiors]
+
+    def hit_stages(self) -> Stages:
+        wave, environment = self.wave, self.scene.environment
+        ambient = AmbientLight.of(environment, self.scene.device)
+        return [
+            *self._light_stages(),
+            *each_vertex(wave, self.groups, _shade, ambient, self.settings.bounces),
+            *each_vertex(wave, self.catchers, _catch_environment, environment, ambient),
+            Stage(ENGINE, _pop_branches, wave),
+        ]
+
+    def _light_stages(self) -> Stages:
+        scene, wave, bounces = self.scene, self.wave, self.settings.bounces
+        points, groups = as_points(scene.accelerator, scene.area_lights(roughly=True))
+        lighting = DirectLighting(scene.accelerator, [], [*scene.lights, *points], None, is_random=False)
+        own_groups = allocated(np.array([NO_GROUP] * (lighting.count - len(groups)) + groups), np.int32)
+        filters = [each_item(ENGINE, wave.shadow_rays, _pass_own_light, wave, own_groups)] if points else []
+        lit_hits = wave.hits_on(0, scene.materials.lit_count)
+        stages = [
+            each_item(ENGINE, lit_hits, _choose_current_light, wave),
+            *lighting.sampling_stages(wave, lit_hits),
+            *each_vertex(wave, self.groups[: scene.materials.lit_count], _add_light_sample, bounces),
+            *self.shadow_stages(filters),
+        ]
+        if self.catchers:
+            stages += each_vertex(wave, [x for x in self.catchers if x.takes_light], catch_light_sample, bounces)
+            stages += self.shadow_stages(filters, from_catchers=True)
+        return [Loop([*stages, Stage(ENGINE, _next_light, wave, lighting.count)])] if lighting.count else []
+
+
+def _choose_current_light(item: Item, wave: Wave) -> None:
+    item.light.index, item.light.probability = wave.counters.light, 1.0
+
+
+def _next_light(wave: Wave, count: int) -> bool:
+    counters = wave.counters
+    counters.light = counters.light + 1 if counters.light + 1 < count else 0
+    return bool(counters.light)
+
+
+def _pass_own_light(item: Item, wave: Wave, groups: Annotated[Array, I32]) -> None:
+    """Keep an area light that acts as a point from shadowing itself. `groups` has each light's material group."""
+    pass_group(item, groups[wave.counters.light])
 
 
 def _covered(vertex: Vertex) -> Vertex:
-    throughput = vertex.path.throughput * coverage(vertex.material, vertex.hit.front_face)
-    return vertex._replace(path=vertex.path._replace(throughput=throughput))
+    """Return a vertex with only the share of its throughput that its surface stops."""
+    throughput = vertex.path.throughput * alpha_of(vertex.material, vertex.hit.front_face)
+    return vertex._replace(path=vertex.path.replace(throughput=throughput))
 
 
-def _shade(item: Any, wave: Wave, job: Any, form: Form, features: Features) -> None:
-    whole, waiting = vertex_of(item, job, form, features), branches_of(wave)
-    vertex = _covered(whole)
+def _add_light_sample(whole: Vertex, bounces: int) -> None:
+    vertex, light = _covered(whole), whole.item.light
+    if vertex.path.depth < bounces and is_nonzero(light.value) and not (vertex.is_black or vertex.is_caught):
+        direction = vertex.toward_light()
+        value = vertex.evaluate_bsdf(direction)[0]
+        if vertex.check_finite(value) and is_nonzero(value):
+            vertex.spawn_shadow_ray(direction, value * vertex.path.throughput * light.value, vertex.path.slot)
+
+
+def _shade(whole: Vertex, ambient: AmbientLight, bounces: int) -> None:
+    """Add emission and ambient light, and push the branches that are to be followed."""
+    vertex, wave = _covered(whole), whole.wave
     path = vertex.path
-    if features.cut_outs:
+    if wave.has_alpha:
         rest = whole.path.throughput - path.throughput
-        if _is_worth_following(rest, path.eta, waiting):
-            pass_through(whole, path._replace(throughput=rest), waiting, features)
-    add_emission(vertex, wave, job, form, 1.0)
-    if path.depth >= job.bounces or is_black(vertex) or is_caught(vertex):
+        if _is_worth_following(wave, rest, path.eta):
+            whole.pass_through(wave.stack, rest)
+    vertex.add_emission(1.0)
+    if path.depth >= bounces or vertex.is_black or vertex.is_caught:
         return
-    albedo, branches = _lobes(vertex, form)
-    if not is_sound(wave, job, form, path.slot, albedo, [branch.attenuation for branch in branches]):
+    albedo, branches = _lobes(vertex)
+    if not vertex.check_finite(albedo, [branch.attenuation for branch in branches]):
         return
-    ambient = job.mean_ambient + transposed_times(job.ambient, vertex.hit.normal)
-    matte = albedo - branches[0].attenuation - branches[1].attenuation
-    deposit(wave, path.slot, path.throughput * clamp(matte, 0.0, 1e30) * clamp(ambient, 0.0, 1e30))
+    light, matte = ambient_at(ambient, vertex.hit.normal), albedo - branches[0].attenuation - branches[1].attenuation
+    vertex.add_radiance(path.throughput * clamp(matte, 0.0, 1e30) * clamp(light, 0.0, 1e30))
     for branch in branches:
         throughput = path.throughput * branch.attenuation * (1.0 / (branch.eta * branch.eta))
-        if _is_worth_following(throughput, path.eta * branch.eta, waiting):
+        if _is_worth_following(wave, throughput, path.eta * branch.eta):
             branch = branch._replace(direction=unit(branch.direction))
-            if is_sound(wave, job, form, path.slot, branch.direction):
-                scatter_into(waiting, vertex, path._replace(throughput=throughput), branch, features)
+            if vertex.check_finite(branch.direction):
+                vertex.spawn(wave.stack, branch, throughput)
 
 
-def _is_worth_following(throughput: Vec3, eta: float, waiting: Rays) -> bool:
-    count = fetch_and_add(waiting.count, 0)  # on a GPU, other threads are adding to it
-    return max(throughput) * eta * eta >= LEAST_WEIGHT and count < MOST_BRANCHES - CAPACITY
+def _is_worth_following(wave: Wave, throughput: Vec3, eta: float) -> bool:
+    count = fetch_and_add(wave.stack.count, 0)  # on a GPU, other threads are adding to it
+    return max(throughput) * eta * eta >= LEAST_WEIGHT and count < _MOST_BRANCHES - CAPACITY
 
 
-def _lobes(vertex: Vertex, form: Form) -> tuple[Vec3, tuple[Scatter, Scatter]]:
-    """The albedo and the two branches. Without `specular`, a `scatter` that ignores its u.x and u.y is one branch."""
-    material, ray, hit = vertex.material, vertex.ray, vertex.hit
-    typical = invoke(material, "scatter", SCATTER, ray, hit, _MIDDLE)
-    albedo = invoke(material, "albedo_at", TRIPLE, ray, hit) if has(form.cls, "albedo_at") else typical.attenuation
-    if has(form.cls, "specular"):
+def _lobes(vertex: Vertex) -> tuple[Vec3, tuple[Scatter, Scatter]]:
+    """Return the albedo and the two branches. Without `specular`, a `scatter` that ignores u.x and u.y is one."""
+    material, ray, hit, typical = vertex.material, vertex.ray, vertex.hit, vertex.sample_bsdf(_MIDDLE)
+    albedo = invoke(material, "albedo_at", TRIPLE, ray, hit) if has(material, "albedo_at") else typical.attenuation
+    if has(material, "specular"):
         return albedo, invoke(material, "specular", (SCATTER, SCATTER), ray, hit)
-    other = invoke(material, "scatter", SCATTER, ray, hit, Vec3(0.3, 0.8, 0.5))
+    other = vertex.sample_bsdf(Vec3(0.3, 0.8, 0.5))
     return albedo, (typical if typical.pdf == 0.0 and typical.direction == other.direction else _NOTHING, _NOTHING)
 
 
-def add_light(first: Pointer, second: Pointer, form: Form, features: Features) -> None:
-    each_sorted(wave_in(second), first.cast(JOB)[0], _add_light, form, features)
+def _catch_environment(vertex: Vertex, environment: EnvironmentLight, ambient: AmbientLight) -> None:
+    if vertex.path.depth == 0:
+        show_behind(vertex, environment, _covered(vertex).path.throughput.y)
+        catch_unshadowed_light(vertex, max(dot(ambient_at(ambient, vertex.hit.normal), LUMINANCE), 0.0))
 
 
-def _add_light(item: Any, wave: Wave, job: Any, form: Form, features: Features) -> None:
-    vertex = _covered(vertex_of(item, job, form, features))
-    if vertex.path.depth < job.bounces and is_lit(item.light.value) and not (is_black(vertex) or is_caught(vertex)):
-        direction = toward_light(vertex)
-        value = invoke(vertex.material, "evaluate", (TRIPLE, NUMBER), vertex.ray, vertex.hit, direction)[0]
-        if is_sound(wave, job, form, vertex.path.slot, value) and is_lit(value):
-            send_shadow(wave, vertex, direction, value * vertex.path.throughput * item.light.value, features)
+def _pop_branches(wave: Wave) -> None:
+    """Move the latest branches into `wave.paths`, which is empty. Going depth first keeps the stack short."""
 
+    def move(span: Span) -> None:
+        old, new = wave.stack[span], wave.paths.push()
+        cursor = (old.ray.t_min, old.ray.after_placement, old.ray.after_primitive) if wave.has_alpha else None
+        set_ray(new, old.ray.origin, old.ray.direction, cursor)
+        write_path(new, wave.state, read_path(old, wave.state))
 
-def take_turn(first: Pointer, second: Pointer) -> None:
-    """Give every path the light whose turn it is."""
-    each_sorted(wave_in(second), first.cast(JOB)[0], _take_turn)
-
-
-def _take_turn(item: Any, wave: Wave, _: Any) -> None:
-    item.light.source, item.light.chance = wave.unit.turn, 1.0
-
-
-def next_turn(first: Pointer, second: Pointer) -> bool:
-    work = wave_in(second).unit
-    work.turn = work.turn + 1 if work.turn + 1 < first.cast(JOB)[0].distant_count else 0
-    return bool(work.turn)
-
-
-def resume(_: Pointer, second: Pointer, features: Features) -> None:
-    """Move the latest branches into the wave, which is empty. Going depth first keeps the stack short."""
-    wave = wave_in(second)
-    waiting = branches_of(wave)
-    end = waiting.count[0]
-    waiting.count[0] = start = max(end - CAPACITY, 0)
-    each(start, end, _resume, waiting, wave, features)
-
-
-def _resume(span: Span, waiting: Rays, wave: Wave, features: Features) -> None:
-    old, new = waiting.items[span], wave.paths.items[append(wave.paths.count)]
-    ray = old.ray
-    aim(new, ray.origin, ray.direction, features, after=(ray.t_min, ray.after_placement, ray.after_primitive))
-    write_path(new, read_path(old), features)
+    end = wave.stack.count[0]
+    wave.stack.count[0] = start = max(end - CAPACITY, 0)
+    each(start, end, move)

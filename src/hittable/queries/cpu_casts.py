@@ -6,14 +6,13 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.accel.rays import set_bytes
 from hittable.accel.traverse.stream import thread_memory
 from hittable.compiler.intrinsics.columns import CAPACITY
 from hittable.compiler.intrinsics.memory import address_of
 from hittable.errors import InvalidValueError
 from hittable.queries.hits import CROSSING_ARRAYS, Kinds
 from hittable.queries.ray_arrays import RayArrays
-from hittable.queries.stages import CAST, TASK, TASK_BYTES
+from hittable.queries.stages import RAYS, TASK, TASK_BYTES
 from hittable.runtime.program import Program
 from hittable.runtime.threads import in_parallel
 
@@ -56,14 +55,14 @@ class CpuCasts:
 
     def _run(self, rays: RayArrays, chunk: slice, outputs: Arrays, room: int) -> Iterator[int]:
         """Each time that the room for crossings runs out, and at the end, yield how many there are."""
-        memory, arrays = thread_memory(TASK_BYTES + set_bytes(CAST), TASK_BYTES), rays.part(chunk) | outputs
+        memory, arrays = thread_memory(TASK_BYTES + RAYS.nbytes, TASK_BYTES), rays.part(chunk) | outputs
         task, waiting = memory[: TASK.itemsize].view(TASK), memory[TASK_BYTES : TASK_BYTES + 4].view(np.int32)
         for name, array in arrays.items():
             task[name] = address_of(array)
         task["first"], task["total"], task["room"] = chunk.start, chunk.stop - chunk.start, room
         while waiting[0] or task["loaded"][0] < task["total"][0]:
             task["found"] = 0
-            self._program.run(address_of(memory))
+            self._program.run(memory)
             yield int(task["found"][0])
 
 

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from hittable.accel.rays import set_bytes
 from hittable.compiler.codegen.dtypes import F32, F64
 from hittable.compiler.intrinsics.columns import CAPACITY, one_by_one
 from hittable.compiler.intrinsics.lanes import f64, i64
-from hittable.compiler.intrinsics.memory import Pointer, layout, pointer_to
+from hittable.compiler.intrinsics.memory import layout, pointer_to
+from hittable.compiler.targets.parameters import Offset
 from hittable.errors import InvalidValueError
 from hittable.queries.hits import CROSSING_ARRAYS, Kinds
 from hittable.queries.ray_arrays import OnDevice, RayArrays, tail_of
-from hittable.queries.stages import CAST, TASK, TASK_BYTES
+from hittable.queries.stages import RAYS, TASK, TASK_BYTES
 from hittable.runtime.device_array import DeviceArray
 from hittable.runtime.gpu import Gpu
 from hittable.runtime.gpu_waves import Waves
@@ -27,12 +27,12 @@ _AXIS = layout(size="i8", stride="i8")
 _SOURCE = layout(data=pointer_to(), axes=pointer_to(_AXIS), last_stride="i8", axis_count="i4", is_double="i4")
 """Its axes are those of the rays, the fastest first. `last_stride` leads from x to y."""
 
-_INPUTS_AT = TASK_BYTES + set_bytes(CAST)
+_INPUTS_AT = TASK_BYTES + RAYS.nbytes
 _WAVE_BYTES = _INPUTS_AT + 8 * 8 * CAPACITY
 
 
-def gather(_: Pointer, second: Pointer) -> None:
-    task = second.cast(TASK)[0]
+def gather(wave: Offset) -> None:
+    task = wave.cast(TASK)[0]
     one_by_one(0, task.total, _gather, task)
 
 

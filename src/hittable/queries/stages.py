@@ -2,20 +2,21 @@
 
 import enum
 import math
-from typing import Any
+from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 
 from hittable.accel.intersect.surfaces import facing, largest
 from hittable.accel.layouts import LAST, MISS, RAY, SURFACE, TREE
-from hittable.accel.rays import ray_set
 from hittable.accel.traverse import point_queries
 from hittable.compiler.codegen.dtypes import F64, I32, I64, U8
 from hittable.compiler.intrinsics.blocks import fetch_and_add, on_gpu
 from hittable.compiler.intrinsics.columns import CAPACITY, Span, append, one_by_one, sift
 from hittable.compiler.intrinsics.lanes import bits_as_int, f32, f64, where
-from hittable.compiler.intrinsics.memory import Pointer, layout, pointer_to
+from hittable.compiler.intrinsics.memory import Pointer, Row, layout, pointer_to
+from hittable.compiler.targets.parameters import Array, Offset, Struct
 from hittable.kernel import Vec3, dot
+from hittable.runtime.queues import Queue
 
 NEEDS = frozenset({"exact", "point", "error", "normal", "shading", "uv", "primitive", "owner"})
 
@@ -29,10 +30,10 @@ CAST = layout(ray=RAY, surface=SURFACE, number="i4", front=_PREVIOUS, back=_PREV
 _DONE = -1
 """In place of the number of a ray that goes no further."""
 
-FRAME = layout(origin=_DOUBLES, low=_DOUBLES, high=_DOUBLES, object_ids=pointer_to(I32), is_mesh=pointer_to(U8))
-"""The world's origin and box; the id of each owner; and which placements are meshes."""
+FRAME = layout(origin=_DOUBLES, low=_DOUBLES, high=_DOUBLES)
+"""The world's origin and box."""
 
-POINTS = layout(origin=_DOUBLES, root=pointer_to(TREE))
+Frame: TypeAlias = Annotated[Row, FRAME]
 
 TASK = layout(
     origins=pointer_to(_DOUBLES),
@@ -58,6 +59,14 @@ TASK = layout(
 """One wave's arrays. It stands before the set of rays."""
 
 TASK_BYTES = 192
+RAYS = Queue(TASK_BYTES, CAST)
+
+
+class Identities(Struct):
+    """The object id of each owner, and whether each placement is a mesh."""
+
+    object_ids: Annotated[Array, I32]
+    is_mesh: Annotated[Array, U8]
 
 
 class Wanted(enum.Enum):
@@ -69,7 +78,7 @@ class Wanted(enum.Enum):
     """Only sets `front_face`, to say that the origin is in a solid."""
 
 
-def _segment(frame: Any, task: Any, number: int) -> tuple[Vec3, Vec3, float, float, float]:
+def _segment(frame: Frame, task: Any, number: int) -> tuple[Vec3, Vec3, float, float, float]:
     """Where the ray starts, its unit direction and its length; then t at the start, and t per unit of length.
 
     It starts no sooner than just before the world's box, so that a far-off origin costs no precision.
@@ -84,15 +93,15 @@ def _segment(frame: Any, task: Any, number: int) -> tuple[Vec3, Vec3, float, flo
     return origin + start * direction, direction * pace, (task.t_max[number] - start) / pace, start, pace
 
 
-def load(first: Pointer, second: Pointer, wanted: Wanted) -> None:
+def load(wave: Offset, rays: Queue, frame: Frame, wanted: Wanted) -> None:
     """Top the set of rays up. Each counts as a miss until it is found to hit."""
-    frame, task, (count, rays) = first.cast(FRAME)[0], second.cast(TASK)[0], ray_set(second + TASK_BYTES, CAST)
+    task, count = wave.cast(TASK)[0], rays.count
     start = task.loaded
     task.loaded = end = min(start + CAPACITY - count[0], task.total)
     one_by_one(start, end, _load, frame, task, count, rays, wanted)
 
 
-def _load(number: int, frame: Any, task: Any, count: Pointer, rays: Any, wanted: Wanted) -> None:
+def _load(number: int, frame: Frame, task: Any, count: Pointer, rays: Any, wanted: Wanted) -> None:
     if wanted is Wanted.FIRST:
         task.t[number], task.point[number] = math.inf, math.nan
         task.primitive[number], task.object_id[number] = -1, -1
@@ -108,19 +117,19 @@ def _aim(ray: Any, origin: Vec3, heading: Vec3, reach: float, cursor: tuple[floa
     ray.t_min, ray.after_placement, ray.after_primitive = cursor
 
 
-def settle(first: Pointer, second: Pointer, wanted: Wanted) -> bool:
+def settle(wave: Offset, rays: Queue, frame: Frame, ids: Identities, wanted: Wanted) -> bool:
     """Record the hits, and keep the rays that go on. Returns whether there is more to do, and room for it."""
-    frame, task, (count, rays) = first.cast(FRAME)[0], second.cast(TASK)[0], ray_set(second + TASK_BYTES, CAST)
-    one_by_one(0, count[0], _settle, frame, task, rays, wanted)
+    task, count = wave.cast(TASK)[0], rays.count
+    one_by_one(0, count[0], _settle, frame, ids, task, rays, wanted)
     sift(count, _read, _keep, count, rays)
     return bool((count[0] > 0 or task.loaded < task.total) and task.found + CAPACITY <= task.room)
 
 
-def _settle(k: int, frame: Any, task: Any, rays: Any, wanted: Wanted) -> None:
+def _settle(k: int, frame: Frame, ids: Identities, task: Any, rays: Any, wanted: Wanted) -> None:
     item, ray = rays[k], rays[k].ray
     if ray.placement != MISS:
         segment = _segment(frame, task, item.number)
-        if _goes_on(frame, task, item, segment, wanted):
+        if _goes_on(ids, task, item, segment, wanted):
             _aim(ray, ray.origin, ray.direction, segment[2], (ray.t, ray.placement, ray.primitive))
             return
     item.number = _DONE
@@ -138,7 +147,7 @@ def _keep(words: tuple[list[Any], list[Any]], count: Pointer, rays: Any) -> None
         item.set_words("number", words[1])
 
 
-def _goes_on(frame: Any, task: Any, item: Any, segment: Any, wanted: Wanted) -> bool:
+def _goes_on(ids: Identities, task: Any, item: Any, segment: Any, wanted: Wanted) -> bool:
     """A surface that passes within rounding of either end of the ray is not hit."""
     ray, surface, (origin, heading, reach, start, pace) = item.ray, item.surface, segment
     normal, rough = f64(surface.normal), f64(ray.t)
@@ -156,7 +165,7 @@ def _goes_on(frame: Any, task: Any, item: Any, segment: Any, wanted: Wanted) -> 
     place, t = item.number, start + distance * pace
     if wanted is Wanted.ALL:
         is_later = (item.front.placement != MISS) | (item.back.placement != MISS)
-        if _repeats(frame, item, item.front if front_face else item.back, 2.0 * margin):
+        if _repeats(ids, item, item.front if front_face else item.back, 2.0 * margin):
             return True
         if on_gpu():
             place = task.places[item.number]
@@ -171,23 +180,23 @@ def _goes_on(frame: Any, task: Any, item: Any, segment: Any, wanted: Wanted) -> 
         task.ray[place] = task.first + item.number
     task.t[place], task.point[place] = t, task.origins[item.number] + t * task.directions[item.number]
     task.normal[place], task.front_face[place], task.uv[place] = shading, front_face, surface.uv
-    task.primitive[place], task.object_id[place] = surface.primitive, frame.object_ids[surface.owner]
+    task.primitive[place], task.object_id[place] = surface.primitive, ids.object_ids[surface.owner]
     return wanted is Wanted.ALL
 
 
-def _repeats(frame: Any, item: Any, previous: Any, margin: float) -> bool:
+def _repeats(ids: Identities, item: Any, previous: Any, margin: float) -> bool:
     """Whether this is the last crossing again, on another of the faces that meet at an edge or a vertex."""
     ray, owner = item.ray, item.surface.owner
     same = (previous.placement == ray.placement) & (previous.owner == owner) & (ray.t - previous.t <= margin)
     previous.t, previous.owner, previous.placement = ray.t, owner, ray.placement
-    return bool(same & (frame.is_mesh[ray.placement] != 0))
+    return bool(same & (ids.is_mesh[ray.placement] != 0))
 
 
-def test_points(first: Pointer, second: Pointer) -> None:
-    task = second.cast(TASK)[0]
-    one_by_one(0, task.total, _test_point, first.cast(POINTS)[0], task)
+def test_points(wave: Offset, frame: Frame, root: Annotated[Array, TREE]) -> None:
+    task = wave.cast(TASK)[0]
+    one_by_one(0, task.total, _test_point, frame, root, task)
     task.loaded = task.total
 
 
-def _test_point(number: int, job: Any, task: Any) -> None:
-    task.front_face[number] = point_queries.holds(job.root, f32(task.origins[number] - job.origin))
+def _test_point(number: int, frame: Frame, root: Pointer, task: Any) -> None:
+    task.front_face[number] = point_queries.holds(root, f32(task.origins[number] - frame.origin))

@@ -6,7 +6,7 @@ from time import perf_counter
 
 
 class Clock:
-    """`spent` is the seconds that earlier runs took of the limit, and `pace` their seconds for a sample."""
+    """A time limit. `spent` is the seconds that earlier runs took of it, and `pace` their seconds for a sample."""
 
     def __init__(self, limit: float, spent: float = 0.0, pace: float = 0.0) -> None:
         self.is_up = False
@@ -15,7 +15,7 @@ class Clock:
 
     @property
     def used(self) -> float:
-        """Seconds, over all runs."""
+        """The seconds used, over all runs."""
         return self._spent + perf_counter() - self._started
 
     @property
@@ -23,7 +23,7 @@ class Clock:
         return (perf_counter() - self._started) / self._limit
 
     def slices(self, steps: int, samples_each: float) -> Iterator[tuple[int, int]]:
-        """The starts and ends of ranges of steps, for as long as another step fits. The very first always does."""
+        """Yield the starts and ends of ranges of steps, for as long as another step fits. The first always does."""
         if self._limit == math.inf:
             yield 0, steps
             return

@@ -7,23 +7,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.accel.layouts import MISS
-from hittable.accel.rays import ray_set
-from hittable.cameras.base_camera import BaseCamera
 from hittable.cameras.pixel_rays import PixelRays
-from hittable.compiler.intrinsics.columns import Span, each
-from hittable.compiler.intrinsics.memory import Pointer
-from hittable.compiler.objects.forms import Form
-from hittable.queries.cast_program import casts_of
+from hittable.geometry.hittable import Hittable
+from hittable.images.objects import holders_in, uses_in
+from hittable.queries.cast_program import cast_program, casts_of
 from hittable.queries.hits import HIT_ARRAYS
 from hittable.queries.ray_arrays import RayArrays
-from hittable.queries.stages import IGNORED
-from hittable.runtime.program import Program
+from hittable.queries.stages import IGNORED, RAYS, Wanted
+from hittable.runtime.program import attributes_read
+from hittable.runtime.queues import Item, each_item
 from hittable.runtime.threads import in_parallel
-from hittable.wavefront.hit_record import hit_on
-from hittable.wavefront.job import JOB
-from hittable.wavefront.stages.sorting import material_at
-from hittable.wavefront.stages.textures import material_in
-from hittable.wavefront.vertex import coverage
+from hittable.wavefront.alpha import alpha_at
+from hittable.wavefront.compiled_scene import CompiledScene
+from hittable.wavefront.hit_record import columns_for
+from hittable.wavefront.materials import MATERIAL_COLUMNS, MaterialGroup, MaterialTable
 
 _CHUNK = 16384
 _SOURCES = {
@@ -37,47 +34,59 @@ _SOURCES = {
 }
 
 
-def ignore_cut_outs(first: Pointer, second: Pointer, form: Form, smooth: bool) -> None:
-    """Of one shader's surfaces, have the rays pass those that are less than half opaque."""
-    count, rays = ray_set(second)
-    each(0, count[0], _ignore_cut_out, rays, first.cast(JOB)[0], form, smooth)
-
-
-def _ignore_cut_out(span: Span, rays: Any, job: Any, form: Form, smooth: bool) -> None:
-    item = rays[span]
+def _ignore_transparent(item: Item, table: MaterialTable, group: MaterialGroup, has_shading_normals: bool) -> None:
+    """Have a ray pass a surface of one material group if its alpha is under a half."""
     if item.ray.placement != MISS:
-        shader, row = material_at(job, item.surface)
-        if shader == job.first_shader:
-            hit = hit_on(item.surface, item.ray.direction, item.ray.t, job.shift, smooth)
-            if coverage(material_in(form, job, row, hit)[0], hit.front_face) < 0.5:
-                item.surface.error = IGNORED
+        number, row = table.find(item.surface)
+        if number == group.number and alpha_at(item, table, group, row, has_shading_normals) < 0.5:
+            item.surface.error = IGNORED
 
 
 class GeometryPasses:
-    """`program` casts the rays."""
+    """Casts rays to the first surface that is mostly opaque. `objects` lists what their `object_id` refers to."""
 
-    def __init__(self, program: Program, camera: BaseCamera, size: tuple[int, int], names: Collection[str]) -> None:
-        self._program, self._size, self._names = program, size, names
-        self._rays = PixelRays(camera, size)
-        self._axis = camera.depth_axis()
+    def __init__(self, scene: CompiledScene) -> None:
+        self._scene, materials = scene, scene.materials
+        self.objects, ids = scene.accelerator.visible_objects()
+        filters = [
+            each_item(x.form.title, RAYS, _ignore_transparent, materials.table, x, materials.has_shading_normals)
+            for x in materials.groups
+            if x.has_alpha
+        ]
+        columns = columns_for(attributes_read(filters, scene.device), materials.has_shading_normals) | MATERIAL_COLUMNS
+        program = cast_program(scene.accelerator, Wanted.FIRST, ids, filters, columns if filters else frozenset())
+        self._casts = casts_of(program, 1)
 
-    def traced(self, threads: int) -> dict[str, NDArray[Any]]:
-        (width, height), casts = self._size, casts_of(self._program, 1)
-        tails = {name: HIT_ARRAYS[_SOURCES[name][0]][1] for name in self._names}
+    def prepare(self, world: Hittable, with_identities: bool) -> None:
+        """Compile the camera's rays, and note what an image needs to tell its objects apart."""
+        PixelRays(self._scene.camera, (1, 1))
+        if with_identities:
+            uses = uses_in(world)
+            self.identities = tuple(self.objects), [uses[id(item)] for item in self.objects], holders_in(world)
+
+    def cast(self, origins: NDArray[np.float64], directions: NDArray[np.float64]) -> dict[str, NDArray[Any]]:
+        rays = RayArrays("render", origins=origins, directions=directions, t_min=0.0, t_max=np.inf)
+        return self._casts.for_each_ray(rays, HIT_ARRAYS)
+
+    def traced(self, names: Collection[str]) -> dict[str, NDArray[Any]]:
+        """Return those passes, for the scene's present camera."""
+        camera, (width, height) = self._scene.camera, self._scene.size
+        rays, axis = PixelRays(camera, (width, height)), camera.depth_axis()
+        tails = {name: HIT_ARRAYS[_SOURCES[name][0]][1] for name in names}
         passes = {name: np.empty((width * height, *tail), _SOURCES[name][1]) for name, tail in tails.items()}
 
         def trace(start: int) -> None:
             end = min(start + _CHUNK, width * height)
-            origins, directions = self._rays.between(start, end)
-            rays = RayArrays("render", origins=origins, directions=directions, t_min=0.0, t_max=np.inf)
-            hits = casts.for_each_ray(rays, HIT_ARRAYS)
+            origins, directions = rays.between(start, end)
+            hits = self.cast(origins, directions)
             for name, array in passes.items():
-                array[start:end] = self._depth(hits["t"], directions) if name == "depth" else hits[_SOURCES[name][0]]
+                array[start:end] = _depth(hits["t"], directions, axis) if name == "depth" else hits[_SOURCES[name][0]]
 
-        in_parallel(trace, range(0, width * height, _CHUNK), threads)
+        in_parallel(trace, range(0, width * height, _CHUNK), self._scene.threads)
         return {name: array.reshape(height, width, *tails[name]) for name, array in passes.items()}
 
-    def _depth(self, distances: NDArray[np.float64], directions: NDArray[np.float64]) -> NDArray[np.float64]:
-        if self._axis is None:
-            return distances
-        return distances * np.where(np.isfinite(distances), np.einsum("nk,k->n", directions, self._axis), 1.0)
+
+def _depth(distances: NDArray[np.float64], directions: NDArray[np.float64], axis: Any) -> NDArray[np.float64]:
+    if axis is None:
+        return distances
+    return distances * np.where(np.isfinite(distances), np.einsum("nk,k->n", directions, axis), 1.0)

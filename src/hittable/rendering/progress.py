@@ -18,7 +18,7 @@ def _is_notebook() -> bool:
 
 
 class Progress:
-    """Shows nothing."""
+    """A progress display. This base shows nothing."""
 
     def notice(self, text: str) -> None: ...
 
@@ -57,7 +57,7 @@ class _Terminal(Progress):
 
 
 class _Notebook(Progress):
-    """Plain HTML, which needs no widgets."""
+    """A progress bar in plain HTML, which needs no widgets."""
 
     def __init__(self) -> None:
         self._handle: Any = None
@@ -102,7 +102,7 @@ class Notices(logging.Handler):
 
 @contextmanager
 def showing(wanted: bool | None) -> Iterator[Progress]:
-    """Also shows "compiling Sphere", unless the program has arranged its own logging of that."""
+    """Yield a display. It also shows "compiling Sphere", unless the program logs that itself."""
     if wanted is False or not (wanted or _is_notebook() or (sys.stderr and sys.stderr.isatty())):
         yield Progress()
         return

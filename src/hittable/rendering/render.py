@@ -1,4 +1,4 @@
-"""From a scene to a picture."""
+"""Rendering one image."""
 
 import os
 from collections.abc import Iterable
@@ -11,9 +11,10 @@ from hittable.fields.wording import brief
 from hittable.geometry.hittable import Hittable
 from hittable.images.atomic import checked_path
 from hittable.images.image import Image
-from hittable.rendering.executors.dask.clients import checked_client
-from hittable.rendering.render_job import render_image
-from hittable.rendering.settings import settings_for
+from hittable.rendering.cluster.clients import checked_client
+from hittable.rendering.outcomes import render_outcome
+from hittable.rendering.render_job import RenderJob
+from hittable.rendering.settings import Settings, settings_for
 from hittable.rendering.stopping import SignalStop, Stop
 from hittable.scene.scene import Scene, as_scene
 
@@ -40,23 +41,23 @@ def render(
     client: Any = None,
     progress: bool | None = None,
 ) -> Image:
-    """Take a picture. A scene without a camera is framed for you, and one without any light is lit.
+    """Render an image. A scene without a camera is framed for you, and one without any light is lit.
 
     An argument that is left out is what the scene's file set, else the default given here.
 
     size: the width and the height in pixels; (640, 480), or a calibrated camera's own.
     samples: for each pixel; 64. With `noise` it is the most, 16,384; with `time_limit` too, but with no default.
-    bounces: 0 shows what glows and the background, and 1 adds direct light; 50, with Russian roulette.
+    bounces: 0 shows what emits and the background, and 1 adds direct light; 50, with Russian roulette.
     integrator: "path", or "whitted", "normals" or "ao".
     seed: the same one gives the same bits, whatever the number of threads; 0.
     filter: "tent", or "box" or "gaussian".
-    clamp: the most that one sample may bring, which trades fireflies for a darker picture; no limit.
+    clamp: the most that one sample may bring, which trades fireflies for a darker image; no limit.
     ao_distance: how far "ao" looks for what occludes; no limit.
     threads: one for each core.
     device: "cpu", or "cuda" for an NVIDIA GPU, or one of several such as "cuda:1".
     passes: any of "depth", "distance", "position", "normal", "albedo", "uv", "object_id" and "primitive".
-    transparent: leaves the background out of the picture, though it still lights the scene and shows in mirrors.
-    denoise: filters the picture with Open Image Denoise, which the extra `denoise` installs.
+    transparent: leaves the background out of the image, though it still lights the scene and shows in mirrors.
+    denoise: filters the image with Open Image Denoise, which the extra `denoise` installs.
     noise: samples go where they help most, until the objects' RMS error in sRGB is this share of white; 0, none.
     time_limit: seconds of sampling, which ends on a whole sample of every pixel; no limit.
     checkpoint: a file that the samples are saved in, now and then and at the end, and that a rerun resumes from.
@@ -68,15 +69,22 @@ def render(
     given |= {"integrator": integrator, "filter": filter, "clamp": clamp, "ao_distance": ao_distance}
     given |= {"passes": passes, "transparent": transparent, "denoise": denoise, "noise": noise}
     settings = settings_for(scene, given | {"time_limit": time_limit, "device": device})
-    with SignalStop(wants_picture=False) if path else nullcontext(Stop()) as stop:
-        outcome, faults = render_image(scene, settings, path, client, stop, progress)
-    faults.warn()
+    return render_image(RenderJob(), scene, settings, path, client, progress)
+
+
+def render_image(
+    job: RenderJob, scene: Scene, settings: Settings, checkpoint: Path | None, client: Any, progress: bool | None
+) -> Image:
+    """Render one image from validated arguments. With a checkpoint, Ctrl-C and SIGTERM wait until it is saved."""
+    with SignalStop(wants_picture=False) if checkpoint else nullcontext(Stop()) as stop:
+        outcome = render_outcome(job, scene, settings, checkpoint, client, stop, progress)
+    job.scene.accelerator.faults.warn(stacklevel=4)
     assert outcome.image  # a signal would have left the block by raising
     return outcome.image
 
 
 def checked_options(owner: str, checkpoint: object, client: object, progress: object) -> Path | None:
-    """Checks the arguments that are not settings, and returns the checkpoint's path."""
+    """Check the arguments that are not settings, and return the checkpoint's path."""
     if progress is not None and not isinstance(progress, bool):
         raise InvalidValueError(f"progress must be True, False or None, not {brief(progress)}")
     if client is not None:

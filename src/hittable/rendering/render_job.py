@@ -1,130 +1,155 @@
-"""Everything that one render traces, from the picture's samples to its passes."""
+"""The render job, which `render`, the command line, the viewer and a cluster's workers all use."""
 
 import dataclasses
 import math
-from contextlib import ExitStack
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.errors import InvalidValueError
+from hittable.cameras.base_camera import BaseCamera
+from hittable.cameras.camera import Camera
+from hittable.compiler.targets.kernels import Kernel, recording
 from hittable.film.denoising import denoised, require_denoiser
 from hittable.film.film import Film
 from hittable.images.image import Image
-from hittable.images.objects import holders_in, uses_in
-from hittable.integrators.guides import Guide
-from hittable.integrators.pipeline import Pipeline
+from hittable.integrators import integrator_named
+from hittable.integrators.albedo import AlbedoIntegrator
+from hittable.integrators.denoiser_guides import AlbedoGuide, NormalGuide
+from hittable.integrators.integrator import Integrator, IntegratorProgram
 from hittable.rendering.checkpoint.checkpoint import Checkpoint
-from hittable.rendering.checkpoint.fingerprint import Fingerprint
+from hittable.rendering.executors.executor import Executor
 from hittable.rendering.executors.gpu import GpuExecutor
-from hittable.rendering.executors.threads import Executor, ThreadExecutor
+from hittable.rendering.executors.threads import ThreadExecutor
 from hittable.rendering.geometry_passes import GeometryPasses
-from hittable.rendering.progress import showing
 from hittable.rendering.sample_loop import Report, SampleLoop
 from hittable.rendering.settings import Settings
 from hittable.rendering.stopping import GracefulStop, Stop
-from hittable.runtime.faults import Faults
 from hittable.runtime.gpu import Gpu
+from hittable.runtime.names import device_named
 from hittable.runtime.threads import thread_count
 from hittable.scene.scene import Scene
+from hittable.wavefront.compiled_scene import CompiledScene
 
-if TYPE_CHECKING:
-    from hittable.rendering.executors.dask.connection import Connection
-
-_MOST_GUIDE_SAMPLES = 64
+Kind = type[Integrator]
+_MOST_AUXILIARY_SAMPLES = 64
 
 
 class Outcome(NamedTuple):
-    """`samples` is the fewest and the most of a pixel. `image` is None if a stop came before there was one to give."""
+    """The result of a render that may have been stopped.
+
+    image: None if the stop came before every pixel had a sample.
+    samples: the fewest and the most that a pixel has.
+    """
 
     image: Image | None
     samples: tuple[int, int]
     is_finished: bool
 
 
-def render_image(
-    scene: Scene, settings: Settings, checkpoint: Path | None, client: Any, stop: Stop, progress: bool | None
-) -> tuple[Outcome, Faults]:
-    """The arguments have been checked. The faults are the caller's to warn of."""
-    if client is not None and settings.device != "cpu":
-        raise InvalidValueError("a cluster's GPUs can render whole frames (render_frames), but not share one picture")
-    with showing(progress) as display, ExitStack() as stack:
-        saved = Checkpoint(checkpoint, Fingerprint.of(scene, settings)) if checkpoint else None
-        job = RenderJob(scene, settings)
-        if client is not None:
-            from hittable.rendering.executors.dask.connection import Connection  # Dask is optional
+class RenderJob:
+    """A compiled scene and its settings, from which images are rendered.
 
-            job.connection = stack.enter_context(Connection(client, (scene, settings)))
-        film = job.film(display.report, stop, saved)
+    Give it a scene with `update`, move the camera with `set_camera`, and take samples with `run` or `sample`. Only
+    what has changed is built again. `remote`, if set, makes the executors in place of this machine's threads.
+    """
+
+    def __init__(self) -> None:
+        self.remote: Callable[[Kind, Film, Stop], Executor] | None = None
+        self._kernels: set[Kernel] = set()
+        self._place: tuple[str, int] | None = None
+
+    def update(self, scene: Scene, settings: Settings) -> "RenderJob":
+        """Build and compile all that the settings need, so that no error waits until after the samples."""
+        self.settings, self.threads, (width, height) = settings, thread_count(settings.threads), settings.size
+        if settings.denoise:
+            require_denoiser(self.threads)
+        camera = scene.camera or Camera.framing(scene.world, up=scene.up, aspect=width / height)
+        # A class's code may read a global that has changed since it was compiled in.
+        if self._place != (settings.device, self.threads) or not all(x.dependencies.unchanged() for x in self._kernels):
+            self.scene, self._kernels = CompiledScene(device_named(settings.device), self.threads), set()
+            self._place = settings.device, self.threads
+        self.integrator: Kind = integrator_named(settings.integrator)
+        self._integrators: dict[Kind, Integrator] = {}
+        self._guides: list[Kind] = [AlbedoGuide, NormalGuide] if settings.denoise else []
+        vars(self).pop("geometry", None)
+        with recording(self._kernels):
+            self.scene.update(scene, settings.transparent)
+            self.set_camera(camera, settings.size)
+            for kind in [self.integrator, *[AlbedoIntegrator] * ("albedo" in settings.passes), *self._guides]:
+                self.program(kind)
+            if set(settings.passes) - {"albedo"}:
+                self.geometry.prepare(scene.world, "object_id" in settings.passes)
+        return self
+
+    def set_camera(self, camera: BaseCamera, size: tuple[int, int]) -> None:
+        """Change the camera and the image's size, and keep all else."""
+        self.scene.set_camera(camera, size)
+        self._programs: dict[Kind, IntegratorProgram] = {}
+
+    def program(self, kind: Kind) -> IntegratorProgram:
+        if kind not in self._integrators:
+            self._integrators[kind] = kind(self.scene, self.settings)
+        if kind not in self._programs:
+            self._programs[kind] = self._integrators[kind].compiled()
+        return self._programs[kind]
+
+    @cached_property
+    def geometry(self) -> GeometryPasses:
+        return GeometryPasses(self.scene)
+
+    def new_film(self, kind: Kind) -> Film:
+        return Film(self.scene.size, self.program(kind).planes)
+
+    def sample(self, kind: Kind, film: Film, samples: int, stop: Stop) -> Film:
+        """Bring each pixel of a film up to so many samples, or as far as a stop allows."""
+        settings = dataclasses.replace(self.settings, samples=samples, noise=0.0, time_limit=math.inf)
+        return SampleLoop(self._executor(kind, film, stop), settings, stop).run()
+
+    def run(self, stop: Stop, report: Report = lambda _: None, checkpoint: Checkpoint | None = None) -> Film:
+        """Sample the image until the settings' count, noise target or time limit is reached, or a stop."""
+        executor = self._executor(self.integrator, self.new_film(self.integrator), stop)
+        loop = SampleLoop(executor, self.settings, stop, report, checkpoint)
+        report(0.0)
+        return loop.run()
+
+    def outcome(self, film: Film, stop: Stop) -> Outcome:
+        """Make the image of a film that `run` gave, if a stop has left enough of it."""
         samples = film.sample_range() if stop.wants_picture else (0, 0)
         if stop.is_asked and not samples[0]:
-            return Outcome(None, samples, False), job.faults
-        is_cut_short = stop.is_asked and samples[0] < settings.samples
-        image = job.to_image(film, stop)
-        return Outcome(image, samples, not (is_cut_short or (stop.is_asked and job.has_guides))), job.faults
-
-
-class RenderJob:
-    """Making one builds the scene and compiles all that is needed, so that no error waits until after the samples."""
-
-    def __init__(self, scene: Scene, settings: Settings) -> None:
-        self._settings, self._threads = settings, thread_count(settings.threads)
-        self.connection: Connection | None = None  # a cluster, to take the samples in place of this machine's threads
-        if settings.denoise:
-            require_denoiser(self._threads)
-        pipeline = Pipeline(scene, settings)
-        self.faults, self._picture = pipeline.world.faults, pipeline.picture()
-        guides = [Guide.ALBEDO_PASS] * ("albedo" in settings.passes) + [Guide.ALBEDO, Guide.NORMAL] * settings.denoise
-        self._guides = {guide: pipeline.guide(guide) for guide in guides}
-        self.has_guides = bool(guides)
-        self._blurs_background = bool(getattr(pipeline.camera, "aperture", 0)) and not settings.transparent
-        self._geometry, self._objects, self._uses = None, [], []
-        self._holders = holders_in(scene.world) if "object_id" in settings.passes else []
-        if names := [name for name in settings.passes if name != "albedo"]:
-            objects, ids = pipeline.world.visible_objects()
-            self._geometry = GeometryPasses(pipeline.casting(ids), pipeline.camera, settings.size, names)
-            if "object_id" in names:
-                uses = uses_in(scene.world)
-                self._objects, self._uses = objects, [uses[id(item)] for item in objects]
-        self._pipeline = pipeline  # the programs point into its tables
-
-    def film(self, report: Report, stop: Stop, checkpoint: Checkpoint | None = None) -> Film:
-        exposure = SampleLoop(self._executor(None, stop), self._settings, report, stop, checkpoint)
-        report(0.0)
-        return exposure.run()
+            return Outcome(None, samples, False)
+        is_cut_short, image = stop.is_asked and samples[0] < self.settings.samples, self.to_image(film, stop)
+        has_auxiliary = self.settings.denoise or "albedo" in self.settings.passes
+        return Outcome(image, samples, not (is_cut_short or (stop.is_asked and has_auxiliary)))
 
     def to_image(self, film: Film, stop: Stop) -> Image:
-        """Uses the film up. After a stop there is no time to denoise, and the albedo pass gets few samples."""
-        settings, samples = self._settings, int(np.clip(film.counts.max(), 1, _MOST_GUIDE_SAMPLES))
-        image = Image(*self._picture_of(film, samples, stop), transparent=settings.transparent)
-        passes = self._geometry.traced(self._threads) if self._geometry else {}
+        """Use a film up, and add the passes. After a stop there is no denoising, and the albedo gets few samples."""
+        settings, samples = self.settings, int(np.clip(film.counts.max(), 1, _MOST_AUXILIARY_SAMPLES))
+        image = Image(*self._colors(film, samples, stop), transparent=settings.transparent)
+        names = [name for name in settings.passes if name != "albedo"]
+        passes = self.geometry.traced(names) if names else {}
         if "albedo" in settings.passes:
-            passes["albedo"] = self._guide(Guide.ALBEDO_PASS, samples, GracefulStop(stop)).drained()[0]
+            passes["albedo"] = self._auxiliary(AlbedoIntegrator, samples, GracefulStop(stop)).drained()[0]
         image._passes = {name: passes[name] for name in settings.passes}
-        image.objects, image._uses, image._holders = tuple(self._objects), self._uses, self._holders
+        if "object_id" in names:
+            image.objects, image._uses, image._holders = self.geometry.identities
         return image
 
-    def _picture_of(self, film: Film, samples: int, stop: Stop) -> tuple[NDArray[Any], NDArray[Any]]:
-        kinds = [Guide.ALBEDO, Guide.NORMAL] * self._settings.denoise
-        guides = [self._guide(guide, samples, stop).buffers().rgb for guide in kinds if not stop.is_asked]
+    def _colors(self, film: Film, samples: int, stop: Stop) -> tuple[NDArray[Any], NDArray[Any]]:
+        guides = [self._auxiliary(kind, samples, stop).buffers().rgb for kind in self._guides if not stop.is_asked]
         if not guides or stop.is_asked:
             return film.drained()
-        return denoised(film.buffers(), guides[0], guides[1], self._threads, self._blurs_background).to_image()
+        blurs_background = bool(getattr(self.scene.camera, "aperture", 0)) and not self.settings.transparent
+        return denoised(film.buffers(), guides[0], guides[1], self.threads, blurs_background).to_image()
 
-    def _guide(self, guide: Guide, samples: int, stop: Stop) -> Film:
-        """Through the same places in each pixel as the picture's first samples."""
-        settings = dataclasses.replace(self._settings, samples=samples, noise=0.0, time_limit=math.inf)
-        return SampleLoop(self._executor(guide, stop), settings, lambda _: None, stop).run()
+    def _auxiliary(self, kind: Kind, samples: int, stop: Stop) -> Film:
+        return self.sample(kind, self.new_film(kind), samples, stop)
 
-    def _executor(self, guide: Guide | None, stop: Stop) -> Executor:
-        """For a guide, or else for the picture."""
-        routine = self._picture if guide is None else self._guides[guide]
-        if isinstance(device := self._pipeline.device, Gpu):
-            return GpuExecutor(routine, self._settings.size, device)
-        if self.connection is None or stop.is_asked:
-            return ThreadExecutor(routine, self._settings.size, self._threads)
-        from hittable.rendering.executors.dask.executor import DaskExecutor
-
-        return DaskExecutor(self.connection, guide, Film(self._settings.size, routine.planes), stop)
+    def _executor(self, kind: Kind, film: Film, stop: Stop) -> Executor:
+        if isinstance(self.scene.device, Gpu):
+            return GpuExecutor(self.program(kind), film, self.scene.device)
+        if self.remote and not stop.is_asked:
+            return self.remote(kind, film, stop)
+        return ThreadExecutor(self.program(kind), film, self.threads, stop.interval)

@@ -11,14 +11,15 @@ import numpy as np
 from hittable.errors import InvalidValueError
 from hittable.fields.whole_number import whole_number
 from hittable.fields.wording import near_miss
+from hittable.film.filters import FILTERS
 from hittable.images.passes import CHANNELS
 from hittable.images.size import checked_size
+from hittable.integrators import INTEGRATORS
+from hittable.integrators.settings import IntegratorSettings
 from hittable.runtime.names import checked_device
 from hittable.runtime.threads import MOST_THREADS
 from hittable.scene.scene import Scene
 
-INTEGRATORS = ("path", "whitted", "normals", "ao")
-FILTERS = ("tent", "box", "gaussian")
 MAX_SAMPLES = 2**30
 MAX_BOUNCES = 2**20
 MAX_SEED = 2**63 - 1
@@ -30,21 +31,14 @@ _NUMBER = (int, float, np.integer, np.floating)
 
 
 @dataclass(frozen=True)
-class Settings:
+class Settings(IntegratorSettings):
     """How to render. Every value is checked, and held as a plain Python one."""
 
     size: tuple[int, int] = (640, 480)
     samples: int = 64
-    bounces: int = 50
-    integrator: str = "path"
-    seed: int = 0
-    filter: str = "tent"
-    clamp: float = math.inf
-    ao_distance: float = math.inf
     threads: int | None = None  # None is every core
     device: str = "cpu"
     passes: tuple[str, ...] = ()
-    transparent: bool = False
     denoise: bool = False
     noise: float = 0.0
     time_limit: float = math.inf
@@ -54,9 +48,9 @@ class Settings:
             "size": checked_size(self.size),
             "samples": whole_number("samples", self.samples, 1, MAX_SAMPLES),
             "bounces": whole_number("bounces", self.bounces, 0, MAX_BOUNCES),
-            "integrator": _choice("integrator", self.integrator, INTEGRATORS),
+            "integrator": _choice("integrator", self.integrator, tuple(INTEGRATORS)),
             "seed": whole_number("seed", self.seed, 0, MAX_SEED),
-            "filter": _choice("filter", self.filter, FILTERS),
+            "filter": _choice("filter", self.filter, tuple(FILTERS)),
             "clamp": _above_zero("clamp", self.clamp),
             "ao_distance": _above_zero("ao_distance", self.ao_distance),
             "threads": None if self.threads is None else whole_number("threads", self.threads, 1, MOST_THREADS),
@@ -76,7 +70,7 @@ class Settings:
 
 
 def settings_for(scene: Scene, arguments: Mapping[str, Any]) -> Settings:
-    """The scene's own, overridden by the arguments that are not None."""
+    """Return the scene's own settings, overridden by the arguments that are not None."""
     names = [field.name for field in fields(Settings)]
     for name in scene.settings:
         if name not in names:

@@ -16,16 +16,20 @@ _ECHO = 0.5
 
 
 class Terminated(KeyboardInterrupt):
-    """SIGTERM, which unwinds as Ctrl-C does."""
+    """The exception for SIGTERM, which unwinds as Ctrl-C does."""
 
 
 class Stop:
-    """This one is never asked. With `wants_picture`, a render gives every pixel one sample before any gets two."""
+    """A request to end sampling early. This base is never asked.
+
+    With `wants_picture`, every pixel gets one sample before any gets two. It is polled every `interval` seconds.
+    """
 
     wants_picture = False
+    interval = 0.1
 
     def begin(self) -> None:
-        """From now on there are samples to lose."""
+        """Note that from now on there are samples to lose."""
 
     @property
     def is_asked(self) -> bool:
@@ -39,7 +43,7 @@ class Stop:
 
 
 class GracefulStop(Stop):
-    """Another stop, but it lets the round in hand finish."""
+    """A stop that follows another, but always lets the round in hand finish."""
 
     def __init__(self, stop: Stop) -> None:
         self._stop, self.wants_picture = stop, stop.wants_picture
@@ -92,7 +96,7 @@ class SignalStop(Stop):
 
 @contextmanager
 def unwinding_on_sigterm() -> Iterator[None]:
-    """SIGTERM raises `Terminated`, so that drafts are removed and a cluster is told."""
+    """Have SIGTERM raise `Terminated`, so that drafts are removed and a cluster is told."""
     if not _is_ours_to_handle(signal.SIGTERM):
         yield
         return

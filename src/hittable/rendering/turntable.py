@@ -1,4 +1,4 @@
-"""A scene as it is seen from all round."""
+"""The frames of a turntable animation."""
 
 import copy
 from collections.abc import Iterator
@@ -15,15 +15,15 @@ from hittable.geometry.transform import rotation, translation
 from hittable.kernel import length
 from hittable.lights.studio import Studio
 from hittable.scene.scene import Scene
-from hittable.wavefront.lights.light_sampler import background_of
-from hittable.wavefront.shaders import shaders_of
+from hittable.wavefront.lights.environment import background_of
+from hittable.wavefront.material_groups import SceneMaterials
 
 _MOST_FITTED = 24
-"""Views that the framing is tried from. Its margin covers those in between."""
+"""The most views that the framing is tried from. Its margin covers those in between."""
 
 
 def all_round_framing(scene: Scene, count: int, aspect: float, view: tuple[float, float] = (35.0, 25.0)) -> Camera:
-    """The automatic camera, drawn back until the world fits in each of `count` frames."""
+    """Return the automatic camera, drawn back until the world fits in each of `count` frames."""
     azimuths = view[0] + np.linspace(0, 360, min(count, _MOST_FITTED), endpoint=False)
     cameras = [Camera.framing(scene.world, azimuth, view[1], scene.up, aspect=aspect) for azimuth in azimuths]
     first, distances = cameras[0], [length(each.position - each.look_at) for each in cameras]
@@ -31,11 +31,12 @@ def all_round_framing(scene: Scene, count: int, aspect: float, view: tuple[float
 
 
 def turntable(scene: Scene, camera: BaseCamera, count: int, threads: int | None) -> Iterator[Scene]:
-    """The camera circles anticlockwise about the vertical. A studio's lamps go with it, to light each side alike."""
+    """Yield scenes whose camera circles anticlockwise. A studio's lights go with it, to light each side alike."""
     up = np.identity(3)[1 if scene.up == "y" else 2]
     pivot, background = _pivot(scene, camera, up), scene.background
     if background is None:
-        background = background_of(scene, any(shader.glows for shader in shaders_of(Accelerator(scene.world, threads))))
+        groups = SceneMaterials(Accelerator(scene.world, threads)).groups
+        background = background_of(scene, any(group.is_emissive for group in groups))
     for degrees in np.linspace(0, 360, count, endpoint=False).tolist():
         frame = copy.copy(scene)
         frame.camera = camera.rigidly_moved(translation(pivot) @ rotation(up, degrees) @ translation(-pivot))
@@ -47,7 +48,7 @@ def turntable(scene: Scene, camera: BaseCamera, count: int, threads: int | None)
 
 
 def _pivot(scene: Scene, camera: BaseCamera, up: Floats) -> Floats:
-    """What the camera looks at. Many files give only its direction, and then the world says how far along that is."""
+    """Return what the camera looks at. Many files give only a direction, and then the world gives the distance."""
     low, high = map(np.array, bounds_from(scene.world._finite_support(BOX_DIRECTIONS)))
     middle = (low + high) / 2 if (low <= high).all() else np.zeros(3)
     if (look_at := getattr(camera, "look_at", None)) is not None:

@@ -32,9 +32,9 @@ class Device:
     def fetch(self, array: NDArray[Any]) -> None:
         """Have the host see what kernels have stored in the array."""
 
-    def run(self, stage: Kernel, job: NDArray[Any], memory: NDArray[Any]) -> None:
-        """Run one stage on one wave."""
-        stage(job, memory)
+    def run(self, stage: Kernel, record: NDArray[Any], memory: NDArray[Any]) -> None:
+        """Run one stage on one wave, given its argument record."""
+        stage(record, memory)
 
 
 CPU = Device()

@@ -1,4 +1,4 @@
-"""Which classes have returned NaN. A kernel sets a flag, and the host warns once it is done."""
+"""Recording which classes have returned NaN. A kernel sets a flag, and the host warns once it is done."""
 
 import warnings
 import zlib
@@ -17,26 +17,25 @@ _FLAGS = 65536
 
 @staged
 def fault_number(owner: Form | Record) -> int:
-    """From the name alone, so that a class's code does not depend on what else is in the scene."""
+    """Return a class's flag. It depends on the name alone, so that its code does not depend on the scene."""
     return zlib.crc32(owner.cls.__name__.encode()) % _FLAGS
 
 
 class Faults:
     def __init__(self, device: Device) -> None:
-        self._device, self._flags = device, allocate(_FLAGS, np.int32)
+        self._device, self.flags = device, allocate(_FLAGS, np.int32)
         self._titles: dict[int, str] = {}
-        self.address = device.address_of(self._flags)
 
     def watch(self, forms: Iterable[Form]) -> None:
         for form in forms:
             self._titles[fault_number(form)] = form.title
             self.watch(part.texture for _, part in form.members if isinstance(part, Textured))
 
-    def warn(self) -> None:
-        self._device.fetch(self._flags)
+    def warn(self, stacklevel: int = 3) -> None:
+        self._device.fetch(self.flags)
         for number, title in self._titles.items():
-            if self._flags[number]:
-                self._flags[number] = 0
-                self._device.send(self._flags)
+            if self.flags[number]:
+                self.flags[number] = 0
+                self._device.send(self.flags)
                 message = f"{title} returned NaN or infinity for some rays, and those results were dropped"
-                warnings.warn(message, HittableWarning, stacklevel=3)
+                warnings.warn(message, HittableWarning, stacklevel=stacklevel)

@@ -3,7 +3,7 @@
 import threading
 import weakref
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -11,15 +11,15 @@ from numpy.typing import DTypeLike, NDArray
 from hittable.compiler.codegen.dtypes import I32
 from hittable.compiler.intrinsics.blocks import block_number
 from hittable.compiler.intrinsics.lanes import i64
-from hittable.compiler.intrinsics.memory import Pointer, address_of, layout, pointer_to
+from hittable.compiler.intrinsics.memory import Row, address_of, layout, pointer_to
 from hittable.compiler.targets import ptx
 from hittable.compiler.targets.kernels import Kernel, blaming_the_compiler, remembered
 from hittable.errors import DeviceError
 from hittable.runtime.device import Device
 from hittable.runtime.device_array import DeviceArray
 from hittable.runtime.driver import Driver
+from hittable.runtime.program import STEP
 
-STEP = layout(arguments=pointer_to(), offset="i4", number="i4", jump="i4")
 WAVES = layout(memory=pointer_to(), stride="i8", positions=pointer_to(I32))
 """`positions` has the number of each wave's next step."""
 
@@ -27,12 +27,13 @@ _ALIGNMENT = 256
 _WAVES_PER_MULTIPROCESSOR = 16
 
 
-def _launched(first: Pointer, second: Pointer, function: Callable[..., Any], constants: tuple[Any, ...]) -> None:
+def _launched(
+    step: Annotated[Row, STEP], waves: Annotated[Row, WAVES], function: Callable[..., Any], constants: tuple[Any, ...]
+) -> None:
     """Each wave keeps its own place in the program, so that the host need not ask which way a loop went."""
-    step, waves = first.cast(STEP)[0], second.cast(WAVES)[0]
     position = waves.positions + block_number()
     if position[0] == step.number:
-        again = function(step.arguments, waves.memory + (i64(block_number()) * waves.stride + step.offset), *constants)
+        again = function(step.arguments, waves.memory + i64(block_number()) * waves.stride, *constants)
         position[0] = step.jump if again else step.number + 1
 
 
@@ -121,9 +122,9 @@ class Gpu(Device):
         """Queue stages, each with the address of its STEP, for `count` waves at the address of a WAVES."""
         self.driver.launch(steps, waves, count, self._threads)
 
-    def run(self, stage: Kernel, job: NDArray[Any], memory: NDArray[Any]) -> None:
-        arguments, wave, position = self.copy_of(job), self.copy_of(memory), self.zeros((1,), np.int32)
-        step = self.copy_of(np.array([(arguments._address, 0, 0, 0)], STEP))
+    def run(self, stage: Kernel, record: NDArray[Any], memory: NDArray[Any]) -> None:
+        arguments, wave, position = self.copy_of(record), self.copy_of(memory), self.zeros((1,), np.int32)
+        step = self.copy_of(np.array([(0, arguments._address, 0, 0)], STEP))
         waves = self.copy_of(np.array([(wave._address, 0, position._address)], WAVES))
         self.launch([(stage.address, step._address)], waves._address, 1)
         wave._read(memory)

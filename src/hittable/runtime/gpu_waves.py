@@ -1,7 +1,7 @@
 """Running a program on a GPU: a series of launches, each of one stage over many waves."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,37 +9,36 @@ from numpy.typing import NDArray
 from hittable.compiler.codegen.dtypes import I32
 from hittable.compiler.intrinsics.blocks import block_number
 from hittable.compiler.intrinsics.columns import one_by_one
-from hittable.compiler.intrinsics.memory import Pointer, layout, pointer_to
-from hittable.runtime.gpu import STEP, WAVES, Gpu
-from hittable.runtime.program import Program
+from hittable.compiler.targets.parameters import Array, Offset
+from hittable.runtime.gpu import WAVES, Gpu
+from hittable.runtime.program import ENGINE, STEP, Program, Stage
 
-_HEADERS = layout(words=pointer_to(I32), size="i4")
 _MOST_SWEEPS = 16
-"""Through the program, between two looks at whether the waves have finished."""
+"""How often the program's stages may be queued between two looks at whether the waves have finished."""
 
 
-def _begin(first: Pointer, second: Pointer) -> None:
-    headers = first.cast(_HEADERS)[0]
-    one_by_one(0, headers.size, _copy, headers.words + block_number() * headers.size, second.cast(I32))
+def _copy_header(wave: Offset, headers: Annotated[Array, I32], words: int) -> None:
+    def copy(k: int) -> None:
+        wave.cast(I32)[k] = headers[block_number() * words + k]
 
-
-def _copy(k: int, source: Pointer, target: Pointer) -> None:
-    target[k] = source[k]
+    one_by_one(0, words, copy)
 
 
 class Waves:
-    """Memory for `count` waves of `size` bytes, each of which begins with a `header`."""
+    """GPU memory for `count` waves of `size` bytes, each of which begins with a `header`."""
 
     def __init__(self, gpu: Gpu, program: Program, count: int, size: int, header: np.dtype[Any]) -> None:
         self._gpu, self._program, self.count, self._stride = gpu, program, count, -(-size // 256) * 256
         self._memory, self._positions = gpu.zeros((count, self._stride), np.uint8), gpu.empty((count,), np.int32)
         self._headers = gpu.empty((count,), header)
         self._record = gpu.copy_of(np.array([(self._memory._address, self._stride, self._positions._address)], WAVES))
-        self._job = gpu.copy_of(np.array([(self._headers._address, header.itemsize // 4)], _HEADERS))
-        records = [(arguments, offset, k, jump) for k, (_, arguments, offset, jump) in enumerate(program.steps)]
-        self._steps = gpu.copy_of(np.array([(self._job._address, 0, -1, 0), *records], STEP))
-        functions = [gpu.stage("the renderer", _begin).address, *(step[0] for step in program.steps)]
-        self._launches = [(function, self._steps._address + k * STEP.itemsize) for k, function in enumerate(functions)]
+        self._first = Program(gpu, [Stage(ENGINE, _copy_header, 0, self._headers._address, header.itemsize // 4)])
+        self._first.steps["number"], self._first.steps["jump"] = -1, 0
+        self._launches = [
+            (int(kernel), gpu.address_of(each.steps) + k * STEP.itemsize)
+            for each in (self._first, program)
+            for k, kernel in enumerate(each.steps["kernel"])
+        ]
 
     @property
     def addresses(self) -> NDArray[np.int64]:

@@ -1,67 +1,107 @@
-"""A list of stages, and the small compiled driver that runs it over one thread's memory without the GIL."""
+"""Stages, and the compiled loop that runs a list of them over one wave's memory without the GIL."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Annotated, Any, NamedTuple, ParamSpec, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hittable.compiler.codegen.dtypes import I32
-from hittable.compiler.intrinsics.memory import Layout, Pointer, address_of, allocated, layout, pointer_to
+from hittable.compiler.intrinsics.memory import Pointer, Row, address_of, allocate, allocated, layout, pointer_to
 from hittable.compiler.targets.kernels import Kernel, kernel
+from hittable.compiler.targets.parameters import Call, marshalled, run_call
 from hittable.runtime.device import CPU, Device
 
-_STEP = layout(kernel=pointer_to(), arguments=pointer_to(), offset="i4", jump="i4")
-_PROGRAM = layout(steps=pointer_to(_STEP), stop=pointer_to(I32), count="i4")
+P = ParamSpec("P")
+ENGINE = "the renderer"
+"""The title of a stage that holds no class's code."""
+
+STEP = layout(kernel=pointer_to(), arguments=pointer_to(), number="i4", jump="i4")
+"""One stage of a program. If its kernel returns true, `jump` is the next step."""
+
+_RUN = layout(steps=pointer_to(STEP), count="i8", cancelled=pointer_to(I32))
+_NEVER = np.zeros(1, np.int32)
+
+
+class Stage:
+    """A function that works on a whole wave, with its arguments. `title` says whose code it compiles, for messages.
+
+    `hittable.compiler.targets.parameters` tells how the function's annotations pass its arguments.
+    """
+
+    def __init__(self, title: str, function: Callable[P, Any], /, *args: P.args, **kwargs: P.kwargs) -> None:
+        self.title = title
+        self._call = Call(function, dict(zip(function.__code__.co_varnames, args, strict=False), **kwargs))
+        self._callees: Sequence[Kernel] = ()
+        self._compiled: tuple[Kernel, NDArray[Any]] | None = None
+
+    def calling(self, callees: Sequence[Kernel]) -> Self:
+        """Name the kernels that the stage may call through a pointer, which a GPU must know in advance."""
+        self._callees = callees
+        return self
+
+    def compiled(self, device: Device) -> tuple[Kernel, NDArray[Any]]:
+        """Return the kernel and its argument record. A stage belongs to the first device that it is compiled for."""
+        if self._compiled is None:
+            signature, record = marshalled(self._call, device.address_of)
+            self._compiled = device.stage(self.title, run_call, signature, calls=self._callees), record
+        return self._compiled
+
+    def run(self, device: Device, memory: NDArray[Any]) -> None:
+        """Run the stage by itself, with `memory` as its wave."""
+        device.run(*self.compiled(device), memory)
+
+
+class Loop(NamedTuple):
+    """Stages that run again for as long as the last of them returns true."""
+
+    stages: Sequence["Stage | Loop"]
+
+
+Stages = list[Stage | Loop]
+
+
+def attributes_read(stages: Iterable[Stage | Loop], device: Device) -> frozenset[str]:
+    """Compile stages, and return each "Class.attribute" that they read."""
+    return frozenset(read for stage, _ in _flattened(stages, 0) for read in stage.compiled(device)[0].reads)
+
+
+def _flattened(stages: Iterable[Stage | Loop], number: int) -> Iterator[tuple[Stage, int]]:
+    """Yield each stage with the number of the step that it jumps to. The first has `number`."""
+    for each in stages:
+        steps = [(each, number + 1)] if isinstance(each, Stage) else list(_flattened(each.stages, number))
+        yield from steps[:-1]
+        yield steps[-1][0], number + isinstance(each, Stage)
+        number += len(steps)
 
 
 class Program:
-    """Each stage is called with its own arguments, and with the thread's memory from `offset` bytes on."""
+    """Stages compiled for a device. `steps` has a STEP for each."""
 
-    def __init__(self, device: Device) -> None:
-        self.device = device
-        self.steps: list[tuple[int, int, int, int]] = []
-        self._memory: list[Any] = []
-        self._stop = allocated(np.zeros(1), np.int32)
-        self._finished: tuple[Kernel, int] | None = None
+    def __init__(self, device: Device, stages: Iterable[Stage | Loop]) -> None:
+        self.device, self._stages = device, list(_flattened(stages, 0))  # they hold the arrays that records point to
+        kernels, records = zip(*(stage.compiled(device) for stage, _ in self._stages), strict=True)
+        size = -(-max(record.nbytes for record in records) // 16) * 16
+        self._records = allocated(np.frombuffer(b"".join(x.tobytes().ljust(size) for x in records), np.uint8), np.uint8)
+        self.steps = steps = allocate(len(kernels), STEP)
+        steps["kernel"], steps["number"] = [each.address for each in kernels], np.arange(len(steps))
+        steps["arguments"] = device.address_of(self._records) + size * np.arange(len(steps))
+        steps["jump"] = [jump for _, jump in self._stages]
+        self._run_steps = kernel(ENGINE, _run_steps) if device is CPU else None
 
-    def hold(self, values: Any, kind: Layout | type) -> int:
-        """The address of a copy that lasts as long as the program."""
-        self._memory.append(allocated(np.array(values, kind), kind))
-        return self.device.address_of(self._memory[-1])
-
-    def add(self, stage: Kernel, arguments: int = 0, offset: int = 0) -> None:
-        self.steps.append((stage.address, arguments, offset, len(self.steps) + 1))
-
-    @contextmanager
-    def repeated(self) -> Iterator[None]:
-        """The stages added inside run again for as long as the last of them returns true."""
-        start = len(self.steps)
-        yield
-        self.steps[-1] = (*self.steps[-1][:3], start)
-
-    def finish(self) -> None:
-        if self.device is not CPU:
-            return
-        record = self.hold(self.steps, _STEP), address_of(self._stop), len(self.steps)
-        self._finished = kernel("the renderer", _drive), self.hold([record], _PROGRAM)
-
-    def run(self, memory: int) -> bool:
-        """On the memory at that address. Returns whether it ran to its end."""
-        assert self._finished
-        driver, record = self._finished
-        return bool(driver.at_addresses(record, memory))
-
-    def stop(self) -> None:
-        """Make every run end after its present stage."""
-        self._stop[0] = 1
+    def run(self, memory: NDArray[Any], cancelled: NDArray[np.int32] = _NEVER) -> bool:
+        """Run on the CPU, and return whether the end was reached. Another thread may set `cancelled[0]`."""
+        assert self._run_steps
+        return bool(
+            self._run_steps(np.array([(address_of(self.steps), len(self.steps), address_of(cancelled))], _RUN), memory)
+        )
 
 
-def _drive(first: Pointer, memory: Pointer) -> bool:
-    program, k = first.cast(_PROGRAM)[0], 0
-    while k < program.count:
-        if program.stop[0]:
+def _run_steps(run: Annotated[Row, _RUN], memory: Pointer) -> bool:
+    k = 0
+    while k < run.count:
+        if run.cancelled[0]:
             return False
-        step = program.steps[k]
-        k = step.jump if step.kernel.call(step.arguments, memory + step.offset) else k + 1
+        step = run.steps[k]
+        k = step.jump if step.kernel.call(step.arguments, memory) else k + 1
     return True

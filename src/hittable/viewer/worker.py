@@ -112,7 +112,7 @@ def _serve(line: _Line, tracer: Tracer) -> None:
                 frames = refiner.frames(camera, wanted.layer)
             if frame := next(frames):
                 line.send(frame)
-                tracer.faults.warn()
+                tracer.job.scene.accelerator.faults.warn()
         except StopIteration:
             is_working = False
         except HittableError as error:  # a method that only a pass needs may not compile, while the picture's do

@@ -14,13 +14,18 @@ _COLUMNS = {
 }
 
 
-def columns_for(reads: Iterable[str], smooth: bool) -> frozenset[str]:
-    always = ("point", "error", "normal", *(("shading", "lift") if smooth else ()))
+def columns_for(reads: Iterable[str], has_shading_normals: bool) -> frozenset[str]:
+    """Return the SURFACE columns that stages need, given each "Class.attribute" that they read."""
+    always = ("point", "error", "normal", *(("shading", "lift") if has_shading_normals else ()))
     return frozenset([*always, *(column for read in reads for column in _COLUMNS.get(read, ()))])
 
 
-def hit_on(surface: Any, direction: Vec3, t: float, shift: Vec3, smooth: bool, outside_ior: float = 1.0) -> Hit:
-    front_face, geometric, normal = facing(direction, surface.normal, surface.shading if smooth else surface.normal)
+def hit_on(
+    surface: Any, direction: Vec3, t: float, shift: Vec3, has_shading_normals: bool, outside_ior: float = 1.0
+) -> Hit:
+    front_face, geometric, normal = facing(
+        direction, surface.normal, surface.shading if has_shading_normals else surface.normal
+    )
     outward = normal if front_face else -normal
     given = surface.tangent * (1.0 / max(largest(surface.tangent), 1e-30))
     across = given - dot(given, outward) * outward

@@ -1,180 +1,170 @@
-"""One thread's memory: its unit of work, and its paths, stored a field to a column."""
+"""A wave: the paths that one CPU thread or GPU thread block has in flight, and the work unit that they belong to."""
 
+import functools
 import math
-from typing import Any, NamedTuple
+from typing import Annotated, Any
 
 import numpy as np
 
-from hittable.accel.layouts import HEADER_BYTES, LAST, MISS, RAY, SURFACE
-from hittable.accel.rays import ray_set, set_bytes
-from hittable.compiler.codegen.dtypes import F32, F64, I32
+from hittable.accel.layouts import LAST, MISS, RAY, SURFACE
+from hittable.compiler.codegen.dtypes import F32, I32
 from hittable.compiler.intrinsics.blocks import fetch_and_add, on_gpu
-from hittable.compiler.intrinsics.columns import CAPACITY, STRIDE, Columns, Span, each
+from hittable.compiler.intrinsics.columns import STRIDE
 from hittable.compiler.intrinsics.lanes import active_bits, lane_numbers, lowest_bit, spread, where
-from hittable.compiler.intrinsics.memory import VECTOR, Pointer, layout, pointer_to, spill
+from hittable.compiler.intrinsics.memory import VECTOR, Layout, Pointer, layout, pointer_to, spill
+from hittable.compiler.objects.methods import all_finite
+from hittable.compiler.targets.parameters import Array, HostOnly, Offset, Struct
 from hittable.kernel import Vec3
+from hittable.runtime.faults import fault_number
+from hittable.runtime.queues import Item, Queue
+from hittable.sampling.sampler import Sampler
+from hittable.wavefront.path_state import Column
 
-MOST_MEDIA = 4
-MEDIUM_WORDS = 5
-MOST_BRANCHES = 64 * CAPACITY
-
-SLOTS = 2**16
-BEHIND, LIGHT = SLOTS, 2 * SLOTS
-"""Shadow catchers have two more planes of slots, which begin here. The first is for what is seen behind them, and
-its weight; the second for the light that reaches them, and what would with nothing in the way."""
-
-_QUAD = np.dtype(("f4", 4))
-_STATE = layout(
-    throughput=VECTOR,  # of a shadow ray: the light that arrives if nothing is in the way
-    slot="i4",
-    key="u4",
-    order="u4",
-    depth="i4",
-    pdf="f4",
-    eta="f4",
-    left_along=VECTOR,
-    media=("f4", MEDIUM_WORDS * MOST_MEDIA),
-)
-_LIGHT = layout(
-    source="i4",
-    chance="f4",
-    target=VECTOR,  # a point; the direction if `is_distant`
-    is_distant="i4",
-    value=VECTOR,  # radiance / pdf, or zero
-    pdf="f4",
-)
-PATH = layout(ray=RAY, surface=SURFACE, state=_STATE, shader="i4", row="i4", light=_LIGHT, weight="f4", fields="f4")
-"""`weight` is that of the hit's emission, or a shadow ray's reach. The material's fields begin at `fields`."""
-
-UNIT = layout(
+WORK_UNIT = layout(
     x="i4",
     y="i4",
     width="i4",
     first_sample="i4",
     samples="i4",
-    slot_count="i4",  # a slot is one sample of one pixel
-    started="i4",
-    turn="i4",  # the light whose turn it is, where each gets one
-    sums=pointer_to(F64),  # of each pixel's slots
-    places=pointer_to(np.dtype(("i4", 2))),  # of the pixels, if they are scattered
-    slots=pointer_to(_QUAD),  # radiance, and whether the camera ray missed
-    ends=pointer_to(I32),  # where each shader's paths begin and end in the sorted set
-    branches=pointer_to(),
+    first_slot="i4",  # a slot is one sample of one pixel; on a GPU, several waves share out a unit's
+    next_slot="i4",
+    end_slot="i4",
+    sums=pointer_to(),  # of each pixel's slots
+    pixels=pointer_to(np.dtype(("i4", 2))),  # the x and y of each, or null for a tile
+    slots=pointer_to(np.dtype(("f4", 4))),  # radiance, and whether the camera ray missed
 )
+"""The header of a wave's memory."""
 
-PATHS_AT = 128
-SHADOWS_AT = PATHS_AT + set_bytes(PATH)
-_SORTED_AT = SHADOWS_AT + set_bytes(PATH)
-_BRANCH_STRIDE = MOST_BRANCHES + 16
-BRANCH_BYTES = HEADER_BYTES + PATH.itemsize * _BRANCH_STRIDE
+_HIT: dict[str, Any] = {"ray": RAY, "surface": SURFACE, "group": "i4", "row": "i4"}
+"""`group` is the number of the hit's `MaterialGroup`, and `row` is where its material's words begin."""
 
+SHADOW_RAY = layout(**_HIT, slot="i4", throughput=VECTOR, length="f4")
+"""`throughput` is the light that it adds to its slot if it arrives."""
 
-def wave_bytes(field_words: int) -> int:
-    return _SORTED_AT + set_bytes(PATH) + 4 * field_words * STRIDE
-
-
-class Features(NamedTuple):
-    """What a scene uses. Stages are compiled without the rest."""
-
-    media: bool = False
-    cut_outs: bool = False
-    """Rays may pass through a surface, and so carry a cursor."""
-    smooth: bool = False
-    """Some shading normal differs from the true one."""
-    lights: bool = False
-    light_tree: bool = False
-    transparent: bool = False
-    """The camera does not see the background."""
+_LIGHT_SAMPLE = layout(
+    index="i4",
+    probability="f4",  # of choosing that light
+    target=VECTOR,  # a point; the direction if `is_distant`
+    is_distant="i4",
+    value=VECTOR,  # radiance / pdf, or zero
+    pdf="f4",
+)
+_STATE_BYTES = 128
+"""State is padded to a multiple of this, so that the stages that ignore it share their code between integrators."""
 
 
-class Path(NamedTuple):
-    """key, order: what its random numbers are made from.
-    pdf: of the direction that it travels in; 0 where no light sample could have found the same.
-    eta: the product of the refractions so far.
-    left_along: the normal of the surface that it left.
-    media: for each kind of solid that it is in, innermost first: the index, the absorption and how many; then zeros.
+@functools.cache
+def _path_layout(state: tuple[Column, ...]) -> Layout:
+    """Lay out a path. The fields of its hit's material, with their textures' values, run on from `fields`."""
+    columns = {column.name: column.dtype for column in state}
+    padding = "u1", -layout(**columns).itemsize % _STATE_BYTES
+    return layout(**_HIT, **columns, padding=padding, light=_LIGHT_SAMPLE, emission_weight="f4", fields="f4")
+
+
+class SortedHits(Struct):
+    """The hits on material groups `first` to `end`. `ends` holds where each group's begin and end in `queue`."""
+
+    queue: Queue
+    ends: Offset
+    first: int
+    end: int
+
+    def __getitem__(self, index: Any) -> Item:
+        return self.queue[index]
+
+    def extent(self) -> tuple[int, int]:
+        return self.ends.cast(I32)[self.first], self.ends.cast(I32)[self.end]
+
+
+class Wave(Struct):
+    """The layout of a wave's memory, and the features of the scene that its stages are compiled for.
+
+    paths: the rays to be traced.
+    hits: those that hit, sorted by material group.
+    shadow_rays: those of next event estimation.
+    stack: paths that wait for room, in an integrator that splits them.
+    has_alpha: whether rays may pass through a surface, and so carry a cursor.
+    has_shading_normals: whether any shading normal differs from the geometric one.
     """
 
-    throughput: Vec3
-    slot: int
-    key: int
-    order: int
-    depth: int
-    pdf: float
-    eta: float
-    left_along: Vec3
-    media: tuple[float, ...]
+    memory: Offset
+    group_ends: Offset
+    counter_words: Offset
+    stack: Queue
+    faults: Annotated[Array, I32]
+    state: tuple[Column, ...]
+    counter_names: tuple[str, ...]
+    dimensions: tuple[str, ...]
+    has_alpha: bool
+    has_shading_normals: bool
+    nbytes: HostOnly[int]
+
+    @classmethod
+    def laid_out(
+        cls, state: tuple[Column, ...], counters: tuple[str, ...], stack_size: int, groups: int, words: int, **rest: Any
+    ) -> "Wave":
+        """Make room for an integrator's declarations, and for `groups` material groups of up to `words` words."""
+        hits = _queues(0, state)[-1]
+        ends = hits.start + hits.nbytes + 4 * words * STRIDE
+        counter_words = ends + 4 * (groups + 1)
+        waiting = layout(ray=RAY, **{column.name: column.dtype for column in state})
+        stack = Queue(-(-(counter_words + 4 * len(counters)) // 64) * 64, waiting, stack_size and stack_size + 16)
+        size = stack.start + stack.nbytes
+        return cls(0, ends, counter_words, stack, state=state, counter_names=counters, nbytes=size, **rest)
+
+    @property
+    def unit(self) -> Any:
+        return self.memory.cast(WORK_UNIT)[0]
+
+    @property
+    def shadow_rays(self) -> Queue:
+        return _queues(self.memory, self.state)[0]
+
+    @property
+    def paths(self) -> Queue:
+        return _queues(self.memory, self.state)[1]
+
+    @property
+    def hits(self) -> Queue:
+        return _queues(self.memory, self.state)[2]
+
+    @property
+    def counters(self) -> Any:
+        """The integers that the integrator declared for the whole wave, by name."""
+        return self.counter_words.cast(layout(**dict.fromkeys(self.counter_names, "i4")))[0]
+
+    @property
+    def first_cursor(self) -> tuple[float, int, int] | None:
+        """The cursor of a new ray, where rays have one."""
+        return (0.0, LAST, 0) if self.has_alpha else None
+
+    def hits_on(self, first_group: int, end_group: int | None = None) -> SortedHits:
+        """Return the hits on one material group, or on a range of them."""
+        return SortedHits(self.hits, self.group_ends, first_group, first_group + 1 if end_group is None else end_group)
+
+    def carries(self, column: Column) -> bool:
+        return any(each.name == column.name for each in self.state)
+
+    def sampler(self, path: Any) -> Sampler:
+        return Sampler(path.key, path.order, self.dimensions)
 
 
-class Rays(NamedTuple):
-    count: Pointer  # type: ignore[assignment]
-    items: Columns
+def _queues(memory: Any, state: tuple[Column, ...]) -> tuple[Queue, Queue, Queue]:
+    path, first = _path_layout(state), 128
+    second = first + Queue(0, SHADOW_RAY).nbytes
+    third = second + Queue(0, path).nbytes
+    return Queue(memory + first, SHADOW_RAY), Queue(memory + second, path), Queue(memory + third, path)
 
 
-class Wave(NamedTuple):
-    unit: Any
-    paths: Rays
-    shadows: Rays
-    sorted: Rays
-
-
-def wave_in(memory: Pointer) -> Wave:
-    paths, shadows, ordered = [Rays(*ray_set(memory + start, PATH)) for start in (PATHS_AT, SHADOWS_AT, _SORTED_AT)]
-    return Wave(memory.cast(UNIT)[0], paths, shadows, ordered)
-
-
-def branches_of(wave: Wave) -> Rays:
-    """A stack of paths that wait for room in the wave."""
-    memory = wave.unit.branches
-    return Rays(memory.cast(I32), Columns(memory + HEADER_BYTES, PATH, _BRANCH_STRIDE))
-
-
-def each_of(rays: Rays, body: Any, *arguments: Any) -> None:
-    """Run `body(item, *arguments)` for all of a set."""
-    each(0, rays.count[0], _with_item, rays.items, body, arguments)
-
-
-def each_sorted(wave: Wave, job: Any, body: Any, *arguments: Any) -> None:
-    """Run `body(item, wave, job, *arguments)` for the sorted paths of the job's shaders."""
-    start, end = wave.unit.ends[job.first_shader], wave.unit.ends[job.end_shader]
-    each(start, end, _with_item, wave.sorted.items, body, (wave, job, *arguments))
-
-
-def _with_item(span: Span, items: Columns, body: Any, arguments: tuple[Any, ...]) -> None:
-    body(items[span], *arguments)
-
-
-def read_path(item: Any) -> Path:
-    media = item.state.media
-    if media[MEDIUM_WORDS] == 0.0:
-        media = media[:MEDIUM_WORDS] + (0.0,) * (len(media) - MEDIUM_WORDS)
-    else:
-        media = item.state.media  # read again, so that it is read only here
-    return Path(*[media if name == "media" else getattr(item.state, name) for name in Path._fields])
-
-
-def write_path(item: Any, path: Path, features: Features) -> None:
-    state = item.state
-    state.throughput, state.slot, state.key, state.order, state.depth, state.pdf, state.eta = path[:7]
-    if features.light_tree:
-        state.left_along = path.left_along
-    if features.media:
-        state.set_words("media", path.media[: MEDIUM_WORDS + 1])
-        if path.media[MEDIUM_WORDS] != 0.0:  # few paths are in two solids at once
-            state.media = path.media
-
-
-def aim(
-    item: Any, origin: Vec3, direction: Vec3, features: Features, reach: float = math.inf, after: Any = None
-) -> None:
-    """`after` is a crossing on this very ray, to go on from."""
+def set_ray(item: Item, origin: Vec3, direction: Vec3, cursor: Any, length: float = math.inf) -> None:
+    """Start a ray. `cursor` is the crossing on it to go on from, or None in a queue whose rays have no cursor."""
     ray = item.ray
-    ray.origin, ray.direction, ray.t, ray.placement = origin, direction, reach, MISS
-    if features.cut_outs:
-        ray.t_min, ray.after_placement, ray.after_primitive = (0.0, LAST, 0) if after is None else after
+    ray.origin, ray.direction, ray.t, ray.placement = origin, direction, length, MISS
+    if cursor is not None:
+        ray.t_min, ray.after_placement, ray.after_primitive = cursor
 
 
-def deposit(wave: Wave, slot: int, radiance: Vec3, missed: Any = 0.0) -> None:
+def add_radiance(wave: Wave, slot: int, radiance: Vec3, missed: Any = 0.0) -> None:
     """Add to each active lane's sample."""
     if on_gpu():
         for k, number in enumerate((*radiance, missed)):
@@ -195,6 +185,19 @@ def _add_lanes(slots: Pointer, lanes: int, spilled: Any) -> None:
         sample[0] = sample.vector(0, 4) + addition
 
 
-def drop(wave: Wave, slot: int) -> None:
-    """Leave the sample out of its pixel."""
-    deposit(wave, slot, Vec3(math.nan, 0.0, 0.0))
+def drop_sample(wave: Wave, slot: int) -> None:
+    """Leave a sample out of its pixel."""
+    add_radiance(wave, slot, Vec3(math.nan, 0.0, 0.0))
+
+
+def check_finite(wave: Wave, slot: int, owner: Any, *values: Any) -> bool:
+    """Return whether what a class gave is finite. If not, drop the sample and report the class of `owner`."""
+    finite = all_finite(values)
+    if not finite:
+        wave.faults[fault_number(owner)] = 1
+        drop_sample(wave, slot)
+    return bool(finite)
+
+
+def is_nonzero(color: Vec3) -> bool:
+    return color.x + color.y + color.z > 0.0

@@ -18,7 +18,7 @@ import hittable as ht
 from hittable.film import tiling
 from hittable.film.film import Film
 from hittable.images import bands
-from hittable.rendering import clock
+from hittable.rendering import clock, stopping
 from hittable.rendering.checkpoint import checkpoint
 from hittable.rendering.executors import threads
 
@@ -54,7 +54,7 @@ def signal_after(monkeypatch, units, number=signal.SIGINT):
             time.sleep(0.05)
 
     monkeypatch.setattr(Film, "add", adding)
-    monkeypatch.setattr(threads, "_TICK", 0.001)
+    monkeypatch.setattr(stopping.Stop, "interval", 0.001)
     monkeypatch.setattr("hittable.rendering.stopping._GRACE", 0)
 
 
@@ -86,7 +86,7 @@ def test_a_rerun_takes_only_the_samples_that_are_missing(path, traced):
 def test_twenty_kills_lose_no_sample_and_count_none_twice(tmp_path, path, rule):
     def saving_all_the_time():
         checkpoint._LONGEST_GAP = checkpoint._SHORTEST_GAP = checkpoint._GAP_IN_SAVES = 0
-        threads._TICK, run = 0.001, threads.Worker.run
+        stopping.Stop.interval, run = 0.001, threads.Worker.run
         threads.Worker.run = lambda *task: (time.sleep(0.01), run(*task))[1]  # or a fast machine would finish
         ht.render(garden(), **SHOT, **rule, checkpoint=path, threads=2)
 

@@ -1,10 +1,10 @@
 """A shape class's `intersect`, run eight shapes to a ray in a leaf, or one shape to many rays in a list."""
 
 import math
-from typing import Any
+from typing import Annotated, Any
 
 from hittable.accel.layouts import LEAF_SIZE, MOVED, PART, PLACEMENT, QUERY, SHAPE_EXTRAS
-from hittable.accel.rays import Search, ray_set, times
+from hittable.accel.rays import Search, times
 from hittable.accel.traverse.single_ray import precedes
 from hittable.compiler.codegen.dtypes import ADDRESS, F32, I32
 from hittable.compiler.codegen.structures import staged
@@ -13,15 +13,16 @@ from hittable.compiler.intrinsics.blocks import on_gpu
 from hittable.compiler.intrinsics.columns import Span, each
 from hittable.compiler.intrinsics.lanes import bits, i32, lane_numbers, least, lowest_bit, spread
 from hittable.compiler.intrinsics.maths import smaller
-from hittable.compiler.intrinsics.memory import Pointer, layout, pointer_to
+from hittable.compiler.intrinsics.memory import Pointer, layout
 from hittable.compiler.objects.forms import Form, unpack, word_count
 from hittable.compiler.objects.methods import NUMBER, invoke
+from hittable.compiler.targets.parameters import Array
 from hittable.kernel import length
 from hittable.kernel.ray import Ray
 from hittable.runtime.faults import fault_number
+from hittable.runtime.queues import Queue
 
 LISTED = layout(placement="i4", row="i4")
-LIST = layout(items=pointer_to(LISTED), count="i4", placements=pointer_to(PLACEMENT), faults=pointer_to(I32))
 
 _JUST_UNDER, _JUST_OVER = 1 - 2.0**-22, 1 + 2.0**-22
 
@@ -98,17 +99,25 @@ def _test_in_turn(form: Form, part: Any, query: Any) -> bool:
     return bool((query.placement != before) & (query.any_hit != 0))
 
 
-def trace_list(first: Pointer, second: Pointer, form: Form, search: Search) -> None:
-    job, (count, rays) = first.cast(LIST)[0], ray_set(second)
-    for k in range(job.count):
-        number, row = job.items[k].placement, job.items[k].row
-        placement = job.placements[number]
+def trace_list(
+    rays: Queue,
+    listed: Annotated[Array, LISTED],
+    count: int,
+    placements: Annotated[Array, PLACEMENT],
+    faults: Annotated[Array, I32],
+    form: Form,
+    search: Search,
+) -> None:
+    """Intersect every ray with each of a few shapes of one form, which are in no BVH."""
+    for k in range(count):
+        number, row = listed[k].placement, listed[k].row
+        placement = placements[number]
         shape = read_shape(form, placement.rows, row)
         frame = (placement.position, placement.to_local)
         if placement.flags & MOVED:
-            each(0, count[0], _trace_span, rays, job.faults + fault_number(form), shape, frame, number, row, search)
+            each(0, rays.count[0], _trace_span, rays, faults + fault_number(form), shape, frame, number, row, search)
         else:
-            each(0, count[0], _trace_span, rays, job.faults + fault_number(form), shape, None, number, row, search)
+            each(0, rays.count[0], _trace_span, rays, faults + fault_number(form), shape, None, number, row, search)
 
 
 def _trace_span(

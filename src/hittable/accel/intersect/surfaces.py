@@ -1,7 +1,7 @@
 """All that is known about a surface at the hit that won: its point, how far that can be trusted, normals and UVs."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from hittable.accel.intersect.shapes import shape_row
 from hittable.accel.intersect.triangles import accurate_cross
@@ -17,19 +17,18 @@ from hittable.accel.layouts import (
     PLACEMENT,
     SHAPE_EXTRAS,
 )
-from hittable.accel.rays import ray_set, times, transposed_times
+from hittable.accel.rays import times, transposed_times
 from hittable.compiler.codegen.dtypes import I32
-from hittable.compiler.intrinsics.columns import Span, each
 from hittable.compiler.intrinsics.lanes import bits_as_int
-from hittable.compiler.intrinsics.memory import Pointer, layout, pointer_to
 from hittable.compiler.objects.forms import Form, unpack, word_count
 from hittable.compiler.objects.methods import NUMBER, TRIPLE, all_finite, has, invoke
+from hittable.compiler.targets.parameters import Array
 from hittable.kernel import Vec3, cross, dot, length, unit
 from hittable.kernel.ray import Ray
 from hittable.runtime.faults import fault_number
+from hittable.runtime.queues import Item
 
 ROUNDING = 2.0**-24
-DESCRIBING = layout(placements=pointer_to(PLACEMENT), faults=pointer_to(I32), kind="i4", placement="i4")
 MOST_APART = 2
 """So few placements of a kind are described one by one, since each can then be read once for all lanes."""
 
@@ -231,22 +230,25 @@ def _on_shape_again(
     return on_shape(placement, row, point, drift, needs)
 
 
-def describe(first: Pointer, second: Pointer, form: Form | None, needs: frozenset[str], is_one: bool) -> None:
-    """Fill the columns that `needs` names, for the hits on one kind of geometry, or on one placement of it."""
-    count, rays = ray_set(second)
-    each(0, count[0], _describe_span, first.cast(DESCRIBING)[0], rays, form, needs, is_one)
-
-
-def _describe_span(span: Span, job: Any, rays: Any, form: Form | None, needs: frozenset[str], is_one: bool) -> None:
-    ray, columns = rays[span].ray, rays[span].surface
-    if ray.placement != job.placement if is_one else ray.placement == MISS:
+def describe(
+    item: Item,
+    placements: Annotated[Array, PLACEMENT],
+    faults: Annotated[Array, I32],
+    form: Form | None,
+    needs: frozenset[str],
+    is_one: bool,
+    number: int,
+) -> None:
+    """Fill the SURFACE columns in `needs`, for a hit on geometry of kind `number`; with `is_one`, on that placement."""
+    ray, columns = item.ray, item.surface
+    if ray.placement != number if is_one else ray.placement == MISS:
         return
-    placement = job.placements[job.placement if is_one else ray.placement]
-    if not is_one and placement.kind != job.kind:
+    placement = placements[number if is_one else ray.placement]
+    if not is_one and placement.kind != number:
         return
     surface = at_hit(form, placement, ray.primitive, Ray(ray.origin, ray.direction), ray.t, needs)
     for name in Surface._fields:
         if name in needs:
             setattr(columns, name, getattr(surface, name))
     if form is not None and not all_finite(surface.normal):
-        job.faults[fault_number(form)] = 1
+        faults[fault_number(form)] = 1

@@ -3,7 +3,7 @@
 from typing import Any
 
 from hittable.accel.intersect.shapes import read_shape, try_shape
-from hittable.accel.layouts import HEADER_BYTES, PART, QUERY, RAY
+from hittable.accel.layouts import PART, QUERY, RAY
 from hittable.accel.rays import Search
 from hittable.accel.traverse.shape_bvh import aim, ask
 from hittable.compiler.codegen.dtypes import I32
@@ -13,6 +13,7 @@ from hittable.compiler.objects.forms import Form
 from hittable.kernel import length
 from hittable.kernel.ray import Ray
 from hittable.runtime.faults import fault_number
+from hittable.runtime.queues import HEADER_BYTES
 
 MOST_VISITS = 128
 

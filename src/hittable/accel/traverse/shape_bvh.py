@@ -1,18 +1,31 @@
 """Trees whose leaves are tested by other kernels: shapes of any class, and instances of other trees."""
 
 import enum
-from typing import Any
+from typing import Annotated, Any
 
 from hittable.accel.layouts import INSTANCE, LAST, MISS, PART, QUERY, TREE
-from hittable.accel.rays import Search, ray_set, times
+from hittable.accel.rays import Search, times
 from hittable.accel.traverse.single_ray import slabs_of, span_in, traverse
 from hittable.compiler.codegen.dtypes import I32
 from hittable.compiler.intrinsics.columns import Span, each
 from hittable.compiler.intrinsics.lanes import active_bits, lowest_bit, where
-from hittable.compiler.intrinsics.memory import VECTOR, Pointer, layout, local, pointer_to, spill
+from hittable.compiler.intrinsics.memory import Pointer, local, spill
+from hittable.compiler.targets.parameters import Array, Matrix, Struct
 from hittable.kernel import Vec3, length
+from hittable.runtime.queues import Queue
 
-ROOT = layout(instance=INSTANCE, low=VECTOR, high=VECTOR, faults=pointer_to(I32))
+
+class Root(Struct):
+    """Where a stage's traversal starts: the fields of an INSTANCE, and the box of its target."""
+
+    target: Annotated[Array, TREE]
+    position: Vec3
+    to_local: Matrix
+    placement: int
+    row: int
+    low: Vec3
+    high: Vec3
+    faults: Annotated[Array, I32]
 
 
 class Walk(enum.Enum):
@@ -81,35 +94,30 @@ def ask(target: Pointer, query: Any, ray: Any, search: Search) -> None:
         ray.t, ray.placement, ray.primitive = query.t, query.placement, query.primitive
 
 
-def entering(root: Any, ray: Any) -> tuple[Vec3, Vec3, Any, bool, float]:
+def entering(root: Root, ray: Any) -> tuple[Vec3, Vec3, Any, bool, float]:
     """The ray and its slabs in the root's frame, whether it meets the root's box, and where it leaves that."""
-    instance = root.instance
-    origin, direction = (
-        times(instance.to_local, ray.origin - instance.position),
-        times(instance.to_local, ray.direction),
-    )
+    origin, direction = (times(root.to_local, ray.origin - root.position), times(root.to_local, ray.direction))
     slabs = slabs_of(origin, direction)
     near, far = span_in(slabs, root.low, root.high, ray.t)
     return origin, direction, slabs, near <= far, far
 
 
-def trace_each(first: Pointer, second: Pointer, search: Search) -> None:
+def trace_each(rays: Queue, root: Root, search: Search) -> None:
     """Hand the rays to the root one at a time: on a GPU, and for a root that is not a plain tree."""
-    count, rays = ray_set(second)
-    each(0, count[0], _trace_span, first.cast(ROOT)[0], rays, search)
+    each(0, rays.count[0], _trace_span, root, rays, search)
 
 
-def _trace_span(span: Span, root: Any, rays: Any, search: Search) -> None:
+def _trace_span(span: Span, root: Root, rays: Any, search: Search) -> None:
     origin, direction, _, meets_box, _ = entering(root, rays[span].ray)
     _walk_lanes(span.first, active_bits(meets_box), root, rays, spill((origin, direction)), search)
 
 
-def _walk_lanes(first: int, lanes: int, root: Any, rays: Any, spilled: Any, search: Search) -> None:
-    query, target = local(QUERY)[0], root.instance.target
-    query.faults, query.base = root.faults, root.instance.placement
+def _walk_lanes(first: int, lanes: int, root: Root, rays: Any, spilled: Any, search: Search) -> None:
+    query, target = local(QUERY)[0], root.target
+    query.faults, query.base = root.faults, root.placement
     while lanes:
         k = lowest_bit(lanes)
         lanes &= lanes - 1
         aim(query, *spilled[k])
-        query.first, query.count = root.instance.row, 1
+        query.first, query.count = root.row, 1
         ask(target, query, rays[first + k].ray, search)

@@ -4,7 +4,7 @@ A ray that walks alone waits for every node to load and mispredicts most branche
 depends on the data, the steps of different rays overlap in the processor, and a node is fetched a round ahead.
 """
 
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from hittable.accel.build.binned_sah import STACK_SIZE
 from hittable.accel.intersect import triangles
 from hittable.accel.layouts import HEADER, LAST, LINKS, NODE_WORDS, PACK_WORDS
-from hittable.accel.rays import Search, ray_set, scratch_of
-from hittable.accel.traverse import packets, shape_bvh
+from hittable.accel.rays import Search, scratch_of
+from hittable.accel.traverse import packets
 from hittable.accel.traverse.leaf_batches import BATCH_BYTES, MOST_VISITS, TESTER, batch_in
-from hittable.accel.traverse.shape_bvh import Walk, entering
+from hittable.accel.traverse.shape_bvh import Root, Walk, entering
 from hittable.accel.traverse.single_ray import Slab, children_met, node_at, sort_keys
 from hittable.compiler.codegen.dtypes import F32, I32, U8
 from hittable.compiler.intrinsics.columns import STRIDE, Columns, Span, append, each
@@ -30,7 +30,9 @@ from hittable.compiler.intrinsics.lanes import (
     where,
     width,
 )
-from hittable.compiler.intrinsics.memory import VECTOR, Pointer, address_of, allocate, layout, local, pointer_to
+from hittable.compiler.intrinsics.memory import VECTOR, Pointer, address_of, allocate, layout, local
+from hittable.compiler.targets.parameters import Array, Struct
+from hittable.runtime.queues import Queue
 
 IN_FLIGHT = MOST_VISITS
 
@@ -51,9 +53,6 @@ _PREPARED = layout(
     columns=("i4", 3),
     shear=VECTOR,
 )
-ROOT = layout(
-    tree=shape_bvh.ROOT, orders=pointer_to(I32), testers=pointer_to(TESTER), tester_count="i4", is_large="i4", gap="f4"
-)
 LEAST_PREFETCHED = 4096
 """Most of a tree of fewer nodes stays in the cache, and fetching ahead then only costs time."""
 
@@ -64,6 +63,17 @@ MET_LAST = np.argsort(np.arange(256)[:, None] >> np.arange(8) & 1, axis=1, kind=
 """For each set of children that a ray meets, an order of the eight that ends with those."""
 
 
+class StreamRoot(Struct):
+    """A BVH with what stream traversal needs besides. `gap` is the widest packet that is worth tracing."""
+
+    tree: Root
+    orders: Annotated[Array, I32]
+    testers: Annotated[Array, TESTER]
+    tester_count: int
+    is_large: int
+    gap: float
+
+
 class _Queue(NamedTuple):
     size: Pointer
     steps: Columns
@@ -72,8 +82,8 @@ class _Queue(NamedTuple):
 class _Walk(NamedTuple):
     """Stacks grow downward, and a step's `top` is the first entry that waits."""
 
-    root: Any
-    rays: Columns
+    root: StreamRoot
+    rays: Queue
     prepared: Columns
     keys: Pointer
     links: Pointer
@@ -97,14 +107,14 @@ def _new_queue() -> _Queue:
     return _Queue(size, Columns(local(I32, 3 * _QUEUE_STRIDE), _STEP, _QUEUE_STRIDE))
 
 
-def trace_tree(first: Pointer, second: Pointer, kind: Walk, search: Search) -> None:
-    (count, rays), scratch = ray_set(second), scratch_of(second)
+def trace_tree(rays: Queue, root: StreamRoot, kind: Walk, search: Search) -> None:
+    scratch = scratch_of(rays.start)
     keys = (scratch + _KEYS_AT).cast(I32)
     queues = _new_queue(), _new_queue(), _new_queue()
-    walk = _Walk(first.cast(ROOT)[0], rays, Columns(scratch, _PREPARED), keys, keys + IN_FLIGHT * _STACK_WORDS, *queues)
+    walk = _Walk(root, rays, Columns(scratch, _PREPARED), keys, keys + IN_FLIGHT * _STACK_WORDS, *queues)
     total, started = local(I32), 0
     total[0] = 0
-    each(0, count[0], _prepare, walk, total, kind, search)
+    each(0, rays.count[0], _prepare, walk, total, kind, search)
     walk.idle.size[0] = min(total[0], IN_FLIGHT)
     for k in range(walk.idle.size[0]):
         bottom = (k + 1) * _STACK_WORDS - 8
@@ -141,7 +151,7 @@ def _prepare(span: Span, walk: _Walk, total: Pointer, kind: Walk, search: Search
         own.origin, own.direction = origin, direction
     if packets.are_close(origin, direction, slabs, far, walk.root.gap):
         test = _test_pack if kind is Walk.TRIANGLES else _test_leaf
-        nodes = walk.root.tree.instance.target[0].nodes
+        nodes = walk.root.tree.target[0].nodes
         if packets.walk(nodes, origin, slabs, lambda: ray.t, lambda leaf: test(walk, span, leaf, search)):
             return
     if meets_box:
@@ -149,7 +159,7 @@ def _prepare(span: Span, walk: _Walk, total: Pointer, kind: Walk, search: Search
 
 
 def _test_pack(walk: _Walk, span: Span, leaf: int, search: Search) -> None:
-    instance = walk.root.tree.instance
+    instance = walk.root.tree
     pack = triangles.pack_at(instance.target[0].packs, leaf)
     for k in range(span.first, span.first + width()):
         ray = walk.rays[k].ray
@@ -191,7 +201,7 @@ def _start(span: Span, walk: _Walk, offset: int) -> None:
 
 
 def _step_nodes(walk: _Walk, kind: Walk, search: Search) -> None:
-    tree, orders = walk.root.tree.instance.target[0], walk.root.orders
+    tree, orders = walk.root.tree.target[0], walk.root.orders
     nodes, packs = tree.nodes, tree.packs
     for k in range(walk.at_nodes.size[0]):
         step = walk.at_nodes.steps[k]
@@ -256,7 +266,7 @@ def _sheared(own: Any) -> triangles.Sheared:
 
 def _test_triangles(walk: _Walk, search: Search) -> None:
     """Each loop keeps the rays that the next one needs: those in line with a triangle, then those in reach of it."""
-    packs, base = walk.root.tree.instance.target[0].packs, walk.root.tree.instance.placement
+    packs, base = walk.root.tree.target[0].packs, walk.root.tree.placement
     passing, count = local(I32, 2 * IN_FLIGHT + 2), 0
     for k in range(walk.at_leaves.size[0]):
         step = walk.at_leaves.steps[k]
@@ -303,7 +313,7 @@ def _add_visits(span: Span, walk: _Walk, start: int, end: int, batch: Pointer) -
 
 
 def _leave_leaves(walk: _Walk, kind: Walk, search: Search) -> None:
-    tree = walk.root.tree.instance.target[0]
+    tree = walk.root.tree.target[0]
     nodes, packs = tree.nodes, tree.packs.cast(F32)
     for k in range(walk.at_leaves.size[0]):
         step = walk.at_leaves.steps[k]

@@ -18,7 +18,7 @@ from hittable.formats.load import check_loadable
 from hittable.images.animation import check_numbering, numbered
 from hittable.images.atomic import check_replaceable
 from hittable.images.image import Image
-from hittable.rendering.executors.dask.clients import connected
+from hittable.rendering.cluster.clients import connected
 from hittable.rendering.settings import settings_for
 from hittable.rendering.stopping import SignalStop, Stop
 from hittable.scene.scene import Scene
@@ -75,21 +75,21 @@ class Rendering:
         self, file: Path, scene: Scene, arguments: dict[str, Any], stop: Stop
     ) -> Generator["Outcome", None, None]:
         # Imported after loading, so that a bad file is reported at once.
-        from hittable.rendering.frames import outcomes
-        from hittable.rendering.render_job import render_image
+        from hittable.rendering.frames import numbered_frames
+        from hittable.rendering.outcomes import frame_outcomes, render_outcome
+        from hittable.rendering.render_job import RenderJob
 
         checkpoint, progress = self._checkpoints.paths.get(file), False if self._batch.quiet else None
         if count := self._delivery.frames:
-            frames = _turntable(scene, self._staging, arguments, count)
-            for number, outcome in enumerate(outcomes(frames, arguments, checkpoint, self._client, stop, progress), 1):
+            frames = numbered_frames(_turntable(scene, self._staging, arguments, count), arguments, checkpoint)
+            for number, outcome in enumerate(frame_outcomes(frames, self._client, stop, progress), 1):
                 if outcome.is_finished and not self._batch.quiet and sys.stderr.isatty():
                     tell(f"frame {number} of {count} is done")
                 yield outcome
         else:
-            outcome, faults = render_image(
-                scene, settings_for(scene, arguments), checkpoint, self._client, stop, progress
-            )
-            faults.warn()
+            job, settings = RenderJob(), settings_for(scene, arguments)
+            outcome = render_outcome(job, scene, settings, checkpoint, self._client, stop, progress)
+            job.scene.accelerator.faults.warn()
             yield outcome
 
     def _images(

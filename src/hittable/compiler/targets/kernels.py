@@ -8,6 +8,7 @@ import sysconfig
 import threading
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ from hittable.compiler.codegen.values import Value, convert
 from hittable.compiler.frontend.interpreter import call
 from hittable.compiler.intrinsics.memory import Pointer, address_of
 from hittable.compiler.targets.cpu import SYMBOL, processor
+from hittable.compiler.targets.parameters import as_parameters
 from hittable.errors import CompileError
 
 _SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p)
@@ -29,6 +31,7 @@ _MOST_REMEMBERED = 2048
 
 _lock = threading.RLock()
 _known: dict[Hashable, "Kernel"] = {}
+_recorded: ContextVar[set["Kernel"]] = ContextVar("recorded")
 if hasattr(os, "register_at_fork"):  # a child must not inherit LLVM halfway through a compile
     os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
@@ -72,9 +75,20 @@ def remembered(key: Hashable, make: Callable[[], Kernel]) -> Kernel:
         if found is None or not found.dependencies.unchanged():
             found = make()
         _known[key] = found
+        _recorded.get(set()).add(found)
         if len(_known) > _MOST_REMEMBERED:
             del _known[next(iter(_known))]
         return found
+
+
+@contextmanager
+def recording(kernels: set[Kernel]) -> Iterator[None]:
+    """Add each kernel that this thread asks for within the block to a set."""
+    token = _recorded.set(kernels)
+    try:
+        yield
+    finally:
+        _recorded.reset(token)
 
 
 @contextmanager
@@ -100,9 +114,10 @@ def translate(function: Callable[..., Any], *constants: Any, real: DType = F32) 
 
 def written(out: Emitter, function: Callable[..., Any], *constants: Any) -> Emitter:
     """`out`, with the body of a function of %first and %second."""
+    pointers = [Pointer(Value(name, ADDRESS, 1)) for name in ("%first", "%second")]
     with emitting(out):
         try:
-            result = call(function, *(Pointer(Value(name, ADDRESS, 1)) for name in ("%first", "%second")), *constants)
+            result = call(function, *as_parameters(function, pointers), *constants)
         except Unsupported as failure:
             raise CompileError(_explain(failure)) from _cause(failure)
         out.do(f"ret {convert(0 if result is None else result, I32)}")

@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from hittable.film.filters import FILTERS
 from hittable.formats.mitsuba.node import Node
-from hittable.rendering.settings import FILTERS, MAX_BOUNCES, Settings
+from hittable.rendering.settings import MAX_BOUNCES, Settings
 
 _UNLIMITED = 1024  # bounces; Russian roulette ends paths long before
 _PATH_TRACERS = ("path", "volpath", "volpathmis", "volpath_simple")

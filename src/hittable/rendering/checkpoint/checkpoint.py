@@ -42,7 +42,7 @@ class History:
 
 
 class Checkpoint:
-    """Making one refuses a file that is damaged or another render's, and a place that cannot be written."""
+    """A checkpoint file. Making one refuses a file that is damaged or another render's, or cannot be written."""
 
     def __init__(self, path: Path, fingerprint: Fingerprint) -> None:
         self.path, self.fingerprint = path, fingerprint
@@ -64,7 +64,7 @@ class Checkpoint:
         with self.reading(), zipfile.ZipFile(self.path) as archive:
             _read_into(archive, "sums", film.sums)
             _read_into(archive, "taken", film.taken)
-            fewest, most = film.sample_range()
+            (fewest, most), film.total = film.sample_range(), int(film.taken.sum(dtype=np.int64))
             if fewest < 0 or most > MAX_SAMPLES or not (film.counts <= film.taken).all():
                 raise ValueError("its counts of samples are impossible")
             noise = {name: _read(archive, name) for name in self._header["noise"]}
@@ -88,13 +88,13 @@ class Checkpoint:
                     npy.write_array(member, array, (1, 0), allow_pickle=False)
 
     def save_copy(self, contents: bytes) -> None:
-        """Of a checkpoint that a worker made."""
+        """Save a checkpoint that a worker made."""
         with self._saving() as draft:
             draft.write_bytes(contents)
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        """Blames the file for what goes wrong within the block."""
+        """Report what goes wrong within the block as damage to the file."""
         try:
             yield
         except _DAMAGE as error:
@@ -102,7 +102,7 @@ class Checkpoint:
 
     @contextmanager
     def _saving(self) -> Iterator[Path]:
-        """A failure only warns, since giving up would lose the samples that are still in memory."""
+        """Yield a draft to write. A failure only warns, since giving up would lose the samples in memory."""
         started = monotonic()
         try:
             with replacing(self.path) as draft:
@@ -147,7 +147,7 @@ def _read(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
 
 
 def _read_into(archive: zipfile.ZipFile, name: str, array: NDArray[Any]) -> None:
-    """A piece at a time, since a large film would not fit in memory twice."""
+    """Read an array a piece at a time, since a large film would not fit in memory twice."""
     with archive.open(f"{name}.npy") as member:
         npy.read_magic(member)
         if npy.read_array_header_1_0(member) != (array.shape, False, array.dtype):

@@ -17,7 +17,7 @@ def digest(*parts: str | bytes) -> bytes:
 
 
 def plain_digest(value: object) -> bytes | None:
-    """Of a number, a string, None or an array of numbers; None for anything else."""
+    """Digest a number, a string, None or an array of numbers. Returns None for anything else."""
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, float) and value.is_integer():
@@ -29,7 +29,7 @@ def plain_digest(value: object) -> bytes | None:
 
 
 def _array(array: NDArray[Any]) -> bytes:
-    """By its values, whatever type holds them."""
+    """Digest an array by its values, whatever type holds them."""
     hashed, rows = hashlib.sha256(), np.atleast_1d(array)
     step = max(_CHUNK * len(rows) // max(rows.size, 1), 1)
     for start in range(0, len(rows), step):

@@ -1,4 +1,4 @@
-"""What a checkpoint is of. The digests are stored, so a change to what they cover invalidates users' files.
+"""Identifying the render that a checkpoint belongs to. Changing what the digests cover invalidates users' files.
 
 Only what a user states is covered: public classes and fields, with a built-in's defaults left out so that it may gain
 a field. Names are left out too, since they change no sample.
@@ -21,14 +21,14 @@ from hittable.rendering.settings import Settings
 from hittable.scene.scene import Scene
 
 _SETTINGS = ("size", "bounces", "integrator", "seed", "filter", "clamp", "ao_distance", "transparent")
-"""Those that change what a sample brings."""
+"""The settings that change what a sample brings."""
 
 _PARTS = {
     "Mesh": ("vertices", "faces", "normals", "uvs", "uvs2", "tangents", "colors"),
     "Instance": ("transform",),
     "Clipped": ("point", "normal"),
 }
-"""Of the hittables that have no fields, besides their children and material."""
+"""What is digested of the hittables that have no fields, besides their children and material."""
 
 
 class Fingerprint(NamedTuple):
@@ -43,7 +43,7 @@ class Fingerprint(NamedTuple):
         return cls(whole.hex(), code_digest(list(contents.classes)).hex(), _stored(settings))
 
     def difference_from(self, theirs: "Fingerprint") -> str | None:
-        """What the other was made with. A setting that it is too old to know had its default."""
+        """Say what the other was made with. A setting that it is too old to know had its default."""
         for name, value in (_stored(Settings()) | theirs.settings).items():
             if name not in self.settings or value != self.settings[name]:
                 return f"{name}={value!r}, not {self.settings.get(name)!r}"
@@ -55,13 +55,13 @@ class Fingerprint(NamedTuple):
 
 
 def _stored(settings: Settings) -> dict[str, Any]:
-    """As JSON gives them back."""
+    """Return the settings as JSON gives them back."""
     values = {name: getattr(settings, name) for name in _SETTINGS} | {"size": list(settings.size)}
     return {name: None if value == math.inf else value for name, value in values.items()}
 
 
 class _Contents:
-    """Digests by value, so that it makes no difference what is shared. `classes` numbers the user's."""
+    """Digests a scene by value, so that sharing makes no difference. `classes` numbers the user's classes."""
 
     def __init__(self) -> None:
         self.classes: dict[type, int] = {}
@@ -103,7 +103,7 @@ def _is_stated(plugin: Plugin, field: Field) -> bool:
 
 
 def _picture(pixels: NDArray[Any]) -> bytes:
-    """Without the channels that may have been added to pack it."""
+    """Digest an image, without the channels that may have been added to pack it."""
     if (
         pixels.shape[2] == 4
         and (pixels[..., 3] == (1 if pixels.dtype.kind == "f" else np.iinfo(pixels.dtype).max)).all()

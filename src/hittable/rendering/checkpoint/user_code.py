@@ -32,7 +32,7 @@ _WRAPPERS: dict[type, tuple[str, ...]] = {
 
 
 def code_digest(classes: Sequence[type]) -> bytes:
-    """Of the classes' methods and constants, and of the functions and values that those refer to."""
+    """Digest the classes' methods and constants, and the functions and values that those refer to."""
     reader = _Reader({package_of(base.__module__) for cls in classes for base in cls.__mro__})
     return digest(*map(reader.of, classes))
 
@@ -43,7 +43,7 @@ class _Reader:
         self._seen: dict[int, tuple[int, object]] = {}
 
     def of(self, value: Any, names: frozenset[str] = frozenset()) -> bytes:
-        """`names` are the attributes that the code in hand reads, of a module say."""
+        """Digest a value. `names` are the attributes that the code in hand reads, of a module say."""
         for cls, attributes in _WRAPPERS.items():
             if isinstance(value, cls):
                 return digest(cls.__name__, *[self.of(getattr(value, name), names) for name in attributes])
@@ -122,7 +122,7 @@ def _nested(code: CodeType) -> Iterator[CodeType]:
 
 
 def _state_of(value: object) -> list[str]:
-    """The attributes that are the object's own, without those that it computes and keeps."""
+    """List an object's own attributes, without those that it computes and keeps."""
     cls = type(value)
     slots = [name for base in cls.__mro__ for name in vars(base).get("__slots__", ()) if not name.startswith("__")]
     held = [name for name in getattr(value, "__dict__", ()) if not hasattr(getattr(cls, name, None), "__get__")]

@@ -1,116 +1,71 @@
-"""Running units of work on threads, with a result that does not depend on how many."""
+"""Running work units on the CPU's threads, with a result that does not depend on how many."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from typing import NamedTuple, Protocol, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hittable.accel.traverse.stream import thread_memory
 from hittable.compiler.intrinsics.memory import address_of, allocate
-from hittable.film.film import Film, WorkUnit, sum_count
-from hittable.film.tiling import pieces
-from hittable.runtime.program import Program
-from hittable.wavefront.wave import BRANCH_BYTES, PATHS_AT, SHADOWS_AT, SLOTS, UNIT, wave_bytes
-
-_TICK = 0.1
-
-
-class IntegratorProgram(NamedTuple):
-    """A program that takes a thread's memory through one unit of work, and what that memory must hold."""
-
-    program: Program
-    shader_count: int
-    field_words: int
-    planes: int
-    has_branches: bool
+from hittable.film.film import Film, Floats, WorkUnit, sum_count
+from hittable.film.tiling import MOST_SLOTS
+from hittable.integrators.integrator import IntegratorProgram
+from hittable.rendering.executors.executor import Executor
+from hittable.wavefront.wave import WORK_UNIT
 
 
 class Worker:
-    """One thread's memory."""
+    """One thread's wave. It is of no further use once `cancelled[0]` has been set."""
 
-    def __init__(self, routine: IntegratorProgram) -> None:
-        self._routine = routine
-        self._memory = thread_memory(wave_bytes(routine.field_words), PATHS_AT, SHADOWS_AT)
-        self._sums, self._depth = np.empty((0, 0, 0)), sum_count(routine.planes)
-        self._arrays = {
-            "slots": allocate(4 * SLOTS * routine.planes, np.float32),
-            "ends": allocate(routine.shader_count + 1, np.int32),
-            "branches": allocate(BRANCH_BYTES if routine.has_branches else 0, np.uint8),
-        }
-        self._addresses = [address_of(array) for array in self._arrays.values()]
-        self._address, self._sums_address = address_of(self._memory), 0
-        self._unit = self._memory[: UNIT.itemsize].view(UNIT)
+    def __init__(self, compiled: IntegratorProgram) -> None:
+        self._program, wave, planes = compiled
+        self._memory = thread_memory(wave.nbytes, wave.paths.start, wave.shadow_rays.start)
+        self._header = self._memory[: WORK_UNIT.itemsize].view(WORK_UNIT)
+        self._slots, self._sums = allocate(4 * MOST_SLOTS * planes, np.float32), np.empty((0, 0, sum_count(planes)))
+        self.cancelled = np.zeros(1, np.int32)
 
-    def run(self, unit: WorkUnit) -> NDArray[np.float64] | None:
-        """The unit's sums, which the next run overwrites; or None if it was stopped."""
-        if self._sums.shape != (shape := (unit.height, unit.width, self._depth)):
-            self._sums = np.empty(shape)
-            self._sums_address = address_of(self._sums)
-        addresses = self._sums_address, address_of(unit.places), *self._addresses
-        self._unit[0] = unit.x, unit.y, unit.width, unit.first_sample, unit.samples, unit.slot_count, 0, 0, *addresses
-        return self._sums if self._routine.program.run(self._address) else None
+    def run(self, unit: WorkUnit) -> Floats | None:
+        """Return a unit's sums, which the next run overwrites, or None if it was cancelled."""
+        if self._sums.shape[:2] != (unit.height, unit.width):
+            self._sums = np.empty((unit.height, unit.width, self._sums.shape[2]))
+        addresses = map(address_of, (self._sums, unit.pixels, self._slots))
+        self._header[0] = unit.x, unit.y, unit.width, unit.first_sample, unit.samples, 0, 0, unit.slot_count, *addresses
+        return self._sums if self._program.run(self._memory, self.cancelled) else None
 
 
-class Executor(Protocol):
-    """Whatever exposes one film, within a `with` block. `done` counts its samples."""
+class ThreadExecutor(Executor):
+    """Runs units on a pool of threads, and adds them to the film in their order. It ticks every `interval` seconds."""
 
-    film: Film
-    done: int
-
-    def __enter__(self) -> Self: ...
-
-    def __exit__(self, *_: object) -> None: ...
-
-    def cut(self, work: WorkUnit) -> Iterator[WorkUnit]:
-        """Work of any size, as the units that `expose` takes: in rounds, each from the top left."""
-
-    def run(self, work: Iterable[WorkUnit], tick: Callable[[], None]) -> None:
-        """Add the units to the film, each pixel's in their order, calling `tick` now and then."""
-
-
-class ThreadExecutor:
-    """Threads that expose one film, within a `with` block. `done` counts their samples."""
-
-    def __init__(self, routine: IntegratorProgram, size: tuple[int, int], threads: int) -> None:
-        self.film, self.done = Film(size, routine.planes), 0
-        self._routine, self._threads = routine, threads
+    def __init__(self, compiled: IntegratorProgram, film: Film, threads: int, interval: float) -> None:
+        super().__init__(film)
+        self._compiled, self._threads, self._interval = compiled, threads, interval
         self._pool, self._workers = ThreadPoolExecutor(threads), list[Worker]()
 
-    def __enter__(self) -> Self:
-        return self
-
     def __exit__(self, *_: object) -> None:
-        self._routine.program.stop()  # after Ctrl-C or a failure, the other threads must not carry on
+        for worker in self._workers:  # after Ctrl-C or a failure, the other threads must not carry on
+            worker.cancelled[0] = 1
         self._pool.shutdown()
 
-    def cut(self, work: WorkUnit) -> Iterator[WorkUnit]:
-        return pieces(work)
-
-    def run(self, work: Iterable[WorkUnit], tick: Callable[[], None]) -> None:
-        """Add the units to the film in their order, calling `tick` now and then."""
-        lock, numbered = self.film.lock, enumerate(work)
-        finished: dict[int, tuple[WorkUnit, NDArray[np.float64]]] = {}
-        added = 0
+    def run(self, units: Iterable[WorkUnit], tick: Callable[[], None]) -> None:
+        numbered, added = enumerate(units), 0
+        finished: dict[int, tuple[WorkUnit, Floats]] = {}
 
         def serve(worker: Worker, task: tuple[int, WorkUnit] | None) -> None:
             nonlocal added
             while task and (sums := worker.run(task[1])) is not None:
-                with lock:
+                with self.film.lock:
                     finished[task[0]] = task[1], sums if task[0] == added else sums.copy()
-                    self.done += task[1].slot_count
                     while added in finished:
                         self.film.add(*finished.pop(added))
                         added += 1
                     task = next(numbered, None)
 
         tasks = list(itertools.islice(numbered, self._threads))
-        self._workers += [Worker(self._routine) for _ in tasks[len(self._workers) :]]
+        self._workers += [Worker(self._compiled) for _ in tasks[len(self._workers) :]]
         running = {self._pool.submit(serve, *pair) for pair in zip(self._workers, tasks, strict=False)}
         while running:
-            ended, running = wait(running, _TICK, FIRST_EXCEPTION)
+            ended, running = wait(running, self._interval, FIRST_EXCEPTION)
             for future in ended:
                 future.result()
             tick()

@@ -1,61 +1,44 @@
-"""Finding a world's lamps, and measuring how bright each is, where it stands and which way it faces."""
+"""Finding a scene's area lights."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+import dataclasses
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hittable.accel.accelerator import Accelerator
 from hittable.accel.build.parts import Part, shape_boxes
-from hittable.accel.layouts import CAP, HEADER_BYTES, IN_CSG, INVERTED
-from hittable.accel.rays import set_bytes
-from hittable.compiler.intrinsics.columns import CAPACITY, STRIDE
-from hittable.compiler.intrinsics.memory import allocate
+from hittable.accel.layouts import CAP, IN_CSG, INVERTED
 from hittable.compiler.objects.batch import Batch
 from hittable.fields.plugin import provides
-from hittable.runtime.device import Device
 from hittable.scene.contents import NONE
-from hittable.wavefront.job import LIGHT_BOUNDS
-from hittable.wavefront.lights.area import AreaLightKind
-from hittable.wavefront.lights.light_bounds import MEASURED, measure
-from hittable.wavefront.shaders import Shader
-from hittable.wavefront.stages.textures import LUMINANCE
+from hittable.wavefront.lights.area import AreaLights
+from hittable.wavefront.lights.light_bounds import EMITTER, brightness, measure
+from hittable.wavefront.material_groups import SceneMaterials
 
 MOST_AREA_LIGHTS = 2**22
-"""Those beyond glow, but are not sampled."""
+"""Any more than this still emit, but are not sampled."""
 
 
-class AreaLights(NamedTuple):
-    """Those of one kind of geometry and one shader."""
+def find_area_lights(world: Accelerator, materials: SceneMaterials, roughly: bool) -> list[AreaLights]:
+    """Find and measure all that emit.
 
-    kind: AreaLightKind
-    shader: int
-    measured: NDArray[Any]
-
-    @property
-    def title(self) -> str:
-        return f"{self.kind.shape.title if self.kind.shape else 'Mesh'} as a lamp"
-
-
-def survey(
-    world: Accelerator, shaders: list[Shader], job: Callable[..., NDArray[Any]], roughly: bool = False
-) -> list[AreaLights]:
-    """With `roughly`, also those that cannot be sampled: shapes without the methods, and carved ones as if whole."""
+    With `roughly`, include those that cannot be sampled: shapes without the methods, and CSG operands as if whole.
+    """
     found = []
-    for (geometry, number), keys in _candidates(world, shaders, roughly).items():
-        shape, shader = world.kinds[geometry], shaders[number]
-        # A ray that has passed through a lamp meets a side of it that `sample_toward` never gives.
-        by_angle = bool(shape and _has(shape.cls, "sample_toward", "pdf_toward") and not shader.is_cut_out)
-        some = AreaLights(AreaLightKind(shape, shader.form, by_angle), number, np.zeros(len(keys), MEASURED))
-        some.measured["placement"], some.measured["row"] = keys.T
+    for (geometry, number), keys in _candidates(world, materials, roughly).items():
+        shape, group, measured = world.kinds[geometry], materials.groups[number], np.zeros(len(keys), EMITTER)
+        # A ray that has passed through a light meets a side of it that `sample_toward` never gives.
+        by_angle = bool(shape and _has(shape.cls, "sample_toward", "pdf_toward") and not group.has_alpha)
+        lights = AreaLights(shape, geometry, group, by_angle, world.placements, materials.table, measured)
+        measured["placement"], measured["row"] = keys.T
         points = 1 << min(max(22 - len(keys).bit_length(), 2), 8)
         if shape and not _has(shape.cls, "area", "sample"):
-            _enclose(world, some.measured)
+            _enclose(world, measured)
             points *= 32
-        _measure(some, job(count=points, shift=shader.shift), world.device)
-        if (shines := brightness(some.measured["front"]) + brightness(some.measured["back"]) > 0).any():
-            found.append(some._replace(measured=some.measured[shines]))
+        measure(lights, points, world.device)
+        if (emits := brightness(measured["front"]) + brightness(measured["back"]) > 0).any():
+            found.append(dataclasses.replace(lights, measured=measured[emits]))
     return found
 
 
@@ -63,18 +46,20 @@ def _has(cls: type, *methods: str) -> bool:
     return all(provides(cls, method) for method in methods)
 
 
-def _candidates(world: Accelerator, shaders: list[Shader], roughly: bool) -> dict[tuple[int, int], NDArray[np.int32]]:
-    """The placement and row of each, by kind of geometry and shader."""
-    shader_of, room = np.full(len(world.materials) + 1, NONE), MOST_AREA_LIGHTS
-    for k, shader in enumerate(shaders):
-        shader_of[shader.numbers] = k if shader.glows else NONE
+def _candidates(world: Accelerator, materials: SceneMaterials, roughly: bool) -> dict[tuple[int, int], NDArray[Any]]:
+    """Return the placement and row of each primitive that may emit, by kind of geometry and material group."""
+    emissive, group_of = (
+        [group.number for group in materials.groups if group.is_emissive],
+        materials.table.entries["group"],
+    )
+    group_of, room = np.where(np.isin(group_of, emissive), group_of, NONE), MOST_AREA_LIGHTS
     found: dict[tuple[int, int], list[NDArray[np.int32]]] = {}
-    for placements, part, materials in world.material_assignments() if (shader_of != NONE).any() else ():
-        # A point of a carved solid's member may have been cut away.
+    for placements, part, numbers in world.material_assignments() if emissive else ():
+        # A point of a CSG operand may have been cut away.
         placements = placements[world.sites["flags"][placements] & (CAP | INVERTED if roughly else IN_CSG) == 0]
         if not len(placements) or (part.form and not roughly and not _has(part.form.cls, "area", "sample")):
             continue
-        of_entries, only_row = shader_of[materials + 1], world.sites["row"][placements[0]]
+        of_entries, only_row = group_of[numbers + 1], world.sites["row"][placements[0]]
         for number in np.unique(of_entries[of_entries != NONE]).tolist():
             rows = np.array([only_row]) if only_row != NONE else _rows(part, of_entries == number)
             placed = placements[: room // len(rows)]
@@ -90,7 +75,7 @@ def _rows(part: Part, of_members: NDArray[np.bool_]) -> NDArray[np.intp]:
 
 
 def _enclose(world: Accelerator, measured: NDArray[Any]) -> None:
-    """Note the ball around each shape, in its own frame. One that is unbounded measures as dark."""
+    """Note the bounding sphere of each shape, in its own frame. One that is unbounded measures as dark."""
     sites = world.sites[measured["placement"]]
     for number in np.unique(sites["part"]):
         part, own = world.parts[number], sites["part"] == number
@@ -99,33 +84,3 @@ def _enclose(world: Accelerator, measured: NDArray[Any]) -> None:
         low, high = np.hsplit(np.where(np.isfinite(boxes).all(axis=1, keepdims=True), boxes, 0.0), 2)
         measured["front"]["center"][own] = (low + high) / 2 - sites["origin"][own]
         measured["front"]["radius_squared"][own] = np.square((high - low) / 2).sum(axis=1)
-
-
-def _measure(some: AreaLights, job: NDArray[Any], device: Device) -> None:
-    stage, memory = device.stage(some.title, measure, some.kind), allocate(set_bytes(MEASURED) // 4, np.int32)
-    columns, words = (
-        memory[HEADER_BYTES // 4 :].reshape(-1, STRIDE),
-        some.measured.view(np.int32).reshape(-1, MEASURED.itemsize // 4),
-    )
-    for start in range(0, len(words), CAPACITY):
-        piece = words[start : start + CAPACITY]
-        memory[0], columns[:, : len(piece)] = len(piece), piece.T
-        device.run(stage, job, memory)
-        piece[:] = columns[:, : len(piece)].T
-    for side in (some.measured["front"], some.measured["back"]):
-        side[~(np.isfinite(side["radius_squared"]) & (brightness(side) > 0))] = 0
-
-
-def brightness(sides: NDArray[Any]) -> NDArray[np.float32]:
-    return np.nan_to_num(sides["power"], posinf=0, neginf=0) @ np.array(LUMINANCE, np.float32)  # type: ignore[no-any-return]
-
-
-def as_clusters(measured: NDArray[Any]) -> NDArray[Any]:
-    clusters, sides = np.zeros(len(measured), LIGHT_BOUNDS), (measured["front"], measured["back"])
-    clusters["power"] = sum(brightness(side) for side in sides)
-    for side in sides:
-        share = brightness(side) / clusters["power"]
-        clusters["radius_squared"] += share * side["radius_squared"]
-        for name in ("center", "lean"):
-            clusters[name] += share[:, None] * side[name]
-    return clusters

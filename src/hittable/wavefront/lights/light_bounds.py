@@ -1,75 +1,102 @@
-"""The stage that finds each lamp's power, place and direction, for the light tree."""
+"""Measuring each area light's power, place and direction, for the light BVH."""
 
 import math
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from hittable.accel.intersect import surfaces
 from hittable.accel.intersect.surfaces import Surface, determinant
 from hittable.accel.layouts import MOVED
-from hittable.accel.rays import ray_set, transposed_times
-from hittable.compiler.intrinsics.columns import Span, each
+from hittable.accel.rays import transposed_times
+from hittable.compiler.intrinsics.columns import CAPACITY, STRIDE
 from hittable.compiler.intrinsics.lanes import where
-from hittable.compiler.intrinsics.memory import VECTOR, Pointer, layout
+from hittable.compiler.intrinsics.memory import VECTOR, allocate, layout
 from hittable.compiler.objects.forms import Form
 from hittable.compiler.objects.methods import NUMBER, has, invoke
+from hittable.film.film import LUMINANCE
 from hittable.kernel import Vec3, dot, length, sample_sphere
 from hittable.kernel.basis import basis
 from hittable.kernel.ray import Ray
 from hittable.kernel.sampling import on_circle
-from hittable.sampling import sampler
-from hittable.wavefront.job import JOB
-from hittable.wavefront.lights.area import ALL_COLUMNS, AreaLightKind, anywhere, radiance_of
-from hittable.wavefront.stages.textures import LUMINANCE
+from hittable.runtime.device import Device
+from hittable.runtime.queues import HEADER_BYTES, Item, Queue, each_item
+from hittable.sampling import sobol
+from hittable.wavefront.lights.area import ALL_COLUMNS, AreaLights, emitted_radiance, sample_by_area
+from hittable.wavefront.lights.light_bvh import LIGHT_BOUNDS
 
-_SIDE = layout(power=VECTOR, center=VECTOR, lean=VECTOR, radius_squared="f4")
-MEASURED = layout(placement="i4", row="i4", front=_SIDE, back=_SIDE)
-"""`power` is radiance times area. The rest are as in CLUSTER."""
+_SIDE = layout(power=VECTOR, center=VECTOR, axis=VECTOR, radius_squared="f4")
+EMITTER = layout(placement="i4", row="i4", front=_SIDE, back=_SIDE)
+"""One area light. `power` is radiance times area, and the rest are as in LIGHT_BOUNDS."""
 
 _GOLDEN_RATIO = 0.6180339887
 _ZERO = Vec3(0.0, 0.0, 0.0)
 
 
-def measure(first: Pointer, second: Pointer, kind: AreaLightKind) -> None:
-    """Sum up each of a set of lamps from `job.count` points on it, a power of two."""
-    count, lamps = ray_set(second, MEASURED)
-    each(0, count[0], _measure, lamps, first.cast(JOB)[0], kind)
+def measure(lights: AreaLights, points: int, device: Device) -> None:
+    """Fill in both sides of each of `lights.measured`, from so many points on it. `points` is a power of two."""
+    queue = Queue(0, EMITTER)
+    stage, memory = each_item(lights.title, queue, _measure, lights, points), allocate(queue.nbytes // 4, np.int32)
+    columns = memory[HEADER_BYTES // 4 :].reshape(-1, STRIDE)
+    words = lights.measured.view(np.int32).reshape(-1, EMITTER.itemsize // 4)
+    for start in range(0, len(words), CAPACITY):
+        piece = words[start : start + CAPACITY]
+        memory[0], columns[:, : len(piece)] = len(piece), piece.T
+        stage.run(device, memory)
+        piece[:] = columns[:, : len(piece)].T
+    for side in (lights.measured["front"], lights.measured["back"]):
+        side[~(np.isfinite(side["radius_squared"]) & (brightness(side) > 0))] = 0
 
 
-def _measure(span: Span, lamps: Any, job: Any, kind: AreaLightKind) -> None:
-    lamp, nothing = lamps[span], (_ZERO, _ZERO, _ZERO, 0.0)
-    placement, anchor, sums = job.placements[lamp.placement], _ZERO, (nothing, nothing)
-    for k in range(job.count):
-        u = sampler.lattice(k, job.count)
-        if kind.shape is None or (has(kind.shape.cls, "sample") and has(kind.shape.cls, "area")):
-            local, area = anywhere(kind, placement, lamp.row, u)
+def brightness(sides: NDArray[Any]) -> NDArray[np.float32]:
+    return np.nan_to_num(sides["power"], posinf=0, neginf=0) @ np.array(LUMINANCE, np.float32)  # type: ignore[no-any-return]
+
+
+def bounds_of(emitters: NDArray[Any]) -> NDArray[Any]:
+    """Return the LIGHT_BOUNDS of each emitter's two sides together."""
+    bounds, sides = np.zeros(len(emitters), LIGHT_BOUNDS), (emitters["front"], emitters["back"])
+    bounds["power"] = sum(brightness(side) for side in sides)
+    for side in sides:
+        share = brightness(side) / bounds["power"]
+        bounds["radius_squared"] += share * side["radius_squared"]
+        for name in ("center", "axis"):
+            bounds[name] += share[:, None] * side[name]
+    return bounds
+
+
+def _measure(emitter: Item, lights: AreaLights, points: int) -> None:
+    shape, nothing = lights.shape, (_ZERO, _ZERO, _ZERO, 0.0)
+    placement, anchor, sums = lights.placements[emitter.placement], _ZERO, (nothing, nothing)
+    for k in range(points):
+        u = sobol.lattice(k, points)
+        if shape is None or (has(shape.cls, "sample") and has(shape.cls, "area")):
+            local, area = sample_by_area(shape, placement, emitter.row, u)
         else:
-            local, area = _probed(kind.shape, placement, lamp, u, k * _GOLDEN_RATIO % 1.0)
+            local, area = _sample_by_line(shape, placement, emitter, u, k * _GOLDEN_RATIO % 1.0)
         surface = surfaces.to_world(placement, local)
         if placement.flags & MOVED:
             area *= length(transposed_times(placement.to_local, local.normal) * determinant(placement.to_world))
         anchor = where(k == 0, surface.point, anchor)
         offset, normals = surface.point - anchor, (surface.normal, -surface.normal)
-        powers = [radiance_of(kind, job, surface, -normal, math.sqrt(area)) * (area / job.count) for normal in normals]
+        powers = [emitted_radiance(lights, surface, -normal, math.sqrt(area)) * (area / points) for normal in normals]
         if area > 0.0:
             sums = tuple(_added(*arguments, offset) for arguments in zip(sums, powers, normals, strict=True))
-    for side, (power, center, lean, square) in zip((lamp.front, lamp.back), sums, strict=True):
+    for side, (power, center, axis, square) in zip((emitter.front, emitter.back), sums, strict=True):
         scale = 1.0 / dot(power, LUMINANCE)
-        side.power, side.center, side.lean = power, anchor + center * scale, lean * scale
+        side.power, side.center, side.axis = power, anchor + center * scale, axis * scale
         side.radius_squared = 2.0 * max(square * scale - dot(center * scale, center * scale), 0.0)
 
 
-def _probed(shape: Form, placement: Any, lamp: Any, u: Vec3, turn: float) -> tuple[Surface, float]:
-    """For a shape that cannot be sampled: a line through the ball around it, which `lamp.front` holds at first.
+def _sample_by_line(shape: Form, placement: Any, emitter: Item, u: Vec3, turn: float) -> tuple[Surface, float]:
+    """Sample a shape that has no `sample`, with a line through its bounding sphere, which `emitter.front` holds.
 
     Evenly spread lines meet its outside evenly, and their share that does gives its area (Cauchy). A miss has none.
     """
-    row, radius, direction = (
-        surfaces.read_row(shape, placement, lamp.row),
-        math.sqrt(lamp.front.radius_squared),
-        sample_sphere(u),
-    )
+    row, direction = surfaces.read_row(shape, placement, emitter.row), sample_sphere(u)
+    radius = math.sqrt(emitter.front.radius_squared)
     (x, y), (tangent, bitangent) = on_circle(math.sqrt(u.z), turn), basis(direction)
-    ray = Ray(lamp.front.center + radius * (x * tangent + y * bitangent - 2.0 * direction), direction)
+    ray = Ray(emitter.front.center + radius * (x * tangent + y * bitangent - 2.0 * direction), direction)
     t = invoke(row[0], "intersect", NUMBER, ray, 0.0, math.inf)
     surface = surfaces.on_shape(placement, row, ray.at(min(3.0 * radius, t)), 0.0, ALL_COLUMNS)
     normal = surface.normal if t < math.inf else direction

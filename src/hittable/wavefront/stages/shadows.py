@@ -1,86 +1,87 @@
-"""The stages that follow the tracing of shadow rays."""
+"""Tracing shadow rays, each of which adds its light times the transmittance along it."""
 
+from collections.abc import Sequence
 from typing import Any
 
+from hittable.accel.accelerator import Accelerator
 from hittable.accel.layouts import LAST, MISS
-from hittable.compiler.codegen.dtypes import I32
-from hittable.compiler.intrinsics.columns import Span, append, sift
-from hittable.compiler.intrinsics.memory import Pointer
-from hittable.compiler.objects.forms import Form
-from hittable.wavefront.hit_record import hit_on
-from hittable.wavefront.job import JOB
-from hittable.wavefront.stages.textures import material_in
-from hittable.wavefront.vertex import coverage, is_lit
-from hittable.wavefront.wave import Features, Wave, aim, deposit, each_of, wave_in
+from hittable.accel.rays import Search
+from hittable.compiler.intrinsics.columns import Span, sift
+from hittable.runtime.program import ENGINE, Loop, Stage, Stages, attributes_read
+from hittable.runtime.queues import Item, each_item, for_each
+from hittable.wavefront.alpha import alpha_at
+from hittable.wavefront.hit_record import columns_for
+from hittable.wavefront.material_groups import SceneMaterials
+from hittable.wavefront.materials import MATERIAL_COLUMNS, MaterialGroup, MaterialTable
+from hittable.wavefront.stages.sorting import find_material
+from hittable.wavefront.wave import Wave, add_radiance, is_nonzero, set_ray
 
-_PASSED = -2
-"""In place of a shadow ray's shader, once it has been let through."""
-
-
-def collect(_: Pointer, second: Pointer) -> None:
-    """Among opaque surfaces: add the light of the rays that nothing blocked."""
-    wave = wave_in(second)
-    each_of(wave.shadows, _collect, wave)
-    wave.shadows.count[0] = 0
+PASSED = -2
+"""Stands in place of a shadow ray's material group, once its surface has let it through."""
 
 
-def _collect(item: Any, wave: Wave) -> None:
-    if item.ray.t >= 0.0:
-        deposit(wave, item.state.slot, item.state.throughput)
+def trace_shadow_rays(
+    wave: Wave, accelerator: Accelerator, materials: SceneMaterials, filters: Sequence[Stage] = ()
+) -> Stages:
+    """List the stages that empty `wave.shadow_rays`. `filters` may let rays through surfaces, by setting PASSED."""
+    rays = wave.shadow_rays
+    with_alpha = [group for group in materials.groups if group.has_alpha]
+    filters = [*filters, *(each_item(x.form.title, rays, _dim, wave, materials.table, x) for x in with_alpha)]
+    if not filters:
+        return [*accelerator.intersect(rays, Search.ANY), Stage(ENGINE, _add_unblocked, wave)]
+    columns = columns_for(attributes_read(filters, accelerator.device), wave.has_shading_normals)
+    crossing = [
+        *accelerator.intersect(rays, Search.NEXT),
+        *accelerator.surfaces(rays, columns | MATERIAL_COLUMNS),
+        each_item(ENGINE, rays, find_material, wave, materials.table),
+        *filters,
+        Stage(ENGINE, _advance, wave),
+    ]
+    return [each_item(ENGINE, rays, _add_cursor), Loop(crossing)]
 
 
-def rewind(_: Pointer, second: Pointer) -> None:
-    """Give the rays a cursor, so that they can pass through surfaces."""
-    each_of(wave_in(second).shadows, _rewind)
+def pass_group(item: Item, group: int) -> None:
+    """Let a shadow ray through the surfaces of one material group."""
+    if item.group == group:
+        item.group = PASSED
 
 
-def _rewind(item: Any) -> None:
-    item.ray.t_min, item.ray.after_placement, item.ray.after_primitive, item.weight = 0.0, LAST, 0, item.ray.t
+def _add_unblocked(wave: Wave) -> None:
+    def add(item: Item) -> None:
+        if item.ray.t >= 0.0:
+            add_radiance(wave, item.slot, item.throughput)
+
+    for_each(wave.shadow_rays, add)
+    wave.shadow_rays.count[0] = 0
 
 
-def pass_own_lamp(first: Pointer, second: Pointer) -> None:
-    """A lamp that acts as a point must not stand in its own light. The job's rows give each light's shader."""
-    wave = wave_in(second)
-    each_of(wave.shadows, _pass, first.cast(JOB)[0].rows.cast(I32)[wave.unit.turn])
+def _add_cursor(item: Item) -> None:
+    item.ray.t_min, item.ray.after_placement, item.ray.after_primitive, item.length = 0.0, LAST, 0, item.ray.t
 
 
-def _pass(item: Any, shader: int) -> None:
-    if item.shader == shader:
-        item.shader = _PASSED
+def _dim(item: Item, wave: Wave, table: MaterialTable, group: MaterialGroup) -> None:
+    if item.group == group.number:
+        item.group = PASSED
+        item.throughput *= 1.0 - alpha_at(item, table, group, item.row, wave.has_shading_normals)
 
 
-def dim(first: Pointer, second: Pointer, form: Form | None, smooth: bool) -> None:
-    """Let through what one shader's surfaces do not stop; with no form, all of it."""
-    each_of(wave_in(second).shadows, _dim, first.cast(JOB)[0], form, smooth)
-
-
-def _dim(item: Any, job: Any, form: Form | None, smooth: bool) -> None:
-    if item.shader == job.first_shader:
-        item.shader = _PASSED
-        if form is not None:
-            hit = hit_on(item.surface, item.ray.direction, item.ray.t, job.shift, smooth)
-            item.state.throughput *= 1.0 - coverage(material_in(form, job, item.row, hit)[0], hit.front_face)
-
-
-def advance(_: Pointer, second: Pointer) -> bool:
+def _advance(wave: Wave) -> bool:
     """Add the light of the rays that have arrived, and keep those that go on. Returns whether any does."""
-    wave = wave_in(second)
-    sift(wave.shadows.count, _read, _advance, wave)
-    return bool(wave.shadows.count[0])
+    rays = wave.shadow_rays
 
+    def read(first: int) -> tuple[Any, ...]:
+        item, ray = rays[Span(first)], rays[Span(first)].ray
+        cursor = ray.t, ray.placement, ray.primitive
+        return ray.origin, ray.direction, cursor, item.length, item.group, item.throughput, item.slot
 
-def _read(first: int, wave: Wave) -> tuple[Any, ...]:
-    item = wave.shadows.items[Span(first)]
-    ray, state = item.ray, item.state
-    crossing = ray.t, ray.placement, ray.primitive
-    return ray.origin, ray.direction, crossing, item.weight, item.shader, state.throughput, state.slot
+    def keep(shadow_ray: tuple[Any, ...]) -> None:
+        origin, direction, cursor, length, group, radiance, slot = shadow_ray
+        if cursor[1] == MISS:
+            add_radiance(wave, slot, radiance)
+        elif group == PASSED and is_nonzero(radiance):
+            kept = rays.push()
+            set_ray(kept, origin, direction, cursor, length)
+            kept.throughput, kept.slot, kept.length = radiance, slot, length
 
-
-def _advance(shadow: tuple[Any, ...], wave: Wave) -> None:
-    origin, direction, crossing, reach, shader, value, slot = shadow
-    if crossing[1] == MISS:
-        deposit(wave, slot, value)
-    elif shader == _PASSED and is_lit(value):
-        kept = wave.shadows.items[append(wave.shadows.count)]
-        aim(kept, origin, direction, Features(cut_outs=True), reach, crossing)
-        kept.state.throughput, kept.state.slot, kept.weight = value, slot, reach
+    sift(rays.count, read, keep)
+    return bool(rays.count[0])

@@ -27,7 +27,7 @@ def checked_client(client: object) -> Any:
 
 @contextmanager
 def connected(address: str) -> Iterator[Any]:
-    """A client for the command line. Dask's log is silenced, since it repeats our errors with tracebacks."""
+    """Connect a client for the command line. Dask's log is silenced, since it repeats our errors."""
     try:
         from distributed import Client
     except ModuleNotFoundError:
@@ -45,7 +45,7 @@ def connected(address: str) -> Iterator[Any]:
 
 
 def _check_address(address: str) -> None:
-    """A client that fails on one of these is left half made, and holds up the end of the process."""
+    """Refuse the addresses that would leave a client half made, which holds up the end of the process."""
     from distributed import Security
     from distributed.comm import get_address_host_port, parse_address
 

@@ -1,4 +1,4 @@
-"""A cluster that holds one scene: sending it tasks, and taking their results as they arrive."""
+"""The connection to a cluster that holds one scene: sending it tasks, and taking their results as they arrive."""
 
 import asyncio
 import importlib.metadata
@@ -16,14 +16,14 @@ import dask
 from distributed import KilledWorker
 
 from hittable.errors import HittableError, HittableWarning
-from hittable.rendering.executors.dask.payload import (
+from hittable.rendering.cluster.payload import (
     VERSIONS,
     PayloadCleanup,
     ScenePayload,
     own_versions,
     require_version,
 )
-from hittable.rendering.executors.dask.pickling import PickledScene
+from hittable.rendering.cluster.pickling import PickledScene
 
 _POLL = 0.05
 _RECOUNT = 2.0
@@ -32,17 +32,17 @@ _ANY_SIZE = {"distributed.admin.large-graph-warning-threshold": "1PB"}
 
 
 class Connection:
-    """The workers have `value` from the start of a `with` block to its end. Tasks get at it by `name`."""
+    """A Dask client whose workers hold `value` throughout a `with` block. Tasks get at it by `name`."""
 
     def __init__(self, client: Any, value: object) -> None:
         self._client, self.name, self.pickled = client, f"hittable-{uuid.uuid4().hex}", PickledScene(value)
         self._arrivals: SimpleQueue[Future[Any]] = SimpleQueue()
         self._fetches: dict[Future[Any], tuple[Any, Any]] = {}  # each with Dask's future and the tag
         self._batches, self._threads, self._counted_at = 0, 0, -_RECOUNT
-        self._complaints: dict[str, None] = {}
+        self._warnings: dict[str, None] = {}
 
     def __enter__(self) -> Self:
-        with self._talking():
+        with self._explaining_failures():
             self._check_versions()
             self._client.register_plugin(PayloadCleanup(self.name), name=self.name)
             self._lease = self._client.submit(int, key=self.name)
@@ -54,30 +54,30 @@ class Connection:
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         self.drop_tasks()
         self._lease.release()
-        for message in self._complaints if failure is None else ():
+        for message in self._warnings if failure is None else ():
             warnings.warn(message, HittableWarning, stacklevel=2)
 
     @property
     def pending(self) -> int:
-        """The tasks whose results have not been taken."""
+        """The number of tasks whose results have not been taken."""
         return len(self._fetches)
 
     @property
     def threads(self) -> int:
-        """Of all the workers, who may come and go; at least 1, since tasks that wait make a cluster grow."""
+        """The threads of all workers, who come and go. It is at least 1, since waiting tasks make a cluster grow."""
         if time.monotonic() > self._counted_at + _RECOUNT:
             self._threads, self._counted_at = sum(self.workers().values()), time.monotonic()
         return max(self._threads, 1)
 
     def workers(self) -> dict[str, int]:
-        """The number of threads at each address."""
-        with self._talking():
+        """Return the number of threads at each address."""
+        with self._explaining_failures():
             return dict(self._client.nthreads())
 
     def submit(self, task: Callable[..., Any], tags: Sequence[Any], *arguments: Sequence[Any], **options: Any) -> None:
-        """A task for each tag, with an argument from each list. Those submitted first run first."""
+        """Submit a task for each tag, with an argument from each list. Those submitted first run first."""
         self._batches += 1
-        with self._talking(), dask.config.set(_ANY_SIZE):
+        with self._explaining_failures(), dask.config.set(_ANY_SIZE):
             futures = self._client.map(task, *arguments, key="hittable", pure=False, priority=-self._batches, **options)
         # Dask's `as_completed` would only log a fetch that fails, and we would wait for it for ever.
         for future, tag in zip(futures, tags, strict=True):
@@ -86,9 +86,9 @@ class Connection:
             fetch.add_done_callback(self._arrivals.put)
 
     def arrived(self) -> list[tuple[Any, Any]]:
-        """Tags and results; after a moment's wait, perhaps none. A task that failed raises here."""
+        """Return tags and results, or none after a moment's wait. A task that failed raises here."""
         results: list[tuple[Any, Any]] = []
-        with self._talking(), suppress(Empty):
+        with self._explaining_failures(), suppress(Empty):
             while fetch := self._arrivals.get(timeout=0 if results else _POLL):
                 if fetch in self._fetches:  # or else it was dropped
                     future, tag = self._fetches.pop(fetch)
@@ -101,9 +101,9 @@ class Connection:
             future, _ = self._fetches.popitem()[1]
             future.release()
 
-    def complain(self, messages: Iterable[str]) -> None:
-        """Each becomes one warning at the end."""
-        self._complaints.update(dict.fromkeys(messages))
+    def warn_later(self, messages: Iterable[str]) -> None:
+        """Give each message as one warning, when the connection closes."""
+        self._warnings.update(dict.fromkeys(messages))
 
     def _check_versions(self) -> None:
         for name, ours in own_versions().items():
@@ -113,7 +113,7 @@ class Connection:
                     require_version(worker, name, None if is_absent else theirs, ours)
 
     @contextmanager
-    def _talking(self) -> Iterator[None]:
+    def _explaining_failures(self) -> Iterator[None]:
         try:
             if self._client.status != "running":
                 is_cut_off = self._client.status == "connecting"  # again, which cancels every task

@@ -18,7 +18,7 @@ from distributed import Client, LocalCluster
 import hittable as ht
 from hittable.film.film import Film
 from hittable.rendering.checkpoint import checkpoint
-from hittable.rendering.executors.dask import connection, executor, frames, payload
+from hittable.rendering.cluster import connection, executor, frames, payload
 
 SHOT = {"size": (150, 70), "bounces": 3}
 STRIPES = """

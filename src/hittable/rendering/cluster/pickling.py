@@ -1,4 +1,4 @@
-"""Scenes as bytes for workers, which have none of the user's files. These are sent, and never stored."""
+"""Pickling scenes for workers, which have none of the user's files. These are sent, and never stored."""
 
 import functools
 import io
@@ -20,7 +20,7 @@ from hittable.rendering.checkpoint.user_code import code_digest
 
 
 class PickledScene:
-    """`contents` holds a value. What cannot change in it is not sent again with later values, only referred to."""
+    """A pickled value, in `contents`. Later values only refer to its immutable parts, and do not repeat them."""
 
     def __init__(self, value: object) -> None:
         self._shared: list[Any] = []
@@ -29,7 +29,7 @@ class PickledScene:
         self._classes = [each for each in self._shared if isinstance(each, type)]
 
     def code(self) -> bytes:
-        """A digest of the user's classes as they are now. If it changes, the workers' are out of date."""
+        """Return a digest of the user's classes as they are now. If it changes, the workers' are out of date."""
         return code_digest(self._classes)
 
     def referring(self, value: object) -> bytes:
@@ -78,7 +78,7 @@ def _pickled(value: object, number_of: Any) -> bytes:
 
 @contextmanager
 def _by_value() -> Iterator[None]:
-    """cloudpickle sends the code of `__main__` alone, and only the names of what is in the user's other files."""
+    """Have cloudpickle send the code of all the user's files. By itself it sends only that of `__main__`."""
     already = cloudpickle.list_registry_pickle_by_value()
     with ExitStack() as stack:
         for name, module in list(sys.modules.items()):

@@ -1,4 +1,4 @@
-"""A scene's stay on a cluster. Dask gives a worker plugin to each worker once, also to one that joins later."""
+"""Keeping a scene on a cluster's workers. Dask gives a plugin to each worker once, also to one that joins later."""
 
 import importlib.metadata
 import sysconfig
@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from distributed import SchedulerPlugin, WorkerPlugin, get_worker
 
 from hittable.errors import HittableError
-from hittable.rendering.executors.dask.pickling import unpacked
+from hittable.rendering.cluster.pickling import unpacked
 
 Made = TypeVar("Made")
 
@@ -33,7 +33,7 @@ def require_version(worker: str, name: str, theirs: str | None, ours: str) -> No
 
 
 class ScenePayload(WorkerPlugin):  # type: ignore[misc]
-    """Holds the packed scene, and on a worker what has been built from it."""
+    """Holds the pickled scene, and on a worker what has been built from it."""
 
     def __init__(self, contents: bytes) -> None:
         self._contents, self._versions = contents, own_versions()
@@ -42,7 +42,7 @@ class ScenePayload(WorkerPlugin):  # type: ignore[misc]
 
     @staticmethod
     def named(name: str) -> "ScenePayload":
-        """Within a task."""
+        """Return the payload of that name, from within a task."""
         payload: ScenePayload = get_worker().plugins[name]
         return payload
 
@@ -50,7 +50,7 @@ class ScenePayload(WorkerPlugin):  # type: ignore[misc]
         self.is_withdrawn = True
 
     def once(self, key: Hashable, make: Callable[[], Made]) -> Made:
-        """For all of the worker's threads."""
+        """Make a value once, for all of the worker's threads."""
         if key not in self._made:
             with _building:
                 if key not in self._made:
@@ -59,7 +59,7 @@ class ScenePayload(WorkerPlugin):  # type: ignore[misc]
         return made
 
     def opened(self) -> tuple[Any, list[Any]]:
-        """The value that was packed, and what later ones may share with it."""
+        """Return the value that was pickled, and what later ones may share with it."""
         return self.once("contents", self._open)
 
     def _open(self) -> tuple[Any, list[Any]]:
@@ -75,7 +75,7 @@ class ScenePayload(WorkerPlugin):  # type: ignore[misc]
 
 
 class PayloadCleanup(SchedulerPlugin):  # type: ignore[misc]
-    """Withdraws a parcel when the task of its name is forgotten, which Dask also does if the client is killed."""
+    """Withdraws a payload when the task of its name is forgotten, which Dask also does if the client is killed."""
 
     def __init__(self, name: str) -> None:
         self.name = name

@@ -11,22 +11,22 @@ from hittable.files import reading
 from hittable.images.objects import nodes_in
 from hittable.rendering.checkpoint.checkpoint import Checkpoint
 from hittable.rendering.checkpoint.fingerprint import Fingerprint
-from hittable.rendering.executors.dask import tasks
-from hittable.rendering.executors.dask.connection import Connection
+from hittable.rendering.cluster import tasks
+from hittable.rendering.cluster.connection import Connection
 from hittable.rendering.render_job import Outcome
 from hittable.rendering.settings import Settings
 from hittable.rendering.stopping import Stop
 from hittable.scene.scene import Scene
 
 _TIME_SLICE = 60.0
-"""Seconds after which a worker sends a frame's checkpoint back."""
+"""The seconds after which a worker sends a frame's checkpoint back."""
 
 _FRAMES_A_THREAD = 2
 
 
 def frames_on(client: Any, frames: Iterable[tuple[Scene, Settings, Path | None]], stop: Stop) -> Iterator[Outcome]:
-    """In order. Each frame comes with its checkpoint. After a stop it ends, with no frame in part."""
-    waiting: deque[_Order] = deque()
+    """Yield each frame's outcome in order. After a stop it ends, with no frame in part."""
+    waiting: deque[_PendingFrame] = deque()
     connection, code = None, b""
 
     def finished(leaving: int) -> Iterator[Outcome]:
@@ -35,8 +35,8 @@ def frames_on(client: Any, frames: Iterable[tuple[Scene, Settings, Path | None]]
                 waiting.popleft()
                 yield outcome
             else:
-                for order, result in connection.arrived():
-                    order.take(result)
+                for frame, result in connection.arrived():
+                    frame.take(result)
 
     with ExitStack() as stack:
         for scene, settings, path in frames:
@@ -47,7 +47,7 @@ def frames_on(client: Any, frames: Iterable[tuple[Scene, Settings, Path | None]]
                 stack.close()
                 connection = stack.enter_context(Connection(client, (scene, settings)))
                 code = connection.pickled.code()
-            waiting.append(_Order(connection, scene, settings, path))
+            waiting.append(_PendingFrame(connection, scene, settings, path))
             stop.begin()
             yield from finished(_FRAMES_A_THREAD * connection.threads - 1)
             if stop.is_asked:
@@ -55,8 +55,8 @@ def frames_on(client: Any, frames: Iterable[tuple[Scene, Settings, Path | None]]
         yield from finished(0)
 
 
-class _Order:
-    """One frame, as its scene was when this was made."""
+class _PendingFrame:
+    """A frame that has been submitted, as its scene was when this was made."""
 
     def __init__(self, connection: Connection, scene: Scene, settings: Settings, path: Path | None) -> None:
         self.outcome: Outcome | None = None
@@ -70,7 +70,7 @@ class _Order:
         self._submit()
 
     def take(self, frame: tasks.Frame) -> None:
-        self._connection.complain(frame.complaints)
+        self._connection.warn_later(frame.messages)
         if self._checkpoint and frame.checkpoint:
             self._saved = frame.checkpoint
             self._checkpoint.save_copy(frame.checkpoint)

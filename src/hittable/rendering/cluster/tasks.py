@@ -16,16 +16,14 @@ from hittable.film.film import Floats, WorkUnit, sum_count
 from hittable.film.tiling import pieces
 from hittable.images.image import Image
 from hittable.images.objects import nodes_in
-from hittable.integrators.guides import Guide
-from hittable.integrators.pipeline import Pipeline
+from hittable.integrators.integrator import IntegratorProgram
 from hittable.rendering.checkpoint.checkpoint import Checkpoint
 from hittable.rendering.checkpoint.fingerprint import Fingerprint
-from hittable.rendering.executors.dask.payload import ScenePayload
-from hittable.rendering.executors.dask.pickling import unpacked
-from hittable.rendering.executors.threads import IntegratorProgram, Worker
-from hittable.rendering.render_job import RenderJob
+from hittable.rendering.cluster.payload import ScenePayload
+from hittable.rendering.cluster.pickling import unpacked
+from hittable.rendering.executors.threads import Worker
+from hittable.rendering.render_job import Kind, RenderJob
 from hittable.rendering.stopping import Stop
-from hittable.runtime.faults import Faults
 
 _catching = threading.Lock()
 
@@ -33,13 +31,13 @@ _catching = threading.Lock()
 class Traced(NamedTuple):
     sums: Floats
     seconds: float
-    complaints: list[str]
+    messages: list[str]
 
 
 class Frame(NamedTuple):
-    """`image` is None if the frame needs another stint. Its hittables are numbers, in the order of `nodes_in`.
+    """The result of a frame's task. `image` is None if the frame needs another time slice.
 
-    `checkpoint` is None unless there is more in it than was sent.
+    Its hittables are numbers, in the order of `nodes_in`. `checkpoint` is None unless it holds more than was sent.
     """
 
     image: Image | None
@@ -47,61 +45,63 @@ class Frame(NamedTuple):
     holders: list[int]
     samples: tuple[int, int]
     checkpoint: bytes | None
-    complaints: list[str]
+    messages: list[str]
 
 
-def prepare(name: str, guide: Guide | None) -> None:
-    _built(ScenePayload.named(name), guide)
+def prepare(name: str, kind: Kind) -> None:
+    _built(ScenePayload.named(name), kind)
 
 
-def trace(name: str, guide: Guide | None, work: WorkUnit) -> Traced:
-    """Of the picture, or of a guide."""
+def trace(name: str, kind: Kind, work: WorkUnit) -> Traced:
+    """Return the sums of a work unit of any size."""
     payload = ScenePayload.named(name)
-    pipeline, routine = _built(payload, guide)
-    worker = payload.once((guide, threading.get_ident()), lambda: Worker(routine))
-    sums, started = np.zeros((work.height, work.width, sum_count(routine.planes))), time.perf_counter()
+    job, compiled = _built(payload, kind)
+    worker = payload.once((kind, threading.get_ident()), lambda: Worker(compiled))
+    sums, started = np.zeros((work.height, work.width, sum_count(compiled.planes))), time.perf_counter()
     x = y = 0
     for unit in pieces(work):
         if payload.is_withdrawn:
             break
-        if unit.places is None:
+        if unit.pixels is None:
             x, y = unit.x - work.x, unit.y - work.y
         part = worker.run(unit)
-        assert part is not None  # nothing stops a worker's program
+        assert part is not None  # nothing cancels it
         sums[y : y + unit.height, x : x + unit.width] += part
         x = (x + unit.width) % work.width  # where the next scattered pixels go
-    return Traced(sums, time.perf_counter() - started, _complaints(pipeline.world.faults))
+    return Traced(sums, time.perf_counter() - started, _warnings_of(job))
 
 
 def render_frame(
     name: str, contents: bytes, fingerprint: Fingerprint | None, saved: bytes | None, seconds: float
 ) -> Frame:
-    """With a fingerprint it resumes from `saved`, and samples for about `stint` seconds before it gives that back."""
+    """Render a frame. With a fingerprint, resume from `saved` and sample only for about so many seconds."""
     payload = ScenePayload.named(name)
     scene, settings = unpacked(contents, payload.opened()[1])
-    job = RenderJob(scene, dataclasses.replace(settings, threads=1))  # Dask gives each of its threads a frame
+    job = payload.once(threading.get_ident(), RenderJob)  # Dask gives each of its threads a frame
+    job.update(scene, dataclasses.replace(settings, threads=1))
     stop = _TimeSlice(payload, seconds if fingerprint else np.inf)
     if fingerprint is None:
-        film = job.film(lambda _: None, stop)
+        film = job.run(stop)
     else:
         with tempfile.TemporaryDirectory(dir=get_worker().local_directory) as folder:
             path = Path(folder) / "frame.ckpt"
             if saved:
                 path.write_bytes(saved)
-            film = job.film(lambda _: None, stop, checkpoint := Checkpoint(path, fingerprint))
-            if checkpoint.failure:  # the next stint would only repeat this one
+            checkpoint = Checkpoint(path, fingerprint)
+            film = job.run(stop, checkpoint=checkpoint)
+            if checkpoint.failure:  # the next time slice would only repeat this one
                 raise HittableError(f"the worker at {get_worker().address} failed: {checkpoint.failure}")
             saved = path.read_bytes() if checkpoint.saves else None
-    samples, complaints = film.sample_range(), _complaints(job.faults)
+    samples, messages = film.sample_range(), _warnings_of(job)
     if stop.is_asked:
-        return Frame(None, [], [], samples, saved, complaints)
+        return Frame(None, [], [], samples, saved, messages)
     image = job.to_image(film, _TimeSlice(payload, np.inf))
     numbers = {id(node): k for k, node in enumerate(nodes_in(scene.world))} if image.objects else {}
     objects, holders = (
         [numbers[id(node)] for node in nodes] if numbers else [] for nodes in (image.objects, image._holders)
     )
     image.objects, image._holders = (), []
-    return Frame(image, objects, holders, samples, saved, complaints + _complaints(job.faults))
+    return Frame(image, objects, holders, samples, saved, messages + _warnings_of(job))
 
 
 class _TimeSlice(Stop):
@@ -120,18 +120,19 @@ class _TimeSlice(Stop):
         return self._payload.is_withdrawn
 
 
-def _built(payload: ScenePayload, guide: Guide | None) -> tuple[Pipeline, IntegratorProgram]:
-    def build() -> tuple[Pipeline, IntegratorProgram]:
+def _built(payload: ScenePayload, kind: Kind) -> tuple[RenderJob, IntegratorProgram]:
+    def build() -> RenderJob:
         (scene, settings), _ = payload.opened()
-        pipeline = Pipeline(scene, dataclasses.replace(settings, threads=get_worker().state.nthreads))
-        return pipeline, pipeline.picture()
+        threads = get_worker().state.nthreads
+        # The client traces the geometry passes and denoises.
+        return RenderJob().update(scene, dataclasses.replace(settings, threads=threads, passes=(), denoise=False))
 
-    pipeline, picture = payload.once("pipeline", build)
-    return pipeline, picture if guide is None else payload.once(guide, lambda: pipeline.guide(guide))
+    job = payload.once("job", build)
+    return job, payload.once(kind, lambda: job.program(kind))
 
 
-def _complaints(faults: Faults) -> list[str]:
-    """The warnings, for the client to give."""
+def _warnings_of(job: RenderJob) -> list[str]:
+    """Return the warnings about classes that produced NaN, for the client to give."""
     with _catching, warnings.catch_warnings(record=True, action="always") as caught:
-        faults.warn()
+        job.scene.accelerator.faults.warn()
     return [str(warning.message) for warning in caught or ()]

@@ -1,0 +1,138 @@
+"""The base of integrators."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import ClassVar, Concatenate, NamedTuple, ParamSpec
+
+import numpy as np
+
+from hittable.accel.rays import Search
+from hittable.compiler.objects.forms import word_count
+from hittable.compiler.targets.parameters import deferred
+from hittable.integrators import integrator_named
+from hittable.integrators.settings import IntegratorSettings
+from hittable.runtime.program import ENGINE, Loop, Program, Stage, Stages, attributes_read
+from hittable.runtime.queues import each_item
+from hittable.sampling.sampler import DIMENSIONS
+from hittable.wavefront.alpha import alpha_tested
+from hittable.wavefront.compiled_scene import CompiledScene
+from hittable.wavefront.hit_record import columns_for
+from hittable.wavefront.lights.environment import add_environment
+from hittable.wavefront.materials import MATERIAL_COLUMNS
+from hittable.wavefront.path_state import COMMON_STATE, Column
+from hittable.wavefront.stages import shadow_catcher, shadows
+from hittable.wavefront.stages.camera_rays import PixelSampling, generate_camera_rays, has_more_paths
+from hittable.wavefront.stages.resolve import resolve
+from hittable.wavefront.stages.sorting import find_material, sort_by_material
+from hittable.wavefront.stages.textures import evaluate_textures
+from hittable.wavefront.vertex import Vertex, each_vertex
+from hittable.wavefront.wave import Wave
+
+P = ParamSpec("P")
+LARGEST = 3e38
+"""Stands for an infinite limit, in float32."""
+
+
+class IntegratorProgram(NamedTuple):
+    """A program that takes a wave through one work unit, the wave's layout, and the planes of the film."""
+
+    program: Program
+    wave: Wave
+    planes: int
+
+
+class Integrator(ABC):
+    """An algorithm that estimates the radiance along camera rays, as stages over a wave of paths.
+
+    A subclass declares its paths' `state` and lists its `hit_stages`. Until its work unit is done, a wave repeats:
+    generate camera rays, intersect, `miss_stages`, sort the hits by material, evaluate textures, `hit_stages`.
+    A path ends unless one of those last stages spawns its next ray.
+    """
+
+    dimensions: ClassVar[tuple[str, ...]] = DIMENSIONS
+    """The sampler's dimensions at each vertex."""
+    counters: ClassVar[tuple[str, ...]] = ()
+    """The names of integers that a whole wave shares. They start at zero, and a work unit must leave them so."""
+    stack_size: ClassVar[int] = 0
+    """The most paths that may wait on `wave.stack`."""
+    is_random: ClassVar[bool] = True
+    """If not, every pixel is sampled at the same places."""
+    catches_shadows: ClassVar[bool] = False
+    """Whether it has stages for `catchers`. If not, they are ordinary surfaces."""
+
+    def __init__(self, scene: CompiledScene, settings: IntegratorSettings) -> None:
+        self.scene, self.settings, self.groups = scene, settings, scene.materials.groups
+        self.catchers = [group for group in self.groups if group.is_shadow_catcher and self.catches_shadows]
+
+    def state(self) -> list[Column]:
+        """List what paths carry in this scene, besides `COMMON_STATE`."""
+        return []
+
+    def miss_stages(self) -> Stages:
+        """List the stages that run on `wave.paths` once they are traced. By default, misses see the environment."""
+        environment = self.scene.environment
+        return [each_item(environment.title, self.wave.paths, add_environment, self.wave, environment, None)]
+
+    @abstractmethod
+    def hit_stages(self) -> Stages:
+        """List the stages that run on `wave.hits`."""
+
+    def largest_sample(self) -> float:
+        return self.settings.clamp
+
+    def shading(self, function: Callable[Concatenate[Vertex, P], None], /, *args: P.args, **kwargs: P.kwargs) -> Stages:
+        """List the stages that run `function(vertex, ...)` at each hit that the alpha test keeps."""
+        return each_vertex(self.wave, self.groups, alpha_tested, deferred(function, *args, **kwargs))
+
+    def shadow_stages(self, filters: Sequence[Stage] = (), from_catchers: bool = False) -> Stages:
+        """List the stages that trace the shadow rays spawned so far. Those `from_catchers` pass through catchers."""
+        catchers, rays = self.catchers if from_catchers else [], self.wave.shadow_rays
+        filters = [*filters, *(each_item(ENGINE, rays, shadows.pass_group, group.number) for group in catchers)]
+        return shadows.trace_shadow_rays(self.wave, self.scene.accelerator, self.scene.materials, filters)
+
+    @cached_property
+    def wave(self) -> Wave:
+        materials, words = self.scene.materials, [word_count(group.form.untextured()) for group in self.groups]
+        return Wave.laid_out(
+            (*COMMON_STATE, *self.state()),
+            self.counters,
+            self.stack_size,
+            len(self.groups),
+            max(words, default=0),
+            faults=self.scene.accelerator.faults.flags,
+            dimensions=self.dimensions,
+            has_alpha=materials.has_alpha,
+            has_shading_normals=materials.has_shading_normals,
+        )
+
+    def compiled(self) -> IntegratorProgram:
+        """Return the program for the scene's present camera. Only the camera's stage is made anew for each."""
+        wave, camera, settings = self.wave, self.scene.camera_rows, self.settings
+        low, high = np.array([settings.seed], "<u8").view("<i4").tolist()
+        # The passes that go with an image are sampled at the same places as it is.
+        is_regular = not integrator_named(settings.integrator).is_random
+        pixels = PixelSampling(*self.scene.size, high, low, settings.filter, is_regular)
+        rounds = Loop([Stage(camera.form.title, generate_camera_rays, wave, camera, pixels), *self._round])
+        planes = shadow_catcher.FILM_PLANES if self.catchers else 1
+        last = Stage(ENGINE, resolve, wave, min(self.largest_sample(), LARGEST), planes)
+        return IntegratorProgram(Program(self.scene.device, [rounds, last]), wave, planes)
+
+    @cached_property
+    def _round(self) -> Stages:
+        """The stages of one round, after the camera's. Surfaces get only the columns that some class reads."""
+        wave, accelerator, table = self.wave, self.scene.accelerator, self.scene.materials.table
+        on_hits = [
+            *(each_item(x.form.title, wave.hits_on(x.number), evaluate_textures, wave, table, x) for x in self.groups),
+            *self.hit_stages(),
+        ]
+        columns = columns_for(attributes_read(on_hits, self.scene.device), wave.has_shading_normals)
+        return [
+            *accelerator.intersect(wave.paths, Search.NEXT if wave.has_alpha else Search.CLOSEST),
+            *accelerator.surfaces(wave.paths, columns | MATERIAL_COLUMNS),
+            *self.miss_stages(),
+            each_item(ENGINE, wave.paths, find_material, wave, table),
+            Stage(ENGINE, sort_by_material, wave, len(self.groups), tuple(sorted(columns))),
+            *on_hits,
+            Stage(ENGINE, has_more_paths, wave),
+        ]

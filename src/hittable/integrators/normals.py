@@ -1,0 +1,16 @@
+"""The `normals` integrator."""
+
+from hittable.integrators.integrator import Integrator
+from hittable.runtime.program import Stages
+from hittable.wavefront.vertex import Vertex
+
+
+class NormalsIntegrator(Integrator):
+    """Shows the shading normal at the first hit as a colour."""
+
+    def hit_stages(self) -> Stages:
+        return self.shading(_show_normal)
+
+
+def _show_normal(vertex: Vertex) -> None:
+    vertex.add_radiance(0.5 * (vertex.hit.normal + 1.0))

@@ -1,0 +1,17 @@
+"""The settings that integrators read."""
+
+import math
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class IntegratorSettings:
+    """The arguments of `render` that decide what one sample brings."""
+
+    bounces: int = 50
+    integrator: str = "path"
+    seed: int = 0
+    filter: str = "tent"
+    clamp: float = math.inf
+    ao_distance: float = math.inf
+    transparent: bool = False

@@ -1,0 +1,65 @@
+"""Work queues in a wave's memory, and the stages that run a function for each of their items."""
+
+from collections.abc import Callable
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeAlias
+
+from hittable.compiler.codegen.dtypes import I32
+from hittable.compiler.intrinsics.columns import STRIDE, Columns, append, each
+from hittable.compiler.intrinsics.memory import Layout
+from hittable.compiler.targets.parameters import Const, Offset, Struct, deferred
+from hittable.runtime.program import Stage
+
+P = ParamSpec("P")
+Item: TypeAlias = Any
+"""An item of a queue, one in each SIMD lane. Reading an attribute loads that column, and assigning stores it."""
+
+HEADER_BYTES = 64
+"""A queue begins with a header, whose first word counts its items. The columns follow."""
+
+
+class Items(Protocol):
+    """A queue, or a part of one."""
+
+    def __getitem__(self, index: Any) -> Item: ...
+
+    def extent(self) -> tuple[int, int]: ...
+
+
+class Queue(Struct):
+    """Items of the structure `layout`, stored as a structure of arrays. `stride` is the words in a column."""
+
+    start: Offset
+    layout: Layout
+    stride: Const[int] = STRIDE
+
+    @property
+    def nbytes(self) -> int:
+        return HEADER_BYTES + self.layout.itemsize * self.stride
+
+    @property
+    def count(self) -> Any:
+        """The pointer to the number of items."""
+        return self.start.cast(I32)
+
+    def __getitem__(self, index: Any) -> Item:
+        """Return the item at a number, or those at a `Span`."""
+        return Columns(self.start + HEADER_BYTES, self.layout, self.stride)[index]
+
+    def extent(self) -> tuple[int, int]:
+        return 0, self.count[0]
+
+    def push(self) -> Item:
+        """Append an item for each active lane, for the caller to fill."""
+        return self[append(self.count)]
+
+
+def for_each(items: Items, function: Callable[[Item], Any]) -> None:
+    """Call a function for each item, as many at a time as there are SIMD lanes."""
+    each(*items.extent(), lambda span: function(items[span]))
+
+
+def each_item(
+    title: str, items: Items, function: Callable[Concatenate[Item, P], None], /, *args: P.args, **kwargs: P.kwargs
+) -> Stage:
+    """Make the stage that runs `function(item, *args, **kwargs)` for each item."""
+    return Stage(title, for_each, items, deferred(function, *args, **kwargs))

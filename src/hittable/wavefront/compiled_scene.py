@@ -1,0 +1,73 @@
+"""A scene as the tables that stages read, kept from one image to the next and rebuilt only where it has changed."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from hittable.accel.accelerator import Accelerator
+from hittable.cameras.base_camera import BaseCamera
+from hittable.compiler.objects.forms import Form, Textured
+from hittable.fields.derived import derived_of
+from hittable.fields.provenance import is_built_in
+from hittable.geometry.group import Group
+from hittable.geometry.hittable import Hittable
+from hittable.geometry.transform import translation
+from hittable.runtime.device import Device
+from hittable.scene.scene import Scene
+from hittable.wavefront.lights.area import AreaLights
+from hittable.wavefront.lights.area_search import find_area_lights
+from hittable.wavefront.lights.environment import EnvironmentLight, background_of
+from hittable.wavefront.material_groups import SceneMaterials
+from hittable.wavefront.object_rows import ObjectRows
+
+
+class CompiledScene:
+    """A scene on a device. Call `update` and `set_camera` before any other use.
+
+    The geometry, its materials and its area lights are kept while the world is unchanged. When it does change, the
+    BVHs of the meshes and large arrays that remain are kept, and only what places them is built again.
+    """
+
+    def __init__(self, device: Device, threads: int) -> None:
+        self.device, self.threads = device, threads
+        self._world: list[Any] = []
+
+    def update(self, scene: Scene, transparent: bool) -> None:
+        """Take a scene's world, lights and background. With `transparent`, the camera does not see the background."""
+        world = _snapshot(scene.world)
+        if world != self._world or self._may_be_stale():
+            self._world = []  # in case this fails halfway
+            self.accelerator = Accelerator(scene.world, self.threads, self.device)
+            self.materials = SceneMaterials(self.accelerator)
+            self._world, self._area_lights = world, dict[bool, list[AreaLights]]()
+        background = background_of(scene, any(group.is_emissive for group in self.materials.groups))
+        self.environment = EnvironmentLight.of(background, scene.up, not transparent, self.accelerator)
+        self.lights = scene.lights
+
+    def set_camera(self, camera: BaseCamera, size: tuple[int, int]) -> None:
+        origin, self.camera, self.size = self.accelerator.origin, camera, size
+        moved = camera.rigidly_moved(translation(-origin)) if origin.any() else None
+        self.camera_rows = ObjectRows.of([moved or camera], self.accelerator, are_moved=moved is not None)
+
+    def area_lights(self, roughly: bool = False) -> list[AreaLights]:
+        """Return what `find_area_lights` does, which is measured when it is first needed."""
+        if roughly not in self._area_lights:
+            self._area_lights[roughly] = find_area_lights(self.accelerator, self.materials, roughly)
+        return self._area_lights[roughly]
+
+    def _may_be_stale(self) -> bool:
+        """Return whether rows hold what users' `@derived` methods gave, which may read anything that has changed."""
+        forms = [*filter(None, self.accelerator.kinds), *(group.form for group in self.materials.groups)]
+        return any(derived_of(cls) and not is_built_in(cls) for form in forms for cls in _classes_in(form))
+
+
+def _snapshot(world: Hittable) -> list[Any]:
+    """List all that can change in a world. Only groups can, and hittables and materials compare by identity."""
+    groups = (node for node in world._with_descendants() if isinstance(node, Group))
+    return [world, *((list(group), group.material, group.override, group.name) for group in groups)]
+
+
+def _classes_in(form: Form) -> Iterator[type]:
+    yield form.cls
+    for _, part in form.members:
+        if isinstance(part, Textured):
+            yield from _classes_in(part.texture)

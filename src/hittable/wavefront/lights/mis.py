@@ -1,0 +1,26 @@
+"""Multiple importance sampling (MIS) of direct light, between sampling the lights and sampling the BSDF."""
+
+import math
+from typing import Any
+
+from hittable.kernel import Vec3
+from hittable.kernel.scatter import Scatter
+from hittable.wavefront.materials import is_evaluated
+from hittable.wavefront.path_state import Column
+
+
+def _bsdf_pdf(vertex: Any, scatter: Scatter) -> float:
+    return scatter.pdf if is_evaluated(vertex.form) else 0.0
+
+
+BSDF_PDF = Column("bsdf_pdf", "f4", 0.0, _bsdf_pdf)
+"""The pdf of the path's direction, or 0 where no light sample could have found the same."""
+
+PREVIOUS_NORMAL = Column("previous_normal", ("f4", 3), Vec3(0.0, 0.0, 0.0), lambda vertex, _: vertex.hit.normal)
+"""The normal at the vertex that the path left, on which the light BVH's probabilities depend."""
+
+
+def power_heuristic(pdf: float, other_pdf: float) -> float:
+    """Return the MIS weight of a sample. A pdf of 0 marks a delta distribution, which the other strategy cannot hit."""
+    ratio = other_pdf / pdf
+    return 1.0 / (1.0 + ratio * ratio) if 0.0 < pdf < math.inf else 1.0

@@ -1,0 +1,111 @@
+"""Materials as stages see them: finding a hit's, and evaluating its textures."""
+
+from typing import Annotated, Any
+
+from hittable.compiler.codegen.dtypes import F32, I32
+from hittable.compiler.codegen.emitter import emitter
+from hittable.compiler.codegen.structures import Record, staged
+from hittable.compiler.frontend.interpreter import call
+from hittable.compiler.intrinsics.memory import Pointer, layout
+from hittable.compiler.objects.forms import Fixed, Form, Part, unpack, word_count
+from hittable.compiler.objects.methods import TRIPLE, all_finite, has, invoke
+from hittable.compiler.targets.parameters import Array, Struct
+from hittable.film.film import LUMINANCE
+from hittable.kernel import Vec3, dot
+from hittable.kernel.hit import Hit
+from hittable.materials.material import Material
+from hittable.materials.shadow_catcher import ShadowCatcher
+from hittable.materials.smoothness import takes_light
+from hittable.runtime.faults import fault_number
+
+MATERIAL = layout(group="i4", start="i4", step="i4", unused="i4")
+"""A material's words begin at `start` plus `step` times the primitive."""
+
+MATERIAL_COLUMNS = frozenset({"material", "primitive"})
+"""The SURFACE columns by which a hit's material is found."""
+
+
+class MaterialTable(Struct):
+    """All of a scene's materials. The first entry is the default."""
+
+    entries: Annotated[Array, MATERIAL]
+    words: Annotated[Array, F32]
+    faults: Annotated[Array, I32]
+
+    def find(self, surface: Any) -> tuple[int, int]:
+        """Return the number of a surface's material group, and where its material's words begin."""
+        entry = self.entries[surface.material + 1]
+        return entry.group, entry.start + entry.step * surface.primitive
+
+
+class MaterialGroup(Struct):
+    """The materials of one form, which share their stages. `shift` leads from the accelerator's frame to theirs."""
+
+    form: Form
+    number: int
+    shift: Vec3
+
+    @property
+    def is_emissive(self) -> bool:
+        return _is_emissive(self.form)
+
+    @property
+    def takes_light(self) -> bool:
+        """Whether next event estimation can bring anything, which it cannot for a perfectly specular BSDF."""
+        return takes_light(self.form)
+
+    @property
+    def has_alpha(self) -> bool:
+        return not isinstance(self.form.part("opacity"), Fixed) or self.form.part("backface") == Fixed("cull")
+
+    @property
+    def has_normal_map(self) -> bool:
+        return not isinstance(self.form.part("normal_map"), Fixed)
+
+    @property
+    def is_shadow_catcher(self) -> bool:
+        return issubclass(self.form.cls, ShadowCatcher)
+
+    def untextured(self) -> "MaterialGroup":
+        """Return the group as it is once its textures have been evaluated."""
+        return MaterialGroup(self.form.untextured(), self.number, self.shift)
+
+
+def _is_emissive(form: Form) -> bool:
+    return not isinstance(form.part("emission"), Fixed) or form.cls.emitted is not Material.emitted  # type: ignore[attr-defined]
+
+
+@staged
+def is_emissive(form: Form) -> bool:
+    emitter().dependencies.read(getattr, form.cls, "emitted")
+    return _is_emissive(form)
+
+
+@staged
+def is_evaluated(form: Form) -> bool:
+    """Return whether materials of a form have an `evaluate` that can give anything."""
+    return has(form.cls, "evaluate") and takes_light(form)
+
+
+@staged
+def textured_material(table: MaterialTable, form: Form, row: int, hit: Hit) -> tuple[Any, bool]:
+    """Return a material with its textures' values at a hit, and whether those were all finite."""
+    are_finite: Any = True
+
+    def value(texture: Record, part: Part) -> Any:
+        nonlocal are_finite
+        result, is_finite = call(_texture_value, texture, hit, part is F32, table.faults)
+        are_finite &= is_finite
+        return result
+
+    return unpack(form, (table.words + row).words(word_count(form)), value), are_finite
+
+
+def _texture_value(texture: Any, hit: Hit, is_scalar: bool, faults: Pointer) -> tuple[Any, bool]:
+    color = invoke(texture, "value_at", TRIPLE, hit)
+    is_finite = all_finite(color)
+    if not is_finite:
+        faults[fault_number(texture)] = 1
+        color = Vec3(0.5, 0.5, 0.5)
+    grey = color.x if color.x == color.y == color.z else dot(color, LUMINANCE)
+    return grey if is_scalar else color, is_finite

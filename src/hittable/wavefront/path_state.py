@@ -1,0 +1,81 @@
+"""What a path carries from one vertex to the next. An integrator declares it, as columns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from hittable.compiler.codegen.structures import Symbolic, staged
+from hittable.kernel import Vec3
+from hittable.kernel.scatter import Scatter
+from hittable.runtime.queues import Item
+
+
+class Column(NamedTuple):
+    """One part of a path's state. The shared stages start it, copy it and update it from this alone.
+
+    dtype: its NumPy type, made of 32-bit numbers.
+    initial: its value on a camera ray.
+    scattered: gives its value after a bounce, from the `Vertex` and the `Scatter`. Without it, the value is kept.
+    sparse_from: in a long tuple, an index where a zero means that all the rest is zero, and need not be copied.
+    """
+
+    name: str
+    dtype: Any
+    initial: Any = 0
+    scattered: Callable[[Any, Scatter], Any] | None = None
+    sparse_from: int | None = None
+
+
+COMMON_STATE = (
+    Column("slot", "i4"),  # which sample of the work unit it adds to
+    Column("throughput", ("f4", 3), Vec3(1.0, 1.0, 1.0)),
+    Column("key", "u4", 0, lambda vertex, _: vertex.sampler.next_key()),
+    Column("order", "u4"),  # with `key`, its `Sampler`
+    Column("depth", "i4", 0, lambda vertex, _: vertex.path.depth + 1),
+)
+
+ETA = Column("eta", "f4", 1.0, lambda vertex, scatter: vertex.path.eta * scatter.eta)
+"""The product of the relative indices of refraction so far."""
+
+
+@dataclass(frozen=True, eq=False)
+class Path(Symbolic):
+    """The state of a path, with an attribute for each column."""
+
+    _values: dict[str, Any]
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self._values:
+            raise AttributeError(name)
+        return self._values[name]
+
+    def replace(self, **changes: Any) -> "Path":
+        assert changes.keys() <= self._values.keys(), f"the integrator does not declare all of {', '.join(changes)}"
+        return Path(self._values | changes)
+
+
+@staged
+def path_of(state: tuple[Column, ...], values: list[Any]) -> Path:
+    return Path({column.name: value for column, value in zip(state, values, strict=True)})
+
+
+def read_path(item: Item, state: tuple[Column, ...]) -> Path:
+    return path_of(state, [_read(item, column.name, column.sparse_from) for column in state])
+
+
+def _read(item: Item, name: str, sparse_from: int | None) -> Any:
+    value = getattr(item, name)
+    if sparse_from is None:
+        return value
+    if value[sparse_from] == 0.0:
+        return value[:sparse_from] + (0.0,) * (len(value) - sparse_from)
+    return getattr(item, name)  # read again, so that the rest is loaded only here
+
+
+def write_path(item: Item, state: tuple[Column, ...], path: Path) -> None:
+    for column in state:
+        value, sparse_from = getattr(path, column.name), column.sparse_from
+        if sparse_from is not None:
+            item.set_words(column.name, value[: sparse_from + 1])
+        if sparse_from is None or value[sparse_from] != 0.0:
+            setattr(item, column.name, value)
