@@ -9,7 +9,7 @@ from meshes import ball
 import hittable as ht
 from hittable.accel.build import mesh_bvh
 from hittable.compiler.targets import kernels
-from hittable.images import picture
+from hittable.images import image_table
 
 
 def test_a_new_frame_builds_no_mesh_tree_reads_no_texture_and_compiles_nothing(tmp_path, monkeypatch):
@@ -24,7 +24,7 @@ def test_a_new_frame_builds_no_mesh_tree_reads_no_texture_and_compiles_nothing(t
         return weakref.ref(world[0]), weakref.ref(camera)
 
     frame(1)
-    for module, name in ((mesh_bvh, "_mesh_tree"), (picture, "read_image"), (kernels, "translate")):
+    for module, name in ((mesh_bvh, "_mesh_tree"), (image_table, "read_image"), (kernels, "translate")):
         monkeypatch.setattr(module, name, None)
     references = frame(2)
     gc.collect()

@@ -7,8 +7,8 @@ import pytest
 
 import hittable as ht
 from hittable.kernel import Vec3, cross, unit
+from hittable.viewer.camera_controller import CameraController
 from hittable.viewer.camera_text import as_python, as_xml
-from hittable.viewer.rig import Rig
 
 K = [[50, 0, 31.5], [0, 50, 31.5], [0, 0, 1]]
 
@@ -50,39 +50,46 @@ CAMERAS = {
 }
 
 
-def rig_of(camera, center=(0, 0, 0), radius=1.0, up="y"):
+def controller_of(camera, center=(0, 0, 0), radius=1.0, up="y"):
     """Every ray meets something at five radii."""
     scene = ht.Scene(ht.Sphere(center, radius), camera, up=up)
-    return Rig(scene, camera, 1.0, False, lambda origins, _: np.full(len(origins), 5 * radius))
+    return CameraController(scene, camera, 1.0, False, lambda origins, _: np.full(len(origins), 5 * radius))
 
 
 @pytest.mark.parametrize(("camera", "becomes"), CAMERAS.values(), ids=CAMERAS)
 def test_a_quarter_turn_and_its_text(camera, becomes, write):
-    rig = rig_of(camera)
-    assert rig.camera_at(rig.home.pose) is camera
-    moved = rig.camera_at(rig.home.orbited(rig.home.pose, -0.5, 0))
+    controller = controller_of(camera)
+    assert controller.camera_at(controller.home.pose) is camera
+    moved = controller.camera_at(controller.home.orbited(controller.home.pose, -0.5, 0))
     assert type(moved) is becomes
-    assert np.array(rig.ray(moved, 0.5, 0.5)) == pytest.approx(np.array([(5, 0, 0), (-1, 0, 0)]), abs=1e-9)
+    assert np.array(controller.ray(moved, 0.5, 0.5)) == pytest.approx(np.array([(5, 0, 0), (-1, 0, 0)]), abs=1e-9)
 
-    moved = rig.camera_at(rig.home.zoomed(rig.home.panned(rig.home.orbited(rig.home.pose, 0.1, 0.2), 0.3, 0.1), 0.4))
+    moved = controller.camera_at(
+        controller.home.zoomed(
+            controller.home.panned(controller.home.orbited(controller.home.pose, 0.1, 0.2), 0.3, 0.1), 0.4
+        )
+    )
     for copy in (eval(as_python(moved)), ht.load(write("a.xml", as_xml(moved))).camera):
-        assert (type(copy), rig.ray(copy, 0.2, 0.7)) == (becomes, rig.ray(moved, 0.2, 0.7))
+        assert (type(copy), controller.ray(copy, 0.2, 0.7)) == (becomes, controller.ray(moved, 0.2, 0.7))
 
 
 def test_a_camera_that_cannot_turn_is_kept_while_it_need_not():
-    rig = rig_of(ViewedPinhole((0, 0, 5)))
-    assert as_python(rig.camera_at(rig.home.zoomed(rig.home.pose, 1))) == "ViewedPinhole(\n    position=(0, 0, 2.5),\n)"
+    controller = controller_of(ViewedPinhole((0, 0, 5)))
+    assert (
+        as_python(controller.camera_at(controller.home.zoomed(controller.home.pose, 1)))
+        == "ViewedPinhole(\n    position=(0, 0, 2.5),\n)"
+    )
 
 
 @pytest.mark.parametrize("cls", [ht.Camera, ht.OrthographicCamera])
 @pytest.mark.parametrize("up", ["y", "z"])
 @pytest.mark.parametrize(("center", "radius"), [((0, 0, 0), 1e-7), ((0, 0, 0), 1e9), ((4e6, -7e6, 5e5), 0.5)])
 def test_the_scene_follows_the_pointer_at_any_scale(cls, up, center, radius):
-    rig = rig_of(cls.framing(ht.Sphere(center, radius), up=up), center, radius, up)
-    home, vertical = rig.home, np.identity(3)["xyz".index(up)]
+    controller = controller_of(cls.framing(ht.Sphere(center, radius), up=up), center, radius, up)
+    home, vertical = controller.home, np.identity(3)["xyz".index(up)]
 
     def seen(pose, point):
-        return rig.camera_at(pose).project(point, (1001, 1001)) - 500
+        return controller.camera_at(pose).project(point, (1001, 1001)) - 500
 
     turned = home.orbited(home.pose, 0.3, 0.1)
     assert seen(turned, center) == pytest.approx((0, 0), abs=0.2)
@@ -97,12 +104,12 @@ def test_the_scene_follows_the_pointer_at_any_scale(cls, up, center, radius):
 @pytest.mark.parametrize("way", [8, -8])
 def test_no_gesture_goes_too_far(cls, way):
     center = (4e6, -7e6, 5e5)
-    rig = rig_of(cls.framing(ht.Sphere(center, 0.01)), center, 0.01)
-    pose = rig.home.pose
+    controller = controller_of(cls.framing(ht.Sphere(center, 0.01)), center, 0.01)
+    pose = controller.home.pose
     for _ in range(200):
-        pose = rig.home.zoomed(rig.home.orbited(pose, way, way), way)
+        pose = controller.home.zoomed(controller.home.orbited(pose, way, way), way)
     assert pose.top.y == pytest.approx(math.cos(math.radians(89)))
-    assert rig.ray(rig.camera_at(pose), 0.5, 0.5)[1] == pytest.approx(pose.forward, abs=1e-3)
+    assert controller.ray(controller.camera_at(pose), 0.5, 0.5)[1] == pytest.approx(pose.forward, abs=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -116,8 +123,8 @@ def test_no_gesture_goes_too_far(cls, way):
     ],
 )
 def test_which_way_is_up(camera, up, vertical):
-    assert rig_of(camera, up=up).home.vertical == vertical
+    assert controller_of(camera, up=up).home.vertical == vertical
 
 
 def test_a_camera_that_gives_only_a_direction_orbits_what_it_sees():
-    assert rig_of(ht.Camera((0, 0, 5), look_at=(0, 0, 4))).home.pose.target == (0, 0, 0)
+    assert controller_of(ht.Camera((0, 0, 5), look_at=(0, 0, 4))).home.pose.target == (0, 0, 0)

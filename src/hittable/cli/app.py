@@ -11,7 +11,7 @@ from typer import Argument, Option
 from hittable.cli.batch import Batch
 from hittable.cli.outputs import plan_checkpoints
 from hittable.cli.plugins import using_plugins
-from hittable.cli.staging import parse_definitions, parse_staging
+from hittable.cli.scene_overrides import parse_definitions, parse_overrides
 from hittable.cli.terminal import reporting, show
 from hittable.errors import HittableError, InvalidValueError
 from hittable.integrators import INTEGRATORS
@@ -111,7 +111,7 @@ def render(
     output = output or ("{name}.gif" if turntable else "{name}.png")
     batch = Batch(files, output, keep_going, skip_existing, strict, quiet)
     checkpoints = plan_checkpoints(files, checkpoint, batch.outputs)
-    staging = parse_staging(up, view, camera, lighting, define)
+    overrides = parse_overrides(up, view, camera, lighting, define)
     settings = _given_settings(
         size=_parse_size(size),
         samples=samples,
@@ -129,14 +129,14 @@ def render(
         noise=noise,
         time_limit=time_limit,
     )
-    from hittable.cli.delivery import parse_delivery
+    from hittable.cli.output_options import parse_output_options
 
     options = {"layer": layer, "exposure": exposure, "tone_map": tone_map, "scale": scale, "bits": bits}
-    delivery = parse_delivery(Path(output), options, settings.get("passes", ()), turntable, fps)
+    output_options = parse_output_options(Path(output), options, settings.get("passes", ()), turntable, fps)
     with reporting(quiet=quiet), using_plugins(plugins or []):
         from hittable.cli.commands.render import Rendering
 
-        Rendering(batch, staging, settings, delivery, checkpoints).run(scheduler)
+        Rendering(batch, overrides, settings, output_options, checkpoints).run(scheduler)
 
 
 @app.command()
@@ -163,11 +163,11 @@ def convert(
     elif output is None and len(files) > 1:
         raise typer.BadParameter("give IN and OUT.xml, or for several inputs -o 'out/{name}.xml'", param_hint="FILE")
     batch = Batch(files, output or "{name}.xml", keep_going, skip_existing, strict, quiet)
-    staging = parse_staging(up, view, camera, lighting, define)
+    overrides = parse_overrides(up, view, camera, lighting, define)
     with reporting(quiet=quiet), using_plugins(plugins or []):
         from hittable.cli.commands.convert import convert_files
 
-        convert_files(batch, staging)
+        convert_files(batch, overrides)
 
 
 @app.command()
@@ -216,7 +216,7 @@ def view_in_browser(
     plugins: Plugins = None,
 ) -> None:
     """Show a scene or model in the browser: move the camera, and see each save."""
-    staging = parse_staging(up, view, camera, lighting, define)
+    overrides = parse_overrides(up, view, camera, lighting, define)
     settings = _given_settings(size=_parse_size(size), threads=threads)
     with reporting(quiet=False):
         if missing := [name for name in ("aiohttp", "watchfiles") if find_spec(name) is None]:
@@ -224,7 +224,7 @@ def view_in_browser(
         from hittable.cli.commands.view import show_until_interrupted
         from hittable.cli.commands.view_source import FileSource
 
-        show_until_interrupted(FileSource(file, tuple(plugins or ()), staging, settings), port, not no_browser)
+        show_until_interrupted(FileSource(file, tuple(plugins or ()), overrides, settings), port, not no_browser)
 
 
 def _parse_size(text: str | None) -> tuple[int, int] | None:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from hittable.cameras.camera import Camera
-from hittable.cli.staging import Staging
+from hittable.cli.scene_overrides import SceneOverrides
 from hittable.errors import FileError, InvalidValueError
 from hittable.files import noting_reads
 from hittable.formats.load import load
@@ -13,25 +13,27 @@ from hittable.rendering.settings import Settings
 from hittable.scene.scene import Scene
 
 
-def load_staged(file: Path, staging: Staging, settings: dict[str, Any], output: Path | None = None) -> Scene:
+def load_with_overrides(
+    file: Path, overrides: SceneOverrides, settings: dict[str, Any], output: Path | None = None
+) -> Scene:
     """Load a scene and apply the flags' overrides. Refuses an `output` that is a file the scene uses."""
     with noting_reads() as sources:
-        scene = load(file, define=staging.define)
+        scene = load(file, define=overrides.define)
     if output and output.exists() and any(source.exists() and source.samefile(output) for source in sources):
         raise FileError(f"{output}: {file} uses this file, so it is left as it is; name another with -o")
-    scene.up = staging.up or scene.up
-    if staging.view is not None:
+    scene.up = overrides.up or scene.up
+    if overrides.view is not None:
         width, height = Settings(**scene.settings | settings).size
-        scene.camera = Camera.framing(scene.world, *staging.view, up=scene.up, aspect=width / height)
-    elif isinstance(staging.camera, int):
-        if staging.camera >= (count := len(scene._cameras)):
+        scene.camera = Camera.framing(scene.world, *overrides.view, up=scene.up, aspect=width / height)
+    elif isinstance(overrides.camera, int):
+        if overrides.camera >= (count := len(scene._cameras)):
             has = "no camera" if count == 0 else "only camera 0" if count == 1 else f"cameras 0 to {count - 1}"
-            raise InvalidValueError(f"{file}: --camera {staging.camera} is out of range: the file has {has}")
-        scene.camera = scene._cameras[staging.camera]
-    elif staging.camera == "auto":
+            raise InvalidValueError(f"{file}: --camera {overrides.camera} is out of range: the file has {has}")
+        scene.camera = scene._cameras[overrides.camera]
+    elif overrides.camera == "auto":
         scene.camera = None
-    if staging.lighting == "studio":
+    if overrides.lighting == "studio":
         scene.background, scene.lights = Studio(), ()
-    elif staging.lighting == "file" and (scene.background is None or scene._has_default_lighting):
+    elif overrides.lighting == "file" and (scene.background is None or scene._has_default_lighting):
         scene.background = 0.0
     return scene

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from hittable.fields.color import srgb
 from hittable.fields.table import Table
-from hittable.images.picture import Picture
+from hittable.images.image_table import ImageTable
 
 _MAX_RADIANCE = 1e30
 _MAX_BUCKETS = 2048
@@ -38,7 +38,7 @@ class PiecewiseConstant(NamedTuple):
         return low, min((u - start) / max(self.cdf[row, low + 1] - start, 1e-30), 1.0)
 
 
-class EnvironmentMap(Picture):
+class EnvironmentMap(ImageTable):
     """A table of (height + 2, width, 4): RGB and a density at each texel's centre, and in a row for each pole.
 
     A cell lies between four of these. Its probability is their mean density x its area, with the sine of the polar

@@ -76,7 +76,7 @@ def render_image(
     job: RenderJob, scene: Scene, settings: Settings, checkpoint: Path | None, client: Any, progress: bool | None
 ) -> Image:
     """Render one image from validated arguments. With a checkpoint, Ctrl-C and SIGTERM wait until it is saved."""
-    with SignalStop(wants_picture=False) if checkpoint else nullcontext(Stop()) as stop:
+    with SignalStop(wants_image=False) if checkpoint else nullcontext(Stop()) as stop:
         outcome = render_outcome(job, scene, settings, checkpoint, client, stop, progress)
     job.scene.accelerator.faults.warn(stacklevel=4)
     assert outcome.image  # a signal would have left the block by raising

@@ -117,7 +117,7 @@ class RenderJob:
 
     def outcome(self, film: Film, stop: Stop) -> Outcome:
         """Make the image of a film that `run` gave, if a stop has left enough of it."""
-        samples = film.sample_range() if stop.wants_picture else (0, 0)
+        samples = film.sample_range() if stop.wants_image else (0, 0)
         if stop.is_asked and not samples[0]:
             return Outcome(None, samples, False)
         is_cut_short, image = stop.is_asked and samples[0] < self.settings.samples, self.to_image(film, stop)

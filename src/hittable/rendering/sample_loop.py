@@ -94,7 +94,7 @@ class SampleLoop:
         self._executor.run(units if type(stop) is Stop else itertools.takewhile(is_wanted, units), tick)
 
     def _ranges(self, start: int, end: int) -> Iterator[tuple[int, int]]:
-        early = [count for count in _FIRST_ROUNDS if start < count < end] if self._stop.wants_picture else []
+        early = [count for count in _FIRST_ROUNDS if start < count < end] if self._stop.wants_image else []
         return itertools.pairwise([start, *early, end] if start < end else [])
 
     def _sample_evenly(self) -> None:

@@ -22,10 +22,10 @@ class Terminated(KeyboardInterrupt):
 class Stop:
     """A request to end sampling early. This base is never asked.
 
-    With `wants_picture`, every pixel gets one sample before any gets two. It is polled every `interval` seconds.
+    With `wants_image`, every pixel gets one sample before any gets two. It is polled every `interval` seconds.
     """
 
-    wants_picture = False
+    wants_image = False
     interval = 0.1
 
     def begin(self) -> None:
@@ -46,7 +46,7 @@ class GracefulStop(Stop):
     """A stop that follows another, but always lets the round in hand finish."""
 
     def __init__(self, stop: Stop) -> None:
-        self._stop, self.wants_picture = stop, stop.wants_picture
+        self._stop, self.wants_image = stop, stop.wants_image
 
     @property
     def is_asked(self) -> bool:
@@ -59,8 +59,8 @@ class SignalStop(Stop):
     A second Ctrl-C is not held back. A signal that the program handles or ignores is left to it.
     """
 
-    def __init__(self, *, wants_picture: bool) -> None:
-        self.wants_picture = wants_picture
+    def __init__(self, *, wants_image: bool) -> None:
+        self.wants_image = wants_image
         self._earlier: dict[int, Any] = {}
         self._number, self._asked_at = 0, math.inf
 

@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 from hittable.fields.kinds import Kind, ReadBy
 from hittable.fields.table import Table
-from hittable.images.picture import Picture
+from hittable.images.image_table import ImageTable
 
 _LARGEST = 1e30
 
 
-class Texels(Picture):
+class Texels(ImageTable):
     """A bitmap's texels. 8-bit colour is (height, width) of RGBA packed in an int32, so that a texel is one read.
 
     Anything else is (height, width, 1, 3 or 4) of its own type.
@@ -35,7 +35,7 @@ class Texels(Picture):
         return self.array if self.array.ndim == 3 else self.array[:, :, None].view(np.uint8)
 
 
-class FloatTexels(Picture):
+class FloatTexels(ImageTable):
     """An image as (height, width, channels) of float32. Integer levels are scaled to run from 0 to 1, not decoded."""
 
     def _arrange(self, pixels: NDArray[Any]) -> NDArray[Any]:

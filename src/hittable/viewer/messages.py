@@ -31,7 +31,7 @@ class Source(Protocol):
     def is_framed(self) -> bool:
         """Whether the scene's camera was fitted to it, rather than read from the file."""
 
-    def blaming(self) -> AbstractContextManager[None]:
+    def using_plugins(self) -> AbstractContextManager[None]:
         """Runs the plugins. What their code raises, now or within the block, becomes an error that names the line."""
 
     def load(self) -> Scene: ...

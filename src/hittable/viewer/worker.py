@@ -19,12 +19,12 @@ from hittable.errors import CompileError, HittableError, HittableWarning
 from hittable.files import noting_reads
 from hittable.rendering.progress import Notices
 from hittable.viewer.fresh_imports import import_afresh_beside
+from hittable.viewer.interactive_scene import InteractiveScene
 from hittable.viewer.messages import LENGTH, Frame, Notice, Pick, Picked, Ready, Report, Source, Uses, View, packed
-from hittable.viewer.refining import Refiner
-from hittable.viewer.tracer import Tracer
+from hittable.viewer.progressive import ProgressiveRenderer
 
 
-class _Line:
+class _Connection:
     """To the server, over what were standard input and output. A plugin's `print` goes to standard error."""
 
     def __init__(self) -> None:
@@ -64,59 +64,59 @@ class _Line:
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Windows sends Ctrl-C to the whole console
-    line, sys.stdout = _Line(), sys.stderr
+    connection, sys.stdout = _Connection(), sys.stderr
     logging.getLogger("hittable").setLevel(logging.INFO)
-    logging.getLogger("hittable").addHandler(Notices(lambda text: line.send(Notice("activity", text))))
+    logging.getLogger("hittable").addHandler(Notices(lambda text: connection.send(Notice("activity", text))))
     warnings.simplefilter("always", HittableWarning)
-    warnings.showwarning = lambda message, *_, **__: line.send(Notice("warning", str(message)))
-    source: Source = line.order()
+    warnings.showwarning = lambda message, *_, **__: connection.send(Notice("warning", str(message)))
+    source: Source = connection.order()
     import_afresh_beside(source.plugins)
     try:
         with ExitStack() as stack:
             try:
                 with noting_reads() as files:
-                    stack.enter_context(source.blaming())
+                    stack.enter_context(source.using_plugins())
                     scene = source.load()
             finally:
-                line.send(Uses(frozenset(files)))
-            tracer = Tracer(scene, source.settings, source.is_framed)
-            line.send(Ready(tracer.rig.home))
-            _serve(line, tracer)
+                connection.send(Uses(frozenset(files)))
+            interactive = InteractiveScene(scene, source.settings, source.is_framed)
+            connection.send(Ready(interactive.controller.home))
+            _serve(connection, interactive)
     except HittableError as error:
-        line.send(_complaint(error))
+        connection.send(_complaint(error))
     except MemoryError:
-        line.send(Notice("error", f"{source.file}: there is not enough memory for this scene"))
+        connection.send(Notice("error", f"{source.file}: there is not enough memory for this scene"))
 
 
 def _complaint(error: HittableError) -> Notice:
     return Notice("error", str(error), has_lines=isinstance(error, CompileError))
 
 
-def _serve(line: _Line, tracer: Tracer) -> None:
-    refiner, camera = Refiner(tracer, line.has_order), tracer.rig.camera
+def _serve(connection: _Connection, interactive: InteractiveScene) -> None:
+    renderer, camera = ProgressiveRenderer(interactive, connection.has_order), interactive.controller.camera
     frames: Iterator[Frame | None] = iter(())
     wanted = begun = None
     is_working = False
     while True:
         try:
-            while not is_working or line.has_order(0.0):
-                order = line.order()
+            while not is_working or connection.has_order(0.0):
+                order = connection.order()
                 if isinstance(order, Pick):
-                    line.send(Picked(order, *tracer.object_at(camera, order.x, order.y) or (None, None)))
+                    connection.send(Picked(order, *interactive.object_at(camera, order.x, order.y) or (None, None)))
                 else:
                     is_working = isinstance(order, View)
                     wanted = order if is_working else wanted
             if wanted and wanted != begun:
                 begun = wanted
-                camera = tracer.rig.camera_at(wanted.pose)
-                frames = refiner.frames(camera, wanted.layer)
+                camera = interactive.controller.camera_at(wanted.pose)
+                frames = renderer.frames(camera, wanted.layer)
             if frame := next(frames):
-                line.send(frame)
-                tracer.job.scene.accelerator.faults.warn()
+                connection.send(frame)
+                interactive.job.scene.accelerator.faults.warn()
         except StopIteration:
             is_working = False
         except HittableError as error:  # a method that only a pass needs may not compile, while the picture's do
-            line.send(_complaint(error))
+            connection.send(_complaint(error))
 
 
 if __name__ == "__main__":

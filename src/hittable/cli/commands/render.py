@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hittable.cli.batch import Batch
-from hittable.cli.delivery import Delivery
-from hittable.cli.loading import load_staged
+from hittable.cli.loading import load_with_overrides
+from hittable.cli.output_options import OutputOptions
 from hittable.cli.outputs import Checkpoints, make_folder
-from hittable.cli.staging import Staging
+from hittable.cli.scene_overrides import SceneOverrides
 from hittable.cli.terminal import tell
 from hittable.cli.unfinished import mark_finished, mark_unfinished
 from hittable.formats.load import check_loadable
@@ -31,12 +31,12 @@ class Rendering:
     def __init__(
         self,
         batch: Batch,
-        staging: Staging,
+        overrides: SceneOverrides,
         settings: dict[str, Any],
-        delivery: Delivery,
+        output_options: OutputOptions,
         checkpoints: Checkpoints,
     ) -> None:
-        self._batch, self._staging, self._settings, self._delivery = batch, staging, settings, delivery
+        self._batch, self._overrides, self._settings, self._output_options = batch, overrides, settings, output_options
         self._checkpoints = checkpoints
         self._client: Any = None
 
@@ -44,30 +44,30 @@ class Rendering:
         with ExitStack() as stack:
             if scheduler is not None:
                 self._client = stack.enter_context(connected(scheduler))
-            self._batch.run(self._check, self._work, self._delivery.last_file)
+            self._batch.run(self._check, self._work, self._output_options.last_file)
 
     def _check(self, file: Path, output: Path) -> None:
         check_loadable(file)
         self._batch.make_folder(output)
-        self._delivery.check(output)
+        self._output_options.check(output)
         if checkpoint := self._checkpoints.paths.get(file):
             make_folder(checkpoint, self._checkpoints.pattern)
-            if self._delivery.frames:
+            if self._output_options.frames:
                 check_numbering(checkpoint)
-            check_replaceable(numbered(checkpoint, 0) if self._delivery.frames else checkpoint)
+            check_replaceable(numbered(checkpoint, 0) if self._output_options.frames else checkpoint)
 
     def _work(self, file: Path, output: Path) -> None:
-        scene, delivery = load_staged(file, self._staging, self._settings, output), self._delivery
+        scene, options = load_with_overrides(file, self._overrides, self._settings, output), self._output_options
         self._batch.enforce_strictness(file)
-        arguments = self._settings | {"passes": delivery.passes(output, settings_for(scene, self._settings).passes)}
+        arguments = self._settings | {"passes": options.passes(output, settings_for(scene, self._settings).passes)}
         kept: list[Outcome] = []
-        with SignalStop(wants_picture=True) as stop, closing(self._outcomes(file, scene, arguments, stop)) as outcomes:
+        with SignalStop(wants_image=True) as stop, closing(self._outcomes(file, scene, arguments, stop)) as outcomes:
             images = self._images(file, output, outcomes, kept)
             if first := next(images, None):
                 images, first = itertools.chain([first], images), None
-                delivery.write(images, output)
+                options.write(images, output)
             if self._is_whole(kept):
-                mark_finished(delivery.last_file(output))
+                mark_finished(options.last_file(output))
             if stop.is_asked:
                 tell(self._account(output, kept, settings_for(scene, arguments).denoise))
 
@@ -80,8 +80,8 @@ class Rendering:
         from hittable.rendering.render_job import RenderJob
 
         checkpoint, progress = self._checkpoints.paths.get(file), False if self._batch.quiet else None
-        if count := self._delivery.frames:
-            frames = numbered_frames(_turntable(scene, self._staging, arguments, count), arguments, checkpoint)
+        if count := self._output_options.frames:
+            frames = numbered_frames(_turntable(scene, self._overrides, arguments, count), arguments, checkpoint)
             for number, outcome in enumerate(frame_outcomes(frames, self._client, stop, progress), 1):
                 if outcome.is_finished and not self._batch.quiet and sys.stderr.isatty():
                     tell(f"frame {number} of {count} is done")
@@ -101,30 +101,30 @@ class Rendering:
             if outcome.image:
                 kept.append(outcome._replace(image=None))
                 if not outcome.is_finished:
-                    mark_unfinished(self._delivery.last_file(output))
+                    mark_unfinished(self._output_options.last_file(output))
                 yield outcome.image
         self._batch.enforce_strictness(file)
         if kept and not self._is_whole(kept):
-            mark_unfinished(self._delivery.last_file(output))
+            mark_unfinished(self._output_options.last_file(output))
 
     def _is_whole(self, kept: list["Outcome"]) -> bool:
-        return len(kept) == (self._delivery.frames or 1) and kept[-1].is_finished
+        return len(kept) == (self._output_options.frames or 1) and kept[-1].is_finished
 
     def _account(self, output: Path, kept: list["Outcome"], denoise: bool) -> str:
         """What a stop left."""
         from hittable.rendering.checkpoint.checkpoint import samples_held
 
-        frames = self._delivery.frames
+        frames = self._output_options.frames
         if not kept:
             return f"{output} is not written: {'no frame was ready' if frames else 'some pixels had no sample yet'}"
         held = samples_held(*kept[-1].samples) + ", not denoised" * (denoise and not kept[-1].is_finished)
         return f"saved {output} with " + (f"{len(kept):,} of {frames:,} frames, the last of {held}" if frames else held)
 
 
-def _turntable(scene: Scene, staging: Staging, arguments: dict[str, Any], count: int) -> Iterator[Scene]:
+def _turntable(scene: Scene, overrides: SceneOverrides, arguments: dict[str, Any], count: int) -> Iterator[Scene]:
     from hittable.rendering.turntable import all_round_framing, turntable
 
     camera, settings = scene.camera, settings_for(scene, arguments)
-    if camera is None or staging.view is not None:
-        camera = all_round_framing(scene, count, settings.size[0] / settings.size[1], *filter(None, [staging.view]))
+    if camera is None or overrides.view is not None:
+        camera = all_round_framing(scene, count, settings.size[0] / settings.size[1], *filter(None, [overrides.view]))
     return turntable(scene, camera, count, settings.threads)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hittable.cli.loading import load_staged
+from hittable.cli.loading import load_with_overrides
 from hittable.cli.plugins import using_plugins
-from hittable.cli.staging import Staging
+from hittable.cli.scene_overrides import SceneOverrides
 from hittable.scene.scene import Scene
 
 
@@ -15,15 +15,15 @@ from hittable.scene.scene import Scene
 class FileSource:
     file: Path
     plugins: tuple[Path, ...]
-    staging: Staging
+    overrides: SceneOverrides
     settings: dict[str, Any]
 
     @property
     def is_framed(self) -> bool:
-        return self.staging.view is not None
+        return self.overrides.view is not None
 
-    def blaming(self) -> AbstractContextManager[None]:
+    def using_plugins(self) -> AbstractContextManager[None]:
         return using_plugins(self.plugins)
 
     def load(self) -> Scene:
-        return load_staged(self.file, self.staging, self.settings)
+        return load_with_overrides(self.file, self.overrides, self.settings)

@@ -14,7 +14,7 @@ from hittable.fields.field import Field, fields_of
 from hittable.fields.plugin import Plugin
 from hittable.fields.provenance import is_built_in
 from hittable.geometry.hittable import Hittable
-from hittable.images.picture import Picture
+from hittable.images.image_table import ImageTable
 from hittable.rendering.checkpoint.digests import digest, plain_digest
 from hittable.rendering.checkpoint.user_code import code_digest
 from hittable.rendering.settings import Settings
@@ -68,9 +68,9 @@ class _Contents:
         self._known: dict[int, bytes] = {}
 
     def of(self, value: Any) -> bytes:
-        if isinstance(value, Plugin | Hittable | Picture):
+        if isinstance(value, Plugin | Hittable | ImageTable):
             if id(value) not in self._known:
-                self._known[id(value)] = _picture(value.pixels) if isinstance(value, Picture) else self._object(value)
+                self._known[id(value)] = _image(value.pixels) if isinstance(value, ImageTable) else self._object(value)
             return self._known[id(value)]
         if isinstance(value, tuple | list):
             return digest("list", *map(self.of, value))
@@ -102,7 +102,7 @@ def _is_stated(plugin: Plugin, field: Field) -> bool:
     return bool(value != field.default) or not all(map(is_built_in, origins[:1]))
 
 
-def _picture(pixels: NDArray[Any]) -> bytes:
+def _image(pixels: NDArray[Any]) -> bytes:
     """Digest an image, without the channels that may have been added to pack it."""
     if (
         pixels.shape[2] == 4

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from hittable.errors import FileError, HittableError
 from hittable.images.atomic import replacing
-from hittable.images.picture import Picture
+from hittable.images.image_table import ImageTable
 
 _UNSAFE = re.compile(r"[^\w .+()-]|^ +")
 
@@ -43,7 +43,7 @@ class Assets:
             self._stored[id(array)] = array, self._store(role, ".npy", _npy(array))
         return self._stored[id(array)][1]
 
-    def image(self, image: Picture) -> str:
+    def image(self, image: ImageTable) -> str:
         if id(image) not in self._stored:
             self._stored[id(image)] = image, self._store(*_encoded(image))
         return self._stored[id(image)][1]
@@ -75,7 +75,7 @@ def _npy(array: NDArray[Any]) -> bytes:
     return encoded.getvalue()
 
 
-def _encoded(image: Picture) -> tuple[str, str, bytes]:
+def _encoded(image: ImageTable) -> tuple[str, str, bytes]:
     """Return a stem, suffix and contents: the image's own file if that is unchanged, else its exact pixels."""
     path = image.path
     if path is not None and re.fullmatch(r"\.\w{1,8}", path.suffix):

@@ -13,13 +13,13 @@ from hittable.fields.field import Field
 from hittable.fields.kinds import Kind
 from hittable.fields.table import Table
 from hittable.formats.xml.saving.assets import Assets
-from hittable.images.picture import Picture
+from hittable.images.image_table import ImageTable
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def field_text(attribute: str, field: Field, value: Any, assets: Assets) -> str:
-    if isinstance(value, Picture) and field.kind is Kind.FILE:
+    if isinstance(value, ImageTable) and field.kind is Kind.FILE:
         return assets.image(value)
     if isinstance(value, Matrix):
         return rows_text(value.array)

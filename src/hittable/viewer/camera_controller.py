@@ -26,7 +26,7 @@ _DIGITS = 5
 _PROBES = ((0.5, 0.5), (0.5, 0.3), (0.7, 0.5))
 
 
-class Rig:
+class CameraController:
     """Moves a scene's camera to a pose. One whose fields cannot express the pose is replaced by a `Camera`."""
 
     def __init__(

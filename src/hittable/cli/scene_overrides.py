@@ -9,7 +9,7 @@ import typer
 
 
 @dataclass(frozen=True)
-class Staging:
+class SceneOverrides:
     """The flags' overrides of a scene file. None keeps the file's own. `camera` is an index, or "auto"."""
 
     up: Any
@@ -19,14 +19,14 @@ class Staging:
     define: dict[str, str]
 
 
-def parse_staging(
+def parse_overrides(
     up: str | None, view: str | None, camera: str | None, lighting: str | None, define: list[str] | None
-) -> Staging:
+) -> SceneOverrides:
     chosen = _camera(camera)
     if view is not None and isinstance(chosen, int):
         raise typer.BadParameter("it places the automatic camera, so it cannot go with an index", param_hint="--view")
     up, lighting = _choice("--up", up, ("y", "z")), _choice("--lighting", lighting, ("studio", "file"))
-    return Staging(up, _view(view), chosen, lighting, parse_definitions(define))
+    return SceneOverrides(up, _view(view), chosen, lighting, parse_definitions(define))
 
 
 def parse_definitions(definitions: list[str] | None) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""One scene, built once, and traced from wherever the viewer stands."""
+"""The viewer's scene, which is built once and rendered from any camera pose."""
 
 import dataclasses
 import math
@@ -13,24 +13,25 @@ from hittable.kernel import Vec3
 from hittable.rendering.render_job import RenderJob
 from hittable.rendering.settings import Settings, settings_for
 from hittable.scene.scene import Scene
-from hittable.viewer.rig import Rig
+from hittable.viewer.camera_controller import CameraController
 
 _DEFAULT_SIZE = 960, 720
 _MOST_PIXELS = 1920 * 1200
 _FEWEST_SAMPLES = 1024
 
 
-class Tracer:
+class InteractiveScene:
     """The viewer's render job, with its camera controls. What a pass needs is compiled when it is first shown."""
 
     def __init__(self, scene: Scene, arguments: dict[str, Any], is_framed: bool) -> None:
         self.job = job = RenderJob().update(scene, _settings(scene, arguments))
         is_automatic, (width, height) = is_framed or scene.camera is None, job.settings.size
-        self.rig = Rig(scene, job.scene.camera, width / height, is_automatic, lambda *x: job.geometry.cast(*x)["t"])
+        camera, aspect = job.scene.camera, width / height
+        self.controller = CameraController(scene, camera, aspect, is_automatic, lambda *x: job.geometry.cast(*x)["t"])
 
     def object_at(self, camera: BaseCamera, x: float, y: float) -> tuple[Vec3, dict[str, Any]] | None:
         """Return the point that a place in the image shows, and what the page says about it."""
-        origin, direction = self.rig.ray(camera, x, y)
+        origin, direction = self.controller.ray(camera, x, y)
         hits = self.job.geometry.cast(np.array([origin]), np.array([direction]))
         hit = {name: array[0] for name, array in hits.items()}
         if hit["object_id"] < 0:

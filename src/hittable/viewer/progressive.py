@@ -16,8 +16,8 @@ from hittable.integrators.albedo import AlbedoIntegrator
 from hittable.rendering.render_job import Kind
 from hittable.rendering.stopping import Stop
 from hittable.viewer.camera_text import as_python, as_xml
+from hittable.viewer.interactive_scene import InteractiveScene
 from hittable.viewer.messages import Frame
-from hittable.viewer.tracer import Tracer
 
 _SAMPLED = ("picture", "alpha", "albedo")
 _FIRST_PIXELS = 128 * 128
@@ -43,14 +43,14 @@ class _OrderStop(Stop):
         return self._has_order(0.0)
 
 
-class Refiner:
+class ProgressiveRenderer:
     """Renders a view progressively.
 
     `has_order(seconds)` waits up to that long for an order. If one comes, the frames yield None, and can be resumed.
     """
 
-    def __init__(self, tracer: Tracer, has_order: Callable[[float], bool]) -> None:
-        self._job, self._home_camera, self._has_order = tracer.job, tracer.rig.camera, has_order
+    def __init__(self, interactive: InteractiveScene, has_order: Callable[[float], bool]) -> None:
+        self._job, self._home_camera, self._has_order = interactive.job, interactive.controller.camera, has_order
         self._coarse_pixels: dict[str, float] = {}
         self._seconds = 0.0
 

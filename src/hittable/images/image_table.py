@@ -21,12 +21,12 @@ from hittable.images.reading import read_image, size_problem
 _RECENT_BYTES = 256 * 2**20
 _RECENT_COUNT = 16
 
-_alive: "weakref.WeakValueDictionary[Hashable, Picture]" = weakref.WeakValueDictionary()
-_recent: dict[Hashable, "Picture"] = {}
+_alive: "weakref.WeakValueDictionary[Hashable, ImageTable]" = weakref.WeakValueDictionary()
+_recent: dict[Hashable, "ImageTable"] = {}
 _lock = threading.Lock()
 
 
-class Picture(Table):
+class ImageTable(Table):
     """An image as a table, laid out as a subclass's `_arrange` chooses. `path` is None unless it came from a file."""
 
     path: Path | None
@@ -48,7 +48,7 @@ class Picture(Table):
     @classmethod
     def of(cls, source: Any) -> Self:
         """Return the image for a path, the bytes of a file, or an array."""
-        if isinstance(source, Picture):
+        if isinstance(source, ImageTable):
             return source if isinstance(source, cls) else cls(source.pixels, source.path)
         if isinstance(source, (bytes, bytearray, memoryview)):
             return cls._shared(hashlib.sha256(source).digest(), bytes(source))
@@ -67,17 +67,17 @@ class Picture(Table):
     @classmethod
     def _shared(cls, identity: Hashable, source: Path | bytes) -> Self:
         key: Any = cls, identity
-        picture = _alive.get(key)
-        if not isinstance(picture, cls):
-            picture = cls(read_image(source), source.absolute() if isinstance(source, Path) else None)
+        table = _alive.get(key)
+        if not isinstance(table, cls):
+            table = cls(read_image(source), source.absolute() if isinstance(source, Path) else None)
         with _lock:
             _recent.pop(key, None)
-            _alive[key] = _recent[key] = picture
+            _alive[key] = _recent[key] = table
             while (
                 len(_recent) > _RECENT_COUNT or sum(p.array.nbytes for p in list(_recent.values())[:-1]) > _RECENT_BYTES
             ):
                 del _recent[next(iter(_recent))]
-        return picture
+        return table
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.pixels, self.path)

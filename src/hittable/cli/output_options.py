@@ -15,7 +15,7 @@ from hittable.images.save_options import LAYERED, SUFFIXES, SaveOptions, check_w
 
 
 @dataclass(frozen=True)
-class Delivery:
+class OutputOptions:
     """The output options of `render`. `frames` is the length of a turntable, or None for one image."""
 
     options: SaveOptions
@@ -44,9 +44,9 @@ class Delivery:
             save(next(iter(images)), output, self.options)
 
 
-def parse_delivery(
+def parse_output_options(
     output: Path, flags: dict[str, Any], passes: Sequence[str], frames: int | None, fps: float | None
-) -> Delivery:
+) -> OutputOptions:
     suffix = output.suffix.lower()
     if fps is not None and not (frames and is_one_file(output)):
         raise typer.BadParameter("it is for a --turntable in a .gif or .webp file", param_hint="--fps")
@@ -60,4 +60,4 @@ def parse_delivery(
     if set(passes) - {options.layer} and (options.layer or suffix not in LAYERED):
         problem = "they would not be saved: write an .exr or .npz file, or choose one with --layer alone"
         raise typer.BadParameter(problem, param_hint="--passes")
-    return Delivery(options, frames, FPS if fps is None else fps)
+    return OutputOptions(options, frames, FPS if fps is None else fps)
