@@ -1,6 +1,6 @@
 """The rays through the centres of a camera's pixels, in float64."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ from hittable.cameras.frame import LENS_CENTER
 from hittable.compiler.codegen.dtypes import F32, F64, I64
 from hittable.compiler.codegen.structures import staged
 from hittable.compiler.codegen.values import convert
-from hittable.compiler.intrinsics.memory import Pointer, address_of, layout, pointer_to
+from hittable.compiler.intrinsics.memory import Pointer, Row, address_of, layout, pointer_to
 from hittable.compiler.objects.batch import Batch
 from hittable.compiler.objects.forms import Form, assemble, dtypes_of
 from hittable.compiler.objects.methods import TRIPLE, invoke
@@ -50,8 +50,7 @@ def _camera_in(form: Form, numbers: Pointer) -> Any:
     return assemble(form, typed)
 
 
-def _write(first: Pointer, _: Pointer, form: Form) -> None:
-    job = first.cast(_JOB)[0]
+def _write(job: Annotated[Row, _JOB], _: Pointer, form: Form) -> None:
     camera, width, height = _camera_in(form, job.numbers), job.width, job.height
     for k in range(job.count):
         row, column = divmod(job.start + k, width)

@@ -1,7 +1,7 @@
 """Runs an object's methods over many inputs, compiled as a render would compile them."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,7 +11,7 @@ from hittable.compiler.codegen.structures import Record, leaves, staged
 from hittable.compiler.frontend.interpreter import call
 from hittable.compiler.intrinsics.columns import Span, each
 from hittable.compiler.intrinsics.lanes import spread, width
-from hittable.compiler.intrinsics.memory import Pointer, address_of, allocate, layout, pointer_to
+from hittable.compiler.intrinsics.memory import Pointer, Row, address_of, allocate, layout, pointer_to
 from hittable.compiler.objects.batch import Batch
 from hittable.compiler.objects.forms import Form, Part, unpack, word_count
 from hittable.compiler.objects.methods import TRIPLE, invoke
@@ -50,13 +50,12 @@ class Compiled:
         return np.concatenate(parts, axis=1)
 
 
-def _run(arguments: Pointer, _: Pointer, form: Form, body: Callable[..., Any], arity: int) -> None:
-    job = arguments.cast(_JOB)[0]
+def _run(job: Annotated[Row, _JOB], _: Pointer, form: Form, body: Callable[..., Any], arity: int) -> None:
     each(0, job.count, _run_span, job, form, body, arity)
 
 
 @staged
-def _run_span(span: Span, job: Any, form: Form, body: Callable[..., Any], arity: int) -> None:
+def _run_span(span: Span, job: Row, form: Form, body: Callable[..., Any], arity: int) -> None:
     @staged
     def make(hit: Any = None) -> Any:
         def texture(record: Record, plain: Part) -> Any:

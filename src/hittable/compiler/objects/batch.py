@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,7 @@ from hittable.compiler.codegen.values import convert
 from hittable.compiler.frontend.interpreter import call, read
 from hittable.compiler.intrinsics.columns import Span, each
 from hittable.compiler.intrinsics.lanes import spread, width
-from hittable.compiler.intrinsics.memory import Pointer, address_of, allocate, layout, pointer_to
+from hittable.compiler.intrinsics.memory import Pointer, Row, address_of, allocate, layout, pointer_to
 from hittable.compiler.objects.forms import (
     TRIPLE,
     Fixed,
@@ -218,13 +218,12 @@ def _compiled_rows(member: Any, name: str, is_method: bool, size: int) -> NDArra
     return results
 
 
-def _evaluate(arguments: Pointer, _: Pointer, form: Form, name: str, is_method: bool, size: int) -> None:
-    job = arguments.cast(_JOB)[0]
+def _evaluate(job: Annotated[Row, _JOB], _: Pointer, form: Form, name: str, is_method: bool, size: int) -> None:
     each(0, job.count, _evaluate_span, job, form, name, is_method, size)
 
 
 @staged
-def _evaluate_span(span: Span, job: Any, form: Form, name: str, is_method: bool, size: int) -> None:
+def _evaluate_span(span: Span, job: Row, form: Form, name: str, is_method: bool, size: int) -> None:
     def number(column: int, dtype: DType) -> Any:
         loaded = job.inputs.vector(column * _CHUNK + span.first, width())
         return loaded if dtype is F32 else convert(convert(loaded, I64), dtype)
