@@ -1,4 +1,4 @@
-"""The process that loads one version of a scene and renders it.
+"""The worker process loads one version of a scene and renders it.
 
 Each reload gets a new one. Python cannot forget a plugin's classes, and code that is being written may never return.
 """
@@ -25,7 +25,7 @@ from hittable.viewer.progressive import ProgressiveRenderer
 
 
 class _Connection:
-    """To the server, over what were standard input and output. A plugin's `print` goes to standard error."""
+    """Talks to the server over the original standard input and output. A plugin's `print` goes to standard error."""
 
     def __init__(self) -> None:
         incoming, self._outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")

@@ -1,4 +1,4 @@
-"""The `render` command."""
+"""The `render` command loads each file, renders it and writes its image or turntable."""
 
 import itertools
 import sys
@@ -69,7 +69,7 @@ class Rendering:
             if self._is_whole(kept):
                 mark_finished(options.last_file(output))
             if stop.is_asked:
-                tell(self._account(output, kept, settings_for(scene, arguments).denoise))
+                tell(self._stop_message(output, kept, settings_for(scene, arguments).denoise))
 
     def _outcomes(
         self, file: Path, scene: Scene, arguments: dict[str, Any], stop: Stop
@@ -95,7 +95,7 @@ class Rendering:
     def _images(
         self, file: Path, output: Path, outcomes: Iterable["Outcome"], kept: list["Outcome"]
     ) -> Iterator[Image]:
-        """Notes each in `kept`. A file is marked before it is written, so that none is ever unfinished and unmarked."""
+        """Yield each outcome's image and note it in `kept`. An unfinished file is marked before it is written."""
         for outcome in outcomes:
             self._batch.enforce_strictness(file)
             if outcome.image:
@@ -110,8 +110,8 @@ class Rendering:
     def _is_whole(self, kept: list["Outcome"]) -> bool:
         return len(kept) == (self._output_options.frames or 1) and kept[-1].is_finished
 
-    def _account(self, output: Path, kept: list["Outcome"], denoise: bool) -> str:
-        """What a stop left."""
+    def _stop_message(self, output: Path, kept: list["Outcome"], denoise: bool) -> str:
+        """Return the message that says what an interrupted render saved."""
         from hittable.rendering.checkpoint.checkpoint import samples_held
 
         frames = self._output_options.frames

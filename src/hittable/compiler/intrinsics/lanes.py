@@ -1,4 +1,4 @@
-"""Operations across lanes and on bits, for the engine's own kernels."""
+"""These intrinsics work across SIMD lanes and on bits, for the engine's own kernels."""
 
 from typing import Any
 
@@ -36,20 +36,20 @@ def spread(number: Any, lanes: int) -> Any:
 
 @staged
 def where(condition: Any, a: Any, b: Any) -> Any:
-    """`a if condition else b` with no branch, lane by lane."""
+    """Select `a if condition else b` in each SIMD lane, with no branch."""
     return zip_leaves(lambda x, y: select(condition, x, y), a, b)
 
 
 @staged
 def bits(condition: Any) -> Any:
-    """An int with a bit set for each lane in which `condition` holds."""
+    """Return an int with a bit set for each SIMD lane in which `condition` holds."""
     packed = emitter().assign(f"bitcast {condition} to i{condition.lanes}")
     return emit(f"zext i{condition.lanes} {packed} to i32", I32, 1)
 
 
 @staged
 def active_bits(condition: Any) -> Any:
-    """Like `bits`, leaving out the lanes that an enclosing `if` has switched off."""
+    """Return the `bits` of `condition`, without the lanes that an enclosing `if` has switched off."""
     return bits(convert(emitter().mask & condition, BOOL, emitter().width))
 
 
@@ -78,14 +78,14 @@ def lane(values: Any, index: Any) -> Any:
 
 @staged
 def shuffle(values: Any, order: tuple[int, ...], more: Any = None) -> Any:
-    """The lanes that `order` names. Those of `more` are numbered after those of `values`."""
+    """Return the lanes that `order` names. Those of `more` are numbered after those of `values`."""
     picks = f"<{len(order)} x i32> <{', '.join(f'i32 {k}' for k in order)}>"
     return emit(f"shufflevector {values}, {values if more is None else more}, {picks}", values.dtype, len(order))
 
 
 @staged
 def least(values: Any) -> Any:
-    """Of all lanes."""
+    """Return the minimum over all SIMD lanes."""
     for step in (1 << k for k in range(values.lanes.bit_length() - 1)):
         other = shuffle(values, tuple(k ^ step for k in range(values.lanes)))
         values = select(other < values, other, values)
@@ -104,13 +104,13 @@ def permute(values: Any, order: Any) -> Any:
 
 @staged
 def mul_add(a: Any, b: Any, c: Any) -> Any:
-    """`a * b + c`, rounded once where the processor can."""
+    """Return `a * b + c`, as a fused multiply-add where the target has one."""
     return intrinsic("fmuladd", a, b, c)
 
 
 @staged
 def exact_product(a: Any, b: Any) -> Any:
-    """A product that is rounded by itself, never fused into a sum."""
+    """Return `a * b`, rounded by itself and never fused into a sum."""
     return binary("fmul", a, b, *common(a, b, 0.0))
 
 

@@ -1,4 +1,4 @@
-"""The `math` module with no calls and no branches, since a call to the C library would serve one lane at a time."""
+"""This implements `math` without calls or branches, since a call to the C library serves one SIMD lane at a time."""
 
 import functools
 import math
@@ -13,7 +13,7 @@ from hittable.compiler.intrinsics.lanes import bits_as_float, bits_as_int
 
 _LN2_HIGH = 0.693359375
 _PI_PARTS = 3.140625, 0.00096893310546875, -1.2814998626708984e-06, 1.984187159361081e-09
-"""Pi in pieces of eight bits, whose products with a number of half turns are exact, and what is left."""
+"""Pi is split for Cody-Waite range reduction: 8-bit pieces, whose multiples are exact, and the remainder."""
 
 _ERFC = (
     0.510791355,
@@ -27,7 +27,7 @@ _ERFC = (
     -0.00026839112,
     2.64348618e-05,
 )
-"""A least-squares fit of erfc(x) exp(x**2) / t, in 2t - 1 with t = 1 / (1 + x / 2), for x from 0 to 10."""
+"""This is a least-squares fit of erfc(x) exp(x**2) / t, in 2t - 1 with t = 1 / (1 + x / 2), for x from 0 to 10."""
 
 
 def real(x: Any) -> Any:
@@ -35,7 +35,7 @@ def real(x: Any) -> Any:
 
 
 def _series(name: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """For a series that is good to float32. Float64 runs only on the host, and calls the C library."""
+    """Use the decorated series for float32 only. Float64 runs only on the host, and calls the C library's `name`."""
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(function)
@@ -65,7 +65,7 @@ def _within(x: Any, limit: float) -> Any:
 
 
 def rounded(how: str, x: Any) -> Any:
-    """An int, as Python gives, by LLVM's floor, ceil, trunc or rint."""
+    """Round `x` to an int, as Python does. `how` names LLVM's floor, ceil, trunc or rint."""
     if not dtype_of(x).is_float:
         return x
     whole = intrinsic(how, x)
@@ -103,7 +103,7 @@ def cos(x: Any) -> Any:
 
 
 def _scaled(x: Any, exponent: Any) -> Any:
-    """`x * 2**exponent`, for an int within 250 of zero. Two factors reach the denormals and infinity."""
+    """Return `x * 2**exponent`, for an int within 250 of zero. Two factors reach the denormals and infinity."""
     half = exponent >> 1
     return x * bits_as_float(half + 127 << 23) * bits_as_float(exponent - half + 127 << 23)
 
@@ -127,7 +127,7 @@ def exp2(x: Any) -> Any:
 
 
 def _logarithm(x: Any, of_two: float) -> Any:
-    """To the base in which the logarithm of 2 is `of_two`."""
+    """Return the logarithm of `x`, to the base in which the logarithm of 2 is `of_two`."""
     denormal = x < 2.0**-126
     word = bits_as_int(select(denormal, x * 2.0**24, x))
     k = word - 0x3F3504F3 >> 23  # leaves a mantissa between sqrt(1/2) and sqrt(2)
@@ -150,7 +150,7 @@ def log2(x: Any) -> Any:
 
 @_series("log10")
 def log10(x: Any) -> Any:
-    """Exact at the powers of ten, which `floor` would otherwise get wrong."""
+    """Return the base-10 logarithm. It is exact at the powers of ten, which `floor` would otherwise get wrong."""
     value = _logarithm(x, math.log10(2))
     whole = intrinsic("rint", value)
     return select(_whole_power(10.0, convert(_within(whole, 50.0), I32)) == x, whole, value)
@@ -182,7 +182,7 @@ def power(x: Any, y: Any) -> Any:
 
 
 def _whole_power(x: Any, y: Any) -> Any:
-    """For an int exponent within 255 of zero. It is exact wherever the result can be."""
+    """Return `x ** y` by squaring, for an int `y` within 255 of zero. It is exact wherever the result can be."""
     value, x, size = real(1.0), real(x), abs(y)
     for bit in range(8):
         value, x = select(size >> bit & 1 == 1, value * x, value), x * x
@@ -267,7 +267,7 @@ def erf(x: Any) -> Any:
 
 
 def lgamma(x: Any) -> Any:
-    """Stirling's series four steps further on, reflected for negative arguments."""
+    """Return log|gamma(x)| from Stirling's series at x + 4, with the reflection formula for negative `x`."""
     z = select(x < 0, 1 - real(x), x)
     far = z + 4
     value = (

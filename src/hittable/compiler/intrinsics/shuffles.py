@@ -1,4 +1,4 @@
-"""Moves between lanes, as small LLVM functions that are written once for a module and inlined."""
+"""Shuffles move values between SIMD lanes. Each is a small LLVM function, written once for a module and inlined."""
 
 from hittable.compiler.codegen.dtypes import ADDRESS, F32
 from hittable.compiler.codegen.emitter import emitter
@@ -6,7 +6,7 @@ from hittable.compiler.codegen.values import Value, emit
 
 
 def zeros(size: int) -> Value:
-    """At least `size` readable bytes, and 16 more, for inactive lanes to load."""
+    """Return the address of at least `size` + 16 zero bytes, for inactive lanes to load."""
     size = 1 << max(size + 16, 256).bit_length()
     name = f"@zeros{size}"
     emitter().preamble[name] = f"{name} = internal constant [{size} x i8] zeroinitializer, align 16"
@@ -14,7 +14,7 @@ def zeros(size: int) -> Value:
 
 
 def transposed(addresses: Value, start: int) -> list[Value]:
-    """The four float32 words at byte `start` past each lane's address."""
+    """Load four float32 words from byte `start` past each lane's address, and return a vector for each word."""
     out, lanes = emitter(), addresses.lanes
     name, result = f"@transposed{lanes}", f"[4 x {F32.spelled(lanes)}]"
     if name not in out.preamble:
@@ -58,7 +58,7 @@ def _transposition(name: str, result: str, lanes: int) -> str:
 
 
 def permuted(values: Value, order: Value) -> Value:
-    """`values[order[lane]]` in each lane. LLVM turns this pattern into one instruction where there is one."""
+    """Return `values[order[lane]]` in each lane. LLVM turns this pattern into one instruction where there is one."""
     lanes, vector = values.lanes, values.dtype.spelled(values.lanes)
     name = f"@permuted.{values.dtype.suffix(lanes)}"
     if name not in emitter().preamble:

@@ -1,4 +1,4 @@
-"""Indexing with run-time numbers. An index is clamped, so users' code cannot read outside an array."""
+"""This module indexes arrays with run-time numbers. An index is clamped, so users' code cannot read out of bounds."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from hittable.kernel.vec3 import Vec3
 
 @dataclass(frozen=True, eq=False)
 class TableView(Symbolic):
-    """A C-contiguous array. A negative index counts from the end if `rule` is "python", else it is 0."""
+    """Indexes a C-contiguous array. A negative index counts from the end if `rule` is "python", else it is 0."""
 
     data: Pointer
     shape: tuple[Any, ...]
@@ -76,7 +76,7 @@ def constant_table(array: NDArray[Any], rule: str = "python") -> TableView:
 
 
 def pick(source: tuple[Any, ...] | list[Any] | Ragged, index: Any) -> Any:
-    """`source[index]` where the index or the length is not a constant."""
+    """Return `source[index]`, where the index or the length is not a constant."""
     items, count = (source.items, source.count) if isinstance(source, Ragged) else (source, len(source))
     index = select(whole_index(index) < 0, index + count, index)
     if len(items) > 8 and not any(isinstance(leaf, Value) for leaf in leaves(items)):
