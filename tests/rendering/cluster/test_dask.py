@@ -222,7 +222,7 @@ def test_frames_see_a_global_that_changes(client):
 def test_long_frames_send_their_checkpoints_back(client, tmp_path, monkeypatch):
     saves, save = [], checkpoint.Checkpoint.save_copy
     monkeypatch.setattr(checkpoint.Checkpoint, "save_copy", lambda *both: (saves.append(1), save(*both)))
-    monkeypatch.setattr(frames, "_STINT", 0.03)
+    monkeypatch.setattr(frames, "_TIME_SLICE", 0.03)
     shot = SHOT | {"checkpoint": tmp_path / "f.ckpt"}
     list(ht.render_frames([garden()], **shot, samples=3))
     (image,) = ht.render_frames([garden()], **shot, samples=512, client=client)
