@@ -20,15 +20,15 @@ def error(image, truth, where=...):
 
 
 def still_life():
-    """Glass, metal and clay on a plate, under a lamp, before a plain background."""
+    """Glass, metal and clay on a plate, under an area light, before a plain background."""
     things = [
         ht.Cylinder((0, -0.1, 0), (0, 0, 0), 2.2, color=0.6),
         ht.Sphere((-1.1, 0.6, 0.5), 0.6, material=ht.Dielectric()),
         ht.Torus((0.9, 0.2, 1), major=0.55, minor=0.2, material=ht.Conductor("gold", roughness=0.3)),
         ht.Mesh(*rock(20_000), color="tomato").scaled(0.8).translated((0.3, 0.8, -0.7)),
     ]
-    lamp = ht.Sphere((-5, 9, 4), 1.5, material=ht.Emissive(20))
-    return ht.Scene([*things, lamp], ht.Camera.framing(ht.Group(things)), background=0.4)
+    light = ht.Sphere((-5, 9, 4), 1.5, material=ht.Emissive(20))
+    return ht.Scene([*things, light], ht.Camera.framing(ht.Group(things)), background=0.4)
 
 
 def model():
@@ -54,8 +54,12 @@ def adaptive(name, scene, noise):
 
 def denoising():
     mi.set_variant("scalar_rgb")
-    shoot = functools.partial(render, scenes.cornell_box().ours)
-    truth, plain, clean = shoot(samples=4096, seed=1), shoot(samples=128), shoot(samples=16, denoise=True)
+    render_box = functools.partial(render, scenes.cornell_box().ours)
+    truth, plain, clean = (
+        render_box(samples=4096, seed=1),
+        render_box(samples=128),
+        render_box(samples=16, denoise=True),
+    )
     print(f"Cornell box: {error(clean, truth):.4f} with 16 samples denoised, {error(plain, truth):.4f} with 128 plain")
 
 

@@ -15,7 +15,7 @@ FRAMES = 2000
 
 
 class Stage:
-    """100 named objects: 50 instances of a textured mesh of 1M triangles, 49 balls and a ground, under a picture."""
+    """100 named objects under an environment map: 50 instances of a textured 1M-triangle mesh, 49 balls, a ground."""
 
     def __init__(self, folder):
         self.random, self.sky = np.random.default_rng(0), folder / "sky.hdr"

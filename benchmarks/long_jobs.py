@@ -1,4 +1,4 @@
-"""A cluster's speed and its cost for each task, the memory of a huge picture, and how soon a signal ends a render.
+"""A cluster's speed and its cost for each task, the memory of a huge image, and how soon a signal ends a render.
 
 `python -m benchmarks.long_jobs PART...` runs some of speed, tasks, memory and stop; `--seconds` shortens the first.
 """
@@ -143,12 +143,12 @@ def memory():
 
 
 def stop_latency(size, number, *flags):
-    """Seconds from the signal until the picture and the checkpoint are written and the process has ended."""
+    """Seconds from the signal until the image and the checkpoint are written and the process has ended."""
     with tempfile.TemporaryDirectory() as folder:
-        picture, saved = Path(folder) / "a.png", Path(folder) / "a.ckpt"
-        arguments = command("--size", size, "-o", picture, "--checkpoint", saved, *flags)
-        subprocess.run([*arguments, "--samples", "1"], check=True)  # or there might be no picture to write yet
-        picture.unlink()
+        image, saved = Path(folder) / "a.png", Path(folder) / "a.ckpt"
+        arguments = command("--size", size, "-o", image, "--checkpoint", saved, *flags)
+        subprocess.run([*arguments, "--samples", "1"], check=True)  # or there might be no image to write yet
+        image.unlink()
         first = saved.stat().st_mtime_ns
         with subprocess.Popen([*arguments, "--samples", "1000000"], stderr=subprocess.DEVNULL) as process:
             while process.poll() is None and saved.stat().st_mtime_ns == first:
@@ -156,7 +156,7 @@ def stop_latency(size, number, *flags):
             time.sleep(0.5)
             start = time.perf_counter()
             process.send_signal(number)
-        assert process.returncode == 128 + number and picture.exists()
+        assert process.returncode == 128 + number and image.exists()
         return time.perf_counter() - start
 
 

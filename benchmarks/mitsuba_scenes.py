@@ -1,4 +1,4 @@
-"""The mean of our picture of each sample Mitsuba scene over Mitsuba's, leaving out the pixels that see a lamp."""
+"""The mean of our image of each sample Mitsuba scene over Mitsuba's, leaving out the pixels that see an emitter."""
 
 import warnings
 from pathlib import Path
@@ -20,8 +20,8 @@ TOLERANCES = {
 WIDTH, SAMPLES, RUNS = 128, 128, 8
 
 
-def pictures(folder, width=WIDTH, samples=SAMPLES, runs=RUNS):
-    """Our pictures and Mitsuba's, each of shape (runs, height, width, 3), and which pixels see no lamp."""
+def render_both(folder, width=WIDTH, samples=SAMPLES, runs=RUNS):
+    """Our images and Mitsuba's, each of shape (runs, height, width, 3), and which pixels see no emitter."""
     import mitsuba as mi
 
     mi.set_variant("scalar_rgb")
@@ -39,10 +39,10 @@ def pictures(folder, width=WIDTH, samples=SAMPLES, runs=RUNS):
     parameters["film.size"] = size
     parameters.update()
     theirs = [np.array(mi.render(reference, spp=samples, seed=seed))[..., :3] for seed in range(runs)]
-    lamps = np.array(mi.render(reference, integrator=mi.load_dict({"type": "path", "max_depth": 1}), spp=256))
-    padded = np.pad(lamps[..., :3].any(axis=2), 1)
-    near_lamp = np.lib.stride_tricks.sliding_window_view(padded, (3, 3)).any(axis=(2, 3))
-    return np.array(ours), np.array(theirs), ~near_lamp
+    emission = np.array(mi.render(reference, integrator=mi.load_dict({"type": "path", "max_depth": 1}), spp=256))
+    padded = np.pad(emission[..., :3].any(axis=2), 1)
+    near_light = np.lib.stride_tricks.sliding_window_view(padded, (3, 3)).any(axis=(2, 3))
+    return np.array(ours), np.array(theirs), ~near_light
 
 
 def agreement(ours, theirs, kept):
@@ -60,7 +60,7 @@ def main():
 
     drjit.set_thread_count(THREADS)
     for name, tolerance in TOLERANCES.items():
-        ratios, errors = agreement(*pictures(DATA / name))
+        ratios, errors = agreement(*render_both(DATA / name))
         verdict = "within" if (abs(ratios - 1) <= tolerance + 3 * errors).all() else "NOT within"
         figures = " ".join(f"{ratio:.4f}" for ratio in ratios)
         print(f"{name}: R G B {figures}, standard error {errors.max():.4f}: {verdict} {tolerance:.0%} and 3 errors")

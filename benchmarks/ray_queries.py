@@ -15,7 +15,7 @@ RAYS = 1_000_000
 def embree_scene(vertices, faces):
     scene = rtcore_scene.EmbreeScene()
     mesh_construction.TriangleMesh(scene, vertices, faces)
-    scene.run(np.zeros((1, 3), np.float32), np.ones((1, 3), np.float32))  # the first ray builds the tree
+    scene.run(np.zeros((1, 3), np.float32), np.ones((1, 3), np.float32))  # the first ray builds the BVH
     return scene
 
 

@@ -1,4 +1,4 @@
-"""Build time and memory for large scenes, and the cost of carving."""
+"""Build time and memory for large scenes, and the cost of clipping and CSG."""
 
 import functools
 import gc
@@ -64,7 +64,7 @@ def peak_with_instances():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
-def carving():
+def clipping_and_csg():
     balls = ht.Sphere(*sphere_arrays(100_000))
     seconds = interleaved(render(balls.clipped((0, 0, 0), (1, 1, 1))), render(balls))
     print(f"100,000 spheres, clipped over whole: {ratio(*seconds.T)}")
@@ -80,4 +80,4 @@ def main():
         peak = pool.submit(peak_with_instances).result()
     print(f"10,000 instances of 100,000 triangles: a peak of {peak / 1024:.0f} MB")
     building()
-    carving()
+    clipping_and_csg()

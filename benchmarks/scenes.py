@@ -47,7 +47,7 @@ def pair(world, parts, position, look_at, fov, bounces, **lighting):
 
 
 def from_file(name):
-    """With a square picture of the file's vertical field of view, and a box filter."""
+    """With a square image of the file's vertical field of view, and a box filter."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ht.HittableWarning)
         ours = ht.load(FILES / name / "scene.xml")
@@ -112,13 +112,19 @@ def spheres():
 
 
 def veach_plates():
-    """Four plates, each rougher than the last, that reflect lamps of equal power and unequal size."""
+    """Four plates, each rougher than the last, that reflect area lights of equal power and unequal size."""
     world, parts, eye = ht.Group(), {}, np.array([0, 2, 15])
     for k, (x, radius) in enumerate(zip((-3.75, -1.25, 1.25, 3.75), (0.03, 0.1, 0.3, 0.9), strict=True)):
         radiance = np.full(3, 1 / radius**2)
         world.add(ht.Sphere((x, 0, 0), radius, material=ht.Emissive(radiance)))
         emitter, black = {"type": "area", "radiance": rgb(radiance)}, {"type": "diffuse", "reflectance": 0.0}
-        parts[f"lamp{k}"] = {"type": "sphere", "center": [x, 0, 0], "radius": radius, "emitter": emitter, "bsdf": black}
+        parts[f"light{k}"] = {
+            "type": "sphere",
+            "center": [x, 0, 0],
+            "radius": radius,
+            "emitter": emitter,
+            "bsdf": black,
+        }
     plates = zip((-2.4, -3, -3.4, -3.7), (0.4, 1.7, 3, 4.3), (0.005, 0.02, 0.05, 0.1), strict=True)
     for k, (y, z, alpha) in enumerate(plates):
         center = np.array([0, y, z])

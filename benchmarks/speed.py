@@ -28,17 +28,17 @@ def check_agreement(name, ours, theirs, theirs_again):
 
 
 class Contender:
-    """Renders with a new seed each time, and keeps the pictures."""
+    """Renders with a new seed each time, and keeps the images."""
 
     def __init__(self, render):
-        self._render, self._seeds, self.pictures = render, itertools.count(1), []
+        self._render, self._seeds, self.images = render, itertools.count(1), []
 
     def __call__(self):
-        self.pictures.append(self._render(seed=next(self._seeds)))
+        self.images.append(self._render(seed=next(self._seeds)))
 
     def error(self, reference):
         """The relative mean squared error, from the variance between seeds."""
-        return np.mean(np.var(self.pictures, axis=0, ddof=1, dtype=float) / (np.square(reference) + 0.01))
+        return np.mean(np.var(self.images, axis=0, ddof=1, dtype=float) / (np.square(reference) + 0.01))
 
 
 def faster_variant(make):
@@ -57,13 +57,13 @@ def compare(name, make, samples):
     theirs = Contender(functools.partial(pair.render_theirs, samples))
     seconds, reference = interleaved(ours, theirs), pair.render_ours(4 * samples, threads=THREADS)
     if name in SCENES:
-        check_agreement(name, ours.pictures[0], *theirs.pictures[:2])
+        check_agreement(name, ours.images[0], *theirs.images[:2])
     errors, speeds = ours.error(reference) / theirs.error(reference), seconds[:, 1] / seconds[:, 0]
     rates = scenes.SIZE**2 * samples / np.median(seconds, axis=0) / 1e6
     print(
         f"{name}, {variant}: {ratio(speeds, errors)} sooner to equal error; {rates[0]:.2f}M samples/s against"
         f" {rates[1]:.2f}M, {ratio(speeds, 1)}; error {errors:.2f}x;"
-        f" means {np.mean(ours.pictures, dtype=float) / np.mean(theirs.pictures, dtype=float):.4f}x"
+        f" means {np.mean(ours.images, dtype=float) / np.mean(theirs.images, dtype=float):.4f}x"
     )
     return np.median(speeds) / errors
 

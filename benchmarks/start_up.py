@@ -28,7 +28,7 @@ def main():
         folder = Path(name)
         render = "render", "-o", folder / "out.png", "--quiet"
         cornell = *render, EXAMPLES / "cornell_box.xml"
-        report("the README's picture, empty cache", [seconds(folder / str(k), *cornell) for k in range(3)])
+        report("the README's image, empty cache", [seconds(folder / str(k), *cornell) for k in range(3)])
         report("the same, warm cache", [seconds(folder / "0", *cornell) for _ in range(3)])
         report("32x32 at 1 sample, warm cache", [seconds(folder / "0", *cornell, *TINY) for _ in range(7)])
         report("--help", [seconds(folder, "--help") for _ in range(7)])

@@ -1,4 +1,4 @@
-"""The live view in Chromium: from a drag to its picture, and from a save to its picture."""
+"""The live view in Chromium: from a drag to its image, and from a save to its image."""
 
 import re
 import shutil
@@ -46,7 +46,7 @@ def viewing(browser, file):
 
 
 def drags(page):
-    """Milliseconds for each, made while the last one's picture is at some stage of refining."""
+    """Milliseconds for each, made while the last one's image is at some stage of refining."""
     page.evaluate(STOPWATCH)
     page.mouse.move(470, 400)
     page.mouse.down()
@@ -85,11 +85,11 @@ def main():
         browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-background-networking"])
         box, large = Path(shutil.copy(CORNELL_BOX, folder)), Path(folder, "rock.xml")
         with viewing(browser, box) as page:
-            print(f"Cornell box, drag to picture: {drags(page)}")
-            print(f"Cornell box, save to picture: {saves(page, box)}")
+            print(f"Cornell box, drag to image: {drags(page)}")
+            print(f"Cornell box, save to image: {saves(page, box)}")
         ht.save(ht.Scene(ht.Mesh(*rock(2_000_000))), large)
         with viewing(browser, large) as page:
-            print(f"2M triangles, drag to picture: {drags(page)}")
+            print(f"2M triangles, drag to image: {drags(page)}")
 
 
 if __name__ == "__main__":

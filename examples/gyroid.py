@@ -25,9 +25,9 @@ def scene():
     sheet = Gyroid(center=(1.35, 1.1, 0), size=2.3, period=0.8, color=(0.8, 0.2, 0.05))
     ball = sheet & ht.Sphere(center=(1.35, 1.1, 0), radius=1.1, color="ivory")
 
-    lamp = ht.Disk(center=(-4, 9, 7), normal=(4, -9, -7), radius=2.5, material=ht.Emissive(14))
+    light = ht.Disk(center=(-4, 9, 7), normal=(4, -9, -7), radius=2.5, material=ht.Emissive(14))
     camera = ht.Camera(position=(3, 4, 8.5), look_at=(-0.05, 0.9, 0), fov=25)
-    return ht.Scene([block, ball, ht.Plane(color="silver"), lamp], camera=camera, background=0.45)
+    return ht.Scene([block, ball, ht.Plane(color="silver"), light], camera=camera, background=0.45)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""A shape of your own that reads a `Table`: terrain, whose rays walk its grid cell by cell; and a texture for it."""
+"""A shape of your own that reads a `Table`: terrain, whose grid rays traverse cell by cell; and a texture for it."""
 
 import math
 

@@ -23,13 +23,13 @@ def knot(along=400, around=32, radius=0.42):
 def scene():
     mesh = knot()
     floor = ht.Plane(point=mesh.bounds()[0], material=ht.Plastic((0.01, 0.025, 0.05), roughness=0.25))
-    lamps = [
+    lights = [
         ht.Quad((-13, -1, 2), (0, 9, 0), (4, 0, 7), material=ht.Emissive((7, 6.3, 5.4))),
         ht.Quad((11, -2, -4), (1, 0, 3), (0, 9, 0), material=ht.Emissive((4, 7, 12))),
         ht.Disk((0, 11, 1), (0, -1, 0), 3, material=ht.Emissive(9)),
     ]
     camera = ht.Camera((4, 4.5, 17), look_at=(0, -0.9, 0), fov=25)
-    return ht.Scene([mesh, floor, *lamps], camera, background=0.22)
+    return ht.Scene([mesh, floor, *lights], camera, background=0.22)
 
 
 if __name__ == "__main__":

@@ -36,9 +36,9 @@ def hub():
 
 
 def scene():
-    lamp = ht.Disk(center=(-40, 300, 240), normal=(40, -300, -240), radius=100, material=ht.Emissive(9))
+    light = ht.Disk(center=(-40, 300, 240), normal=(40, -300, -240), radius=100, material=ht.Emissive(9))
     camera = ht.Camera(position=(130, 135, 175), look_at=(0, 12, 0), fov=25)
-    return ht.Scene([hub(), ht.Plane(color="silver"), lamp], camera=camera, background=0.5)
+    return ht.Scene([hub(), ht.Plane(color="silver"), light], camera=camera, background=0.5)
 
 
 if __name__ == "__main__":

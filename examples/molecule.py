@@ -34,9 +34,9 @@ def scene():
     cut = molecule.clipped(point=(0, 0, 1.1), normal=(0, 0.25, 1))
 
     floor = ht.Plane(point=(0, -4.09, 0), color="silver")
-    lamp = ht.Disk(center=(-12, 20, 14), normal=(12, -20, -14), radius=6, material=ht.Emissive(14))
+    light = ht.Disk(center=(-12, 20, 14), normal=(12, -20, -14), radius=6, material=ht.Emissive(14))
     camera = ht.Camera(position=(7, 6, 17), look_at=(0, -0.3, 0), fov=30)
-    return ht.Scene([cut, floor, lamp], camera=camera, background=0.45)
+    return ht.Scene([cut, floor, light], camera=camera, background=0.45)
 
 
 if __name__ == "__main__":

@@ -97,7 +97,7 @@ def ply(encoding, elements, comments=()):
 
 
 class Gltf(dict):
-    """A unit square facing +Z, with texture coordinates that show a picture upright, to be changed and saved."""
+    """A unit square facing +Z, with texture coordinates that show an image upright, to be changed and saved."""
 
     def __init__(self, material=None):
         super().__init__(asset={"version": "2.0"}, scenes=[{"nodes": [0]}], nodes=[{"mesh": 0}])

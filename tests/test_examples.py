@@ -8,11 +8,11 @@ import hittable as ht
 from hittable.testing import check_material, check_shape
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
-PICTURES = [path for path in sorted(EXAMPLES.glob("*.*")) if path.suffix == ".xml" or "def scene(" in path.read_text()]
+IMAGES = [path for path in sorted(EXAMPLES.glob("*.*")) if path.suffix == ".xml" or "def scene(" in path.read_text()]
 
 
-@pytest.mark.parametrize("path", PICTURES, ids=lambda path: path.name)
-def test_an_example_gives_a_well_exposed_picture(path):
+@pytest.mark.parametrize("path", IMAGES, ids=lambda path: path.name)
+def test_an_example_gives_a_well_exposed_image(path):
     scene = ht.load(path) if path.suffix == ".xml" else runpy.run_path(path)["scene"]()
     image = ht.render(scene, size=(32, 24), samples=4)
     assert image.alpha.mean() > 0.1

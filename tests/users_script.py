@@ -68,7 +68,7 @@ def main(folder: Path) -> None:
     scene = ht.Scene(world, ht.Camera.framing(world, azimuth=30), ht.Sky(), [ht.PointLight((2, 4, 2), intensity=30)])
 
     image = ht.render(scene, size=(16, 12), samples=1, passes=["depth", "object_id"])
-    image.save(folder / "picture.png")
+    image.save(folder / "image.png")
     ht.save_animation(ht.render_frames([scene, scene], size=(16, 12), samples=1), folder / "still.gif")
     ht.save(ht.Sphere(), folder / "ball.xml")
     assert ht.load(folder / "ball.xml").camera is None and image["depth"].shape == image.mask("beads").shape

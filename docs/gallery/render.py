@@ -1,4 +1,4 @@
-"""Renders the pictures beside it, or those that are named: python docs/gallery/render.py [NAME ...]"""
+"""Renders the images beside it, or those that are named: python docs/gallery/render.py [NAME ...]"""
 
 import runpy
 import sys
@@ -11,7 +11,7 @@ EXAMPLES = HERE.parents[1] / "examples"
 NAMES = "cover", "cornell_box", "molecule", "machined_part", "gyroid", "knot", "height_field", "figure"
 
 
-def picture(name, size=(900, 600), samples=None):
+def image(name, size=(900, 600), samples=None):
     (path,) = EXAMPLES.glob(f"{name}.*")
     scene = ht.load(path) if path.suffix == ".xml" else runpy.run_path(path)["scene"]()
     size = (size[1], size[1]) if name == "cornell_box" else size
@@ -21,4 +21,4 @@ def picture(name, size=(900, 600), samples=None):
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or NAMES:
-        picture(name).save(HERE / f"{name}.jpg", exposure=0.8 * (name == "cornell_box"))
+        image(name).save(HERE / f"{name}.jpg", exposure=0.8 * (name == "cornell_box"))

@@ -12,7 +12,7 @@ MIDDLE = Vec3(0.5, 0.5, 0.5)
 CAMERAS = [ht.Camera, ht.OrthographicCamera]
 
 
-def test_fov_is_vertical_and_the_picture_starts_at_the_top_left():
+def test_fov_is_vertical_and_the_image_starts_at_the_top_left():
     ray = ht.Camera((1, 2, 3), (1, 2, 0), fov=90).ray_through(0, 0, 2, MIDDLE)
     assert ray.origin == (1, 2, 3)
     assert ray.direction == approx(unit((-2, 1, -1)))
@@ -55,7 +55,7 @@ def test_bad_cameras_are_refused(arguments, message):
         ht.Camera((0, 0, 1), **arguments)
 
 
-def picture_coordinates(camera, point, aspect):
+def image_coordinates(camera, point, aspect):
     """Where a point appears, from -1 to 1, found from the rays through the middle and the edges."""
     middle, *edges = (camera.ray_through(x, y, aspect, MIDDLE) for x, y in [(0.5, 0.5), (1, 0.5), (0.5, 0)])
     depth = dot(point - middle.origin, middle.direction)
@@ -71,7 +71,7 @@ def test_framing_just_fits_the_bounded_parts(cls, aspect, elevation):
     world = ht.Group([ht.Plane(), ht.Box(low, high)])
     camera = cls.framing(world, 110, elevation, margin=0.25, aspect=aspect)
     corners = itertools.product(*zip(low, high, strict=True))
-    assert np.abs([picture_coordinates(camera, Vec3(*corner), aspect) for corner in corners]).max() == approx(1 / 1.25)
+    assert np.abs([image_coordinates(camera, Vec3(*corner), aspect) for corner in corners]).max() == approx(1 / 1.25)
 
 
 def test_a_framed_sphere_touches_the_sides_of_the_view():

@@ -42,7 +42,7 @@ def test_opencv_projects_each_ray_onto_its_pixel(lens):
     assert abs(by_opencv((origins + 3 * directions)[::3, ::3], lens) - pixel_grid(*SIZE)[::3, ::3]).max() < 1e-6
 
 
-def test_the_picture_is_distorted_as_opencv_says():
+def test_the_image_is_distorted_as_opencv_says():
     centers = (np.array([(-2.2, -1.6, 4), (2, 1.5, 4), (0.1, 0.2, 4)]) - TVEC) @ POSE[:, :3]
     dots = ht.Sphere(centers, 0.05, material=ht.Emissive(1))
     image = ht.render(ht.Scene(dots, ht.CalibratedCamera(K, POSE, SIZE, LENSES[1])), samples=16, bounces=0)
@@ -92,7 +92,7 @@ def test_a_panorama_has_a_level_horizon_and_look_at_in_the_middle():
 
 
 @pytest.mark.parametrize("up", ["y", "z"])
-def test_a_panorama_of_an_environment_is_its_picture(up):
+def test_a_panorama_of_an_environment_is_its_image(up):
     texels = np.random.default_rng(0).random((8, 16, 3))
     camera = ht.PanoramaCamera(up=(0, 1, 0) if up == "y" else (0, 0, 1))
     scene = ht.Scene(None, camera, ht.Environment(texels), up=up)

@@ -45,7 +45,7 @@ def interrupt(monkeypatch):
 
 
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
-def test_a_signal_writes_the_picture_of_the_samples_so_far(hittable, write, number, status):
+def test_a_signal_writes_the_image_of_the_samples_so_far(hittable, write, number, status):
     arguments = ["render", write("a.xml", SCENE), "--checkpoint", "a.ckpt", "-o", "a.npz", "--samples", "9999999", "-q"]
     with subprocess.Popen([sys.executable, "-m", "hittable", *arguments], stderr=subprocess.PIPE, text=True) as process:
         while process.poll() is None and not Path("a.ckpt").exists():
@@ -68,20 +68,20 @@ def test_a_round_that_cannot_finish_is_evenly_exposed_all_the_same(hittable, wri
     assert (rgb("a.npz") == 0.5).all() and ("not denoised" in err) == ("--denoise" in flags)
 
 
-def test_an_earlier_picture_stays_until_every_pixel_has_a_sample(hittable, write, interrupt):
+def test_an_earlier_image_stays_until_every_pixel_has_a_sample(hittable, write, interrupt):
     interrupt(1, grace=0)
     status, _, err = hittable("render", write("a.xml", SCENE), "-o", write("a.png", "earlier"), "--threads", "1")
     assert status == 130 and "some pixels had no sample" in err and Path("a.png").read_text() == "earlier"
 
 
-def test_a_second_ctrl_c_does_not_wait_for_the_picture(hittable, write, interrupt, monkeypatch):
+def test_a_second_ctrl_c_does_not_wait_for_the_image(hittable, write, interrupt, monkeypatch):
     interrupt(150 * 70 + 1)
     monkeypatch.setattr(stopping, "_ECHO", 0)
     monkeypatch.setattr(Film, "drained", lambda _: signal.raise_signal(signal.SIGINT))
     assert hittable("render", write("a.xml", SCENE), "--threads", "1").status == 130 and os.listdir() == ["a.xml"]
 
 
-def test_a_batch_resumes_and_does_not_skip_an_unfinished_picture(hittable, write, interrupt):
+def test_a_batch_resumes_and_does_not_skip_an_unfinished_image(hittable, write, interrupt):
     files = [write(f"{name}.xml", SCENE) for name in "abc"]
     command = ["render", *files, "-o", "out/{name}.npz", "--checkpoint", "kept/{name}.ckpt", "--skip-existing"]
     interrupt(150 * 70 * 70)

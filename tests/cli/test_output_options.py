@@ -15,8 +15,8 @@ SMALL = "--size", "4x2", "--samples", "1", "--filter", "box", "-q"
 
 
 def pixels(name):
-    with PIL.Image.open(name) as picture:
-        return np.asarray(picture)
+    with PIL.Image.open(name) as image:
+        return np.asarray(image)
 
 
 def test_passes_go_into_one_file(hittable, write):

@@ -32,11 +32,11 @@ class Wall(ht.Shape):
 def pixels(name):
     if name.endswith(".exr"):
         return oiio.ImageBuf(os.path.abspath(name)).get_pixels()
-    with PIL.Image.open(name) as picture:
-        return np.asarray(picture)
+    with PIL.Image.open(name) as image:
+        return np.asarray(image)
 
 
-def test_the_picture_goes_to_the_current_folder_under_the_inputs_stem(hittable, write):
+def test_the_image_goes_to_the_current_folder_under_the_inputs_stem(hittable, write):
     status, out, err = hittable("render", write("in/my.scene.xml", SMALL + '<background color="#336699"/>'))
     assert (status, out) == (0, "")
     assert "saved my.scene.png" in err
@@ -52,7 +52,7 @@ def test_flags_override_the_file(hittable, write):
     assert not pixels("dark.exr").any()
 
 
-def test_the_seed_decides_the_picture(hittable, write):
+def test_the_seed_decides_the_image(hittable, write):
     scene = write("a.xml", f"{SMALL}{CAMERA}<sky/><sphere/>")
     for name, seed in [("a.exr", "1"), ("b.exr", "1"), ("c.exr", "2")]:
         assert hittable("render", scene, "-o", name, "--seed", seed).status == 0

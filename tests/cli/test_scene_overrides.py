@@ -7,7 +7,7 @@ import pytest
 import hittable as ht
 
 CAMERAS = """<define><camera id="a" position="1 0 0"/></define><camera position="2 0 0"/><sphere center="0 5 0"/>"""
-GLOWING = "mtllib a.mtl\nusemtl lamp\nv 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n"
+EMISSIVE = "mtllib a.mtl\nusemtl lamp\nv 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n"
 
 
 @pytest.fixture
@@ -55,7 +55,7 @@ def test_lighting_is_the_studios_or_only_the_files(converted, write):
     (
         write("a.xml", '<sky/><point-light position="0 1 0"/>'),
         write("a.mtl", "newmtl lamp\nKe 1 1 1"),
-        write("a.obj", GLOWING),
+        write("a.obj", EMISSIVE),
     )
     studio, own = converted("a.xml", "--lighting", "studio"), converted("a.xml", "--lighting", "file")
     assert (type(studio.background), len(studio.lights)) == (ht.Studio, 0)
@@ -78,9 +78,9 @@ def test_a_scene_file_sets_clamp_and_ao_distance(hittable, write, tmp_path):
     def centre(render, body):
         write("a.xml", f'<render size="1 1" samples="16" {render}/><camera position="0 0 0.5" fov="1"/>{body}')
         assert hittable("render", "a.xml", "-o", "a.exr").status == 0
-        picture = oiio.ImageInput.open(str(tmp_path / "a.exr"))
-        pixels = picture.read_image()
-        picture.close()
+        image = oiio.ImageInput.open(str(tmp_path / "a.exr"))
+        pixels = image.read_image()
+        image.close()
         return pixels[0, 0, 0]
 
     assert centre('clamp="2"', '<background color="9"/>') == pytest.approx(2)

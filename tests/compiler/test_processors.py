@@ -1,4 +1,4 @@
-"""Processors other than this one."""
+"""CPUs other than this one."""
 
 import platform
 import re
@@ -29,7 +29,7 @@ def rounding(x, y, n):
 
 @pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="names models of x86")
 @pytest.mark.parametrize("model", ["generic", "x86-64-v2"])
-def test_a_processor_that_lacks_instructions_calls_the_c_library(model, use_model):
+def test_a_cpu_that_lacks_instructions_calls_the_c_library(model, use_model):
     use_model(model)
     agree(rounding, X, Y, N, tolerance=5e-7)
 

@@ -1,4 +1,4 @@
-"""The machine code of a picture's stages does its arithmetic on whole vectors."""
+"""The machine code of an image's stages does its arithmetic on whole vectors."""
 
 import platform
 import re
@@ -22,8 +22,8 @@ HOT = ("refill", "trace_list", "trace_tree", "test_shapes", "describe", "sample"
 def test_hot_stages_are_vectorised_for_built_in_and_own_classes(monkeypatch):
     monkeypatch.setattr(kernels, "_known", used := {})
     gems = OWN["Gem"](np.random.default_rng(0).normal(size=(100, 3)), 0.1, material=OWN["Velvet"](0.5))
-    lamp = ht.Quad((0, 5, 0), (1, 0, 0), (0, 0, 1), material=ht.Emissive(5))
-    for world in ([gems, lamp], [meshes.ball(2, material=ht.Plastic(roughness=0.3)), lamp]):
+    light = ht.Quad((0, 5, 0), (1, 0, 0), (0, 0, 1), material=ht.Emissive(5))
+    for world in ([gems, light], [meshes.ball(2, material=ht.Plastic(roughness=0.3)), light]):
         ht.render(ht.Group(world), size=(4, 4), samples=1)
     stages = [(function, constants) for function, constants, _ in used if function.__name__ in HOT]
     assert {function.__name__ for function, _ in stages} == set(HOT)

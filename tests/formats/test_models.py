@@ -64,7 +64,7 @@ def test_a_four_colour_quad_has_the_same_corners_in_every_format(tmp_path, kind)
     assert (rgb[2::11, 2::11] > 0.5).tolist() == (FOUR_COLORS > 0).tolist()
 
 
-def test_a_glowing_detail_does_not_count_as_lighting_but_a_light_does(tmp_path):
+def test_an_emissive_detail_does_not_count_as_lighting_but_a_light_does(tmp_path):
     gltf = Gltf({"emissiveFactor": [1, 0, 0]})
     scene = gltf.load(tmp_path)
     assert (type(scene.background), scene._has_default_lighting) == (ht.Studio, True)

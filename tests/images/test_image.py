@@ -21,8 +21,8 @@ SRGB = [[[255, 0, 0], [0, 255, 0], [0, 0, 255]], [[188, 118, 3], [255, 0, 0], [0
 
 
 def read_8_bit(path):
-    with PIL.Image.open(path) as picture:
-        return picture.format, np.asarray(picture)
+    with PIL.Image.open(path) as image:
+        return image.format, np.asarray(image)
 
 
 @pytest.mark.parametrize(("name", "kind"), [("a.png", "PNG"), ("my café.PNG", "PNG"), ("a.ppm", "PPM")])

@@ -61,11 +61,11 @@ def test_radiance_is_not_clipped(tmp_path, name):
 @pytest.mark.parametrize(
     ("contents", "message"),
     [
-        (b"", "cannot read as a picture"),
-        (b"plain text", "cannot read as a picture"),
+        (b"", "cannot read as an image"),
+        (b"plain text", "cannot read as an image"),
         (png(20_000, 20_000, 8, 0, b"\0"), "the limits are"),
         (png(16_000, 16_000, 8, 0, b"\0"), "more than the file can hold"),
-        (png(50, 50, 8, 0, b"\0"), "cannot read as a picture"),
+        (png(50, 50, 8, 0, b"\0"), "cannot read as an image"),
     ],
     ids=["empty", "text", "huge", "hollow", "short"],
 )
@@ -80,7 +80,7 @@ def test_truncated_files_are_refused(tmp_path, name):
     ht.Image(RGBA[:, :, :3] / 255).save(tmp_path / name)
     whole = (tmp_path / name).read_bytes()
     for kept in (0.02, 0.5, 0.9):
-        with pytest.raises(ht.HittableError, match="bytes: cannot read as a picture"):
+        with pytest.raises(ht.HittableError, match="bytes: cannot read as an image"):
             ht.Bitmap(whole[: int(kept * len(whole))])
 
 

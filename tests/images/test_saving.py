@@ -36,7 +36,7 @@ def cards():
 
 @pytest.fixture(scope="module")
 def edge():
-    """A card that glows (0.5, 0.18, 1) covers all, a quarter and none of three pixels, before a green background."""
+    """A card that emits (0.5, 0.18, 1) covers all, a quarter and none of three pixels, before a green background."""
     card = ht.Quad((-1.5, -1, 0), (1.25, 0, 0), (0, 2, 0), material=ht.Emissive((0.5, 0.18, 1)))
     scene = ht.Scene(card, ht.OrthographicCamera((0, 0, 1), height=1), (0, 1, 0))
     return ht.render(scene, size=(3, 1), samples=16, filter="box", transparent=True)
@@ -118,7 +118,7 @@ def test_a_pass_for_viewing_is_black_only_on_a_miss(cards, tmp_path, layer):
         ("a.png", {"layer": "depth"}, "was not rendered"),
         ("a.png", {"scale": 1000}, "scale is for the layers"),
         ("a.png", {"layer": "depth", "scale": 0}, "scale must be"),
-        ("a.png", {"layer": "alpha", "exposure": 1}, "for the picture"),
+        ("a.png", {"layer": "alpha", "exposure": 1}, "for the image"),
         ("a.png", {"exposure": np.nan}, "exposure must be"),
         ("a.png", {"bits": 12}, "bits must be"),
         ("a.jpg", {"bits": 16}, "for .png"),

@@ -1,8 +1,8 @@
-"""Whole pictures beside those of an independent renderer."""
+"""Whole images beside those of an independent renderer."""
 
 import numpy as np
 import pytest
-from pictures import blocks
+from measurements import blocks
 from scipy import stats
 
 import hittable as ht
@@ -37,7 +37,7 @@ def assert_alike(ours, parts, samples, tolerance, sampler="independent", bounces
     b = np.array([blocks(np.array(mi.render(theirs, spp=samples, seed=k))).mean(axis=2) for k in range(RUNS)])
     assert a.mean() == pytest.approx(b.mean(), rel=tolerance)
     error = np.sqrt((a.var(axis=0, ddof=1) + b.var(axis=0, ddof=1)) / RUNS)
-    limit = stats.t.isf(0.01 / 2 / (16 * 25), RUNS - 1)  # over all blocks of all the pictures here
+    limit = stats.t.isf(0.01 / 2 / (16 * 25), RUNS - 1)  # over all blocks of all the images here
     assert (abs(a.mean(axis=0) - b.mean(axis=0)) <= limit * error + 1e-6).all()
 
 
@@ -52,7 +52,7 @@ def test_the_cornell_box():
         world.add(shape.with_material(material).transformed(np.array(part["to_world"].matrix)))
     assert_alike(
         ht.Scene(world, ht.Camera((0, 0, 3.9), fov=39.3077)), parts, 1024, 0.005, "multijitter"
-    )  # for the edge of the lamp
+    )  # for the edge of the light
 
 
 COPPER = {"ior": (0.2, 0.92, 1.1), "extinction": (3.9, 2.45, 2.14)}
@@ -71,9 +71,9 @@ MATERIALS = {
 
 
 def area_light():
-    lamp = {"type": "sphere", "center": [3, 5, 1], "radius": 2.5, "emitter": {"type": "area", "radiance": rgb(4)}}
-    lamp["bsdf"] = {"type": "diffuse", "reflectance": rgb(0)}
-    return [ht.Sphere((3, 5, 1), 2.5, material=ht.Emissive(4))], {}, lamp
+    light = {"type": "sphere", "center": [3, 5, 1], "radius": 2.5, "emitter": {"type": "area", "radiance": rgb(4)}}
+    light["bsdf"] = {"type": "diffuse", "reflectance": rgb(0)}
+    return [ht.Sphere((3, 5, 1), 2.5, material=ht.Emissive(4))], {}, light
 
 
 def point_light():
@@ -93,8 +93,8 @@ def environment_light():
 @pytest.mark.parametrize("light", [area_light, point_light, environment_light])
 @pytest.mark.parametrize("name", MATERIALS)
 def test_a_ball_on_a_floor(name, light):
-    (material, bsdf), (lamps, lighting, emitter) = MATERIALS[name], light()
-    world = [ht.Sphere((0, 1.01, 0), material=material), ht.Disk((0, 0, 0), (0, 1, 0), 3, color=0.5), *lamps]
+    (material, bsdf), (lights, lighting, emitter) = MATERIALS[name], light()
+    world = [ht.Sphere((0, 1.01, 0), material=material), ht.Disk((0, 0, 0), (0, 1, 0), 3, color=0.5), *lights]
     parts = {
         "ball": {"type": "sphere", "center": [0, 1.01, 0], "bsdf": {"type": name, **bsdf}},
         "floor": {"type": "disk", "to_world": mi.ScalarTransform4f().rotate([1, 0, 0], -90).scale(3)},

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 import pytest
+from measurements import OnlyScatters, assert_reads, blocks, measured, probe
 from meshes import ball, cube
-from pictures import OnlyScatters, assert_reads, blocks, measured, probe
 
 import hittable as ht
 from hittable.kernel import Vec3, dot
@@ -17,7 +17,7 @@ ENCLOSURES = {
     "box": ht.Box((-1, -1, -1), (1, 2, 1)),
     "mesh": ball(1),
     "stretched": ht.Sphere().scaled((2, -1, 0.7)),
-    "carved": ht.Sphere() | ht.Sphere((0.8, 0, 0)),
+    "csg": ht.Sphere() | ht.Sphere((0.8, 0, 0)),
 }
 
 
@@ -44,12 +44,12 @@ def test_a_lossless_object_in_a_white_world_is_invisible(shape, material):
     assert_reads(ht.Scene(shape.with_material(material), OUTSIDE, background=1), 1.0, bounces=1000, precision=0.02)
 
 
-def test_a_grey_ball_inside_a_lamp_reads_albedo_times_radiance():
+def test_a_grey_ball_inside_an_area_light_reads_albedo_times_radiance():
     world = [ht.Sphere(color=(0.2, 0.5, 0.8)), ht.Sphere(radius=9, material=ht.Emissive(3, two_sided=True))]
     assert_reads(ht.Scene(world, OUTSIDE), 3 * np.array([0.2, 0.5, 0.8]))
 
 
-def test_a_lamp_emits_only_outward():
+def test_an_area_light_emits_only_outward():
     assert_reads(ht.Scene(ht.Sphere(material=ht.Emissive(3)), INSIDE), 0.0)
 
 
@@ -77,7 +77,7 @@ def room(scale, offset):
 
 
 @pytest.mark.parametrize(("scale", "offset"), [(1e-4, 0), (1e4, 0), (1, np.array([500_000, 4_000_000, 0]))])
-def test_scale_and_place_do_not_change_the_picture(scale, offset):
+def test_scale_and_place_do_not_change_the_image(scale, offset):
     """With the same random numbers, nearly every path is the same."""
     usual, moved = (ht.render(room(*place), size=(48, 32), samples=16).rgb for place in ((1, 0), (scale, offset)))
     assert np.isclose(moved, usual, rtol=1e-2).mean() > 0.98
@@ -85,16 +85,16 @@ def test_scale_and_place_do_not_change_the_picture(scale, offset):
 
 
 def test_glass_placed_by_its_centre_and_by_transforms_looks_alike():
-    def picture(glass):
+    def image(glass):
         world = [glass.with_material(ht.Dielectric()), ht.Plane((0, -1, 0), color=ht.Checker(0.1, 0.9))]
         return ht.render(ht.Scene(world, ht.Camera((0, 1, 5)), ht.Sky()), size=(32, 32), samples=64).rgb
 
     placed = ht.Sphere(radius=4).scaled((0.25, -0.25, 0.25)).rotated((1, 1, 0), 70).translated((0.3, 0, 0))
-    assert blocks(picture(placed), 8) == pytest.approx(blocks(picture(ht.Sphere((0.3, 0, 0))), 8), rel=5e-3)
+    assert blocks(image(placed), 8) == pytest.approx(blocks(image(ht.Sphere((0.3, 0, 0))), 8), rel=5e-3)
 
 
 class Disc(ht.Material):
-    """Glows where it is within 1 of a point."""
+    """Emits where it is within 1 of a point."""
 
     center: ht.Point
 
@@ -120,19 +120,19 @@ def test_a_materials_points_keep_their_precision_far_away():
 
 
 def test_whose_material():
-    def glow(level):
+    def emitter(level):
         return ht.Emissive(level)
 
     def seen(world):
         return measured(ht.Scene(world, probe((0, 0, 5), (0, 0, 0)), background=0), samples=1)[0][0]
 
-    bare, dressed = ht.Sphere(), cube(material=glow(1))
-    assert seen(ht.Group([bare], material=glow(2)).scaled(2)) == 2
-    assert seen(ht.Instance(ht.Group([dressed], material=glow(2)), material=glow(3))) == 1
-    assert seen(ht.Group([dressed.with_material(glow(2)).scaled(2)]).with_material(glow(3))) == 3
-    assert seen(ht.Union(bare, material=glow(4))) == 4
-    assert seen(ht.Sphere([(5, 0, 0), (0, 0, 0)], material=glow([[5], [6]])).clipped((0, 0, 0), (0, 0, 1))) == 6
-    assert seen(cube(material=glow(np.where(cube().vertices[cube().faces][:, :, 2:].min(axis=1) > 0, 7, 8)))) == 7
+    bare, dressed = ht.Sphere(), cube(material=emitter(1))
+    assert seen(ht.Group([bare], material=emitter(2)).scaled(2)) == 2
+    assert seen(ht.Instance(ht.Group([dressed], material=emitter(2)), material=emitter(3))) == 1
+    assert seen(ht.Group([dressed.with_material(emitter(2)).scaled(2)]).with_material(emitter(3))) == 3
+    assert seen(ht.Union(bare, material=emitter(4))) == 4
+    assert seen(ht.Sphere([(5, 0, 0), (0, 0, 0)], material=emitter([[5], [6]])).clipped((0, 0, 0), (0, 0, 1))) == 6
+    assert seen(cube(material=emitter(np.where(cube().vertices[cube().faces][:, :, 2:].min(axis=1) > 0, 7, 8)))) == 7
 
 
 class Tinted(ht.Background):
@@ -146,8 +146,8 @@ def test_up_turns_the_background(up, expected):
 
 
 def test_radiance_inside_glass_is_greater_by_the_index_squared():
-    lamp = ht.Sphere(radius=0.1, material=ht.Emissive(1))
-    scene = ht.Scene([lamp, ht.Sphere(material=ht.Dielectric(1.5))], probe((0, 0, 5), (0, 0, 0)))
+    light = ht.Sphere(radius=0.1, material=ht.Emissive(1))
+    scene = ht.Scene([light, ht.Sphere(material=ht.Dielectric(1.5))], probe((0, 0, 5), (0, 0, 0)))
     assert_reads(scene, 0.96 / 1.5**2)
 
 

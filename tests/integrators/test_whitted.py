@@ -3,8 +3,8 @@ import math
 import meshes
 import numpy as np
 import pytest
+from measurements import assert_reads, probe
 from meshes import ball
-from pictures import assert_reads, probe
 
 import hittable as ht
 from hittable.kernel import reflect
@@ -25,15 +25,15 @@ def test_every_light_counts_at_one_sample_and_shadows_are_hard():
 
 
 @pytest.mark.parametrize(
-    ("lamp", "intensity"),
+    ("light", "intensity"),
     [
         (ht.Quad((-0.5, 9, -0.5), (1, 0, 0), (0, 0, 1)), 1),
         (ht.Quad((-0.5, 9, -0.5), (0, 0, 1), (1, 0, 0)), 0),
         (ball(4).translated((0, 9, 0)), math.pi),
     ],
 )
-def test_a_lamp_acts_as_a_point(lamp, intensity):
-    scene = ht.Scene([ht.Plane(color=1), lamp.with_material(ht.Emissive(81 * math.pi))], SPOT)
+def test_an_area_light_acts_as_a_point(light, intensity):
+    scene = ht.Scene([ht.Plane(color=1), light.with_material(ht.Emissive(81 * math.pi))], SPOT)
     assert seen(scene) == pytest.approx(intensity, rel=0.01, abs=1e-6)
 
 
@@ -86,7 +86,7 @@ def test_many_branches_lose_only_the_faint_ones():
     assert rgb.min() > 0.7 and rgb.max() < 1.001
 
 
-def test_bounces_0_shows_only_what_glows():
+def test_bounces_0_shows_only_emitters():
     assert_reads(
         ht.Scene(ht.Plane(material=ht.Lambertian(1, emission=2)), SPOT, 1), 2.0, bounces=0, integrator="whitted"
     )
@@ -97,23 +97,23 @@ class _Unsampled(ht.Sphere):
 
 
 @pytest.mark.parametrize(
-    "lamp", [_Unsampled((0, 9, 0)), ht.Sphere((0, 9, 0)) - ht.Sphere((0, 10, 0), 0.1)], ids=["plain", "csg"]
+    "light", [_Unsampled((0, 9, 0)), ht.Sphere((0, 9, 0)) - ht.Sphere((0, 10, 0), 0.1)], ids=["plain", "csg"]
 )
-def test_a_lamp_that_cannot_be_sampled_acts_as_a_point_too(lamp):
-    assert seen(ht.Scene([ht.Plane(color=1), lamp.with_material(ht.Emissive(81))], SPOT)) == pytest.approx(1, rel=0.02)
+def test_an_area_light_that_cannot_be_sampled_acts_as_a_point_too(light):
+    assert seen(ht.Scene([ht.Plane(color=1), light.with_material(ht.Emissive(81))], SPOT)) == pytest.approx(1, rel=0.02)
 
 
-def test_what_glows_still_shadows_other_lights():
+def test_an_emitter_still_shadows_other_lights():
     roof = ht.Disk((0, 1, 0), material=ht.Lambertian(emission=1))
     world = [ht.Plane(color=1), roof, ht.Sphere((0, 5, 0), material=ht.Emissive(9))]
     assert not seen(ht.Scene(world, SPOT, lights=[ht.PointLight((0, 3, 0), 9)])).any()
 
 
 @pytest.mark.parametrize(
-    ("lamp", "area_seen"),
+    ("light", "area_seen"),
     [(ht.Sphere(), np.pi), (meshes.ball(4), np.pi), (ht.Quad((-1, 0, -1), (0, 0, 2), (2, 0, 0)), 4)],
     ids=["sphere", "mesh", "quad from behind"],
 )
-def test_a_lamp_that_emits_on_both_sides_lights_with_the_one_that_is_seen(lamp, area_seen):
-    lamp = lamp.translated((0, 90, 0)).with_material(ht.Emissive(8100, two_sided=True))
-    assert seen(ht.Scene([ht.Plane(color=1), lamp], SPOT)) == pytest.approx(area_seen / np.pi, rel=0.02)
+def test_an_area_light_that_emits_on_both_sides_lights_with_the_one_that_is_seen(light, area_seen):
+    light = light.translated((0, 90, 0)).with_material(ht.Emissive(8100, two_sided=True))
+    assert seen(ht.Scene([ht.Plane(color=1), light], SPOT)) == pytest.approx(area_seen / np.pi, rel=0.02)

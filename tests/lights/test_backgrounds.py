@@ -37,7 +37,7 @@ def sample(background, u):
 
 
 def toward(u, v):
-    """The direction of a place in the picture, from its top left."""
+    """The direction of a place in the image, from its top left."""
     u, v = np.broadcast_arrays(np.multiply(u, math.tau), np.multiply(v, math.pi))
     return np.array([np.sin(v) * np.sin(u), np.cos(v), -np.sin(v) * np.cos(u)])
 
@@ -86,13 +86,13 @@ def test_there_is_no_seam_and_each_pole_has_one_colour():
 
 @pytest.mark.parametrize("row", [0, 10])
 def test_one_bright_texel_lights_a_floor_as_quadrature_says(row):
-    picture = np.zeros((64, 128))
-    picture[row, 0] = 1000
+    image = np.zeros((64, 128))
+    image[row, 0] = 1000
     # Between the pole and the first centre the texel still counts in full, once averaged round the pole.
     v = (np.arange(64_000) + 0.5) / 1000
-    tent = np.interp(v, np.arange(64) + 0.5, picture[:, 0])
+    tent = np.interp(v, np.arange(64) + 0.5, image[:, 0])
     expected = np.sum(tent * np.sin(v * math.pi / 64) * np.cos(v * math.pi / 64)) * (math.pi / 64_000) * math.tau / 128
-    estimates = floor_irradiance(ht.Environment(picture))[0]
+    estimates = floor_irradiance(ht.Environment(image))[0]
     assert estimates.mean() == approx(expected, rel=3e-3)
     assert estimates.std() < (0.05 if row else 0.5) * expected
 
@@ -127,13 +127,13 @@ def test_the_orientation_is_mitsubas():
     mi = pytest.importorskip("mitsuba")
     mi.set_variant("scalar_rgb")
     v, u = np.mgrid[0.5:256, 0.5:512]
-    picture = (toward(u / 512, v / 256).transpose(1, 2, 0) + 2).astype(np.float32)
+    image = (toward(u / 512, v / 256).transpose(1, 2, 0) + 2).astype(np.float32)
     turn = mi.ScalarTransform4f().rotate((0, 1, 0), 40)
-    theirs = mi.load_dict({"type": "envmap", "bitmap": mi.Bitmap(picture), "to_world": turn})
+    theirs = mi.load_dict({"type": "envmap", "bitmap": mi.Bitmap(image), "to_world": turn})
     for direction in toward(*U[:2, :20]).T.tolist():
         miss = mi.SurfaceInteraction3f()
         miss.wi = -mi.Vector3f(direction)
-        assert_allclose(ht.Environment(picture, 40).radiance(Vec3(*direction)), theirs.eval(miss), atol=0.01)
+        assert_allclose(ht.Environment(image, 40).radiance(Vec3(*direction)), theirs.eval(miss), atol=0.01)
 
 
 def test_the_studio_shows_white_as_white_with_little_noise():

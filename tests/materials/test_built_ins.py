@@ -145,7 +145,7 @@ def test_principled_follows_the_gltf_formula_at_the_highlight():
     assert albedo(ht.Principled(0, specular_weight=0, clearcoat=0.5), View(0)) == approx(0.02, rel=1e-4)
 
 
-def test_sheen_glows_at_grazing_angles():
+def test_sheen_is_bright_at_grazing_angles():
     cloth = ht.Principled(0, specular_weight=0, sheen_color=(1, 0, 0), sheen_roughness=0.5)
     head_on, grazing = albedo(cloth, View(0)), albedo(cloth, View(80))
     assert grazing[0] > 3 * head_on[0] > 0

@@ -16,7 +16,7 @@ SCRIPT = """
 import multiprocessing, sys
 import hittable as ht
 
-class Glow(ht.Texture):
+class Radiance(ht.Texture):
     level: float
 
     def value_at(self, hit):
@@ -26,15 +26,15 @@ def brightness(scene):
     return float(ht.render(scene, size=(8, 8), samples=2).rgb.mean())
 
 if __name__ == "__main__":
-    scenes = [ht.Scene(ht.Plane(material=ht.Emissive(Glow(k))), ht.Camera((0, 1, 0))) for k in range(1, 5)]
+    scenes = [ht.Scene(ht.Plane(material=ht.Emissive(Radiance(k))), ht.Camera((0, 1, 0))) for k in range(1, 5)]
     brightness(scenes[0])
     with multiprocessing.get_context(sys.argv[1]).Pool(2) as pool:
         print(*pool.map(brightness, scenes))
 """
 
 
-def test_threads_that_compile_and_render_at_once_get_their_own_pictures():
-    class Glow(ht.Texture):
+def test_threads_that_compile_and_render_at_once_get_their_own_images():
+    class Radiance(ht.Texture):
         level: float
 
         def value_at(self, hit):
@@ -43,7 +43,7 @@ def test_threads_that_compile_and_render_at_once_get_their_own_pictures():
     mesh = meshes.ball(3)
 
     def middle(level):
-        scene = ht.Scene(mesh.with_material(ht.Emissive(Glow(level))), ht.Camera((0, 0, 3), fov=10))
+        scene = ht.Scene(mesh.with_material(ht.Emissive(Radiance(level))), ht.Camera((0, 0, 3), fov=10))
         return ht.render(scene, size=(70, 70), samples=4, integrator=("path", "whitted")[level % 2]).rgb.mean()
 
     with ThreadPoolExecutor(6) as pool:

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from pictures import probe
+from measurements import probe
 
 import hittable as ht
 
@@ -22,7 +22,7 @@ def under(world, x=0.0, samples=256, **lighting):
 
 @pytest.mark.parametrize("integrator", ["path", "whitted", "normals", "ao"])
 @pytest.mark.parametrize("ground", [None, GROUND], ids=["alone", "on a catcher"])
-def test_over_its_own_background_a_transparent_picture_is_the_opaque_one(integrator, ground):
+def test_over_its_own_background_a_transparent_image_is_the_opaque_one(integrator, ground):
     veil = ht.Quad((-3, 0, 2), (2, 0, 0), (0, 2, 0), material=ht.Lambertian(opacity=0.5))
     color, sun = np.array([0.9, 0.5, 0.1]), ht.SunLight((1, -2, 0), 2, angle=5)
     scene = ht.Scene([BALL, veil, *filter(None, [ground])], CAMERA, color, sun)
@@ -44,9 +44,9 @@ def test_the_sun_is_left_out_but_shows_in_a_mirror():
 
 @pytest.mark.parametrize("background", [ht.Sky(), ht.Studio()])
 def test_catchers_with_nothing_on_them_leave_no_trace(background):
-    wall, lamp = ht.Plane((0, 0, -2), (0, 0, 1), material=ht.ShadowCatcher()), ht.PointLight((1, 3, 1), 9)
+    wall, light = ht.Plane((0, 0, -2), (0, 0, 1), material=ht.ShadowCatcher()), ht.PointLight((1, 3, 1), 9)
     caught, empty = (
-        ht.render(ht.Scene(w, CAMERA, background, lamp), size=(16, 12), samples=4) for w in ([GROUND, wall], None)
+        ht.render(ht.Scene(w, CAMERA, background, light), size=(16, 12), samples=4) for w in ([GROUND, wall], None)
     )
     assert caught.rgb == pytest.approx(empty.rgb, rel=1e-6) and not caught.alpha.any()
 
@@ -63,12 +63,12 @@ def test_a_ball_takes_its_form_factor_of_an_even_sky(lighting):
 
 @pytest.mark.parametrize("integrator", ["path", "whitted"])
 def test_a_shadow_is_as_dark_as_its_lights_share(integrator):
-    """Of irradiances 3 from above and 2 cos 60 from the side, and then with pi from a far lamp, the ball blocks 3."""
+    """Of irradiances 3 from above and 2 cos 60 from the side, and then with pi from a far light, the ball blocks 3."""
     suns = [ht.SunLight((0, -1, 0), 3), ht.SunLight((3**0.5, -1, 0), 2)]
     assert under([GROUND, BALL], lights=suns, integrator=integrator) == pytest.approx(3 / 4, rel=0.005)
     assert under([GROUND, BALL], 9, lights=suns, integrator=integrator) == 0
-    lamp = ht.Sphere((0, 60, 80), 1, material=ht.Emissive(1e4 / 0.6))
-    assert under([GROUND, BALL, lamp], lights=suns[0], integrator=integrator) == pytest.approx(
+    light = ht.Sphere((0, 60, 80), 1, material=ht.Emissive(1e4 / 0.6))
+    assert under([GROUND, BALL, light], lights=suns[0], integrator=integrator) == pytest.approx(
         3 / (3 + np.pi), rel=0.005
     )
 

@@ -12,7 +12,7 @@ from hittable.compiler.targets import kernels
 from hittable.images import image_table
 
 
-def test_a_new_frame_builds_no_mesh_tree_reads_no_texture_and_compiles_nothing(tmp_path, monkeypatch):
+def test_a_new_frame_builds_no_mesh_bvh_reads_no_texture_and_compiles_nothing(tmp_path, monkeypatch):
     ht.Image(np.ones((4, 8, 3))).save(tmp_path / "sky.hdr")
     mesh = ball(2)
 

@@ -35,7 +35,7 @@ def test_depth_back_projects_through_k_onto_the_surface(site):
     assert image["distance"] == pytest.approx(np.linalg.norm(in_camera, axis=2), rel=1e-6)
     assert image["position"] - site == pytest.approx(points, abs=1e-4)
     assert image["normal"] == pytest.approx(np.where(on_ball[..., None], points, (0, 1, 0)), abs=1e-4)
-    # The picture is traced in float32, and must line up with them all the same.
+    # The image is traced in float32, and must line up with them all the same.
     alone = passes(world[0], camera=camera, size=SIZE, samples=64, filter="box").alpha
     assert on_ball[alone > 0.6].all() and not on_ball[alone < 0.4].any()
 
@@ -60,7 +60,7 @@ def test_depth_is_along_the_axis_from_the_lens_centre_or_all_round_in_a_panorama
     assert passes(world, "depth", camera=camera, size=(200, 100))["depth"] == pytest.approx(np.full((100, 200), 3))
 
 
-def test_what_is_cut_out_is_passed():
+def test_what_fails_the_alpha_test_is_skipped():
     holes = ht.Lambertian(opacity=ht.Bitmap(np.array([[0.49], [0.51]]), filter="nearest"))
     culled = ht.Quad((-1, -1, 4), (0, 2, 0), (2, 0, 0), material=ht.Lambertian(backface="cull"))
     image = passes([culled, card(-1, 3, material=holes), card(-1, 0, 2)], "depth")
@@ -84,7 +84,7 @@ def test_albedo_is_averaged_and_defaults_to_the_attenuation():
     assert albedo[0] == pytest.approx(np.array([(0.4, 0.2, 0.1), (0.3, 0.2, 0.1)]), abs=0.005)
 
 
-def test_passes_do_not_change_the_picture():
+def test_passes_do_not_change_the_image():
     scene = ht.Scene([ball(2), ht.Plane((0, -1, 0))])
     plain, with_passes = (ht.render(scene, size=SIZE, samples=4, passes=p) for p in ([], ["albedo", "depth"]))
     assert np.array_equal(plain.rgb, with_passes.rgb)
@@ -150,7 +150,7 @@ def test_a_missing_pass_says_how_to_get_it():
 
 
 def test_no_pixel_looks_through_the_seams_of_a_room():
-    """The corners of a square picture lie exactly on the seams."""
+    """The corners of a square image lie exactly on the seams."""
     room = ht.load(Path(__file__).parents[2] / "examples/cornell_box.xml")
     ids = ht.render(room, size=(512, 512), samples=1, passes=["object_id"])["object_id"]
     assert (ids[32:-32, 32:-32] >= 0).all()

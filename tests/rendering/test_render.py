@@ -8,8 +8,8 @@ import warnings
 
 import numpy as np
 import pytest
+from measurements import probe
 from meshes import ball
-from pictures import probe
 from scipy import stats
 
 import hittable as ht
@@ -47,7 +47,7 @@ def test_a_camera_may_look_straight_down():
     assert alpha[:, 4:].any() and not alpha[:, :4].any()
 
 
-def test_a_bare_hittable_is_framed_even_in_a_tall_picture():
+def test_a_bare_hittable_is_framed_even_in_a_tall_image():
     alpha = ht.render(ht.Box((100, 100, 100), (109, 101, 101)), size=(30, 60), samples=4).alpha
     assert alpha.any(axis=0).mean() > 0.7 and not alpha[:, [0, -1]].any()
 
@@ -196,16 +196,16 @@ def test_ctrl_c_stops_the_threads():
     assert threading.active_count() == before
 
 
-def small_picture():
+def small_image():
     return ht.render(busy_scene(), size=(16, 16), samples=4).rgb
 
 
 @pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="this system cannot fork")
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_forked_process_renders_the_same():
-    expected, context = small_picture(), multiprocessing.get_context("fork")
+    expected, context = small_image(), multiprocessing.get_context("fork")
     results = context.SimpleQueue()
-    child = context.Process(target=lambda: results.put(small_picture()))
+    child = context.Process(target=lambda: results.put(small_image()))
     child.start()
     child.join()
     assert child.exitcode == 0 and np.array_equal(results.get(), expected)

@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 import pytest
-from pictures import probe
+from measurements import probe
 
 import hittable as ht
 from hittable.rendering import clock
@@ -55,7 +55,7 @@ def test_samples_go_by_the_noise_and_stop_at_the_most():
     assert (counts(speckled(0.25), noise=0.001, samples=100)[:, :16] == 100).all()
 
 
-def test_a_target_out_of_reach_gives_the_plain_picture():
+def test_a_target_out_of_reach_gives_the_plain_image():
     scene = ht.Scene([ht.Sphere(), ht.Plane((0, -1, 0))])
     plain, adaptive = (ht.render(scene, size=(13, 7), samples=50, noise=noise).rgb for noise in (0, 1e-9))
     assert adaptive == pytest.approx(plain, rel=1e-6)
@@ -86,7 +86,7 @@ def slow_clock(monkeypatch):
 
 
 @pytest.mark.parametrize(("limit", "samples", "taken"), [(37.5, 2**30, 37), (0.01, 2**30, 1), (37.5, 20, 20)])
-def test_a_time_limit_gives_the_picture_of_as_many_samples_as_fit(slow_clock, limit, samples, taken):
+def test_a_time_limit_gives_the_image_of_as_many_samples_as_fit(slow_clock, limit, samples, taken):
     scene, shot = speckled(0.25, 0.25, 0.25), {"size": (140, 70)}
     rgb = ht.render(scene, **shot, time_limit=limit, samples=samples).rgb
     assert rgb == pytest.approx(ht.render(scene, **shot, samples=taken).rgb, rel=1e-6)
@@ -120,9 +120,9 @@ def test_the_callers_rule_for_stopping_replaces_the_files_samples(in_file, given
 
 def test_denoising_beats_eight_times_the_samples_and_keeps_bright_light():
     room = ht.Box((-1, -1, -1), (1, 1, 3), color=ht.Checker(0.7, (0.7, 0.2, 0.1), scale=1.01))
-    lamp = ht.Disk((0, 0.99, 0), (0, -1, 0), 0.3, material=ht.Emissive(15))
+    light = ht.Disk((0, 0.99, 0), (0, -1, 0), 0.3, material=ht.Emissive(15))
     scene = ht.Scene(
-        [room, lamp, ht.Sphere((0.2, -0.6, 0), 0.4, material=ht.Metal(0.9))], ht.Camera((0, 0, 2.9), fov=50)
+        [room, light, ht.Sphere((0.2, -0.6, 0), 0.4, material=ht.Metal(0.9))], ht.Camera((0, 0, 2.9), fov=50)
     )
     truth, plain, clean = (
         ht.render(scene, size=(64, 64), bounces=4, samples=samples, seed=samples, denoise=samples == 4).rgb

@@ -82,7 +82,7 @@ def drag(page, start, end, button="left"):
     page.mouse.up(button=button)
 
 
-def test_the_picture_refines_and_follows_the_mouse_and_the_file(open_page, write):
+def test_the_image_refines_and_follows_the_mouse_and_the_file(open_page, write):
     page = open_page()
     samples = page.locator("#samples").inner_text()
     expect(page.locator("#samples")).not_to_have_text(samples)

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 import pytest
+from measurements import OnlyScatters, assert_reads, measured, probe
 from meshes import ball, ball_arrays
-from pictures import OnlyScatters, assert_reads, measured, probe
 
 import hittable as ht
 from hittable.kernel import Vec3
@@ -14,8 +14,8 @@ SPOT = probe((2, 0.2, 0), (0, 0, 0))
 BOTH_WAYS = pytest.mark.parametrize("floor", [ht.Lambertian, OnlyScatters])
 
 
-def lit(*lamps, floor=ht.Lambertian, **lighting):
-    return ht.Scene([ht.Plane(material=floor(1)), *lamps], SPOT, **lighting)
+def lit(*lights, floor=ht.Lambertian, **lighting):
+    return ht.Scene([ht.Plane(material=floor(1)), *lights], SPOT, **lighting)
 
 
 def polygon_factor(corners):
@@ -33,7 +33,7 @@ def test_a_ball(floor):
 
 
 CORNERS = np.array([(-1, 1, -1), (0.5, 1.5, -1), (1, 1.5, 1), (-0.5, 1, 1)])
-FLAT_LAMPS = {
+FLAT_LIGHTS = {
     "quad": ht.Quad(CORNERS[0], CORNERS[1] - CORNERS[0], CORNERS[3] - CORNERS[0]),
     "triangles": ht.Triangle(CORNERS[0], CORNERS[1:3], CORNERS[2:]),
     "mesh": ht.Mesh(CORNERS, [(0, 1, 2), (0, 2, 3)]),
@@ -44,42 +44,42 @@ FLAT_LAMPS = {
 
 
 @BOTH_WAYS
-@pytest.mark.parametrize("name", FLAT_LAMPS)
-def test_a_flat_lamp(name, floor):
+@pytest.mark.parametrize("name", FLAT_LIGHTS)
+def test_a_flat_area_light(name, floor):
     assert_reads(
-        lit(FLAT_LAMPS[name].with_material(ht.Emissive(2)), floor=floor), 2 * polygon_factor(CORNERS), samples=512
+        lit(FLAT_LIGHTS[name].with_material(ht.Emissive(2)), floor=floor), 2 * polygon_factor(CORNERS), samples=512
     )
 
 
 @BOTH_WAYS
 @pytest.mark.parametrize("factors", [(1.2, 0.3, 0.6), (-0.5, 0.8, 1)])
-@pytest.mark.parametrize("lamp", [ht.Sphere(), ball(4)], ids=["sphere", "mesh"])
-def test_a_stretched_or_mirrored_lamp_is_as_bright_as_its_mesh_twin(lamp, factors, floor):
-    placed = lamp.scaled(factors).rotated((0, 0, 1), 30).translated((0, 1.5, 0.3))
-    vertices, faces = ball_arrays(4 if lamp.__class__ is ht.Mesh else 6)
+@pytest.mark.parametrize("light", [ht.Sphere(), ball(4)], ids=["sphere", "mesh"])
+def test_a_stretched_or_mirrored_area_light_is_as_bright_as_its_mesh_twin(light, factors, floor):
+    placed = light.scaled(factors).rotated((0, 0, 1), 30).translated((0, 1.5, 0.3))
+    vertices, faces = ball_arrays(4 if light.__class__ is ht.Mesh else 6)
     triangles = (vertices @ placed.transform[:3, :3].T + placed.transform[:3, 3])[faces]
     expected = polygon_factor(triangles).sum() / 2  # the front and the back fill the same view
     assert_reads(lit(placed.with_material(ht.Emissive(1)), floor=floor), expected, samples=1024)
 
 
-@pytest.mark.parametrize("lamp", [ht.Disk((0, 1, 0), (0, -1, 0), 1), ht.Cylinder((0, 1, 0), (0, 2, 0), 1)], ids=repr)
-def test_a_lamp_that_is_sampled_by_area(lamp):
-    assert_reads(lit(lamp.with_material(ht.Emissive(1))), 0.5, samples=1024)
+@pytest.mark.parametrize("light", [ht.Disk((0, 1, 0), (0, -1, 0), 1), ht.Cylinder((0, 1, 0), (0, 2, 0), 1)], ids=repr)
+def test_an_area_light_that_is_sampled_by_area(light):
+    assert_reads(lit(light.with_material(ht.Emissive(1))), 0.5, samples=1024)
 
 
-def test_a_textured_lamp():
+def test_a_textured_area_light():
     halves = ht.Bitmap(np.array([[[4.0] * 3, [0.0] * 3]], np.float32), filter="nearest")
     expected = 4 * polygon_factor([CORNERS[0], CORNERS[:2].mean(axis=0), CORNERS[2:].mean(axis=0), CORNERS[3]])
-    assert_reads(lit(FLAT_LAMPS["quad"].with_material(ht.Emissive(halves))), expected, samples=512)
+    assert_reads(lit(FLAT_LIGHTS["quad"].with_material(ht.Emissive(halves))), expected, samples=512)
 
 
 @pytest.mark.parametrize("two_sided", [False, True])
-def test_a_lamp_that_is_half_there(two_sided):
-    lamp = ht.Sphere((0, 2, 0), material=ht.Emissive(4, opacity=0.5, two_sided=two_sided))
-    assert_reads(lit(lamp), 0.75 if two_sided else 0.5, samples=2048)
+def test_an_area_light_that_is_half_there(two_sided):
+    light = ht.Sphere((0, 2, 0), material=ht.Emissive(4, opacity=0.5, two_sided=two_sided))
+    assert_reads(lit(light), 0.75 if two_sided else 0.5, samples=2048)
 
 
-def test_a_cut_lamp_gives_no_light_from_what_is_gone():
+def test_a_cut_area_light_gives_no_light_from_what_is_gone():
     assert_reads(lit(ht.Sphere((0, 2, 0), material=ht.Emissive(4)).clipped((0, 0, 0), (0, 0, 1))), 0.5, samples=2048)
 
 
@@ -118,7 +118,7 @@ def test_a_users_light_casts_shadows():
     assert_reads(lit(roof, lights=[Bulb(2), Bulb(4)]), 2 / math.pi)
 
 
-def test_a_thousand_lamps_are_right_and_quiet():
+def test_a_thousand_area_lights_are_right_and_quiet():
     random = np.random.default_rng(0)
     centers = np.mgrid[-20:20, 1:2, -12:13].reshape(3, -1).T + random.uniform(0.1, 0.4, (1000, 3)) * (1, 0, 1)
     radiance, distances = random.uniform(0, 100, (1000, 3)), np.linalg.norm(centers, axis=1)
@@ -160,14 +160,14 @@ def test_negative_texels_do_no_harm(data):
 
 
 @pytest.mark.parametrize("material", [ht.Metal(0.9, 0.6), ht.Plastic(0.5, 0.5), ht.Dielectric(1.5, 0.6)], ids=repr)
-@pytest.mark.parametrize("light", ["lamp", "studio"])
-def test_scatter_alone_converges_to_the_same_picture(material, light):
+@pytest.mark.parametrize("light", ["area", "studio"])
+def test_scatter_alone_converges_to_the_same_image(material, light):
     twin = type("_Twin", (type(material),), {"evaluate": None})
     twin = twin(*(getattr(material, name) for name in material._positional_names))
 
     def reading(dressing):
-        lamps = [ht.Sphere((0, 2, 0), 0.8, material=ht.Emissive(3)), ht.Sphere((-2, -2, 0), material=ht.Emissive(3))]
-        world = [ht.Box((-0.5, -0.5, -0.5), (0.5, 0, 0.5), material=dressing), *(lamps if light == "lamp" else [])]
+        lights = [ht.Sphere((0, 2, 0), 0.8, material=ht.Emissive(3)), ht.Sphere((-2, -2, 0), material=ht.Emissive(3))]
+        world = [ht.Box((-0.5, -0.5, -0.5), (0.5, 0, 0.5), material=dressing), *(lights if light == "area" else [])]
         return measured(ht.Scene(world, probe((1, 1, 0), (0, 0, 0))), samples=1024)
 
     (a, error_a), (b, error_b) = reading(material), reading(twin)

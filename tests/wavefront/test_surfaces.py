@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 import pytest
+from measurements import OnlyScatters, assert_reads, probe
 from meshes import ball
-from pictures import OnlyScatters, assert_reads, probe
 
 import hittable as ht
 from hittable.kernel import Vec3
@@ -48,25 +48,25 @@ def test_a_ball_inside_another_of_equal_index_is_invisible(roughness):
         def radiance(self, direction):
             return 1 + math.sin(9 * direction.x)
 
-    def picture(*inside):
+    def image(*inside):
         world = [ht.Sphere(material=ht.Dielectric(1.5)), *inside]
         return ht.render(ht.Scene(world, ht.Camera((0, 0, 3)), Stripes()), size=(12, 12), samples=4096, bounces=99).rgb
 
-    assert picture(ht.Sphere((0.2, 0, 0), 0.6, material=ht.Dielectric(1.5, roughness))) == pytest.approx(
-        picture(), abs=0.04
+    assert image(ht.Sphere((0.2, 0, 0), 0.6, material=ht.Dielectric(1.5, roughness))) == pytest.approx(
+        image(), abs=0.04
     )
 
 
-def test_a_carved_lens_focuses_by_snells_law():
+def test_a_csg_lens_focuses_by_snells_law():
     """Through the flat side of half a ball, a ray at height h meets the curve at asin(h) and leaves at asin(1.5 h)."""
     inside, outside = math.asin(0.4), math.asin(0.6)
-    lamp = np.array([0.4, 0, -math.cos(inside)]) + 4 * np.array(
+    light = np.array([0.4, 0, -math.cos(inside)]) + 4 * np.array(
         [-math.sin(outside - inside), 0, -math.cos(outside - inside)]
     )
     passed = 0.96 * (1 - ht.kernel.fresnel(math.cos(inside), 1 / 1.5))
     glass = ht.Sphere(material=ht.Dielectric(1.5))
     for lens in (glass - ht.Plane(normal=(0, 0, -1), material=ht.Dielectric(1.5)), glass.clipped((0, 0, 0), (0, 0, 1))):
-        world = [lens, ht.Sphere(lamp, 0.02, material=ht.Emissive(1))]
+        world = [lens, ht.Sphere(light, 0.02, material=ht.Emissive(1))]
         assert_reads(ht.Scene(world, probe((0.4, 0, 9), (0.4, 0, 0))), passed, bounces=2)
 
 
@@ -89,7 +89,7 @@ def test_opacity_cuts_shadows_and_sight_alike(integrator):
 
 @pytest.mark.parametrize("floor", [ht.Lambertian, OnlyScatters])
 @pytest.mark.parametrize(("x", "expected"), [(0.5, 0.01), (-0.5, 0)])
-def test_a_textured_cut_out_lets_light_through_its_holes(x, expected, floor):
+def test_an_alpha_tested_texture_lets_light_through_its_holes(x, expected, floor):
     mask = ht.Bitmap(np.array([[1.0], [0.0]], np.float32)[::-1], filter="nearest")
     screen = ht.Quad((-2, 0.5, -2), (0, 0, 4), (4, 0, 0), material=ht.Lambertian(0, opacity=mask))
     world = [ht.Plane(material=floor(1)), screen, ht.Sphere((x, 2, 0), 0.2, material=ht.Emissive(1))]

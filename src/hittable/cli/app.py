@@ -61,9 +61,9 @@ def render(
     ] = None,
     size: Size = None,
     samples: Annotated[int | None, Option(metavar="N", help="Samples for each pixel.")] = None,
-    bounces: Annotated[int | None, Option(metavar="N", help="0 shows only what glows; 1 adds direct light.")] = None,
+    bounces: Annotated[int | None, Option(metavar="N", help="0 shows only emitters; 1 adds direct light.")] = None,
     integrator: Annotated[str | None, Option(metavar="NAME", help=f"One of {', '.join(INTEGRATORS)}.")] = None,
-    seed: Annotated[int | None, Option(metavar="N", help="The same seed gives the same picture.")] = None,
+    seed: Annotated[int | None, Option(metavar="N", help="The same seed gives the same image.")] = None,
     filter: Annotated[str | None, Option(metavar="NAME", help="The pixel filter: tent, box or gaussian.")] = None,
     clamp: Annotated[float | None, Option(metavar="X", help="The most that a sample may bring.")] = None,
     ao_distance: Annotated[float | None, Option(metavar="X", help="How far ao looks.")] = None,
@@ -79,7 +79,7 @@ def render(
     transparent: Annotated[bool | None, Option(help="Leave the background out.", show_default=False)] = None,
     denoise: Annotated[bool | None, Option(help="Needs the extra 'denoise'.", show_default=False)] = None,
     noise: Annotated[float | None, Option(metavar="X", help="Sample until the error is this share of white.")] = None,
-    time_limit: Annotated[float | None, Option(metavar="SECONDS", help="Sample each picture for this long.")] = None,
+    time_limit: Annotated[float | None, Option(metavar="SECONDS", help="Sample each image for this long.")] = None,
     checkpoint: Annotated[
         str | None, Option(metavar="FILE", help="Keep the samples here, and resume from them; {name} as in -o.")
     ] = None,
@@ -107,7 +107,7 @@ def render(
     plugins: Plugins = None,
     quiet: Quiet = False,
 ) -> None:
-    """Render each scene or model to a picture. A flag overrides what the scene file sets."""
+    """Render each scene or model to an image. A flag overrides what the scene file sets."""
     output = output or ("{name}.gif" if turntable else "{name}.png")
     batch = Batch(files, output, keep_going, skip_existing, strict, quiet)
     checkpoints = plan_checkpoints(files, checkpoint, batch.outputs)
@@ -157,7 +157,7 @@ def convert(
     plugins: Plugins = None,
     quiet: Quiet = False,
 ) -> None:
-    """Save each scene or model in our XML, with its meshes and pictures beside it: convert IN OUT.xml, or use -o."""
+    """Save each scene or model in our XML, with its meshes and images beside it: convert IN OUT.xml, or use -o."""
     if output is None and len(files) == 2 and files[1].suffix.lower() == ".xml":
         files, output = files[:1], str(files[1])
     elif output is None and len(files) > 1:

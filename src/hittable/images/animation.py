@@ -142,7 +142,7 @@ def _encoded(frames: Iterable[Image], path: Path, fps: float, options: SaveOptio
     try:
         images[0].save(contents, save_all=True, append_images=images[1:], loop=0, **keywords)
     except (OverflowError, struct.error):  # equal frames are joined into one
-        raise FileError(f"{path}: cannot write: the picture stays the same for too long; raise fps") from None
+        raise FileError(f"{path}: cannot write: the image stays the same for too long; raise fps") from None
     file = bytearray(contents.getbuffer())
     if file[12:16] == b"VP8X" and any(image.mode == "RGBA" for image in images):
         file[20] |= _HAS_ALPHA  # libwebp leaves it out when each frame crops to an opaque rectangle

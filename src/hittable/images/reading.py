@@ -52,7 +52,7 @@ def _decode(path: Path, title: str) -> NDArray[Any]:
 
     def refuse(cause: str, kind: type[FileError] = FileError) -> FileError:
         cause = cause.replace(str(path), path.name).strip().partition("\n")[0]
-        return kind(f"{title}: cannot read as a picture: {cause or 'it is damaged'}")
+        return kind(f"{title}: cannot read as an image: {cause or 'it is damaged'}")
 
     config = oiio.ImageSpec()
     config.attribute("oiio:UnassociatedAlpha", 1)

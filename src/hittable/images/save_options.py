@@ -38,7 +38,7 @@ class SaveOptions:
             if self.layer not in passes.LENGTHS:
                 raise InvalidValueError("save: scale is for the layers 'depth' and 'distance'")
         if not self.is_rgb and (self.exposure or self.tone_map != "srgb"):
-            raise InvalidValueError(f"save: exposure and tone_map are for the picture, not the layer {self.layer!r}")
+            raise InvalidValueError(f"save: exposure and tone_map are for the image, not the layer {self.layer!r}")
 
     @property
     def is_rgb(self) -> bool:

@@ -1,1 +1,1 @@
-"""Turning a scene into a picture: waves of paths, the stages that work on them, and the film."""
+"""Rendering a scene to an image: settings, render jobs, the sample loop, executors and checkpoints."""

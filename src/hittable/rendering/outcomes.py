@@ -27,7 +27,7 @@ def render_outcome(
 ) -> Outcome:
     """Render one image from validated arguments. The caller warns of the classes that produced NaN."""
     if client is not None and settings.device != "cpu":
-        raise InvalidValueError("a cluster's GPUs can render whole frames (render_frames), but not share one picture")
+        raise InvalidValueError("a cluster's GPUs can render whole frames (render_frames), but not share one image")
     with showing(progress) as display, ExitStack() as stack:
         saved = Checkpoint(checkpoint, Fingerprint.of(scene, settings)) if checkpoint else None
         job.update(scene, settings)

@@ -22,12 +22,12 @@ def check_sampling(probe: ShapeProbe) -> None:
     for pair in (("area", "sample"), ("sample_toward", "pdf_toward")):
         for present, absent in (pair, pair[::-1]):
             if probe.has(present) and not probe.has(absent):
-                raise probe.fail(f"it has {present} but no {absent}; a lamp needs both")
+                raise probe.fail(f"it has {present} but no {absent}; an area light needs both")
     if not probe.has("area"):
         return
     area = probe.call("area")
     if not (0 < area < math.inf and probe.is_bounded):
-        raise probe.fail(f"area gave {brief(area)}; a lamp must be bounded, with an area above 0")
+        raise probe.fail(f"area gave {brief(area)}; an area light must be bounded, with an area above 0")
     samples = [Vec3(*probe.call("sample", probe.uniform())) for _ in range(_SAMPLES)]
     for point in samples[:100]:
         _require_on_surface(probe, "sample", point)

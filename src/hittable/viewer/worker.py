@@ -115,7 +115,7 @@ def _serve(connection: _Connection, interactive: InteractiveScene) -> None:
                 interactive.job.scene.accelerator.faults.warn()
         except StopIteration:
             is_working = False
-        except HittableError as error:  # a method that only a pass needs may not compile, while the picture's do
+        except HittableError as error:  # a method that only a pass needs may not compile, while the image's do
             connection.send(_complaint(error))
 
 

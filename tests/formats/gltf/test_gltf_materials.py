@@ -123,8 +123,8 @@ def test_a_texture_transform_scales_turns_and_then_offsets(tmp_path):
 
 @pytest.mark.parametrize("second", [1, 2])
 def test_each_texture_reads_its_own_coordinates(tmp_path, second):
-    glow = {"emissiveFactor": [1, 1, 1], "emissiveTexture": TEXTURE | {"texCoord": second}}
-    gltf = textured(pbr(baseColorTexture=TEXTURE) | glow, FOUR_COLORS)
+    emission = {"emissiveFactor": [1, 1, 1], "emissiveTexture": TEXTURE | {"texCoord": second}}
+    gltf = textured(pbr(baseColorTexture=TEXTURE) | emission, FOUR_COLORS)
     gltf.attributes["TEXCOORD_1"] = gltf.accessor([[0.25, 0.25]] * 4)
     gltf.attributes["TEXCOORD_2"] = gltf.accessor([[0.75, 0.25]] * 4)
     scene = gltf.load(tmp_path)
@@ -135,7 +135,7 @@ def test_each_texture_reads_its_own_coordinates(tmp_path, second):
 
 
 @pytest.mark.parametrize("source", ["computed", "given", "second set"])
-def test_a_normal_maps_green_points_up_its_picture(tmp_path, source):
+def test_a_normal_maps_green_points_up_its_image(tmp_path, source):
     gltf = textured({"normalTexture": TEXTURE | {"texCoord": int(source == "second set")}})
     gltf.attributes["NORMAL"] = gltf.accessor([[0, 0, 1]] * 4)
     if source == "given":

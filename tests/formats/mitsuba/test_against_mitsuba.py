@@ -287,8 +287,8 @@ def test_instances_stand_where_mitsubas_do(mi, both):
 
 
 def test_an_area_emitter_may_be_defined_apart_from_its_shape(mi, both):
-    lamp = '<emitter type="area" id="lamp"><rgb name="radiance" value="1 2 3"/></emitter>'
-    for _, hit, theirs in hits(mi, *both(f'{lamp}<shape type="cube"><ref id="lamp"/></shape>')):
+    light = '<emitter type="area" id="lamp"><rgb name="radiance" value="1 2 3"/></emitter>'
+    for _, hit, theirs in hits(mi, *both(f'{light}<shape type="cube"><ref id="lamp"/></shape>')):
         np.testing.assert_allclose(hit.material.emission, theirs.shape.emitter().eval(theirs))
 
 

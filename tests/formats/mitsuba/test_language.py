@@ -74,12 +74,12 @@ def test_the_old_dialect(load):
     <shape type="sphere"><bsdf type="phong"><srgb name="diffuseReflectance" value="#ff8000"/></bsdf>
       <emitter type="area"><spectrum name="radiance" value="3"/></emitter></shape>"""
     scene = load(body, version="0.5.0")
-    copper, glass, lamp = (ball.material for ball in scene.world)
+    copper, glass, light = (ball.material for ball in scene.world)
     assert (scene.camera.fov, scene.camera.aperture, scene.camera.focus_distance) == pytest.approx((30, 0.2, 4))
     assert (scene.settings["samples"], scene.settings["filter"]) == (16, "box")
     assert copper.ior == pytest.approx((0.2 / 2, 0.924 / 2, 1.102 / 2), rel=0.01)
     assert glass.ior == 1.7
-    assert (*lamp.albedo, *lamp.emission) == pytest.approx((1, 0.21586, 0, 3, 3, 3), abs=1e-5)
+    assert (*light.albedo, *light.emission) == pytest.approx((1, 0.21586, 0, 3, 3, 3), abs=1e-5)
 
 
 def test_the_old_dialect_scales_texture_coordinates_and_then_shifts_them(load):
@@ -121,10 +121,10 @@ def test_glass_in_water_keeps_its_own_index(load):
 
 def test_a_mirrored_sensor_has_plus_x_on_its_right(load):
     ball = sphere('<point name="center" value="3 0 6"/>')
-    lamp = '<emitter type="point"><point name="position" value="3 0 0"/></emitter>'
+    light = '<emitter type="point"><point name="position" value="3 0 0"/></emitter>'
     mirror = '<transform name="to_world"><scale x="-1"/></transform><float name="fov" value="90"/>'
     with pytest.warns(ht.HittableWarning, match="mirrored"):
-        scene = load(f'<sensor type="perspective">{mirror}</sensor>{ball}{lamp}')
+        scene = load(f'<sensor type="perspective">{mirror}</sensor>{ball}{light}')
     left, right = (scene.world.hit(scene.camera.ray_through(x, 0.5, 4 / 3, Vec3(0, 0, 0))) for x in (0.25, 0.75))
     assert left is None
     assert right.t == pytest.approx(math.hypot(3, 6) - 1)

@@ -13,7 +13,7 @@ WIDTH = 48
     ("name", "tolerance"),
     [("cornell-box", 0.01), ("cornell-box-v05", 0.01), ("veach-mis", 0.01), ("veach-mis-v05", 0.01)],
 )
-def test_the_mean_away_from_lamps_is_mitsubas(mi, data, name, tolerance):
+def test_the_mean_away_from_area_lights_is_mitsubas(mi, data, name, tolerance):
     folder = data / "mitsuba" / name
     scene = ht.load(folder / "scene.xml")
     size = WIDTH, WIDTH * scene.settings["size"][1] // scene.settings["size"][0]
@@ -24,7 +24,7 @@ def test_the_mean_away_from_lamps_is_mitsubas(mi, data, name, tolerance):
     parameters.update()
     ours = np.array([ht.render(scene, size=size, samples=16, seed=seed).rgb for seed in range(8)])
     theirs = np.array([np.array(mi.render(reference, spp=16, seed=seed)) for seed in range(8)])
-    # Lamps and their mirror images are so bright that their noise would hide any other difference.
+    # Emitters and their mirror images are so bright that their noise would hide any other difference.
     is_bright = np.pad(np.concatenate([ours, theirs]).max(axis=(0, 3)) > 8, 1)
     kept = ~np.lib.stride_tricks.sliding_window_view(is_bright, (3, 3)).any(axis=(2, 3))
     a, b = (images[:, kept].mean(axis=1) for images in (ours, theirs))

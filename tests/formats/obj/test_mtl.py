@@ -112,7 +112,7 @@ def test_vertex_colours_multiply_a_plain_colour(read):
         ({"statements": "", "library": "gone.mtl"}, "'gone.mtl'"),
         ({"statements": "", "faces": "usemtl other\n" + FACE}, "'other'"),
         ({"statements": "map_Kd gone.png\nmap_Ke gone.png"}, "'gone.png'"),
-        ({"statements": "map_Kd a.obj"}, "cannot read as a picture"),
+        ({"statements": "map_Kd a.obj"}, "cannot read as an image"),
         ({"statements": "map_Kd four.png", "faces": "usemtl m\nf 1 2 3\n"}, "no texture coordinates"),
         ({"statements": "bump grey.png"}, "heights"),
         ({"statements": "disp grey.png"}, "'disp'"),

@@ -26,7 +26,7 @@ def test_textures_nest_are_shared_and_fill_required_fields(scene):
     assert (second.material.emission.scale, first.material.normal_map, first.material.backface) == (3, None, "cull")
 
 
-def test_pictures_are_found_beside_the_file_that_names_them(scene, write, tmp_path):
+def test_images_are_found_beside_the_file_that_names_them(scene, write, tmp_path):
     write(
         '<environment file="sky.exr" rotation="90"/><sphere><lambertian>'
         '<bitmap field="albedo" file="a.png" scale="2 3" offset="0.5" uv-set="2"/>'

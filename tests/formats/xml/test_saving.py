@@ -146,7 +146,7 @@ def test_the_background_the_camera_and_a_named_world_come_back(again, background
     assert_same([[scene.world], *parts(scene)[1:]], [list(loaded.world), *parts(loaded)[1:]], {})
 
 
-def test_it_gives_the_same_picture(again):
+def test_it_gives_the_same_image(again):
     cube = ht.Mesh(CUBE_VERTICES, CUBE_FACES, color=ht.Bitmap(BYTES))
     scene = ht.Scene([cube.rotated((1, 1, 0), 30), cube.translated((3, 0, 0))], background=ht.Sky())
     scene.settings = {"size": (16, 8), "samples": 2}
@@ -154,7 +154,7 @@ def test_it_gives_the_same_picture(again):
 
 
 @pytest.mark.parametrize("fate", ["kept", "painted over", "deleted"])
-def test_a_pictures_file_is_copied_only_while_it_is_what_was_loaded(again, tmp_path, fate):
+def test_an_images_file_is_copied_only_while_it_is_what_was_loaded(again, tmp_path, fate):
     source = tmp_path / "wood.jpg"
     PIL.Image.fromarray(BYTES[:, :, :3]).save(source)
     original, ball = source.read_bytes(), ht.Sphere(color=ht.Bitmap(source))

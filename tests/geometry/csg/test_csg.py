@@ -34,7 +34,7 @@ def test_a_subtracted_face_is_entered_from_the_hollow():
     assert (hit.t, hit.front_face, hit.normal, hit.shape) == (5.5, True, (-1, 0, 0), LEFT)
 
 
-def test_a_combinations_material_fills_in_or_overrides():
+def test_a_csg_solids_material_fills_in_or_overrides():
     assert faces(ht.Difference(BOX, LEFT, material=GOLD)) == [(5.5, True, RED), (6, False, GOLD)]
     assert faces(ht.Difference(BOX, LEFT, material=GOLD, override=True)) == [(5.5, True, GOLD), (6, False, GOLD)]
 
@@ -169,7 +169,7 @@ def test_other_bad_input_is_refused():
         (BOX | LEFT).operands = ()
 
 
-def test_a_combination_sees_its_groups_change():
+def test_a_csg_solid_sees_its_groups_change():
     holes = ht.Group()
     part = BOX - holes
     holes.add(LEFT)
@@ -203,7 +203,7 @@ def test_what_is_open_is_just_cut_and_members_may_overlap():
     assert faces(pair.clipped((1, 0, 0), (-1, 0, 0))) == [(6, True, BLUE), (6.5, False, BLUE)]
 
 
-def test_the_cap_of_a_mesh_a_combination_and_another_cut():
+def test_the_cap_of_a_mesh_a_csg_solid_and_another_cut():
     west = (0, 0, 0), (-1, 0, 0)
     assert faces(ht.Group(cube(), material=GOLD).clipped(*west)) == [(5, True, GOLD), (6, False, GOLD)]
     assert faces((cube(material=GOLD) - LEFT).clipped(*west)) == [(5.5, True, RED), (6, False, GOLD)]
@@ -219,7 +219,7 @@ def test_a_cut_in_the_plane_of_a_face_leaves_one_face_or_none():
             assert len(faces(cut, (-5, 0, 0), direction)) == len(faces(ht.Union(cut), (-5, 0, 0), direction)) == count
 
 
-def test_a_cut_away_is_framed_without_its_floor():
+def test_a_clipped_hittable_is_framed_without_its_floor():
     cut = ht.Group([BOX, ht.Plane((0, -1, 0))]).clipped((0.5, 0, 0), (1, 0, 0))
     assert cut._finite_support(BOX_DIRECTIONS) == [1, 1, 1, 0.5, 1, 1]
     assert cut.bounds()[0].x == -math.inf

@@ -112,7 +112,7 @@ def test_a_compiled_gyroid_is_entered_and_left_by_turns():
     assert abs(values[~on_box]).max() < 1e-5 and values[on_box].max() < 0
 
 
-def test_many_rows_go_into_a_tree():
+def test_many_rows_go_into_a_bvh():
     radii = np.linspace(0.1, 0.4, 300)
     centers = np.arange(300)[:, None] * (1.0, 0, 0)
     z = np.array([0, 0, 1])

@@ -216,7 +216,7 @@ def test_a_bad_path_is_refused_before_any_sample(tmp_path, traced):
     assert not traced
 
 
-def test_a_full_disk_keeps_the_earlier_checkpoint_and_output_and_the_picture(tmp_path, path):
+def test_a_full_disk_keeps_the_earlier_checkpoint_and_output_and_the_image(tmp_path, path):
     resource, output = pytest.importorskip("resource"), tmp_path / "a.exr"
     ht.render(garden(), **SHOT, samples=2, checkpoint=path).save(output)
     before, limits = [path.read_bytes(), output.read_bytes()], resource.getrlimit(resource.RLIMIT_FSIZE)
@@ -235,10 +235,10 @@ def test_a_full_disk_keeps_the_earlier_checkpoint_and_output_and_the_picture(tmp
 def furnace():
     """Every kind of content, showing 0.5 whatever the sampler. version-1.ckpt is of this scene: change nothing."""
     black = {"albedo": 0, "emission": 0.5, "two_sided": True}
-    glow, mapped = ht.Lambertian(**black), ht.Lambertian(**black | {"albedo": ht.Bitmap(np.zeros((2, 2, 3), np.uint8))})
+    bare, mapped = ht.Lambertian(**black), ht.Lambertian(**black | {"albedo": ht.Bitmap(np.zeros((2, 2, 3), np.uint8))})
     mesh = ht.Mesh([(0, 0, 0), (1, 0, 0), (0, 1, 0)], [(0, 1, 2)], material=mapped)
     solid = (ht.Box((-1, -1, -1), (0, 0, 0)) - ht.Sphere(radius=0.5)).clipped((0, -0.25, 0), (0, 1, 0))
-    world = ht.Group([mesh.translated((0, 0, 1)), solid, ht.Sphere([(1, 1, 0), (-1, 1, 0)], 0.25)], material=glow)
+    world = ht.Group([mesh.translated((0, 0, 1)), solid, ht.Sphere([(1, 1, 0), (-1, 1, 0)], 0.25)], material=bare)
     sky = ht.Environment(np.full((2, 4, 3), 0.5))
     return ht.Scene(world, ht.Camera((0, 0, 5), (0, 0, 0)), sky, ht.PointLight((0, 4, 0), 1))
 

@@ -109,7 +109,7 @@ def after_adding(monkeypatch, count, action):
 
 
 @pytest.mark.parametrize("rule", [{"samples": 100}, {"noise": 0.003}, {"samples": 1, "size": (1, 1)}])
-def test_the_picture_is_the_local_one(client, rule):
+def test_the_image_is_the_local_one(client, rule):
     assert_same(ht.render(garden(), **SHOT | rule, client=client), ht.render(garden(), **SHOT | rule))
 
 

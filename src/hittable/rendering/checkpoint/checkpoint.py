@@ -71,9 +71,7 @@ class Checkpoint:
             history = History(float(self._header["seconds"]), noise)
         logging.getLogger("hittable").info("resuming %s, which holds %s", self.path, samples_held(fewest, most))
         if most > samples:
-            message = (
-                f"{self.path} holds up to {most:,} samples a pixel, not just {samples:,}; the picture has them all"
-            )
+            message = f"{self.path} holds up to {most:,} samples a pixel, not just {samples:,}; the image has them all"
             warnings.warn(message, HittableWarning, stacklevel=2)
         return history
 

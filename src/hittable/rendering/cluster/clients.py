@@ -19,7 +19,7 @@ def checked_client(client: object) -> Any:
         hint = "; Client(address) makes one" if isinstance(client, str) else ""
         raise InvalidValueError(f"client must be a dask.distributed.Client, not {brief(client)}{hint}")
     if client.asynchronous:
-        raise InvalidValueError("client must not be asynchronous, since render waits for its picture")
+        raise InvalidValueError("client must not be asynchronous, since render waits for its image")
     if client.status != "running":
         raise InvalidValueError(f"client must be connected to a scheduler, but it is {client.status}")
     return client

@@ -2,7 +2,7 @@
 
 const RECONNECT_MS = 1000;
 const byId = (id) => document.getElementById(id);
-const canvas = byId("picture");
+const canvas = byId("image");
 const copyButtons = document.querySelectorAll("[data-copies]");
 const invitation = byId("name").textContent;
 const count = new Intl.NumberFormat("en");
@@ -113,7 +113,7 @@ function showState() {
   write("state", text);
   byId("state").dataset.mood = mood;
   const problem = isLost ? "hittable view is no longer running." : status.error;
-  const advice = `${frame ? "This is the last good picture. " : ""}Save the file to try again.`;
+  const advice = `${frame ? "This is the last good image. " : ""}Save the file to try again.`;
   write("error", problem ?? "");
   write("advice", isLost ? `This page carries on if it is started again with --port ${location.port || 80}.` : advice);
   byId("problem").hidden = !problem;
