@@ -37,7 +37,7 @@ def card(simulated_card, monkeypatch):
     """The simulated card, in the place of the driver."""
     monkeypatch.setattr("hittable.runtime.driver.library", lambda: simulated_card)
     monkeypatch.setattr("hittable.compiler.targets.ptx.assembly", simulated_card.assembly)
-    monkeypatch.setattr("hittable.runtime.names.card", simulated_card.opened)
+    monkeypatch.setattr("hittable.runtime.names.open_gpu", simulated_card.opened)
     return simulated_card
 
 
@@ -54,7 +54,7 @@ def _default_device(request, monkeypatch):
         request.getfixturevalue("gpu")
         from hittable.runtime import names
 
-        monkeypatch.setattr(names, "CPU", names.card(0))
+        monkeypatch.setattr(names, "CPU", names.open_gpu(0))
 
 
 @pytest.fixture(scope="session")

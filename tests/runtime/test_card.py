@@ -14,7 +14,7 @@ TINY = {"size": (8, 8), "samples": 1, "integrator": "normals", "device": "cuda"}
 
 def test_without_a_driver_nothing_moves_to_the_processor(monkeypatch):
     monkeypatch.setattr(driver, "LIBRARY", "no-such-library")
-    monkeypatch.setattr(names, "card", gpu.Gpu)
+    monkeypatch.setattr(names, "open_gpu", gpu.Gpu)
     with pytest.raises(ht.HittableError, match="'cuda' needs NVIDIA's driver"):
         ht.render(ht.Sphere(), **TINY)
     with pytest.raises(ht.HittableError, match="'cuda' needs NVIDIA's driver"):

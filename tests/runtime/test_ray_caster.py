@@ -11,7 +11,7 @@ RAYS = meshes.directions(1500)
 
 
 def on_card(array):
-    return names.card(0).copy_of(np.asarray(array))
+    return names.open_gpu(0).copy_of(np.asarray(array))
 
 
 class Viewed:

@@ -5,7 +5,7 @@ import pytest
 
 import hittable as ht
 from hittable.compiler.codegen.dtypes import F32, I32
-from hittable.compiler.intrinsics.blocks import fetch_and_add, meet, set_in_step, thread_number
+from hittable.compiler.intrinsics.blocks import barrier, fetch_and_add, set_in_step, thread_number
 from hittable.compiler.intrinsics.columns import one_by_one
 from hittable.runtime import names
 
@@ -13,7 +13,7 @@ SIZE = 100
 
 
 def run(stage, *constants):
-    gpu, numbers = names.card(0), np.arange(SIZE, dtype=np.int32)
+    gpu, numbers = names.open_gpu(0), np.arange(SIZE, dtype=np.int32)
     gpu.run(gpu.stage("a test", stage, *constants), np.zeros(1), numbers)
     return numbers
 
@@ -50,7 +50,7 @@ def shifts(k, numbers):
 def waits_alone(_, second):
     if thread_number() == 3:
         set_in_step(True)
-        meet()
+        barrier()
 
 
 def test_sound_kernels_run(card):

@@ -1,1 +1,1 @@
-"""Where stages run: the processor, or a GPU."""
+"""Devices, and the programs of stages that run on them."""

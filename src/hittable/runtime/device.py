@@ -1,4 +1,4 @@
-"""What the engine asks of the place where its stages run. The base class is the processor."""
+"""A device is where stages run and their arrays live. The base class is the CPU."""
 
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
@@ -13,17 +13,17 @@ class Device:
     def stage(
         self, title: str, function: Callable[..., Any], *constants: Hashable, calls: Sequence[Kernel] = ()
     ) -> Kernel:
-        """A kernel that works on a whole wave. `calls` are all that it may call through a pointer."""
+        """Compile a kernel that works on a whole wave. `calls` are all that it may call through a pointer."""
         return kernel(title, function, *constants)
 
     def callee(
         self, title: str, function: Callable[..., Any], *constants: Hashable, calls: Sequence[Kernel] = ()
     ) -> Kernel:
-        """A kernel that other kernels call for one ray."""
+        """Compile a kernel that other kernels call for one ray."""
         return kernel(title, function, *constants)
 
     def address_of(self, array: NDArray[Any] | None) -> int:
-        """Where kernels find the array for as long as it lives."""
+        """Return the address at which kernels find an array, for as long as it lives."""
         return address_of(array)
 
     def send(self, array: NDArray[Any]) -> None:

@@ -12,7 +12,7 @@ from hittable.runtime.driver import Driver
 
 
 class DeviceArray:
-    """CuPy, PyTorch and Numba take it without a copy. `numpy.asarray` copies it to the host."""
+    """A GPU array, which CuPy, PyTorch and Numba take without a copy. `numpy.asarray` copies it to the host."""
 
     def __init__(self, driver: Driver, shape: tuple[int, ...], dtype: DTypeLike) -> None:
         self.shape, self.dtype = shape, np.dtype(dtype)
@@ -41,12 +41,12 @@ class DeviceArray:
         return self
 
     def _write(self, array: NDArray[Any], start: int = 0) -> "DeviceArray":
-        """`array` is contiguous, and goes at that byte."""
+        """Upload a contiguous array, from byte `start` on."""
         if array.nbytes:
             self._driver.do("cuMemcpyHtoD_v2", self._address + start, address_of(array), array.nbytes)
         return self
 
     def _read(self, array: NDArray[Any], start: int = 0) -> None:
-        """Waits for the kernels that are queued."""
+        """Download into an array, once the kernels that are queued have finished."""
         if array.nbytes:
             self._driver.do("cuMemcpyDtoH_v2", address_of(array), self._address + start, array.nbytes)

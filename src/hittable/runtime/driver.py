@@ -1,4 +1,4 @@
-"""NVIDIA's driver, whose library is all that the GPU needs."""
+"""The CUDA driver API, which is all that running on a GPU needs."""
 
 import contextlib
 import ctypes
@@ -49,7 +49,7 @@ def library() -> Any:
 
 
 class Driver:
-    """One card, in the context that other libraries in the process use too. Any thread may call it."""
+    """One GPU, in the primary context that other libraries in the process use too. Any thread may call it."""
 
     def __init__(self, number: int) -> None:
         self.number, self._functions, self._context = number, {}, c_void_p()
@@ -59,11 +59,11 @@ class Driver:
         self._call("cuInit", 0)
         if number >= (count := self._ask(c_int, "cuDeviceGetCount")):
             raise DeviceError(f"there is no device 'cuda:{number}': this machine has {count}, numbered from 0")
-        self._card = self._ask(c_int, "cuDeviceGet", number)
-        self._call("cuDevicePrimaryCtxRetain", byref(self._context), self._card)
+        self._device = self._ask(c_int, "cuDeviceGet", number)
+        self._call("cuDevicePrimaryCtxRetain", byref(self._context), self._device)
 
     def attribute(self, name: str) -> int:
-        return self._ask(c_int, "cuDeviceGetAttribute", CONSTANTS[f"CU_DEVICE_ATTRIBUTE_{name}"], self._card)
+        return self._ask(c_int, "cuDeviceGetAttribute", CONSTANTS[f"CU_DEVICE_ATTRIBUTE_{name}"], self._device)
 
     def free_bytes(self) -> int:
         with self._current():

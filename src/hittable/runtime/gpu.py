@@ -1,4 +1,4 @@
-"""An NVIDIA GPU as the place where stages run. A block of threads does what one thread does on the processor."""
+"""An NVIDIA GPU as a device. A thread block does what one thread does on the CPU."""
 
 import threading
 import weakref
@@ -13,7 +13,7 @@ from hittable.compiler.intrinsics.blocks import block_number
 from hittable.compiler.intrinsics.lanes import i64
 from hittable.compiler.intrinsics.memory import Row, address_of, layout, pointer_to
 from hittable.compiler.targets import ptx
-from hittable.compiler.targets.kernels import Kernel, blaming_the_compiler, remembered
+from hittable.compiler.targets.kernels import Kernel, remembered, reporting_llvm_errors
 from hittable.errors import DeviceError
 from hittable.runtime.device import Device
 from hittable.runtime.device_array import DeviceArray
@@ -30,17 +30,17 @@ _WAVES_PER_MULTIPROCESSOR = 16
 def _launched(
     step: Annotated[Row, STEP], waves: Annotated[Row, WAVES], function: Callable[..., Any], constants: tuple[Any, ...]
 ) -> None:
-    """Each wave keeps its own place in the program, so that the host need not ask which way a loop went."""
+    """Run a stage on the waves whose turn it is. Each keeps its own place, so the host need not ask how a loop went."""
     position = waves.positions + block_number()
     if position[0] == step.number:
         again = function(step.arguments, waves.memory + i64(block_number()) * waves.stride, *constants)
         position[0] = step.jump if again else step.number + 1
 
 
-class _Mirror(NamedTuple):
+class _DeviceCopy(NamedTuple):
     """The copy of a host array. It begins `start` bytes in, so that it is aligned as the original is."""
 
-    copy: DeviceArray
+    array: DeviceArray
     start: int
     original: weakref.ref[NDArray[Any]]
 
@@ -48,13 +48,13 @@ class _Mirror(NamedTuple):
 class Gpu(Device):
     def __init__(self, number: int) -> None:
         self.driver = driver = Driver(number)
-        card = driver.attribute("COMPUTE_CAPABILITY_MAJOR"), driver.attribute("COMPUTE_CAPABILITY_MINOR")
-        if card < ptx.OLDEST_CARD:
-            has, needs = ("{}.{}".format(*version) for version in (card, ptx.OLDEST_CARD))
+        capability = driver.attribute("COMPUTE_CAPABILITY_MAJOR"), driver.attribute("COMPUTE_CAPABILITY_MINOR")
+        if capability < ptx.OLDEST_CAPABILITY:
+            has, needs = ("{}.{}".format(*version) for version in (capability, ptx.OLDEST_CAPABILITY))
             raise DeviceError(f"device 'cuda:{number}' has compute capability {has}, and {needs} is needed")
         self._threads = min(ptx.MOST_THREADS, driver.attribute("MAX_THREADS_PER_BLOCK"))
         self._most_waves = _WAVES_PER_MULTIPROCESSOR * driver.attribute("MULTIPROCESSOR_COUNT")
-        self._mirrors: dict[int, _Mirror] = {}
+        self._copies: dict[int, _DeviceCopy] = {}
         self._functions: dict[bytes, int] = {}
         self._lock = threading.Lock()
 
@@ -63,7 +63,7 @@ class Gpu(Device):
     ) -> Kernel:
         def make() -> Kernel:
             text, out = ptx.entry(_launched, (function, constants), calls)
-            with blaming_the_compiler(title):
+            with reporting_llvm_errors(title):
                 code = ptx.assembly(text, f"{title} for the GPU")
             if code not in self._functions:
                 self._functions[code] = self.driver.load(code, ptx.ENTRY)
@@ -80,30 +80,30 @@ class Gpu(Device):
     def address_of(self, array: NDArray[Any] | None) -> int:
         if array is None:
             return 0
-        mirror, start = self._mirror(array)
-        return mirror.copy._address + start
+        found, start = self._uploaded(array)
+        return found.array._address + start
 
     def send(self, array: NDArray[Any]) -> None:
-        mirror, start = self._mirror(array)
-        mirror.copy._write(array, start)
+        found, start = self._uploaded(array)
+        found.array._write(array, start)
 
     def fetch(self, array: NDArray[Any]) -> None:
-        mirror, start = self._mirror(array)
-        mirror.copy._read(array, start)
+        found, start = self._uploaded(array)
+        found.array._read(array, start)
 
-    def _mirror(self, array: NDArray[Any]) -> tuple[_Mirror, int]:
-        """Of the whole array that this is a view of, which is kept on the card for as long as that lives."""
+    def _uploaded(self, array: NDArray[Any]) -> tuple[_DeviceCopy, int]:
+        """Return the copy of the whole array that this views, and the offset of the view. It lives as long as that."""
         whole = array
         while isinstance(whole.base, np.ndarray):
             whole = whole.base
-        key, mirrors = id(whole), self._mirrors
+        key, copies = id(whole), self._copies
         with self._lock:
-            if key not in mirrors:
+            if key not in copies:
                 start = address_of(whole) % _ALIGNMENT
-                original = weakref.ref(whole, lambda _: mirrors.pop(key, None))
+                original = weakref.ref(whole, lambda _: copies.pop(key, None))
                 copy = self.empty((start + whole.nbytes,), np.uint8)._write(whole, start)
-                mirrors[key] = _Mirror(copy, start, original)
-        return mirrors[key], mirrors[key].start + address_of(array) - address_of(whole)
+                copies[key] = _DeviceCopy(copy, start, original)
+        return copies[key], copies[key].start + address_of(array) - address_of(whole)
 
     def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> DeviceArray:
         return DeviceArray(self.driver, shape, dtype)
@@ -115,7 +115,7 @@ class Gpu(Device):
         return self.empty(array.shape, array.dtype)._write(np.ascontiguousarray(array))
 
     def room_for_waves(self, size: int) -> int:
-        """How many to run at once: enough to fill the card, in no more than half of its free memory."""
+        """Return how many to run at once: enough to fill the GPU, in no more than half of its free memory."""
         return max(1, min(self._most_waves, self.driver.free_bytes() // 2 // size))
 
     def launch(self, steps: list[tuple[int, int]], waves: int, count: int) -> None:

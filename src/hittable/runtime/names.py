@@ -13,12 +13,12 @@ def checked_device(name: object) -> str:
     if isinstance(name, str) and re.fullmatch(r"cpu|cuda(:[0-9]{1,4})?", name):
         return str(name)
     hint = "; did you mean 'cuda'?" if name == "gpu" else near_miss(name, ("cpu", "cuda"))
-    raise InvalidValueError(f"device must be 'cpu', 'cuda' or a card such as 'cuda:1', not {brief(name)}{hint}")
+    raise InvalidValueError(f"device must be 'cpu', 'cuda' or a GPU such as 'cuda:1', not {brief(name)}{hint}")
 
 
 def device_named(name: object) -> Device:
     kind, _, number = checked_device(name).partition(":")
-    return CPU if kind == "cpu" else card(int(number or 0))
+    return CPU if kind == "cpu" else open_gpu(int(number or 0))
 
 
-card = functools.cache(Gpu)
+open_gpu = functools.cache(Gpu)

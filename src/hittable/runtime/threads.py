@@ -14,7 +14,7 @@ Result = TypeVar("Result")
 
 
 def thread_count(threads: object) -> int:
-    """The caller's number, checked, or for None one for each core that this process may use."""
+    """Return the caller's number, checked, or for None one for each core that this process may use."""
     if threads is not None:
         return whole_number("threads", threads, 1, MOST_THREADS)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,4 +1,4 @@
-"""A GPU's block of threads shares one wave. To a processor, where one thread has the wave, these are plain code."""
+"""GPU thread blocks, each of which shares one wave. On the CPU, where one thread has the wave, these are plain code."""
 
 from typing import Any
 
@@ -35,7 +35,7 @@ def block_number() -> Any:
 
 
 @staged
-def meet() -> None:
+def barrier() -> None:
     """Wait for the block's other threads, and see what they have stored."""
     if emitter().in_step:
         emitter().preamble[_BARRIER] = f"declare void @{_BARRIER}(i32)"
@@ -49,7 +49,7 @@ def set_in_step(in_step: bool) -> None:
 
 @staged
 def fetch_and_add(place: Any, amount: Any) -> Value:
-    """`place[0]`, as it was before this thread added to it."""
+    """Add to `place[0]`, atomically on a GPU, and return what it was before."""
     amount = convert(amount, place.element)
     if not on_gpu():
         before: Value = place[0]

@@ -1,4 +1,4 @@
-"""Structures stored a field to a column, and the loops that run one item's code over all of them."""
+"""Structures of arrays, with a field to a column, and the loops that run one item's code over all items."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from hittable.compiler.codegen.emitter import MUST_SKIP, Unsupported, emitter
 from hittable.compiler.codegen.structures import Symbolic, staged
 from hittable.compiler.codegen.values import Value, call_llvm, convert, select
 from hittable.compiler.intrinsics import shuffles
-from hittable.compiler.intrinsics.blocks import block_size, fetch_and_add, meet, on_gpu, set_in_step, thread_number
+from hittable.compiler.intrinsics.blocks import barrier, block_size, fetch_and_add, on_gpu, set_in_step, thread_number
 from hittable.compiler.intrinsics.lanes import active_bits, count_bits, lane_numbers, width
 from hittable.compiler.intrinsics.memory import Layout, Pointer, View, load, offset, store
 
@@ -19,10 +19,10 @@ CAPACITY = 1024
 """The most items in a set of columns. The columns that one stage touches should fit in the second-level cache."""
 
 STRIDE = CAPACITY + 16
-"""Words from one column to the next: room for an overhanging vector, and no power of two, which caches dislike."""
+"""The words from one column to the next: room for an overhanging vector, and no power of two, which caches dislike."""
 
 _AHEAD = 128
-"""Bytes. A store to a line that is not in the first-level cache holds up all later stores, so appending fetches it."""
+"""How many bytes ahead appending prefetches. A store that misses the first-level cache holds up all later stores."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,12 +68,12 @@ class Items(View):
                 value = shuffles.permuted(value, self._order)
                 Pointer(self._column(start)).prefetch(_AHEAD)
             else:
-                # A blend, because a masked store is several times slower on some processors.
+                # A blend, because a masked store is several times slower on some CPUs.
                 value = select(emitter().mask, value, self._load(start, value.dtype))
         store(self._column(start), value)
 
     def words(self, name: str, count: int) -> list[Value]:
-        """`count` columns from that of the field `name` on."""
+        """Load `count` columns from that of the field `name` on."""
         return [self._load(self._field(name)[1] + 4 * k, F32) for k in range(count)]
 
     def set_words(self, name: str, words: list[Value]) -> None:
@@ -106,12 +106,12 @@ def one_by_one(start: int, end: int, body: Callable[..., None], *arguments: Any)
 
 
 def _shared_out(start: int, end: int, step: int, body: Callable[..., None], *arguments: Any) -> None:
-    meet()
+    barrier()
     set_in_step(False)
     for first in range(start + thread_number(), end, step * block_size()):
         body(first, *arguments)
     set_in_step(True)
-    meet()
+    barrier()
 
 
 def sift(count: Pointer, read: Callable[..., Any], keep: Callable[..., None], *arguments: Any) -> None:
@@ -124,11 +124,11 @@ def sift(count: Pointer, read: Callable[..., Any], keep: Callable[..., None], *a
     for start in range(0, end, width() * block_size()):
         first = start + thread_number()
         item = read(first, *arguments)
-        meet()
+        barrier()
         set_in_step(False)
         _keep(first + lane_numbers(width()) < end, keep, item, arguments)
         set_in_step(True)
-    meet()
+    barrier()
 
 
 def _keep(is_there: bool, keep: Callable[..., None], item: Any, arguments: tuple[Any, ...]) -> None:
@@ -143,7 +143,7 @@ def _within(first: int, end: int, body: Callable[..., None], arguments: tuple[An
 
 @staged
 def append(counter: Pointer) -> Span:
-    """Places for the active lanes after the `counter[0]` items that a set of columns holds."""
+    """Reserve places for the active lanes after the `counter[0]` items that a set of columns holds."""
     if on_gpu():
         return Span(fetch_and_add(counter, 1))
     lanes, first = width(), fetch_and_add(counter, count_bits(active_bits(True)))

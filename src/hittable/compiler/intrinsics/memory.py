@@ -14,14 +14,14 @@ from hittable.compiler.codegen.emitter import MUST_SKIP, emitter
 from hittable.compiler.codegen.structures import Symbolic, leaves, staged
 from hittable.compiler.codegen.values import Value, call_llvm, convert, emit, reinterpret, select
 from hittable.compiler.intrinsics import shuffles
-from hittable.compiler.intrinsics.blocks import meet, on_gpu
+from hittable.compiler.intrinsics.blocks import barrier, on_gpu
 from hittable.kernel.vec3 import Vec3
 
 Layout = np.dtype[Any]
 VECTOR: Layout = np.dtype(("f4", 3))
 MATRIX: Layout = np.dtype(("f4", (3, 3)))
 SWITCH = "@SWITCH"
-"""On a GPU, stands for the function that calls a kernel by its number."""
+"""On a GPU, this stands for the function that calls a kernel by its number."""
 
 _SLACK = 512
 
@@ -35,7 +35,7 @@ def pointer_to(element: DType | Layout = U8) -> Layout:
 
 
 def allocate(count: int, dtype: DTypeLike) -> NDArray[Any]:
-    """Zeros that start on a cache line, with slack behind them so that a vector load may overhang the end."""
+    """Return zeros that start on a cache line, with slack behind them so that a vector load may overhang the end."""
     size = count * np.dtype(dtype).itemsize
     raw = np.zeros(size + 64 + _SLACK, np.uint8)
     start = -raw.ctypes.data % 64
@@ -43,7 +43,7 @@ def allocate(count: int, dtype: DTypeLike) -> NDArray[Any]:
 
 
 def allocated(array: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
-    """A copy of `array` in memory from `allocate`."""
+    """Return a copy of `array` in memory from `allocate`."""
     copy = allocate(array.size, dtype).reshape(array.shape)
     copy[...] = array
     return copy
@@ -67,7 +67,7 @@ def _active(lanes: int) -> Value:
 
 
 def load(address: Value, dtype: DType, lanes: int = 1) -> Value:
-    """Consecutive numbers from one address, or one number from each lane's."""
+    """Load consecutive numbers from one address, or one number from each lane's."""
     if address.lanes == 1:
         if address.name not in emitter().anchored:
             emitter().cost += MUST_SKIP
@@ -84,9 +84,9 @@ def store(address: Value, value: Value) -> None:
     out = emitter()
     if value.lanes == 1 or address.name not in out.anchored:
         out.cost += MUST_SKIP
-    meet()  # threads that are in step all store the same, after all have read and before any goes on
+    barrier()  # threads that are in step all store the same, after all have read and before any goes on
     out.do(f"store {value}, {address}, align {min(value.dtype.bits // 8, 4)}")
-    meet()
+    barrier()
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +109,7 @@ class Pointer(Symbolic):
         return Row(self._at(index), self.element)._whole()
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        """A value with lanes fills consecutive elements."""
+        """Store a value. One with lanes fills consecutive elements."""
         if isinstance(self.element, DType):
             store(self._at(index), convert(value, self.element))
         else:
@@ -211,7 +211,7 @@ class Row(View):
         store(offset(self._address, start, 1), value)
 
     def _words(self, first: int, count: int) -> list[Value]:
-        """Float32 words. Four at a time and transposed is several times faster than a gather for each."""
+        """Load float32 words. Four at a time and transposed is several times faster than a gather for each."""
         if self._address.lanes == 1:
             return [self._load(4 * k, F32) for k in range(first, first + count)]
         safe = select(emitter().mask, self._address, shuffles.zeros(4 * (first + count)))
@@ -220,7 +220,7 @@ class Row(View):
 
 
 def from_words(words: list[Value], dtype: DType) -> Value:
-    """The number whose bits are in one or two float32 words."""
+    """Return the number whose bits are in one or two float32 words."""
     if dtype.bits == 32:
         return words[0] if dtype is F32 else reinterpret(words[0], dtype)
     low, high = (convert(reinterpret(word, U32), I64) for word in words)
@@ -230,7 +230,7 @@ def from_words(words: list[Value], dtype: DType) -> Value:
 
 @staged
 def local(element: DType | Layout, count: int = 1) -> Pointer:
-    """Stack memory, not cleared."""
+    """Allocate stack memory, which is not cleared."""
     size = element.bits // 8 if isinstance(element, DType) else element.itemsize
     return Pointer(Value(emitter().allocate(size * count), ADDRESS, 1), element)
 

@@ -1,4 +1,4 @@
-"""The processor as a target: LLVM text in, the address of machine code out."""
+"""The CPU target: LLVM IR in, the address of machine code out."""
 
 import functools
 import os
@@ -12,7 +12,7 @@ SYMBOL = "@KERNEL"
 
 
 class Processor:
-    """`HITTABLE_CPU` names another model than this machine's, such as "generic" or "x86-64-v3"."""
+    """The JIT compiler for this machine's CPU, or for the model that `HITTABLE_CPU` names, such as "x86-64-v3"."""
 
     def __init__(self) -> None:
         llvm.initialize_native_target()
@@ -28,7 +28,7 @@ class Processor:
         return target.create_target_machine(self.model, self.features, codemodel="jitdefault", jit=True)
 
     def load(self, text: str, title: str) -> int:
-        """The address of the function `SYMBOL` of a module. Its name is the hash, so no two kernels share one."""
+        """Compile a module, and return the address of its function `SYMBOL`, which is renamed to the module's hash."""
         key = cache.key_of(llvm.get_process_triple(), self.model, self.features, text)
         if key not in self._addresses:
             named = text.replace(SYMBOL, f"@kernel_{key}")

@@ -38,8 +38,9 @@ if hasattr(os, "register_at_fork"):  # a child must not inherit LLVM halfway thr
 
 @dataclass(frozen=True, eq=False)
 class Kernel:
-    """Takes two pointers to memory that does not overlap, and returns an int. `reads` holds "Class.attribute".
+    """Machine code that takes two pointers to memory that does not overlap, and returns an int.
 
+    `reads` has each "Class.attribute" that it reads.
     One that other kernels call on a GPU has a number for its address, and the `definitions` that they must include.
     """
 
@@ -62,14 +63,14 @@ def kernel(title: str, function: Callable[..., Any], *constants: Hashable, real:
 
     def make() -> Kernel:
         text, out = translate(function, *constants, real=real)
-        with blaming_the_compiler(title):
+        with reporting_llvm_errors(title):
             return Kernel(processor().load(text, title), frozenset(out.reads), out.dependencies)
 
     return remembered((function, constants, real), make)
 
 
 def remembered(key: Hashable, make: Callable[[], Kernel]) -> Kernel:
-    """What `make` gave last time, unless something that it read has changed."""
+    """Return what `make` gave last time, unless something that it read has changed."""
     with _lock:
         found = _known.pop(key, None)
         if found is None or not found.dependencies.unchanged():
@@ -92,10 +93,10 @@ def recording(kernels: set[Kernel]) -> Iterator[None]:
 
 
 @contextmanager
-def blaming_the_compiler(title: str) -> Iterator[None]:
+def reporting_llvm_errors(title: str) -> Iterator[None]:
     try:
         yield
-    except RuntimeError as failure:  # LLVM's own complaint runs to pages
+    except RuntimeError as failure:  # LLVM's own message runs to pages
         reason = "this is a fault in hittable's compiler; please report it, with the output under HITTABLE_DEBUG=1"
         raise CompileError(f"{title} cannot be compiled: {reason}") from _cause(failure)
 
@@ -105,7 +106,7 @@ def _cause(failure: Exception) -> Exception | None:
 
 
 def translate(function: Callable[..., Any], *constants: Any, real: DType = F32) -> tuple[str, Emitter]:
-    """The kernel as LLVM text. That text is the cache's key: it changes exactly when the machine code would."""
+    """Return a kernel's LLVM IR. That text is the cache's key: it changes exactly when the machine code would."""
     out = written(Emitter(processor().width, real), function, *constants)
     options = f'nounwind "min-legal-vector-width"="{32 * out.width}" "prefer-vector-width"="{32 * out.width}"'
     head = f"define i32 {SYMBOL}(ptr noalias %first, ptr noalias %second) {options} {{"
@@ -113,7 +114,7 @@ def translate(function: Callable[..., Any], *constants: Any, real: DType = F32) 
 
 
 def written(out: Emitter, function: Callable[..., Any], *constants: Any) -> Emitter:
-    """`out`, with the body of a function of %first and %second."""
+    """Write the body of a function of %first and %second into `out`."""
     pointers = [Pointer(Value(name, ADDRESS, 1)) for name in ("%first", "%second")]
     with emitting(out):
         try:

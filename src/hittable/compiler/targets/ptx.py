@@ -1,4 +1,4 @@
-"""NVIDIA's GPUs as a target: kernels in, PTX out. The driver turns that into the card's own code."""
+"""The CUDA target: kernels in, PTX out. The driver turns that into the GPU's own code."""
 
 import functools
 from collections.abc import Callable, Hashable, Sequence
@@ -14,20 +14,20 @@ from hittable.compiler.targets.cpu import SYMBOL
 from hittable.compiler.targets.kernels import Kernel, written
 
 ENTRY = "stage"
-OLDEST_CARD = 7, 0
+OLDEST_CAPABILITY = 7, 0
 MOST_THREADS = 256
-"""Of a block. So many fit on any card, however many registers each needs."""
+"""The most threads in a block. So many fit on any GPU, however many registers each needs."""
 
-_TARGET = "nvptx64-nvidia-cuda", "sm_{}{}".format(*OLDEST_CARD), "+ptx70"
+_TARGET = "nvptx64-nvidia-cuda", "sm_{}{}".format(*OLDEST_CAPABILITY), "+ptx70"
 
 
 def callee(function: Callable[..., Any], constants: Sequence[Hashable], calls: Sequence[Kernel]) -> Kernel:
-    """A kernel that other kernels call, and that may itself call only `calls`."""
+    """Translate a kernel that other kernels call, and that may itself call only `calls`."""
     return _defined(written(Emitter(1, F32), function, *constants), "ptr noalias", calls)
 
 
 def entry(function: Callable[..., Any], constants: Sequence[Hashable], calls: Sequence[Kernel]) -> tuple[str, Emitter]:
-    """The LLVM text of a kernel that the host launches, and that a block's threads run in step."""
+    """Return the LLVM IR of a kernel that the host launches, and that a block's threads run in step."""
     out = Emitter(1, F32)
     out.in_step = True
     body = _defined(written(out, function, *constants), "ptr", calls)
@@ -43,7 +43,7 @@ def _name(kernel: Kernel) -> str:
 
 
 def _defined(out: Emitter, pointer: str, calls: Sequence[Kernel]) -> Kernel:
-    """Its number covers what it calls. So no function calls itself, and the driver can tell how much stack to give."""
+    """Define a function, named by a hash that covers its callees. None can recurse, so its stack's size is known."""
     calls = sorted({each.address: each for each in calls}.values(), key=lambda each: each.address)
     options = "nounwind convergent" if out.in_step else "nounwind"
     text = f"define internal i32 {SYMBOL}({pointer} %first, {pointer} %second) {options} {{\n{out.body()}\n}}"
@@ -57,7 +57,7 @@ def _defined(out: Emitter, pointer: str, calls: Sequence[Kernel]) -> Kernel:
 
 
 def _switch(calls: Sequence[Kernel]) -> str:
-    """The first is the default, so that a lone one is called with no test."""
+    """Define the function that calls a kernel by number. The first is the default, so a lone one needs no test."""
     cases = " ".join(f"i64 {each.address}, label %case{k}" for k, each in enumerate(calls) if k)
     bodies = [f"%r{k} = call i32 {_name(each)}(ptr %a, ptr %b)\n  ret i32 %r{k}" for k, each in enumerate(calls)]
     lines = [
