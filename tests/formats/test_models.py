@@ -9,6 +9,7 @@ import warnings
 
 import numpy as np
 import pytest
+import trimesh
 from model_files import (
     FOUR_COLORS,
     SQUARE,
@@ -26,6 +27,11 @@ from model_files import (
 import hittable as ht
 
 CASES = int(os.environ.get("HITTABLE_FUZZ_CASES", "150"))
+REQUIRED_EXTENSIONS = {
+    "BoxDraco": "KHR_draco_mesh_compression",
+    "RiggedSimpleDraco": "KHR_draco_mesh_compression",
+    "IridescenceSuzanne": "KHR_materials_iridescence",
+}
 CORNER_COLORS = [FOUR_COLORS[1 - y, x] for x, y, _ in SQUARE]
 OBJ = "mtllib a.mtl\nv 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\nvt 0 0\nvt 1 0\nvt 1 1\nvt 0 1\nusemtl m\nf 1/1 2/2 3/3 4/4\n"
 XYZ = ["float32 x", "float32 y", "float32 z"]
@@ -87,15 +93,21 @@ def test_a_scene_places_a_model_without_its_lights(tmp_path, scene):
 
 @pytest.mark.filterwarnings("ignore::hittable.HittableWarning")
 def test_the_samples_have_the_area_and_bounds_that_trimesh_finds(data):
-    trimesh = pytest.importorskip("trimesh")
     misread_by_trimesh = {"SimpleSparseAccessor", "SimpleInstancing"}
-    paths = [path for path in data.glob("gltf/*/*.gl*") if path.stem not in misread_by_trimesh]
+    left_out = misread_by_trimesh | REQUIRED_EXTENSIONS.keys()
+    paths = [path for path in data.glob("gltf/*/*.gl*") if path.parent.name not in left_out]
     paths += [path for path in data.glob("meshes/*") if path.suffix.lower() in (".ply", ".stl")]
     assert len(paths) > 20
     for path in paths:
         ours, theirs = ht.load(path).world, trimesh.load_scene(path, process=False)
         assert area(ours) == pytest.approx(trimesh.triangles.area(theirs.triangles).sum(), rel=5e-3), path
         np.testing.assert_allclose(ours.bounds(), theirs.bounds, atol=1e-5 * theirs.scale, err_msg=path)
+
+
+@pytest.mark.parametrize(("sample", "extension"), REQUIRED_EXTENSIONS.items())
+def test_a_sample_that_requires_an_unsupported_extension_is_refused(data, sample, extension):
+    with pytest.raises(ht.HittableError, match=extension):
+        ht.load(next(data.glob(f"gltf/{sample}/*.gl*")))
 
 
 def test_the_samples_that_trimesh_misreads(data):
