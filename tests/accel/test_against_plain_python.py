@@ -8,6 +8,9 @@ from meshes import ball_arrays, cube, directions
 
 import hittable as ht
 
+ROUNDING = 16 * np.finfo(np.float32).eps
+SCENE_RADIUS = 4
+
 
 def random_leaf(random):
     def point(*rows):
@@ -24,7 +27,7 @@ def random_leaf(random):
         low = point()
         return ht.Box(low, low + random.uniform(0.2, 1.5, 3))
     if kind == 4:
-        rows = random.choice([3, 30])
+        rows = random.choice([3, 30, 60])
         return ht.Sphere(point(rows), random.uniform(0.05, 0.4, rows))
     if kind == 5:
         vertices, faces = ball_arrays(1)
@@ -41,7 +44,8 @@ def random_node(random, depth, made):
     elif depth == 0 or choice < 0.3:
         node = random_leaf(random)
     elif choice < 0.65:
-        node = ht.Group([random_node(random, depth - 1, made) for _ in range(random.integers(5))])
+        members = [random_node(random, depth - 1, made) for _ in range(random.integers(5))]
+        node = ht.Group(members, name="group" if random.random() < 0.2 else None)
     else:
         node = random_node(random, depth - 1, made).scaled(random.uniform(0.5, 1.5, 3) * random.choice([-1, 1], 3))
         node = node.rotated(random.normal(size=3), random.uniform(0, 360)).translated(random.uniform(-1, 1, 3))
@@ -50,38 +54,97 @@ def random_node(random, depth, made):
     return node
 
 
+def random_world(random, depth):
+    made = []
+    return ht.Group([*(random_node(random, depth, made) for _ in range(random.integers(1, 6))), random_leaf(random)])
+
+
+def is_object(node):
+    return node.name is not None or not isinstance(node, ht.Group | ht.Instance)
+
+
+def children(node):
+    return list(node) if isinstance(node, ht.Group) else [node.child] if isinstance(node, ht.Instance) else []
+
+
+def descendants(node):
+    return [node, *(each for child in children(node) for each in descendants(child))]
+
+
+def objects_in(node):
+    """Each outermost named hittable, and each shape or mesh outside those."""
+    return [node] if is_object(node) else [each for child in children(node) for each in objects_in(child)]
+
+
+def expected_objects(world):
+    """In the order in which the tree first mentions them. One that holds no geometry has no id."""
+    solid = {
+        id(node) for node in objects_in(world) if any(isinstance(n, ht.Shape | ht.Mesh) for n in descendants(node))
+    }
+    return list({id(node): node for node in descendants(world) if id(node) in solid}.values())
+
+
+def object_hit(node, ray, t_min):
+    """The object that holds the ray's closest hit, found by following that hit down the tree."""
+    if is_object(node):
+        return node
+    if isinstance(node, ht.Instance):
+        linear, offset = node.transform[:3, :3], node.transform[:3, 3]
+        origin, direction = np.linalg.solve(linear, np.array([ray.origin - offset.tolist(), ray.direction]).T).T
+        return object_hit(node.child, ht.Ray(origin, direction), t_min)
+    hits = [(hit.t, child) for child in node if (hit := child.hit(ray, t_min))]
+    return object_hit(min(hits, key=lambda pair: pair[0])[1], ray, t_min)
+
+
+def assert_same_hit(caster, hits, k, world, ray, t_min, expected):
+    owner = object_hit(world, ray, t_min)
+    assert caster.objects[hits.object_id[k]] is owner
+    assert (hits.name[k], hits.primitive[k], hits.front_face[k]) == (
+        owner.name,
+        expected.primitive,
+        expected.front_face,
+    )
+    # Rounding moves a surface along its normal, which moves a grazing hit further along the ray.
+    speed = math.hypot(*ray.direction)
+    error = ROUNDING * speed / abs(np.dot(ray.direction, expected.geometric_normal))
+    reach = max(SCENE_RADIUS, *map(abs, expected.point))
+    assert abs(hits.t[k] - expected.t) * speed <= error * reach
+    assert hits.point[k] == pytest.approx(ray.at(hits.t[k]), rel=0, abs=1e-12 * reach)
+    # These change faster than the point does: the smallest spheres have a radius of 0.05.
+    assert hits.normal[k] == pytest.approx(expected.normal, rel=0, abs=error / 0.05)
+    assert hits.uv[k] == pytest.approx(expected.uv, rel=0, abs=error * max(reach, 1 / 0.05))
+
+
 @pytest.mark.parametrize("seed", range(24))
-def test_random_scenes(seed):
-    random, made = np.random.default_rng(seed), []
-    world = ht.Group([random_node(random, 3, made) for _ in range(random.integers(1, 6))])
-    origins = 4 * directions(80, seed)
-    rays = (random.uniform(-2, 2, origins.shape) - origins) * random.uniform(0.1, 3, (80, 1))
-    t_min, t_max = np.where(random.random(80) < 0.5, 0, random.random(80)), random.choice([math.inf, 2], 80)
+def test_the_closest_hit(seed):
+    random, count = np.random.default_rng(seed), 120
+    world, origins = random_world(random, 3), SCENE_RADIUS * directions(count, seed)
+    rays = (random.uniform(-2, 2, origins.shape) - origins) * random.uniform(0.1, 3, (count, 1))
+    t_min, t_max = np.where(random.random(count) < 0.5, 0, random.random(count)), random.choice([math.inf, 2], count)
     caster = ht.RayCaster(world)
+    assert list(map(id, caster.objects)) == list(map(id, expected_objects(world)))
     hits = caster.cast(origins, rays, t_min, t_max)
     assert np.array_equal(caster.occluded(origins, rays, t_min, t_max), hits.object_id >= 0)
-    for k in range(80):
-        expected = world.hit(ht.Ray(origins[k], rays[k]), t_min[k], t_max[k])
-        if expected is None:
-            assert (hits.t[k], hits.object_id[k], hits.primitive[k]) == (math.inf, -1, -1)
-            continue
-        assert hits.t[k] == pytest.approx(expected.t, rel=1e-4)
-        assert hits.point[k] == pytest.approx(expected.point, abs=1e-4)
-        assert hits.normal[k] == pytest.approx(expected.normal, abs=1e-3)
-        assert hits.uv[k] == pytest.approx(expected.uv, abs=1e-3)
-        assert (hits.front_face[k], hits.primitive[k]) == (expected.front_face, expected.primitive)
-        found = caster.objects[hits.object_id[k]]
-        assert found is expected.shape or found.name.startswith("node")
+    assert (hits.object_id >= 0).any()
+    for k, ray in enumerate(map(ht.Ray, origins, rays)):
+        if expected := world.hit(ray, t_min[k], t_max[k]):
+            assert_same_hit(caster, hits, k, world, ray, t_min[k], expected)
+        else:
+            assert (hits.t[k], hits.object_id[k], hits.primitive[k], hits.name[k]) == (math.inf, -1, -1, None)
+            assert np.isnan(hits.point[k]).all() and not any([*hits.normal[k], *hits.uv[k], hits.front_face[k]])
 
 
 @pytest.mark.parametrize("seed", range(100, 106))
 def test_every_crossing(seed):
     random = np.random.default_rng(seed)
-    world = ht.Group([random_node(random, 2, []) for _ in range(6)])
-    origins = 6 * directions(20, seed)
-    crossings = ht.RayCaster(world).cast_all(origins, -origins)
-    for k, origin in enumerate(origins):
-        expected = [0.0]
-        while hit := world.hit(ht.Ray(origin, -origin), expected[-1]):
-            expected.append(hit.t)
-        assert crossings.t[crossings.ray == k] == pytest.approx(expected[1:], rel=1e-4)
+    world, origins = random_world(random, 2), 6 * directions(40, seed)
+    rays = random.uniform(-1, 1, origins.shape) - origins
+    caster = ht.RayCaster(world)
+    crossings, k = caster.cast_all(origins, rays), 0
+    for number, ray in enumerate(map(ht.Ray, origins, rays)):
+        t_min = 0.0
+        while expected := world.hit(ray, t_min):
+            assert crossings.ray[k] == number
+            assert_same_hit(caster, crossings, k, world, ray, t_min, expected)
+            t_min, k = expected.t + 1e-9, k + 1  # clear of float64's rounding in `object_hit`
+    assert len(crossings.t) == k > 0
