@@ -16,7 +16,7 @@ from benchmarks.speed import SCENES, check_agreement
 from benchmarks.timing import interleaved, ratio
 
 ROOT = Path(__file__).parents[1]
-AGREEMENT = ["tests/runtime/test_pictures.py", "tests/devices/test_ray_caster.py"]
+AGREEMENT = ["tests/runtime/test_images.py", "tests/runtime/test_ray_caster.py"]
 STATISTICS = ["tests/integrators/test_path.py", "tests/wavefront"]
 SAMPLES, PROCESSOR_SAMPLES = 4096, 256
 

@@ -1,0 +1,95 @@
+"""Small scenes that between them hold every built-in class and every kind of acceleration structure."""
+
+import meshes
+import numpy as np
+from sample_solids import Blob
+
+import hittable as ht
+
+EYE = ht.Camera((0, 3, 7), fov=45)
+
+
+def row(materials):
+    """Balls side by side, on a floor."""
+    places = np.linspace(-3, 3, len(materials))
+    return [
+        ht.Plane((0, -0.5, 0)),
+        *(ht.Sphere((x, 0, 0), 0.5, material=m) for x, m in zip(places, materials, strict=True)),
+    ]
+
+
+def shapes():
+    """Every built-in shape, as an area light."""
+    emitter = ht.Lambertian(0.5, emission=1)
+    kinds = [
+        ht.Box((-0.5, -0.5, -0.5), (0.5, 0.5, 0.5)),
+        ht.Capsule((0, -0.3, 0), (0, 0.3, 0), 0.3),
+        ht.Cone((0, -0.5, 0), (0, 0.5, 0), 0.5),
+        ht.Cylinder((0, -0.5, 0), (0, 0.5, 0), 0.4),
+        ht.Disk(radius=0.5),
+        ht.Quad((-0.5, 0, 0), (1, 0, 0), (0, 1, 0)),
+        ht.Sphere(radius=0.5),
+        ht.Torus(major=0.4, minor=0.2),
+        ht.Triangle((-0.5, 0, 0), (0.5, 0, 0), (0, 1, 0)),
+        meshes.ball(1).scaled(0.5),
+    ]
+    # Staggered: with a sphere's centre in the plane of a quad, rounding would choose the basis that it is sampled in.
+    places = [(1.3 * (k % 5 - 2), 0, k // 5 * 2 + 0.03 * k) for k in range(len(kinds))]
+    area_lights = ht.Group([kind.translated(at) for kind, at in zip(kinds, places, strict=True)], material=emitter)
+    return ht.Scene([area_lights, ht.Plane((0, -0.6, 0))], EYE)
+
+
+def materials():
+    smooth = [ht.Conductor("gold"), ht.Dielectric(absorption=0.5), ht.Metal(fuzz=0.2), ht.Phong(), ht.Plastic()]
+    rough = [ht.Conductor(roughness=0.4), ht.Dielectric(roughness=0.3), ht.Principled(transmission=0.5), ht.Emissive(2)]
+    return ht.Scene(row(smooth + rough), EYE, ht.Studio())
+
+
+def textures():
+    """Textures, a normal map, an alpha test and an environment light."""
+    random = np.random.default_rng(0)
+    texels = random.random((5, 7, 3))
+    vertices, faces = meshes.ball_arrays(2)
+    colored = ht.Mesh(vertices, faces, vertices, vertices[:, :2], colors=abs(vertices), color=ht.VertexColor())
+    bumpy = ht.Lambertian(ht.Noise(), normal_map=ht.Bitmap(0.5 + texels / 2))
+    alpha_tested = ht.Lambertian(ht.Bitmap(texels), opacity=ht.Checker(0, 0.7, 0.2))
+    return ht.Scene([*row([bumpy, alpha_tested]), colored], EYE, ht.Environment(random.random((4, 8, 3))))
+
+
+def lights():
+    lit_by = [ht.PointLight((0, 3, 0), 5), ht.SpotLight((2, 3, 1), intensity=9), ht.SunLight((1, -2, 0), angle=5)]
+    return ht.Scene(row([ht.Lambertian(), ht.Phong(reflectivity=0.5), ht.Dielectric()]), EYE, ht.Sky(), lit_by)
+
+
+def bvhs():
+    """BVHs of spheres, boxes and triangles, and instances of them."""
+    random = np.random.default_rng(0)
+    balls = ht.Sphere(random.uniform(-2, 2, (300, 3)), 0.15, material=ht.Lambertian(random.random((300, 3))))
+    boxes = ht.Box(corners := random.uniform(-2, 2, (60, 3)), corners + 0.2)
+    clump = ht.Group([meshes.ball(3).scaled(0.3), ht.Sphere(random.uniform(-0.5, 0.5, (50, 3)), 0.1)])
+    copies = [clump.rotated((0, 1, 0), 40 * k).translated((k - 2, 0, 3)) for k in range(5)]
+    return ht.Scene([balls, boxes, meshes.ball(3), *copies], EYE, 1)
+
+
+def csg():
+    """CSG of a mesh, shapes and an implicit surface, and a BVH that is clipped by a plane."""
+    random = np.random.default_rng(0)
+    solid = (meshes.cube() - ht.Sphere(radius=1.3)) | (Blob((2, 0, 0)) & ht.Box((1, -1, -1), (3, 0.3, 1)))
+    cloud = ht.Sphere(random.uniform(-1, 1, (100, 3)), 0.3).clipped((0, 0, 0), (0, 0, 1))
+    return ht.Scene([solid, cloud.translated((-2.5, 0, 0))], EYE, 1)
+
+
+def catcher():
+    world = [ht.Plane((0, -1, 0), material=ht.ShadowCatcher()), ht.Sphere()]
+    return ht.Scene(world, EYE, 0.5, ht.SunLight((1, -1, 0)))
+
+
+SCENES = [shapes, materials, textures, lights, bvhs, csg, catcher]
+CAMERAS = [
+    ht.Camera((0, 1, 5), aperture=0.3),
+    ht.OrthographicCamera((0, 1, 5), height=4),
+    ht.PanoramaCamera((0, 0, 2)),
+    ht.CalibratedCamera(
+        [[20, 0, 12], [0, 20, 8], [0, 0, 1]], np.eye(4) + 5 * np.eye(4, k=1) * [0, 0, 0, 1], (24, 16), [0.1] * 4
+    ),
+]
