@@ -9,15 +9,16 @@ operation, but a path can amplify that in two ways:
 - Grazing hits and small curved mirrors magnify the error, by a factor that exceeds k for about 1/k of paths. So the
   share whose relative error is over x is at most `drift` / x.
 
-Both constants were measured on 393,216 paths of each scene, between code that fuses no product (HITTABLE_CPU=generic)
+The constants were measured on 393,216 paths of each scene, between code that fuses no product (HITTABLE_CPU=generic)
 and code that fuses all it can. A GPU's assembler fuses others, which makes errors of the same size. Each limit is
-at least twice the worst scene's share, and a count of pixels may then reach its binomial quantile.
+at least 1.5 times the worst scene's share, and a count of pixels may then reach its binomial quantile.
 """
 
 import numpy as np
 from scipy import stats
 
 REROUTED = 3e-4
+REROUTED_AT_FIRST_HIT = 3e-5
 DRIFT = 5e-8
 DRIFT_IN_FINE_GEOMETRY = 3e-6
 """For scenes of many small mirrors, dense meshes or rippled implicit surfaces."""
@@ -32,7 +33,7 @@ def most_outliers(pixels, share):
     return stats.binom.isf(FALSE_ALARM, pixels, min(share, 1))
 
 
-def assert_same_values(actual, expected, samples=1, drift=DRIFT):
+def assert_same_values(actual, expected, samples=1, drift=DRIFT, rerouted=REROUTED):
     """Errors are relative to a pixel's largest channel, or to the image's mean where that is larger."""
     assert actual.shape == expected.shape
     actual, expected = (np.atleast_3d(values).astype(float) for values in (actual, expected))
@@ -41,7 +42,7 @@ def assert_same_values(actual, expected, samples=1, drift=DRIFT):
     worst = abs(errors).max(axis=2)
     assert abs(actual).max() <= 10 * samples * abs(expected).max(), "NaN, or more light than a rerouted path explains"
     for tolerance in TOLERANCES:
-        count, limit = (worst > tolerance).sum(), most_outliers(worst.size, samples * REROUTED + drift / tolerance)
+        count, limit = (worst > tolerance).sum(), most_outliers(worst.size, samples * rerouted + drift / tolerance)
         assert count <= limit, f"{count} of {worst.size} pixels differ by over {tolerance}; rounding explains {limit}"
     # An error is as likely to have either sign, so Hoeffding's inequality bounds their sum. Outliers would swamp it.
     # Equal pixels may all be rounded alike, which the second term allows.
@@ -54,7 +55,7 @@ def assert_same_values(actual, expected, samples=1, drift=DRIFT):
 def assert_same_image(actual, expected, samples=1, drift=DRIFT):
     assert expected.rgb.std() > 0.01, "a blank image proves nothing"
     assert_same_values(actual.rgb, expected.rgb, samples, drift)
-    assert_same_values(actual.alpha, expected.alpha, samples, drift)
+    assert_same_values(actual.alpha, expected.alpha, samples, drift, REROUTED_AT_FIRST_HIT)
 
 
 PASSES = ["depth", "distance", "position", "normal", "albedo", "uv", "object_id", "primitive"]
@@ -63,9 +64,9 @@ PASSES = ["depth", "distance", "position", "normal", "albedo", "uv", "object_id"
 def assert_same_passes(actual, expected):
     """All but the albedo come from one camera ray, which goes another way only within rounding of an edge."""
     same = (actual["object_id"] == expected["object_id"]) & (actual["primitive"] == expected["primitive"])
-    assert (~same).sum() <= most_outliers(same.size, REROUTED / 10), f"{(~same).sum()} pixels show other primitives"
+    assert (~same).sum() <= most_outliers(same.size, REROUTED_AT_FIRST_HIT), f"{(~same).sum()} ids differ"
     hit = expected["object_id"] >= 0
     for name in ("depth", "distance", "position", "normal", "uv"):
         np.testing.assert_array_equal(actual[name][same & ~hit], expected[name][same & ~hit], name)
-        assert_same_values(actual[name][same & hit][None], expected[name][same & hit][None])
+        assert_same_values(actual[name][same & hit][None], expected[name][same & hit][None], rerouted=0)
     assert_same_values(actual["albedo"], expected["albedo"])
