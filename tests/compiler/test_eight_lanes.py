@@ -36,7 +36,7 @@ def test_reference_images(at_8_lanes, name):
         (catcher, "path"),
         (lights, "whitted"),
         (bvhs, "ao"),
-        (csg, "normals"),
+        (bvhs, "normals"),
     ],
 )
 def test_paths_are_those_of_the_hosts_width(at_8_lanes, make, integrator):
