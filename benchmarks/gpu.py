@@ -1,4 +1,4 @@
-"""All that needs a real card: agreement with the processor, compute-sanitizer, and samples per second."""
+"""All that needs a real GPU: agreement with the CPU, compute-sanitizer, and samples per second."""
 
 import functools
 import os

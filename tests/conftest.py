@@ -11,7 +11,7 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    text = "render and cast on a GPU whatever names no device, and use that card in tests/runtime"
+    text = "render and cast on a GPU whatever names no device, and use that GPU in tests/runtime"
     parser.addoption("--gpu", choices=("real", "simulated"), help=text)
 
 
@@ -24,28 +24,28 @@ def pytest_configure(config):
 
 
 @pytest.fixture(scope="session")
-def simulated_card():
+def simulated_driver():
     if sys.platform != "linux":
         pytest.skip("the simulated GPU needs Linux's C library")
-    from simulated_gpu.card import Card
+    from simulated_gpu.driver import SimulatedDriver
 
-    return Card()
+    return SimulatedDriver()
 
 
 @pytest.fixture
-def card(simulated_card, monkeypatch):
-    """The simulated card, in the place of the driver."""
-    monkeypatch.setattr("hittable.runtime.driver.library", lambda: simulated_card)
-    monkeypatch.setattr("hittable.compiler.targets.ptx.assembly", simulated_card.assembly)
-    monkeypatch.setattr("hittable.runtime.names.open_gpu", simulated_card.opened)
-    return simulated_card
+def simulated(simulated_driver, monkeypatch):
+    """The simulated GPU, in the place of the driver."""
+    monkeypatch.setattr("hittable.runtime.driver.library", lambda: simulated_driver)
+    monkeypatch.setattr("hittable.compiler.targets.ptx.assembly", simulated_driver.assembly)
+    monkeypatch.setattr("hittable.runtime.names.open_gpu", simulated_driver.opened)
+    return simulated_driver
 
 
 @pytest.fixture
 def gpu(request):
     """Makes "cuda" work."""
     if request.config.option.gpu != "real":
-        request.getfixturevalue("card")
+        request.getfixturevalue("simulated")
 
 
 @pytest.fixture(autouse=True)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import reference_images
 from feature_scenes import bvhs, catcher, csg, lights, textures
-from pictures import assert_reads, probe
+from measurements import assert_reads, probe
 from same_paths import PASSES, SINGLE_PATHS, assert_same_image, assert_same_passes
 
 import hittable as ht

@@ -10,12 +10,12 @@ CENTER = np.array([1e6, 0.0, 0.0])
 RAYS = meshes.directions(1500)
 
 
-def on_card(array):
+def on_gpu(array):
     return names.open_gpu(0).copy_of(np.asarray(array))
 
 
 class Viewed:
-    """Another library's view of an array on the card."""
+    """Another library's view of an array on the GPU."""
 
     def __init__(self, array, **changes):
         self.array, self.__cuda_array_interface__ = array, array.__cuda_array_interface__ | changes
@@ -42,25 +42,25 @@ def test_queries_give_what_geometry_says(caster):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_arrays_on_the_card_give_arrays_on_the_card(caster, dtype):
-    hits = caster.cast(CENTER, on_card(RAYS.reshape(30, 50, 3).astype(dtype)), t_min=on_card(np.full((30, 1), 2.5)))
+def test_arrays_on_the_gpu_give_arrays_on_the_gpu(caster, dtype):
+    hits = caster.cast(CENTER, on_gpu(RAYS.reshape(30, 50, 3).astype(dtype)), t_min=on_gpu(np.full((30, 1), 2.5)))
     assert hits.t.__cuda_array_interface__["shape"] == (30, 50)
     np.testing.assert_allclose(np.asarray(hits.t), 3, rtol=1e-5)
     np.testing.assert_allclose(np.asarray(caster.cast(hits.point, -RAYS.reshape(30, 50, 3)).t), 1, rtol=1e-4)
 
 
 def test_a_strided_view_is_read_where_it_lies(caster):
-    transposed = Viewed(on_card(RAYS.T), shape=RAYS.shape, strides=(8, 8 * len(RAYS)))
+    transposed = Viewed(on_gpu(RAYS.T), shape=RAYS.shape, strides=(8, 8 * len(RAYS)))
     np.testing.assert_allclose(np.asarray(caster.cast(CENTER, transposed).t), 1 / abs(RAYS).max(axis=1), rtol=1e-5)
 
 
-def test_rays_on_the_card_are_not_copied(card):
+def test_rays_on_the_gpu_are_not_copied(simulated):
     caster = ht.RayCaster(meshes.cube(), device="cuda")
-    directions = on_card(RAYS)
+    directions = on_gpu(RAYS)
     caster.cast((0, 0, 0), directions)
-    before = card.uploaded
+    before = simulated.uploaded
     caster.cast((0, 0, 0), directions)
-    assert card.uploaded - before < RAYS.nbytes / 20
+    assert simulated.uploaded - before < RAYS.nbytes / 20
 
 
 def test_rays_with_unequal_numbers_of_crossings(gpu):
@@ -77,10 +77,10 @@ def test_no_rays_and_invalid_rays(caster):
     assert not caster.occluded([CENTER, (np.nan, 0, 0), CENTER], [(0, 0, 0), (1, 0, 0), (np.inf, 0, 0)]).any()
 
 
-def test_arrays_that_the_card_cannot_read_are_refused(caster):
+def test_arrays_that_the_gpu_cannot_read_are_refused(caster):
     with pytest.raises(ht.HittableError, match="directions is on a GPU, where it must be float32 or float64"):
-        caster.cast(CENTER, on_card(np.ones((2, 3), np.int32)))
+        caster.cast(CENTER, on_gpu(np.ones((2, 3), np.int32)))
     with pytest.raises(ht.HittableError, match="directions is not in the memory of 'cuda:0'"):
-        caster.cast(CENTER, Viewed(on_card(RAYS), data=(RAYS.ctypes.data, False)))
+        caster.cast(CENTER, Viewed(on_gpu(RAYS), data=(RAYS.ctypes.data, False)))
     with pytest.raises(ht.HittableError, match=r"directions is on a GPU.*device='cuda'"):
-        ht.RayCaster(ht.Sphere()).cast(CENTER, on_card(RAYS))
+        ht.RayCaster(ht.Sphere()).cast(CENTER, on_gpu(RAYS))

@@ -1,4 +1,4 @@
-"""The simulated card notices the faults that the other tests count on it to notice."""
+"""The simulated GPU notices the faults that the other tests count on it to notice."""
 
 import numpy as np
 import pytest
@@ -53,7 +53,7 @@ def waits_alone(_, second):
         barrier()
 
 
-def test_sound_kernels_run(card):
+def test_sound_kernels_run(simulated):
     assert np.array_equal(run(for_each, doubles), 2 * np.arange(SIZE))
     assert run(for_each, counts)[0] == SIZE
 
@@ -61,13 +61,13 @@ def test_sound_kernels_run(card):
 @pytest.mark.parametrize(
     ("kernel", "fault"),
     [
-        ((for_each, overruns), "outside the card's memory"),
+        ((for_each, overruns), "outside the GPU's memory"),
         ((for_each, loads_askew), "misaligned"),
         ((for_each, counts_carelessly), "a race"),
         ((for_each, shifts), "a race"),
         ((waits_alone,), "different barriers"),
     ],
 )
-def test_faults_are_reported(card, kernel, fault):
+def test_faults_are_reported(simulated, kernel, fault):
     with pytest.raises(ht.HittableError, match=fault):
         run(*kernel)

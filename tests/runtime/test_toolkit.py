@@ -1,4 +1,4 @@
-"""What the simulated card cannot judge, against NVIDIA's own assembler and header."""
+"""What the simulated GPU cannot judge, against NVIDIA's own assembler and header."""
 
 import ctypes
 import re

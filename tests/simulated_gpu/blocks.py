@@ -12,14 +12,14 @@ from hittable.compiler.targets.cpu import processor
 from hittable.compiler.targets.kernels import kernel
 from simulated_gpu import machine, memory
 from simulated_gpu.machine import THREADS
-from simulated_gpu.rewriting import for_the_processor
+from simulated_gpu.rewriting import for_the_cpu
 
 _STACK_BYTES = 1 << 18
 
 
 class Blocks:
-    def __init__(self, card_memory):
-        self._memory, self._c, self._random = card_memory, ctypes.CDLL(None), np.random.default_rng(0)
+    def __init__(self, gpu_memory):
+        self._memory, self._c, self._random = gpu_memory, ctypes.CDLL(None), np.random.default_rng(0)
         self._state = state = allocate(1, machine.STATE)
         self._handle, self._order = np.array([address_of(state)]), np.arange(THREADS, dtype=np.int32)
         self._contexts = allocate((THREADS + 1) * machine.CONTEXT.itemsize // 8, np.int64).reshape(THREADS + 1, -1)
@@ -27,9 +27,9 @@ class Blocks:
         self._stamps, self._before = np.zeros(3 * memory.SIZE // 4, np.int64), np.zeros(64, np.int32)
         self._constants, self._engines = {}, []
         tables = {"order": self._order, "contexts": self._contexts, "stamps": self._stamps, "before": self._before}
-        for name, table in (tables | {"allocated": card_memory.allocated}).items():
+        for name, table in (tables | {"allocated": gpu_memory.allocated}).items():
             state[name] = address_of(table)
-        for name, table in {"arena": card_memory.bytes, "stacks": self._stacks}.items():
+        for name, table in {"arena": gpu_memory.bytes, "stacks": self._stacks}.items():
             state[name] = address_of(table), address_of(table) + table.nbytes
         state["ntid"], state["epoch"] = THREADS, 1
         state["swap"] = ctypes.cast(self._c.swapcontext, ctypes.c_void_p).value
@@ -51,7 +51,7 @@ class Blocks:
         return self._constants[size, value]
 
     def load(self, text):
-        text = for_the_processor(text, address_of(self._handle), address_of(self._state), self._place_constant)
+        text = for_the_cpu(text, address_of(self._handle), address_of(self._state), self._place_constant)
         target = llvm.Target.from_triple(llvm.get_process_triple())
         quick = target.create_target_machine(processor().model, processor().features, opt=0, jit=True)
         self._engines.append(engine := llvm.create_mcjit_compiler(llvm.parse_assembly(text), quick))

@@ -10,7 +10,7 @@ THREADS = 32
 READ, WRITE, ATOMIC = range(3)
 FAULTS = (
     None,
-    "an address outside the card's memory",
+    "an address outside the GPU's memory",
     "a misaligned address",
     "a race",
     "threads at different barriers",

@@ -1,4 +1,4 @@
-"""The simulated card's memory."""
+"""The simulated GPU's memory."""
 
 import numpy as np
 
@@ -42,5 +42,5 @@ class Memory:
         return 0 <= first <= SIZE - size and bool(self.allocated[first : first + size].all())
 
     def view(self, address, size):
-        assert self.holds(address, size), f"{size} bytes at {address:#x} are not the card's"
+        assert self.holds(address, size), f"{size} bytes at {address:#x} are not the GPU's"
         return self.bytes[address - self.start :][:size]

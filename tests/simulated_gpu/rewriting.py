@@ -1,4 +1,4 @@
-"""A GPU kernel's LLVM text, made into one for this processor that calls the simulated machine."""
+"""A GPU kernel's LLVM text, made into one for this CPU that calls the simulated machine."""
 
 import itertools
 import re
@@ -20,8 +20,8 @@ def _pointer(address):
     return f"inttoptr (i64 {address} to ptr)"
 
 
-def for_the_processor(text, handle, state, place_constant):
-    """`place_constant(size, its LLVM text)` puts a table in the card's memory, and returns its address."""
+def for_the_cpu(text, handle, state, place_constant):
+    """`place_constant(size, its LLVM text)` puts a table in the GPU's memory, and returns its address."""
 
     def call(function, place, *constants):
         address = kernel("the simulated GPU", function, *constants).address

@@ -17,7 +17,7 @@ _ANYWHERE = ("cuInit", "cuGetErrorString", "cuDevice", "cuCtxPush")
 """The functions that need no current context."""
 
 
-class Card:
+class SimulatedDriver:
     """`calls` counts each function's, and `uploaded` the bytes sent."""
 
     def __init__(self):
@@ -63,8 +63,8 @@ class Card:
     def _cuDeviceGetCount(self, count):
         count[0] = 1
 
-    def _cuDeviceGet(self, card, number):
-        card[0] = number
+    def _cuDeviceGet(self, simulated, number):
+        simulated[0] = number
 
     def _cuDeviceGetAttribute(self, value, which, _):
         (value[0],) = [x for name, x in self.attributes.items() if CONSTANTS[f"CU_DEVICE_ATTRIBUTE_{name}"] == which]

@@ -1,4 +1,4 @@
-"""How the card is opened, filled and refused."""
+"""How the GPU is opened, filled and refused."""
 
 import gc
 
@@ -12,7 +12,7 @@ from hittable.runtime import driver, gpu, names
 TINY = {"size": (8, 8), "samples": 1, "integrator": "normals", "device": "cuda"}
 
 
-def test_without_a_driver_nothing_moves_to_the_processor(monkeypatch):
+def test_without_a_driver_nothing_moves_to_the_cpu(monkeypatch):
     monkeypatch.setattr(driver, "LIBRARY", "no-such-library")
     monkeypatch.setattr(names, "open_gpu", gpu.Gpu)
     with pytest.raises(ht.HittableError, match="'cuda' needs NVIDIA's driver"):
@@ -24,55 +24,55 @@ def test_without_a_driver_nothing_moves_to_the_processor(monkeypatch):
 @pytest.mark.parametrize(
     ("name", "message"), [("gpu", "did you mean 'cuda'"), (0, "device must be"), ("cuda:1", "this machine has 1")]
 )
-def test_a_wrong_name(card, name, message):
+def test_a_wrong_name(simulated, name, message):
     with pytest.raises(ht.HittableError, match=message):
         ht.render(ht.Sphere(), device=name)
 
 
-def test_a_card_that_is_too_old(card, monkeypatch):
-    monkeypatch.setitem(card.attributes, "COMPUTE_CAPABILITY_MAJOR", 6)
+def test_a_gpu_that_is_too_old(simulated, monkeypatch):
+    monkeypatch.setitem(simulated.attributes, "COMPUTE_CAPABILITY_MAJOR", 6)
     with pytest.raises(ht.HittableError, match=r"compute capability 6\.0, and 7\.0 is needed"):
         gpu.Gpu(0)
 
 
-def leave_free(card, monkeypatch, size):
+def leave_free(simulated, monkeypatch, size):
     gc.collect()
-    monkeypatch.setattr(card.memory, "limit", card.memory.limit - card.memory.free_bytes + size)
+    monkeypatch.setattr(simulated.memory, "limit", simulated.memory.limit - simulated.memory.free_bytes + size)
 
 
-def test_waves_fit_the_free_memory_or_the_error_says_so(card, monkeypatch):
+def test_waves_fit_the_free_memory_or_the_error_says_so(simulated, monkeypatch):
     settings = TINY | {"size": (200, 130)}
     roomy = ht.render(ht.Sphere(), **settings).rgb
-    leave_free(card, monkeypatch, 4 << 20)
+    leave_free(simulated, monkeypatch, 4 << 20)
     assert np.array_equal(ht.render(ht.Sphere(), **settings).rgb, roomy)
-    leave_free(card, monkeypatch, 100_000)
+    leave_free(simulated, monkeypatch, 100_000)
     with pytest.raises(ht.HittableError, match="too little free memory"):
         ht.render(ht.Sphere(), **settings)
 
 
-def test_a_mesh_is_uploaded_once_and_freed_with_its_object(card):
+def test_a_mesh_is_uploaded_once_and_freed_with_its_object(simulated):
     ht.render(meshes.ball(2), **TINY)
     gc.collect()
-    free, mesh, sent = card.memory.free_bytes, meshes.ball(6), []
+    free, mesh, sent = simulated.memory.free_bytes, meshes.ball(6), []
     for angle in (10, 20):
-        before = card.uploaded
+        before = simulated.uploaded
         ht.render(mesh.rotated((0, 1, 0), angle), **TINY)
-        sent.append(card.uploaded - before)
+        sent.append(simulated.uploaded - before)
     assert sent[0] > mesh.faces.size * 12 > 10 * sent[1]
     del mesh
     gc.collect()
-    assert card.memory.free_bytes == free
+    assert simulated.memory.free_bytes == free
 
 
-def test_the_host_does_not_wait_for_each_stage(card):
+def test_the_host_does_not_wait_for_each_stage(simulated):
     scene = ht.Scene(ht.Sphere(material=ht.Lambertian(0.99, emission=1, two_sided=True)), ht.Camera((0, 0, 0.5)))
-    before = card.calls.copy()
+    before = simulated.calls.copy()
     ht.render(scene, size=(4, 4), samples=4, bounces=40, device="cuda")
-    made = card.calls - before
+    made = simulated.calls - before
     assert made["cuLaunchKernel"] > 50 * (made["cuMemcpyDtoH_v2"] + made["cuCtxSynchronize"])
 
 
-def test_ptx_is_cached_on_disk(card, caplog, monkeypatch):
+def test_ptx_is_cached_on_disk(simulated, caplog, monkeypatch):
     ht.render(ht.Sphere(), **TINY)
     monkeypatch.setattr("hittable.compiler.targets.kernels._known", {})
     with caplog.at_level("INFO", "hittable"):
@@ -80,7 +80,7 @@ def test_ptx_is_cached_on_disk(card, caplog, monkeypatch):
     assert not caplog.records
 
 
-def test_a_class_that_cannot_be_compiled_is_named(card):
+def test_a_class_that_cannot_be_compiled_is_named(simulated):
     class Talkative(ht.Lambertian):
         def scatter(self, ray, hit, u):
             return open("no")
