@@ -1,4 +1,4 @@
-"""Compiled CSG and cut-aways."""
+"""Compiled CSG and clipping."""
 
 import logging
 

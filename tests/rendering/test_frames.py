@@ -12,7 +12,7 @@ from hittable.compiler.targets import kernels
 from hittable.images import picture
 
 
-def test_a_new_frame_builds_no_mesh_tree_reads_no_texture_and_compiles_nothing(tmp_path, monkeypatch):
+def test_a_new_frame_builds_no_mesh_bvh_reads_no_texture_and_compiles_nothing(tmp_path, monkeypatch):
     ht.Image(np.ones((4, 8, 3))).save(tmp_path / "sky.hdr")
     mesh = ball(2)
 
@@ -24,7 +24,7 @@ def test_a_new_frame_builds_no_mesh_tree_reads_no_texture_and_compiles_nothing(t
         return weakref.ref(world[0]), weakref.ref(camera)
 
     frame(1)
-    for module, name in ((mesh_bvh, "_mesh_tree"), (picture, "read_image"), (kernels, "translate")):
+    for module, name in ((mesh_bvh, "_mesh_bvh"), (picture, "read_image"), (kernels, "translate")):
         monkeypatch.setattr(module, name, None)
     references = frame(2)
     gc.collect()

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from hittable.accel.build.builder import Builder
 from hittable.accel.build.bvh import BOX_PADDING
 from hittable.accel.build.parts import Part
-from hittable.accel.build.structure import Level, Target, walks_of
+from hittable.accel.build.structure import Structure, Traversable, walks_of
 from hittable.accel.intersect import shapes, surfaces
 from hittable.accel.layouts import ENTRY_PER_ROW, IN_CSG, MOVED, OVERRIDES, PLACEMENT
 from hittable.accel.rays import Search, traced
@@ -38,11 +38,15 @@ class Accelerator:
     def __init__(self, hittable: Hittable, threads: int | None = None, device: Device = CPU) -> None:
         flattener, builder, self.device = Flattener(), Builder(thread_count(threads), device), device
         try:
-            self._level, self._store = builder.root(flattener.contents(hittable), MOST_LISTED), builder.store
+            self._structure, self._arena = builder.root(flattener.contents(hittable), MOST_LISTED), builder.arena
         except RecursionError:
             raise InvalidValueError("the scene's cut-aways and solids are nested too deeply") from None
         self.materials, self._owners = flattener.materials.items, flattener.objects.items
-        self.origin, self.sites, self.parts = self._level.origin, self._level.sites, self._store.parts
+        self.origin, self.host_placements, self.parts = (
+            self._structure.origin,
+            self._structure.placements,
+            self._arena.parts,
+        )
         self.kinds: list[Form | None] = list(dict.fromkeys(part.form for part in self.parts))
         self.placements = self._placements()
         self.faults = Faults(device)
@@ -52,24 +56,24 @@ class Accelerator:
     def nbytes(self) -> int:
         """The memory that it takes besides the hittable's own."""
         arrays = [array for part in self.parts for array in (part.rows, part.entries, *part.memory)]
-        arrays += [*self._store.memory, self.placements, self.sites]
+        arrays += [*self._arena.memory, self.placements, self.host_placements]
         return sum({id(x): x.nbytes for x in arrays if isinstance(x, np.ndarray)}.values())
 
     @property
-    def box(self) -> NDArray[np.float64]:
+    def bounds(self) -> NDArray[np.float64]:
         """The low and high corners of everything, relative to `origin`."""
-        level = self._level
-        if level.listed_box is None or level.is_empty:
-            return level.box if level.listed_box is None else level.listed_box
-        boxes = np.array([level.box, level.listed_box])
+        structure = self._structure
+        if structure.listed_bounds is None or structure.is_empty:
+            return structure.bounds if structure.listed_bounds is None else structure.listed_bounds
+        boxes = np.array([structure.bounds, structure.listed_bounds])
         return np.concatenate([boxes[:, :3].min(axis=0), boxes[:, 3:].max(axis=0)])
 
     def visible_objects(self) -> tuple[list[Hittable], NDArray[np.int32]]:
         """The objects that no outer name hides, and for each surface's `owner` its index among them."""
-        named = self.sites["owner"] != NONE
+        named = self.host_placements["owner"] != NONE
         is_visible = np.zeros(len(self._owners), bool)
-        is_visible[self.sites["owner"][named]] = True
-        for number, row in np.unique(self.sites[~named][["part", "row"]]).tolist():
+        is_visible[self.host_placements["owner"][named]] = True
+        for number, row in np.unique(self.host_placements[~named][["part", "row"]]).tolist():
             members = self.parts[number].members
             is_visible[[member.owner for member in (members if row == NONE else members[row : row + 1])]] = True
         return [self._owners[k] for k in np.flatnonzero(is_visible)], allocated(np.cumsum(is_visible) - 1, np.int32)
@@ -78,17 +82,17 @@ class Accelerator:
         """For each placement."""
         return np.array([form is None for form in self.kinds], bool)[self.placements["kind"]]  # type: ignore[no-any-return]
 
-    def for_points(self) -> Target:
+    def for_points(self) -> Traversable:
         """The root, ready to be asked which points it contains."""
-        self._store.allow_point_queries()
-        return self._level.target
+        self._arena.allow_point_queries()
+        return self._structure.target
 
     def any_mesh_has(self, attribute: str) -> bool:
         return any(part.form is None and part.rows[attribute][0] for part in self.parts)
 
     def material_assignments(self) -> Iterator[tuple[NDArray[np.intp], Part, NDArray[np.int32]]]:
         """Placements that differ only in where they stand, their part, and the material of each member that shows."""
-        keys = np.column_stack([self.sites[name] for name in ("part", "row", "material", "override")])
+        keys = np.column_stack([self.host_placements[name] for name in ("part", "row", "material", "override")])
         order = np.lexsort(keys.T)
         for placements in (
             np.split(order, np.flatnonzero(np.diff(keys[order], axis=0).any(axis=1)) + 1) if len(keys) else ()
@@ -101,66 +105,75 @@ class Accelerator:
             yield placements, part, np.where((own == NONE) | (override and material != NONE), material, own)
 
     def _placements(self) -> NDArray[Any]:
-        sites, placements = self.sites, allocate(len(self.sites), PLACEMENT)
+        host_placements, placements = self.host_placements, allocate(len(self.host_placements), PLACEMENT)
 
         def of_parts(values: list[int]) -> NDArray[Any]:
-            return np.array(values, np.int64)[sites["part"]]  # type: ignore[no-any-return]
+            return np.array(values, np.int64)[host_placements["part"]]  # type: ignore[no-any-return]
 
         placements["kind"] = of_parts([self.kinds.index(part.form) for part in self.parts])
         placements["rows"] = of_parts([self.device.address_of(part.rows) for part in self.parts])
         placements["entries"] = of_parts([self.device.address_of(part.entries) for part in self.parts])
-        linear, position = sites["matrix"][:, :3, :3], sites["matrix"][:, :3, 3] - self.origin
+        linear, position = host_placements["matrix"][:, :3, :3], host_placements["matrix"][:, :3, 3] - self.origin
         moved = (linear != np.identity(3)).any(axis=(1, 2)) | position.any(axis=1)
         placements["flags"] = (
             MOVED * moved
-            | OVERRIDES * (sites["override"] & (sites["material"] != NONE))
+            | OVERRIDES * (host_placements["override"] & (host_placements["material"] != NONE))
             | ENTRY_PER_ROW * of_parts([len(part.entries) > 1 for part in self.parts])
-            | sites["flags"]
+            | host_placements["flags"]
         )
-        placements["material"], placements["owner"] = sites["material"], sites["owner"]
-        placements["position"], placements["local_origin"] = position, sites["origin"]
-        placements["cap"], placements["slack"] = sites["cap"], sites["slack"]
+        placements["material"], placements["owner"] = host_placements["material"], host_placements["owner"]
+        placements["position"], placements["local_origin"] = position, host_placements["origin"]
+        placements["cap"], placements["slack"] = host_placements["cap"], host_placements["slack"]
         placements["to_world"], placements["to_local"] = linear, np.linalg.inv(linear)
         return placements
 
     def intersect(self, rays: Queue, search: Search) -> Stages:
         """List the stages that trace a queue of rays."""
-        level, rays, stages = self._level, traced(rays), Stages()
+        structure, rays, stages = self._structure, traced(rays), Stages()
         for kind, form in enumerate(self.kinds):
-            if form and (items := [item for item in level.listed if self.placements["kind"][item[0]] == kind]):
+            if form and (items := [item for item in structure.listed if self.placements["kind"][item[0]] == kind]):
                 tables = allocated(np.array(items, shapes.LISTED), shapes.LISTED), len(items), self.placements
-                stages.append(Stage(form.title, shapes.trace_list, rays, *tables, self.faults.flags, form, search))
-        whole = level.target.address, (0, 0, 0), np.identity(3), 0, 0
-        roots = [] if level.is_empty else level.few_instances or [(whole, level)]
+                stages.append(Stage(form.title, shapes.intersect_list, rays, *tables, self.faults.flags, form, search))
+        whole = structure.target.address, (0, 0, 0), np.identity(3), 0, 0
+        roots = [] if structure.is_empty else structure.few_instances or [(whole, structure)]
         return stages + [self._traversal(rays, search, instance, inner) for instance, inner in roots]
 
-    def _traversal(self, rays: Queue, search: Search, instance: Any, level: Level) -> Stage:
-        faults, padding = self.faults.flags, np.abs(level.box).max() * BOX_PADDING
-        box = Vec3(*level.box[:3] - padding), Vec3(*level.box[3:] + padding)
-        root = shape_bvh.Root(instance[0], instance[1], instance[2], instance[3], instance[4], *box, faults)
-        if level.walk is shape_bvh.Walk.OTHER or self.device is not CPU:
-            return Stage("BVH traversal", shape_bvh.trace_each, rays, root, search).calling(walks_of([level.target]))
-        testers = [(_batch_test(form, search), part, address_of(faults), root.placement) for form, part in level.tested]
-        table = allocated(np.array(testers, leaf_batches.TESTER), leaf_batches.TESTER)
-        gap, is_large = packets.widest_gap(level.box, level.node_count), level.node_count >= stream.LEAST_PREFETCHED
-        whole = stream.StreamRoot(root, allocated(stream.MET_LAST, np.int32), table, len(testers), is_large, gap)
-        return Stage("BVH traversal", stream.trace_tree, rays, whole, level.walk, search)
+    def _traversal(self, rays: Queue, search: Search, instance: Any, structure: Structure) -> Stage:
+        faults, padding = self.faults.flags, np.abs(structure.bounds).max() * BOX_PADDING
+        bounds = Vec3(*structure.bounds[:3] - padding), Vec3(*structure.bounds[3:] + padding)
+        root = shape_bvh.Root(instance[0], instance[1], instance[2], instance[3], instance[4], *bounds, faults)
+        if structure.kind is shape_bvh.BvhKind.OTHER or self.device is not CPU:
+            return Stage("BVH traversal", shape_bvh.traverse_singly, rays, root, search).calling(
+                walks_of([structure.target])
+            )
+        intersectors = [
+            (_batch_test(form, search), part, address_of(faults), root.placement) for form, part in structure.tested
+        ]
+        table = allocated(np.array(intersectors, leaf_batches.INTERSECTOR), leaf_batches.INTERSECTOR)
+        gap, is_large = (
+            packets.widest_gap(structure.bounds, structure.node_count),
+            structure.node_count >= stream.LEAST_PREFETCHED,
+        )
+        whole = stream.StreamRoot(root, allocated(stream.HITS_LAST, np.int32), table, len(intersectors), is_large, gap)
+        return Stage("BVH traversal", stream.traverse_stream, rays, whole, structure.kind, search)
 
     def surfaces(self, rays: Queue, needs: frozenset[str]) -> Stages:
         """List the stages that fill those SURFACE columns, for the rays of a queue that have hit."""
-        if (self.sites["flags"] & IN_CSG).any():
-            needs |= {"carved"}
+        if (self.host_placements["flags"] & IN_CSG).any():
+            needs |= {"csg"}
         stages = Stages()
         for kind, form in enumerate(self.kinds):
             own, title = np.flatnonzero(self.placements["kind"] == kind), form.title if form else "Mesh"
-            is_one = len(own) <= surfaces.MOST_APART
+            is_one = len(own) <= surfaces.MOST_SEPARATE
             for number in own.tolist() if is_one else [kind]:
                 tables = self.placements, self.faults.flags
-                stages.append(each_item(title, traced(rays), surfaces.describe, *tables, form, needs, is_one, number))
+                stages.append(
+                    each_item(title, traced(rays), surfaces.fill_surface, *tables, form, needs, is_one, number)
+                )
         return stages
 
 
 def _batch_test(form: Form | None, search: Search) -> int:
     if form is None:
-        return kernel("Instance", leaf_batches.enter_instances, search).address
-    return kernel(form.title, leaf_batches.test_shapes, form, search).address
+        return kernel("Instance", leaf_batches.intersect_instances, search).address
+    return kernel(form.title, leaf_batches.intersect_shapes, form, search).address

@@ -19,7 +19,7 @@ MISS = -1
 LAST = 2**31 - 1
 """A cursor's placement that comes after every real one, so that the cursor is a plain `t_min`."""
 
-PART = layout(walk=pointer_to(), inside=pointer_to(), rows=pointer_to(F32), start="i4", end="i4", placement="i4")
+PART = layout(intersect=pointer_to(), contains=pointer_to(), rows=pointer_to(F32), start="i4", end="i4", placement="i4")
 """A tree's shapes of one form, or its instances. A leaf is `first << 3 | count - 1` in a numbering of all parts."""
 
 ENTRY = layout(first="i4", material="i4", owner="i4", flags="i4")
@@ -37,31 +37,31 @@ MESH = layout(
     colors=pointer_to(VECTOR),
 )
 
-UNCUT = layout(nodes=pointer_to(F32), packs=pointer_to(F32))
+UNSPLIT = layout(nodes=pointer_to(F32), packs=pointer_to(F32))
 """A mesh's tree for point queries, in which no face stands twice."""
 
-TREE = layout(
-    walk=pointer_to(),
-    inside=pointer_to(),
+BVH = layout(
+    intersect=pointer_to(),
+    contains=pointer_to(),
     nodes=pointer_to(F32),
     packs=pointer_to(F32),
     mesh=pointer_to(MESH),
-    uncut=pointer_to(UNCUT),
+    unsplit=pointer_to(UNSPLIT),
     entries=pointer_to(ENTRY),
     parts=pointer_to(PART),
-    loose=pointer_to(I32),  # leaves outside the tree: the unbounded ones, then those that are traced as lists
+    extra_leaves=pointer_to(I32),  # leaves outside the tree: the unbounded ones, then those that are traced as lists
     unbounded_count="i4",
-    loose_count="i4",
+    extra_count="i4",
 )
 
-INSTANCE = layout(target=pointer_to(TREE), position=VECTOR, to_local=MATRIX, placement="i4", row="i4")
+INSTANCE = layout(target=pointer_to(BVH), position=VECTOR, to_local=MATRIX, placement="i4", row="i4")
 """`target` is a tree, a carved solid, or a part and `row` one shape of it; all begin with the same two kernels."""
 
 QUERY = layout(
     origin=VECTOR,
     direction=VECTOR,  # not normalised inside an instance, so that t means the same everywhere
-    heading=VECTOR,
-    stretch="f4",  # the length of `direction`
+    unit_direction=VECTOR,
+    scale="f4",  # the length of `direction`
     base="i4",  # the first placement of the tree being walked
     first="i4",  # the leaf being tested
     count="i4",

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from hittable.geometry.hittable import Hittable
 
-Kinds = Mapping[str, tuple[type, tuple[int, ...]]]
+ArrayTypes = Mapping[str, tuple[type, tuple[int, ...]]]
 """The type of each array, and its shape after that of the rays."""
 
-HIT_ARRAYS: Kinds = {
+HIT_ARRAYS: ArrayTypes = {
     "t": (np.float64, ()),
     "point": (np.float64, (3,)),
     "normal": (np.float32, (3,)),
@@ -21,7 +21,7 @@ HIT_ARRAYS: Kinds = {
     "primitive": (np.int32, ()),
     "object_id": (np.int32, ()),
 }
-CROSSING_ARRAYS: Kinds = {**HIT_ARRAYS, "ray": (np.int64, ())}
+CROSSING_ARRAYS: ArrayTypes = {**HIT_ARRAYS, "ray": (np.int64, ())}
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -8,16 +8,16 @@ from numpy.typing import ArrayLike, NDArray
 
 from hittable.accel.accelerator import Accelerator
 from hittable.geometry.hittable import Hittable, checked_hittable
-from hittable.queries.cast_program import cast_program, casts_of
-from hittable.queries.cpu_casts import CpuCasts
-from hittable.queries.gpu_casts import GpuCasts
-from hittable.queries.hits import HIT_ARRAYS, Crossings, Hits, Kinds
+from hittable.queries.cpu_runner import CpuRunner
+from hittable.queries.gpu_runner import GpuRunner
+from hittable.queries.hits import HIT_ARRAYS, ArrayTypes, Crossings, Hits
+from hittable.queries.query_program import query_program, runner_for
 from hittable.queries.ray_arrays import RayArrays
-from hittable.queries.stages import Wanted
+from hittable.queries.stages import QueryKind
 from hittable.runtime.names import device_named
 from hittable.runtime.threads import thread_count
 
-_YES_OR_NO: Kinds = {"front_face": (np.bool_, ())}
+_BOOLEAN: ArrayTypes = {"front_face": (np.bool_, ())}
 
 
 class _OnGpu(Protocol):
@@ -48,12 +48,12 @@ class RayCaster:
         self._world = Accelerator(checked_hittable("RayCaster", "world", world), self._threads, device_named(device))
         objects, self._object_ids = self._world.visible_objects()
         self.objects = tuple(objects)
-        self._casts: dict[Wanted, CpuCasts | GpuCasts] = {}
+        self._runners: dict[QueryKind, CpuRunner | GpuRunner] = {}
 
     def cast(self, origins: Numbers, directions: Numbers, t_min: Numbers = 0.0, t_max: Numbers = math.inf) -> Hits:
         """The closest hit of each ray."""
         rays = RayArrays("cast", origins=origins, directions=directions, t_min=t_min, t_max=t_max)
-        arrays = self._for(Wanted.FIRST).for_each_ray(rays, HIT_ARRAYS)
+        arrays = self._for(QueryKind.CLOSEST_HIT).for_each_ray(rays, HIT_ARRAYS)
         self._world.faults.warn()
         return Hits(**arrays, _objects=self.objects)
 
@@ -62,7 +62,7 @@ class RayCaster:
     ) -> NDArray[np.bool_]:
         """Whether each ray hits anything."""
         rays = RayArrays("occluded", origins=origins, directions=directions, t_min=t_min, t_max=t_max)
-        arrays = self._for(Wanted.ANY).for_each_ray(rays, _YES_OR_NO)
+        arrays = self._for(QueryKind.ANY_HIT).for_each_ray(rays, _BOOLEAN)
         self._world.faults.warn()
         return arrays["front_face"]
 
@@ -71,19 +71,19 @@ class RayCaster:
     ) -> Crossings:
         """Every crossing of each ray, in order. An edge or a vertex that faces share is crossed once."""
         rays = RayArrays("cast_all", origins=origins, directions=directions, t_min=t_min, t_max=t_max)
-        arrays = self._for(Wanted.ALL).crossings(rays)
+        arrays = self._for(QueryKind.ALL_HITS).crossings(rays)
         self._world.faults.warn()
         return Crossings(**arrays, _objects=self.objects)
 
     def contains(self, points: Numbers) -> NDArray[np.bool_]:
         """Whether each point is inside a solid: a shape with `contains`, a closed mesh, or a combination of them."""
         given = RayArrays("contains", {"origins": "points"}, origins=points)
-        return self._for(Wanted.INSIDE).for_each_ray(given, _YES_OR_NO)["front_face"]
+        return self._for(QueryKind.CONTAINS).for_each_ray(given, _BOOLEAN)["front_face"]
 
-    def _for(self, wanted: Wanted) -> CpuCasts | GpuCasts:
-        if wanted not in self._casts:
-            self._casts[wanted] = casts_of(cast_program(self._world, wanted, self._object_ids), self._threads)
-        return self._casts[wanted]
+    def _for(self, kind: QueryKind) -> CpuRunner | GpuRunner:
+        if kind not in self._runners:
+            self._runners[kind] = runner_for(query_program(self._world, kind, self._object_ids), self._threads)
+        return self._runners[kind]
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a RayCaster holds machine code and cannot be pickled; send its world, and make one from that")

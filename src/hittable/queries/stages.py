@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeAlias
 import numpy as np
 
 from hittable.accel.intersect.surfaces import facing, largest
-from hittable.accel.layouts import LAST, MISS, RAY, SURFACE, TREE
+from hittable.accel.layouts import BVH, LAST, MISS, RAY, SURFACE
 from hittable.accel.traverse import point_queries
 from hittable.compiler.codegen.dtypes import F64, I32, I64, U8
 from hittable.compiler.intrinsics.blocks import fetch_and_add, on_gpu
@@ -69,12 +69,12 @@ class Identities(Struct):
     is_mesh: Annotated[Array, U8]
 
 
-class Wanted(enum.Enum):
-    FIRST = enum.auto()
-    ANY = enum.auto()
+class QueryKind(enum.Enum):
+    CLOSEST_HIT = enum.auto()
+    ANY_HIT = enum.auto()
     """Only sets `front_face`, to say that there is a hit."""
-    ALL = enum.auto()
-    INSIDE = enum.auto()
+    ALL_HITS = enum.auto()
+    CONTAINS = enum.auto()
     """Only sets `front_face`, to say that the origin is in a solid."""
 
 
@@ -85,52 +85,58 @@ def _segment(frame: Frame, task: Any, number: int) -> tuple[Vec3, Vec3, float, f
     """
     origin, direction = task.origins[number] - frame.origin, task.directions[number]
     shrink = 1.0 / largest(direction)
-    pace = shrink / math.sqrt(dot(direction * shrink, direction * shrink))
+    t_per_length = shrink / math.sqrt(dot(direction * shrink, direction * shrink))
     start = task.t_min[number]
     for low, high, position, step in zip(frame.low, frame.high, origin, direction, strict=True):
         entry = (where(step > 0.0, low, high) - position) / step
         start = where((entry > start) & (entry < math.inf) & (step != 0.0), entry, start)
-    return origin + start * direction, direction * pace, (task.t_max[number] - start) / pace, start, pace
+    return (
+        origin + start * direction,
+        direction * t_per_length,
+        (task.t_max[number] - start) / t_per_length,
+        start,
+        t_per_length,
+    )
 
 
-def load(wave: Offset, rays: Queue, frame: Frame, wanted: Wanted) -> None:
+def load_rays(wave: Offset, rays: Queue, frame: Frame, kind: QueryKind) -> None:
     """Top the set of rays up. Each counts as a miss until it is found to hit."""
     task, count = wave.cast(TASK)[0], rays.count
     start = task.loaded
     task.loaded = end = min(start + CAPACITY - count[0], task.total)
-    one_by_one(start, end, _load, frame, task, count, rays, wanted)
+    one_by_one(start, end, _load_ray, frame, task, count, rays, kind)
 
 
-def _load(number: int, frame: Frame, task: Any, count: Pointer, rays: Any, wanted: Wanted) -> None:
-    if wanted is Wanted.FIRST:
+def _load_ray(number: int, frame: Frame, task: Any, count: Pointer, rays: Any, kind: QueryKind) -> None:
+    if kind is QueryKind.CLOSEST_HIT:
         task.t[number], task.point[number] = math.inf, math.nan
         task.primitive[number], task.object_id[number] = -1, -1
-    origin, heading, reach, _, _ = _segment(frame, task, number)
-    if reach > 0.0 and abs(origin.x) + abs(origin.y) + abs(origin.z) + dot(heading, heading) < 1e30:
+    origin, unit_direction, t_max, _, _ = _segment(frame, task, number)
+    if t_max > 0.0 and abs(origin.x) + abs(origin.y) + abs(origin.z) + dot(unit_direction, unit_direction) < 1e30:
         item = rays[fetch_and_add(count, 1)]
         item.number, item.front.placement, item.back.placement = number, MISS, MISS
-        _aim(item.ray, origin, heading, reach, (0.0, LAST, 0))
+        _set_ray(item.ray, origin, unit_direction, t_max, (0.0, LAST, 0))
 
 
-def _aim(ray: Any, origin: Vec3, heading: Vec3, reach: float, cursor: tuple[float, int, int]) -> None:
-    ray.origin, ray.direction, ray.t, ray.placement = origin, heading, reach, MISS
+def _set_ray(ray: Any, origin: Vec3, unit_direction: Vec3, t_max: float, cursor: tuple[float, int, int]) -> None:
+    ray.origin, ray.direction, ray.t, ray.placement = origin, unit_direction, t_max, MISS
     ray.t_min, ray.after_placement, ray.after_primitive = cursor
 
 
-def settle(wave: Offset, rays: Queue, frame: Frame, ids: Identities, wanted: Wanted) -> bool:
+def record_results(wave: Offset, rays: Queue, frame: Frame, ids: Identities, kind: QueryKind) -> bool:
     """Record the hits, and keep the rays that go on. Returns whether there is more to do, and room for it."""
     task, count = wave.cast(TASK)[0], rays.count
-    one_by_one(0, count[0], _settle, frame, ids, task, rays, wanted)
+    one_by_one(0, count[0], _record, frame, ids, task, rays, kind)
     sift(count, _read, _keep, count, rays)
     return bool((count[0] > 0 or task.loaded < task.total) and task.found + CAPACITY <= task.room)
 
 
-def _settle(k: int, frame: Frame, ids: Identities, task: Any, rays: Any, wanted: Wanted) -> None:
+def _record(k: int, frame: Frame, ids: Identities, task: Any, rays: Any, kind: QueryKind) -> None:
     item, ray = rays[k], rays[k].ray
     if ray.placement != MISS:
         segment = _segment(frame, task, item.number)
-        if _goes_on(ids, task, item, segment, wanted):
-            _aim(ray, ray.origin, ray.direction, segment[2], (ray.t, ray.placement, ray.primitive))
+        if _continues(ids, task, item, segment, kind):
+            _set_ray(ray, ray.origin, ray.direction, segment[2], (ray.t, ray.placement, ray.primitive))
             return
     item.number = _DONE
 
@@ -147,23 +153,23 @@ def _keep(words: tuple[list[Any], list[Any]], count: Pointer, rays: Any) -> None
         item.set_words("number", words[1])
 
 
-def _goes_on(ids: Identities, task: Any, item: Any, segment: Any, wanted: Wanted) -> bool:
+def _continues(ids: Identities, task: Any, item: Any, segment: Any, kind: QueryKind) -> bool:
     """A surface that passes within rounding of either end of the ray is not hit."""
-    ray, surface, (origin, heading, reach, start, pace) = item.ray, item.surface, segment
+    ray, surface, (origin, unit_direction, t_max, start, t_per_length) = item.ray, item.surface, segment
     normal, rough = f64(surface.normal), f64(ray.t)
-    slope, error = dot(heading, normal), f64(surface.error)
+    slope, error = dot(unit_direction, normal), f64(surface.error)
     distance = dot(f64(surface.point) - origin, normal) / slope  # to the tangent plane, in float64
     if not abs(distance - rough) <= 1e-3 * rough + 64.0 * error:
         distance = rough
     margin = error / where(slope != 0.0, abs(slope), 1.0)  # a ray that lies in a face is hit at an edge
-    if not margin < distance < reach - margin:
+    if not margin < distance < t_max - margin:
         return True
-    if wanted is Wanted.ANY:
+    if kind is QueryKind.ANY_HIT:
         task.front_face[item.number] = 1
         return False
     front_face, _, shading = facing(ray.direction, surface.normal, surface.shading)
-    place, t = item.number, start + distance * pace
-    if wanted is Wanted.ALL:
+    place, t = item.number, start + distance * t_per_length
+    if kind is QueryKind.ALL_HITS:
         is_later = (item.front.placement != MISS) | (item.back.placement != MISS)
         if _repeats(ids, item, item.front if front_face else item.back, 2.0 * margin):
             return True
@@ -181,7 +187,7 @@ def _goes_on(ids: Identities, task: Any, item: Any, segment: Any, wanted: Wanted
     task.t[place], task.point[place] = t, task.origins[item.number] + t * task.directions[item.number]
     task.normal[place], task.front_face[place], task.uv[place] = shading, front_face, surface.uv
     task.primitive[place], task.object_id[place] = surface.primitive, ids.object_ids[surface.owner]
-    return wanted is Wanted.ALL
+    return kind is QueryKind.ALL_HITS
 
 
 def _repeats(ids: Identities, item: Any, previous: Any, margin: float) -> bool:
@@ -192,11 +198,11 @@ def _repeats(ids: Identities, item: Any, previous: Any, margin: float) -> bool:
     return bool(same & (ids.is_mesh[ray.placement] != 0))
 
 
-def test_points(wave: Offset, frame: Frame, root: Annotated[Array, TREE]) -> None:
+def test_points(wave: Offset, frame: Frame, root: Annotated[Array, BVH]) -> None:
     task = wave.cast(TASK)[0]
     one_by_one(0, task.total, _test_point, frame, root, task)
     task.loaded = task.total
 
 
 def _test_point(number: int, frame: Frame, root: Pointer, task: Any) -> None:
-    task.front_face[number] = point_queries.holds(root, f32(task.origins[number] - frame.origin))
+    task.front_face[number] = point_queries.contains_point(root, f32(task.origins[number] - frame.origin))

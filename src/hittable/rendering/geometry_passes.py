@@ -10,10 +10,10 @@ from hittable.accel.layouts import MISS
 from hittable.cameras.pixel_rays import PixelRays
 from hittable.geometry.hittable import Hittable
 from hittable.images.objects import holders_in, uses_in
-from hittable.queries.cast_program import cast_program, casts_of
 from hittable.queries.hits import HIT_ARRAYS
+from hittable.queries.query_program import query_program, runner_for
 from hittable.queries.ray_arrays import RayArrays
-from hittable.queries.stages import IGNORED, RAYS, Wanted
+from hittable.queries.stages import IGNORED, RAYS, QueryKind
 from hittable.runtime.program import attributes_read
 from hittable.runtime.queues import Item, each_item
 from hittable.runtime.threads import in_parallel
@@ -54,8 +54,10 @@ class GeometryPasses:
             if x.has_alpha
         ]
         columns = columns_for(attributes_read(filters, scene.device), materials.has_shading_normals) | MATERIAL_COLUMNS
-        program = cast_program(scene.accelerator, Wanted.FIRST, ids, filters, columns if filters else frozenset())
-        self._casts = casts_of(program, 1)
+        program = query_program(
+            scene.accelerator, QueryKind.CLOSEST_HIT, ids, filters, columns if filters else frozenset()
+        )
+        self._runner = runner_for(program, 1)
 
     def prepare(self, world: Hittable, with_identities: bool) -> None:
         """Compile the camera's rays, and note what an image needs to tell its objects apart."""
@@ -66,7 +68,7 @@ class GeometryPasses:
 
     def cast(self, origins: NDArray[np.float64], directions: NDArray[np.float64]) -> dict[str, NDArray[Any]]:
         rays = RayArrays("render", origins=origins, directions=directions, t_min=0.0, t_max=np.inf)
-        return self._casts.for_each_ray(rays, HIT_ARRAYS)
+        return self._runner.for_each_ray(rays, HIT_ARRAYS)
 
     def traced(self, names: Collection[str]) -> dict[str, NDArray[Any]]:
         """Return those passes, for the scene's present camera."""

@@ -55,7 +55,7 @@ class Contents:
 
 
 @dataclass(eq=False)
-class Cut(Model):
+class ClippedModel(Model):
     """What is left of `whole` behind a plane."""
 
     whole: Contents
@@ -91,12 +91,12 @@ def as_models(contents: Contents, keep_shapes: bool = False) -> Contents:
             alone.append([member])
         else:
             meshes.append(member)
-    groups = [*alone, *_mingled(arrays), meshes, [] if keep_shapes else shapes]
+    groups = [*alone, *_overlapping(arrays), meshes, [] if keep_shapes else shapes]
     models = {Model(members): unmoved() for members in groups if members}
     return Contents(shapes if keep_shapes else [], models | contents.copies)
 
 
-def _mingled(arrays: list[Member]) -> list[list[Member]]:
+def _overlapping(arrays: list[Member]) -> list[list[Member]]:
     """Arrays that share space, as atoms and bonds do, share a tree, or a ray would walk through that space for each."""
     groups: list[tuple[list[Member], NDArray[np.float64], NDArray[np.float64]]] = []
     for member in arrays:

@@ -14,10 +14,10 @@ from hittable.compiler.intrinsics.memory import Pointer, layout, local, pointer_
 
 BINS = 16
 
-DEEPEST_BY_AREA = 24
+MAX_SAH_DEPTH = 24
 """Deeper nodes halve their boxes by count, which bounds the depth at 24 + 28 / 3 whatever the geometry."""
 
-STACK_SIZE = 7 * (DEEPEST_BY_AREA + 10) + 16
+STACK_SIZE = 7 * (MAX_SAH_DEPTH + 10) + 16
 
 BOX = layout(words=("f4", 8))
 RANGE = layout(start="i4", end="i4", depth="i4", link="i4")
@@ -32,19 +32,19 @@ JOB = layout(
 )
 
 
-def grow(arguments: Pointer, _: Pointer) -> int:
+def build_nodes(arguments: Pointer, _: Pointer) -> int:
     """Build the nodes over a range of boxes, reordering it. Returns the number of nodes."""
     job = arguments.cast(JOB)[0]
-    links, waiting = job.nodes.cast(I32), local(RANGE, STACK_SIZE)
+    links, stack = job.nodes.cast(I32), local(RANGE, STACK_SIZE)
     ends, extents = local(I32, 16), local(F32, 8 * 24)
-    _set_range(waiting[0], job.root.start, job.root.end, job.root.depth, -1)
+    _set_range(stack[0], job.root.start, job.root.end, job.root.depth, -1)
     top, node_count = 1, 0
     while top > 0:
         top -= 1
-        depth, parent_link = waiting[top].depth, waiting[top].link
+        depth, parent_link = stack[top].depth, stack[top].link
         if parent_link >= 0:
             links[parent_link] = node_count
-        children = _children(job, waiting[top].start, waiting[top].end, depth, ends, extents)
+        children = _children(job, stack[top].start, stack[top].end, depth, ends, extents)
         base = node_count * NODE_WORDS
         node_count += 1
         for k in range(spread(8, 1)):
@@ -60,7 +60,7 @@ def grow(arguments: Pointer, _: Pointer) -> int:
                 _set_range(job.deferred[job.deferred_count], start, end, depth + 1, link)
                 job.deferred_count += 1
             else:
-                _set_range(waiting[top], start, end, depth + 1, link)
+                _set_range(stack[top], start, end, depth + 1, link)
                 top += 1
     return node_count
 
@@ -78,13 +78,13 @@ def _children(job: Any, start: int, end: int, depth: int, ends: Pointer, extents
         widest, greatest = -1, -1.0
         for k in range(count):
             size = ends[2 * k + 1] - ends[2 * k]
-            weight = _half_area(extents.vector(24 * k, 8)) if depth < DEEPEST_BY_AREA else float(size)
+            weight = _half_area(extents.vector(24 * k, 8)) if depth < MAX_SAH_DEPTH else float(size)
             if not _is_leaf(size, extents + 24 * k) and not weight <= greatest:
                 widest, greatest = k, weight
         if widest < 0:
             break
         start, end = ends[2 * widest], ends[2 * widest + 1]
-        middle = _split(job, start, end, extents + 24 * widest) if depth < DEEPEST_BY_AREA else start
+        middle = _split(job, start, end, extents + 24 * widest) if depth < MAX_SAH_DEPTH else start
         if middle in (start, end):
             middle = (start + end) >> 1
         ends[2 * widest + 1], ends[2 * count], ends[2 * count + 1] = middle, middle, end
@@ -119,8 +119,8 @@ def _half_area(box: Any) -> Any:
 def _split(job: Any, start: int, end: int, extent: Pointer) -> int:
     boxes, size = job.boxes.cast(BOX), end - start
     bin_count = min(BINS, 4 + (size >> 2))
-    low, reach = extent.vector(16, 4), extent.vector(20, 4) - extent.vector(16, 4)
-    scale = where(reach > 1e-30, (bin_count - 0.01) / reach, 0.0)
+    low, spans = extent.vector(16, 4), extent.vector(20, 4) - extent.vector(16, 4)
+    scale = where(spans > 1e-30, (bin_count - 0.01) / spans, 0.0)
     bins, counts = local(F32, 8 * 3 * BINS), local(I32, 3 * BINS)
     for k in range(bin_count):
         for axis in range(3):
@@ -132,12 +132,12 @@ def _split(job: Any, start: int, end: int, extent: Pointer) -> int:
             place = axis * BINS + lane(places, axis)
             bins[8 * place] = min(bins.vector(8 * place, 8), box.vector(0, 8))
             counts[place] += 1
-    axis, plane = _cheapest_plane(bins, counts, bin_count, 0 if extent[15] >= job.alone_from else 3)
+    axis, plane = _best_sah_plane(bins, counts, bin_count, 0 if extent[15] >= job.alone_from else 3)
     offset, factor = lane(low, axis), lane(scale, axis)
     return _partition(boxes, start, end, lambda box: (box[axis] - box[4 + axis] - offset) * factor < plane)
 
 
-def _cheapest_plane(bins: Pointer, counts: Pointer, bin_count: int, leaf_shift: int) -> tuple[int, int]:
+def _best_sah_plane(bins: Pointer, counts: Pointer, bin_count: int, leaf_shift: int) -> tuple[int, int]:
     """The cost of a side is its area times the number of leaves that it would fill."""
     right_costs, spare = local(F32, BINS), (1 << leaf_shift) - 1
     least, best_axis, best_plane = math.inf, 0, 0

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.accel.build.binned_sah import JOB, RANGE, grow
+from hittable.accel.build.binned_sah import JOB, RANGE, build_nodes
 from hittable.accel.layouts import LINKS, NODE_WORDS
 from hittable.compiler.intrinsics.memory import address_of, allocate
 from hittable.compiler.targets.kernels import kernel
@@ -23,7 +23,7 @@ _FEWEST_SHARED = 50_000
 _JOBS = 16
 
 
-class Hierarchy(NamedTuple):
+class Bvh(NamedTuple):
     """`order` lists the boxes' numbers as the leaves refer to them. A leaf is `~(first << 3 | count - 1)`."""
 
     nodes: NDArray[np.float32]
@@ -45,9 +45,9 @@ def half_areas(boxes: NDArray[Any]) -> NDArray[Any]:
     return np.asarray(x * y + y * z + z * x)
 
 
-def build(boxes: NDArray[np.float32], threads: int, alone_from: float = np.inf) -> Hierarchy:
+def build(boxes: NDArray[np.float32], threads: int, alone_from: float = np.inf) -> Bvh:
     """The tree over at least one box, laid out as `splitting` describes. `boxes` is reordered."""
-    run = kernel("the tree builder", grow)
+    run = kernel("the tree builder", build_nodes)
 
     def subtree(whole: Any, defer_below: int = 0) -> tuple[NDArray[np.float32], NDArray[Any]]:
         size = int(whole[1] - whole[0])
@@ -62,7 +62,7 @@ def build(boxes: NDArray[np.float32], threads: int, alone_from: float = np.inf) 
     pieces = [top, *(nodes for nodes, _ in in_parallel(subtree, deferred.tolist(), threads))]
     starts = np.cumsum([0, *map(len, pieces)])
     nodes = allocate(starts[-1] * NODE_WORDS, np.float32).reshape(-1, NODE_WORDS)
-    hierarchy = Hierarchy(nodes, boxes.view(np.int32)[:, 3] & ~np.int32(NUMBER_MARK))
+    hierarchy = Bvh(nodes, boxes.view(np.int32)[:, 3] & ~np.int32(NUMBER_MARK))
     for piece, start in zip(pieces, starts.tolist(), strict=False):
         nodes[start : start + len(piece)] = piece
         links = hierarchy.links[start : start + len(piece)]

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.accel.build import bvh, presplitting
-from hittable.accel.build.parts import LARGEST_COORDINATE, kept
+from hittable.accel.build.parts import LARGEST_COORDINATE, cached
 from hittable.accel.build.triangle_packs import LAYING, write_boxes, write_packs
 from hittable.accel.layouts import MESH, PACK_WORDS
 from hittable.compiler.intrinsics.memory import address_of, allocate, allocated
@@ -24,15 +24,15 @@ from hittable.scene.origin import origins_near
 NodesAndPacks = tuple[NDArray[np.float32], NDArray[np.float32]]
 
 
-class MeshTree(NamedTuple):
-    """`box` and the vertices are relative to `origin`."""
+class MeshBvh(NamedTuple):
+    """`bounds` and the vertices are relative to `origin`."""
 
     nodes: NDArray[np.float32]
     packs: NDArray[np.float32]
     origin: NDArray[np.float64]
-    box: NDArray[np.float64]
+    bounds: NDArray[np.float64]
     arrays: dict[str, NDArray[Any]]
-    uncut: Callable[[], NodesAndPacks]
+    unsplit: Callable[[], NodesAndPacks]
     """A tree that has each face in one leaf only, as counting crossings needs."""
 
 
@@ -40,24 +40,24 @@ def mesh_record(arrays: dict[str, NDArray[Any]], device: Device) -> NDArray[Any]
     return allocated(np.array([tuple(device.address_of(arrays.get(name)) for name in MESH.names or ())], MESH), MESH)
 
 
-def mesh_tree(meshes: Sequence[Mesh], threads: int) -> MeshTree:
+def mesh_bvh(meshes: Sequence[Mesh], threads: int) -> MeshBvh:
     """One tree over meshes that stand in the same frame."""
-    return kept(meshes, "mesh", lambda: _mesh_tree(meshes, threads))
+    return cached(meshes, "mesh", lambda: _mesh_bvh(meshes, threads))
 
 
-def _mesh_tree(meshes: Sequence[Mesh], threads: int) -> MeshTree:
+def _mesh_bvh(meshes: Sequence[Mesh], threads: int) -> MeshBvh:
     corners = np.array([mesh.bounds() for mesh in meshes])
     low, high = corners[:, 0].min(axis=0), corners[:, 1].max(axis=0)
     if (high - low).max() >= LARGEST_COORDINATE:
         raise InvalidValueError(f"a mesh is {(high - low).max():g} across, and the limit is {LARGEST_COORDINATE:g}")
     origin = origins_near((low + high) / 2, (high - low).max())
     arrays = _merged_arrays(meshes, origin)
-    boxes, looseness = _boxes(arrays, threads)
-    cut = presplitting.with_slivers_cut(boxes, looseness, arrays["vertices"], arrays["faces"])
-    tree = _tree(arrays, cut, threads)
-    uncut = functools.cache(lambda: _tree(arrays, _boxes(arrays, threads)[0], threads))
-    box = np.concatenate([low - origin, high - origin])
-    return MeshTree(*tree, origin, box, arrays, (lambda: tree) if cut is boxes else uncut)
+    boxes, area_ratio = _boxes(arrays, threads)
+    split = presplitting.presplit(boxes, area_ratio, arrays["vertices"], arrays["faces"])
+    built = _nodes_and_packs(arrays, split, threads)
+    unsplit = functools.cache(lambda: _nodes_and_packs(arrays, _boxes(arrays, threads)[0], threads))
+    bounds = np.concatenate([low - origin, high - origin])
+    return MeshBvh(*built, origin, bounds, arrays, (lambda: built) if split is boxes else unsplit)
 
 
 def _lay_out(function: Any, arrays: dict[str, NDArray[Any]], threads: int, **given: NDArray[Any]) -> None:
@@ -71,12 +71,12 @@ def _lay_out(function: Any, arrays: dict[str, NDArray[Any]], threads: int, **giv
 
 
 def _boxes(arrays: dict[str, NDArray[Any]], threads: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    boxes, looseness = bvh.new_boxes(len(arrays["faces"])), np.empty(len(arrays["faces"]), np.float32)
-    _lay_out(write_boxes, arrays, threads, out=boxes, looseness=looseness)
-    return boxes, looseness
+    boxes, area_ratio = bvh.new_boxes(len(arrays["faces"])), np.empty(len(arrays["faces"]), np.float32)
+    _lay_out(write_boxes, arrays, threads, out=boxes, area_ratio=area_ratio)
+    return boxes, area_ratio
 
 
-def _tree(arrays: dict[str, NDArray[Any]], boxes: NDArray[np.float32], threads: int) -> NodesAndPacks:
+def _nodes_and_packs(arrays: dict[str, NDArray[Any]], boxes: NDArray[np.float32], threads: int) -> NodesAndPacks:
     hierarchy = bvh.build(boxes, threads)
     is_leaf = hierarchy.links < 0
     leaves = ~hierarchy.links[is_leaf]

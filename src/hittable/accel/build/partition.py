@@ -10,58 +10,56 @@ from hittable.accel.build.parts import LARGEST_COORDINATE
 from hittable.compiler.intrinsics.memory import allocate, allocated
 
 Boxes = NDArray[np.float64]
-_MOST_GIANTS = 8
+_MOST_OVERSIZED = 8
 _EVERYWHERE = np.repeat([-np.inf, np.inf], 3)
 
 
-class Arrangement(NamedTuple):
+class Partition(NamedTuple):
     """Each part's rows go in `orders`: those in the tree, then the unbounded, then the listed."""
 
     nodes: NDArray[np.float32] | None
-    loose: NDArray[np.int32]
+    extra_leaves: NDArray[np.int32]
     unbounded_count: int
     unlisted_count: int
     orders: list[NDArray[Any]]
     listed_counts: list[int]
-    box: Boxes
-    listed_box: Boxes | None
+    bounds: Boxes
+    listed_bounds: Boxes | None
 
     def sorted(self, part: int, rows: NDArray[Any]) -> NDArray[Any]:
         result = allocate(rows.size, rows.dtype).reshape(rows.shape)
         return np.take(rows, self.orders[part], axis=0, out=result, mode="clip")
 
 
-def moved_boxes(box: Boxes, matrices: NDArray[np.float64]) -> Boxes:
-    """The box around `box` under each matrix."""
-    if not np.isfinite(box).all():
+def transformed_boxes(bounds: Boxes, matrices: NDArray[np.float64]) -> Boxes:
+    """The box around `bounds` under each matrix."""
+    if not np.isfinite(bounds).all():
         return np.tile(_EVERYWHERE, (len(matrices), 1))
     middle, half = (
-        matrices[:, :3, :3] @ ((box[:3] + box[3:]) / 2),
-        np.abs(matrices[:, :3, :3]) @ ((box[3:] - box[:3]) / 2),
+        matrices[:, :3, :3] @ ((bounds[:3] + bounds[3:]) / 2),
+        np.abs(matrices[:, :3, :3]) @ ((bounds[3:] - bounds[:3]) / 2),
     )
     half += half.max(axis=1, keepdims=True) * 2.0**-18  # a ray is rounded on its way into an instance
     return np.hstack([middle - half, middle + half]) + np.tile(matrices[:, :3, 3], 2)
 
 
-def box_around(some_boxes: list[Boxes]) -> Boxes | None:
+def finite_union(some_boxes: list[Boxes]) -> Boxes | None:
     """Around those that are bounded, if any is."""
     boxes = np.concatenate([np.empty((0, 6)), *(np.reshape(some, (-1, 6)) for some in some_boxes)])
     boxes = boxes[np.isfinite(boxes).all(axis=1)]
     return np.concatenate([boxes[:, :3].min(axis=0), boxes[:, 3:].max(axis=0)]) if len(boxes) else None
 
 
-def arrange(boxes: list[Boxes], can_list: NDArray[np.bool_], most_listed: int, threads: int) -> Arrangement:
+def partitioned(boxes: list[Boxes], can_list: NDArray[np.bool_], most_listed: int, threads: int) -> Partition:
     """`boxes` has an array for each part of shapes, and last one for the instances, of which `can_list` tells."""
     counts = [len(some) for some in boxes]
     starts = np.cumsum([0, *counts])
     items, bounded = _padded(boxes, starts)
     listed = _listed(items, counts, bounded, can_list, most_listed)
-    in_tree = bounded & ~listed
+    in_bvh = bounded & ~listed
     nodes, order = None, np.empty(0, np.int32)
-    if in_tree.any():
-        hierarchy = bvh.build(
-            items if in_tree.all() else allocated(items[in_tree], np.float32), threads, len(boxes) - 1
-        )
+    if in_bvh.any():
+        hierarchy = bvh.build(items if in_bvh.all() else allocated(items[in_bvh], np.float32), threads, len(boxes) - 1)
         nodes, order = hierarchy
     unbounded = np.flatnonzero(~bounded & ~listed)
     order = np.concatenate([order, unbounded, np.flatnonzero(listed)])
@@ -73,25 +71,25 @@ def arrange(boxes: list[Boxes], can_list: NDArray[np.bool_], most_listed: int, t
             is_leaf = hierarchy.links < 0
             leaves = ~hierarchy.links[is_leaf]
             hierarchy.links[is_leaf] = ~(places[leaves >> 3] << 3 | leaves & 7)
-    box = _EVERYWHERE
+    bounds = _EVERYWHERE
     if nodes is not None and not len(unbounded):
         planes = nodes[0, :48].reshape(3, 2, 8).astype(np.float64)
-        box = np.concatenate([planes[:, 0].min(axis=1), planes[:, 1].max(axis=1)])
-    listed_box = None
+        bounds = np.concatenate([planes[:, 0].min(axis=1), planes[:, 1].max(axis=1)])
+    listed_bounds = None
     if listed.any():
         corners = np.concatenate(
             [some[listed[start : start + len(some)]] for some, start in zip(boxes, starts, strict=False)]
         )
-        listed_box = np.concatenate([corners[:, :3].min(axis=0), corners[:, 3:].max(axis=0)])
-    return Arrangement(
+        listed_bounds = np.concatenate([corners[:, :3].min(axis=0), corners[:, 3:].max(axis=0)])
+    return Partition(
         nodes,
-        allocated(places[np.count_nonzero(in_tree) :] << 3, np.int32),
+        allocated(places[np.count_nonzero(in_bvh) :] << 3, np.int32),
         len(unbounded),
         len(order) - int(np.count_nonzero(listed)),
         [order[start : start + count] - start for start, count in zip(starts, counts, strict=False)],
         [int(np.count_nonzero(listed[start : start + count])) for start, count in zip(starts, counts, strict=False)],
-        box,
-        listed_box,
+        bounds,
+        listed_bounds,
     )
 
 
@@ -127,10 +125,10 @@ def _listed(
     for members in sorted(parts, key=len):
         if len(members) <= room:
             listed[members], room = True, room - len(members)
-    in_tree = np.flatnonzero(bounded & ~listed)
-    if len(in_tree) > _MOST_GIANTS:
+    in_bvh = np.flatnonzero(bounded & ~listed)
+    if len(in_bvh) > _MOST_OVERSIZED:
         largest, rest = np.split(
-            in_tree[np.argpartition(-bvh.half_areas(items[in_tree]), _MOST_GIANTS)], [_MOST_GIANTS]
+            in_bvh[np.argpartition(-bvh.half_areas(items[in_bvh]), _MOST_OVERSIZED)], [_MOST_OVERSIZED]
         )
         around, others = bvh.half_areas(items[rest].min(axis=0, keepdims=True)), bvh.half_areas(items[rest]).max()
         listed[largest] = (bvh.half_areas(items[largest]) > min(0.5 * around[0], 8.0 * others)) & possible[largest]

@@ -23,8 +23,8 @@ from hittable.scene.origin import points_of
 LARGEST_COORDINATE = 1e15
 """Beyond this a box counts as unbounded, since its area would overflow a float32."""
 
-Kept = TypeVar("Kept")
-_kept: weakref.WeakKeyDictionary[Any, tuple[list[weakref.ref[Any]], Hashable, Any]] = weakref.WeakKeyDictionary()
+Cached = TypeVar("Cached")
+_cache: weakref.WeakKeyDictionary[Any, tuple[list[weakref.ref[Any]], Hashable, Any]] = weakref.WeakKeyDictionary()
 
 
 @dataclass(eq=False)
@@ -38,16 +38,16 @@ class Part:
     memory: Sequence[Any] = ()
 
 
-def kept(leaves: Sequence[Any], version: Hashable, make: Callable[[], Kept]) -> Kept:
+def cached(leaves: Sequence[Any], version: Hashable, make: Callable[[], Cached]) -> Cached:
     """What `make` gave last time for these immutable leaves. It is dropped with the first of them."""
-    references, known, value = _kept.get(leaves[0], ([], None, None))
+    references, known, value = _cache.get(leaves[0], ([], None, None))
     if (
         known != version
         or len(references) != len(leaves)
         or any(r() is not x for r, x in zip(references, leaves, strict=False))
     ):
         value = make()
-        _kept[leaves[0]] = [weakref.ref(leaf) for leaf in leaves], version, value
+        _cache[leaves[0]] = [weakref.ref(leaf) for leaf in leaves], version, value
     return value  # type: ignore[no-any-return]
 
 

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from hittable.accel.build import bvh
 
-_LEAST_LOOSENESS = 5.0
+_LEAST_AREA_RATIO = 5.0
 """A box's area over the least that many small boxes around its triangle could have."""
 
 _SMALLEST_SHARE = 1e-6
@@ -16,23 +16,23 @@ _SPARE_SHARE, _SPARE_COUNT = 0.3, 20_000
 """Together, how many boxes a mesh may gain."""
 
 
-def with_slivers_cut(
-    boxes: NDArray[np.float32], looseness: NDArray[np.float32], vertices: NDArray[np.float32], faces: NDArray[np.int32]
+def presplit(
+    boxes: NDArray[np.float32], area_ratio: NDArray[np.float32], vertices: NDArray[np.float32], faces: NDArray[np.int32]
 ) -> NDArray[np.float32]:
     """The boxes of all faces, as the tree builder wants them; the same array if none is worth cutting."""
-    chosen = np.flatnonzero(looseness >= _LEAST_LOOSENESS)
+    chosen = np.flatnonzero(area_ratio >= _LEAST_AREA_RATIO)
     if not len(chosen):
         return boxes
     shares = bvh.half_areas(boxes[chosen].astype(np.float64)) / bvh.half_areas(boxes.min(axis=0, keepdims=True))
-    wanted = np.minimum(2 * looseness[chosen] / _LEAST_LOOSENESS, np.sqrt(shares / _SMALLEST_SHARE)).clip(
+    piece_counts = np.minimum(2 * area_ratio[chosen] / _LEAST_AREA_RATIO, np.sqrt(shares / _SMALLEST_SHARE)).clip(
         1, _MOST_PIECES
     )
     room = _SPARE_SHARE * len(boxes) + _SPARE_COUNT
-    wanted = 1 + (wanted - 1) * min(1.0, room / (2 * (wanted - 1).sum() + 1))
-    chosen, wanted = chosen[wanted >= 2], wanted[wanted >= 2]
+    piece_counts = 1 + (piece_counts - 1) * min(1.0, room / (2 * (piece_counts - 1).sum() + 1))
+    chosen, piece_counts = chosen[piece_counts >= 2], piece_counts[piece_counts >= 2]
     if not len(chosen):
         return boxes
-    owners, low, high = _pieces(vertices[faces[chosen, :3]].astype(np.float64), wanted)
+    owners, low, high = _pieces(vertices[faces[chosen, :3]].astype(np.float64), piece_counts)
     result = bvh.new_boxes(len(boxes) - len(chosen) + len(owners))
     result[len(owners) :], pieces = np.delete(boxes, chosen, axis=0), boxes[chosen[owners]]
     padding = -bvh.BOX_PADDING * pieces[:, [0, 1, 2, 4, 5, 6]].min(axis=1, keepdims=True)
@@ -42,7 +42,7 @@ def with_slivers_cut(
 
 
 def _pieces(
-    corners: NDArray[np.float64], wanted: NDArray[np.floating]
+    corners: NDArray[np.float64], piece_counts: NDArray[np.floating]
 ) -> tuple[NDArray[np.intp], NDArray[np.float64], NDArray[np.float64]]:
     """Slices across each triangle's longest axis: whose each is, and its low and high corner.
 
@@ -51,7 +51,7 @@ def _pieces(
     axes = np.ptp(corners, axis=1).argmax(axis=1)
     heights = np.take_along_axis(corners, axes[:, None, None], axis=2)
     lowest, highest = heights.min(axis=(1, 2)), heights.max(axis=(1, 2))
-    steps = np.exp2(np.round(np.log2((highest - lowest) / wanted)))
+    steps = np.exp2(np.round(np.log2((highest - lowest) / piece_counts)))
     first = np.floor(lowest / steps)
     counts = (np.ceil(highest / steps) - first).astype(np.intp)
     owners = np.repeat(np.arange(len(counts)), counts)

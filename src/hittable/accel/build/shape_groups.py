@@ -55,12 +55,12 @@ def shape_groups(members: Sequence[Member]) -> list[ShapeGroup]:
 
 
 def shared_origin(
-    groups: list[ShapeGroup], cores: list[NDArray[np.float64]], anchors: Iterable[NDArray[np.float64]]
+    groups: list[ShapeGroup], finite_boxes: list[NDArray[np.float64]], anchors: Iterable[NDArray[np.float64]]
 ) -> NDArray[np.float64]:
     """Among the shapes and the instances' cores; if none is bounded, near a shape's point or an instance's anchor."""
     movable = [group.batch.members[0] for group in groups if points_of(group.batch.members[0])]
-    boxes = [group.boxes for group in groups] + cores
-    if (movable or cores) and (
+    boxes = [group.boxes for group in groups] + finite_boxes
+    if (movable or finite_boxes) and (
         origin := origin_among(boxes[0] if len(boxes) == 1 else np.concatenate(boxes))
     ) is not None:
         return origin

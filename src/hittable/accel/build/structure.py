@@ -11,14 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.accel.build.parts import Part
-from hittable.accel.traverse.shape_bvh import Walk
+from hittable.accel.traverse.shape_bvh import BvhKind
 from hittable.compiler.intrinsics.memory import Layout, allocate
 from hittable.compiler.objects.forms import Form
 from hittable.compiler.targets.kernels import Kernel
 from hittable.runtime.device import Device
 from hittable.scene.contents import COPY, NONE
 
-SITE = np.dtype(
+HOST_PLACEMENT = np.dtype(
     [
         *COPY.descr,
         ("part", "i4"),
@@ -35,91 +35,93 @@ SITE = np.dtype(
 Lazy = Callable[[], Kernel]
 
 
-class Target(NamedTuple):
+class Traversable(NamedTuple):
     """A record that begins with two kernels: one that traces a query, and one for points, which few scenes need."""
 
     address: int
-    walk: Kernel | None
-    inside: Lazy
+    intersect: Kernel | None
+    contains: Lazy
 
 
 @dataclass(eq=False)
-class Level:
-    """`box` is relative to `origin`, and `sites` lead to the frame that `origin` is given in."""
+class Structure:
+    """`bounds` is relative to `origin`, and `placements` lead to the frame that `origin` is given in."""
 
-    target: Target
-    walk: Walk
+    target: Traversable
+    kind: BvhKind
     origin: NDArray[np.float64]
-    box: NDArray[np.float64]
-    sites: NDArray[Any]
+    bounds: NDArray[np.float64]
+    placements: NDArray[Any]
     row: int = 0
-    bounded_box: NDArray[np.float64] | None = None
-    """Where `box` is infinite: the box of what is not, if there is any."""
+    finite_bounds: NDArray[np.float64] | None = None
+    """Where `bounds` is infinite: the box of what is not, if there is any."""
     is_one_shape: bool = False
     listed: list[tuple[int, int]] = field(default_factory=list)
     """The site and row of each shape that is left out of the tree, to be tested against many rays at once."""
-    listed_box: NDArray[np.float64] | None = None
+    listed_bounds: NDArray[np.float64] | None = None
     tested: list[tuple[Form | None, int]] = field(default_factory=list)
     """The form and the PART of what is in the tree; None for its instances."""
-    few_instances: list[tuple[Any, Level]] = field(default_factory=list)
+    few_instances: list[tuple[Any, Structure]] = field(default_factory=list)
     """The INSTANCE and level of each, where the tree holds nothing else. Each is then walked as if it were the root."""
     node_count: int = 0
     is_empty: bool = False
 
     @property
-    def placed_box(self) -> NDArray[np.float64]:
-        return self.box + np.tile(self.origin, 2)
+    def placed_bounds(self) -> NDArray[np.float64]:
+        return self.bounds + np.tile(self.origin, 2)
 
     @property
-    def core(self) -> NDArray[np.float64] | None:
+    def placed_finite_bounds(self) -> NDArray[np.float64] | None:
         """Where its precision matters, in the frame that `origin` is given in."""
-        box = self.box if np.isfinite(self.box).all() else self.bounded_box
-        return None if box is None else box + np.tile(self.origin, 2)
+        bounds = self.bounds if np.isfinite(self.bounds).all() else self.finite_bounds
+        return None if bounds is None else bounds + np.tile(self.origin, 2)
 
 
-def walks_of(targets: Sequence[Target]) -> list[Kernel]:
-    return [target.walk for target in targets if target.walk]
+def walks_of(targets: Sequence[Traversable]) -> list[Kernel]:
+    return [target.intersect for target in targets if target.intersect]
 
 
-class Store:
+class Arena:
     """The parts of all levels, and the memory that their addresses point to."""
 
     def __init__(self, device: Device) -> None:
         self.device = device
         self.parts: list[Part] = []
         self.memory: list[Any] = []
-        self._without_inside: list[tuple[NDArray[Any], list[Target]]] = []
+        self._without_inside: list[tuple[NDArray[Any], list[Traversable]]] = []
 
-    def hold(self, layout: Layout, *records: dict[str, Any]) -> list[Target]:
-        """Lay the records side by side. Each has its `walk`, and a function for its `inside`."""
+    def add(self, layout: Layout, *records: dict[str, Any]) -> list[Traversable]:
+        """Lay the records side by side. Each has its `intersect`, and a function for its `contains`."""
         array = allocate(len(records), layout)
         for k, record in enumerate(records):
-            kernels = {"walk": record["walk"].address if record["walk"] else 0, "inside": 0}
+            kernels = {"intersect": record["intersect"].address if record["intersect"] else 0, "contains": 0}
             for name, value in (record | kernels).items():
                 array[name][k] = value
         start = self.device.address_of(array)
         targets = [
-            Target(start + k * layout.itemsize, record["walk"], functools.cache(record["inside"]))
+            Traversable(start + k * layout.itemsize, record["intersect"], functools.cache(record["contains"]))
             for k, record in enumerate(records)
         ]
         self.memory.append(array)
         self._without_inside.append((array, targets))
         return targets
 
-    def inside_test(self, title: str, function: Callable[..., Any], *constants: Any, of: Sequence[Target] = ()) -> Lazy:
+    def inside_test(
+        self, title: str, function: Callable[..., Any], *constants: Any, of: Sequence[Traversable] = ()
+    ) -> Lazy:
         """A point-query kernel that calls those `of` some targets."""
         device = self.device
-        return lambda: device.callee(title, function, *constants, calls=[target.inside() for target in of])
+        return lambda: device.callee(title, function, *constants, calls=[target.contains() for target in of])
 
     def allow_point_queries(self) -> None:
         for array, targets in self._without_inside:
-            array["inside"] = [target.inside().address for target in targets]
+            array["contains"] = [target.contains().address for target in targets]
             self.device.send(array)
         self._without_inside = []
 
-    def site(self, part: Part, origin: NDArray[np.float64], row: int = NONE) -> NDArray[Any]:
+    def placement(self, part: Part, origin: NDArray[np.float64], row: int = NONE) -> NDArray[Any]:
         if not self.parts or self.parts[-1] is not part:
             self.parts.append(part)
         matrix = np.identity(4)
         matrix[:3, 3] = origin
-        return np.array([(matrix, NONE, False, NONE, len(self.parts) - 1, row, origin, 0, 0.0, 0.0)], SITE)
+        return np.array([(matrix, NONE, False, NONE, len(self.parts) - 1, row, origin, 0, 0.0, 0.0)], HOST_PLACEMENT)

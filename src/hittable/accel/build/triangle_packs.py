@@ -16,7 +16,7 @@ LAYING = layout(
     out=pointer_to(F32),
     leaves=pointer_to(I32),
     order=pointer_to(I32),
-    looseness=pointer_to(F32),
+    area_ratio=pointer_to(F32),
     start="i4",
     end="i4",
 )
@@ -36,7 +36,7 @@ def write_boxes(arguments: Pointer, _: Pointer) -> None:
         box[4] = where(is_axis, -high - padding, 0.0)
         sides, (edge, other) = high - low, [Vec3(*[lane(x - a, k) for k in range(3)]) for x in (b, c)]
         area = sum([lane(sides, k) * lane(sides, (k + 1) % 3) for k in range(3)])
-        job.looseness[number] = area / sum(abs(cross(edge, other)))
+        job.area_ratio[number] = area / sum(abs(cross(edge, other)))
 
 
 def write_packs(arguments: Pointer, _: Pointer) -> None:

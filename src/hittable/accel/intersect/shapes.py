@@ -36,20 +36,20 @@ def read_shape(form: Form, rows: Pointer, row: Any) -> Any:
     return unpack(form, shape_row(form, rows, row).words(word_count(form)))
 
 
-def first_crossing(shape: Any, ray: Ray, stretch: Any, t_max: float) -> Any:
-    """t is in units of a direction that is `stretch` times as long as the ray's."""
-    t = invoke(shape, "intersect", NUMBER, ray, 0.0, t_max * stretch)
-    return math.inf if t <= 0.0 else t * (1.0 / stretch)
+def first_crossing(shape: Any, ray: Ray, scale: Any, t_max: float) -> Any:
+    """t is in units of a direction that is `scale` times as long as the ray's."""
+    t = invoke(shape, "intersect", NUMBER, ray, 0.0, t_max * scale)
+    return math.inf if t <= 0.0 else t * (1.0 / scale)
 
 
-def next_crossing(shape: Any, ray: Ray, stretch: Any, t_min: float, t_max: float, ties_count: bool) -> Any:
+def next_crossing(shape: Any, ray: Ray, scale: Any, t_min: float, t_max: float, ties_count: bool) -> Any:
     """The first crossing past `t_min`, or at it if `ties_count`."""
-    start, end = t_min * stretch * (_JUST_UNDER if ties_count else _JUST_OVER), t_max * stretch * _JUST_OVER
+    start, end = t_min * scale * (_JUST_UNDER if ties_count else _JUST_OVER), t_max * scale * _JUST_OVER
     while True:
         distance = invoke(shape, "intersect", NUMBER, ray, start, end)
         if distance <= start:
             return math.inf
-        t = distance * (1.0 / stretch)
+        t = distance * (1.0 / scale)
         if not (t < t_min or (t == t_min and not ties_count)):
             return t
         start = distance
@@ -66,15 +66,15 @@ def read_leaf(form: Form, rows: Pointer, first: Any, count: Any) -> Any:
 
 
 def _leaf_crossings(form: Form, part: Any, query: Any) -> Any:
-    shape, ray = read_leaf(form, part.rows, query.first, query.count), Ray(query.origin, query.heading)
+    shape, ray = read_leaf(form, part.rows, query.first, query.count), Ray(query.origin, query.unit_direction)
     if query.t_min == 0.0:
-        return first_crossing(shape, ray, query.stretch, query.t * _JUST_OVER)
+        return first_crossing(shape, ray, query.scale, query.t * _JUST_OVER)
     rows = query.first + min(lane_numbers(LEAF_SIZE), query.count - 1)
     ties_count = precedes(query.after_placement, query.after_primitive, query.base + part.placement, rows)
-    return next_crossing(shape, ray, query.stretch, query.t_min, query.t, ties_count)
+    return next_crossing(shape, ray, query.scale, query.t_min, query.t, ties_count)
 
 
-def test_leaf(first: Pointer, second: Pointer, form: Form) -> bool:
+def intersect_leaf(first: Pointer, second: Pointer, form: Form) -> bool:
     """Returns whether the search is over. Whether there is a hit is too hard to predict to branch on."""
     part, query = first.cast(PART)[0], second.cast(QUERY)[0]
     if on_gpu():
@@ -92,14 +92,14 @@ def test_leaf(first: Pointer, second: Pointer, form: Form) -> bool:
 
 
 def _test_in_turn(form: Form, part: Any, query: Any) -> bool:
-    ray, fault, before = Ray(query.origin, query.heading), query.faults + fault_number(form), query.placement
+    ray, fault, before = Ray(query.origin, query.unit_direction), query.faults + fault_number(form), query.placement
     for row in range(query.first, query.first + query.count):
         shape = read_shape(form, part.rows, row)
-        try_shape(query, shape, ray, query.stretch, query.base + part.placement, row, fault, Search.NEXT)
+        intersect_shape(query, shape, ray, query.scale, query.base + part.placement, row, fault, Search.NEXT)
     return bool((query.placement != before) & (query.any_hit != 0))
 
 
-def trace_list(
+def intersect_list(
     rays: Queue,
     listed: Annotated[Array, LISTED],
     count: int,
@@ -124,25 +124,25 @@ def _trace_span(
     span: Span, rays: Any, fault: Pointer, shape: Any, frame: Any, number: int, row: int, search: Search
 ) -> None:
     ray = rays[span].ray
-    origin, direction, stretch = ray.origin, ray.direction, 1.0
+    origin, direction, scale = ray.origin, ray.direction, 1.0
     if frame is not None:
         origin, direction = times(frame[1], origin - frame[0]), times(frame[1], direction)
-        stretch = length(direction)
-        direction = direction * (1.0 / stretch)
-    try_shape(ray, shape, Ray(origin, direction), stretch, number, row, fault, search)
+        scale = length(direction)
+        direction = direction * (1.0 / scale)
+    intersect_shape(ray, shape, Ray(origin, direction), scale, number, row, fault, search)
 
 
-def try_shape(
-    ray: Any, shape: Any, heading: Ray, stretch: Any, number: int, row: int, fault: Pointer, search: Search
+def intersect_shape(
+    ray: Any, shape: Any, unit_direction: Ray, scale: Any, number: int, row: int, fault: Pointer, search: Search
 ) -> None:
-    """Update the columns of `ray`, which is `heading` in the shape's frame, if it crosses that placement's row."""
+    """Update the columns of `ray` if it crosses that placement's row."""
     best = ray.t
     if search is Search.NEXT:
         ties_count = precedes(ray.after_placement, ray.after_primitive, number, row)
-        t = next_crossing(shape, heading, stretch, ray.t_min, best, ties_count)
+        t = next_crossing(shape, unit_direction, scale, ray.t_min, best, ties_count)
         wins = (t < best) | (t == best) & precedes(number, row, ray.placement, ray.primitive)
     else:
-        t = first_crossing(shape, heading, stretch, best)
+        t = first_crossing(shape, unit_direction, scale, best)
         wins = t < best
     if math.isnan(t) & (best > 0.0):
         fault[0] = 1

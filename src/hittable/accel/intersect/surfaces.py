@@ -29,11 +29,11 @@ from hittable.runtime.faults import fault_number
 from hittable.runtime.queues import Item
 
 ROUNDING = 2.0**-24
-MOST_APART = 2
+MOST_SEPARATE = 2
 """So few placements of a kind are described one by one, since each can then be read once for all lanes."""
 
 _ZERO, _WHITE = Vec3(0.0, 0.0, 0.0), Vec3(1.0, 1.0, 1.0)
-_SECOND_LOOK = 2.0**-18
+_REFINE_FROM = 2.0**-18
 """A hit that is far from its ray's origin is found again from this share of the way back."""
 
 
@@ -204,8 +204,8 @@ def at_hit(form: Form | None, placement: Any, number: int, ray: Ray, t: float, n
     if form is None:
         surface = on_triangle(placement, number, point, needs)
     else:
-        surface = _on_shape_again(form, placement, number, point, direction, t, needs)
-    if "carved" in needs:
+        surface = _on_shape_refined(form, placement, number, point, direction, t, needs)
+    if "csg" in needs:
         if placement.flags & CAP:
             surface = on_cap(placement, surface, point)
         side = -1.0 if placement.flags & INVERTED else 1.0
@@ -216,21 +216,21 @@ def at_hit(form: Form | None, placement: Any, number: int, ray: Ray, t: float, n
     return to_world(placement, surface)
 
 
-def _on_shape_again(
+def _on_shape_refined(
     form: Form, placement: Any, number: int, point: Vec3, direction: Vec3, t: float, needs: frozenset[str]
 ) -> Surface:
-    row, stretch = read_row(form, placement, number), length(direction)
-    drift = t * stretch
+    row, scale = read_row(form, placement, number), length(direction)
+    drift = t * scale
     if drift > (0.0 if "exact" in needs else 8.0) * (largest(row[1]) + largest(point)):
-        heading, back = direction * (1.0 / stretch), _SECOND_LOOK * drift
-        start = point - back * heading
-        again = invoke(row[0], "intersect", NUMBER, Ray(start, heading), 0.0, 2.0 * back)
+        unit_direction, back = direction * (1.0 / scale), _REFINE_FROM * drift
+        start = point - back * unit_direction
+        again = invoke(row[0], "intersect", NUMBER, Ray(start, unit_direction), 0.0, 2.0 * back)
         if 0.0 < again < 2.0 * back:
-            point, drift = start + again * heading, back
+            point, drift = start + again * unit_direction, back
     return on_shape(placement, row, point, drift, needs)
 
 
-def describe(
+def fill_surface(
     item: Item,
     placements: Annotated[Array, PLACEMENT],
     faults: Annotated[Array, I32],

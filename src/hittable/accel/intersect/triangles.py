@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from hittable.accel.layouts import FACE_NUMBERS, NODE_WORDS, PACK_WORDS, QUERY, TREE
-from hittable.accel.traverse.single_ray import node_at, offer, slabs_of, traverse
+from hittable.accel.layouts import BVH, FACE_NUMBERS, NODE_WORDS, PACK_WORDS, QUERY
+from hittable.accel.traverse.single_ray import node_at, record_hit, slabs_of, traverse
 from hittable.compiler.codegen.dtypes import F32, I32
 from hittable.compiler.intrinsics.lanes import (
     bits,
@@ -76,7 +76,7 @@ def passed_through(pack: Pointer, ray: Sheared) -> Any:
     return bits((min(u, v, w) >= 0.0) ^ (max(u, v, w) <= 0.0))
 
 
-def _steady_dot(a: Vec3, b: Vec3) -> Any:
+def _reproducible_dot(a: Vec3, b: Vec3) -> Any:
     """Rounded alike wherever it is inlined. A cursor would meet a crossing again if its t could change."""
     return mul_add(a.x, b.x, mul_add(a.y, b.y, exact_product(a.z, b.z)))
 
@@ -85,43 +85,45 @@ def distances(pack: Pointer, ray: Sheared) -> Any:
     corners, (a, b, c), _ = projected(pack, ray)
     # The plane gives t to within the rounding of the corners, which u, v and w do not for a thin triangle.
     normal = accurate_cross(corners[1] - corners[0], corners[2] - corners[0])
-    t = _steady_dot(corners[0] - ray.origin, normal * (1.0 / _steady_dot(ray.direction, normal)))  # nothing is cubed
+    t = _reproducible_dot(
+        corners[0] - ray.origin, normal * (1.0 / _reproducible_dot(ray.direction, normal))
+    )  # nothing is cubed
     first, second, third = a.z * ray.inverse_z, b.z * ray.inverse_z, c.z * ray.inverse_z
     return min(max(t, min(first, second, third)), max(first, second, third))
 
 
-def in_reach(t: Any, query: Any) -> Any:
+def in_range(t: Any, query: Any) -> Any:
     return bits((t >= query.t_min) & (t <= query.t))
 
 
-def offer_each(pack: Pointer, t: Any, hits: int, query: Any, placement: int) -> bool:
+def record_hits(pack: Pointer, t: Any, hits: int, query: Any, placement: int) -> bool:
     found = False
     while hits:
         k = lowest_bit(hits)
         hits &= hits - 1
-        found |= offer(query, lane(t, k), placement, pack.cast(I32)[FACE_NUMBERS + k])
+        found |= record_hit(query, lane(t, k), placement, pack.cast(I32)[FACE_NUMBERS + k])
     return found
 
 
-def test_pack(pack: Pointer, ray: Sheared, query: Any, placement: int) -> bool:
+def intersect_pack(pack: Pointer, ray: Sheared, query: Any, placement: int) -> bool:
     """Returns whether the query has a new best crossing."""
     if not (passed := passed_through(pack, ray)):
         return False
     t = distances(pack, ray)
-    return offer_each(pack, t, passed & in_reach(t, query), query, placement)
+    return record_hits(pack, t, passed & in_range(t, query), query, placement)
 
 
-def walk(first: Pointer, second: Pointer) -> bool:
+def intersect(first: Pointer, second: Pointer) -> bool:
     """Trace a query through a tree of triangles. Returns whether the search is over."""
-    tree, query = first.cast(TREE)[0], second.cast(QUERY)[0]
-    nodes, packs, ray = tree.nodes, tree.packs, sheared(query.origin, query.direction)
+    bvh, query = first.cast(BVH)[0], second.cast(QUERY)[0]
+    nodes, packs, ray = bvh.nodes, bvh.packs, sheared(query.origin, query.direction)
 
     def visit(leaf: int) -> Any:
-        return test_pack(pack_at(packs, leaf), ray, query, query.base) & (query.any_hit != 0)
+        return intersect_pack(pack_at(packs, leaf), ray, query, query.base) & (query.any_hit != 0)
 
-    def warm(link: int) -> None:
+    def prefetch(link: int) -> None:
         child = where(link >= 0, node_at(nodes, link), pack_at(packs, ~link))
         for line in range(0, NODE_WORDS, 16):
             child.prefetch(line)
 
-    return traverse(nodes, slabs_of(query.origin, query.direction), query, visit, warm)
+    return traverse(nodes, slabs_of(query.origin, query.direction), query, visit, prefetch)

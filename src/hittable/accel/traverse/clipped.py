@@ -5,14 +5,14 @@ from typing import Any
 
 from hittable.accel.intersect.surfaces import largest
 from hittable.accel.layouts import INSTANCE, LAST, MISS, QUERY
-from hittable.accel.traverse.operands import TOGETHER, contains, crossing
-from hittable.accel.traverse.single_ray import offer
+from hittable.accel.traverse.operands import COINCIDENT, intersect_operand, operand_contains
+from hittable.accel.traverse.single_ray import record_hit
 from hittable.compiler.intrinsics.memory import VECTOR, Pointer, layout, pointer_to
 from hittable.kernel import dot
 
 NODE = layout(
-    walk=pointer_to(),
-    inside=pointer_to(),
+    intersect=pointer_to(),
+    contains=pointer_to(),
     solid=INSTANCE,
     magnitude="f4",  # of its coordinates
     normal=VECTOR,  # it keeps the points whose dot product with this is at most `height`
@@ -21,36 +21,36 @@ NODE = layout(
 )
 
 
-def walk(first: Pointer, second: Pointer) -> bool:
+def intersect(first: Pointer, second: Pointer) -> bool:
     node, query = first.cast(NODE)[0], second.cast(QUERY)[0]
     depth, approach = node.height - dot(node.normal, query.origin), dot(node.normal, query.direction)
     cursor, limit = (query.t_min, query.after_placement, query.after_primitive), query.t * (1.0 + 2.0**-22)
     t = depth / approach
     # What lies in the plane gives way to the cap, so the solid is looked at just behind it.
-    slack = TOGETHER * (largest(query.origin) + node.magnitude + abs(t) * query.stretch)
-    behind = t - slack / math.copysign(max(abs(approach), query.stretch / 64), approach)
+    slack = COINCIDENT * (largest(query.origin) + node.magnitude + abs(t) * query.scale)
+    behind = t - slack / math.copysign(max(abs(approach), query.scale / 64), approach)
     if depth < 0.0:
         if approach >= 0.0 or t > limit:
             return False
-        if t >= query.t_min and _offer_cap(node, query, t, behind):
+        if t >= query.t_min and _record_cap(node, query, t, behind):
             return bool(query.any_hit)
         if behind > query.t_min:
             cursor = behind, LAST, 0
     leaves = depth >= 0.0 and approach > 0.0 and t < limit
-    found = crossing(node.solid, query, cursor, behind if leaves else limit, query.any_hit)
+    found = intersect_operand(node.solid, query, cursor, behind if leaves else limit, query.any_hit)
     if found[1] != MISS:
-        return offer(query, *found) and bool(query.any_hit)
-    return leaves and t >= query.t_min and _offer_cap(node, query, t, behind) and bool(query.any_hit)
+        return record_hit(query, *found) and bool(query.any_hit)
+    return leaves and t >= query.t_min and _record_cap(node, query, t, behind) and bool(query.any_hit)
 
 
-def _offer_cap(node: Any, query: Any, t: float, behind: float) -> bool:
-    is_inside, placement, primitive = contains(node.solid, query, query.origin + behind * query.direction)
-    return is_inside and offer(query, t, placement + node.caps, primitive)
+def _record_cap(node: Any, query: Any, t: float, behind: float) -> bool:
+    is_inside, placement, primitive = operand_contains(node.solid, query, query.origin + behind * query.direction)
+    return is_inside and record_hit(query, t, placement + node.caps, primitive)
 
 
-def inside(first: Pointer, second: Pointer) -> bool:
+def contains(first: Pointer, second: Pointer) -> bool:
     node, query = first.cast(NODE)[0], second.cast(QUERY)[0]
     if dot(node.normal, query.origin) > node.height:
         return False
-    is_inside, query.placement, query.primitive = contains(node.solid, query, query.origin)
+    is_inside, query.placement, query.primitive = operand_contains(node.solid, query, query.origin)
     return is_inside

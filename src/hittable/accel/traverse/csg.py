@@ -5,18 +5,18 @@ from typing import Any
 
 from hittable.accel.intersect.surfaces import largest
 from hittable.accel.layouts import INSTANCE, LAST, MISS, QUERY
-from hittable.accel.traverse.operands import TOGETHER, contains, crossing
-from hittable.accel.traverse.single_ray import offer, slabs_of, span_in
+from hittable.accel.traverse.operands import COINCIDENT, intersect_operand, operand_contains
+from hittable.accel.traverse.single_ray import intersect_box, record_hit, slabs_of
 from hittable.compiler.codegen.dtypes import I32
 from hittable.compiler.intrinsics.lanes import where
 from hittable.compiler.intrinsics.memory import VECTOR, Pointer, layout, local, pointer_to
 from hittable.kernel import Vec3
-from hittable.scene.expressions import MOST_OPERANDS, Step
+from hittable.scene.csg_expression import MOST_OPERANDS, CsgOp
 
 OPERAND = layout(instance=INSTANCE, low=VECTOR, high=VECTOR)
 NODE = layout(
-    walk=pointer_to(),
-    inside=pointer_to(),
+    intersect=pointer_to(),
+    contains=pointer_to(),
     operands=pointer_to(OPERAND),
     steps=pointer_to(I32),
     operand_count="i4",
@@ -39,14 +39,14 @@ def _set(target: Any, t: float, placement: int, primitive: int) -> None:
     target.t, target.placement, target.primitive = t, placement, primitive
 
 
-def _onward(state: Any, operand: Any, ray: Any, start: float, size: float) -> None:
+def _advance(state: Any, operand: Any, ray: Any, start: float, size: float) -> None:
     """Find the operand's next crossing, and whether the ray is inside it until then.
 
     Asking halfway there, not counting crossings, copes with touches, with overlapping members and with rounding.
     """
-    t, placement, primitive = crossing(operand, ray, (start, LAST, 0), max(ray.t, start))
+    t, placement, primitive = intersect_operand(operand, ray, (start, LAST, 0), max(ray.t, start))
     middle = 0.5 * (start + min(t, 3.0 * start + 4.0 * size))
-    state.is_inside = contains(operand, ray, ray.origin + middle * ray.direction)[0]
+    state.is_inside = operand_contains(operand, ray, ray.origin + middle * ray.direction)[0]
     _set(state.next, where(placement == MISS, math.inf, t), placement, primitive)
 
 
@@ -55,7 +55,7 @@ def _evaluate(node: Any, states: Pointer, stack: Pointer) -> Any:
     top, operand = -1, 0
     for k in range(2 * node.operand_count - 1):
         step = node.steps[k]
-        if step == Step.OPERAND.value:
+        if step == CsgOp.OPERAND.value:
             top, state, result = top + 1, states[operand], stack[top + 1]
             result.was_inside, result.is_inside, result.operand = state.was_inside, state.is_inside, operand
             operand += 1
@@ -68,36 +68,38 @@ def _evaluate(node: Any, states: Pointer, stack: Pointer) -> Any:
 
 
 def _applied(step: int, left: int, right: int) -> Any:
-    return where(step == Step.UNION.value, left | right, left & (right ^ (step == Step.DIFFERENCE.value)))
+    return where(step == CsgOp.UNION.value, left | right, left & (right ^ (step == CsgOp.DIFFERENCE.value)))
 
 
-def walk(first: Pointer, second: Pointer, room: int) -> bool:
+def intersect(first: Pointer, second: Pointer, room: int) -> bool:
     node, query, ray = first.cast(NODE)[0], second.cast(QUERY)[0], local(QUERY)[0]
-    near, far = span_in(slabs_of(query.origin, query.direction), node.low, node.high, query.t)
+    near, far = intersect_box(slabs_of(query.origin, query.direction), node.low, node.high, query.t)
     if not max(near, query.t_min) <= far:
         return False
     # The ray starts again just before the box, where a distant origin cannot blur thin walls together.
-    skipped = near * (1.0 - TOGETHER)
+    skipped = near * (1.0 - COINCIDENT)
     ray.origin, ray.base, ray.faults = query.origin + skipped * query.direction, query.base, query.faults
-    ray.direction, ray.heading, ray.stretch = query.direction, query.heading, query.stretch
-    size = (largest(ray.origin) + node.magnitude) / query.stretch + 1e-30
-    ray.t = far - skipped + 4.0 * TOGETHER * (size + far)
+    ray.direction, ray.unit_direction, ray.scale = query.direction, query.unit_direction, query.scale
+    size = (largest(ray.origin) + node.magnitude) / query.scale + 1e-30
+    ray.t = far - skipped + 4.0 * COINCIDENT * (size + far)
     # From a little before the cursor, so that the crossings around it are grouped as they were when it was found.
-    end = max(query.t_min - skipped - 2.0 * TOGETHER * (size + query.t_min), 0.0)
+    end = max(query.t_min - skipped - 2.0 * COINCIDENT * (size + query.t_min), 0.0)
     states, stack = local(_STATE, room), local(_RESULT, room)
     t = _begin(node, states, ray, end, size)
     while t < math.inf:
-        end, t = t * (1.0 + TOGETHER) + TOGETHER * size, math.inf
+        end, t = t * (1.0 + COINCIDENT) + COINCIDENT * size, math.inf
         for k in range(node.operand_count):
             state = states[k]
             state.was_inside = state.is_inside
             if state.next.t <= end:
                 _set(state.last, state.next.t, state.next.placement, state.next.primitive)
-                _onward(state, node.operands[k].instance, ray, end, size)
+                _advance(state, node.operands[k].instance, ray, end, size)
             t = min(t, state.next.t)
         result = _evaluate(node, states, stack)
         found = states[result.operand].last
-        if result.was_inside != result.is_inside and offer(query, skipped + found.t, found.placement, found.primitive):
+        if result.was_inside != result.is_inside and record_hit(
+            query, skipped + found.t, found.placement, found.primitive
+        ):
             return bool(query.any_hit)
     return False
 
@@ -108,21 +110,21 @@ def _begin(node: Any, states: Pointer, ray: Any, start: float, size: float) -> f
     for k in range(node.operand_count):
         state, operand = states[k], node.operands[k]
         state.is_inside, state.next.t = 0, math.inf
-        near, far = span_in(slabs, operand.low, operand.high, ray.t)
+        near, far = intersect_box(slabs, operand.low, operand.high, ray.t)
         if max(near, start) <= far:
-            _onward(state, operand.instance, ray, start, size)
+            _advance(state, operand.instance, ray, start, size)
         t = min(t, state.next.t)
     return t
 
 
-def inside(first: Pointer, second: Pointer, room: int) -> bool:
+def contains(first: Pointer, second: Pointer, room: int) -> bool:
     node, query = first.cast(NODE)[0], second.cast(QUERY)[0]
     states, stack = local(_STATE, room), local(_RESULT, room)
     for k in range(node.operand_count):
         state, operand = states[k], node.operands[k]
         state.was_inside, state.is_inside = 0, 0
         if _is_within(query.origin, operand.low, operand.high):
-            state.is_inside, placement, primitive = contains(operand.instance, query, query.origin)
+            state.is_inside, placement, primitive = operand_contains(operand.instance, query, query.origin)
             _set(state.last, 0.0, placement, primitive)
     result = _evaluate(node, states, stack)
     if result.is_inside:

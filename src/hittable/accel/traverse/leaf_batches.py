@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from hittable.accel.intersect.shapes import read_shape, try_shape
+from hittable.accel.intersect.shapes import intersect_shape, read_shape
 from hittable.accel.layouts import PART, QUERY, RAY
 from hittable.accel.rays import Search
-from hittable.accel.traverse.shape_bvh import aim, ask
+from hittable.accel.traverse.shape_bvh import set_ray, trace_query
 from hittable.compiler.codegen.dtypes import I32
 from hittable.compiler.intrinsics.columns import Columns, Span, each
 from hittable.compiler.intrinsics.memory import Pointer, layout, local, pointer_to
@@ -17,7 +17,7 @@ from hittable.runtime.queues import HEADER_BYTES
 
 MOST_VISITS = 128
 
-TESTER = layout(test=pointer_to(), target=pointer_to(PART), faults=pointer_to(I32), base="i4")
+INTERSECTOR = layout(test=pointer_to(), target=pointer_to(PART), faults=pointer_to(I32), base="i4")
 """One of this file's kernels, and what it is given: a part of the root's tree, and that tree's first placement."""
 
 _VISIT = layout(ray=RAY, number="i4", first="i4", count="i4")
@@ -30,26 +30,26 @@ def batch_in(memory: Pointer) -> tuple[Pointer, Columns]:
     return memory.cast(I32), Columns(memory + HEADER_BYTES, _VISIT, _STRIDE)
 
 
-def test_shapes(first: Pointer, second: Pointer, form: Form, search: Search) -> None:
+def intersect_shapes(first: Pointer, second: Pointer, form: Form, search: Search) -> None:
     count, visits = batch_in(second)
-    each(0, count[0], _test_span, first.cast(TESTER)[0], visits, form, search)
+    each(0, count[0], _intersect_span, first.cast(INTERSECTOR)[0], visits, form, search)
 
 
-def _test_span(span: Span, tester: Any, visits: Columns, form: Form, search: Search) -> None:
-    visit, part = visits[span], tester.target[0]
-    rows, placement, fault = part.rows, tester.base + part.placement, tester.faults + fault_number(form)
-    stretch, row, end = length(visit.ray.direction), visit.first, visit.first + visit.count
-    heading = Ray(visit.ray.origin, visit.ray.direction * (1.0 / stretch))
+def _intersect_span(span: Span, intersector: Any, visits: Columns, form: Form, search: Search) -> None:
+    visit, part = visits[span], intersector.target[0]
+    rows, placement, fault = part.rows, intersector.base + part.placement, intersector.faults + fault_number(form)
+    scale, row, end = length(visit.ray.direction), visit.first, visit.first + visit.count
+    unit_direction = Ray(visit.ray.origin, visit.ray.direction * (1.0 / scale))
     while row < end:
-        try_shape(visit.ray, read_shape(form, rows, row), heading, stretch, placement, row, fault, search)
+        intersect_shape(visit.ray, read_shape(form, rows, row), unit_direction, scale, placement, row, fault, search)
         row += 1
 
 
-def enter_instances(first: Pointer, second: Pointer, search: Search) -> None:
-    tester, (count, visits), query = first.cast(TESTER)[0], batch_in(second), local(QUERY)[0]
-    query.faults, query.base = tester.faults, tester.base
+def intersect_instances(first: Pointer, second: Pointer, search: Search) -> None:
+    intersector, (count, visits), query = first.cast(INTERSECTOR)[0], batch_in(second), local(QUERY)[0]
+    query.faults, query.base = intersector.faults, intersector.base
     for k in range(count[0]):
         ray = visits[k].ray
-        aim(query, ray.origin, ray.direction)
+        set_ray(query, ray.origin, ray.direction)
         query.first = visits[k].first
-        ask(tester.target, query, ray, search)
+        trace_query(intersector.target, query, ray, search)

@@ -5,26 +5,26 @@ from typing import Any
 from hittable.accel.layouts import MISS, QUERY
 from hittable.compiler.intrinsics.memory import local
 
-TOGETHER = 2.0**-20
+COINCIDENT = 2.0**-20
 """Crossings that are closer than this share of the coordinates are applied as one."""
 
 
-def contains(operand: Any, query: Any, point: Any) -> tuple[bool, int, int]:
+def operand_contains(operand: Any, query: Any, point: Any) -> tuple[bool, int, int]:
     """Whether the operand contains the point, and which placement and primitive does."""
     probe = local(QUERY)[0]
     probe.origin, probe.direction, probe.faults = point - operand.position, query.direction, query.faults
     probe.base, probe.first, probe.count = query.base + operand.placement, operand.row, 1
     probe.placement, probe.primitive = MISS, 0
-    return operand.target[0].inside.call(operand.target, probe) != 0, probe.placement, probe.primitive
+    return operand.target[0].contains.call(operand.target, probe) != 0, probe.placement, probe.primitive
 
 
-def crossing(operand: Any, query: Any, cursor: Any, limit: float, any_hit: Any = 0) -> tuple[float, int, int]:
+def intersect_operand(operand: Any, query: Any, cursor: Any, limit: float, any_hit: Any = 0) -> tuple[float, int, int]:
     """The operand's first crossing past the cursor; without one, `limit` and MISS."""
     probe = local(QUERY)[0]
     probe.origin, probe.faults, probe.any_hit = query.origin - operand.position, query.faults, any_hit
-    probe.direction, probe.heading, probe.stretch = query.direction, query.heading, query.stretch
+    probe.direction, probe.unit_direction, probe.scale = query.direction, query.unit_direction, query.scale
     probe.base, probe.first, probe.count = query.base + operand.placement, operand.row, 1
     probe.t_min, probe.after_placement, probe.after_primitive = cursor
     probe.t, probe.placement, probe.primitive = limit, MISS, 0
-    operand.target[0].walk.call(operand.target, probe)
+    operand.target[0].intersect.call(operand.target, probe)
     return probe.t, probe.placement, probe.primitive

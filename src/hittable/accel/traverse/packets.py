@@ -16,11 +16,11 @@ from hittable.kernel import Vec3
 _MOST_LEAVES = 16
 """A beam that meets more is too wide for what lies there, and its rays go on one by one."""
 
-_SOONER, _LATER = 1 - 2.0**-21, 1 + 2.0**-21
+_ROUND_DOWN, _ROUND_UP = 1 - 2.0**-21, 1 + 2.0**-21
 """These cover the rounding in a beam's test."""
 
 
-class _Beam(NamedTuple):
+class _PacketSlab(NamedTuple):
     """On one axis, along which all its rays run the same way: the ranges of their inverse directions and origins."""
 
     inverses: tuple[float, float]
@@ -30,16 +30,16 @@ class _Beam(NamedTuple):
 
     def near(self, node: Pointer) -> Any:
         gap = node.vector(self.near_side, 8) - self.foremost
-        return min(gap * self.inverses[0], gap * self.inverses[1]) * _SOONER
+        return min(gap * self.inverses[0], gap * self.inverses[1]) * _ROUND_DOWN
 
     def far(self, node: Pointer) -> Any:
         gap = node.vector(self.near_side ^ 8, 8) - self.hindmost
-        return max(gap * self.inverses[0], gap * self.inverses[1]) * _LATER
+        return max(gap * self.inverses[0], gap * self.inverses[1]) * _ROUND_UP
 
 
-def _beam(origin: Any, slab: Slab) -> _Beam:
+def _packet_slab(origin: Any, slab: Slab) -> _PacketSlab:
     low, high, inverses = least(origin), greatest(origin), (least(slab.inverse), greatest(slab.inverse))
-    return _Beam(inverses, *((low, high) if inverses[0] < 0.0 else (high, low)), lane(slab.near_side, 0))
+    return _PacketSlab(inverses, *((low, high) if inverses[0] < 0.0 else (high, low)), lane(slab.near_side, 0))
 
 
 def widest_gap(box: NDArray[np.float64], node_count: int) -> float:
@@ -54,14 +54,16 @@ def are_close(origin: Vec3, direction: Vec3, slabs: tuple[Slab, ...], far: float
     return bool(active_bits((apart < gap) & (sides == lane(sides, 0))) == (1 << width()) - 1)
 
 
-def walk(nodes: Pointer, origin: Vec3, slabs: tuple[Slab, ...], reach: Callable[[], Any], test: Any) -> bool:
-    """Call `test(leaf)` for all that any ray may meet within its `reach()`. Returns whether that was finished."""
+def traverse_packet(nodes: Pointer, origin: Vec3, slabs: tuple[Slab, ...], t_max: Callable[[], Any], test: Any) -> bool:
+    """Call `test(leaf)` for all that any ray may meet within its `t_max()`. Returns whether that was finished."""
     span, visits = local(QUERY)[0], local(I32)
-    span.t_min, span.t, visits[0] = 0.0, greatest(reach()), 0
+    span.t_min, span.t, visits[0] = 0.0, greatest(t_max()), 0
 
     def visit(leaf: int) -> Any:
         test(leaf)
-        span.t, visits[0] = greatest(reach()), visits[0] + 1
+        span.t, visits[0] = greatest(t_max()), visits[0] + 1
         return visits[0] == _MOST_LEAVES
 
-    return not traverse(nodes, [_beam(*pair) for pair in zip(origin, slabs, strict=True)], span, visit, lambda _: None)
+    return not traverse(
+        nodes, [_packet_slab(*pair) for pair in zip(origin, slabs, strict=True)], span, visit, lambda _: None
+    )

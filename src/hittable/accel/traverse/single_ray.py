@@ -22,7 +22,7 @@ from hittable.compiler.intrinsics.memory import Pointer, layout, local
 from hittable.kernel import Vec3
 
 NODE = layout(words=("f4", NODE_WORDS))
-_FLATTEST = 1e-18
+_LEAST_DIRECTION = 1e-18
 _PADDING = 2.0**-22
 
 _SORTING_NETWORK = (
@@ -52,7 +52,7 @@ class Slab(NamedTuple):
 
 
 def _slab(origin: float, direction: float, first_word: int) -> Slab:
-    inverse = 1.0 / where(abs(direction) > _FLATTEST, direction, _FLATTEST)
+    inverse = 1.0 / where(abs(direction) > _LEAST_DIRECTION, direction, _LEAST_DIRECTION)
     shift = origin * inverse
     return Slab(
         inverse, -shift - abs(shift) * _PADDING, -shift + abs(shift) * _PADDING, first_word + 8 * i32(inverse < 0)
@@ -63,9 +63,9 @@ def slabs_of(origin: Vec3, direction: Vec3) -> tuple[Slab, ...]:
     return tuple(_slab(origin[axis], direction[axis], 16 * axis) for axis in range(3))
 
 
-def span_in(slabs: tuple[Slab, ...], low: Vec3, high: Vec3, reach: float) -> tuple[float, float]:
+def intersect_box(slabs: tuple[Slab, ...], low: Vec3, high: Vec3, t_max: float) -> tuple[float, float]:
     """Where the ray enters a box, from 0 on, and where it leaves it or runs out. It misses if that comes first."""
-    near, far = 0.0, reach
+    near, far = 0.0, t_max
     for slab, a, b in zip(slabs, low, high, strict=True):
         near = max(near, min(a * slab.inverse, b * slab.inverse) + slab.entering)
         far = min(far, max(a * slab.inverse, b * slab.inverse) + slab.leaving)
@@ -76,49 +76,49 @@ def node_at(nodes: Pointer, link: int) -> Pointer:
     return (nodes.cast(NODE) + link).cast(nodes.element)
 
 
-def children_met(node: Pointer, slabs: Any, t_min: float, reach: float) -> tuple[Any, Any]:
+def intersect_children(node: Pointer, slabs: Any, t_min: float, t_max: float) -> tuple[Any, Any]:
     """Which of a node's boxes the ray meets, and where it enters each."""
     x, y, z = [slab.near(node) for slab in slabs]
     near = max(max(t_min, x), max(y, z))
     x, y, z = [slab.far(node) for slab in slabs]
-    return near <= min(min(reach, x), min(y, z)), near
+    return near <= min(min(t_max, x), min(y, z)), near
 
 
-def traverse(nodes: Pointer, slabs: Any, query: Any, visit: Callable[[int], Any], warm: Any) -> bool:
+def traverse(nodes: Pointer, slabs: Any, query: Any, visit: Callable[[int], Any], prefetch: Any) -> bool:
     """Call `visit(leaf)` for the leaves that the ray meets before `query.t`. It returns whether to stop.
 
-    `warm(link)` starts loading a child that will be visited later.
+    `prefetch(link)` starts loading a child that will be visited later.
     """
-    waiting, entries = local(I32, STACK_SIZE), local(I32, STACK_SIZE)
-    link, top, t_min, reach = 0, 0, query.t_min, query.t
+    stack, distances = local(I32, STACK_SIZE), local(I32, STACK_SIZE)
+    link, top, t_min, t_max = 0, 0, query.t_min, query.t
     while True:
         if link >= 0:
             node = node_at(nodes, link)
-            met, near = children_met(node, slabs, t_min, reach)
-            children, hits = (node + LINKS).cast(I32), bits(met)
+            is_hit, near = intersect_children(node, slabs, t_min, t_max)
+            children, hits = (node + LINKS).cast(I32), bits(is_hit)
             if hits:
                 if hits & hits - 1 == 0:
                     link = children[lowest_bit(hits)]
                     continue
                 # Floats that are not negative sort as ints do, and the lane rides in the lowest bits.
-                keys = where(met, bits_as_int(near) & 0x7FFFFFF8 | lane_numbers(8), -1)
+                keys = where(is_hit, bits_as_int(near) & 0x7FFFFFF8 | lane_numbers(8), -1)
                 keys = sort_keys(keys, descending=True)
-                entries[top], waiting[top] = keys, permute(children.vector(0, 8), keys & 7)
+                distances[top], stack[top] = keys, permute(children.vector(0, 8), keys & 7)
                 top += count_bits(hits) - 1
-                link = waiting[top]
-                warm(waiting[top - 1])
+                link = stack[top]
+                prefetch(stack[top - 1])
                 continue
         elif visit(~link):
             return True
         else:
-            reach = query.t
-        limit = bits_as_int(reach) | 7
+            t_max = query.t
+        limit = bits_as_int(t_max) | 7
         top -= 1
-        while top >= 0 and entries[top] > limit:
+        while top >= 0 and distances[top] > limit:
             top -= 1
         if top < 0:
             return False
-        link = waiting[top]
+        link = stack[top]
 
 
 @staged
@@ -135,7 +135,7 @@ def precedes(placement: int, primitive: int, other_placement: int, other_primiti
     return (placement < other_placement) | (placement == other_placement) & (primitive < other_primitive)
 
 
-def offer(query: Any, t: float, placement: int, primitive: int) -> bool:
+def record_hit(query: Any, t: float, placement: int, primitive: int) -> bool:
     """Keep a crossing if it is past the cursor and before the best so far."""
     wins_tie = precedes(query.after_placement, query.after_primitive, placement, primitive)
     is_past = (t > query.t_min) | (t == query.t_min) & wins_tie

@@ -39,7 +39,7 @@ def as_points(world: Accelerator, area_lights: list[AreaLights]) -> tuple[list[L
         is_closed = (np.linalg.norm(front["axis"], axis=1) < 0.5) & bool(shape and provides(shape.cls, "contains"))
         if shape is None:
             for placement in np.unique(keys[:, 0]):
-                part, own = world.parts[world.sites["part"][placement]], keys[:, 0] == placement
+                part, own = world.parts[world.host_placements["part"][placement]], keys[:, 0] == placement
                 keys[own, 1] = np.searchsorted(part.entries["first"], keys[own, 1], side="right") - 1
                 # Finding out whether a mesh is closed is slow, and matters only if its back emits.
                 closed = [k for k in np.unique(keys[own & inside, 1]) if part.members[k].leaf._is_closed]

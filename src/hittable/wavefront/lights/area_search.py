@@ -56,10 +56,12 @@ def _candidates(world: Accelerator, materials: SceneMaterials, roughly: bool) ->
     found: dict[tuple[int, int], list[NDArray[np.int32]]] = {}
     for placements, part, numbers in world.material_assignments() if emissive else ():
         # A point of a CSG operand may have been cut away.
-        placements = placements[world.sites["flags"][placements] & (CAP | INVERTED if roughly else IN_CSG) == 0]
+        placements = placements[
+            world.host_placements["flags"][placements] & (CAP | INVERTED if roughly else IN_CSG) == 0
+        ]
         if not len(placements) or (part.form and not roughly and not _has(part.form.cls, "area", "sample")):
             continue
-        of_entries, only_row = group_of[numbers + 1], world.sites["row"][placements[0]]
+        of_entries, only_row = group_of[numbers + 1], world.host_placements["row"][placements[0]]
         for number in np.unique(of_entries[of_entries != NONE]).tolist():
             rows = np.array([only_row]) if only_row != NONE else _rows(part, of_entries == number)
             placed = placements[: room // len(rows)]
@@ -76,11 +78,11 @@ def _rows(part: Part, of_members: NDArray[np.bool_]) -> NDArray[np.intp]:
 
 def _enclose(world: Accelerator, measured: NDArray[Any]) -> None:
     """Note the bounding sphere of each shape, in its own frame. One that is unbounded measures as dark."""
-    sites = world.sites[measured["placement"]]
-    for number in np.unique(sites["part"]):
-        part, own = world.parts[number], sites["part"] == number
+    placements = world.host_placements[measured["placement"]]
+    for number in np.unique(placements["part"]):
+        part, own = world.parts[number], placements["part"] == number
         boxes = shape_boxes(Batch.of([member.leaf for member in part.members]))
         boxes = boxes[part.rows.view(np.int32)[measured["row"][own], -1]]
         low, high = np.hsplit(np.where(np.isfinite(boxes).all(axis=1, keepdims=True), boxes, 0.0), 2)
-        measured["front"]["center"][own] = (low + high) / 2 - sites["origin"][own]
+        measured["front"]["center"][own] = (low + high) / 2 - placements["origin"][own]
         measured["front"]["radius_squared"][own] = np.square((high - low) / 2).sum(axis=1)

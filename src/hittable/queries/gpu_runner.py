@@ -12,7 +12,7 @@ from hittable.compiler.intrinsics.lanes import f64, i64
 from hittable.compiler.intrinsics.memory import layout, pointer_to
 from hittable.compiler.targets.parameters import Offset
 from hittable.errors import InvalidValueError
-from hittable.queries.hits import CROSSING_ARRAYS, Kinds
+from hittable.queries.hits import CROSSING_ARRAYS, ArrayTypes
 from hittable.queries.ray_arrays import OnDevice, RayArrays, tail_of
 from hittable.queries.stages import RAYS, TASK, TASK_BYTES
 from hittable.runtime.device_array import DeviceArray
@@ -55,12 +55,12 @@ def _start_of(source: Any, ray: int) -> Any:
     return start
 
 
-class GpuCasts:
+class GpuRunner:
     def __init__(self, program: Program, gpu: Gpu) -> None:
         self._program, self._gpu, self._lock = program, gpu, threading.Lock()
         self._waves: Waves | None = None
 
-    def for_each_ray(self, rays: RayArrays, kinds: Kinds) -> dict[str, Any]:
+    def for_each_ray(self, rays: RayArrays, kinds: ArrayTypes) -> dict[str, Any]:
         outputs = self._zeros(kinds, rays.shape)
         self._run(rays, self._sources(rays), outputs, {})
         return _delivered(rays, outputs)
@@ -75,7 +75,7 @@ class GpuCasts:
         self._run(rays, sources, {"places": places}, outputs)
         return _delivered(rays, outputs)
 
-    def _zeros(self, kinds: Kinds, shape: tuple[int, ...]) -> dict[str, DeviceArray]:
+    def _zeros(self, kinds: ArrayTypes, shape: tuple[int, ...]) -> dict[str, DeviceArray]:
         return {name: self._gpu.zeros(shape + tail, dtype) for name, (dtype, tail) in kinds.items()}
 
     def _sources(self, rays: RayArrays) -> list[Any]:

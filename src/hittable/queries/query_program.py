@@ -10,40 +10,40 @@ from hittable.accel.accelerator import Accelerator
 from hittable.accel.rays import Search
 from hittable.compiler.intrinsics.memory import allocated
 from hittable.queries import stages
-from hittable.queries.cpu_casts import CpuCasts
-from hittable.queries.gpu_casts import GpuCasts, gather
-from hittable.queries.stages import RAYS, Wanted
+from hittable.queries.cpu_runner import CpuRunner
+from hittable.queries.gpu_runner import GpuRunner, gather
+from hittable.queries.stages import RAYS, QueryKind
 from hittable.runtime.device import CPU
 from hittable.runtime.gpu import Gpu
 from hittable.runtime.program import Loop, Program, Stage, Stages
 
 
-def casts_of(program: Program, threads: int) -> CpuCasts | GpuCasts:
-    return GpuCasts(program, program.device) if isinstance(program.device, Gpu) else CpuCasts(program, threads)
+def runner_for(program: Program, threads: int) -> CpuRunner | GpuRunner:
+    return GpuRunner(program, program.device) if isinstance(program.device, Gpu) else CpuRunner(program, threads)
 
 
-def cast_program(
+def query_program(
     world: Accelerator,
-    wanted: Wanted,
+    kind: QueryKind,
     object_ids: NDArray[np.int32],
     filters: Sequence[Stage] = (),
     columns: frozenset[str] = frozenset(),
 ) -> Program:
     """Compile a query. `filters` are stages over RAYS that may have hits ignored, and read those SURFACE `columns`."""
-    device, low, high = world.device, world.box[:3], world.box[3:]
+    device, low, high = world.device, world.bounds[:3], world.bounds[3:]
     margin, is_mesh = 0.01 * (high - low).max(), allocated(world.is_mesh(), np.uint8)
     frame: Any = allocated(np.array([(world.origin, low - margin, high + margin)], stages.FRAME), stages.FRAME)
     first: Stages = [] if device is CPU else [Stage("RayCaster", gather, 0)]
-    if wanted is Wanted.INSIDE:
+    if kind is QueryKind.CONTAINS:
         root = world.for_points()
         return Program(
-            device, [*first, Stage("RayCaster", stages.test_points, 0, frame, root.address).calling([root.inside()])]
+            device, [*first, Stage("RayCaster", stages.test_points, 0, frame, root.address).calling([root.contains()])]
         )
     loop = [
-        Stage("RayCaster", stages.load, 0, RAYS, frame, wanted),
+        Stage("RayCaster", stages.load_rays, 0, RAYS, frame, kind),
         *world.intersect(RAYS, Search.NEXT),
         *world.surfaces(RAYS, stages.NEEDS | columns),
         *filters,
-        Stage("RayCaster", stages.settle, 0, RAYS, frame, stages.Identities(object_ids, is_mesh), wanted),
+        Stage("RayCaster", stages.record_results, 0, RAYS, frame, stages.Identities(object_ids, is_mesh), kind),
     ]
     return Program(device, [*first, Loop(loop)])

@@ -10,7 +10,7 @@ from hittable.accel.traverse.stream import thread_memory
 from hittable.compiler.intrinsics.columns import CAPACITY
 from hittable.compiler.intrinsics.memory import address_of
 from hittable.errors import InvalidValueError
-from hittable.queries.hits import CROSSING_ARRAYS, Kinds
+from hittable.queries.hits import CROSSING_ARRAYS, ArrayTypes
 from hittable.queries.ray_arrays import RayArrays
 from hittable.queries.stages import RAYS, TASK, TASK_BYTES
 from hittable.runtime.program import Program
@@ -22,11 +22,11 @@ Arrays = dict[str, NDArray[Any]]
 Result = TypeVar("Result")
 
 
-class CpuCasts:
+class CpuRunner:
     def __init__(self, program: Program, threads: int) -> None:
         self._program, self._threads = program, threads
 
-    def for_each_ray(self, rays: RayArrays, kinds: Kinds) -> Arrays:
+    def for_each_ray(self, rays: RayArrays, kinds: ArrayTypes) -> Arrays:
         outputs = _zeros(kinds, rays.count)
 
         def fill(chunk: slice) -> list[int]:
@@ -66,7 +66,7 @@ class CpuCasts:
             yield int(task["found"][0])
 
 
-def _zeros(kinds: Kinds, count: int) -> Arrays:
+def _zeros(kinds: ArrayTypes, count: int) -> Arrays:
     return {name: np.zeros((count, *tail), dtype) for name, (dtype, tail) in kinds.items()}
 
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from hittable.scene.contents import Contents, Model, placed, together, unmoved
 
 MOST_OPERANDS = 256
-_MOST_OPENED = 4
+_MOST_EXPANDED = 4
 """More solids than this side by side are left whole, in a tree that passes over most of them."""
 
 
-class Step(enum.IntEnum):
+class CsgOp(enum.IntEnum):
     """In postfix order. OPERAND stands for the next one."""
 
     OPERAND = 0
@@ -21,52 +21,52 @@ class Step(enum.IntEnum):
 
 
 @dataclass(eq=False)
-class Expression(Model):
+class CsgExpression(Model):
     """An operand is the union of its contents, whose inner faces change nothing."""
 
     operands: list[Contents]
-    steps: list[Step]
+    steps: list[CsgOp]
 
 
-def combined(operation: Step, operands: Sequence[Contents]) -> Contents:
-    if operation is Step.UNION:
+def csg_contents(operation: CsgOp, operands: Sequence[Contents]) -> Contents:
+    if operation is CsgOp.UNION:
         operands = [together(operands)]
-    elif operation is Step.DIFFERENCE:
+    elif operation is CsgOp.DIFFERENCE:
         operands = [operands[0], together(operands[1:])]
-    result = _opened(operands[0])
+    result = _expanded(operands[0])
     for operand in operands[1:]:
-        result = _joined(operation, result, _opened(operand))
+        result = _joined(operation, result, _expanded(operand))
     return _as_contents(result)
 
 
-def _as_contents(expression: Expression) -> Contents:
+def _as_contents(expression: CsgExpression) -> Contents:
     return Contents([], {expression: unmoved()})
 
 
-def _whole(contents: Contents) -> Expression:
-    return Expression([], [contents], [Step.OPERAND])
+def _whole(contents: Contents) -> CsgExpression:
+    return CsgExpression([], [contents], [CsgOp.OPERAND])
 
 
-def _joined(operation: Step, *pair: Expression) -> Expression:
+def _joined(operation: CsgOp, *pair: CsgExpression) -> CsgExpression:
     smaller, larger = sorted(pair, key=lambda side: len(side.operands))
     if len(smaller.operands) + len(larger.operands) > MOST_OPERANDS:
         pair = tuple(_whole(_as_contents(side)) if len(side.operands) > MOST_OPERANDS // 2 else side for side in pair)
-    return Expression([], pair[0].operands + pair[1].operands, [*pair[0].steps, *pair[1].steps, operation])
+    return CsgExpression([], pair[0].operands + pair[1].operands, [*pair[0].steps, *pair[1].steps, operation])
 
 
-def _opened(contents: Contents) -> Expression:
+def _expanded(contents: Contents) -> CsgExpression:
     """The union of the contents, with the expressions among them written out."""
-    inner = {model: copies for model, copies in contents.copies.items() if isinstance(model, Expression)}
-    if not 0 < sum(map(len, inner.values())) <= _MOST_OPENED:
+    inner = {model: copies for model, copies in contents.copies.items() if isinstance(model, CsgExpression)}
+    if not 0 < sum(map(len, inner.values())) <= _MOST_EXPANDED:
         return _whole(contents)
     rest = Contents(
         contents.members, {model: copies for model, copies in contents.copies.items() if model not in inner}
     )
     result, *others = [
-        Expression([], [placed(operand, copies[k : k + 1]) for operand in model.operands], model.steps)
+        CsgExpression([], [placed(operand, copies[k : k + 1]) for operand in model.operands], model.steps)
         for model, copies in inner.items()
         for k in range(len(copies))
     ]
     for other in [*others, _whole(rest)] if rest.members or rest.copies else others:
-        result = _joined(Step.UNION, result, other)
+        result = _joined(CsgOp.UNION, result, other)
     return result

@@ -1,11 +1,11 @@
-"""The quicker ways through a tree find what the plain ones do."""
+"""Packets, presplitting and shared BVHs change no hit."""
 
 import meshes
 import numpy as np
 import pytest
 
 import hittable as ht
-from hittable.accel.build.mesh_bvh import mesh_tree
+from hittable.accel.build.mesh_bvh import mesh_bvh
 
 RANDOM = np.random.default_rng(0)
 CLOUD = RANDOM.uniform(-1, 1, (400, 3))
@@ -19,19 +19,19 @@ WORLDS = {
 
 @pytest.mark.parametrize("spread", [0, 1e-3, 3e-2])
 @pytest.mark.parametrize("name", WORLDS)
-def test_rays_in_close_bundles_hit_what_they_do_in_any_order(name, spread):
+def test_rays_in_packets_hit_what_they_do_in_any_order(name, spread):
     random = np.random.default_rng(1)
     ends = np.repeat(random.uniform(-1, 1, (2, 200, 3)), 32, axis=1) + spread * random.normal(size=(2, 6400, 3))
     origins, directions, order = 2 * ends[0], ends[1] - 2 * ends[0], random.permutation(6400)
     caster = ht.RayCaster(WORLDS[name])
-    bundled, shuffled = caster.cast(origins, directions), caster.cast(origins[order], directions[order])
-    assert 0.3 < np.isfinite(bundled.t).mean() < 1
+    coherent, shuffled = caster.cast(origins, directions), caster.cast(origins[order], directions[order])
+    assert 0.3 < np.isfinite(coherent.t).mean() < 1
     for array in ("t", "primitive", "object_id"):
-        assert np.array_equal(getattr(bundled, array)[order], getattr(shuffled, array))
+        assert np.array_equal(getattr(coherent, array)[order], getattr(shuffled, array))
 
 
 @pytest.mark.parametrize("name", ["mesh", "shapes"])
-def test_bundled_camera_and_shadow_rays_agree_with_ray_queries(name):
+def test_packets_of_camera_and_shadow_rays_agree_with_ray_queries(name):
     """Seen from above, a point is lit by a sun at the side if nothing stands in the way."""
     toward_sun, world = np.array([1.0, 1.0, 0.3]), ht.Group([WORLDS[name], ht.Plane((0, -1.2, 0))])
     camera = ht.OrthographicCamera((0, 5, 0), up=(0, 0, 1), height=6)
@@ -43,7 +43,7 @@ def test_bundled_camera_and_shadow_rays_agree_with_ray_queries(name):
 
 
 def spindle(sides=48):
-    """Two cones of slivers, base to base, of radius 0.2 and reaching to +-(1, 1, 1); and their axis and two others."""
+    """Two cones of long thin triangles, base to base, of radius 0.2 and reaching to +-(1, 1, 1); and their axis and two others."""
     frame = np.array([(1, 1, 1), (1, -1, 0), (1, 1, -2)]) / np.sqrt([[3], [2], [6]])
     turns, k = np.arange(sides) * 2 * np.pi / sides, np.arange(sides)
     vertices = np.vstack([0.2 * np.column_stack([np.cos(turns), np.sin(turns)]) @ frame[1:], (1, 1, 1), (-1, -1, -1)])
@@ -53,9 +53,9 @@ def spindle(sides=48):
     return ht.Mesh(vertices, faces), frame
 
 
-def test_slivers_that_stand_in_several_leaves_are_crossed_once():
+def test_presplit_triangles_in_several_leaves_are_crossed_once():
     mesh, frame = spindle()
-    assert len(mesh_tree([mesh], 1).packs) > len(mesh.faces)
+    assert len(mesh_bvh([mesh], 1).packs) > len(mesh.faces)
     heights, directions = RANDOM.uniform(-0.99, 0.99, 20_000), meshes.directions(20_000)
     caster, on_axis = ht.RayCaster(mesh), np.outer(heights, (1, 1, 1))
     assert np.array_equal(caster.cast_all(on_axis, directions).ray, np.arange(20_000))
@@ -66,7 +66,7 @@ def test_slivers_that_stand_in_several_leaves_are_crossed_once():
 
 
 @pytest.mark.parametrize("scale", [1e-6, 1.0, 1e6])
-def test_no_ray_slips_between_the_pieces_of_a_sliver(scale):
+def test_no_ray_slips_between_the_pieces_of_a_presplit_triangle(scale):
     """They are cut at multiples of a power of two."""
     mesh, _ = spindle()
     heights = np.arange(-63, 64) / 64 * 2.0 ** np.round(np.log2(scale / 2))
@@ -75,11 +75,11 @@ def test_no_ray_slips_between_the_pieces_of_a_sliver(scale):
     assert caster.occluded(np.outer(heights, (1, 1, 1))[:, None, None], flat).all()
 
 
-def test_large_arrays_that_share_a_tree_keep_their_rows_and_names():
+def test_large_arrays_that_share_a_bvh_keep_their_rows_and_names():
     places = np.mgrid[:60, :60, :1].reshape(3, -1).T.astype(float)
     balls, more_balls = (ht.Sphere(places[k::3], 0.25, name=name) for k, name in enumerate("ab"))
     boxes, far = ht.Box(places[2::3] - 0.125, places[2::3] + 0.125, name="c"), np.array([1e9, 0, 0])
-    for _ in range(2):  # the second finds the tree kept
+    for _ in range(2):  # the second finds the BVH cached
         caster = ht.RayCaster(ht.Group([balls, boxes, more_balls, ht.Sphere(places + far, 0.5)]))
         hits = caster.cast(places + np.array([0, 0, 1]), (0, 0, -1))
         assert hits.name.tolist() == list("abc") * 1200 and np.array_equal(hits.primitive, np.arange(3600) // 3)
