@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from hittable.accel.build.builder import Builder
 from hittable.accel.build.bvh import BOX_PADDING
+from hittable.accel.build.partition import union
 from hittable.accel.build.parts import Part
-from hittable.accel.build.structure import Structure, Traversable, walks_of
+from hittable.accel.build.structure import Structure, Traversable
 from hittable.accel.intersect import shapes, surfaces
 from hittable.accel.layouts import ENTRY_PER_ROW, IN_CSG, MOVED, OVERRIDES, PLACEMENT
 from hittable.accel.rays import Search, traced
@@ -38,15 +39,11 @@ class Accelerator:
     def __init__(self, hittable: Hittable, threads: int | None = None, device: Device = CPU) -> None:
         flattener, builder, self.device = Flattener(), Builder(thread_count(threads), device), device
         try:
-            self._structure, self._arena = builder.root(flattener.contents(hittable), MOST_LISTED), builder.arena
+            self.root, self._arena = builder.root(flattener.contents(hittable), MOST_LISTED), builder.arena
         except RecursionError:
-            raise InvalidValueError("the scene's cut-aways and solids are nested too deeply") from None
+            raise InvalidValueError("the scene's clipped and CSG solids are nested too deeply") from None
         self.materials, self._owners = flattener.materials.items, flattener.objects.items
-        self.origin, self.host_placements, self.parts = (
-            self._structure.origin,
-            self._structure.placements,
-            self._arena.parts,
-        )
+        self.origin, self.host_placements, self.parts = (self.root.origin, self.root.placements, self._arena.parts)
         self.kinds: list[Form | None] = list(dict.fromkeys(part.form for part in self.parts))
         self.placements = self._placements()
         self.faults = Faults(device)
@@ -62,11 +59,10 @@ class Accelerator:
     @property
     def bounds(self) -> NDArray[np.float64]:
         """The low and high corners of everything, relative to `origin`."""
-        structure = self._structure
+        structure = self.root
         if structure.listed_bounds is None or structure.is_empty:
             return structure.bounds if structure.listed_bounds is None else structure.listed_bounds
-        boxes = np.array([structure.bounds, structure.listed_bounds])
-        return np.concatenate([boxes[:, :3].min(axis=0), boxes[:, 3:].max(axis=0)])
+        return union(np.array([structure.bounds, structure.listed_bounds]))
 
     def visible_objects(self) -> tuple[list[Hittable], NDArray[np.int32]]:
         """The objects that no outer name hides, and for each surface's `owner` its index among them."""
@@ -74,18 +70,12 @@ class Accelerator:
         is_visible = np.zeros(len(self._owners), bool)
         is_visible[self.host_placements["owner"][named]] = True
         for number, row in np.unique(self.host_placements[~named][["part", "row"]]).tolist():
-            members = self.parts[number].members
-            is_visible[[member.owner for member in (members if row == NONE else members[row : row + 1])]] = True
+            is_visible[[member.owner for member in self.parts[number].members_at(row)]] = True
         return [self._owners[k] for k in np.flatnonzero(is_visible)], allocated(np.cumsum(is_visible) - 1, np.int32)
 
     def is_mesh(self) -> NDArray[np.bool_]:
         """For each placement."""
         return np.array([form is None for form in self.kinds], bool)[self.placements["kind"]]  # type: ignore[no-any-return]
-
-    def for_points(self) -> Traversable:
-        """The root, ready to be asked which points it contains."""
-        self._arena.allow_point_queries()
-        return self._structure.target
 
     def any_mesh_has(self, attribute: str) -> bool:
         return any(part.form is None and part.rows[attribute][0] for part in self.parts)
@@ -99,37 +89,35 @@ class Accelerator:
         ):
             number, row, material, override = keys[placements[0]].tolist()
             part = self.parts[number]
-            own = np.array(
-                [member.material for member in (part.members if row == NONE else part.members[row : row + 1])]
-            )
+            own = np.array([member.material for member in part.members_at(row)])
             yield placements, part, np.where((own == NONE) | (override and material != NONE), material, own)
 
     def _placements(self) -> NDArray[Any]:
-        host_placements, placements = self.host_placements, allocate(len(self.host_placements), PLACEMENT)
+        host, placements = self.host_placements, allocate(len(self.host_placements), PLACEMENT)
 
         def of_parts(values: list[int]) -> NDArray[Any]:
-            return np.array(values, np.int64)[host_placements["part"]]  # type: ignore[no-any-return]
+            return np.array(values, np.int64)[host["part"]]  # type: ignore[no-any-return]
 
         placements["kind"] = of_parts([self.kinds.index(part.form) for part in self.parts])
         placements["rows"] = of_parts([self.device.address_of(part.rows) for part in self.parts])
         placements["entries"] = of_parts([self.device.address_of(part.entries) for part in self.parts])
-        linear, position = host_placements["matrix"][:, :3, :3], host_placements["matrix"][:, :3, 3] - self.origin
+        linear, position = host["matrix"][:, :3, :3], host["matrix"][:, :3, 3] - self.origin
         moved = (linear != np.identity(3)).any(axis=(1, 2)) | position.any(axis=1)
         placements["flags"] = (
             MOVED * moved
-            | OVERRIDES * (host_placements["override"] & (host_placements["material"] != NONE))
+            | OVERRIDES * (host["override"] & (host["material"] != NONE))
             | ENTRY_PER_ROW * of_parts([len(part.entries) > 1 for part in self.parts])
-            | host_placements["flags"]
+            | host["flags"]
         )
-        placements["material"], placements["owner"] = host_placements["material"], host_placements["owner"]
-        placements["position"], placements["local_origin"] = position, host_placements["origin"]
-        placements["cap"], placements["slack"] = host_placements["cap"], host_placements["slack"]
+        placements["material"], placements["owner"] = host["material"], host["owner"]
+        placements["position"], placements["local_origin"] = position, host["origin"]
+        placements["cap"], placements["slack"] = host["cap"], host["slack"]
         placements["to_world"], placements["to_local"] = linear, np.linalg.inv(linear)
         return placements
 
     def intersect(self, rays: Queue, search: Search) -> Stages:
         """List the stages that trace a queue of rays."""
-        structure, rays, stages = self._structure, traced(rays), Stages()
+        structure, rays, stages = self.root, traced(rays), Stages()
         for kind, form in enumerate(self.kinds):
             if form and (items := [item for item in structure.listed if self.placements["kind"][item[0]] == kind]):
                 tables = allocated(np.array(items, shapes.LISTED), shapes.LISTED), len(items), self.placements
@@ -139,22 +127,20 @@ class Accelerator:
         return stages + [self._traversal(rays, search, instance, inner) for instance, inner in roots]
 
     def _traversal(self, rays: Queue, search: Search, instance: Any, structure: Structure) -> Stage:
-        faults, padding = self.faults.flags, np.abs(structure.bounds).max() * BOX_PADDING
-        bounds = Vec3(*structure.bounds[:3] - padding), Vec3(*structure.bounds[3:] + padding)
-        root = shape_bvh.Root(instance[0], instance[1], instance[2], instance[3], instance[4], *bounds, faults)
+        faults, bounds, nodes = self.faults.flags, structure.bounds, structure.node_count
+        padding = np.abs(bounds).max() * BOX_PADDING
+        low, high = Vec3(*bounds[:3] - padding), Vec3(*bounds[3:] + padding)
+        root = shape_bvh.Root(instance[0], instance[1], instance[2], instance[3], instance[4], low, high, faults)
         if structure.kind is shape_bvh.BvhKind.OTHER or self.device is not CPU:
-            return Stage("BVH traversal", shape_bvh.traverse_singly, rays, root, search).calling(
-                walks_of([structure.target])
-            )
-        intersectors = [
-            (_batch_test(form, search), part, address_of(faults), root.placement) for form, part in structure.tested
+            callees = [structure.target.intersect()]
+            return Stage("BVH traversal", shape_bvh.traverse_singly, rays, root, search).calling(callees)
+        parts = [
+            (_batch_kernel(form, part, search), part.address, address_of(faults), root.placement)
+            for form, part in structure.bvh_parts
         ]
-        table = allocated(np.array(intersectors, leaf_batches.INTERSECTOR), leaf_batches.INTERSECTOR)
-        gap, is_large = (
-            packets.widest_gap(structure.bounds, structure.node_count),
-            structure.node_count >= stream.LEAST_PREFETCHED,
-        )
-        whole = stream.StreamRoot(root, allocated(stream.HITS_LAST, np.int32), table, len(intersectors), is_large, gap)
+        table = allocated(np.array(parts, leaf_batches.INTERSECTOR), leaf_batches.INTERSECTOR)
+        gap, is_large = packets.widest_gap(bounds, nodes), nodes >= stream.LEAST_PREFETCHED
+        whole = stream.StreamRoot(root, allocated(stream.HITS_LAST, np.int32), table, len(parts), is_large, gap)
         return Stage("BVH traversal", stream.traverse_stream, rays, whole, structure.kind, search)
 
     def surfaces(self, rays: Queue, needs: frozenset[str]) -> Stages:
@@ -173,7 +159,8 @@ class Accelerator:
         return stages
 
 
-def _batch_test(form: Form | None, search: Search) -> int:
+def _batch_kernel(form: Form | None, part: Traversable, search: Search) -> int:
     if form is None:
+        part.intersect()  # which the batch's kernel calls for each ray
         return kernel("Instance", leaf_batches.intersect_instances, search).address
     return kernel(form.title, leaf_batches.intersect_shapes, form, search).address

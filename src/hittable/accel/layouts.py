@@ -1,15 +1,21 @@
 """The structures that the host fills and tracing kernels read."""
 
+from typing import Annotated, TypeAlias
+
 import numpy as np
 
 from hittable.compiler.codegen.dtypes import F32, I32
-from hittable.compiler.intrinsics.memory import MATRIX, VECTOR, layout, pointer_to
+from hittable.compiler.intrinsics.memory import MATRIX, VECTOR, Row, layout, pointer_to
 
 LEAF_SIZE = 8
 NODE_WORDS = 64
 """Eight boxes, as low x, high x, low y, high y, low z, high z; then eight links. A link is a node, or ~leaf."""
 
 LINKS = 48
+MAX_SAH_DEPTH = 24
+"""Deeper nodes halve their boxes by count, which bounds the depth at 24 + 28 / 3 whatever the geometry."""
+
+STACK_SIZE = 7 * (MAX_SAH_DEPTH + 10) + 16
 PACK_WORDS = 80
 """A leaf of eight triangles: x, y and z of each corner, then the faces' numbers."""
 
@@ -74,6 +80,10 @@ QUERY = layout(
     primitive="i4",
     faults=pointer_to(I32),
 )
+
+BvhRow: TypeAlias = Annotated[Row, BVH]
+PartRow: TypeAlias = Annotated[Row, PART]
+Query: TypeAlias = Annotated[Row, QUERY]
 
 PLACEMENT = layout(
     kind="i4",

@@ -9,12 +9,11 @@ import numpy as np
 from hittable.compiler.codegen.dtypes import F32, F64
 from hittable.compiler.intrinsics.columns import CAPACITY, one_by_one
 from hittable.compiler.intrinsics.lanes import f64, i64
-from hittable.compiler.intrinsics.memory import layout, pointer_to
-from hittable.compiler.targets.parameters import Offset
+from hittable.compiler.intrinsics.memory import Row, layout, pointer_to
 from hittable.errors import InvalidValueError
 from hittable.queries.hits import CROSSING_ARRAYS, ArrayTypes
 from hittable.queries.ray_arrays import OnDevice, RayArrays, tail_of
-from hittable.queries.stages import RAYS, TASK, TASK_BYTES
+from hittable.queries.stages import RAYS, TASK, TASK_BYTES, QueryWave
 from hittable.runtime.device_array import DeviceArray
 from hittable.runtime.gpu import Gpu
 from hittable.runtime.gpu_waves import Waves
@@ -31,12 +30,11 @@ _INPUTS_AT = TASK_BYTES + RAYS.nbytes
 _WAVE_BYTES = _INPUTS_AT + 8 * 8 * CAPACITY
 
 
-def gather(wave: Offset) -> None:
-    task = wave.cast(TASK)[0]
-    one_by_one(0, task.total, _gather, task)
+def gather(wave: QueryWave) -> None:
+    one_by_one(0, wave.task.total, _gather, wave.task)
 
 
-def _gather(number: int, task: Any) -> None:
+def _gather(number: int, task: Row) -> None:
     for k, (name, size) in enumerate(zip(_INPUTS, (3, 3, 1, 1), strict=True)):
         source = task.sources.cast(_SOURCE)[k]
         if not source.data.is_null():
@@ -47,7 +45,7 @@ def _gather(number: int, task: Any) -> None:
                 getattr(task, name).cast(F64)[size * number + axis] = value
 
 
-def _start_of(source: Any, ray: int) -> Any:
+def _start_of(source: Row, ray: int) -> Any:
     start = i64(0)
     for k in range(source.axis_count):
         ray, index = divmod(ray, source.axes[k].size)
@@ -92,13 +90,8 @@ class GpuRunner:
             strides = [stride * (size > 1) for size, stride in zip(array.shape, array.strides, strict=True)]
             last = strides.pop() if tail_of(name) else 0
             axes = gpu.copy_of(np.array(list(zip(rays.axes[::-1], strides[::-1], strict=False)), _AXIS))
-            table[list(_INPUTS).index(name)] = (
-                array.address,
-                axes._address,
-                last,
-                len(strides),
-                array.dtype.itemsize == 8,
-            )
+            is_double = array.dtype.itemsize == 8
+            table[list(_INPUTS).index(name)] = array.address, axes._address, last, len(strides), is_double
             held += [array, axes]
         return [gpu.copy_of(table), *held]
 

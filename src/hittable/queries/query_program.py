@@ -1,7 +1,6 @@
 """Putting together the program that casts a caller's rays."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,19 +30,14 @@ def query_program(
 ) -> Program:
     """Compile a query. `filters` are stages over RAYS that may have hits ignored, and read those SURFACE `columns`."""
     device, low, high = world.device, world.bounds[:3], world.bounds[3:]
-    margin, is_mesh = 0.01 * (high - low).max(), allocated(world.is_mesh(), np.uint8)
-    frame: Any = allocated(np.array([(world.origin, low - margin, high + margin)], stages.FRAME), stages.FRAME)
-    first: Stages = [] if device is CPU else [Stage("RayCaster", gather, 0)]
+    margin = 0.01 * (high - low).max()
+    frame = allocated(np.array([(world.origin, low - margin, high + margin)], stages.FRAME), stages.FRAME)
+    wave, root = stages.QueryWave(kind, frame, object_ids, allocated(world.is_mesh(), np.uint8)), world.root.target
+    steps: Stages = [] if device is CPU else [Stage("RayCaster", gather, wave)]
     if kind is QueryKind.CONTAINS:
-        root = world.for_points()
-        return Program(
-            device, [*first, Stage("RayCaster", stages.test_points, 0, frame, root.address).calling([root.contains()])]
-        )
-    loop = [
-        Stage("RayCaster", stages.load_rays, 0, RAYS, frame, kind),
-        *world.intersect(RAYS, Search.NEXT),
-        *world.surfaces(RAYS, stages.NEEDS | columns),
-        *filters,
-        Stage("RayCaster", stages.record_results, 0, RAYS, frame, stages.Identities(object_ids, is_mesh), kind),
-    ]
-    return Program(device, [*first, Loop(loop)])
+        steps.append(Stage("RayCaster", stages.contain_points, wave, root.address).calling([root.contains()]))
+    else:
+        trace = *world.intersect(RAYS, Search.NEXT), *world.surfaces(RAYS, stages.NEEDS | columns), *filters
+        load, record = Stage("RayCaster", stages.load_rays, wave), Stage("RayCaster", stages.record_results, wave)
+        steps.append(Loop([load, *trace, record]))
+    return Program(device, steps)

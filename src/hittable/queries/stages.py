@@ -2,21 +2,21 @@
 
 import enum
 import math
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any
 
 import numpy as np
 
 from hittable.accel.intersect.surfaces import facing, largest
-from hittable.accel.layouts import BVH, LAST, MISS, RAY, SURFACE
-from hittable.accel.traverse import point_queries
+from hittable.accel.layouts import BVH, LAST, MISS, QUERY, RAY, SURFACE
+from hittable.accel.rays import HitKey
 from hittable.compiler.codegen.dtypes import F64, I32, I64, U8
 from hittable.compiler.intrinsics.blocks import fetch_and_add, on_gpu
-from hittable.compiler.intrinsics.columns import CAPACITY, Span, append, one_by_one, sift
+from hittable.compiler.intrinsics.columns import CAPACITY, Span, one_by_one, sift
 from hittable.compiler.intrinsics.lanes import bits_as_int, f32, f64, where
-from hittable.compiler.intrinsics.memory import Pointer, Row, layout, pointer_to
+from hittable.compiler.intrinsics.memory import Pointer, View, layout, local, pointer_to
 from hittable.compiler.targets.parameters import Array, Offset, Struct
 from hittable.kernel import Vec3, dot
-from hittable.runtime.queues import Queue
+from hittable.runtime.queues import Item, Queue
 
 NEEDS = frozenset({"exact", "point", "error", "normal", "shading", "uv", "primitive", "owner"})
 
@@ -27,13 +27,14 @@ _DOUBLES = np.dtype(("f8", 3))
 _PREVIOUS = layout(t="f4", owner="i4", placement="i4")
 CAST = layout(ray=RAY, surface=SURFACE, number="i4", front=_PREVIOUS, back=_PREVIOUS)
 
+_Segment = tuple[Vec3, Vec3, float, float, float]
+
 _DONE = -1
 """In place of the number of a ray that goes no further."""
 
 FRAME = layout(origin=_DOUBLES, low=_DOUBLES, high=_DOUBLES)
 """The world's origin and box."""
 
-Frame: TypeAlias = Annotated[Row, FRAME]
 
 TASK = layout(
     origins=pointer_to(_DOUBLES),
@@ -62,13 +63,6 @@ TASK_BYTES = 192
 RAYS = Queue(TASK_BYTES, CAST)
 
 
-class Identities(Struct):
-    """The object id of each owner, and whether each placement is a mesh."""
-
-    object_ids: Annotated[Array, I32]
-    is_mesh: Annotated[Array, U8]
-
-
 class QueryKind(enum.Enum):
     CLOSEST_HIT = enum.auto()
     ANY_HIT = enum.auto()
@@ -78,11 +72,27 @@ class QueryKind(enum.Enum):
     """Only sets `front_face`, to say that the origin is in a solid."""
 
 
-def _segment(frame: Frame, task: Any, number: int) -> tuple[Vec3, Vec3, float, float, float]:
+class QueryWave(Struct):
+    """The arguments of every query stage. `object_ids` is indexed by owner, and `is_mesh` by placement."""
+
+    kind: QueryKind
+    frame: Annotated[Array, FRAME]
+    object_ids: Annotated[Array, I32]
+    is_mesh: Annotated[Array, U8]
+    rays: Queue = RAYS
+    start: Offset = 0
+
+    @property
+    def task(self) -> Any:
+        return self.start.cast(TASK)[0]
+
+
+def _segment(wave: QueryWave, number: int) -> _Segment:
     """Where the ray starts, its unit direction and its length; then t at the start, and t per unit of length.
 
     It starts no sooner than just before the world's box, so that a far-off origin costs no precision.
     """
+    task, frame = wave.task, wave.frame[0]
     origin, direction = task.origins[number] - frame.origin, task.directions[number]
     shrink = 1.0 / largest(direction)
     t_per_length = shrink / math.sqrt(dot(direction * shrink, direction * shrink))
@@ -99,64 +109,65 @@ def _segment(frame: Frame, task: Any, number: int) -> tuple[Vec3, Vec3, float, f
     )
 
 
-def load_rays(wave: Offset, rays: Queue, frame: Frame, kind: QueryKind) -> None:
+def load_rays(wave: QueryWave) -> None:
     """Top the set of rays up. Each counts as a miss until it is found to hit."""
-    task, count = wave.cast(TASK)[0], rays.count
+    task, count = wave.task, wave.rays.count
     start = task.loaded
     task.loaded = end = min(start + CAPACITY - count[0], task.total)
-    one_by_one(start, end, _load_ray, frame, task, count, rays, kind)
+    one_by_one(start, end, _load_ray, wave)
 
 
-def _load_ray(number: int, frame: Frame, task: Any, count: Pointer, rays: Any, kind: QueryKind) -> None:
-    if kind is QueryKind.CLOSEST_HIT:
+def _load_ray(number: int, wave: QueryWave) -> None:
+    task = wave.task
+    if wave.kind is QueryKind.CLOSEST_HIT:
         task.t[number], task.point[number] = math.inf, math.nan
         task.primitive[number], task.object_id[number] = -1, -1
-    origin, unit_direction, t_max, _, _ = _segment(frame, task, number)
+    origin, unit_direction, t_max, _, _ = _segment(wave, number)
     if t_max > 0.0 and abs(origin.x) + abs(origin.y) + abs(origin.z) + dot(unit_direction, unit_direction) < 1e30:
-        item = rays[fetch_and_add(count, 1)]
+        item = wave.rays[fetch_and_add(wave.rays.count, 1)]
         item.number, item.front.placement, item.back.placement = number, MISS, MISS
         _set_ray(item.ray, origin, unit_direction, t_max, (0.0, LAST, 0))
 
 
-def _set_ray(ray: Any, origin: Vec3, unit_direction: Vec3, t_max: float, cursor: tuple[float, int, int]) -> None:
+def _set_ray(ray: View, origin: Vec3, unit_direction: Vec3, t_max: float, cursor: HitKey) -> None:
     ray.origin, ray.direction, ray.t, ray.placement = origin, unit_direction, t_max, MISS
     ray.t_min, ray.after_placement, ray.after_primitive = cursor
 
 
-def record_results(wave: Offset, rays: Queue, frame: Frame, ids: Identities, kind: QueryKind) -> bool:
+def record_results(wave: QueryWave) -> bool:
     """Record the hits, and keep the rays that go on. Returns whether there is more to do, and room for it."""
-    task, count = wave.cast(TASK)[0], rays.count
-    one_by_one(0, count[0], _record, frame, ids, task, rays, kind)
-    sift(count, _read, _keep, count, rays)
+    task, count = wave.task, wave.rays.count
+    one_by_one(0, count[0], _record, wave)
+    sift(count, _read, _keep, wave.rays)
     return bool((count[0] > 0 or task.loaded < task.total) and task.found + CAPACITY <= task.room)
 
 
-def _record(k: int, frame: Frame, ids: Identities, task: Any, rays: Any, kind: QueryKind) -> None:
-    item, ray = rays[k], rays[k].ray
+def _record(k: int, wave: QueryWave) -> None:
+    item, ray = wave.rays[k], wave.rays[k].ray
     if ray.placement != MISS:
-        segment = _segment(frame, task, item.number)
-        if _continues(ids, task, item, segment, kind):
+        segment = _segment(wave, item.number)
+        if _continues(wave, item, segment):
             _set_ray(ray, ray.origin, ray.direction, segment[2], (ray.t, ray.placement, ray.primitive))
             return
     item.number = _DONE
 
 
-def _read(first: int, _: Pointer, rays: Any) -> tuple[list[Any], list[Any]]:
+def _read(first: int, rays: Queue) -> tuple[list[Any], list[Any]]:
     item = rays[Span(first)]
     return item.words("ray", RAY.itemsize // 4), item.words("number", 1 + 2 * _PREVIOUS.itemsize // 4)
 
 
-def _keep(words: tuple[list[Any], list[Any]], count: Pointer, rays: Any) -> None:
+def _keep(words: tuple[list[Any], list[Any]], rays: Queue) -> None:
     if bits_as_int(words[1][0]) != _DONE:
-        item = rays[append(count)]
+        item = rays.push()
         item.set_words("ray", words[0])
         item.set_words("number", words[1])
 
 
-def _continues(ids: Identities, task: Any, item: Any, segment: Any, kind: QueryKind) -> bool:
+def _continues(wave: QueryWave, item: Item, segment: _Segment) -> bool:
     """A surface that passes within rounding of either end of the ray is not hit."""
     ray, surface, (origin, unit_direction, t_max, start, t_per_length) = item.ray, item.surface, segment
-    normal, rough = f64(surface.normal), f64(ray.t)
+    task, kind, normal, rough = wave.task, wave.kind, f64(surface.normal), f64(ray.t)
     slope, error = dot(unit_direction, normal), f64(surface.error)
     distance = dot(f64(surface.point) - origin, normal) / slope  # to the tangent plane, in float64
     if not abs(distance - rough) <= 1e-3 * rough + 64.0 * error:
@@ -171,7 +182,7 @@ def _continues(ids: Identities, task: Any, item: Any, segment: Any, kind: QueryK
     place, t = item.number, start + distance * t_per_length
     if kind is QueryKind.ALL_HITS:
         is_later = (item.front.placement != MISS) | (item.back.placement != MISS)
-        if _repeats(ids, item, item.front if front_face else item.back, 2.0 * margin):
+        if _repeats(wave, item, item.front if front_face else item.back, 2.0 * margin):
             return True
         if on_gpu():
             place = task.places[item.number]
@@ -186,23 +197,24 @@ def _continues(ids: Identities, task: Any, item: Any, segment: Any, kind: QueryK
         task.ray[place] = task.first + item.number
     task.t[place], task.point[place] = t, task.origins[item.number] + t * task.directions[item.number]
     task.normal[place], task.front_face[place], task.uv[place] = shading, front_face, surface.uv
-    task.primitive[place], task.object_id[place] = surface.primitive, ids.object_ids[surface.owner]
+    task.primitive[place], task.object_id[place] = surface.primitive, wave.object_ids[surface.owner]
     return kind is QueryKind.ALL_HITS
 
 
-def _repeats(ids: Identities, item: Any, previous: Any, margin: float) -> bool:
+def _repeats(wave: QueryWave, item: Item, previous: View, margin: float) -> bool:
     """Whether this is the last crossing again, on another of the faces that meet at an edge or a vertex."""
     ray, owner = item.ray, item.surface.owner
     same = (previous.placement == ray.placement) & (previous.owner == owner) & (ray.t - previous.t <= margin)
     previous.t, previous.owner, previous.placement = ray.t, owner, ray.placement
-    return bool(same & (ids.is_mesh[ray.placement] != 0))
+    return bool(same & (wave.is_mesh[ray.placement] != 0))
 
 
-def test_points(wave: Offset, frame: Frame, root: Annotated[Array, BVH]) -> None:
-    task = wave.cast(TASK)[0]
-    one_by_one(0, task.total, _test_point, frame, root, task)
-    task.loaded = task.total
+def contain_points(wave: QueryWave, root: Annotated[Array, BVH]) -> None:
+    one_by_one(0, wave.task.total, _contain_point, wave, root)
+    wave.task.loaded = wave.task.total
 
 
-def _test_point(number: int, frame: Frame, root: Pointer, task: Any) -> None:
-    task.front_face[number] = point_queries.contains_point(root, f32(task.origins[number] - frame.origin))
+def _contain_point(number: int, wave: QueryWave, root: Pointer) -> None:
+    query, point = local(QUERY)[0], f32(wave.task.origins[number] - wave.frame[0].origin)
+    query.base, query.origin, query.direction = 0, point, Vec3(0.0, 0.0, 1.0)  # instances transform a direction too
+    wave.task.front_face[number] = sum(abs(point)) < 1e30 and root[0].contains.call(root, query) != 0

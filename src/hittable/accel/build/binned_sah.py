@@ -5,25 +5,22 @@ minimum. Only boxes of one label share a leaf.
 """
 
 import math
-from typing import Any
+from collections.abc import Callable
+from typing import Annotated, Any
 
-from hittable.accel.layouts import LEAF_SIZE, LINKS, NODE_WORDS
+from hittable.accel.layouts import LEAF_SIZE, LINKS, MAX_SAH_DEPTH, NODE_WORDS, STACK_SIZE
 from hittable.compiler.codegen.dtypes import F32, I32
 from hittable.compiler.intrinsics.lanes import i32, lane, shuffle, spread, where
-from hittable.compiler.intrinsics.memory import Pointer, layout, local, pointer_to
+from hittable.compiler.intrinsics.memory import Pointer, Row, layout, local, pointer_to
+from hittable.compiler.targets.parameters import Array
 
 BINS = 16
 
-MAX_SAH_DEPTH = 24
-"""Deeper nodes halve their boxes by count, which bounds the depth at 24 + 28 / 3 whatever the geometry."""
-
-STACK_SIZE = 7 * (MAX_SAH_DEPTH + 10) + 16
 
 BOX = layout(words=("f4", 8))
 RANGE = layout(start="i4", end="i4", depth="i4", link="i4")
 JOB = layout(
     boxes=pointer_to(F32),
-    nodes=pointer_to(F32),
     root=RANGE,
     alone_from="f4",  # each label from this one on belongs to a single box, an instance
     defer_below="i4",  # smaller ranges are left for other jobs
@@ -32,10 +29,9 @@ JOB = layout(
 )
 
 
-def build_nodes(arguments: Pointer, _: Pointer) -> int:
+def build_nodes(job: Annotated[Row, JOB], nodes: Annotated[Array, F32]) -> int:
     """Build the nodes over a range of boxes, reordering it. Returns the number of nodes."""
-    job = arguments.cast(JOB)[0]
-    links, stack = job.nodes.cast(I32), local(RANGE, STACK_SIZE)
+    links, stack = nodes.cast(I32), local(RANGE, STACK_SIZE)
     ends, extents = local(I32, 16), local(F32, 8 * 24)
     _set_range(stack[0], job.root.start, job.root.end, job.root.depth, -1)
     top, node_count = 1, 0
@@ -49,8 +45,8 @@ def build_nodes(arguments: Pointer, _: Pointer) -> int:
         node_count += 1
         for k in range(spread(8, 1)):
             for axis in range(3):
-                job.nodes[base + 16 * axis + k] = extents[24 * k + axis] if k < children else math.inf
-                job.nodes[base + 16 * axis + 8 + k] = -extents[24 * k + 4 + axis] if k < children else -math.inf
+                nodes[base + 16 * axis + k] = extents[24 * k + axis] if k < children else math.inf
+                nodes[base + 16 * axis + 8 + k] = -extents[24 * k + 4 + axis] if k < children else -math.inf
             links[base + LINKS + k] = 0
         for k in range(children - 1, -1, -1):
             start, end, link = ends[2 * k], ends[2 * k + 1], base + LINKS + k
@@ -65,11 +61,11 @@ def build_nodes(arguments: Pointer, _: Pointer) -> int:
     return node_count
 
 
-def _set_range(target: Any, start: int, end: int, depth: int, link: int) -> None:
+def _set_range(target: Row, start: int, end: int, depth: int, link: int) -> None:
     target.start, target.end, target.depth, target.link = start, end, depth, link
 
 
-def _children(job: Any, start: int, end: int, depth: int, ends: Pointer, extents: Pointer) -> int:
+def _children(job: Row, start: int, end: int, depth: int, ends: Pointer, extents: Pointer) -> int:
     """Split the largest child again and again until there are eight."""
     ends[0], ends[1] = start, end
     _measure(job.boxes, start, end, extents)
@@ -116,7 +112,7 @@ def _half_area(box: Any) -> Any:
     return lane(faces, 0) + lane(faces, 1) + lane(faces, 2)
 
 
-def _split(job: Any, start: int, end: int, extent: Pointer) -> int:
+def _split(job: Row, start: int, end: int, extent: Pointer) -> int:
     boxes, size = job.boxes.cast(BOX), end - start
     bin_count = min(BINS, 4 + (size >> 2))
     low, spans = extent.vector(16, 4), extent.vector(20, 4) - extent.vector(16, 4)
@@ -154,7 +150,7 @@ def _best_sah_plane(bins: Pointer, counts: Pointer, bin_count: int, leaf_shift: 
     return best_axis, best_plane
 
 
-def _partition(boxes: Pointer, start: int, end: int, goes_first: Any) -> int:
+def _partition(boxes: Pointer, start: int, end: int, goes_first: Callable[[Pointer], bool]) -> int:
     """Every box is swapped, since a branch here could not be predicted."""
     middle = start
     for k in range(start, end):

@@ -13,17 +13,17 @@ from hittable.accel.build.mesh_bvh import mesh_bvh, mesh_record
 from hittable.accel.build.partition import Partition, finite_union, partitioned, transformed_boxes
 from hittable.accel.build.parts import Part, cached, entries_of
 from hittable.accel.build.shape_groups import shape_groups, shared_origin
-from hittable.accel.build.structure import HOST_PLACEMENT, Arena, Structure, Traversable, walks_of
-from hittable.accel.intersect import shapes, triangles
+from hittable.accel.build.structure import HOST_PLACEMENT, KERNELS, Arena, Structure
+from hittable.accel.intersect import shapes
 from hittable.accel.layouts import BVH, CLOSED, INSTANCE, PART, UNSPLIT
-from hittable.accel.traverse import point_queries, shape_bvh
+from hittable.accel.traverse import shape_bvh, triangle_bvh
 from hittable.accel.traverse.shape_bvh import BvhKind
 from hittable.compiler.intrinsics.memory import allocate
 from hittable.compiler.objects.batch import Batch
 from hittable.compiler.objects.forms import Form
 from hittable.compiler.targets.kernels import Kernel
 from hittable.geometry.mesh.mesh import Mesh
-from hittable.runtime.device import CPU, Device
+from hittable.runtime.device import Device
 from hittable.scene.contents import (
     LARGE_ARRAY,
     ClippedModel,
@@ -81,31 +81,23 @@ class Builder:
         return self._mixed(model.members, {}, 0)
 
     def _meshes(self, members: list[Member]) -> Structure:
-        tree, entries = mesh_bvh([member.leaf for member in members], self.threads), entries_of(members, False)
-        device, mesh = self.device, mesh_record(tree.arrays, self.device)
+        bvh, entries = mesh_bvh([member.leaf for member in members], self.threads), entries_of(members, False)
+        device, mesh = self.device, mesh_record(bvh.arrays, self.device)
         unsplit = allocate(1, UNSPLIT)
-        part = Part(None, mesh, entries, members, [tree, unsplit, tree.nodes, tree.packs, *tree.arrays.values()])
+        part = Part(None, mesh, entries, members, [bvh, unsplit, bvh.nodes, bvh.packs, *bvh.arrays.values()])
 
         def contains() -> Kernel:
             entries["flags"] |= [CLOSED * member.leaf._is_closed for member in members]
-            unsplit[0] = tuple(map(device.address_of, tree.unsplit()))
+            unsplit[0] = tuple(map(device.address_of, bvh.unsplit()))
             device.send(entries)
             device.send(unsplit)
-            return device.callee("Mesh", point_queries.in_meshes)
+            return device.callee("Mesh", triangle_bvh.contains)
 
-        arrays = {"nodes": tree.nodes, "packs": tree.packs, "mesh": mesh, "entries": entries, "unsplit": unsplit}
+        arrays = {"nodes": bvh.nodes, "packs": bvh.packs, "mesh": mesh, "entries": entries, "unsplit": unsplit}
         addresses = {name: device.address_of(array) for name, array in arrays.items()}
-        (target,) = self.arena.add(
-            BVH, {"intersect": device.callee("Mesh", triangles.intersect), "contains": contains, **addresses}
-        )
-        return Structure(
-            target,
-            BvhKind.TRIANGLES,
-            tree.origin,
-            tree.bounds,
-            self.arena.placement(part, tree.origin),
-            node_count=len(tree.nodes),
-        )
+        kernels = {"intersect": self.arena.lazy("Mesh", triangle_bvh.intersect), "contains": contains}
+        (target,), placement = self.arena.add(BVH, kernels | addresses), self.arena.placement(part, bvh.origin)
+        return Structure(target, BvhKind.TRIANGLES, bvh.origin, bvh.bounds, placement, node_count=len(bvh.nodes))
 
     def _single_shapes(self, models: Sequence[Model]) -> None:
         """Instances of single shapes need no trees, and share a part for each form."""
@@ -114,13 +106,14 @@ class Builder:
             origins = group.own_origins()
             moved = group.moved(origins)
             part = moved.part(moved.rows(self.device))
-            (target,) = self.arena.add(PART, self._record_of(part, is_walked=True))
+            (target,) = self.arena.add(
+                PART, self._shape_kernels(moved.batch.form) | {"rows": self.device.address_of(part.rows)}
+            )
             for row, position in enumerate(group.positions):
                 placement = self.arena.placement(part, origins[row], row)
-                structure = Structure(
+                self._structures[models[position]] = Structure(
                     target, BvhKind.OTHER, origins[row], moved.boxes[row], placement, row, is_one_shape=True
                 )
-                self._structures[models[position]] = structure
 
     def _mixed(self, members: list[Member], copies: dict[Model, NDArray[Any]], most_listed: int) -> Structure:
         if members and members[0].size >= LARGE_ARRAY:
@@ -128,14 +121,14 @@ class Builder:
         self._single_shapes([model for model in copies if _is_single(model)])
         placed = [(self._model(model), some) for model, some in copies.items()]
         groups = shape_groups(members)
-        instance_boxes = [transformed_boxes(structure.placed_bounds, some["matrix"]) for structure, some in placed]
+        instance_boxes = [transformed_boxes(inner.placed_bounds, some["matrix"]) for inner, some in placed]
         finite_boxes = [
-            boxes if np.isfinite(structure.bounds).all() else transformed_boxes(placed_finite_bounds, some["matrix"])
-            for (structure, some), boxes in zip(placed, instance_boxes, strict=True)
-            if (placed_finite_bounds := structure.placed_finite_bounds) is not None
+            boxes if np.isfinite(inner.bounds).all() else transformed_boxes(finite, some["matrix"])
+            for (inner, some), boxes in zip(placed, instance_boxes, strict=True)
+            if (finite := inner.placed_finite) is not None
         ]
         origin = shared_origin(
-            groups, finite_boxes, (some["matrix"][0, :3] @ (*structure.origin, 1) for structure, some in placed)
+            groups, finite_boxes, (some["matrix"][0, :3] @ (*inner.origin, 1) for inner, some in placed)
         )
         if origin.any() and (fixed := [member for member in members if not points_of(member.leaf)]):
             rest = [member for member in members if points_of(member.leaf)]
@@ -143,16 +136,12 @@ class Builder:
         groups = [group.moved(origin) for group in groups]
         boxes = [group.boxes for group in groups]
         boxes.append(np.concatenate([np.empty((0, 6)), *instance_boxes]) - np.tile(origin, 2))
-        can_list = np.repeat([structure.is_one_shape for structure, _ in placed], [len(some) for _, some in placed])
+        can_list = np.repeat([inner.is_one_shape for inner, _ in placed], [len(some) for _, some in placed])
         partition = partitioned(boxes, can_list.astype(bool), most_listed, self.threads)
         parts = [group.part(partition.sorted(k, group.rows(self.device))) for k, group in enumerate(groups)]
-        structure = self._assembled(
-            parts, placed, partition, origin, is_walked=not most_listed or self.device is not CPU
-        )
+        structure = self._assembled(parts, placed, partition, origin)
         if partition.unbounded_count:
-            structure.finite_bounds = finite_union(
-                [*boxes[:-1], *(placed_finite_bounds - np.tile(origin, 2) for placed_finite_bounds in finite_boxes)]
-            )
+            structure.finite_bounds = finite_union([*boxes[:-1], *(x - np.tile(origin, 2) for x in finite_boxes)])
         return structure
 
     def _large_arrays(self, members: list[Member]) -> Structure:
@@ -170,89 +159,72 @@ class Builder:
 
         # The address of a shape's code stands for all that its bounds may depend on.
         firsts = [member.leaf._row(0) for member in members]
-        version = self.device, *[(self._leaf_test(Batch.of([first]).form).address, first.bounds()) for first in firsts]
+        kernels = [self._shape_kernels(Batch.of([first]).form)["intersect"]() for first in firsts]
+        version = self.device, [kernel.address for kernel in kernels], [first.bounds() for first in firsts]
         tables, partition, origin = cached([member.leaf for member in members], version, make)
         parts = []
         for form, rows, positions, memory in tables:
             own = [members[k] for k in positions]
             parts.append(Part(form, rows, entries_of(own, True), own, memory))
-        return self._assembled(parts, [], partition, origin, is_walked=True)
+        return self._assembled(parts, [], partition, origin)
 
     def _assembled(
-        self, parts: list[Part], placed: Placed, partition: Partition, origin: NDArray[np.float64], is_walked: bool
+        self, parts: list[Part], placed: Placed, partition: Partition, origin: NDArray[np.float64]
     ) -> Structure:
-        check_count(sum(len(some) * len(structure.placements) for structure, some in placed))
-        placements = [self.arena.placement(part, origin) for part in parts] + [
-            nested(some, x.placements) for x, some in placed
-        ]
-        is_walked |= partition.unbounded_count > 0
-        records, listed, start, few_instances, device = [], [], 0, [], self.device
-        tested: list[tuple[Form | None, int]] = []
-        for k, part in enumerate(parts):
-            end, in_bvh = start + len(part.rows), len(part.rows) - partition.listed_counts[k]
-            tested += [(part.form, k)] if in_bvh else []
-            records.append(
-                self._record_of(part, in_bvh > 0 and is_walked) | {"start": start, "end": end, "placement": k}
-            )
-            listed += [(k, row) for row in range(in_bvh, len(part.rows))]
-            start = end
+        """Lay out the BVH record of a partition, with a PART for each form of shape, then one for the instances."""
+        check_count(sum(len(some) * len(inner.placements) for inner, some in placed))
+        arena, address_of = self.arena, self.device.address_of
+        placements = [arena.placement(part, origin) for part in parts]
+        placements += [nested(some, inner.placements) for inner, some in placed]
+        tables = [(part.form, part.rows) for part in parts]
         if placed:
-            instances = partition.sorted(len(parts), _instances(placed, origin, len(parts)))
-            self.arena.memory.append(instances)
-            in_bvh = len(instances) - partition.listed_counts[-1]
-            listed += instances[["placement", "row"]][in_bvh:].tolist()
-            if in_bvh == partition.unlisted_count <= _FEW_INSTANCES:
-                structures = {(structure.target.address, structure.row): structure for structure, _ in placed}
-                few_instances = [(each, structures[each["target"], each["row"]]) for each in instances[:in_bvh]]
-            targets = [structure.target for structure, _ in placed]
-            record = self._record_of_instances(instances, targets, in_bvh > 0)
-            records.append(record | {"start": start, "end": start + len(instances)})
-            tested += [(None, len(parts))] if in_bvh else []
-        self.arena.memory += [partition.nodes, partition.extra_leaves]
-        targets = self.arena.add(PART, *records)
-        tree = {
-            "intersect": device.callee("Group", shape_bvh.intersect, calls=walks_of(targets)) if is_walked else None,
-            "contains": self.arena.inside_test("Group", point_queries.in_bvh, of=targets),
-            "nodes": device.address_of(partition.nodes),
+            tables.append((None, partition.sorted(len(parts), _instances(placed, origin, len(parts)))))
+        arena.memory += [partition.nodes, partition.extra_leaves, *(rows for _, rows in tables)]
+        records, listed, in_bvh, few_instances, start = [], list[tuple[int, int]](), [], [], 0
+        for k, (form, rows) in enumerate(tables):
+            kernels = self._shape_kernels(form) if form else self._instance_kernels(placed)
+            records.append(
+                kernels | {"rows": address_of(rows), "start": start, "end": start + len(rows), "placement": k}
+            )
+            start, count = start + len(rows), len(rows) - partition.listed_counts[k]
+            in_bvh += [(form, k)] if count else []
+            listed += (
+                [(k, row) for row in range(count, len(rows))] if form else rows[["placement", "row"]][count:].tolist()
+            )
+            if not form and count == partition.unlisted_count <= _FEW_INSTANCES:
+                by_target = {(inner.target.address, inner.row): inner for inner, _ in placed}
+                few_instances = [(each, by_target[each["target"], each["row"]]) for each in rows[:count]]
+        targets = arena.add(PART, *records)
+        record = {
+            "intersect": arena.lazy("Group", shape_bvh.intersect, calls=[targets[k].intersect for _, k in in_bvh]),
+            "contains": arena.lazy("Group", shape_bvh.contains, calls=[target.contains for target in targets]),
+            "nodes": address_of(partition.nodes),
             "parts": targets[0].address if targets else 0,
-            "extra_leaves": device.address_of(partition.extra_leaves),
+            "extra_leaves": address_of(partition.extra_leaves),
             "unbounded_count": partition.unbounded_count,
             "extra_count": len(partition.extra_leaves),
         }
         return Structure(
-            self.arena.add(BVH, tree)[0],
+            arena.add(BVH, record)[0],
             BvhKind.OTHER if partition.unbounded_count or partition.nodes is None else BvhKind.PARTS,
             origin,
             partition.bounds,
             joined(placements) if placements else np.empty(0, HOST_PLACEMENT),
             listed=listed,
-            tested=[(form, targets[k].address) for form, k in tested],
+            bvh_parts=[(form, targets[k]) for form, k in in_bvh],
             listed_bounds=partition.listed_bounds,
             few_instances=few_instances,
             node_count=0 if partition.nodes is None else len(partition.nodes),
             is_empty=not partition.unlisted_count,
         )
 
-    def _leaf_test(self, form: Form) -> Kernel:
-        return self.device.callee(form.title, shapes.intersect_leaf, form)
+    def _shape_kernels(self, form: Form) -> dict[str, Any]:
+        functions = shapes.intersect_leaf, shapes.leaf_contains
+        return {name: self.arena.lazy(form.title, x, form) for name, x in zip(KERNELS, functions, strict=True)}
 
-    def _record_of(self, part: Part, is_walked: bool) -> dict[str, Any]:
-        assert part.form
-        return {
-            "intersect": self._leaf_test(part.form) if is_walked else None,
-            "contains": self.arena.inside_test(part.form.title, point_queries.in_shapes, part.form),
-            "rows": self.device.address_of(part.rows),
-        }
-
-    def _record_of_instances(
-        self, instances: NDArray[Any], targets: list[Traversable], is_walked: bool
-    ) -> dict[str, Any]:
-        enter = "Instance", shape_bvh.enter_instance
-        return {
-            "intersect": self.device.callee(*enter, "intersect", calls=walks_of(targets)) if is_walked else None,
-            "contains": self.arena.inside_test(*enter, "contains", of=targets),
-            "rows": self.device.address_of(instances),
-        }
+    def _instance_kernels(self, placed: Placed) -> dict[str, Any]:
+        calls = {name: [getattr(inner.target, name) for inner, _ in placed] for name in KERNELS}
+        return {name: self.arena.lazy("Instance", shape_bvh.enter_instance, name, calls=calls[name]) for name in calls}
 
 
 def _is_single(model: Model) -> bool:
@@ -266,14 +238,9 @@ def _instances(placed: Placed, origin: NDArray[np.float64], first_placement: int
     def for_each(values: list[Any]) -> NDArray[Any]:
         return np.repeat(np.array(values), counts, axis=0)
 
-    instances, sizes = (
-        np.zeros(len(matrices), INSTANCE),
-        for_each([len(structure.placements) for structure in structures]),
-    )
-    instances["target"], instances["row"] = (
-        for_each([x.target.address for x in structures]),
-        for_each([x.row for x in structures]),
-    )
+    instances, sizes = np.zeros(len(matrices), INSTANCE), for_each([len(x.placements) for x in structures])
+    instances["target"] = for_each([x.target.address for x in structures])
+    instances["row"] = for_each([x.row for x in structures])
     instances["placement"] = first_placement + np.cumsum(sizes) - sizes
     anchors = for_each([structure.origin for structure in structures])[:, :, None]
     instances["position"] = (matrices[:, :3, :3] @ anchors)[:, :, 0] + matrices[:, :3, 3] - origin

@@ -47,16 +47,14 @@ def half_areas(boxes: NDArray[Any]) -> NDArray[Any]:
 
 def build(boxes: NDArray[np.float32], threads: int, alone_from: float = np.inf) -> Bvh:
     """The tree over at least one box, laid out as `splitting` describes. `boxes` is reordered."""
-    run = kernel("the tree builder", build_nodes)
+    run = kernel("BVH construction", build_nodes)
 
     def subtree(whole: Any, defer_below: int = 0) -> tuple[NDArray[np.float32], NDArray[Any]]:
         size = int(whole[1] - whole[0])
         # Enough for any tree, but the system only provides the pages that are written to.
         nodes, deferred = np.empty((size, NODE_WORDS), np.float32), np.empty(size if defer_below else 0, RANGE)
-        job = np.array(
-            [(address_of(boxes), address_of(nodes), whole, alone_from, defer_below, address_of(deferred), 0)], JOB
-        )
-        return nodes[: run(job)].copy(), deferred[: job["deferred_count"][0]]
+        job = np.array([(address_of(boxes), whole, alone_from, defer_below, address_of(deferred), 0)], JOB)
+        return nodes[: run(job, nodes)].copy(), deferred[: job["deferred_count"][0]]
 
     top, deferred = subtree((0, len(boxes), 0, 0), len(boxes) // _JOBS if len(boxes) > _FEWEST_SHARED else 0)
     pieces = [top, *(nodes for nodes, _ in in_parallel(subtree, deferred.tolist(), threads))]

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.accel.build.partition import finite_union
-from hittable.accel.build.structure import Arena, Structure, walks_of
+from hittable.accel.build.partition import finite_union, union
+from hittable.accel.build.structure import Arena, Structure
 from hittable.accel.intersect.surfaces import ROUNDING
 from hittable.accel.layouts import CAP, IN_CSG, INVERTED
 from hittable.accel.traverse import clipped, csg
@@ -37,18 +37,15 @@ def csg_structure(arena: Arena, steps: list[CsgOp], operands: list[Structure]) -
             placements[k]["flags"] ^= INVERTED
         stack.append(_Term(_csg_bounds(step, left.bounds, right.bounds), range(left.operands.start, number)))
     bounds = stack[0].bounds
-    placed_finite_bounds = (
+    finite = (
         bounds
         if np.isfinite(bounds).all()
-        else finite_union([x.placed_finite_bounds for x in operands if x.placed_finite_bounds is not None])
+        else finite_union([x.placed_finite for x in operands if x.placed_finite is not None])
     )
     origin = (
         operands[0].origin
-        if placed_finite_bounds is None
-        else origins_near(
-            (placed_finite_bounds[:3] + placed_finite_bounds[3:]) / 2,
-            (placed_finite_bounds[3:] - placed_finite_bounds[:3]).max(),
-        )
+        if finite is None
+        else origins_near((finite[:3] + finite[3:]) / 2, (finite[3:] - finite[:3]).max())
     )
     starts = np.cumsum([0, *map(len, placements)])
     records = [
@@ -56,23 +53,10 @@ def csg_structure(arena: Arena, steps: list[CsgOp], operands: list[Structure]) -
     ]
     tables = allocated(np.array(records, csg.OPERAND), csg.OPERAND), allocated(np.array(steps), np.int32)
     arena.memory += tables
-    fields: dict[str, Any] = dict(zip(("low", "high"), _padded(bounds, origin), strict=True))
-    fields |= {
-        "operands": arena.device.address_of(tables[0]),
-        "steps": arena.device.address_of(tables[1]),
-        "operand_count": len(operands),
-    }
+    (low, high), (operands_at, steps_at) = _padded(bounds, origin), map(arena.device.address_of, tables)
+    fields = {"operands": operands_at, "steps": steps_at, "operand_count": len(operands), "low": low, "high": high}
     return _structure(
-        arena,
-        "CSG",
-        csg,
-        operands,
-        fields,
-        origin,
-        bounds,
-        placed_finite_bounds,
-        placements,
-        csg.room_for(len(operands)),
+        arena, "CSG", csg, operands, fields, origin, bounds, finite, placements, csg.room_for(len(operands))
     )
 
 
@@ -80,7 +64,7 @@ def _csg_bounds(step: CsgOp, left: Box, right: Box) -> Box:
     if step is CsgOp.DIFFERENCE:
         return left
     if step is CsgOp.UNION:
-        return np.concatenate([np.minimum(left[:3], right[:3]), np.maximum(left[3:], right[3:])])
+        return union(np.array([left, right]))
     low = np.maximum(left[:3], right[:3])
     return np.concatenate([low, np.maximum(low, np.minimum(left[3:], right[3:]))])
 
@@ -96,13 +80,13 @@ def clipped_structure(
     arena: Arena, whole: Structure, point: NDArray[np.float64], normal: NDArray[np.float64]
 ) -> Structure:
     """Each member has a twin for its cap, which keeps the material and the id, and holds the plane in its own frame."""
-    origin = origins_near(point, 1.0) if whole.placed_finite_bounds is None else whole.origin
+    origin = origins_near(point, 1.0) if whole.placed_finite is None else whole.origin
     caps = whole.placements[: np.flatnonzero(whole.placements["flags"] & CAP == 0).max(initial=-1) + 1].copy()
     gradient = normal @ caps["matrix"][:, :3, :3]
     heights = (point - caps["matrix"][:, :3, 3]) @ normal
     caps["cap"] = np.column_stack([gradient, heights]) / np.linalg.norm(gradient, axis=1, keepdims=True)
     caps["flags"] = CAP
-    fields = {"solid": _instance(whole, origin, 0), "normal": normal, "caps": len(whole.placements)}
+    fields: dict[str, Any] = {"solid": _instance(whole, origin, 0), "normal": normal, "caps": len(whole.placements)}
     fields["height"] = normal @ (point - origin)
     return _structure(
         arena,
@@ -112,7 +96,7 @@ def clipped_structure(
         fields,
         origin,
         whole.placed_bounds,
-        whole.placed_finite_bounds,
+        whole.placed_finite,
         [whole.placements, caps],
     )
 
@@ -129,29 +113,23 @@ def _structure(
     fields: dict[str, Any],
     origin: NDArray[np.float64],
     bounds: Box,
-    placed_finite_bounds: Box | None,
-    some_placements: list[NDArray[Any]],
+    finite: Box | None,
+    pieces: list[NDArray[Any]],
     *constants: int,
 ) -> Structure:
-    check_count(sum(map(len, some_placements)))
-    placements, finite_bounds = (
-        joined(some_placements),
-        None if placed_finite_bounds is None else placed_finite_bounds - np.tile(origin, 2),
-    )
+    check_count(sum(map(len, pieces)))
+    placements, finite_bounds = (joined(pieces), None if finite is None else finite - np.tile(origin, 2))
     magnitude = 0.0 if finite_bounds is None else np.abs(finite_bounds).max()
     placements["flags"] |= IN_CSG
     # A ray is rounded in this frame too, which a hit's own matrix knows nothing of.
     shrinking = np.abs(np.linalg.inv(placements["matrix"][:, :3, :3])).max(axis=(1, 2), initial=0.0)
     placements["slack"] = np.maximum(placements["slack"], 6.0 * ROUNDING * magnitude * shrinking)
-    targets = [operand.target for operand in operands]
-    intersect = arena.device.callee(
-        title, kernels.intersect, *constants, calls=[*walks_of(targets), *(each.contains() for each in targets)]
-    )
-    contains = arena.inside_test(title, kernels.contains, *constants, of=targets)
-    (target,) = arena.add(
-        kernels.NODE, {"intersect": intersect, "contains": contains, "magnitude": magnitude, **fields}
-    )
-    arena.allow_point_queries()
+    point_tests = [operand.target.contains for operand in operands]
+    callees = [operand.target.intersect for operand in operands] + point_tests
+    fields["intersect"] = arena.lazy(title, kernels.intersect, *constants, calls=callees)
+    fields["contains"] = arena.lazy(title, kernels.contains, *constants, calls=point_tests)
+    (target,) = arena.add(kernels.NODE, fields | {"magnitude": magnitude})
+    target.intersect()  # now, so that deep nesting fails while building, and no later compile recurses through it
     return Structure(
         target, BvhKind.OTHER, origin, bounds - np.tile(origin, 2), placements, finite_bounds=finite_bounds
     )

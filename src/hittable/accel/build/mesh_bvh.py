@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from hittable.accel.build import bvh, presplitting
 from hittable.accel.build.parts import LARGEST_COORDINATE, cached
-from hittable.accel.build.triangle_packs import LAYING, write_boxes, write_packs
+from hittable.accel.build.triangle_packs import write_boxes, write_packs
 from hittable.accel.layouts import MESH, PACK_WORDS
-from hittable.compiler.intrinsics.memory import address_of, allocate, allocated
-from hittable.compiler.targets.kernels import kernel
+from hittable.compiler.intrinsics.memory import allocate, allocated
 from hittable.errors import InvalidValueError
 from hittable.geometry.mesh.mesh import Mesh
 from hittable.runtime.device import CPU, Device
+from hittable.runtime.program import Stage
 from hittable.runtime.threads import in_parallel
 from hittable.scene.origin import origins_near
 
@@ -60,19 +60,15 @@ def _mesh_bvh(meshes: Sequence[Mesh], threads: int) -> MeshBvh:
     return MeshBvh(*built, origin, bounds, arrays, (lambda: built) if split is boxes else unsplit)
 
 
-def _lay_out(function: Any, arrays: dict[str, NDArray[Any]], threads: int, **given: NDArray[Any]) -> None:
-    run, record, count = kernel("Mesh", function), mesh_record(arrays, CPU), len(given["out"])
-    jobs = np.zeros((-(-count // 65536), 1), LAYING)
-    for name, array in (given | {"mesh": record}).items():
-        jobs[name] = address_of(array)
-    jobs["start"][:, 0] = np.arange(0, count, 65536)
-    jobs["end"] = np.minimum(jobs["start"] + 65536, count)
-    in_parallel(run, list(jobs), threads)
+def _fill(out: NDArray[np.float32], function: Callable[..., None], threads: int, *arguments: NDArray[Any]) -> None:
+    """Run one of the kernels of `triangle_packs` over the rows of `out`, in parallel."""
+    chunks = [(start, min(start + 65536, len(out))) for start in range(0, len(out), 65536)]
+    in_parallel(lambda chunk: Stage("Mesh", function, 0, *chunk, *arguments).run(CPU, out), chunks, threads)
 
 
 def _boxes(arrays: dict[str, NDArray[Any]], threads: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     boxes, area_ratio = bvh.new_boxes(len(arrays["faces"])), np.empty(len(arrays["faces"]), np.float32)
-    _lay_out(write_boxes, arrays, threads, out=boxes, area_ratio=area_ratio)
+    _fill(boxes, write_boxes, threads, mesh_record(arrays, CPU), area_ratio)
     return boxes, area_ratio
 
 
@@ -82,7 +78,7 @@ def _nodes_and_packs(arrays: dict[str, NDArray[Any]], boxes: NDArray[np.float32]
     leaves = ~hierarchy.links[is_leaf]
     hierarchy.links[is_leaf] = ~np.arange(len(leaves), dtype=np.int32)
     packs = allocate(len(leaves) * PACK_WORDS, np.float32).reshape(-1, PACK_WORDS)
-    _lay_out(write_packs, arrays, threads, out=packs, leaves=leaves, order=hierarchy.order)
+    _fill(packs, write_packs, threads, mesh_record(arrays, CPU), leaves, hierarchy.order)
     return hierarchy.nodes, packs
 
 

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from hittable.accel.build import bvh
 from hittable.accel.build.parts import LARGEST_COORDINATE
+from hittable.accel.layouts import LINKS
 from hittable.compiler.intrinsics.memory import allocate, allocated
 
 Boxes = NDArray[np.float64]
@@ -35,19 +36,21 @@ def transformed_boxes(bounds: Boxes, matrices: NDArray[np.float64]) -> Boxes:
     """The box around `bounds` under each matrix."""
     if not np.isfinite(bounds).all():
         return np.tile(_EVERYWHERE, (len(matrices), 1))
-    middle, half = (
-        matrices[:, :3, :3] @ ((bounds[:3] + bounds[3:]) / 2),
-        np.abs(matrices[:, :3, :3]) @ ((bounds[3:] - bounds[:3]) / 2),
-    )
+    middle = matrices[:, :3, :3] @ ((bounds[:3] + bounds[3:]) / 2)
+    half = np.abs(matrices[:, :3, :3]) @ ((bounds[3:] - bounds[:3]) / 2)
     half += half.max(axis=1, keepdims=True) * 2.0**-18  # a ray is rounded on its way into an instance
     return np.hstack([middle - half, middle + half]) + np.tile(matrices[:, :3, 3], 2)
+
+
+def union(boxes: Boxes) -> Boxes:
+    return np.concatenate([boxes[:, :3].min(axis=0), boxes[:, 3:].max(axis=0)])
 
 
 def finite_union(some_boxes: list[Boxes]) -> Boxes | None:
     """Around those that are bounded, if any is."""
     boxes = np.concatenate([np.empty((0, 6)), *(np.reshape(some, (-1, 6)) for some in some_boxes)])
     boxes = boxes[np.isfinite(boxes).all(axis=1)]
-    return np.concatenate([boxes[:, :3].min(axis=0), boxes[:, 3:].max(axis=0)]) if len(boxes) else None
+    return union(boxes) if len(boxes) else None
 
 
 def partitioned(boxes: list[Boxes], can_list: NDArray[np.bool_], most_listed: int, threads: int) -> Partition:
@@ -59,8 +62,8 @@ def partitioned(boxes: list[Boxes], can_list: NDArray[np.bool_], most_listed: in
     in_bvh = bounded & ~listed
     nodes, order = None, np.empty(0, np.int32)
     if in_bvh.any():
-        hierarchy = bvh.build(items if in_bvh.all() else allocated(items[in_bvh], np.float32), threads, len(boxes) - 1)
-        nodes, order = hierarchy
+        chosen = items if in_bvh.all() else allocated(items[in_bvh], np.float32)
+        nodes, order = hierarchy = bvh.build(chosen, threads, len(boxes) - 1)
     unbounded = np.flatnonzero(~bounded & ~listed)
     order = np.concatenate([order, unbounded, np.flatnonzero(listed)])
     places = np.arange(len(order), dtype=np.int32)
@@ -73,23 +76,18 @@ def partitioned(boxes: list[Boxes], can_list: NDArray[np.bool_], most_listed: in
             hierarchy.links[is_leaf] = ~(places[leaves >> 3] << 3 | leaves & 7)
     bounds = _EVERYWHERE
     if nodes is not None and not len(unbounded):
-        planes = nodes[0, :48].reshape(3, 2, 8).astype(np.float64)
-        bounds = np.concatenate([planes[:, 0].min(axis=1), planes[:, 1].max(axis=1)])
-    listed_bounds = None
-    if listed.any():
-        corners = np.concatenate(
-            [some[listed[start : start + len(some)]] for some, start in zip(boxes, starts, strict=False)]
-        )
-        listed_bounds = np.concatenate([corners[:, :3].min(axis=0), corners[:, 3:].max(axis=0)])
+        bounds = union(nodes[0, :LINKS].reshape(3, 2, 8).T.reshape(8, 6).astype(np.float64))
+    masks = np.split(listed, starts[1:-1])
+    listed_boxes = np.concatenate([some[mask] for some, mask in zip(boxes, masks, strict=True)])
     return Partition(
         nodes,
         allocated(places[np.count_nonzero(in_bvh) :] << 3, np.int32),
         len(unbounded),
         len(order) - int(np.count_nonzero(listed)),
         [order[start : start + count] - start for start, count in zip(starts, counts, strict=False)],
-        [int(np.count_nonzero(listed[start : start + count])) for start, count in zip(starts, counts, strict=False)],
+        [int(np.count_nonzero(mask)) for mask in masks],
         bounds,
-        listed_bounds,
+        union(listed_boxes) if len(listed_boxes) else None,
     )
 
 
@@ -117,11 +115,8 @@ def _listed(
         return np.zeros(len(bounded), bool)
     possible = np.concatenate([np.ones(sum(counts[:-1]), bool), can_list])
     listed: NDArray[np.bool_] = possible & ~bounded
-    starts = np.cumsum([0, *counts])
-    possible &= bounded
-    parts = [
-        start + np.flatnonzero(possible[start : start + count]) for start, count in zip(starts, counts, strict=False)
-    ]
+    candidates = np.flatnonzero(possible & bounded)
+    parts = np.split(candidates, np.searchsorted(candidates, np.cumsum(counts[:-1])))
     for members in sorted(parts, key=len):
         if len(members) <= room:
             listed[members], room = True, room - len(members)

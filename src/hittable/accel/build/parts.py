@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -17,14 +17,14 @@ from hittable.compiler.objects.forms import Form
 from hittable.errors import InvalidValueError
 from hittable.geometry.mesh.mesh import Mesh
 from hittable.runtime.device import Device
-from hittable.scene.contents import Member
+from hittable.scene.contents import NONE, Member
 from hittable.scene.origin import points_of
 
 LARGEST_COORDINATE = 1e15
 """Beyond this a box counts as unbounded, since its area would overflow a float32."""
 
 Cached = TypeVar("Cached")
-_cache: weakref.WeakKeyDictionary[Any, tuple[list[weakref.ref[Any]], Hashable, Any]] = weakref.WeakKeyDictionary()
+_cache: weakref.WeakKeyDictionary[Any, tuple[list[weakref.ref[Any]], object, Any]] = weakref.WeakKeyDictionary()
 
 
 @dataclass(eq=False)
@@ -37,15 +37,14 @@ class Part:
     members: Sequence[Member]
     memory: Sequence[Any] = ()
 
+    def members_at(self, row: int) -> Sequence[Member]:
+        return self.members if row == NONE else self.members[row : row + 1]
 
-def cached(leaves: Sequence[Any], version: Hashable, make: Callable[[], Cached]) -> Cached:
+
+def cached(leaves: Sequence[Any], version: object, make: Callable[[], Cached]) -> Cached:
     """What `make` gave last time for these immutable leaves. It is dropped with the first of them."""
     references, known, value = _cache.get(leaves[0], ([], None, None))
-    if (
-        known != version
-        or len(references) != len(leaves)
-        or any(r() is not x for r, x in zip(references, leaves, strict=False))
-    ):
+    if known != version or [id(reference()) for reference in references] != [id(leaf) for leaf in leaves]:
         value = make()
         _cache[leaves[0]] = [weakref.ref(leaf) for leaf in leaves], version, value
     return value  # type: ignore[no-any-return]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -33,13 +33,14 @@ HOST_PLACEMENT = np.dtype(
 
 
 Lazy = Callable[[], Kernel]
+KERNELS = "intersect", "contains"
 
 
 class Traversable(NamedTuple):
     """A record that begins with two kernels: one that traces a query, and one for points, which few scenes need."""
 
     address: int
-    intersect: Kernel | None
+    intersect: Lazy
     contains: Lazy
 
 
@@ -59,7 +60,7 @@ class Structure:
     listed: list[tuple[int, int]] = field(default_factory=list)
     """The site and row of each shape that is left out of the tree, to be tested against many rays at once."""
     listed_bounds: NDArray[np.float64] | None = None
-    tested: list[tuple[Form | None, int]] = field(default_factory=list)
+    bvh_parts: list[tuple[Form | None, Traversable]] = field(default_factory=list)
     """The form and the PART of what is in the tree; None for its instances."""
     few_instances: list[tuple[Any, Structure]] = field(default_factory=list)
     """The INSTANCE and level of each, where the tree holds nothing else. Each is then walked as if it were the root."""
@@ -71,14 +72,10 @@ class Structure:
         return self.bounds + np.tile(self.origin, 2)
 
     @property
-    def placed_finite_bounds(self) -> NDArray[np.float64] | None:
+    def placed_finite(self) -> NDArray[np.float64] | None:
         """Where its precision matters, in the frame that `origin` is given in."""
         bounds = self.bounds if np.isfinite(self.bounds).all() else self.finite_bounds
         return None if bounds is None else bounds + np.tile(self.origin, 2)
-
-
-def walks_of(targets: Sequence[Traversable]) -> list[Kernel]:
-    return [target.intersect for target in targets if target.intersect]
 
 
 class Arena:
@@ -88,36 +85,28 @@ class Arena:
         self.device = device
         self.parts: list[Part] = []
         self.memory: list[Any] = []
-        self._without_inside: list[tuple[NDArray[Any], list[Traversable]]] = []
 
     def add(self, layout: Layout, *records: dict[str, Any]) -> list[Traversable]:
-        """Lay the records side by side. Each has its `intersect`, and a function for its `contains`."""
-        array = allocate(len(records), layout)
+        """Lay out records side by side. Each gives its fields by name, with a `Lazy` for each of its `KERNELS`."""
+        array, device = allocate(len(records), layout), self.device
         for k, record in enumerate(records):
-            kernels = {"intersect": record["intersect"].address if record["intersect"] else 0, "contains": 0}
-            for name, value in (record | kernels).items():
-                array[name][k] = value
-        start = self.device.address_of(array)
-        targets = [
-            Traversable(start + k * layout.itemsize, record["intersect"], functools.cache(record["contains"]))
-            for k, record in enumerate(records)
-        ]
+            for name in record.keys() - KERNELS:
+                array[name][k] = record[name]
         self.memory.append(array)
-        self._without_inside.append((array, targets))
-        return targets
 
-    def inside_test(
-        self, title: str, function: Callable[..., Any], *constants: Any, of: Sequence[Traversable] = ()
-    ) -> Lazy:
-        """A point-query kernel that calls those `of` some targets."""
+        def link(k: int, name: str) -> Kernel:
+            kernel: Kernel = records[k][name]()
+            array[name][k] = kernel.address
+            device.send(array[k : k + 1])
+            return kernel
+
+        links = [[functools.cache(functools.partial(link, k, name)) for name in KERNELS] for k in range(len(records))]
+        return [Traversable(device.address_of(array[k:]), *pair) for k, pair in enumerate(links)]
+
+    def lazy(self, title: str, function: Callable[..., Any], *constants: Hashable, calls: Sequence[Lazy] = ()) -> Lazy:
+        """Put off compiling a kernel, and those that it `calls`, until it is needed."""
         device = self.device
-        return lambda: device.callee(title, function, *constants, calls=[target.contains() for target in of])
-
-    def allow_point_queries(self) -> None:
-        for array, targets in self._without_inside:
-            array["contains"] = [target.contains().address for target in targets]
-            self.device.send(array)
-        self._without_inside = []
+        return lambda: device.callee(title, function, *constants, calls=[callee() for callee in calls])
 
     def placement(self, part: Part, origin: NDArray[np.float64], row: int = NONE) -> NDArray[Any]:
         if not self.parts or self.parts[-1] is not part:

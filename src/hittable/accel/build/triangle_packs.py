@@ -1,6 +1,7 @@
 """The kernels that give a mesh's faces their boxes, and pack them eight to a leaf."""
 
 import math
+from typing import Annotated, TypeAlias
 
 from hittable.accel.build.binned_sah import BOX
 from hittable.accel.build.bvh import BOX_PADDING, NUMBER_MARK
@@ -8,44 +9,34 @@ from hittable.accel.intersect.triangles import pack_at
 from hittable.accel.layouts import FACE_NUMBERS, MESH
 from hittable.compiler.codegen.dtypes import F32, I32
 from hittable.compiler.intrinsics.lanes import bits_as_float, lane, lane_numbers, where
-from hittable.compiler.intrinsics.memory import Pointer, layout, pointer_to
+from hittable.compiler.intrinsics.memory import Row
+from hittable.compiler.targets.parameters import Array, Offset
 from hittable.kernel import Vec3, cross
 
-LAYING = layout(
-    mesh=pointer_to(MESH),
-    out=pointer_to(F32),
-    leaves=pointer_to(I32),
-    order=pointer_to(I32),
-    area_ratio=pointer_to(F32),
-    start="i4",
-    end="i4",
-)
+_Mesh: TypeAlias = Annotated[Row, MESH]
+_Numbers: TypeAlias = Annotated[Array, I32]
 
 
-def write_boxes(arguments: Pointer, _: Pointer) -> None:
-    job = arguments.cast(LAYING)[0]
-    mesh = job.mesh[0]
-    for number in range(job.start, job.end):
+def write_boxes(out: Offset, start: int, end: int, mesh: _Mesh, area_ratio: Annotated[Array, F32]) -> None:
+    for number in range(start, end):
         face = mesh.faces[number]
         a, b, c = [(mesh.vertices + corner).cast(F32).vector(0, 4) for corner in (face.a, face.b, face.c)]
         low, high = min(a, b, c), max(a, b, c)
         size = max(-low, high)
         padding = BOX_PADDING * max(lane(size, 0), lane(size, 1), lane(size, 2))
-        box, is_axis = (job.out.cast(BOX) + number).cast(F32), lane_numbers(4) < 3
+        box, is_axis = (out.cast(BOX) + number).cast(F32), lane_numbers(4) < 3
         box[0] = where(is_axis, low - padding, bits_as_float(number | NUMBER_MARK))
         box[4] = where(is_axis, -high - padding, 0.0)
         sides, (edge, other) = high - low, [Vec3(*[lane(x - a, k) for k in range(3)]) for x in (b, c)]
         area = sum([lane(sides, k) * lane(sides, (k + 1) % 3) for k in range(3)])
-        job.area_ratio[number] = area / sum(abs(cross(edge, other)))
+        area_ratio[number] = area / sum(abs(cross(edge, other)))
 
 
-def write_packs(arguments: Pointer, _: Pointer) -> None:
-    job = arguments.cast(LAYING)[0]
-    mesh = job.mesh[0]
-    for number in range(job.start, job.end):
-        leaf, pack = job.leaves[number], pack_at(job.out, number)
+def write_packs(out: Offset, start: int, end: int, mesh: _Mesh, leaves: _Numbers, order: _Numbers) -> None:
+    for number in range(start, end):
+        leaf, pack = leaves[number], pack_at(out, number)
         used = lane_numbers(8) <= leaf & 7
-        numbers = job.order[(leaf >> 3) + where(used, lane_numbers(8), 0)]
+        numbers = order[(leaf >> 3) + where(used, lane_numbers(8), 0)]
         face = mesh.faces[numbers]
         for k, corner in enumerate((face.a, face.b, face.c)):
             for axis, coordinates in enumerate(mesh.vertices[corner]):

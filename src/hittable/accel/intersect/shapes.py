@@ -1,11 +1,10 @@
 """A shape class's `intersect`, run eight shapes to a ray in a leaf, or one shape to many rays in a list."""
 
 import math
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
-from hittable.accel.layouts import LEAF_SIZE, MOVED, PART, PLACEMENT, QUERY, SHAPE_EXTRAS
-from hittable.accel.rays import Search, times
-from hittable.accel.traverse.single_ray import precedes
+from hittable.accel.layouts import LEAF_SIZE, MISS, MOVED, PLACEMENT, SHAPE_EXTRAS, PartRow, Query
+from hittable.accel.rays import Search, precedes, times
 from hittable.compiler.codegen.dtypes import ADDRESS, F32, I32
 from hittable.compiler.codegen.structures import staged
 from hittable.compiler.codegen.values import Value, emit
@@ -13,11 +12,11 @@ from hittable.compiler.intrinsics.blocks import on_gpu
 from hittable.compiler.intrinsics.columns import Span, each
 from hittable.compiler.intrinsics.lanes import bits, i32, lane_numbers, least, lowest_bit, spread
 from hittable.compiler.intrinsics.maths import smaller
-from hittable.compiler.intrinsics.memory import Pointer, layout
+from hittable.compiler.intrinsics.memory import Pointer, View, layout
 from hittable.compiler.objects.forms import Form, unpack, word_count
-from hittable.compiler.objects.methods import NUMBER, invoke
-from hittable.compiler.targets.parameters import Array
-from hittable.kernel import length
+from hittable.compiler.objects.methods import NUMBER, has, invoke
+from hittable.compiler.targets.parameters import Array, Matrix
+from hittable.kernel import Vec3, length
 from hittable.kernel.ray import Ray
 from hittable.runtime.faults import fault_number
 from hittable.runtime.queues import Queue
@@ -28,35 +27,16 @@ _JUST_UNDER, _JUST_OVER = 1 - 2.0**-22, 1 + 2.0**-22
 
 
 @staged
-def shape_row(form: Form, rows: Pointer, row: Any) -> Any:
+def shape_row(form: Form, rows: Pointer, row: int) -> Any:
     return (rows.cast(layout(words=("f4", word_count(form) + SHAPE_EXTRAS))) + row).cast(rows.element)
 
 
-def read_shape(form: Form, rows: Pointer, row: Any) -> Any:
+def _read_shape(form: Form, rows: Pointer, row: int) -> Any:
     return unpack(form, shape_row(form, rows, row).words(word_count(form)))
 
 
-def first_crossing(shape: Any, ray: Ray, scale: Any, t_max: float) -> Any:
-    """t is in units of a direction that is `scale` times as long as the ray's."""
-    t = invoke(shape, "intersect", NUMBER, ray, 0.0, t_max * scale)
-    return math.inf if t <= 0.0 else t * (1.0 / scale)
-
-
-def next_crossing(shape: Any, ray: Ray, scale: Any, t_min: float, t_max: float, ties_count: bool) -> Any:
-    """The first crossing past `t_min`, or at it if `ties_count`."""
-    start, end = t_min * scale * (_JUST_UNDER if ties_count else _JUST_OVER), t_max * scale * _JUST_OVER
-    while True:
-        distance = invoke(shape, "intersect", NUMBER, ray, start, end)
-        if distance <= start:
-            return math.inf
-        t = distance * (1.0 / scale)
-        if not (t < t_min or (t == t_min and not ties_count)):
-            return t
-        start = distance
-
-
 @staged
-def read_leaf(form: Form, rows: Pointer, first: Any, count: Any) -> Any:
+def _read_leaf(form: Form, rows: Pointer, first: int, count: int) -> Any:
     """A shape in each of eight lanes. The last is repeated."""
     addresses = Value("poison", ADDRESS, LEAF_SIZE)
     for k in range(LEAF_SIZE):  # scalar addresses, since taking them out of a vector is slow
@@ -65,38 +45,102 @@ def read_leaf(form: Form, rows: Pointer, first: Any, count: Any) -> Any:
     return unpack(form, Pointer(addresses, F32).words(word_count(form)))
 
 
-def _leaf_crossings(form: Form, part: Any, query: Any) -> Any:
-    shape, ray = read_leaf(form, part.rows, query.first, query.count), Ray(query.origin, query.unit_direction)
-    if query.t_min == 0.0:
-        return first_crossing(shape, ray, query.scale, query.t * _JUST_OVER)
-    rows = query.first + min(lane_numbers(LEAF_SIZE), query.count - 1)
-    ties_count = precedes(query.after_placement, query.after_primitive, query.base + part.placement, rows)
-    return next_crossing(shape, ray, query.scale, query.t_min, query.t, ties_count)
+class ShapeTest(NamedTuple):
+    """A ray, a shape's placement, and what is needed to intersect the two. Either the rays or the shapes may be SIMD.
+
+    state: the ray's cursor and its closest hit so far, in a QUERY or in RAY columns.
+    ray: the ray in the shape's frame, with a unit direction. `state` measures t in `scale` of those units.
+    """
+
+    state: View
+    ray: Ray
+    scale: float
+    placement: int
+    faults: Pointer
+    form: Form
+    search: Search
 
 
-def intersect_leaf(first: Pointer, second: Pointer, form: Form) -> bool:
-    """Returns whether the search is over. Whether there is a hit is too hard to predict to branch on."""
-    part, query = first.cast(PART)[0], second.cast(QUERY)[0]
+def _first_distance(test: ShapeTest, shape: Any, t_max: float) -> Any:
+    """Return the t of the shape's first intersection, or infinity."""
+    t = invoke(shape, "intersect", NUMBER, test.ray, 0.0, t_max * test.scale)
+    return math.inf if t <= 0.0 else t * (1.0 / test.scale)
+
+
+def _next_distance(test: ShapeTest, shape: Any, row: int) -> Any:
+    """Return the t of the shape's first intersection past the cursor, or infinity."""
+    state, scale = test.state, test.scale
+    t_min, ties_count = state.t_min, precedes(state.after_placement, state.after_primitive, test.placement, row)
+    start, end = t_min * scale * (_JUST_UNDER if ties_count else _JUST_OVER), state.t * scale * _JUST_OVER
+    while True:
+        distance = invoke(shape, "intersect", NUMBER, test.ray, start, end)
+        if distance <= start:
+            return math.inf
+        t = distance * (1.0 / scale)
+        if not (t < t_min or (t == t_min and not ties_count)):
+            return t
+        start = distance
+
+
+def _record(test: ShapeTest, t: float, row: int, is_nan: bool) -> None:
+    """Keep a hit if it is the closest so far, and report a class that gave NaN."""
+    state, best = test.state, test.state.t
+    if is_nan & (best > 0.0):
+        test.faults[fault_number(test.form)] = 1
+    wins = t < best
+    if test.search is Search.NEXT:
+        wins |= (t == best) & precedes(test.placement, row, state.placement, state.primitive)
+    if wins:
+        if test.search is Search.ANY:
+            state.t = -1.0
+        else:
+            state.t, state.placement, state.primitive = t, test.placement, row
+
+
+def _intersect(test: ShapeTest, shape: Any, row: int) -> None:
+    t = _next_distance(test, shape, row) if test.search is Search.NEXT else _first_distance(test, shape, test.state.t)
+    _record(test, t, row, math.isnan(t))
+
+
+def intersect_rows(test: ShapeTest, rows: Pointer, row: int, count: int) -> None:
+    """Intersect `count` shapes in turn, from `row` on."""
+    end = row + count
+    while row < end:
+        _intersect(test, _read_shape(test.form, rows, row), row)
+        row += 1
+
+
+def intersect_leaf(part: PartRow, query: Query, form: Form) -> bool:
+    """Intersect one ray with a leaf, on a CPU with a shape in each SIMD lane. Returns whether the search is over."""
+    ray, first = Ray(query.origin, query.unit_direction), query.first
+    test = ShapeTest(query, ray, query.scale, query.base + part.placement, query.faults, form, Search.NEXT)
     if on_gpu():
-        return _test_in_turn(form, part, query)
-    t = spread(_leaf_crossings(form, part, query), LEAF_SIZE)
-    if bits(math.isnan(t)):
-        query.faults[fault_number(form)] = 1
-    nearest = least(min(math.inf, t))
-    best = query.t, query.placement, query.primitive
-    new = nearest, query.base + part.placement, query.first + lowest_bit(bits(t == nearest) | 1 << LEAF_SIZE)
-    found = (new[0] < best[0]) | (new[0] == best[0]) & (new[0] < math.inf) & precedes(*new[1:], *best[1:])
-    kept = [old ^ (old ^ value) & -i32(found) for old, value in zip(best[1:], new[1:], strict=True)]
-    query.t, query.placement, query.primitive = min(best[0], new[0]), *kept
-    return bool(found & (query.any_hit != 0))
+        intersect_rows(test, part.rows, first, query.count)
+    else:
+        shapes = _read_leaf(form, part.rows, first, query.count)
+        if query.t_min == 0.0:
+            t = spread(_first_distance(test, shapes, query.t * _JUST_OVER), LEAF_SIZE)
+        else:
+            t = spread(_next_distance(test, shapes, first + min(lane_numbers(LEAF_SIZE), query.count - 1)), LEAF_SIZE)
+        nearest = least(min(math.inf, t))
+        _record(test, nearest, first + lowest_bit(bits(t == nearest) | 1 << LEAF_SIZE), bits(math.isnan(t)) != 0)
+    return bool((query.any_hit != 0) & (query.placement != MISS))
 
 
-def _test_in_turn(form: Form, part: Any, query: Any) -> bool:
-    ray, fault, before = Ray(query.origin, query.unit_direction), query.faults + fault_number(form), query.placement
-    for row in range(query.first, query.first + query.count):
-        shape = read_shape(form, part.rows, row)
-        intersect_shape(query, shape, ray, query.scale, query.base + part.placement, row, fault, Search.NEXT)
-    return bool((query.placement != before) & (query.any_hit != 0))
+def leaf_contains(part: PartRow, query: Query, form: Form) -> bool:
+    """Return whether a shape of a leaf contains the query's origin, and if so record the first that does."""
+    if not has(form.cls, "contains"):
+        return False
+    if on_gpu():
+        inside = 0
+        for k in range(query.count):
+            inside |= i32(invoke(_read_shape(form, part.rows, query.first + k), "contains", True, query.origin)) << k
+    else:
+        shapes = _read_leaf(form, part.rows, query.first, query.count)
+        inside = bits(spread(invoke(shapes, "contains", True, query.origin), LEAF_SIZE))
+    if inside:
+        query.placement, query.primitive = query.base + part.placement, query.first + lowest_bit(inside)
+    return bool(inside)
 
 
 def intersect_list(
@@ -109,45 +153,21 @@ def intersect_list(
     search: Search,
 ) -> None:
     """Intersect every ray with each of a few shapes of one form, which are in no BVH."""
+
+    def intersect(span: Span, shape: Any, frame: tuple[Vec3, Matrix] | None, number: int, row: int) -> None:
+        ray = rays[span].ray
+        origin, direction, scale = ray.origin, ray.direction, 1.0
+        if frame is not None:
+            origin, direction = times(frame[1], origin - frame[0]), times(frame[1], direction)
+            scale = length(direction)
+            direction = direction * (1.0 / scale)
+        _intersect(ShapeTest(ray, Ray(origin, direction), scale, number, faults, form, search), shape, row)
+
     for k in range(count):
         number, row = listed[k].placement, listed[k].row
         placement = placements[number]
-        shape = read_shape(form, placement.rows, row)
-        frame = (placement.position, placement.to_local)
+        shape = _read_shape(form, placement.rows, row)
         if placement.flags & MOVED:
-            each(0, rays.count[0], _trace_span, rays, faults + fault_number(form), shape, frame, number, row, search)
+            each(0, rays.count[0], intersect, shape, (placement.position, placement.to_local), number, row)
         else:
-            each(0, rays.count[0], _trace_span, rays, faults + fault_number(form), shape, None, number, row, search)
-
-
-def _trace_span(
-    span: Span, rays: Any, fault: Pointer, shape: Any, frame: Any, number: int, row: int, search: Search
-) -> None:
-    ray = rays[span].ray
-    origin, direction, scale = ray.origin, ray.direction, 1.0
-    if frame is not None:
-        origin, direction = times(frame[1], origin - frame[0]), times(frame[1], direction)
-        scale = length(direction)
-        direction = direction * (1.0 / scale)
-    intersect_shape(ray, shape, Ray(origin, direction), scale, number, row, fault, search)
-
-
-def intersect_shape(
-    ray: Any, shape: Any, unit_direction: Ray, scale: Any, number: int, row: int, fault: Pointer, search: Search
-) -> None:
-    """Update the columns of `ray` if it crosses that placement's row."""
-    best = ray.t
-    if search is Search.NEXT:
-        ties_count = precedes(ray.after_placement, ray.after_primitive, number, row)
-        t = next_crossing(shape, unit_direction, scale, ray.t_min, best, ties_count)
-        wins = (t < best) | (t == best) & precedes(number, row, ray.placement, ray.primitive)
-    else:
-        t = first_crossing(shape, unit_direction, scale, best)
-        wins = t < best
-    if math.isnan(t) & (best > 0.0):
-        fault[0] = 1
-    if wins:
-        if search is Search.ANY:
-            ray.t = -1.0
-        else:
-            ray.t, ray.placement, ray.primitive = t, number, row
+            each(0, rays.count[0], intersect, shape, None, number, row)

@@ -20,9 +20,10 @@ from hittable.accel.layouts import (
 from hittable.accel.rays import times, transposed_times
 from hittable.compiler.codegen.dtypes import I32
 from hittable.compiler.intrinsics.lanes import bits_as_int
+from hittable.compiler.intrinsics.memory import Row
 from hittable.compiler.objects.forms import Form, unpack, word_count
 from hittable.compiler.objects.methods import NUMBER, TRIPLE, all_finite, has, invoke
-from hittable.compiler.targets.parameters import Array
+from hittable.compiler.targets.parameters import Array, Matrix
 from hittable.kernel import Vec3, cross, dot, length, unit
 from hittable.kernel.ray import Ray
 from hittable.runtime.faults import fault_number
@@ -78,14 +79,14 @@ def _error(point: Vec3, normal: Vec3, magnitude: Vec3, drift: float) -> float:
     return ROUNDING * (3.0 * dot(abs(normal), magnitude + abs(point)) + 2.0 * largest(point) + 8.0 * drift)
 
 
-def read_row(form: Form, placement: Any, row: int) -> tuple[Any, Vec3, int]:
+def read_row(form: Form, placement: Row, row: int) -> tuple[Any, Vec3, int]:
     """The shape, the magnitude of its coordinates, and its number."""
     size = word_count(form)
     words = shape_row(form, placement.rows, row).words(size + SHAPE_EXTRAS)
     return unpack(form, words[:size]), Vec3(*words[size : size + 3]), bits_as_int(words[size + 3])
 
 
-def on_shape(placement: Any, row: tuple[Any, Vec3, int], point: Vec3, drift: float, needs: frozenset[str]) -> Surface:
+def on_shape(placement: Row, row: tuple[Any, Vec3, int], point: Vec3, drift: float, needs: frozenset[str]) -> Surface:
     """In the shape's own frame. `drift` is the length of the ray that `point` was found along."""
     shape, magnitude, number = row
     normal = invoke(shape, "normal_at", TRIPLE, point)
@@ -100,13 +101,13 @@ def on_shape(placement: Any, row: tuple[Any, Vec3, int], point: Vec3, drift: flo
     return Surface(point, error, normal, normal, _ZERO, uv, uv, tangent, 1.0, point, _WHITE, *identity)
 
 
-def read_face(placement: Any, number: int) -> tuple[Any, Any, tuple[Vec3, Vec3, Vec3]]:
+def read_face(placement: Row, number: int) -> tuple[Row, Row, tuple[Vec3, Vec3, Vec3]]:
     mesh = placement.rows.cast(MESH)[0]
     face = mesh.faces[number]
     return mesh, face, (mesh.vertices[face.a], mesh.vertices[face.b], mesh.vertices[face.c])
 
 
-def on_triangle(placement: Any, number: int, near: Vec3, needs: frozenset[str]) -> Surface:
+def on_triangle(placement: Row, number: int, near: Vec3, needs: frozenset[str]) -> Surface:
     """In the mesh's own frame, at the point of the face's plane that is closest to `near`."""
     mesh, face, (a, b, c) = read_face(placement, number)
     edge_b, edge_c = b - a, c - a
@@ -154,17 +155,17 @@ def on_triangle(placement: Any, number: int, near: Vec3, needs: frozenset[str]) 
     return Surface(point, error, normal, shading, lift, uvs[:2], uvs[2:], tangent, handedness, point, color, *identity)
 
 
-def to_local(placement: Any, origin: Vec3, direction: Vec3) -> tuple[Vec3, Vec3]:
+def to_local(placement: Row, origin: Vec3, direction: Vec3) -> tuple[Vec3, Vec3]:
     if placement.flags & MOVED:
         return times(placement.to_local, origin - placement.position), times(placement.to_local, direction)
     return origin, direction
 
 
-def determinant(matrix: Any) -> float:
+def determinant(matrix: Matrix) -> float:
     return dot(matrix[0], cross(matrix[1], matrix[2]))
 
 
-def on_cap(placement: Any, member: Surface, near: Vec3) -> Surface:
+def on_cap(placement: Row, member: Surface, near: Vec3) -> Surface:
     """Where a cut-away's plane crosses the solid that `member` is on."""
     normal, height = Vec3(*placement.cap[:3]), placement.cap[3]
     point, flat = near - (dot(near, normal) - height) * normal, (0.0, 0.0)
@@ -175,7 +176,7 @@ def on_cap(placement: Any, member: Surface, near: Vec3) -> Surface:
     return Surface(point, error, normal, normal, _ZERO, flat, flat, _ZERO, 1.0, point, member.color, *identity)
 
 
-def to_world(placement: Any, surface: Surface) -> Surface:
+def to_world(placement: Row, surface: Surface) -> Surface:
     point, error, normal, shading, lift, uv, uv2, tangent, handedness, local, color, material, primitive, owner = (
         surface
     )
@@ -197,7 +198,7 @@ def to_world(placement: Any, surface: Surface) -> Surface:
     )
 
 
-def at_hit(form: Form | None, placement: Any, number: int, ray: Ray, t: float, needs: frozenset[str]) -> Surface:
+def at_hit(form: Form | None, placement: Row, number: int, ray: Ray, t: float, needs: frozenset[str]) -> Surface:
     """`form` is None for a mesh. With "exact" in `needs`, the error does not grow with t. "carved" allows for CSG."""
     origin, direction = to_local(placement, ray.origin, ray.direction)
     point = origin + t * direction
@@ -217,7 +218,7 @@ def at_hit(form: Form | None, placement: Any, number: int, ray: Ray, t: float, n
 
 
 def _on_shape_refined(
-    form: Form, placement: Any, number: int, point: Vec3, direction: Vec3, t: float, needs: frozenset[str]
+    form: Form, placement: Row, number: int, point: Vec3, direction: Vec3, t: float, needs: frozenset[str]
 ) -> Surface:
     row, scale = read_row(form, placement, number), length(direction)
     drift = t * scale

@@ -2,19 +2,12 @@
 
 from typing import Any, NamedTuple
 
-from hittable.accel.layouts import BVH, FACE_NUMBERS, NODE_WORDS, PACK_WORDS, QUERY
-from hittable.accel.traverse.single_ray import node_at, record_hit, slabs_of, traverse
+from hittable.accel.layouts import FACE_NUMBERS, PACK_WORDS
+from hittable.accel.rays import record_hit
 from hittable.compiler.codegen.dtypes import F32, I32
-from hittable.compiler.intrinsics.lanes import (
-    bits,
-    exact_product,
-    lane,
-    lowest_bit,
-    mul_add,
-    where,
-)
-from hittable.compiler.intrinsics.memory import Pointer, layout
-from hittable.kernel import Vec3
+from hittable.compiler.intrinsics.lanes import bits, exact_product, lane, lowest_bit, mul_add, where
+from hittable.compiler.intrinsics.memory import Pointer, View, layout
+from hittable.kernel import Vec3, dot
 
 _PACK = layout(words=("f4", PACK_WORDS))
 
@@ -85,18 +78,17 @@ def distances(pack: Pointer, ray: Sheared) -> Any:
     corners, (a, b, c), _ = projected(pack, ray)
     # The plane gives t to within the rounding of the corners, which u, v and w do not for a thin triangle.
     normal = accurate_cross(corners[1] - corners[0], corners[2] - corners[0])
-    t = _reproducible_dot(
-        corners[0] - ray.origin, normal * (1.0 / _reproducible_dot(ray.direction, normal))
-    )  # nothing is cubed
+    scaled = normal * (1.0 / _reproducible_dot(ray.direction, normal))  # first, so that no length is cubed
+    t = _reproducible_dot(corners[0] - ray.origin, scaled)
     first, second, third = a.z * ray.inverse_z, b.z * ray.inverse_z, c.z * ray.inverse_z
     return min(max(t, min(first, second, third)), max(first, second, third))
 
 
-def in_range(t: Any, query: Any) -> Any:
+def in_range(t: Any, query: View) -> Any:
     return bits((t >= query.t_min) & (t <= query.t))
 
 
-def record_hits(pack: Pointer, t: Any, hits: int, query: Any, placement: int) -> bool:
+def record_hits(pack: Pointer, t: Any, hits: int, query: View, placement: int) -> bool:
     found = False
     while hits:
         k = lowest_bit(hits)
@@ -105,7 +97,7 @@ def record_hits(pack: Pointer, t: Any, hits: int, query: Any, placement: int) ->
     return found
 
 
-def intersect_pack(pack: Pointer, ray: Sheared, query: Any, placement: int) -> bool:
+def intersect_pack(pack: Pointer, ray: Sheared, query: View, placement: int) -> bool:
     """Returns whether the query has a new best crossing."""
     if not (passed := passed_through(pack, ray)):
         return False
@@ -113,17 +105,15 @@ def intersect_pack(pack: Pointer, ray: Sheared, query: Any, placement: int) -> b
     return record_hits(pack, t, passed & in_range(t, query), query, placement)
 
 
-def intersect(first: Pointer, second: Pointer) -> bool:
-    """Trace a query through a tree of triangles. Returns whether the search is over."""
-    bvh, query = first.cast(BVH)[0], second.cast(QUERY)[0]
-    nodes, packs, ray = bvh.nodes, bvh.packs, sheared(query.origin, query.direction)
+def signed_crossings(pack: Pointer, ray: Sheared) -> tuple[int, Any]:
+    """The bits of the triangles that the ray crosses, and 1 or -1 for the side. An edge belongs to one of its two."""
+    corners, (a, b, c), sides = projected(pack, ray)
 
-    def visit(leaf: int) -> Any:
-        return intersect_pack(pack_at(packs, leaf), ray, query, query.base) & (query.any_hit != 0)
+    def tie_broken(side: Any, start: Vec3, end: Vec3) -> Any:
+        return where(side != 0.0, side, where(start.y != end.y, start.y - end.y, end.x - start.x))
 
-    def prefetch(link: int) -> None:
-        child = where(link >= 0, node_at(nodes, link), pack_at(packs, ~link))
-        for line in range(0, NODE_WORDS, 16):
-            child.prefetch(line)
-
-    return traverse(nodes, slabs_of(query.origin, query.direction), query, visit, prefetch)
+    u, v, w = tie_broken(sides[0], b, c), tie_broken(sides[1], c, a), tie_broken(sides[2], a, b)
+    inside = (u > 0.0) & (v > 0.0) & (w > 0.0) | (u < 0.0) & (v < 0.0) & (w < 0.0)
+    normal = accurate_cross(corners[1] - corners[0], corners[2] - corners[0])
+    is_ahead = (dot(corners[0] - ray.origin, normal) > 0.0) == (dot(ray.direction, normal) > 0.0)
+    return bits(inside & is_ahead), where(u > 0.0, 1, -1)

@@ -1,13 +1,13 @@
 """Walking a cut-away."""
 
 import math
-from typing import Any
+from typing import Annotated, TypeAlias
 
 from hittable.accel.intersect.surfaces import largest
-from hittable.accel.layouts import INSTANCE, LAST, MISS, QUERY
+from hittable.accel.layouts import INSTANCE, LAST, MISS, Query
+from hittable.accel.rays import record_hit
 from hittable.accel.traverse.operands import COINCIDENT, intersect_operand, operand_contains
-from hittable.accel.traverse.single_ray import record_hit
-from hittable.compiler.intrinsics.memory import VECTOR, Pointer, layout, pointer_to
+from hittable.compiler.intrinsics.memory import VECTOR, Row, layout, pointer_to
 from hittable.kernel import dot
 
 NODE = layout(
@@ -19,10 +19,10 @@ NODE = layout(
     height="f4",
     caps="i4",  # how far past a member's placement that of its cap is
 )
+_Node: TypeAlias = Annotated[Row, NODE]
 
 
-def intersect(first: Pointer, second: Pointer) -> bool:
-    node, query = first.cast(NODE)[0], second.cast(QUERY)[0]
+def intersect(node: _Node, query: Query) -> bool:
     depth, approach = node.height - dot(node.normal, query.origin), dot(node.normal, query.direction)
     cursor, limit = (query.t_min, query.after_placement, query.after_primitive), query.t * (1.0 + 2.0**-22)
     t = depth / approach
@@ -43,13 +43,12 @@ def intersect(first: Pointer, second: Pointer) -> bool:
     return leaves and t >= query.t_min and _record_cap(node, query, t, behind) and bool(query.any_hit)
 
 
-def _record_cap(node: Any, query: Any, t: float, behind: float) -> bool:
+def _record_cap(node: _Node, query: Query, t: float, behind: float) -> bool:
     is_inside, placement, primitive = operand_contains(node.solid, query, query.origin + behind * query.direction)
     return is_inside and record_hit(query, t, placement + node.caps, primitive)
 
 
-def contains(first: Pointer, second: Pointer) -> bool:
-    node, query = first.cast(NODE)[0], second.cast(QUERY)[0]
+def contains(node: _Node, query: Query) -> bool:
     if dot(node.normal, query.origin) > node.height:
         return False
     is_inside, query.placement, query.primitive = operand_contains(node.solid, query, query.origin)

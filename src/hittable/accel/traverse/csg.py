@@ -1,15 +1,16 @@
 """Walking a combination of solids. It is data: an expression, over operands that are reached through their kernels."""
 
 import math
-from typing import Any
+from typing import Annotated, Any, TypeAlias
 
 from hittable.accel.intersect.surfaces import largest
-from hittable.accel.layouts import INSTANCE, LAST, MISS, QUERY
+from hittable.accel.layouts import INSTANCE, LAST, MISS, QUERY, Query
+from hittable.accel.rays import record_hit
 from hittable.accel.traverse.operands import COINCIDENT, intersect_operand, operand_contains
-from hittable.accel.traverse.single_ray import intersect_box, record_hit, slabs_of
+from hittable.accel.traverse.single_ray import intersect_box, slabs_of
 from hittable.compiler.codegen.dtypes import I32
 from hittable.compiler.intrinsics.lanes import where
-from hittable.compiler.intrinsics.memory import VECTOR, Pointer, layout, local, pointer_to
+from hittable.compiler.intrinsics.memory import VECTOR, Pointer, Row, layout, local, pointer_to
 from hittable.kernel import Vec3
 from hittable.scene.csg_expression import MOST_OPERANDS, CsgOp
 
@@ -24,6 +25,7 @@ NODE = layout(
     low=VECTOR,
     high=VECTOR,
 )
+_Node: TypeAlias = Annotated[Row, NODE]
 
 _CROSSING = layout(t="f4", placement="i4", primitive="i4")
 _STATE = layout(was_inside="i4", is_inside="i4", last=_CROSSING, next=_CROSSING)
@@ -35,11 +37,11 @@ def room_for(operand_count: int) -> int:
     return 16 if operand_count <= 16 else MOST_OPERANDS
 
 
-def _set(target: Any, t: float, placement: int, primitive: int) -> None:
+def _set(target: Row, t: float, placement: int, primitive: int) -> None:
     target.t, target.placement, target.primitive = t, placement, primitive
 
 
-def _advance(state: Any, operand: Any, ray: Any, start: float, size: float) -> None:
+def _advance(state: Row, operand: Row, ray: Query, start: float, size: float) -> None:
     """Find the operand's next crossing, and whether the ray is inside it until then.
 
     Asking halfway there, not counting crossings, copes with touches, with overlapping members and with rounding.
@@ -50,7 +52,7 @@ def _advance(state: Any, operand: Any, ray: Any, start: float, size: float) -> N
     _set(state.next, where(placement == MISS, math.inf, t), placement, primitive)
 
 
-def _evaluate(node: Any, states: Pointer, stack: Pointer) -> Any:
+def _evaluate(node: _Node, states: Pointer, stack: Pointer) -> Any:
     """Whether the ray was and is inside the result, and which operand made the change: the first, if several did."""
     top, operand = -1, 0
     for k in range(2 * node.operand_count - 1):
@@ -71,13 +73,12 @@ def _applied(step: int, left: int, right: int) -> Any:
     return where(step == CsgOp.UNION.value, left | right, left & (right ^ (step == CsgOp.DIFFERENCE.value)))
 
 
-def intersect(first: Pointer, second: Pointer, room: int) -> bool:
-    node, query, ray = first.cast(NODE)[0], second.cast(QUERY)[0], local(QUERY)[0]
+def intersect(node: _Node, query: Query, room: int) -> bool:
     near, far = intersect_box(slabs_of(query.origin, query.direction), node.low, node.high, query.t)
     if not max(near, query.t_min) <= far:
         return False
     # The ray starts again just before the box, where a distant origin cannot blur thin walls together.
-    skipped = near * (1.0 - COINCIDENT)
+    ray, skipped = local(QUERY)[0], near * (1.0 - COINCIDENT)
     ray.origin, ray.base, ray.faults = query.origin + skipped * query.direction, query.base, query.faults
     ray.direction, ray.unit_direction, ray.scale = query.direction, query.unit_direction, query.scale
     size = (largest(ray.origin) + node.magnitude) / query.scale + 1e-30
@@ -104,7 +105,7 @@ def intersect(first: Pointer, second: Pointer, room: int) -> bool:
     return False
 
 
-def _begin(node: Any, states: Pointer, ray: Any, start: float, size: float) -> float:
+def _begin(node: _Node, states: Pointer, ray: Query, start: float, size: float) -> float:
     """Returns the first crossing of any operand."""
     slabs, t = slabs_of(ray.origin, ray.direction), math.inf
     for k in range(node.operand_count):
@@ -117,8 +118,7 @@ def _begin(node: Any, states: Pointer, ray: Any, start: float, size: float) -> f
     return t
 
 
-def contains(first: Pointer, second: Pointer, room: int) -> bool:
-    node, query = first.cast(NODE)[0], second.cast(QUERY)[0]
+def contains(node: _Node, query: Query, room: int) -> bool:
     states, stack = local(_STATE, room), local(_RESULT, room)
     for k in range(node.operand_count):
         state, operand = states[k], node.operands[k]

@@ -1,15 +1,15 @@
 """Asking an operand of a carved solid. It is an INSTANCE that is only moved, and so shares the query's direction."""
 
-from typing import Any
-
-from hittable.accel.layouts import MISS, QUERY
-from hittable.compiler.intrinsics.memory import local
+from hittable.accel.layouts import MISS, QUERY, Query
+from hittable.accel.rays import HitKey
+from hittable.compiler.intrinsics.memory import Row, local
+from hittable.kernel import Vec3
 
 COINCIDENT = 2.0**-20
 """Crossings that are closer than this share of the coordinates are applied as one."""
 
 
-def operand_contains(operand: Any, query: Any, point: Any) -> tuple[bool, int, int]:
+def operand_contains(operand: Row, query: Query, point: Vec3) -> tuple[bool, int, int]:
     """Whether the operand contains the point, and which placement and primitive does."""
     probe = local(QUERY)[0]
     probe.origin, probe.direction, probe.faults = point - operand.position, query.direction, query.faults
@@ -18,7 +18,7 @@ def operand_contains(operand: Any, query: Any, point: Any) -> tuple[bool, int, i
     return operand.target[0].contains.call(operand.target, probe) != 0, probe.placement, probe.primitive
 
 
-def intersect_operand(operand: Any, query: Any, cursor: Any, limit: float, any_hit: Any = 0) -> tuple[float, int, int]:
+def intersect_operand(operand: Row, query: Query, cursor: HitKey, limit: float, any_hit: int = 0) -> HitKey:
     """The operand's first crossing past the cursor; without one, `limit` and MISS."""
     probe = local(QUERY)[0]
     probe.origin, probe.faults, probe.any_hit = query.origin - operand.position, query.faults, any_hit

@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.accel.layouts import QUERY
 from hittable.accel.traverse.single_ray import Slab, traverse
 from hittable.compiler.codegen.dtypes import I32
 from hittable.compiler.intrinsics.lanes import active_bits, greatest, lane, least, width
-from hittable.compiler.intrinsics.memory import Pointer, local
+from hittable.compiler.intrinsics.memory import Pointer, View, local
 from hittable.kernel import Vec3
 
 _MOST_LEAVES = 16
@@ -24,16 +23,16 @@ class _PacketSlab(NamedTuple):
     """On one axis, along which all its rays run the same way: the ranges of their inverse directions and origins."""
 
     inverses: tuple[float, float]
-    foremost: float
-    hindmost: float
+    front: float
+    back: float
     near_side: int
 
     def near(self, node: Pointer) -> Any:
-        gap = node.vector(self.near_side, 8) - self.foremost
+        gap = node.vector(self.near_side, 8) - self.front
         return min(gap * self.inverses[0], gap * self.inverses[1]) * _ROUND_DOWN
 
     def far(self, node: Pointer) -> Any:
-        gap = node.vector(self.near_side ^ 8, 8) - self.hindmost
+        gap = node.vector(self.near_side ^ 8, 8) - self.back
         return max(gap * self.inverses[0], gap * self.inverses[1]) * _ROUND_UP
 
 
@@ -54,16 +53,17 @@ def are_close(origin: Vec3, direction: Vec3, slabs: tuple[Slab, ...], far: float
     return bool(active_bits((apart < gap) & (sides == lane(sides, 0))) == (1 << width()) - 1)
 
 
-def traverse_packet(nodes: Pointer, origin: Vec3, slabs: tuple[Slab, ...], t_max: Callable[[], Any], test: Any) -> bool:
+def traverse_packet(
+    nodes: Pointer, origin: Vec3, slabs: tuple[Slab, ...], ray: View, test: Callable[[int], None]
+) -> bool:
     """Call `test(leaf)` for all that any ray may meet within its `t_max()`. Returns whether that was finished."""
-    span, visits = local(QUERY)[0], local(I32)
-    span.t_min, span.t, visits[0] = 0.0, greatest(t_max()), 0
+    visits = local(I32)
+    visits[0] = 0
 
     def visit(leaf: int) -> Any:
         test(leaf)
-        span.t, visits[0] = greatest(t_max()), visits[0] + 1
+        visits[0] += 1
         return visits[0] == _MOST_LEAVES
 
-    return not traverse(
-        nodes, [_packet_slab(*pair) for pair in zip(origin, slabs, strict=True)], span, visit, lambda _: None
-    )
+    packet = [_packet_slab(*pair) for pair in zip(origin, slabs, strict=True)]
+    return not traverse(nodes, packet, 0.0, lambda: greatest(ray.t), visit)

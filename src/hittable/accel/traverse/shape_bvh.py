@@ -1,15 +1,16 @@
 """Trees whose leaves are tested by other kernels: shapes of any class, and instances of other trees."""
 
 import enum
-from typing import Annotated, Any
+import math
+from typing import Annotated, Any, NamedTuple
 
-from hittable.accel.layouts import BVH, INSTANCE, LAST, MISS, PART, QUERY
+from hittable.accel.layouts import BVH, INSTANCE, LAST, MISS, QUERY, BvhRow, PartRow, Query
 from hittable.accel.rays import Search, times
-from hittable.accel.traverse.single_ray import intersect_box, slabs_of, traverse
+from hittable.accel.traverse.single_ray import Slab, intersect_box, slabs_of, traverse
 from hittable.compiler.codegen.dtypes import I32
 from hittable.compiler.intrinsics.columns import Span, each
-from hittable.compiler.intrinsics.lanes import active_bits, lowest_bit, where
-from hittable.compiler.intrinsics.memory import Pointer, local, spill
+from hittable.compiler.intrinsics.lanes import active_bits, lane_numbers, lowest_bit, where
+from hittable.compiler.intrinsics.memory import Pointer, Spilled, View, local, spill
 from hittable.compiler.targets.parameters import Array, Matrix, Struct
 from hittable.kernel import Vec3, length
 from hittable.runtime.queues import Queue
@@ -36,55 +37,68 @@ class BvhKind(enum.Enum):
     OTHER = enum.auto()
 
 
-def part_of(bvh: Any, leaf: int, query: Any) -> Any:
-    """The part that holds a leaf, with `query` told which of its rows the leaf has."""
+class _PointSlab(NamedTuple):
+    """A point's test on one axis. The boxes that hold it are given a t from 7 down to 0, so the last comes first."""
+
+    position: float
+    low_side: int
+
+    def near(self, node: Pointer) -> Any:
+        return where(node.vector(self.low_side, 8) <= self.position, 7.0 - lane_numbers(8), math.inf)
+
+    def far(self, node: Pointer) -> Any:
+        return where(self.position <= node.vector(self.low_side + 8, 8), 7.0, -1.0)
+
+
+def _visit_leaf(bvh: BvhRow, leaf: int, query: Query, kernel_name: str) -> bool:
+    """Find the part that holds a leaf, and run its `intersect` or `contains` kernel on the leaf's rows."""
     part, first = bvh.parts, leaf >> 3
     while first >= part[0].end:
         part += 1
     query.first, query.count = first - part[0].start, (leaf & 7) + 1
-    return part[0]
+    return bool(getattr(part[0], kernel_name).call(part, query))
 
 
-def intersect(first: Pointer, second: Pointer) -> bool:
-    """Trace a query through a tree of parts. Returns whether the search is over."""
-    bvh, query = first.cast(BVH)[0], second.cast(QUERY)[0]
-
-    def visit(leaf: int) -> Any:
-        part = part_of(bvh, leaf, query)
-        return part.intersect.call(part, query) != 0
-
+def intersect(bvh: BvhRow, query: Query) -> bool:
+    """Intersect a ray with a BVH of shapes and instances. Returns whether the search is over."""
     for k in range(bvh.unbounded_count):
-        if visit(bvh.extra_leaves[k]):
+        if _visit_leaf(bvh, bvh.extra_leaves[k], query, "intersect"):
             return True
     slabs = slabs_of(query.origin, query.direction)
-    return not bvh.nodes.is_null() and traverse(bvh.nodes, slabs, query, visit, lambda _: None)
-
-
-def set_ray(query: Any, origin: Vec3, direction: Vec3) -> None:
-    scale = length(direction)
-    query.origin, query.direction, query.unit_direction, query.scale = (
-        origin,
-        direction,
-        direction * (1.0 / scale),
-        scale,
+    return not bvh.nodes.is_null() and traverse(
+        bvh.nodes, slabs, query.t_min, lambda: query.t, lambda leaf: _visit_leaf(bvh, leaf, query, "intersect")
     )
 
 
-def enter_instance(first: Pointer, second: Pointer, kernel_name: str) -> Any:
+def contains(bvh: BvhRow, query: Query) -> bool:
+    """Return whether any shape or instance of a BVH contains the query's origin."""
+    slabs = [_PointSlab(position, 16 * axis) for axis, position in enumerate(query.origin)]
+    is_inside = not bvh.nodes.is_null() and traverse(
+        bvh.nodes, slabs, 0.0, lambda: 7.0, lambda leaf: _visit_leaf(bvh, leaf, query, "contains")
+    )
+    for k in range(bvh.extra_count):
+        is_inside = is_inside or _visit_leaf(bvh, bvh.extra_leaves[k], query, "contains")
+    return is_inside
+
+
+def set_ray(query: Query, origin: Vec3, direction: Vec3) -> None:
+    query.origin, query.direction, query.scale = origin, direction, length(direction)
+    query.unit_direction = direction * (1.0 / length(direction))
+
+
+def enter_instance(part: PartRow, query: Query, kernel_name: str) -> Any:
     """Hand the query, in the instance's own frame, to that kernel of its target. A leaf has one instance."""
-    query = second.cast(QUERY)[0]
-    instance = first.cast(PART)[0].rows.cast(INSTANCE)[query.first]
+    instance = part.rows.cast(INSTANCE)[query.first]
     outside = query.origin, query.direction, query.unit_direction, query.scale, query.base
-    set_ray(
-        query, times(instance.to_local, query.origin - instance.position), times(instance.to_local, query.direction)
-    )
+    origin = times(instance.to_local, query.origin - instance.position)
+    set_ray(query, origin, times(instance.to_local, query.direction))
     query.base, query.first, query.count = query.base + instance.placement, instance.row, 1
     result = getattr(instance.target[0], kernel_name).call(instance.target, query)
     query.origin, query.direction, query.unit_direction, query.scale, query.base = outside
     return result
 
 
-def trace_query(target: Pointer, query: Any, ray: Any, search: Search) -> None:
+def trace_query(target: Pointer, query: Query, ray: View, search: Search) -> None:
     """Trace a query that has been aimed, from the ray's cursor and best crossing, and give the ray the answer."""
     query.any_hit, query.t, query.placement, query.primitive = search is Search.ANY, ray.t, ray.placement, ray.primitive
     cursor = (ray.t_min, ray.after_placement, ray.after_primitive) if search is Search.NEXT else (0.0, LAST, 0)
@@ -96,7 +110,7 @@ def trace_query(target: Pointer, query: Any, ray: Any, search: Search) -> None:
         ray.t, ray.placement, ray.primitive = query.t, query.placement, query.primitive
 
 
-def ray_in_root(root: Root, ray: Any) -> tuple[Vec3, Vec3, Any, bool, float]:
+def ray_in_root(root: Root, ray: View) -> tuple[Vec3, Vec3, tuple[Slab, ...], bool, float]:
     """The ray and its slabs in the root's frame, whether it meets the root's box, and where it leaves that."""
     origin, direction = (times(root.to_local, ray.origin - root.position), times(root.to_local, ray.direction))
     slabs = slabs_of(origin, direction)
@@ -109,12 +123,12 @@ def traverse_singly(rays: Queue, root: Root, search: Search) -> None:
     each(0, rays.count[0], _trace_span, root, rays, search)
 
 
-def _trace_span(span: Span, root: Root, rays: Any, search: Search) -> None:
+def _trace_span(span: Span, root: Root, rays: Queue, search: Search) -> None:
     origin, direction, _, hits_box, _ = ray_in_root(root, rays[span].ray)
     _trace_lanes(span.first, active_bits(hits_box), root, rays, spill((origin, direction)), search)
 
 
-def _trace_lanes(first: int, lanes: int, root: Root, rays: Any, spilled: Any, search: Search) -> None:
+def _trace_lanes(first: int, lanes: int, root: Root, rays: Queue, spilled: Spilled, search: Search) -> None:
     query, target = local(QUERY)[0], root.target
     query.faults, query.base = root.faults, root.placement
     while lanes:

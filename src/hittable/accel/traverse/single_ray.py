@@ -1,10 +1,9 @@
 """Walking an 8-wide tree with one ray, nearest child first."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol
 
-from hittable.accel.build.binned_sah import STACK_SIZE
-from hittable.accel.layouts import LINKS, NODE_WORDS
+from hittable.accel.layouts import LINKS, NODE_WORDS, STACK_SIZE
 from hittable.compiler.codegen.dtypes import I32
 from hittable.compiler.codegen.structures import staged
 from hittable.compiler.intrinsics.lanes import (
@@ -34,6 +33,14 @@ _SORTING_NETWORK = (
     (0, 2, 1, 4, 3, 6, 5, 7),
 )
 """For each round, the lane that each lane is compared with."""
+
+
+class SlabTest(Protocol):
+    """One axis of a test against a node's eight boxes: the t at which a ray enters and leaves each box's slab."""
+
+    def near(self, node: Pointer) -> Any: ...
+
+    def far(self, node: Pointer) -> Any: ...
 
 
 class Slab(NamedTuple):
@@ -76,7 +83,7 @@ def node_at(nodes: Pointer, link: int) -> Pointer:
     return (nodes.cast(NODE) + link).cast(nodes.element)
 
 
-def intersect_children(node: Pointer, slabs: Any, t_min: float, t_max: float) -> tuple[Any, Any]:
+def intersect_children(node: Pointer, slabs: Sequence[SlabTest], t_min: float, t_max: float) -> tuple[Any, Any]:
     """Which of a node's boxes the ray meets, and where it enters each."""
     x, y, z = [slab.near(node) for slab in slabs]
     near = max(max(t_min, x), max(y, z))
@@ -84,17 +91,24 @@ def intersect_children(node: Pointer, slabs: Any, t_min: float, t_max: float) ->
     return near <= min(min(t_max, x), min(y, z)), near
 
 
-def traverse(nodes: Pointer, slabs: Any, query: Any, visit: Callable[[int], Any], prefetch: Any) -> bool:
+def traverse(
+    nodes: Pointer,
+    slabs: Sequence[SlabTest],
+    t_min: float,
+    t_max: Callable[[], float],
+    visit: Callable[[int], Any],
+    prefetch: Callable[[int], None] = lambda _: None,
+) -> bool:
     """Call `visit(leaf)` for the leaves that the ray meets before `query.t`. It returns whether to stop.
 
     `prefetch(link)` starts loading a child that will be visited later.
     """
     stack, distances = local(I32, STACK_SIZE), local(I32, STACK_SIZE)
-    link, top, t_min, t_max = 0, 0, query.t_min, query.t
+    link, top, limit = 0, 0, t_max()
     while True:
         if link >= 0:
             node = node_at(nodes, link)
-            is_hit, near = intersect_children(node, slabs, t_min, t_max)
+            is_hit, near = intersect_children(node, slabs, t_min, limit)
             children, hits = (node + LINKS).cast(I32), bits(is_hit)
             if hits:
                 if hits & hits - 1 == 0:
@@ -111,10 +125,9 @@ def traverse(nodes: Pointer, slabs: Any, query: Any, visit: Callable[[int], Any]
         elif visit(~link):
             return True
         else:
-            t_max = query.t
-        limit = bits_as_int(t_max) | 7
+            limit = t_max()
         top -= 1
-        while top >= 0 and distances[top] > limit:
+        while top >= 0 and distances[top] > bits_as_int(limit) | 7:
             top -= 1
         if top < 0:
             return False
@@ -128,18 +141,3 @@ def sort_keys(keys: Any, descending: bool) -> Any:
         larger, smaller = where(keys > other, keys, other), where(keys < other, keys, other)
         keys = shuffle(larger, tuple(k if (partners[k] >= k) == descending else k + 8 for k in range(8)), smaller)
     return keys
-
-
-def precedes(placement: int, primitive: int, other_placement: int, other_primitive: int) -> bool:
-    """The order of crossings at equal t."""
-    return (placement < other_placement) | (placement == other_placement) & (primitive < other_primitive)
-
-
-def record_hit(query: Any, t: float, placement: int, primitive: int) -> bool:
-    """Keep a crossing if it is past the cursor and before the best so far."""
-    wins_tie = precedes(query.after_placement, query.after_primitive, placement, primitive)
-    is_past = (t > query.t_min) | (t == query.t_min) & wins_tie
-    if is_past and (t < query.t or (t == query.t and precedes(placement, primitive, query.placement, query.primitive))):
-        query.t, query.placement, query.primitive = t, placement, primitive
-        return True
-    return False

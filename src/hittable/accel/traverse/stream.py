@@ -9,10 +9,9 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.accel.build.binned_sah import STACK_SIZE
 from hittable.accel.intersect import triangles
-from hittable.accel.layouts import HEADER, LAST, LINKS, NODE_WORDS, PACK_WORDS
-from hittable.accel.rays import Search, scratch_of
+from hittable.accel.layouts import HEADER, LAST, LINKS, NODE_WORDS, PACK_WORDS, STACK_SIZE
+from hittable.accel.rays import Search
 from hittable.accel.traverse import packets
 from hittable.accel.traverse.leaf_batches import BATCH_BYTES, INTERSECTOR, MOST_VISITS, batch_in
 from hittable.accel.traverse.shape_bvh import BvhKind, Root, ray_in_root
@@ -30,7 +29,7 @@ from hittable.compiler.intrinsics.lanes import (
     where,
     width,
 )
-from hittable.compiler.intrinsics.memory import VECTOR, Pointer, address_of, allocate, layout, local
+from hittable.compiler.intrinsics.memory import VECTOR, Pointer, View, address_of, allocate, layout, local
 from hittable.compiler.targets.parameters import Array, Struct
 from hittable.runtime.queues import Queue
 
@@ -108,7 +107,7 @@ def _new_queue() -> _Queue:
 
 
 def traverse_stream(rays: Queue, root: StreamRoot, kind: BvhKind, search: Search) -> None:
-    scratch = scratch_of(rays.start)
+    scratch = rays.start.cast(HEADER)[0].scratch
     keys = (scratch + _KEYS_AT).cast(I32)
     queues = _new_queue(), _new_queue(), _new_queue()
     stream = _Stream(root, rays, Columns(scratch, _PREPARED), keys, keys + IN_FLIGHT * _STACK_WORDS, *queues)
@@ -152,7 +151,7 @@ def _prepare(span: Span, stream: _Stream, total: Pointer, kind: BvhKind, search:
     if packets.are_close(origin, direction, slabs, far, stream.root.gap):
         test = _packet_triangles if kind is BvhKind.TRIANGLES else _packet_leaf
         nodes = stream.root.bvh.target[0].nodes
-        if packets.traverse_packet(nodes, origin, slabs, lambda: ray.t, lambda leaf: test(stream, span, leaf, search)):
+        if packets.traverse_packet(nodes, origin, slabs, ray, lambda leaf: test(stream, span, leaf, search)):
             return
     if hits_box:
         stream.prepared[append(total)].waiting = span.index
@@ -171,7 +170,7 @@ def _packet_triangles(stream: _Stream, span: Span, leaf: int, search: Search) ->
             triangles.intersect_pack(pack, _sheared(stream.prepared[k]), ray, instance.placement)
 
 
-def _occlude(ray: Any, passed: int, t: Any) -> None:
+def _occlude(ray: View, passed: int, t: Any) -> None:
     ray.t = where(passed & bits((t > 0.0) & (t < ray.t)) != 0, -1.0, ray.t)
 
 
@@ -183,11 +182,11 @@ def _packet_leaf(stream: _Stream, span: Span, leaf: int, search: Search) -> None
     visit, ray = visits[Span(0)], stream.rays[span].ray
     count[0], visit.first, visit.count = width(), (leaf >> 3) - intersector[0].target[0].start, (leaf & 7) + 1
     _copy_ray(ray, stream.prepared[span], visit.ray, search)
-    intersector[0].test.call(intersector, batch)
+    intersector[0].kernel.call(intersector, batch)
     ray.t, ray.placement, ray.primitive = visit.ray.t, visit.ray.placement, visit.ray.primitive
 
 
-def _copy_ray(ray: Any, own: Any, copy: Any, search: Search) -> None:
+def _copy_ray(ray: View, own: View, copy: View, search: Search) -> None:
     copy.origin, copy.direction = own.origin, own.direction
     copy.t, copy.placement, copy.primitive = ray.t, ray.placement, ray.primitive
     if search is Search.NEXT:
@@ -196,8 +195,7 @@ def _copy_ray(ray: Any, own: Any, copy: Any, search: Search) -> None:
 
 def _start(span: Span, stream: _Stream, offset: int) -> None:
     top, ray = stream.idle.steps[span].top, stream.prepared[Span(span.first + offset)].waiting
-    step = stream.at_nodes.steps[append(stream.at_nodes.size)]
-    step.ray, step.top, step.link = ray, top - 1, 0
+    _enqueue(stream.at_nodes, ray, top - 1, 0)
 
 
 def _step_nodes(stream: _Stream, kind: BvhKind, search: Search) -> None:
@@ -227,7 +225,7 @@ def _next_place(stream: _Stream, top: int, t_max: float) -> Any:
     return top + lowest_bit(within)
 
 
-def _move(stream: _Stream, step: Any, place: int, nodes: Pointer, packs: Pointer, kind: BvhKind) -> None:
+def _move(stream: _Stream, step: View, place: int, nodes: Pointer, packs: Pointer, kind: BvhKind) -> None:
     step.link = link = stream.links[place]
     step.top = place + 1
     if stream.root.is_large:
@@ -260,7 +258,7 @@ def _enqueue(queue: _Queue, ray: int, top: int, link: int) -> None:
     step.ray, step.top, step.link = ray, top, link
 
 
-def _sheared(own: Any) -> triangles.Sheared:
+def _sheared(own: View) -> triangles.Sheared:
     return triangles.Sheared(own.columns, own.origin, own.direction, *own.shear)
 
 
@@ -306,7 +304,7 @@ def _intersect_parts(stream: _Stream, search: Search) -> None:
         )
         for k in range(count[0]):
             _copy_ray(stream.rays[visits[k].number].ray, stream.prepared[visits[k].number], visits[k].ray, search)
-        intersector.test.call(intersector, batch)
+        intersector.kernel.call(intersector, batch)
         for k in range(count[0]):
             copy, ray = visits[k].ray, stream.rays[visits[k].number].ray
             ray.t, ray.placement, ray.primitive = copy.t, copy.placement, copy.primitive
@@ -321,8 +319,7 @@ def _add_visits(span: Span, stream: _Stream, start: int, end: int, batch: Pointe
 
 
 def _pop_after_leaves(stream: _Stream, kind: BvhKind, search: Search) -> None:
-    bvh = stream.root.bvh.target[0]
-    nodes, packs = bvh.nodes, bvh.packs.cast(F32)
+    nodes, packs = stream.root.bvh.target[0].nodes, stream.root.bvh.target[0].packs
     for k in range(stream.at_leaves.size[0]):
         step = stream.at_leaves.steps[k]
         top, t_max = step.top, stream.rays[step.ray].ray.t

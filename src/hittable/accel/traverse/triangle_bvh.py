@@ -1,0 +1,71 @@
+"""Point queries. A kernel says whether a solid contains `query.origin`, and if so sets its placement and primitive."""
+
+from typing import Any
+
+from hittable.accel.intersect.triangles import intersect_pack, pack_at, sheared, signed_crossings
+from hittable.accel.layouts import CLOSED, FACE_NUMBERS, NODE_WORDS, BvhRow, Query
+from hittable.accel.traverse.single_ray import node_at, slabs_of, traverse
+from hittable.compiler.codegen.dtypes import I32
+from hittable.compiler.intrinsics.lanes import lane, lowest_bit, where
+from hittable.compiler.intrinsics.memory import Pointer, layout, local
+from hittable.kernel import Vec3
+
+_OUTWARD = Vec3(0.2672612, 0.4082483, 0.8728716)
+"""The way out of a mesh. It lies in no plane that a modeller would choose."""
+
+_WINDING = layout(entry="i4", turns="i4", face="i4")
+_MOST_NESTED = 256
+
+
+def intersect(bvh: BvhRow, query: Query) -> bool:
+    """Trace a query through a tree of  Returns whether the search is over."""
+    nodes, packs, ray = bvh.nodes, bvh.packs, sheared(query.origin, query.direction)
+
+    def visit(leaf: int) -> Any:
+        return intersect_pack(pack_at(packs, leaf), ray, query, query.base) & (query.any_hit != 0)
+
+    def prefetch(link: int) -> None:
+        child = where(link >= 0, node_at(nodes, link), pack_at(packs, ~link))
+        for line in range(0, NODE_WORDS, 16):
+            child.prefetch(line)
+
+    return traverse(nodes, slabs_of(query.origin, query.direction), query.t_min, lambda: query.t, visit, prefetch)
+
+
+def contains(bvh: BvhRow, query: Query) -> bool:
+    """Whether a closed mesh winds round the point. The tree's meshes are counted apart, since they may overlap."""
+    ray, packs = sheared(query.origin, _OUTWARD), bvh.unsplit[0].packs
+    windings, count = local(_WINDING, _MOST_NESTED), local(I32)
+    count[0] = 0
+
+    def visit(leaf: int) -> bool:
+        pack = pack_at(packs, leaf)
+        crossed, turns = signed_crossings(pack, ray)
+        while crossed:
+            k = lowest_bit(crossed)
+            crossed &= crossed - 1
+            face = pack.cast(I32)[FACE_NUMBERS + k]
+            entry = bvh.mesh[0].faces[face].entry
+            if bvh.entries[entry].flags & CLOSED:
+                count[0] = _wind(windings, count[0], entry, lane(turns, k), face)
+        return False
+
+    traverse(bvh.unsplit[0].nodes, slabs_of(query.origin, _OUTWARD), 0.0, lambda: 3e38, visit)
+    if count[0]:
+        query.placement, query.primitive = query.base, windings[0].face
+    return bool(count[0])
+
+
+def _wind(windings: Pointer, count: int, entry: int, turns: int, face: int) -> int:
+    """Add to a mesh's winding number, in a list of those that are not zero. Returns the list's length."""
+    for k in range(count):
+        own, last = windings[k], windings[count - 1]
+        if own.entry == entry:
+            own.turns += turns
+            if own.turns:
+                return count
+            own.entry, own.turns, own.face = last.entry, last.turns, last.face
+            return count - 1
+    new = windings[min(count, _MOST_NESTED - 1)]
+    new.entry, new.turns, new.face = entry, turns, face
+    return min(count + 1, _MOST_NESTED)
