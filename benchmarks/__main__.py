@@ -9,6 +9,7 @@ NAMES = (
     "scaling",
     "start_up",
     "ray_queries",
+    "traversal",
     "scale",
     "loading",
     "mitsuba_scenes",
