@@ -43,7 +43,7 @@ class Accelerator:
         except RecursionError:
             raise InvalidValueError("the scene's clipped and CSG solids are nested too deeply") from None
         self.materials, self._owners = flattener.materials.items, flattener.objects.items
-        self.origin, self.host_placements, self.parts = (self.root.origin, self.root.placements, self._arena.parts)
+        self.origin, self.host_placements, self.parts = self.root.origin, self.root.placements, self._arena.parts
         self.kinds: list[Form | None] = list(dict.fromkeys(part.form for part in self.parts))
         self.placements = self._placements()
         self.faults = Faults(device)
@@ -84,9 +84,8 @@ class Accelerator:
         """Placements that differ only in where they stand, their part, and the material of each member that shows."""
         keys = np.column_stack([self.host_placements[name] for name in ("part", "row", "material", "override")])
         order = np.lexsort(keys.T)
-        for placements in (
-            np.split(order, np.flatnonzero(np.diff(keys[order], axis=0).any(axis=1)) + 1) if len(keys) else ()
-        ):
+        starts = np.flatnonzero(np.diff(keys[order], axis=0).any(axis=1)) + 1
+        for placements in np.split(order, starts) if len(keys) else ():
             number, row, material, override = keys[placements[0]].tolist()
             part = self.parts[number]
             own = np.array([member.material for member in part.members_at(row)])
@@ -152,10 +151,8 @@ class Accelerator:
             own, title = np.flatnonzero(self.placements["kind"] == kind), form.title if form else "Mesh"
             is_one = len(own) <= surfaces.MOST_SEPARATE
             for number in own.tolist() if is_one else [kind]:
-                tables = self.placements, self.faults.flags
-                stages.append(
-                    each_item(title, traced(rays), surfaces.fill_surface, *tables, form, needs, is_one, number)
-                )
+                arguments = self.placements, self.faults.flags, form, needs, is_one, number
+                stages.append(each_item(title, traced(rays), surfaces.fill_surface, *arguments))
         return stages
 
 

@@ -52,9 +52,8 @@ class Hits:
         return np.asarray(names[np.asarray(self.object_id)], object)
 
     def __repr__(self) -> str:
-        return (
-            f"<{type(self).__name__} of shape {self.t.shape}: {np.count_nonzero(np.asarray(self.object_id) >= 0)} hit>"
-        )
+        count = np.count_nonzero(np.asarray(self.object_id) >= 0)
+        return f"<{type(self).__name__} of shape {self.t.shape}: {count} hit>"
 
 
 @dataclass(frozen=True, eq=False, repr=False)

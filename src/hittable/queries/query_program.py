@@ -17,17 +17,14 @@ from hittable.runtime.gpu import Gpu
 from hittable.runtime.program import Loop, Program, Stage, Stages
 
 
-def runner_for(program: Program, threads: int) -> CpuRunner | GpuRunner:
-    return GpuRunner(program, program.device) if isinstance(program.device, Gpu) else CpuRunner(program, threads)
-
-
-def query_program(
+def query_runner(
     world: Accelerator,
     kind: QueryKind,
     object_ids: NDArray[np.int32],
+    threads: int,
     filters: Sequence[Stage] = (),
     columns: frozenset[str] = frozenset(),
-) -> Program:
+) -> CpuRunner | GpuRunner:
     """Compile a query. `filters` are stages over RAYS that may have hits ignored, and read those SURFACE `columns`."""
     device, low, high = world.device, world.bounds[:3], world.bounds[3:]
     margin = 0.01 * (high - low).max()
@@ -40,4 +37,5 @@ def query_program(
         trace = *world.intersect(RAYS, Search.NEXT), *world.surfaces(RAYS, stages.NEEDS | columns), *filters
         load, record = Stage("RayCaster", stages.load_rays, wave), Stage("RayCaster", stages.record_results, wave)
         steps.append(Loop([load, *trace, record]))
-    return Program(device, steps)
+    program = Program(device, steps)
+    return GpuRunner(program, device) if isinstance(device, Gpu) else CpuRunner(program, threads)

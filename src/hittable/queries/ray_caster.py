@@ -11,7 +11,7 @@ from hittable.geometry.hittable import Hittable, checked_hittable
 from hittable.queries.cpu_runner import CpuRunner
 from hittable.queries.gpu_runner import GpuRunner
 from hittable.queries.hits import HIT_ARRAYS, ArrayTypes, Crossings, Hits
-from hittable.queries.query_program import query_program, runner_for
+from hittable.queries.query_program import query_runner
 from hittable.queries.ray_arrays import RayArrays
 from hittable.queries.stages import QueryKind
 from hittable.runtime.names import device_named
@@ -53,7 +53,7 @@ class RayCaster:
     def cast(self, origins: Numbers, directions: Numbers, t_min: Numbers = 0.0, t_max: Numbers = math.inf) -> Hits:
         """The closest hit of each ray."""
         rays = RayArrays("cast", origins=origins, directions=directions, t_min=t_min, t_max=t_max)
-        arrays = self._for(QueryKind.CLOSEST_HIT).for_each_ray(rays, HIT_ARRAYS)
+        arrays = self._runner(QueryKind.CLOSEST_HIT).for_each_ray(rays, HIT_ARRAYS)
         self._world.faults.warn()
         return Hits(**arrays, _objects=self.objects)
 
@@ -62,7 +62,7 @@ class RayCaster:
     ) -> NDArray[np.bool_]:
         """Whether each ray hits anything."""
         rays = RayArrays("occluded", origins=origins, directions=directions, t_min=t_min, t_max=t_max)
-        arrays = self._for(QueryKind.ANY_HIT).for_each_ray(rays, _BOOLEAN)
+        arrays = self._runner(QueryKind.ANY_HIT).for_each_ray(rays, _BOOLEAN)
         self._world.faults.warn()
         return arrays["front_face"]
 
@@ -71,18 +71,18 @@ class RayCaster:
     ) -> Crossings:
         """Every crossing of each ray, in order. An edge or a vertex that faces share is crossed once."""
         rays = RayArrays("cast_all", origins=origins, directions=directions, t_min=t_min, t_max=t_max)
-        arrays = self._for(QueryKind.ALL_HITS).crossings(rays)
+        arrays = self._runner(QueryKind.ALL_HITS).crossings(rays)
         self._world.faults.warn()
         return Crossings(**arrays, _objects=self.objects)
 
     def contains(self, points: Numbers) -> NDArray[np.bool_]:
         """Whether each point is inside a solid: a shape with `contains`, a closed mesh, or a combination of them."""
         given = RayArrays("contains", {"origins": "points"}, origins=points)
-        return self._for(QueryKind.CONTAINS).for_each_ray(given, _BOOLEAN)["front_face"]
+        return self._runner(QueryKind.CONTAINS).for_each_ray(given, _BOOLEAN)["front_face"]
 
-    def _for(self, kind: QueryKind) -> CpuRunner | GpuRunner:
+    def _runner(self, kind: QueryKind) -> CpuRunner | GpuRunner:
         if kind not in self._runners:
-            self._runners[kind] = runner_for(query_program(self._world, kind, self._object_ids), self._threads)
+            self._runners[kind] = query_runner(self._world, kind, self._object_ids, self._threads)
         return self._runners[kind]
 
     def __reduce__(self) -> NoReturn:

@@ -100,13 +100,8 @@ def _segment(wave: QueryWave, number: int) -> _Segment:
     for low, high, position, step in zip(frame.low, frame.high, origin, direction, strict=True):
         entry = (where(step > 0.0, low, high) - position) / step
         start = where((entry > start) & (entry < math.inf) & (step != 0.0), entry, start)
-    return (
-        origin + start * direction,
-        direction * t_per_length,
-        (task.t_max[number] - start) / t_per_length,
-        start,
-        t_per_length,
-    )
+    extent = (task.t_max[number] - start) / t_per_length
+    return origin + start * direction, direction * t_per_length, extent, start, t_per_length
 
 
 def load_rays(wave: QueryWave) -> None:

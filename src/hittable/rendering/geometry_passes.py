@@ -11,7 +11,7 @@ from hittable.cameras.pixel_rays import PixelRays
 from hittable.geometry.hittable import Hittable
 from hittable.images.objects import holders_in, uses_in
 from hittable.queries.hits import HIT_ARRAYS
-from hittable.queries.query_program import query_program, runner_for
+from hittable.queries.query_program import query_runner
 from hittable.queries.ray_arrays import RayArrays
 from hittable.queries.stages import IGNORED, RAYS, QueryKind
 from hittable.runtime.program import attributes_read
@@ -54,10 +54,8 @@ class GeometryPasses:
             if x.has_alpha
         ]
         columns = columns_for(attributes_read(filters, scene.device), materials.has_shading_normals) | MATERIAL_COLUMNS
-        program = query_program(
-            scene.accelerator, QueryKind.CLOSEST_HIT, ids, filters, columns if filters else frozenset()
-        )
-        self._runner = runner_for(program, 1)
+        columns = columns if filters else frozenset()
+        self._runner = query_runner(scene.accelerator, QueryKind.CLOSEST_HIT, ids, 1, filters, columns)
 
     def prepare(self, world: Hittable, with_identities: bool) -> None:
         """Compile the camera's rays, and note what an image needs to tell its objects apart."""

@@ -1,7 +1,5 @@
 """What a tree of hittables is flattened to: shapes and meshes that stand in one frame, and copies of such."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -36,9 +34,8 @@ class Member(NamedTuple):
 
     @property
     def size(self) -> int:
-        return (
-            len(self.leaf.faces) if isinstance(self.leaf, Mesh) else 1 if self.leaf._rows is None else self.leaf._rows
-        )
+        rows = len(self.leaf.faces) if isinstance(self.leaf, Mesh) else self.leaf._rows
+        return 1 if rows is None else rows
 
 
 @dataclass(eq=False)
@@ -68,6 +65,10 @@ def unmoved() -> NDArray[Any]:
 
 
 _UNMOVED = unmoved().tobytes()
+
+
+def single(model: Model) -> Contents:
+    return Contents([], {model: unmoved()})
 
 
 def nested(outer: NDArray[Any], inner: NDArray[Any]) -> NDArray[Any]:

@@ -4,7 +4,7 @@ import enum
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hittable.scene.contents import Contents, Model, placed, together, unmoved
+from hittable.scene.contents import Contents, Model, placed, single, together
 
 MOST_OPERANDS = 256
 _MOST_EXPANDED = 4
@@ -36,11 +36,7 @@ def csg_contents(operation: CsgOp, operands: Sequence[Contents]) -> Contents:
     result = _expanded(operands[0])
     for operand in operands[1:]:
         result = _joined(operation, result, _expanded(operand))
-    return _as_contents(result)
-
-
-def _as_contents(expression: CsgExpression) -> Contents:
-    return Contents([], {expression: unmoved()})
+    return single(result)
 
 
 def _whole(contents: Contents) -> CsgExpression:
@@ -50,7 +46,7 @@ def _whole(contents: Contents) -> CsgExpression:
 def _joined(operation: CsgOp, *pair: CsgExpression) -> CsgExpression:
     smaller, larger = sorted(pair, key=lambda side: len(side.operands))
     if len(smaller.operands) + len(larger.operands) > MOST_OPERANDS:
-        pair = tuple(_whole(_as_contents(side)) if len(side.operands) > MOST_OPERANDS // 2 else side for side in pair)
+        pair = tuple(_whole(single(side)) if len(side.operands) > MOST_OPERANDS // 2 else side for side in pair)
     return CsgExpression([], pair[0].operands + pair[1].operands, [*pair[0].steps, *pair[1].steps, operation])
 
 
@@ -59,9 +55,7 @@ def _expanded(contents: Contents) -> CsgExpression:
     inner = {model: copies for model, copies in contents.copies.items() if isinstance(model, CsgExpression)}
     if not 0 < sum(map(len, inner.values())) <= _MOST_EXPANDED:
         return _whole(contents)
-    rest = Contents(
-        contents.members, {model: copies for model, copies in contents.copies.items() if model not in inner}
-    )
+    rest = Contents(contents.members, {model: x for model, x in contents.copies.items() if model not in inner})
     result, *others = [
         CsgExpression([], [placed(operand, copies[k : k + 1]) for operand in model.operands], model.steps)
         for model, copies in inner.items()

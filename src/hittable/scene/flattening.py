@@ -16,7 +16,7 @@ from hittable.geometry.mesh.mesh import Mesh
 from hittable.geometry.shape import Shape
 from hittable.geometry.transform import IDENTITY
 from hittable.materials.material import Material
-from hittable.scene.contents import COPY, NONE, ClippedModel, Contents, Member, as_models, placed, together, unmoved
+from hittable.scene.contents import COPY, NONE, ClippedModel, Contents, Member, as_models, placed, single, together
 from hittable.scene.csg_expression import CsgOp, csg_contents
 
 Item = TypeVar("Item")
@@ -72,15 +72,12 @@ class Flattener:
                 self._models[id(node.child)] = as_models(children[0])
             inner = self._models[id(node.child)]
         elif isinstance(node, Clipped):
-            inner = Contents(
-                [], {ClippedModel([], children[0], np.array(node.point), np.array(node.normal)): unmoved()}
-            )
+            inner = single(ClippedModel([], children[0], np.array(node.point), np.array(node.normal)))
         elif isinstance(node, CSGNode):
             require_solid(type(node).__name__, node)  # a group in it may have changed
             operations = {Intersection: CsgOp.INTERSECTION, Difference: CsgOp.DIFFERENCE}
-            inner = csg_contents(
-                next((x for cls, x in operations.items() if isinstance(node, cls)), CsgOp.UNION), children
-            )
+            operation = next((x for cls, x in operations.items() if isinstance(node, cls)), CsgOp.UNION)
+            inner = csg_contents(operation, children)
         else:
             inner = together(children)
         owner, override = NONE if node.name is None else self.objects(node), node.override and node.material is not None

@@ -24,6 +24,12 @@ def origins_near(centers: NDArray[np.float64], sizes: Any) -> NDArray[np.float64
     return np.where(is_far, np.round(centers / grid) * grid + 0.0, 0.0)
 
 
+def origin_of(boxes: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return an origin near a finite box, or near each of several."""
+    low, high = boxes[..., :3], boxes[..., 3:]
+    return origins_near((low + high) / 2, (high - low).max(axis=-1, keepdims=True))
+
+
 def origin_among(boxes: NDArray[np.float64]) -> NDArray[np.float64] | None:
     """An origin near the smaller of the (N, 6) boxes, since those need the precision; None if none is bounded."""
     boxes = boxes[:: max(1, len(boxes) // _SAMPLE)]

@@ -1,7 +1,5 @@
 """Building flattened contents into levels."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
@@ -106,14 +104,11 @@ class Builder:
             origins = group.own_origins()
             moved = group.moved(origins)
             part = moved.part(moved.rows(self.device))
-            (target,) = self.arena.add(
-                PART, self._shape_kernels(moved.batch.form) | {"rows": self.device.address_of(part.rows)}
-            )
-            for row, position in enumerate(group.positions):
-                placement = self.arena.placement(part, origins[row], row)
-                self._structures[models[position]] = Structure(
-                    target, BvhKind.OTHER, origins[row], moved.boxes[row], placement, row, is_one_shape=True
-                )
+            rows = self.device.address_of(part.rows)
+            (target,) = self.arena.add(PART, self._shape_kernels(moved.batch.form) | {"rows": rows})
+            for row, (position, origin, box) in enumerate(zip(group.positions, origins, moved.boxes, strict=True)):
+                placement = self.arena.placement(part, origin, row)
+                self._structures[models[position]] = Structure(target, BvhKind.OTHER, origin, box, placement, row)
 
     def _mixed(self, members: list[Member], copies: dict[Model, NDArray[Any]], most_listed: int) -> Structure:
         if members and members[0].size >= LARGE_ARRAY:
@@ -127,16 +122,15 @@ class Builder:
             for (inner, some), boxes in zip(placed, instance_boxes, strict=True)
             if (finite := inner.placed_finite) is not None
         ]
-        origin = shared_origin(
-            groups, finite_boxes, (some["matrix"][0, :3] @ (*inner.origin, 1) for inner, some in placed)
-        )
+        anchors = (some["matrix"][0, :3] @ (*inner.origin, 1) for inner, some in placed)
+        origin = shared_origin(groups, finite_boxes, anchors)
         if origin.any() and (fixed := [member for member in members if not points_of(member.leaf)]):
             rest = [member for member in members if points_of(member.leaf)]
             return self._mixed(rest, copies | {Model(fixed): unmoved()}, most_listed)
         groups = [group.moved(origin) for group in groups]
         boxes = [group.boxes for group in groups]
         boxes.append(np.concatenate([np.empty((0, 6)), *instance_boxes]) - np.tile(origin, 2))
-        can_list = np.repeat([inner.is_one_shape for inner, _ in placed], [len(some) for _, some in placed])
+        can_list = np.repeat([_is_single(model) for model in copies], [len(some) for _, some in placed])
         partition = partitioned(boxes, can_list.astype(bool), most_listed, self.threads)
         parts = [group.part(partition.sorted(k, group.rows(self.device))) for k, group in enumerate(groups)]
         structure = self._assembled(parts, placed, partition, origin)
@@ -180,17 +174,14 @@ class Builder:
         if placed:
             tables.append((None, partition.sorted(len(parts), _instances(placed, origin, len(parts)))))
         arena.memory += [partition.nodes, partition.extra_leaves, *(rows for _, rows in tables)]
-        records, listed, in_bvh, few_instances, start = [], list[tuple[int, int]](), [], [], 0
+        records, listed, in_bvh, few_instances, start = [], [], [], [], 0
         for k, (form, rows) in enumerate(tables):
             kernels = self._shape_kernels(form) if form else self._instance_kernels(placed)
-            records.append(
-                kernels | {"rows": address_of(rows), "start": start, "end": start + len(rows), "placement": k}
-            )
-            start, count = start + len(rows), len(rows) - partition.listed_counts[k]
+            end, count = start + len(rows), len(rows) - partition.listed_counts[k]
+            records.append(kernels | {"rows": address_of(rows), "start": start, "end": end, "placement": k})
+            start = end
             in_bvh += [(form, k)] if count else []
-            listed += (
-                [(k, row) for row in range(count, len(rows))] if form else rows[["placement", "row"]][count:].tolist()
-            )
+            listed += [(k, row) if form else rows[["placement", "row"]][row].item() for row in range(count, len(rows))]
             if not form and count == partition.unlisted_count <= _FEW_INSTANCES:
                 by_target = {(inner.target.address, inner.row): inner for inner, _ in placed}
                 few_instances = [(each, by_target[each["target"], each["row"]]) for each in rows[:count]]

@@ -1,13 +1,13 @@
 """The levels of combined solids and of cut-aways."""
 
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hittable.accel.build.partition import finite_union, union
-from hittable.accel.build.structure import Arena, Structure
+from hittable.accel.build.structure import Arena, Structure, Traversable
 from hittable.accel.intersect.surfaces import ROUNDING
 from hittable.accel.layouts import CAP, IN_CSG, INVERTED
 from hittable.accel.traverse import clipped, csg
@@ -15,49 +15,36 @@ from hittable.accel.traverse.shape_bvh import BvhKind
 from hittable.compiler.intrinsics.memory import allocated
 from hittable.scene.contents import check_count, joined
 from hittable.scene.csg_expression import CsgOp
-from hittable.scene.origin import origins_near
+from hittable.scene.origin import origin_of, origins_near
 
 Box = NDArray[np.float64]
-
-
-class _Term(NamedTuple):
-    bounds: Box
-    operands: range
+Point = NDArray[np.float64]
 
 
 def csg_structure(arena: Arena, steps: list[CsgOp], operands: list[Structure]) -> Structure:
-    placements, stack, number = [operand.placements.copy() for operand in operands], list[_Term](), 0
+    placements, number = [operand.placements.copy() for operand in operands], 0
+    stack: list[tuple[Box, int]] = []  # each subexpression's bounds and first operand
     for step in steps:
         if step is CsgOp.OPERAND:
-            stack.append(_Term(operands[number].placed_bounds, range(number, number + 1)))
+            stack.append((operands[number].placed_bounds, number))
             number += 1
             continue
-        right, left = stack.pop(), stack.pop()
-        for k in right.operands if step is CsgOp.DIFFERENCE else ():
-            placements[k]["flags"] ^= INVERTED
-        stack.append(_Term(_csg_bounds(step, left.bounds, right.bounds), range(left.operands.start, number)))
-    bounds = stack[0].bounds
-    finite = (
-        bounds
-        if np.isfinite(bounds).all()
-        else finite_union([x.placed_finite for x in operands if x.placed_finite is not None])
-    )
-    origin = (
-        operands[0].origin
-        if finite is None
-        else origins_near((finite[:3] + finite[3:]) / 2, (finite[3:] - finite[:3]).max())
-    )
-    starts = np.cumsum([0, *map(len, placements)])
-    records = [
-        (_instance(x, origin, k), *_padded(x.placed_bounds, origin)) for x, k in zip(operands, starts, strict=False)
-    ]
+        (right, middle), (left, first) = stack.pop(), stack.pop()
+        for subtracted in placements[middle:number] if step is CsgOp.DIFFERENCE else ():
+            subtracted["flags"] ^= INVERTED
+        stack.append((_csg_bounds(step, left, right), first))
+    bounds, finite_boxes = stack[0][0], [x.placed_finite for x in operands if x.placed_finite is not None]
+    finite = bounds if np.isfinite(bounds).all() else finite_union(finite_boxes)
+    origin = operands[0].origin if finite is None else origin_of(finite)
+    starts = zip(operands, np.cumsum([0, *map(len, placements)]), strict=False)
+    records = [(_instance(x, origin, start), *_padded(x.placed_bounds, origin)) for x, start in starts]
     tables = allocated(np.array(records, csg.OPERAND), csg.OPERAND), allocated(np.array(steps), np.int32)
     arena.memory += tables
     (low, high), (operands_at, steps_at) = _padded(bounds, origin), map(arena.device.address_of, tables)
     fields = {"operands": operands_at, "steps": steps_at, "operand_count": len(operands), "low": low, "high": high}
-    return _structure(
-        arena, "CSG", csg, operands, fields, origin, bounds, finite, placements, csg.room_for(len(operands))
-    )
+    fields["magnitude"] = _magnitude(finite, origin)
+    node = _node(arena, "CSG", csg, operands, fields, csg.room_for(len(operands)))
+    return _structure(node, origin, bounds, finite, placements)
 
 
 def _csg_bounds(step: CsgOp, left: Box, right: Box) -> Box:
@@ -69,16 +56,14 @@ def _csg_bounds(step: CsgOp, left: Box, right: Box) -> Box:
     return np.concatenate([low, np.maximum(low, np.minimum(left[3:], right[3:]))])
 
 
-def _padded(bounds: Box, origin: NDArray[np.float64]) -> tuple[Box, Box]:
+def _padded(bounds: Box, origin: Point) -> tuple[Box, Box]:
     """By far more than the tolerance of crossings, so that a ray's state at the box is never in doubt."""
     low, high = bounds[:3] - origin, bounds[3:] - origin
     padding = 2.0**-12 * np.abs([low, high]).max()
     return low - padding, high + padding
 
 
-def clipped_structure(
-    arena: Arena, whole: Structure, point: NDArray[np.float64], normal: NDArray[np.float64]
-) -> Structure:
+def clipped_structure(arena: Arena, whole: Structure, point: Point, normal: NDArray[np.float64]) -> Structure:
     """Each member has a twin for its cap, which keeps the material and the id, and holds the plane in its own frame."""
     origin = origins_near(point, 1.0) if whole.placed_finite is None else whole.origin
     caps = whole.placements[: np.flatnonzero(whole.placements["flags"] & CAP == 0).max(initial=-1) + 1].copy()
@@ -87,49 +72,38 @@ def clipped_structure(
     caps["cap"] = np.column_stack([gradient, heights]) / np.linalg.norm(gradient, axis=1, keepdims=True)
     caps["flags"] = CAP
     fields: dict[str, Any] = {"solid": _instance(whole, origin, 0), "normal": normal, "caps": len(whole.placements)}
-    fields["height"] = normal @ (point - origin)
-    return _structure(
-        arena,
-        "clipped",
-        clipped,
-        [whole],
-        fields,
-        origin,
-        whole.placed_bounds,
-        whole.placed_finite,
-        [whole.placements, caps],
-    )
+    fields |= {"height": normal @ (point - origin), "magnitude": _magnitude(whole.placed_finite, origin)}
+    node = _node(arena, "clipped", clipped, [whole], fields)
+    return _structure(node, origin, whole.placed_bounds, whole.placed_finite, [whole.placements, caps])
 
 
-def _instance(structure: Structure, origin: NDArray[np.float64], first_placement: int) -> tuple[Any, ...]:
+def _instance(structure: Structure, origin: Point, first_placement: int) -> tuple[Any, ...]:
     return structure.target.address, structure.origin - origin, np.identity(3), first_placement, structure.row
 
 
-def _structure(
-    arena: Arena,
-    title: str,
-    kernels: ModuleType,
-    operands: list[Structure],
-    fields: dict[str, Any],
-    origin: NDArray[np.float64],
-    bounds: Box,
-    finite: Box | None,
-    pieces: list[NDArray[Any]],
-    *constants: int,
-) -> Structure:
-    check_count(sum(map(len, pieces)))
-    placements, finite_bounds = (joined(pieces), None if finite is None else finite - np.tile(origin, 2))
-    magnitude = 0.0 if finite_bounds is None else np.abs(finite_bounds).max()
-    placements["flags"] |= IN_CSG
-    # A ray is rounded in this frame too, which a hit's own matrix knows nothing of.
-    shrinking = np.abs(np.linalg.inv(placements["matrix"][:, :3, :3])).max(axis=(1, 2), initial=0.0)
-    placements["slack"] = np.maximum(placements["slack"], 6.0 * ROUNDING * magnitude * shrinking)
+def _node(
+    arena: Arena, title: str, kernels: ModuleType, operands: list[Structure], fields: dict[str, Any], *constants: int
+) -> Traversable:
+    """Lay out the NODE of a module of `traverse`, with that module's two kernels."""
     point_tests = [operand.target.contains for operand in operands]
     callees = [operand.target.intersect for operand in operands] + point_tests
     fields["intersect"] = arena.lazy(title, kernels.intersect, *constants, calls=callees)
     fields["contains"] = arena.lazy(title, kernels.contains, *constants, calls=point_tests)
-    (target,) = arena.add(kernels.NODE, fields | {"magnitude": magnitude})
+    (target,) = arena.add(kernels.NODE, fields)
     target.intersect()  # now, so that deep nesting fails while building, and no later compile recurses through it
-    return Structure(
-        target, BvhKind.OTHER, origin, bounds - np.tile(origin, 2), placements, finite_bounds=finite_bounds
-    )
+    return target
+
+
+def _magnitude(finite: Box | None, origin: Point) -> float:
+    return 0.0 if finite is None else float(np.abs(finite - np.tile(origin, 2)).max())
+
+
+def _structure(node: Traversable, origin: Point, bounds: Box, finite: Box | None, pieces: list[Any]) -> Structure:
+    check_count(sum(map(len, pieces)))
+    placements, shift = joined(pieces), np.tile(origin, 2)
+    placements["flags"] |= IN_CSG
+    # A ray is rounded in this frame too, which a hit's own matrix knows nothing of.
+    shrinking = np.abs(np.linalg.inv(placements["matrix"][:, :3, :3])).max(axis=(1, 2), initial=0.0)
+    placements["slack"] = np.maximum(placements["slack"], 6.0 * ROUNDING * _magnitude(finite, origin) * shrinking)
+    finite = None if finite is None else finite - shift
+    return Structure(node, BvhKind.OTHER, origin, bounds - shift, placements, finite_bounds=finite)

@@ -1,7 +1,5 @@
 """Meshes laid out for kernels, with their trees."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -19,7 +17,7 @@ from hittable.geometry.mesh.mesh import Mesh
 from hittable.runtime.device import CPU, Device
 from hittable.runtime.program import Stage
 from hittable.runtime.threads import in_parallel
-from hittable.scene.origin import origins_near
+from hittable.scene.origin import origin_of
 
 NodesAndPacks = tuple[NDArray[np.float32], NDArray[np.float32]]
 
@@ -50,7 +48,7 @@ def _mesh_bvh(meshes: Sequence[Mesh], threads: int) -> MeshBvh:
     low, high = corners[:, 0].min(axis=0), corners[:, 1].max(axis=0)
     if (high - low).max() >= LARGEST_COORDINATE:
         raise InvalidValueError(f"a mesh is {(high - low).max():g} across, and the limit is {LARGEST_COORDINATE:g}")
-    origin = origins_near((low + high) / 2, (high - low).max())
+    origin = origin_of(np.concatenate([low, high]))
     arrays = _merged_arrays(meshes, origin)
     boxes, area_ratio = _boxes(arrays, threads)
     split = presplitting.presplit(boxes, area_ratio, arrays["vertices"], arrays["faces"])

@@ -122,9 +122,8 @@ def _listed(
             listed[members], room = True, room - len(members)
     in_bvh = np.flatnonzero(bounded & ~listed)
     if len(in_bvh) > _MOST_OVERSIZED:
-        largest, rest = np.split(
-            in_bvh[np.argpartition(-bvh.half_areas(items[in_bvh]), _MOST_OVERSIZED)], [_MOST_OVERSIZED]
-        )
+        order = np.argpartition(-bvh.half_areas(items[in_bvh]), _MOST_OVERSIZED)
+        largest, rest = np.split(in_bvh[order], [_MOST_OVERSIZED])
         around, others = bvh.half_areas(items[rest].min(axis=0, keepdims=True)), bvh.half_areas(items[rest]).max()
         listed[largest] = (bvh.half_areas(items[largest]) > min(0.5 * around[0], 8.0 * others)) & possible[largest]
     return listed

@@ -1,7 +1,5 @@
 """Geometry laid out for kernels: a part is the rows of one form of shape, or one mesh."""
 
-from __future__ import annotations
-
 import weakref
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

@@ -12,7 +12,7 @@ from hittable.accel.build.parts import Part, entries_of, shape_boxes, shape_rows
 from hittable.compiler.objects.batch import Batch, batches
 from hittable.runtime.device import Device
 from hittable.scene.contents import Member
-from hittable.scene.origin import origin_among, origins_near, points_of, recentred
+from hittable.scene.origin import origin_among, origin_of, origins_near, points_of, recentred
 
 
 class ShapeGroup(NamedTuple):
@@ -42,8 +42,7 @@ class ShapeGroup(NamedTuple):
         if not points_of(self.batch.members[0]):
             return np.zeros((len(self.boxes), 3))
         origins, bounded = np.empty((len(self.boxes), 3)), np.isfinite(self.boxes).all(axis=1)
-        low, high = np.hsplit(self.boxes[bounded], 2)
-        origins[bounded] = origins_near((low + high) / 2, (high - low).max(axis=1, keepdims=True))
+        origins[bounded] = origin_of(self.boxes[bounded])
         for k in np.flatnonzero(~bounded):
             origins[k] = origins_near(_first_point(self.batch.members[k]), 1.0)
         return origins
@@ -60,9 +59,8 @@ def shared_origin(
     """Among the shapes and the instances' cores; if none is bounded, near a shape's point or an instance's anchor."""
     movable = [group.batch.members[0] for group in groups if points_of(group.batch.members[0])]
     boxes = [group.boxes for group in groups] + finite_boxes
-    if (movable or finite_boxes) and (
-        origin := origin_among(boxes[0] if len(boxes) == 1 else np.concatenate(boxes))
-    ) is not None:
+    origin = origin_among(boxes[0] if len(boxes) == 1 else np.concatenate(boxes)) if movable or finite_boxes else None
+    if origin is not None:
         return origin
     return origins_near(_first_point(movable[0]) if movable else next(iter(anchors), np.zeros(3)), 1.0)
 

@@ -1,7 +1,5 @@
 """A level is something that a query can be handed to: a tree, one shape, or a carved solid. A store holds them."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
@@ -18,17 +16,8 @@ from hittable.compiler.targets.kernels import Kernel
 from hittable.runtime.device import Device
 from hittable.scene.contents import COPY, NONE
 
-HOST_PLACEMENT = np.dtype(
-    [
-        *COPY.descr,
-        ("part", "i4"),
-        ("row", "i4"),
-        ("origin", "f8", 3),
-        ("flags", "i4"),
-        ("cap", "f8", 4),
-        ("slack", "f8"),
-    ]
-)
+_FIELDS = [("part", "i4"), ("row", "i4"), ("origin", "f8", 3), ("flags", "i4"), ("cap", "f8", 4), ("slack", "f8")]
+HOST_PLACEMENT = np.dtype([*COPY.descr, *_FIELDS])
 """A part inside a level. `matrix` starts from its rows, which are relative to `origin`. `row` is NONE for all."""
 
 
@@ -56,13 +45,12 @@ class Structure:
     row: int = 0
     finite_bounds: NDArray[np.float64] | None = None
     """Where `bounds` is infinite: the box of what is not, if there is any."""
-    is_one_shape: bool = False
     listed: list[tuple[int, int]] = field(default_factory=list)
     """The site and row of each shape that is left out of the tree, to be tested against many rays at once."""
     listed_bounds: NDArray[np.float64] | None = None
     bvh_parts: list[tuple[Form | None, Traversable]] = field(default_factory=list)
     """The form and the PART of what is in the tree; None for its instances."""
-    few_instances: list[tuple[Any, Structure]] = field(default_factory=list)
+    few_instances: list[tuple[Any, "Structure"]] = field(default_factory=list)
     """The INSTANCE and level of each, where the tree holds nothing else. Each is then walked as if it were the root."""
     node_count: int = 0
     is_empty: bool = False

@@ -117,11 +117,8 @@ def on_triangle(placement: Row, number: int, near: Vec3, needs: frozenset[str]) 
     inverse_area = 1.0 / dot(across, normal)
     share_b = min(max(dot(cross(point - a, edge_c), normal) * inverse_area, 0.0), 1.0)
     share_c = min(max(dot(cross(edge_b, point - a), normal) * inverse_area, 0.0), 1.0 - share_b)
-    shares, corners, entry = (
-        (1.0 - share_b - share_c, share_b, share_c),
-        (face.a, face.b, face.c),
-        placement.entries[face.entry],
-    )
+    shares, corners = (1.0 - share_b - share_c, share_b, share_c), (face.a, face.b, face.c)
+    entry = placement.entries[face.entry]
 
     def blend(values: Any) -> Any:
         return tuple(dot(shares, numbers) for numbers in zip(*values, strict=True))
@@ -166,20 +163,16 @@ def determinant(matrix: Matrix) -> float:
 
 
 def on_cap(placement: Row, member: Surface, near: Vec3) -> Surface:
-    """Where a cut-away's plane crosses the solid that `member` is on."""
+    """Return the point of a clipping plane that is closest to `near`, with the identity and colour of `member`."""
     normal, height = Vec3(*placement.cap[:3]), placement.cap[3]
     point, flat = near - (dot(near, normal) - height) * normal, (0.0, 0.0)
-    error, identity = (
-        _error(point, normal, abs(point), largest(point)),
-        (member.material, member.primitive, member.owner),
-    )
+    error = _error(point, normal, abs(point), largest(point))
+    identity = member.material, member.primitive, member.owner
     return Surface(point, error, normal, normal, _ZERO, flat, flat, _ZERO, 1.0, point, member.color, *identity)
 
 
 def to_world(placement: Row, surface: Surface) -> Surface:
-    point, error, normal, shading, lift, uv, uv2, tangent, handedness, local, color, material, primitive, owner = (
-        surface
-    )
+    point, error, normal, shading, lift, uv, uv2, tangent, handedness, local, color, material, _, owner = surface
     if placement.flags & MOVED:
         forward, gradient = placement.to_world, transposed_times(placement.to_local, normal)
         steepness, offset = 1.0 / length(gradient), times(forward, point)
@@ -191,11 +184,9 @@ def to_world(placement: Row, surface: Surface) -> Surface:
         handedness *= math.copysign(1.0, determinant(forward))
     if placement.flags & OVERRIDES or material < 0:
         material = placement.material
-    owner = owner if placement.owner < 0 else placement.owner
+    identity = material, surface.primitive, owner if placement.owner < 0 else placement.owner
     local += placement.local_origin
-    return Surface(
-        point, error, normal, shading, lift, uv, uv2, tangent, handedness, local, color, material, primitive, owner
-    )
+    return Surface(point, error, normal, shading, lift, uv, uv2, tangent, handedness, local, color, *identity)
 
 
 def at_hit(form: Form | None, placement: Row, number: int, ray: Ray, t: float, needs: frozenset[str]) -> Surface:
@@ -211,9 +202,8 @@ def at_hit(form: Form | None, placement: Row, number: int, ray: Ray, t: float, n
             surface = on_cap(placement, surface, point)
         side = -1.0 if placement.flags & INVERTED else 1.0
         normal, shading, handedness = side * surface.normal, side * surface.shading, side * surface.handedness
-        surface = surface._replace(
-            error=surface.error + placement.slack, normal=normal, shading=shading, handedness=handedness
-        )
+        error = surface.error + placement.slack
+        surface = surface._replace(error=error, normal=normal, shading=shading, handedness=handedness)
     return to_world(placement, surface)
 
 

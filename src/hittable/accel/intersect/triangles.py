@@ -30,10 +30,8 @@ def sheared(origin: Vec3, direction: Vec3) -> Sheared:
         return where((x > y) & (x > z), Vec3(v[1], v[2], v[0]), where(y > z, Vec3(v[2], v[0], v[1]), Vec3(*v)))
 
     direction = turned(direction)
-    inverse = 1.0 / direction.z
-    return Sheared(
-        turned((0, 8, 16)), turned(origin), direction, -direction.x * inverse, -direction.y * inverse, inverse
-    )
+    inverse, columns = 1.0 / direction.z, turned((0, 8, 16))
+    return Sheared(columns, turned(origin), direction, -direction.x * inverse, -direction.y * inverse, inverse)
 
 
 def accurate_cross(a: Vec3, b: Vec3) -> Vec3:

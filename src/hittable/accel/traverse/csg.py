@@ -27,8 +27,8 @@ NODE = layout(
 )
 _Node: TypeAlias = Annotated[Row, NODE]
 
-_CROSSING = layout(t="f4", placement="i4", primitive="i4")
-_STATE = layout(was_inside="i4", is_inside="i4", last=_CROSSING, next=_CROSSING)
+_HIT = layout(t="f4", placement="i4", primitive="i4")
+_STATE = layout(was_inside="i4", is_inside="i4", last=_HIT, next=_HIT)
 _RESULT = layout(was_inside="i4", is_inside="i4", operand="i4")
 
 
@@ -97,10 +97,8 @@ def intersect(node: _Node, query: Query, room: int) -> bool:
                 _advance(state, node.operands[k].instance, ray, end, size)
             t = min(t, state.next.t)
         result = _evaluate(node, states, stack)
-        found = states[result.operand].last
-        if result.was_inside != result.is_inside and record_hit(
-            query, skipped + found.t, found.placement, found.primitive
-        ):
+        hit, is_boundary = states[result.operand].last, result.was_inside != result.is_inside
+        if is_boundary and record_hit(query, skipped + hit.t, hit.placement, hit.primitive):
             return bool(query.any_hit)
     return False
 

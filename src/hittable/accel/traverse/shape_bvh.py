@@ -112,7 +112,7 @@ def trace_query(target: Pointer, query: Query, ray: View, search: Search) -> Non
 
 def ray_in_root(root: Root, ray: View) -> tuple[Vec3, Vec3, tuple[Slab, ...], bool, float]:
     """The ray and its slabs in the root's frame, whether it meets the root's box, and where it leaves that."""
-    origin, direction = (times(root.to_local, ray.origin - root.position), times(root.to_local, ray.direction))
+    origin, direction = times(root.to_local, ray.origin - root.position), times(root.to_local, ray.direction)
     slabs = slabs_of(origin, direction)
     near, far = intersect_box(slabs, root.low, root.high, ray.t)
     return origin, direction, slabs, near <= far, far

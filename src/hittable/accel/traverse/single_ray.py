@@ -60,10 +60,8 @@ class Slab(NamedTuple):
 
 def _slab(origin: float, direction: float, first_word: int) -> Slab:
     inverse = 1.0 / where(abs(direction) > _LEAST_DIRECTION, direction, _LEAST_DIRECTION)
-    shift = origin * inverse
-    return Slab(
-        inverse, -shift - abs(shift) * _PADDING, -shift + abs(shift) * _PADDING, first_word + 8 * i32(inverse < 0)
-    )
+    shift, near_side = origin * inverse, first_word + 8 * i32(inverse < 0)
+    return Slab(inverse, -shift - abs(shift) * _PADDING, -shift + abs(shift) * _PADDING, near_side)
 
 
 def slabs_of(origin: Vec3, direction: Vec3) -> tuple[Slab, ...]:
@@ -114,9 +112,7 @@ def traverse(
                 if hits & hits - 1 == 0:
                     link = children[lowest_bit(hits)]
                     continue
-                # Floats that are not negative sort as ints do, and the lane rides in the lowest bits.
-                keys = where(is_hit, bits_as_int(near) & 0x7FFFFFF8 | lane_numbers(8), -1)
-                keys = sort_keys(keys, descending=True)
+                keys = sorted_keys(is_hit, near, descending=True)
                 distances[top], stack[top] = keys, permute(children.vector(0, 8), keys & 7)
                 top += count_bits(hits) - 1
                 link = stack[top]
@@ -135,7 +131,9 @@ def traverse(
 
 
 @staged
-def sort_keys(keys: Any, descending: bool) -> Any:
+def sorted_keys(is_hit: Any, near: Any, descending: bool) -> Any:
+    """Sort children by distance, with -1 for a miss. Positive floats sort as ints; the low bits say which child."""
+    keys = where(is_hit, bits_as_int(near) & 0x7FFFFFF8 | lane_numbers(8), -1)
     for partners in _SORTING_NETWORK:
         other = shuffle(keys, partners)
         larger, smaller = where(keys > other, keys, other), where(keys < other, keys, other)

@@ -13,36 +13,33 @@ from hittable.accel.intersect import triangles
 from hittable.accel.layouts import HEADER, LAST, LINKS, NODE_WORDS, PACK_WORDS, STACK_SIZE
 from hittable.accel.rays import Search
 from hittable.accel.traverse import packets
-from hittable.accel.traverse.leaf_batches import BATCH_BYTES, INTERSECTOR, MOST_VISITS, batch_in
+from hittable.accel.traverse.leaf_batches import BATCH_STRIDE, IN_FLIGHT, INTERSECTOR, VISIT
 from hittable.accel.traverse.shape_bvh import BvhKind, Root, ray_in_root
-from hittable.accel.traverse.single_ray import Slab, intersect_children, node_at, sort_keys
+from hittable.accel.traverse.single_ray import Slab, intersect_children, node_at, sorted_keys
 from hittable.compiler.codegen.dtypes import F32, I32, U8
+from hittable.compiler.codegen.structures import staged
 from hittable.compiler.intrinsics.columns import STRIDE, Columns, Span, append, each
 from hittable.compiler.intrinsics.lanes import (
     active_bits,
     bits,
     bits_as_int,
     count_bits,
-    lane_numbers,
     lowest_bit,
     permute,
     where,
     width,
 )
-from hittable.compiler.intrinsics.memory import VECTOR, Pointer, View, address_of, allocate, layout, local
+from hittable.compiler.intrinsics.memory import VECTOR, Layout, Pointer, View, address_of, allocate, layout, local
 from hittable.compiler.targets.parameters import Array, Struct
-from hittable.runtime.queues import Queue
-
-IN_FLIGHT = MOST_VISITS
+from hittable.runtime.queues import HEADER_BYTES, Queue
 
 _DONE = -(2**31)
 """The link and the key at the bottom of every stack."""
 
 _STACK_WORDS = (STACK_SIZE + 16) // 32 * 32 + 48  # an odd number of cache lines, so that stacks share no cache set
-_QUEUE_STRIDE = IN_FLIGHT + 16
 _STEP = layout(ray="i4", top="i4", link="i4")
 _PREPARED = layout(
-    waiting="i4",  # the numbers of the rays that meet the tree's box
+    waiting="i4",  # the numbers of the rays that hit the BVH's bounds
     inverse=VECTOR,
     entering=VECTOR,
     leaving=VECTOR,
@@ -73,11 +70,6 @@ class StreamRoot(Struct):
     gap: float
 
 
-class _Queue(NamedTuple):
-    size: Pointer
-    steps: Columns
-
-
 class _Stream(NamedTuple):
     """Stacks grow downward, and a step's `top` is the first entry that waits."""
 
@@ -86,9 +78,9 @@ class _Stream(NamedTuple):
     prepared: Columns
     keys: Pointer
     links: Pointer
-    at_nodes: _Queue
-    at_leaves: _Queue
-    idle: _Queue
+    at_nodes: Queue
+    at_leaves: Queue
+    idle: Queue
 
 
 def thread_memory(size: int, *ray_sets: int) -> NDArray[np.uint8]:
@@ -100,32 +92,35 @@ def thread_memory(size: int, *ray_sets: int) -> NDArray[np.uint8]:
     return memory
 
 
-def _new_queue() -> _Queue:
-    size = local(I32)
-    size[0] = 0
-    return _Queue(size, Columns(local(I32, 3 * _QUEUE_STRIDE), _STEP, _QUEUE_STRIDE))
+@staged
+def _new_queue(item: Layout) -> Queue:
+    queue = Queue(local(U8, HEADER_BYTES + item.itemsize * BATCH_STRIDE), item, BATCH_STRIDE)
+    queue.count[0] = 0
+    return queue
 
 
 def traverse_stream(rays: Queue, root: StreamRoot, kind: BvhKind, search: Search) -> None:
     scratch = rays.start.cast(HEADER)[0].scratch
     keys = (scratch + _KEYS_AT).cast(I32)
-    queues = _new_queue(), _new_queue(), _new_queue()
+    queues = _new_queue(_STEP), _new_queue(_STEP), _new_queue(_STEP)
     stream = _Stream(root, rays, Columns(scratch, _PREPARED), keys, keys + IN_FLIGHT * _STACK_WORDS, *queues)
     total, started = local(I32), 0
     total[0] = 0
     each(0, rays.count[0], _prepare, stream, total, kind, search)
-    stream.idle.size[0] = min(total[0], IN_FLIGHT)
-    for k in range(stream.idle.size[0]):
+    stream.idle.count[0] = min(total[0], IN_FLIGHT)
+    for k in range(stream.idle.count[0]):
         bottom = (k + 1) * _STACK_WORDS - 8
-        stream.keys[bottom], stream.links[bottom], stream.idle.steps[k].top = _DONE, _DONE, bottom + 1
-    while started < total[0] or stream.at_nodes.size[0] or stream.at_leaves.size[0]:
-        free = stream.idle.size[0]
-        stream.idle.size[0] = kept = max(free - (total[0] - started), 0)
+        stream.keys[bottom], stream.links[bottom], stream.idle[k].top = _DONE, _DONE, bottom + 1
+    while started < total[0] or stream.at_nodes.count[0] or stream.at_leaves.count[0]:
+        free = stream.idle.count[0]
+        stream.idle.count[0] = kept = max(free - (total[0] - started), 0)
         each(kept, free, _start, stream, started - kept)
         started += free - kept
         _step_nodes(stream, kind, search)
         _route(stream, stream.at_nodes)
-        if stream.at_leaves.size[0] < 2 * stream.at_nodes.size[0]:  # each class should have enough to fill its lanes
+        if (
+            stream.at_leaves.count[0] < 2 * stream.at_nodes.count[0]
+        ):  # each class should have enough to fill its SIMD lanes
             continue
         if kind is BvhKind.TRIANGLES:
             _intersect_triangles(stream, search)
@@ -175,14 +170,13 @@ def _occlude(ray: View, passed: int, t: Any) -> None:
 
 
 def _packet_leaf(stream: _Stream, span: Span, leaf: int, search: Search) -> None:
-    batch, intersector = local(U8, BATCH_BYTES), stream.root.intersectors
+    visits, intersector = _new_queue(VISIT), stream.root.intersectors
     while leaf >> 3 >= intersector[0].target[0].end:
         intersector += 1
-    count, visits = batch_in(batch)
     visit, ray = visits[Span(0)], stream.rays[span].ray
-    count[0], visit.first, visit.count = width(), (leaf >> 3) - intersector[0].target[0].start, (leaf & 7) + 1
+    visits.count[0], visit.first, visit.count = width(), (leaf >> 3) - intersector[0].target[0].start, (leaf & 7) + 1
     _copy_ray(ray, stream.prepared[span], visit.ray, search)
-    intersector[0].kernel.call(intersector, batch)
+    intersector[0].kernel.call(intersector, visits.start)
     ray.t, ray.placement, ray.primitive = visit.ray.t, visit.ray.placement, visit.ray.primitive
 
 
@@ -194,15 +188,15 @@ def _copy_ray(ray: View, own: View, copy: View, search: Search) -> None:
 
 
 def _start(span: Span, stream: _Stream, offset: int) -> None:
-    top, ray = stream.idle.steps[span].top, stream.prepared[Span(span.first + offset)].waiting
+    top, ray = stream.idle[span].top, stream.prepared[Span(span.first + offset)].waiting
     _enqueue(stream.at_nodes, ray, top - 1, 0)
 
 
 def _step_nodes(stream: _Stream, kind: BvhKind, search: Search) -> None:
     bvh, orders = stream.root.bvh.target[0], stream.root.orders
     nodes, packs = bvh.nodes, bvh.packs
-    for k in range(stream.at_nodes.size[0]):
-        step = stream.at_nodes.steps[k]
+    for k in range(stream.at_nodes.count[0]):
+        step = stream.at_nodes[k]
         ray, own, top, node = stream.rays[step.ray].ray, stream.prepared[step.ray], step.top, node_at(nodes, step.link)
         slabs = [Slab(*numbers) for numbers in zip(own.inverse, own.entering, own.leaving, own.near_side, strict=True)]
         is_hit, near = intersect_children(node, slabs, ray.t_min if search is Search.NEXT else 0.0, ray.t)
@@ -212,7 +206,7 @@ def _step_nodes(stream: _Stream, kind: BvhKind, search: Search) -> None:
             stream.links[top - 8] = permute(children, orders.vector(8 * hits, 8))
         else:
             place = where(hits == 0, _next_place(stream, top, ray.t), place)
-            keys = sort_keys(where(is_hit, bits_as_int(near) & 0x7FFFFFF8 | lane_numbers(8), -1), descending=False)
+            keys = sorted_keys(is_hit, near, descending=False)
             stream.keys[top - 8], stream.links[top - 8] = keys, permute(children, keys & 7)
         _move(stream, step, place, nodes, packs, kind)
 
@@ -236,25 +230,24 @@ def _move(stream: _Stream, step: View, place: int, nodes: Pointer, packs: Pointe
             child.prefetch(line)
 
 
-def _route(stream: _Stream, queue: _Queue) -> None:
-    count = queue.size[0]
-    queue.size[0] = 0
-    each(0, count, _route_span, stream, queue)
+def _route(stream: _Stream, queue: Queue) -> None:
+    """Empty a queue, and send each of its rays to the queue for its next step."""
+
+    def route(span: Span) -> None:
+        ray, top, link = queue[span].ray, queue[span].top, queue[span].link
+        if link == _DONE:
+            stream.idle.push().top = top
+        elif link >= 0:
+            _enqueue(stream.at_nodes, ray, top, link)
+        else:
+            _enqueue(stream.at_leaves, ray, top, link)
+
+    count, queue.count[0] = queue.count[0], 0
+    each(0, count, route)
 
 
-def _route_span(span: Span, stream: _Stream, queue: _Queue) -> None:
-    old = queue.steps[span]
-    ray, top, link = old.ray, old.top, old.link
-    if link == _DONE:
-        stream.idle.steps[append(stream.idle.size)].top = top
-    elif link >= 0:
-        _enqueue(stream.at_nodes, ray, top, link)
-    else:
-        _enqueue(stream.at_leaves, ray, top, link)
-
-
-def _enqueue(queue: _Queue, ray: int, top: int, link: int) -> None:
-    step = queue.steps[append(queue.size)]
+def _enqueue(queue: Queue, ray: int, top: int, link: int) -> None:
+    step = queue.push()
     step.ray, step.top, step.link = ray, top, link
 
 
@@ -266,14 +259,14 @@ def _intersect_triangles(stream: _Stream, search: Search) -> None:
     """Each loop keeps the rays that the next one needs: those in line with a triangle, then those in reach of it."""
     packs, base = stream.root.bvh.target[0].packs, stream.root.bvh.placement
     passing, count = local(I32, 2 * IN_FLIGHT + 2), 0
-    for k in range(stream.at_leaves.size[0]):
-        step = stream.at_leaves.steps[k]
+    for k in range(stream.at_leaves.count[0]):
+        step = stream.at_leaves[k]
         inside = triangles.passed_through(triangles.pack_at(packs, ~step.link), _sheared(stream.prepared[step.ray]))
         passing[2 * count], passing[2 * count + 1] = k, inside
         count += inside != 0
     measured, crossed = local(F32, 8 * IN_FLIGHT + 8), 0
     for k in range(count):
-        step = stream.at_leaves.steps[passing[2 * k]]
+        step = stream.at_leaves[passing[2 * k]]
         pack, ray = triangles.pack_at(packs, ~step.link), stream.rays[step.ray].ray
         t = triangles.distances(pack, _sheared(stream.prepared[step.ray]))
         if search is Search.ANY:
@@ -283,45 +276,35 @@ def _intersect_triangles(stream: _Stream, search: Search) -> None:
             passing[2 * crossed], passing[2 * crossed + 1], measured[8 * crossed] = passing[2 * k], hits, t
             crossed += hits != 0
     for k in range(crossed):
-        step = stream.at_leaves.steps[passing[2 * k]]
+        step = stream.at_leaves[passing[2 * k]]
         pack, ray = triangles.pack_at(packs, ~step.link), stream.rays[step.ray].ray
         triangles.record_hits(pack, measured.vector(8 * k, 8), passing[2 * k + 1], ray, base)
 
 
 def _intersect_parts(stream: _Stream, search: Search) -> None:
-    batch = local(U8, BATCH_BYTES)
-    count, visits = batch_in(batch)
+    visits = _new_queue(VISIT)
+
+    def add_visit(span: Span, start: int, end: int) -> None:
+        step, leaf = stream.at_leaves[span], ~stream.at_leaves[span].link
+        if start <= leaf >> 3 < end:
+            visit = visits.push()
+            visit.number, visit.first, visit.count = step.ray, (leaf >> 3) - start, (leaf & 7) + 1
+
     for number in range(stream.root.intersector_count):
-        intersector, count[0] = stream.root.intersectors[number], 0
-        each(
-            0,
-            stream.at_leaves.size[0],
-            _add_visits,
-            stream,
-            intersector.target[0].start,
-            intersector.target[0].end,
-            batch,
-        )
-        for k in range(count[0]):
+        intersector, visits.count[0] = stream.root.intersectors[number], 0
+        each(0, stream.at_leaves.count[0], add_visit, intersector.target[0].start, intersector.target[0].end)
+        for k in range(visits.count[0]):
             _copy_ray(stream.rays[visits[k].number].ray, stream.prepared[visits[k].number], visits[k].ray, search)
-        intersector.kernel.call(intersector, batch)
-        for k in range(count[0]):
+        intersector.kernel.call(intersector, visits.start)
+        for k in range(visits.count[0]):
             copy, ray = visits[k].ray, stream.rays[visits[k].number].ray
             ray.t, ray.placement, ray.primitive = copy.t, copy.placement, copy.primitive
 
 
-def _add_visits(span: Span, stream: _Stream, start: int, end: int, batch: Pointer) -> None:
-    step, (count, visits) = stream.at_leaves.steps[span], batch_in(batch)
-    leaf = ~step.link
-    if start <= leaf >> 3 < end:
-        visit = visits[append(count)]
-        visit.number, visit.first, visit.count = step.ray, (leaf >> 3) - start, (leaf & 7) + 1
-
-
 def _pop_after_leaves(stream: _Stream, kind: BvhKind, search: Search) -> None:
     nodes, packs = stream.root.bvh.target[0].nodes, stream.root.bvh.target[0].packs
-    for k in range(stream.at_leaves.size[0]):
-        step = stream.at_leaves.steps[k]
+    for k in range(stream.at_leaves.count[0]):
+        step = stream.at_leaves[k]
         top, t_max = step.top, stream.rays[step.ray].ray.t
         if search is Search.ANY:
             place = where(t_max < 0.0, (top // _STACK_WORDS + 1) * _STACK_WORDS - 8, top)

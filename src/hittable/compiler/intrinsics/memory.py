@@ -235,11 +235,6 @@ def local(element: DType | Layout, count: int = 1) -> Pointer:
     return Pointer(Value(emitter().allocate(size * count), ADDRESS, 1), element)
 
 
-@staged
-def pointer(view: View) -> Pointer:
-    return Pointer(view._address, view._layout)
-
-
 @dataclass(frozen=True, eq=False)
 class Spilled(Symbolic):
     """Values with lanes, put on the stack so that a loop can take one lane's at a time."""
