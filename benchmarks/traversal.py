@@ -1,4 +1,4 @@
-"""What each specialised way through a BVH gains over the general one, in CPU time on one thread."""
+"""What stream traversal, packets and SIMD leaves gain over the general code, in CPU time on one thread."""
 
 import contextlib
 import functools

@@ -1,1 +1,1 @@
-"""Finding hits: trees, lists, and what is known about a surface where a ray meets it."""
+"""Acceleration structures: BVH construction, BVH traversal and primitive intersection."""

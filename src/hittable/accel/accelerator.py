@@ -1,4 +1,4 @@
-"""A snapshot of a hittable, ready for compiled tracing."""
+"""The top-level acceleration structure, and the stages that trace rays through it."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -30,11 +30,14 @@ from hittable.scene.contents import NONE
 from hittable.scene.flattening import Flattener
 
 MOST_LISTED = 40
-"""Up to about this many shapes, testing each against many rays at once beats walking a tree with each ray."""
+"""Up to about this many shapes are listed: tested by brute force, with a ray in each SIMD lane, which beats a BVH."""
 
 
 class Accelerator:
-    """Kernels work in a frame whose zero is at `origin`. `kinds` has each form of shape, and None for meshes."""
+    """A snapshot of a hittable, built for ray tracing. Kernels work in a frame whose zero is at `origin`.
+
+    `kinds` has each form of shape, and None for meshes.
+    """
 
     def __init__(self, hittable: Hittable, threads: int | None = None, device: Device = CPU) -> None:
         flattener, builder, self.device = Flattener(), Builder(thread_count(threads), device), device
@@ -51,7 +54,7 @@ class Accelerator:
 
     @property
     def nbytes(self) -> int:
-        """The memory that it takes besides the hittable's own."""
+        """The number of bytes that it takes besides the hittable's own."""
         arrays = [array for part in self.parts for array in (part.rows, part.entries, *part.memory)]
         arrays += [*self._arena.memory, self.placements, self.host_placements]
         return sum({id(x): x.nbytes for x in arrays if isinstance(x, np.ndarray)}.values())
@@ -65,7 +68,7 @@ class Accelerator:
         return union(np.array([structure.bounds, structure.listed_bounds]))
 
     def visible_objects(self) -> tuple[list[Hittable], NDArray[np.int32]]:
-        """The objects that no outer name hides, and for each surface's `owner` its index among them."""
+        """Return the objects that no outer name hides, and for each surface's `owner` its index among them."""
         named = self.host_placements["owner"] != NONE
         is_visible = np.zeros(len(self._owners), bool)
         is_visible[self.host_placements["owner"][named]] = True
@@ -74,14 +77,14 @@ class Accelerator:
         return [self._owners[k] for k in np.flatnonzero(is_visible)], allocated(np.cumsum(is_visible) - 1, np.int32)
 
     def is_mesh(self) -> NDArray[np.bool_]:
-        """For each placement."""
+        """Return whether each placement is a mesh."""
         return np.array([form is None for form in self.kinds], bool)[self.placements["kind"]]  # type: ignore[no-any-return]
 
     def any_mesh_has(self, attribute: str) -> bool:
         return any(part.form is None and part.rows[attribute][0] for part in self.parts)
 
     def material_assignments(self) -> Iterator[tuple[NDArray[np.intp], Part, NDArray[np.int32]]]:
-        """Placements that differ only in where they stand, their part, and the material of each member that shows."""
+        """Yield each set of placements that differ only by transform, their part, and each member's final material."""
         keys = np.column_stack([self.host_placements[name] for name in ("part", "row", "material", "override")])
         order = np.lexsort(keys.T)
         starts = np.flatnonzero(np.diff(keys[order], axis=0).any(axis=1)) + 1

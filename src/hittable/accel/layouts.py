@@ -1,4 +1,4 @@
-"""The structures that the host fills and tracing kernels read."""
+"""The memory layouts that the host fills and that traversal and intersection kernels read."""
 
 from typing import Annotated, TypeAlias
 
@@ -9,27 +9,27 @@ from hittable.compiler.intrinsics.memory import MATRIX, VECTOR, Row, layout, poi
 
 LEAF_SIZE = 8
 NODE_WORDS = 64
-"""Eight boxes, as low x, high x, low y, high y, low z, high z; then eight links. A link is a node, or ~leaf."""
+"""A BVH node has eight boxes, as low x, high x, low y, high y, low z, high z; then eight links: a node, or ~leaf."""
 
 LINKS = 48
 MAX_SAH_DEPTH = 24
-"""Deeper nodes halve their boxes by count, which bounds the depth at 24 + 28 / 3 whatever the geometry."""
+"""Deeper nodes are split at the median, which bounds the depth at 24 + 28 / 3 whatever the geometry."""
 
 STACK_SIZE = 7 * (MAX_SAH_DEPTH + 10) + 16
 PACK_WORDS = 80
-"""A leaf of eight triangles: x, y and z of each corner, then the faces' numbers."""
+"""A pack is a leaf of eight triangles: x, y and z of each vertex, then the faces' numbers."""
 
 FACE_NUMBERS = 72
 
 MISS = -1
 LAST = 2**31 - 1
-"""A cursor's placement that comes after every real one, so that the cursor is a plain `t_min`."""
+"""This placement comes after every real one, so that a cursor that has it is a plain `t_min`."""
 
 PART = layout(intersect=pointer_to(), contains=pointer_to(), rows=pointer_to(F32), start="i4", end="i4", placement="i4")
-"""A tree's shapes of one form, or its instances. A leaf is `first << 3 | count - 1` in a numbering of all parts."""
+"""A part is a BVH's shapes of one form, or its instances. A leaf is `first << 3 | count - 1`, over all parts' rows."""
 
 ENTRY = layout(first="i4", material="i4", owner="i4", flags="i4")
-"""One shape or mesh of a part. `first` is the number, in the part, of its row or face 0."""
+"""An entry describes one shape or mesh of a part. `first` is the number, in the part, of its row or face 0."""
 
 HAS_UVS, CLOSED = 1, 2
 _FOUR = np.dtype(("f4", 4))
@@ -44,7 +44,7 @@ MESH = layout(
 )
 
 UNSPLIT = layout(nodes=pointer_to(F32), packs=pointer_to(F32))
-"""A mesh's tree for point queries, in which no face stands twice."""
+"""Point queries use this BVH of a mesh, which is not presplit, so that no face is counted twice."""
 
 BVH = layout(
     intersect=pointer_to(),
@@ -55,31 +55,33 @@ BVH = layout(
     unsplit=pointer_to(UNSPLIT),
     entries=pointer_to(ENTRY),
     parts=pointer_to(PART),
-    extra_leaves=pointer_to(I32),  # leaves outside the tree: the unbounded ones, then those that are traced as lists
+    extra_leaves=pointer_to(I32),  # leaves outside the BVH: the unbounded ones, then the listed
     unbounded_count="i4",
     extra_count="i4",
 )
 
 INSTANCE = layout(target=pointer_to(BVH), position=VECTOR, to_local=MATRIX, placement="i4", row="i4")
-"""`target` is a tree, a carved solid, or a part and `row` one shape of it; all begin with the same two kernels."""
+"""An instance's `target` is a BVH, a CSG node, or a part and `row` one of its shapes. All begin with two kernels."""
 
 QUERY = layout(
     origin=VECTOR,
     direction=VECTOR,  # not normalised inside an instance, so that t means the same everywhere
     unit_direction=VECTOR,
     scale="f4",  # the length of `direction`
-    base="i4",  # the first placement of the tree being walked
+    base="i4",  # the first placement of the structure being traversed
     first="i4",  # the leaf being tested
     count="i4",
     any_hit="i4",
-    t_min="f4",  # with the next two, the cursor: crossings are ordered by (t, placement, primitive)
+    t_min="f4",  # with the next two, the cursor: hits are ordered by (t, placement, primitive)
     after_placement="i4",
     after_primitive="i4",
-    t="f4",  # with the next two, the best crossing so far
+    t="f4",  # with the next two, the closest hit so far
     placement="i4",
     primitive="i4",
     faults=pointer_to(I32),
 )
+"""A query is one ray, or one point, on its way through nested structures. `intersect` kernels update its hit and
+return whether the search is over; `contains` kernels test `origin`, and set `placement` and `primitive` if it is in."""
 
 BvhRow: TypeAlias = Annotated[Row, BVH]
 PartRow: TypeAlias = Annotated[Row, PART]
@@ -96,10 +98,10 @@ PLACEMENT = layout(
     to_local=MATRIX,
     to_world=MATRIX,
     local_origin=VECTOR,
-    cap=_FOUR,  # the unit normal and the height of the plane that cut it
-    slack="f4",  # more error, from the frames of the solids that it is carved by
+    cap=_FOUR,  # the unit normal and the height of the plane that clipped it
+    slack="f4",  # more error, from the frames of the CSG nodes that it is in
 )
-"""One part as it stands in the world. A hit is a placement and the number of a row or face."""
+"""A placement is one part with its transform to the world. A hit is a placement and the number of a row or face."""
 
 MOVED, OVERRIDES, ENTRY_PER_ROW, IN_CSG, INVERTED, CAP = 1, 2, 4, 8, 16, 32
 
@@ -109,7 +111,7 @@ SHAPE_EXTRAS = 4
 RAY = layout(
     origin=VECTOR,
     direction=VECTOR,
-    t="f4",  # how far to look; then how far the hit is. Negative for a ray that is not to be traced, or is blocked
+    t="f4",  # t_max, then the hit's t. Negative for a ray that is not to be traced, or is occluded
     placement="i4",
     primitive="i4",
     t_min="f4",
@@ -135,7 +137,7 @@ SURFACE = layout(
 )
 
 TRACED = layout(ray=RAY, surface=SURFACE)
-"""The columns that tracing stages use. A caller's own may follow."""
+"""These are the columns that tracing stages use. A caller's own may follow."""
 
 HEADER = layout(count="i4", scratch=pointer_to())
-"""The header of a queue of rays. `scratch` is its thread's memory for stream traversal."""
+"""A queue of rays begins with this header. `scratch` is its thread's memory for stream traversal."""

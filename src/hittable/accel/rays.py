@@ -1,4 +1,4 @@
-"""A set of rays in columns, as kernels see it."""
+"""What a ray searches for, and the rule by which a hit replaces its closest so far."""
 
 import enum
 
@@ -9,15 +9,16 @@ from hittable.kernel import Vec3, dot
 from hittable.runtime.queues import Queue
 
 HitKey = tuple[float, int, int]
-"""A hit's t, placement and primitive. Hits are ordered by these, so one also serves as a cursor."""
+"""A hit is its t, placement and primitive, and is ordered by them. A cursor is the hit after which a search resumes."""
 
 
 class Search(enum.Enum):
     CLOSEST = enum.auto()
+    """Find the closest hit, as pbrt's `Intersect` does."""
     ANY = enum.auto()
-    """Only makes t negative where something is in the way."""
+    """Find any hit, as pbrt's `IntersectP` does. This only makes t negative for a ray that is occluded."""
     NEXT = enum.auto()
-    """The closest crossing past each ray's cursor."""
+    """Find the closest hit past each ray's cursor."""
 
 
 def traced(rays: Queue) -> Queue:
@@ -35,12 +36,12 @@ def transposed_times(matrix: Matrix, vector: Vec3) -> Vec3:
 
 
 def precedes(placement: int, primitive: int, other_placement: int, other_primitive: int) -> bool:
-    """The order of crossings at equal t."""
+    """Return whether one hit comes before another at equal t."""
     return (placement < other_placement) | (placement == other_placement) & (primitive < other_primitive)
 
 
 def record_hit(query: View, t: float, placement: int, primitive: int) -> bool:
-    """Keep a crossing if it is past the cursor and before the best so far."""
+    """Keep a hit if it is past the cursor and closer than the closest so far. Returns whether it was kept."""
     wins_tie = precedes(query.after_placement, query.after_primitive, placement, primitive)
     is_past = (t > query.t_min) | (t == query.t_min) & wins_tie
     if is_past and (t < query.t or (t == query.t and precedes(placement, primitive, query.placement, query.primitive))):

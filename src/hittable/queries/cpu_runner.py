@@ -1,4 +1,4 @@
-"""Running a program of casts on the processor's threads, a chunk of rays to each."""
+"""Running a query on the CPU, with a chunk of rays for each thread."""
 
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
@@ -54,7 +54,7 @@ class CpuRunner:
         return in_parallel(work, chunks, self._threads)
 
     def _run(self, rays: RayArrays, chunk: slice, outputs: Arrays, room: int) -> Iterator[int]:
-        """Each time that the room for crossings runs out, and at the end, yield how many there are."""
+        """Run one chunk. Yields the number of hits in `outputs` each time that their room runs out, and at the end."""
         memory, arrays = thread_memory(TASK_BYTES + RAYS.nbytes, TASK_BYTES), rays.part(chunk) | outputs
         task, waiting = memory[: TASK.itemsize].view(TASK), memory[TASK_BYTES : TASK_BYTES + 4].view(np.int32)
         for name, array in arrays.items():

@@ -1,4 +1,4 @@
-"""Running a program of casts on a GPU, a chunk of rays to each wave. Arrays that are there already stay there."""
+"""Running a query on a GPU, with a chunk of rays for each wave. Arrays that are there already stay there."""
 
 import math
 import threading
@@ -20,11 +20,11 @@ from hittable.runtime.gpu_waves import Waves
 from hittable.runtime.program import Program
 
 _INPUTS = {"origins": 0, "directions": 3, "t_min": 6, "t_max": 7}
-"""Where each begins in a wave's float64 copy of its chunk, in numbers for each ray."""
+"""This gives where each input begins in a wave's float64 copy of its chunk, in numbers for each ray."""
 
 _AXIS = layout(size="i8", stride="i8")
 _SOURCE = layout(data=pointer_to(), axes=pointer_to(_AXIS), last_stride="i8", axis_count="i4", is_double="i4")
-"""Its axes are those of the rays, the fastest first. `last_stride` leads from x to y."""
+"""A source is a caller's strided array. Its axes are the rays', the fastest first; `last_stride` leads from x to y."""
 
 _INPUTS_AT = TASK_BYTES + RAYS.nbytes
 _WAVE_BYTES = _INPUTS_AT + 8 * 8 * CAPACITY
@@ -64,7 +64,7 @@ class GpuRunner:
         return _delivered(rays, outputs)
 
     def crossings(self, rays: RayArrays) -> dict[str, Any]:
-        """Traced twice: to count each ray's, and then to put them in their places."""
+        """Find all hits by tracing twice: to count each ray's, and then to put them in their places."""
         sources, places = self._sources(rays), self._gpu.zeros((rays.count,), np.int64)
         self._run(rays, sources, {"places": places}, {})
         counts = np.asarray(places)
@@ -77,7 +77,7 @@ class GpuRunner:
         return {name: self._gpu.zeros(shape + tail, dtype) for name, (dtype, tail) in kinds.items()}
 
     def _sources(self, rays: RayArrays) -> list[Any]:
-        """A table of a _SOURCE for each input, and then all that it points to."""
+        """Return a table with a _SOURCE for each input, followed by all that it points to."""
         gpu, table, held = self._gpu, np.zeros(len(_INPUTS), _SOURCE), list[Any]()
         gpu.driver.do("cuCtxSynchronize")  # whichever stream is writing the caller's arrays
         for name, array in rays.arrays.items():

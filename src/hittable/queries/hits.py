@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from hittable.geometry.hittable import Hittable
 
 ArrayTypes = Mapping[str, tuple[type, tuple[int, ...]]]
-"""The type of each array, and its shape after that of the rays."""
+"""This gives the type of each array, and its shape after that of the rays."""
 
 HIT_ARRAYS: ArrayTypes = {
     "t": (np.float64, ()),

@@ -11,7 +11,7 @@ from hittable.fields.wording import brief
 
 
 class OnDevice(NamedTuple):
-    """What `__cuda_array_interface__` says. `owner` keeps the memory."""
+    """An array on a GPU, as its `__cuda_array_interface__` describes it. `owner` keeps the memory alive."""
 
     shape: tuple[int, ...]
     strides: tuple[int, ...]
@@ -25,7 +25,7 @@ def tail_of(name: str) -> tuple[int, ...]:
 
 
 class RayArrays:
-    """`given` has the task's names for them, and `names` the caller's where those differ."""
+    """A query's input arrays. `given` has them under TASK's names; `names` has the caller's where those differ."""
 
     def __init__(self, method: str, names: dict[str, str] | None = None, **given: Any) -> None:
         self.places = {name: f"{method}: {(names or {}).get(name, name)}" for name in given}

@@ -11,7 +11,7 @@ from hittable.geometry.hittable import Hittable, checked_hittable
 from hittable.queries.cpu_runner import CpuRunner
 from hittable.queries.gpu_runner import GpuRunner
 from hittable.queries.hits import HIT_ARRAYS, ArrayTypes, Crossings, Hits
-from hittable.queries.query_program import query_runner
+from hittable.queries.query_runner import query_runner
 from hittable.queries.ray_arrays import RayArrays
 from hittable.queries.stages import QueryKind
 from hittable.runtime.names import device_named
@@ -36,7 +36,7 @@ class RayCaster:
     not hit, so a ray may start or end at a returned point. A ray that is infinite, NaN or without a direction misses.
 
     threads: how many to use; None is every core.
-    device: "cpu", "cuda" or a card such as "cuda:1". If an argument is an array on the card, so are the results.
+    device: "cpu", "cuda" or a GPU such as "cuda:1". If an argument is an array on the GPU, so are the results.
 
     `objects` lists what `object_id` refers to: each outermost named hittable, and each shape or mesh outside those.
     """
@@ -76,7 +76,7 @@ class RayCaster:
         return Crossings(**arrays, _objects=self.objects)
 
     def contains(self, points: Numbers) -> NDArray[np.bool_]:
-        """Whether each point is inside a solid: a shape with `contains`, a closed mesh, or a combination of them."""
+        """Whether each point is inside a solid: a shape with `contains`, a closed mesh, or CSG of them."""
         given = RayArrays("contains", {"origins": "points"}, origins=points)
         return self._runner(QueryKind.CONTAINS).for_each_ray(given, _BOOLEAN)["front_face"]
 

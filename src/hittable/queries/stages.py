@@ -1,4 +1,4 @@
-"""The stages that take a caller's float64 rays in, and give float64 hits back."""
+"""The stages that load a caller's float64 rays, and store float64 hits."""
 
 import enum
 import math
@@ -21,7 +21,7 @@ from hittable.runtime.queues import Item, Queue
 NEEDS = frozenset({"exact", "point", "error", "normal", "shading", "uv", "primitive", "owner"})
 
 IGNORED = math.inf
-"""A surface that is given this error is within rounding of the ray's end, and so is passed."""
+"""A surface that is given this error is within rounding of the ray's end, and so is skipped."""
 
 _DOUBLES = np.dtype(("f8", 3))
 _PREVIOUS = layout(t="f4", owner="i4", placement="i4")
@@ -30,10 +30,10 @@ CAST = layout(ray=RAY, surface=SURFACE, number="i4", front=_PREVIOUS, back=_PREV
 _Segment = tuple[Vec3, Vec3, float, float, float]
 
 _DONE = -1
-"""In place of the number of a ray that goes no further."""
+"""This replaces the number of a ray that is finished."""
 
 FRAME = layout(origin=_DOUBLES, low=_DOUBLES, high=_DOUBLES)
-"""The world's origin and box."""
+"""A frame is the accelerator's origin and bounds."""
 
 
 TASK = layout(
@@ -57,7 +57,7 @@ TASK = layout(
     found="i4",
     room="i4",
 )
-"""One wave's arrays. It stands before the set of rays."""
+"""A task is one wave's input and output arrays. It comes before the queue of rays."""
 
 TASK_BYTES = 192
 RAYS = Queue(TASK_BYTES, CAST)
@@ -66,10 +66,10 @@ RAYS = Queue(TASK_BYTES, CAST)
 class QueryKind(enum.Enum):
     CLOSEST_HIT = enum.auto()
     ANY_HIT = enum.auto()
-    """Only sets `front_face`, to say that there is a hit."""
+    """This only sets `front_face`, to say that there is a hit."""
     ALL_HITS = enum.auto()
     CONTAINS = enum.auto()
-    """Only sets `front_face`, to say that the origin is in a solid."""
+    """This only sets `front_face`, to say that the origin is in a solid."""
 
 
 class QueryWave(Struct):
@@ -88,9 +88,9 @@ class QueryWave(Struct):
 
 
 def _segment(wave: QueryWave, number: int) -> _Segment:
-    """Where the ray starts, its unit direction and its length; then t at the start, and t per unit of length.
+    """Return a ray's start, unit direction and length; then its t at that start, and t per unit of length.
 
-    It starts no sooner than just before the world's box, so that a far-off origin costs no precision.
+    It starts no sooner than just before the world's bounds, so that a distant origin costs no precision.
     """
     task, frame = wave.task, wave.frame[0]
     origin, direction = task.origins[number] - frame.origin, task.directions[number]
@@ -105,7 +105,7 @@ def _segment(wave: QueryWave, number: int) -> _Segment:
 
 
 def load_rays(wave: QueryWave) -> None:
-    """Top the set of rays up. Each counts as a miss until it is found to hit."""
+    """Refill the queue of rays. Each counts as a miss until it is found to hit."""
     task, count = wave.task, wave.rays.count
     start = task.loaded
     task.loaded = end = min(start + CAPACITY - count[0], task.total)
@@ -160,7 +160,7 @@ def _keep(words: tuple[list[Any], list[Any]], rays: Queue) -> None:
 
 
 def _continues(wave: QueryWave, item: Item, segment: _Segment) -> bool:
-    """A surface that passes within rounding of either end of the ray is not hit."""
+    """Record a hit, unless it is within rounding of either end of the ray. Returns whether to find the next."""
     ray, surface, (origin, unit_direction, t_max, start, t_per_length) = item.ray, item.surface, segment
     task, kind, normal, rough = wave.task, wave.kind, f64(surface.normal), f64(ray.t)
     slope, error = dot(unit_direction, normal), f64(surface.error)
@@ -197,7 +197,7 @@ def _continues(wave: QueryWave, item: Item, segment: _Segment) -> bool:
 
 
 def _repeats(wave: QueryWave, item: Item, previous: View, margin: float) -> bool:
-    """Whether this is the last crossing again, on another of the faces that meet at an edge or a vertex."""
+    """Return whether this is the last hit again, on another of the faces that meet at an edge or a vertex."""
     ray, owner = item.ray, item.surface.owner
     same = (previous.placement == ray.placement) & (previous.owner == owner) & (ray.t - previous.t <= margin)
     previous.t, previous.owner, previous.placement = ray.t, owner, ray.placement

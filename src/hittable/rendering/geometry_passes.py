@@ -11,7 +11,7 @@ from hittable.cameras.pixel_rays import PixelRays
 from hittable.geometry.hittable import Hittable
 from hittable.images.objects import holders_in, uses_in
 from hittable.queries.hits import HIT_ARRAYS
-from hittable.queries.query_program import query_runner
+from hittable.queries.query_runner import query_runner
 from hittable.queries.ray_arrays import RayArrays
 from hittable.queries.stages import IGNORED, RAYS, QueryKind
 from hittable.runtime.program import attributes_read

@@ -1,4 +1,4 @@
-"""What a tree of hittables is flattened to: shapes and meshes that stand in one frame, and copies of such."""
+"""What a scene graph is flattened to: shapes and meshes in one frame, and instanced copies of shared models."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -14,17 +14,17 @@ from hittable.scene.origin import points_of
 
 NONE = -1
 MOST_COPIES = 2**24
-"""The most shapes, meshes and instances that nesting may multiply out to. An array of shapes counts as one."""
+"""Nesting may multiply out to at most this many shapes, meshes and instances. An array of shapes counts as one."""
 
 LARGE_ARRAY = 1024
 LARGE_MESH = 100_000
-"""From these sizes on, a leaf has a tree of its own, which is kept from one render to the next."""
+"""From these sizes on, an array or a mesh has a BVH of its own, which is cached from one render to the next."""
 
 _MOST_UNEQUAL = 8
-"""In their extents, for arrays to share a tree. It has one origin, which a far smaller one may be too far from."""
+"""Arrays share a BVH only up to this ratio of extents. It has one origin, which a far smaller one may be far from."""
 
 COPY = np.dtype([("matrix", "f8", (4, 4)), ("material", "i4"), ("override", "?"), ("owner", "i4")])
-"""Where something stands, and the material and the name that it is given there."""
+"""A copy is an instance of a model: its transform, and the material and the name that it is given there."""
 
 
 class Member(NamedTuple):
@@ -53,7 +53,7 @@ class Contents:
 
 @dataclass(eq=False)
 class ClippedModel(Model):
-    """What is left of `whole` behind a plane."""
+    """The part of `whole` that is behind a plane."""
 
     whole: Contents
     point: NDArray[np.float64]
@@ -72,7 +72,7 @@ def single(model: Model) -> Contents:
 
 
 def nested(outer: NDArray[Any], inner: NDArray[Any]) -> NDArray[Any]:
-    """Each of `inner` inside each of `outer`. `inner` may have more fields than a copy has."""
+    """Compose each copy of `outer` with each of `inner`, which may have more fields than a COPY has."""
     result, outer = np.tile(inner, (len(outer), 1)), outer[:, None]
     result["matrix"] = outer["matrix"] @ inner["matrix"]
     overrides = outer["override"] & (outer["material"] != NONE)
@@ -83,7 +83,7 @@ def nested(outer: NDArray[Any], inner: NDArray[Any]) -> NDArray[Any]:
 
 
 def as_models(contents: Contents, keep_shapes: bool = False) -> Contents:
-    """With its members gathered into models; with `keep_shapes`, all but the small shapes."""
+    """Gather the members into models; with `keep_shapes`, all but the shapes that are not large arrays."""
     shapes, arrays, meshes, alone = list[Member](), list[Member](), list[Member](), list[list[Member]]()
     for member in contents.members:
         if not isinstance(member.leaf, Mesh):
@@ -98,7 +98,7 @@ def as_models(contents: Contents, keep_shapes: bool = False) -> Contents:
 
 
 def _overlapping(arrays: list[Member]) -> list[list[Member]]:
-    """Arrays that share space, as atoms and bonds do, share a tree, or a ray would walk through that space for each."""
+    """Group arrays that overlap, as atoms and bonds do, in one BVH, or a ray would traverse that space for each."""
     groups: list[tuple[list[Member], NDArray[np.float64], NDArray[np.float64]]] = []
     for member in arrays:
         fields = [np.reshape(points, (-1, 3))[:: member.size // 256] for points in points_of(member.leaf)]
@@ -115,7 +115,7 @@ def _overlapping(arrays: list[Member]) -> list[list[Member]]:
 
 
 def placed(contents: Contents, copy: NDArray[Any]) -> Contents:
-    """Under one COPY."""
+    """Apply one COPY to contents."""
     if copy.tobytes() == _UNMOVED:
         return contents
     if contents.members and not np.array_equal(copy["matrix"][0], IDENTITY):
@@ -140,7 +140,7 @@ def together(parts: Sequence[Contents]) -> Contents:
 
 
 def joined(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
-    """`np.concatenate`, which is slow to compare the types of many small structured arrays."""
+    """Concatenate structured arrays. `np.concatenate` is slow to compare the types of many small ones."""
     return np.frombuffer(bytearray().join(array.tobytes() for array in arrays), arrays[0].dtype)
 
 

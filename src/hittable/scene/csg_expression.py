@@ -1,4 +1,4 @@
-"""Nested CSG as one expression over its operands, since a walk that recursed would take exponential time."""
+"""Flattening nested CSG into one postfix expression, since recursive traversal would take exponential time."""
 
 import enum
 from collections.abc import Sequence
@@ -8,11 +8,11 @@ from hittable.scene.contents import Contents, Model, placed, single, together
 
 MOST_OPERANDS = 256
 _MOST_EXPANDED = 4
-"""More solids than this side by side are left whole, in a tree that passes over most of them."""
+"""More CSG solids than this side by side stay whole, in a BVH that skips most of them."""
 
 
 class CsgOp(enum.IntEnum):
-    """In postfix order. OPERAND stands for the next one."""
+    """A step of a postfix expression. OPERAND pushes the next operand."""
 
     OPERAND = 0
     UNION = 1
@@ -22,7 +22,7 @@ class CsgOp(enum.IntEnum):
 
 @dataclass(eq=False)
 class CsgExpression(Model):
-    """An operand is the union of its contents, whose inner faces change nothing."""
+    """A CSG solid. Each operand is the union of its contents, whose inner faces change nothing."""
 
     operands: list[Contents]
     steps: list[CsgOp]
@@ -51,7 +51,7 @@ def _joined(operation: CsgOp, *pair: CsgExpression) -> CsgExpression:
 
 
 def _expanded(contents: Contents) -> CsgExpression:
-    """The union of the contents, with the expressions among them written out."""
+    """Return the union of the contents, with the expressions among them inlined."""
     inner = {model: copies for model, copies in contents.copies.items() if isinstance(model, CsgExpression)}
     if not 0 < sum(map(len, inner.values())) <= _MOST_EXPANDED:
         return _whole(contents)

@@ -1,4 +1,4 @@
-"""From a tree of hittables to its contents."""
+"""Flattening a scene graph of hittables into `Contents`."""
 
 from typing import Generic, TypeVar
 
@@ -46,7 +46,7 @@ class Flattener:
         self._models: dict[int, Contents] = {}
 
     def contents(self, root: Hittable) -> Contents:
-        """Without recursion, since a loop in a script can nest groups deeply."""
+        """Flatten a hittable. This does not recurse, since a loop in a script can nest groups deeply."""
         pending = [(root, False)]
         while pending:
             node, is_ready = pending.pop()

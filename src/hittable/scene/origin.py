@@ -18,7 +18,7 @@ Movable = TypeVar("Movable", bound=Plugin)
 
 
 def origins_near(centers: NDArray[np.float64], sizes: Any) -> NDArray[np.float64]:
-    """A multiple of a power of two, which keeps round numbers round."""
+    """Return an origin near each centre, or 0. It is a multiple of a power of two, which keeps round numbers round."""
     grid = np.exp2(np.ceil(np.log2(np.maximum(sizes, 1e-30))))
     is_far = np.abs(centers).max(axis=-1, keepdims=True) > _NEAR * grid
     return np.where(is_far, np.round(centers / grid) * grid + 0.0, 0.0)
@@ -31,7 +31,7 @@ def origin_of(boxes: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def origin_among(boxes: NDArray[np.float64]) -> NDArray[np.float64] | None:
-    """An origin near the smaller of the (N, 6) boxes, since those need the precision; None if none is bounded."""
+    """Return an origin near the smaller of the (N, 6) boxes, which need the precision; None if none is bounded."""
     boxes = boxes[:: max(1, len(boxes) // _SAMPLE)]
     boxes = boxes[np.isfinite(boxes).all(axis=1)]
     if not len(boxes):
@@ -44,7 +44,7 @@ def origin_among(boxes: NDArray[np.float64]) -> NDArray[np.float64] | None:
 
 
 def points_of(plugin: Plugin) -> list[Any]:
-    """The values of its `Point` fields, and of its textures'. Without any, an object cannot be moved."""
+    """Return the values of an object's `Point` fields, and of its textures'. Without any, it cannot be moved."""
     found = []
     for field in fields_of(type(plugin)):
         value = getattr(plugin, field.name)

@@ -1,4 +1,4 @@
-"""A world, with what is needed to take a picture of it."""
+"""A world, with the camera and lighting that are needed to render it."""
 
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
@@ -46,10 +46,10 @@ class Scene:
     )
 
     _cameras: tuple[BaseCamera, ...]
-    """All those of the file that it came from."""
+    """These are all the cameras of the file that it came from."""
 
     _has_default_lighting: bool
-    """Whether the background is a reader's choice rather than the file's or the user's."""
+    """This says whether the background is a reader's choice rather than the file's or the user's."""
 
     def __init__(
         self,
@@ -150,7 +150,7 @@ class Scene:
         return unit_direction + "\n" + textwrap.indent("\n".join([*lines, repr(self.world)]), "  ")
 
     def _finite_support(self, directions: Sequence[Vec3]) -> list[float]:
-        """Lets a camera frame a scene as it does a hittable."""
+        """Return the world's support, which lets a camera frame a scene as it does a hittable."""
         return self.world._finite_support(directions)
 
 

@@ -1,4 +1,4 @@
-"""The compiled part of building a tree: binned surface-area splits, top down, eight children to a node.
+"""The kernel that builds a BVH: top down, by binned SAH splits, with eight children to a node.
 
 A box is one vector of eight words: low x, y, z, its number, minus high x, y, z, and its label. A union is then one
 minimum. Only boxes of one label share a leaf.
@@ -91,7 +91,7 @@ def _children(job: Row, start: int, end: int, depth: int, ends: Pointer, extents
 
 
 def _measure(boxes: Pointer, start: int, end: int, extent: Pointer) -> None:
-    """Write the union of the boxes, the greatest of each word, and the lowest and highest doubled centre."""
+    """Write the union of the boxes, the greatest of each word, and the bounds of their doubled centroids."""
     union, greatest = spread(math.inf, 8), spread(-math.inf, 8)
     low, high = spread(math.inf, 4), spread(-math.inf, 4)
     for k in range(start, end):
@@ -134,7 +134,7 @@ def _split(job: Row, start: int, end: int, extent: Pointer) -> int:
 
 
 def _best_sah_plane(bins: Pointer, counts: Pointer, bin_count: int, leaf_shift: int) -> tuple[int, int]:
-    """The cost of a side is its area times the number of leaves that it would fill."""
+    """Return the axis and bin of the cheapest split. A side costs its area times the leaves that it would fill."""
     right_costs, spare = local(F32, BINS), (1 << leaf_shift) - 1
     least, best_axis, best_plane = math.inf, 0, 0
     for axis in range(spread(3, 1)):
@@ -151,7 +151,7 @@ def _best_sah_plane(bins: Pointer, counts: Pointer, bin_count: int, leaf_shift: 
 
 
 def _partition(boxes: Pointer, start: int, end: int, goes_first: Callable[[Pointer], bool]) -> int:
-    """Every box is swapped, since a branch here could not be predicted."""
+    """Partition boxes in place, and return the middle. All are swapped, since a branch could not be predicted."""
     middle = start
     for k in range(start, end):
         box, other = (boxes + k).cast(F32), (boxes + middle).cast(F32)

@@ -1,4 +1,4 @@
-"""Building flattened contents into levels."""
+"""Building acceleration structures from a flattened scene."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -38,7 +38,7 @@ from hittable.scene.csg_expression import CsgExpression
 from hittable.scene.origin import points_of
 
 Placed = list[tuple[Structure, NDArray[Any]]]
-"""Levels, each with its copies."""
+"""These are the structures that a BVH instances, each with an array of COPY."""
 
 _FEW_INSTANCES = 16
 
@@ -51,10 +51,10 @@ class Builder:
 
     def root(self, contents: Contents, most_listed: int) -> Structure:
         contents = as_models(contents, keep_shapes=True)
-        return self._mixed(contents.members, contents.copies, most_listed)
+        return self._shape_bvh(contents.members, contents.copies, most_listed)
 
     def _operand(self, contents: Contents) -> Structure:
-        """With no tree around it, where it is one thing."""
+        """Build a CSG operand, with no BVH around it if it is a single model."""
         models = as_models(contents).copies
         if len(models) == 1:
             ((model, copies),) = models.items()
@@ -75,10 +75,10 @@ class Builder:
         if isinstance(model, ClippedModel):
             return clipped_structure(self.arena, self._operand(model.whole), model.point, model.normal)
         if isinstance(model.members[0].leaf, Mesh):
-            return self._meshes(model.members)
-        return self._mixed(model.members, {}, 0)
+            return self._triangle_bvh(model.members)
+        return self._shape_bvh(model.members, {}, 0)
 
-    def _meshes(self, members: list[Member]) -> Structure:
+    def _triangle_bvh(self, members: list[Member]) -> Structure:
         bvh, entries = mesh_bvh([member.leaf for member in members], self.threads), entries_of(members, False)
         device, mesh = self.device, mesh_record(bvh.arrays, self.device)
         unsplit = allocate(1, UNSPLIT)
@@ -98,7 +98,7 @@ class Builder:
         return Structure(target, BvhKind.TRIANGLES, bvh.origin, bvh.bounds, placement, node_count=len(bvh.nodes))
 
     def _single_shapes(self, models: Sequence[Model]) -> None:
-        """Instances of single shapes need no trees, and share a part for each form."""
+        """Build models of one shape each. They need no BVH, and share a part for each form."""
         models = [model for model in models if model not in self._structures]
         for group in shape_groups([model.members[0] for model in models]):
             origins = group.own_origins()
@@ -110,7 +110,7 @@ class Builder:
                 placement = self.arena.placement(part, origin, row)
                 self._structures[models[position]] = Structure(target, BvhKind.OTHER, origin, box, placement, row)
 
-    def _mixed(self, members: list[Member], copies: dict[Model, NDArray[Any]], most_listed: int) -> Structure:
+    def _shape_bvh(self, members: list[Member], copies: dict[Model, NDArray[Any]], most_listed: int) -> Structure:
         if members and members[0].size >= LARGE_ARRAY:
             return self._large_arrays(members)
         self._single_shapes([model for model in copies if _is_single(model)])
@@ -126,7 +126,7 @@ class Builder:
         origin = shared_origin(groups, finite_boxes, anchors)
         if origin.any() and (fixed := [member for member in members if not points_of(member.leaf)]):
             rest = [member for member in members if points_of(member.leaf)]
-            return self._mixed(rest, copies | {Model(fixed): unmoved()}, most_listed)
+            return self._shape_bvh(rest, copies | {Model(fixed): unmoved()}, most_listed)
         groups = [group.moved(origin) for group in groups]
         boxes = [group.boxes for group in groups]
         boxes.append(np.concatenate([np.empty((0, 6)), *instance_boxes]) - np.tile(origin, 2))

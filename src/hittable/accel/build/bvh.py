@@ -1,4 +1,4 @@
-"""Building an 8-wide bounding volume hierarchy, on several threads. The result does not depend on how many."""
+"""Building an 8-wide BVH on several threads. The result does not depend on how many."""
 
 from typing import Any, NamedTuple
 
@@ -14,17 +14,17 @@ from hittable.runtime.threads import in_parallel
 
 MOST_BOXES = 2**28 - 1
 NUMBER_MARK = 0x40000000
-"""Set in a box's number, so that as a float it is no denormal, which some processors are slow on."""
+"""This bit is set in a box's number, so that as a float it is no denormal, which some CPUs are slow on."""
 
 BOX_PADDING = 2.0**-21
 """Boxes grow by this share of their greatest coordinate, which covers the rounding in testing them."""
 
-_FEWEST_SHARED = 50_000
+_FEWEST_IN_PARALLEL = 50_000
 _JOBS = 16
 
 
 class Bvh(NamedTuple):
-    """`order` lists the boxes' numbers as the leaves refer to them. A leaf is `~(first << 3 | count - 1)`."""
+    """A BVH's nodes, and the boxes' numbers in the `order` of its leaves. A leaf is `~(first << 3 | count - 1)`."""
 
     nodes: NDArray[np.float32]
     order: NDArray[np.int32]
@@ -46,17 +46,17 @@ def half_areas(boxes: NDArray[Any]) -> NDArray[Any]:
 
 
 def build(boxes: NDArray[np.float32], threads: int, alone_from: float = np.inf) -> Bvh:
-    """The tree over at least one box, laid out as `splitting` describes. `boxes` is reordered."""
+    """Build the BVH over at least one box, laid out as `binned_sah` describes. `boxes` is reordered."""
     run = kernel("BVH construction", build_nodes)
 
     def subtree(whole: Any, defer_below: int = 0) -> tuple[NDArray[np.float32], NDArray[Any]]:
         size = int(whole[1] - whole[0])
-        # Enough for any tree, but the system only provides the pages that are written to.
+        # Enough for any BVH, but the system only provides the pages that are written to.
         nodes, deferred = np.empty((size, NODE_WORDS), np.float32), np.empty(size if defer_below else 0, RANGE)
         job = np.array([(address_of(boxes), whole, alone_from, defer_below, address_of(deferred), 0)], JOB)
         return nodes[: run(job, nodes)].copy(), deferred[: job["deferred_count"][0]]
 
-    top, deferred = subtree((0, len(boxes), 0, 0), len(boxes) // _JOBS if len(boxes) > _FEWEST_SHARED else 0)
+    top, deferred = subtree((0, len(boxes), 0, 0), len(boxes) // _JOBS if len(boxes) > _FEWEST_IN_PARALLEL else 0)
     pieces = [top, *(nodes for nodes, _ in in_parallel(subtree, deferred.tolist(), threads))]
     starts = np.cumsum([0, *map(len, pieces)])
     nodes = allocate(starts[-1] * NODE_WORDS, np.float32).reshape(-1, NODE_WORDS)

@@ -1,4 +1,4 @@
-"""The levels of combined solids and of cut-aways."""
+"""Building the acceleration structures of CSG and of clipped hittables."""
 
 from types import ModuleType
 from typing import Any
@@ -57,14 +57,17 @@ def _csg_bounds(step: CsgOp, left: Box, right: Box) -> Box:
 
 
 def _padded(bounds: Box, origin: Point) -> tuple[Box, Box]:
-    """By far more than the tolerance of crossings, so that a ray's state at the box is never in doubt."""
+    """Pad bounds by far more than `COINCIDENT`, so that whether a ray is inside at the box is never in doubt."""
     low, high = bounds[:3] - origin, bounds[3:] - origin
     padding = 2.0**-12 * np.abs([low, high]).max()
     return low - padding, high + padding
 
 
 def clipped_structure(arena: Arena, whole: Structure, point: Point, normal: NDArray[np.float64]) -> Structure:
-    """Each member has a twin for its cap, which keeps the material and the id, and holds the plane in its own frame."""
+    """Build a clipped hittable. Each placement gets a copy for its cap, with the plane in that placement's frame.
+
+    A cap therefore has the material and the id of the solid that it closes.
+    """
     origin = origins_near(point, 1.0) if whole.placed_finite is None else whole.origin
     caps = whole.placements[: np.flatnonzero(whole.placements["flags"] & CAP == 0).max(initial=-1) + 1].copy()
     gradient = normal @ caps["matrix"][:, :3, :3]

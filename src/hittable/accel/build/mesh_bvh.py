@@ -1,4 +1,4 @@
-"""Meshes laid out for kernels, with their trees."""
+"""Building the BVH and the vertex buffers of triangle meshes."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -23,7 +23,7 @@ NodesAndPacks = tuple[NDArray[np.float32], NDArray[np.float32]]
 
 
 class MeshBvh(NamedTuple):
-    """`bounds` and the vertices are relative to `origin`."""
+    """A BVH of triangles, with its meshes' `arrays`. `bounds` and the vertices are relative to `origin`."""
 
     nodes: NDArray[np.float32]
     packs: NDArray[np.float32]
@@ -31,7 +31,7 @@ class MeshBvh(NamedTuple):
     bounds: NDArray[np.float64]
     arrays: dict[str, NDArray[Any]]
     unsplit: Callable[[], NodesAndPacks]
-    """A tree that has each face in one leaf only, as counting crossings needs."""
+    """This returns a BVH that has each face in one leaf only, as winding numbers need."""
 
 
 def mesh_record(arrays: dict[str, NDArray[Any]], device: Device) -> NDArray[Any]:
@@ -39,7 +39,7 @@ def mesh_record(arrays: dict[str, NDArray[Any]], device: Device) -> NDArray[Any]
 
 
 def mesh_bvh(meshes: Sequence[Mesh], threads: int) -> MeshBvh:
-    """One tree over meshes that stand in the same frame."""
+    """Build one BVH over meshes that are in the same frame, or find it cached."""
     return cached(meshes, "mesh", lambda: _mesh_bvh(meshes, threads))
 
 
@@ -81,7 +81,7 @@ def _nodes_and_packs(arrays: dict[str, NDArray[Any]], boxes: NDArray[np.float32]
 
 
 def _merged_arrays(meshes: Sequence[Mesh], origin: NDArray[np.float64]) -> dict[str, NDArray[Any]]:
-    """A mesh that lacks an attribute that others have gets zeros, or white."""
+    """Concatenate meshes' arrays. One that lacks an attribute that others have gets zeros, or white."""
     vertex_count, face_count = sum(len(m.vertices) for m in meshes), sum(len(m.faces) for m in meshes)
     arrays = {"faces": allocate(4 * face_count, np.int32).reshape(-1, 4)}
     for name, size in (("vertices", 3), ("normals", 3), ("uvs", 4), ("tangents", 4), ("colors", 3)):

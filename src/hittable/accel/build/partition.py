@@ -1,4 +1,4 @@
-"""Deciding, for the shapes and instances of one level, which go in its tree and which are tested one by one."""
+"""Deciding which shapes and instances go in a BVH, and which are listed, to be tested by brute force."""
 
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ _EVERYWHERE = np.repeat([-np.inf, np.inf], 3)
 
 
 class Partition(NamedTuple):
-    """Each part's rows go in `orders`: those in the tree, then the unbounded, then the listed."""
+    """A BVH and what is left out of it. `orders` has each part's rows: those in it, the unbounded, then the listed."""
 
     nodes: NDArray[np.float32] | None
     extra_leaves: NDArray[np.int32]
@@ -33,7 +33,7 @@ class Partition(NamedTuple):
 
 
 def transformed_boxes(bounds: Boxes, matrices: NDArray[np.float64]) -> Boxes:
-    """The box around `bounds` under each matrix."""
+    """Return the bounds of a box under each matrix."""
     if not np.isfinite(bounds).all():
         return np.tile(_EVERYWHERE, (len(matrices), 1))
     middle = matrices[:, :3, :3] @ ((bounds[:3] + bounds[3:]) / 2)
@@ -47,14 +47,14 @@ def union(boxes: Boxes) -> Boxes:
 
 
 def finite_union(some_boxes: list[Boxes]) -> Boxes | None:
-    """Around those that are bounded, if any is."""
+    """Return the union of those boxes that are finite, or None if none is."""
     boxes = np.concatenate([np.empty((0, 6)), *(np.reshape(some, (-1, 6)) for some in some_boxes)])
     boxes = boxes[np.isfinite(boxes).all(axis=1)]
     return union(boxes) if len(boxes) else None
 
 
 def partitioned(boxes: list[Boxes], can_list: NDArray[np.bool_], most_listed: int, threads: int) -> Partition:
-    """`boxes` has an array for each part of shapes, and last one for the instances, of which `can_list` tells."""
+    """Build the BVH. `boxes` has an array for each part, the instances' last; `can_list` marks those of one shape."""
     counts = [len(some) for some in boxes]
     starts = np.cumsum([0, *counts])
     items, bounded = _padded(boxes, starts)
@@ -92,7 +92,7 @@ def partitioned(boxes: list[Boxes], can_list: NDArray[np.bool_], most_listed: in
 
 
 def _padded(boxes: list[Boxes], starts: NDArray[Any]) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
-    """The boxes as the tree builder wants them, and which of them are bounded."""
+    """Return the boxes, padded, in the layout of `binned_sah`, and which of them are bounded."""
     items, bounded = bvh.new_boxes(starts[-1]), np.empty(starts[-1], bool)
     for label, (some, start) in enumerate(zip(boxes, starts, strict=False)):
         for first in range(0, len(some), 16384):  # pieces that stay in the cache
@@ -110,7 +110,7 @@ def _padded(boxes: list[Boxes], starts: NDArray[Any]) -> tuple[NDArray[np.float3
 def _listed(
     items: NDArray[np.float32], counts: list[int], bounded: NDArray[np.bool_], can_list: NDArray[np.bool_], room: int
 ) -> NDArray[np.bool_]:
-    """Unbounded shapes; whole parts, the smallest first, while there is room; and a few that dwarf all the rest."""
+    """Choose what to list: unbounded shapes; whole parts, smallest first, while there is room; and a few huge ones."""
     if not room:
         return np.zeros(len(bounded), bool)
     possible = np.concatenate([np.ones(sum(counts[:-1]), bool), can_list])

@@ -1,4 +1,4 @@
-"""Geometry laid out for kernels: a part is the rows of one form of shape, or one mesh."""
+"""Geometry laid out for kernels, in parts."""
 
 import weakref
 from collections.abc import Callable, Sequence
@@ -27,7 +27,7 @@ _cache: weakref.WeakKeyDictionary[Any, tuple[list[weakref.ref[Any]], object, Any
 
 @dataclass(eq=False)
 class Part:
-    """`form` is None for a mesh, whose `rows` is then its MESH. `memory` is all else that its addresses point to."""
+    """The rows of one form of shape; or meshes, whose `form` is None and `rows` a MESH. Rows point into `memory`."""
 
     form: Form | None
     rows: NDArray[Any]
@@ -40,7 +40,7 @@ class Part:
 
 
 def cached(leaves: Sequence[Any], version: object, make: Callable[[], Cached]) -> Cached:
-    """What `make` gave last time for these immutable leaves. It is dropped with the first of them."""
+    """Return what `make` last gave for these immutable leaves and this version. It is freed with the first leaf."""
     references, known, value = _cache.get(leaves[0], ([], None, None))
     if known != version or [id(reference()) for reference in references] != [id(leaf) for leaf in leaves]:
         value = make()
@@ -58,7 +58,7 @@ def entries_of(members: Sequence[Member], for_each_row: bool) -> NDArray[Any]:
 
 
 def shape_boxes(batch: Batch) -> NDArray[np.float64]:
-    """Each row's low and high corner."""
+    """Return each row's bounds, as its low and high corner."""
     boxes = batch.evaluate("bounds")
     if boxes.shape[1:] != (6,):
         raise InvalidValueError(f"{batch.form.title}.bounds must return two Vec3s, the lowest and the highest corner")
@@ -70,7 +70,7 @@ def shape_boxes(batch: Batch) -> NDArray[np.float64]:
 
 
 def shape_rows(batch: Batch, boxes: NDArray[np.float64], device: Device) -> NDArray[np.float32]:
-    """Rows in the batch's order, for boxes that are already relative to the same origin."""
+    """Lay out a batch's rows, given boxes that are already relative to the same origin."""
     rows = batch.rows(SHAPE_EXTRAS, device.address_of)
     for axis in range(3):
         magnitude = np.maximum(-boxes[:, axis], boxes[:, 3 + axis])

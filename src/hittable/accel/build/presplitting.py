@@ -1,4 +1,4 @@
-"""Long thin triangles that lie askew have boxes that are nearly empty. Each is given several small boxes instead."""
+"""Presplitting: a long, thin, diagonal triangle, whose box is nearly empty, is given several small boxes instead."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,20 +6,20 @@ from numpy.typing import NDArray
 from hittable.accel.build import bvh
 
 _LEAST_AREA_RATIO = 5.0
-"""A box's area over the least that many small boxes around its triangle could have."""
+"""A triangle is split if its box has this many times the least area that many small boxes around it could have."""
 
 _SMALLEST_SHARE = 1e-6
-"""Of the mesh's box's area. Few rays meet a box that is smaller, however loose it is."""
+"""No piece is made smaller than this share of the area of the mesh's bounds, since few rays would hit it."""
 
 _MOST_PIECES = 64
 _SPARE_SHARE, _SPARE_COUNT = 0.3, 20_000
-"""Together, how many boxes a mesh may gain."""
+"""A mesh may gain this share of its boxes, plus this count."""
 
 
 def presplit(
     boxes: NDArray[np.float32], area_ratio: NDArray[np.float32], vertices: NDArray[np.float32], faces: NDArray[np.int32]
 ) -> NDArray[np.float32]:
-    """The boxes of all faces, as the tree builder wants them; the same array if none is worth cutting."""
+    """Return the boxes of all faces after splitting; the same array if none is worth it."""
     chosen = np.flatnonzero(area_ratio >= _LEAST_AREA_RATIO)
     if not len(chosen):
         return boxes
@@ -44,7 +44,7 @@ def presplit(
 def _pieces(
     corners: NDArray[np.float64], piece_counts: NDArray[np.floating]
 ) -> tuple[NDArray[np.intp], NDArray[np.float64], NDArray[np.float64]]:
-    """Slices across each triangle's longest axis: whose each is, and its low and high corner.
+    """Slice triangles across their longest axes. Returns each slice's triangle, and its low and high corner.
 
     Their thickness is a power of two, so that neighbours are cut at the same planes and their slices share leaves.
     """

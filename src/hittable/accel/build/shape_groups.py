@@ -1,4 +1,4 @@
-"""A level's shapes, sorted by form and narrowed to float32 about an origin."""
+"""Grouping a BVH's shapes by form, and narrowing them to float32 about an origin."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from hittable.scene.origin import origin_among, origin_of, origins_near, points_
 
 
 class ShapeGroup(NamedTuple):
-    """`positions` are those of its members in the list that was sorted. `boxes` has a row for each shape."""
+    """The shapes of one form. `positions` are its members' in the list that was grouped; `boxes` has one per shape."""
 
     batch: Batch
     members: list[Member]
@@ -24,7 +24,7 @@ class ShapeGroup(NamedTuple):
     boxes: NDArray[np.float64]
 
     def moved(self, origins: NDArray[np.float64]) -> ShapeGroup:
-        """Relative to one origin, or to one for each member."""
+        """Return the group relative to one origin, or to one for each member."""
         if not origins.any():
             return self
         each = np.broadcast_to(origins, (len(self.members), 3))
@@ -38,7 +38,7 @@ class ShapeGroup(NamedTuple):
         return Part(self.batch.form, rows, entries_of(self.members, True), self.members, self.batch.tables)
 
     def own_origins(self) -> NDArray[np.float64]:
-        """An origin near each of its single shapes."""
+        """Return an origin near each member, which must be a single shape."""
         if not points_of(self.batch.members[0]):
             return np.zeros((len(self.boxes), 3))
         origins, bounded = np.empty((len(self.boxes), 3)), np.isfinite(self.boxes).all(axis=1)
@@ -56,7 +56,7 @@ def shape_groups(members: Sequence[Member]) -> list[ShapeGroup]:
 def shared_origin(
     groups: list[ShapeGroup], finite_boxes: list[NDArray[np.float64]], anchors: Iterable[NDArray[np.float64]]
 ) -> NDArray[np.float64]:
-    """Among the shapes and the instances' cores; if none is bounded, near a shape's point or an instance's anchor."""
+    """Choose an origin among the shapes and `finite_boxes`; if none is bounded, near a shape's point or an anchor."""
     movable = [group.batch.members[0] for group in groups if points_of(group.batch.members[0])]
     boxes = [group.boxes for group in groups] + finite_boxes
     origin = origin_among(boxes[0] if len(boxes) == 1 else np.concatenate(boxes)) if movable or finite_boxes else None

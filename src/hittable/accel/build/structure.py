@@ -1,4 +1,4 @@
-"""A level is something that a query can be handed to: a tree, one shape, or a carved solid. A store holds them."""
+"""The host's description of an acceleration structure, and the arena that owns the memory of all of them."""
 
 import functools
 from collections.abc import Callable, Hashable, Sequence
@@ -18,7 +18,7 @@ from hittable.scene.contents import COPY, NONE
 
 _FIELDS = [("part", "i4"), ("row", "i4"), ("origin", "f8", 3), ("flags", "i4"), ("cap", "f8", 4), ("slack", "f8")]
 HOST_PLACEMENT = np.dtype([*COPY.descr, *_FIELDS])
-"""A part inside a level. `matrix` starts from its rows, which are relative to `origin`. `row` is NONE for all."""
+"""This is a placement in float64. `matrix` applies to rows that are relative to `origin`. `row` is NONE for all."""
 
 
 Lazy = Callable[[], Kernel]
@@ -26,7 +26,7 @@ KERNELS = "intersect", "contains"
 
 
 class Traversable(NamedTuple):
-    """A record that begins with two kernels: one that traces a query, and one for points, which few scenes need."""
+    """A record that begins with two kernels' addresses. Each is compiled and filled in when it is first called for."""
 
     address: int
     intersect: Lazy
@@ -35,7 +35,7 @@ class Traversable(NamedTuple):
 
 @dataclass(eq=False)
 class Structure:
-    """`bounds` is relative to `origin`, and `placements` lead to the frame that `origin` is given in."""
+    """A BVH, a single shape or a CSG node. `bounds` is relative to `origin`; `placements` lead to the frame of that."""
 
     target: Traversable
     kind: BvhKind
@@ -44,14 +44,14 @@ class Structure:
     placements: NDArray[Any]
     row: int = 0
     finite_bounds: NDArray[np.float64] | None = None
-    """Where `bounds` is infinite: the box of what is not, if there is any."""
+    """If `bounds` is infinite, this bounds whatever is not, if anything is."""
     listed: list[tuple[int, int]] = field(default_factory=list)
-    """The site and row of each shape that is left out of the tree, to be tested against many rays at once."""
+    """These are the placement and row of each shape that is left out of the BVH, to be tested by brute force."""
     listed_bounds: NDArray[np.float64] | None = None
     bvh_parts: list[tuple[Form | None, Traversable]] = field(default_factory=list)
-    """The form and the PART of what is in the tree; None for its instances."""
+    """These are the form and the PART of what is in the BVH. The form is None for its instances."""
     few_instances: list[tuple[Any, "Structure"]] = field(default_factory=list)
-    """The INSTANCE and level of each, where the tree holds nothing else. Each is then walked as if it were the root."""
+    """If the BVH holds only a few instances, these are each INSTANCE and its target, to be traversed as roots."""
     node_count: int = 0
     is_empty: bool = False
 
@@ -61,13 +61,13 @@ class Structure:
 
     @property
     def placed_finite(self) -> NDArray[np.float64] | None:
-        """Where its precision matters, in the frame that `origin` is given in."""
+        """The bounds within which precision matters, in the frame that `origin` is given in."""
         bounds = self.bounds if np.isfinite(self.bounds).all() else self.finite_bounds
         return None if bounds is None else bounds + np.tile(self.origin, 2)
 
 
 class Arena:
-    """The parts of all levels, and the memory that their addresses point to."""
+    """The owner of all structures' parts, and of the memory that their addresses point to."""
 
     def __init__(self, device: Device) -> None:
         self.device = device

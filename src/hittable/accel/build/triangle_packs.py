@@ -1,4 +1,4 @@
-"""The kernels that give a mesh's faces their boxes, and pack them eight to a leaf."""
+"""The kernels that compute the bounds of a mesh's faces, and pack the faces eight to a leaf."""
 
 import math
 from typing import Annotated, TypeAlias

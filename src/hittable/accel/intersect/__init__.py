@@ -1,1 +1,1 @@
-"""Ray intersection with shapes and triangles, and the surface at a hit."""
+"""Ray intersection with shapes and triangles, and the surface interaction at a hit."""

@@ -1,4 +1,4 @@
-"""A shape class's `intersect`, run eight shapes to a ray in a leaf, or one shape to many rays in a list."""
+"""Ray intersection with shape classes. A CPU tests one ray against eight shapes, or a vector of rays against one."""
 
 import math
 from typing import Annotated, Any, NamedTuple
@@ -37,7 +37,7 @@ def _read_shape(form: Form, rows: Pointer, row: int) -> Any:
 
 @staged
 def _read_leaf(form: Form, rows: Pointer, first: int, count: int) -> Any:
-    """A shape in each of eight lanes. The last is repeated."""
+    """Read a leaf's shapes, one into each of eight SIMD lanes. The last is repeated to fill them."""
     addresses = Value("poison", ADDRESS, LEAF_SIZE)
     for k in range(LEAF_SIZE):  # scalar addresses, since taking them out of a vector is slow
         row = shape_row(form, rows, first + (smaller(k, count - 1) if k else 0))
@@ -46,10 +46,10 @@ def _read_leaf(form: Form, rows: Pointer, first: int, count: int) -> Any:
 
 
 class ShapeTest(NamedTuple):
-    """A ray, a shape's placement, and what is needed to intersect the two. Either the rays or the shapes may be SIMD.
+    """A ray, with all that is needed to intersect it with the shapes of one placement.
 
     state: the ray's cursor and its closest hit so far, in a QUERY or in RAY columns.
-    ray: the ray in the shape's frame, with a unit direction. `state` measures t in `scale` of those units.
+    ray: the ray in the shapes' frame, with a unit direction. A t of 1 in `state` is a distance of `scale` along it.
     """
 
     state: View

@@ -1,4 +1,4 @@
-"""All that is known about a surface at the hit that won: its point, how far that can be trusted, normals and UVs."""
+"""The surface interaction at a ray's closest hit: its point, error bound, normals and UVs."""
 
 import math
 from typing import Annotated, Any, NamedTuple
@@ -31,15 +31,15 @@ from hittable.runtime.queues import Item
 
 ROUNDING = 2.0**-24
 MOST_SEPARATE = 2
-"""So few placements of a kind are described one by one, since each can then be read once for all lanes."""
+"""Up to this many placements of a kind get a stage each, which reads the placement once for all SIMD lanes."""
 
 _ZERO, _WHITE = Vec3(0.0, 0.0, 0.0), Vec3(1.0, 1.0, 1.0)
 _REFINE_FROM = 2.0**-18
-"""A hit that is far from its ray's origin is found again from this share of the way back."""
+"""A hit that is far from its ray's origin is refined by intersecting again from this share of the way back."""
 
 
 class Surface(NamedTuple):
-    """See `SURFACE`. Whatever a kernel does not use of it is never computed."""
+    """A surface interaction, with the fields of `SURFACE`. Those that a kernel does not use are never computed."""
 
     point: Vec3
     error: float
@@ -62,12 +62,12 @@ def largest(v: Vec3) -> float:
 
 
 def direction_of(v: Vec3) -> Vec3:
-    """Like `unit`, for a vector whose square might vanish or overflow."""
+    """Normalise a vector whose square might underflow or overflow."""
     return unit(v * (1.0 / largest(v)))
 
 
 def facing(direction: Vec3, normal: Vec3, shading: Vec3) -> tuple[bool, Vec3, Vec3]:
-    """Whether the ray comes from outside, and the two outward normals turned to face it."""
+    """Return whether the ray comes from outside, and the two outward normals turned to face it."""
     front_face = dot(direction, normal) < 0.0
     if not front_face:
         normal, shading = -normal, -shading
@@ -75,19 +75,19 @@ def facing(direction: Vec3, normal: Vec3, shading: Vec3) -> tuple[bool, Vec3, Ve
 
 
 def _error(point: Vec3, normal: Vec3, magnitude: Vec3, drift: float) -> float:
-    """Each coordinate is rounded in proportion to its size, and only what that adds up to along the normal matters."""
+    """Bound a point's rounding error along the normal. Each coordinate is rounded in proportion to its size."""
     return ROUNDING * (3.0 * dot(abs(normal), magnitude + abs(point)) + 2.0 * largest(point) + 8.0 * drift)
 
 
 def read_row(form: Form, placement: Row, row: int) -> tuple[Any, Vec3, int]:
-    """The shape, the magnitude of its coordinates, and its number."""
+    """Return a shape, the magnitude of its coordinates, and its number."""
     size = word_count(form)
     words = shape_row(form, placement.rows, row).words(size + SHAPE_EXTRAS)
     return unpack(form, words[:size]), Vec3(*words[size : size + 3]), bits_as_int(words[size + 3])
 
 
 def on_shape(placement: Row, row: tuple[Any, Vec3, int], point: Vec3, drift: float, needs: frozenset[str]) -> Surface:
-    """In the shape's own frame. `drift` is the length of the ray that `point` was found along."""
+    """Return the surface at a point, in the shape's frame. `drift` is the length of the ray that found the point."""
     shape, magnitude, number = row
     normal = invoke(shape, "normal_at", TRIPLE, point)
     uv, tangent = (0.0, 0.0), _ZERO
@@ -108,20 +108,20 @@ def read_face(placement: Row, number: int) -> tuple[Row, Row, tuple[Vec3, Vec3, 
 
 
 def on_triangle(placement: Row, number: int, near: Vec3, needs: frozenset[str]) -> Surface:
-    """In the mesh's own frame, at the point of the face's plane that is closest to `near`."""
+    """Return the surface, in the mesh's frame, at the point of the face's plane that is closest to `near`."""
     mesh, face, (a, b, c) = read_face(placement, number)
     edge_b, edge_c = b - a, c - a
     across = accurate_cross(edge_b, edge_c)
     normal = direction_of(across)
     point = near - dot(near - a, normal) * normal
     inverse_area = 1.0 / dot(across, normal)
-    share_b = min(max(dot(cross(point - a, edge_c), normal) * inverse_area, 0.0), 1.0)
-    share_c = min(max(dot(cross(edge_b, point - a), normal) * inverse_area, 0.0), 1.0 - share_b)
-    shares, corners = (1.0 - share_b - share_c, share_b, share_c), (face.a, face.b, face.c)
+    bary_b = min(max(dot(cross(point - a, edge_c), normal) * inverse_area, 0.0), 1.0)
+    bary_c = min(max(dot(cross(edge_b, point - a), normal) * inverse_area, 0.0), 1.0 - bary_b)
+    barys, corners = (1.0 - bary_b - bary_c, bary_b, bary_c), (face.a, face.b, face.c)
     entry = placement.entries[face.entry]
 
     def blend(values: Any) -> Any:
-        return tuple(dot(shares, numbers) for numbers in zip(*values, strict=True))
+        return tuple(dot(barys, numbers) for numbers in zip(*values, strict=True))
 
     shading, lift = normal, _ZERO
     if "shading" in needs and not mesh.normals.is_null():
@@ -130,7 +130,7 @@ def on_triangle(placement: Row, number: int, near: Vec3, needs: frozenset[str]) 
         if dot(leaning, leaning) > 1e-12:
             shading = unit(leaning if dot(leaning, normal) >= 0.0 else -leaning)
             lift = Vec3(*blend([dot(corner - point, n) * n for corner, n in zip((a, b, c), normals, strict=True)]))
-    uvs, tangent, handedness = (share_b, share_c, share_b, share_c), edge_b, 1.0
+    uvs, tangent, handedness = (bary_b, bary_c, bary_b, bary_c), edge_b, 1.0
     if ("uv" in needs or "uv2" in needs or "tangent" in needs) and not mesh.uvs.is_null():
         at_a, at_b, at_c = [mesh.uvs[corner] for corner in corners]
         if entry.flags & HAS_UVS:
@@ -190,7 +190,10 @@ def to_world(placement: Row, surface: Surface) -> Surface:
 
 
 def at_hit(form: Form | None, placement: Row, number: int, ray: Ray, t: float, needs: frozenset[str]) -> Surface:
-    """`form` is None for a mesh. With "exact" in `needs`, the error does not grow with t. "carved" allows for CSG."""
+    """Return the surface at a hit, in world space. `form` is None for a mesh.
+
+    With "exact" in `needs`, the error does not grow with t. "csg" allows for caps and subtracted operands.
+    """
     origin, direction = to_local(placement, ray.origin, ray.direction)
     point = origin + t * direction
     if form is None:

@@ -1,4 +1,4 @@
-"""Watertight tests of eight triangles at once (Woop, Benthin and Wald, 2013)."""
+"""Watertight ray-triangle intersection, eight triangles at once (Woop, Benthin and Wald, 2013)."""
 
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ _PACK = layout(words=("f4", PACK_WORDS))
 
 
 class Sheared(NamedTuple):
-    """A ray with its axes renamed so that z is the one along which it runs fastest."""
+    """A ray with its axes permuted so that z is its direction's largest, and the shear that aligns it with z."""
 
     columns: tuple[int, int, int]
     origin: Vec3
@@ -35,7 +35,7 @@ def sheared(origin: Vec3, direction: Vec3) -> Sheared:
 
 
 def accurate_cross(a: Vec3, b: Vec3) -> Vec3:
-    """Without the cancellation that would tilt the normal of a long, thin triangle (Kahan's difference of products)."""
+    """Return a cross product without the cancellation that tilts a thin triangle's normal (Kahan's method)."""
 
     def difference(p: float, q: float, r: float, s: float) -> Any:
         rounded = exact_product(r, s)
@@ -45,7 +45,7 @@ def accurate_cross(a: Vec3, b: Vec3) -> Vec3:
 
 
 def projected(pack: Pointer, ray: Sheared) -> tuple[list[Vec3], list[Vec3], tuple[Any, Any, Any]]:
-    """The corners; the same as the ray sees them; and on which side the ray passes the edge opposite to each."""
+    """Return a pack's vertices, the same in ray space, and the edge function opposite to each."""
     corners = [Vec3(*[pack.vector(first + column, 8) for column in ray.columns]) for first in (0, 24, 48)]
     offsets = [corner - ray.origin for corner in corners]
     a, b, c = seen = [Vec3(mul_add(ray.shear_x, z, x), mul_add(ray.shear_y, z, y), z) for x, y, z in offsets]
@@ -62,19 +62,19 @@ def pack_at(packs: Pointer, leaf: int) -> Pointer:
 
 
 def passed_through(pack: Pointer, ray: Sheared) -> Any:
-    """A bit for each triangle that the ray's line meets."""
+    """Return a bit for each triangle that the ray's line intersects."""
     u, v, w = projected(pack, ray)[2]
     return bits((min(u, v, w) >= 0.0) ^ (max(u, v, w) <= 0.0))
 
 
 def _reproducible_dot(a: Vec3, b: Vec3) -> Any:
-    """Rounded alike wherever it is inlined. A cursor would meet a crossing again if its t could change."""
+    """Return a dot product that rounds alike wherever it is inlined. A cursor would repeat a hit whose t changed."""
     return mul_add(a.x, b.x, mul_add(a.y, b.y, exact_product(a.z, b.z)))
 
 
 def distances(pack: Pointer, ray: Sheared) -> Any:
     corners, (a, b, c), _ = projected(pack, ray)
-    # The plane gives t to within the rounding of the corners, which u, v and w do not for a thin triangle.
+    # The plane gives t to within the rounding of the vertices, which u, v and w do not for a thin triangle.
     normal = accurate_cross(corners[1] - corners[0], corners[2] - corners[0])
     scaled = normal * (1.0 / _reproducible_dot(ray.direction, normal))  # first, so that no length is cubed
     t = _reproducible_dot(corners[0] - ray.origin, scaled)
@@ -96,7 +96,7 @@ def record_hits(pack: Pointer, t: Any, hits: int, query: View, placement: int) -
 
 
 def intersect_pack(pack: Pointer, ray: Sheared, query: View, placement: int) -> bool:
-    """Returns whether the query has a new best crossing."""
+    """Intersect a ray with eight triangles. Returns whether the query has a new closest hit."""
     if not (passed := passed_through(pack, ray)):
         return False
     t = distances(pack, ray)
@@ -104,7 +104,7 @@ def intersect_pack(pack: Pointer, ray: Sheared, query: View, placement: int) -> 
 
 
 def signed_crossings(pack: Pointer, ray: Sheared) -> tuple[int, Any]:
-    """The bits of the triangles that the ray crosses, and 1 or -1 for the side. An edge belongs to one of its two."""
+    """Return a bit for each triangle that the ray hits, and 1 or -1 for the side. A shared edge counts once."""
     corners, (a, b, c), sides = projected(pack, ray)
 
     def tie_broken(side: Any, start: Vec3, end: Vec3) -> Any:

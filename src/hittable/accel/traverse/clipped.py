@@ -1,4 +1,4 @@
-"""Walking a cut-away."""
+"""Ray intersection and point queries for a hittable that is clipped by a plane."""
 
 import math
 from typing import Annotated, TypeAlias
@@ -26,7 +26,7 @@ def intersect(node: _Node, query: Query) -> bool:
     depth, approach = node.height - dot(node.normal, query.origin), dot(node.normal, query.direction)
     cursor, limit = (query.t_min, query.after_placement, query.after_primitive), query.t * (1.0 + 2.0**-22)
     t = depth / approach
-    # What lies in the plane gives way to the cap, so the solid is looked at just behind it.
+    # What lies in the plane gives way to the cap, so the solid is tested just behind it.
     slack = COINCIDENT * (largest(query.origin) + node.magnitude + abs(t) * query.scale)
     behind = t - slack / math.copysign(max(abs(approach), query.scale / 64), approach)
     if depth < 0.0:

@@ -1,4 +1,4 @@
-"""Walking a combination of solids. It is data: an expression, over operands that are reached through their kernels."""
+"""Ray intersection and point queries for CSG. The expression is data, and operands are called through pointers."""
 
 import math
 from typing import Annotated, Any, TypeAlias
@@ -33,7 +33,7 @@ _RESULT = layout(was_inside="i4", is_inside="i4", operand="i4")
 
 
 def room_for(operand_count: int) -> int:
-    """On the stack. A GPU sets that much aside for every thread that it can hold, so it is kept small."""
+    """Return how many operands to reserve stack for. A GPU does so for every resident thread, so it is kept small."""
     return 16 if operand_count <= 16 else MOST_OPERANDS
 
 
@@ -42,9 +42,9 @@ def _set(target: Row, t: float, placement: int, primitive: int) -> None:
 
 
 def _advance(state: Row, operand: Row, ray: Query, start: float, size: float) -> None:
-    """Find the operand's next crossing, and whether the ray is inside it until then.
+    """Find the operand's next hit, and whether the ray is inside it until then.
 
-    Asking halfway there, not counting crossings, copes with touches, with overlapping members and with rounding.
+    A point query halfway there, unlike counting hits, copes with grazing rays, overlapping members and rounding.
     """
     t, placement, primitive = intersect_operand(operand, ray, (start, LAST, 0), max(ray.t, start))
     middle = 0.5 * (start + min(t, 3.0 * start + 4.0 * size))
@@ -53,7 +53,7 @@ def _advance(state: Row, operand: Row, ray: Query, start: float, size: float) ->
 
 
 def _evaluate(node: _Node, states: Pointer, stack: Pointer) -> Any:
-    """Whether the ray was and is inside the result, and which operand made the change: the first, if several did."""
+    """Return whether the ray was and is inside the result, and the first operand that made the change."""
     top, operand = -1, 0
     for k in range(2 * node.operand_count - 1):
         step = node.steps[k]
@@ -83,7 +83,7 @@ def intersect(node: _Node, query: Query, room: int) -> bool:
     ray.direction, ray.unit_direction, ray.scale = query.direction, query.unit_direction, query.scale
     size = (largest(ray.origin) + node.magnitude) / query.scale + 1e-30
     ray.t = far - skipped + 4.0 * COINCIDENT * (size + far)
-    # From a little before the cursor, so that the crossings around it are grouped as they were when it was found.
+    # From a little before the cursor, so that the hits around it are grouped as they were when it was found.
     end = max(query.t_min - skipped - 2.0 * COINCIDENT * (size + query.t_min), 0.0)
     states, stack = local(_STATE, room), local(_RESULT, room)
     t = _begin(node, states, ray, end, size)
@@ -104,7 +104,7 @@ def intersect(node: _Node, query: Query, room: int) -> bool:
 
 
 def _begin(node: _Node, states: Pointer, ray: Query, start: float, size: float) -> float:
-    """Returns the first crossing of any operand."""
+    """Set each operand's state at the ray's start, and return the t of the first hit on any."""
     slabs, t = slabs_of(ray.origin, ray.direction), math.inf
     for k in range(node.operand_count):
         state, operand = states[k], node.operands[k]

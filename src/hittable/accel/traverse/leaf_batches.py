@@ -1,4 +1,4 @@
-"""Testing the leaves that many rays have come to, a ray to each lane."""
+"""The leaf intersection kernels of stream traversal, which take a batch of rays that have reached leaves."""
 
 from typing import Annotated
 
@@ -19,7 +19,7 @@ IN_FLIGHT = 128
 BATCH_STRIDE = IN_FLIGHT + 16
 
 INTERSECTOR = layout(kernel=pointer_to(), target=pointer_to(PART), faults=pointer_to(I32), base="i4")
-"""One of this file's kernels, and what it is given: a part of the root's tree, and that tree's first placement."""
+"""An intersector is one of these kernels, a part of the root BVH, and that BVH's first placement."""
 
 VISIT = layout(ray=RAY, number="i4", first="i4", count="i4")
 

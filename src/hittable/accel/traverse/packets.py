@@ -1,4 +1,4 @@
-"""Rays that run close together, as one pixel's do, walk a tree as one beam: each node is tested once for them all."""
+"""Packet traversal: coherent rays, such as one pixel's, test each BVH node once, by interval arithmetic."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -13,14 +13,14 @@ from hittable.compiler.intrinsics.memory import Pointer, View, local
 from hittable.kernel import Vec3
 
 _MOST_LEAVES = 16
-"""A beam that meets more is too wide for what lies there, and its rays go on one by one."""
+"""A packet that reaches this many leaves is too wide for the geometry, and its rays join the stream instead."""
 
 _ROUND_DOWN, _ROUND_UP = 1 - 2.0**-21, 1 + 2.0**-21
-"""These cover the rounding in a beam's test."""
+"""These factors cover the rounding in a packet's box test."""
 
 
 class _PacketSlab(NamedTuple):
-    """On one axis, along which all its rays run the same way: the ranges of their inverse directions and origins."""
+    """A packet's slab test on one axis, where all directions have one sign: the ranges of inverses and origins."""
 
     inverses: tuple[float, float]
     front: float
@@ -42,12 +42,12 @@ def _packet_slab(origin: Any, slab: Slab) -> _PacketSlab:
 
 
 def widest_gap(box: NDArray[np.float64], node_count: int) -> float:
-    """Between rays that are worth tracing together: a few nodes' width, if the tree is a surface."""
+    """Return how far apart a packet's rays may be: a few nodes' width, if the BVH holds a surface."""
     return float(4 * (box[3:] - box[:3]).max() / np.sqrt(node_count))
 
 
-def are_close(origin: Vec3, direction: Vec3, slabs: tuple[Slab, ...], far: float, gap: float) -> bool:
-    """Whether every lane has a ray, and they run the same way and stay within `gap` of the first as far as `far`."""
+def are_coherent(origin: Vec3, direction: Vec3, slabs: tuple[Slab, ...], far: float, gap: float) -> bool:
+    """Return whether all SIMD lanes have rays, in one octant, that stay within `gap` of the first as far as `far`."""
     apart = sum(abs(origin - lane(origin, 0))) + sum(abs(direction - lane(direction, 0))) * greatest(far)
     sides = sum([slab.near_side << k for k, slab in enumerate(slabs)])
     return bool(active_bits((apart < gap) & (sides == lane(sides, 0))) == (1 << width()) - 1)
@@ -56,7 +56,7 @@ def are_close(origin: Vec3, direction: Vec3, slabs: tuple[Slab, ...], far: float
 def traverse_packet(
     nodes: Pointer, origin: Vec3, slabs: tuple[Slab, ...], ray: View, test: Callable[[int], None]
 ) -> bool:
-    """Call `test(leaf)` for all that any ray may meet within its `t_max()`. Returns whether that was finished."""
+    """Call `test(leaf)` for each leaf that any of the rays may hit. Returns false if the packet was given up."""
     visits = local(I32)
     visits[0] = 0
 

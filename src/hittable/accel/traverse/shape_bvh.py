@@ -1,4 +1,4 @@
-"""Trees whose leaves are tested by other kernels: shapes of any class, and instances of other trees."""
+"""Traversal of BVHs whose leaves are shapes of any class, or instances of other acceleration structures."""
 
 import enum
 import math
@@ -17,7 +17,7 @@ from hittable.runtime.queues import Queue
 
 
 class Root(Struct):
-    """Where a stage's traversal starts: the fields of an INSTANCE, and the box of its target."""
+    """The start of a stage's traversal: the fields of an INSTANCE, and the bounds of its target."""
 
     target: Annotated[Array, BVH]
     position: Vec3
@@ -30,7 +30,7 @@ class Root(Struct):
 
 
 class BvhKind(enum.Enum):
-    """What a tree is. The first two have their own, faster walk at the root."""
+    """What an acceleration structure's leaves are. At the root, the first two get stream traversal on a CPU."""
 
     TRIANGLES = enum.auto()
     PARTS = enum.auto()
@@ -38,7 +38,7 @@ class BvhKind(enum.Enum):
 
 
 class _PointSlab(NamedTuple):
-    """A point's test on one axis. The boxes that hold it are given a t from 7 down to 0, so the last comes first."""
+    """A point's slab test on one axis. Boxes that hold it get a t from 7 down to 0, so the last is visited first."""
 
     position: float
     low_side: int
@@ -87,7 +87,7 @@ def set_ray(query: Query, origin: Vec3, direction: Vec3) -> None:
 
 
 def enter_instance(part: PartRow, query: Query, kernel_name: str) -> Any:
-    """Hand the query, in the instance's own frame, to that kernel of its target. A leaf has one instance."""
+    """Transform the query into an instance's frame, and run that kernel of its target. A leaf has one instance."""
     instance = part.rows.cast(INSTANCE)[query.first]
     outside = query.origin, query.direction, query.unit_direction, query.scale, query.base
     origin = times(instance.to_local, query.origin - instance.position)
@@ -99,7 +99,7 @@ def enter_instance(part: PartRow, query: Query, kernel_name: str) -> Any:
 
 
 def trace_query(target: Pointer, query: Query, ray: View, search: Search) -> None:
-    """Trace a query that has been aimed, from the ray's cursor and best crossing, and give the ray the answer."""
+    """Trace a query whose ray is set, from the cursor and closest hit in `ray`, and store the result there."""
     query.any_hit, query.t, query.placement, query.primitive = search is Search.ANY, ray.t, ray.placement, ray.primitive
     cursor = (ray.t_min, ray.after_placement, ray.after_primitive) if search is Search.NEXT else (0.0, LAST, 0)
     query.t_min, query.after_placement, query.after_primitive = cursor
@@ -111,7 +111,7 @@ def trace_query(target: Pointer, query: Query, ray: View, search: Search) -> Non
 
 
 def ray_in_root(root: Root, ray: View) -> tuple[Vec3, Vec3, tuple[Slab, ...], bool, float]:
-    """The ray and its slabs in the root's frame, whether it meets the root's box, and where it leaves that."""
+    """Return the ray and its slabs in the root's frame, whether it hits the root's bounds, and where it leaves them."""
     origin, direction = times(root.to_local, ray.origin - root.position), times(root.to_local, ray.direction)
     slabs = slabs_of(origin, direction)
     near, far = intersect_box(slabs, root.low, root.high, ray.t)
@@ -119,7 +119,7 @@ def ray_in_root(root: Root, ray: View) -> tuple[Vec3, Vec3, tuple[Slab, ...], bo
 
 
 def traverse_singly(rays: Queue, root: Root, search: Search) -> None:
-    """Hand the rays to the root one at a time: on a GPU, and for a root that is not a plain tree."""
+    """Trace a queue's rays one at a time: on a GPU, and for a root that is not a plain BVH."""
     each(0, rays.count[0], _trace_span, root, rays, search)
 
 

@@ -1,4 +1,4 @@
-"""Walking an 8-wide tree with one ray, nearest child first."""
+"""The BVH traversal loop: depth first through 8-wide nodes, nearest child first, for one ray, packet or point."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol
@@ -32,7 +32,7 @@ _SORTING_NETWORK = (
     (0, 4, 2, 6, 1, 5, 3, 7),
     (0, 2, 1, 4, 3, 6, 5, 7),
 )
-"""For each round, the lane that each lane is compared with."""
+"""Each row is a round of the network, and gives the SIMD lane that each lane is compared with."""
 
 
 class SlabTest(Protocol):
@@ -44,7 +44,7 @@ class SlabTest(Protocol):
 
 
 class Slab(NamedTuple):
-    """A ray's constants for one axis: it meets the plane at x when t is `x * inverse` plus `entering` or `leaving`."""
+    """A ray's slab test on one axis. It meets the plane at x when t is `x * inverse` plus `entering` or `leaving`."""
 
     inverse: float
     entering: float
@@ -69,7 +69,7 @@ def slabs_of(origin: Vec3, direction: Vec3) -> tuple[Slab, ...]:
 
 
 def intersect_box(slabs: tuple[Slab, ...], low: Vec3, high: Vec3, t_max: float) -> tuple[float, float]:
-    """Where the ray enters a box, from 0 on, and where it leaves it or runs out. It misses if that comes first."""
+    """Return where a ray enters and leaves a box, clamped to 0 and `t_max`. It misses if it leaves first."""
     near, far = 0.0, t_max
     for slab, a, b in zip(slabs, low, high, strict=True):
         near = max(near, min(a * slab.inverse, b * slab.inverse) + slab.entering)
@@ -82,7 +82,7 @@ def node_at(nodes: Pointer, link: int) -> Pointer:
 
 
 def intersect_children(node: Pointer, slabs: Sequence[SlabTest], t_min: float, t_max: float) -> tuple[Any, Any]:
-    """Which of a node's boxes the ray meets, and where it enters each."""
+    """Return which of a node's boxes the ray hits, and where it enters each."""
     x, y, z = [slab.near(node) for slab in slabs]
     near = max(max(t_min, x), max(y, z))
     x, y, z = [slab.far(node) for slab in slabs]
@@ -97,7 +97,7 @@ def traverse(
     visit: Callable[[int], Any],
     prefetch: Callable[[int], None] = lambda _: None,
 ) -> bool:
-    """Call `visit(leaf)` for the leaves that the ray meets before `query.t`. It returns whether to stop.
+    """Call `visit(leaf)` for each leaf that is hit before `t_max()`, until it returns true. Returns whether it did.
 
     `prefetch(link)` starts loading a child that will be visited later.
     """
@@ -132,7 +132,7 @@ def traverse(
 
 @staged
 def sorted_keys(is_hit: Any, near: Any, descending: bool) -> Any:
-    """Sort children by distance, with -1 for a miss. Positive floats sort as ints; the low bits say which child."""
+    """Sort children by distance, with -1 for a miss. Floats from 0 up sort as ints; the low bits name the child."""
     keys = where(is_hit, bits_as_int(near) & 0x7FFFFFF8 | lane_numbers(8), -1)
     for partners in _SORTING_NETWORK:
         other = shuffle(keys, partners)

@@ -1,7 +1,7 @@
-"""Walking the root's tree with many rays in turn, one step of each at a time.
+"""Stream traversal of the root BVH: many rays take turns, one step of each at a time.
 
-A ray that walks alone waits for every node to load and mispredicts most branches. Here a step has no branch that
-depends on the data, the steps of different rays overlap in the processor, and a node is fetched a round ahead.
+A single ray waits for every node to load and mispredicts most branches. Here a step has no branch that depends on
+the data, the steps of different rays overlap in the CPU, and a node is prefetched a round ahead.
 """
 
 from typing import Annotated, Any, NamedTuple
@@ -34,7 +34,7 @@ from hittable.compiler.targets.parameters import Array, Struct
 from hittable.runtime.queues import HEADER_BYTES, Queue
 
 _DONE = -(2**31)
-"""The link and the key at the bottom of every stack."""
+"""This is the link and the key at the bottom of every stack."""
 
 _STACK_WORDS = (STACK_SIZE + 16) // 32 * 32 + 48  # an odd number of cache lines, so that stacks share no cache set
 _STEP = layout(ray="i4", top="i4", link="i4")
@@ -50,13 +50,13 @@ _PREPARED = layout(
     shear=VECTOR,
 )
 LEAST_PREFETCHED = 4096
-"""Most of a tree of fewer nodes stays in the cache, and fetching ahead then only costs time."""
+"""Most of a BVH of fewer nodes stays in the cache, and prefetching then only costs time."""
 
 _KEYS_AT = _PREPARED.itemsize * STRIDE
 _SCRATCH_BYTES = _KEYS_AT + 2 * 4 * IN_FLIGHT * _STACK_WORDS
 
 HITS_LAST = np.argsort(np.arange(256)[:, None] >> np.arange(8) & 1, axis=1, kind="stable").astype(np.int32)
-"""For each set of children that a ray meets, an order of the eight that ends with those."""
+"""For each bit mask of children that are hit, this has an order of the eight that ends with those."""
 
 
 class StreamRoot(Struct):
@@ -71,7 +71,7 @@ class StreamRoot(Struct):
 
 
 class _Stream(NamedTuple):
-    """Stacks grow downward, and a step's `top` is the first entry that waits."""
+    """The state of a stream. Stacks grow downward, and a step's `top` is the next entry to pop."""
 
     root: StreamRoot
     rays: Queue
@@ -83,11 +83,11 @@ class _Stream(NamedTuple):
     idle: Queue
 
 
-def thread_memory(size: int, *ray_sets: int) -> NDArray[np.uint8]:
-    """Zeros, with sets of rays at those offsets ready to be traced."""
+def thread_memory(size: int, *ray_queues: int) -> NDArray[np.uint8]:
+    """Allocate a thread's zeroed memory and its traversal scratch, for queues of rays at those offsets."""
     start = -(-size // 64) * 64
     memory = allocate(start + _SCRATCH_BYTES, np.uint8)
-    for offset in ray_sets:
+    for offset in ray_queues:
         memory[offset : offset + HEADER.itemsize].view(HEADER)["scratch"] = address_of(memory) + start
     return memory
 
@@ -143,7 +143,7 @@ def _prepare(span: Span, stream: _Stream, total: Pointer, kind: BvhKind, search:
             ray.t_min, ray.after_placement, ray.after_primitive = 0.0, LAST, 0
     else:
         own.origin, own.direction = origin, direction
-    if packets.are_close(origin, direction, slabs, far, stream.root.gap):
+    if packets.are_coherent(origin, direction, slabs, far, stream.root.gap):
         test = _packet_triangles if kind is BvhKind.TRIANGLES else _packet_leaf
         nodes = stream.root.bvh.target[0].nodes
         if packets.traverse_packet(nodes, origin, slabs, ray, lambda leaf: test(stream, span, leaf, search)):
@@ -212,7 +212,7 @@ def _step_nodes(stream: _Stream, kind: BvhKind, search: Search) -> None:
 
 
 def _next_place(stream: _Stream, top: int, t_max: float) -> Any:
-    """The first waiting entry that begins within reach."""
+    """Return the first entry of a stack that the ray enters before `t_max`."""
     limit = bits_as_int(t_max) | 7
     while not (within := bits(stream.keys.vector(top, 8) <= limit)):
         top += 8
@@ -256,7 +256,7 @@ def _sheared(own: View) -> triangles.Sheared:
 
 
 def _intersect_triangles(stream: _Stream, search: Search) -> None:
-    """Each loop keeps the rays that the next one needs: those in line with a triangle, then those in reach of it."""
+    """Intersect in three passes, each over the rays that the last one kept: edge tests, distances, then recording."""
     packs, base = stream.root.bvh.target[0].packs, stream.root.bvh.placement
     passing, count = local(I32, 2 * IN_FLIGHT + 2), 0
     for k in range(stream.at_leaves.count[0]):

@@ -1,4 +1,4 @@
-"""Point queries. A kernel says whether a solid contains `query.origin`, and if so sets its placement and primitive."""
+"""Traversal of a BVH of triangles, for one ray or one point."""
 
 from typing import Any
 
@@ -11,14 +11,14 @@ from hittable.compiler.intrinsics.memory import Pointer, layout, local
 from hittable.kernel import Vec3
 
 _OUTWARD = Vec3(0.2672612, 0.4082483, 0.8728716)
-"""The way out of a mesh. It lies in no plane that a modeller would choose."""
+"""Point queries cast a ray in this direction, which lies in no plane that a modeller would choose."""
 
 _WINDING = layout(entry="i4", turns="i4", face="i4")
 _MOST_NESTED = 256
 
 
 def intersect(bvh: BvhRow, query: Query) -> bool:
-    """Trace a query through a tree of  Returns whether the search is over."""
+    """Intersect a ray with a BVH of triangles. Returns whether the search is over."""
     nodes, packs, ray = bvh.nodes, bvh.packs, sheared(query.origin, query.direction)
 
     def visit(leaf: int) -> Any:
@@ -33,7 +33,7 @@ def intersect(bvh: BvhRow, query: Query) -> bool:
 
 
 def contains(bvh: BvhRow, query: Query) -> bool:
-    """Whether a closed mesh winds round the point. The tree's meshes are counted apart, since they may overlap."""
+    """Return whether a closed mesh's winding number at the point is not 0. Each is counted apart: they may overlap."""
     ray, packs = sheared(query.origin, _OUTWARD), bvh.unsplit[0].packs
     windings, count = local(_WINDING, _MOST_NESTED), local(I32)
     count[0] = 0

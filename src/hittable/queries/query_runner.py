@@ -1,4 +1,4 @@
-"""Putting together the program that casts a caller's rays."""
+"""Putting together the program of stages that answers a query."""
 
 from collections.abc import Sequence
 
@@ -25,7 +25,7 @@ def query_runner(
     filters: Sequence[Stage] = (),
     columns: frozenset[str] = frozenset(),
 ) -> CpuRunner | GpuRunner:
-    """Compile a query. `filters` are stages over RAYS that may have hits ignored, and read those SURFACE `columns`."""
+    """Compile a query. `filters` are stages over RAYS that may mark hits IGNORED, and read those SURFACE `columns`."""
     device, low, high = world.device, world.bounds[:3], world.bounds[3:]
     margin = 0.01 * (high - low).max()
     frame = allocated(np.array([(world.origin, low - margin, high + margin)], stages.FRAME), stages.FRAME)
