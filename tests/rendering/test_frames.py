@@ -24,7 +24,7 @@ def test_a_new_frame_builds_no_mesh_bvh_reads_no_texture_and_compiles_nothing(tm
         return weakref.ref(world[0]), weakref.ref(camera)
 
     frame(1)
-    for module, name in ((mesh_bvh, "_mesh_tree"), (image_table, "read_image"), (kernels, "translate")):
+    for module, name in ((mesh_bvh, "_mesh_bvh"), (image_table, "read_image"), (kernels, "translate")):
         monkeypatch.setattr(module, name, None)
     references = frame(2)
     gc.collect()

@@ -1,20 +1,24 @@
-"""A set of rays in columns, as kernels see it."""
+"""What a ray searches for, and the rule by which a hit replaces its closest so far."""
 
 import enum
-from typing import Any
 
-from hittable.accel.layouts import HEADER, TRACED
-from hittable.compiler.intrinsics.memory import Pointer
+from hittable.accel.layouts import TRACED
+from hittable.compiler.intrinsics.memory import View
+from hittable.compiler.targets.parameters import Matrix
 from hittable.kernel import Vec3, dot
 from hittable.runtime.queues import Queue
+
+HitKey = tuple[float, int, int]
+"""A hit is its t, placement and primitive, and is ordered by them. A cursor is the hit after which a search resumes."""
 
 
 class Search(enum.Enum):
     CLOSEST = enum.auto()
+    """Find the closest hit, as pbrt's `Intersect` does."""
     ANY = enum.auto()
-    """Only makes t negative where something is in the way."""
+    """Find any hit, as pbrt's `IntersectP` does. This only makes t negative for a ray that is occluded."""
     NEXT = enum.auto()
-    """The closest crossing past each ray's cursor."""
+    """Find the closest hit past each ray's cursor."""
 
 
 def traced(rays: Queue) -> Queue:
@@ -22,15 +26,25 @@ def traced(rays: Queue) -> Queue:
     return Queue(rays.start, TRACED)
 
 
-def scratch_of(memory: Pointer) -> Pointer:
-    scratch: Pointer = memory.cast(HEADER)[0].scratch
-    return scratch
-
-
-def times(matrix: Any, vector: Vec3) -> Vec3:
+def times(matrix: Matrix, vector: Vec3) -> Vec3:
     return Vec3(dot(matrix[0], vector), dot(matrix[1], vector), dot(matrix[2], vector))
 
 
-def transposed_times(matrix: Any, vector: Vec3) -> Vec3:
+def transposed_times(matrix: Matrix, vector: Vec3) -> Vec3:
     product: Vec3 = matrix[0] * vector.x + matrix[1] * vector.y + matrix[2] * vector.z
     return product
+
+
+def precedes(placement: int, primitive: int, other_placement: int, other_primitive: int) -> bool:
+    """Return whether one hit comes before another at equal t."""
+    return (placement < other_placement) | (placement == other_placement) & (primitive < other_primitive)
+
+
+def record_hit(query: View, t: float, placement: int, primitive: int) -> bool:
+    """Keep a hit if it is past the cursor and closer than the closest so far. Returns whether it was kept."""
+    wins_tie = precedes(query.after_placement, query.after_primitive, placement, primitive)
+    is_past = (t > query.t_min) | (t == query.t_min) & wins_tie
+    if is_past and (t < query.t or (t == query.t and precedes(placement, primitive, query.placement, query.primitive))):
+        query.t, query.placement, query.primitive = t, placement, primitive
+        return True
+    return False

@@ -1,6 +1,4 @@
-"""What a tree of hittables is flattened to: shapes and meshes that stand in one frame, and copies of such."""
-
-from __future__ import annotations
+"""What a scene graph is flattened to: shapes and meshes in one frame, and instanced copies of shared models."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -16,17 +14,17 @@ from hittable.scene.origin import points_of
 
 NONE = -1
 MOST_COPIES = 2**24
-"""The most shapes, meshes and instances that nesting may multiply out to. An array of shapes counts as one."""
+"""Nesting may multiply out to at most this many shapes, meshes and instances. An array of shapes counts as one."""
 
 LARGE_ARRAY = 1024
 LARGE_MESH = 100_000
-"""From these sizes on, a leaf has a tree of its own, which is kept from one render to the next."""
+"""From these sizes on, an array or a mesh has a BVH of its own, which is cached from one render to the next."""
 
 _MOST_UNEQUAL = 8
-"""In their extents, for arrays to share a tree. It has one origin, which a far smaller one may be too far from."""
+"""Arrays share a BVH only up to this ratio of extents. It has one origin, which a far smaller one may be far from."""
 
 COPY = np.dtype([("matrix", "f8", (4, 4)), ("material", "i4"), ("override", "?"), ("owner", "i4")])
-"""Where something stands, and the material and the name that it is given there."""
+"""A copy is an instance of a model: its transform, and the material and the name that it is given there."""
 
 
 class Member(NamedTuple):
@@ -36,9 +34,8 @@ class Member(NamedTuple):
 
     @property
     def size(self) -> int:
-        return (
-            len(self.leaf.faces) if isinstance(self.leaf, Mesh) else 1 if self.leaf._rows is None else self.leaf._rows
-        )
+        rows = len(self.leaf.faces) if isinstance(self.leaf, Mesh) else self.leaf._rows
+        return 1 if rows is None else rows
 
 
 @dataclass(eq=False)
@@ -55,8 +52,8 @@ class Contents:
 
 
 @dataclass(eq=False)
-class Cut(Model):
-    """What is left of `whole` behind a plane."""
+class ClippedModel(Model):
+    """The part of `whole` that is behind a plane."""
 
     whole: Contents
     point: NDArray[np.float64]
@@ -70,8 +67,12 @@ def unmoved() -> NDArray[Any]:
 _UNMOVED = unmoved().tobytes()
 
 
+def single(model: Model) -> Contents:
+    return Contents([], {model: unmoved()})
+
+
 def nested(outer: NDArray[Any], inner: NDArray[Any]) -> NDArray[Any]:
-    """Each of `inner` inside each of `outer`. `inner` may have more fields than a copy has."""
+    """Compose each copy of `outer` with each of `inner`, which may have more fields than a COPY has."""
     result, outer = np.tile(inner, (len(outer), 1)), outer[:, None]
     result["matrix"] = outer["matrix"] @ inner["matrix"]
     overrides = outer["override"] & (outer["material"] != NONE)
@@ -82,7 +83,7 @@ def nested(outer: NDArray[Any], inner: NDArray[Any]) -> NDArray[Any]:
 
 
 def as_models(contents: Contents, keep_shapes: bool = False) -> Contents:
-    """With its members gathered into models; with `keep_shapes`, all but the small shapes."""
+    """Gather the members into models; with `keep_shapes`, all but the shapes that are not large arrays."""
     shapes, arrays, meshes, alone = list[Member](), list[Member](), list[Member](), list[list[Member]]()
     for member in contents.members:
         if not isinstance(member.leaf, Mesh):
@@ -91,13 +92,13 @@ def as_models(contents: Contents, keep_shapes: bool = False) -> Contents:
             alone.append([member])
         else:
             meshes.append(member)
-    groups = [*alone, *_mingled(arrays), meshes, [] if keep_shapes else shapes]
+    groups = [*alone, *_overlapping(arrays), meshes, [] if keep_shapes else shapes]
     models = {Model(members): unmoved() for members in groups if members}
     return Contents(shapes if keep_shapes else [], models | contents.copies)
 
 
-def _mingled(arrays: list[Member]) -> list[list[Member]]:
-    """Arrays that share space, as atoms and bonds do, share a tree, or a ray would walk through that space for each."""
+def _overlapping(arrays: list[Member]) -> list[list[Member]]:
+    """Group arrays that overlap, as atoms and bonds do, in one BVH, or a ray would traverse that space for each."""
     groups: list[tuple[list[Member], NDArray[np.float64], NDArray[np.float64]]] = []
     for member in arrays:
         fields = [np.reshape(points, (-1, 3))[:: member.size // 256] for points in points_of(member.leaf)]
@@ -114,7 +115,7 @@ def _mingled(arrays: list[Member]) -> list[list[Member]]:
 
 
 def placed(contents: Contents, copy: NDArray[Any]) -> Contents:
-    """Under one COPY."""
+    """Apply one COPY to contents."""
     if copy.tobytes() == _UNMOVED:
         return contents
     if contents.members and not np.array_equal(copy["matrix"][0], IDENTITY):
@@ -139,7 +140,7 @@ def together(parts: Sequence[Contents]) -> Contents:
 
 
 def joined(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
-    """`np.concatenate`, which is slow to compare the types of many small structured arrays."""
+    """Concatenate structured arrays. `np.concatenate` is slow to compare the types of many small ones."""
     return np.frombuffer(bytearray().join(array.tobytes() for array in arrays), arrays[0].dtype)
 
 

@@ -1,4 +1,4 @@
-"""From a tree of hittables to its contents."""
+"""Flattening a scene graph of hittables into `Contents`."""
 
 from typing import Generic, TypeVar
 
@@ -16,8 +16,8 @@ from hittable.geometry.mesh.mesh import Mesh
 from hittable.geometry.shape import Shape
 from hittable.geometry.transform import IDENTITY
 from hittable.materials.material import Material
-from hittable.scene.contents import COPY, NONE, Contents, Cut, Member, as_models, placed, together, unmoved
-from hittable.scene.expressions import Step, combined
+from hittable.scene.contents import COPY, NONE, ClippedModel, Contents, Member, as_models, placed, single, together
+from hittable.scene.csg_expression import CsgOp, csg_contents
 
 Item = TypeVar("Item")
 
@@ -46,7 +46,7 @@ class Flattener:
         self._models: dict[int, Contents] = {}
 
     def contents(self, root: Hittable) -> Contents:
-        """Without recursion, since a loop in a script can nest groups deeply."""
+        """Flatten a hittable. This does not recurse, since a loop in a script can nest groups deeply."""
         pending = [(root, False)]
         while pending:
             node, is_ready = pending.pop()
@@ -72,11 +72,12 @@ class Flattener:
                 self._models[id(node.child)] = as_models(children[0])
             inner = self._models[id(node.child)]
         elif isinstance(node, Clipped):
-            inner = Contents([], {Cut([], children[0], np.array(node.point), np.array(node.normal)): unmoved()})
+            inner = single(ClippedModel([], children[0], np.array(node.point), np.array(node.normal)))
         elif isinstance(node, CSGNode):
             require_solid(type(node).__name__, node)  # a group in it may have changed
-            operations = {Intersection: Step.INTERSECTION, Difference: Step.DIFFERENCE}
-            inner = combined(next((x for cls, x in operations.items() if isinstance(node, cls)), Step.UNION), children)
+            operations = {Intersection: CsgOp.INTERSECTION, Difference: CsgOp.DIFFERENCE}
+            operation = next((x for cls, x in operations.items() if isinstance(node, cls)), CsgOp.UNION)
+            inner = csg_contents(operation, children)
         else:
             inner = together(children)
         owner, override = NONE if node.name is None else self.objects(node), node.override and node.material is not None

@@ -1,4 +1,4 @@
-"""A world, with what is needed to take a picture of it."""
+"""A world, with the camera and lighting that are needed to render it."""
 
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
@@ -46,10 +46,10 @@ class Scene:
     )
 
     _cameras: tuple[BaseCamera, ...]
-    """All those of the file that it came from."""
+    """These are all the cameras of the file that it came from."""
 
     _has_default_lighting: bool
-    """Whether the background is a reader's choice rather than the file's or the user's."""
+    """This says whether the background is a reader's choice rather than the file's or the user's."""
 
     def __init__(
         self,
@@ -146,11 +146,11 @@ class Scene:
         lines += [f"light: {brief(light)}" for light in self.lights[:_LIGHTS_SHOWN]]
         if len(self.lights) > _LIGHTS_SHOWN:
             lines.append(f"... and {len(self.lights) - _LIGHTS_SHOWN:,} more lights")
-        heading = call("Scene", [("up", self.up), *self.settings.items()])
-        return heading + "\n" + textwrap.indent("\n".join([*lines, repr(self.world)]), "  ")
+        unit_direction = call("Scene", [("up", self.up), *self.settings.items()])
+        return unit_direction + "\n" + textwrap.indent("\n".join([*lines, repr(self.world)]), "  ")
 
     def _finite_support(self, directions: Sequence[Vec3]) -> list[float]:
-        """Lets a camera frame a scene as it does a hittable."""
+        """Return the world's support, which lets a camera frame a scene as it does a hittable."""
         return self.world._finite_support(directions)
 
 

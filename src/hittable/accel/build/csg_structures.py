@@ -1,118 +1,112 @@
-"""The levels of combined solids and of cut-aways."""
+"""Building the acceleration structures of CSG and of clipped hittables."""
 
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.accel.build.partition import box_around
-from hittable.accel.build.structure import Level, Store, walks_of
+from hittable.accel.build.partition import finite_union, union
+from hittable.accel.build.structure import Arena, Structure, Traversable
 from hittable.accel.intersect.surfaces import ROUNDING
 from hittable.accel.layouts import CAP, IN_CSG, INVERTED
 from hittable.accel.traverse import clipped, csg
-from hittable.accel.traverse.shape_bvh import Walk
+from hittable.accel.traverse.shape_bvh import BvhKind
 from hittable.compiler.intrinsics.memory import allocated
 from hittable.scene.contents import check_count, joined
-from hittable.scene.expressions import Step
-from hittable.scene.origin import origins_near
+from hittable.scene.csg_expression import CsgOp
+from hittable.scene.origin import origin_of, origins_near
 
 Box = NDArray[np.float64]
+Point = NDArray[np.float64]
 
 
-class _Term(NamedTuple):
-    box: Box
-    operands: range
-
-
-def combination_level(store: Store, steps: list[Step], operands: list[Level]) -> Level:
-    sites, stack, number = [operand.sites.copy() for operand in operands], list[_Term](), 0
+def csg_structure(arena: Arena, steps: list[CsgOp], operands: list[Structure]) -> Structure:
+    placements, number = [operand.placements.copy() for operand in operands], 0
+    stack: list[tuple[Box, int]] = []  # each subexpression's bounds and first operand
     for step in steps:
-        if step is Step.OPERAND:
-            stack.append(_Term(operands[number].placed_box, range(number, number + 1)))
+        if step is CsgOp.OPERAND:
+            stack.append((operands[number].placed_bounds, number))
             number += 1
             continue
-        right, left = stack.pop(), stack.pop()
-        for k in right.operands if step is Step.DIFFERENCE else ():
-            sites[k]["flags"] ^= INVERTED
-        stack.append(_Term(_combined_box(step, left.box, right.box), range(left.operands.start, number)))
-    box = stack[0].box
-    core = box if np.isfinite(box).all() else box_around([x.core for x in operands if x.core is not None])
-    origin = (
-        operands[0].origin if core is None else origins_near((core[:3] + core[3:]) / 2, (core[3:] - core[:3]).max())
-    )
-    starts = np.cumsum([0, *map(len, sites)])
-    records = [
-        (_instance(x, origin, k), *_padded(x.placed_box, origin)) for x, k in zip(operands, starts, strict=False)
-    ]
+        (right, middle), (left, first) = stack.pop(), stack.pop()
+        for subtracted in placements[middle:number] if step is CsgOp.DIFFERENCE else ():
+            subtracted["flags"] ^= INVERTED
+        stack.append((_csg_bounds(step, left, right), first))
+    bounds, finite_boxes = stack[0][0], [x.placed_finite for x in operands if x.placed_finite is not None]
+    finite = bounds if np.isfinite(bounds).all() else finite_union(finite_boxes)
+    origin = operands[0].origin if finite is None else origin_of(finite)
+    starts = zip(operands, np.cumsum([0, *map(len, placements)]), strict=False)
+    records = [(_instance(x, origin, start), *_padded(x.placed_bounds, origin)) for x, start in starts]
     tables = allocated(np.array(records, csg.OPERAND), csg.OPERAND), allocated(np.array(steps), np.int32)
-    store.memory += tables
-    fields: dict[str, Any] = dict(zip(("low", "high"), _padded(box, origin), strict=True))
-    fields |= {
-        "operands": store.device.address_of(tables[0]),
-        "steps": store.device.address_of(tables[1]),
-        "operand_count": len(operands),
-    }
-    return _level(store, "CSG", csg, operands, fields, origin, box, core, sites, csg.room_for(len(operands)))
+    arena.memory += tables
+    (low, high), (operands_at, steps_at) = _padded(bounds, origin), map(arena.device.address_of, tables)
+    fields = {"operands": operands_at, "steps": steps_at, "operand_count": len(operands), "low": low, "high": high}
+    fields["magnitude"] = _magnitude(finite, origin)
+    node = _node(arena, "CSG", csg, operands, fields, csg.room_for(len(operands)))
+    return _structure(node, origin, bounds, finite, placements)
 
 
-def _combined_box(step: Step, left: Box, right: Box) -> Box:
-    if step is Step.DIFFERENCE:
+def _csg_bounds(step: CsgOp, left: Box, right: Box) -> Box:
+    if step is CsgOp.DIFFERENCE:
         return left
-    if step is Step.UNION:
-        return np.concatenate([np.minimum(left[:3], right[:3]), np.maximum(left[3:], right[3:])])
+    if step is CsgOp.UNION:
+        return union(np.array([left, right]))
     low = np.maximum(left[:3], right[:3])
     return np.concatenate([low, np.maximum(low, np.minimum(left[3:], right[3:]))])
 
 
-def _padded(box: Box, origin: NDArray[np.float64]) -> tuple[Box, Box]:
-    """By far more than the tolerance of crossings, so that a ray's state at the box is never in doubt."""
-    low, high = box[:3] - origin, box[3:] - origin
+def _padded(bounds: Box, origin: Point) -> tuple[Box, Box]:
+    """Pad bounds by far more than `COINCIDENT`, so that whether a ray is inside at the box is never in doubt."""
+    low, high = bounds[:3] - origin, bounds[3:] - origin
     padding = 2.0**-12 * np.abs([low, high]).max()
     return low - padding, high + padding
 
 
-def cut_level(store: Store, whole: Level, point: NDArray[np.float64], normal: NDArray[np.float64]) -> Level:
-    """Each member has a twin for its cap, which keeps the material and the id, and holds the plane in its own frame."""
-    origin = origins_near(point, 1.0) if whole.core is None else whole.origin
-    caps = whole.sites[: np.flatnonzero(whole.sites["flags"] & CAP == 0).max(initial=-1) + 1].copy()
+def clipped_structure(arena: Arena, whole: Structure, point: Point, normal: NDArray[np.float64]) -> Structure:
+    """Build a clipped hittable. Each placement gets a copy for its cap, with the plane in that placement's frame.
+
+    A cap therefore has the material and the id of the solid that it closes.
+    """
+    origin = origins_near(point, 1.0) if whole.placed_finite is None else whole.origin
+    caps = whole.placements[: np.flatnonzero(whole.placements["flags"] & CAP == 0).max(initial=-1) + 1].copy()
     gradient = normal @ caps["matrix"][:, :3, :3]
     heights = (point - caps["matrix"][:, :3, 3]) @ normal
     caps["cap"] = np.column_stack([gradient, heights]) / np.linalg.norm(gradient, axis=1, keepdims=True)
     caps["flags"] = CAP
-    fields = {"solid": _instance(whole, origin, 0), "normal": normal, "caps": len(whole.sites)}
-    fields["height"] = normal @ (point - origin)
-    return _level(store, "clipped", clipped, [whole], fields, origin, whole.placed_box, whole.core, [whole.sites, caps])
+    fields: dict[str, Any] = {"solid": _instance(whole, origin, 0), "normal": normal, "caps": len(whole.placements)}
+    fields |= {"height": normal @ (point - origin), "magnitude": _magnitude(whole.placed_finite, origin)}
+    node = _node(arena, "clipped", clipped, [whole], fields)
+    return _structure(node, origin, whole.placed_bounds, whole.placed_finite, [whole.placements, caps])
 
 
-def _instance(level: Level, origin: NDArray[np.float64], first_site: int) -> tuple[Any, ...]:
-    return level.target.address, level.origin - origin, np.identity(3), first_site, level.row
+def _instance(structure: Structure, origin: Point, first_placement: int) -> tuple[Any, ...]:
+    return structure.target.address, structure.origin - origin, np.identity(3), first_placement, structure.row
 
 
-def _level(
-    store: Store,
-    title: str,
-    kernels: ModuleType,
-    operands: list[Level],
-    fields: dict[str, Any],
-    origin: NDArray[np.float64],
-    box: Box,
-    core: Box | None,
-    some_sites: list[NDArray[Any]],
-    *constants: int,
-) -> Level:
-    check_count(sum(map(len, some_sites)))
-    sites, bounded_box = joined(some_sites), None if core is None else core - np.tile(origin, 2)
-    magnitude = 0.0 if bounded_box is None else np.abs(bounded_box).max()
-    sites["flags"] |= IN_CSG
+def _node(
+    arena: Arena, title: str, kernels: ModuleType, operands: list[Structure], fields: dict[str, Any], *constants: int
+) -> Traversable:
+    """Lay out the NODE of a module of `traverse`, with that module's two kernels."""
+    point_tests = [operand.target.contains for operand in operands]
+    callees = [operand.target.intersect for operand in operands] + point_tests
+    fields["intersect"] = arena.lazy(title, kernels.intersect, *constants, calls=callees)
+    fields["contains"] = arena.lazy(title, kernels.contains, *constants, calls=point_tests)
+    (target,) = arena.add(kernels.NODE, fields)
+    target.intersect()  # now, so that deep nesting fails while building, and no later compile recurses through it
+    return target
+
+
+def _magnitude(finite: Box | None, origin: Point) -> float:
+    return 0.0 if finite is None else float(np.abs(finite - np.tile(origin, 2)).max())
+
+
+def _structure(node: Traversable, origin: Point, bounds: Box, finite: Box | None, pieces: list[Any]) -> Structure:
+    check_count(sum(map(len, pieces)))
+    placements, shift = joined(pieces), np.tile(origin, 2)
+    placements["flags"] |= IN_CSG
     # A ray is rounded in this frame too, which a hit's own matrix knows nothing of.
-    shrinking = np.abs(np.linalg.inv(sites["matrix"][:, :3, :3])).max(axis=(1, 2), initial=0.0)
-    sites["slack"] = np.maximum(sites["slack"], 6.0 * ROUNDING * magnitude * shrinking)
-    targets = [operand.target for operand in operands]
-    walk = store.device.callee(
-        title, kernels.walk, *constants, calls=[*walks_of(targets), *(each.inside() for each in targets)]
-    )
-    inside = store.inside_test(title, kernels.inside, *constants, of=targets)
-    (target,) = store.hold(kernels.NODE, {"walk": walk, "inside": inside, "magnitude": magnitude, **fields})
-    store.allow_point_queries()
-    return Level(target, Walk.OTHER, origin, box - np.tile(origin, 2), sites, bounded_box=bounded_box)
+    shrinking = np.abs(np.linalg.inv(placements["matrix"][:, :3, :3])).max(axis=(1, 2), initial=0.0)
+    placements["slack"] = np.maximum(placements["slack"], 6.0 * ROUNDING * _magnitude(finite, origin) * shrinking)
+    finite = None if finite is None else finite - shift
+    return Structure(node, BvhKind.OTHER, origin, bounds - shift, placements, finite_bounds=finite)

@@ -1,6 +1,4 @@
-"""Meshes laid out for kernels, with their trees."""
-
-from __future__ import annotations
+"""Building the BVH and the vertex buffers of triangle meshes."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -10,84 +8,80 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.accel.build import bvh, presplitting
-from hittable.accel.build.parts import LARGEST_COORDINATE, kept
-from hittable.accel.build.triangle_packs import LAYING, write_boxes, write_packs
+from hittable.accel.build.parts import LARGEST_COORDINATE, cached
+from hittable.accel.build.triangle_packs import write_boxes, write_packs
 from hittable.accel.layouts import MESH, PACK_WORDS
-from hittable.compiler.intrinsics.memory import address_of, allocate, allocated
-from hittable.compiler.targets.kernels import kernel
+from hittable.compiler.intrinsics.memory import allocate, allocated
 from hittable.errors import InvalidValueError
 from hittable.geometry.mesh.mesh import Mesh
 from hittable.runtime.device import CPU, Device
+from hittable.runtime.program import Stage
 from hittable.runtime.threads import in_parallel
-from hittable.scene.origin import origins_near
+from hittable.scene.origin import origin_of
 
 NodesAndPacks = tuple[NDArray[np.float32], NDArray[np.float32]]
 
 
-class MeshTree(NamedTuple):
-    """`box` and the vertices are relative to `origin`."""
+class MeshBvh(NamedTuple):
+    """A BVH of triangles, with its meshes' `arrays`. `bounds` and the vertices are relative to `origin`."""
 
     nodes: NDArray[np.float32]
     packs: NDArray[np.float32]
     origin: NDArray[np.float64]
-    box: NDArray[np.float64]
+    bounds: NDArray[np.float64]
     arrays: dict[str, NDArray[Any]]
-    uncut: Callable[[], NodesAndPacks]
-    """A tree that has each face in one leaf only, as counting crossings needs."""
+    unsplit: Callable[[], NodesAndPacks]
+    """This returns a BVH that has each face in one leaf only, as winding numbers need."""
 
 
 def mesh_record(arrays: dict[str, NDArray[Any]], device: Device) -> NDArray[Any]:
     return allocated(np.array([tuple(device.address_of(arrays.get(name)) for name in MESH.names or ())], MESH), MESH)
 
 
-def mesh_tree(meshes: Sequence[Mesh], threads: int) -> MeshTree:
-    """One tree over meshes that stand in the same frame."""
-    return kept(meshes, "mesh", lambda: _mesh_tree(meshes, threads))
+def mesh_bvh(meshes: Sequence[Mesh], threads: int) -> MeshBvh:
+    """Build one BVH over meshes that are in the same frame, or find it cached."""
+    return cached(meshes, "mesh", lambda: _mesh_bvh(meshes, threads))
 
 
-def _mesh_tree(meshes: Sequence[Mesh], threads: int) -> MeshTree:
+def _mesh_bvh(meshes: Sequence[Mesh], threads: int) -> MeshBvh:
     corners = np.array([mesh.bounds() for mesh in meshes])
     low, high = corners[:, 0].min(axis=0), corners[:, 1].max(axis=0)
     if (high - low).max() >= LARGEST_COORDINATE:
         raise InvalidValueError(f"a mesh is {(high - low).max():g} across, and the limit is {LARGEST_COORDINATE:g}")
-    origin = origins_near((low + high) / 2, (high - low).max())
+    origin = origin_of(np.concatenate([low, high]))
     arrays = _merged_arrays(meshes, origin)
-    boxes, looseness = _boxes(arrays, threads)
-    cut = presplitting.with_slivers_cut(boxes, looseness, arrays["vertices"], arrays["faces"])
-    tree = _tree(arrays, cut, threads)
-    uncut = functools.cache(lambda: _tree(arrays, _boxes(arrays, threads)[0], threads))
-    box = np.concatenate([low - origin, high - origin])
-    return MeshTree(*tree, origin, box, arrays, (lambda: tree) if cut is boxes else uncut)
+    boxes, area_ratio = _boxes(arrays, threads)
+    split = presplitting.presplit(boxes, area_ratio, arrays["vertices"], arrays["faces"])
+    built = _nodes_and_packs(arrays, split, threads)
+    unsplit = functools.cache(lambda: _nodes_and_packs(arrays, _boxes(arrays, threads)[0], threads))
+    bounds = np.concatenate([low - origin, high - origin])
+    return MeshBvh(*built, origin, bounds, arrays, (lambda: built) if split is boxes else unsplit)
 
 
-def _lay_out(function: Any, arrays: dict[str, NDArray[Any]], threads: int, **given: NDArray[Any]) -> None:
-    run, record, count = kernel("Mesh", function), mesh_record(arrays, CPU), len(given["out"])
-    jobs = np.zeros((-(-count // 65536), 1), LAYING)
-    for name, array in (given | {"mesh": record}).items():
-        jobs[name] = address_of(array)
-    jobs["start"][:, 0] = np.arange(0, count, 65536)
-    jobs["end"] = np.minimum(jobs["start"] + 65536, count)
-    in_parallel(run, list(jobs), threads)
+def _fill(out: NDArray[np.float32], function: Callable[..., None], threads: int, *arguments: NDArray[Any]) -> None:
+    """Run one of the kernels of `triangle_packs` over the rows of `out`, in parallel."""
+    chunks = [(start, min(start + 65536, len(out))) for start in range(0, len(out), 65536)]
+    in_parallel(lambda chunk: Stage("Mesh", function, 0, *chunk, *arguments).run(CPU, out), chunks, threads)
 
 
 def _boxes(arrays: dict[str, NDArray[Any]], threads: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    boxes, looseness = bvh.new_boxes(len(arrays["faces"])), np.empty(len(arrays["faces"]), np.float32)
-    _lay_out(write_boxes, arrays, threads, out=boxes, looseness=looseness)
-    return boxes, looseness
+    boxes, area_ratio = bvh.new_boxes(len(arrays["faces"])), np.empty(len(arrays["faces"]), np.float32)
+    _fill(boxes, write_boxes, threads, mesh_record(arrays, CPU), area_ratio)
+    return boxes, area_ratio
 
 
-def _tree(arrays: dict[str, NDArray[Any]], boxes: NDArray[np.float32], threads: int) -> NodesAndPacks:
+def _nodes_and_packs(arrays: dict[str, NDArray[Any]], boxes: NDArray[np.float32], threads: int) -> NodesAndPacks:
     hierarchy = bvh.build(boxes, threads)
     is_leaf = hierarchy.links < 0
     leaves = ~hierarchy.links[is_leaf]
     hierarchy.links[is_leaf] = ~np.arange(len(leaves), dtype=np.int32)
     packs = allocate(len(leaves) * PACK_WORDS, np.float32).reshape(-1, PACK_WORDS)
-    _lay_out(write_packs, arrays, threads, out=packs, leaves=leaves, order=hierarchy.order)
+    _fill(packs, write_packs, threads, mesh_record(arrays, CPU), leaves, hierarchy.order)
     return hierarchy.nodes, packs
 
 
 def _merged_arrays(meshes: Sequence[Mesh], origin: NDArray[np.float64]) -> dict[str, NDArray[Any]]:
-    """A mesh that lacks an attribute that others have gets zeros, or white."""
+    """Concatenate meshes' arrays. One that lacks an attribute that others have gets zeros, or white."""
     vertex_count, face_count = sum(len(m.vertices) for m in meshes), sum(len(m.faces) for m in meshes)
     arrays = {"faces": allocate(4 * face_count, np.int32).reshape(-1, 4)}
     for name, size in (("vertices", 3), ("normals", 3), ("uvs", 4), ("tangents", 4), ("colors", 3)):

@@ -1,9 +1,7 @@
-"""Geometry laid out for kernels: a part is the rows of one form of shape, or one mesh."""
-
-from __future__ import annotations
+"""Geometry laid out for kernels, in parts."""
 
 import weakref
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -17,19 +15,19 @@ from hittable.compiler.objects.forms import Form
 from hittable.errors import InvalidValueError
 from hittable.geometry.mesh.mesh import Mesh
 from hittable.runtime.device import Device
-from hittable.scene.contents import Member
+from hittable.scene.contents import NONE, Member
 from hittable.scene.origin import points_of
 
 LARGEST_COORDINATE = 1e15
 """Beyond this a box counts as unbounded, since its area would overflow a float32."""
 
-Kept = TypeVar("Kept")
-_kept: weakref.WeakKeyDictionary[Any, tuple[list[weakref.ref[Any]], Hashable, Any]] = weakref.WeakKeyDictionary()
+Cached = TypeVar("Cached")
+_cache: weakref.WeakKeyDictionary[Any, tuple[list[weakref.ref[Any]], object, Any]] = weakref.WeakKeyDictionary()
 
 
 @dataclass(eq=False)
 class Part:
-    """`form` is None for a mesh, whose `rows` is then its MESH. `memory` is all else that its addresses point to."""
+    """The rows of one form of shape; or meshes, whose `form` is None and `rows` a MESH. Rows point into `memory`."""
 
     form: Form | None
     rows: NDArray[Any]
@@ -37,17 +35,16 @@ class Part:
     members: Sequence[Member]
     memory: Sequence[Any] = ()
 
+    def members_at(self, row: int) -> Sequence[Member]:
+        return self.members if row == NONE else self.members[row : row + 1]
 
-def kept(leaves: Sequence[Any], version: Hashable, make: Callable[[], Kept]) -> Kept:
-    """What `make` gave last time for these immutable leaves. It is dropped with the first of them."""
-    references, known, value = _kept.get(leaves[0], ([], None, None))
-    if (
-        known != version
-        or len(references) != len(leaves)
-        or any(r() is not x for r, x in zip(references, leaves, strict=False))
-    ):
+
+def cached(leaves: Sequence[Any], version: object, make: Callable[[], Cached]) -> Cached:
+    """Return what `make` last gave for these immutable leaves and this version. It is freed with the first leaf."""
+    references, known, value = _cache.get(leaves[0], ([], None, None))
+    if known != version or [id(reference()) for reference in references] != [id(leaf) for leaf in leaves]:
         value = make()
-        _kept[leaves[0]] = [weakref.ref(leaf) for leaf in leaves], version, value
+        _cache[leaves[0]] = [weakref.ref(leaf) for leaf in leaves], version, value
     return value  # type: ignore[no-any-return]
 
 
@@ -61,7 +58,7 @@ def entries_of(members: Sequence[Member], for_each_row: bool) -> NDArray[Any]:
 
 
 def shape_boxes(batch: Batch) -> NDArray[np.float64]:
-    """Each row's low and high corner."""
+    """Return each row's bounds, as its low and high corner."""
     boxes = batch.evaluate("bounds")
     if boxes.shape[1:] != (6,):
         raise InvalidValueError(f"{batch.form.title}.bounds must return two Vec3s, the lowest and the highest corner")
@@ -73,7 +70,7 @@ def shape_boxes(batch: Batch) -> NDArray[np.float64]:
 
 
 def shape_rows(batch: Batch, boxes: NDArray[np.float64], device: Device) -> NDArray[np.float32]:
-    """Rows in the batch's order, for boxes that are already relative to the same origin."""
+    """Lay out a batch's rows, given boxes that are already relative to the same origin."""
     rows = batch.rows(SHAPE_EXTRAS, device.address_of)
     for axis in range(3):
         magnitude = np.maximum(-boxes[:, axis], boxes[:, 3 + axis])

@@ -1,4 +1,4 @@
-"""A level's shapes, sorted by form and narrowed to float32 about an origin."""
+"""Grouping a BVH's shapes by form, and narrowing them to float32 about an origin."""
 
 from __future__ import annotations
 
@@ -12,11 +12,11 @@ from hittable.accel.build.parts import Part, entries_of, shape_boxes, shape_rows
 from hittable.compiler.objects.batch import Batch, batches
 from hittable.runtime.device import Device
 from hittable.scene.contents import Member
-from hittable.scene.origin import origin_among, origins_near, points_of, recentred
+from hittable.scene.origin import origin_among, origin_of, origins_near, points_of, recentred
 
 
 class ShapeGroup(NamedTuple):
-    """`positions` are those of its members in the list that was sorted. `boxes` has a row for each shape."""
+    """The shapes of one form. `positions` are its members' in the list that was grouped; `boxes` has one per shape."""
 
     batch: Batch
     members: list[Member]
@@ -24,7 +24,7 @@ class ShapeGroup(NamedTuple):
     boxes: NDArray[np.float64]
 
     def moved(self, origins: NDArray[np.float64]) -> ShapeGroup:
-        """Relative to one origin, or to one for each member."""
+        """Return the group relative to one origin, or to one for each member."""
         if not origins.any():
             return self
         each = np.broadcast_to(origins, (len(self.members), 3))
@@ -38,12 +38,11 @@ class ShapeGroup(NamedTuple):
         return Part(self.batch.form, rows, entries_of(self.members, True), self.members, self.batch.tables)
 
     def own_origins(self) -> NDArray[np.float64]:
-        """An origin near each of its single shapes."""
+        """Return an origin near each member, which must be a single shape."""
         if not points_of(self.batch.members[0]):
             return np.zeros((len(self.boxes), 3))
         origins, bounded = np.empty((len(self.boxes), 3)), np.isfinite(self.boxes).all(axis=1)
-        low, high = np.hsplit(self.boxes[bounded], 2)
-        origins[bounded] = origins_near((low + high) / 2, (high - low).max(axis=1, keepdims=True))
+        origins[bounded] = origin_of(self.boxes[bounded])
         for k in np.flatnonzero(~bounded):
             origins[k] = origins_near(_first_point(self.batch.members[k]), 1.0)
         return origins
@@ -55,14 +54,13 @@ def shape_groups(members: Sequence[Member]) -> list[ShapeGroup]:
 
 
 def shared_origin(
-    groups: list[ShapeGroup], cores: list[NDArray[np.float64]], anchors: Iterable[NDArray[np.float64]]
+    groups: list[ShapeGroup], finite_boxes: list[NDArray[np.float64]], anchors: Iterable[NDArray[np.float64]]
 ) -> NDArray[np.float64]:
-    """Among the shapes and the instances' cores; if none is bounded, near a shape's point or an instance's anchor."""
+    """Choose an origin among the shapes and `finite_boxes`; if none is bounded, near a shape's point or an anchor."""
     movable = [group.batch.members[0] for group in groups if points_of(group.batch.members[0])]
-    boxes = [group.boxes for group in groups] + cores
-    if (movable or cores) and (
-        origin := origin_among(boxes[0] if len(boxes) == 1 else np.concatenate(boxes))
-    ) is not None:
+    boxes = [group.boxes for group in groups] + finite_boxes
+    origin = origin_among(boxes[0] if len(boxes) == 1 else np.concatenate(boxes)) if movable or finite_boxes else None
+    if origin is not None:
         return origin
     return origins_near(_first_point(movable[0]) if movable else next(iter(anchors), np.zeros(3)), 1.0)
 

@@ -1,4 +1,4 @@
-"""All that is known about a surface at the hit that won: its point, how far that can be trusted, normals and UVs."""
+"""The surface interaction at a ray's closest hit: its point, error bound, normals and UVs."""
 
 import math
 from typing import Annotated, Any, NamedTuple
@@ -20,25 +20,26 @@ from hittable.accel.layouts import (
 from hittable.accel.rays import times, transposed_times
 from hittable.compiler.codegen.dtypes import I32
 from hittable.compiler.intrinsics.lanes import bits_as_int
+from hittable.compiler.intrinsics.memory import Row
 from hittable.compiler.objects.forms import Form, unpack, word_count
 from hittable.compiler.objects.methods import NUMBER, TRIPLE, all_finite, has, invoke
-from hittable.compiler.targets.parameters import Array
+from hittable.compiler.targets.parameters import Array, Matrix
 from hittable.kernel import Vec3, cross, dot, length, unit
 from hittable.kernel.ray import Ray
 from hittable.runtime.faults import fault_number
 from hittable.runtime.queues import Item
 
 ROUNDING = 2.0**-24
-MOST_APART = 2
-"""So few placements of a kind are described one by one, since each can then be read once for all lanes."""
+MOST_SEPARATE = 2
+"""Up to this many placements of a kind get a stage each, which reads the placement once for all SIMD lanes."""
 
 _ZERO, _WHITE = Vec3(0.0, 0.0, 0.0), Vec3(1.0, 1.0, 1.0)
-_SECOND_LOOK = 2.0**-18
-"""A hit that is far from its ray's origin is found again from this share of the way back."""
+_REFINE_FROM = 2.0**-18
+"""A hit that is far from its ray's origin is refined by intersecting again from this share of the way back."""
 
 
 class Surface(NamedTuple):
-    """See `SURFACE`. Whatever a kernel does not use of it is never computed."""
+    """A surface interaction, with the fields of `SURFACE`. Those that a kernel does not use are never computed."""
 
     point: Vec3
     error: float
@@ -61,12 +62,12 @@ def largest(v: Vec3) -> float:
 
 
 def direction_of(v: Vec3) -> Vec3:
-    """Like `unit`, for a vector whose square might vanish or overflow."""
+    """Normalise a vector whose square might underflow or overflow."""
     return unit(v * (1.0 / largest(v)))
 
 
 def facing(direction: Vec3, normal: Vec3, shading: Vec3) -> tuple[bool, Vec3, Vec3]:
-    """Whether the ray comes from outside, and the two outward normals turned to face it."""
+    """Return whether the ray comes from outside, and the two outward normals turned to face it."""
     front_face = dot(direction, normal) < 0.0
     if not front_face:
         normal, shading = -normal, -shading
@@ -74,19 +75,19 @@ def facing(direction: Vec3, normal: Vec3, shading: Vec3) -> tuple[bool, Vec3, Ve
 
 
 def _error(point: Vec3, normal: Vec3, magnitude: Vec3, drift: float) -> float:
-    """Each coordinate is rounded in proportion to its size, and only what that adds up to along the normal matters."""
+    """Bound a point's rounding error along the normal. Each coordinate is rounded in proportion to its size."""
     return ROUNDING * (3.0 * dot(abs(normal), magnitude + abs(point)) + 2.0 * largest(point) + 8.0 * drift)
 
 
-def read_row(form: Form, placement: Any, row: int) -> tuple[Any, Vec3, int]:
-    """The shape, the magnitude of its coordinates, and its number."""
+def read_row(form: Form, placement: Row, row: int) -> tuple[Any, Vec3, int]:
+    """Return a shape, the magnitude of its coordinates, and its number."""
     size = word_count(form)
     words = shape_row(form, placement.rows, row).words(size + SHAPE_EXTRAS)
     return unpack(form, words[:size]), Vec3(*words[size : size + 3]), bits_as_int(words[size + 3])
 
 
-def on_shape(placement: Any, row: tuple[Any, Vec3, int], point: Vec3, drift: float, needs: frozenset[str]) -> Surface:
-    """In the shape's own frame. `drift` is the length of the ray that `point` was found along."""
+def on_shape(placement: Row, row: tuple[Any, Vec3, int], point: Vec3, drift: float, needs: frozenset[str]) -> Surface:
+    """Return the surface at a point, in the shape's frame. `drift` is the length of the ray that found the point."""
     shape, magnitude, number = row
     normal = invoke(shape, "normal_at", TRIPLE, point)
     uv, tangent = (0.0, 0.0), _ZERO
@@ -100,30 +101,27 @@ def on_shape(placement: Any, row: tuple[Any, Vec3, int], point: Vec3, drift: flo
     return Surface(point, error, normal, normal, _ZERO, uv, uv, tangent, 1.0, point, _WHITE, *identity)
 
 
-def read_face(placement: Any, number: int) -> tuple[Any, Any, tuple[Vec3, Vec3, Vec3]]:
+def read_face(placement: Row, number: int) -> tuple[Row, Row, tuple[Vec3, Vec3, Vec3]]:
     mesh = placement.rows.cast(MESH)[0]
     face = mesh.faces[number]
     return mesh, face, (mesh.vertices[face.a], mesh.vertices[face.b], mesh.vertices[face.c])
 
 
-def on_triangle(placement: Any, number: int, near: Vec3, needs: frozenset[str]) -> Surface:
-    """In the mesh's own frame, at the point of the face's plane that is closest to `near`."""
+def on_triangle(placement: Row, number: int, near: Vec3, needs: frozenset[str]) -> Surface:
+    """Return the surface, in the mesh's frame, at the point of the face's plane that is closest to `near`."""
     mesh, face, (a, b, c) = read_face(placement, number)
     edge_b, edge_c = b - a, c - a
     across = accurate_cross(edge_b, edge_c)
     normal = direction_of(across)
     point = near - dot(near - a, normal) * normal
     inverse_area = 1.0 / dot(across, normal)
-    share_b = min(max(dot(cross(point - a, edge_c), normal) * inverse_area, 0.0), 1.0)
-    share_c = min(max(dot(cross(edge_b, point - a), normal) * inverse_area, 0.0), 1.0 - share_b)
-    shares, corners, entry = (
-        (1.0 - share_b - share_c, share_b, share_c),
-        (face.a, face.b, face.c),
-        placement.entries[face.entry],
-    )
+    bary_b = min(max(dot(cross(point - a, edge_c), normal) * inverse_area, 0.0), 1.0)
+    bary_c = min(max(dot(cross(edge_b, point - a), normal) * inverse_area, 0.0), 1.0 - bary_b)
+    barys, corners = (1.0 - bary_b - bary_c, bary_b, bary_c), (face.a, face.b, face.c)
+    entry = placement.entries[face.entry]
 
     def blend(values: Any) -> Any:
-        return tuple(dot(shares, numbers) for numbers in zip(*values, strict=True))
+        return tuple(dot(barys, numbers) for numbers in zip(*values, strict=True))
 
     shading, lift = normal, _ZERO
     if "shading" in needs and not mesh.normals.is_null():
@@ -132,7 +130,7 @@ def on_triangle(placement: Any, number: int, near: Vec3, needs: frozenset[str]) 
         if dot(leaning, leaning) > 1e-12:
             shading = unit(leaning if dot(leaning, normal) >= 0.0 else -leaning)
             lift = Vec3(*blend([dot(corner - point, n) * n for corner, n in zip((a, b, c), normals, strict=True)]))
-    uvs, tangent, handedness = (share_b, share_c, share_b, share_c), edge_b, 1.0
+    uvs, tangent, handedness = (bary_b, bary_c, bary_b, bary_c), edge_b, 1.0
     if ("uv" in needs or "uv2" in needs or "tangent" in needs) and not mesh.uvs.is_null():
         at_a, at_b, at_c = [mesh.uvs[corner] for corner in corners]
         if entry.flags & HAS_UVS:
@@ -154,31 +152,27 @@ def on_triangle(placement: Any, number: int, near: Vec3, needs: frozenset[str]) 
     return Surface(point, error, normal, shading, lift, uvs[:2], uvs[2:], tangent, handedness, point, color, *identity)
 
 
-def to_local(placement: Any, origin: Vec3, direction: Vec3) -> tuple[Vec3, Vec3]:
+def to_local(placement: Row, origin: Vec3, direction: Vec3) -> tuple[Vec3, Vec3]:
     if placement.flags & MOVED:
         return times(placement.to_local, origin - placement.position), times(placement.to_local, direction)
     return origin, direction
 
 
-def determinant(matrix: Any) -> float:
+def determinant(matrix: Matrix) -> float:
     return dot(matrix[0], cross(matrix[1], matrix[2]))
 
 
-def on_cap(placement: Any, member: Surface, near: Vec3) -> Surface:
-    """Where a cut-away's plane crosses the solid that `member` is on."""
+def on_cap(placement: Row, member: Surface, near: Vec3) -> Surface:
+    """Return the point of a clipping plane that is closest to `near`, with the identity and colour of `member`."""
     normal, height = Vec3(*placement.cap[:3]), placement.cap[3]
     point, flat = near - (dot(near, normal) - height) * normal, (0.0, 0.0)
-    error, identity = (
-        _error(point, normal, abs(point), largest(point)),
-        (member.material, member.primitive, member.owner),
-    )
+    error = _error(point, normal, abs(point), largest(point))
+    identity = member.material, member.primitive, member.owner
     return Surface(point, error, normal, normal, _ZERO, flat, flat, _ZERO, 1.0, point, member.color, *identity)
 
 
-def to_world(placement: Any, surface: Surface) -> Surface:
-    point, error, normal, shading, lift, uv, uv2, tangent, handedness, local, color, material, primitive, owner = (
-        surface
-    )
+def to_world(placement: Row, surface: Surface) -> Surface:
+    point, error, normal, shading, lift, uv, uv2, tangent, handedness, local, color, material, _, owner = surface
     if placement.flags & MOVED:
         forward, gradient = placement.to_world, transposed_times(placement.to_local, normal)
         steepness, offset = 1.0 / length(gradient), times(forward, point)
@@ -190,47 +184,47 @@ def to_world(placement: Any, surface: Surface) -> Surface:
         handedness *= math.copysign(1.0, determinant(forward))
     if placement.flags & OVERRIDES or material < 0:
         material = placement.material
-    owner = owner if placement.owner < 0 else placement.owner
+    identity = material, surface.primitive, owner if placement.owner < 0 else placement.owner
     local += placement.local_origin
-    return Surface(
-        point, error, normal, shading, lift, uv, uv2, tangent, handedness, local, color, material, primitive, owner
-    )
+    return Surface(point, error, normal, shading, lift, uv, uv2, tangent, handedness, local, color, *identity)
 
 
-def at_hit(form: Form | None, placement: Any, number: int, ray: Ray, t: float, needs: frozenset[str]) -> Surface:
-    """`form` is None for a mesh. With "exact" in `needs`, the error does not grow with t. "carved" allows for CSG."""
+def at_hit(form: Form | None, placement: Row, number: int, ray: Ray, t: float, needs: frozenset[str]) -> Surface:
+    """Return the surface at a hit, in world space. `form` is None for a mesh.
+
+    With "exact" in `needs`, the error does not grow with t. "csg" allows for caps and subtracted operands.
+    """
     origin, direction = to_local(placement, ray.origin, ray.direction)
     point = origin + t * direction
     if form is None:
         surface = on_triangle(placement, number, point, needs)
     else:
-        surface = _on_shape_again(form, placement, number, point, direction, t, needs)
-    if "carved" in needs:
+        surface = _on_shape_refined(form, placement, number, point, direction, t, needs)
+    if "csg" in needs:
         if placement.flags & CAP:
             surface = on_cap(placement, surface, point)
         side = -1.0 if placement.flags & INVERTED else 1.0
         normal, shading, handedness = side * surface.normal, side * surface.shading, side * surface.handedness
-        surface = surface._replace(
-            error=surface.error + placement.slack, normal=normal, shading=shading, handedness=handedness
-        )
+        error = surface.error + placement.slack
+        surface = surface._replace(error=error, normal=normal, shading=shading, handedness=handedness)
     return to_world(placement, surface)
 
 
-def _on_shape_again(
-    form: Form, placement: Any, number: int, point: Vec3, direction: Vec3, t: float, needs: frozenset[str]
+def _on_shape_refined(
+    form: Form, placement: Row, number: int, point: Vec3, direction: Vec3, t: float, needs: frozenset[str]
 ) -> Surface:
-    row, stretch = read_row(form, placement, number), length(direction)
-    drift = t * stretch
+    row, scale = read_row(form, placement, number), length(direction)
+    drift = t * scale
     if drift > (0.0 if "exact" in needs else 8.0) * (largest(row[1]) + largest(point)):
-        heading, back = direction * (1.0 / stretch), _SECOND_LOOK * drift
-        start = point - back * heading
-        again = invoke(row[0], "intersect", NUMBER, Ray(start, heading), 0.0, 2.0 * back)
+        unit_direction, back = direction * (1.0 / scale), _REFINE_FROM * drift
+        start = point - back * unit_direction
+        again = invoke(row[0], "intersect", NUMBER, Ray(start, unit_direction), 0.0, 2.0 * back)
         if 0.0 < again < 2.0 * back:
-            point, drift = start + again * heading, back
+            point, drift = start + again * unit_direction, back
     return on_shape(placement, row, point, drift, needs)
 
 
-def describe(
+def fill_surface(
     item: Item,
     placements: Annotated[Array, PLACEMENT],
     faults: Annotated[Array, I32],

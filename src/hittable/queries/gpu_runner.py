@@ -1,4 +1,4 @@
-"""Running a program of casts on a GPU, a chunk of rays to each wave. Arrays that are there already stay there."""
+"""Running a query on a GPU, with a chunk of rays for each wave. Arrays that are there already stay there."""
 
 import math
 import threading
@@ -9,34 +9,32 @@ import numpy as np
 from hittable.compiler.codegen.dtypes import F32, F64
 from hittable.compiler.intrinsics.columns import CAPACITY, one_by_one
 from hittable.compiler.intrinsics.lanes import f64, i64
-from hittable.compiler.intrinsics.memory import layout, pointer_to
-from hittable.compiler.targets.parameters import Offset
+from hittable.compiler.intrinsics.memory import Row, layout, pointer_to
 from hittable.errors import InvalidValueError
-from hittable.queries.hits import CROSSING_ARRAYS, Kinds
+from hittable.queries.hits import CROSSING_ARRAYS, ArrayTypes
 from hittable.queries.ray_arrays import OnDevice, RayArrays, tail_of
-from hittable.queries.stages import RAYS, TASK, TASK_BYTES
+from hittable.queries.stages import RAYS, TASK, TASK_BYTES, QueryWave
 from hittable.runtime.device_array import DeviceArray
 from hittable.runtime.gpu import Gpu
 from hittable.runtime.gpu_waves import Waves
 from hittable.runtime.program import Program
 
 _INPUTS = {"origins": 0, "directions": 3, "t_min": 6, "t_max": 7}
-"""Where each begins in a wave's float64 copy of its chunk, in numbers for each ray."""
+"""This gives where each input begins in a wave's float64 copy of its chunk, in numbers for each ray."""
 
 _AXIS = layout(size="i8", stride="i8")
 _SOURCE = layout(data=pointer_to(), axes=pointer_to(_AXIS), last_stride="i8", axis_count="i4", is_double="i4")
-"""Its axes are those of the rays, the fastest first. `last_stride` leads from x to y."""
+"""A source is a caller's strided array. Its axes are the rays', the fastest first; `last_stride` leads from x to y."""
 
 _INPUTS_AT = TASK_BYTES + RAYS.nbytes
 _WAVE_BYTES = _INPUTS_AT + 8 * 8 * CAPACITY
 
 
-def gather(wave: Offset) -> None:
-    task = wave.cast(TASK)[0]
-    one_by_one(0, task.total, _gather, task)
+def gather(wave: QueryWave) -> None:
+    one_by_one(0, wave.task.total, _gather, wave.task)
 
 
-def _gather(number: int, task: Any) -> None:
+def _gather(number: int, task: Row) -> None:
     for k, (name, size) in enumerate(zip(_INPUTS, (3, 3, 1, 1), strict=True)):
         source = task.sources.cast(_SOURCE)[k]
         if not source.data.is_null():
@@ -47,7 +45,7 @@ def _gather(number: int, task: Any) -> None:
                 getattr(task, name).cast(F64)[size * number + axis] = value
 
 
-def _start_of(source: Any, ray: int) -> Any:
+def _start_of(source: Row, ray: int) -> Any:
     start = i64(0)
     for k in range(source.axis_count):
         ray, index = divmod(ray, source.axes[k].size)
@@ -55,18 +53,18 @@ def _start_of(source: Any, ray: int) -> Any:
     return start
 
 
-class GpuCasts:
+class GpuRunner:
     def __init__(self, program: Program, gpu: Gpu) -> None:
         self._program, self._gpu, self._lock = program, gpu, threading.Lock()
         self._waves: Waves | None = None
 
-    def for_each_ray(self, rays: RayArrays, kinds: Kinds) -> dict[str, Any]:
+    def for_each_ray(self, rays: RayArrays, kinds: ArrayTypes) -> dict[str, Any]:
         outputs = self._zeros(kinds, rays.shape)
         self._run(rays, self._sources(rays), outputs, {})
         return _delivered(rays, outputs)
 
     def crossings(self, rays: RayArrays) -> dict[str, Any]:
-        """Traced twice: to count each ray's, and then to put them in their places."""
+        """Find all hits by tracing twice: to count each ray's, and then to put them in their places."""
         sources, places = self._sources(rays), self._gpu.zeros((rays.count,), np.int64)
         self._run(rays, sources, {"places": places}, {})
         counts = np.asarray(places)
@@ -75,11 +73,11 @@ class GpuCasts:
         self._run(rays, sources, {"places": places}, outputs)
         return _delivered(rays, outputs)
 
-    def _zeros(self, kinds: Kinds, shape: tuple[int, ...]) -> dict[str, DeviceArray]:
+    def _zeros(self, kinds: ArrayTypes, shape: tuple[int, ...]) -> dict[str, DeviceArray]:
         return {name: self._gpu.zeros(shape + tail, dtype) for name, (dtype, tail) in kinds.items()}
 
     def _sources(self, rays: RayArrays) -> list[Any]:
-        """A table of a _SOURCE for each input, and then all that it points to."""
+        """Return a table with a _SOURCE for each input, followed by all that it points to."""
         gpu, table, held = self._gpu, np.zeros(len(_INPUTS), _SOURCE), list[Any]()
         gpu.driver.do("cuCtxSynchronize")  # whichever stream is writing the caller's arrays
         for name, array in rays.arrays.items():
@@ -92,13 +90,8 @@ class GpuCasts:
             strides = [stride * (size > 1) for size, stride in zip(array.shape, array.strides, strict=True)]
             last = strides.pop() if tail_of(name) else 0
             axes = gpu.copy_of(np.array(list(zip(rays.axes[::-1], strides[::-1], strict=False)), _AXIS))
-            table[list(_INPUTS).index(name)] = (
-                array.address,
-                axes._address,
-                last,
-                len(strides),
-                array.dtype.itemsize == 8,
-            )
+            is_double = array.dtype.itemsize == 8
+            table[list(_INPUTS).index(name)] = array.address, axes._address, last, len(strides), is_double
             held += [array, axes]
         return [gpu.copy_of(table), *held]
 

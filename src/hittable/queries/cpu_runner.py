@@ -1,4 +1,4 @@
-"""Running a program of casts on the processor's threads, a chunk of rays to each."""
+"""Running a query on the CPU, with a chunk of rays for each thread."""
 
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
@@ -10,7 +10,7 @@ from hittable.accel.traverse.stream import thread_memory
 from hittable.compiler.intrinsics.columns import CAPACITY
 from hittable.compiler.intrinsics.memory import address_of
 from hittable.errors import InvalidValueError
-from hittable.queries.hits import CROSSING_ARRAYS, Kinds
+from hittable.queries.hits import CROSSING_ARRAYS, ArrayTypes
 from hittable.queries.ray_arrays import RayArrays
 from hittable.queries.stages import RAYS, TASK, TASK_BYTES
 from hittable.runtime.program import Program
@@ -22,11 +22,11 @@ Arrays = dict[str, NDArray[Any]]
 Result = TypeVar("Result")
 
 
-class CpuCasts:
+class CpuRunner:
     def __init__(self, program: Program, threads: int) -> None:
         self._program, self._threads = program, threads
 
-    def for_each_ray(self, rays: RayArrays, kinds: Kinds) -> Arrays:
+    def for_each_ray(self, rays: RayArrays, kinds: ArrayTypes) -> Arrays:
         outputs = _zeros(kinds, rays.count)
 
         def fill(chunk: slice) -> list[int]:
@@ -54,7 +54,7 @@ class CpuCasts:
         return in_parallel(work, chunks, self._threads)
 
     def _run(self, rays: RayArrays, chunk: slice, outputs: Arrays, room: int) -> Iterator[int]:
-        """Each time that the room for crossings runs out, and at the end, yield how many there are."""
+        """Run one chunk. Yields the number of hits in `outputs` each time that their room runs out, and at the end."""
         memory, arrays = thread_memory(TASK_BYTES + RAYS.nbytes, TASK_BYTES), rays.part(chunk) | outputs
         task, waiting = memory[: TASK.itemsize].view(TASK), memory[TASK_BYTES : TASK_BYTES + 4].view(np.int32)
         for name, array in arrays.items():
@@ -66,7 +66,7 @@ class CpuCasts:
             yield int(task["found"][0])
 
 
-def _zeros(kinds: Kinds, count: int) -> Arrays:
+def _zeros(kinds: ArrayTypes, count: int) -> Arrays:
     return {name: np.zeros((count, *tail), dtype) for name, (dtype, tail) in kinds.items()}
 
 

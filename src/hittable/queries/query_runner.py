@@ -1,0 +1,41 @@
+"""Putting together the program of stages that answers a query."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hittable.accel.accelerator import Accelerator
+from hittable.accel.rays import Search
+from hittable.compiler.intrinsics.memory import allocated
+from hittable.queries import stages
+from hittable.queries.cpu_runner import CpuRunner
+from hittable.queries.gpu_runner import GpuRunner, gather
+from hittable.queries.stages import RAYS, QueryKind
+from hittable.runtime.device import CPU
+from hittable.runtime.gpu import Gpu
+from hittable.runtime.program import Loop, Program, Stage, Stages
+
+
+def query_runner(
+    world: Accelerator,
+    kind: QueryKind,
+    object_ids: NDArray[np.int32],
+    threads: int,
+    filters: Sequence[Stage] = (),
+    columns: frozenset[str] = frozenset(),
+) -> CpuRunner | GpuRunner:
+    """Compile a query. `filters` are stages over RAYS that may mark hits IGNORED, and read those SURFACE `columns`."""
+    device, low, high = world.device, world.bounds[:3], world.bounds[3:]
+    margin = 0.01 * (high - low).max()
+    frame = allocated(np.array([(world.origin, low - margin, high + margin)], stages.FRAME), stages.FRAME)
+    wave, root = stages.QueryWave(kind, frame, object_ids, allocated(world.is_mesh(), np.uint8)), world.root.target
+    steps: Stages = [] if device is CPU else [Stage("RayCaster", gather, wave)]
+    if kind is QueryKind.CONTAINS:
+        steps.append(Stage("RayCaster", stages.contain_points, wave, root.address).calling([root.contains()]))
+    else:
+        trace = *world.intersect(RAYS, Search.NEXT), *world.surfaces(RAYS, stages.NEEDS | columns), *filters
+        load, record = Stage("RayCaster", stages.load_rays, wave), Stage("RayCaster", stages.record_results, wave)
+        steps.append(Loop([load, *trace, record]))
+    program = Program(device, steps)
+    return GpuRunner(program, device) if isinstance(device, Gpu) else CpuRunner(program, threads)
