@@ -85,7 +85,7 @@ def sections():
         yield heading, {name: left.pop(name) for name in sorted(family, key=lambda name: left[name] is not base)}
     yield "Functions", {name: thing for name, thing in left.items() if inspect.isfunction(thing)}
     for module in (ht.kernel, ht.testing):
-        yield module.__name__, {name: getattr(module, name) for name in module.__all__}
+        yield module.__name__, {name: getattr(module, name) for name in module.__all__ if name not in ht.__all__}
 
 
 def page():

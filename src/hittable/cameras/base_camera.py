@@ -11,8 +11,7 @@ from hittable.fields.convert import numbers
 from hittable.fields.kinds import Kind
 from hittable.fields.plugin import Plugin, describes
 from hittable.images.size import checked_size
-from hittable.kernel import Vec3
-from hittable.kernel.ray import Ray
+from hittable.kernel import Ray, Vec3
 
 Floats = NDArray[np.float64]
 

@@ -13,8 +13,7 @@ from hittable.fields.convert import argument
 from hittable.fields.derived import derived
 from hittable.fields.kinds import Kind, ReadBy
 from hittable.fields.table import Table
-from hittable.kernel import Vec3, unit
-from hittable.kernel.ray import Ray
+from hittable.kernel import Ray, Vec3, unit
 
 
 class CalibratedCamera(BaseCamera):

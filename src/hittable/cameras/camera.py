@@ -10,8 +10,7 @@ from hittable.cameras.base_camera import Floats
 from hittable.cameras.subject import Subject
 from hittable.fields.derived import derived
 from hittable.fields.kinds import NOT_NEGATIVE, Limits
-from hittable.kernel import Vec3, length, unit
-from hittable.kernel.ray import Ray
+from hittable.kernel import Ray, Vec3, length, unit
 from hittable.kernel.sampling import on_circle
 
 

@@ -8,8 +8,7 @@ from hittable.cameras.aimed_camera import AimedCamera
 from hittable.cameras.base_camera import Floats
 from hittable.cameras.subject import Subject
 from hittable.fields.kinds import POSITIVE
-from hittable.kernel import Vec3
-from hittable.kernel.ray import Ray
+from hittable.kernel import Ray, Vec3
 
 # In radii of the subject: far enough that the lowest rays start above a floor unless the view is nearly level.
 _FRAMING_DISTANCE = 10.0

@@ -10,8 +10,7 @@ from hittable.cameras.frame import Frame, horizontal_axes
 from hittable.fields.derived import derived
 from hittable.fields.kinds import Point, Vector
 from hittable.fields.plugin import ensure
-from hittable.kernel import Vec3, cross, length, unit
-from hittable.kernel.ray import Ray
+from hittable.kernel import Ray, Vec3, cross, length, unit
 
 
 class PanoramaCamera(BaseCamera):

@@ -15,8 +15,7 @@ from hittable.compiler.objects.forms import Form, assemble, dtypes_of
 from hittable.compiler.objects.methods import TRIPLE, invoke
 from hittable.compiler.targets.kernels import kernel
 from hittable.fields.plugin import Plugin
-from hittable.kernel import Vec3, unit
-from hittable.kernel.ray import Ray
+from hittable.kernel import Ray, Vec3, unit
 
 _DOUBLES = pointer_to(np.dtype(("f8", 3)))
 _JOB = layout(

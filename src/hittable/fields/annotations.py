@@ -14,7 +14,7 @@ from hittable.fields.convert import convert
 from hittable.fields.field import Field
 from hittable.fields.kinds import Flag, Kind, Limits, ReadBy
 from hittable.fields.table import Table
-from hittable.kernel.vec3 import Vec3
+from hittable.kernel import Vec3
 
 RESERVED_NAMES = ("material", "color", "name", "id", "ref", "field")
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from hittable.errors import InvalidValueError
 from hittable.fields.wording import brief, near_miss
-from hittable.kernel.vec3 import Vec3
+from hittable.kernel import Vec3
 
 
 def srgb(array: ArrayLike) -> NDArray[np.float32]:

@@ -16,7 +16,7 @@ from hittable.fields.field import Field
 from hittable.fields.kinds import FINITE, Kind, Limits, Varying
 from hittable.fields.table import Table
 from hittable.fields.wording import brief, near_miss
-from hittable.kernel.vec3 import Vec3
+from hittable.kernel import Vec3
 
 _PLAIN_NUMBERS = frozenset((float, int, np.float64, np.float32))
 _INT32 = Limits(-(2**31), 2**31 - 1)

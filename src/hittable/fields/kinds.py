@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, Self, TypeAlias
 
-from hittable.kernel.vec3 import Vec3
+from hittable.kernel import Vec3
 
 
 class Kind(enum.Enum):

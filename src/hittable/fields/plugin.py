@@ -11,7 +11,7 @@ from hittable.fields.convert import convert
 from hittable.fields.field import Field
 from hittable.fields.immutable import Immutable
 from hittable.fields.wording import call, near_miss
-from hittable.kernel.vec3 import Vec3
+from hittable.kernel import Vec3
 
 
 class _Required:

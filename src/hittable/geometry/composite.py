@@ -12,9 +12,7 @@ from hittable.geometry.intervals import Interior, Intervals, union_of
 from hittable.geometry.keywords import checked_material, checked_name
 from hittable.geometry.support import Leaf
 from hittable.geometry.transform import Matrix
-from hittable.kernel import Vec3
-from hittable.kernel.hit import Hit
-from hittable.kernel.ray import Ray
+from hittable.kernel import Hit, Ray, Vec3
 
 Found = TypeVar("Found", Hit, Interior)
 

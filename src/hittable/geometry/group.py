@@ -10,8 +10,7 @@ from hittable.fields.wording import brief, near_miss
 from hittable.geometry.composite import Composite
 from hittable.geometry.hittable import Hittable, checked_hittable
 from hittable.geometry.keywords import checked_material, checked_name
-from hittable.kernel.hit import Hit
-from hittable.kernel.ray import Ray
+from hittable.kernel import Hit, Ray
 from hittable.materials.material import Material
 
 

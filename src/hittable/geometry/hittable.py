@@ -14,9 +14,7 @@ from hittable.geometry import transform
 from hittable.geometry.intervals import Interior, Intervals
 from hittable.geometry.support import BOX_DIRECTIONS, Bounds, Leaf, bounds_from, support_of
 from hittable.geometry.transform import IDENTITY, Matrix
-from hittable.kernel import Vec3
-from hittable.kernel.hit import Hit
-from hittable.kernel.ray import Ray
+from hittable.kernel import Hit, Ray, Vec3
 from hittable.materials.material import Material
 
 if TYPE_CHECKING:

@@ -14,9 +14,7 @@ from hittable.geometry.intervals import Boundary, Interior, Intervals, t_error_o
 from hittable.geometry.support import Leaf
 from hittable.geometry.surface import normalized, unit_across
 from hittable.geometry.transform import IDENTITY, Matrix, checked, describe, inverse
-from hittable.kernel import Vec3, cross, dot
-from hittable.kernel.hit import Hit
-from hittable.kernel.ray import Ray
+from hittable.kernel import Hit, Ray, Vec3, cross, dot
 from hittable.materials.material import Material
 
 

@@ -5,9 +5,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from hittable.kernel import Vec3, dot
-from hittable.kernel.hit import Hit
-from hittable.kernel.ray import Ray
+from hittable.kernel import Hit, Ray, Vec3, dot
 
 ROUNDING = 2.0**-47
 """How far a float64 hit may be from its surface, as a share of the coordinates that went into it."""

@@ -17,9 +17,7 @@ from hittable.geometry.keywords import checked_material, checked_name
 from hittable.geometry.support import BOX_DIRECTIONS, EMPTY, Bounds, Leaf, bounds_from, box_support
 from hittable.geometry.surface import surface_hit
 from hittable.geometry.transform import Matrix
-from hittable.kernel import Vec3
-from hittable.kernel.hit import Hit
-from hittable.kernel.ray import Ray
+from hittable.kernel import Hit, Ray, Vec3
 from hittable.materials.material import Material
 
 

@@ -3,10 +3,8 @@
 import math
 from typing import Any
 
-from hittable.kernel import Vec3, cross, dot
+from hittable.kernel import Hit, Ray, Vec3, cross, dot
 from hittable.kernel.basis import basis
-from hittable.kernel.hit import Hit
-from hittable.kernel.ray import Ray
 
 
 def surface_hit(

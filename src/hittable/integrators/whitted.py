@@ -12,8 +12,7 @@ from hittable.compiler.objects.methods import TRIPLE, has, invoke
 from hittable.compiler.targets.parameters import Array
 from hittable.film.film import LUMINANCE
 from hittable.integrators.integrator import Integrator
-from hittable.kernel import Vec3, clamp, dot, unit
-from hittable.kernel.scatter import Scatter
+from hittable.kernel import Scatter, Vec3, clamp, dot, unit
 from hittable.runtime.program import ENGINE, Loop, Stage, Stages
 from hittable.runtime.queues import Item, each_item
 from hittable.wavefront.alpha import alpha_of

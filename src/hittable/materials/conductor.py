@@ -5,10 +5,7 @@ from typing import Annotated, Literal
 
 from hittable.fields.kinds import FRACTION, KEYWORD_ONLY, NOT_NEGATIVE, SPECIALIZED, Color, Scalar
 from hittable.fields.plugin import ensure
-from hittable.kernel import Vec3, clamp, dot, reflect
-from hittable.kernel.hit import Hit
-from hittable.kernel.ray import Ray
-from hittable.kernel.scatter import Scatter
+from hittable.kernel import Hit, Ray, Scatter, Vec3, clamp, dot, reflect
 from hittable.materials.lobes import BLACK, TINY, frame_at, mirror_only, sharpness
 from hittable.materials.material import Material
 from hittable.materials.microfacet import is_smooth, microfacets_of, safe_unit

@@ -3,10 +3,7 @@
 from typing import Annotated, Literal
 
 from hittable.fields.kinds import FRACTION, KEYWORD_ONLY, NOT_NEGATIVE, POSITIVE, SPECIALIZED, UNTEXTURED, Color, Scalar
-from hittable.kernel import Vec3, dot, fresnel, reflect, refract
-from hittable.kernel.hit import Hit
-from hittable.kernel.ray import Ray
-from hittable.kernel.scatter import Scatter
+from hittable.kernel import Hit, Ray, Scatter, Vec3, dot, fresnel, reflect, refract
 from hittable.materials.lobes import BLACK, frame_at, relative_ior
 from hittable.materials.material import Material
 from hittable.materials.microfacet import is_delta_btdf, microfacets_of, refraction_wm, safe_unit

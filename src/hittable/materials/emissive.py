@@ -3,10 +3,7 @@
 from typing import Annotated
 
 from hittable.fields.kinds import NOT_NEGATIVE, Color
-from hittable.kernel import Vec3
-from hittable.kernel.hit import Hit
-from hittable.kernel.ray import Ray
-from hittable.kernel.scatter import Scatter
+from hittable.kernel import Hit, Ray, Scatter, Vec3
 from hittable.materials.material import Material
 
 

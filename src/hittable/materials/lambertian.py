@@ -4,10 +4,7 @@ import math
 from typing import Annotated
 
 from hittable.fields.kinds import FRACTION, Color
-from hittable.kernel import Vec3, dot, sample_cosine
-from hittable.kernel.hit import Hit
-from hittable.kernel.ray import Ray
-from hittable.kernel.scatter import Scatter
+from hittable.kernel import Hit, Ray, Scatter, Vec3, dot, sample_cosine
 from hittable.materials.material import Material
 
 

@@ -3,12 +3,9 @@
 import math
 from typing import NamedTuple
 
-from hittable.kernel import Vec3, dot, reflect
+from hittable.kernel import Hit, Ray, Scatter, Vec3, dot, reflect
 from hittable.kernel.basis import basis
-from hittable.kernel.hit import Hit
-from hittable.kernel.ray import Ray
 from hittable.kernel.sampling import on_circle
-from hittable.kernel.scatter import Scatter
 
 BLACK = Vec3(0.0, 0.0, 0.0)
 WHITE = Vec3(1.0, 1.0, 1.0)

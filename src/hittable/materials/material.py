@@ -7,10 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from hittable.errors import InvalidValueError
 from hittable.fields.kinds import FRACTION, KEYWORD_ONLY, NON_COLOR, NOT_NEGATIVE, SPECIALIZED, Color, Scalar
 from hittable.fields.plugin import Plugin
-from hittable.kernel.hit import Hit
-from hittable.kernel.ray import Ray
-from hittable.kernel.scatter import Scatter
-from hittable.kernel.vec3 import Vec3
+from hittable.kernel import Hit, Ray, Scatter, Vec3
 
 
 class Material(Plugin):

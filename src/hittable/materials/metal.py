@@ -4,10 +4,7 @@ import math
 from typing import Annotated
 
 from hittable.fields.kinds import FRACTION, NOT_NEGATIVE, Color, Scalar
-from hittable.kernel import Vec3, dot, reflect, sample_ball, unit
-from hittable.kernel.hit import Hit
-from hittable.kernel.ray import Ray
-from hittable.kernel.scatter import Scatter
+from hittable.kernel import Hit, Ray, Scatter, Vec3, dot, reflect, sample_ball, unit
 from hittable.materials.lobes import mirror_only, sharpness
 from hittable.materials.material import Material
 

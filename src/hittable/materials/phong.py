@@ -4,11 +4,8 @@ import math
 from typing import Annotated
 
 from hittable.fields.kinds import FRACTION, Color, Limits, Scalar
-from hittable.kernel import Vec3, dot, reflect, sample_cosine
+from hittable.kernel import Hit, Ray, Scatter, Vec3, dot, reflect, sample_cosine
 from hittable.kernel.cone import around, versine_between
-from hittable.kernel.hit import Hit
-from hittable.kernel.ray import Ray
-from hittable.kernel.scatter import Scatter
 from hittable.materials.lobes import BLACK, TINY, mean, mirror_only, scatter_from
 from hittable.materials.material import Material
 

@@ -5,10 +5,7 @@ from typing import Annotated, Literal
 
 from hittable.fields.derived import derived
 from hittable.fields.kinds import FRACTION, KEYWORD_ONLY, SPECIALIZED, Color, Limits, Scalar
-from hittable.kernel import Vec3, clamp, dot, fresnel, reflect
-from hittable.kernel.hit import Hit
-from hittable.kernel.ray import Ray
-from hittable.kernel.scatter import Scatter
+from hittable.kernel import Hit, Ray, Scatter, Vec3, clamp, dot, fresnel, reflect
 from hittable.materials.albedo_tables import HIGHEST_COAT_IOR
 from hittable.materials.albedos import Coat, coat_of
 from hittable.materials.lobes import BLACK, TINY, cosine_weighted, frame_at, mean, mirror_only, scatter_from, sharpness

@@ -4,10 +4,7 @@ import math
 from typing import Annotated
 
 from hittable.fields.kinds import FRACTION, KEYWORD_ONLY, NOT_NEGATIVE, SPECIALIZED, UNTEXTURED, Color, Limits, Scalar
-from hittable.kernel import Vec3, clamp, dot, reflect, refract
-from hittable.kernel.hit import Hit
-from hittable.kernel.ray import Ray
-from hittable.kernel.scatter import Scatter
+from hittable.kernel import Hit, Ray, Scatter, Vec3, clamp, dot, reflect, refract
 from hittable.materials.layers import Base, Layers, layers_of
 from hittable.materials.lobes import BLACK, WHITE, cosine_weighted, frame_at, relative_ior, scatter_from, sharpness
 from hittable.materials.material import Material

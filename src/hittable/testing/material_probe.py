@@ -8,10 +8,7 @@ from numpy.typing import ArrayLike
 
 from hittable.compiler.objects.methods import NUMBER, TRIPLE, has, invoke
 from hittable.fields.plugin import provides
-from hittable.kernel import Vec3, cross, unit
-from hittable.kernel.hit import Hit
-from hittable.kernel.ray import Ray
-from hittable.kernel.scatter import Scatter
+from hittable.kernel import Hit, Ray, Scatter, Vec3, cross, unit
 from hittable.materials.lobes import Frame
 from hittable.materials.material import Material
 from hittable.testing.compiled import Compiled

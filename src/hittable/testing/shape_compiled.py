@@ -9,8 +9,7 @@ import numpy as np
 
 from hittable.errors import CompileError, HittableWarning
 from hittable.fields.wording import brief
-from hittable.kernel import Vec3, dot, length
-from hittable.kernel.ray import Ray
+from hittable.kernel import Ray, Vec3, dot, length
 from hittable.testing.shape_probe import ShapeProbe, described
 
 _GRAZING_SHARE = 0.03

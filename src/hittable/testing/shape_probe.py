@@ -9,8 +9,7 @@ import numpy as np
 from hittable.fields.plugin import provides
 from hittable.fields.wording import brief
 from hittable.geometry.shape import Shape
-from hittable.kernel import Vec3, length, unit
-from hittable.kernel.ray import Ray
+from hittable.kernel import Ray, Vec3, length, unit
 from hittable.scene.origin import points_of
 
 _MAX_CROSSINGS = 1000

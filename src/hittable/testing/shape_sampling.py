@@ -7,8 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from hittable.fields.wording import brief
-from hittable.kernel import Vec3, dot, length, unit
-from hittable.kernel.ray import Ray
+from hittable.kernel import Ray, Vec3, dot, length, unit
 from hittable.testing.shape_probe import ShapeProbe
 
 _SAMPLES = 3000

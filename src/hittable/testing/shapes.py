@@ -9,9 +9,8 @@ import numpy as np
 from hittable.errors import InvalidValueError
 from hittable.fields.wording import brief
 from hittable.geometry.shape import Shape
-from hittable.kernel import Vec3, dot, length, unit
+from hittable.kernel import Ray, Vec3, dot, length, unit
 from hittable.kernel.basis import basis
-from hittable.kernel.ray import Ray
 from hittable.testing.shape_compiled import check_compiled
 from hittable.testing.shape_probe import Crossing, ShapeProbe, described
 from hittable.testing.shape_sampling import check_sampling

@@ -7,8 +7,7 @@ import numpy as np
 
 from hittable.fields.derived import derived
 from hittable.fields.kinds import FINITE, KEYWORD_ONLY, SPECIALIZED, Color, ReadBy
-from hittable.kernel import Vec3
-from hittable.kernel.hit import Hit
+from hittable.kernel import Hit, Vec3
 from hittable.textures.texels import Texels, decoded, stored
 from hittable.textures.texture import Texture
 

@@ -4,8 +4,7 @@ import math
 from typing import Annotated, Literal
 
 from hittable.fields.kinds import KEYWORD_ONLY, POSITIVE, Color
-from hittable.kernel import Vec3
-from hittable.kernel.hit import Hit
+from hittable.kernel import Hit, Vec3
 from hittable.textures.texture import Texture
 
 # Surfaces tend to lie at round numbers, where rounding would choose between two cells at random. So the cells begin

@@ -4,8 +4,7 @@ import math
 from typing import Annotated, Literal
 
 from hittable.fields.kinds import FRACTION, KEYWORD_ONLY, POSITIVE, Color, Limits
-from hittable.kernel import Vec3, clamp, lerp
-from hittable.kernel.hit import Hit
+from hittable.kernel import Hit, Vec3, clamp, lerp
 from hittable.textures.texture import Texture
 
 # Hashes keep to 31 bits, on which Python's integers and compiled code's wrapping ones agree.

@@ -5,8 +5,7 @@ from typing import Self
 
 from hittable.fields.kinds import Varying
 from hittable.fields.plugin import Plugin
-from hittable.kernel.hit import Hit
-from hittable.kernel.vec3 import Vec3
+from hittable.kernel import Hit, Vec3
 
 
 class Texture(Plugin, Varying):

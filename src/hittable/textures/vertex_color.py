@@ -1,8 +1,7 @@
 """The vertex colour texture."""
 
 from hittable.fields.kinds import Color
-from hittable.kernel import Vec3
-from hittable.kernel.hit import Hit
+from hittable.kernel import Hit, Vec3
 from hittable.textures.texture import Texture
 
 

@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from hittable.accel.intersect.surfaces import facing, largest
-from hittable.kernel import Vec3, cross, dot, unit
+from hittable.kernel import Hit, Vec3, cross, dot, unit
 from hittable.kernel.basis import basis
-from hittable.kernel.hit import Hit
 
 _COLUMNS = {
     **{f"Hit.{name}": (name,) for name in ("uv", "uv2", "local_point", "color", "primitive")},

@@ -14,9 +14,7 @@ from hittable.compiler.objects.methods import NUMBER, TRIPLE, invoke
 from hittable.compiler.targets.kernels import translate
 from hittable.errors import InvalidValueError
 from hittable.fields.plugin import provides
-from hittable.kernel import Vec3
-from hittable.kernel.hit import Hit
-from hittable.kernel.ray import Ray
+from hittable.kernel import Hit, Ray, Vec3
 from hittable.materials.lambertian import Lambertian
 from hittable.materials.smoothness import takes_light
 from hittable.scene.origin import points_of, recentred

@@ -11,8 +11,7 @@ from hittable.compiler.objects.forms import Fixed, Form, Part, unpack, word_coun
 from hittable.compiler.objects.methods import TRIPLE, all_finite, has, invoke
 from hittable.compiler.targets.parameters import Array, Struct
 from hittable.film.film import LUMINANCE
-from hittable.kernel import Vec3, dot
-from hittable.kernel.hit import Hit
+from hittable.kernel import Hit, Vec3, dot
 from hittable.materials.material import Material
 from hittable.materials.shadow_catcher import ShadowCatcher
 from hittable.materials.smoothness import takes_light

@@ -5,9 +5,7 @@ from typing import Any, NamedTuple
 
 from hittable.compiler.intrinsics.lanes import where
 from hittable.compiler.objects.methods import NUMBER, TRIPLE, has, invoke
-from hittable.kernel import Vec3, dot
-from hittable.kernel.hit import Hit
-from hittable.kernel.scatter import Scatter
+from hittable.kernel import Hit, Scatter, Vec3, dot
 from hittable.wavefront.path_state import Column
 
 MOST_MEDIA = 4

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from hittable.compiler.codegen.structures import Symbolic, staged
-from hittable.kernel import Vec3
-from hittable.kernel.scatter import Scatter
+from hittable.kernel import Scatter, Vec3
 from hittable.runtime.queues import Item
 
 

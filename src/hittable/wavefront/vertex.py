@@ -8,10 +8,7 @@ from hittable.compiler.intrinsics.lanes import where
 from hittable.compiler.objects.forms import Form, unpack, word_count
 from hittable.compiler.objects.methods import NUMBER, TRIPLE, invoke
 from hittable.compiler.targets.parameters import deferred
-from hittable.kernel import Vec3, clamp, dot, length
-from hittable.kernel.hit import Hit
-from hittable.kernel.ray import Ray
-from hittable.kernel.scatter import Scatter
+from hittable.kernel import Hit, Ray, Scatter, Vec3, clamp, dot, length
 from hittable.materials.shadow_catcher import ShadowCatcher
 from hittable.runtime.program import Stages
 from hittable.runtime.queues import Item, Queue, each_item

@@ -16,8 +16,7 @@ from hittable.compiler.intrinsics.memory import Pointer, View, layout
 from hittable.compiler.objects.forms import Form, unpack, word_count
 from hittable.compiler.objects.methods import NUMBER, has, invoke
 from hittable.compiler.targets.parameters import Array, Matrix
-from hittable.kernel import Vec3, length
-from hittable.kernel.ray import Ray
+from hittable.kernel import Ray, Vec3, length
 from hittable.runtime.faults import fault_number
 from hittable.runtime.queues import Queue
 

@@ -24,8 +24,7 @@ from hittable.compiler.intrinsics.memory import Row
 from hittable.compiler.objects.forms import Form, unpack, word_count
 from hittable.compiler.objects.methods import NUMBER, TRIPLE, all_finite, has, invoke
 from hittable.compiler.targets.parameters import Array, Matrix
-from hittable.kernel import Vec3, cross, dot, length, unit
-from hittable.kernel.ray import Ray
+from hittable.kernel import Ray, Vec3, cross, dot, length, unit
 from hittable.runtime.faults import fault_number
 from hittable.runtime.queues import Item
 

@@ -9,8 +9,7 @@ from hittable.accel.traverse.shape_bvh import set_ray, trace_query
 from hittable.compiler.codegen.dtypes import I32
 from hittable.compiler.intrinsics.memory import Pointer, Row, layout, local, pointer_to
 from hittable.compiler.objects.forms import Form
-from hittable.kernel import length
-from hittable.kernel.ray import Ray
+from hittable.kernel import Ray, length
 from hittable.runtime.queues import Item, Queue, for_each
 
 IN_FLIGHT = 128

@@ -9,7 +9,7 @@ import numpy as np
 from hittable.compiler.codegen.dtypes import BOOL, DType
 from hittable.compiler.codegen.emitter import Unsupported
 from hittable.compiler.codegen.values import Value
-from hittable.kernel.vec3 import Vec3
+from hittable.kernel import Vec3
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Sites = frozenset[tuple[int, ...]]

@@ -9,8 +9,7 @@ from hittable.compiler.codegen.emitter import Unsupported
 from hittable.compiler.codegen.structures import Record, Symbolic, describe, is_leaf
 from hittable.compiler.frontend.iteration import items_of
 from hittable.compiler.frontend.operators import as_python
-from hittable.kernel.ray import Ray
-from hittable.kernel.vec3 import Vec3
+from hittable.kernel import Ray, Vec3
 
 _signature = functools.lru_cache(maxsize=256)(inspect.signature)
 

@@ -34,7 +34,7 @@ from hittable.compiler.frontend.sequences import truth
 from hittable.compiler.frontend.stack_machine import NULL, StackMachine
 from hittable.compiler.intrinsics.memory import Pointer, View
 from hittable.fields.table import Table
-from hittable.kernel.vec3 import Vec3
+from hittable.kernel import Vec3
 
 MAX_INLINE_DEPTH = 40
 _NUMERIC = (Value, int, float, Vec3)

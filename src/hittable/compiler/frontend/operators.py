@@ -13,7 +13,7 @@ from hittable.compiler.frontend.sequences import entries, equal, less
 from hittable.compiler.intrinsics import maths
 from hittable.compiler.intrinsics.tables import constant_table, pick
 from hittable.fields.table import Table
-from hittable.kernel.vec3 import Vec3
+from hittable.kernel import Vec3
 
 METHOD_NAMES = {
     "+": "add",

@@ -15,7 +15,7 @@ from hittable.compiler.codegen.structures import Symbolic, leaves, staged
 from hittable.compiler.codegen.values import Value, call_llvm, convert, emit, reinterpret, select
 from hittable.compiler.intrinsics import shuffles
 from hittable.compiler.intrinsics.blocks import barrier, on_gpu
-from hittable.kernel.vec3 import Vec3
+from hittable.kernel import Vec3
 
 Layout = np.dtype[Any]
 VECTOR: Layout = np.dtype(("f4", 3))

@@ -16,7 +16,7 @@ from hittable.compiler.codegen.structures import Ragged, Symbolic, describe, is_
 from hittable.compiler.codegen.values import Value, convert, dtype_of, select
 from hittable.compiler.intrinsics.lanes import where
 from hittable.compiler.intrinsics.memory import Pointer
-from hittable.kernel.vec3 import Vec3
+from hittable.kernel import Vec3
 
 
 @dataclass(frozen=True, eq=False)

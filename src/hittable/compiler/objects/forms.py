@@ -11,7 +11,7 @@ from hittable.compiler.codegen.structures import Record, leaves, staged
 from hittable.compiler.codegen.values import Value, convert, reinterpret
 from hittable.compiler.intrinsics.memory import Pointer, from_words
 from hittable.compiler.intrinsics.tables import TableView
-from hittable.kernel.vec3 import Vec3
+from hittable.kernel import Vec3
 
 
 class Fixed(NamedTuple):

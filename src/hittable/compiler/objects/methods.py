@@ -11,7 +11,7 @@ from hittable.compiler.frontend.interpreter import call, read
 from hittable.compiler.frontend.sequences import truth
 from hittable.compiler.intrinsics.maths import real
 from hittable.fields.plugin import provides
-from hittable.kernel.vec3 import Vec3
+from hittable.kernel import Vec3
 
 NUMBER = 0.0
 TRIPLE = Vec3(0.0, 0.0, 0.0)

@@ -34,7 +34,7 @@ from numpy.typing import NDArray
 from hittable.compiler.codegen.dtypes import DType
 from hittable.compiler.codegen.structures import Symbolic, staged
 from hittable.compiler.intrinsics.memory import MATRIX, VECTOR, Layout, Pointer, Row, layout, pointer_to
-from hittable.kernel.vec3 import Vec3
+from hittable.kernel import Vec3
 
 P = ParamSpec("P")
 T = TypeVar("T")

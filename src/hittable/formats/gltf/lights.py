@@ -12,8 +12,7 @@ from hittable.formats.import_log import ImportLog
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.mesh.mesh import Mesh
 from hittable.geometry.transform import IDENTITY, Matrix
-from hittable.kernel import Vec3, dot, length, sample_sphere
-from hittable.kernel.ray import Ray
+from hittable.kernel import Ray, Vec3, dot, length, sample_sphere
 from hittable.lights.light import Light
 from hittable.lights.point_light import PointLight
 from hittable.lights.spot_light import SpotLight

@@ -18,9 +18,7 @@ from hittable.geometry.shapes.plane import Plane
 from hittable.geometry.support import Leaf
 from hittable.geometry.surface import normalized, surface_hit
 from hittable.geometry.transform import IDENTITY, Matrix
-from hittable.kernel import Vec3, dot
-from hittable.kernel.hit import Hit
-from hittable.kernel.ray import Ray
+from hittable.kernel import Hit, Ray, Vec3, dot
 
 
 class Clipped(Composite, Immutable):

@@ -7,8 +7,7 @@ from hittable.errors import InvalidValueError
 from hittable.fields.immutable import Immutable
 from hittable.geometry.composite import Composite
 from hittable.geometry.hittable import Hittable, checked_hittable
-from hittable.kernel.hit import Hit
-from hittable.kernel.ray import Ray
+from hittable.kernel import Hit, Ray
 from hittable.materials.material import Material
 
 

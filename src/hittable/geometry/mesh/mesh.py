@@ -26,9 +26,7 @@ from hittable.geometry.mesh.watertight import Crossing, crossings, face_around
 from hittable.geometry.support import EMPTY, Bounds, Leaf
 from hittable.geometry.surface import surface_hit
 from hittable.geometry.transform import Matrix
-from hittable.kernel import Vec3, cross
-from hittable.kernel.hit import Hit
-from hittable.kernel.ray import Ray
+from hittable.kernel import Hit, Ray, Vec3, cross
 from hittable.materials.material import Material
 
 

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.geometry.intervals import ROUNDING
-from hittable.kernel import Vec3
-from hittable.kernel.ray import Ray
+from hittable.kernel import Ray, Vec3
 
 # Directions that no grid of vertices lines up with.
 _PROBES = ((1.0, 0.6180339887, 0.4142135624), (-0.3027756377, 1.0, 0.7320508076), (0.2360679775, -0.6457513111, 1.0))

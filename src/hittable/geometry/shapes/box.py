@@ -7,8 +7,7 @@ from hittable.fields.plugin import complaint_unless, components, ensure
 from hittable.geometry.shape import Shape
 from hittable.geometry.shapes.slabs import box_interval, nearer_end, nearest_face
 from hittable.geometry.support import box_support
-from hittable.kernel import Vec3, cross, dot, lerp
-from hittable.kernel.ray import Ray
+from hittable.kernel import Ray, Vec3, cross, dot, lerp
 
 
 class Box(Shape):

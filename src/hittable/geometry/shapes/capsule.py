@@ -19,8 +19,7 @@ from hittable.geometry.shapes.revolution import (
     turns_about,
 )
 from hittable.geometry.shapes.slabs import nearer_end
-from hittable.kernel import Vec3, clamp, dot, length, unit
-from hittable.kernel.ray import Ray
+from hittable.kernel import Ray, Vec3, clamp, dot, length, unit
 
 
 class Capsule(Shape):

@@ -7,8 +7,7 @@ from hittable.fields.kinds import NOT_NEGATIVE
 from hittable.fields.plugin import ensure
 from hittable.geometry.shapes.frustum import Frustum
 from hittable.geometry.shapes.slabs import EMPTY_INTERVAL, WHOLE_RAY, Interval, origin_advance
-from hittable.kernel import cross, dot
-from hittable.kernel.ray import Ray
+from hittable.kernel import Ray, cross, dot
 
 
 class Cone(Frustum):

@@ -6,7 +6,7 @@ from hittable.fields.kinds import POSITIVE
 from hittable.geometry.shapes.frustum import Frustum
 from hittable.geometry.shapes.revolution import cylinder_interval
 from hittable.geometry.shapes.slabs import Interval
-from hittable.kernel.ray import Ray
+from hittable.kernel import Ray
 
 
 class Cylinder(Frustum):

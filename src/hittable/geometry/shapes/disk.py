@@ -8,9 +8,8 @@ from hittable.fields.kinds import POSITIVE, Point, Vector
 from hittable.fields.plugin import components, ensure
 from hittable.geometry.shape import Shape
 from hittable.geometry.shapes.revolution import around, circle_extent, circle_support, disk_uv
-from hittable.kernel import Vec3, dot, unit
+from hittable.kernel import Ray, Vec3, dot, unit
 from hittable.kernel.basis import basis
-from hittable.kernel.ray import Ray
 
 
 class Disk(Shape):

@@ -22,9 +22,8 @@ from hittable.geometry.shapes.revolution import (
     turns_about,
 )
 from hittable.geometry.shapes.slabs import Interval, slab_interval
-from hittable.kernel import Vec3, clamp, dot, lerp
+from hittable.kernel import Ray, Vec3, clamp, dot, lerp
 from hittable.kernel.basis import basis
-from hittable.kernel.ray import Ray
 
 
 class Frustum(Shape):

@@ -10,8 +10,7 @@ from hittable.fields.derived import derived
 from hittable.fields.plugin import ensure
 from hittable.geometry.shape import Shape
 from hittable.geometry.shapes.slabs import box_interval, nearest_face
-from hittable.kernel import Vec3, clamp, length, lerp
-from hittable.kernel.ray import Ray
+from hittable.kernel import Ray, Vec3, clamp, length, lerp
 
 _MAX_STEPS = 512
 _SHORTEST_STEP = 2.0 / _MAX_STEPS**2

@@ -3,8 +3,7 @@
 import math
 from typing import NamedTuple
 
-from hittable.kernel import Vec3, cross, dot, length
-from hittable.kernel.ray import Ray
+from hittable.kernel import Ray, Vec3, cross, dot, length
 
 
 class Parallelogram(NamedTuple):

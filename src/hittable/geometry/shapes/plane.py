@@ -6,9 +6,8 @@ from hittable.fields.derived import derived
 from hittable.fields.kinds import Point, Vector
 from hittable.fields.plugin import components, ensure
 from hittable.geometry.shape import Shape
-from hittable.kernel import Vec3, dot, unit
+from hittable.kernel import Ray, Vec3, dot, unit
 from hittable.kernel.basis import basis
-from hittable.kernel.ray import Ray
 
 
 class Plane(Shape):

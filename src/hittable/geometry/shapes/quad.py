@@ -11,8 +11,7 @@ from hittable.fields.plugin import components, ensure
 from hittable.geometry.shape import Shape
 from hittable.geometry.shapes.parallelogram import Parallelogram, coordinates, crossing, parallelogram_of
 from hittable.geometry.shapes.solid_angle import SphericalQuad, pdf_from_area, sample_spherical_quad, spherical_quad
-from hittable.kernel import Vec3, clamp, cross, dot, unit
-from hittable.kernel.ray import Ray
+from hittable.kernel import Ray, Vec3, clamp, cross, dot, unit
 
 _HALF_SIDE = 0.5 + 2.0**-20
 """Half the side in uv, padded so that rounding opens no crack between quads that meet."""

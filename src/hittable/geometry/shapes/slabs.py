@@ -3,8 +3,7 @@
 import math
 from typing import TypeAlias
 
-from hittable.kernel import Vec3, clamp
-from hittable.kernel.ray import Ray
+from hittable.kernel import Ray, Vec3, clamp
 
 Interval: TypeAlias = tuple[float, float]
 """The t at which a ray enters and leaves. It is empty if the first exceeds the second."""

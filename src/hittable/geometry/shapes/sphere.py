@@ -7,9 +7,8 @@ from hittable.fields.kinds import POSITIVE, Point
 from hittable.fields.plugin import components
 from hittable.geometry.shape import Shape
 from hittable.geometry.shapes.solid_angle import pdf_from_area
-from hittable.kernel import Vec3, dot, length, sample_sphere, unit
+from hittable.kernel import Ray, Vec3, dot, length, sample_sphere, unit
 from hittable.kernel.basis import basis
-from hittable.kernel.ray import Ray
 from hittable.kernel.sampling import on_circle
 
 # From this (radius / distance) squared on, an origin counts as inside, since rounding may have put it on either side.

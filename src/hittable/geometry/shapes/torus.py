@@ -16,8 +16,7 @@ from hittable.geometry.shapes.revolution import (
     turns_about,
 )
 from hittable.geometry.shapes.torus_roots import next_root
-from hittable.kernel import Vec3, dot, length, unit
-from hittable.kernel.ray import Ray
+from hittable.kernel import Ray, Vec3, dot, length, unit
 from hittable.kernel.sampling import on_circle
 
 

@@ -10,8 +10,7 @@ from hittable.fields.kinds import Point
 from hittable.fields.plugin import components
 from hittable.geometry.shape import Shape
 from hittable.geometry.shapes.parallelogram import Parallelogram, coordinates, crossing, parallelogram_of
-from hittable.kernel import Vec3, dot, unit
-from hittable.kernel.ray import Ray
+from hittable.kernel import Ray, Vec3, dot, unit
 
 
 class Triangle(Shape):

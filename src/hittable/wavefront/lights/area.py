@@ -13,8 +13,7 @@ from hittable.compiler.objects.forms import Form
 from hittable.compiler.objects.methods import NUMBER, TRIPLE, all_finite, invoke
 from hittable.compiler.targets.parameters import Array, HostOnly, Struct
 from hittable.geometry.shapes.solid_angle import pdf_from_area
-from hittable.kernel import Vec3, cross, dot, length
-from hittable.kernel.ray import Ray
+from hittable.kernel import Ray, Vec3, cross, dot, length
 from hittable.runtime.faults import fault_number
 from hittable.runtime.queues import Item
 from hittable.wavefront.alpha import alpha_of

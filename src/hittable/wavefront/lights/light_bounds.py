@@ -16,9 +16,8 @@ from hittable.compiler.intrinsics.memory import VECTOR, allocate, layout
 from hittable.compiler.objects.forms import Form
 from hittable.compiler.objects.methods import NUMBER, has, invoke
 from hittable.film.film import LUMINANCE
-from hittable.kernel import Vec3, dot, length, sample_sphere
+from hittable.kernel import Ray, Vec3, dot, length, sample_sphere
 from hittable.kernel.basis import basis
-from hittable.kernel.ray import Ray
 from hittable.kernel.sampling import on_circle
 from hittable.runtime.device import Device
 from hittable.runtime.queues import HEADER_BYTES, Item, Queue, each_item

@@ -3,8 +3,7 @@
 import math
 from typing import Any
 
-from hittable.kernel import Vec3
-from hittable.kernel.scatter import Scatter
+from hittable.kernel import Scatter, Vec3
 from hittable.wavefront.materials import is_evaluated
 from hittable.wavefront.path_state import Column
 

@@ -6,8 +6,7 @@ from hittable.compiler.intrinsics.columns import CAPACITY, Span, each
 from hittable.compiler.objects.methods import TRIPLE, all_finite, invoke
 from hittable.compiler.targets.parameters import Struct
 from hittable.film.filters import FILTERS
-from hittable.kernel import Vec3, unit
-from hittable.kernel.ray import Ray
+from hittable.kernel import Ray, Vec3, unit
 from hittable.runtime.faults import fault_number
 from hittable.sampling import sobol
 from hittable.wavefront.object_rows import ObjectRows

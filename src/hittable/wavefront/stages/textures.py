@@ -2,8 +2,7 @@
 
 from hittable.compiler.objects.forms import pack
 from hittable.compiler.objects.methods import all_finite
-from hittable.kernel import Vec3, dot, reflect, unit
-from hittable.kernel.hit import Hit
+from hittable.kernel import Hit, Vec3, dot, reflect, unit
 from hittable.runtime.queues import Item
 from hittable.wavefront.hit_record import hit_on
 from hittable.wavefront.materials import MaterialGroup, MaterialTable, textured_material
