@@ -43,7 +43,7 @@ def test_packets_of_camera_and_shadow_rays_agree_with_ray_queries(name):
 
 
 def spindle(sides=48):
-    """Two cones of long thin triangles, base to base, of radius 0.2 and reaching to +-(1, 1, 1); and their axis and two others."""
+    """Two cones of thin triangles, base to base, of radius 0.2, reaching +-(1, 1, 1); and their axis and two more."""
     frame = np.array([(1, 1, 1), (1, -1, 0), (1, 1, -2)]) / np.sqrt([[3], [2], [6]])
     turns, k = np.arange(sides) * 2 * np.pi / sides, np.arange(sides)
     vertices = np.vstack([0.2 * np.column_stack([np.cos(turns), np.sin(turns)]) @ frame[1:], (1, 1, 1), (-1, -1, -1)])
