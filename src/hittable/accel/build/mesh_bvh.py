@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from hittable.accel.build import bvh, presplitting
 from hittable.accel.build.parts import LARGEST_COORDINATE, cached
-from hittable.accel.build.triangle_packs import write_boxes, write_packs
+from hittable.accel.build.triangle_packs import CHUNK, write_boxes, write_packs
 from hittable.accel.layouts import MESH, PACK_WORDS
-from hittable.compiler.intrinsics.memory import allocate, allocated
+from hittable.compiler.intrinsics.memory import address_of, allocate, allocated
+from hittable.compiler.targets.kernels import kernel
 from hittable.errors import InvalidValueError
 from hittable.geometry.mesh.mesh import Mesh
 from hittable.runtime.device import CPU, Device
-from hittable.runtime.program import Stage
 from hittable.runtime.threads import in_parallel
 from hittable.scene.origin import origin_of
 
@@ -58,15 +58,19 @@ def _mesh_bvh(meshes: Sequence[Mesh], threads: int) -> MeshBvh:
     return MeshBvh(*built, origin, bounds, arrays, (lambda: built) if split is boxes else unsplit)
 
 
-def _fill(out: NDArray[np.float32], function: Callable[..., None], threads: int, *arguments: NDArray[Any]) -> None:
-    """Run one of the kernels of `triangle_packs` over the rows of `out`, in parallel."""
-    chunks = [(start, min(start + 65536, len(out))) for start in range(0, len(out), 65536)]
-    in_parallel(lambda chunk: Stage("Mesh", function, 0, *chunk, *arguments).run(CPU, out), chunks, threads)
+def _fill(out: NDArray[np.float32], function: Callable[..., None], threads: int, **arrays: NDArray[Any]) -> None:
+    """Run a kernel of `triangle_packs` over the rows of `out`. A `Stage` would cost too much for each small mesh."""
+    run, chunks = kernel("Mesh", function), np.zeros(-(-len(out) // 65536), CHUNK)
+    for name, array in arrays.items():
+        chunks[name] = address_of(array)
+    chunks["start"] = np.arange(0, len(out), 65536)
+    chunks["end"] = np.minimum(chunks["start"] + 65536, len(out))
+    in_parallel(lambda chunk: run(chunk, out), chunks[:, None], threads)
 
 
 def _boxes(arrays: dict[str, NDArray[Any]], threads: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     boxes, area_ratio = bvh.new_boxes(len(arrays["faces"])), np.empty(len(arrays["faces"]), np.float32)
-    _fill(boxes, write_boxes, threads, mesh_record(arrays, CPU), area_ratio)
+    _fill(boxes, write_boxes, threads, mesh=mesh_record(arrays, CPU), area_ratio=area_ratio)
     return boxes, area_ratio
 
 
@@ -76,7 +80,7 @@ def _nodes_and_packs(arrays: dict[str, NDArray[Any]], boxes: NDArray[np.float32]
     leaves = ~hierarchy.links[is_leaf]
     hierarchy.links[is_leaf] = ~np.arange(len(leaves), dtype=np.int32)
     packs = allocate(len(leaves) * PACK_WORDS, np.float32).reshape(-1, PACK_WORDS)
-    _fill(packs, write_packs, threads, mesh_record(arrays, CPU), leaves, hierarchy.order)
+    _fill(packs, write_packs, threads, mesh=mesh_record(arrays, CPU), leaves=leaves, order=hierarchy.order)
     return hierarchy.nodes, packs
 
 
