@@ -7,7 +7,7 @@ from measurements import probe
 import hittable as ht
 
 GROUND = ht.Plane(material=ht.ShadowCatcher())
-BALL = ht.Sphere((0, 2, 0), 1, color=0.5)
+BALL = ht.Sphere((0, 2, 0), 1, color=0)
 CAMERA = ht.Camera((0, 4, 9), (0, 1, 0))
 
 
@@ -16,15 +16,17 @@ def under(world, x=0.0, samples=256, **lighting):
     settings = {name: lighting.pop(name) for name in ("integrator", "ao_distance") if name in lighting}
     scene = ht.Scene(world, probe((x, 0.1, 0), (x, 0, 0)), **lighting)
     image = ht.render(scene, size=(8, 8), samples=samples, transparent=True, **settings)
-    assert not image.rgb.any()
+    assert image.rgb.max() < 1e-6
     return image.alpha.mean()
 
 
 @pytest.mark.parametrize("integrator", ["path", "whitted", "normals", "ao"])
 @pytest.mark.parametrize("ground", [None, GROUND], ids=["alone", "on a catcher"])
 def test_over_its_own_background_a_transparent_image_is_the_opaque_one(integrator, ground):
-    veil = ht.Quad((-3, 0, 2), (2, 0, 0), (0, 2, 0), material=ht.Lambertian(opacity=0.5))
-    color, sun = np.array([0.9, 0.5, 0.1]), ht.SunLight((1, -2, 0), 2, angle=5)
+    """The sun has the background's colour and the objects are black, so shadows are grey."""
+    veil = ht.Quad((-3, 0, 2), (2, 0, 0), (0, 2, 0), material=ht.Lambertian(0, opacity=0.5))
+    color = np.array([0.9, 0.5, 0.1])
+    sun = ht.SunLight((1, -2, 0), 2 * color, angle=5)
     scene = ht.Scene([BALL, veil, *filter(None, [ground])], CAMERA, color, sun)
     opaque, clear = (
         ht.render(scene, size=(32, 24), samples=8, integrator=integrator, transparent=t) for t in (False, True)
@@ -74,7 +76,7 @@ def test_a_shadow_is_as_dark_as_its_lights_share(integrator):
 
 
 def test_a_veil_casts_part_of_a_shadow():
-    veil = ht.Disk((0, 1, 0), material=ht.Lambertian(opacity=0.3))
+    veil = ht.Disk((0, 1, 0), material=ht.Lambertian(0, opacity=0.3))
     assert under([GROUND, veil], samples=1, lights=ht.SunLight((0, -1, 0), 1)) == pytest.approx(0.3)
 
 

@@ -45,8 +45,8 @@ class NoiseMap:
     `counts` has each block's samples to a pixel. `round` is None before the first.
     """
 
-    def __init__(self, film: Film, transparent: bool) -> None:
-        self._film, self._transparent = film, transparent
+    def __init__(self, film: Film) -> None:
+        self._film = film
         height, width = film.counts.shape
         self._size, self._shape = (width, height), (-(-height // _SIDE), -(-width // _SIDE))
         self.counts = np.zeros(self._shape, np.int64).ravel()
@@ -107,7 +107,7 @@ class NoiseMap:
         assert self.round
         (blocks, counts, before), after, self.round = self.round, self.displayed(pixels), _BETWEEN_ROUNDS
         red, green, blue, alpha = np.square(after - before).T
-        moves = np.maximum((red + green + blue) / 3, alpha * self._transparent)
+        moves = np.maximum((red + green + blue) / 3, alpha * self._film.transparent)
         self._errors[blocks] = np.bincount(owners, moves) * self.counts[blocks] / (counts - self.counts[blocks])
         self._covered[blocks], self.counts[blocks] = np.bincount(owners, after[:, 3] > 0), counts
 

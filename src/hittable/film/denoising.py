@@ -52,14 +52,17 @@ def denoised(buffers: FilmBuffers, albedo: Floats, normal: Floats, threads: int,
         network.execute()
         return images["output"].astype(np.float64)
 
-    rgb, missed, catch = buffers
+    rgb, missed, catch, _ = buffers
     is_bare = missed + (catch.share if catch else 0.0) >= _NEARLY_ALL
     rgb = np.where((is_bare & (not blurs_background))[..., None], rgb, filtered(np.clip(rgb, 0, 1e30)))
     if catch:
-        # Shadow, and not light, so that the filter's relative error vanishes with it.
-        shadow = filtered(np.repeat(1.0 - catch.light[..., None], 3, axis=2)).mean(axis=2)
-        catch = catch._replace(light=np.where(_is_near(catch.light < 1.0), np.clip(1.0 - shadow, 0, 1), 1.0))
-    return FilmBuffers(rgb, missed, catch)
+        # What objects take and what they add, and not the light itself, so that the filter's error vanishes with them.
+        taken, added = (np.clip(sign * (1.0 - catch.light), 0, 1e30) for sign in (1, -1))
+        taken, added = (
+            np.where(_is_near(x.any(axis=2))[..., None], filtered(x), 0.0) if x.any() else x for x in (taken, added)
+        )
+        catch = catch._replace(light=np.maximum(1.0 - taken + added, 0.0))
+    return buffers._replace(rgb=rgb, catch=catch)
 
 
 def _exposure(color: NDArray[Any]) -> float:

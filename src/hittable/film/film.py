@@ -1,6 +1,7 @@
 """The film, which adds work units' sums up in float64."""
 
 import threading
+from enum import IntEnum
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,18 @@ from hittable.kernel import Vec3
 
 LUMINANCE = Vec3(0.2126, 0.7152, 0.0722)
 Floats = NDArray[np.float64]
+
+
+class Plane(IntEnum):
+    """Four of a pixel's sums: red, green, blue and a weight. All but the first are for shadow catchers.
+
+    IMAGE: radiance, and the camera rays that hit nothing.
+    BEHIND: the background that catchers hide, and the camera rays that they stop.
+    RECEIVED: the light that reaches those catchers.
+    REFERENCE: the light that would, without the objects.
+    """
+
+    IMAGE, BEHIND, RECEIVED, REFERENCE = range(4)
 
 
 def sum_count(planes: int) -> int:
@@ -35,7 +48,7 @@ class WorkUnit(NamedTuple):
 
 
 class CatcherBuffers(NamedTuple):
-    """What is behind shadow catchers, the share of each pixel that they fill, and the share of light that they get."""
+    """What is behind shadow catchers, the share of each pixel that they fill, and their light over its reference."""
 
     rgb: Floats
     share: Floats
@@ -48,13 +61,22 @@ class FilmBuffers(NamedTuple):
     rgb: Floats
     missed: Floats
     catch: CatcherBuffers | None
+    transparent: bool
 
     def to_image(self) -> tuple[Floats, Floats]:
         """Return the image's colours and its alpha."""
         if self.catch is None:
             return self.rgb, 1.0 - self.missed
         behind, share, light = self.catch
-        return self.rgb + light[..., None] * behind, np.maximum(1.0 - (self.missed + light * share), 0.0)
+        if not self.transparent:
+            rgb, clear = self.rgb + light * behind, np.minimum(light.min(axis=-1), 1.0)
+        else:
+            # One alpha cannot tint what lies under it. The darkest channel sets alpha, and the colour gives back what
+            # the others lose by that, which is exact over white. Nothing can be brighter than white.
+            light = np.minimum(light, 1.0)
+            clear = light.min(axis=-1)
+            rgb = self.rgb + (light - clear[..., None]) * share[..., None]
+        return rgb, np.maximum(1.0 - (self.missed + clear * share), 0.0)
 
 
 class Film:
@@ -63,10 +85,15 @@ class Film:
     Each pixel's samples must be added in order. Threads that add hold `lock`, and so does one that saves.
     """
 
-    def __init__(self, size: tuple[int, int], planes: int) -> None:
+    def __init__(self, size: tuple[int, int], planes: int, transparent: bool = False) -> None:
+        self.transparent = transparent
         self.sums, self.lock = np.zeros((size[1], size[0], sum_count(planes))), threading.Lock()
         self.size, self.total, self._taken = size, 0, np.zeros((size[1], size[0]), np.int32)
         self._tile_ends: dict[tuple[int, int, int, int], int] = {}  # cheaper for each unit than writing its pixels
+
+    @property
+    def has_catchers(self) -> bool:
+        return self.sums.shape[2] > sum_count(1)
 
     @property
     def counts(self) -> Floats:
@@ -106,23 +133,30 @@ class Film:
 
     def buffers(self, pixels: NDArray[np.int32] | None = None) -> FilmBuffers:
         """Return the means of the whole image, or of the pixels at some x and y."""
-        return _buffers(self.sums if pixels is None else self.sums[pixels[:, 1], pixels[:, 0]])
+        return _buffers(self.sums if pixels is None else self.sums[pixels[:, 1], pixels[:, 0]], self.transparent)
 
     def drained(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """Return the image's colours and its alpha. The film gives up its memory to them, and is then of no use."""
         height, width, depth = self.sums.shape
         rgb, alpha = np.empty((height, width, 3), np.float32), np.empty((height, width), np.float32)
         for rows in reversed(bands(height, width)):
-            rgb[rows], alpha[rows] = _buffers(self.sums[rows]).to_image()
+            rgb[rows], alpha[rows] = _buffers(self.sums[rows], self.transparent).to_image()
             if rows.start:
                 self.sums.resize((rows.start, width, depth), refcheck=False)  # a debugger's references would count
         return rgb, alpha
 
 
-def _buffers(sums: Floats) -> FilmBuffers:
+def _buffers(sums: Floats, transparent: bool) -> FilmBuffers:
     means, catch = sums[..., :-1] / np.maximum(sums[..., -1:], 1.0), None
-    if means.shape[-1] > 4:
-        arriving, unshadowed = sums[..., 8], sums[..., 9]
-        light = np.divide(arriving, unshadowed, out=np.ones_like(arriving), where=unshadowed > 0)
-        catch = CatcherBuffers(means[..., 4:7], means[..., 7], np.minimum(light, 1.0))
-    return FilmBuffers(means[..., :3], means[..., 3], catch)
+    image, *others = np.split(means, means.shape[-1] // 4, axis=-1)
+    if others:
+        behind, received, reference = others
+        catch = CatcherBuffers(behind[..., :3], behind[..., 3], _ratio(received[..., :3], reference[..., :3]))
+    return FilmBuffers(image[..., :3], image[..., 3], catch, transparent)
+
+
+def _ratio(received: Floats, reference: Floats) -> Floats:
+    """Divide by channel. One that the lights lack follows the others, and where no light falls there is no shadow."""
+    some, whole = (x.sum(axis=-1, keepdims=True) for x in (received, reference))
+    grey = np.divide(some, whole, out=np.ones_like(whole), where=whole > 0)
+    return np.divide(received, reference, out=grey.repeat(3, axis=-1), where=reference > 0)  # type: ignore[no-any-return]

@@ -8,8 +8,10 @@ from typing import ClassVar, Concatenate, NamedTuple, ParamSpec
 import numpy as np
 
 from hittable.accel.rays import Search
+from hittable.compiler.intrinsics.columns import CAPACITY
 from hittable.compiler.objects.forms import word_count
 from hittable.compiler.targets.parameters import deferred
+from hittable.film.film import Plane
 from hittable.integrators import integrator_named
 from hittable.integrators.settings import IntegratorSettings
 from hittable.runtime.program import ENGINE, Loop, Program, Stage, Stages, attributes_read
@@ -59,7 +61,7 @@ class Integrator(ABC):
     is_random: ClassVar[bool] = True
     """If not, every pixel is sampled at the same places."""
     catches_shadows: ClassVar[bool] = False
-    """Whether it has stages for `catchers`. If not, they are ordinary surfaces."""
+    """Whether `shading` treats `catchers` as such. If not, they are ordinary surfaces."""
 
     def __init__(self, scene: CompiledScene, settings: IntegratorSettings) -> None:
         self.scene, self.settings, self.groups = scene, settings, scene.materials.groups
@@ -83,12 +85,26 @@ class Integrator(ABC):
 
     def shading(self, function: Callable[Concatenate[Vertex, P], None], /, *args: P.args, **kwargs: P.kwargs) -> Stages:
         """List the stages that run `function(vertex, ...)` at each hit that the alpha test keeps."""
-        return each_vertex(self.wave, self.groups, alpha_tested, deferred(function, *args, **kwargs))
+        wave, shade = self.wave, deferred(function, *args, **kwargs)
+        if not self.catchers:
+            return each_vertex(wave, self.groups, alpha_tested, shade)
+        tested = deferred(alpha_tested, shade)
+        return [
+            *each_vertex(wave, self.catchers, shadow_catcher.catch_unless_passed, self.scene.environment),
+            *self.reference_stages(tested),
+            *each_vertex(wave, self.groups, shadow_catcher.shade_unless_reference, tested),
+        ]
 
-    def shadow_stages(self, filters: Sequence[Stage] = (), from_catchers: bool = False) -> Stages:
-        """List the stages that trace the shadow rays spawned so far. Those `from_catchers` pass through catchers."""
-        catchers, rays = self.catchers if from_catchers else [], self.wave.shadow_rays
-        filters = [*filters, *(each_item(ENGINE, rays, shadows.pass_group, group.number) for group in catchers)]
+    def reference_stages(self, shade: Callable[[Vertex], None], filters: Sequence[Stage] = ()) -> Stages:
+        """List the stages that shade catchers as if the scene had no objects, and trace those shadow rays."""
+        wave, table = self.wave, self.scene.materials.table
+        return [
+            *each_vertex(wave, self.catchers, shadow_catcher.shade_for_reference, shade),
+            *self.shadow_stages([*filters, *shadow_catcher.object_filters(wave, table, self.groups)]),
+        ]
+
+    def shadow_stages(self, filters: Sequence[Stage] = ()) -> Stages:
+        """List the stages that trace the shadow rays spawned so far."""
         return shadows.trace_shadow_rays(self.wave, self.scene.accelerator, self.scene.materials, filters)
 
     @cached_property
@@ -102,7 +118,7 @@ class Integrator(ABC):
             max(words, default=0),
             faults=self.scene.accelerator.faults.flags,
             dimensions=self.dimensions,
-            has_alpha=materials.has_alpha,
+            has_alpha=materials.has_alpha or bool(self.catchers),
             has_shading_normals=materials.has_shading_normals,
         )
 
@@ -113,8 +129,8 @@ class Integrator(ABC):
         # The passes that go with an image are sampled at the same places as it is.
         is_regular = not integrator_named(settings.integrator).is_random
         pixels = PixelSampling(*self.scene.size, high, low, settings.filter, is_regular)
-        rounds = Loop([Stage(camera.form.title, generate_camera_rays, wave, camera, pixels), *self._round])
-        planes = shadow_catcher.FILM_PLANES if self.catchers else 1
+        planes, most_paths = (len(Plane), CAPACITY // 2) if self.catchers else (1, CAPACITY)  # a caught path splits
+        rounds = Loop([Stage(camera.form.title, generate_camera_rays, wave, camera, pixels, most_paths), *self._round])
         last = Stage(ENGINE, resolve, wave, min(self.largest_sample(), LARGEST), planes)
         return IntegratorProgram(Program(self.scene.device, [rounds, last]), wave, planes)
 

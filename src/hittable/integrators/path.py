@@ -1,25 +1,20 @@
 """The `path` integrator."""
 
-import math
-
-from hittable.film.film import LUMINANCE
 from hittable.integrators.integrator import Integrator
 from hittable.integrators.settings import IntegratorSettings
-from hittable.kernel import Vec3, dot, sample_cosine, unit
+from hittable.kernel import Vec3, unit
 from hittable.runtime.program import ENGINE, Stages
 from hittable.runtime.queues import each_item
-from hittable.wavefront.alpha import is_passed
 from hittable.wavefront.compiled_scene import CompiledScene
 from hittable.wavefront.lights.direct_lighting import DirectLighting
-from hittable.wavefront.lights.environment import EnvironmentLight, add_environment, radiance_toward
+from hittable.wavefront.lights.environment import add_environment
 from hittable.wavefront.lights.light_sampler import choose_light
 from hittable.wavefront.lights.mis import BSDF_PDF, PREVIOUS_NORMAL, power_heuristic
 from hittable.wavefront.materials import is_evaluated
 from hittable.wavefront.media import MEDIA
 from hittable.wavefront.path_state import ETA, Column
-from hittable.wavefront.stages.shadow_catcher import catch_light_along, catch_light_sample, show_behind
-from hittable.wavefront.vertex import Vertex, each_vertex
-from hittable.wavefront.wave import check_finite, is_nonzero
+from hittable.wavefront.vertex import Vertex
+from hittable.wavefront.wave import is_nonzero
 
 FIRST_ROULETTE = 5
 """The first bounce at which Russian roulette may end a path."""
@@ -58,7 +53,7 @@ class PathIntegrator(Integrator):
     def hit_stages(self) -> Stages:
         wave, lighting, shading = self.wave, self._lighting, self.shading(_shade, self.settings.bounces)
         if not self._samples_lights:
-            return shading + self._catcher_stages()
+            return shading
         lit_hits = wave.hits_on(0, self.scene.materials.lit_count)
         return [
             *lighting.emission_weight_stages(wave),
@@ -66,24 +61,12 @@ class PathIntegrator(Integrator):
             *lighting.sampling_stages(wave, lit_hits),
             *shading,
             *self.shadow_stages(),
-            *self._catcher_stages(),
         ]
-
-    def _catcher_stages(self) -> Stages:
-        if not self.catchers:
-            return []
-        wave, bounces, stages = self.wave, self.settings.bounces, Stages()
-        if self._samples_lights:
-            stages += each_vertex(wave, [x for x in self.catchers if x.takes_light], catch_light_sample, bounces)
-            stages += self.shadow_stages(from_catchers=True)
-        is_traced = bounces > 0 and not self._samples_environment
-        stages += each_vertex(wave, self.catchers, _catch_environment, self.scene.environment, is_traced)
-        return stages + self.shadow_stages(from_catchers=True) if is_traced else stages
 
 
 def _shade(vertex: Vertex, bounces: int) -> None:
     vertex.add_emission(vertex.item.emission_weight)
-    if vertex.path.depth >= bounces or vertex.is_black or vertex.is_caught:
+    if vertex.path.depth >= bounces or vertex.is_black:
         return
     if vertex.wave.carries(BSDF_PDF) and is_evaluated(vertex.form) and is_nonzero(vertex.item.light.value):
         _add_light_sample(vertex)
@@ -117,15 +100,3 @@ def _bounce(vertex: Vertex) -> None:
         throughput *= 1.0 / survival
     if survival > 0.0:
         vertex.spawn(vertex.wave.paths, scatter, throughput)
-
-
-def _catch_environment(vertex: Vertex, environment: EnvironmentLight, is_traced: bool) -> None:
-    """Show what is behind a shadow catcher. An environment that is not sampled as a light `is_traced` from here."""
-    if vertex.path.depth > 0 or is_passed(vertex):
-        return
-    show_behind(vertex, environment, vertex.path.throughput.y)
-    if is_traced:
-        direction = sample_cosine(vertex.hit.normal, vertex.sampler.get_3d("bsdf"))
-        light = dot(radiance_toward(environment, direction), LUMINANCE)
-        if check_finite(vertex.wave, vertex.path.slot, environment.background.form, light) and light > 0.0:
-            catch_light_along(vertex, direction, math.inf, light)

@@ -9,10 +9,9 @@ from hittable.compiler.intrinsics.blocks import fetch_and_add
 from hittable.compiler.intrinsics.columns import CAPACITY, Span, each
 from hittable.compiler.intrinsics.memory import allocated
 from hittable.compiler.objects.methods import TRIPLE, has, invoke
-from hittable.compiler.targets.parameters import Array
-from hittable.film.film import LUMINANCE
+from hittable.compiler.targets.parameters import Array, deferred
 from hittable.integrators.integrator import Integrator
-from hittable.kernel import Scatter, Vec3, clamp, dot, unit
+from hittable.kernel import Scatter, Vec3, clamp, unit
 from hittable.runtime.program import ENGINE, Loop, Stage, Stages
 from hittable.runtime.queues import Item, each_item
 from hittable.wavefront.alpha import alpha_of
@@ -22,7 +21,7 @@ from hittable.wavefront.lights.direct_lighting import DirectLighting
 from hittable.wavefront.lights.environment import EnvironmentLight
 from hittable.wavefront.media import MEDIA
 from hittable.wavefront.path_state import ETA, Column, read_path, write_path
-from hittable.wavefront.stages.shadow_catcher import catch_light_sample, catch_unshadowed_light, show_behind
+from hittable.wavefront.stages.shadow_catcher import catch, shade_for_reference, uncaught
 from hittable.wavefront.stages.shadows import pass_group
 from hittable.wavefront.stages.sorting import NO_GROUP
 from hittable.wavefront.vertex import SCATTER, Vertex, each_vertex
@@ -46,12 +45,13 @@ class WhittedIntegrator(Integrator):
         return [ETA, *[MEDIA] * self.scene.materials.has_interiors]
 
     def hit_stages(self) -> Stages:
-        wave, environment = self.wave, self.scene.environment
+        wave, environment, bounces = self.wave, self.scene.environment, self.settings.bounces
         ambient = AmbientLight.of(environment, self.scene.device)
         return [
+            *each_vertex(wave, self.catchers, _catch, environment),
             *self._light_stages(),
-            *each_vertex(wave, self.groups, _shade, ambient, self.settings.bounces),
-            *each_vertex(wave, self.catchers, _catch_environment, environment, ambient),
+            *each_vertex(wave, self.groups, _shade, ambient, bounces),
+            *each_vertex(wave, self.catchers, shade_for_reference, deferred(_shade_covered, ambient, bounces)),
             Stage(ENGINE, _pop_branches, wave),
         ]
 
@@ -69,8 +69,7 @@ class WhittedIntegrator(Integrator):
             *self.shadow_stages(filters),
         ]
         if self.catchers:
-            stages += each_vertex(wave, [x for x in self.catchers if x.takes_light], catch_light_sample, bounces)
-            stages += self.shadow_stages(filters, from_catchers=True)
+            stages += self.reference_stages(deferred(_add_light_sample, bounces), filters)
         return [Loop([*stages, Stage(ENGINE, _next_light, wave, lighting.count)])] if lighting.count else []
 
 
@@ -97,7 +96,7 @@ def _covered(vertex: Vertex) -> Vertex:
 
 def _add_light_sample(whole: Vertex, bounces: int) -> None:
     vertex, light = _covered(whole), whole.item.light
-    if vertex.path.depth < bounces and is_nonzero(light.value) and not (vertex.is_black or vertex.is_caught):
+    if vertex.path.depth < bounces and is_nonzero(light.value) and not vertex.is_black:
         direction = vertex.toward_light()
         value = vertex.evaluate_bsdf(direction)[0]
         if vertex.check_finite(value) and is_nonzero(value):
@@ -105,15 +104,19 @@ def _add_light_sample(whole: Vertex, bounces: int) -> None:
 
 
 def _shade(whole: Vertex, ambient: AmbientLight, bounces: int) -> None:
+    if whole.wave.has_alpha:
+        rest = whole.path.throughput - _covered(whole).path.throughput
+        if _is_worth_following(whole.wave, rest, whole.path.eta):
+            uncaught(whole).pass_through(whole.wave.stack, rest)
+    _shade_covered(whole, ambient, bounces)
+
+
+def _shade_covered(whole: Vertex, ambient: AmbientLight, bounces: int) -> None:
     """Add emission and ambient light, and push the branches that are to be followed."""
     vertex, wave = _covered(whole), whole.wave
     path = vertex.path
-    if wave.has_alpha:
-        rest = whole.path.throughput - path.throughput
-        if _is_worth_following(wave, rest, path.eta):
-            whole.pass_through(wave.stack, rest)
-    vertex.add_emission(1.0)
-    if path.depth >= bounces or vertex.is_black or vertex.is_caught:
+    vertex.add_emission(vertex.item.emission_weight)
+    if path.depth >= bounces or vertex.is_black:
         return
     albedo, branches = _lobes(vertex)
     if not vertex.check_finite(albedo, [branch.attenuation for branch in branches]):
@@ -143,10 +146,8 @@ def _lobes(vertex: Vertex) -> tuple[Vec3, tuple[Scatter, Scatter]]:
     return albedo, (typical if typical.pdf == 0.0 and typical.direction == other.direction else _NOTHING, _NOTHING)
 
 
-def _catch_environment(vertex: Vertex, environment: EnvironmentLight, ambient: AmbientLight) -> None:
-    if vertex.path.depth == 0:
-        show_behind(vertex, environment, _covered(vertex).path.throughput.y)
-        catch_unshadowed_light(vertex, max(dot(ambient_at(ambient, vertex.hit.normal), LUMINANCE), 0.0))
+def _catch(vertex: Vertex, environment: EnvironmentLight) -> None:
+    catch(vertex, environment, alpha_of(vertex.material, vertex.hit.front_face))
 
 
 def _pop_branches(wave: Wave) -> None:

@@ -101,7 +101,7 @@ class RenderJob:
         return GeometryPasses(self.scene)
 
     def new_film(self, kind: Kind) -> Film:
-        return Film(self.scene.size, self.program(kind).planes)
+        return Film(self.scene.size, self.program(kind).planes, self.settings.transparent)
 
     def sample(self, kind: Kind, film: Film, samples: int, stop: Stop) -> Film:
         """Bring each pixel of a film up to so many samples, or as far as a stop allows."""

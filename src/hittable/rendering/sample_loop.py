@@ -47,7 +47,7 @@ class SampleLoop:
         self._stop, self._report, self._checkpoint = stop, report, checkpoint
         self._history = checkpoint.restore(self._film, settings.samples) if checkpoint else History()
         self._resumed, self._most = self._film.total, math.prod(self._film.size) * settings.samples
-        self._noise = NoiseMap(self._film, settings.transparent) if settings.is_adaptive else None
+        self._noise = NoiseMap(self._film) if settings.is_adaptive else None
         if checkpoint and self._noise and self._history.noise:
             with checkpoint.reading():
                 self._noise.restore(self._history.noise)

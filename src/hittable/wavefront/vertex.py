@@ -9,7 +9,6 @@ from hittable.compiler.objects.forms import Form, unpack, word_count
 from hittable.compiler.objects.methods import NUMBER, TRIPLE, invoke
 from hittable.compiler.targets.parameters import deferred
 from hittable.kernel import Hit, Ray, Scatter, Vec3, clamp, dot, length
-from hittable.materials.shadow_catcher import ShadowCatcher
 from hittable.runtime.program import Stages
 from hittable.runtime.queues import Item, Queue, each_item
 from hittable.sampling.sampler import Sampler
@@ -47,11 +46,6 @@ class Vertex(NamedTuple):
     def is_black(self) -> bool:
         """Whether this is the back of a surface that is black from behind."""
         return self.material.backface == "black" and not self.hit.front_face
-
-    @property
-    def is_caught(self) -> bool:
-        """Whether a camera ray has met a shadow catcher, which has stages of its own."""
-        return isinstance(self.material, ShadowCatcher) and self.path.depth == 0
 
     def check_finite(self, *values: Any) -> bool:
         """Return whether what the material gave is finite. If not, drop the sample and report its class."""

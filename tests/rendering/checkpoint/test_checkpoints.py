@@ -182,8 +182,8 @@ def test_another_renders_is_refused_and_left(path):
     others = {"size": (70, 100), "bounces": 4, "integrator": "ao", "seed": 1, "filter": "box", "clamp": 5}
     for name, value in (others | {"ao_distance": 2, "transparent": True}).items():
         assert_refused(path, f"made with {name}=", **{name: value})
-    rewrite(path, {"version": 2})
-    assert_refused(path, "version 2, which needs a newer hittable")
+    rewrite(path, {"version": 3})
+    assert_refused(path, "version 3, which needs a newer hittable")
 
 
 def test_a_damaged_one_is_refused_and_left(path):

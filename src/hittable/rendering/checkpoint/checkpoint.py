@@ -18,12 +18,14 @@ from numpy.typing import NDArray
 
 from hittable.errors import FileError, HittableWarning
 from hittable.files import reading
-from hittable.film.film import Film
+from hittable.film.film import Film, sum_count
 from hittable.images.atomic import check_replaceable, remove_drafts, replacing
 from hittable.rendering.checkpoint.fingerprint import Fingerprint
 from hittable.rendering.settings import MAX_SAMPLES
 
-_FORMAT, _VERSION = "hittable checkpoint", 1
+_FORMAT, _VERSIONS = "hittable checkpoint", (1, 2)
+"""They differ only in a shadow catcher's sums, so a film without those is written as version 1."""
+
 _HEADER = "header.json"
 _SHORTEST_GAP, _LONGEST_GAP = 1.0, 60.0
 _GAP_IN_SAVES = 20
@@ -62,7 +64,10 @@ class Checkpoint:
         if self._header is None:
             return History()
         with self.reading(), zipfile.ZipFile(self.path) as archive:
-            _read_into(archive, "sums", film.sums)
+            if self._header["version"] == 1 and film.has_catchers:
+                _migrate_catchers(_read(archive, "sums"), film.sums)
+            else:
+                _read_into(archive, "sums", film.sums)
             _read_into(archive, "taken", film.taken)
             (fewest, most), film.total = film.sample_range(), int(film.taken.sum(dtype=np.int64))
             if fewest < 0 or most > MAX_SAMPLES or not (film.counts <= film.taken).all():
@@ -76,7 +81,7 @@ class Checkpoint:
         return history
 
     def save(self, film: Film, history: History) -> None:
-        header = {"format": _FORMAT, "version": _VERSION, **self.fingerprint._asdict()}
+        header = {"format": _FORMAT, "version": 2 if film.has_catchers else 1, **self.fingerprint._asdict()}
         header |= {"seconds": history.seconds, "noise": list(history.noise)}
         with self._saving() as draft, film.lock, zipfile.ZipFile(draft, "w") as archive:
             arrays: dict[str, NDArray[Any]] = {"sums": film.sums, "taken": film.taken, **history.noise}
@@ -121,7 +126,7 @@ class Checkpoint:
             header: dict[str, Any] = json.loads(archive.read(_HEADER))
             if header["format"] != _FORMAT:
                 raise ValueError(f"its format is {header['format']!r}")
-            if header["version"] != _VERSION:
+            if header["version"] not in _VERSIONS:
                 raise self._refusal(f"it is of version {header['version']!r}, which needs a newer hittable")
             theirs = Fingerprint(header["scene"], header["code"], dict(header["settings"]))
             if difference := self.fingerprint.difference_from(theirs):
@@ -137,6 +142,14 @@ class Checkpoint:
 def samples_held(fewest: int, most: int) -> str:
     count = f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"
     return f"{count} sample{'s' * (count != '1')} a pixel"
+
+
+def _migrate_catchers(old: NDArray[Any], sums: NDArray[Any]) -> None:
+    """Fill in sums from version 1's, whose third and last plane held a catcher's light and its reference in grey."""
+    if old.shape != (*sums.shape[:2], sum_count(3)) or old.dtype != sums.dtype:
+        raise ValueError(f"sums is not {sums.dtype} of shape {(*sums.shape[:2], sum_count(3))}")
+    sums[..., :8], sums[..., -1] = old[..., :8], old[..., -1]
+    sums[..., 8:11], sums[..., 12:15] = old[..., 8:9], old[..., 9:10]
 
 
 def _read(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:

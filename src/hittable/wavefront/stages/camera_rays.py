@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from hittable.compiler.intrinsics.columns import CAPACITY, Span, each
+from hittable.compiler.intrinsics.columns import Span, each
 from hittable.compiler.objects.methods import TRIPLE, all_finite, invoke
 from hittable.compiler.targets.parameters import Struct
 from hittable.film.filters import FILTERS
@@ -28,9 +28,9 @@ class PixelSampling(Struct):
     is_regular: bool
 
 
-def generate_camera_rays(wave: Wave, cameras: ObjectRows, pixels: PixelSampling) -> None:
+def generate_camera_rays(wave: Wave, cameras: ObjectRows, pixels: PixelSampling, most_paths: int) -> None:
     camera, start = cameras[0], wave.unit.next_slot
-    wave.unit.next_slot = end = min(start + CAPACITY - wave.paths.count[0], wave.unit.end_slot)
+    wave.unit.next_slot = end = min(start + max(most_paths - wave.paths.count[0], 0), wave.unit.end_slot)
     each(start, end, _start_path, wave, camera, cameras.shift, pixels)
 
 

@@ -25,7 +25,7 @@ def resolve(wave: Wave, clamp: float, planes: Const[int]) -> None:
         for slot in range(pixel * samples, (pixel + 1) * samples):
             taken = [_emptied((slots + slot + plane * MOST_SLOTS).cast(F32)) for plane in range(planes)]
             if abs(sum([lane(sample, k) for sample in taken for k in range(3)])) < math.inf:
-                taken = [_clamped(sample, clamp) for sample in taken[:2]] + taken[2:]  # a third plane is not radiance
+                taken = _limited(taken, clamp)
                 totals, count = [_added(*total, sample) for total, sample in zip(totals, taken, strict=True)], count + 1
         own = sums + pixel * sum_count(planes)
         for plane, (total, _) in enumerate(totals):
@@ -48,8 +48,21 @@ def _emptied(slot: Pointer) -> Any:
     return sample
 
 
+def _limited(planes: list[Any], limit: float) -> list[Any]:
+    """Clamp a sample. A catcher's light loses only what objects add to it, or its shadows would change."""
+    if len(planes) == 1:
+        return [_clamped(planes[0], limit)]
+    image, behind, received, reference = planes
+    received = _clamped(received, max(limit, _brightest(reference)))
+    return [_clamped(image, limit), _clamped(behind, limit), received, reference]
+
+
+def _brightest(sample: Any) -> Any:
+    return max([lane(sample, k) for k in range(3)])
+
+
 def _clamped(sample: Any, limit: float) -> Any:
-    brightest = max([lane(sample, k) for k in range(3)])
+    brightest = _brightest(sample)
     if brightest > limit:
         sample *= where(lane_numbers(4) < 3, limit / brightest, 1.0)
     return sample

@@ -1,46 +1,120 @@
 """What integrators do with a camera ray that ends on a shadow catcher.
 
-They add the direct light that the catcher would get with nothing in the way, and send a shadow ray that adds the same
-again if it arrives. The film divides the two, so where nothing casts a shadow there is no noise either.
+The catcher turns white and is shaded twice, into two planes of the film: once in the scene as it is, for the light that
+it receives, and once for reference, with rays that pass through objects. The film divides the first by the second. Both
+draw the same random numbers, so where neither meets an object their ratio is exactly 1.
+
+An object is any surface but a catcher, or one that emits so brightly that it is a light.
 """
 
-import math
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from hittable.film.film import LUMINANCE
+from hittable.compiler.codegen.structures import Record, staged
+from hittable.compiler.objects.forms import pack
+from hittable.compiler.objects.methods import TRIPLE, invoke
+from hittable.compiler.targets.parameters import Const
+from hittable.film.film import Plane
 from hittable.film.tiling import MOST_SLOTS
-from hittable.kernel import Vec3, dot
+from hittable.kernel import Hit, Ray, Vec3
+from hittable.materials.shadow_catcher import ShadowCatcher
+from hittable.runtime.program import ENGINE, Stage
+from hittable.runtime.queues import Item, each_item
+from hittable.wavefront.alpha import alpha_tested, is_passed
+from hittable.wavefront.hit_record import hit_on
 from hittable.wavefront.lights.environment import EnvironmentLight, radiance_toward
-from hittable.wavefront.vertex import Vertex, add_shadow_ray
-from hittable.wavefront.wave import add_radiance, check_finite, is_nonzero
+from hittable.wavefront.materials import MaterialGroup, MaterialTable, is_emissive, textured_material
+from hittable.wavefront.path_state import Path
+from hittable.wavefront.stages.shadows import PASSED
+from hittable.wavefront.vertex import Vertex
+from hittable.wavefront.wave import Wave, add_radiance, check_finite
 
-FILM_PLANES = 3
-_BEHIND, _LIGHT = MOST_SLOTS, 2 * MOST_SLOTS
-"""Where the slots of the two further planes begin. The first holds what is seen behind catchers, and its weight. The
-second holds the light that reaches them, and what would with nothing in the way."""
-
-
-def catch_light_sample(vertex: Vertex, bounces: int) -> None:
-    if vertex.path.depth == 0 and bounces > 0 and is_nonzero(vertex.item.light.value):
-        direction, slot = vertex.toward_light(), vertex.path.slot + _LIGHT
-        light = dot(vertex.item.light.value, LUMINANCE) * dot(direction, vertex.hit.normal) * (1.0 / math.pi)
-        if light > 0.0:
-            add_radiance(vertex.wave, slot, Vec3(0.0, light, 0.0))
-            vertex.spawn_shadow_ray(direction, Vec3(light, 0.0, 0.0), slot)
+Shade = Callable[[Vertex], None]
+_BEHIND, _RECEIVED, _REFERENCE = (MOST_SLOTS * plane for plane in (Plane.BEHIND, Plane.RECEIVED, Plane.REFERENCE))
+"""Where the slots of each plane begin."""
 
 
-def catch_light_along(vertex: Vertex, direction: Vec3, distance: float, light: float) -> None:
-    """Add light that is shadowed by whatever lies within a distance."""
-    slot = vertex.path.slot + _LIGHT
-    add_radiance(vertex.wave, slot, Vec3(0.0, light, 0.0))
-    add_shadow_ray(vertex.wave, vertex.offset_origin(direction), direction, distance, Vec3(light, 0.0, 0.0), slot)
+def is_reference(path: Path) -> bool:
+    """Return whether a path measures the light that a catcher would get without the objects."""
+    return bool(path.slot >= _REFERENCE)
 
 
-def catch_unshadowed_light(vertex: Vertex, light: float) -> None:
-    add_radiance(vertex.wave, vertex.path.slot + _LIGHT, Vec3(light, light, 0.0))
+def catch(vertex: Vertex, environment: EnvironmentLight, coverage: float = 1.0) -> None:
+    """Show a camera ray what the catcher hides. Later stages find a white surface, and add to the light received."""
+    item, path = vertex.item, vertex.path
+    if path.depth > 0:
+        return
+    behind = radiance_toward(environment, item.ray.direction) if environment.is_seen else Vec3(0.0, 0.0, 0.0)
+    if check_finite(vertex.wave, path.slot, environment.background.form, behind):
+        weight = path.throughput.y * coverage
+        add_radiance(vertex.wave, path.slot + _BEHIND, behind * weight, weight)
+    item.set_words("fields", pack(vertex.form, _white(vertex.material)))
+    item.slot, item.emission_weight = path.slot + _RECEIVED, 0.0
 
 
-def show_behind(vertex: Vertex, environment: EnvironmentLight, weight: float) -> None:
-    """Add the background that the catcher hides."""
-    behind = radiance_toward(environment, vertex.item.ray.direction) if environment.is_seen else Vec3(0.0, 0.0, 0.0)
-    if check_finite(vertex.wave, vertex.path.slot, environment.background.form, behind):
-        add_radiance(vertex.wave, vertex.path.slot + _BEHIND, behind * weight, weight)
+def catch_unless_passed(vertex: Vertex, environment: EnvironmentLight) -> None:
+    if not is_passed(vertex):
+        catch(vertex, environment)
+
+
+@staged
+def _white(material: Any) -> Record:
+    return Record(material.cls, material.values | {"albedo": Vec3(1.0, 1.0, 1.0)})
+
+
+def uncaught(vertex: Vertex) -> Vertex:
+    """Return a vertex as it was before `catch`, for the share of its ray that passes through the surface."""
+    return _in_plane(vertex, 0) if vertex.path.depth == 0 else vertex
+
+
+def _in_plane(vertex: Vertex, first_slot: int) -> Vertex:
+    return vertex._replace(path=vertex.path.replace(slot=first_slot + vertex.path.slot % MOST_SLOTS))
+
+
+def shade_for_reference(vertex: Vertex, shade: Shade) -> None:
+    """At a catcher, begin the reference path of a camera ray that has been caught, or go on with one."""
+    if vertex.path.slot >= (_RECEIVED if vertex.path.depth == 0 else _REFERENCE):
+        shade(_in_plane(vertex, _REFERENCE))
+
+
+def shade_unless_reference(vertex: Vertex, shade: Shade) -> None:
+    """Shade a vertex as usual. Of an object, a reference path sees only the light that it emits."""
+    if not is_reference(vertex.path):
+        shade(vertex)
+    elif not isinstance(vertex.material, ShadowCatcher):
+        unabsorbed = vertex.path.replace(throughput=vertex.item.throughput)
+        alpha_tested(vertex._replace(path=unabsorbed), _emit_and_pass)
+
+
+def _emit_and_pass(vertex: Vertex) -> None:
+    vertex.add_emission(vertex.item.emission_weight)
+    if not (is_emissive(vertex.form) and _is_light(vertex.material, vertex.ray, vertex.hit)):
+        vertex.pass_through(vertex.wave.paths, vertex.path.throughput)
+
+
+def _is_light(material: Any, ray: Ray, hit: Hit) -> bool:
+    """Return whether a surface is brighter than white. One that is not, such as an unlit model, must cast shadows."""
+    return bool(max(invoke(material, "emitted", TRIPLE, ray, hit)) > 1.0)
+
+
+def object_filters(wave: Wave, table: MaterialTable, groups: Sequence[MaterialGroup]) -> list[Stage]:
+    """List the filters that let shadow rays through objects."""
+    rays, kept = wave.shadow_rays, [group for group in groups if group.is_shadow_catcher or group.is_emissive]
+    return [
+        each_item(ENGINE, rays, _pass_other_groups, tuple(group.number for group in kept)),
+        *(each_item(x.form.title, rays, _pass_unless_light, wave, table, x) for x in kept if not x.is_shadow_catcher),
+    ]
+
+
+def _pass_other_groups(item: Item, groups: Const[tuple[int, ...]]) -> None:
+    if item.group not in groups:
+        item.group = PASSED
+
+
+def _pass_unless_light(item: Item, wave: Wave, table: MaterialTable, group: MaterialGroup) -> None:
+    if item.group == group.number:
+        ray = item.ray
+        hit = hit_on(item.surface, ray.direction, ray.t, group.shift, wave.has_shading_normals)
+        material = textured_material(table, group.form, item.row, hit)[0]
+        if not _is_light(material, Ray(ray.origin + group.shift, ray.direction), hit):
+            item.group = PASSED
