@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from hittable.accel.build.builder import Builder
 from hittable.accel.build.bvh import BOX_PADDING
 from hittable.accel.build.partition import union
-from hittable.accel.build.parts import Part
+from hittable.accel.build.parts import Part, material_of
 from hittable.accel.build.structure import Structure, Traversable
 from hittable.accel.intersect import shapes, surfaces
 from hittable.accel.layouts import ENTRY_PER_ROW, IN_CSG, MOVED, OVERRIDES, PLACEMENT
@@ -91,8 +91,8 @@ class Accelerator:
         for placements in np.split(order, starts) if len(keys) else ():
             number, row, material, override = keys[placements[0]].tolist()
             part = self.parts[number]
-            own = np.array([member.material for member in part.members_at(row)])
-            yield placements, part, np.where((own == NONE) | (override and material != NONE), material, own)
+            own = np.array([material_of(member) for member in part.members_at(row)])
+            yield placements, part, np.where(((own < 0) | override) & (material != NONE), material, own)
 
     def _placements(self) -> NDArray[Any]:
         host, placements = self.host_placements, allocate(len(self.host_placements), PLACEMENT)

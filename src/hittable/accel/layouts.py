@@ -31,6 +31,9 @@ PART = layout(intersect=pointer_to(), contains=pointer_to(), rows=pointer_to(F32
 ENTRY = layout(first="i4", material="i4", owner="i4", flags="i4")
 """An entry describes one shape or mesh of a part. `first` is the number, in the part, of its row or face 0."""
 
+VERTEX_COLORED = -2
+"""This is the `material` of a mesh that has vertex colours and no material. Anything else without one has -1."""
+
 HAS_UVS, CLOSED = 1, 2
 _FOUR = np.dtype(("f4", 4))
 

@@ -1,7 +1,7 @@
 """The base of cameras."""
 
 from abc import abstractmethod
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from hittable.errors import InvalidValueError
 from hittable.fields.convert import numbers
 from hittable.fields.kinds import Kind
-from hittable.fields.plugin import Plugin, describes
+from hittable.fields.plugin import Plugin, provides
 from hittable.images.size import checked_size
 from hittable.kernel import Ray, Vec3
 
@@ -23,6 +23,8 @@ class BaseCamera(Plugin):
     project_to_ndc(points, aspect) -> (x, y), the inverse of `ray_through` for a NumPy array of shape (..., 3), with NaN
         for points that it cannot see. It runs as plain Python, and `project` needs it.
     """
+
+    _must_match: ClassVar = {"project_to_ndc": ("ray_through",)}
 
     @abstractmethod
     def ray_through(self, x: float, y: float, aspect: float, u: Vec3) -> Ray:
@@ -48,7 +50,7 @@ class BaseCamera(Plugin):
         """
         name = type(self).__name__
         width, height = self._image_size("project", size)
-        if not describes(type(self), "project_to_ndc", "ray_through"):
+        if not provides(type(self), "project_to_ndc"):
             raise InvalidValueError(f"{name} has its own ray_through, so it must define its own project_to_ndc too")
         try:
             array = numbers(points, "an array of numbers").astype(np.float64)

@@ -50,6 +50,8 @@ class Plugin(Immutable):
     _takes_textures: ClassVar[bool] = False
     _keywords: ClassVar[tuple[str, ...]] = ()
     """The keywords that a base class's constructor takes besides the fields."""
+    _must_match: ClassVar[dict[str, tuple[str, ...]]] = {}
+    """For a method or a class attribute, the methods that it must agree with. See `is_outdated`."""
 
     _declared_fields: ClassVar[tuple[Field, ...]] = ()
     _all_fields: ClassVar[tuple[Field, ...]] = ()
@@ -152,15 +154,22 @@ class Plugin(Immutable):
 
 
 def provides(cls: type, method: str) -> bool:
-    """Whether the class has an optional method. A subclass withdraws an inherited one by setting it to None."""
+    """Whether the class has an optional method that is not outdated. A subclass withdraws one by setting it to None."""
+    return _is_defined(cls, method) and not is_outdated(cls, method)
+
+
+def is_outdated(cls: type, name: str) -> bool:
+    """Whether the class inherits `name` from a base, but has overridden a method of that base which it must match."""
+    author = next((base for base in cls.__mro__ if name in vars(base)), None)
+    return getattr(cls, name, None) is not None and any(
+        _is_defined(author, method) and _is_defined(cls, method) and getattr(author, method) != getattr(cls, method)
+        for method in getattr(cls, "_must_match", {}).get(name, ())
+    )
+
+
+def _is_defined(cls: type | None, method: str) -> bool:
     attribute = getattr(cls, method, None)
     return callable(attribute) and not _is_abstract(attribute)
-
-
-def describes(cls: type, hook: str, method: str) -> bool:
-    """Whether the class has `hook`, and has not overridden the `method` that the hook was written for."""
-    author = next((base for base in cls.__mro__ if hook in vars(base) or method in vars(base)), object)
-    return bool(vars(author).get(hook))
 
 
 def complaint_unless(valid: Any, complaint: str) -> str | None:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.errors import InvalidValueError
-from hittable.fields.plugin import Plugin, describes, provides
+from hittable.fields.plugin import Plugin, is_outdated, provides
 from hittable.geometry.hittable import Hittable, given_material
 from hittable.geometry.intervals import Boundary, Interior, Intervals, intervals_between, t_error_of, union_of
 from hittable.geometry.keywords import checked_material, checked_name
@@ -19,6 +19,9 @@ from hittable.geometry.surface import surface_hit
 from hittable.geometry.transform import Matrix
 from hittable.kernel import Hit, Ray, Vec3
 from hittable.materials.material import Material
+
+_SURFACE = "intersect", "distance_at"
+"""The methods that say where a surface is. The second is `Implicit`'s."""
 
 
 class Shape(Hittable, Plugin):
@@ -40,12 +43,19 @@ class Shape(Hittable, Plugin):
     why_not_solid() -> None, or a phrase such as "is flat" if these fields leave it without an inside, which CSG then
         refuses. It runs as plain Python; in the array form it answers for all rows.
 
+    Of these, a subclass that overrides `intersect` inherits only `uv_at` and `tangent_at`.
+
     A class whose `intersect` is less exact than a sphere's sets `intersection_error_scale` to how many times less.
     Rays then leave its surface from that much farther off, which prevents self-intersection.
     """
 
     _has_array_form = True
     _keywords = ("material", "color", "name")
+    _must_match: ClassVar = {
+        **dict.fromkeys(("contains", "why_not_solid", "area", "sample", "sample_toward"), _SURFACE),
+        "pdf_toward": (*_SURFACE, "sample_toward"),
+        "support_along": (*_SURFACE, "bounds"),
+    }
 
     intersection_error_scale: ClassVar[float] = 1.0
 
@@ -116,7 +126,7 @@ class Shape(Hittable, Plugin):
         yield self, matrix
 
     def _support(self, direction: Vec3) -> float:
-        if describes(type(self), "support_along", "bounds"):
+        if provides(type(self), "support_along"):
             return float(np.max(self.support_along(direction)))  # type: ignore[attr-defined]
         boxes = _row_boxes(self)
         return float(box_support(boxes[:, :3], boxes[:, 3:], direction).max())
@@ -126,7 +136,7 @@ class Shape(Hittable, Plugin):
         """The box around all rows. It is kept, since each instance of the shape asks for it."""
         if self._rows == 0:
             return EMPTY
-        if describes(type(self), "support_along", "bounds"):
+        if provides(type(self), "support_along"):
             return bounds_from([self._support(direction) for direction in BOX_DIRECTIONS])
         boxes = _row_boxes(self)
         return Vec3(*boxes[:, :3].min(axis=0).tolist()), Vec3(*boxes[:, 3:].max(axis=0).tolist())
@@ -134,6 +144,8 @@ class Shape(Hittable, Plugin):
     def _solid_complaint(self) -> str | None:
         if self._rows == 0:
             return None
+        if is_outdated(type(self), "contains"):
+            return "has no inside: its class overrides intersect, so it must define its own contains(self, point) too"
         if not provides(type(self), "contains"):
             return "has no inside: its class does not define contains(self, point)"
         return self.why_not_solid() if provides(type(self), "why_not_solid") else None  # type: ignore[attr-defined]

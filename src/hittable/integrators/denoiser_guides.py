@@ -1,6 +1,6 @@
 """The albedo and normal images that guide the denoiser. They follow specular bounces, so reflections stay sharp."""
 
-from hittable.compiler.objects.methods import TRIPLE, invoke
+from hittable.compiler.objects.methods import TRIPLE, has, invoke
 from hittable.integrators.albedo import AlbedoIntegrator, albedo_at
 from hittable.integrators.integrator import Integrator
 from hittable.kernel import Vec3, clamp, unit
@@ -44,7 +44,7 @@ def _show_normal(vertex: Vertex) -> None:
 
 def _bounces(vertex: Vertex) -> bool:
     """Continue the path if its BSDF is specular, which shows in a direction that owes nothing to u.x and u.y."""
-    if is_evaluated(vertex.form):
+    if has(vertex.material, "evaluate") and is_evaluated(vertex.form):
         return False
     lobe, path = vertex.sampler.get_3d("bsdf").z, vertex.path
     scatter, other = [vertex.sample_bsdf(Vec3(x, x, lobe)) for x in (0.3, 0.8)]

@@ -16,6 +16,7 @@ from hittable.kernel import Scatter, Vec3, clamp, dot, unit
 from hittable.runtime.program import ENGINE, Loop, Stage, Stages
 from hittable.runtime.queues import Item, each_item
 from hittable.wavefront.alpha import alpha_of
+from hittable.wavefront.estimated_bsdf import NO_BRANCH, estimated_lobes
 from hittable.wavefront.lights.ambient import AmbientLight, ambient_at
 from hittable.wavefront.lights.area_as_points import as_points
 from hittable.wavefront.lights.direct_lighting import DirectLighting
@@ -31,7 +32,6 @@ from hittable.wavefront.wave import Wave, is_nonzero, set_ray
 LEAST_WEIGHT = 1 / 512
 _MOST_BRANCHES = 64 * CAPACITY
 _MIDDLE = Vec3(0.5, 0.5, 0.5)
-_NOTHING = Scatter(Vec3(0.0, 0.0, 1.0), Vec3(0.0, 0.0, 0.0))
 
 
 class WhittedIntegrator(Integrator):
@@ -99,7 +99,7 @@ def _add_light_sample(whole: Vertex, bounces: int) -> None:
     vertex, light = _covered(whole), whole.item.light
     if vertex.path.depth < bounces and is_nonzero(light.value) and not (vertex.is_black or vertex.is_caught):
         direction = vertex.toward_light()
-        value = vertex.evaluate_bsdf(direction)[0]
+        value = vertex.evaluate_bsdf(direction, is_random=False)[0]
         if vertex.check_finite(value) and is_nonzero(value):
             vertex.spawn_shadow_ray(direction, value * vertex.path.throughput * light.value, vertex.path.slot)
 
@@ -134,13 +134,21 @@ def _is_worth_following(wave: Wave, throughput: Vec3, eta: float) -> bool:
 
 
 def _lobes(vertex: Vertex) -> tuple[Vec3, tuple[Scatter, Scatter]]:
-    """Return the albedo and the two branches. Without `specular`, a `scatter` that ignores u.x and u.y is one."""
-    material, ray, hit, typical = vertex.material, vertex.ray, vertex.hit, vertex.sample_bsdf(_MIDDLE)
-    albedo = invoke(material, "albedo_at", TRIPLE, ray, hit) if has(material, "albedo_at") else typical.attenuation
+    """Return the albedo and the two branches. What the material has no method for is worked out from `scatter`."""
+    material, ray, hit = vertex.material, vertex.ray, vertex.hit
+    albedo, branches = _typical_lobes(vertex) if has(material, "evaluate") else estimated_lobes(vertex)
+    if has(material, "albedo_at"):
+        albedo = invoke(material, "albedo_at", TRIPLE, ray, hit)
     if has(material, "specular"):
-        return albedo, invoke(material, "specular", (SCATTER, SCATTER), ray, hit)
-    other = vertex.sample_bsdf(Vec3(0.3, 0.8, 0.5))
-    return albedo, (typical if typical.pdf == 0.0 and typical.direction == other.direction else _NOTHING, _NOTHING)
+        branches = invoke(material, "specular", (SCATTER, SCATTER), ray, hit)
+    return albedo, branches
+
+
+def _typical_lobes(vertex: Vertex) -> tuple[Vec3, tuple[Scatter, Scatter]]:
+    """Take the attenuation of one sample for the albedo. If its direction ignores u.x and u.y, it is a branch."""
+    typical, other = vertex.sample_bsdf(_MIDDLE), vertex.sample_bsdf(Vec3(0.3, 0.8, 0.5))
+    is_branch = typical.pdf == 0.0 and typical.direction == other.direction
+    return typical.attenuation, (typical if is_branch else NO_BRANCH, NO_BRANCH)
 
 
 def _catch_environment(vertex: Vertex, environment: EnvironmentLight, ambient: AmbientLight) -> None:

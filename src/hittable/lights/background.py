@@ -1,6 +1,7 @@
 """The base of backgrounds."""
 
 from abc import abstractmethod
+from typing import ClassVar
 
 from hittable.fields.plugin import Plugin
 from hittable.kernel import Vec3
@@ -13,6 +14,8 @@ class Background(Plugin):
     sample(u) -> (unit direction, pdf per solid angle), from the random numbers `u`.
     pdf(direction) -> the pdf with which `sample` gives that direction.
     """
+
+    _must_match: ClassVar = {"sample": ("radiance",), "pdf": ("sample",)}
 
     @abstractmethod
     def radiance(self, direction: Vec3) -> Vec3:

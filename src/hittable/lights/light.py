@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from typing import ClassVar
 
 from hittable.fields.plugin import Plugin
 from hittable.kernel import Vec3, dot
@@ -15,7 +16,11 @@ class Light(Plugin):
         with which `illuminate` gives the direction.
     beam() -> (position, peak intensity, axis, the cone's full angle in degrees or 360), run as plain Python. It lets
         the renderer choose well among many lights.
+
+    A subclass that overrides `illuminate` inherits neither.
     """
+
+    _must_match: ClassVar = {"illuminate": ("seen_along",), "seen_along": ("illuminate",), "beam": ("illuminate",)}
 
     @abstractmethod
     def illuminate(self, point: Vec3, u: Vec3) -> tuple[Vec3, float, Vec3, float]:

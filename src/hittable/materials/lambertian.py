@@ -7,6 +7,9 @@ from hittable.fields.kinds import FRACTION, Color
 from hittable.kernel import Hit, Ray, Scatter, Vec3, dot, sample_cosine
 from hittable.materials.material import Material
 
+NEUTRAL = 0.7
+"""The albedo of a surface that has neither a material nor vertex colours."""
+
 
 class Lambertian(Material):
     """A matte surface, equally bright from every direction. Its BSDF is albedo / pi, on the side that was hit.

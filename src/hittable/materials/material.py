@@ -24,17 +24,24 @@ class Material(Plugin):
 
     Optional methods:
     evaluate(ray, hit, direction) -> (BSDF x cosine, pdf per solid angle), for a direction that leaves on either side.
-        It lets the renderer sample lights (next event estimation).
+        Without it, next event estimation works that out from many calls of `scatter`, which is slower.
     interior() -> (ior, absorption), for a solid that light enters. An ior of 0 says that this one has no inside.
     specular(ray, hit) -> (Scatter, Scatter), the reflected and the refracted ray that `whitted` follows.
     albedo_at(ray, hit) -> the share of light that it scatters, roughly, and without randomness.
 
     A class with `evaluate` may set `specular_when_zero` to the names of some `SPECIALIZED` fields, such as its
     roughness. While they all keep a default of 0 or None its BSDF is purely specular, and no lights are sampled for it.
+
+    A subclass that overrides `scatter` does not inherit `evaluate`, `specular`, `albedo_at` or `specular_when_zero`.
     """
 
     _has_array_form = True
     _takes_textures = True
+    _must_match: ClassVar = {
+        "scatter": ("evaluate",),
+        "evaluate": ("scatter",),
+        **dict.fromkeys(("specular", "albedo_at", "specular_when_zero"), ("scatter", "evaluate")),
+    }
     specular_when_zero: ClassVar[tuple[str, ...]] = ()
 
     emission: Annotated[Color, NOT_NEGATIVE, KEYWORD_ONLY, SPECIALIZED] = Vec3(0.0, 0.0, 0.0)

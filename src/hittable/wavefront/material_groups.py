@@ -10,35 +10,27 @@ from hittable.compiler.codegen.dtypes import F32, I32
 from hittable.compiler.intrinsics.memory import Pointer, Row, allocate, allocated
 from hittable.compiler.objects.batch import Batch, batches
 from hittable.compiler.objects.forms import Form, word_count
-from hittable.compiler.objects.methods import NUMBER, TRIPLE, invoke
+from hittable.compiler.objects.methods import NUMBER, TRIPLE, has, invoke
 from hittable.compiler.targets.kernels import translate
 from hittable.errors import InvalidValueError
 from hittable.fields.plugin import provides
-from hittable.kernel import Hit, Ray, Vec3
-from hittable.materials.lambertian import Lambertian
+from hittable.kernel import Ray, Vec3
+from hittable.materials.lambertian import NEUTRAL, Lambertian
 from hittable.materials.smoothness import takes_light
 from hittable.scene.origin import points_of, recentred
-from hittable.textures.texture import Texture
+from hittable.textures.vertex_color import VertexColor
 from hittable.wavefront.hit_record import hit_on
-from hittable.wavefront.materials import MATERIAL, MaterialGroup, MaterialTable, is_evaluated, textured_material
+from hittable.wavefront.materials import DEFAULT_COUNT, MATERIAL, MaterialGroup, MaterialTable, is_evaluated, textured_material
 from hittable.wavefront.vertex import SCATTER
-
-NEUTRAL = 0.7
-
-
-class _NeutralOrPainted(Texture):
-    def value_at(self, hit: Hit) -> Vec3:
-        return Vec3(NEUTRAL, NEUTRAL, NEUTRAL) if hit.color == (1.0, 1.0, 1.0) else hit.color
 
 
 class SceneMaterials:
     """The materials that a scene uses. Of its `groups`, the first `lit_count` are those that take light."""
 
     def __init__(self, accelerator: Accelerator) -> None:
-        default = Lambertian(_NeutralOrPainted() if accelerator.any_mesh_has("colors") else NEUTRAL)
-        materials = [default, *accelerator.materials]
+        materials = [Lambertian(VertexColor()), Lambertian(NEUTRAL), *accelerator.materials]
         assigned = (numbers for _, _, numbers in accelerator.material_assignments())
-        used = sorted({int(number) + 1 for numbers in assigned for number in np.unique(numbers)})
+        used = sorted({int(number) + DEFAULT_COUNT for numbers in assigned for number in np.unique(numbers)})
         found = sorted(batches(materials[number] for number in used), key=lambda pair: not takes_light(pair[0].form))
         entries, words, start = allocate(len(materials), MATERIAL), [np.empty(0, np.float32)], 0
         entries["group"] = -1
@@ -85,5 +77,5 @@ def _shade(item: Annotated[Row, TRACED], memory: Pointer, form: Form) -> None:
     material = textured_material(MaterialTable(memory, memory.cast(F32), memory.cast(I32)), form, 0, hit)[0]
     invoke(material, "emitted", TRIPLE, ray, hit)
     invoke(material, "scatter", SCATTER, ray, hit, ray.direction)
-    if is_evaluated(form):
+    if has(material, "evaluate") and is_evaluated(form):
         invoke(material, "evaluate", (TRIPLE, NUMBER), ray, hit, ray.direction)

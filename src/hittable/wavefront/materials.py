@@ -8,7 +8,7 @@ from hittable.compiler.codegen.structures import Record, staged
 from hittable.compiler.frontend.interpreter import call
 from hittable.compiler.intrinsics.memory import Pointer, layout
 from hittable.compiler.objects.forms import Fixed, Form, Part, unpack, word_count
-from hittable.compiler.objects.methods import TRIPLE, all_finite, has, invoke
+from hittable.compiler.objects.methods import TRIPLE, all_finite, invoke
 from hittable.compiler.targets.parameters import Array, Struct
 from hittable.film.film import LUMINANCE
 from hittable.kernel import Hit, Vec3, dot
@@ -20,12 +20,15 @@ from hittable.runtime.faults import fault_number
 MATERIAL = layout(group="i4", start="i4", step="i4", unused="i4")
 """A material's words begin at `start` plus `step` times the primitive."""
 
+DEFAULT_COUNT = 2
+"""The default materials, whose numbers are negative: one shows vertex colours, and the other is grey."""
+
 MATERIAL_COLUMNS = frozenset({"material", "primitive"})
 """The SURFACE columns by which a hit's material is found."""
 
 
 class MaterialTable(Struct):
-    """All of a scene's materials. The first entry is the default."""
+    """All of a scene's materials. The first entries are the defaults."""
 
     entries: Annotated[Array, MATERIAL]
     words: Annotated[Array, F32]
@@ -33,7 +36,7 @@ class MaterialTable(Struct):
 
     def find(self, surface: Any) -> tuple[int, int]:
         """Return the number of a surface's material group, and where its material's words begin."""
-        entry = self.entries[surface.material + 1]
+        entry = self.entries[surface.material + DEFAULT_COUNT]
         return entry.group, entry.start + entry.step * surface.primitive
 
 
@@ -82,8 +85,12 @@ def is_emissive(form: Form) -> bool:
 
 @staged
 def is_evaluated(form: Form) -> bool:
-    """Return whether materials of a form have an `evaluate` that can give anything."""
-    return has(form.cls, "evaluate") and takes_light(form)
+    """Return whether `Vertex.evaluate_bsdf` can give anything for materials of a form."""
+    return bool(emitter().dependencies.read(_takes_light, form, "takes_light"))
+
+
+def _takes_light(form: Form, _: str) -> bool:
+    return takes_light(form)
 
 
 @staged

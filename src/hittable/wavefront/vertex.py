@@ -6,16 +6,18 @@ from typing import Any, Concatenate, NamedTuple, ParamSpec
 
 from hittable.compiler.intrinsics.lanes import where
 from hittable.compiler.objects.forms import Form, unpack, word_count
-from hittable.compiler.objects.methods import NUMBER, TRIPLE, invoke
+from hittable.compiler.objects.methods import NUMBER, TRIPLE, has, has_outdated, invoke
 from hittable.compiler.targets.parameters import deferred
-from hittable.kernel import Hit, Ray, Scatter, Vec3, clamp, dot, length
+from hittable.kernel import Hit, Ray, Scatter, Vec3, clamp, dot, length, unit
+from hittable.materials.estimation import is_specular_at
 from hittable.materials.shadow_catcher import ShadowCatcher
 from hittable.runtime.program import Stages
 from hittable.runtime.queues import Item, Queue, each_item
 from hittable.sampling.sampler import Sampler
 from hittable.wavefront import media
+from hittable.wavefront.estimated_bsdf import estimated_bsdf
 from hittable.wavefront.hit_record import hit_on
-from hittable.wavefront.materials import MaterialGroup, is_emissive
+from hittable.wavefront.materials import MaterialGroup, is_emissive, is_evaluated
 from hittable.wavefront.path_state import Path, path_of, read_path, write_path
 from hittable.wavefront.wave import Wave, add_radiance, check_finite, set_ray
 
@@ -67,10 +69,24 @@ class Vertex(NamedTuple):
                 self.add_radiance(self.path.throughput * radiance * weight)
 
     def sample_bsdf(self, u: Vec3) -> Scatter:
-        return invoke(self.material, "scatter", SCATTER, self.ray, self.hit, u)  # type: ignore[no-any-return]
+        scatter: Scatter = invoke(self.material, "scatter", SCATTER, self.ray, self.hit, u)
+        if has_outdated(self.material, "scatter") and scatter.pdf > 0.0:  # only its direction and pdf still hold
+            value, pdf = self.evaluate_bsdf(unit(scatter.direction))
+            scatter = scatter._replace(attenuation=value * (1.0 / scatter.pdf), pdf=max(pdf, 1e-30))
+        return scatter
 
-    def evaluate_bsdf(self, direction: Vec3) -> tuple[Vec3, float]:
-        """Return the BSDF times the cosine, and the pdf per solid angle."""
+    def is_specular(self, scatter: Scatter, u: Vec3) -> bool:
+        """Return whether what `sample_bsdf(u)` gave is of a delta lobe, which `evaluate_bsdf` leaves out."""
+        if not is_evaluated(self.form):
+            return True
+        if has(self.material, "evaluate"):
+            return scatter.pdf == 0.0
+        return is_specular_at(self.sample_bsdf, u, scatter.direction)
+
+    def evaluate_bsdf(self, direction: Vec3, is_random: bool = True) -> tuple[Vec3, float]:
+        """Return the BSDF times the cosine, and the pdf per solid angle. Without `evaluate` they are estimated."""
+        if not has(self.material, "evaluate"):
+            return estimated_bsdf(self, direction, is_random)
         return invoke(self.material, "evaluate", (TRIPLE, NUMBER), self.ray, self.hit, direction)  # type: ignore[no-any-return]
 
     def toward_light(self) -> Vec3:

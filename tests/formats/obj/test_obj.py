@@ -106,7 +106,7 @@ def test_smooth_faces_back_to_back_keep_their_own_normals(read):
 @pytest.mark.parametrize(("full", "grey"), [("1", "0.50196"), ("255", "128")])
 def test_vertex_colours_are_srgb(read, full, grey):
     mesh = read(f"v 0 0 0 {full} 0 0\nv 1 0 0 0 {grey} 0 {full}\nv 0 1 0\nf 1 2 3\n")
-    np.testing.assert_allclose(mesh.colors, [[1, 0, 0], [0, 0.21586, 0], [1, 1, 1]], atol=1e-5)
+    np.testing.assert_allclose(mesh.colors, [[1, 0, 0], [0, 0.21586, 0], [0.7, 0.7, 0.7]], atol=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.accel.layouts import ENTRY, HAS_UVS, SHAPE_EXTRAS
+from hittable.accel.layouts import ENTRY, HAS_UVS, SHAPE_EXTRAS, VERTEX_COLORED
 from hittable.compiler.intrinsics.memory import allocated
 from hittable.compiler.objects.batch import Batch
 from hittable.compiler.objects.forms import Form
@@ -48,11 +48,16 @@ def cached(leaves: Sequence[Any], version: object, make: Callable[[], Cached]) -
     return value  # type: ignore[no-any-return]
 
 
+def material_of(member: Member) -> int:
+    has_colors = isinstance(member.leaf, Mesh) and member.leaf.colors is not None
+    return VERTEX_COLORED if has_colors and member.material == NONE else member.material
+
+
 def entries_of(members: Sequence[Member], for_each_row: bool) -> NDArray[Any]:
     sizes = [member.size for member in members]
     entries = np.zeros(len(members), ENTRY)
     entries["first"] = np.cumsum([0, *sizes[:-1]])
-    entries["material"], entries["owner"] = [m.material for m in members], [m.owner for m in members]
+    entries["material"], entries["owner"] = [material_of(m) for m in members], [m.owner for m in members]
     entries["flags"] = [HAS_UVS * (isinstance(m.leaf, Mesh) and m.leaf.uvs is not None) for m in members]
     return allocated(np.repeat(entries, sizes) if for_each_row and len(members) > 1 else entries, ENTRY)
 

@@ -181,7 +181,7 @@ def to_world(placement: Row, surface: Surface) -> Surface:
         error += _error(point, normal, _ZERO, largest(offset))
         lift, tangent = times(forward, lift), times(forward, tangent)
         handedness *= math.copysign(1.0, determinant(forward))
-    if placement.flags & OVERRIDES or material < 0:
+    if placement.flags & OVERRIDES or (material < 0) & (placement.material >= 0):
         material = placement.material
     identity = material, surface.primitive, owner if placement.owner < 0 else placement.owner
     local += placement.local_origin

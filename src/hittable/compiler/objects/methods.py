@@ -10,7 +10,7 @@ from hittable.compiler.frontend.attributes import Method
 from hittable.compiler.frontend.interpreter import call, read
 from hittable.compiler.frontend.sequences import truth
 from hittable.compiler.intrinsics.maths import real
-from hittable.fields.plugin import provides
+from hittable.fields.plugin import is_outdated, provides
 from hittable.kernel import Vec3
 
 NUMBER = 0.0
@@ -69,9 +69,15 @@ def _wanted(template: Any) -> str:
 
 @staged
 def has(owner: Record | type, name: str) -> bool:
-    """Whether the class has an optional method."""
+    """Whether the class has an optional method that is not outdated."""
     cls = owner.cls if isinstance(owner, Record) else owner
     return bool(emitter().dependencies.read(provides, cls, name))
+
+
+@staged
+def has_outdated(owner: Record, name: str) -> bool:
+    """Whether the class inherits a method that no longer matches one which it overrides."""
+    return bool(emitter().dependencies.read(is_outdated, owner.cls, name))
 
 
 @staged

@@ -17,35 +17,36 @@ from hittable.formats.polygons import triangulate
 from hittable.geometry.group import Group
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.mesh.mesh import Mesh
+from hittable.materials.lambertian import NEUTRAL
 from hittable.materials.material import Material
 
 
 def read_obj_geometry(path: Path) -> Mesh:
     """Read all the faces as one mesh, without looking for materials."""
     with reading_model(path) as log:
-        return _mesh(_statements(path, log))
+        return _Parts(_statements(path, log))(slice(None), None)
 
 
 def read_obj_parts(path: Path, with_materials: bool) -> dict[str, Mesh]:
     """Read a mesh for each name that `usemtl` gives, and for "" if some faces have none."""
     with reading_model(path) as log:
         obj = _statements(path, log)
-        mesh = _mesh(obj)
+        mesh_of = _Parts(obj)
         materials = materials_for(path, obj, log) if with_materials else [None] * len(obj.materials)
         parts = by_key(np.repeat(obj.face_materials, obj.face_sizes - 2))
-        return {obj.materials[number]: part_of(mesh, faces, materials[number]) for number, faces in parts}
+        return {obj.materials[number]: mesh_of(faces, materials[number]) for number, faces in parts}
 
 
 def read_obj(path: Path) -> list[Hittable]:
     """Read a hittable for each object: a mesh, or a group with a mesh for each material."""
     with reading_model(path) as log:
         obj = _statements(path, log)
-        mesh = _mesh(obj)
+        mesh_of = _Parts(obj)
         materials = materials_for(path, obj, log)
         firsts = {id(material): number for number, material in reversed(list(enumerate(materials)))}
         distinct = np.array([firsts[id(material)] for material in materials])
         if len(firsts) == 1 and obj.face_objects.min() == obj.face_objects.max():
-            return [part_of(mesh, slice(None), materials[0], printable(obj.objects[obj.face_objects[0]]))]
+            return [mesh_of(slice(None), materials[0], printable(obj.objects[obj.face_objects[0]]))]
         keys = obj.face_objects.astype(np.int64) * len(materials) + distinct[obj.face_materials]
         objects: dict[int, list[tuple[NDArray[np.integer] | slice, Material | None]]] = {}
         for key, faces in by_key(np.repeat(keys, obj.face_sizes - 2)):
@@ -54,9 +55,9 @@ def read_obj(path: Path) -> list[Hittable]:
         for number, parts in objects.items():
             name = printable(obj.objects[number])
             if len(parts) == 1 or name is None:
-                members += [part_of(mesh, *part, name) for part in parts]
+                members += [mesh_of(*part, name) for part in parts]
             else:
-                members.append(Group([part_of(mesh, *part) for part in parts], name=name))
+                members.append(Group([mesh_of(*part) for part in parts], name=name))
         return members
 
 
@@ -72,7 +73,20 @@ def _statements(path: Path, log: ImportLog) -> Statements:
     return obj
 
 
-def _mesh(obj: Statements) -> Mesh:
+class _Parts:
+    """Makes meshes of some of a file's faces. A vertex that lacks a colour looks as it would if none had one."""
+
+    def __init__(self, obj: Statements) -> None:
+        # A material multiplies the colours, so white leaves it as it is.
+        self._with_material = _mesh(obj, 1.0)
+        is_mixed = obj.colors is not None and np.isnan(obj.colors).any()
+        self._without = _mesh(obj, NEUTRAL) if is_mixed else self._with_material
+
+    def __call__(self, faces: NDArray[np.integer] | slice, material: Material | None, name: str | None = None) -> Mesh:
+        return part_of(self._without if material is None else self._with_material, faces, material, name)
+
+
+def _mesh(obj: Statements, missing_color: float) -> Mesh:
     indexed = {}
     if normals := corner_normals(obj):
         indexed["normals"] = normals
@@ -88,11 +102,12 @@ def _mesh(obj: Statements) -> Mesh:
         faces=corners.reshape(-1, 3),
         normals=attributes.get("normals"),
         uvs=attributes.get("uvs"),
-        colors=None if obj.colors is None else _linear(obj.colors)[sources],
+        colors=None if obj.colors is None else _linear(obj.colors, missing_color)[sources],
     )
 
 
-def _linear(colors: Floats) -> NDArray[np.float32]:
+def _linear(colors: Floats, missing: float) -> NDArray[np.float32]:
     """Decode vertex colours, which are sRGB, from 0 to 1 or in whole numbers up to 255."""
     given = colors[~np.isnan(colors)]
-    return linear_colors(colors, 255 if given.max() > 1 and (given == np.rint(given)).all() else 1)
+    linear = linear_colors(colors, 255 if given.max() > 1 and (given == np.rint(given)).all() else 1)
+    return np.where(np.isnan(colors), np.float32(missing), linear)

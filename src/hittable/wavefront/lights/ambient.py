@@ -9,13 +9,13 @@ from hittable.accel.rays import transposed_times
 from hittable.compiler.codegen.dtypes import F32
 from hittable.compiler.intrinsics.columns import Span, each
 from hittable.compiler.intrinsics.lanes import spread, width
-from hittable.compiler.objects.methods import NUMBER, TRIPLE, has, invoke
+from hittable.compiler.objects.methods import TRIPLE, invoke
 from hittable.compiler.targets.parameters import Matrix, Offset, Struct
-from hittable.kernel import Vec3, sample_sphere
+from hittable.kernel import Vec3
 from hittable.runtime.device import Device
 from hittable.runtime.program import Stage
 from hittable.sampling import sobol
-from hittable.wavefront.lights.environment import EnvironmentLight
+from hittable.wavefront.lights.environment import EnvironmentLight, sample_background
 
 _SAMPLES = 4096
 
@@ -43,10 +43,7 @@ def _write_samples(out: Offset, environment: EnvironmentLight) -> None:
 
     def write(span: Span) -> None:
         background, u = environment.background[0], sobol.lattice(span.index, _SAMPLES)
-        if has(background, "sample"):
-            direction, pdf = invoke(background, "sample", (TRIPLE, NUMBER), u)
-        else:
-            direction, pdf = sample_sphere(u), 0.25 / math.pi
+        direction, pdf = sample_background(background, u)
         value = invoke(background, "radiance", TRIPLE, direction) * (1.0 / pdf)
         for column, number in enumerate((*transposed_times(environment.to_local, direction), *value)):
             out.cast(F32)[column * _SAMPLES + span.first] = spread(number, width())

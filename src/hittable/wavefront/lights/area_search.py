@@ -15,6 +15,7 @@ from hittable.scene.contents import NONE
 from hittable.wavefront.lights.area import AreaLights
 from hittable.wavefront.lights.light_bounds import EMITTER, brightness, measure
 from hittable.wavefront.material_groups import SceneMaterials
+from hittable.wavefront.materials import DEFAULT_COUNT
 
 MOST_AREA_LIGHTS = 2**22
 """Any more than this still emit, but are not sampled."""
@@ -61,7 +62,7 @@ def _candidates(world: Accelerator, materials: SceneMaterials, roughly: bool) ->
         ]
         if not len(placements) or (part.form and not roughly and not _has(part.form.cls, "area", "sample")):
             continue
-        of_entries, only_row = group_of[numbers + 1], world.host_placements["row"][placements[0]]
+        of_entries, only_row = group_of[numbers + DEFAULT_COUNT], world.host_placements["row"][placements[0]]
         for number in np.unique(of_entries[of_entries != NONE]).tolist():
             rows = np.array([only_row]) if only_row != NONE else _rows(part, of_entries == number)
             placed = placements[: room // len(rows)]

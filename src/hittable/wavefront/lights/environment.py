@@ -9,10 +9,10 @@ from hittable.accel.accelerator import Accelerator
 from hittable.accel.layouts import MISS
 from hittable.accel.rays import times, transposed_times
 from hittable.compiler.intrinsics.lanes import where
-from hittable.compiler.objects.methods import NUMBER, TRIPLE, invoke
+from hittable.compiler.objects.methods import NUMBER, TRIPLE, has, has_outdated, invoke
 from hittable.compiler.targets.parameters import Matrix, Struct
-from hittable.fields.plugin import provides
-from hittable.kernel import Vec3
+from hittable.fields.plugin import is_outdated, provides
+from hittable.kernel import Vec3, sample_sphere
 from hittable.lights.background import Background
 from hittable.lights.studio import Studio
 from hittable.lights.uniform import Uniform
@@ -25,6 +25,9 @@ from hittable.wavefront.object_rows import ObjectRows
 from hittable.wavefront.wave import Wave, add_radiance, check_finite, is_nonzero
 
 _TO_LOCAL = {"y": np.identity(3), "z": np.array([(1, 0, 0), (0, 0, 1), (0, -1, 0)])}
+_UNIFORM_PDF = 0.25 / math.pi
+_UNIFORM_SHARE = 0.25
+"""An outdated `sample` may never give directions that are now bright, so this share is uniform (defensive sampling)."""
 
 
 def background_of(scene: Scene, anything_emits: bool) -> Background:
@@ -53,18 +56,37 @@ class EnvironmentLight(Struct):
 
     @property
     def can_be_sampled(self) -> bool:
-        return all(provides(self.background.form.cls, method) for method in ("sample", "pdf"))
+        cls = self.background.form.cls
+        return provides(cls, "pdf") and (provides(cls, "sample") or is_outdated(cls, "sample"))
 
 
 def radiance_toward(environment: EnvironmentLight, direction: Vec3) -> Any:
     return invoke(environment.background[0], "radiance", TRIPLE, times(environment.to_local, direction))
 
 
+def sample_background(background: Any, u: Vec3) -> Any:
+    """Return a direction in the background's frame, and its pdf."""
+    if has(background, "sample"):
+        return invoke(background, "sample", (TRIPLE, NUMBER), u)
+    if not (has_outdated(background, "sample") and has(background, "pdf")):
+        return sample_sphere(u), _UNIFORM_PDF
+    if u.x < 1.0 - _UNIFORM_SHARE:
+        direction = invoke(background, "sample", (TRIPLE, NUMBER), Vec3(u.x / (1.0 - _UNIFORM_SHARE), u.y, u.z))[0]
+    else:
+        direction = sample_sphere(Vec3((1.0 - u.x) / _UNIFORM_SHARE, u.y, u.z))
+    return direction, _background_pdf(background, direction)
+
+
+def _background_pdf(background: Any, direction: Vec3) -> Any:
+    pdf = invoke(background, "pdf", NUMBER, direction)
+    return pdf if has(background, "sample") else (1.0 - _UNIFORM_SHARE) * pdf + _UNIFORM_SHARE * _UNIFORM_PDF
+
+
 def sample_environment(item: Item, wave: Wave, environment: EnvironmentLight, index: int) -> None:
     """Fill in the light sample of a vertex that chose the light at `index`, which is the environment."""
     light, background = item.light, environment.background[0]
     if light.index == index:
-        direction, pdf = invoke(background, "sample", (TRIPLE, NUMBER), wave.sampler(item).get_3d("light"))
+        direction, pdf = sample_background(background, wave.sampler(item).get_3d("light"))
         radiance = invoke(background, "radiance", TRIPLE, direction)
         if check_finite(wave, item.slot, background, direction, radiance) and pdf > 0.0:
             light.target, light.is_distant = transposed_times(environment.to_local, direction), 1
@@ -77,7 +99,7 @@ def add_environment(item: Item, wave: Wave, environment: EnvironmentLight, sampl
         return
     background, direction = environment.background[0], times(environment.to_local, item.ray.direction)
     radiance = invoke(background, "radiance", TRIPLE, direction)
-    pdf = 0.0 if sampler is None else invoke(background, "pdf", NUMBER, direction)
+    pdf = 0.0 if sampler is None else _background_pdf(background, direction)
     if check_finite(wave, item.slot, background, radiance, pdf):
         arriving = from_infinity(item, wave, radiance, pdf, environment.is_seen, sampler)
         is_camera_ray = item.depth == 0

@@ -3,13 +3,20 @@
 import math
 from typing import Any
 
+from hittable.compiler.objects.methods import has
 from hittable.kernel import Scatter, Vec3
+from hittable.materials.estimation import pdf_at
 from hittable.wavefront.materials import is_evaluated
 from hittable.wavefront.path_state import Column
 
 
 def _bsdf_pdf(vertex: Any, scatter: Scatter) -> float:
-    return scatter.pdf if is_evaluated(vertex.form) else 0.0
+    if not is_evaluated(vertex.form):
+        return 0.0
+    if has(vertex.material, "evaluate"):
+        return scatter.pdf
+    u = vertex.sampler.get_3d("bsdf")
+    return 0.0 if vertex.is_specular(scatter, u) else pdf_at(vertex.sample_bsdf, u)
 
 
 BSDF_PDF = Column("bsdf_pdf", "f4", 0.0, _bsdf_pdf)

@@ -5,7 +5,7 @@ from typing import Any
 
 from hittable.accel.layouts import MISS
 from hittable.compiler.intrinsics.lanes import where
-from hittable.compiler.objects.methods import NUMBER, TRIPLE, has, invoke
+from hittable.compiler.objects.methods import NUMBER, TRIPLE, has, has_outdated, invoke
 from hittable.kernel import Vec3
 from hittable.runtime.queues import Item, for_each
 from hittable.wavefront.lights.environment import from_infinity
@@ -27,6 +27,8 @@ def sample_light(item: Item, wave: Wave, sampler: LightSampler, kind: int, light
     u = wave.sampler(item).get_3d("light") if is_random else middle
     model = TRIPLE, NUMBER, TRIPLE, NUMBER
     direction, distance, value, pdf = invoke(light, "illuminate", model, point + lights.shift, u)
+    if has_outdated(light, "illuminate") and pdf > 0.0:
+        value = invoke(light, "seen_along", (TRIPLE, NUMBER), direction)[0] * (1.0 / pdf)
     is_distant = distance == math.inf
     sample.target = target = where(is_distant, direction, point + _SHORT_OF * distance * direction)
     sample.is_distant, sample.value = is_distant, 0.0
