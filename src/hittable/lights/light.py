@@ -32,7 +32,7 @@ def toward(position: Vec3, point: Vec3) -> tuple[Vec3, float, float]:
     """The direction and distance from a point to a position, and 1 / distance squared, or 0 where they coincide."""
     offset = position - point
     squared = dot(offset, offset)
-    if squared < 1e-30:
+    if squared < 1e-34:
         return Vec3(0.0, 1.0, 0.0), 0.0, 0.0
     distance = math.sqrt(squared)
     inverse = 1.0 / distance

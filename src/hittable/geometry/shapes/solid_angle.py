@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 from hittable.kernel import Vec3, dot, length
+from hittable.kernel.rescaling import rescaling
 
 # Below either of these, float32 cannot tell well enough where a sampled direction meets the light. One that subtends so
 # little is sampled by area with hardly more noise.
@@ -13,8 +14,10 @@ _MIN_ELEVATION = 1e-3
 
 def pdf_from_area(offset: Vec3, normal: Vec3, area: float) -> float:
     """The density per solid angle of a point that was chosen uniformly by area and lies at `offset`; 0 if edge-on."""
+    factor = rescaling(dot(offset, offset))
+    offset *= factor
     distance_squared = dot(offset, offset)
-    facing = abs(dot(offset, normal)) * area
+    facing = abs(dot(offset, normal)) * (area * factor * factor)
     return distance_squared * math.sqrt(distance_squared) / facing if facing > 0.0 else 0.0
 
 

@@ -14,6 +14,7 @@ from hittable.compiler.objects.methods import NUMBER, TRIPLE, all_finite, invoke
 from hittable.compiler.targets.parameters import Array, HostOnly, Struct
 from hittable.geometry.shapes.solid_angle import pdf_from_area
 from hittable.kernel import Ray, Vec3, cross, dot, length
+from hittable.kernel.rescaling import area_of
 from hittable.runtime.faults import fault_number
 from hittable.runtime.queues import Item
 from hittable.wavefront.alpha import alpha_of
@@ -62,7 +63,7 @@ def sample_by_area(shape: Form | None, placement: Any, number: int, u: Vec3) -> 
 
 
 def _area(a: Vec3, b: Vec3, c: Vec3) -> float:
-    return 0.5 * length(cross(b - a, c - a))
+    return 0.5 * area_of(cross(b - a, c - a))
 
 
 def emitted_radiance(lights: AreaLights, surface: Surface, direction: Vec3, distance: float) -> Vec3:

@@ -17,6 +17,7 @@ LIGHT_BOUNDS = layout(center=VECTOR, radius_squared="f4", axis=VECTOR, power="f4
 
 _BELOW_ONE = 1.0 - 2.0**-24
 _LEVELS_PER_NUMBER = 8
+_LEAST_SQUARE = 2.0**-104  # of a distance; the power of 2**22 lights over this still fits a float32
 
 
 class LightBvh(Struct):
@@ -59,7 +60,7 @@ def _merge(pairs: NDArray[Any], parents: NDArray[Any]) -> None:
 def _importance(node: Any, point: Vec3, normal: Vec3) -> Any:
     """Estimate the irradiance. It is never zero, since a node's numbers are means and not strict bounds."""
     offset, flatness = node.center - point, length(node.axis)
-    inverse = 1.0 / math.sqrt(max(dot(offset, offset), node.radius_squared, 1e-24))
+    inverse = 1.0 / math.sqrt(max(dot(offset, offset), node.radius_squared, _LEAST_SQUARE))
     size = math.sqrt(node.radius_squared) * inverse
     facing = 0.26 - 0.25 * flatness + max(flatness * size - dot(node.axis, offset) * inverse, 0.0)
     incidence = 0.1 + max(dot(normal, offset) * inverse + size, 0.0)
