@@ -13,21 +13,19 @@ from hittable.compiler.objects.forms import word_count
 from hittable.compiler.targets.parameters import deferred
 from hittable.film.film import Plane
 from hittable.integrators import integrator_named
+from hittable.integrators.rounds import Rounds
 from hittable.integrators.settings import IntegratorSettings
-from hittable.runtime.program import ENGINE, Loop, Program, Stage, Stages, attributes_read
+from hittable.runtime.program import ENGINE, Loop, Program, Stage, Stages
 from hittable.runtime.queues import each_item
 from hittable.sampling.sampler import DIMENSIONS
 from hittable.wavefront.alpha import alpha_tested
 from hittable.wavefront.compiled_scene import CompiledScene
-from hittable.wavefront.hit_record import columns_for
 from hittable.wavefront.lights.environment import add_environment
-from hittable.wavefront.materials import MATERIAL_COLUMNS
 from hittable.wavefront.path_state import COMMON_STATE, Column
 from hittable.wavefront.stages import shadow_catcher, shadows
 from hittable.wavefront.stages.camera_rays import PixelSampling, generate_camera_rays, has_more_paths
+from hittable.wavefront.stages.intersection import intersection_stages
 from hittable.wavefront.stages.resolve import resolve
-from hittable.wavefront.stages.sorting import find_material, sort_by_material
-from hittable.wavefront.stages.textures import evaluate_textures
 from hittable.wavefront.vertex import Vertex, each_vertex
 from hittable.wavefront.wave import Wave
 
@@ -42,6 +40,7 @@ class IntegratorProgram(NamedTuple):
     program: Program
     wave: Wave
     planes: int
+    rounds: Rounds | None = None
 
 
 class Integrator(ABC):
@@ -63,6 +62,9 @@ class Integrator(ABC):
     catches_shadows: ClassVar[bool] = False
     """Whether `shading` treats `catchers` as such. If not, they are ordinary surfaces."""
 
+    has_glass_rays = False
+    """Whether its wave has a queue for refracting shadow rays."""
+
     def __init__(self, scene: CompiledScene, settings: IntegratorSettings) -> None:
         self.scene, self.settings, self.groups = scene, settings, scene.materials.groups
         self.catchers = [group for group in self.groups if group.is_shadow_catcher and self.catches_shadows]
@@ -79,6 +81,10 @@ class Integrator(ABC):
     @abstractmethod
     def hit_stages(self) -> Stages:
         """List the stages that run on `wave.hits`."""
+
+    def rounds(self) -> Rounds | None:
+        """Return the work to do between rounds of samples, for the scene's present camera, if there is any."""
+        return None
 
     def largest_sample(self) -> float:
         return self.settings.clamp
@@ -116,6 +122,7 @@ class Integrator(ABC):
             self.stack_size,
             len(self.groups),
             max(words, default=0),
+            has_glass_rays=self.has_glass_rays,
             faults=self.scene.accelerator.faults.flags,
             dimensions=self.dimensions,
             has_alpha=materials.has_alpha or bool(self.catchers),
@@ -130,25 +137,13 @@ class Integrator(ABC):
         is_regular = not integrator_named(settings.integrator).is_random
         pixels = PixelSampling(*self.scene.size, high, low, settings.filter, is_regular)
         planes, most_paths = (len(Plane), CAPACITY // 2) if self.catchers else (1, CAPACITY)  # a caught path splits
-        rounds = Loop([Stage(camera.form.title, generate_camera_rays, wave, camera, pixels, most_paths), *self._round])
+        loop = Loop([Stage(camera.form.title, generate_camera_rays, wave, camera, pixels, most_paths), *self._sweep])
         last = Stage(ENGINE, resolve, wave, min(self.largest_sample(), LARGEST), planes)
-        return IntegratorProgram(Program(self.scene.device, [rounds, last]), wave, planes)
+        return IntegratorProgram(Program(self.scene.device, [loop, last]), wave, planes, self.rounds())
 
     @cached_property
-    def _round(self) -> Stages:
-        """The stages of one round, after the camera's. Surfaces get only the columns that some class reads."""
-        wave, accelerator, table = self.wave, self.scene.accelerator, self.scene.materials.table
-        on_hits = [
-            *(each_item(x.form.title, wave.hits_on(x.number), evaluate_textures, wave, table, x) for x in self.groups),
-            *self.hit_stages(),
-        ]
-        columns = columns_for(attributes_read(on_hits, self.scene.device), wave.has_shading_normals)
-        return [
-            *accelerator.intersect(wave.paths, Search.NEXT if wave.has_alpha else Search.CLOSEST),
-            *accelerator.surfaces(wave.paths, columns | MATERIAL_COLUMNS),
-            *self.miss_stages(),
-            each_item(ENGINE, wave.paths, find_material, wave, table),
-            Stage(ENGINE, sort_by_material, wave, len(self.groups), tuple(sorted(columns))),
-            *on_hits,
-            Stage(ENGINE, has_more_paths, wave),
-        ]
+    def _sweep(self) -> Stages:
+        """The stages that take each path to its next vertex, after the camera's."""
+        wave, search = self.wave, Search.NEXT if self.wave.has_alpha else Search.CLOSEST
+        stages = intersection_stages(wave, self.scene, search, self.miss_stages(), self.groups, self.hit_stages())
+        return [*stages, Stage(ENGINE, has_more_paths, wave)]

@@ -1,20 +1,32 @@
 """The `path` integrator."""
 
+import numpy as np
+
+from hittable.integrators.caustics import CausticRounds, Photons
 from hittable.integrators.integrator import Integrator
+from hittable.integrators.photons import PhotonIntegrator
+from hittable.integrators.rounds import Rounds
 from hittable.integrators.settings import IntegratorSettings
 from hittable.kernel import Vec3, unit
 from hittable.runtime.program import ENGINE, Stages
 from hittable.runtime.queues import each_item
+from hittable.wavefront.boxes import BoxList, box_table
+from hittable.wavefront.casters import finite_bounds
+from hittable.wavefront.caustics.glass_shadows import may_meet_glass, spawn_glass_ray, trace_glass_rays
+from hittable.wavefront.caustics.photon_map import add_photon, choose_photon
+from hittable.wavefront.caustics.small_lights import photon_radiance
 from hittable.wavefront.compiled_scene import CompiledScene
 from hittable.wavefront.lights.direct_lighting import DirectLighting
 from hittable.wavefront.lights.environment import add_environment
 from hittable.wavefront.lights.light_sampler import choose_light
-from hittable.wavefront.lights.mis import BSDF_PDF, PREVIOUS_NORMAL, power_heuristic
+from hittable.wavefront.lights.mis import BSDF_PDF, PREVIOUS_NORMAL, mis_pdf, power_heuristic
 from hittable.wavefront.materials import is_evaluated
 from hittable.wavefront.media import MEDIA
 from hittable.wavefront.path_state import ETA, Column
-from hittable.wavefront.vertex import Vertex
-from hittable.wavefront.wave import is_nonzero
+from hittable.wavefront.specular_chain import CHAIN, kept_along_chains
+from hittable.wavefront.stages.shadow_catcher import is_reference
+from hittable.wavefront.vertex import Vertex, each_vertex
+from hittable.wavefront.wave import SortedHits, is_nonzero
 
 FIRST_ROULETTE = 5
 """The first bounce at which Russian roulette may end a path."""
@@ -24,6 +36,7 @@ class PathIntegrator(Integrator):
     """Unidirectional path tracing, with next event estimation, multiple importance sampling and Russian roulette."""
 
     catches_shadows = True
+    dimensions = (*Integrator.dimensions, "photon")
 
     def __init__(self, scene: CompiledScene, settings: IntegratorSettings) -> None:
         super().__init__(scene, settings)
@@ -33,14 +46,25 @@ class PathIntegrator(Integrator):
         environment = scene.environment if self._samples_environment else None
         self._lighting = DirectLighting(scene.accelerator, area_lights, scene.lights, environment)
         self._samples_lights = takes_light and self._lighting.count > 0
+        self._has_chains, self._glass_boxes, self._photons = False, None, None
+        if self._samples_lights and settings.bounces > 1 and len((casters := scene.casters()).boxes):
+            if casters.glass_groups:
+                self._glass_boxes = BoxList(box_table(casters.glass_boxes), len(casters.glass_boxes))
+            world = scene.accelerator
+            near = np.clip(casters.boxes, *np.tile(finite_bounds(world, casters).reshape(2, 3), 2))
+            if radiance := photon_radiance(near, world.origin, area_lights, scene.lights, environment):
+                self._photons = Photons(PhotonIntegrator(scene, settings, self._lighting).compiled(), radiance)
+            self.has_glass_rays = bool(self._glass_boxes)
+            self._has_chains = bool(self._glass_boxes or self._photons)
 
     def state(self) -> list[Column]:
-        return [
-            ETA,
-            *[BSDF_PDF] * self._samples_lights,
-            *[PREVIOUS_NORMAL] * self._lighting.sampler.has_bvh,
-            *[MEDIA] * self.scene.materials.has_interiors,
-        ]
+        for_mis = [*[BSDF_PDF] * self._samples_lights, *[PREVIOUS_NORMAL] * self._lighting.sampler.has_bvh]
+        if self._has_chains:
+            for_mis = [*map(kept_along_chains, for_mis), CHAIN]
+        return [ETA, *for_mis, *[MEDIA] * self.scene.materials.has_interiors]
+
+    def rounds(self) -> Rounds | None:
+        return CausticRounds(self.scene, self.settings.seed, self._photons) if self._has_chains else None
 
     def miss_stages(self) -> Stages:
         wave, environment = self.wave, self.scene.environment
@@ -51,7 +75,11 @@ class PathIntegrator(Integrator):
         ]
 
     def hit_stages(self) -> Stages:
-        wave, lighting, shading = self.wave, self._lighting, self.shading(_shade, self.settings.bounces)
+        wave, lighting, shading = (
+            self.wave,
+            self._lighting,
+            self.shading(_shade, self.settings.bounces, self._glass_boxes),
+        )
         if not self._samples_lights:
             return shading
         lit_hits = wave.hits_on(0, self.scene.materials.lit_count)
@@ -61,25 +89,38 @@ class PathIntegrator(Integrator):
             *lighting.sampling_stages(wave, lit_hits),
             *shading,
             *self.shadow_stages(),
+            *self._caustic_stages(lit_hits),
         ]
 
+    def _caustic_stages(self, lit_hits: SortedHits) -> Stages:
+        wave, bounces, stages = self.wave, self.settings.bounces, Stages()
+        if self._photons:
+            stages.append(each_item(ENGINE, lit_hits, choose_photon, wave))
+            stages += each_vertex(wave, self.groups[: lit_hits.end], add_photon, bounces)
+        if self._glass_boxes:
+            stages += trace_glass_rays(wave, self.scene, self.scene.casters().glass_groups, bounces)
+        return stages
 
-def _shade(vertex: Vertex, bounces: int) -> None:
+
+def _shade(vertex: Vertex, bounces: int, glass: BoxList | None) -> None:
     vertex.add_emission(vertex.item.emission_weight)
     if vertex.path.depth >= bounces or vertex.is_black:
         return
     if vertex.wave.carries(BSDF_PDF) and is_evaluated(vertex.form) and is_nonzero(vertex.item.light.value):
-        _add_light_sample(vertex)
+        _add_light_sample(vertex, glass)
     _bounce(vertex)
 
 
-def _add_light_sample(vertex: Vertex) -> None:
+def _add_light_sample(vertex: Vertex, glass: BoxList | None) -> None:
     """Do next event estimation with the light sample that earlier stages drew."""
     light, direction = vertex.item.light, vertex.toward_light()
     value, pdf = vertex.evaluate_bsdf(direction)
     if vertex.check_finite(value, pdf) and is_nonzero(value):
         value *= vertex.path.throughput * light.value * power_heuristic(light.pdf, pdf)
-        vertex.spawn_shadow_ray(direction, value, vertex.path.slot)
+        if glass is not None and may_meet_glass(vertex, direction, glass) and not is_reference(vertex.path):
+            spawn_glass_ray(vertex, direction, value)
+        else:
+            vertex.spawn_shadow_ray(direction, value, vertex.path.slot)
 
 
 def _bounce(vertex: Vertex) -> None:
@@ -99,4 +140,6 @@ def _bounce(vertex: Vertex) -> None:
             return
         throughput *= 1.0 / survival
     if survival > 0.0:
+        if vertex.wave.carries(BSDF_PDF):
+            scatter = scatter._replace(pdf=mis_pdf(vertex, scatter))
         vertex.spawn(vertex.wave.paths, scatter, throughput)

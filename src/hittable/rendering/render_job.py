@@ -19,6 +19,7 @@ from hittable.integrators import integrator_named
 from hittable.integrators.albedo import AlbedoIntegrator
 from hittable.integrators.denoiser_guides import AlbedoGuide, NormalGuide
 from hittable.integrators.integrator import Integrator, IntegratorProgram
+from hittable.integrators.rounds import Rounds
 from hittable.rendering.checkpoint.checkpoint import Checkpoint
 from hittable.rendering.executors.executor import Executor
 from hittable.rendering.executors.gpu import GpuExecutor
@@ -57,7 +58,7 @@ class RenderJob:
     """
 
     def __init__(self) -> None:
-        self.remote: Callable[[Kind, Film, Stop], Executor] | None = None
+        self.remote: Callable[[Kind, Film, Stop, Rounds | None], Executor] | None = None
         self._kernels: set[Kernel] = set()
         self._place: tuple[str, int] | None = None
 
@@ -151,5 +152,5 @@ class RenderJob:
         if isinstance(self.scene.device, Gpu):
             return GpuExecutor(self.program(kind), film, self.scene.device)
         if self.remote and not stop.is_asked:
-            return self.remote(kind, film, stop)
+            return self.remote(kind, film, stop, self.program(kind).rounds)
         return ThreadExecutor(self.program(kind), film, self.threads, stop.interval)

@@ -13,14 +13,14 @@ _GOLDEN = 0x9E3779B9
 _UPPER_HALVES = (0x55555555, 0x33333333, 0x0F0F0F0F, 0x00FF00FF, 0x0000FFFF)
 
 
-def _mixed(x: Any) -> Any:
+def mixed(x: Any) -> Any:
     x = (x ^ x >> 16) * 0x21F0AAAD
     x = (x ^ x >> 15) * 0x735A2D97
     return x ^ x >> 15
 
 
 def pixel_key(seed: tuple[int, int], pixel: int) -> Any:
-    return _mixed(_mixed(u32(pixel) + u32(seed[0])) ^ u32(seed[1]))
+    return mixed(mixed(u32(pixel) + u32(seed[0])) ^ u32(seed[1]))
 
 
 def advanced(key: Any, hashes: int) -> Any:
@@ -34,7 +34,7 @@ def order_of(sample: int) -> Any:
 
 def _scrambled(x: Any, key: Any, hash_number: int) -> Any:
     """Flip each bit by a hash of those below it. The constants are Vegdahl's."""
-    seed = _mixed(advanced(key, hash_number))
+    seed = mixed(advanced(key, hash_number))
     x = ((x ^ x * 0x3D20ADEA) + seed) * (seed >> 16 | 1)
     x ^= x * 0x05526C56
     return x ^ x * 0x53A22864

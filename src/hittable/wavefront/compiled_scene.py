@@ -13,6 +13,7 @@ from hittable.geometry.hittable import Hittable
 from hittable.geometry.transform import translation
 from hittable.runtime.device import Device
 from hittable.scene.scene import Scene
+from hittable.wavefront.casters import Casters, find_casters
 from hittable.wavefront.lights.area import AreaLights
 from hittable.wavefront.lights.area_search import find_area_lights
 from hittable.wavefront.lights.environment import EnvironmentLight, background_of
@@ -38,6 +39,7 @@ class CompiledScene:
             self._world = []  # in case this fails halfway
             self.accelerator = Accelerator(scene.world, self.threads, self.device)
             self.materials = SceneMaterials(self.accelerator)
+            self._casters: Casters | None = None
             self._world, self._area_lights = world, dict[bool, list[AreaLights]]()
         background = background_of(scene, any(group.is_emissive for group in self.materials.groups))
         self.environment = EnvironmentLight.of(background, scene.up, not transparent, self.accelerator)
@@ -53,6 +55,11 @@ class CompiledScene:
         if roughly not in self._area_lights:
             self._area_lights[roughly] = find_area_lights(self.accelerator, self.materials, roughly)
         return self._area_lights[roughly]
+
+    def casters(self) -> Casters:
+        """Return the surfaces that have delta lobes, which are found when they are first needed."""
+        self._casters = self._casters or find_casters(self.accelerator, self.materials)
+        return self._casters
 
     def _may_be_stale(self) -> bool:
         """Return whether rows hold what users' `@derived` methods gave, which may read anything that has changed."""

@@ -20,7 +20,14 @@ from hittable.materials.smoothness import takes_light
 from hittable.scene.origin import points_of, recentred
 from hittable.textures.vertex_color import VertexColor
 from hittable.wavefront.hit_record import hit_on
-from hittable.wavefront.materials import DEFAULT_COUNT, MATERIAL, MaterialGroup, MaterialTable, is_evaluated, textured_material
+from hittable.wavefront.materials import (
+    DEFAULT_COUNT,
+    MATERIAL,
+    MaterialGroup,
+    MaterialTable,
+    is_evaluated,
+    textured_material,
+)
 from hittable.wavefront.vertex import SCATTER
 
 
@@ -33,7 +40,7 @@ class SceneMaterials:
         used = sorted({int(number) + DEFAULT_COUNT for numbers in assigned for number in np.unique(numbers)})
         found = sorted(batches(materials[number] for number in used), key=lambda pair: not takes_light(pair[0].form))
         entries, words, start = allocate(len(materials), MATERIAL), [np.empty(0, np.float32)], 0
-        entries["group"] = -1
+        entries["group"], self.row_counts = -1, np.zeros(len(materials), np.int64)
         self.groups: list[MaterialGroup] = []
         self._batches: list[Batch] = []  # they own the tables that the words point to
         for k, (batch, positions) in enumerate(found):
@@ -44,6 +51,7 @@ class SceneMaterials:
                 raise InvalidValueError("the scene's materials take more than 8 GB, which is the limit")
             entries["group"][own], entries["start"][own] = k, start + np.cumsum(sizes) - sizes
             entries["step"][own] = [0 if material._rows is None else size for material in batch.members]
+            self.row_counts[own] = batch.counts
             words.append(batch.rows(locate=accelerator.device.address_of).ravel())
             start += sizes.sum()
             self.groups.append(MaterialGroup(batch.form, k, shift))

@@ -94,24 +94,25 @@ def _takes_light(form: Form, _: str) -> bool:
 
 
 @staged
-def textured_material(table: MaterialTable, form: Form, row: int, hit: Hit) -> tuple[Any, bool]:
-    """Return a material with its textures' values at a hit, and whether those were all finite."""
+def textured_material(table: MaterialTable, form: Form, row: int, hit: Hit, reports: bool = True) -> tuple[Any, bool]:
+    """Return a material with its textures' values at a hit, and whether those were all finite. It `reports` if not."""
     are_finite: Any = True
 
     def value(texture: Record, part: Part) -> Any:
         nonlocal are_finite
-        result, is_finite = call(_texture_value, texture, hit, part is F32, table.faults)
+        result, is_finite = call(_texture_value, texture, hit, part is F32, table.faults if reports else None)
         are_finite &= is_finite
         return result
 
     return unpack(form, (table.words + row).words(word_count(form)), value), are_finite
 
 
-def _texture_value(texture: Any, hit: Hit, is_scalar: bool, faults: Pointer) -> tuple[Any, bool]:
+def _texture_value(texture: Any, hit: Hit, is_scalar: bool, faults: Pointer | None) -> tuple[Any, bool]:
     color = invoke(texture, "value_at", TRIPLE, hit)
     is_finite = all_finite(color)
     if not is_finite:
-        faults[fault_number(texture)] = 1
+        if faults is not None:
+            faults[fault_number(texture)] = 1
         color = Vec3(0.5, 0.5, 0.5)
     grey = color.x if color.x == color.y == color.z else dot(color, LUMINANCE)
     return grey if is_scalar else color, is_finite

@@ -102,13 +102,14 @@ class Vertex(NamedTuple):
             origin += where(transmits | (dot(surface.lift, normal) <= 0.0), 0.0, share) * surface.lift
         return origin
 
-    def spawn(self, queue: Queue, scatter: Scatter, throughput: Vec3) -> None:
-        """Continue the path along a scatter's unit direction, with a new throughput."""
+    def spawn(self, queue: Queue, scatter: Scatter, throughput: Vec3) -> Item:
+        """Continue the path along a scatter's unit direction, with a new throughput. Returns its place in the queue."""
         origin, state = self.offset_origin(scatter.direction), self.wave.state
         item = queue.push()
         set_ray(item, origin, scatter.direction, self.wave.first_cursor)
         values = [getattr(self.path, x.name) if x.scattered is None else x.scattered(self, scatter) for x in state]
         write_path(item, state, path_of(state, values).replace(throughput=throughput))
+        return item
 
     def pass_through(self, queue: Queue, throughput: Vec3) -> None:
         """Continue along the same ray, as if the surface were not there."""

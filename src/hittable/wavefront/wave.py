@@ -16,7 +16,7 @@ from hittable.compiler.objects.methods import all_finite
 from hittable.compiler.targets.parameters import Array, HostOnly, Offset, Struct
 from hittable.kernel import Vec3
 from hittable.runtime.faults import fault_number
-from hittable.runtime.queues import Item, Queue
+from hittable.runtime.queues import HEADER_BYTES, Item, Queue
 from hittable.sampling.sampler import Sampler
 from hittable.wavefront.path_state import Column
 
@@ -32,6 +32,7 @@ WORK_UNIT = layout(
     sums=pointer_to(),  # of each pixel's slots
     pixels=pointer_to(np.dtype(("i4", 2))),  # the x and y of each, or null for a tile
     slots=pointer_to(np.dtype(("f4", 4))),  # radiance, and whether the camera ray missed
+    round=pointer_to(),  # the record of its round of samples, in an integrator that has rounds
 )
 """The header of a wave's memory."""
 
@@ -82,12 +83,15 @@ class Wave(Struct):
     paths: the rays to be traced.
     hits: those that hit, sorted by material group.
     shadow_rays: those of next event estimation.
+    glass_rays: those that may meet glass, which are paths.
     stack: paths that wait for room, in an integrator that splits them.
     has_alpha: whether rays may pass through a surface, and so carry a cursor.
     has_shading_normals: whether any shading normal differs from the geometric one.
     """
 
     memory: Offset
+    paths_start: Offset
+    glass_rays: Queue
     group_ends: Offset
     counter_words: Offset
     stack: Queue
@@ -101,16 +105,35 @@ class Wave(Struct):
 
     @classmethod
     def laid_out(
-        cls, state: tuple[Column, ...], counters: tuple[str, ...], stack_size: int, groups: int, words: int, **rest: Any
+        cls,
+        state: tuple[Column, ...],
+        counters: tuple[str, ...],
+        stack_size: int,
+        groups: int,
+        words: int,
+        has_glass_rays: bool,
+        **rest: Any,
     ) -> "Wave":
         """Make room for an integrator's declarations, and for `groups` material groups of up to `words` words."""
-        hits = _queues(0, state)[-1]
+        _, paths, hits = _queues(0, state)
         ends = hits.start + hits.nbytes + 4 * words * STRIDE
         counter_words = ends + 4 * (groups + 1)
         waiting = layout(ray=RAY, **{column.name: column.dtype for column in state})
         stack = Queue(-(-(counter_words + 4 * len(counters)) // 64) * 64, waiting, stack_size and stack_size + 16)
-        size = stack.start + stack.nbytes
-        return cls(0, ends, counter_words, stack, state=state, counter_names=counters, nbytes=size, **rest)
+        glass_rays = Queue(-(-(stack.start + stack.nbytes) // 64) * 64, paths.layout)
+        size = glass_rays.start + (glass_rays.nbytes if has_glass_rays else HEADER_BYTES)
+        return cls(
+            0,
+            paths.start,
+            glass_rays,
+            ends,
+            counter_words,
+            stack,
+            state=state,
+            counter_names=counters,
+            nbytes=size,
+            **rest,
+        )
 
     @property
     def unit(self) -> Any:
@@ -122,7 +145,7 @@ class Wave(Struct):
 
     @property
     def paths(self) -> Queue:
-        return _queues(self.memory, self.state)[1]
+        return Queue(self.paths_start, _path_layout(self.state))
 
     @property
     def hits(self) -> Queue:

@@ -9,6 +9,7 @@ from typing import Self
 
 from hittable.film.film import Film, Floats, WorkUnit
 from hittable.film.tiling import tiles
+from hittable.integrators.rounds import Rounds
 from hittable.rendering.cluster import tasks
 from hittable.rendering.cluster.connection import Connection
 from hittable.rendering.executors.executor import Executor
@@ -33,8 +34,10 @@ _MOST_HELD_BYTES = 2**28
 class DaskExecutor(Executor):
     """Runs the units of one kind of integrator as tasks on a cluster."""
 
-    def __init__(self, connection: Connection, kind: Kind, film: Film, stop: Stop) -> None:
-        super().__init__(film)
+    def __init__(
+        self, connection: Connection, kind: Kind, film: Film, stop: Stop, rounds: Rounds | None = None
+    ) -> None:
+        super().__init__(film, rounds)
         self._connection, self._kind, self._stop = connection, kind, stop
         self._samples, self._seconds = 0, 0.0  # of the tasks that have returned
 
@@ -52,7 +55,7 @@ class DaskExecutor(Executor):
     def __exit__(self, *_: object) -> None:
         self._connection.drop_tasks()
 
-    def split(self, work: WorkUnit) -> Iterator[WorkUnit]:
+    def _pieces(self, work: WorkUnit) -> Iterator[WorkUnit]:
         """Cut each round when it is reached, by the pace so far."""
         first, end, area = work.first_sample, work.first_sample + work.samples, work.width * work.height
         while first < end:

@@ -5,6 +5,7 @@ import tempfile
 import threading
 import time
 import warnings
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +22,8 @@ from hittable.rendering.checkpoint.checkpoint import Checkpoint
 from hittable.rendering.checkpoint.fingerprint import Fingerprint
 from hittable.rendering.cluster.payload import ScenePayload
 from hittable.rendering.cluster.pickling import unpacked
-from hittable.rendering.executors.threads import Worker
+from hittable.rendering.executors.executor import runner
+from hittable.rendering.executors.threads import ThreadExecutor, Worker
 from hittable.rendering.render_job import Kind, RenderJob
 from hittable.rendering.stopping import Stop
 
@@ -53,10 +55,14 @@ def prepare(name: str, kind: Kind) -> None:
 
 
 def trace(name: str, kind: Kind, work: WorkUnit) -> Traced:
-    """Return the sums of a work unit of any size."""
+    """Return the sums of a work unit of any size, which lies within one round."""
     payload = ScenePayload.named(name)
     job, compiled = _built(payload, kind)
     worker = payload.once((kind, threading.get_ident()), lambda: Worker(compiled))
+    current = None
+    if rounds := compiled.rounds:  # the worker's other threads wait for it, so it takes them all
+        run = runner(partial(ThreadExecutor, threads=job.threads, interval=1.0), lambda: None)
+        current = rounds.prepared(rounds.containing(work.first_sample), run)
     sums, started = np.zeros((work.height, work.width, sum_count(compiled.planes))), time.perf_counter()
     x = y = 0
     for unit in pieces(work):
@@ -64,7 +70,7 @@ def trace(name: str, kind: Kind, work: WorkUnit) -> Traced:
             break
         if unit.pixels is None:
             x, y = unit.x - work.x, unit.y - work.y
-        part = worker.run(unit)
+        part = worker.run(unit, current.address if current else 0)
         assert part is not None  # nothing cancels it
         sums[y : y + unit.height, x : x + unit.width] += part
         x = (x + unit.width) % work.width  # where the next scattered pixels go

@@ -1,18 +1,21 @@
 """The base of executors."""
 
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from typing import Self
 
 from hittable.film.film import Film, WorkUnit
 from hittable.film.tiling import pieces
+from hittable.integrators.integrator import IntegratorProgram
+from hittable.integrators.rounds import Rounds, Run
 
 
 class Executor(ABC):
     """Runs an integrator's work units and adds them to a film, within a `with` block. Leaving drops those in hand."""
 
-    def __init__(self, film: Film) -> None:
-        self.film = film
+    def __init__(self, film: Film, rounds: Rounds | None = None) -> None:
+        self.film, self._rounds = film, rounds
 
     def __enter__(self) -> Self:
         return self
@@ -22,8 +25,43 @@ class Executor(ABC):
 
     def split(self, work: WorkUnit) -> Iterator[WorkUnit]:
         """Cut work of any size into the units that `run` takes: in rounds of samples, each from the top left."""
+        return itertools.chain.from_iterable(map(self._pieces, self._rounds.split(work) if self._rounds else [work]))
+
+    def _pieces(self, work: WorkUnit) -> Iterator[WorkUnit]:
         return pieces(work)
 
     @abstractmethod
     def run(self, units: Iterable[WorkUnit], tick: Callable[[], None]) -> None:
         """Add units to the film, each pixel's in their order, and call `tick` now and then."""
+
+
+class LocalExecutor(Executor):
+    """An executor on this machine, which also does the integrator's work between rounds."""
+
+    def __init__(self, compiled: IntegratorProgram, film: Film) -> None:
+        super().__init__(film, compiled.rounds)
+        self._compiled = compiled
+
+    @abstractmethod
+    def another(self, compiled: IntegratorProgram, film: Film) -> "LocalExecutor":
+        """Return an executor of another program, on the same threads or GPU."""
+
+    @abstractmethod
+    def run_round(self, units: Iterable[WorkUnit], record: int, tick: Callable[[], None]) -> None:
+        """Run units that share the record of a round, which is at that address."""
+
+    def run(self, units: Iterable[WorkUnit], tick: Callable[[], None]) -> None:
+        if (rounds := self._rounds) is None:
+            self.run_round(units, 0, tick)
+            return
+        for samples, some in itertools.groupby(units, lambda unit: rounds.containing(unit.first_sample)):
+            current = rounds.prepared(samples, runner(self.another, tick))  # it owns what the record points to
+            self.run_round(some, current.address, tick)
+
+
+def runner(make: Callable[[IntegratorProgram, Film], LocalExecutor], tick: Callable[[], None]) -> Run:
+    def run(compiled: IntegratorProgram, film: Film, units: Iterable[WorkUnit], record: int) -> None:
+        with make(compiled, film) as executor:
+            executor.run_round(units, record, tick)
+
+    return run

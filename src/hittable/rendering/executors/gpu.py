@@ -11,7 +11,7 @@ from hittable.compiler.intrinsics.columns import CAPACITY
 from hittable.film.film import Film, WorkUnit, sum_count
 from hittable.film.tiling import MOST_SLOTS
 from hittable.integrators.integrator import IntegratorProgram
-from hittable.rendering.executors.executor import Executor
+from hittable.rendering.executors.executor import LocalExecutor
 from hittable.runtime.device_array import DeviceArray
 from hittable.runtime.gpu import Gpu
 from hittable.runtime.gpu_waves import Waves
@@ -21,12 +21,12 @@ _MOST_SHARES = 16
 """The most waves that share one unit, when there are too few units to fill the GPU."""
 
 
-class GpuExecutor(Executor):
+class GpuExecutor(LocalExecutor):
     """Runs units in batches. While the GPU traces one batch, the host adds the one before to the film."""
 
     def __init__(self, compiled: IntegratorProgram, film: Film, gpu: Gpu) -> None:
-        super().__init__(film)
-        self._compiled, self._gpu, self._depth = compiled, gpu, sum_count(compiled.planes)
+        super().__init__(compiled, film)
+        self._gpu, self._depth = gpu, sum_count(compiled.planes)
         self._slot_bytes = 16 * MOST_SLOTS * compiled.planes
         self._most_waves = gpu.room_for_waves(compiled.wave.nbytes + self._slot_bytes + 4 * MOST_SLOTS * self._depth)
         self._waves: Waves | None = None
@@ -36,14 +36,17 @@ class GpuExecutor(Executor):
     def __exit__(self, *_: object) -> None:
         self._waves = self._slots = None
 
-    def run(self, units: Iterable[WorkUnit], tick: Callable[[], None]) -> None:
+    def another(self, compiled: IntegratorProgram, film: Film) -> LocalExecutor:
+        return GpuExecutor(compiled, film, self._gpu)
+
+    def run_round(self, units: Iterable[WorkUnit], record: int, tick: Callable[[], None]) -> None:
         def meanwhile() -> None:
             self._add_finished()
             tick()
 
         units = iter(units)
         while batch := list(itertools.islice(units, self._most_waves)):
-            self._finished = self._traced(batch, meanwhile)
+            self._finished = self._traced(batch, record, meanwhile)
         meanwhile()
 
     def _add_finished(self) -> None:
@@ -53,14 +56,14 @@ class GpuExecutor(Executor):
             self._finished = []
 
     def _traced(
-        self, batch: list[WorkUnit], meanwhile: Callable[[], None]
+        self, batch: list[WorkUnit], record: int, meanwhile: Callable[[], None]
     ) -> list[tuple[WorkUnit, NDArray[np.float32]]]:
         starts = np.cumsum([0, *(unit.width * unit.height for unit in batch)])
         shares, owners = _shares(batch, min(self._most_waves // len(batch), _MOST_SHARES))
         waves, slots = self._memory_for(len(shares), len(batch))
         sums = self._gpu.empty((int(starts[-1]), self._depth), np.float32)
         shares["sums"] = sums._address + 4 * self._depth * starts[owners]
-        shares["slots"] = slots._address + self._slot_bytes * owners
+        shares["slots"], shares["round"] = slots._address + self._slot_bytes * owners, record
         if scattered := [unit.pixels for unit in batch if unit.pixels is not None]:
             pixels = self._gpu.copy_of(np.concatenate(scattered))
             shares["pixels"] = pixels._address + 8 * starts[owners]

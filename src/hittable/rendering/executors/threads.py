@@ -11,7 +11,7 @@ from hittable.compiler.intrinsics.memory import address_of, allocate
 from hittable.film.film import Film, Floats, WorkUnit, sum_count
 from hittable.film.tiling import MOST_SLOTS
 from hittable.integrators.integrator import IntegratorProgram
-from hittable.rendering.executors.executor import Executor
+from hittable.rendering.executors.executor import LocalExecutor
 from hittable.wavefront.wave import WORK_UNIT
 
 
@@ -19,27 +19,27 @@ class Worker:
     """One thread's wave. It is of no further use once `cancelled[0]` has been set."""
 
     def __init__(self, compiled: IntegratorProgram) -> None:
-        self._program, wave, planes = compiled
-        self._memory = thread_memory(wave.nbytes, wave.paths.start, wave.shadow_rays.start)
+        self._program, wave, planes, _ = compiled
+        self._memory = thread_memory(wave.nbytes, wave.paths.start, wave.shadow_rays.start, wave.glass_rays.start)
         self._header = self._memory[: WORK_UNIT.itemsize].view(WORK_UNIT)
         self._slots, self._sums = allocate(4 * MOST_SLOTS * planes, np.float32), np.empty((0, 0, sum_count(planes)))
         self.cancelled = np.zeros(1, np.int32)
 
-    def run(self, unit: WorkUnit) -> Floats | None:
+    def run(self, unit: WorkUnit, record: int) -> Floats | None:
         """Return a unit's sums, which the next run overwrites, or None if it was cancelled."""
         if self._sums.shape[:2] != (unit.height, unit.width):
             self._sums = np.empty((unit.height, unit.width, self._sums.shape[2]))
-        addresses = map(address_of, (self._sums, unit.pixels, self._slots))
+        addresses = *map(address_of, (self._sums, unit.pixels, self._slots)), record
         self._header[0] = unit.x, unit.y, unit.width, unit.first_sample, unit.samples, 0, 0, unit.slot_count, *addresses
         return self._sums if self._program.run(self._memory, self.cancelled) else None
 
 
-class ThreadExecutor(Executor):
+class ThreadExecutor(LocalExecutor):
     """Runs units on a pool of threads, and adds them to the film in their order. It ticks every `interval` seconds."""
 
     def __init__(self, compiled: IntegratorProgram, film: Film, threads: int, interval: float) -> None:
-        super().__init__(film)
-        self._compiled, self._threads, self._interval = compiled, threads, interval
+        super().__init__(compiled, film)
+        self._threads, self._interval = threads, interval
         self._pool, self._workers = ThreadPoolExecutor(threads), list[Worker]()
 
     def __exit__(self, *_: object) -> None:
@@ -47,13 +47,16 @@ class ThreadExecutor(Executor):
             worker.cancelled[0] = 1
         self._pool.shutdown()
 
-    def run(self, units: Iterable[WorkUnit], tick: Callable[[], None]) -> None:
+    def another(self, compiled: IntegratorProgram, film: Film) -> LocalExecutor:
+        return ThreadExecutor(compiled, film, self._threads, self._interval)
+
+    def run_round(self, units: Iterable[WorkUnit], record: int, tick: Callable[[], None]) -> None:
         numbered, added = enumerate(units), 0
         finished: dict[int, tuple[WorkUnit, Floats]] = {}
 
         def serve(worker: Worker, task: tuple[int, WorkUnit] | None) -> None:
             nonlocal added
-            while task and (sums := worker.run(task[1])) is not None:
+            while task and (sums := worker.run(task[1], record)) is not None:
                 with self.film.lock:
                     finished[task[0]] = task[1], sums if task[0] == added else sums.copy()
                     while added in finished:

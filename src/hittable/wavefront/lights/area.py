@@ -9,6 +9,7 @@ from hittable.accel.intersect import surfaces
 from hittable.accel.intersect.surfaces import ROUNDING, Surface, determinant, largest
 from hittable.accel.layouts import MOVED, PLACEMENT
 from hittable.accel.rays import times
+from hittable.compiler.intrinsics.lanes import where
 from hittable.compiler.objects.forms import Form
 from hittable.compiler.objects.methods import NUMBER, TRIPLE, all_finite, invoke
 from hittable.compiler.targets.parameters import Array, HostOnly, Struct
@@ -23,6 +24,7 @@ from hittable.wavefront.lights import light_bvh
 from hittable.wavefront.lights.light_sampler import LightSampler, area_light_index, top_probability
 from hittable.wavefront.lights.mis import power_heuristic
 from hittable.wavefront.materials import MaterialGroup, MaterialTable, textured_material
+from hittable.wavefront.specular_chain import CHAIN, chain_of, weight_after_chain
 from hittable.wavefront.wave import Wave
 
 _ZERO = Vec3(0.0, 0.0, 0.0)
@@ -66,9 +68,11 @@ def _area(a: Vec3, b: Vec3, c: Vec3) -> float:
     return 0.5 * area_of(cross(b - a, c - a))
 
 
-def emitted_radiance(lights: AreaLights, surface: Surface, direction: Vec3, distance: float) -> Vec3:
+def emitted_radiance(
+    lights: AreaLights, surface: Surface, direction: Vec3, distance: float, has_shading_normal: bool = True
+) -> Vec3:
     """Return the radiance that a point on a light sends back along a ray, times its alpha."""
-    hit = hit_on(surface, direction, distance, lights.group.shift, True)
+    hit = hit_on(surface, direction, distance, lights.group.shift, has_shading_normal)
     material = textured_material(lights.materials, lights.group.form, lights.materials.find(surface)[1], hit)[0]
     ray = Ray(hit.point - distance * direction, direction)
     return invoke(material, "emitted", TRIPLE, ray, hit) * alpha_of(material, hit.front_face)  # type: ignore[no-any-return]
@@ -114,7 +118,7 @@ def sample_area_light(
         light.is_distant, light.value, light.pdf = 0, value, pdf
 
 
-def weigh_emission(item: Item, sampler: LightSampler, lights: AreaLights) -> None:
+def weigh_emission(item: Item, wave: Wave, sampler: LightSampler, lights: AreaLights) -> None:
     """Give the emission that a path has hit its MIS weight against light sampling."""
     ray, placement = item.ray, lights.placements[item.ray.placement]
     if item.bsdf_pdf == 0.0 or placement.kind != lights.geometry:
@@ -122,7 +126,8 @@ def weigh_emission(item: Item, sampler: LightSampler, lights: AreaLights) -> Non
     index = area_light_index(sampler, ray.placement, ray.primitive)
     if index < 0:
         return
-    origin, point = [surfaces.to_local(placement, p, _ZERO)[0] for p in (ray.origin, item.surface.point)]
+    start = where(item.chain[0] > 0.0, chain_of(item).anchor, ray.origin) if wave.carries(CHAIN) else ray.origin
+    origin, point = [surfaces.to_local(placement, p, _ZERO)[0] for p in (start, item.surface.point)]
     if lights.shape is None:
         a, b, c = surfaces.read_face(placement, ray.primitive)[2]
         pdf = pdf_from_area(point - origin, surfaces.direction_of(cross(b - a, c - a)), _area(a, b, c))
@@ -136,6 +141,9 @@ def weigh_emission(item: Item, sampler: LightSampler, lights: AreaLights) -> Non
             )
     pdf = _pdf_in_world(placement, pdf, ray.direction) * top_probability(sampler)
     if sampler.has_bvh:
-        pdf *= light_bvh.probability(sampler.bvh, index, ray.origin, item.previous_normal)
+        pdf *= light_bvh.probability(sampler.bvh, index, start, item.previous_normal)
     if pdf > 0.0:
         item.emission_weight = power_heuristic(item.bsdf_pdf, pdf)
+    if wave.carries(CHAIN) and item.chain[0] > 0.0:
+        radiance = emitted_radiance(lights, item.surface, ray.direction, ray.t, wave.has_shading_normals)
+        item.emission_weight = weight_after_chain(item, wave, radiance, ray.t, item.emission_weight)

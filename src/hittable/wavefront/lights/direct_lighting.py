@@ -82,7 +82,7 @@ class DirectLighting:
     def emission_weight_stages(self, wave: Wave) -> Stages:
         """List the stages that give an MIS weight to each hit on an area light."""
         return [
-            each_item(some.title, wave.hits_on(some.group.number), weigh_emission, self.sampler, some)
+            each_item(some.title, wave.hits_on(some.group.number), weigh_emission, wave, self.sampler, some)
             for some in self._area_lights
         ]
 

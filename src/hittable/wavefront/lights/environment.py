@@ -22,6 +22,7 @@ from hittable.wavefront import media
 from hittable.wavefront.lights.light_sampler import LightSampler, top_probability
 from hittable.wavefront.lights.mis import power_heuristic
 from hittable.wavefront.object_rows import ObjectRows
+from hittable.wavefront.specular_chain import CHAIN, weight_after_chain
 from hittable.wavefront.wave import Wave, add_radiance, check_finite, is_nonzero
 
 _TO_LOCAL = {"y": np.identity(3), "z": np.array([(1, 0, 0), (0, 0, 1), (0, -1, 0)])}
@@ -115,7 +116,8 @@ def from_infinity(
     if not is_seen:
         arriving = where(item.depth == 0, Vec3(0.0, 0.0, 0.0), arriving)
     if sampler is not None:
-        arriving *= power_heuristic(item.bsdf_pdf, pdf * top_probability(sampler))
+        weight = power_heuristic(item.bsdf_pdf, pdf * top_probability(sampler))
+        arriving *= weight_after_chain(item, wave, radiance, math.inf, weight) if wave.carries(CHAIN) else weight
     if wave.carries(media.MEDIA):
         arriving = media.absorbed(arriving, media.absorption_in(item.media), math.inf)
     return arriving

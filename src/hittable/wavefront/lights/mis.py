@@ -10,7 +10,8 @@ from hittable.wavefront.materials import is_evaluated
 from hittable.wavefront.path_state import Column
 
 
-def _bsdf_pdf(vertex: Any, scatter: Scatter) -> float:
+def mis_pdf(vertex: Any, scatter: Scatter) -> float:
+    """Return the pdf of the direction that a vertex has sampled, or 0 if it is of a delta lobe."""
     if not is_evaluated(vertex.form):
         return 0.0
     if has(vertex.material, "evaluate"):
@@ -19,7 +20,7 @@ def _bsdf_pdf(vertex: Any, scatter: Scatter) -> float:
     return 0.0 if vertex.is_specular(scatter, u) else pdf_at(vertex.sample_bsdf, u)
 
 
-BSDF_PDF = Column("bsdf_pdf", "f4", 0.0, _bsdf_pdf)
+BSDF_PDF = Column("bsdf_pdf", "f4", 0.0, lambda _, scatter: scatter.pdf)
 """The pdf of the path's direction, or 0 where no light sample could have found the same."""
 
 PREVIOUS_NORMAL = Column("previous_normal", ("f4", 3), Vec3(0.0, 0.0, 0.0), lambda vertex, _: vertex.hit.normal)

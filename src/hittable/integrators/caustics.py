@@ -1,0 +1,122 @@
+"""The rounds of progressive photon mapping: for each, a fresh map of caustics, with smaller cells than the last."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hittable.compiler.intrinsics.memory import allocate
+from hittable.film.film import LUMINANCE, Film, WorkUnit
+from hittable.integrators.integrator import IntegratorProgram
+from hittable.integrators.photons import BLOCK, BLOCKS, EMISSION
+from hittable.integrators.rounds import Round, Rounds, Run
+from hittable.wavefront.boxes import Corners, box_table
+from hittable.wavefront.casters import finite_bounds
+from hittable.wavefront.caustics import aiming
+from hittable.wavefront.caustics.photon_grid import View, random_grid
+from hittable.wavefront.caustics.photon_map import PHOTON, ROUND, sorted_by_cell
+from hittable.wavefront.compiled_scene import CompiledScene
+
+_UNIT = BLOCKS * BLOCK
+_MOST_PHOTONS = 2**20
+"""In a round. This bounds the memory that it takes."""
+
+_SAMPLES_PER_PHOTON = 8
+_TOLERANCE, _STEADY_SAMPLES = 0.04, 64
+"""The tolerance of `straightness`, and the size of cells, stay the same for so many samples, and then shrink."""
+
+_MOST_PILOTS, _MOST_PATCHES = 5, 512
+
+
+class Photons(NamedTuple):
+    """The program that traces photons, and the radiance from which a light is left to them."""
+
+    program: IntegratorProgram
+    radiance: float
+
+
+class _Aim(NamedTuple):
+    """The boxes and the patches that photons are aimed at, and each patch's weight."""
+
+    view: View
+    boxes: Corners
+    patches: NDArray[Any]
+    weights: NDArray[np.float64]
+
+
+class CausticRounds(Rounds):
+    """The rounds of one image of a scene with specular surfaces. Without `photons`, they only set a tolerance."""
+
+    def __init__(self, scene: CompiledScene, seed: int, photons: Photons | None) -> None:
+        self._scene, self._seed, self._photons = scene, seed, photons
+        self._camera, self._size, self._casters = scene.camera, scene.size, scene.casters()
+        self._aim: _Aim | None = None
+        fitting = _MOST_PHOTONS * _SAMPLES_PER_PHOTON // math.prod(scene.size)
+        super().__init__(1 << max(min(fitting, 256).bit_length() - 1, 0) if photons else 2**30)
+
+    def make(self, samples: range, run: Run) -> Round:
+        record, locate, arrays = allocate(1, ROUND), self._scene.device.address_of, []
+        record["shares"]["tolerance"] = _tolerance(samples.start)
+        if self._photons:
+            self._aim = aim = self._aim or self._aimed(run)
+            count = min(math.prod(self._size) * len(samples) // _SAMPLES_PER_PHOTON, _MOST_PHOTONS)
+            emission, boxes, photons, places = self._traced(aim, count, samples.start, 0, run)
+            record["shares"], record["grid"] = emission["shares"], emission["grid"]
+            tables, record["shift"] = sorted_by_cell(photons, places)
+            for name, table in tables.items() if len(places) else ():
+                record[name] = locate(table)
+            arrays = [boxes, *tables.values()]
+        return Round(locate(record), [record, *arrays])
+
+    def _aimed(self, run: Run) -> _Aim:
+        """Find where photons matter to the image, by pilot passes, each of which subdivides the patches that do."""
+        world = self._scene.accelerator
+        view = View.of(self._camera, self._size, world.origin)
+        boxes = aiming.nested_about(view, self._casters.boxes, finite_bounds(world, self._casters))
+        patches = aiming.faces_of(boxes)
+        for number in range(1, _MOST_PILOTS + 1):
+            aim, count = _Aim(view, boxes, patches, np.zeros(len(patches))), max(_UNIT, 64 * len(patches))
+            _, _, photons, places = self._traced(aim, count, 0, number, run)
+            irradiance = photons["irradiance"][places].astype(np.float64) @ np.array(LUMINANCE)
+            # The image's variance is least when a patch's photons are in proportion to this.
+            weights = np.sqrt(np.bincount(photons["source"][places], irradiance * irradiance, len(patches)))
+            is_heavy = weights > weights.sum() / 16
+            is_enough = irradiance.sum() ** 2 >= 0.1 * is_heavy.sum() * count / len(patches) * (irradiance @ irradiance)
+            if is_enough or not is_heavy.any() or len(patches) > _MOST_PATCHES:
+                break
+            patches = aiming.subdivided(patches, is_heavy)
+        return aim._replace(weights=weights)
+
+    def _traced(
+        self, aim: _Aim, count: int, sample: int, pilot: int, run: Run
+    ) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any], NDArray[np.intp]]:
+        """Trace about so many photons. Returns the EMISSION, its boxes, an array, and the photons' places in that."""
+        assert self._photons
+        device, random = self._scene.device, np.random.default_rng([self._seed, sample, pilot])
+        units, boxes = max(round(count / _UNIT), 1), box_table(aim.boxes)
+        patches = aiming.shared_out(aim.patches, aim.weights, units * _UNIT)
+        corners = np.vstack([aim.boxes, finite_bounds(self._scene.accelerator, self._casters)]).reshape(-1, 3)
+        shares = _tolerance(sample), 1 / self._photons.radiance, device.address_of(boxes), len(boxes)
+        grid = random_grid(aim.view, max(sample / _STEADY_SAMPLES, 1) ** (-1 / 6), random)
+        aiming_at = device.address_of(patches), len(patches), random.integers(2**31, size=2)
+        distance, room = 2 * np.linalg.norm(np.ptp(corners, axis=0)), 1
+        while True:
+            emission, photons = allocate(1, EMISSION), allocate(room * units * _UNIT, PHOTON)
+            counts = allocate(units * BLOCKS, np.int32)
+            emission[0] = shares, grid, *aiming_at, distance, room, 0, *map(device.address_of, (photons, counts))
+            work = (WorkUnit(0, 0, BLOCKS, 1, k * BLOCK, BLOCK) for k in range(units))
+            run(self._photons.program, Film((BLOCKS, 1), 1), work, device.address_of(emission))
+            device.fetch(emission)
+            if not emission["is_full"][0]:
+                break
+            room *= 2
+        device.fetch(counts)
+        device.fetch(photons)
+        blocks = np.flatnonzero(counts)
+        starts = room * BLOCK * blocks - (counts[blocks].cumsum() - counts[blocks])
+        return emission, boxes, photons, np.repeat(starts, counts[blocks]) + np.arange(counts.sum())
+
+
+def _tolerance(sample: int) -> float:
+    return float(_TOLERANCE * max(sample / _STEADY_SAMPLES, 1) ** -0.25)

@@ -1,0 +1,205 @@
+"""Tracing photons from the lights, through specular surfaces, to the surfaces where they make caustics."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from hittable.compiler.codegen.dtypes import I32
+from hittable.compiler.intrinsics.blocks import fetch_and_add
+from hittable.compiler.intrinsics.columns import CAPACITY, Span, each
+from hittable.compiler.intrinsics.lanes import active_bits, bits_as_float, lowest_bit, spread, where, width
+from hittable.compiler.intrinsics.memory import layout, pointer_to, spill
+from hittable.film.film import LUMINANCE
+from hittable.integrators.integrator import Integrator, IntegratorProgram
+from hittable.integrators.settings import IntegratorSettings
+from hittable.kernel import Scatter, dot, reflect, unit
+from hittable.runtime.program import ENGINE, Loop, Program, Stage, Stages
+from hittable.runtime.queues import Item, each_item
+from hittable.sampling import sobol
+from hittable.wavefront.alpha import alpha_of
+from hittable.wavefront.boxes import first_containing
+from hittable.wavefront.caustics.aiming import PATCH
+from hittable.wavefront.caustics.photon_grid import GRID, cell_at, to_grid
+from hittable.wavefront.caustics.photon_map import PHOTON
+from hittable.wavefront.compiled_scene import CompiledScene
+from hittable.wavefront.lights.direct_lighting import DirectLighting
+from hittable.wavefront.lights.light_sampler import choose_light
+from hittable.wavefront.materials import is_evaluated
+from hittable.wavefront.media import MEDIA
+from hittable.wavefront.path_state import Column, path_of, read_path, write_path
+from hittable.wavefront.specular_chain import CHAIN, SHARES, Chain, chain_of, photon_share, straightness
+from hittable.wavefront.stages.resolve import resolve
+from hittable.wavefront.vertex import Vertex, each_vertex
+from hittable.wavefront.wave import Wave, is_nonzero, set_ray
+
+BLOCKS, BLOCK = 64, 128
+"""A work unit is a row of so many pixels with so many samples, each a photon. A wave takes whole blocks."""
+
+EMISSION = layout(
+    shares=SHARES,
+    grid=GRID,
+    patches=pointer_to(PATCH),
+    patch_count="i4",
+    seed=("i4", 2),
+    distance="f4",  # from a patch to beyond the scene
+    room="i4",  # in `photons`, for each one emitted
+    is_full="i4",
+    photons=pointer_to(np.dtype(("f4", PHOTON.itemsize // 4))),
+    counts=pointer_to(I32),  # at a wave's first block, of the photons that it has left
+)
+"""What a work unit's `round` points to."""
+
+_MOST_CORRECTION = 8.0
+_STATE = (
+    Column("source", "i4"),
+    Column("brightness", "f4"),
+    Column("survival", "f4", 1.0),  # its flux as a share of what it began with
+    Column("bsdf_pdf", "f4", 1.0),  # as if it had left a lit surface, so that it has a chain
+    CHAIN,
+)
+
+
+class PhotonIntegrator(Integrator):
+    """Follows photons through delta lobes alone. A path's throughput is its flux."""
+
+    dimensions = (*Integrator.dimensions, "patch")
+
+    def __init__(self, scene: CompiledScene, settings: IntegratorSettings, lighting: DirectLighting) -> None:
+        super().__init__(scene, settings)
+        self._lighting = lighting
+
+    def state(self) -> list[Column]:
+        return [*_STATE, *[MEDIA] * self.scene.materials.has_interiors]
+
+    def miss_stages(self) -> Stages:
+        return []
+
+    def hit_stages(self) -> Stages:
+        return each_vertex(self.wave, self.groups, _interact, self.settings.bounces)
+
+    def compiled(self) -> IntegratorProgram:
+        wave, lighting, aimed = self.wave, self._lighting, self.wave.hits_on(0)
+        emission = [
+            Stage(ENGINE, _aim, wave),
+            each_item(ENGINE, aimed, choose_light, wave, lighting.sampler),
+            *lighting.sampling_stages(wave, aimed),
+            each_item(ENGINE, aimed, _emit, wave),
+        ]
+        stages: Stages = [Loop([*emission, *self._sweep]), Stage(ENGINE, resolve, wave, 1.0, 1)]
+        return IntegratorProgram(Program(self.scene.device, stages), wave, 1)
+
+
+def _emission(wave: Wave) -> Any:
+    return wave.unit.round.cast(EMISSION)[0]
+
+
+def _aim(wave: Wave) -> None:
+    """Fill `wave.hits` with points on the patches, from which the lights' own stages then sample them."""
+    start, wave.hits.count[0] = wave.unit.next_slot, 0
+    wave.unit.next_slot = end = min(start + CAPACITY - wave.paths.count[0], wave.unit.end_slot)
+    each(start, end, _aim_one, wave)
+    wave.group_ends.cast(I32)[1] = wave.hits.count[0]
+
+
+def _aim_one(span: Span, wave: Wave) -> None:
+    emission, number = _emission(wave), wave.unit.first_sample * BLOCKS + span.index
+    source, size = spread(0, width()), emission.patch_count
+    while size > 1:
+        middle = source + (size >> 1)
+        source, size = where(emission.patches[middle].first > number, source, middle), size - (size >> 1)
+    patch = emission.patches[source]
+    if patch.area > 0.0:
+        path = path_of(wave.state, [column.initial for column in wave.state])
+        key, order = sobol.pixel_key(emission.seed, source), sobol.order_of(number - patch.first)
+        path = path.replace(slot=span.index, key=key, order=order, source=source, throughput=patch.area / patch.count)
+        u, item = wave.sampler(path).get_3d("patch"), wave.hits.push()
+        surface, item.ray.direction = item.surface, patch.normal
+        surface.point, surface.normal = patch.corner + u.x * patch.across + u.y * patch.up, patch.normal
+        surface.shading = patch.normal
+        write_path(item, wave.state, path)
+
+
+def _emit(item: Item, wave: Wave) -> None:
+    emission, light, point = _emission(wave), item.light, item.surface.point
+    is_distant = light.is_distant != 0
+    direction = where(is_distant, -light.target, unit(point - light.target))
+    flux = item.throughput * light.value * dot(direction, item.surface.normal)
+    radiance = where(light.pdf > 0.0, dot(light.value, LUMINANCE) * light.pdf, math.inf)
+    brightness = radiance * emission.shares.inverse_radiance
+    if is_nonzero(flux) and photon_share(brightness, 1.0) > 0.0:
+        far = where(is_distant, math.inf, 0.0)
+        path = read_path(item, wave.state).replace(
+            throughput=flux, brightness=brightness, chain=Chain(far, far).words()
+        )
+        photon = wave.paths.push()
+        origin = where(is_distant, point - emission.distance * direction, light.target)
+        set_ray(photon, origin, direction, wave.first_cursor)
+        write_path(photon, wave.state, path)
+
+
+def _interact(vertex: Vertex, bounces: int) -> None:
+    wave, path, emission = vertex.wave, vertex.path, _emission(vertex.wave)
+    if wave.has_alpha and vertex.sampler.get_1d("alpha") >= alpha_of(vertex.material, vertex.hit.front_face):
+        vertex.pass_through(wave.paths, path.throughput)
+        return
+    if vertex.is_black:
+        return
+    u = vertex.sampler.get_3d("bsdf")
+    scatter = vertex.sample_bsdf(u)
+    is_specular = max(scatter.attenuation) > 0.0 and vertex.is_specular(scatter, u)
+    if is_evaluated(vertex.form) and path.depth > 0 and (not is_specular or _has_other_lobes(vertex)):
+        _deposit(vertex)
+    if not is_specular or path.depth + 1 >= bounces:
+        return
+    shares = emission.shares
+    if path.depth == 0 and first_containing(shares.boxes, shares.box_count, vertex.item.surface.point) != (
+        emission.patches[path.source].box
+    ):
+        return
+    _bounce(vertex, Scatter(unit(scatter.direction), scatter.attenuation, 0.0, scatter.eta))
+
+
+def _has_other_lobes(vertex: Vertex) -> bool:
+    """Return whether a BSDF with delta lobes has others too, as plastic has and polished glass has not."""
+    return vertex.evaluate_bsdf(reflect(vertex.ray.direction, vertex.hit.normal))[1] > 0.0
+
+
+def _bounce(vertex: Vertex, scatter: Scatter) -> None:
+    path, hit, weight = vertex.path, vertex.hit, scatter.attenuation
+    if vertex.wave.has_shading_normals:
+        # The adjoint BSDF (Veach, 1997), by which photons agree with paths from the camera.
+        before, after = [
+            dot(x, hit.normal) / dot(x, hit.geometric_normal) for x in (vertex.ray.direction, scatter.direction)
+        ]
+        weight *= min(max(before / after, 0.0), _MOST_CORRECTION)
+    survival = path.survival * max(weight)
+    chance = min(2.0 * survival, 1.0 if path.depth < 8 else 0.9)
+    if vertex.check_finite(scatter) and vertex.sampler.get_1d("roulette") < chance:
+        vertex = vertex._replace(path=path.replace(survival=survival / chance))
+        vertex.spawn(vertex.wave.paths, scatter, path.throughput * weight * (1.0 / chance))
+
+
+def _deposit(vertex: Vertex) -> None:
+    wave, path, item = vertex.wave, vertex.path, vertex.item
+    emission, point = _emission(wave), item.surface.point
+    share = 1.0 - straightness(chain_of(path), item.ray.t, emission.shares, is_toward_light=False)
+    if share > 0.0 and is_nonzero(path.throughput):
+        cell = cell_at(emission.grid, to_grid(emission.grid, point))
+        inverse = 1.0 / (cell.size * emission.grid.unit)
+        irradiance = path.throughput * inverse * inverse * share
+        key, bounces, source = [bits_as_float(x) for x in (cell.key, path.depth, path.source)]
+        words = (*point, key, *item.surface.normal, bounces, *-item.ray.direction, path.brightness, *irradiance, source)
+        _append(wave, active_bits(True), spill(words))
+
+
+def _append(wave: Wave, lanes: int, spilled: Any) -> None:
+    work, emission = wave.unit, _emission(wave)
+    first = work.first_sample * BLOCKS + work.first_slot
+    while lanes:
+        place = fetch_and_add(emission.counts + first // BLOCK, 1)
+        if place < emission.room * (work.end_slot - work.first_slot):
+            emission.photons[emission.room * first + place] = spilled[lowest_bit(lanes)]
+        else:
+            emission.is_full = 1
+        lanes &= lanes - 1

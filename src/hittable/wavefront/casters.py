@@ -1,0 +1,131 @@
+"""Finding the surfaces that have delta lobes, and so may cast caustics or let shadow rays through."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hittable.accel.accelerator import Accelerator
+from hittable.accel.build.partition import finite_union
+from hittable.accel.build.parts import LARGEST_COORDINATE, Part, shape_boxes
+from hittable.compiler.intrinsics.columns import CAPACITY, STRIDE
+from hittable.compiler.intrinsics.lanes import where
+from hittable.compiler.intrinsics.memory import allocate, layout
+from hittable.compiler.objects.batch import Batch
+from hittable.kernel import Hit, Ray, Vec3, sample_cosine
+from hittable.runtime.device import Device
+from hittable.runtime.queues import HEADER_BYTES, Item, Queue, each_item
+from hittable.sampling import sobol
+from hittable.wavefront import media
+from hittable.wavefront.boxes import Corners, clustered
+from hittable.wavefront.material_groups import SceneMaterials
+from hittable.wavefront.materials import DEFAULT_COUNT, MaterialGroup, MaterialTable, textured_material
+from hittable.wavefront.vertex import Vertex
+
+REFLECTS, TRANSMITS = 1, 2
+_PROBE = layout(row="i4", seed="i4", lobes="i4")
+_MOST_PHOTON_BOXES, _MOST_GLASS_BOXES = 24, 8
+_MOST_PLACED = 2**16
+"""Beyond this many copies of rows, a part counts as one box in each of its placements."""
+
+
+class Casters(NamedTuple):
+    """The surfaces with delta lobes, in the accelerator's frame. An unbounded one reaches LARGEST_COORDINATE.
+
+    boxes: they cover all of them.
+    glass_boxes, glass_groups: they cover those that transmit.
+    """
+
+    boxes: Corners
+    glass_boxes: Corners
+    glass_groups: list[MaterialGroup]
+
+
+def find_casters(world: Accelerator, materials: SceneMaterials) -> Casters:
+    entries = materials.table.entries
+    lobes = np.zeros(len(entries), np.int32)
+    for group in materials.groups:
+        own = np.flatnonzero(entries["group"] == group.number)
+        lobes[own] = _delta_lobes(materials, group, own, world.device)
+    found = [(np.empty((0, 6)), np.empty(0, np.int32))]
+    for placements, part, numbers in world.material_assignments() if lobes.any() else ():
+        of_members = lobes[numbers + DEFAULT_COUNT]
+        for kind in np.unique(of_members[of_members > 0]):
+            boxes = _placed(world, placements, part, of_members == kind)
+            found.append((boxes, np.full(len(boxes), kind)))
+    boxes, kinds = (np.concatenate(column) for column in zip(*found, strict=True))
+    groups = [materials.groups[number] for number in np.unique(entries["group"][lobes & TRANSMITS > 0])]
+    covers = clustered(boxes, _MOST_PHOTON_BOXES), clustered(boxes[kinds & TRANSMITS > 0], _MOST_GLASS_BOXES)
+    return Casters(_padded(covers[0]), _padded(covers[1]), groups)
+
+
+def finite_bounds(world: Accelerator, casters: Casters) -> Corners:
+    """Return the box around the scene's bounded geometry, which is a point if it has none."""
+    boxes = np.vstack([world.bounds, casters.boxes])
+    found = finite_union([boxes[(np.abs(boxes) < LARGEST_COORDINATE).all(axis=1)]])
+    return np.zeros(6) if found is None else found
+
+
+def _delta_lobes(
+    materials: SceneMaterials, group: MaterialGroup, numbers: NDArray[np.intp], device: Device
+) -> NDArray[np.int32]:
+    """Return the REFLECTS and TRANSMITS of each of a group's materials, by sampling each of its rows many times."""
+    entries, counts = materials.table.entries[numbers], materials.row_counts[numbers]
+    owners = np.repeat(np.arange(len(numbers)), counts)
+    rows = entries["start"][owners] + entries["step"][owners] * (
+        np.arange(len(owners)) - (counts.cumsum() - counts)[owners]
+    )
+    # A texture may be polished in only a small part.
+    repeats = max(min(64 if group.form != group.form.untextured() else 1, CAPACITY // len(rows)), 1)
+    probes = np.zeros((3, len(rows) * repeats), np.int32)
+    probes[0], probes[1] = np.repeat(rows, repeats), np.arange(probes.shape[1])
+    queue, points = Queue(0, _PROBE), 64 if len(rows) <= 16 * CAPACITY else 4
+    stage = each_item(group.form.title, queue, _probe, materials.table, group, points)
+    memory = allocate(queue.nbytes // 4, np.int32)
+    columns = memory[HEADER_BYTES // 4 :].reshape(-1, STRIDE)
+    for start in range(0, probes.shape[1], CAPACITY):
+        piece = probes[:, start : start + CAPACITY]
+        memory[0], columns[:, : piece.shape[1]] = piece.shape[1], piece
+        stage.run(device, memory)
+        piece[:] = columns[:, : piece.shape[1]]
+    return np.bitwise_or.reduceat(probes[2], (counts.cumsum() - counts) * repeats)
+
+
+def _probe(item: Item, table: MaterialTable, group: MaterialGroup, points: int) -> None:
+    x, y, z = Vec3(1.0, 0.0, 0.0), Vec3(0.0, 1.0, 0.0), Vec3(0.0, 0.0, 1.0)
+    key, lobes, form = sobol.pixel_key((0, 0), item.seed), item.lobes, group.form.untextured()
+    for k in range(points):
+        u, view, place = [sobol.sample_3d(key, sobol.order_of(k), 4 * n) for n in range(3)]
+        point, uv = (place - 0.5) * 10.0 ** (4.0 * view.z - 1.0), (place.x, place.y)
+        frame = {"normal": z, "geometric_normal": z, "tangent": x, "bitangent": y, "front_face": True}
+        hit = Hit(t=1.0, point=point, local_point=point, uv=uv, uv2=uv, color=place, **frame)
+        ray = Ray(point + z, -sample_cosine(z, view))
+        material = textured_material(table, group.form, item.row, hit, reports=False)[0]
+        vertex = Vertex(None, item, None, form, material, ray, hit, None)  # type: ignore[arg-type]
+        scatter = vertex.sample_bsdf(u)
+        if max(scatter.attenuation) > 0.0 and vertex.is_specular(scatter, u):
+            lobes |= where(media.transmits(hit, scatter.direction), TRANSMITS, REFLECTS)
+    item.lobes = lobes
+
+
+def _placed(world: Accelerator, placements: NDArray[np.intp], part: Part, is_wanted: NDArray[np.bool_]) -> Corners:
+    """Return the boxes of some of a part's members, in each of the placements."""
+    placed = world.host_placements[placements]
+    leaves = [
+        member.leaf for member, wanted in zip(part.members_at(placed["row"][0]), is_wanted, strict=True) if wanted
+    ]
+    boxes = shape_boxes(Batch.of(leaves)) if part.form else np.array([np.ravel(leaf.bounds) for leaf in leaves])
+    if len(placed) > 1 and len(placed) * len(boxes) > _MOST_PLACED:
+        boxes = np.concatenate([boxes[:, :3].min(axis=0), boxes[:, 3:].max(axis=0)])[None]
+    boxes = np.clip(boxes - np.tile(placed["origin"][0], 2), -1e3 * LARGEST_COORDINATE, 1e3 * LARGEST_COORDINATE)
+    linear, position = placed["matrix"][:, None, :3, :3], placed["matrix"][:, None, :3, 3] - world.origin
+    ends = linear * boxes[:, None, :3], linear * boxes[:, None, 3:]
+    low, high = np.minimum(*ends).sum(axis=-1) + position, np.maximum(*ends).sum(axis=-1) + position
+    return np.clip(np.concatenate([low, high], axis=-1), -LARGEST_COORDINATE, LARGEST_COORDINATE).reshape(-1, 6)
+
+
+def _padded(boxes: Corners) -> Corners:
+    """Grow boxes by more than a hit's error and a ray's offset."""
+    bounded = np.where(np.abs(boxes) < LARGEST_COORDINATE, boxes, 0.0)
+    padding = 0.005 * np.abs(bounded[:, 3:] - bounded[:, :3]).max(axis=1) + 1e-5 * np.abs(bounded).max(axis=1)
+    return boxes + padding[:, None] * (-1, -1, -1, 1, 1, 1)

@@ -1,0 +1,1 @@
+"""Light that arrives by way of glass and mirrors: refracting shadow rays, and the caustic photon map."""

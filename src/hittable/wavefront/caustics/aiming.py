@@ -1,0 +1,84 @@
+"""Where photons are aimed: at patches of the faces of the boxes around specular surfaces.
+
+A photon is made by sampling the lights from a point on a patch, as next event estimation does, and then runs from the
+light toward that point. So every kind of light emits photons, and only toward what matters. Each ray that crosses a
+box leaves it through one point, and a photon counts only if its first hit lies in its own box and in no earlier one.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hittable.compiler.intrinsics.memory import VECTOR, allocate, layout
+from hittable.wavefront.boxes import Corners, half_areas
+from hittable.wavefront.caustics.photon_grid import View
+
+PATCH = layout(corner=VECTOR, box="i4", across=VECTOR, first="i4", up=VECTOR, count="i4", normal=VECTOR, area="f4")
+"""A rectangle, and its range of a round's photons. `normal` points out of its box."""
+
+_MOST_SHELLS = 6
+_DEFENSIVE = 0.15
+"""The share of photons that is spread evenly over the patches, for the caustics that the pilot pass has missed."""
+
+_SPLIT = 4
+
+
+def nested_about(view: View, boxes: Corners, scene: Corners) -> Corners:
+    """Replace each box that is far larger than the view, as a sea's is, by parts of it that grow outward from there."""
+    nested, scene_size = [], np.linalg.norm(scene[3:] - scene[:3])
+    for box, focus, radius in zip(boxes, *_nearest_views(view, boxes, scene), strict=True):
+        reach = min(np.abs(box - np.tile(focus, 2)).max(), max(256 * radius, 4 * scene_size))
+        count = int(np.clip(np.log(reach / radius) / np.log(4.0), 0, _MOST_SHELLS))
+        for half in np.geomspace(reach, radius, count + 1):
+            cube = np.concatenate([focus - half, focus + half])
+            part = np.concatenate([np.maximum(box[:3], cube[:3]), np.minimum(box[3:], cube[3:])])
+            nested.append(part + 1e-4 * half * np.array([-1, -1, -1, 1, 1, 1]))
+    return np.array(nested)[np.argsort(half_areas(np.array(nested)), kind="stable")]
+
+
+def _nearest_views(view: View, boxes: Corners, scene: Corners) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Return, for each box, the smallest ball on the view's axis that spans the view and reaches well into the box."""
+
+    def radii(t: NDArray[np.float64]) -> Any:
+        points = view.eye + t[..., None] * view.axis
+        gaps = np.maximum(np.maximum(boxes[:, None, :3] - points, points - boxes[:, None, 3:]), 0.0)
+        return np.maximum(np.linalg.norm(gaps, axis=-1), view.radius + min(view.radius_slope, 4.0) * t)
+
+    farthest = np.abs(scene - np.tile(view.eye, 2)).max()
+    low, high = np.zeros(len(boxes)), np.full(len(boxes), 2 * farthest) + 100 * radii(np.zeros((len(boxes), 1)))[:, 0]
+    for _ in range(4):  # the radius is convex in t
+        t = np.linspace(low, high, 33, axis=1)
+        best, step = t[np.arange(len(t)), radii(t).argmin(axis=1)], (high - low) / 32
+        low, high = np.maximum(best - step, 0.0), best + step
+    return view.eye + best[:, None] * view.axis, np.maximum(3 * radii(best[:, None])[:, 0], 1e-3 * farthest + 1e-30)
+
+
+def faces_of(boxes: Corners) -> NDArray[Any]:
+    patches, axes = np.zeros((len(boxes), 2, 3), PATCH), np.identity(3)
+    edges = (boxes[:, 3:] - boxes[:, :3])[:, None, None] * axes
+    patches["corner"] = boxes[:, None, None, :3] + edges * np.array([0, 1])[:, None, None]
+    patches["across"], patches["up"] = np.roll(edges, 1, axis=2), np.roll(edges, 2, axis=2)
+    patches["box"], patches["normal"] = np.arange(len(boxes))[:, None, None], [-axes, axes]
+    return patches.ravel()
+
+
+def subdivided(patches: NDArray[Any], is_split: NDArray[np.bool_]) -> NDArray[Any]:
+    parts = np.repeat(patches[is_split], _SPLIT * _SPLIT).reshape(-1, _SPLIT, _SPLIT)
+    parts["across"] /= _SPLIT
+    parts["up"] /= _SPLIT
+    parts["corner"] += parts["across"] * np.arange(_SPLIT)[:, None] + parts["up"] * np.arange(_SPLIT)[:, None, None]
+    return np.concatenate([patches[~is_split], parts.ravel()])
+
+
+def shared_out(patches: NDArray[Any], weights: NDArray[np.float64], photons: int) -> NDArray[Any]:
+    """Give the patches about so many photons, by their weights. A last entry with no area takes any further ones."""
+    shares = weights / weights.sum() if weights.any() else np.full(len(patches), 1 / len(patches))
+    counts = ((1 - _DEFENSIVE) * shares + _DEFENSIVE / len(patches)) * (photons - len(patches))
+    table = allocate(len(patches) + 1, PATCH)
+    table[:-1], table["count"] = patches, np.append(counts.astype(np.int32) + 1, 1)
+    table["first"] = table["count"].cumsum() - table["count"]
+    table["area"] = np.linalg.norm(table["across"].astype(float), axis=1) * np.linalg.norm(
+        table["up"].astype(float), axis=1
+    )
+    return table

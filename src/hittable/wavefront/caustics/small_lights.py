@@ -1,0 +1,83 @@
+"""Deciding which lights are so small that their caustics need photons."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hittable.fields.plugin import provides
+from hittable.film.film import LUMINANCE
+from hittable.kernel import Vec3
+from hittable.lights.light import Light
+from hittable.wavefront.boxes import Corners
+from hittable.wavefront.lights.area import AreaLights
+from hittable.wavefront.lights.environment import EnvironmentLight
+from hittable.wavefront.lights.light_bounds import bounds_of
+
+_SMALL = 0.02
+"""The solid angle, in steradians, below which a scene's only light is left to photons."""
+
+_LEAST_SHARE = 0.02
+"""Lights that a path can hit get photons only if the small ones give this share of the irradiance."""
+
+_MOST_LIGHTS = 64
+_BACKGROUND_POINTS = 32
+
+
+def photon_radiance(
+    boxes: Corners,
+    origin: NDArray[np.float64],
+    area_lights: Sequence[AreaLights],
+    lights: Sequence[Light],
+    environment: EnvironmentLight | None,
+) -> float | None:
+    """Return the radiance from which a light is left to photons, for casters in some boxes, or None if none is.
+
+    Only the image's noise depends on it, so it is estimated roughly, in plain Python.
+    """
+    low, high = boxes[:, :3].min(axis=0), boxes[:, 3:].max(axis=0)
+    corners = np.array(list(itertools.product(*zip(low, high, strict=True))))[[0, 3, 5, 6]]
+    samples = [*_of_lights(lights, corners + origin), *_of_environment(environment)]
+    parts = [np.array(samples).reshape(-1, 2).T, *(_of_area_lights(some, boxes, corners) for some in area_lights)]
+    irradiance, radiance = np.concatenate(parts, axis=1)
+    threshold = max(float(irradiance.sum()) / _SMALL, 1e-30)
+    is_small = radiance > threshold * 0.5
+    is_needed = np.isinf(radiance).any() or irradiance[is_small].sum() > _LEAST_SHARE * irradiance.sum()
+    return threshold if is_needed else None
+
+
+def _luminance(color: Any) -> float:
+    return float(np.nan_to_num(np.dot(np.zeros(3) + color, LUMINANCE), posinf=0.0))
+
+
+def _of_lights(lights: Sequence[Light], points: NDArray[np.float64]) -> Iterator[tuple[float, float]]:
+    """Yield the irradiance and the radiance of some of the lights."""
+    for k, light in enumerate(lights):
+        value = pdf = 0.0
+        has_disc = provides(type(light), "seen_along")
+        if has_disc or k < _MOST_LIGHTS:
+            samples = [light._row(0).illuminate(Vec3(*point), Vec3(0.5, 0.5, 0.5)) for point in points.tolist()]
+            value, pdf = float(np.median([_luminance(sample[2]) for sample in samples])), samples[0][3]
+        yield value, value * pdf if has_disc and pdf > 0.0 else math.inf
+
+
+def _of_environment(environment: EnvironmentLight | None) -> Iterator[tuple[float, float]]:
+    background: Any = environment and environment.background.batch.members[0]
+    for k in range(_BACKGROUND_POINTS if background else 0):
+        direction, pdf = background.sample(Vec3((k + 0.5) / _BACKGROUND_POINTS, k * 0.618034 % 1.0, k * 0.414214 % 1.0))
+        if pdf > 0.0:
+            radiance = _luminance(background.radiance(Vec3(*direction)))
+            yield 0.25 * radiance / (pdf * _BACKGROUND_POINTS), radiance
+
+
+def _of_area_lights(lights: AreaLights, boxes: Corners, points: NDArray[np.float64]) -> NDArray[np.float64]:
+    step = max(len(lights.measured) // 4096, 1)
+    bounds = bounds_of(lights.measured[::step])
+    power, center, squared = (bounds[name].astype(np.float64) for name in ("power", "center", "radius_squared"))
+    distances = np.median(np.square(center[:, None] - points).sum(axis=2), axis=1) + squared
+    # What a light in a bulb shines on is far from the bulb.
+    is_inside = ((boxes[:, None, :3] <= center) & (center <= boxes[:, None, 3:])).all(axis=2).any(axis=0)
+    return np.array([0.5 * step * power / (distances * np.where(is_inside, 100, 1)), power / (3 * squared + 1e-300)])
