@@ -114,7 +114,7 @@ def _placed(world: Accelerator, placements: NDArray[np.intp], part: Part, is_wan
     leaves = [
         member.leaf for member, wanted in zip(part.members_at(placed["row"][0]), is_wanted, strict=True) if wanted
     ]
-    boxes = shape_boxes(Batch.of(leaves)) if part.form else np.array([np.ravel(leaf.bounds) for leaf in leaves])
+    boxes = shape_boxes(Batch.of(leaves)) if part.form else np.array([np.ravel(leaf.bounds()) for leaf in leaves])
     if len(placed) > 1 and len(placed) * len(boxes) > _MOST_PLACED:
         boxes = np.concatenate([boxes[:, :3].min(axis=0), boxes[:, 3:].max(axis=0)])[None]
     boxes = np.clip(boxes - np.tile(placed["origin"][0], 2), -1e3 * LARGEST_COORDINATE, 1e3 * LARGEST_COORDINATE)
