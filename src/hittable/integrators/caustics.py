@@ -12,7 +12,6 @@ from hittable.integrators.integrator import IntegratorProgram
 from hittable.integrators.photons import BLOCK, BLOCKS, EMISSION
 from hittable.integrators.rounds import Round, Rounds, Run
 from hittable.wavefront.boxes import Corners, box_table
-from hittable.wavefront.casters import finite_bounds
 from hittable.wavefront.caustics import aiming
 from hittable.wavefront.caustics.photon_grid import View, random_grid
 from hittable.wavefront.caustics.photon_map import PHOTON, ROUND, sorted_by_cell
@@ -73,19 +72,22 @@ class CausticRounds(Rounds):
         """Find where photons matter to the image, by pilot passes, each of which subdivides the patches that do."""
         world = self._scene.accelerator
         view = View.of(self._camera, self._size, world.origin)
-        boxes = aiming.nested_about(view, self._casters.boxes, finite_bounds(world, self._casters))
+        boxes = aiming.nested_about(view, self._casters.boxes, self._casters.extent)
         patches = aiming.faces_of(boxes)
+        inherited = np.zeros(len(patches))
         for number in range(1, _MOST_PILOTS + 1):
             aim, count = _Aim(view, boxes, patches, np.zeros(len(patches))), max(_UNIT, 64 * len(patches))
             _, _, photons, places = self._traced(aim, count, 0, number, run)
             irradiance = photons["irradiance"][places].astype(np.float64) @ np.array(LUMINANCE)
             # The image's variance is least when a patch's photons are in proportion to this.
             weights = np.sqrt(np.bincount(photons["source"][places], irradiance * irradiance, len(patches)))
+            # A pilot is noisy, so a patch keeps some of the weight that earlier ones gave it or its parent.
+            weights = weights / max(weights.sum(), 1e-300) + inherited
             is_heavy = weights > weights.sum() / 16
             is_enough = irradiance.sum() ** 2 >= 0.1 * is_heavy.sum() * count / len(patches) * (irradiance @ irradiance)
             if is_enough or not is_heavy.any() or len(patches) > _MOST_PATCHES:
                 break
-            patches = aiming.subdivided(patches, is_heavy)
+            patches, inherited = aiming.subdivided(patches, 0.5 * weights, is_heavy)
         return aim._replace(weights=weights)
 
     def _traced(
@@ -96,7 +98,7 @@ class CausticRounds(Rounds):
         device, random = self._scene.device, np.random.default_rng([self._seed, sample, pilot])
         units, boxes = max(round(count / _UNIT), 1), box_table(aim.boxes)
         patches = aiming.shared_out(aim.patches, aim.weights, units * _UNIT)
-        corners = np.vstack([aim.boxes, finite_bounds(self._scene.accelerator, self._casters)]).reshape(-1, 3)
+        corners = np.vstack([aim.boxes, self._casters.extent]).reshape(-1, 3)
         shares = _tolerance(sample), 1 / self._photons.radiance, device.address_of(boxes), len(boxes)
         grid = random_grid(aim.view, max(sample / _STEADY_SAMPLES, 1) ** (-1 / 6), random)
         aiming_at = device.address_of(patches), len(patches), random.integers(2**31, size=2)

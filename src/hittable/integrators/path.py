@@ -11,7 +11,6 @@ from hittable.kernel import Vec3, unit
 from hittable.runtime.program import ENGINE, Stages
 from hittable.runtime.queues import each_item
 from hittable.wavefront.boxes import BoxList, box_table
-from hittable.wavefront.casters import finite_bounds
 from hittable.wavefront.caustics.glass_shadows import may_meet_glass, spawn_glass_ray, trace_glass_rays
 from hittable.wavefront.caustics.photon_map import add_photon, choose_photon
 from hittable.wavefront.caustics.small_lights import photon_radiance
@@ -50,9 +49,8 @@ class PathIntegrator(Integrator):
         if self._samples_lights and settings.bounces > 1 and len((casters := scene.casters()).boxes):
             if casters.glass_groups:
                 self._glass_boxes = BoxList(box_table(casters.glass_boxes), len(casters.glass_boxes))
-            world = scene.accelerator
-            near = np.clip(casters.boxes, *np.tile(finite_bounds(world, casters).reshape(2, 3), 2))
-            if radiance := photon_radiance(near, world.origin, area_lights, scene.lights, environment):
+            near = np.clip(casters.boxes, *np.tile(casters.extent.reshape(2, 3), 2))
+            if radiance := photon_radiance(near, scene.accelerator.origin, area_lights, scene.lights, environment):
                 self._photons = Photons(PhotonIntegrator(scene, settings, self._lighting).compiled(), radiance)
             self.has_glass_rays = bool(self._glass_boxes)
             self._has_chains = bool(self._glass_boxes or self._photons)

@@ -16,6 +16,7 @@ from hittable.kernel import Hit, Ray, Vec3, sample_cosine
 from hittable.runtime.device import Device
 from hittable.runtime.queues import HEADER_BYTES, Item, Queue, each_item
 from hittable.sampling import sobol
+from hittable.scene.origin import points_of
 from hittable.wavefront import media
 from hittable.wavefront.boxes import Corners, clustered
 from hittable.wavefront.material_groups import SceneMaterials
@@ -34,11 +35,13 @@ class Casters(NamedTuple):
 
     boxes: they cover all of them.
     glass_boxes, glass_groups: they cover those that transmit.
+    extent: the box around all of the scene that is bounded, and the points that unbounded shapes pass through.
     """
 
     boxes: Corners
     glass_boxes: Corners
     glass_groups: list[MaterialGroup]
+    extent: Corners
 
 
 def find_casters(world: Accelerator, materials: SceneMaterials) -> Casters:
@@ -56,14 +59,21 @@ def find_casters(world: Accelerator, materials: SceneMaterials) -> Casters:
     boxes, kinds = (np.concatenate(column) for column in zip(*found, strict=True))
     groups = [materials.groups[number] for number in np.unique(entries["group"][lobes & TRANSMITS > 0])]
     covers = clustered(boxes, _MOST_PHOTON_BOXES), clustered(boxes[kinds & TRANSMITS > 0], _MOST_GLASS_BOXES)
-    return Casters(_padded(covers[0]), _padded(covers[1]), groups)
+    return Casters(_padded(covers[0]), _padded(covers[1]), groups, _extent(world, boxes))
 
 
-def finite_bounds(world: Accelerator, casters: Casters) -> Corners:
-    """Return the box around the scene's bounded geometry, which is a point if it has none."""
-    boxes = np.vstack([world.bounds, casters.boxes])
-    found = finite_union([boxes[(np.abs(boxes) < LARGEST_COORDINATE).all(axis=1)]])
-    return np.zeros(6) if found is None else found
+def _extent(world: Accelerator, boxes: Corners) -> Corners:
+    root, found = world.root, [boxes[(np.abs(boxes) < LARGEST_COORDINATE).all(axis=1)]]
+    found += [
+        x for x in (root.finite_bounds, root.listed_bounds, None if root.is_empty else root.bounds) if x is not None
+    ]
+    if (np.abs(boxes) >= LARGEST_COORDINATE).any():
+        leaves = (member.leaf for part in world.parts if part.form for member in part.members[:64])
+        found += [
+            np.tile(np.reshape(point, (-1, 3))[0] - world.origin, 2) for leaf in leaves for point in points_of(leaf)
+        ]
+    extent = finite_union(found)
+    return np.zeros(6) if extent is None else extent
 
 
 def _delta_lobes(

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hittable.accel.build.parts import LARGEST_COORDINATE
 from hittable.compiler.intrinsics.memory import VECTOR, allocate, layout
 from hittable.wavefront.boxes import Corners, half_areas
 from hittable.wavefront.caustics.photon_grid import View
@@ -27,7 +28,9 @@ _SPLIT = 4
 def nested_about(view: View, boxes: Corners, scene: Corners) -> Corners:
     """Replace each box that is far larger than the view, as a sea's is, by parts of it that grow outward from there."""
     nested, scene_size = [], np.linalg.norm(scene[3:] - scene[:3])
-    for box, focus, radius in zip(boxes, *_nearest_views(view, boxes, scene), strict=True):
+    is_everywhere = (np.abs(boxes) >= LARGEST_COORDINATE).all(axis=1)  # a plane's box says nothing of where it is
+    foci, radii = _nearest_views(view, np.where(is_everywhere[:, None], scene, boxes), scene)
+    for box, focus, radius in zip(boxes, foci, np.maximum(radii, is_everywhere * scene_size / 2), strict=True):
         reach = min(np.abs(box - np.tile(focus, 2)).max(), max(256 * radius, 4 * scene_size))
         count = int(np.clip(np.log(reach / radius) / np.log(4.0), 0, _MOST_SHELLS))
         for half in np.geomspace(reach, radius, count + 1):
@@ -63,12 +66,16 @@ def faces_of(boxes: Corners) -> NDArray[Any]:
     return patches.ravel()
 
 
-def subdivided(patches: NDArray[Any], is_split: NDArray[np.bool_]) -> NDArray[Any]:
+def subdivided(
+    patches: NDArray[Any], weights: NDArray[np.float64], is_split: NDArray[np.bool_]
+) -> tuple[NDArray[Any], NDArray[np.float64]]:
+    """Split some patches, and share out their weights."""
     parts = np.repeat(patches[is_split], _SPLIT * _SPLIT).reshape(-1, _SPLIT, _SPLIT)
     parts["across"] /= _SPLIT
     parts["up"] /= _SPLIT
     parts["corner"] += parts["across"] * np.arange(_SPLIT)[:, None] + parts["up"] * np.arange(_SPLIT)[:, None, None]
-    return np.concatenate([patches[~is_split], parts.ravel()])
+    shares = np.repeat(weights[is_split] / _SPLIT**2, _SPLIT**2)
+    return np.concatenate([patches[~is_split], parts.ravel()]), np.concatenate([weights[~is_split], shares])
 
 
 def shared_out(patches: NDArray[Any], weights: NDArray[np.float64], photons: int) -> NDArray[Any]:

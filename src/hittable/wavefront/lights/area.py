@@ -14,7 +14,7 @@ from hittable.compiler.objects.forms import Form
 from hittable.compiler.objects.methods import NUMBER, TRIPLE, all_finite, invoke
 from hittable.compiler.targets.parameters import Array, HostOnly, Struct
 from hittable.geometry.shapes.solid_angle import pdf_from_area
-from hittable.kernel import Ray, Vec3, cross, dot, length
+from hittable.kernel import Hit, Ray, Vec3, cross, dot, length
 from hittable.kernel.rescaling import area_of
 from hittable.runtime.faults import fault_number
 from hittable.runtime.queues import Item
@@ -68,13 +68,15 @@ def _area(a: Vec3, b: Vec3, c: Vec3) -> float:
     return 0.5 * area_of(cross(b - a, c - a))
 
 
-def emitted_radiance(
-    lights: AreaLights, surface: Surface, direction: Vec3, distance: float, has_shading_normal: bool = True
-) -> Vec3:
+def emitted_radiance(lights: AreaLights, surface: Surface, direction: Vec3, distance: float) -> Vec3:
     """Return the radiance that a point on a light sends back along a ray, times its alpha."""
-    hit = hit_on(surface, direction, distance, lights.group.shift, has_shading_normal)
-    material = textured_material(lights.materials, lights.group.form, lights.materials.find(surface)[1], hit)[0]
-    ray = Ray(hit.point - distance * direction, direction)
+    hit = hit_on(surface, direction, distance, lights.group.shift, True)
+    return _emitted(lights, lights.materials.find(surface)[1], hit, direction)
+
+
+def _emitted(lights: AreaLights, row: int, hit: Hit, direction: Vec3) -> Vec3:
+    material = textured_material(lights.materials, lights.group.form, row, hit)[0]
+    ray = Ray(hit.point - hit.t * direction, direction)
     return invoke(material, "emitted", TRIPLE, ray, hit) * alpha_of(material, hit.front_face)  # type: ignore[no-any-return]
 
 
@@ -145,5 +147,6 @@ def weigh_emission(item: Item, wave: Wave, sampler: LightSampler, lights: AreaLi
     if pdf > 0.0:
         item.emission_weight = power_heuristic(item.bsdf_pdf, pdf)
     if wave.carries(CHAIN) and item.chain[0] > 0.0:
-        radiance = emitted_radiance(lights, item.surface, ray.direction, ray.t, wave.has_shading_normals)
+        hit = hit_on(item.surface, ray.direction, ray.t, lights.group.shift, wave.has_shading_normals)
+        radiance = _emitted(lights, item.row, hit, ray.direction)
         item.emission_weight = weight_after_chain(item, wave, radiance, ray.t, item.emission_weight)
