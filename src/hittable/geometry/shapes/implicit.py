@@ -2,15 +2,17 @@
 
 import math
 from abc import abstractmethod
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from hittable.errors import CompileError
 from hittable.fields.derived import derived
+from hittable.fields.kinds import Kind
 from hittable.fields.plugin import ensure
 from hittable.geometry.shape import Shape
 from hittable.geometry.shapes.slabs import box_interval, nearest_face
-from hittable.kernel import Ray, Vec3, clamp, length, lerp
+from hittable.kernel import Ray, Vec3, clamp, length
 
 _MAX_STEPS = 512
 _SHORTEST_STEP = 2.0 / _MAX_STEPS**2
@@ -18,8 +20,14 @@ _SHORTEST_STEP = 2.0 / _MAX_STEPS**2
 
 _LONGEST_STEP = 0.125
 _MAX_REFINEMENTS = 32
-_PROBES = 48
-_PROBE_STRIDE = Vec3(0.8191725134, 0.6710436067, 0.5497004779)  # spreads any number of points evenly through a cube
+_MARGIN = 1.25
+"""How many times steeper the function may be than its grid shows."""
+
+_FARTHEST_MEASURED = 256
+"""Beyond this many box diagonals from zero, float32 is too coarse for the grid."""
+
+_MOST_ROWS_MEASURED = 256
+"""Measuring each row of a larger array would take longer than cautious steps add to a render."""
 
 
 class _Box(NamedTuple):
@@ -29,15 +37,26 @@ class _Box(NamedTuple):
     magnitude: float
 
 
+class _Steps(NamedTuple):
+    """How far a ray steps for each unit of `distance_at`, outside and inside; and at most, in box diagonals."""
+
+    outside: float
+    inside: float
+    longest: float
+
+
+_CAUTIOUS = _Steps(1.0, 1.0, 1 / 256)
+"""These steps need no knowledge of the function."""
+
+
 class Implicit(Shape):
     """A solid that is given by a function. A subclass annotates its fields, and defines `bounds` and `distance_at`.
 
     The solid is the part of the box `bounds` where `distance_at` is not positive. Where that reaches the box, the box
     closes it with flat faces. So the bounds must be finite, and a pattern that goes on for ever becomes a block.
 
-    A true distance is quickest, but any continuous function serves, since its steepness is measured at some dozens of
-    points. Detail can be stepped over where the function is much steeper than at any of those, or where it is thinner
-    than the shortest step: 1/4,000 of the box for most rays, and 1/256 for one that has skimmed the surface for long.
+    A true distance is quickest, but any continuous function serves. Parts and gaps that are thicker than 1/256 of the
+    box's diagonal are always found, and with a true distance most rays find those of 1/4,000.
     """
 
     intersection_error_scale = 2.0  # a ball and a gyroid need 0.5; the rest is for functions that round more often
@@ -60,18 +79,38 @@ class Implicit(Shape):
         return _Box(low, high, length(high - low), max(*abs(low), *abs(high)))
 
     @derived
-    def _stride(self) -> float:
-        """How far it is safe to step for each unit of `distance_at`."""
-        steepest = 0.0
-        for k in range(1, _PROBES + 1):
-            x, y, z = 0.5 + k * _PROBE_STRIDE
-            steepness = length(self._slope_at(lerp(self._box.low, self._box.high, Vec3(x % 1.0, y % 1.0, z % 1.0)))[1])
-            steepest = steepness if steepest < steepness < math.inf else steepest
-        # A function that looks a little too gentle may be a true bound that is tight somewhere between the probes.
-        return 1.0 / max(1.25 * steepest, min(4.0 * steepest, 1.0)) if steepest > 0.0 else 1.0
+    def _steps(self) -> _Steps:
+        from hittable.geometry.shapes.slope_grid import steepest_slopes  # LLVM is slow to import
+
+        shape = self._near_zero()
+        low, high, diagonal, magnitude = shape._box
+        if magnitude > _FARTHEST_MEASURED * diagonal:
+            return _CAUTIOUS
+        shape.__dict__["_steps"] = _CAUTIOUS  # compiling it reads each derived value
+        try:
+            outside, inside = steepest_slopes(shape, low, high)
+        except CompileError:
+            return _CAUTIOUS  # it may still run as plain Python
+        if not 0.0 < max(outside, inside) < math.inf:
+            return _CAUTIOUS
+        return _Steps(1.0 / (_MARGIN * (outside or inside)), 1.0 / (_MARGIN * (inside or outside)), _LONGEST_STEP)
+
+    def _near_zero(self) -> Self:
+        """Returns a copy, with its `Point` fields moved toward zero if float32 could not resolve it where it is."""
+        low, _, diagonal, magnitude = self._box
+        points = {field.name: getattr(self, field.name) for field in self._all_fields if field.kind is Kind.POINT}
+        if magnitude <= _FARTHEST_MEASURED * diagonal:
+            return self._replace()
+        return self._replace(**{name: point - low for name, point in points.items() if point is not None})
+
+    def _row(self, index: int) -> Self:
+        single = super()._row(index)
+        if (self._rows or 0) > _MOST_ROWS_MEASURED:
+            single.__dict__["_steps"] = _CAUTIOUS
+        return single
 
     def intersect(self, ray: Ray, t_min: float, t_max: float) -> float:
-        box = self._box
+        box, (outside, inside, longest) = self._box, self._steps
         enter, leave = box_interval(box.low, box.high, ray)
         if not (enter < leave and t_min < leave and enter < t_max):
             return math.inf
@@ -88,9 +127,8 @@ class Implicit(Shape):
             while s < last and skipped + s < t_max and not math.isnan(value):
                 before, value_before = s, value
                 steps = 1 if s == 0.0 else steps + 1
-                step = clamp(
-                    abs(value) * self._stride, steps * _SHORTEST_STEP * box.diagonal, _LONGEST_STEP * box.diagonal
-                )
+                clearance = value * (outside if value > 0.0 else -inside)
+                step = clamp(clearance, steps * _SHORTEST_STEP * box.diagonal, longest * box.diagonal)
                 s = min(s + step, 0.0 if s < 0.0 else last)
                 value = self.distance_at(near_ray.at(s))
                 if (value <= 0.0) != (value_before <= 0.0) and skipped + s > t_min:
