@@ -43,8 +43,16 @@ MESH = layout(
     colors=pointer_to(VECTOR),
 )
 
-UNSPLIT = layout(nodes=pointer_to(F32), packs=pointer_to(F32))
-"""Point queries use this BVH of a mesh, which is not presplit, so that no face is counted twice."""
+DIPOLES = layout(vector_area=("f4", (3, 8)), center=("f4", (3, 8)), far=("f4", 8))
+"""Each of a node's eight subtrees looks like a small flat patch to a point that is more than `far` from its centre."""
+
+OPEN_MESH = layout(
+    nodes=pointer_to(F32), packs=pointer_to(F32), dipoles=pointer_to(F32), low=VECTOR, high=VECTOR, first="i4"
+)
+"""A mesh that is a solid but is not closed has its own BVH, of faces that are oriented alike. `first` is an ENTRY's."""
+
+UNSPLIT = layout(nodes=pointer_to(F32), packs=pointer_to(F32), open_meshes=pointer_to(OPEN_MESH), open_count="i4")
+"""Point queries use these BVHs of meshes, which are not presplit, so that no face is counted twice."""
 
 BVH = layout(
     intersect=pointer_to(),

@@ -104,7 +104,7 @@ class Hittable:
     def clipped(self, point: Any, normal: Any) -> "Hittable":
         """Returns it without the side of a plane that `normal` points to.
 
-        Each solid that the plane cuts gets a cap of its own material. Open meshes and shapes are just cut.
+        Each solid that the plane cuts gets a cap of its own material. What has no inside is just cut.
         """
         return self._composites.clipped(self, point, normal)
 

@@ -10,7 +10,7 @@ from hittable.fields.immutable import Immutable
 from hittable.fields.wording import call
 from hittable.geometry.composite import Composite
 from hittable.geometry.hittable import Hittable, checked_hittable, is_traceable
-from hittable.geometry.intervals import Boundary, Interior, Intervals, t_error_of
+from hittable.geometry.intervals import Interior, Intervals, t_error_of
 from hittable.geometry.support import Leaf
 from hittable.geometry.surface import normalized, unit_across
 from hittable.geometry.transform import IDENTITY, Matrix, checked, describe, inverse
@@ -69,10 +69,10 @@ class Instance(Composite, Immutable):
             return Intervals(False, [])
         starts_inside, local_boundaries = self.child._intervals(local_ray, start)
         boundaries, magnitude = [], math.hypot(*self.transform[:3, 3])
-        for local_hit, t_error, subtracted in local_boundaries:
-            hit = self._to_parent(local_hit, ray)
-            t_error = max(t_error, t_error_of(ray, hit.t, hit.geometric_normal, magnitude))
-            boundaries.append(Boundary(hit, t_error, subtracted))
+        for local in local_boundaries:
+            hit = self._to_parent(local.hit, ray)
+            t_error = max(local.t_error, t_error_of(ray, hit.t, hit.geometric_normal, magnitude))
+            boundaries.append(local._replace(hit=hit, t_error=t_error))
         return Intervals(starts_inside, boundaries)
 
     def _interior_at(self, point: Vec3) -> Interior | None:

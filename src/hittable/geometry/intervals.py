@@ -24,11 +24,15 @@ class Interior:
 
 
 class Boundary(NamedTuple):
-    """A hit that enters a solid if it has `front_face`, and else leaves. Its t is good to within `t_error`."""
+    """A hit that enters a solid if it has `front_face`, and else leaves. Its t is good to within `t_error`.
+
+    One that `is_hole` lies across a hole in a mesh, where there is no face to show.
+    """
 
     hit: Hit
     t_error: float
     subtracted: bool = False
+    is_hole: bool = False
 
 
 class Intervals(NamedTuple):
@@ -39,7 +43,7 @@ class Intervals(NamedTuple):
 
     def complement(self) -> "Intervals":
         """Returns the intervals in which the ray is outside the solid."""
-        turned = [Boundary(_facing(hit, not hit.front_face), t_error, not was) for hit, t_error, was in self.boundaries]
+        turned = [_facing(x, not x.hit.front_face)._replace(subtracted=not x.subtracted) for x in self.boundaries]
         return Intervals(not self.starts_inside, turned)
 
 
@@ -65,7 +69,7 @@ def intervals_between(
     ends = [max(start, ts[0] - margin), *ts, ts[-1] + margin]
     inside = [bool(contains(ray.at(0.5 * (ends[k] + ends[k + 1])))) for k in range(len(ts) + 1)]
     changes = zip(crossings, inside, inside[1:], strict=False)
-    return Intervals(inside[0], [Boundary(_facing(c.hit, now), c.t_error) for c, was, now in changes if was != now])
+    return Intervals(inside[0], [_facing(crossing, now) for crossing, was, now in changes if was != now])
 
 
 def union_of(operands: Sequence[Intervals]) -> Intervals:
@@ -86,7 +90,7 @@ def _inside_at_least(needed: int, operands: Sequence[Intervals]) -> Intervals:
         depth += sum(1 if boundary.hit.front_face else -1 for boundary, _ in cluster)
         if (depth >= needed) != was_inside:
             agreeing = [pair for pair in cluster if pair[0].hit.front_face != was_inside]
-            result.boundaries.append(min(agreeing, key=lambda pair: (pair[0].subtracted, pair[1]))[0])
+            result.boundaries.append(min(agreeing, key=lambda pair: (pair[0].is_hole, pair[0].subtracted, pair[1]))[0])
     return result
 
 
@@ -105,5 +109,7 @@ def _clusters(operands: Sequence[Intervals]) -> Iterator[list[tuple[Boundary, in
         yield cluster
 
 
-def _facing(hit: Hit, front_face: bool) -> Hit:
-    return hit if hit.front_face == front_face else dataclasses.replace(hit, front_face=front_face)
+def _facing(boundary: Boundary, front_face: bool) -> Boundary:
+    if boundary.hit.front_face == front_face:
+        return boundary
+    return boundary._replace(hit=dataclasses.replace(boundary.hit, front_face=front_face))

@@ -76,7 +76,7 @@ class RayCaster:
         return Crossings(**arrays, _objects=self.objects)
 
     def contains(self, points: Numbers) -> NDArray[np.bool_]:
-        """Whether each point is inside a solid: a shape with `contains`, a closed mesh, or CSG of them."""
+        """Whether each point is inside a solid: a shape with `contains`, a mesh that winds round it, or CSG."""
         given = RayArrays("contains", {"origins": "points"}, origins=points)
         return self._runner(QueryKind.CONTAINS).for_each_ray(given, _BOOLEAN)["front_face"]
 

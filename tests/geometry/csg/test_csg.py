@@ -147,7 +147,7 @@ def test_an_empty_result(nothing):
         (ht.Group([BOX, ht.Cone((0, 0, 0), (0, 1, 0), capped=False)]).scaled(2), r"Cone\(.*\) is open: .*capped=True"),
         (ht.Cylinder((0, 0, 0), (0, 1, 0), capped=[True, False]), r"is open.*\(row 1\)"),
         (ht.Box((0, 0, 0), (1, 0, 1)), r"Box\(.*\) is flat"),
-        (ht.Mesh(CUBE_VERTICES, CUBE_FACES[1:]), r"Mesh\(.*\) is not closed"),
+        (ht.Mesh(CUBE_VERTICES, CUBE_FACES[:2]), r"Mesh\(.*\) is mostly open"),
     ],
 )
 def test_an_operand_that_is_no_solid_is_refused(operand, message):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.accel.build.csg_structures import clipped_structure, csg_structure
-from hittable.accel.build.mesh_bvh import mesh_bvh, mesh_record
+from hittable.accel.build.mesh_bvh import mesh_bvh, mesh_record, open_meshes
 from hittable.accel.build.partition import Partition, finite_union, partitioned, transformed_boxes
 from hittable.accel.build.parts import Part, cached, entries_of
 from hittable.accel.build.shape_groups import shape_groups, shared_origin
@@ -86,10 +86,12 @@ class Builder:
 
         def contains() -> Kernel:
             entries["flags"] |= [CLOSED * member.leaf._is_closed for member in members]
-            unsplit[0] = tuple(map(device.address_of, bvh.unsplit()))
+            opened = open_meshes(bvh, [member.leaf for member in members], self.threads, device)
+            self.arena.memory.append(opened)
+            unsplit[0] = *map(device.address_of, (*bvh.unsplit(), opened)), len(opened)
             device.send(entries)
             device.send(unsplit)
-            return device.callee("Mesh", triangle_bvh.contains)
+            return device.callee("Mesh", triangle_bvh.contains, bool(len(opened)))
 
         arrays = {"nodes": bvh.nodes, "packs": bvh.packs, "mesh": mesh, "entries": entries, "unsplit": unsplit}
         addresses = {name: device.address_of(array) for name, array in arrays.items()}

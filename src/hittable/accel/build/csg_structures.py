@@ -37,14 +37,20 @@ def csg_structure(arena: Arena, steps: list[CsgOp], operands: list[Structure]) -
     finite = bounds if np.isfinite(bounds).all() else finite_union(finite_boxes)
     origin = operands[0].origin if finite is None else origin_of(finite)
     starts = zip(operands, np.cumsum([0, *map(len, placements)]), strict=False)
-    records = [(_instance(x, origin, start), *_padded(x.placed_bounds, origin)) for x, start in starts]
+    records = [(_instance(x, origin, k), *_padded(x.placed_bounds, origin), _has_holes(arena, x)) for x, k in starts]
     tables = allocated(np.array(records, csg.OPERAND), csg.OPERAND), allocated(np.array(steps), np.int32)
     arena.memory += tables
     (low, high), (operands_at, steps_at) = _padded(bounds, origin), map(arena.device.address_of, tables)
     fields = {"operands": operands_at, "steps": steps_at, "operand_count": len(operands), "low": low, "high": high}
     fields["magnitude"] = _magnitude(finite, origin)
-    node = _node(arena, "CSG", csg, operands, fields, csg.room_for(len(operands)))
+    node = _node(arena, "CSG", csg, operands, fields, csg.room_for(len(operands)), bool(tables[0]["has_holes"].any()))
     return _structure(node, origin, bounds, finite, placements)
+
+
+def _has_holes(arena: Arena, operand: Structure) -> bool:
+    parts = [arena.parts[number] for number in np.unique(operand.placements["part"])]
+    leaves = [member.leaf for part in parts if part.form is None for member in part.members]
+    return any(mesh._open_surface and mesh._open_surface.boundary.size for mesh in leaves)
 
 
 def _csg_bounds(step: CsgOp, left: Box, right: Box) -> Box:

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.accel.build import bvh, presplitting
+from hittable.accel.build.dipoles import dipoles_of
 from hittable.accel.build.parts import LARGEST_COORDINATE, cached
 from hittable.accel.build.triangle_packs import CHUNK, write_boxes, write_packs
-from hittable.accel.layouts import MESH, PACK_WORDS
+from hittable.accel.layouts import MESH, OPEN_MESH, PACK_WORDS
 from hittable.compiler.intrinsics.memory import address_of, allocate, allocated
 from hittable.compiler.targets.kernels import kernel
 from hittable.errors import InvalidValueError
@@ -32,6 +33,8 @@ class MeshBvh(NamedTuple):
     arrays: dict[str, NDArray[Any]]
     unsplit: Callable[[], NodesAndPacks]
     """This returns a BVH that has each face in one leaf only, as winding numbers need."""
+    open_meshes: dict[int, tuple[NDArray[np.float32], ...]]
+    """This keeps the nodes, packs and dipoles that `open_meshes` has built, by the number of their mesh."""
 
 
 def mesh_record(arrays: dict[str, NDArray[Any]], device: Device) -> NDArray[Any]:
@@ -55,7 +58,23 @@ def _mesh_bvh(meshes: Sequence[Mesh], threads: int) -> MeshBvh:
     built = _nodes_and_packs(arrays, split, threads)
     unsplit = functools.cache(lambda: _nodes_and_packs(arrays, _boxes(arrays, threads)[0], threads))
     bounds = np.concatenate([low - origin, high - origin])
-    return MeshBvh(*built, origin, bounds, arrays, (lambda: built) if split is boxes else unsplit)
+    return MeshBvh(*built, origin, bounds, arrays, (lambda: built) if split is boxes else unsplit, {})
+
+
+def open_meshes(whole: MeshBvh, meshes: Sequence[Mesh], threads: int, device: Device) -> NDArray[Any]:
+    """Return an OPEN_MESH for each of a BVH's meshes that is a solid though it is not closed."""
+    records, vertex, face = [], 0, 0
+    for number, mesh in enumerate(meshes):
+        if surface := mesh._open_surface:
+            if number not in whole.open_meshes:
+                faces = allocated(np.pad(surface.faces + vertex, ((0, 0), (0, 1))), np.int32)
+                arrays = {"vertices": whole.arrays["vertices"], "faces": faces}
+                nodes, packs = _nodes_and_packs(arrays, _boxes(arrays, threads)[0], threads)
+                whole.open_meshes[number] = nodes, packs, dipoles_of(nodes, packs)
+            addresses = map(device.address_of, whole.open_meshes[number])
+            records.append((*addresses, *(mesh.bounds() - whole.origin), face))
+        vertex, face = vertex + len(mesh.vertices), face + len(mesh.faces)
+    return allocated(np.array(records, OPEN_MESH), OPEN_MESH)
 
 
 def _fill(out: NDArray[np.float32], function: Callable[..., None], threads: int, **arrays: NDArray[Any]) -> None:

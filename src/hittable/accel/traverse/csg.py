@@ -6,15 +6,14 @@ from typing import Annotated, Any, TypeAlias
 from hittable.accel.intersect.surfaces import largest
 from hittable.accel.layouts import INSTANCE, LAST, MISS, QUERY, Query
 from hittable.accel.rays import record_hit
-from hittable.accel.traverse.operands import COINCIDENT, intersect_operand, operand_contains
+from hittable.accel.traverse.operands import COINCIDENT, intersect_operand, is_within, operand_contains
 from hittable.accel.traverse.single_ray import intersect_box, slabs_of
 from hittable.compiler.codegen.dtypes import I32
 from hittable.compiler.intrinsics.lanes import where
 from hittable.compiler.intrinsics.memory import VECTOR, Pointer, Row, layout, local, pointer_to
-from hittable.kernel import Vec3
 from hittable.scene.csg_expression import MOST_OPERANDS, CsgOp
 
-OPERAND = layout(instance=INSTANCE, low=VECTOR, high=VECTOR)
+OPERAND = layout(instance=INSTANCE, low=VECTOR, high=VECTOR, has_holes="i4")
 NODE = layout(
     intersect=pointer_to(),
     contains=pointer_to(),
@@ -31,6 +30,9 @@ _HIT = layout(t="f4", placement="i4", primitive="i4")
 _STATE = layout(was_inside="i4", is_inside="i4", last=_HIT, next=_HIT)
 _RESULT = layout(was_inside="i4", is_inside="i4", operand="i4")
 
+_BESIDE = 2.0**-12
+"""An operand with holes is tested at most this share of the coordinates away from a hit."""
+
 
 def room_for(operand_count: int) -> int:
     """Return how many operands to reserve stack for. A GPU does so for every resident thread, so it is kept small."""
@@ -41,15 +43,30 @@ def _set(target: Row, t: float, placement: int, primitive: int) -> None:
     target.t, target.placement, target.primitive = t, placement, primitive
 
 
-def _advance(state: Row, operand: Row, ray: Query, start: float, size: float) -> None:
+def _advance(state: Row, operand: Row, ray: Query, start: float, size: float, reach: float | None = None) -> None:
     """Find the operand's next hit, and whether the ray is inside it until then.
 
     A point query halfway there, unlike counting hits, copes with grazing rays, overlapping members and rounding.
+    With a `reach`, the query is no farther on than that.
     """
     t, placement, primitive = intersect_operand(operand, ray, (start, LAST, 0), max(ray.t, start))
     middle = 0.5 * (start + min(t, 3.0 * start + 4.0 * size))
+    middle = middle if reach is None else min(middle, start + reach)
     state.is_inside = operand_contains(operand, ray, ray.origin + middle * ray.direction)[0]
     _set(state.next, where(placement == MISS, math.inf, t), placement, primitive)
+
+
+def _pass_holed(state: Row, operand: Row, ray: Query, before: float, t: float, end: float, size: float) -> None:
+    """Take an operand with holes past the hits from `t` to `end`. No operand has any from `before` to `t`.
+
+    A ray may enter or leave it by a hole, so what held at the last hit need not hold here.
+    """
+    own, reach = state.next.t, _BESIDE * (size + t)
+    beside = max(0.5 * (before + own), own - reach) if own <= end else t
+    state.was_inside = state.is_inside = operand_contains(operand, ray, ray.origin + beside * ray.direction)[0]
+    if own <= end:
+        _set(state.last, own, state.next.placement, state.next.primitive)
+        _advance(state, operand, ray, end, size, reach)
 
 
 def _evaluate(node: _Node, states: Pointer, stack: Pointer) -> Any:
@@ -73,7 +90,7 @@ def _applied(step: int, left: int, right: int) -> Any:
     return where(step == CsgOp.UNION.value, left | right, left & (right ^ (step == CsgOp.DIFFERENCE.value)))
 
 
-def intersect(node: _Node, query: Query, room: int) -> bool:
+def intersect(node: _Node, query: Query, room: int, has_holes: bool) -> bool:
     near, far = intersect_box(slabs_of(query.origin, query.direction), node.low, node.high, query.t)
     if not max(near, query.t_min) <= far:
         return False
@@ -88,11 +105,14 @@ def intersect(node: _Node, query: Query, room: int) -> bool:
     states, stack = local(_STATE, room), local(_RESULT, room)
     t = _begin(node, states, ray, end, size)
     while t < math.inf:
+        before, first = end, t
         end, t = t * (1.0 + COINCIDENT) + COINCIDENT * size, math.inf
         for k in range(node.operand_count):
             state = states[k]
             state.was_inside = state.is_inside
-            if state.next.t <= end:
+            if has_holes and node.operands[k].has_holes:
+                _pass_holed(state, node.operands[k].instance, ray, before, first, end, size)
+            elif state.next.t <= end:
                 _set(state.last, state.next.t, state.next.placement, state.next.primitive)
                 _advance(state, node.operands[k].instance, ray, end, size)
             t = min(t, state.next.t)
@@ -116,19 +136,15 @@ def _begin(node: _Node, states: Pointer, ray: Query, start: float, size: float) 
     return t
 
 
-def contains(node: _Node, query: Query, room: int) -> bool:
+def contains(node: _Node, query: Query, room: int, _: bool) -> bool:
     states, stack = local(_STATE, room), local(_RESULT, room)
     for k in range(node.operand_count):
         state, operand = states[k], node.operands[k]
         state.was_inside, state.is_inside = 0, 0
-        if _is_within(query.origin, operand.low, operand.high):
+        if is_within(query.origin, operand.low, operand.high):
             state.is_inside, placement, primitive = operand_contains(operand.instance, query, query.origin)
             _set(state.last, 0.0, placement, primitive)
     result = _evaluate(node, states, stack)
     if result.is_inside:
         query.placement, query.primitive = states[result.operand].last.placement, states[result.operand].last.primitive
     return bool(result.is_inside)
-
-
-def _is_within(point: Vec3, low: Vec3, high: Vec3) -> bool:
-    return min(*(point - low), *(high - point)) >= 0.0

@@ -9,6 +9,10 @@ COINCIDENT = 2.0**-20
 """Hits that are closer together than this share of the coordinates count as one."""
 
 
+def is_within(point: Vec3, low: Vec3, high: Vec3) -> bool:
+    return min(*(point - low), *(high - point)) >= 0.0
+
+
 def operand_contains(operand: Row, query: Query, point: Vec3) -> tuple[bool, int, int]:
     """Return whether the operand contains a point, and which placement and primitive does."""
     probe = local(QUERY)[0]

@@ -3,11 +3,13 @@
 from typing import Any
 
 from hittable.accel.intersect.triangles import intersect_pack, pack_at, sheared, signed_crossings
-from hittable.accel.layouts import CLOSED, FACE_NUMBERS, NODE_WORDS, BvhRow, Query
+from hittable.accel.layouts import CLOSED, FACE_NUMBERS, LAST, MISS, NODE_WORDS, QUERY, BvhRow, Query
+from hittable.accel.traverse.operands import is_within
 from hittable.accel.traverse.single_ray import node_at, slabs_of, traverse
+from hittable.accel.traverse.winding import winding_number
 from hittable.compiler.codegen.dtypes import I32
 from hittable.compiler.intrinsics.lanes import lane, lowest_bit, where
-from hittable.compiler.intrinsics.memory import Pointer, layout, local
+from hittable.compiler.intrinsics.memory import Pointer, Row, layout, local
 from hittable.kernel import Vec3
 
 _OUTWARD = Vec3(0.2672612, 0.4082483, 0.8728716)
@@ -32,7 +34,35 @@ def intersect(bvh: BvhRow, query: Query) -> bool:
     return traverse(nodes, slabs_of(query.origin, query.direction), query.t_min, lambda: query.t, visit, prefetch)
 
 
-def contains(bvh: BvhRow, query: Query) -> bool:
+def contains(bvh: BvhRow, query: Query, has_open_meshes: bool) -> bool:
+    """Return whether any mesh of a BVH contains the query's origin."""
+    return _in_closed_mesh(bvh, query) or (has_open_meshes and _in_open_mesh(bvh.unsplit[0], query))
+
+
+def _in_open_mesh(unsplit: Row, query: Query) -> bool:
+    for k in range(unsplit.open_count):
+        mesh = unsplit.open_meshes[k]
+        if is_within(query.origin, mesh.low, mesh.high) and abs(winding_number(mesh, query.origin)) > 0.5:
+            query.placement, query.primitive = query.base, mesh.first + _face_seen(mesh, query.origin)
+            return True
+    return False
+
+
+def _face_seen(mesh: Row, point: Vec3) -> int:
+    """Return a face of an OPEN_MESH that is visible from a point, or 0 if the ray leaves by a hole."""
+    probe, ray = local(QUERY)[0], sheared(point, _OUTWARD)
+    probe.t_min, probe.after_placement, probe.after_primitive = 0.0, LAST, 0
+    probe.t, probe.placement, probe.primitive = 3e38, MISS, 0
+
+    def visit(leaf: int) -> bool:
+        intersect_pack(pack_at(mesh.packs, leaf), ray, probe, 0)
+        return False
+
+    traverse(mesh.nodes, slabs_of(point, _OUTWARD), 0.0, lambda: probe.t, visit)
+    return int(probe.primitive)
+
+
+def _in_closed_mesh(bvh: BvhRow, query: Query) -> bool:
     """Return whether a closed mesh's winding number at the point is not 0. Each is counted apart: they may overlap."""
     ray, packs = sheared(query.origin, _OUTWARD), bvh.unsplit[0].packs
     windings, count = local(_WINDING, _MOST_NESTED), local(I32)

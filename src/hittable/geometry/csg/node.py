@@ -52,7 +52,7 @@ class CSGNode(Composite, Immutable):
         require_solid(type(self).__name__, self)  # a group in it may have changed
         # Starting at the origin whatever `t_min` is, every call sees the same crossings.
         boundaries = self._intervals(ray, min(t_min, 0.0)).boundaries
-        return next((boundary.hit for boundary in boundaries if t_min < boundary.hit.t < t_max), None)
+        return next((each.hit for each in boundaries if t_min < each.hit.t < t_max and not each.is_hole), None)
 
     def _children(self) -> Sequence[Hittable]:
         return self.operands

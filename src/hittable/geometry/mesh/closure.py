@@ -1,4 +1,4 @@
-"""Tests whether a triangle mesh is closed."""
+"""Welds a triangle mesh's vertices by position, and tests whether it is closed."""
 
 import math
 from typing import Any
@@ -15,10 +15,7 @@ def is_closed(vertices: NDArray[Any], faces: NDArray[np.int32], size: float) -> 
 
     The edges are compared by sums of 64-bit hashes, which needs no sorting.
     """
-    cell = math.ldexp(1.0, math.frexp(size)[1] - _WELDING_BITS)
-    places = np.zeros(len(vertices), np.uint64)
-    for column in vertices.T:
-        places = _mixed(places + (np.rint(column.astype(np.float64) / cell) + 0.0).view(np.uint64))
+    places = _hashed_positions(vertices, size)
     as_start, as_end = _mixed(places), _mixed(~places)
     forward = backward = 0
     for k in range(3):
@@ -26,6 +23,19 @@ def is_closed(vertices: NDArray[Any], faces: NDArray[np.int32], size: float) -> 
         forward += int(_mixed(as_start[one] + as_end[other]).sum())
         backward += int(_mixed(as_start[other] + as_end[one]).sum())
     return (forward - backward) % 2**64 == 0
+
+
+def welded_numbers(vertices: NDArray[Any], size: float) -> NDArray[np.intp]:
+    """Returns a number for each vertex, which those at the same position share."""
+    return np.unique(_hashed_positions(vertices, size), return_inverse=True)[1]
+
+
+def _hashed_positions(vertices: NDArray[Any], size: float) -> NDArray[np.uint64]:
+    cell = math.ldexp(1.0, math.frexp(size)[1] - _WELDING_BITS)
+    places = np.zeros(len(vertices), np.uint64)
+    for column in vertices.T:
+        places = _mixed(places + (np.rint(column.astype(np.float64) / cell) + 0.0).view(np.uint64))
+    return places
 
 
 def _mixed(words: NDArray[np.uint64]) -> NDArray[np.uint64]:

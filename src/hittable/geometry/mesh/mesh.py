@@ -22,7 +22,9 @@ from hittable.geometry.mesh.arrays import (
 )
 from hittable.geometry.mesh.closure import is_closed
 from hittable.geometry.mesh.from_trimesh import trimesh_arguments
-from hittable.geometry.mesh.watertight import Crossing, crossings, face_around
+from hittable.geometry.mesh.watertight import Crossing, crossed_from, crossings
+from hittable.geometry.mesh.winding import OpenSurface
+from hittable.geometry.shapes.slabs import box_interval
 from hittable.geometry.support import EMPTY, Bounds, Leaf
 from hittable.geometry.surface import surface_hit
 from hittable.geometry.transform import Matrix
@@ -33,7 +35,8 @@ from hittable.materials.material import Material
 class Mesh(Hittable, Immutable):
     """Triangles that share vertices. No ray slips between two that share an edge; one of no area is never hit.
 
-    A closed mesh is a solid, which holds the points that it winds round.
+    A mesh is a solid, which holds the points that it winds round. It may have holes and flipped faces, as scans do,
+    but one that is mostly open, such as a sheet, has no inside.
 
     The arrays are copied, and are read-only from then on.
 
@@ -147,9 +150,14 @@ class Mesh(Hittable, Immutable):
         low, high = self._bounds
         return not len(self.faces) or is_closed(self.vertices, self.faces, max(high - low))
 
+    @functools.cached_property
+    def _open_surface(self) -> OpenSurface | None:
+        """What gives its winding numbers, if it is a solid though it is not closed."""
+        low, high = self._bounds
+        return None if self._is_closed else OpenSurface.around_solid(self.vertices, self.faces, max(high - low))
+
     def _solid_complaint(self) -> str | None:
-        reason = "is not closed: it has a hole, or neighbouring faces that are wound opposite ways"
-        return None if self._is_closed else reason
+        return None if self._is_closed or self._open_surface else "is mostly open, so it has no inside"
 
     def _support(self, direction: Vec3) -> float:
         return float((self._used_vertices @ np.array(direction)).max())
@@ -176,14 +184,29 @@ class Mesh(Hittable, Immutable):
                 magnitude = coarseness * math.hypot(*abs(corners).max(axis=0))
                 t_error = crossing.t_error + t_error_of(ray, hit.t, hit.geometric_normal, magnitude)
                 boundaries.append(Boundary(hit, t_error))
+        if self._open_surface:
+            boundaries += self._openings(self._open_surface, ray, start, [each.hit.t for each in boundaries])
+            boundaries.sort(key=lambda each: each.hit.t)
         return intervals_between(boundaries, self._contains, ray, start, bounded=True)
+
+    def _openings(self, surface: OpenSurface, ray: Ray, start: float, crossed: list[float]) -> Iterator[Boundary]:
+        """Yields the boundaries at which a ray enters or leaves by a hole, given the t of each face that it crosses."""
+        low, high = self._bounds
+        margin = 0.01 * max(high - low)  # a hole may lie in a side of the box
+        enter, leave = box_interval(low - margin, high + margin, ray)
+        owner = {"shape": self, "material": self.material and self.material._row(0), "primitive": 0}
+        for t in surface.openings(ray, [max(enter, start), *crossed, leave]) if max(enter, start) < leave else ():
+            yield Boundary(
+                surface_hit(ray, t, ray.direction, uv=(0.0, 0.0), uv2=(0.0, 0.0), **owner), 0.0, is_hole=True
+            )
 
     def _interior_at(self, point: Vec3) -> Interior | None:
         low, high = self._bounds
-        if min(*(point - low), *(high - point)) < 0 or not self._is_closed:
+        if min(*(point - low), *(high - point)) < 0 or self._solid_complaint():
             return None
-        face = face_around(self.vertices, self.faces, point)
-        return None if face is None else Interior(self, self.material and self.material._row(face), face, point)
+        surface = self._open_surface
+        turns, face = surface.winding_number(point) if surface else crossed_from(self.vertices, self.faces, point)[:2]
+        return Interior(self, self.material and self.material._row(face), face, point) if abs(turns) > 0.5 else None
 
     def _hit_at(self, crossing: Crossing, ray: Ray) -> Hit:
         t, face, weights, _ = crossing

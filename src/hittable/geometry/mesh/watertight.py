@@ -10,7 +10,7 @@ from hittable.geometry.intervals import ROUNDING
 from hittable.kernel import Ray, Vec3
 
 # Directions that no grid of vertices lines up with.
-_PROBES = ((1.0, 0.6180339887, 0.4142135624), (-0.3027756377, 1.0, 0.7320508076), (0.2360679775, -0.6457513111, 1.0))
+PROBES = ((1.0, 0.6180339887, 0.4142135624), (-0.3027756377, 1.0, 0.7320508076), (0.2360679775, -0.6457513111, 1.0))
 
 
 class Crossing(NamedTuple):
@@ -43,14 +43,15 @@ def crossings(vertices: NDArray[Any], faces: NDArray[np.int32], ray: Ray) -> lis
     return found
 
 
-def face_around(vertices: NDArray[Any], faces: NDArray[np.int32], point: Vec3) -> int | None:
-    """Returns a face that is visible from the point, or None if the mesh's winding number there is 0."""
-    for direction in _PROBES:
+def crossed_from(vertices: NDArray[Any], faces: NDArray[np.int32], point: Vec3) -> tuple[int, int, Ray]:
+    """Casts a ray from a point. Returns how many more faces it leaves by than enters by, the first or else 0, and it."""
+    for direction in PROBES:
         hits = _intersect_all(vertices, faces, Ray(point, direction))
         ahead = np.flatnonzero(hits.t >= 0)
         if hits.weights[ahead].all():  # else an edge would count twice
             break
-    return int(hits.faces[ahead[np.argmin(hits.t[ahead])]]) if hits.turns[ahead].sum() else None
+    first = hits.faces[ahead[np.argmin(hits.t[ahead])]] if len(ahead) else 0
+    return int(hits.turns[ahead].sum()), int(first), Ray(point, direction)
 
 
 def _intersect_all(vertices: NDArray[Any], faces: NDArray[np.int32], ray: Ray) -> _Candidates:
