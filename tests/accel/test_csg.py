@@ -105,7 +105,7 @@ def test_each_face_belongs_to_its_operand():
 
 def test_a_cap_belongs_to_the_solid_that_is_cut():
     beads = ht.Sphere([(k, 0, 0) for k in range(2000)], 0.4, name="beads")
-    sheet = ht.Mesh(cube().vertices * 0.4 - (1, 0, 0), cube().faces[2:], name="open")
+    sheet = ht.Mesh(cube().vertices * 0.4 - (1, 0, 0), cube().faces[4:6], name="open")
     blocks = [ht.Mesh(cube().vertices * 0.4 - (k, 0, 0), cube().faces, name=f"block {k}") for k in (2, 3)]
     cut = ht.Group([beads, sheet, *blocks]).clipped((0, 0.1, 0), (0, 1, 0))
     hits = ht.RayCaster(cut).cast([(k, 2, 0.1) for k in range(-3, 2000)], DOWN)

@@ -111,7 +111,7 @@ def test_threads_change_nothing_and_may_share_a_caster():
 def test_contains():
     points = np.random.default_rng(0).uniform(-3, 3, (20_000, 3))
     x, y, z = points.T
-    sheet = ht.Mesh(cube().vertices * 2.9, cube().faces[2:])
+    sheet = ht.Mesh(cube().vertices * 2.9, cube().faces[:4])
     world = ht.Group([cube(), cube().scaled(-0.8).translated((1, 0, 0)), ht.Plane((0, -2, 0)), sheet])
     world.add(ht.Sphere([(0, 2, k) for k in np.linspace(-2, 2, 60)], 0.5))
     rod = np.linalg.norm(points[:, None] - [(0, 2, k) for k in np.linspace(-2, 2, 60)], axis=2).min(axis=1) < 0.5

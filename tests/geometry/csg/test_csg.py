@@ -196,8 +196,8 @@ def test_a_cut_solid_has_a_cap_of_its_own():
 
 
 def test_what_is_open_is_just_cut_and_members_may_overlap():
-    tube, lidless = ht.Cylinder((0, -1, 0), (0, 1, 0), capped=False), ht.Mesh(CUBE_VERTICES, CUBE_FACES[:-1])
-    assert all_ts(ht.Group([tube, lidless.scaled(2)]).clipped((0, 0, 0), (-1, 0, 0)), *ALONG_X) == [6, 7]
+    tube, walls = ht.Cylinder((0, -1, 0), (0, 1, 0), capped=False), ht.Mesh(CUBE_VERTICES, CUBE_FACES[:4])
+    assert all_ts(ht.Group([tube, walls.scaled(2)]).clipped((0, 0, 0), (-1, 0, 0)), *ALONG_X) == [6, 7]
     pair = ht.Group([LEFT, RIGHT])
     assert faces(pair.clipped((0, 0, 0), (-1, 0, 0))) == [(5, True, RED), (5.5, False, RED), (6.5, False, BLUE)]
     assert faces(pair.clipped((1, 0, 0), (-1, 0, 0))) == [(6, True, BLUE), (6.5, False, BLUE)]

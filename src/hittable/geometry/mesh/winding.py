@@ -18,8 +18,8 @@ from hittable.geometry.mesh.watertight import PROBES, crossed_from
 from hittable.geometry.surface import normalized
 from hittable.kernel import Ray, Vec3
 
-_MOST_OPENNESS = 0.22
-"""A box without its lid has 0.15, a hemisphere 0.29 and a flat sheet 0.5."""
+_MOST_OPENNESS = 0.15
+"""A box without its lid has 0.11, a hemisphere 0.18 and a flat sheet 0.5."""
 
 _SAMPLES = 64
 _BISECTIONS = 52
