@@ -15,13 +15,17 @@ from hittable.wavefront.boxes import Corners, box_table
 from hittable.wavefront.caustics import aiming
 from hittable.wavefront.caustics.photon_grid import View, random_grid
 from hittable.wavefront.caustics.photon_map import PHOTON, ROUND, sorted_by_cell
+from hittable.wavefront.caustics.small_lights import SMALL_SOLID_ANGLE
 from hittable.wavefront.compiled_scene import CompiledScene
 
 _UNIT = BLOCKS * BLOCK
-_MOST_PHOTONS = 2**20
+_MOST_PHOTONS = 2**21
 """In a round. This bounds the memory that it takes."""
 
-_SAMPLES_PER_PHOTON = 8
+_PHOTONS_PER_SAMPLE = 1 / 128, 1 / 2
+"""The fewest and the most. Between them, a photon is taken to cost as much as a sample with `_SAMPLE_VARIANCE`."""
+
+_SAMPLE_VARIANCE = 0.5
 _TOLERANCE, _STEADY_SAMPLES = 0.04, 64
 """The tolerance of `straightness`, and the size of cells, stay the same for so many samples, and then shrink."""
 
@@ -29,10 +33,10 @@ _MOST_PILOTS, _MOST_PATCHES = 5, 512
 
 
 class Photons(NamedTuple):
-    """The program that traces photons, and the radiance from which a light is left to them."""
+    """The program that traces photons, and roughly the irradiance in the scene."""
 
     program: IntegratorProgram
-    radiance: float
+    irradiance: float
 
 
 class _Aim(NamedTuple):
@@ -42,6 +46,7 @@ class _Aim(NamedTuple):
     boxes: Corners
     patches: NDArray[Any]
     weights: NDArray[np.float64]
+    photons_per_sample: float = 0.0
 
 
 class CausticRounds(Rounds):
@@ -51,7 +56,7 @@ class CausticRounds(Rounds):
         self._scene, self._seed, self._photons = scene, seed, photons
         self._camera, self._size, self._casters = scene.camera, scene.size, scene.casters()
         self._aim: _Aim | None = None
-        fitting = _MOST_PHOTONS * _SAMPLES_PER_PHOTON // math.prod(scene.size)
+        fitting = int(_MOST_PHOTONS / _PHOTONS_PER_SAMPLE[1]) // math.prod(scene.size)
         super().__init__(1 << max(min(fitting, 256).bit_length() - 1, 0) if photons else 2**30)
 
     def make(self, samples: range, run: Run) -> Round:
@@ -59,7 +64,7 @@ class CausticRounds(Rounds):
         record["shares"]["tolerance"] = _tolerance(samples.start)
         if self._photons:
             self._aim = aim = self._aim or self._aimed(run)
-            count = min(math.prod(self._size) * len(samples) // _SAMPLES_PER_PHOTON, _MOST_PHOTONS)
+            count = min(round(math.prod(self._size) * len(samples) * aim.photons_per_sample), _MOST_PHOTONS)
             emission, boxes, photons, places = self._traced(aim, count, samples.start, 0, run)
             record["shares"], record["grid"] = emission["shares"], emission["grid"]
             tables, record["shift"] = sorted_by_cell(photons, places)
@@ -80,15 +85,21 @@ class CausticRounds(Rounds):
             _, _, photons, places = self._traced(aim, count, 0, number, run)
             irradiance = photons["irradiance"][places].astype(np.float64) @ np.array(LUMINANCE)
             # The image's variance is least when a patch's photons are in proportion to this.
-            weights = np.sqrt(np.bincount(photons["source"][places], irradiance * irradiance, len(patches)))
+            deviations = np.sqrt(np.bincount(photons["source"][places], irradiance * irradiance, len(patches)))
             # A pilot is noisy, so a patch keeps some of the weight that earlier ones gave it or its parent.
-            weights = weights / max(weights.sum(), 1e-300) + inherited
+            weights = deviations / max(deviations.sum(), 1e-300) + inherited
             is_heavy = weights > weights.sum() / 16
             is_enough = irradiance.sum() ** 2 >= 0.1 * is_heavy.sum() * count / len(patches) * (irradiance @ irradiance)
             if is_enough or not is_heavy.any() or len(patches) > _MOST_PATCHES:
                 break
             patches, inherited = aiming.subdivided(patches, 0.5 * weights, is_heavy)
-        return aim._replace(weights=weights)
+        assert self._photons
+        # This is the deviation of a pixel from one photon for each, relative to the light that it is likely to get.
+        deviation = (
+            math.sqrt(count / len(patches)) * deviations.sum() / (math.prod(self._size) * self._photons.irradiance)
+        )
+        ratio = float(np.clip(deviation / math.sqrt(_SAMPLE_VARIANCE), *_PHOTONS_PER_SAMPLE))
+        return aim._replace(weights=weights, photons_per_sample=ratio)
 
     def _traced(
         self, aim: _Aim, count: int, sample: int, pilot: int, run: Run
@@ -99,7 +110,7 @@ class CausticRounds(Rounds):
         units, boxes = max(round(count / _UNIT), 1), box_table(aim.boxes)
         patches = aiming.shared_out(aim.patches, aim.weights, units * _UNIT)
         corners = np.vstack([aim.boxes, self._casters.extent]).reshape(-1, 3)
-        shares = _tolerance(sample), 1 / self._photons.radiance, device.address_of(boxes), len(boxes)
+        shares = _tolerance(sample), SMALL_SOLID_ANGLE / self._photons.irradiance, device.address_of(boxes), len(boxes)
         grid = random_grid(aim.view, max(sample / _STEADY_SAMPLES, 1) ** (-1 / 6), random)
         aiming_at = device.address_of(patches), len(patches), random.integers(2**31, size=2)
         distance, room = 2 * np.linalg.norm(np.ptp(corners, axis=0)), 1

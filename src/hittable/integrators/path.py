@@ -13,7 +13,7 @@ from hittable.runtime.queues import each_item
 from hittable.wavefront.boxes import BoxList, box_table
 from hittable.wavefront.caustics.glass_shadows import may_meet_glass, spawn_glass_ray, trace_glass_rays
 from hittable.wavefront.caustics.photon_map import add_photon, choose_photon
-from hittable.wavefront.caustics.small_lights import photon_radiance
+from hittable.wavefront.caustics.small_lights import irradiance_if_small
 from hittable.wavefront.compiled_scene import CompiledScene
 from hittable.wavefront.lights.direct_lighting import DirectLighting
 from hittable.wavefront.lights.environment import add_environment
@@ -50,8 +50,10 @@ class PathIntegrator(Integrator):
             if casters.glass_groups:
                 self._glass_boxes = BoxList(box_table(casters.glass_boxes), len(casters.glass_boxes))
             near = np.clip(casters.boxes, *np.tile(casters.extent.reshape(2, 3), 2))
-            if radiance := photon_radiance(near, scene.accelerator.origin, area_lights, scene.lights, environment):
-                self._photons = Photons(PhotonIntegrator(scene, settings, self._lighting).compiled(), radiance)
+            if irradiance := irradiance_if_small(
+                near, scene.accelerator.origin, area_lights, scene.lights, environment
+            ):
+                self._photons = Photons(PhotonIntegrator(scene, settings, self._lighting).compiled(), irradiance)
             self.has_glass_rays = bool(self._glass_boxes)
             self._has_chains = bool(self._glass_boxes or self._photons)
 

@@ -17,7 +17,7 @@ from hittable.wavefront.lights.area import AreaLights
 from hittable.wavefront.lights.environment import EnvironmentLight
 from hittable.wavefront.lights.light_bounds import bounds_of
 
-_SMALL = 0.02
+SMALL_SOLID_ANGLE = 0.02
 """The solid angle, in steradians, below which a scene's only light is left to photons."""
 
 _LEAST_SHARE = 0.02
@@ -27,33 +27,33 @@ _MOST_LIGHTS = 64
 _BACKGROUND_POINTS = 32
 
 
-def photon_radiance(
+def irradiance_if_small(
     boxes: Corners,
     origin: NDArray[np.float64],
     area_lights: Sequence[AreaLights],
     lights: Sequence[Light],
     environment: EnvironmentLight | None,
 ) -> float | None:
-    """Return the radiance from which a light is left to photons, for casters in some boxes, or None if none is.
+    """Return the irradiance around the casters in some boxes, or None if no light is small enough to need photons.
 
     Only the image's noise depends on it, so it is estimated roughly, in plain Python.
     """
     low, high = boxes[:, :3].min(axis=0), boxes[:, 3:].max(axis=0)
     corners = np.array(list(itertools.product(*zip(low, high, strict=True))))[[0, 3, 5, 6]]
-    samples = [*_of_lights(lights, corners + origin), *_of_environment(environment)]
+    samples = [*_of_lights(lights, boxes + np.tile(origin, 2), corners + origin), *_of_environment(environment)]
     parts = [np.array(samples).reshape(-1, 2).T, *(_of_area_lights(some, boxes, corners) for some in area_lights)]
     irradiance, radiance = np.concatenate(parts, axis=1)
-    threshold = max(float(irradiance.sum()) / _SMALL, 1e-30)
-    is_small = radiance > threshold * 0.5
-    is_needed = np.isinf(radiance).any() or irradiance[is_small].sum() > _LEAST_SHARE * irradiance.sum()
-    return threshold if is_needed else None
+    total = max(float(irradiance.sum()), 1e-30)
+    is_small = radiance > 0.5 * total / SMALL_SOLID_ANGLE
+    is_needed = np.isinf(radiance).any() or irradiance[is_small].sum() > _LEAST_SHARE * total
+    return total if is_needed else None
 
 
 def _luminance(color: Any) -> float:
     return float(np.nan_to_num(np.dot(np.zeros(3) + color, LUMINANCE), posinf=0.0))
 
 
-def _of_lights(lights: Sequence[Light], points: NDArray[np.float64]) -> Iterator[tuple[float, float]]:
+def _of_lights(lights: Sequence[Light], boxes: Corners, points: NDArray[np.float64]) -> Iterator[tuple[float, float]]:
     """Yield the irradiance and the radiance of some of the lights."""
     for k, light in enumerate(lights):
         value = pdf = 0.0
@@ -61,6 +61,8 @@ def _of_lights(lights: Sequence[Light], points: NDArray[np.float64]) -> Iterator
         if has_disc or k < _MOST_LIGHTS:
             samples = [light._row(0).illuminate(Vec3(*point), Vec3(0.5, 0.5, 0.5)) for point in points.tolist()]
             value, pdf = float(np.median([_luminance(sample[2]) for sample in samples])), samples[0][3]
+            if (distance := samples[0][1]) < math.inf:
+                value *= _falloff(boxes, points[:1] + distance * np.array(samples[0][0]))[0]
         yield value, value * pdf if has_disc and pdf > 0.0 else math.inf
 
 
@@ -78,6 +80,10 @@ def _of_area_lights(lights: AreaLights, boxes: Corners, points: NDArray[np.float
     bounds = bounds_of(lights.measured[::step])
     power, center, squared = (bounds[name].astype(np.float64) for name in ("power", "center", "radius_squared"))
     distances = np.median(np.square(center[:, None] - points).sum(axis=2), axis=1) + squared
-    # What a light in a bulb shines on is far from the bulb.
-    is_inside = ((boxes[:, None, :3] <= center) & (center <= boxes[:, None, 3:])).all(axis=2).any(axis=0)
-    return np.array([0.5 * step * power / (distances * np.where(is_inside, 100, 1)), power / (3 * squared + 1e-300)])
+    return np.array([0.5 * step * _falloff(boxes, center) * power / distances, power / (3 * squared + 1e-300)])
+
+
+def _falloff(boxes: Corners, positions: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return a factor for the irradiance of the lights at some positions. One in a bulb shines on things far from it."""
+    is_inside = ((boxes[:, None, :3] <= positions) & (positions <= boxes[:, None, 3:])).all(axis=2).any(axis=0)
+    return np.where(is_inside, 0.01, 1.0)
