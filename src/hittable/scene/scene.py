@@ -146,8 +146,8 @@ class Scene:
         lines += [f"light: {brief(light)}" for light in self.lights[:_LIGHTS_SHOWN]]
         if len(self.lights) > _LIGHTS_SHOWN:
             lines.append(f"... and {len(self.lights) - _LIGHTS_SHOWN:,} more lights")
-        unit_direction = call("Scene", [("up", self.up), *self.settings.items()])
-        return unit_direction + "\n" + textwrap.indent("\n".join([*lines, repr(self.world)]), "  ")
+        heading = call("Scene", [("up", self.up), *self.settings.items()])
+        return heading + "\n" + textwrap.indent("\n".join([*lines, repr(self.world)]), "  ")
 
     def _finite_support(self, directions: Sequence[Vec3]) -> list[float]:
         """Return the world's support, which lets a camera frame a scene as it does a hittable."""

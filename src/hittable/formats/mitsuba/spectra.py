@@ -64,7 +64,7 @@ def color(node: Node, name: str, default: float, kind: SpectrumType = SpectrumTy
     given.check_attributes(["name", "intent"], ["value"])
     text = given.attributes["value"]
     if given.tag in ("rgb", "srgb") and text.startswith("#"):
-        return np.array(given.call(parse_color, text, raw=given.tag == "rgb"))
+        return np.array(given.call(parse_color, text, non_color=given.tag == "rgb"))
     values = np.resize(floats(given, "value", (1,) if given.tag in ("float", "integer") else (1, 3)), 3)
     return given.call(srgb, values).astype(np.float64) if given.tag == "srgb" else values
 
