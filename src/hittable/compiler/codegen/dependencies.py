@@ -27,6 +27,10 @@ class Dependencies:
 
 def _snapshot(value: Any) -> Any:
     """Return a key that compares equal for as long as `value` would compile to the same code."""
+    if value is None or value is MISSING:  # the commonest come first, since every render checks hundreds
+        return value
+    if isinstance(value, FunctionType):
+        return value, value.__code__, _snapshot(value.__defaults__), _snapshot(value.__kwdefaults__)
     if isinstance(value, int | float | str | np.generic):
         return repr(value)
     if isinstance(value, np.ndarray):
@@ -41,8 +45,6 @@ def _snapshot(value: Any) -> Any:
         return value, _snapshot(value.__self__) if isinstance(value.__self__, dict | np.ndarray) else None
     if isinstance(value, staticmethod | classmethod | property):  # a notebook's autoreload swaps the code within
         return value, _snapshot(value.fget if isinstance(value, property) else value.__func__)
-    if isinstance(value, FunctionType):
-        return value, value.__code__, _snapshot(value.__defaults__), _snapshot(value.__kwdefaults__)
     if isinstance(value, MethodType):
         return id(value.__self__), _snapshot(value.__func__)
     return id(value), [value]  # holding the object keeps its id from being reused

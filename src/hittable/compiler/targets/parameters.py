@@ -13,8 +13,8 @@ A parameter's annotation says how its argument reaches the compiled function:
 
 import functools
 import itertools
-from collections.abc import Callable, Hashable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import (
     Annotated,
     Any,
@@ -82,45 +82,40 @@ class Signature:
     function: Callable[..., Any]
     names: tuple[str, ...]
     constants: tuple[tuple[str, Hashable], ...]
-
-    def fields(self) -> Iterator[Layout]:
-        """Yield the type of each field of the argument record."""
-        constants = dict(self.constants)
-        for name in self.names:
-            if name not in constants:
-                yield _field_for(_hints(self.function)[name])  # type: ignore[misc]
-            elif isinstance(inner := constants[name], Signature):
-                yield from inner.fields()
-
-    @functools.cached_property
-    def layout(self) -> Layout:
-        return layout(**{f"f{k}": field for k, field in enumerate(self.fields())})
+    record: Layout | None = field(default=None, compare=False)
+    """The layout of the whole argument record, in the outermost signature. It follows from the rest."""
 
 
-@functools.cache
 def _field_for(hint: Any) -> Layout | None:
     _, *notes = get_args(hint) or [hint]
     return pointer_to(notes[0]) if notes and isinstance(notes[0], DType | np.dtype) else _NUMBERS.get(hint)
 
 
+@functools.lru_cache(1024)
+def _parameters_of(function: Callable[..., Any]) -> dict[str, tuple[Layout | None, bool]]:
+    """Return each parameter's field in the record, if it has one, and whether it is for the host only."""
+    return {name: (_field_for(hint), "host only" in get_args(hint)) for name, hint in _hints(function).items()}
+
+
 def marshalled(call: Call, locate: Callable[[NDArray[Any] | None], int]) -> tuple[Signature, NDArray[Any]]:
     """Split a call into its signature and its argument record. `locate` gives an array's address on the device."""
-    values: list[Any] = []
+    values, kinds = list[Any](), dict[str, Layout]()
 
     def split(function: Callable[..., Any], arguments: Mapping[str, Any]) -> Signature:
-        constants: dict[str, Hashable] = {}
+        parameters, constants = _parameters_of(function), dict[str, Hashable]()
         for name, value in arguments.items():
-            hint = _hints(function)[name]
-            if isinstance(value, Struct | Call):
+            kind, is_host_only = parameters[name]
+            if isinstance(value, (Struct, Call)):
                 constants[name] = split(*value) if isinstance(value, Call) else split(type(value), vars(value))
-            elif (field := _field_for(hint)) is None:
-                constants[name] = None if "host only" in get_args(hint) else value
+            elif kind is None:
+                constants[name] = None if is_host_only else value
             else:
-                values.append(locate(value) if field.metadata and isinstance(value, np.ndarray | None) else value)
+                kinds[f"f{len(values)}"] = kind
+                values.append(locate(value) if kind.metadata and isinstance(value, np.ndarray | None) else value)
         return Signature(function, tuple(arguments), tuple(constants.items()))
 
-    signature = split(*call)
-    return signature, np.array([tuple(values)], signature.layout)
+    signature = replace(split(*call), record=layout(**kinds))
+    return signature, np.array([tuple(values)], signature.record)
 
 
 def run_call(record: Pointer, memory: Pointer, signature: Signature) -> Any:
@@ -130,7 +125,8 @@ def run_call(record: Pointer, memory: Pointer, signature: Signature) -> Any:
 
 @staged
 def _unpacked(signature: Signature, record: Pointer, memory: Pointer) -> Any:
-    fields, numbers = record.cast(signature.layout)[0], itertools.count()
+    assert signature.record is not None
+    fields, numbers = record.cast(signature.record)[0], itertools.count()
 
     def argument(hint: Any) -> Any:
         value = getattr(fields, f"f{next(numbers)}")
@@ -150,10 +146,10 @@ def _unpacked(signature: Signature, record: Pointer, memory: Pointer) -> Any:
 
 def _as_annotated(value: Any, hint: Any) -> Any:
     """Give a pointer the element type of an `Annotated[Array, element]` or `Annotated[Row, layout]`."""
-    field = _field_for(hint)
-    if field is None or not field.metadata:
+    kind = _field_for(hint)
+    if kind is None or not kind.metadata:
         return value
-    pointer = value.cast(field.metadata["element"])
+    pointer = value.cast(kind.metadata["element"])
     return pointer[0] if get_args(hint)[0] is Row else pointer
 
 
