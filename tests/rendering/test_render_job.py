@@ -2,6 +2,7 @@
 
 import collections
 import sys
+import weakref
 
 import meshes
 import numpy as np
@@ -9,6 +10,9 @@ import pytest
 
 import hittable as ht
 from hittable.accel.build import bvh
+from hittable.rendering.render import render_image
+from hittable.rendering.render_job import RenderJob
+from hittable.rendering.settings import Settings
 from hittable.wavefront import compiled_scene
 
 SHOT = {"size": (24, 16), "samples": 4, "passes": ["object_id", "albedo"]}
@@ -108,3 +112,54 @@ def test_a_global_that_a_class_reads_may_change_between_frames(builds, monkeypat
     material = _Tinted(np.full((50, 3), 0.5)) if name == "TINT" else None
     scene = ht.Scene(ht.Group([_Ball(centers, 0.2, material=material).translated((0, 0, 1))]), ht.Camera((0, 0, 6)), 1)
     assert_follows(scene, lambda _: monkeypatch.setattr(sys.modules[__name__], name, 0.2), builds)
+
+
+class _SameSize(ht.Sphere):
+    def __eq__(self, other):
+        return isinstance(other, _SameSize) and self.radius == other.radius
+
+    __hash__ = ht.Sphere.__hash__
+
+
+def test_a_shape_that_claims_to_equal_the_last_one_still_shows(builds):
+    scene = ht.Scene(_SameSize((-1, 0, 0)), ht.Camera((0, 0, 6)), 1)
+    assert_follows(scene, lambda _: setattr(scene, "world", _SameSize((1, 0, 0))), builds)
+
+
+def test_the_last_frames_geometry_is_freed_before_the_next_is_built(monkeypatch):
+    made, alive, accelerator = [], [], compiled_scene.Accelerator
+
+    def noted(world, *arguments):
+        alive.extend(mesh() is not None for mesh in made)
+        made.append(weakref.ref(world))
+        return accelerator(world, *arguments)
+
+    monkeypatch.setattr(compiled_scene, "Accelerator", noted)
+    list(ht.render_frames((meshes.ball(2) for _ in range(2)), size=(4, 4), samples=1, passes=["depth"]))
+    assert alive == [False]
+
+
+def test_a_job_whose_update_failed_renders_the_next_scene(scene):
+    class Broken(ht.Sphere):
+        def bounds(self):
+            return self.center + 1, self.center - 1
+
+    job, settings = RenderJob(), Settings(size=(24, 16), samples=4)
+    before = render_image(job, scene, settings, None, None, False)
+    scene.world.add(broken := Broken())
+    for _ in range(2):
+        with pytest.raises(ht.HittableError, match="bounds"):
+            job.update(scene, settings)
+    scene.world.remove(broken)
+    assert np.array_equal(render_image(job, scene, settings, None, None, False).rgb, before.rgb)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"size": (16, 24)}, {"integrator": "whitted"}, {"transparent": True}, {"seed": 1}, {"bounces": 0}, {"threads": 1}],
+)
+def test_the_settings_may_change_between_frames(scene, change):
+    job, first = RenderJob(), {"size": (24, 16), "samples": 4, "threads": 2}
+    render_image(job, scene, Settings(**first), None, None, False)
+    reused = render_image(job, scene, Settings(**first | change), None, None, False)
+    assert np.array_equal(reused.rgb, ht.render(scene, **first | change).rgb)

@@ -74,7 +74,8 @@ class RenderJob:
         self.integrator: Kind = integrator_named(settings.integrator)
         self._integrators: dict[Kind, Integrator] = {}
         self._guides: list[Kind] = [AlbedoGuide, NormalGuide] if settings.denoise else []
-        vars(self).pop("geometry", None)
+        for name in ("geometry", "_programs"):  # they hold the last scene's memory
+            vars(self).pop(name, None)
         with recording(self._kernels):
             self.scene.update(scene, settings.transparent)
             self.set_camera(camera, settings.size)

@@ -34,8 +34,9 @@ class CompiledScene:
     def update(self, scene: Scene, transparent: bool) -> None:
         """Take a scene's world, lights and background. With `transparent`, the camera does not see the background."""
         world = _snapshot(scene.world)
-        if world != self._world or self._may_be_stale():
-            self._world = []  # in case this fails halfway
+        if list(map(id, world)) != list(map(id, self._world)) or self._may_be_stale():
+            # Start afresh, in case this fails halfway, and so that the old BVHs are freed before new ones are built.
+            self.__dict__ = vars(CompiledScene(self.device, self.threads))
             self.accelerator = Accelerator(scene.world, self.threads, self.device)
             self.materials = SceneMaterials(self.accelerator)
             self._world, self._area_lights = world, dict[bool, list[AreaLights]]()
@@ -61,9 +62,9 @@ class CompiledScene:
 
 
 def _snapshot(world: Hittable) -> list[Any]:
-    """List all that can change in a world. Only groups can, and hittables and materials compare by identity."""
+    """List all that can change in a world. Only groups can. Compare by identity: a user's class may define `==`."""
     groups = (node for node in world._with_descendants() if isinstance(node, Group))
-    return [world, *((list(group), group.material, group.override, group.name) for group in groups)]
+    return [world, *(part for group in groups for part in (group.material, group.override, group.name, *group))]
 
 
 def _classes_in(form: Form) -> Iterator[type]:
