@@ -18,7 +18,7 @@ from benchmarks.timing import interleaved, ratio
 ROOT = Path(__file__).parents[1]
 AGREEMENT = ["tests/runtime/test_images.py", "tests/runtime/test_ray_caster.py"]
 STATISTICS = ["tests/integrators/test_path.py", "tests/wavefront"]
-SAMPLES, PROCESSOR_SAMPLES = 4096, 256
+SAMPLES, CPU_SAMPLES = 4096, 256
 
 
 def verdict(tests, *wrapper):
@@ -38,9 +38,9 @@ def has_cuda_variant():
 
 
 def compare(name, pair, with_mitsuba):
-    ours, processor = functools.partial(pair.render_ours, device="cuda"), pair.render_ours
-    check_agreement(name, ours(PROCESSOR_SAMPLES), *(processor(PROCESSOR_SAMPLES, seed=seed) for seed in (1, 2)))
-    contenders = {"ours": (ours, SAMPLES), f"on {os.cpu_count()} cores": (processor, PROCESSOR_SAMPLES)}
+    ours, on_cpu = functools.partial(pair.render_ours, device="cuda"), pair.render_ours
+    check_agreement(name, ours(CPU_SAMPLES), *(on_cpu(CPU_SAMPLES, seed=seed) for seed in (1, 2)))
+    contenders = {"ours": (ours, SAMPLES), f"on {os.cpu_count()} cores": (on_cpu, CPU_SAMPLES)}
     contenders |= {"cuda_ad_rgb": (pair.render_theirs, SAMPLES)} if with_mitsuba else {}
     seconds = interleaved(*(functools.partial(*each) for each in contenders.values()))
     rates = scenes.SIZE**2 * np.array([samples for _, samples in contenders.values()]) / seconds / 1e6
