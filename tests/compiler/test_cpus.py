@@ -10,6 +10,7 @@ from compiler.harness import N, X, Y, agree
 
 import hittable as ht
 from hittable.compiler.targets import cpu, kernels
+from hittable.compiler.targets.optimiser import optimised
 
 
 @pytest.fixture
@@ -47,5 +48,5 @@ def test_the_kernels_of_a_render_compile_for_arm(monkeypatch):
     monkeypatch.setattr(kernels, "processor", lambda: arm)
     assert len(kernels._known) > 5
     for function, constants, real in kernels._known:
-        assembly = machine.emit_assembly(arm.optimised(kernels.translate(function, *constants, real=real)[0]))
+        assembly = machine.emit_assembly(optimised(kernels.translate(function, *constants, real=real)[0], machine))
         assert set(re.findall(r"\bbl\s+(\w+)", assembly)) <= {"memset", "memcpy"}

@@ -12,6 +12,7 @@ import pytest
 import hittable as ht
 from hittable.compiler.targets import kernels
 from hittable.compiler.targets.cpu import processor
+from hittable.compiler.targets.optimiser import optimised
 
 OWN = runpy.run_path(Path(__file__).parents[2] / "examples/own_classes.py")
 _ARITHMETIC = r"^\tv?(?:add|sub|mul|div|sqrt|min|max|fn?m(?:add|sub)\d+)(ss|ps)\t"
@@ -29,7 +30,7 @@ def test_hot_stages_are_vectorised_for_built_in_and_own_classes(monkeypatch):
     assert {function.__name__ for function, _ in stages} == set(HOT)
     for function, constants in stages:
         text = kernels.translate(function, *constants)[0]
-        code = processor()._machine().emit_assembly(processor().optimised(text))
+        code = processor()._machine().emit_assembly(optimised(text, processor()._machine()))
         kinds = re.findall(_ARITHMETIC, code, re.M)
         assert kinds.count("ps") > 2 * kinds.count("ss"), f"{function.__name__}{constants}"
         assert not re.search(r"^\tcallq?\t[a-z_]", code, re.M), "a call to the C library serves one lane"

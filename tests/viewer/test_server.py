@@ -15,7 +15,7 @@ import aiohttp
 import pytest
 
 from hittable.cli import main
-from hittable.cli.commands.view_source import FileSource
+from hittable.cli.commands.view import source_of
 from hittable.cli.scene_overrides import parse_overrides
 from hittable.errors import InvalidValueError
 from hittable.viewer.commands import parsed
@@ -93,7 +93,7 @@ def test_the_browser_is_opened_and_renderers_do_not_outlive_a_killed_server(view
 
 
 def test_rendering_pauses_without_a_page_and_carries_on_with_one(write):
-    source = FileSource(Path(write("scene.xml", SCENE)), (), parse_overrides(*[None] * 5), {"threads": 1})
+    source = source_of(Path(write("scene.xml", SCENE)), (), parse_overrides(*[None] * 5), {"threads": 1})
 
     async def frames_stop(session):
         frame, since = session.frame, time.monotonic()

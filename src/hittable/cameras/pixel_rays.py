@@ -1,17 +1,15 @@
 """The rays through the centres of a camera's pixels, in float64."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hittable.cameras.frame import LENS_CENTER
-from hittable.compiler.codegen.dtypes import F32, F64, I64
-from hittable.compiler.codegen.structures import staged
-from hittable.compiler.codegen.values import convert
+from hittable.compiler.codegen.dtypes import F64
 from hittable.compiler.intrinsics.memory import Pointer, Row, address_of, layout, pointer_to
 from hittable.compiler.objects.batch import Batch
-from hittable.compiler.objects.forms import Form, assemble, dtypes_of
+from hittable.compiler.objects.forms import Form, from_float64
 from hittable.compiler.objects.methods import TRIPLE, invoke
 from hittable.compiler.targets.kernels import kernel
 from hittable.fields.plugin import Plugin
@@ -40,17 +38,8 @@ class PixelRays:
         return origins, directions
 
 
-@staged
-def _camera_in(form: Form, numbers: Pointer) -> Any:
-    typed = (
-        numbers[k] if dtype is F32 else convert(convert(numbers[k], I64), dtype)
-        for k, dtype in enumerate(dtypes_of(form))
-    )
-    return assemble(form, typed)
-
-
 def _write(job: Annotated[Row, _JOB], _: Pointer, form: Form) -> None:
-    camera, width, height = _camera_in(form, job.numbers), job.width, job.height
+    camera, width, height = from_float64(form, job.numbers.__getitem__), job.width, job.height
     for k in range(job.count):
         row, column = divmod(job.start + k, width)
         place = (column + 0.5) / width, (row + 0.5) / height

@@ -49,6 +49,7 @@ app = typer.Typer(
 
 @app.command()
 def render(
+    context: typer.Context,
     files: Files,
     output: Annotated[
         str | None,
@@ -112,23 +113,7 @@ def render(
     batch = Batch(files, output, keep_going, skip_existing, strict, quiet)
     checkpoints = plan_checkpoints(files, checkpoint, batch.outputs)
     overrides = parse_overrides(up, view, camera, lighting, define)
-    settings = _given_settings(
-        size=_parse_size(size),
-        samples=samples,
-        bounces=bounces,
-        integrator=integrator,
-        seed=seed,
-        filter=filter,
-        clamp=clamp,
-        ao_distance=ao_distance,
-        threads=threads,
-        device=device,
-        passes=passes and " ".join(passes).replace(",", " ").split(),
-        transparent=transparent,
-        denoise=denoise,
-        noise=noise,
-        time_limit=time_limit,
-    )
+    settings = _given_settings(context.params)
     from hittable.cli.output_options import parse_output_options
 
     options = {"layer": layer, "exposure": exposure, "tone_map": tone_map, "scale": scale, "bits": bits}
@@ -201,6 +186,7 @@ def list_classes(
 
 @app.command("view")
 def view_in_browser(
+    context: typer.Context,
     file: Annotated[Path, Argument(metavar="FILE", hidden=True)],
     port: Annotated[
         int, Option(metavar="N", min=0, max=65535, help="By default, any that is free.", show_default=False)
@@ -217,14 +203,13 @@ def view_in_browser(
 ) -> None:
     """Show a scene or model in the browser: move the camera, and see each save."""
     overrides = parse_overrides(up, view, camera, lighting, define)
-    settings = _given_settings(size=_parse_size(size), threads=threads)
+    settings = _given_settings(context.params)
     with reporting(quiet=False):
         if missing := [name for name in ("aiohttp", "watchfiles") if find_spec(name) is None]:
             raise HittableError(f"view needs {' and '.join(missing)}; install the extra: pip install 'hittable[view]'")
-        from hittable.cli.commands.view import show_until_interrupted
-        from hittable.cli.commands.view_source import FileSource
+        from hittable.cli.commands.view import show_until_interrupted, source_of
 
-        show_until_interrupted(FileSource(file, tuple(plugins or ()), overrides, settings), port, not no_browser)
+        show_until_interrupted(source_of(file, tuple(plugins or ()), overrides, settings), port, not no_browser)
 
 
 def _parse_size(text: str | None) -> tuple[int, int] | None:
@@ -235,10 +220,13 @@ def _parse_size(text: str | None) -> tuple[int, int] | None:
     raise typer.BadParameter(f"{text!r} is not a width and height such as 640x480", param_hint="--size")
 
 
-def _given_settings(**flags: Any) -> dict[str, Any]:
+def _given_settings(flags: dict[str, Any]) -> dict[str, Any]:
+    """Return those of a command's flags that were given and are render settings, each checked."""
     from hittable.rendering.settings import Settings
 
-    given = {name: value for name, value in flags.items() if value is not None}
+    passes = " ".join(flags["passes"]).replace(",", " ").split() if flags.get("passes") else None
+    flags = flags | {"size": _parse_size(flags["size"]), "passes": passes}
+    given = {name: flags[name] for name in Settings.__dataclass_fields__ if flags.get(name) is not None}
     for name, value in given.items():
         try:
             Settings(**{name: value})

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from hittable.cli.outputs import make_folder, plan_outputs
+from hittable.cli.outputs import plan_outputs
 from hittable.cli.terminal import printing_warnings, tell, tell_error
 from hittable.cli.unfinished import is_finished
 from hittable.errors import FileError, HittableError
@@ -19,7 +19,7 @@ class Batch:
     ) -> None:
         self.outputs = plan_outputs(files, pattern)
         self._pairs = list(zip(files, self.outputs, strict=True))
-        self._pattern = pattern
+        self.pattern = pattern
         self._keep_going, self._skip_existing, self._strict, self.quiet = keep_going, skip_existing, strict, quiet
         self._failures = 0
         self._warnings: list[str] = []
@@ -49,9 +49,6 @@ class Batch:
         if self._failures:
             tell(f"{self._failures:,} of {len(self._pairs):,} files failed")
             sys.exit(1)
-
-    def make_folder(self, output: Path) -> None:
-        make_folder(output, self._pattern)
 
     def enforce_strictness(self, file: Path) -> None:
         """Under --strict, fail the current file if it has given a warning."""

@@ -2,7 +2,6 @@
 
 import importlib.util
 import sys
-import sysconfig
 import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,8 +9,7 @@ from importlib.machinery import SourceFileLoader
 from pathlib import Path
 
 from hittable.errors import CompileError, FileError, HittableError
-
-_LIBRARIES = (str(Path(__file__).parents[1]), *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")))
+from hittable.fields.provenance import LIBRARY_FOLDERS
 
 
 @contextmanager
@@ -67,7 +65,7 @@ def _locate_error(error: BaseException, plugins: Sequence[Path]) -> str | None:
     for name, line in reversed(places):
         file = Path(name)
         beside = any(file.is_relative_to(plugin.parent) for plugin in given)
-        if file in given or (beside and not any(file.is_relative_to(library) for library in _LIBRARIES)):
+        if file in given or (beside and not any(file.is_relative_to(library) for library in LIBRARY_FOLDERS)):
             return f"{given.get(file, file)}, line {line}: {_describe(error)}"
     return None
 

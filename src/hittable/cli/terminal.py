@@ -17,15 +17,12 @@ from hittable.rendering.stopping import Terminated, unwinding_on_sigterm
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
-def escaped(text: str) -> str:
-    """Escape every control character and line break, so that a terminal shows it and does not obey it."""
-    return _CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
-
-
 def show(line: str, stream: TextIO | None = None) -> None:
+    """Print with every control character and line break escaped, so that a terminal shows it and does not obey it."""
     stream = stream or sys.stdout
+    line = _CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), line)
     encoding = getattr(stream, "encoding", None) or "utf-8"
-    stream.write(escaped(line).encode(encoding, "backslashreplace").decode(encoding) + "\n")
+    stream.write(line.encode(encoding, "backslashreplace").decode(encoding) + "\n")
 
 
 def tell(line: str) -> None:

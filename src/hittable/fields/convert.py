@@ -44,6 +44,12 @@ def argument(owner: str, name: str, kind: Kind, value: Any, limits: Limits | Non
     return convert(owner, Field(name, kind, limits=limits), value, rows=False)
 
 
+def whole_number(name: str, value: object, lowest: int, highest: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or not lowest <= int(value) <= highest:
+        raise InvalidValueError(f"{name} must be a whole number from {lowest} to {highest}, not {value!r}")
+    return int(value)
+
+
 def read_only(array: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
     """A C-contiguous copy that nobody can change."""
     copy = np.array(array, dtype=dtype, order="C")

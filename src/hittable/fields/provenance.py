@@ -1,7 +1,10 @@
 """Tells our code, and other libraries', from a user's own."""
 
 import sys
-from pathlib import PurePath
+import sysconfig
+from pathlib import Path, PurePath
+
+LIBRARY_FOLDERS = (str(Path(__file__).parents[1]), *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")))
 
 
 def is_built_in(cls: type) -> bool:

@@ -11,6 +11,7 @@ from hittable.files import reading
 from hittable.formats.models import MODEL_READERS, read_model
 from hittable.formats.xml.document import read_document
 from hittable.formats.xml.scene import scene_of
+from hittable.images.atomic import checked_path
 from hittable.scene.scene import Scene
 
 
@@ -19,9 +20,7 @@ def load(path: str | os.PathLike[str], *, define: Mapping[str, str] | None = Non
 
     define: the values of a Mitsuba scene's `$name` parameters.
     """
-    if not isinstance(path, str | os.PathLike) or "\0" in os.fsdecode(path):
-        raise InvalidValueError(f"load: path must be the name of a file, not {brief(path)}")
-    file = Path(path)
+    file = checked_path("load", path)
     check_loadable(file)
     root = read_document(file) if file.suffix.lower() == ".xml" else None
     if root is not None and root.tag == "scene":

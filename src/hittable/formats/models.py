@@ -25,7 +25,8 @@ MODEL_READERS: dict[str, Callable[[Path], Scene]] = {
 def read_model(path: Path) -> Scene:
     scene = MODEL_READERS[path.suffix.lower()](path)
     # The renderer would take an emissive detail for the scene's lighting, and leave the rest in the dark.
-    if not scene.lights and _emits(scene.world):
+    materials = filter(None, (node.material for node in scene.world._with_descendants()))
+    if not scene.lights and any(material.emission != (0.0, 0.0, 0.0) for material in materials):
         scene.background = Studio()
         scene._has_default_lighting = True
     return scene
@@ -38,9 +39,3 @@ def read_geometry(path: Path) -> Hittable:
             log.add("a model's lights are left out of the scene that it is placed in")
     assert isinstance(scene.world, Group)
     return next(iter(scene.world)) if len(scene.world) == 1 else scene.world
-
-
-def _emits(world: Hittable) -> bool:
-    return any(
-        node.material is not None and node.material.emission != (0.0, 0.0, 0.0) for node in world._with_descendants()
-    )

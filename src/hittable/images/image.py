@@ -19,7 +19,7 @@ from hittable.fields.wording import brief, near_miss
 from hittable.images import passes, tone, writing
 from hittable.images.atomic import checked_path, replacing
 from hittable.images.bands import bands
-from hittable.images.objects import Node, ids_of
+from hittable.images.objects import ids_of
 from hittable.images.passes import CHANNELS
 from hittable.images.save_options import SaveOptions, checked_suffix
 
@@ -58,7 +58,7 @@ class Image:
         self.transparent = argument("Image", "transparent", Kind.BOOL, transparent)
         self.objects = ()
         self._uses: list[int] = []
-        self._holders: list[Node] = []
+        self._holders: list[Hittable] = []
         self._passes: dict[str, NDArray[Any]] = {}
 
     def __getitem__(self, name: str) -> NDArray[Any]:

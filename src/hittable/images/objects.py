@@ -1,27 +1,23 @@
 """Finding the object ids that a name or a hittable stands for."""
 
+from __future__ import annotations
+
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import Protocol
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from hittable.errors import InvalidValueError
 from hittable.fields.wording import brief, near_miss
 
-
-class Node(Protocol):
-    """The part of a hittable's interface that is needed here."""
-
-    @property
-    def name(self) -> str | None: ...
-
-    def _children(self) -> Sequence["Node"]: ...
+if TYPE_CHECKING:
+    from hittable.geometry.hittable import Hittable
 
 
-def uses_in(root: Node) -> Counter[int]:
+def uses_in(root: Hittable) -> Counter[int]:
     """Count how many times each object, by `id`, is instanced in a hittable."""
     known: dict[int, Counter[int]] = {}
 
-    def count(node: Node, total: Counter[int]) -> Counter[int]:
+    def count(node: Hittable, total: Counter[int]) -> Counter[int]:
         if node.name is not None or not node._children():
             total[id(node)] += 1
             return total
@@ -35,28 +31,17 @@ def uses_in(root: Node) -> Counter[int]:
     return count(root, Counter())
 
 
-def holders_in(root: Node) -> list[Node]:
+def holders_in(root: Hittable) -> list[Hittable]:
     """Return the unnamed composites between a hittable and its objects."""
-    return [node for node in _within([root], past_names=False).values() if node.name is None and node._children()]
-
-
-def nodes_in(root: Node) -> list[Node]:
-    """List a hittable and its descendants once each, in an order that a copy of it shares."""
-    return list(_within([root], past_names=True).values())
-
-
-def _within(roots: Iterable[Node], past_names: bool) -> dict[int, Node]:
-    """Collect the roots and their descendants by `id`, entering named ones only if `past_names`."""
-    found, pending = dict[int, Node](), list(roots)
+    found, pending = dict[int, "Hittable"](), [root]
     while pending:
-        if id(node := pending.pop()) not in found:
+        if id(node := pending.pop()) not in found and node.name is None and node._children():
             found[id(node)] = node
-            if past_names or node.name is None:
-                pending.extend(node._children())
-    return found
+            pending.extend(node._children())
+    return list(found.values())
 
 
-def ids_of(wanted: object, objects: Sequence[Node], uses: Sequence[int], holders: Sequence[Node]) -> list[int]:
+def ids_of(wanted: object, objects: Sequence[Hittable], uses: Sequence[int], holders: Sequence[Hittable]) -> list[int]:
     """Return the ids that a name or hittable selects. `uses` counts each object's instances in the scene."""
     if isinstance(wanted, str):
         if ids := [k for k, item in enumerate(objects) if item.name == wanted]:
@@ -75,7 +60,7 @@ def ids_of(wanted: object, objects: Sequence[Node], uses: Sequence[int], holders
         )
     if id(wanted) not in own and not any(holder is wanted for holder in holders):
         # It is known only by what it holds. If a name hides that too, the pixels found may be another instance's.
-        hidden = _within((part for item in objects if id(item) not in own for part in item._children()), True)
+        hidden = {id(part) for item in objects if id(item) not in own for part in item._with_descendants()}
         if any(id(objects[k]) in hidden for k in ids):
             raise InvalidValueError(f"mask: {brief(wanted)} is not in the scene, or is inside something named")
     return ids

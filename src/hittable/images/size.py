@@ -3,7 +3,7 @@
 import numpy as np
 
 from hittable.errors import InvalidValueError
-from hittable.fields.whole_number import whole_number
+from hittable.fields.convert import whole_number
 
 MAX_SIDE = 65536
 MAX_PIXELS = 2**28

@@ -11,7 +11,7 @@ from hittable.fields.wording import brief
 from hittable.geometry.hittable import Hittable
 from hittable.images.atomic import checked_path
 from hittable.images.image import Image
-from hittable.rendering.cluster.clients import checked_client
+from hittable.rendering.cluster.clients import check_client
 from hittable.rendering.outcomes import render_outcome
 from hittable.rendering.render_job import RenderJob
 from hittable.rendering.settings import Settings, settings_for
@@ -88,5 +88,5 @@ def checked_options(owner: str, checkpoint: object, client: object, progress: ob
     if progress is not None and not isinstance(progress, bool):
         raise InvalidValueError(f"progress must be True, False or None, not {brief(progress)}")
     if client is not None:
-        checked_client(client)
+        check_client(client)
     return None if checkpoint is None else checked_path(owner, checkpoint, "checkpoint")

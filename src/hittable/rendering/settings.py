@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from hittable.errors import InvalidValueError
-from hittable.fields.whole_number import whole_number
+from hittable.fields.convert import whole_number
 from hittable.fields.wording import near_miss
 from hittable.film.filters import FILTERS
 from hittable.images.passes import CHANNELS

@@ -16,11 +16,8 @@ class Device:
         """Compile a kernel that works on a whole wave. `calls` are all that it may call through a pointer."""
         return kernel(title, function, *constants)
 
-    def callee(
-        self, title: str, function: Callable[..., Any], *constants: Hashable, calls: Sequence[Kernel] = ()
-    ) -> Kernel:
-        """Compile a kernel that other kernels call for one ray."""
-        return kernel(title, function, *constants)
+    callee = stage
+    """Compile a kernel that other kernels call for one ray."""
 
     def address_of(self, array: NDArray[Any] | None) -> int:
         """Return the address at which kernels find an array, for as long as it lives."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from hittable.fields.whole_number import whole_number
+from hittable.fields.convert import whole_number
 
 MOST_THREADS = 4096
 

@@ -1,15 +1,13 @@
 """Importing the modules beside a plugin from their source, as files that the scene uses."""
 
 import sys
-import sysconfig
 from collections.abc import Iterable
 from importlib.machinery import EXTENSION_SUFFIXES, SOURCE_SUFFIXES, ExtensionFileLoader, FileFinder, SourceFileLoader
 from pathlib import Path
 from types import CodeType
 
+from hittable.fields.provenance import LIBRARY_FOLDERS
 from hittable.files import reading
-
-_LIBRARIES = ("stdlib", "purelib", "platlib")
 
 
 class _FreshLoader(SourceFileLoader):
@@ -23,10 +21,7 @@ class _FreshLoader(SourceFileLoader):
 
 def import_afresh_beside(plugins: Iterable[Path]) -> None:
     folders = [plugin.resolve().parent for plugin in plugins]
-    libraries = [
-        Path(__file__).resolve().parents[1],
-        *(Path(sysconfig.get_path(name)).resolve() for name in _LIBRARIES),
-    ]
+    libraries = [Path(folder).resolve() for folder in LIBRARY_FOLDERS]
 
     def finder(entry: str) -> FileFinder:
         path = Path(entry).resolve()

@@ -2,9 +2,10 @@
 
 import pickle
 import struct
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 from hittable.images.passes import CHANNELS
 from hittable.kernel import Vec3
@@ -15,26 +16,20 @@ LAYERS = ("picture", "alpha", *CHANNELS)
 LENGTH = struct.Struct("<Q")
 
 
-class Source(Protocol):
-    """The worker's first message, which says what to load. `settings` override the scene's own."""
+class Source(NamedTuple):
+    """The worker's first message, which says what to load. It is pickled, functions included.
 
-    @property
-    def file(self) -> Path: ...
+    settings: these override the scene's own.
+    is_framed: whether the scene's camera is fitted to it, rather than read from the file.
+    using_plugins: runs them. What their code raises, then or within the block, becomes an error that names the line.
+    """
 
-    @property
-    def plugins(self) -> tuple[Path, ...]: ...
-
-    @property
-    def settings(self) -> dict[str, Any]: ...
-
-    @property
-    def is_framed(self) -> bool:
-        """Whether the scene's camera was fitted to it, rather than read from the file."""
-
-    def using_plugins(self) -> AbstractContextManager[None]:
-        """Runs the plugins. What their code raises, now or within the block, becomes an error that names the line."""
-
-    def load(self) -> Scene: ...
+    file: Path
+    plugins: tuple[Path, ...]
+    settings: dict[str, Any]
+    is_framed: bool
+    using_plugins: Callable[[Sequence[Path]], AbstractContextManager[None]]
+    load: Callable[[], Scene]
 
 
 class View(NamedTuple):

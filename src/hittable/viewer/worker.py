@@ -75,7 +75,7 @@ def main() -> None:
         with ExitStack() as stack:
             try:
                 with noting_reads() as files:
-                    stack.enter_context(source.using_plugins())
+                    stack.enter_context(source.using_plugins(source.plugins))
                     scene = source.load()
             finally:
                 connection.send(Uses(frozenset(files)))

@@ -8,15 +8,13 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.accel.layouts import ENTRY, HAS_UVS, SHAPE_EXTRAS
+from hittable.accel.layouts import ENTRY, HAS_UVS
 from hittable.compiler.intrinsics.memory import allocated
 from hittable.compiler.objects.batch import Batch
 from hittable.compiler.objects.forms import Form
 from hittable.errors import InvalidValueError
 from hittable.geometry.mesh.mesh import Mesh
-from hittable.runtime.device import Device
 from hittable.scene.contents import NONE, Member
-from hittable.scene.origin import points_of
 
 LARGEST_COORDINATE = 1e15
 """Beyond this a box counts as unbounded, since its area would overflow a float32."""
@@ -67,23 +65,3 @@ def shape_boxes(batch: Batch) -> NDArray[np.float64]:
         box = boxes[np.argmin(valid.all(axis=1))].tolist()
         raise InvalidValueError(f"{batch.form.title}.bounds gave {box[:3]} and {box[3:]}, which are not low and high")
     return boxes
-
-
-def shape_rows(batch: Batch, boxes: NDArray[np.float64], device: Device) -> NDArray[np.float32]:
-    """Lay out a batch's rows, given boxes that are already relative to the same origin."""
-    rows = batch.rows(SHAPE_EXTRAS, device.address_of)
-    for axis in range(3):
-        magnitude = np.maximum(-boxes[:, axis], boxes[:, 3 + axis])
-        if not (bounded := magnitude < LARGEST_COORDINATE).all():
-            magnitude = np.where(bounded, magnitude, _point_magnitudes(batch, axis))
-        rows[:, axis - SHAPE_EXTRAS] = magnitude
-    rows.view(np.int32)[:, -1] = np.arange(len(rows))
-    return rows
-
-
-def _point_magnitudes(batch: Batch, axis: int) -> NDArray[np.float64]:
-    found = []
-    for member, count in zip(batch.members, batch.counts, strict=True):
-        coordinates = [np.abs(np.asarray(point)[..., axis]) + np.zeros(count) for point in points_of(member)]
-        found.append(np.max([np.zeros(count), *coordinates], axis=0))
-    return np.concatenate(found)

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.accel.build.parts import Part, entries_of, shape_boxes, shape_rows
+from hittable.accel.build.parts import LARGEST_COORDINATE, Part, entries_of, shape_boxes
+from hittable.accel.layouts import SHAPE_EXTRAS
 from hittable.compiler.objects.batch import Batch, batches
 from hittable.runtime.device import Device
 from hittable.scene.contents import Member
@@ -32,7 +33,15 @@ class ShapeGroup(NamedTuple):
         return self._replace(batch=batch, boxes=self.boxes - np.tile(origins, 2))
 
     def rows(self, device: Device) -> NDArray[np.float32]:
-        return shape_rows(self.batch, self.boxes, device)
+        """Lay out the shapes' rows, each followed by its `SHAPE_EXTRAS`."""
+        rows = self.batch.rows(SHAPE_EXTRAS, device.address_of)
+        for axis in range(3):
+            magnitude = np.maximum(-self.boxes[:, axis], self.boxes[:, 3 + axis])
+            if not (bounded := magnitude < LARGEST_COORDINATE).all():
+                magnitude = np.where(bounded, magnitude, _point_magnitudes(self.batch, axis))
+            rows[:, axis - SHAPE_EXTRAS] = magnitude
+        rows.view(np.int32)[:, -1] = np.arange(len(rows))
+        return rows
 
     def part(self, rows: NDArray[np.float32]) -> Part:
         return Part(self.batch.form, rows, entries_of(self.members, True), self.members, self.batch.tables)
@@ -67,3 +76,11 @@ def shared_origin(
 
 def _first_point(shape: Any) -> NDArray[np.float64]:
     return np.reshape(points_of(shape)[0], (-1, 3))[0]  # type: ignore[no-any-return]
+
+
+def _point_magnitudes(batch: Batch, axis: int) -> NDArray[np.float64]:
+    found = []
+    for member, count in zip(batch.members, batch.counts, strict=True):
+        coordinates = [np.abs(np.asarray(point)[..., axis]) + np.zeros(count) for point in points_of(member)]
+        found.append(np.max([np.zeros(count), *coordinates], axis=0))
+    return np.concatenate(found)

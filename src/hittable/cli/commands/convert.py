@@ -4,6 +4,7 @@ from pathlib import Path
 
 from hittable.cli.batch import Batch
 from hittable.cli.loading import load_with_overrides
+from hittable.cli.outputs import make_folder
 from hittable.cli.scene_overrides import SceneOverrides
 from hittable.formats.load import check_loadable
 from hittable.formats.xml.saving.save import check_savable, write_scene
@@ -12,7 +13,7 @@ from hittable.formats.xml.saving.save import check_savable, write_scene
 def convert_files(batch: Batch, overrides: SceneOverrides) -> None:
     def check(file: Path, output: Path) -> None:
         check_loadable(file)
-        batch.make_folder(output)
+        make_folder(output, batch.pattern)
         check_savable(output)
 
     def work(file: Path, output: Path) -> None:

@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Iterator
-from typing import Any
 
 from hittable.errors import InvalidValueError
 from hittable.fields.field import Field
@@ -12,6 +11,7 @@ from hittable.fields.provenance import is_built_in
 from hittable.fields.wording import near_miss
 from hittable.formats.xml.names import FAMILIES, attributes_of, element_classes, element_name
 from hittable.formats.xml.objects import LEAF_ATTRIBUTES
+from hittable.formats.xml.saving.attributes import text
 from hittable.geometry.shape import Shape
 
 _OTHER_ELEMENTS = (
@@ -29,7 +29,7 @@ def catalogue_lines() -> Iterator[str]:
         for tag, cls in classes.items():
             if issubclass(cls, family):
                 attributes = [
-                    name if field.required else f'{name}="{_spelled(field.default)}"'
+                    name if field.required else f'{name}="{text(field.default)}"'
                     for name, field in attributes_of(cls).items()
                 ]
                 yield f"  {cls.__name__:{width}}  <{' '.join([tag, *attributes])}>{_origin(cls)}"
@@ -52,10 +52,11 @@ def class_lines(name: str) -> Iterator[str]:
     if cls._missing_methods:
         yield from ["", f"It cannot be used until it defines {' and '.join(cls._missing_methods)}."]
     yield ""
-    rows = [(attribute, _kind(field), _default(field)) for attribute, field in attributes_of(cls).items()]
-    widths = [max((len(row[column]) for row in rows), default=0) for column in (0, 1)]
-    for attribute, kind, default in rows:
-        yield f"  {attribute:{widths[0]}}  {kind:{widths[1]}}  {default}"
+    fields = attributes_of(cls)
+    widths = [max(map(len, column), default=0) for column in (fields, map(_kind, fields.values()))]
+    for attribute, field in fields.items():
+        default = "required" if field.required else f"default {text(field.default)}"
+        yield f"  {attribute:{widths[0]}}  {_kind(field):{widths[1]}}  {default}"
     yield f"  also: {', '.join(LEAF_ATTRIBUTES) if issubclass(cls, Shape) else 'id'}"
 
 
@@ -65,18 +66,5 @@ def _origin(cls: type[Plugin]) -> str:
 
 def _kind(field: Field) -> str:
     if field.kind is Kind.CHOICE:
-        return " | ".join(map(_spelled, field.choices))
+        return " | ".join(map(text, field.choices))
     return field.kind.value if field.limits in (None, FINITE) else f"{field.kind.value}, {field.limits}"
-
-
-def _default(field: Field) -> str:
-    return "required" if field.required else f"default {_spelled(field.default)}"
-
-
-def _spelled(value: Any) -> str:
-    """Format a value as an XML attribute would hold it."""
-    if isinstance(value, tuple):
-        return " ".join(map(_spelled, value))
-    if isinstance(value, bool):
-        return str(value).lower()
-    return f"{value:.9g}" if isinstance(value, float) else str(value)

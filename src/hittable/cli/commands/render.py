@@ -48,7 +48,7 @@ class Rendering:
 
     def _check(self, file: Path, output: Path) -> None:
         check_loadable(file)
-        self._batch.make_folder(output)
+        make_folder(output, self._batch.pattern)
         self._output_options.check(output)
         if checkpoint := self._checkpoints.paths.get(file):
             make_folder(checkpoint, self._checkpoints.pattern)

@@ -5,16 +5,27 @@ import logging
 import sys
 import threading
 import webbrowser
+from functools import partial
+from pathlib import Path
+from typing import Any
 
-from hittable.cli.commands.view_source import FileSource
+from hittable.cli.loading import load_with_overrides
+from hittable.cli.plugins import using_plugins
+from hittable.cli.scene_overrides import SceneOverrides
 from hittable.cli.terminal import show, tell
 from hittable.files import reading
 from hittable.formats.load import check_loadable
+from hittable.viewer.messages import Source
 from hittable.viewer.server import serve
 from hittable.viewer.session import Session
 
 
-def show_until_interrupted(source: FileSource, port: int, opens_browser: bool) -> None:
+def source_of(file: Path, plugins: tuple[Path, ...], overrides: SceneOverrides, settings: dict[str, Any]) -> Source:
+    load = partial(load_with_overrides, file, overrides, settings)
+    return Source(file, plugins, settings, overrides.view is not None, using_plugins, load)
+
+
+def show_until_interrupted(source: Source, port: int, opens_browser: bool) -> None:
     # A file that is not there is most likely a typo. One that is broken can be mended with the page open.
     check_loadable(source.file)
     for plugin in source.plugins:

@@ -11,10 +11,10 @@ from hittable.compiler.codegen.emitter import Unsupported, emitter
 
 def _operators(emit: Callable[..., Any], *options: Any) -> tuple[Any, Any]:
     def forward(a: Any, b: Any) -> Any:
-        return emit(a, b, *options) if is_number(b) else NotImplemented
+        return emit(a, b, *options) if isinstance(b, (Value, int, float)) else NotImplemented
 
     def backward(b: Any, a: Any) -> Any:
-        return emit(a, b, *options) if is_number(a) else NotImplemented
+        return emit(a, b, *options) if isinstance(a, (Value, int, float)) else NotImplemented
 
     return forward, backward
 
@@ -138,10 +138,6 @@ class Value:
 
 
 _AN_INT = Value("0", I32, 1)
-
-
-def is_number(x: Any) -> bool:
-    return isinstance(x, (Value, int, float))
 
 
 def dtype_of(x: Any) -> DType:

@@ -48,14 +48,11 @@ def captured_value(function: FunctionType, name: str) -> Any:
 def outer_name(function: FunctionType, name: str, captured: bool) -> Any:
     """Look up a global, a built-in or, if `captured`, a variable of the function that encloses `function`."""
     getter = captured_value if captured else _global
-    value = getter(function, name) if is_internal(function) else emitter().dependencies.read(getter, function, name)
+    is_internal = str(function.__globals__.get("__name__")).startswith("hittable.")
+    value = getter(function, name) if is_internal else emitter().dependencies.read(getter, function, name)
     if value is MISSING:
         raise Unsupported(f"name '{name}' is not defined{near_miss(name, function.__globals__)}")
     return as_python(value)
-
-
-def is_internal(function: FunctionType) -> bool:
-    return str(function.__globals__.get("__name__")).startswith("hittable.")
 
 
 def _own(cls: type, name: str) -> Any:

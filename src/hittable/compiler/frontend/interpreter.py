@@ -27,7 +27,7 @@ from hittable.compiler.frontend.attributes import Method, Property, Super, attri
 from hittable.compiler.frontend.bytecode import RETURN, Loop, control_flow_graph
 from hittable.compiler.frontend.closures import Closure, close_over
 from hittable.compiler.frontend.construction import construct, is_value_class
-from hittable.compiler.frontend.flow import ControlFlow, Divergence, Edge
+from hittable.compiler.frontend.flow import ControlFlow, Divergence, Edge, State, Terminator
 from hittable.compiler.frontend.iteration import items_of
 from hittable.compiler.frontend.loops import RegionEmitter
 from hittable.compiler.frontend.sequences import truth
@@ -183,7 +183,7 @@ def _reason(error: Exception) -> str:
 
 
 class Frame(StackMachine):
-    """The frame of one inlined call. It adds the bytecode instructions for names, operators and calls."""
+    """The frame of one inlined call. It adds the bytecode instructions for names, operators, calls and returns."""
 
     def __init__(self, function: FunctionType | Closure, first: Any) -> None:
         frames = emitter().frames
@@ -215,11 +215,16 @@ class Frame(StackMachine):
             return self.cells[name]
         return self.parent.captured(name) if self.parent else outer_name(self.function, name, captured=True)
 
-    def on_return(self, result: Any) -> Any:
+    def op_return_value(self, _: Instruction) -> Terminator:
+        result = self.stack[0 if self.code.co_flags & inspect.CO_GENERATOR else -1]
         if self.has_closures and any(isinstance(node, Closure) for node in nodes(result)):
             own = {name: self.variables[name] for name in self.code.co_cellvars if name in self.variables}
-            return close_over(result, self, self.cells | own)
-        return result
+            result = close_over(result, self, self.cells | own)
+        return Terminator(True, [(RETURN, State({}, [result]))])
+
+    def op_return_const(self, inst: Instruction) -> Terminator:
+        self.push(inst.argval)
+        return self.op_return_value(inst)
 
     def _rebind(self, target: Any, changed: Any) -> None:
         if name := lists.owning_variable(target, self.path, self.variables, self.stack):

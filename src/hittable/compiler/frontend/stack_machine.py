@@ -16,6 +16,7 @@ from hittable.compiler.frontend.flow import State, Terminator
 from hittable.compiler.frontend.iteration import items_of, iterator
 from hittable.compiler.frontend.library import CANNOT_RAISE
 from hittable.compiler.frontend.lists import appended, extended
+from hittable.compiler.frontend.operators import identical
 from hittable.compiler.frontend.sequences import truth
 from hittable.compiler.intrinsics.tables import TableView
 
@@ -244,11 +245,11 @@ class StackMachine:
 
     def op_pop_jump_if_none(self, _: Instruction) -> Terminator:
         value = self.pop()
-        return _narrowed(self._jump_if(negate(_is_present(value))), value, False)
+        return _narrowed(self._jump_if(identical(value, None)), value, False)
 
     def op_pop_jump_if_not_none(self, _: Instruction) -> Terminator:
         value = self.pop()
-        return _narrowed(self._jump_if(_is_present(value)), value, True)
+        return _narrowed(self._jump_if(negate(identical(value, None))), value, True)
 
     def op_jump_if_true_or_pop(self, _: Instruction) -> Terminator:
         value = self.pop()
@@ -276,22 +277,6 @@ class StackMachine:
     def op_yield_value(self, _: Instruction) -> None:
         self.stack[0] = appended(self.stack[0], self.pop())
         self.push(None)
-
-    def op_return_value(self, _: Instruction) -> Terminator:
-        result = self.on_return(self.stack[0 if self.code.co_flags & CO_GENERATOR else -1])
-        return Terminator(True, [(RETURN, State({}, [result]))])
-
-    def on_return(self, result: Any) -> Any:
-        """Return what the caller receives when the function returns `result`."""
-        return result
-
-    def op_return_const(self, inst: Instruction) -> Terminator:
-        self.push(inst.argval)
-        return self.op_return_value(inst)
-
-
-def _is_present(value: Any) -> Any:
-    return value.present if isinstance(value, Maybe) else value is not None
 
 
 def _narrowed(terminator: Terminator, tested: Any, on_jump: bool) -> Terminator:

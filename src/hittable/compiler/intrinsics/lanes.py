@@ -97,9 +97,7 @@ def greatest(values: Any) -> Any:
     return -least(-values)
 
 
-@staged
-def permute(values: Any, order: Any) -> Any:
-    return shuffles.permuted(values, order)
+permute = staged(shuffles.permuted)
 
 
 @staged

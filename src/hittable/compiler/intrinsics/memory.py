@@ -62,10 +62,6 @@ def offset(address: Value, index: Any, size: int) -> Value:
     return result
 
 
-def _active(lanes: int) -> Value:
-    return convert(emitter().mask, BOOL, lanes)
-
-
 def load(address: Value, dtype: DType, lanes: int = 1) -> Value:
     """Load consecutive numbers from one address, or one number from each lane's."""
     if address.lanes == 1:
@@ -77,7 +73,8 @@ def load(address: Value, dtype: DType, lanes: int = 1) -> Value:
     lanes = address.lanes
     emitter().cost += lanes
     name = f"llvm.masked.gather.{dtype.suffix(lanes)}.{ADDRESS.suffix(lanes)}"
-    return call_llvm(name, dtype, lanes, address, convert(1, I32), _active(lanes), convert(0, dtype, lanes))
+    active = convert(emitter().mask, BOOL, lanes)
+    return call_llvm(name, dtype, lanes, address, convert(1, I32), active, convert(0, dtype, lanes))
 
 
 def store(address: Value, value: Value) -> None:
@@ -106,7 +103,8 @@ class Pointer(Symbolic):
     def __getitem__(self, index: Any) -> Any:
         if isinstance(self.element, DType):
             return load(self._at(index), self.element)
-        return Row(self._at(index), self.element)._whole()
+        row = Row(self._at(index), self.element)
+        return row if self.element.names else row._read(self.element, 0)
 
     def __setitem__(self, index: Any, value: Any) -> None:
         """Store a value. One with lanes fills consecutive elements."""
@@ -165,9 +163,6 @@ class View(Symbolic):
     def _field(self, name: str) -> tuple[Layout, int]:
         assert self._layout.fields
         return self._layout.fields[name][:2]
-
-    def _whole(self) -> Any:
-        return self if self._layout.names else self._read(self._layout, 0)
 
     def _read(self, kind: Layout, start: int) -> Any:
         if kind.names:
@@ -242,10 +237,7 @@ class Spilled(Symbolic):
     places: Any
 
     def __getitem__(self, lane: Any) -> Any:
-        def fetch(place: Any) -> Any:
-            return place[lane] if isinstance(place, Pointer) else place
-
-        return _map_places(fetch, self.places)
+        return _map_places(lambda place: place[lane] if isinstance(place, Pointer) else place, self.places)
 
 
 def _map_places(function: Callable[[Any], Any], tree: Any) -> Any:

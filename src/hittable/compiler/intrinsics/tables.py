@@ -27,14 +27,10 @@ class TableView(Symbolic):
     shape: tuple[Any, ...]
     rule: str = "clamp"
 
-    @property
-    def ndim(self) -> int:
-        return len(self.shape)
-
     def __getitem__(self, index: Any) -> Any:
         indices = index if isinstance(index, tuple) else (index,)
-        if len(indices) > self.ndim:
-            raise Unsupported(f"{len(indices)} indices for a table of {self.ndim} dimensions")
+        if len(indices) > len(self.shape):
+            raise Unsupported(f"{len(indices)} indices for a table of {len(self.shape)} dimensions")
         position: Any = 0
         for k, size in zip(indices, self.shape, strict=False):
             if self.rule == "python":

@@ -10,10 +10,9 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.compiler.codegen.dtypes import ADDRESS, BOOL, F32, F64, I32, I64, DType, from_numpy
+from hittable.compiler.codegen.dtypes import ADDRESS, BOOL, F32, F64, I32, from_numpy
 from hittable.compiler.codegen.emitter import Unsupported
 from hittable.compiler.codegen.structures import leaves, staged
-from hittable.compiler.codegen.values import convert
 from hittable.compiler.frontend.interpreter import call, read
 from hittable.compiler.intrinsics.columns import Span, each
 from hittable.compiler.intrinsics.lanes import spread, width
@@ -26,8 +25,8 @@ from hittable.compiler.objects.forms import (
     TablePart,
     Textured,
     TuplePart,
-    assemble,
     dtypes_of,
+    from_float64,
     word_count,
 )
 from hittable.compiler.targets.kernels import kernel
@@ -224,11 +223,8 @@ def _evaluate(job: Annotated[Row, _JOB], _: Pointer, form: Form, name: str, is_m
 
 @staged
 def _evaluate_span(span: Span, job: Row, form: Form, name: str, is_method: bool, size: int) -> None:
-    def number(column: int, dtype: DType) -> Any:
-        loaded = job.inputs.vector(column * _CHUNK + span.first, width())
-        return loaded if dtype is F32 else convert(convert(loaded, I64), dtype)
 
-    found = read(assemble(form, (number(*pair) for pair in enumerate(dtypes_of(form)))), name)
+    found = read(from_float64(form, lambda column: job.inputs.vector(column * _CHUNK + span.first, width())), name)
     numbers = leaves(call(found) if is_method else found)
     if len(numbers) != size:
         raise Unsupported(f"{name} does not always give {size} numbers")

@@ -92,6 +92,13 @@ def assemble(part: Part | Form, numbers: Iterator[Value], texture: Callable[[Rec
 
 
 @staged
+def from_float64(form: Form, load: Callable[[int], Value]) -> Any:
+    """Build the symbolic object whose number k, as `Batch.numbers` has them, is `load(k)`."""
+    dtypes = enumerate(dtypes_of(form))
+    return assemble(form, (load(k) if dtype is F32 else convert(convert(load(k), I64), dtype) for k, dtype in dtypes))
+
+
+@staged
 def unpack(form: Form, words: list[Value], texture: Callable[[Record, Part], Any] | None = None) -> Any:
     """Build the symbolic object that a row of float32 `words` holds."""
     source = iter(words)

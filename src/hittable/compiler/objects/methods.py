@@ -26,7 +26,8 @@ def invoke(owner: Record, name: str, template: Any, *arguments: Any) -> Any:
         result = call(method, *arguments)
         converted = _coerce(template, result)
         if converted is None:
-            raise Unsupported(f"it must return {_wanted(template)}, not {_given(result)}{_advice(name, result)}")
+            advice = _ADVICE_FOR_NONE.get(name, "") if result is None or isinstance(result, Maybe) else ""
+            raise Unsupported(f"it must return {_wanted(template)}, not {_given(result)}{advice}")
     except Unsupported as failure:
         code = getattr(inspect.unwrap(method.function if isinstance(method, Method) else method), "__code__", None)
         if code and not failure.trail:
@@ -53,10 +54,6 @@ def _given(value: Any) -> str:
     if isinstance(value, tuple | list) and not isinstance(value, Vec3):
         return f"{type(value).__name__ if hasattr(value, '_fields') else ''}({', '.join(map(_given, value))})"
     return describe(value)
-
-
-def _advice(name: str, result: Any) -> str:
-    return _ADVICE_FOR_NONE.get(name, "") if result is None or isinstance(result, Maybe) else ""
 
 
 def _wanted(template: Any) -> str:

@@ -6,7 +6,8 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
-from hittable.compiler.targets import cache, optimiser
+from hittable.compiler.targets import cache
+from hittable.compiler.targets.optimiser import optimised
 
 SYMBOL = "@KERNEL"
 
@@ -32,14 +33,11 @@ class Processor:
         key = cache.key_of(llvm.get_process_triple(), self.model, self.features, text)
         if key not in self._addresses:
             named = text.replace(SYMBOL, f"@kernel_{key}")
-            code = cache.made(key, title, lambda: self._machine().emit_object(self.optimised(named)))
+            code = cache.made(key, title, lambda: self._machine().emit_object(optimised(named, self._machine())))
             self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
             self._engine.finalize_object()
             self._addresses[key] = self._engine.get_function_address(f"kernel_{key}")
         return self._addresses[key]
-
-    def optimised(self, text: str) -> Any:
-        return optimiser.optimised(text, self._machine())
 
 
 processor = functools.cache(Processor)

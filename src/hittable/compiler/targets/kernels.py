@@ -1,7 +1,6 @@
 """A kernel is a Python function, specialised for some constants, that has become machine code."""
 
 import ctypes
-import functools
 import linecache
 import os
 import sysconfig
@@ -51,11 +50,7 @@ class Kernel:
 
     def __call__(self, first: NDArray[Any], second: NDArray[Any] | None = None) -> int:
         """Run it, without the GIL."""
-        return int(self.at_addresses(address_of(first), address_of(second)))
-
-    @functools.cached_property
-    def at_addresses(self) -> Callable[[int, int], int]:
-        return _SIGNATURE(self.address)
+        return int(_SIGNATURE(self.address)(address_of(first), address_of(second)))
 
 
 def kernel(title: str, function: Callable[..., Any], *constants: Hashable, real: DType = F32) -> Kernel:

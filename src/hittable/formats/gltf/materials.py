@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from hittable.formats.gltf.json_object import JsonObject
-from hittable.formats.gltf.textures import Textures, coordinate_set
+from hittable.formats.gltf.textures import Textures
 from hittable.formats.import_log import ImportLog
 from hittable.formats.referenced_files import has_alpha
 from hittable.materials.emissive import Emissive
@@ -131,7 +131,7 @@ class MaterialConverter:
         plain = factor + fields["bias"] if "bias" in fields else factor
         if (isinstance(factor, float) and factor == 0) or not (texels := self._textures.texels(reference)):
             return plain
-        number = coordinate_set(reference)
+        number = reference.extension("KHR_texture_transform").integer("texCoord", reference.integer("texCoord", 0))
         if number not in self._available:
             self._log.add(f"textures are left out where a mesh lacks their TEXCOORD_{number}", self._entry.place)
             return plain

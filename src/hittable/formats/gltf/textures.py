@@ -55,7 +55,3 @@ class Textures:
             return read_texture(source, image.title, document.log)
         document.log.add("missing textures are left out", repr(image.text("uri")[:200]))
         return None
-
-
-def coordinate_set(reference: JsonObject) -> int:
-    return reference.extension("KHR_texture_transform").integer("texCoord", reference.integer("texCoord", 0))

@@ -7,9 +7,10 @@ import numpy as np
 from hittable.formats.mitsuba.document import Document
 from hittable.formats.mitsuba.emitters import Emitters
 from hittable.formats.mitsuba.node import Node, object_graph
-from hittable.formats.mitsuba.sensors import camera_of, is_mirrored, warn_of_clipping
+from hittable.formats.mitsuba.sensors import camera_of, warn_of_clipping
 from hittable.formats.mitsuba.settings import integrator_settings, sensor_settings
 from hittable.formats.mitsuba.shapes import Shapes
+from hittable.formats.mitsuba.values import is_mirror
 from hittable.formats.xml.document import Element
 from hittable.geometry.group import Group
 from hittable.geometry.instance import Instance
@@ -37,7 +38,7 @@ def _scene(root: Node) -> Scene:
 
     # Our cameras cannot mirror the image, but can render a mirrored world.
     frame = IDENTITY
-    if sensors and is_mirrored(sensors[0]):
+    if sensors and is_mirror(sensors[0].transform()):
         sensors[0].warn("the sensor is mirrored, so the world is mirrored in x instead")
         frame = scaling((-1, 1, 1))
     scene.world = members if frame is IDENTITY else [Instance(Group(members), frame)]

@@ -18,10 +18,6 @@ _UNSUPPORTED = ("spherical", "radiancemeter", "irradiancemeter", "fluencemeter",
 _FILM_DIAGONAL = math.hypot(36, 24)  # millimetres
 
 
-def is_mirrored(sensor: Node) -> bool:
-    return bool(np.linalg.det(sensor.transform()[:3, :3]) < 0)
-
-
 def camera_of(node: Node, frame: Matrix, aspect: float) -> AimedCamera | None:
     """Convert a sensor, which looks along +Z with +Y up and +X left. `frame` applies after its own transform."""
     if node.type not in _KNOWN:

@@ -13,7 +13,7 @@ from hittable.formats.mitsuba.meshes import Meshes, tessellated
 from hittable.formats.mitsuba.node import Node
 from hittable.formats.mitsuba.spectra import SpectrumType
 from hittable.formats.mitsuba.textures import varying
-from hittable.formats.mitsuba.values import affine, frame_about
+from hittable.formats.mitsuba.values import affine, frame_about, is_mirror
 from hittable.formats.obj.meshes import read_obj
 from hittable.geometry.group import Group
 from hittable.geometry.hittable import Hittable
@@ -83,14 +83,14 @@ class Shapes:
             return _made(node, Group, parts)
         if node.type == "obj" and node.is_old and (model := _with_own_materials(node)) is not None:
             return _made(node, Instance, model, matrix, NEUTRAL)
-        mesh, flipped = self._meshes.surface(node, _is_mirror(matrix), "normalmap" in node.traits)
+        mesh, flipped = self._meshes.surface(node, is_mirror(matrix), "normalmap" in node.traits)
         return self._placed(node, mesh, matrix, flipped)
 
     def _cube(self, node: Node) -> Hittable | None:
         """Make a cube a Box where possible: faster, but with other UVs, never inward, a noisy light if stretched."""
         matrix = node.transform()
         is_plain = not (node.traits or node.boolean("flip_normals") or node.objects("emitter"))
-        if not is_plain or _is_mirror(matrix) or _is_singular(matrix):
+        if not is_plain or is_mirror(matrix) or _is_singular(matrix):
             return self._mesh(node)
         node.ignore("face_normals")
         return _made(node, Instance, _CUBE, matrix, self._material(node, False))
@@ -110,7 +110,7 @@ class Shapes:
                 node.warn(f"{node.title} {_WITH_MTL}")
                 surface, material = own, None
             else:
-                surface, flipped = self._meshes.surface(node, _is_mirror(matrix), "normalmap" in node.traits, mesh)
+                surface, flipped = self._meshes.surface(node, is_mirror(matrix), "normalmap" in node.traits, mesh)
                 material = self._material(node, flipped, [] if bsdf is None else [bsdf])
             parts.append(node.element.call(Instance, surface, matrix, material))
         return parts
@@ -120,7 +120,7 @@ class Shapes:
         u, v, center = matrix[:3, 0], matrix[:3, 1], matrix[:3, 3]
         if not np.cross(u, v).any():
             return _without_area(node)
-        flipped = node.boolean("flip_normals") != _is_mirror(matrix)
+        flipped = node.boolean("flip_normals") != is_mirror(matrix)
         v = -v if flipped else v
         return _made(node, Quad, center - u - v, 2 * u, 2 * v, material=self._material(node, flipped))
 
@@ -129,7 +129,7 @@ class Shapes:
         u, v, center = matrix[:3, 0], matrix[:3, 1], matrix[:3, 3]
         if not (normal := np.cross(u, v)).any():
             return _without_area(node)
-        normal *= (-1.0 if _is_mirror(matrix) else 1.0) / np.abs(normal).max()
+        normal *= (-1.0 if is_mirror(matrix) else 1.0) / np.abs(normal).max()
         matrix = affine(np.column_stack([u, v, normal * np.abs(u).max()]), center)  # its own z may be anything
         if node.traits:
             return self._tessellated(node, matrix, inverted, "for its polar texture coordinates")
@@ -219,10 +219,6 @@ def _radius(node: Node) -> float:
     if (radius := node.number("radius", 1.0)) <= 0:
         raise node.invalid("radius", f"must be above 0, not {radius:g}")
     return radius
-
-
-def _is_mirror(matrix: Matrix) -> bool:
-    return bool(np.linalg.det(matrix[:3, :3]) < 0)
 
 
 def _is_singular(matrix: Matrix) -> bool:

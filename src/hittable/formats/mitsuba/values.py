@@ -51,6 +51,10 @@ def affine(linear: NDArray[np.float64], offset: NDArray[np.float64] | float = 0.
     return matrix
 
 
+def is_mirror(matrix: Matrix) -> bool:
+    return bool(np.linalg.det(matrix[:3, :3]) < 0)
+
+
 def frame_about(axis: NDArray[np.float64]) -> NDArray[np.float64]:
     """Return the rotation that Mitsuba chooses to take +Z to a unit axis."""
     return np.column_stack([*basis(Vec3(*axis.tolist())), axis])

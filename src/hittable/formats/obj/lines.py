@@ -44,7 +44,7 @@ class Chunk:
             joins = np.flatnonzero(data == ord(_JOINED))
             self.lines += np.searchsorted(joins, self._starts)
             self.next_line += len(joins)
-        self._unclaimed = np.ones(len(used), bool)
+        self.unclaimed = np.ones(len(used), bool)
         self._initials = [data[self._starts + k] for k in (0, 1)]
         self._blank_after = {length: blank[self._starts + length] for length in (1, 2)}
 
@@ -53,11 +53,8 @@ class Chunk:
         found = self._blank_after[len(keyword)].copy()
         for initials, letter in zip(self._initials, keyword, strict=False):
             found &= (initials == ord(letter)) | (initials == ord(letter.upper()))
-        self._unclaimed &= ~found
+        self.unclaimed &= ~found
         return np.flatnonzero(found)
-
-    def unclaimed(self) -> Indices:
-        return np.flatnonzero(self._unclaimed)
 
     def words(self, row: int) -> list[str]:
         return [word.decode(errors="surrogateescape") for word in self._statement(row).split()]

@@ -117,7 +117,7 @@ class _Reader:
     def read(self, chunk: Chunk) -> None:
         rows = {keyword: chunk.claim(keyword) for keyword in (*_TABLES, "f", "s", "g", "o")}
         faces, materials = rows["f"], {}
-        for row in chunk.unclaimed():
+        for row in np.flatnonzero(chunk.unclaimed).tolist():
             if chunk.words(row)[0].lower() == "usemtl":
                 materials[row] = chunk.rest(row)
             else:

@@ -4,7 +4,7 @@ from array import array
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -18,17 +18,12 @@ from hittable.formats.ply.header import Element, Header
 Indices = NDArray[np.int64]
 
 
-class Lists(NamedTuple):
-    sizes: Indices
-    values: NDArray[Any]  # of all rows in turn
-
-
 @dataclass
 class Rows:
     path: Path
     element: Element
     scalars: dict[str, NDArray[Any]] = field(default_factory=dict)
-    lists: dict[str, Lists] = field(default_factory=dict)
+    lists: dict[str, tuple[Indices, NDArray[Any]]] = field(default_factory=dict)  # sizes, and all values in turn
     lines: Indices | None = None
 
     def columns(self, *spellings: str) -> NDArray[Any] | None:
@@ -49,33 +44,20 @@ class Rows:
         raise FileError(f"{self.path}{line}: {self.element.name[:40]!r} {row}: {cause}")
 
 
-class _Bytes:
-    """A binary body, in which positions count bytes."""
+class _Body:
+    """The data after the header: a binary file's bytes, or an ASCII one's numbers. Positions count those."""
 
-    def __init__(self, data: memoryview) -> None:
-        self._data = data
-        self.length = len(data)
+    def __init__(self, data: memoryview | NDArray[np.float64]) -> None:
+        self._data, self.length = data, len(data)
 
     def width(self, dtype: np.dtype[Any]) -> int:
-        return dtype.itemsize
+        return 1 if isinstance(self._data, np.ndarray) else dtype.itemsize
 
     def values(self, dtype: np.dtype[Any]) -> NDArray[Any]:
-        """Return a view whose item k is the value that starts at byte k."""
+        """Return a view whose item k is the value that starts at position k."""
+        if isinstance(self._data, np.ndarray):
+            return self._data
         return np.ndarray((max(self.length - dtype.itemsize + 1, 0),), dtype, self._data, strides=(1,))
-
-
-class _Words:
-    """An ASCII body, in which positions count numbers."""
-
-    def __init__(self, numbers: NDArray[np.float64]) -> None:
-        self._numbers = numbers
-        self.length = len(numbers)
-
-    def width(self, dtype: np.dtype[Any]) -> int:
-        return 1
-
-    def values(self, dtype: np.dtype[Any]) -> NDArray[Any]:
-        return self._numbers
 
 
 def read_rows(path: Path, header: Header, contents: bytes, log: ImportLog) -> list[Rows]:
@@ -83,7 +65,7 @@ def read_rows(path: Path, header: Header, contents: bytes, log: ImportLog) -> li
     tables = [Rows(path, element) for element in header.elements if element.rows and element.properties]
     if header.format == "ascii":
         return _read_text(path, tables, plain_text(b"  " + contents[header.size :]), header.lines + 1, log)
-    end = header.size + _read_stream(_Bytes(memoryview(contents)[header.size :]), tables)
+    end = header.size + _read_stream(_Body(memoryview(contents)[header.size :]), tables)
     if contents[end:].strip(b" \t\r\n\0"):
         log.add(f"the {len(contents) - end:,} bytes after the rows that the header declares are skipped")
     return tables
@@ -101,7 +83,7 @@ def _read_text(path: Path, tables: list[Rows], text: bytes, first_line: int, log
     def refuse(word: int, cause: str) -> NoReturn:
         raise FileError(f"{path}, line {lines[np.searchsorted(ends, word, side='right')]}: {cause}")
 
-    source = _Words(numbers_in(text, refuse))
+    source = _Body(numbers_in(text, refuse))
     if len(lines) != sum(rows.element.rows for rows in tables):
         with suppress(FileError):  # rows may be wrapped or share lines, but then the numbers must come out even
             if _read_stream(source, tables) == source.length:
@@ -120,7 +102,7 @@ def _read_text(path: Path, tables: list[Rows], text: bytes, first_line: int, log
     return tables
 
 
-def _read_stream(source: _Bytes | _Words, tables: list[Rows]) -> int:
+def _read_stream(source: _Body, tables: list[Rows]) -> int:
     """Read every table's rows in turn, ignoring lines. Returns the position after the last row."""
     position = 0
     for rows in tables:
@@ -136,7 +118,7 @@ def _read_stream(source: _Bytes | _Words, tables: list[Rows]) -> int:
     return position
 
 
-def _view_equal_rows(source: _Bytes | _Words, rows: Rows, position: int) -> int | None:
+def _view_equal_rows(source: _Body, rows: Rows, position: int) -> int | None:
     """Read the columns in place and return their end, unless the rows' lists differ in length."""
     stride = int(_row_bounds(source, rows, position, 1)[1]) - position
     end = position + stride * rows.element.rows
@@ -154,7 +136,7 @@ def _view_equal_rows(source: _Bytes | _Words, rows: Rows, position: int) -> int 
             return None
         position += source.width(count_dtype)
         table = _runs(values[position:end:stride], size) if size else values[:0]
-        rows.lists[name] = Lists(np.broadcast_to(np.int64(size), len(sizes)), table.ravel())
+        rows.lists[name] = np.broadcast_to(np.int64(size), len(sizes)), table.ravel()
         position += size * width
     return end
 
@@ -165,7 +147,7 @@ def _runs(firsts: NDArray[Any], size: int) -> NDArray[Any]:
     return table.view(f"V{size * firsts.itemsize}").copy().view(firsts.dtype)
 
 
-def _row_bounds(source: _Bytes | _Words, rows: Rows, position: int, count: int) -> Indices:
+def _row_bounds(source: _Body, rows: Rows, position: int, count: int) -> Indices:
     """Find where each row starts, and the last ends. Each depends on the one before, so this is the one slow loop."""
     steps, fixed = [], 0
     for _, dtype, count_dtype in rows.element.properties:
@@ -191,7 +173,7 @@ def _row_bounds(source: _Bytes | _Words, rows: Rows, position: int, count: int) 
     return np.frombuffer(bounds, np.int64)
 
 
-def _gather(source: _Bytes | _Words, rows: Rows, positions: Indices, ends: Indices) -> Indices:
+def _gather(source: _Body, rows: Rows, positions: Indices, ends: Indices) -> Indices:
     """Read rows that start anywhere, and return where they end."""
 
     def require(valid: NDArray[np.bool_], name: str) -> None:
@@ -208,7 +190,7 @@ def _gather(source: _Bytes | _Words, rows: Rows, positions: Indices, ends: Indic
         width, sizes = source.width(dtype), first.astype(np.int64)
         require((sizes == first) & (sizes >= 0) & (sizes <= (ends - positions) // width), name)
         offsets = np.repeat(positions - (np.cumsum(sizes) - sizes) * width, sizes)
-        rows.lists[name] = Lists(sizes, source.values(dtype)[offsets + np.arange(len(offsets)) * width])
+        rows.lists[name] = sizes, source.values(dtype)[offsets + np.arange(len(offsets)) * width]
         positions = positions + sizes * width
     return positions
 

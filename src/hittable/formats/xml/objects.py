@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from hittable.cameras.base_camera import BaseCamera
 from hittable.fields.convert import argument
@@ -16,7 +16,7 @@ from hittable.formats.xml.document import Element
 from hittable.formats.xml.index import Index
 from hittable.formats.xml.limits import Includes, Sizes, check_copies, check_depth, check_textures
 from hittable.formats.xml.names import FAMILIES, attributes_of, element_classes
-from hittable.formats.xml.textures import FIELD, textured_attributes, textures_inside
+from hittable.formats.xml.textures import FIELD, textures_inside
 from hittable.formats.xml.transforms import STEPS, after_steps, split_at_last_clip
 from hittable.formats.xml.values import field_value, fixed_rows, value
 from hittable.geometry.csg.difference import Difference
@@ -36,13 +36,6 @@ from hittable.textures.texture import Texture
 LEAF_ATTRIBUTES = ("material", "color", "name", "id")
 _COMPOSITE_ATTRIBUTES = (*LEAF_ATTRIBUTES, "override")
 _DIRECTIVES = ("render", "define", "include", *STEPS)
-
-
-class Item(NamedTuple):
-    """A child element and its object. `made` is None for a directive, such as <render> or <scale>."""
-
-    element: Element
-    made: Any
 
 
 @dataclass
@@ -88,8 +81,8 @@ class Objects:
         self.size_of = Sizes()
         self._models: dict[str, Hittable] = {}
 
-    def items(self, parent: Element) -> Iterator[Item]:
-        """Yield an element's children, with includes expanded, and definitions made but left out."""
+    def items(self, parent: Element) -> Iterator[tuple[Element, Any]]:
+        """Yield each child and its object, or None for a directive. Includes are expanded; definitions are left out."""
         for child in parent.children:
             directive = child.tag if child.tag in _DIRECTIVES and child.tag not in self._classes else None
             if directive == "define":
@@ -100,9 +93,9 @@ class Objects:
             elif directive in STEPS and parent.tag == "hittable":
                 raise child.error(f"<{child.tag}> applies to its parent, so it must be inside a shape or a <group>")
             elif directive:
-                yield Item(child, None)
+                yield child, None
             elif not isinstance(made := self._object(child), Material) or parent.tag != "hittable":
-                yield Item(child, made)
+                yield child, made
             elif "id" not in child.attributes:
                 raise child.error(f"<{child.tag}> would not be used: give it an id, or put it inside a shape or group")
 
@@ -151,13 +144,13 @@ class Objects:
 
     def _plugin(self, element: Element, cls: type[Plugin]) -> Any:
         fields = attributes_of(cls)
-        textured = textured_attributes(element)
+        textured = {child.attributes[FIELD].strip() for child in element.children if FIELD in child.attributes}
         required = [name for name, field in fields.items() if field.required and name not in textured]
         others = LEAF_ATTRIBUTES if issubclass(cls, Shape) else ["id", FIELD] if issubclass(cls, Texture) else ["id"]
         element.check_attributes([*fields, *others], required)
         given = {f.name: field_value(element, name, f) for name, f in fields.items() if name in element.attributes}
         if issubclass(cls, Shape):
-            return self._leaf(element, cls, given)
+            return self._contents(element).placed(element, partial(cls, **given))
         textures = textures_inside(element, fields, self.items(element))
         check_textures(element, sum(map(self.size_of, textures.values())))
         return element.call(cls, **given, **textures)
@@ -169,10 +162,7 @@ class Objects:
             if (text := element.attributes.get(name)) is not None:
                 is_word = name == "normals" and text.strip().isalpha()
                 given[name] = text.strip() if is_word else fixed_rows(element, name, width)
-        return self._leaf(element, Mesh, given)
-
-    def _leaf(self, element: Element, cls: Callable[..., Hittable], fields: dict[str, Any]) -> Hittable:
-        return self._contents(element).placed(element, partial(cls, **fields))
+        return self._contents(element).placed(element, partial(Mesh, **given))
 
     def _composite(self, make: Callable[..., Hittable], element: Element) -> Hittable:
         element.check_attributes(_COMPOSITE_ATTRIBUTES)

@@ -11,11 +11,6 @@ from hittable.textures.texture import Texture
 FIELD = "field"
 
 
-def textured_attributes(element: Element) -> set[str]:
-    """Return the attributes that an element's children name as the `field` that they drive."""
-    return {child.attributes[FIELD].strip() for child in element.children if FIELD in child.attributes}
-
-
 def textures_inside(
     element: Element, fields: Mapping[str, Field], items: Iterable[tuple[Element, Any]]
 ) -> dict[str, Texture]:

@@ -13,7 +13,7 @@ _PATIENCE = 10
 _TLS = "DASK_DISTRIBUTED__COMM__TLS__"
 
 
-def checked_client(client: object) -> Any:
+def check_client(client: object) -> None:
     distributed = sys.modules.get("distributed")  # whoever has a client has imported it
     if distributed is None or not isinstance(client, distributed.Client):
         hint = "; Client(address) makes one" if isinstance(client, str) else ""
@@ -22,7 +22,6 @@ def checked_client(client: object) -> Any:
         raise InvalidValueError("client must not be asynchronous, since render waits for its image")
     if client.status != "running":
         raise InvalidValueError(f"client must be connected to a scheduler, but it is {client.status}")
-    return client
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """The connection to a cluster that holds one scene: sending it tasks, and taking their results as they arrive."""
 
 import asyncio
-import importlib.metadata
 import logging
 import time
 import uuid
@@ -16,13 +15,7 @@ import dask
 from distributed import KilledWorker
 
 from hittable.errors import HittableError, HittableWarning
-from hittable.rendering.cluster.payload import (
-    VERSIONS,
-    PayloadCleanup,
-    ScenePayload,
-    own_versions,
-    require_version,
-)
+from hittable.rendering.cluster.payload import PayloadCleanup, ScenePayload, check_versions
 from hittable.rendering.cluster.pickling import PickledScene
 
 _POLL = 0.05
@@ -43,7 +36,7 @@ class Connection:
 
     def __enter__(self) -> Self:
         with self._explaining_failures():
-            self._check_versions()
+            check_versions(self._client)
             self._client.register_plugin(PayloadCleanup(self.name), name=self.name)
             self._lease = self._client.submit(int, key=self.name)
             self._client.register_plugin(ScenePayload(self.pickled.contents), name=self.name)
@@ -104,13 +97,6 @@ class Connection:
     def warn_later(self, messages: Iterable[str]) -> None:
         """Give each message as one warning, when the connection closes."""
         self._warnings.update(dict.fromkeys(messages))
-
-    def _check_versions(self) -> None:
-        for name, ours in own_versions().items():
-            for worker, theirs in self._client.run(*VERSIONS[name], on_error="return").items():
-                is_absent = isinstance(theirs, importlib.metadata.PackageNotFoundError)
-                if is_absent or isinstance(theirs, str):  # one that does not answer is Dask's to drop
-                    require_version(worker, name, None if is_absent else theirs, ours)
 
     @contextmanager
     def _explaining_failures(self) -> Iterator[None]:

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from hittable.files import reading
-from hittable.images.objects import nodes_in
 from hittable.rendering.checkpoint.checkpoint import Checkpoint
 from hittable.rendering.checkpoint.fingerprint import Fingerprint
 from hittable.rendering.cluster import tasks
@@ -40,9 +39,8 @@ def frames_on(client: Any, frames: Iterable[tuple[Scene, Settings, Path | None]]
 
     with ExitStack() as stack:
         for scene, settings, path in frames:
-            if (
-                connection is None or connection.pickled.code() != code
-            ):  # a class may read a global that each frame sets
+            # A class may read a global that each frame sets.
+            if connection is None or connection.pickled.code() != code:
                 yield from finished(0)
                 stack.close()
                 connection = stack.enter_context(Connection(client, (scene, settings)))
@@ -61,7 +59,7 @@ class _PendingFrame:
     def __init__(self, connection: Connection, scene: Scene, settings: Settings, path: Path | None) -> None:
         self.outcome: Outcome | None = None
         self._connection, self._contents = connection, connection.pickled.referring((scene, settings))
-        self._nodes: list[Any] = nodes_in(scene.world) if "object_id" in settings.passes else []
+        self._nodes = list(scene.world._with_descendants()) if "object_id" in settings.passes else []
         self._checkpoint, self._saved = None, None
         if path:
             self._checkpoint = Checkpoint(path, Fingerprint.of(scene, settings))

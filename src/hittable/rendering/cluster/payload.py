@@ -13,7 +13,7 @@ from hittable.rendering.cluster.pickling import unpacked
 
 Made = TypeVar("Made")
 
-VERSIONS: dict[str, tuple[Any, ...]] = {
+_VERSIONS: dict[str, tuple[Any, ...]] = {
     "hittable": (importlib.metadata.version, "hittable"),
     "Python": (sysconfig.get_python_version,),
 }
@@ -22,11 +22,20 @@ VERSIONS: dict[str, tuple[Any, ...]] = {
 _building = threading.RLock()
 
 
-def own_versions() -> dict[str, str]:
-    return {name: function(*arguments) for name, (function, *arguments) in VERSIONS.items()}
+def check_versions(client: Any) -> None:
+    """Check the workers that are there now. One that joins later is checked when it opens a payload."""
+    for name, (function, *arguments) in _VERSIONS.items():
+        for worker, theirs in client.run(function, *arguments, on_error="return").items():
+            is_absent = isinstance(theirs, importlib.metadata.PackageNotFoundError)
+            if is_absent or isinstance(theirs, str):  # one that does not answer is Dask's to drop
+                _require_version(worker, name, None if is_absent else theirs, function(*arguments))
 
 
-def require_version(worker: str, name: str, theirs: str | None, ours: str) -> None:
+def _own_versions() -> dict[str, str]:
+    return {name: function(*arguments) for name, (function, *arguments) in _VERSIONS.items()}
+
+
+def _require_version(worker: str, name: str, theirs: str | None, ours: str) -> None:
     if theirs != ours:
         has = f"no {name}" if theirs is None else f"{name} {theirs}"
         raise HittableError(f"the worker at {worker} has {has}, but this is {name} {ours}; they must be the same")
@@ -36,7 +45,7 @@ class ScenePayload(WorkerPlugin):  # type: ignore[misc]
     """Holds the pickled scene, and on a worker what has been built from it."""
 
     def __init__(self, contents: bytes) -> None:
-        self._contents, self._versions = contents, own_versions()
+        self._contents, self._versions = contents, _own_versions()
         self._made: dict[Hashable, Any] = {}
         self.is_withdrawn = False
 
@@ -64,8 +73,8 @@ class ScenePayload(WorkerPlugin):  # type: ignore[misc]
 
     def _open(self) -> tuple[Any, list[Any]]:
         address = get_worker().address
-        for name, version in own_versions().items():
-            require_version(address, name, version, self._versions[name])
+        for name, version in _own_versions().items():
+            _require_version(address, name, version, self._versions[name])
         try:
             value, shared = unpacked(self._contents)
         except ImportError as error:

@@ -15,7 +15,6 @@ from hittable.errors import HittableError
 from hittable.film.film import Floats, WorkUnit, sum_count
 from hittable.film.tiling import pieces
 from hittable.images.image import Image
-from hittable.images.objects import nodes_in
 from hittable.integrators.integrator import IntegratorProgram
 from hittable.rendering.checkpoint.checkpoint import Checkpoint
 from hittable.rendering.checkpoint.fingerprint import Fingerprint
@@ -28,16 +27,10 @@ from hittable.rendering.stopping import Stop
 _catching = threading.Lock()
 
 
-class Traced(NamedTuple):
-    sums: Floats
-    seconds: float
-    messages: list[str]
-
-
 class Frame(NamedTuple):
     """The result of a frame's task. `image` is None if the frame needs another time slice.
 
-    Its hittables are numbers, in the order of `nodes_in`. `checkpoint` is None unless it holds more than was sent.
+    Its hittables are numbers, in the order of `_with_descendants`. `checkpoint` is None unless it has grown.
     """
 
     image: Image | None
@@ -52,8 +45,8 @@ def prepare(name: str, kind: Kind) -> None:
     _built(ScenePayload.named(name), kind)
 
 
-def trace(name: str, kind: Kind, work: WorkUnit) -> Traced:
-    """Return the sums of a work unit of any size."""
+def trace(name: str, kind: Kind, work: WorkUnit) -> tuple[Floats, float, list[str]]:
+    """Return the sums of a work unit of any size, the seconds that they took, and any warnings."""
     payload = ScenePayload.named(name)
     job, compiled = _built(payload, kind)
     worker = payload.once((kind, threading.get_ident()), lambda: Worker(compiled))
@@ -68,7 +61,7 @@ def trace(name: str, kind: Kind, work: WorkUnit) -> Traced:
         assert part is not None  # nothing cancels it
         sums[y : y + unit.height, x : x + unit.width] += part
         x = (x + unit.width) % work.width  # where the next scattered pixels go
-    return Traced(sums, time.perf_counter() - started, _warnings_of(job))
+    return sums, time.perf_counter() - started, _warnings_of(job)
 
 
 def render_frame(
@@ -96,10 +89,8 @@ def render_frame(
     if stop.is_asked:
         return Frame(None, [], [], samples, saved, messages)
     image = job.to_image(film, _TimeSlice(payload, np.inf))
-    numbers = {id(node): k for k, node in enumerate(nodes_in(scene.world))} if image.objects else {}
-    objects, holders = (
-        [numbers[id(node)] for node in nodes] if numbers else [] for nodes in (image.objects, image._holders)
-    )
+    numbers = {id(node): k for k, node in enumerate(scene.world._with_descendants())}
+    objects, holders = ([numbers[id(node)] for node in nodes] for nodes in (image.objects, image._holders))
     image.objects, image._holders = (), []
     return Frame(image, objects, holders, samples, saved, messages + _warnings_of(job))
 

@@ -1,7 +1,6 @@
 """A scene as a tree of elements. What is used more than once is written once, under an id."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import fields
 from typing import Any, TypeAlias
 
@@ -194,11 +193,6 @@ def _count_uses(world: Hittable) -> Counter[int]:
         item = pending.pop()
         uses[id(item)] += 1
         if uses[id(item)] == 1:
-            pending.extend(_parts(item))
+            pending += item._children() if isinstance(item, Hittable) else ()
+            pending += [value for value in vars(item).values() if isinstance(value, Material | Texture)]
     return uses
-
-
-def _parts(item: Any) -> Iterator[Any]:
-    if isinstance(item, Hittable):
-        yield from item._children()
-    yield from (value for value in vars(item).values() if isinstance(value, Material | Texture))
