@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 
 import hittable as ht
-from benchmarks.plugins import users_copy
 from benchmarks.start_up import EXAMPLES
 from benchmarks.timing import THREADS, interleaved, ratio
 
@@ -49,8 +48,7 @@ def main():
     seconds = interleaved(*(functools.partial(render, threads=count) for count in (1, 2)), rounds=7)
     print(f"two threads over one: {ratio(*seconds.T)}")
     print(f"holding the GIL: {share_with_the_gil():.2%} of a render")
-    with tempfile.TemporaryDirectory() as folder:
-        classes = [users_copy(ht.Sphere, folder) for _ in range(8)]
+    classes = [type(f"Sphere{k}", (ht.Sphere,), {}) for k in range(8)]
     for count in (32, 500, 20_000):
         seconds = interleaved(balls(classes, count), balls(classes[:1], count), rounds=7)
         print(f"the time for {count} spheres of eight classes, over one: {ratio(*seconds.T)}")

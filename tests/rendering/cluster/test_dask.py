@@ -236,7 +236,7 @@ def test_a_worker_of_another_version_is_an_error(client, tmp_path, monkeypatch, 
     (tmp_path / "hittable-0.0.1.dist-info/METADATA").write_text("Name: hittable\nVersion: 0.0.1\n")
     folder, worker = str(tmp_path), next(iter(client.nthreads()))
     if is_late:
-        monkeypatch.setattr(connection.Connection, "_check_versions", lambda _: None)
+        monkeypatch.setattr(connection, "check_versions", lambda _: None)
     client.run(lambda: sys.path.insert(0, folder), workers=[worker])
     try:
         ours = importlib.metadata.version("hittable")
