@@ -5,6 +5,7 @@ import pytest
 from measurements import probe
 
 import hittable as ht
+from hittable.images import tone
 
 GROUND = ht.Plane(material=ht.ShadowCatcher(0))
 WALL = ht.Plane((-5, 0, 0), (1, 0, 0), material=ht.ShadowCatcher((0.8, 0.4, 0.2)))
@@ -20,8 +21,9 @@ def origin(world, background=0, lights=None, **settings):
 
 
 def over_white(world, background=0, lights=None, **settings):
+    """What a screen shows of a transparent PNG on a white page."""
     image = origin(world, background, lights, transparent=True, **settings)
-    return (image.rgb + 1 - image.alpha[..., None]).mean(axis=(0, 1))
+    return tone.over_white(tone.shown(image.rgb, image.alpha, "srgb")).mean(axis=(0, 1))
 
 
 @pytest.mark.parametrize("integrator", ["path", "whitted"])

@@ -13,6 +13,7 @@ from hittable.fields.derived import derived
 from hittable.fields.kinds import NOT_NEGATIVE, POSITIVE, Kind, Point, Vector
 from hittable.fields.plugin import ensure
 from hittable.fields.wording import brief
+from hittable.geometry.hittable import Hittable
 from hittable.kernel import Vec3, length, unit
 
 _NAMED_AXES = {"y": Vec3(0.0, 1.0, 0.0), "z": Vec3(0.0, 0.0, 1.0)}
@@ -36,7 +37,7 @@ class AimedCamera(BaseCamera):
     @classmethod
     def framing(
         cls,
-        world: Measurable,
+        world: Hittable | Measurable | Subject,
         azimuth: float = 35.0,
         elevation: float = 25.0,
         up: Any = (0.0, 1.0, 0.0),
@@ -45,8 +46,9 @@ class AimedCamera(BaseCamera):
         aspect: float = 1.0,
         **fields: Any,
     ) -> Self:
-        """A camera that looks at the middle of `world` and just fits all of it in, unbounded shapes aside.
+        """A camera that looks at the middle of `world` and just fits all of it in, unbounded shapes and strays aside.
 
+        world: a hittable, or a scene, in which the shadows on shadow catchers count and the catchers do not.
         azimuth: degrees anticlockwise about `up`, from the front: +Z when +Y is up, -Y when +Z is.
         elevation: degrees above the horizon.
         up: a vector, or "y" or "z".
@@ -55,7 +57,7 @@ class AimedCamera(BaseCamera):
         fields: the camera's other fields, such as `fov`.
         """
         owner = f"{cls.__name__}.framing"
-        if not isinstance(world, Measurable):
+        if not isinstance(world, Hittable | Measurable | Subject):
             raise InvalidValueError(f"{owner}: world must be a hittable or a scene, not {brief(world)}")
         turn = math.radians(argument(owner, "azimuth", Kind.FLOAT, azimuth))
         rise = math.radians(argument(owner, "elevation", Kind.FLOAT, elevation))
@@ -70,7 +72,9 @@ class AimedCamera(BaseCamera):
         backward = math.cos(rise) * level + math.sin(rise) * unit(up)
         if abs(math.cos(rise)) < 1e-6:  # from straight above or below, only `up` can carry the azimuth
             up = -math.sin(rise) * level
-        return cls(position=backward, look_at=(0, 0, 0), up=up, **fields)._fitted(Subject(world), aspect, 1.0 + margin)
+        return cls(position=backward, look_at=(0, 0, 0), up=up, **fields)._fitted(
+            Subject.of(world), aspect, 1.0 + margin
+        )
 
     @abstractmethod
     def _fitted(self, subject: Subject, aspect: float, scale: float) -> Self:

@@ -22,9 +22,13 @@ def load_with_overrides(
     if output and output.exists() and any(source.exists() and source.samefile(output) for source in sources):
         raise FileError(f"{output}: {file} uses this file, so it is left as it is; name another with -o")
     scene.up = overrides.up or scene.up
+    if overrides.lighting == "studio":
+        scene.background, scene.lights = Studio(), ()
+    elif overrides.lighting == "file" and (scene.background is None or scene._has_default_lighting):
+        scene.background = 0.0
     if overrides.view is not None:
         width, height = Settings(**scene.settings | settings).size
-        scene.camera = Camera.framing(scene.world, *overrides.view, up=scene.up, aspect=width / height)
+        scene.camera = Camera.framing(scene, *overrides.view, up=scene.up, aspect=width / height)
     elif isinstance(overrides.camera, int):
         if overrides.camera >= (count := len(scene._cameras)):
             has = "no camera" if count == 0 else "only camera 0" if count == 1 else f"cameras 0 to {count - 1}"
@@ -32,8 +36,4 @@ def load_with_overrides(
         scene.camera = scene._cameras[overrides.camera]
     elif overrides.camera == "auto":
         scene.camera = None
-    if overrides.lighting == "studio":
-        scene.background, scene.lights = Studio(), ()
-    elif overrides.lighting == "file" and (scene.background is None or scene._has_default_lighting):
-        scene.background = 0.0
     return scene

@@ -59,7 +59,7 @@ def denoised(buffers: FilmBuffers, albedo: Floats, normal: Floats, threads: int,
         # What objects take and what they add, and not the light itself, so that the filter's error vanishes with them.
         taken, added = (np.clip(sign * (1.0 - catch.light), 0, 1e30) for sign in (1, -1))
         taken, added = (
-            np.where(_is_near(x.any(axis=2))[..., None], filtered(x), 0.0) if x.any() else x for x in (taken, added)
+            np.where(_is_near(x.max(axis=2) > 0)[..., None], filtered(x), 0.0) if x.any() else x for x in (taken, added)
         )
         catch = catch._replace(light=np.maximum(1.0 - taken + added, 0.0))
     return buffers._replace(rgb=rgb, catch=catch)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hittable.fields.color import srgb
 from hittable.images.bands import bands
 from hittable.kernel import Vec3
 
@@ -71,11 +72,13 @@ class FilmBuffers(NamedTuple):
         if not self.transparent:
             rgb, clear = self.rgb + light * behind, np.minimum(light.min(axis=-1), 1.0)
         else:
-            # One alpha cannot tint what lies under it. The darkest channel sets alpha, and the colour gives back what
-            # the others lose by that, which is exact over white. Nothing can be brighter than white.
+            # One alpha cannot tint what lies under it, so the darkest channel sets alpha and the colour gives back what
+            # the others lose by that. It is exact over white where colours are blended in sRGB, as they are on screens.
             light = np.minimum(light, 1.0)
             clear = light.min(axis=-1)
-            rgb = self.rgb + (light - clear[..., None]) * share[..., None]
+            alpha = 1.0 - clear[..., None]
+            tint = srgb((light - clear[..., None]) / np.maximum(alpha, 1e-30))
+            rgb = self.rgb + tint * alpha * share[..., None]
         return rgb, np.maximum(1.0 - (self.missed + clear * share), 0.0)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from hittable.formats.default_lighting import add_studio, is_left_dark
 from hittable.formats.gltf.nodes import read_gltf
 from hittable.formats.import_log import reading_model
 from hittable.formats.obj.meshes import read_obj
@@ -10,8 +11,7 @@ from hittable.formats.ply.geometry import read_textured_ply
 from hittable.formats.stl import read_stl
 from hittable.geometry.group import Group
 from hittable.geometry.hittable import Hittable
-from hittable.lights.studio import Studio
-from hittable.scene.scene import Scene
+from hittable.scene.scene import Scene, emitters_in
 
 MODEL_READERS: dict[str, Callable[[Path], Scene]] = {
     ".obj": lambda path: Scene(read_obj(path)),
@@ -25,9 +25,8 @@ MODEL_READERS: dict[str, Callable[[Path], Scene]] = {
 def read_model(path: Path) -> Scene:
     scene = MODEL_READERS[path.suffix.lower()](path)
     # The renderer would take an emissive detail for the scene's lighting, and leave the rest in the dark.
-    if not scene.lights and _emits(scene.world):
-        scene.background = Studio()
-        scene._has_default_lighting = True
+    if is_left_dark(scene) if scene.lights else emitters_in(scene.world):
+        add_studio(scene)
     return scene
 
 
@@ -38,9 +37,3 @@ def read_geometry(path: Path) -> Hittable:
             log.add("a model's lights are left out of the scene that it is placed in")
     assert isinstance(scene.world, Group)
     return next(iter(scene.world)) if len(scene.world) == 1 else scene.world
-
-
-def _emits(world: Hittable) -> bool:
-    return any(
-        node.material is not None and node.material.emission != (0.0, 0.0, 0.0) for node in world._with_descendants()
-    )

@@ -118,7 +118,7 @@ class Shape(Hittable, Plugin):
     def _support(self, direction: Vec3) -> float:
         if describes(type(self), "support_along", "bounds"):
             return float(np.max(self.support_along(direction)))  # type: ignore[attr-defined]
-        boxes = _row_boxes(self)
+        boxes = row_boxes(self)
         return float(box_support(boxes[:, :3], boxes[:, 3:], direction).max())
 
     @functools.cached_property
@@ -128,7 +128,7 @@ class Shape(Hittable, Plugin):
             return EMPTY
         if describes(type(self), "support_along", "bounds"):
             return bounds_from([self._support(direction) for direction in BOX_DIRECTIONS])
-        boxes = _row_boxes(self)
+        boxes = row_boxes(self)
         return Vec3(*boxes[:, :3].min(axis=0).tolist()), Vec3(*boxes[:, 3:].max(axis=0).tolist())
 
     def _solid_complaint(self) -> str | None:
@@ -208,7 +208,7 @@ def _covering_rows(method: Callable[[Any], Bounds]) -> Callable[[Any], Bounds]:
     return bounds
 
 
-def _row_boxes(shape: Shape) -> NDArray[np.float64]:
+def row_boxes(shape: Shape) -> NDArray[np.float64]:
     """Each row's lowest and highest corners, of shape (N, 6)."""
     if shape._rows is None:
         return np.array(shape.bounds(), dtype=np.float64).reshape(1, 6)

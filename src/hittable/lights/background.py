@@ -2,8 +2,13 @@
 
 from abc import abstractmethod
 
+import numpy as np
+
 from hittable.fields.plugin import Plugin
 from hittable.kernel import Vec3
+
+TO_LOCAL = {"y": np.identity(3), "z": np.array([(1, 0, 0), (0, 0, 1), (0, -1, 0)])}
+"""For each `up` of a scene, the rotation from its frame to a background's."""
 
 
 class Background(Plugin):

@@ -30,6 +30,7 @@ def render_outcome(
         raise InvalidValueError("a cluster's GPUs can render whole frames (render_frames), but not share one image")
     with showing(progress) as display, ExitStack() as stack:
         saved = Checkpoint(checkpoint, Fingerprint.of(scene, settings)) if checkpoint else None
+        scene = saved.as_begun(scene, settings.size) if saved else scene
         job.update(scene, settings)
         if client is not None:
             from hittable.rendering.cluster.connection import Connection  # Dask is optional

@@ -66,7 +66,7 @@ class RenderJob:
         self.settings, self.threads, (width, height) = settings, thread_count(settings.threads), settings.size
         if settings.denoise:
             require_denoiser(self.threads)
-        camera = scene.camera or Camera.framing(scene.world, up=scene.up, aspect=width / height)
+        camera = scene.camera or Camera.framing(scene, up=scene.up, aspect=width / height)
         # A class's code may read a global that has changed since it was compiled in.
         if self._place != (settings.device, self.threads) or not all(x.dependencies.unchanged() for x in self._kernels):
             self.scene, self._kernels = CompiledScene(device_named(settings.device), self.threads), set()

@@ -9,13 +9,13 @@ from hittable.accel.accelerator import Accelerator
 from hittable.cameras.base_camera import BaseCamera, Floats
 from hittable.cameras.camera import Camera
 from hittable.cameras.pixel_rays import PixelRays
+from hittable.cameras.subject import Subject
 from hittable.errors import InvalidValueError
-from hittable.geometry.support import BOX_DIRECTIONS, bounds_from
+from hittable.geometry.support import BOX_DIRECTIONS, bounds_from, support_of
 from hittable.geometry.transform import rotation, translation
 from hittable.kernel import length
 from hittable.lights.studio import Studio
-from hittable.scene.scene import Scene
-from hittable.wavefront.lights.environment import background_of
+from hittable.scene.scene import Scene, background_of
 from hittable.wavefront.material_groups import SceneMaterials
 
 _MOST_FITTED = 24
@@ -25,7 +25,10 @@ _MOST_FITTED = 24
 def all_round_framing(scene: Scene, count: int, aspect: float, view: tuple[float, float] = (35.0, 25.0)) -> Camera:
     """Return the automatic camera, drawn back until the world fits in each of `count` frames."""
     azimuths = view[0] + np.linspace(0, 360, min(count, _MOST_FITTED), endpoint=False)
-    cameras = [Camera.framing(scene.world, azimuth, view[1], scene.up, aspect=aspect) for azimuth in azimuths]
+    objects, shadows = scene._framed_leaves()
+    subject = Subject([*objects, *shadows])
+    subject.center = Subject(objects).center  # or they would swing from side to side
+    cameras = [Camera.framing(subject, azimuth, view[1], scene.up, aspect=aspect) for azimuth in azimuths]
     first, distances = cameras[0], [length(each.position - each.look_at) for each in cameras]
     return first._replace(position=first.look_at + (first.position - first.look_at) * (max(distances) / distances[0]))
 
@@ -49,7 +52,7 @@ def turntable(scene: Scene, camera: BaseCamera, count: int, threads: int | None)
 
 def _pivot(scene: Scene, camera: BaseCamera, up: Floats) -> Floats:
     """Return what the camera looks at. Many files give only a direction, and then the world gives the distance."""
-    low, high = map(np.array, bounds_from(scene.world._finite_support(BOX_DIRECTIONS)))
+    low, high = map(np.array, bounds_from(support_of(scene._framed_leaves()[0], BOX_DIRECTIONS, finite_only=True)))
     middle = (low + high) / 2 if (low <= high).all() else np.zeros(3)
     if (look_at := getattr(camera, "look_at", None)) is not None:
         target: Floats = np.array(look_at)

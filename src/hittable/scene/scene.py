@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 from hittable.cameras.base_camera import BaseCamera
+from hittable.cameras.strays import Placed
+from hittable.cameras.subject import framed_leaves
 from hittable.errors import InvalidValueError
 from hittable.fields.convert import argument, convert
 from hittable.fields.field import Field
@@ -13,9 +15,14 @@ from hittable.fields.plugin import Plugin
 from hittable.fields.wording import brief, call
 from hittable.geometry.group import Group
 from hittable.geometry.hittable import Hittable, checked_hittable
+from hittable.geometry.transform import IDENTITY
 from hittable.kernel import Vec3
 from hittable.lights.background import Background
 from hittable.lights.light import Light
+from hittable.lights.studio import Studio
+from hittable.lights.uniform import Uniform
+from hittable.materials.material import Material
+from hittable.scene.caught_shadows import has_catchers, objects_and_shadows
 
 _UP = Field("up", Kind.CHOICE, choices=("y", "z"))
 _LIGHTS_SHOWN = 10
@@ -149,9 +156,31 @@ class Scene:
         unit_direction = call("Scene", [("up", self.up), *self.settings.items()])
         return unit_direction + "\n" + textwrap.indent("\n".join([*lines, repr(self.world)]), "  ")
 
-    def _finite_support(self, directions: Sequence[Vec3]) -> list[float]:
-        """Return the world's support, which lets a camera frame a scene as it does a hittable."""
-        return self.world._finite_support(directions)
+    def _framed_leaves(self) -> tuple[Sequence[Placed], Sequence[Placed]]:
+        """Return what a camera should have in view: the objects, and their shadows on shadow catchers."""
+        if not has_catchers(self.world):
+            return framed_leaves(self.world._leaves(IDENTITY)), []
+        background = background_of(self, bool(emitters_in(self.world)))
+        return objects_and_shadows(self.world, self.lights, background, self.up)
+
+
+def background_of(scene: Scene, anything_emits: bool) -> Background:
+    """Return a scene's background, or the default: a studio if the scene has no light of its own, else black."""
+    if isinstance(scene.background, Background):
+        return scene.background
+    if scene.background is None and not anything_emits and not scene.lights:
+        return Studio()
+    return Uniform(0.0 if scene.background is None else scene.background)
+
+
+def emitters_in(world: Hittable) -> set[int]:
+    """Return the identities of the hittables whose own material may emit."""
+    return {id(node) for node in world._with_descendants() if node.material is not None and _may_emit(node.material)}
+
+
+def _may_emit(material: Material) -> bool:
+    is_dark = isinstance(material.emission, Vec3) and not any(material.emission)
+    return not is_dark or type(material).emitted is not Material.emitted
 
 
 def as_scene(owner: str, scene_or_hittable: object) -> Scene:

@@ -81,7 +81,7 @@ class CameraController:
 
     def _pivot_distance(self, scene: Scene, origin: Vec3, forward: Vec3, distances: Distances) -> float:
         """Find the distance to orbit at. Many files give only a direction, and then what is in view decides."""
-        camera, subject = self.camera, Subject(scene.world)
+        camera, subject = self.camera, Subject.of(scene.world)
         if isinstance(camera, AimedCamera):
             distance = length(camera.look_at - camera.position)
             is_the_focus = isinstance(camera, Camera) and camera.aperture > 0 and camera.focus_distance == 0

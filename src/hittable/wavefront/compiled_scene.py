@@ -12,10 +12,10 @@ from hittable.geometry.group import Group
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.transform import translation
 from hittable.runtime.device import Device
-from hittable.scene.scene import Scene
+from hittable.scene.scene import Scene, background_of
 from hittable.wavefront.lights.area import AreaLights
 from hittable.wavefront.lights.area_search import find_area_lights
-from hittable.wavefront.lights.environment import EnvironmentLight, background_of
+from hittable.wavefront.lights.environment import EnvironmentLight
 from hittable.wavefront.material_groups import SceneMaterials
 from hittable.wavefront.object_rows import ObjectRows
 

@@ -148,18 +148,23 @@ def test_lights_that_reach_nothing_are_joined_by_the_studio(gltf, tmp_path, is_s
     if is_shut_in:
         add_bulb(gltf, 0.05)
     light = ({"type": "point"}, [0.5, 0.5, 1]) if is_shut_in else ({"type": "spot"}, [0.5, 0.5, -1])
-    with pytest.warns(ht.HittableWarning, match="shut in or turned away"):
-        scene = lit(gltf, tmp_path, (light[0], {"translation": light[1]}))
+    scene = lit(gltf, tmp_path, (light[0], {"translation": light[1]}))
     assert (type(scene.background), len(scene.lights)) == (ht.Studio, 1)
 
 
 @pytest.mark.parametrize(
     ("size", "material"),
-    [(5, {}), (0.05, {"alphaMode": "BLEND", "pbrMetallicRoughness": {"baseColorFactor": [1, 1, 1, 0.2]}})],
+    [
+        (5, {"doubleSided": True}),
+        (0.05, {"alphaMode": "BLEND", "pbrMetallicRoughness": {"baseColorFactor": [1, 1, 1, 0.2]}}),
+    ],
     ids=["in a room", "in a clear bulb"],
 )
 def test_a_light_that_reaches_the_model_is_all_its_lighting(gltf, tmp_path, size, material):
     add_bulb(gltf, size, **material)
+    gltf.node(
+        camera=gltf.add("cameras", {"type": "perspective", "perspective": {"yfov": 0.6}}), translation=[0.5, 0.5, 2]
+    )
     assert lit(gltf, tmp_path, ({"type": "point"}, {"translation": [0.5, 0.5, 1]})).background is None
 
 

@@ -20,6 +20,21 @@ def half_in_shadow():
     return ht.Scene([ht.Plane(material=ht.ShadowCatcher()), roof], camera, 0, suns)
 
 
+def unframed():
+    """version-1-framed.ckpt holds 4 samples of this scene, whose camera was then framed without the shadow."""
+    ball = ht.Sphere((0, 1, 0), color=0)
+    return ht.Scene([ht.Plane(material=ht.ShadowCatcher()), ball], None, 0, ht.SunLight((2, -1, 0), 1))
+
+
+def test_a_version_1_file_keeps_its_framing(tmp_path):
+    path = shutil.copy(Path(__file__).with_name("version-1-framed.ckpt"), tmp_path / "a.ckpt")
+    scene, shot = unframed(), SHOT | {"size": (8, 6)}
+    for samples in (8, 16):  # the second time, from version 2
+        resumed = ht.render(scene, **shot, samples=samples, checkpoint=path)
+    scene.camera = ht.Camera.framing(scene.world, aspect=8 / 6)
+    assert resumed.alpha == pytest.approx(ht.render(scene, **shot, samples=16).alpha, abs=1e-5)
+
+
 @pytest.mark.parametrize("samples", [64, 128])
 def test_a_version_1_file_with_a_catcher_resumes(tmp_path, samples):
     path = shutil.copy(Path(__file__).with_name("version-1-catcher.ckpt"), tmp_path / "a.ckpt")

@@ -1,33 +1,29 @@
-"""KHR_lights_punctual: its lights, the exposure that turns candela and lux into our units, and blocked lights."""
+"""KHR_lights_punctual: its lights, and the exposure that turns candela and lux into our units."""
 
+import itertools
 import math
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.cameras.aimed_camera import AimedCamera
 from hittable.formats.gltf.json_object import JsonObject
 from hittable.formats.import_log import ImportLog
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.mesh.mesh import Mesh
 from hittable.geometry.transform import IDENTITY, Matrix
-from hittable.kernel import Ray, Vec3, dot, length, sample_sphere
+from hittable.kernel import Vec3
 from hittable.lights.light import Light
 from hittable.lights.point_light import PointLight
 from hittable.lights.spot_light import SpotLight
 from hittable.lights.sun_light import SunLight
-from hittable.scene.scene import Scene
 
 MIN_IRRADIANCE, MAX_IRRADIANCE = math.pi / 4, 1.5 * math.pi
 """The range of typical irradiance that is left alone. Under pi, a white surface shows as white."""
 
 _PROBES = 256
 _MAX_LIGHTS_TESTED = 256
-_MAX_LIGHTS_TRACED = 4  # each ray is tested against every triangle
-_RAYS = 24
-_BULB = 0.1  # of the model's diagonal; anything larger is a room
-_GOLDEN = (math.sqrt(5) - 1) / 2
+_FIXTURE = 0.25  # of the model's diagonal; anything larger around a light is a room
 
 
 def light_at(light: JsonObject, matrix: Matrix, log: ImportLog) -> Light | None:
@@ -59,7 +55,7 @@ def auto_exposed(lights: list[Light], members: Sequence[Hittable]) -> list[Light
         return lights
     rng = np.random.default_rng(0)
     tested = [lights[k] for k in rng.permutation(len(lights))[:_MAX_LIGHTS_TESTED]]
-    levels = [_irradiance(tested, *probe) * len(lights) / len(tested) for probe in _probes(members, rng)]
+    levels = [_irradiance(tested, *probe) * len(lights) / len(tested) for probe in _probes(members, lights, rng)]
     lit = [level for level in levels if 0 < level < math.inf]
     typical = float(np.median(lit)) if lit else math.pi
     if MIN_IRRADIANCE <= typical <= MAX_IRRADIANCE:
@@ -67,9 +63,22 @@ def auto_exposed(lights: list[Light], members: Sequence[Hittable]) -> list[Light
     return [_scaled(light, math.pi / typical) for light in lights]
 
 
-def _probes(members: Sequence[Hittable], rng: np.random.Generator) -> list[tuple[Vec3, NDArray[np.float64] | None]]:
+def _without_fixtures(members: list[Hittable], lights: list[Light]) -> list[Hittable]:
+    """Leave out the bulbs and shades around lights, which are far brighter than what they light."""
+    positions = np.reshape(
+        [light.position for light in lights if isinstance(light, PointLight | SpotLight)], (-1, 1, 3)
+    )
+    low, high = np.array([member.bounds() for member in members]).swapaxes(0, 1)
+    is_small = np.linalg.norm(high - low, axis=1) < _FIXTURE * np.linalg.norm(high.max(axis=0) - low.min(axis=0))
+    is_fixture = is_small & ((low <= positions) & (positions <= high)).all(axis=2).any(axis=0)
+    return list(itertools.compress(members, ~is_fixture)) or members
+
+
+def _probes(
+    members: Sequence[Hittable], lights: list[Light], rng: np.random.Generator
+) -> list[tuple[Vec3, NDArray[np.float64] | None]]:
     """Sample points and normals, equally many on each object, so that a vast floor does not outweigh the rest."""
-    chosen = [members[k] for k in rng.permutation(len(members))[:_PROBES]]
+    chosen = _without_fixtures([members[k] for k in rng.permutation(len(members))[:_PROBES]], lights)
     probes: list[tuple[Vec3, NDArray[np.float64] | None]] = []
     for member in chosen:
         leaves = list(member._leaves(IDENTITY))
@@ -95,42 +104,3 @@ def _irradiance(lights: list[Light], point: Vec3, normal: NDArray[np.float64] | 
 def _scaled(light: Light, factor: float) -> Light:
     name = "irradiance" if isinstance(light, SunLight) else "intensity"
     return light._replace(**{name: getattr(light, name) * factor})
-
-
-def are_lights_blocked(scene: Scene) -> bool:
-    """Whether the scene has lights, and each is enclosed or faces away from the model.
-
-    glTF viewers cast no shadows and add light of their own, so authors put lights in solid bulbs or aim at nothing.
-    """
-    positioned = [light for light in scene.lights if isinstance(light, PointLight | SpotLight)]
-    if not positioned or len(positioned) < len(scene.lights):
-        return False
-    low, high = scene.world.bounds()
-    for light in positioned[:: math.ceil(len(positioned) / _MAX_LIGHTS_TRACED)]:
-        reach = _BULB * length(high - low)
-        if isinstance(scene.camera, AimedCamera):  # an enclosure that also holds the camera is a room
-            reach = min(reach, length(scene.camera.position - light.position) / 2)
-        if not _faces_away(light, low, high) and not _is_enclosed(light.position, scene.world, reach):
-            return False
-    return True
-
-
-def _faces_away(light: PointLight | SpotLight, low: Vec3, high: Vec3) -> bool:
-    """Whether the model's bounds are all behind a spot light, but for a margin such as the light's own housing."""
-    if not isinstance(light, SpotLight) or light.angle > 180:
-        return False
-    axis = light.direction / length(light.direction)
-    farthest = Vec3(*np.where(np.array(axis) > 0, high, low).tolist())
-    return dot(farthest - light.position, axis) <= 0.01 * length(high - low)
-
-
-def _is_enclosed(position: Vec3, world: Hittable, reach: float) -> bool:
-    for k in range(_RAYS):
-        direction = sample_sphere(Vec3((k + 0.5) / _RAYS, k * _GOLDEN % 1.0, 0.5))
-        hit = world.hit(Ray(position, direction), 0.0, reach)
-        if hit is None:
-            return False
-        # Shadow rays run toward the light, so they meet the side that this ray does not.
-        if hit.material and (hit.material.opacity != 1.0 or (hit.material.backface == "cull" and hit.front_face)):
-            return False
-    return True

@@ -8,7 +8,7 @@ from hittable.cameras.base_camera import BaseCamera
 from hittable.formats.gltf.cameras import camera_at
 from hittable.formats.gltf.document import Document
 from hittable.formats.gltf.json_object import JsonObject
-from hittable.formats.gltf.lights import are_lights_blocked, auto_exposed, light_at
+from hittable.formats.gltf.lights import auto_exposed, light_at
 from hittable.formats.gltf.meshes import Meshes
 from hittable.formats.gltf.transforms import instance_count, instance_matrices, invertible, local_matrix, skin_matrix
 from hittable.formats.import_log import reading_model
@@ -17,7 +17,6 @@ from hittable.geometry.hittable import Hittable
 from hittable.geometry.instance import Instance
 from hittable.geometry.transform import IDENTITY, Matrix
 from hittable.lights.light import Light
-from hittable.lights.studio import Studio
 from hittable.scene.scene import Scene
 
 MAX_INSTANCES = 2**22
@@ -35,9 +34,6 @@ def read_gltf(path: Path) -> Scene:
         scene = Scene(members, lights=auto_exposed(_lights(document, shown, matrices), members))
         scene._cameras = _cameras(document, nodes, matrices)
         scene.camera = next(iter(scene._cameras), None)
-        if are_lights_blocked(scene):
-            log.add("its lights are shut in or turned away, so Studio lights it as well")
-            scene.background, scene._has_default_lighting = Studio(), True
         return scene
 
 

@@ -86,7 +86,7 @@ class Objects:
         self._in_progress: dict[Element, int] = {}
         self._includes = Includes()
         self.size_of = Sizes()
-        self._models: dict[str, Hittable] = {}
+        self.models: dict[str, Hittable] = {}
 
     def items(self, parent: Element) -> Iterator[Item]:
         """Yield an element's children, with includes expanded, and definitions made but left out."""
@@ -195,9 +195,9 @@ class Objects:
         if path.suffix.lower() not in MODEL_READERS:
             hint = "; for another scene, use <include>" if path.suffix.lower() == ".xml" else ""
             raise element.error(f"{path}: a model's name must end in {' or '.join(MODEL_READERS)}{hint}")
-        if (key := os.path.realpath(path)) not in self._models:
-            self._models[key] = element.call(read_geometry, path)
-        return self._instance(element, self._models[key])
+        if (key := os.path.realpath(path)) not in self.models:
+            self.models[key] = element.call(read_geometry, path)
+        return self._instance(element, self.models[key])
 
     def _instance(self, element: Element, child: Hittable) -> Hittable:
         contents = self._contents(element)

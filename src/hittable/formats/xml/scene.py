@@ -5,14 +5,16 @@ import re
 from typing import Any
 
 from hittable.fields.kinds import Kind
+from hittable.formats.default_lighting import add_studio, is_left_dark
 from hittable.formats.xml.document import Element
 from hittable.formats.xml.limits import check_copies
 from hittable.formats.xml.objects import Objects, family_of
 from hittable.formats.xml.values import numbers, value
+from hittable.geometry.group import Group
 from hittable.geometry.hittable import Hittable
 from hittable.lights.light import Light
 from hittable.rendering.settings import Settings
-from hittable.scene.scene import Scene
+from hittable.scene.scene import Scene, emitters_in
 from hittable.textures.texture import Texture
 
 _SETTINGS = {field.name.replace("_", "-"): field for field in dataclasses.fields(Settings)}
@@ -53,6 +55,11 @@ def scene_of(root: Element) -> Scene:
             with root.error_context():
                 scene.up = up.strip().lower()
     scene.world, scene.lights, scene._cameras = members, lights, tuple(objects.cameras())
+    if scene.background is None and not lights and objects.models:
+        # What the file itself makes emit is meant as its lighting. What glows in a model may be a detail.
+        emitters = emitters_in(scene.world)
+        if emitters and emitters <= emitters_in(Group(objects.models.values())) and is_left_dark(scene):
+            add_studio(scene)
     return scene
 
 

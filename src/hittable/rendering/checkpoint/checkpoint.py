@@ -1,5 +1,6 @@
 """A film on disk, from which a render resumes. docs/long-jobs.md describes the format."""
 
+import copy
 import json
 import logging
 import warnings
@@ -16,15 +17,17 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
+from hittable.cameras.camera import Camera
 from hittable.errors import FileError, HittableWarning
 from hittable.files import reading
 from hittable.film.film import Film, sum_count
 from hittable.images.atomic import check_replaceable, remove_drafts, replacing
 from hittable.rendering.checkpoint.fingerprint import Fingerprint
 from hittable.rendering.settings import MAX_SAMPLES
+from hittable.scene.scene import Scene
 
 _FORMAT, _VERSIONS = "hittable checkpoint", (1, 2)
-"""They differ only in a shadow catcher's sums, so a film without those is written as version 1."""
+"""They differ only for shadow catchers, so a film without any is written as version 1."""
 
 _HEADER = "header.json"
 _SHORTEST_GAP, _LONGEST_GAP = 1.0, 60.0
@@ -59,6 +62,18 @@ class Checkpoint:
     def is_due(self) -> bool:
         return monotonic() >= self._due
 
+    @property
+    def _frames_shadows(self) -> bool:
+        """Whether the samples' automatic camera takes caught shadows in, which that of version 1 did not."""
+        return self._header is None or bool(self._header.get("frames_shadows"))
+
+    def as_begun(self, scene: Scene, size: tuple[int, int]) -> Scene:
+        """Return the scene with the camera that the file's samples were taken with."""
+        if scene.camera is None and not self._frames_shadows:
+            scene = copy.copy(scene)
+            scene.camera = Camera.framing(scene.world, up=scene.up, aspect=size[0] / size[1])
+        return scene
+
     def restore(self, film: Film, samples: int) -> History:
         """Fill an empty film. `samples` is how many the render wants."""
         if self._header is None:
@@ -81,7 +96,9 @@ class Checkpoint:
         return history
 
     def save(self, film: Film, history: History) -> None:
-        header = {"format": _FORMAT, "version": 2 if film.has_catchers else 1, **self.fingerprint._asdict()}
+        header = {"format": _FORMAT, "version": 1, **self.fingerprint._asdict()}
+        if film.has_catchers:
+            header |= {"version": 2, "frames_shadows": self._frames_shadows}
         header |= {"seconds": history.seconds, "noise": list(history.noise)}
         with self._saving() as draft, film.lock, zipfile.ZipFile(draft, "w") as archive:
             arrays: dict[str, NDArray[Any]] = {"sums": film.sums, "taken": film.taken, **history.noise}

@@ -60,13 +60,14 @@ class _PendingFrame:
 
     def __init__(self, connection: Connection, scene: Scene, settings: Settings, path: Path | None) -> None:
         self.outcome: Outcome | None = None
-        self._connection, self._contents = connection, connection.pickled.referring((scene, settings))
         self._nodes: list[Any] = nodes_in(scene.world) if "object_id" in settings.passes else []
         self._checkpoint, self._saved = None, None
         if path:
             self._checkpoint = Checkpoint(path, Fingerprint.of(scene, settings))
             with reading(path):
                 self._saved = path.read_bytes() if path.exists() else None
+            scene = self._checkpoint.as_begun(scene, settings.size)
+        self._connection, self._contents = connection, connection.pickled.referring((scene, settings))
         self._submit()
 
     def take(self, frame: tasks.Frame) -> None:

@@ -3,8 +3,6 @@
 import math
 from typing import Any
 
-import numpy as np
-
 from hittable.accel.accelerator import Accelerator
 from hittable.accel.layouts import MISS
 from hittable.accel.rays import times, transposed_times
@@ -13,27 +11,13 @@ from hittable.compiler.objects.methods import NUMBER, TRIPLE, invoke
 from hittable.compiler.targets.parameters import Matrix, Struct
 from hittable.fields.plugin import provides
 from hittable.kernel import Vec3
-from hittable.lights.background import Background
-from hittable.lights.studio import Studio
-from hittable.lights.uniform import Uniform
+from hittable.lights.background import TO_LOCAL, Background
 from hittable.runtime.queues import Item
-from hittable.scene.scene import Scene
 from hittable.wavefront import media
 from hittable.wavefront.lights.light_sampler import LightSampler, top_probability
 from hittable.wavefront.lights.mis import power_heuristic
 from hittable.wavefront.object_rows import ObjectRows
 from hittable.wavefront.wave import Wave, add_radiance, check_finite, is_nonzero
-
-_TO_LOCAL = {"y": np.identity(3), "z": np.array([(1, 0, 0), (0, 0, 1), (0, -1, 0)])}
-
-
-def background_of(scene: Scene, anything_emits: bool) -> Background:
-    """Return a scene's background, or the default: a studio if the scene has no light of its own, else black."""
-    if isinstance(scene.background, Background):
-        return scene.background
-    if scene.background is None and not anything_emits and not scene.lights:
-        return Studio()
-    return Uniform(0.0 if scene.background is None else scene.background)
 
 
 class EnvironmentLight(Struct):
@@ -45,7 +29,7 @@ class EnvironmentLight(Struct):
 
     @classmethod
     def of(cls, background: Background, up: str, is_seen: bool, accelerator: Accelerator) -> "EnvironmentLight":
-        return cls(ObjectRows.of([background], accelerator), _TO_LOCAL[up], is_seen)
+        return cls(ObjectRows.of([background], accelerator), TO_LOCAL[up], is_seen)
 
     @property
     def title(self) -> str:
