@@ -1,5 +1,6 @@
 """Taking the noise out of an image with Open Image Denoise."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -57,12 +58,18 @@ def denoised(buffers: FilmBuffers, albedo: Floats, normal: Floats, threads: int,
     rgb = np.where((is_bare & (not blurs_background))[..., None], rgb, filtered(np.clip(rgb, 0, 1e30)))
     if catch:
         # What objects take and what they add, and not the light itself, so that the filter's error vanishes with them.
-        taken, added = (np.clip(sign * (1.0 - catch.light), 0, 1e30) for sign in (1, -1))
-        taken, added = (
-            np.where(_is_near(x.max(axis=2) > 0)[..., None], filtered(x), 0.0) if x.any() else x for x in (taken, added)
-        )
+        taken, added = (_filtered_change(np.clip(sign * (1.0 - catch.light), 0, 1e30), filtered) for sign in (1, -1))
         catch = catch._replace(light=np.maximum(1.0 - taken + added, 0.0))
     return buffers._replace(rgb=rgb, catch=catch)
+
+
+def _filtered_change(change: Floats, filtered: Callable[[Floats], Floats]) -> Floats:
+    """Filter a change in a catcher's light. Where it was zero or grey all around, it stays so."""
+    if not change.any():
+        return change
+    smooth = filtered(change)
+    is_changed, is_tinted = (_is_near(x > 0)[..., None] for x in (change.max(axis=2), np.ptp(change, axis=2)))
+    return np.where(is_tinted, smooth, smooth.mean(axis=2, keepdims=True) * is_changed)
 
 
 def _exposure(color: NDArray[Any]) -> float:
