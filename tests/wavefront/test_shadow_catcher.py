@@ -95,6 +95,12 @@ def test_an_area_light_is_shadowed_however_it_is_sampled():
     assert over_white([GROUND, ROOF, light]) == pytest.approx([4 / 9] * 3, rel=0.02)
 
 
+def test_a_single_sided_face_counts_once_in_the_reference():
+    """The roof lies between the ground and a single-sided ceiling, whose front faces the ground."""
+    ceiling = ht.Disk((0, 2, 0), DOWN, 2, material=ht.Lambertian(0, backface="cull"))
+    assert over_white([GROUND, ROOF, ceiling], 1) == pytest.approx([0.5] * 3, rel=0.005)
+
+
 def test_an_object_that_glows_faintly_casts_a_shadow():
     roof = ht.Disk((0, 1, 0), DOWN, 1, material=ht.Emissive(0.5))
     shown = over_white([GROUND, roof], 0, ht.SunLight(DOWN, np.pi))

@@ -82,14 +82,20 @@ def shade_unless_reference(vertex: Vertex, shade: Shade) -> None:
     if not is_reference(vertex.path):
         shade(vertex)
     elif not isinstance(vertex.material, ShadowCatcher):
-        unabsorbed = vertex.path.replace(throughput=vertex.item.throughput)
-        alpha_tested(vertex._replace(path=unabsorbed), _emit_and_pass)
+        _meet_for_reference(vertex._replace(path=vertex.path.replace(throughput=vertex.item.throughput)))  # unabsorbed
 
 
-def _emit_and_pass(vertex: Vertex) -> None:
+def _meet_for_reference(vertex: Vertex) -> None:
+    if is_emissive(vertex.form) and _is_light(vertex.material, vertex.ray, vertex.hit):
+        alpha_tested(vertex, _add_emission)
+        return
+    if not is_passed(vertex):
+        _add_emission(vertex)
+    vertex.pass_through(vertex.wave.paths, vertex.path.throughput)
+
+
+def _add_emission(vertex: Vertex) -> None:
     vertex.add_emission(vertex.item.emission_weight)
-    if not (is_emissive(vertex.form) and _is_light(vertex.material, vertex.ray, vertex.hit)):
-        vertex.pass_through(vertex.wave.paths, vertex.path.throughput)
 
 
 def _is_light(material: Any, ray: Ray, hit: Hit) -> bool:
