@@ -5,6 +5,7 @@ import pytest
 from measurements import probe
 
 import hittable as ht
+from hittable.images import tone
 
 GROUND = ht.Plane(material=ht.ShadowCatcher(0))
 WALL = ht.Plane((-5, 0, 0), (1, 0, 0), material=ht.ShadowCatcher((0.8, 0.4, 0.2)))
@@ -20,8 +21,9 @@ def origin(world, background=0, lights=None, **settings):
 
 
 def over_white(world, background=0, lights=None, **settings):
+    """What a screen shows of a transparent PNG on a white page."""
     image = origin(world, background, lights, transparent=True, **settings)
-    return (image.rgb + 1 - image.alpha[..., None]).mean(axis=(0, 1))
+    return tone.over_white(tone.shown(image.rgb, image.alpha, "srgb")).mean(axis=(0, 1))
 
 
 @pytest.mark.parametrize("integrator", ["path", "whitted"])
@@ -91,6 +93,12 @@ def test_an_area_light_is_shadowed_however_it_is_sampled():
     """The light fills 9/10 of the sky, so paths find much of it by scattering, and the roof covers 5/10."""
     light = ht.Disk((0, 2, 0), DOWN, 6, material=ht.Emissive(2))
     assert over_white([GROUND, ROOF, light]) == pytest.approx([4 / 9] * 3, rel=0.02)
+
+
+def test_a_single_sided_face_counts_once_in_the_reference():
+    """The roof lies between the ground and a single-sided ceiling, whose front faces the ground."""
+    ceiling = ht.Disk((0, 2, 0), DOWN, 2, material=ht.Lambertian(0, backface="cull"))
+    assert over_white([GROUND, ROOF, ceiling], 1) == pytest.approx([0.5] * 3, rel=0.005)
 
 
 def test_an_object_that_glows_faintly_casts_a_shadow():

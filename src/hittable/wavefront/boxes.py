@@ -1,8 +1,6 @@
 """A few axis-aligned boxes that cover some of a scene's surfaces, and tests of points and rays against them."""
 
-import heapq
-import itertools
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,18 +55,22 @@ def half_areas(corners: Corners) -> Any:
 
 
 def clustered(corners: Corners, most: int) -> Corners:
-    """Cover boxes with at most so many, by splitting whichever cluster has the most surface area to spare."""
-    numbers = itertools.count()
+    """Cover boxes with at most so many, by making the splits that save the most surface area."""
+    clusters = [_Cluster.of(corners)] if len(corners) else []
+    while 0 < len(clusters) < most and (best := max(clusters, key=lambda cluster: cluster.saving)).saving > 0.0:
+        clusters = [x for x in clusters if x is not best] + [_Cluster.of(half) for half in best.halves]
+    return np.array([cluster.bounds for cluster in clusters]).reshape(-1, 6)
 
-    def entry(members: Corners) -> tuple[float, int, Corners]:
-        spare = 1.2 * half_areas(union(members)) - half_areas(members).sum() if len(members) > 1 else 0.0
-        return -spare, next(numbers), members
 
-    heap = [entry(corners)] if len(corners) else []
-    while heap and len(heap) < most and heap[0][0] < 0.0:
-        for half in _split(heapq.heappop(heap)[2]):
-            heapq.heappush(heap, entry(half))
-    return np.array([union(members) for _, _, members in heap]).reshape(-1, 6)
+class _Cluster(NamedTuple):
+    bounds: Corners
+    halves: tuple[Corners, ...]
+    saving: float
+
+    @classmethod
+    def of(cls, members: Corners) -> "_Cluster":
+        halves = _split(members) if len(members) > 1 else (members,)
+        return cls(union(members), halves, 0.9 * half_areas(union(members)) - sum(half_areas(union(x)) for x in halves))
 
 
 def _split(members: Corners) -> tuple[Corners, Corners]:

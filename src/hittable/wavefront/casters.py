@@ -1,6 +1,6 @@
 """Finding the surfaces that have delta lobes, and so may cast caustics or let shadow rays through."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from hittable.compiler.intrinsics.columns import CAPACITY, STRIDE
 from hittable.compiler.intrinsics.lanes import where
 from hittable.compiler.intrinsics.memory import allocate, layout
 from hittable.compiler.objects.batch import Batch
+from hittable.geometry.mesh.mesh import Mesh
 from hittable.kernel import Hit, Ray, Vec3, sample_cosine
 from hittable.runtime.device import Device
 from hittable.runtime.queues import HEADER_BYTES, Item, Queue, each_item
@@ -26,6 +27,7 @@ from hittable.wavefront.vertex import Vertex
 REFLECTS, TRANSMITS = 1, 2
 _PROBE = layout(row="i4", seed="i4", lobes="i4")
 _MOST_PHOTON_BOXES, _MOST_GLASS_BOXES = 24, 8
+_MOST_RUNS = 1024
 _MOST_PLACED = 2**16
 """Beyond this many copies of rows, a part counts as one box in each of its placements."""
 
@@ -107,7 +109,7 @@ def _probe(item: Item, table: MaterialTable, group: MaterialGroup, points: int) 
     for k in range(points):
         u, view, place = [sobol.sample_3d(key, sobol.order_of(k), 4 * n) for n in range(3)]
         point, uv = (place - 0.5) * 10.0 ** (4.0 * view.z - 1.0), (place.x, place.y)
-        frame = {"normal": z, "geometric_normal": z, "tangent": x, "bitangent": y, "front_face": True}
+        frame: dict[str, Any] = {"normal": z, "geometric_normal": z, "tangent": x, "bitangent": y, "front_face": True}
         hit = Hit(t=1.0, point=point, local_point=point, uv=uv, uv2=uv, color=place, **frame)
         ray = Ray(point + z, -sample_cosine(z, view))
         material = textured_material(table, group.form, item.row, hit, reports=False)[0]
@@ -124,18 +126,26 @@ def _placed(world: Accelerator, placements: NDArray[np.intp], part: Part, is_wan
     leaves = [
         member.leaf for member, wanted in zip(part.members_at(placed["row"][0]), is_wanted, strict=True) if wanted
     ]
-    boxes = shape_boxes(Batch.of(leaves)) if part.form else np.array([np.ravel(leaf.bounds()) for leaf in leaves])
+    boxes = shape_boxes(Batch.of(leaves)) if part.form else np.concatenate([_face_boxes(leaf) for leaf in leaves])
     if len(placed) > 1 and len(placed) * len(boxes) > _MOST_PLACED:
         boxes = np.concatenate([boxes[:, :3].min(axis=0), boxes[:, 3:].max(axis=0)])[None]
     boxes = np.clip(boxes - np.tile(placed["origin"][0], 2), -1e3 * LARGEST_COORDINATE, 1e3 * LARGEST_COORDINATE)
     linear, position = placed["matrix"][:, None, :3, :3], placed["matrix"][:, None, :3, 3] - world.origin
     ends = linear * boxes[:, None, :3], linear * boxes[:, None, 3:]
     low, high = np.minimum(*ends).sum(axis=-1) + position, np.maximum(*ends).sum(axis=-1) + position
-    return np.clip(np.concatenate([low, high], axis=-1), -LARGEST_COORDINATE, LARGEST_COORDINATE).reshape(-1, 6)
+    moved: Corners = np.concatenate([low, high], axis=-1).reshape(-1, 6)
+    return moved.clip(-LARGEST_COORDINATE, LARGEST_COORDINATE)
+
+
+def _face_boxes(mesh: Mesh) -> Corners:
+    """Return boxes around runs of a mesh's faces, since one mesh may hold panes that are far apart."""
+    corners = mesh.vertices[mesh.faces.ravel()]
+    starts = np.arange(0, len(corners), 3 * max(len(mesh.faces) // _MOST_RUNS, 1))
+    return np.hstack([np.minimum.reduceat(corners, starts), np.maximum.reduceat(corners, starts)], dtype=np.float64)
 
 
 def _padded(boxes: Corners) -> Corners:
     """Grow boxes by more than a hit's error and a ray's offset."""
     bounded = np.where(np.abs(boxes) < LARGEST_COORDINATE, boxes, 0.0)
     padding = 0.005 * np.abs(bounded[:, 3:] - bounded[:, :3]).max(axis=1) + 1e-5 * np.abs(bounded).max(axis=1)
-    return boxes + padding[:, None] * (-1, -1, -1, 1, 1, 1)
+    return np.hstack([boxes[:, :3] - padding[:, None], boxes[:, 3:] + padding[:, None]])

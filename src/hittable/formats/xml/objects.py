@@ -79,7 +79,7 @@ class Objects:
         self._in_progress: dict[Element, int] = {}
         self._includes = Includes()
         self.size_of = Sizes()
-        self._models: dict[str, Hittable] = {}
+        self.models: dict[str, Hittable] = {}
 
     def items(self, parent: Element) -> Iterator[tuple[Element, Any]]:
         """Yield each child and its object, or None for a directive. Includes are expanded; definitions are left out."""
@@ -185,9 +185,9 @@ class Objects:
         if path.suffix.lower() not in MODEL_READERS:
             hint = "; for another scene, use <include>" if path.suffix.lower() == ".xml" else ""
             raise element.error(f"{path}: a model's name must end in {' or '.join(MODEL_READERS)}{hint}")
-        if (key := os.path.realpath(path)) not in self._models:
-            self._models[key] = element.call(read_geometry, path)
-        return self._instance(element, self._models[key])
+        if (key := os.path.realpath(path)) not in self.models:
+            self.models[key] = element.call(read_geometry, path)
+        return self._instance(element, self.models[key])
 
     def _instance(self, element: Element, child: Hittable) -> Hittable:
         contents = self._contents(element)

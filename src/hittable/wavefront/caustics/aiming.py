@@ -28,7 +28,7 @@ _SPLIT = 4
 def nested_about(view: View, boxes: Corners, scene: Corners) -> Corners:
     """Replace each box that is far larger than the view, as a sea's is, by parts of it that grow outward from there."""
     nested, scene_size = [], np.linalg.norm(scene[3:] - scene[:3])
-    is_everywhere = (np.abs(boxes) >= LARGEST_COORDINATE).all(axis=1)  # a plane's box says nothing of where it is
+    is_everywhere = np.abs(boxes).min(axis=1) >= LARGEST_COORDINATE  # a plane's box says nothing of where it is
     foci, radii = _nearest_views(view, np.where(is_everywhere[:, None], scene, boxes), scene)
     for box, focus, radius in zip(boxes, foci, np.maximum(radii, is_everywhere * scene_size / 2), strict=True):
         reach = min(np.abs(box - np.tile(focus, 2)).max(), max(256 * radius, 4 * scene_size))

@@ -47,7 +47,7 @@ def trace_glass_rays(wave: Wave, scene: CompiledScene, glass: list[MaterialGroup
     wave = dataclasses.replace(wave, paths_start=wave.glass_rays.start)
     with_alpha = [group for group in scene.materials.groups if group.has_alpha and group not in glass]
     on_hits = [*each_vertex(wave, glass, _refract, bounces), *each_vertex(wave, with_alpha, _dim)]
-    arrival = [each_item(ENGINE, wave.paths, _add_if_arrived, wave)]
+    arrival: Stages = [each_item(ENGINE, wave.paths, _add_if_arrived, wave)]
     search = Search.NEXT if wave.has_alpha else Search.CLOSEST
     stages = intersection_stages(wave, scene, search, arrival, [*glass, *with_alpha], on_hits)
     return [Loop([each_item(ENGINE, wave.paths, _aim, wave), *stages, Stage(ENGINE, _has_more, wave)])]

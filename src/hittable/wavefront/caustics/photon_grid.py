@@ -83,7 +83,7 @@ class Cell(NamedTuple):
 
 
 def to_grid(grid: Any, point: Vec3) -> Vec3:
-    return times(grid.rotation, point - grid.eye) * (1.0 / grid.unit)
+    return times(grid.rotation, (point - grid.eye) * (1.0 / grid.unit))
 
 
 def wanted_size(grid: Any, point: Vec3) -> Any:

@@ -84,6 +84,6 @@ def _of_area_lights(lights: AreaLights, boxes: Corners, points: NDArray[np.float
 
 
 def _falloff(boxes: Corners, positions: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Return a factor for the irradiance of the lights at some positions. One in a bulb shines on things far from it."""
+    """Return a factor for the irradiance of lights at some positions. One in a bulb shines on things far from it."""
     is_inside = ((boxes[:, None, :3] <= positions) & (positions <= boxes[:, None, 3:])).all(axis=2).any(axis=0)
     return np.where(is_inside, 0.01, 1.0)
