@@ -81,11 +81,15 @@ class CausticRounds(Rounds):
         patches = aiming.faces_of(boxes)
         inherited = np.zeros(len(patches))
         for number in range(1, _MOST_PILOTS + 1):
-            aim, count = _Aim(view, boxes, patches, np.zeros(len(patches))), max(_UNIT, 64 * len(patches))
+            aim, count = _Aim(view, boxes, patches, np.zeros(len(patches))), _UNIT * (1 + 64 * len(patches) // _UNIT)
             _, _, photons, places = self._traced(aim, count, 0, number, run)
             irradiance = photons["irradiance"][places].astype(np.float64) @ np.array(LUMINANCE)
+            irradiance *= view.importance(photons["point"][places])
             # The image's variance is least when a patch's photons are in proportion to this.
-            deviations = np.sqrt(np.bincount(photons["source"][places], irradiance * irradiance, len(patches)))
+            sources = aiming.shared_out(patches, aim.weights, count)["first"].searchsorted(
+                photons["number"][places], "right"
+            )
+            deviations = np.sqrt(np.bincount(sources - 1, irradiance * irradiance, len(patches)))
             # A pilot is noisy, so a patch keeps some of the weight that earlier ones gave it or its parent.
             weights = deviations / max(deviations.sum(), 1e-300) + inherited
             is_heavy = weights > weights.sum() / 16

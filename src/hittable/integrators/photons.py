@@ -10,6 +10,7 @@ from hittable.compiler.intrinsics.blocks import fetch_and_add
 from hittable.compiler.intrinsics.columns import CAPACITY, Span, each
 from hittable.compiler.intrinsics.lanes import active_bits, bits_as_float, lowest_bit, spread, where, width
 from hittable.compiler.intrinsics.memory import layout, pointer_to, spill
+from hittable.compiler.objects.methods import has, invoke
 from hittable.film.film import LUMINANCE
 from hittable.integrators.integrator import Integrator, IntegratorProgram
 from hittable.integrators.settings import IntegratorSettings
@@ -30,7 +31,7 @@ from hittable.wavefront.media import MEDIA
 from hittable.wavefront.path_state import Column, path_of, read_path, write_path
 from hittable.wavefront.specular_chain import CHAIN, SHARES, Chain, chain_of, photon_share, straightness
 from hittable.wavefront.stages.resolve import resolve
-from hittable.wavefront.vertex import Vertex, each_vertex
+from hittable.wavefront.vertex import SCATTER, Vertex, each_vertex
 from hittable.wavefront.wave import Wave, is_nonzero, set_ray
 
 BLOCKS, BLOCK = 64, 128
@@ -51,8 +52,9 @@ EMISSION = layout(
 """What a work unit's `round` points to."""
 
 _MOST_CORRECTION = 8.0
+_LEAST_REFLECTED = 0.2
 _STATE = (
-    Column("source", "i4"),
+    Column("box", "i4"),  # that it was aimed at
     Column("brightness", "f4"),
     Column("survival", "f4", 1.0),  # its flux as a share of what it began with
     Column("bsdf_pdf", "f4", 1.0),  # as if it had left a lit surface, so that it has a chain
@@ -94,6 +96,11 @@ def _emission(wave: Wave) -> Any:
     return wave.unit.round.cast(EMISSION)[0]
 
 
+def _number(wave: Wave, slot: int) -> Any:
+    """Return a photon's place in its round."""
+    return wave.unit.first_sample * BLOCKS + slot
+
+
 def _aim(wave: Wave) -> None:
     """Fill `wave.hits` with points on the patches, from which the lights' own stages then sample them."""
     start, wave.hits.count[0] = wave.unit.next_slot, 0
@@ -103,7 +110,7 @@ def _aim(wave: Wave) -> None:
 
 
 def _aim_one(span: Span, wave: Wave) -> None:
-    emission, number = _emission(wave), wave.unit.first_sample * BLOCKS + span.index
+    emission, number = _emission(wave), _number(wave, span.index)
     source, size = spread(0, width()), emission.patch_count
     while size > 1:
         middle = source + (size >> 1)
@@ -112,7 +119,7 @@ def _aim_one(span: Span, wave: Wave) -> None:
     if patch.area > 0.0:
         path = path_of(wave.state, [column.initial for column in wave.state])
         key, order = sobol.pixel_key(emission.seed, source), sobol.order_of(number - patch.first)
-        path = path.replace(slot=span.index, key=key, order=order, source=source, throughput=patch.area / patch.count)
+        path = path.replace(slot=span.index, key=key, order=order, box=patch.box, throughput=patch.area / patch.count)
         u, item = wave.sampler(path).get_3d("patch"), wave.hits.push()
         surface, item.ray.direction = item.surface, patch.normal
         surface.point, surface.normal = patch.corner + u.x * patch.across + u.y * patch.up, patch.normal
@@ -148,14 +155,15 @@ def _interact(vertex: Vertex, bounces: int) -> None:
     u = vertex.sampler.get_3d("bsdf")
     scatter = vertex.sample_bsdf(u)
     is_specular = max(scatter.attenuation) > 0.0 and vertex.is_specular(scatter, u)
-    if is_evaluated(vertex.form) and path.depth > 0 and (not is_specular or _has_other_lobes(vertex)):
+    has_other_lobes = is_evaluated(vertex.form) and (not is_specular or _has_other_lobes(vertex))
+    if has_other_lobes and path.depth > 0:
         _deposit(vertex)
+    if has(vertex.material, "specular") and not has_other_lobes:
+        scatter = _favouring_the_faint(vertex, scatter, u.z)
     if not is_specular or path.depth + 1 >= bounces:
         return
     shares = emission.shares
-    if path.depth == 0 and first_containing(shares.boxes, shares.box_count, vertex.item.surface.point) != (
-        emission.patches[path.source].box
-    ):
+    if path.depth == 0 and first_containing(shares.boxes, shares.box_count, vertex.item.surface.point) != (path.box):
         return
     _bounce(vertex, Scatter(unit(scatter.direction), scatter.attenuation, 0.0, scatter.eta))
 
@@ -163,6 +171,18 @@ def _interact(vertex: Vertex, bounces: int) -> None:
 def _has_other_lobes(vertex: Vertex) -> bool:
     """Return whether a BSDF with delta lobes has others too, as plastic has and polished glass has not."""
     return vertex.evaluate_bsdf(reflect(vertex.ray.direction, vertex.hit.normal))[1] > 0.0
+
+
+def _favouring_the_faint(vertex: Vertex, scatter: Scatter, u: float) -> Scatter:
+    """Choose again between the lobes of glass. A faint reflection then has many faint photons, not a few bright ones."""
+    reflected, refracted = invoke(vertex.material, "specular", (SCATTER, SCATTER), vertex.ray, vertex.hit)
+    share = max(reflected.attenuation) / (max(reflected.attenuation) + max(refracted.attenuation))
+    if 0.0 < share < _LEAST_REFLECTED:
+        scatter, chance = where(
+            u < _LEAST_REFLECTED, (reflected, _LEAST_REFLECTED), (refracted, 1.0 - _LEAST_REFLECTED)
+        )
+        scatter = scatter._replace(attenuation=scatter.attenuation * (1.0 / chance))
+    return scatter
 
 
 def _bounce(vertex: Vertex, scatter: Scatter) -> None:
@@ -174,7 +194,7 @@ def _bounce(vertex: Vertex, scatter: Scatter) -> None:
         ]
         weight *= min(max(before / after, 0.0), _MOST_CORRECTION)
     survival = path.survival * max(weight)
-    chance = min(2.0 * survival, 1.0 if path.depth < 8 else 0.9)
+    chance = min(20.0 * survival, 1.0 if path.depth < 8 else 0.9)
     if vertex.check_finite(scatter) and vertex.sampler.get_1d("roulette") < chance:
         vertex = vertex._replace(path=path.replace(survival=survival / chance))
         vertex.spawn(vertex.wave.paths, scatter, path.throughput * weight * (1.0 / chance))
@@ -188,14 +208,14 @@ def _deposit(vertex: Vertex) -> None:
         cell = cell_at(emission.grid, to_grid(emission.grid, point))
         inverse = 1.0 / (cell.size * emission.grid.unit)
         irradiance = path.throughput * inverse * inverse * share
-        key, bounces, source = [bits_as_float(x) for x in (cell.key, path.depth, path.source)]
-        words = (*point, key, *item.surface.normal, bounces, *-item.ray.direction, path.brightness, *irradiance, source)
+        key, bounces, number = [bits_as_float(x) for x in (cell.key, path.depth, _number(wave, path.slot))]
+        words = (*point, key, *item.surface.normal, bounces, *-item.ray.direction, path.brightness, *irradiance, number)
         _append(wave, active_bits(True), spill(words))
 
 
 def _append(wave: Wave, lanes: int, spilled: Any) -> None:
     work, emission = wave.unit, _emission(wave)
-    first = work.first_sample * BLOCKS + work.first_slot
+    first = _number(wave, work.first_slot)
     while lanes:
         place = fetch_and_add(emission.counts + first // BLOCK, 1)
         if place < emission.room * (work.end_slot - work.first_slot):

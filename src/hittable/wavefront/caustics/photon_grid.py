@@ -63,6 +63,16 @@ class View(NamedTuple):
         slope = math.tan(turn * half) if turn * half < 1.3 else math.inf
         return cls(rays[0, 0] - origin, rays[0, 1], step, turn if step or turn else 1e-3, step * half, slope)
 
+    def importance(self, points: NDArray[Any]) -> NDArray[np.float64]:
+        """Return how much the light at some points matters to the image: 1 in view, and quickly less outside it."""
+        if self.radius_slope == math.inf:
+            return np.ones(len(points))
+        offsets = points - self.eye
+        along = offsets @ self.axis
+        outside = np.linalg.norm(offsets - along[:, None] * self.axis, axis=1) - self.radius - self.radius_slope * along
+        radii = self.radius + self.radius_slope * np.linalg.norm(offsets, axis=1)
+        return np.square(1.0 / (1.0 + 4.0 * np.maximum(outside, 0.0) / radii))  # type: ignore[no-any-return]
+
 
 def random_grid(view: View, shrinking: float, random: np.random.Generator) -> NDArray[Any]:
     """Return a GRID whose cells are `shrinking` times their first size."""

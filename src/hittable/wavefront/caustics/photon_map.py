@@ -31,7 +31,7 @@ PHOTON = layout(
     direction=VECTOR,  # back toward the light
     brightness="f4",  # as `photon_share` takes it
     irradiance=VECTOR,  # its flux over the area of its cell's face
-    source="i4",  # the patch that it was aimed at
+    number="i4",  # in the order of emission
 )
 _CELL = layout(key="i4", first="i4", count="i4", unused="i4")
 
@@ -50,10 +50,11 @@ _NONE = -1
 
 def sorted_by_cell(photons: NDArray[Any], places: NDArray[np.intp]) -> tuple[dict[str, NDArray[Any]], int]:
     """Return the tables of a ROUND, and its shift, for the photons at some places of an array."""
-    pairs = np.sort(photons["key"][places].astype(np.int64) << 32 | places)
-    keys, ordered = (pairs >> 32).astype(np.int32), allocate(len(places), PHOTON)
+    keys = photons["key"][places]
+    order = np.argsort(keys.astype(np.int64) << 32 | photons["number"][places])  # as a GPU leaves them in any order
+    keys, ordered = keys[order], allocate(len(places), PHOTON)
     whole = np.dtype((np.void, PHOTON.itemsize))  # which is copied at once, and not field by field
-    np.take(photons.view(whole), pairs & 0xFFFFFFFF, out=ordered.view(whole), mode="clip")
+    np.take(photons.view(whole), places[order], out=ordered.view(whole), mode="clip")
     firsts = np.flatnonzero(np.diff(keys, prepend=_NONE))
     cells, bits = allocate(len(firsts) + 1, _CELL), len(firsts).bit_length() + 1
     cells["key"], cells["first"][:-1] = np.append(keys[firsts], 2**31 - 1), firsts
