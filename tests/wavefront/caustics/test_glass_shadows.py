@@ -31,7 +31,8 @@ def floor_under(parts, world=(), background=0, lights=(), **settings):
 
 
 def pane(height=2.0, thickness=0.004, material=GLASS):
-    return ht.Box((-1, height, -1), (1, height + thickness, 1), material=material)
+    """Its edges are far out, since they reflect a line of light onto the floor."""
+    return ht.Box((-3, height, -3), (3, height + thickness, 3), material=material)
 
 
 @pytest.mark.parametrize("light", LIGHTS)
