@@ -24,7 +24,7 @@ _STEP = 2.0**-9
 """The step of finite differences, in u."""
 
 _SEEDS = 8
-_ITERATIONS = 12
+_ITERATIONS = 12.0
 _LONGEST_MOVE = 0.2
 _TOLERANCE = 1e-3
 """How close a root's direction must be, as a share of its lobe's width."""
@@ -42,6 +42,19 @@ class _Search(NamedTuple):
     sign: float
     u: Vec3
     cosine: float = -2.0
+
+
+class _Root(NamedTuple):
+    """A u that gives the target. If the search met an edge of the lobe, `inward` has the signs that lead away."""
+
+    u: Vec3
+    direction: Vec3
+    weight: Vec3
+    jacobian: float
+    inward: Vec3
+
+
+_NO_ROOT = _Root(BLACK, BLACK, BLACK, 0.0, BLACK)
 
 
 def is_specular_at(sample: Sample, u: Vec3, direction: Vec3) -> bool:
@@ -62,6 +75,8 @@ def estimate_bsdf(sample: Sample, normal: Vec3, direction: Vec3, u: Vec3, shift:
 
     Also returns `pdf_at` the u that the estimate came from.
     """
+    z, scale = _slice(sample, u.z)
+    u = Vec3(u.x, u.y, z)
     stray, stray_direction, stray_value = _kernel_estimate(sample, normal, direction, u, shift.z)
     stray_jacobian = 0.0
     if max(stray_value) > 0.0 and not is_specular_at(sample, stray, stray_direction):
@@ -73,18 +88,19 @@ def estimate_bsdf(sample: Sample, normal: Vec3, direction: Vec3, u: Vec3, shift:
         (_Search(direction, 1.0, u), _Search(direction, -1.0, u), _Search(stray_direction, stray_jacobian, u)),
         Vec3(shift.x, shift.y, u.z),
     )
-    wraps, estimate = _wraps(sample, u.z), _Reservoir(BLACK, 0.0, 0.0, (shift.z * 4096.0) % 1.0)
+    estimate = _Reservoir(BLACK, 0.0, 0.0, (shift.z * 4096.0) % 1.0)
     for k in range(3):
         search = where(k == 0, searches[0], where(k == 1, searches[1], searches[2]))
-        root, scatter, is_found = _solve(sample, search, wraps)
-        is_found &= dot(scatter.direction, normal) * dot(search.target, normal) > 0.0
+        root = _solve(sample, search) if search.cosine > -2.0 else _NO_ROOT
+        is_found = dot(root.direction, normal) * dot(search.target, normal) > 0.0
         if k == 2:
-            is_stray = not (is_found and _is_near(root, stray, wraps))
-            estimate = estimate.added(stray_value if is_stray else BLACK, stray_jacobian)
+            estimate = estimate.added(BLACK if is_found and _is_near(root.u, stray) else stray_value, stray_jacobian)
         elif is_found:
-            jacobian = _jacobian(sample, root)
-            estimate = estimate.added(_weight(scatter) * (1.0 / max(abs(jacobian), _LEAST_JACOBIAN)), jacobian)
-    return estimate.value(), _pdf_from(estimate.tag)
+            jacobian = inside = _jacobian(sample, root.u)
+            if abs(jacobian - root.jacobian) > 0.1 * abs(root.jacobian):  # the square may reach over the lobe's edge
+                inside = _jacobian(sample, root.u + 0.5 * _STEP * root.inward)
+            estimate = estimate.added(root.weight * (1.0 / max(abs(inside), _LEAST_JACOBIAN)), jacobian)
+    return estimate.value() * scale, _pdf_from(estimate.tag)
 
 
 class _Reservoir(NamedTuple):
@@ -129,27 +145,26 @@ def _jacobian(sample: Sample, u: Vec3) -> float:
     return dot(cross(d - a, c - b), a) * (0.5 / (_STEP * _STEP))
 
 
-def _derivatives(sample: Sample, u: Vec3, direction: Vec3, wraps: tuple[bool, bool]) -> tuple[Vec3, Vec3, float]:
-    """Return the direction's derivatives along u.x and u.y, and the Jacobian."""
-    x, y = _stepped(u.x, wraps[0]), _stepped(u.y, wraps[1])
+def _derivatives(sample: Sample, u: Vec3, direction: Vec3, x: float, y: float) -> tuple[Vec3, Vec3, float]:
+    """Return the direction's derivatives along u.x and u.y, from moving those to x and y, and the Jacobian."""
     along_x = (_direction(sample, Vec3(x, u.y, u.z)) - direction) * (1.0 / (x - u.x))
     along_y = (_direction(sample, Vec3(u.x, y, u.z)) - direction) * (1.0 / (y - u.y))
     return along_x, along_y, dot(cross(along_x, along_y), direction)
 
 
-def _stepped(number: float, wraps: bool) -> float:
-    """Step toward the middle. The step shrinks near an end, where a square root's slope has no bound."""
-    size = where(wraps, _STEP, clamp(0.25 * min(number, 1.0 - number), 2.0**-22, _STEP))
-    return number + math.copysign(size, 0.5 - number)
+def _stepped(number: float, sign: float, size: float) -> float:
+    """Take a step with a sign, or else the other way if that would leave [0, 1)."""
+    return number + math.copysign(size, sign if size < number < _ALMOST_ONE - size else 0.5 - number)
 
 
-def _wraps(sample: Sample, z: float) -> tuple[bool, bool]:
-    """Return whether each of u.x and u.y is periodic, as an angle is."""
+def _wraps(sample: Sample, u: Vec3) -> tuple[bool, bool]:
+    """Return whether each of u.x and u.y is periodic near u, as an angle is: its ends meet, but not at a pole."""
     found = (False, False)
     for axis in range(2):
-        ends = (0.0, _ALMOST_ONE, 0.3)
-        start, end, far = [_direction(sample, where(axis == 0, Vec3(t, 0.4, z), Vec3(0.4, t, z))) for t in ends]
-        found = found[1], length(end - start) < 0.01 * length(far - start)
+        other = where(axis == 0, u.y, u.x)
+        places = (0.0, other), (_ALMOST_ONE, other), (0.0, other + math.copysign(0.01, 0.5 - other))
+        start, end, beside = [_direction(sample, where(axis == 0, Vec3(a, b, u.z), Vec3(b, a, u.z))) for a, b in places]
+        found = found[1], length(end - start) < 0.1 * length(beside - start)
     return found
 
 
@@ -158,7 +173,7 @@ def _seeded(sample: Sample, searches: tuple[_Search, ...], shift: Vec3) -> tuple
     for k in range(_SEEDS):
         u = Vec3(_wrapped(shift.x + k / _SEEDS), _wrapped(shift.y + k * (3 / _SEEDS)), shift.z)
         direction = _direction(sample, u)
-        jacobian = _derivatives(sample, u, direction, (True, True))[2]
+        jacobian = _derivatives(sample, u, direction, _stepped(u.x, 1.0, _STEP), _stepped(u.y, 1.0, _STEP))[2]
         searches = tuple([_improved(search, u, direction, jacobian) for search in searches])
     return searches
 
@@ -169,24 +184,29 @@ def _improved(search: _Search, u: Vec3, direction: Vec3, jacobian: float) -> _Se
     return where(is_better, search._replace(u=u, cosine=cosine), search)  # type: ignore[no-any-return]
 
 
-def _solve(sample: Sample, search: _Search, wraps: tuple[bool, bool]) -> tuple[Vec3, Scatter, bool]:
-    """Run Newton's method. Returns the last u, what it gives, and whether it is a root."""
-    u, move, scatter, is_found = search.u, (0.0, 0.0), Scatter(BLACK, BLACK), False
-    last, left = u, _ITERATIONS if search.cosine > -2.0 else 0
-    while left > 0 and not is_found:
-        left -= 1
+def _solve(sample: Sample, search: _Search) -> _Root:
+    """Run Newton's method from the search's seed."""
+    root, last, move, wraps = _NO_ROOT, search.u, (0.0, 0.0), _wraps(sample, search.u)
+    left, inward = _ITERATIONS, BLACK
+    while left > 0.0 and root.jacobian == 0.0:
         u = Vec3(_moved(last.x, move[0], wraps[0]), _moved(last.y, move[1], wraps[1]), last.z)
+        # A lobe's edge is often a pole, where the slope of a square root has no bound, so steps shrink there.
+        rooms = [where(wraps[k], 1.0, min(u[k], 1.0 - u[k], abs(move[k]) if inward[k] else 1.0)) for k in (0, 1)]
+        beside = [_stepped(u[k], inward[k], clamp(0.1 * rooms[k], 2.0**-22, _STEP)) for k in (0, 1)]
         scatter = sample(u)
         direction = unit(scatter.direction)
-        along_x, along_y, jacobian = _derivatives(sample, u, direction, wraps)
+        along_x, along_y, jacobian = _derivatives(sample, u, direction, *beside)
         if jacobian * search.sign > 0.0 and abs(jacobian) > _LEAST_JACOBIAN:
-            error, scale = search.target - direction, 1.0 / jacobian
-            is_found = dot(error, error) < _TOLERANCE**2 * min(abs(jacobian), 4.0 * math.pi)
-            steps = dot(cross(error, along_y), direction) * scale, dot(cross(along_x, error), direction) * scale
-            last, move = u, tuple([clamp(step, -_LONGEST_MOVE, _LONGEST_MOVE) for step in steps])
+            error = search.target - direction
+            if dot(error, error) < _TOLERANCE**2 * min(abs(jacobian), 4.0 * math.pi):
+                root = _Root(u, direction, _weight(scatter), jacobian, inward)
+            steps = dot(cross(error, along_y), direction), dot(cross(along_x, error), direction)
+            move = tuple([clamp(step / jacobian, -_LONGEST_MOVE, _LONGEST_MOVE) for step in steps])
+            last, left = u, left - 1.0
         else:  # past a fold, or in another lobe
-            move = 0.4 * move[0], 0.4 * move[1]
-    return u, scatter, is_found
+            move, left = (0.45 * move[0], 0.45 * move[1]), left - 0.5
+            inward = Vec3(math.copysign(1.0, -move[0]), math.copysign(1.0, -move[1]), 0.0)
+    return root
 
 
 def _wrapped(number: float) -> float:
@@ -198,26 +218,37 @@ def _moved(number: float, step: float, wraps: bool) -> float:
     return where(wraps, _wrapped(number + step), inside)  # type: ignore[no-any-return]
 
 
-def _is_near(a: Vec3, b: Vec3, wraps: tuple[bool, bool]) -> bool:
-    gaps = [abs(a[k] - b[k]) for k in (0, 1)]
-    return max(where(wraps[k], min(gaps[k], 1.0 - gaps[k]), gaps[k]) for k in (0, 1)) < 0.05  # type: ignore[no-any-return]
+def _is_near(a: Vec3, b: Vec3) -> bool:
+    return min(abs(abs(a.x - b.x) - 0.5), abs(abs(a.y - b.y) - 0.5)) > 0.45
+
+
+def _slice(sample: Sample, random: float) -> tuple[float, float]:
+    """Choose u.z, and return it with 1 / its pdf.
+
+    If the lobe shrinks as u.z does, that is a radius in a ball. Small radii then make the middle of the lobe, so they
+    are sampled more often.
+    """
+    inner, outer = [
+        length(_direction(sample, Vec3(0.4, 0.3, z)) - _direction(sample, Vec3(0.7, 0.6, z))) for z in (1e-6, 1e-3)
+    ]
+    return where(inner < 0.2 * outer, (random**3, 3.0 * random**2), (random, 1.0))  # type: ignore[no-any-return]
 
 
 def _kernel_estimate(sample: Sample, normal: Vec3, target: Vec3, shift: Vec3, random: float) -> tuple[Vec3, Vec3, Vec3]:
     """Estimate the value from the samples near `target`. Returns one of them, as its u and direction, and the value."""
-    estimate, previous, spread = _Reservoir(BLACK, 0.0, -1.0, random), target, 0.0
+    estimate, previous, spread, gaps = _Reservoir(BLACK, 0.0, -1.0, random), target, 0.0, 0.0
     for k in range(-3, _KERNEL_SAMPLES):
         scatter = sample(_lattice(k, shift))
         direction = unit(scatter.direction)
         if k >= 0:
             # Narrow for a narrow lobe, and never reaching through the surface.
-            radius = max(min(0.25 * spread / (k + 2), 0.7 * abs(dot(direction, normal))), 0.01)
+            radius = min(0.25 * (spread / gaps if gaps > 0.0 else 1.0), max(0.7 * abs(dot(direction, normal)), 0.02))
             gap, squared = direction - target, radius * radius
             if dot(gap, gap) < squared and dot(direction, normal) * dot(target, normal) > 0.0:
                 density = (1.0 - dot(gap, gap) / squared) * (2.0 / (math.pi * _KERNEL_SAMPLES)) / squared
                 estimate = estimate.added(_weight(scatter) * density, k)
-        if k > -3 and length(direction - previous) <= 2.0:
-            spread += length(direction - previous)
+        if k > -3 and length(direction - previous) > 1e-4:
+            spread, gaps = spread + length(direction - previous), gaps + 1.0
         previous = direction
     u = _lattice(estimate.tag, shift)
     return u, _direction(sample, u), estimate.value()
