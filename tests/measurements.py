@@ -31,6 +31,10 @@ def blocks(rgb, count=4):
 
 
 class OnlyScatters(ht.Lambertian):
-    """Finds light only by chance."""
+    """Finds light only by chance, since it marks its directions as ones that `evaluate` does not cover."""
 
-    evaluate = None
+    def scatter(self, ray, hit, u):
+        return super().scatter(ray, hit, u)._replace(pdf=0.0)
+
+    def evaluate(self, ray, hit, direction):
+        return 0.0, 0.0

@@ -1,5 +1,6 @@
 """What a vertex estimates from `scatter` for a material without `evaluate`, and the numbers that it draws to do so."""
 
+import math
 from typing import Any
 
 from hittable.compiler.intrinsics.lanes import u32, where
@@ -50,4 +51,4 @@ def estimated_lobes(vertex: Any) -> tuple[Vec3, tuple[Scatter, Scatter]]:
 
 def _order(vertex: Any, k: int, count: int) -> Any:
     """Return the place in the sequence of a sample's point number k, when each sample takes `count` points."""
-    return vertex.path.order >> (count.bit_length() - 1) | sobol.order_of(k)
+    return vertex.path.order >> round(math.log2(count)) | sobol.order_of(k)

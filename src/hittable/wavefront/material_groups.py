@@ -20,7 +20,14 @@ from hittable.materials.smoothness import takes_light
 from hittable.scene.origin import points_of, recentred
 from hittable.textures.vertex_color import VertexColor
 from hittable.wavefront.hit_record import hit_on
-from hittable.wavefront.materials import DEFAULT_COUNT, MATERIAL, MaterialGroup, MaterialTable, is_evaluated, textured_material
+from hittable.wavefront.materials import (
+    DEFAULT_COUNT,
+    MATERIAL,
+    MaterialGroup,
+    MaterialTable,
+    is_evaluated,
+    textured_material,
+)
 from hittable.wavefront.vertex import SCATTER
 
 

@@ -1,16 +1,18 @@
 """Area lights, which are the shapes and triangles that emit: sampling them, and the MIS weight of hitting them."""
 
 import math
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 from numpy.typing import NDArray
 
 from hittable.accel.intersect import surfaces
 from hittable.accel.intersect.surfaces import ROUNDING, Surface, determinant, largest
-from hittable.accel.layouts import MOVED, PLACEMENT
+from hittable.accel.layouts import CAP, IN_CSG, MOVED, PLACEMENT
 from hittable.accel.rays import times
 from hittable.compiler.objects.forms import Form
 from hittable.compiler.objects.methods import NUMBER, TRIPLE, all_finite, invoke
+from hittable.compiler.targets.kernels import Kernel
 from hittable.compiler.targets.parameters import Array, HostOnly, Struct
 from hittable.geometry.shapes.solid_angle import pdf_from_area
 from hittable.kernel import Ray, Vec3, cross, dot, length
@@ -19,6 +21,7 @@ from hittable.runtime.queues import Item
 from hittable.wavefront.alpha import alpha_of
 from hittable.wavefront.hit_record import hit_on
 from hittable.wavefront.lights import light_bvh
+from hittable.wavefront.lights.csg import CsgLights, cap_area, on_result, row_of_cap, sample_cap
 from hittable.wavefront.lights.light_sampler import LightSampler, area_light_index, top_probability
 from hittable.wavefront.lights.mis import power_heuristic
 from hittable.wavefront.materials import MaterialGroup, MaterialTable, textured_material
@@ -35,6 +38,7 @@ class AreaLights(Struct):
     geometry: the number of that kind in the accelerator.
     by_angle: whether to use the shape's `sample_toward`, rather than sample by area.
     measured: an EMITTER for each.
+    csg: None unless they are in CSG solids or clipped hittables.
     """
 
     shape: Form | None
@@ -44,14 +48,32 @@ class AreaLights(Struct):
     placements: Annotated[Array, PLACEMENT]
     materials: MaterialTable
     measured: HostOnly[NDArray[Any]]
+    csg: CsgLights | None
+
+    @property
+    def are_caps(self) -> bool:
+        return self.csg is not None and self.csg.are_caps
+
+    @property
+    def csg_flags(self) -> int:
+        """Which of IN_CSG and CAP their placements have."""
+        return 0 if self.csg is None else IN_CSG | CAP * self.are_caps
+
+    @property
+    def callees(self) -> Sequence[Kernel]:
+        """The kernels that a stage which samples them calls."""
+        return self.csg.callees if self.csg else ()
 
     @property
     def title(self) -> str:
         return f"{self.shape.title if self.shape else 'Mesh'} as an area light"
 
 
-def sample_by_area(shape: Form | None, placement: Any, number: int, u: Vec3) -> tuple[Surface, float]:
-    """Return a point that is uniform by area, and that area, in the light's own frame."""
+def sample_by_area(lights: AreaLights, placement: Any, light: Any, u: Vec3) -> tuple[Surface, float]:
+    """Return a point that is uniform by area, and that area, in the frame of a LIGHT or an EMITTER."""
+    if lights.csg is not None and lights.are_caps:
+        return sample_cap(lights.csg, placement, light.cap, u)
+    shape, number = lights.shape, light.row
     if shape is None:
         a, b, c = surfaces.read_face(placement, number)[2]
         point = a + math.sqrt(u.x) * ((1.0 - u.y) * (b - a) + u.y * (c - a))
@@ -59,6 +81,13 @@ def sample_by_area(shape: Form | None, placement: Any, number: int, u: Vec3) -> 
     row = surfaces.read_row(shape, placement, number)
     point = invoke(row[0], "sample", TRIPLE, u)
     return surfaces.on_shape(placement, row, point, 0.0, ALL_COLUMNS), invoke(row[0], "area", NUMBER)
+
+
+def in_world(lights: AreaLights, placement: Any, light: Any, sample: Surface) -> tuple[Surface, bool]:
+    """Return a sample in world space, and whether it exists, which it does not on a part that CSG has removed."""
+    if lights.csg is None:
+        return surfaces.to_world(placement, sample), True
+    return on_result(lights.csg, lights.shape, lights.placements, light.placement, light.row, sample)
 
 
 def _area(a: Vec3, b: Vec3, c: Vec3) -> float:
@@ -98,16 +127,16 @@ def sample_area_light(
         target, pdf = invoke(row[0], "sample_toward", (TRIPLE, NUMBER), origin, u)
         local = surfaces.on_shape(placement, row, target, 0.0, ALL_COLUMNS)
     else:
-        local, area = sample_by_area(lights.shape, placement, chosen.row, u)
+        local, area = sample_by_area(lights, placement, chosen, u)
         pdf = pdf_from_area(local.point - origin, local.normal, area)
-    surface = surfaces.to_world(placement, local)
+    surface, exists = in_world(lights, placement, chosen, local)
     distance = length(surface.point - point)
     direction = (surface.point - point) * (1.0 / distance)
     pdf = _pdf_in_world(placement, pdf, direction) * light.probability
     value = emitted_radiance(lights, surface, direction, distance) * (1.0 / pdf)
     if lights.shape is not None and not all_finite(local.point):
         wave.faults[fault_number(lights.shape)] = 1
-    if pdf > 0.0 and all_finite(value, direction):
+    if exists and pdf > 0.0 and all_finite(value, direction):
         clearance = surface.error + 8.0 * ROUNDING * (distance + largest(point))
         light.target = surface.point - math.copysign(clearance, dot(direction, surface.normal)) * surface.normal
         light.is_distant, light.value, light.pdf = 0, value, pdf
@@ -118,11 +147,16 @@ def weigh_emission(item: Item, sampler: LightSampler, lights: AreaLights) -> Non
     ray, placement = item.ray, lights.placements[item.ray.placement]
     if item.bsdf_pdf == 0.0 or placement.kind != lights.geometry:
         return
-    index = area_light_index(sampler, ray.placement, ray.primitive)
+    if placement.flags & (IN_CSG | CAP) != lights.csg_flags:
+        return
+    row = row_of_cap(lights.shape, placement, ray.primitive) if lights.are_caps else ray.primitive
+    index = area_light_index(sampler, ray.placement, row)
     if index < 0:
         return
     origin, point = [surfaces.to_local(placement, p, _ZERO)[0] for p in (ray.origin, item.surface.point)]
-    if lights.shape is None:
+    if lights.csg is not None and lights.are_caps:
+        pdf = pdf_from_area(point - origin, Vec3(*placement.cap[:3]), cap_area(lights.csg, sampler.lights[index].cap))
+    elif lights.shape is None:
         a, b, c = surfaces.read_face(placement, ray.primitive)[2]
         pdf = pdf_from_area(point - origin, surfaces.direction_of(cross(b - a, c - a)), _area(a, b, c))
     else:

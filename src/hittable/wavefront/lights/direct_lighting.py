@@ -26,6 +26,8 @@ from hittable.wavefront.lights.punctual import add_distant_lights, sample_light
 from hittable.wavefront.object_rows import ObjectRows
 from hittable.wavefront.wave import SortedHits, Wave
 
+_AREA_KEYS = "placement", "row", "cap"
+
 
 class DirectLighting:
     """Some area lights, some `Light` objects and perhaps the environment, and the `sampler` that chooses among them.
@@ -44,7 +46,7 @@ class DirectLighting:
         self._area_lights, self._environment, self._is_random = area_lights, environment, is_random
         by_form = [batch for batch, _ in batches(lights)]
         self._lights = [ObjectRows.of(batch.members, accelerator) for batch in by_form]
-        near = [_entries(k, some.measured["placement"], some.measured["row"]) for k, some in enumerate(area_lights)]
+        near = [_entries(k, *(some.measured[x] for x in _AREA_KEYS)) for k, some in enumerate(area_lights)]
         bounds, distant = [bounds_of(some.measured) for some in area_lights], []
         for kind, batch in enumerate(by_form, len(area_lights)):
             entries = _entries(kind, -1, np.arange(sum(batch.counts)))
@@ -70,7 +72,8 @@ class DirectLighting:
         for kind, some in enumerate(self._area_lights):
             own = np.flatnonzero(sampler.lights["kind"] == kind).tolist()
             which = (True, own[0]) if len(own) == 1 else (False, kind)
-            stages.append(each_item(some.title, hits, sample_area_light, wave, sampler, some, *which))
+            stage = each_item(some.title, hits, sample_area_light, wave, sampler, some, *which)
+            stages.append(stage.calling(some.callees))
         for kind, lights in enumerate(self._lights, len(self._area_lights)):
             stages.append(
                 each_item(lights.form.title, hits, sample_light, wave, sampler, kind, lights, self._is_random)
@@ -95,9 +98,9 @@ class DirectLighting:
         ]
 
 
-def _entries(kind: int, placements: Any, rows: NDArray[Any]) -> NDArray[Any]:
+def _entries(kind: int, placements: Any, rows: NDArray[Any], caps: Any = 0) -> NDArray[Any]:
     entries = np.zeros(len(rows), LIGHT)
-    entries["kind"], entries["placement"], entries["row"] = kind, placements, rows
+    entries["kind"], entries["placement"], entries["row"], entries["cap"] = kind, placements, rows, caps
     return entries
 
 

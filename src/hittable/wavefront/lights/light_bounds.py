@@ -22,11 +22,11 @@ from hittable.kernel.sampling import on_circle
 from hittable.runtime.device import Device
 from hittable.runtime.queues import HEADER_BYTES, Item, Queue, each_item
 from hittable.sampling import sobol
-from hittable.wavefront.lights.area import ALL_COLUMNS, AreaLights, emitted_radiance, sample_by_area
+from hittable.wavefront.lights.area import ALL_COLUMNS, AreaLights, emitted_radiance, in_world, sample_by_area
 from hittable.wavefront.lights.light_bvh import LIGHT_BOUNDS
 
 _SIDE = layout(power=VECTOR, center=VECTOR, axis=VECTOR, radius_squared="f4")
-EMITTER = layout(placement="i4", row="i4", front=_SIDE, back=_SIDE)
+EMITTER = layout(placement="i4", row="i4", cap="i4", front=_SIDE, back=_SIDE)
 """One area light. `power` is radiance times area, and the rest are as in LIGHT_BOUNDS."""
 
 _GOLDEN_RATIO = 0.6180339887
@@ -42,7 +42,7 @@ def measure(lights: AreaLights, points: int, device: Device) -> None:
     for start in range(0, len(words), CAPACITY):
         piece = words[start : start + CAPACITY]
         memory[0], columns[:, : len(piece)] = len(piece), piece.T
-        stage.run(device, memory)
+        stage.calling(lights.callees).run(device, memory)
         piece[:] = columns[:, : len(piece)].T
     for side in (lights.measured["front"], lights.measured["back"]):
         side[~(np.isfinite(side["radius_squared"]) & (brightness(side) > 0))] = 0
@@ -69,17 +69,17 @@ def _measure(emitter: Item, lights: AreaLights, points: int) -> None:
     placement, anchor, sums = lights.placements[emitter.placement], _ZERO, (nothing, nothing)
     for k in range(points):
         u = sobol.lattice(k, points)
-        if shape is None or (has(shape.cls, "sample") and has(shape.cls, "area")):
-            local, area = sample_by_area(shape, placement, emitter.row, u)
+        if shape is None or lights.are_caps or (has(shape.cls, "sample") and has(shape.cls, "area")):
+            local, area = sample_by_area(lights, placement, emitter, u)
         else:
             local, area = _sample_by_line(shape, placement, emitter, u, k * _GOLDEN_RATIO % 1.0)
-        surface = surfaces.to_world(placement, local)
+        surface, exists = in_world(lights, placement, emitter, local)
         if placement.flags & MOVED:
             area *= length(transposed_times(placement.to_local, local.normal) * determinant(placement.to_world))
         anchor = where(k == 0, surface.point, anchor)
         offset, normals = surface.point - anchor, (surface.normal, -surface.normal)
         powers = [emitted_radiance(lights, surface, -normal, math.sqrt(area)) * (area / points) for normal in normals]
-        if area > 0.0:
+        if exists and area > 0.0:
             sums = tuple(_added(*arguments, offset) for arguments in zip(sums, powers, normals, strict=True))
     for side, (power, center, axis, square) in zip((emitter.front, emitter.back), sums, strict=True):
         scale = 1.0 / dot(power, LUMINANCE)

@@ -11,8 +11,11 @@ from hittable.wavefront.lights import light_bvh
 from hittable.wavefront.lights.light_bvh import LightBvh
 from hittable.wavefront.wave import Wave
 
-LIGHT = layout(kind="i4", placement="i4", row="i4", unused="i4")
-"""One emitting shape or triangle, or one `Light`, or the environment. Each `kind` has its own sampling stage."""
+LIGHT = layout(kind="i4", placement="i4", row="i4", cap="i4")
+"""One emitting shape or triangle, or one `Light`, or the environment. Each `kind` has its own sampling stage.
+
+For the cap of a clipped solid, `cap` is the number of its rectangle.
+"""
 
 AREA_LIGHT_KEY = layout(placement="i4", row="i4", index="i4", unused="i4")
 
