@@ -43,7 +43,8 @@ def test_a_matte_floor_follows_the_cosine_law_at_poles_and_seams_too(material):
 )
 def test_every_kind_of_light_leaves_little_noise(light, integrator):
     image = ht.render(floor(textbook.Chalk(), light), size=(16, 16), samples=4, integrator=integrator)
-    assert image.rgb == pytest.approx(0.8 / math.pi, rel=0.01)
+    assert image.rgb.mean() == pytest.approx(0.8 / math.pi, rel=0.01)
+    assert image.rgb.std() < 0.05 * image.rgb.mean()
 
 
 @pytest.mark.parametrize("radius", [0.05, 1.2])

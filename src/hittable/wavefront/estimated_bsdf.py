@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from hittable.compiler.intrinsics.lanes import u32, where
+from hittable.compiler.intrinsics.lanes import i32, u32, where
 from hittable.kernel import Scatter, Vec3
 from hittable.materials.estimation import estimate_bsdf
 from hittable.materials.lobes import BLACK, UP
@@ -24,7 +24,7 @@ def estimated_bsdf(vertex: Any, direction: Vec3, is_random: bool) -> tuple[Vec3,
     if not is_evaluated(vertex.form):
         return BLACK, 0.0
     value, pdf, count = BLACK, 0.0, 1 if is_random else _BSDF_POINTS
-    for k in range(count):
+    for k in range(1 if is_random else i32(count)):
         key, order = (vertex.path.key, vertex.path.order) if is_random else (u32(0), _order(vertex, k, count))
         u, shift = [sobol.sample_3d(key ^ u32(own), order, 0) for own in _KEYS]
         term, pdf = estimate_bsdf(vertex.sample_bsdf, vertex.hit.normal, direction, u, shift)
@@ -37,7 +37,7 @@ def estimated_bsdf(vertex: Any, direction: Vec3, is_random: bool) -> tuple[Vec3,
 def estimated_lobes(vertex: Any) -> tuple[Vec3, tuple[Scatter, Scatter]]:
     """Return the albedo, and the reflected and the transmitted delta lobe. Every pixel draws the same numbers."""
     albedo, branches = BLACK, (NO_BRANCH, NO_BRANCH)
-    for k in range(_LOBE_POINTS):
+    for k in range(i32(_LOBE_POINTS)):
         u = sobol.sample_3d(u32(_KEYS[0]), _order(vertex, k, _LOBE_POINTS), 0)
         scatter = vertex.sample_bsdf(u)
         weight = scatter.attenuation * (1.0 / _LOBE_POINTS)
