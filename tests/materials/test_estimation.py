@@ -47,10 +47,10 @@ def test_every_kind_of_light_leaves_little_noise(light, integrator):
     assert image.rgb.std() < 0.05 * image.rgb.mean()
 
 
-@pytest.mark.parametrize("radius", [0.05, 1.2])
+@pytest.mark.parametrize("radius", [0.05, 0.35, 1.2])
 def test_an_area_light_counts_once(radius):
     light = ht.Sphere((0, 2, 0), radius, material=ht.Emissive(1))
-    assert_reads(floor(textbook.NormalPlusUnitVector(), world=[light]), 0.8 * (radius / 2) ** 2)
+    assert_reads(floor(textbook.NormalPlusUnitVector(), world=[light]), 0.8 * (radius / 2) ** 2, samples=1024)
 
 
 @pytest.mark.parametrize("fuzz", [0.02, 0.3, 1])

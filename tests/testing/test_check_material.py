@@ -54,6 +54,8 @@ class Unsafe(ht.Material):
 class Narrowed(ht.Conductor):
     """A sharp lobe that is sampled a little too tightly, while every weight and pdf agrees with `evaluate`."""
 
+    evaluate = ht.Conductor.evaluate
+
     def scatter(self, ray, hit, u):
         return super().scatter(ray, hit, Vec3(0.97 * u.x, u.y, u.z))
 

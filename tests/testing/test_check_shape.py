@@ -91,7 +91,8 @@ def doubled_pdf(self, origin, u):
         ({"area": lambda self: 4.12 * math.pi}, r"area gave 12.94, but .* about 12\.[56]"),
         ({"sample": lambda self, u: 0.99 * sample_sphere(u)}, "sample gave .* not on the surface"),
         ({"sample": lambda self, u: sample_sphere(Vec3(math.sin(u.x * math.pi / 2) ** 2, u.y, 0))}, "not uniform"),
-        ({"sample_toward": doubled_pdf}, "but pdf_toward gives"),
+        ({"sample_toward": doubled_pdf}, "has sample_toward but no pdf_toward of its own"),
+        ({"sample_toward": doubled_pdf, "pdf_toward": ht.Sphere.pdf_toward}, "but pdf_toward gives"),
         (
             {"sample_toward": doubled_pdf, "pdf_toward": lambda *given: 2 * ht.Sphere.pdf_toward(*given)},
             "fills a solid angle of about",

@@ -13,7 +13,7 @@ from hittable.wavefront.compiled_scene import CompiledScene
 from hittable.wavefront.lights.direct_lighting import DirectLighting
 from hittable.wavefront.lights.environment import EnvironmentLight, add_environment, radiance_toward
 from hittable.wavefront.lights.light_sampler import choose_light
-from hittable.wavefront.lights.mis import BSDF_PDF, PREVIOUS_NORMAL, power_heuristic
+from hittable.wavefront.lights.mis import BSDF_PDF, PREVIOUS_NORMAL, bsdf_for_light, power_heuristic
 from hittable.wavefront.materials import is_evaluated
 from hittable.wavefront.media import MEDIA
 from hittable.wavefront.path_state import ETA, Column
@@ -93,7 +93,7 @@ def _shade(vertex: Vertex, bounces: int) -> None:
 def _add_light_sample(vertex: Vertex) -> None:
     """Do next event estimation with the light sample that earlier stages drew."""
     light, direction = vertex.item.light, vertex.toward_light()
-    value, pdf = vertex.evaluate_bsdf(direction)
+    value, pdf = bsdf_for_light(vertex, direction, light.pdf)
     if vertex.check_finite(value, pdf) and is_nonzero(value):
         value *= vertex.path.throughput * light.value * power_heuristic(light.pdf, pdf)
         vertex.spawn_shadow_ray(direction, value, vertex.path.slot)

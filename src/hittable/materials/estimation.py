@@ -34,8 +34,10 @@ _TOLERANCE = 1e-3
 
 _LEAST_JACOBIAN = 1e-6
 _KERNEL_SAMPLES = 16
-_PDF_RANGE = 0.03, 1e3
-"""MIS needs only that both strategies see the same pdf. These limits tame that of a map which is not smooth."""
+
+LEAST_PDF, _GREATEST_PDF = 32.0, 1e3
+"""MIS needs only that both strategies see the same pdf. An estimate is costly, so the lower limit leaves wide lights to
+BSDF sampling. The upper one keeps small lights for a map whose Jacobian is zero."""
 
 
 class _Search(NamedTuple):
@@ -148,7 +150,7 @@ def _weight(scatter: Scatter) -> Vec3:
 
 
 def _pdf_from(jacobian: float) -> float:
-    return clamp(1.0 / abs(jacobian), *_PDF_RANGE) if abs(jacobian) > 0.0 else _PDF_RANGE[1]
+    return clamp(1.0 / abs(jacobian), LEAST_PDF, _GREATEST_PDF) if abs(jacobian) > 0.0 else _GREATEST_PDF
 
 
 def _jacobian(sample: Sample, u: Vec3, side: float = _STEP) -> float:
@@ -217,7 +219,7 @@ def _solve(sample: Sample, search: _Search) -> _Root:
         else:  # past a fold, or in another lobe, for which an angle is less likely to blame
             move, left = tuple([move[k] * where(wraps[k], 0.8, 0.4) for k in (0, 1)]), left - 0.5
             inward = Vec3(math.copysign(1.0, -move[0]), math.copysign(1.0, -move[1]), 0.0)
-    return root
+    return root  # type: ignore[no-any-return]
 
 
 def _wrapped(number: float) -> float:

@@ -41,7 +41,7 @@ def _analysis(form: Form) -> tuple[bool, Dependencies]:
 @staged
 def _analyse(memory: Pointer, _: Pointer, form: Form, report: Any) -> None:
     """Call `scatter` on unknown arguments. This is translated only to follow `u` through it, and never runs."""
-    words = memory.cast(F32)
+    words: Any = memory.cast(F32)
     x, v, u = words[0], Vec3(*words.words(3)), Vec3(*(words + 3).words(3))
     vectors = dict.fromkeys(("point", "local_point", "normal", "geometric_normal", "tangent", "bitangent", "color"), v)
     numbers = {"t": x, "uv": (x, x), "uv2": (x, x), "outside_ior": x, "primitive": memory.cast(I32)[0]}

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from hittable.fields.plugin import is_outdated
 from hittable.fields.wording import brief
 from hittable.kernel import Ray, Vec3, dot, length, unit
 from hittable.testing.shape_probe import ShapeProbe
@@ -21,7 +22,8 @@ def check_sampling(probe: ShapeProbe) -> None:
     for pair in (("area", "sample"), ("sample_toward", "pdf_toward")):
         for present, absent in (pair, pair[::-1]):
             if probe.has(present) and not probe.has(absent):
-                raise probe.fail(f"it has {present} but no {absent}; an area light needs both")
+                own = " of its own" if is_outdated(type(probe.shape), absent) else ""
+                raise probe.fail(f"it has {present} but no {absent}{own}; an area light needs both")
     if not probe.has("area"):
         return
     area = probe.call("area")

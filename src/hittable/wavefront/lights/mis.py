@@ -4,8 +4,9 @@ import math
 from typing import Any
 
 from hittable.compiler.objects.methods import has
-from hittable.kernel import Scatter, Vec3
-from hittable.materials.estimation import pdf_at
+from hittable.kernel import Scatter, Vec3, clamp
+from hittable.materials.estimation import LEAST_PDF, pdf_at
+from hittable.wavefront.estimated_bsdf import roulette_number
 from hittable.wavefront.materials import is_evaluated
 from hittable.wavefront.path_state import Column
 
@@ -30,3 +31,15 @@ def power_heuristic(pdf: float, other_pdf: float) -> float:
     """Return the MIS weight of a sample. A pdf of 0 marks a delta distribution, which the other strategy cannot hit."""
     ratio = other_pdf / pdf
     return 1.0 / (1.0 + ratio * ratio) if 0.0 < pdf < math.inf else 1.0
+
+
+def bsdf_for_light(vertex: Any, direction: Vec3, light_pdf: float) -> Any:
+    """Evaluate the BSDF for a light sample. Russian roulette skips most estimates that MIS will give little weight."""
+    if has(vertex.material, "evaluate"):
+        return vertex.evaluate_bsdf(direction)
+    weight = power_heuristic(light_pdf, LEAST_PDF)
+    survival = clamp(4.0 * weight * weight, 0.25 * weight, 1.0)
+    if roulette_number(vertex) >= survival:
+        return Vec3(0.0, 0.0, 0.0), 0.0
+    value, pdf = vertex.evaluate_bsdf(direction)
+    return value * (1.0 / survival), pdf
