@@ -102,3 +102,10 @@ def test_a_light_that_is_wholly_removed_gives_none():
 def test_whitted_has_the_power_of_what_is_left():
     light = ht.Disk(CENTER, DOWN, SIZE, material=GLOW).clipped(CENTER, (0, 0, 1))
     assert measured(lit(light), samples=1, integrator="whitted")[0] == pytest.approx(200 * disk(SIZE), rel=0.02)
+
+
+@pytest.mark.parametrize("name", ["a ball's cap", "a mesh's cap", "a hollow"])
+def test_at_map_coordinates(name):
+    (light, share), place = LIGHTS[name], np.array([4e5, 0, 5e6])
+    world = [ht.Plane(place, material=ht.Lambertian(1)), light.translated(place)]
+    assert_reads(ht.Scene(world, probe(np.add(place, (2, 0.2, 0)), place), background=0), 400 * share, precision=0.03)

@@ -35,7 +35,7 @@ _TOLERANCE = 1e-3
 _LEAST_JACOBIAN = 1e-6
 _KERNEL_SAMPLES = 16
 
-LEAST_PDF, _GREATEST_PDF = 32.0, 1e3
+LEAST_PDF, _GREATEST_PDF = 12.0, 1e3
 """MIS needs only that both strategies see the same pdf. An estimate is costly, so the lower limit leaves wide lights to
 BSDF sampling. The upper one keeps small lights for a map whose Jacobian is zero."""
 
