@@ -18,7 +18,7 @@ from hittable.wavefront.compiled_scene import CompiledScene
 from hittable.wavefront.lights.direct_lighting import DirectLighting
 from hittable.wavefront.lights.environment import add_environment
 from hittable.wavefront.lights.light_sampler import choose_light
-from hittable.wavefront.lights.mis import BSDF_PDF, PREVIOUS_NORMAL, mis_pdf, power_heuristic
+from hittable.wavefront.lights.mis import BSDF_PDF, PREVIOUS_NORMAL, bsdf_for_light, mis_pdf, power_heuristic
 from hittable.wavefront.materials import is_evaluated
 from hittable.wavefront.media import MEDIA
 from hittable.wavefront.path_state import ETA, Column
@@ -114,7 +114,7 @@ def _shade(vertex: Vertex, bounces: int, glass: BoxList | None) -> None:
 def _add_light_sample(vertex: Vertex, glass: BoxList | None) -> None:
     """Do next event estimation with the light sample that earlier stages drew."""
     light, direction = vertex.item.light, vertex.toward_light()
-    value, pdf = vertex.evaluate_bsdf(direction)
+    value, pdf = bsdf_for_light(vertex, direction, light.pdf)
     if vertex.check_finite(value, pdf) and is_nonzero(value):
         value *= vertex.path.throughput * light.value * power_heuristic(light.pdf, pdf)
         if glass is not None and may_meet_glass(vertex, direction, glass) and not is_reference(vertex.path):

@@ -1,8 +1,9 @@
 """What a vertex estimates from `scatter` for a material without `evaluate`, and the numbers that it draws to do so."""
 
+import math
 from typing import Any
 
-from hittable.compiler.intrinsics.lanes import u32, where
+from hittable.compiler.intrinsics.lanes import i32, u32, where
 from hittable.kernel import Scatter, Vec3
 from hittable.materials.estimation import estimate_bsdf
 from hittable.materials.lobes import BLACK, UP
@@ -12,6 +13,7 @@ from hittable.wavefront.materials import is_evaluated
 
 NO_BRANCH = Scatter(UP, BLACK)
 _KEYS = 0x3C6EF372, 0x510E527F
+_ROULETTE_KEY = 0x1F83D9AB
 """These make keys that no dimension of the vertex has, so that an integrator need not declare any for this."""
 
 _BSDF_POINTS, _LOBE_POINTS = 4, 16
@@ -23,7 +25,7 @@ def estimated_bsdf(vertex: Any, direction: Vec3, is_random: bool) -> tuple[Vec3,
     if not is_evaluated(vertex.form):
         return BLACK, 0.0
     value, pdf, count = BLACK, 0.0, 1 if is_random else _BSDF_POINTS
-    for k in range(count):
+    for k in range(1 if is_random else i32(count)):
         key, order = (vertex.path.key, vertex.path.order) if is_random else (u32(0), _order(vertex, k, count))
         u, shift = [sobol.sample_3d(key ^ u32(own), order, 0) for own in _KEYS]
         term, pdf = estimate_bsdf(vertex.sample_bsdf, vertex.hit.normal, direction, u, shift)
@@ -33,10 +35,14 @@ def estimated_bsdf(vertex: Any, direction: Vec3, is_random: bool) -> tuple[Vec3,
     return value, pdf
 
 
+def roulette_number(vertex: Any) -> Any:
+    return sobol.sample_1d(vertex.path.key ^ u32(_ROULETTE_KEY), vertex.path.order, 0)
+
+
 def estimated_lobes(vertex: Any) -> tuple[Vec3, tuple[Scatter, Scatter]]:
     """Return the albedo, and the reflected and the transmitted delta lobe. Every pixel draws the same numbers."""
     albedo, branches = BLACK, (NO_BRANCH, NO_BRANCH)
-    for k in range(_LOBE_POINTS):
+    for k in range(i32(_LOBE_POINTS)):
         u = sobol.sample_3d(u32(_KEYS[0]), _order(vertex, k, _LOBE_POINTS), 0)
         scatter = vertex.sample_bsdf(u)
         weight = scatter.attenuation * (1.0 / _LOBE_POINTS)
@@ -50,4 +56,4 @@ def estimated_lobes(vertex: Any) -> tuple[Vec3, tuple[Scatter, Scatter]]:
 
 def _order(vertex: Any, k: int, count: int) -> Any:
     """Return the place in the sequence of a sample's point number k, when each sample takes `count` points."""
-    return vertex.path.order >> (count.bit_length() - 1) | sobol.order_of(k)
+    return vertex.path.order >> round(math.log2(count)) | sobol.order_of(k)
