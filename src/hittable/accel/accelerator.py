@@ -1,5 +1,6 @@
 """The top-level acceleration structure, and the stages that trace rays through it."""
 
+import copy
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,7 +9,6 @@ from numpy.typing import NDArray
 
 from hittable.accel.build.builder import Builder
 from hittable.accel.build.bvh import BOX_PADDING
-from hittable.accel.build.partition import union
 from hittable.accel.build.parts import Part
 from hittable.accel.build.structure import Structure, Traversable
 from hittable.accel.intersect import shapes, surfaces
@@ -28,6 +28,7 @@ from hittable.runtime.queues import Queue, each_item
 from hittable.runtime.threads import thread_count
 from hittable.scene.contents import NONE
 from hittable.scene.flattening import Flattener
+from hittable.scene.sites import union
 
 MOST_LISTED = 40
 """Up to about this many shapes are listed: tested by brute force, with a ray in each SIMD lane, which beats a BVH."""
@@ -40,16 +41,29 @@ class Accelerator:
     """
 
     def __init__(self, hittable: Hittable, threads: int | None = None, device: Device = CPU) -> None:
-        flattener, builder, self.device = Flattener(), Builder(thread_count(threads), device), device
+        flattener, self._threads, self.device = Flattener(), thread_count(threads), device
+        self._contents = flattener.contents(hittable)
+        self.materials, self._owners = flattener.materials.items, flattener.objects.items
+        self._build(None)
+
+    def about(self, origin: NDArray[np.float64]) -> "Accelerator":
+        """Return the same snapshot with another origin. It shares the BVHs of meshes and large arrays."""
+        if np.array_equal(origin, self.origin):
+            return self
+        moved = copy.copy(self)
+        moved._build(origin)
+        return moved
+
+    def _build(self, origin: NDArray[np.float64] | None) -> None:
+        builder = Builder(self._threads, self.device)
         try:
-            self.root, self._arena = builder.root(flattener.contents(hittable), MOST_LISTED), builder.arena
+            self.root, self._arena = builder.root(self._contents, MOST_LISTED, origin), builder.arena
         except RecursionError:
             raise InvalidValueError("the scene's clipped and CSG solids are nested too deeply") from None
-        self.materials, self._owners = flattener.materials.items, flattener.objects.items
         self.origin, self.host_placements, self.parts = self.root.origin, self.root.placements, self._arena.parts
         self.kinds: list[Form | None] = list(dict.fromkeys(part.form for part in self.parts))
         self.placements = self._placements()
-        self.faults = Faults(device)
+        self.faults = Faults(self.device)
         self.faults.watch(form for form in self.kinds if form)
 
     @property

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from hittable.errors import InvalidValueError
 from hittable.fields.wording import brief
 
+_SAMPLE = 63
+
 
 class OnDevice(NamedTuple):
     """An array on a GPU, as its `__cuda_array_interface__` describes it. `owner` keeps the memory alive."""
@@ -44,6 +46,16 @@ class RayArrays:
             raise InvalidValueError(f"{method}: t_min may be negative, but not -inf")
         self.count, self.axes = math.prod(self.shape), self.shape or (1,)
         self.on_device = [name for name, array in arrays.items() if isinstance(array, OnDevice)]
+
+    def typical_origin(self) -> NDArray[np.float64]:
+        """Return the median of some of the finite origins; NaN if there are none, or they are on a GPU."""
+        origins = self.arrays["origins"]
+        if isinstance(origins, np.ndarray) and origins.size:
+            rows = np.linspace(0, origins.size // 3 - 1, _SAMPLE).astype(np.intp)
+            some = np.atleast_2d(origins)[np.unravel_index(rows, origins.shape[:-1] or (1,))].astype(np.float64)
+            if len(some := some[np.isfinite(some).all(axis=1)]):
+                return np.sort(some, axis=0)[len(some) // 2]  # type: ignore[no-any-return]
+        return np.full(3, np.nan)
 
     def part(self, chunk: slice) -> dict[str, NDArray[np.float64]]:
         index = chunk if len(self.axes) == 1 else np.unravel_index(np.arange(chunk.start, chunk.stop), self.axes)

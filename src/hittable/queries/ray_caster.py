@@ -16,6 +16,8 @@ from hittable.queries.ray_arrays import RayArrays
 from hittable.queries.stages import QueryKind
 from hittable.runtime.names import device_named
 from hittable.runtime.threads import thread_count
+from hittable.scene.origin import origin_seen_from
+from hittable.scene.sites import sites_of, union
 
 _BOOLEAN: ArrayTypes = {"front_face": (np.bool_, ())}
 
@@ -48,13 +50,17 @@ class RayCaster:
         self._world = Accelerator(checked_hittable("RayCaster", "world", world), self._threads, device_named(device))
         objects, self._object_ids = self._world.visible_objects()
         self.objects = tuple(objects)
-        self._runners: dict[QueryKind, CpuRunner | GpuRunner] = {}
+        boxes = self._world.root.item_boxes
+        self._sites = np.array([union(boxes[site]) for site in sites_of(boxes) if len(site)]).reshape(-1, 6)
+        self._worlds = {self._world.origin.tobytes(): self._world}
+        self._runners: dict[tuple[Accelerator, QueryKind], CpuRunner | GpuRunner] = {}
 
     def cast(self, origins: Numbers, directions: Numbers, t_min: Numbers = 0.0, t_max: Numbers = math.inf) -> Hits:
         """The closest hit of each ray."""
         rays = RayArrays("cast", origins=origins, directions=directions, t_min=t_min, t_max=t_max)
-        arrays = self._runner(QueryKind.CLOSEST_HIT).for_each_ray(rays, HIT_ARRAYS)
-        self._world.faults.warn()
+        world = self._world_for(rays)
+        arrays = self._runner(world, QueryKind.CLOSEST_HIT).for_each_ray(rays, HIT_ARRAYS)
+        world.faults.warn()
         return Hits(**arrays, _objects=self.objects)
 
     def occluded(
@@ -62,8 +68,9 @@ class RayCaster:
     ) -> NDArray[np.bool_]:
         """Whether each ray hits anything."""
         rays = RayArrays("occluded", origins=origins, directions=directions, t_min=t_min, t_max=t_max)
-        arrays = self._runner(QueryKind.ANY_HIT).for_each_ray(rays, _BOOLEAN)
-        self._world.faults.warn()
+        world = self._world_for(rays)
+        arrays = self._runner(world, QueryKind.ANY_HIT).for_each_ray(rays, _BOOLEAN)
+        world.faults.warn()
         return arrays["front_face"]
 
     def cast_all(
@@ -71,19 +78,29 @@ class RayCaster:
     ) -> Crossings:
         """Every crossing of each ray, in order. An edge or a vertex that faces share is crossed once."""
         rays = RayArrays("cast_all", origins=origins, directions=directions, t_min=t_min, t_max=t_max)
-        arrays = self._runner(QueryKind.ALL_HITS).crossings(rays)
-        self._world.faults.warn()
+        world = self._world_for(rays)
+        arrays = self._runner(world, QueryKind.ALL_HITS).crossings(rays)
+        world.faults.warn()
         return Crossings(**arrays, _objects=self.objects)
 
     def contains(self, points: Numbers) -> NDArray[np.bool_]:
         """Whether each point is inside a solid: a shape with `contains`, a mesh that winds round it, or CSG."""
         given = RayArrays("contains", {"origins": "points"}, origins=points)
-        return self._runner(QueryKind.CONTAINS).for_each_ray(given, _BOOLEAN)["front_face"]
+        return self._runner(self._world_for(given), QueryKind.CONTAINS).for_each_ray(given, _BOOLEAN)["front_face"]
 
-    def _runner(self, kind: QueryKind) -> CpuRunner | GpuRunner:
-        if kind not in self._runners:
-            self._runners[kind] = query_runner(self._world, kind, self._object_ids, self._threads)
-        return self._runners[kind]
+    def _world_for(self, rays: RayArrays) -> Accelerator:
+        """Return the world about an origin at the site where most of the rays start."""
+        if len(self._sites) < 2:
+            return self._world
+        origin = origin_seen_from(rays.typical_origin(), self._sites, self._world.origin)
+        if origin.tobytes() not in self._worlds:
+            self._worlds.setdefault(origin.tobytes(), self._world.about(origin))
+        return self._worlds[origin.tobytes()]
+
+    def _runner(self, world: Accelerator, kind: QueryKind) -> CpuRunner | GpuRunner:
+        if (world, kind) not in self._runners:
+            self._runners[world, kind] = query_runner(world, kind, self._object_ids, self._threads)
+        return self._runners[world, kind]
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a RayCaster holds machine code and cannot be pickled; send its world, and make one from that")

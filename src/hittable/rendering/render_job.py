@@ -76,7 +76,7 @@ class RenderJob:
         self._guides: list[Kind] = [AlbedoGuide, NormalGuide] if settings.denoise else []
         vars(self).pop("geometry", None)
         with recording(self._kernels):
-            self.scene.update(scene, settings.transparent)
+            self.scene.update(scene, camera, settings.transparent)
             self.set_camera(camera, settings.size)
             for kind in [self.integrator, *[AlbedoIntegrator] * ("albedo" in settings.passes), *self._guides]:
                 self.program(kind)

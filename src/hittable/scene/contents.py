@@ -1,5 +1,6 @@
 """What a scene graph is flattened to: shapes and meshes in one frame, and instanced copies of shared models."""
 
+import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ from hittable.errors import InvalidValueError
 from hittable.geometry.mesh.mesh import Mesh
 from hittable.geometry.transform import IDENTITY
 from hittable.scene.origin import points_of
+from hittable.scene.sites import sites_of
 
 NONE = -1
 MOST_COPIES = 2**24
@@ -92,9 +94,29 @@ def as_models(contents: Contents, keep_shapes: bool = False) -> Contents:
             alone.append([member])
         else:
             meshes.append(member)
-    groups = [*alone, *_overlapping(arrays), meshes, [] if keep_shapes else shapes]
+    groups = [*alone, *_overlapping(arrays), *_by_site(meshes), *_by_site([] if keep_shapes else shapes)]
     models = {Model(members): unmoved() for members in groups if members}
     return Contents(shapes if keep_shapes else [], models | contents.copies)
+
+
+def _by_site(members: list[Member]) -> list[list[Member]]:
+    """Part the members that are too far from each other to share a BVH, which has one origin."""
+    if len(members) < 2:
+        return [members]
+    sites = sites_of(np.array([_rough_bounds(member.leaf) for member in members]))
+    return [[members[k] for k in site] for site in sites]
+
+
+def _rough_bounds(leaf: Any) -> NDArray[np.float64]:
+    """Return a mesh's or a shape's bounds, or those of an array's `Point` fields; NaN if there are none."""
+    if isinstance(leaf, Mesh) or leaf._rows is None:
+        corners = leaf.bounds()
+        with contextlib.suppress(TypeError, ValueError):  # which the builder explains
+            return np.array(corners, np.float64).reshape(6)
+    elif fields := points_of(leaf):
+        points = np.vstack(fields)
+        return np.concatenate([points.min(axis=0), points.max(axis=0)])
+    return np.full(6, np.nan)
 
 
 def _overlapping(arrays: list[Member]) -> list[list[Member]]:

@@ -8,11 +8,13 @@ from numpy.typing import NDArray
 from hittable.fields.field import fields_of
 from hittable.fields.kinds import Kind, Varying
 from hittable.fields.plugin import Plugin
+from hittable.scene.sites import finite_sample, without_outliers
 
 _NEAR = 16
 """Within this many of its sizes of zero, geometry stays where it is."""
 
-_SAMPLE = 4096
+_IN_SIGHT = 256
+"""An origin suits a viewpoint that is within this many times the distance of the nearest thing."""
 
 Movable = TypeVar("Movable", bound=Plugin)
 
@@ -32,8 +34,7 @@ def origin_of(boxes: NDArray[np.float64]) -> NDArray[np.float64]:
 
 def origin_among(boxes: NDArray[np.float64]) -> NDArray[np.float64] | None:
     """Return an origin near the smaller of the (N, 6) boxes, which need the precision; None if none is bounded."""
-    boxes = boxes[:: max(1, len(boxes) // _SAMPLE)]
-    boxes = boxes[np.isfinite(boxes).all(axis=1)]
+    boxes = without_outliers(finite_sample(boxes))
     if not len(boxes):
         return None
     sizes = (boxes[:, 3:] - boxes[:, :3]).max(axis=1)
@@ -41,6 +42,15 @@ def origin_among(boxes: NDArray[np.float64]) -> NDArray[np.float64] | None:
     centers = (boxes[small, :3] + boxes[small, 3:]) / 2
     middle = np.median(centers, axis=0)
     return origins_near(middle, max(sizes[small].max(), np.median(np.abs(centers - middle).max(axis=1))))
+
+
+def origin_seen_from(
+    viewpoint: NDArray[np.float64], boxes: NDArray[np.float64], usual: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """Return the `usual` origin, or one by the nearest of some finite boxes if that would be too coarse from here."""
+    reaches = np.maximum(viewpoint - boxes[:, :3], boxes[:, 3:] - viewpoint).max(axis=1)
+    is_coarse = np.abs(viewpoint - usual).max() > _IN_SIGHT * reaches.min(initial=np.inf)
+    return origin_of(boxes[reaches.argmin()]) if is_coarse else usual
 
 
 def points_of(plugin: Plugin) -> list[Any]:

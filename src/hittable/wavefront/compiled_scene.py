@@ -3,8 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from hittable.accel.accelerator import Accelerator
 from hittable.cameras.base_camera import BaseCamera
+from hittable.cameras.frame import LENS_CENTER
 from hittable.compiler.objects.forms import Form, Textured
 from hittable.fields.derived import derived_of
 from hittable.fields.provenance import is_built_in
@@ -12,6 +16,7 @@ from hittable.geometry.group import Group
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.transform import translation
 from hittable.runtime.device import Device
+from hittable.scene.origin import origin_seen_from
 from hittable.scene.scene import Scene
 from hittable.wavefront.lights.area import AreaLights
 from hittable.wavefront.lights.area_search import find_area_lights
@@ -31,12 +36,19 @@ class CompiledScene:
         self.device, self.threads = device, threads
         self._world: list[Any] = []
 
-    def update(self, scene: Scene, transparent: bool) -> None:
-        """Take a scene's world, lights and background. With `transparent`, the camera does not see the background."""
+    def update(self, scene: Scene, camera: BaseCamera, transparent: bool) -> None:
+        """Take a scene's world, lights and background, about an origin that suits a camera.
+
+        With `transparent`, the camera does not see the background.
+        """
         world = _snapshot(scene.world)
-        if world != self._world or self._may_be_stale():
+        is_new = world != self._world or self._may_be_stale()
+        if is_new:
             self._world = []  # in case this fails halfway
-            self.accelerator = Accelerator(scene.world, self.threads, self.device)
+            self._usual = Accelerator(scene.world, self.threads, self.device)
+        origin = origin_seen_from(_position_of(camera), self._usual.root.item_boxes, self._usual.origin)
+        if is_new or not np.array_equal(origin, self.accelerator.origin):
+            self._world, self.accelerator = [], self._usual.about(origin)
             self.materials = SceneMaterials(self.accelerator)
             self._world, self._area_lights = world, dict[bool, list[AreaLights]]()
         background = background_of(scene, any(group.is_emissive for group in self.materials.groups))
@@ -58,6 +70,14 @@ class CompiledScene:
         """Return whether rows hold what users' `@derived` methods gave, which may read anything that has changed."""
         forms = [*filter(None, self.accelerator.kinds), *(group.form for group in self.materials.groups)]
         return any(derived_of(cls) and not is_built_in(cls) for form in forms for cls in _classes_in(form))
+
+
+def _position_of(camera: BaseCamera) -> NDArray[np.float64]:
+    """Return where a camera's central ray starts, or NaN if its code fails, which compiling it then explains."""
+    try:
+        return np.array(camera.ray_through(0.5, 0.5, 1.0, LENS_CENTER)[0], np.float64).reshape(3)
+    except Exception:
+        return np.full(3, np.nan)
 
 
 def _snapshot(world: Hittable) -> list[Any]:

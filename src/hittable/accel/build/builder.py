@@ -36,9 +36,13 @@ from hittable.scene.contents import (
 )
 from hittable.scene.csg_expression import CsgExpression
 from hittable.scene.origin import points_of
+from hittable.scene.sites import bulk_of, finite_sample
 
 Placed = list[tuple[Structure, NDArray[Any]]]
 """These are the structures that a BVH instances, each with an array of COPY."""
+
+Origin = NDArray[np.float64] | None
+"""With None, a BVH chooses its own origin."""
 
 _FEW_INSTANCES = 16
 
@@ -49,9 +53,9 @@ class Builder:
         self.arena = Arena(device)
         self._structures: dict[Model, Structure] = {}
 
-    def root(self, contents: Contents, most_listed: int) -> Structure:
+    def root(self, contents: Contents, most_listed: int, origin: Origin = None) -> Structure:
         contents = as_models(contents, keep_shapes=True)
-        return self._shape_bvh(contents.members, contents.copies, most_listed)
+        return self._shape_bvh(contents.members, contents.copies, most_listed, origin)
 
     def _operand(self, contents: Contents) -> Structure:
         """Build a CSG operand, with no BVH around it if it is a single model."""
@@ -97,7 +101,8 @@ class Builder:
         addresses = {name: device.address_of(array) for name, array in arrays.items()}
         kernels = {"intersect": self.arena.lazy("Mesh", triangle_bvh.intersect), "contains": contains}
         (target,), placement = self.arena.add(BVH, kernels | addresses), self.arena.placement(part, bvh.origin)
-        return Structure(target, BvhKind.TRIANGLES, bvh.origin, bvh.bounds, placement, node_count=len(bvh.nodes))
+        extras: dict[str, Any] = {"finite_bounds": bvh.bulk, "node_count": len(bvh.nodes)}
+        return Structure(target, BvhKind.TRIANGLES, bvh.origin, bvh.bounds, placement, **extras)
 
     def _single_shapes(self, models: Sequence[Model]) -> None:
         """Build models of one shape each. They need no BVH, and share a part for each form."""
@@ -112,7 +117,9 @@ class Builder:
                 placement = self.arena.placement(part, origin, row)
                 self._structures[models[position]] = Structure(target, BvhKind.OTHER, origin, box, placement, row)
 
-    def _shape_bvh(self, members: list[Member], copies: dict[Model, NDArray[Any]], most_listed: int) -> Structure:
+    def _shape_bvh(
+        self, members: list[Member], copies: dict[Model, NDArray[Any]], most_listed: int, chosen: Origin = None
+    ) -> Structure:
         if members and members[0].size >= LARGE_ARRAY:
             return self._large_arrays(members)
         self._single_shapes([model for model in copies if _is_single(model)])
@@ -120,15 +127,16 @@ class Builder:
         groups = shape_groups(members)
         instance_boxes = [transformed_boxes(inner.placed_bounds, some["matrix"]) for inner, some in placed]
         finite_boxes = [
-            boxes if np.isfinite(inner.bounds).all() else transformed_boxes(finite, some["matrix"])
+            boxes if inner.finite_bounds is None else transformed_boxes(finite, some["matrix"])
             for (inner, some), boxes in zip(placed, instance_boxes, strict=True)
             if (finite := inner.placed_finite) is not None
         ]
         anchors = (some["matrix"][0, :3] @ (*inner.origin, 1) for inner, some in placed)
-        origin = shared_origin(groups, finite_boxes, anchors)
+        origin = shared_origin(groups, finite_boxes, anchors) if chosen is None else chosen
         if origin.any() and (fixed := [member for member in members if not points_of(member.leaf)]):
             rest = [member for member in members if points_of(member.leaf)]
-            return self._shape_bvh(rest, copies | {Model(fixed): unmoved()}, most_listed)
+            return self._shape_bvh(rest, copies | {Model(fixed): unmoved()}, most_listed, chosen)
+        sample = _sample_of([*(group.boxes for group in groups), *finite_boxes])
         groups = [group.moved(origin) for group in groups]
         boxes = [group.boxes for group in groups]
         boxes.append(np.concatenate([np.empty((0, 6)), *instance_boxes]) - np.tile(origin, 2))
@@ -138,12 +146,12 @@ class Builder:
         structure = self._assembled(parts, placed, partition, origin)
         if partition.unbounded_count:
             structure.finite_bounds = finite_union([*boxes[:-1], *(x - np.tile(origin, 2) for x in finite_boxes)])
-        return structure
+        return _with_items(structure, sample)
 
     def _large_arrays(self, members: list[Member]) -> Structure:
         def make() -> Any:
             groups = shape_groups(members)
-            origin = shared_origin(groups, [], [])
+            origin, sample = shared_origin(groups, [], []), _sample_of([group.boxes for group in groups])
             groups = [group.moved(origin) for group in groups]
             boxes = [*(group.boxes for group in groups), np.empty((0, 6))]
             partition = partitioned(boxes, np.empty(0, bool), 0, self.threads)
@@ -151,18 +159,18 @@ class Builder:
                 (group.batch.form, partition.sorted(k, group.rows(self.device)), group.positions, group.batch.tables)
                 for k, group in enumerate(groups)
             ]
-            return tables, partition._replace(orders=[]), origin
+            return tables, partition._replace(orders=[]), origin, sample
 
         # The address of a shape's code stands for all that its bounds may depend on.
         firsts = [member.leaf._row(0) for member in members]
         kernels = [self._shape_kernels(Batch.of([first]).form)["intersect"]() for first in firsts]
         version = self.device, [kernel.address for kernel in kernels], [first.bounds() for first in firsts]
-        tables, partition, origin = cached([member.leaf for member in members], version, make)
+        tables, partition, origin, sample = cached([member.leaf for member in members], version, make)
         parts = []
         for form, rows, positions, memory in tables:
             own = [members[k] for k in positions]
             parts.append(Part(form, rows, entries_of(own, True), own, memory))
-        return self._assembled(parts, [], partition, origin)
+        return _with_items(self._assembled(parts, [], partition, origin), sample)
 
     def _assembled(
         self, parts: list[Part], placed: Placed, partition: Partition, origin: NDArray[np.float64]
@@ -218,6 +226,18 @@ class Builder:
     def _instance_kernels(self, placed: Placed) -> dict[str, Any]:
         calls = {name: [getattr(inner.target, name) for inner, _ in placed] for name in KERNELS}
         return {name: self.arena.lazy("Instance", shape_bvh.enter_instance, name, calls=calls[name]) for name in calls}
+
+
+def _sample_of(boxes: list[NDArray[np.float64]]) -> NDArray[np.float64]:
+    return finite_sample(np.concatenate([np.empty((0, 6)), *map(finite_sample, boxes)]))
+
+
+def _with_items(structure: Structure, sample: NDArray[np.float64]) -> Structure:
+    """Note a sample of a BVH's boxes, and leave any outliers out of the bounds within which precision matters."""
+    structure.item_boxes, finite = sample, structure.placed_finite
+    if finite is not None and (bulk := bulk_of(sample, finite)) is not None:
+        structure.finite_bounds = bulk - np.tile(structure.origin, 2)
+    return structure
 
 
 def _is_single(model: Model) -> bool:

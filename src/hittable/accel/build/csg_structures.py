@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.accel.build.partition import finite_union, union
+from hittable.accel.build.partition import finite_union
 from hittable.accel.build.structure import Arena, Structure, Traversable
 from hittable.accel.intersect.surfaces import ROUNDING
 from hittable.accel.layouts import CAP, IN_CSG, INVERTED
@@ -16,6 +16,7 @@ from hittable.compiler.intrinsics.memory import allocated
 from hittable.scene.contents import check_count, joined
 from hittable.scene.csg_expression import CsgOp
 from hittable.scene.origin import origin_of, origins_near
+from hittable.scene.sites import bulk_of, union
 
 Box = NDArray[np.float64]
 Point = NDArray[np.float64]
@@ -35,6 +36,8 @@ def csg_structure(arena: Arena, steps: list[CsgOp], operands: list[Structure]) -
         stack.append((_csg_bounds(step, left, right), first))
     bounds, finite_boxes = stack[0][0], [x.placed_finite for x in operands if x.placed_finite is not None]
     finite = bounds if np.isfinite(bounds).all() else finite_union(finite_boxes)
+    if finite is not None and (bulk := bulk_of(np.reshape(finite_boxes, (-1, 6)), finite)) is not None:
+        finite = bulk
     origin = operands[0].origin if finite is None else origin_of(finite)
     starts = zip(operands, np.cumsum([0, *map(len, placements)]), strict=False)
     records = [(_instance(x, origin, k), *_padded(x.placed_bounds, origin), _has_holes(arena, x)) for x, k in starts]

@@ -19,17 +19,23 @@ from hittable.geometry.mesh.mesh import Mesh
 from hittable.runtime.device import CPU, Device
 from hittable.runtime.threads import in_parallel
 from hittable.scene.origin import origin_of
+from hittable.scene.sites import bulk_of
 
 NodesAndPacks = tuple[NDArray[np.float32], NDArray[np.float32]]
+_SAMPLED_FACES = 64
 
 
 class MeshBvh(NamedTuple):
-    """A BVH of triangles, with its meshes' `arrays`. `bounds` and the vertices are relative to `origin`."""
+    """A BVH of triangles, with its meshes' `arrays`. `bounds` and the vertices are relative to `origin`.
+
+    So is `bulk`, the box around most faces, which is None unless stray ones lie far from it.
+    """
 
     nodes: NDArray[np.float32]
     packs: NDArray[np.float32]
     origin: NDArray[np.float64]
     bounds: NDArray[np.float64]
+    bulk: NDArray[np.float64] | None
     arrays: dict[str, NDArray[Any]]
     unsplit: Callable[[], NodesAndPacks]
     """This returns a BVH that has each face in one leaf only, as winding numbers need."""
@@ -51,14 +57,16 @@ def _mesh_bvh(meshes: Sequence[Mesh], threads: int) -> MeshBvh:
     low, high = corners[:, 0].min(axis=0), corners[:, 1].max(axis=0)
     if (high - low).max() >= LARGEST_COORDINATE:
         raise InvalidValueError(f"a mesh is {(high - low).max():g} across, and the limit is {LARGEST_COORDINATE:g}")
-    origin = origin_of(np.concatenate([low, high]))
+    bulk = bulk_of(_some_face_boxes(meshes), np.concatenate([low, high]))
+    origin = origin_of(np.concatenate([low, high]) if bulk is None else bulk)
     arrays = _merged_arrays(meshes, origin)
     boxes, area_ratio = _boxes(arrays, threads)
     split = presplitting.presplit(boxes, area_ratio, arrays["vertices"], arrays["faces"])
     built = _nodes_and_packs(arrays, split, threads)
     unsplit = functools.cache(lambda: _nodes_and_packs(arrays, _boxes(arrays, threads)[0], threads))
     bounds = np.concatenate([low - origin, high - origin])
-    return MeshBvh(*built, origin, bounds, arrays, (lambda: built) if split is boxes else unsplit, {})
+    bulk = None if bulk is None else bulk - np.tile(origin, 2)
+    return MeshBvh(*built, origin, bounds, bulk, arrays, (lambda: built) if split is boxes else unsplit, {})
 
 
 def open_meshes(whole: MeshBvh, meshes: Sequence[Mesh], threads: int, device: Device) -> NDArray[Any]:
@@ -75,6 +83,13 @@ def open_meshes(whole: MeshBvh, meshes: Sequence[Mesh], threads: int, device: De
             records.append((*addresses, *(mesh.bounds() - whole.origin), face))
         vertex, face = vertex + len(mesh.vertices), face + len(mesh.faces)
     return allocated(np.array(records, OPEN_MESH), OPEN_MESH)
+
+
+def _some_face_boxes(meshes: Sequence[Mesh]) -> NDArray[np.float64]:
+    """Return the boxes of some dozens of faces, spread evenly through the meshes."""
+    some = meshes[:: max(1, len(meshes) // _SAMPLED_FACES)]
+    corners = np.concatenate([x.vertices[x.faces[:: max(1, len(x.faces) * len(some) // _SAMPLED_FACES)]] for x in some])
+    return np.hstack([corners.min(axis=1), corners.max(axis=1)], dtype=np.float64)
 
 
 def _fill(out: NDArray[np.float32], function: Callable[..., None], threads: int, **arrays: NDArray[Any]) -> None:

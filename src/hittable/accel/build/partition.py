@@ -9,6 +9,7 @@ from hittable.accel.build import bvh
 from hittable.accel.build.parts import LARGEST_COORDINATE
 from hittable.accel.layouts import LINKS
 from hittable.compiler.intrinsics.memory import allocate, allocated
+from hittable.scene.sites import union
 
 Boxes = NDArray[np.float64]
 _MOST_OVERSIZED = 8
@@ -40,10 +41,6 @@ def transformed_boxes(bounds: Boxes, matrices: NDArray[np.float64]) -> Boxes:
     half = np.abs(matrices[:, :3, :3]) @ ((bounds[3:] - bounds[:3]) / 2)
     half += half.max(axis=1, keepdims=True) * 2.0**-18  # a ray is rounded on its way into an instance
     return np.hstack([middle - half, middle + half]) + np.tile(matrices[:, :3, 3], 2)
-
-
-def union(boxes: Boxes) -> Boxes:
-    return np.concatenate([boxes[:, :3].min(axis=0), boxes[:, 3:].max(axis=0)])
 
 
 def finite_union(some_boxes: list[Boxes]) -> Boxes | None:

@@ -44,7 +44,9 @@ class Structure:
     placements: NDArray[Any]
     row: int = 0
     finite_bounds: NDArray[np.float64] | None = None
-    """If `bounds` is infinite, this bounds whatever is not, if anything is."""
+    """If `bounds` is infinite, or outliers make it far larger, this bounds the rest, if there is any."""
+    item_boxes: NDArray[np.float64] = field(default_factory=lambda: np.empty((0, 6)))
+    """These are the finite boxes of its shapes and instances, or of many of them, in the frame of `origin`."""
     listed: list[tuple[int, int]] = field(default_factory=list)
     """These are the placement and row of each shape that is left out of the BVH, to be tested by brute force."""
     listed_bounds: NDArray[np.float64] | None = None
@@ -62,7 +64,7 @@ class Structure:
     @property
     def placed_finite(self) -> NDArray[np.float64] | None:
         """The bounds within which precision matters, in the frame that `origin` is given in."""
-        bounds = self.bounds if np.isfinite(self.bounds).all() else self.finite_bounds
+        bounds = self.bounds if self.finite_bounds is None and np.isfinite(self.bounds).all() else self.finite_bounds
         return None if bounds is None else bounds + np.tile(self.origin, 2)
 
 
