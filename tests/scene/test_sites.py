@@ -7,6 +7,7 @@ from pytest import approx
 from sample_solids import CUBE_FACES, CUBE_VERTICES
 
 import hittable as ht
+from hittable.kernel import Vec3
 from hittable.scene.sites import sites_of
 
 ZERO, SITE, ELSEWHERE = np.zeros(3), np.array([500_000.0, 100, 4_000_000]), np.array([-3e6, 50, 1e6])
@@ -18,7 +19,10 @@ def block(center, half):
 
 
 def shapes(at):
-    return [ht.Box(at + (-2, -0.1, -2), at + (2, 0, 2)), ht.Box(at + (-0.3, 0, -0.3), at + (0.3, 0.6, 0.3))]
+    return [
+        ht.Box(at + Vec3(-2, -0.1, -2), at + Vec3(2, 0, 2)),
+        ht.Box(at + Vec3(-0.3, 0, -0.3), at + Vec3(0.3, 0.6, 0.3)),
+    ]
 
 
 def meshes(at):
@@ -35,7 +39,7 @@ def one_array(boxes):
 
 
 def specks(at, count):
-    return [ht.Box(at + (k, 0, 0), at + (k, 0, 0) + 0.01) for k in np.arange(count) / count]
+    return [ht.Box(at + Vec3(k, 0, 0), at + Vec3(k, 0, 0) + 0.01) for k in np.arange(count) / count]
 
 
 STRAY, STRAY_MESH = ht.Sphere(ZERO, 0.01), ht.Mesh(block(ZERO, 0.01), CUBE_FACES)
@@ -54,13 +58,13 @@ WORLDS = {
         ht.Mesh(block((0, -9, 0), (5e6, 1, 5e6)), CUBE_FACES),
     ],
     "sites in a moved group": lambda: [ht.Group([*shapes(SITE - 1), *specks(ZERO, 5)]).translated((1, 1, 1))],
-    "a cut-away": lambda: [ht.Group([*shapes(SITE), STRAY]).clipped(SITE + (0, 0, 1.9), (0, 0, 1))],
+    "a cut-away": lambda: [ht.Group([*shapes(SITE), STRAY]).clipped(SITE + Vec3(0, 0, 1.9), (0, 0, 1))],
     "a union": lambda: [ht.Union(*shapes(SITE), STRAY)],
 }
 
 
 def scene_of(world, at):
-    camera = ht.OrthographicCamera(at + (0, 5, 0), look_at=at, up=(0, 0, -1), height=3.2)
+    camera = ht.OrthographicCamera(at + Vec3(0, 5, 0), look_at=at, up=(0, 0, -1), height=3.2)
     return ht.Scene(world, camera, 0, lights=[SUN])
 
 
@@ -82,7 +86,7 @@ def test_a_site_keeps_its_shadows(name):
 @pytest.mark.parametrize("name", WORLDS)
 def test_a_site_keeps_its_precision_for_ray_queries(name):
     caster, rays = ht.RayCaster(ht.Group(WORLDS[name]())), abs(directions(50)) * 0.1 - (0, 1, 0)
-    assert caster.cast(SITE + (0.01, 0.83, 0.02), rays).t == approx(0.23 / -rays[:, 1], abs=1e-5)
+    assert caster.cast(SITE + Vec3(0.01, 0.83, 0.02), rays).t == approx(0.23 / -rays[:, 1], abs=1e-5)
     assert caster.contains(SITE + np.array([(0.299, 0.3, 0.299), (0.299, 0.3, 0.301)])).tolist() == [True, False]
 
 

@@ -24,7 +24,7 @@ def union(boxes: Boxes) -> Boxes:
 def finite_sample(boxes: Boxes, count: int = 4096) -> Boxes:
     """Return the finite ones among about `count` of (N, 6) boxes, or among all if there are fewer."""
     boxes = boxes[:: max(1, len(boxes) // count)]
-    return boxes[np.isfinite(boxes).all(axis=1)]  # type: ignore[no-any-return]
+    return boxes[np.isfinite(boxes).all(axis=1)]
 
 
 def extent_of(boxes: Boxes) -> float:

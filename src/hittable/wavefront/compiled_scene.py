@@ -32,6 +32,8 @@ class CompiledScene:
     BVHs of the meshes and large arrays that remain are kept, and only what places them is built again.
     """
 
+    accelerator: Accelerator
+
     def __init__(self, device: Device, threads: int) -> None:
         self.device, self.threads = device, threads
         self._world: list[Any] = []

@@ -81,7 +81,7 @@ def test_a_sheet_or_a_bowl_has_no_inside():
 
 
 def test_meshes_that_share_a_bvh_count_apart():
-    meshes = [ht.Mesh(CUBE_VERTICES + (3 * k, 0, 0), CUBE_FACES[k % 2 :], name=str(k)) for k in range(4)]
+    meshes = [ht.Mesh(np.add(CUBE_VERTICES, (3 * k, 0, 0)), CUBE_FACES[k % 2 :], name=str(k)) for k in range(4)]
     cut = ht.RayCaster(ht.Group(meshes).clipped((0, 0, 0), (0, 1, 0)))
     hits = cut.cast([(3 * k, 5, 0.2) for k in range(4)], (0, -1, 0))
     assert (hits.t, hits.name.tolist()) == (approx(5), ["0", "1", "2", "3"])

@@ -194,7 +194,7 @@ class Mesh(Hittable, Immutable):
         low, high = self._bounds
         margin = 0.01 * max(high - low)  # a hole may lie in a side of the box
         enter, leave = box_interval(low - margin, high + margin, ray)
-        owner = {"shape": self, "material": self.material and self.material._row(0), "primitive": 0}
+        owner: dict[str, Any] = {"shape": self, "material": self.material and self.material._row(0), "primitive": 0}
         for t in surface.openings(ray, [max(enter, start), *crossed, leave]) if max(enter, start) < leave else ():
             yield Boundary(
                 surface_hit(ray, t, ray.direction, uv=(0.0, 0.0), uv2=(0.0, 0.0), **owner), 0.0, is_hole=True

@@ -44,7 +44,7 @@ def crossings(vertices: NDArray[Any], faces: NDArray[np.int32], ray: Ray) -> lis
 
 
 def crossed_from(vertices: NDArray[Any], faces: NDArray[np.int32], point: Vec3) -> tuple[int, int, Ray]:
-    """Casts a ray from a point. Returns how many more faces it leaves by than enters by, the first or else 0, and it."""
+    """Casts a ray from a point. Returns its signed count of crossings, the first face crossed or 0, and the ray."""
     for direction in PROBES:
         hits = _intersect_all(vertices, faces, Ray(point, direction))
         ahead = np.flatnonzero(hits.t >= 0)

@@ -1,5 +1,6 @@
 """The base of solids that are given by a distance function."""
 
+import copy
 import math
 from abc import abstractmethod
 from typing import NamedTuple, Self
@@ -98,9 +99,9 @@ class Implicit(Shape):
     def _near_zero(self) -> Self:
         """Returns a copy, with its `Point` fields moved toward zero if float32 could not resolve it where it is."""
         low, _, diagonal, magnitude = self._box
-        points = {field.name: getattr(self, field.name) for field in self._all_fields if field.kind is Kind.POINT}
         if magnitude <= _FARTHEST_MEASURED * diagonal:
-            return self._replace()
+            return copy.copy(self)
+        points = {field.name: getattr(self, field.name) for field in self._all_fields if field.kind is Kind.POINT}
         return self._replace(**{name: point - low for name, point in points.items() if point is not None})
 
     def _row(self, index: int) -> Self:

@@ -7,18 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.accel.intersect import surfaces
-from hittable.accel.intersect.surfaces import Surface
+from hittable.accel.intersect.surfaces import Surface, determinant
 from hittable.accel.layouts import MOVED
+from hittable.accel.rays import transposed_times
 from hittable.compiler.intrinsics.columns import CAPACITY, STRIDE
 from hittable.compiler.intrinsics.lanes import where
 from hittable.compiler.intrinsics.memory import VECTOR, allocate, layout
 from hittable.compiler.objects.forms import Form
 from hittable.compiler.objects.methods import NUMBER, has, invoke
-from hittable.compiler.targets.parameters import Matrix
 from hittable.film.film import LUMINANCE
-from hittable.kernel import Ray, Vec3, cross, dot, sample_sphere
+from hittable.kernel import Ray, Vec3, dot, length, sample_sphere
 from hittable.kernel.basis import basis
-from hittable.kernel.rescaling import area_of, rescaling
+from hittable.kernel.rescaling import rescaling
 from hittable.kernel.sampling import on_circle
 from hittable.runtime.device import Device
 from hittable.runtime.queues import HEADER_BYTES, Item, Queue, each_item
@@ -77,7 +77,7 @@ def _measure(emitter: Item, lights: AreaLights, points: int) -> None:
             local, area = _sample_by_line(shape, placement, emitter, u, k * _GOLDEN_RATIO % 1.0)
         surface = surfaces.to_world(placement, local)
         if placement.flags & MOVED:
-            area *= _area_ratio(placement.to_world, local.normal)
+            area *= _area_ratio(placement, local.normal)
         factor = where((factor == 0.0) & (area > 0.0), rescaling(area), factor)
         anchor = where(k == 0, surface.point, anchor)
         offset, normals = (surface.point - anchor) * factor, (surface.normal, -surface.normal)
@@ -87,14 +87,15 @@ def _measure(emitter: Item, lights: AreaLights, points: int) -> None:
             sums = tuple(_added(*arguments, offset) for arguments in zip(sums, powers, normals, strict=True))
     for side, (power, center, axis, square) in zip((emitter.front, emitter.back), sums, strict=True):
         scale, unit = 1.0 / dot(power, LUMINANCE), 1.0 / factor
-        side.power, side.center, side.axis = power * (unit * unit), anchor + center * (scale * unit), axis * scale
+        side.power, side.center, side.axis = power * (unit * unit), anchor + center * scale * unit, axis * scale
         side.radius_squared = 2.0 * unit * unit * max(square * scale - dot(center * scale, center * scale), 0.0)
 
 
-def _area_ratio(matrix: Matrix, normal: Vec3) -> float:
-    """Return how many times a matrix enlarges a surface with this unit normal."""
-    x, y, z = matrix
-    return area_of(Vec3(dot(cross(y, z), normal), dot(cross(z, x), normal), dot(cross(x, y), normal)))
+def _area_ratio(placement: Any, normal: Vec3) -> float:
+    """Return how many times a placement enlarges a surface with this unit normal."""
+    factor = rescaling(sum([dot(row, row) for row in placement.to_world]))
+    gradient = transposed_times(placement.to_local, normal * (1.0 / factor))
+    return length(gradient * determinant([row * factor for row in placement.to_world])) / (factor * factor)
 
 
 def _sample_by_line(shape: Form, placement: Any, emitter: Item, u: Vec3, turn: float) -> tuple[Surface, float]:
