@@ -12,7 +12,9 @@ _COMPACT = 64
 _FINE = 2**13
 """Its typical box is this many times smaller, from where rounding to the whole's precision begins to show."""
 
-_OUTLYING = 256
+OUTLYING = 256
+"""Outliers matter once they make bounds this many times larger."""
+
 _GAP = 16
 _MOST_COMPARED = 32
 
@@ -78,4 +80,4 @@ def bulk_of(sample: Boxes, bounds: Boxes) -> Boxes | None:
     if not len(sample):
         return None
     bulk = union(without_outliers(sample))
-    return bulk if 0.0 < extent_of(bulk[None]) < extent_of(bounds[None]) / _OUTLYING else None
+    return bulk if 0.0 < extent_of(bulk[None]) < extent_of(bounds[None]) / OUTLYING else None

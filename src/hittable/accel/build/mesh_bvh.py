@@ -19,7 +19,7 @@ from hittable.geometry.mesh.mesh import Mesh
 from hittable.runtime.device import CPU, Device
 from hittable.runtime.threads import in_parallel
 from hittable.scene.origin import origin_of
-from hittable.scene.sites import bulk_of
+from hittable.scene.sites import OUTLYING, bulk_of
 
 NodesAndPacks = tuple[NDArray[np.float32], NDArray[np.float32]]
 _SAMPLED_FACES = 64
@@ -57,7 +57,7 @@ def _mesh_bvh(meshes: Sequence[Mesh], threads: int) -> MeshBvh:
     low, high = corners[:, 0].min(axis=0), corners[:, 1].max(axis=0)
     if (high - low).max() >= LARGEST_COORDINATE:
         raise InvalidValueError(f"a mesh is {(high - low).max():g} across, and the limit is {LARGEST_COORDINATE:g}")
-    bulk = bulk_of(_some_face_boxes(meshes), np.concatenate([low, high]))
+    bulk = _bulk(meshes, np.concatenate([low, high]))
     origin = origin_of(np.concatenate([low, high]) if bulk is None else bulk)
     arrays = _merged_arrays(meshes, origin)
     boxes, area_ratio = _boxes(arrays, threads)
@@ -85,11 +85,14 @@ def open_meshes(whole: MeshBvh, meshes: Sequence[Mesh], threads: int, device: De
     return allocated(np.array(records, OPEN_MESH), OPEN_MESH)
 
 
-def _some_face_boxes(meshes: Sequence[Mesh]) -> NDArray[np.float64]:
-    """Return the boxes of some dozens of faces, spread evenly through the meshes."""
+def _bulk(meshes: Sequence[Mesh], bounds: NDArray[np.float64]) -> NDArray[np.float64] | None:
+    """Return what `bulk_of` does for some dozens of faces, spread evenly through the meshes."""
     some = meshes[:: max(1, len(meshes) // _SAMPLED_FACES)]
     corners = np.concatenate([x.vertices[x.faces[:: max(1, len(x.faces) * len(some) // _SAMPLED_FACES)]] for x in some])
-    return np.hstack([corners.min(axis=1), corners.max(axis=1)], dtype=np.float64)
+    edges = abs(corners[:, 0] - corners[:, 1]).sum(axis=1)
+    if edges.min() * OUTLYING > 3.0 * (bounds[3:] - bounds[:3]).max():  # which spares small meshes the search
+        return None
+    return bulk_of(np.hstack([corners.min(axis=1), corners.max(axis=1)], dtype=np.float64), bounds)
 
 
 def _fill(out: NDArray[np.float32], function: Callable[..., None], threads: int, **arrays: NDArray[Any]) -> None:
