@@ -113,15 +113,14 @@ class CausticRounds(Rounds):
         device, random = self._scene.device, np.random.default_rng([self._seed, sample, pilot])
         units, boxes = max(round(count / _UNIT), 1), box_table(aim.boxes)
         patches = aiming.shared_out(aim.patches, aim.weights, units * _UNIT)
-        corners = np.vstack([aim.boxes, self._casters.extent]).reshape(-1, 3)
         shares = _tolerance(sample), SMALL_SOLID_ANGLE / self._photons.irradiance, device.address_of(boxes), len(boxes)
         grid = random_grid(aim.view, max(sample / _STEADY_SAMPLES, 1) ** (-1 / 6), random)
         aiming_at = device.address_of(patches), len(patches), random.integers(2**31, size=2)
-        distance, room = 2 * np.linalg.norm(np.ptp(corners, axis=0)), 1
+        room = 1
         while True:
             emission, photons = allocate(1, EMISSION), allocate(room * units * _UNIT, PHOTON)
             counts = allocate(units * BLOCKS, np.int32)
-            emission[0] = shares, grid, *aiming_at, distance, room, 0, *map(device.address_of, (photons, counts))
+            emission[0] = shares, grid, *aiming_at, room, 0, *map(device.address_of, (photons, counts))
             work = (WorkUnit(0, 0, BLOCKS, 1, k * BLOCK, BLOCK) for k in range(units))
             run(self._photons.program, Film((BLOCKS, 1), 1), work, device.address_of(emission))
             device.fetch(emission)

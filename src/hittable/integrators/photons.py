@@ -14,7 +14,7 @@ from hittable.compiler.objects.methods import has, invoke
 from hittable.film.film import LUMINANCE
 from hittable.integrators.integrator import Integrator, IntegratorProgram
 from hittable.integrators.settings import IntegratorSettings
-from hittable.kernel import Scatter, dot, reflect, unit
+from hittable.kernel import Scatter, dot, length, reflect, unit
 from hittable.runtime.program import ENGINE, Loop, Program, Stage, Stages
 from hittable.runtime.queues import Item, each_item
 from hittable.sampling import sobol
@@ -31,7 +31,7 @@ from hittable.wavefront.media import MEDIA
 from hittable.wavefront.path_state import Column, path_of, read_path, write_path
 from hittable.wavefront.specular_chain import CHAIN, SHARES, Chain, chain_of, photon_share, straightness
 from hittable.wavefront.stages.resolve import resolve
-from hittable.wavefront.vertex import SCATTER, Vertex, each_vertex
+from hittable.wavefront.vertex import SCATTER, Vertex, add_shadow_ray, each_vertex
 from hittable.wavefront.wave import Wave, is_nonzero, set_ray
 
 BLOCKS, BLOCK = 64, 128
@@ -43,7 +43,6 @@ EMISSION = layout(
     patches=pointer_to(PATCH),
     patch_count="i4",
     seed=("i4", 2),
-    distance="f4",  # from a patch to beyond the scene
     room="i4",  # in `photons`, for each one emitted
     is_full="i4",
     photons=pointer_to(np.dtype(("f4", PHOTON.itemsize // 4))),
@@ -87,6 +86,8 @@ class PhotonIntegrator(Integrator):
             each_item(ENGINE, aimed, choose_light, wave, lighting.sampler),
             *lighting.sampling_stages(wave, aimed),
             each_item(ENGINE, aimed, _emit, wave),
+            *self.shadow_stages(),
+            each_item(ENGINE, aimed, _launch, wave),
         ]
         stages: Stages = [Loop([*emission, *self._sweep]), Stage(ENGINE, resolve, wave, 1.0, 1)]
         return IntegratorProgram(Program(self.scene.device, stages), wave, 1)
@@ -128,19 +129,28 @@ def _aim_one(span: Span, wave: Wave) -> None:
 
 
 def _emit(item: Item, wave: Wave) -> None:
-    emission, light, point = _emission(wave), item.light, item.surface.point
-    is_distant = light.is_distant != 0
-    direction = where(is_distant, -light.target, unit(point - light.target))
-    flux = item.throughput * light.value * dot(direction, item.surface.normal)
+    """Give a photon its ray and its flux. One from a distant light starts near its box, where floats are precise."""
+    shares, light, point, ray = _emission(wave).shares, item.light, item.surface.point, item.ray
+    is_distant, box = light.is_distant != 0, shares.boxes[item.box]
+    ray.direction = direction = where(is_distant, -light.target, unit(point - light.target))
+    ray.origin = origin = where(is_distant, point - length(box.high - box.low) * direction, light.target)
     radiance = where(light.pdf > 0.0, dot(light.value, LUMINANCE) * light.pdf, math.inf)
-    brightness = radiance * emission.shares.inverse_radiance
-    if is_nonzero(flux) and photon_share(brightness, 1.0) > 0.0:
-        far = where(is_distant, math.inf, 0.0)
-        path = read_path(item, wave.state).replace(
-            throughput=flux, brightness=brightness, chain=Chain(far, far).words()
-        )
-        photon = wave.paths.push()
-        origin = where(is_distant, point - emission.distance * direction, light.target)
+    item.brightness = brightness = radiance * shares.inverse_radiance
+    flux = item.throughput * light.value * dot(direction, item.surface.normal)
+    is_emitted = is_nonzero(flux) & (photon_share(brightness, 1.0) > 0.0)
+    item.throughput = where(is_emitted, flux, Vec3(0.0, 0.0, 0.0))
+    if is_emitted and is_distant:
+        add_shadow_ray(wave, origin, -direction, math.inf, Vec3(1.0, 1.0, 1.0), item.slot)
+
+
+def _launch(item: Item, wave: Wave) -> None:
+    """Start a photon's path. The slot of one from a distant light holds the transmittance of the way so far."""
+    path = read_path(item, wave.state)
+    if item.light.is_distant:
+        chain = Chain(math.inf, math.inf).words()
+        path = path.replace(throughput=path.throughput * wave.unit.slots[path.slot][0], chain=chain)
+    if is_nonzero(path.throughput):
+        origin, direction, photon = item.ray.origin, item.ray.direction, wave.paths.push()
         set_ray(photon, origin, direction, wave.first_cursor)
         write_path(photon, wave.state, path)
 
@@ -174,7 +184,7 @@ def _has_other_lobes(vertex: Vertex) -> bool:
 
 
 def _favouring_the_faint(vertex: Vertex, scatter: Scatter, u: float) -> Scatter:
-    """Choose again between the lobes of glass. A faint reflection then has many faint photons, not a few bright ones."""
+    """Choose again between glass's lobes, so that a faint reflection has many faint photons, not a few bright ones."""
     reflected, refracted = invoke(vertex.material, "specular", (SCATTER, SCATTER), vertex.ray, vertex.hit)
     share = max(reflected.attenuation) / (max(reflected.attenuation) + max(refracted.attenuation))
     if 0.0 < share < _LEAST_REFLECTED:

@@ -78,7 +78,7 @@ class RenderJob:
         for name in ("geometry", "_programs"):  # they hold the last scene's memory
             vars(self).pop(name, None)
         with recording(self._kernels):
-            self.scene.update(scene, settings.transparent)
+            self.scene.update(scene, camera, settings.transparent)
             self.set_camera(camera, settings.size)
             for kind in [self.integrator, *[AlbedoIntegrator] * ("albedo" in settings.passes), *self._guides]:
                 self.program(kind)

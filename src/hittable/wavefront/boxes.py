@@ -5,11 +5,11 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.accel.build.partition import union
 from hittable.compiler.intrinsics.lanes import spread, where, width
 from hittable.compiler.intrinsics.memory import VECTOR, allocate, layout
 from hittable.compiler.targets.parameters import Array, Struct
 from hittable.kernel import Vec3
+from hittable.scene.sites import union
 
 Corners = NDArray[np.float64]
 """Rows of a low and a high corner."""

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.accel.accelerator import Accelerator
-from hittable.accel.build.partition import finite_union
 from hittable.accel.build.parts import LARGEST_COORDINATE, Part, shape_boxes
 from hittable.compiler.intrinsics.columns import CAPACITY, STRIDE
 from hittable.compiler.intrinsics.lanes import where
@@ -18,6 +17,7 @@ from hittable.runtime.device import Device
 from hittable.runtime.queues import HEADER_BYTES, Item, Queue, each_item
 from hittable.sampling import sobol
 from hittable.scene.origin import points_of
+from hittable.scene.sites import union
 from hittable.wavefront import media
 from hittable.wavefront.boxes import Corners, clustered
 from hittable.wavefront.material_groups import SceneMaterials
@@ -37,7 +37,7 @@ class Casters(NamedTuple):
 
     boxes: they cover all of them.
     glass_boxes, glass_groups: they cover those that transmit.
-    extent: the box around all of the scene that is bounded, and the points that unbounded shapes pass through.
+    extent: the box around most of the scene that is bounded, or else around the points that its planes pass through.
     """
 
     boxes: Corners
@@ -61,21 +61,15 @@ def find_casters(world: Accelerator, materials: SceneMaterials) -> Casters:
     boxes, kinds = (np.concatenate(column) for column in zip(*found, strict=True))
     groups = [materials.groups[number] for number in np.unique(entries["group"][lobes & TRANSMITS > 0])]
     covers = clustered(boxes, _MOST_PHOTON_BOXES), clustered(boxes[kinds & TRANSMITS > 0], _MOST_GLASS_BOXES)
-    return Casters(_padded(covers[0]), _padded(covers[1]), groups, _extent(world, boxes))
+    return Casters(_padded(covers[0]), _padded(covers[1]), groups, _extent(world))
 
 
-def _extent(world: Accelerator, boxes: Corners) -> Corners:
-    root, found = world.root, [boxes[(np.abs(boxes) < LARGEST_COORDINATE).all(axis=1)]]
-    found += [
-        x for x in (root.finite_bounds, root.listed_bounds, None if root.is_empty else root.bounds) if x is not None
-    ]
-    if (np.abs(boxes) >= LARGEST_COORDINATE).any():
-        leaves = (member.leaf for part in world.parts if part.form for member in part.members[:64])
-        found += [
-            np.tile(np.reshape(point, (-1, 3))[0] - world.origin, 2) for leaf in leaves for point in points_of(leaf)
-        ]
-    extent = finite_union(found)
-    return np.zeros(6) if extent is None else extent
+def _extent(world: Accelerator) -> Corners:
+    for box in (world.root.finite_bounds, world.bounds):
+        if box is not None and np.isfinite(box).all():
+            return box
+    points = [point for part in world.parts for member in part.members for point in points_of(member.leaf)]
+    return union(np.tile(np.vstack(points) - world.origin, 2)) if points else np.zeros(6)
 
 
 def _delta_lobes(

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from hittable.accel.rays import times
 from hittable.cameras.base_camera import BaseCamera
-from hittable.cameras.frame import LENS_CENTER
+from hittable.cameras.pixel_rays import PixelRays
 from hittable.compiler.intrinsics.lanes import bits_as_float, bits_as_int, i32, u32, where
 from hittable.compiler.intrinsics.memory import MATRIX, VECTOR, layout
 from hittable.kernel import Vec3, dot, length
@@ -54,11 +54,9 @@ class View(NamedTuple):
     @classmethod
     def of(cls, camera: BaseCamera, size: tuple[int, int], origin: NDArray[np.float64]) -> "View":
         width, height = size
-        places = (0.5, 0.5), (0.5 + 1.0 / width, 0.5), (0.5, 0.5 + 1.0 / height)
-        rays = np.array([camera.ray_through(x, y, width / height, LENS_CENTER) for x, y in places], np.float64)
-        rays = np.nan_to_num(rays)
-        rays[:, 1] /= np.maximum(np.linalg.norm(rays[:, 1], axis=1, keepdims=True), 1e-300)
-        step, turn = np.linalg.norm(rays[1:] - rays[0], axis=2).mean(axis=0)
+        finer, middle = PixelRays(camera, (2 * width + 1, 2 * height + 1)), height * (2 * width + 1) + width
+        rays = np.nan_to_num([np.vstack(finer.between(k, k + 1)) for k in (middle, middle + 1, middle + 2 * width + 1)])
+        step, turn = np.linalg.norm(rays[1:] - rays[0], axis=2).sum(axis=0)
         half = math.hypot(width, height) / 2
         slope = math.tan(turn * half) if turn * half < 1.3 else math.inf
         return cls(rays[0, 0] - origin, rays[0, 1], step, turn if step or turn else 1e-3, step * half, slope)

@@ -40,7 +40,10 @@ def irradiance_if_small(
     """
     low, high = boxes[:, :3].min(axis=0), boxes[:, 3:].max(axis=0)
     corners = np.array(list(itertools.product(*zip(low, high, strict=True))))[[0, 3, 5, 6]]
-    samples = [*_of_lights(lights, boxes + np.tile(origin, 2), corners + origin), *_of_environment(environment)]
+    try:
+        samples = [*_of_lights(lights, boxes + np.tile(origin, 2), corners + origin), *_of_environment(environment)]
+    except Exception:  # where compiled code gives NaN, Python raises; and compiling explains any other failure
+        samples = [(1.0, math.inf)]
     parts = [np.array(samples).reshape(-1, 2).T, *(_of_area_lights(some, boxes, corners) for some in area_lights)]
     irradiance, radiance = np.concatenate(parts, axis=1)
     total = max(float(irradiance.sum()), 1e-30)
