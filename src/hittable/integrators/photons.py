@@ -14,7 +14,7 @@ from hittable.compiler.objects.methods import has, invoke
 from hittable.film.film import LUMINANCE
 from hittable.integrators.integrator import Integrator, IntegratorProgram
 from hittable.integrators.settings import IntegratorSettings
-from hittable.kernel import Scatter, dot, length, reflect, unit
+from hittable.kernel import Scatter, Vec3, dot, length, reflect, unit
 from hittable.runtime.program import ENGINE, Loop, Program, Stage, Stages
 from hittable.runtime.queues import Item, each_item
 from hittable.sampling import sobol

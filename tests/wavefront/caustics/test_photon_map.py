@@ -105,9 +105,7 @@ def test_a_lens_beside_a_particle_tracer(light):
     expected = blocks(np.array(mi.render(mi.load_dict(scene), spp=1024)))
     found = blocks(ht.render(lens_scene(ours), size=(size, size), samples=512, bounces=7, filter="box").rgb)
     assert found.mean() == pytest.approx(expected.mean(), rel=0.015)
-    np.testing.assert_allclose(
-        found, expected, rtol=0.04, atol=0.005 * expected.mean()
-    )  # few particles reach dim blocks
+    np.testing.assert_allclose(found, expected, rtol=0.04, atol=0.005 * expected.mean())  # dim blocks are noisy
 
 
 def test_an_edge_of_a_caustic_sharpens_as_samples_are_added():
