@@ -82,15 +82,16 @@ def estimate_bsdf(sample: Sample, normal: Vec3, direction: Vec3, u: Vec3, shift:
     """
     z, scale = _slice(sample, u.z)
     u = Vec3(u.x, u.y, z)
-    stray, stray_direction, stray_value = _kernel_estimate(sample, normal, direction, u, shift.z)
-    stray_jacobian = 0.0
-    if max(stray_value) > 0.0 and not is_specular_at(sample, stray, stray_direction):
-        stray_jacobian = _jacobian(sample, stray, _STEP / 16)  # small, lest a lobe's edge change its sign
+    nearby, nearby_direction, nearby_value = _kernel_estimate(sample, normal, direction, u, shift.z)
+    nearby_jacobian = 0.0
+    if max(nearby_value) > 0.0 and not is_specular_at(sample, nearby, nearby_direction):
+        nearby_jacobian = _jacobian(sample, nearby, _STEP / 16)  # small, lest a lobe's edge change its sign
     else:
-        stray_value = BLACK
+        nearby_value = BLACK
+    # The third search is for the kernel estimate's sample, which counts only if Newton's method misses it.
     searches = _seeded(
         sample,
-        (_Search(direction, 1.0, u), _Search(direction, -1.0, u), _Search(stray_direction, stray_jacobian, u)),
+        (_Search(direction, 1.0, u), _Search(direction, -1.0, u), _Search(nearby_direction, nearby_jacobian, u)),
         Vec3(shift.x, shift.y, u.z),
     )
     estimate = _varying(_Reservoir(BLACK, 0.0, 0.0, (shift.z * 4096.0) % 1.0))
@@ -99,7 +100,7 @@ def estimate_bsdf(sample: Sample, normal: Vec3, direction: Vec3, u: Vec3, shift:
         root = _solve(sample, search) if search.cosine > -2.0 else _NO_ROOT
         is_found = dot(root.direction, normal) * dot(search.target, normal) > 0.0
         if k == 2:
-            estimate = estimate.added(BLACK if is_found and _is_near(root.u, stray) else stray_value, stray_jacobian)
+            estimate = estimate.added(BLACK if is_found and _is_near(root.u, nearby) else nearby_value, nearby_jacobian)
         elif is_found:
             jacobian = inside = _jacobian(sample, root.u)
             if abs(jacobian - root.jacobian) > 0.1 * abs(root.jacobian):  # the square may reach over the lobe's edge
