@@ -26,7 +26,8 @@ class Material(Plugin):
     evaluate(ray, hit, direction) -> (BSDF x cosine, pdf per solid angle), for a direction that leaves on either side.
         Without it, next event estimation works that out from many calls of `scatter`, which is slower.
     interior() -> (ior, absorption), for a solid that light enters. An ior of 0 says that this one has no inside.
-    specular(ray, hit) -> (Scatter, Scatter), the reflected and the refracted ray that `whitted` follows.
+    specular(ray, hit) -> (Scatter, Scatter), the reflected and the refracted ray, which `whitted` follows. Where the
+        surface is polished glass they must be what `scatter` gives, weighted by their shares: shadow rays use them.
     albedo_at(ray, hit) -> the share of light that it scatters, roughly, and without randomness.
 
     A class with `evaluate` may set `specular_when_zero` to the names of some `SPECIALIZED` fields, such as its

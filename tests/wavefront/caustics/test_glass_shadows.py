@@ -30,8 +30,8 @@ def floor_under(parts, world=(), background=0, lights=(), **settings):
     return 1e3 * mean, 1e3 * error
 
 
-def pane(height=2.0, thickness=0.004, material=GLASS):
-    """Its edges are far out, since they reflect a line of light onto the floor."""
+def pane(height=1.5, thickness=0.004, material=GLASS):
+    """Halfway up, its edges would reflect lines of light onto the spot under the light."""
     return ht.Box((-3, height, -3), (3, height + thickness, 3), material=material)
 
 
@@ -43,7 +43,7 @@ def test_a_pane_dims_every_kind_of_light_and_adds_little_noise(light):
 
 
 def test_double_glazing():
-    assert floor_under([pane(), pane(2.02)], **LIGHTS["sun"])[0] == pytest.approx((1 - R) / (1 + 3 * R), rel=0.004)
+    assert floor_under([pane(), pane(1.52)], **LIGHTS["sun"])[0] == pytest.approx((1 - R) / (1 + 3 * R), rel=0.004)
 
 
 def test_an_oblique_sun_loses_what_fresnel_and_beer_say():

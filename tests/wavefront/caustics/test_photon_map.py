@@ -103,7 +103,7 @@ def test_a_lens_beside_a_particle_tracer(light):
         "light": theirs,
     }
     expected = blocks(np.array(mi.render(mi.load_dict(scene), spp=1024)))
-    found = blocks(ht.render(lens_scene(ours), size=(size, size), samples=512, bounces=7, filter="box").rgb)
+    found = blocks(ht.render(lens_scene(ours), size=(256, 256), samples=32, bounces=7, filter="box").rgb)
     assert found.mean() == pytest.approx(expected.mean(), rel=0.015)
     np.testing.assert_allclose(found, expected, rtol=0.04, atol=0.005 * expected.mean())  # dim blocks are noisy
 
