@@ -91,7 +91,7 @@ def test_glass_that_has_only_scatter():
 
 def test_what_lies_beyond_the_glass_still_casts_its_shadow():
     def blind(opacity):
-        return ht.Quad((-1, 3, -1), (2, 0, 0), (0, 0, 2), material=ht.Lambertian(0.0, opacity=opacity))
+        return ht.Quad((-9, 3, -9), (18, 0, 0), (0, 0, 18), material=ht.Lambertian(0.0, opacity=opacity))
 
     assert not floor_under([pane(), blind(1.0)], **LIGHTS["point"])[0].any()
     assert floor_under([pane(), blind(0.25)], **LIGHTS["point"])[0] == pytest.approx(0.75 * PANE, rel=0.005)
