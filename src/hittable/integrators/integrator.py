@@ -15,13 +15,14 @@ from hittable.integrators.settings import IntegratorSettings
 from hittable.runtime.program import ENGINE, Loop, Program, Stage, Stages, attributes_read
 from hittable.runtime.queues import each_item
 from hittable.sampling.sampler import DIMENSIONS
-from hittable.wavefront.alpha import alpha_tested
+from hittable.wavefront.alpha import AGAINST_LIGHT, MOST_WAITING, alpha_tested
 from hittable.wavefront.compiled_scene import CompiledScene
 from hittable.wavefront.hit_record import columns_for
 from hittable.wavefront.lights.environment import add_environment
 from hittable.wavefront.materials import MATERIAL_COLUMNS
 from hittable.wavefront.path_state import COMMON_STATE, Column
 from hittable.wavefront.stages import shadow_catcher, shadows
+from hittable.wavefront.stages.branches import pop_branches
 from hittable.wavefront.stages.camera_rays import PixelSampling, generate_camera_rays, has_more_paths
 from hittable.wavefront.stages.resolve import resolve
 from hittable.wavefront.stages.sorting import find_material, sort_by_material
@@ -55,7 +56,7 @@ class Integrator(ABC):
     counters: ClassVar[tuple[str, ...]] = ()
     """The names of integers that a whole wave shares. They start at zero, and a work unit must leave them so."""
     stack_size: ClassVar[int] = 0
-    """The most paths that may wait on `wave.stack`."""
+    """The most paths that may wait on `wave.stack`. They join the wave after `hit_stages`."""
     is_random: ClassVar[bool] = True
     """If not, every pixel is sampled at the same places."""
     catches_shadows: ClassVar[bool] = False
@@ -91,13 +92,17 @@ class Integrator(ABC):
         filters = [*filters, *(each_item(ENGINE, rays, shadows.pass_group, group.number) for group in catchers)]
         return shadows.trace_shadow_rays(self.wave, self.scene.accelerator, self.scene.materials, filters)
 
+    @property
+    def _stack_size(self) -> int:
+        return max(self.stack_size, MOST_WAITING * (AGAINST_LIGHT in self.state()))
+
     @cached_property
     def wave(self) -> Wave:
         materials, words = self.scene.materials, [word_count(group.form.untextured()) for group in self.groups]
         return Wave.laid_out(
             (*COMMON_STATE, *self.state()),
             self.counters,
-            self.stack_size,
+            self._stack_size,
             len(self.groups),
             max(words, default=0),
             faults=self.scene.accelerator.faults.flags,
@@ -134,5 +139,6 @@ class Integrator(ABC):
             each_item(ENGINE, wave.paths, find_material, wave, table),
             Stage(ENGINE, sort_by_material, wave, len(self.groups), tuple(sorted(columns))),
             *on_hits,
+            *[Stage(ENGINE, pop_branches, wave)] * (self._stack_size > 0),
             Stage(ENGINE, has_more_paths, wave),
         ]

@@ -8,7 +8,7 @@ from hittable.integrators.settings import IntegratorSettings
 from hittable.kernel import Vec3, dot, sample_cosine, unit
 from hittable.runtime.program import ENGINE, Stages
 from hittable.runtime.queues import each_item
-from hittable.wavefront.alpha import is_passed
+from hittable.wavefront.alpha import AGAINST_LIGHT, is_passed
 from hittable.wavefront.compiled_scene import CompiledScene
 from hittable.wavefront.lights.direct_lighting import DirectLighting
 from hittable.wavefront.lights.environment import EnvironmentLight, add_environment, radiance_toward
@@ -45,6 +45,7 @@ class PathIntegrator(Integrator):
             *[BSDF_PDF] * self._samples_lights,
             *[PREVIOUS_NORMAL] * self._lighting.sampler.has_bvh,
             *[MEDIA] * self.scene.materials.has_interiors,
+            *[AGAINST_LIGHT] * any(group.is_single_sided for group in self.groups),
         ]
 
     def miss_stages(self) -> Stages:

@@ -5,8 +5,7 @@ from typing import Annotated
 import numpy as np
 
 from hittable.compiler.codegen.dtypes import I32
-from hittable.compiler.intrinsics.blocks import fetch_and_add
-from hittable.compiler.intrinsics.columns import CAPACITY, Span, each
+from hittable.compiler.intrinsics.columns import CAPACITY
 from hittable.compiler.intrinsics.memory import allocated
 from hittable.compiler.objects.methods import TRIPLE, has, invoke
 from hittable.compiler.targets.parameters import Array
@@ -21,12 +20,13 @@ from hittable.wavefront.lights.area_as_points import as_points
 from hittable.wavefront.lights.direct_lighting import DirectLighting
 from hittable.wavefront.lights.environment import EnvironmentLight
 from hittable.wavefront.media import MEDIA
-from hittable.wavefront.path_state import ETA, Column, read_path, write_path
+from hittable.wavefront.path_state import ETA, Column
+from hittable.wavefront.stages.branches import has_room
 from hittable.wavefront.stages.shadow_catcher import catch_light_sample, catch_unshadowed_light, show_behind
 from hittable.wavefront.stages.shadows import pass_group
 from hittable.wavefront.stages.sorting import NO_GROUP
 from hittable.wavefront.vertex import SCATTER, Vertex, each_vertex
-from hittable.wavefront.wave import Wave, is_nonzero, set_ray
+from hittable.wavefront.wave import Wave, is_nonzero
 
 LEAST_WEIGHT = 1 / 512
 _MOST_BRANCHES = 64 * CAPACITY
@@ -52,7 +52,6 @@ class WhittedIntegrator(Integrator):
             *self._light_stages(),
             *each_vertex(wave, self.groups, _shade, ambient, self.settings.bounces),
             *each_vertex(wave, self.catchers, _catch_environment, environment, ambient),
-            Stage(ENGINE, _pop_branches, wave),
         ]
 
     def _light_stages(self) -> Stages:
@@ -129,8 +128,7 @@ def _shade(whole: Vertex, ambient: AmbientLight, bounces: int) -> None:
 
 
 def _is_worth_following(wave: Wave, throughput: Vec3, eta: float) -> bool:
-    count = fetch_and_add(wave.stack.count, 0)  # on a GPU, other threads are adding to it
-    return max(throughput) * eta * eta >= LEAST_WEIGHT and count < _MOST_BRANCHES - CAPACITY
+    return max(throughput) * eta * eta >= LEAST_WEIGHT and has_room(wave, _MOST_BRANCHES)
 
 
 def _lobes(vertex: Vertex) -> tuple[Vec3, tuple[Scatter, Scatter]]:
@@ -147,17 +145,3 @@ def _catch_environment(vertex: Vertex, environment: EnvironmentLight, ambient: A
     if vertex.path.depth == 0:
         show_behind(vertex, environment, _covered(vertex).path.throughput.y)
         catch_unshadowed_light(vertex, max(dot(ambient_at(ambient, vertex.hit.normal), LUMINANCE), 0.0))
-
-
-def _pop_branches(wave: Wave) -> None:
-    """Move the latest branches into `wave.paths`, which is empty. Going depth first keeps the stack short."""
-
-    def move(span: Span) -> None:
-        old, new = wave.stack[span], wave.paths.push()
-        cursor = (old.ray.t_min, old.ray.after_placement, old.ray.after_primitive) if wave.has_alpha else None
-        set_ray(new, old.ray.origin, old.ray.direction, cursor)
-        write_path(new, wave.state, read_path(old, wave.state))
-
-    end = wave.stack.count[0]
-    wave.stack.count[0] = start = max(end - CAPACITY, 0)
-    each(start, end, move)

@@ -55,7 +55,11 @@ class MaterialGroup(Struct):
 
     @property
     def has_alpha(self) -> bool:
-        return not isinstance(self.form.part("opacity"), Fixed) or self.form.part("backface") == Fixed("cull")
+        return not isinstance(self.form.part("opacity"), Fixed) or self.is_single_sided
+
+    @property
+    def is_single_sided(self) -> bool:
+        return self.form.part("backface") == Fixed("cull")
 
     @property
     def has_normal_map(self) -> bool:

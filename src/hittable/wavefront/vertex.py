@@ -27,7 +27,8 @@ _GRAZING = 0.125
 class Vertex(NamedTuple):
     """A path at a hit. `path` has lost what was absorbed on the way, and `ray` and `hit` are in the material's frame.
 
-    `boundary` is None unless the path carries `MEDIA`.
+    `boundary` is None unless the path carries `MEDIA`. If it `is_lit_on_front`, the material gives off
+    nothing from its back, and scatters only the light that arrives at its front.
     """
 
     wave: Wave
@@ -38,6 +39,7 @@ class Vertex(NamedTuple):
     ray: Ray
     hit: Hit
     boundary: Any
+    is_lit_on_front: Any = False
 
     @property
     def sampler(self) -> Sampler:
@@ -61,17 +63,23 @@ class Vertex(NamedTuple):
         add_radiance(self.wave, self.path.slot, radiance)
 
     def add_emission(self, weight: float) -> None:
-        if is_emissive(self.form):
+        if is_emissive(self.form) and (not self.is_lit_on_front or self.hit.front_face):
             radiance = invoke(self.material, "emitted", TRIPLE, self.ray, self.hit)
             if self.check_finite(radiance) and radiance != Vec3(0.0, 0.0, 0.0):
                 self.add_radiance(self.path.throughput * radiance * weight)
 
     def sample_bsdf(self, u: Vec3) -> Scatter:
-        return invoke(self.material, "scatter", SCATTER, self.ray, self.hit, u)  # type: ignore[no-any-return]
+        scatter: Scatter = invoke(self.material, "scatter", SCATTER, self.ray, self.hit, u)
+        return scatter._replace(attenuation=self._if_lit_from(scatter.direction, scatter.attenuation))
 
     def evaluate_bsdf(self, direction: Vec3) -> tuple[Vec3, float]:
         """Return the BSDF times the cosine, and the pdf per solid angle."""
-        return invoke(self.material, "evaluate", (TRIPLE, NUMBER), self.ray, self.hit, direction)  # type: ignore[no-any-return]
+        value, pdf = invoke(self.material, "evaluate", (TRIPLE, NUMBER), self.ray, self.hit, direction)
+        return self._if_lit_from(direction, value), pdf
+
+    def _if_lit_from(self, direction: Vec3, value: Vec3) -> Vec3:
+        is_behind = self.is_lit_on_front and media.transmits(self.hit, direction) == self.hit.front_face
+        return Vec3(0.0, 0.0, 0.0) if is_behind else value
 
     def toward_light(self) -> Vec3:
         """Return the unit direction to the vertex's light sample."""

@@ -146,7 +146,7 @@ def add_bulb(gltf, size, **material):
 @pytest.mark.parametrize("is_shut_in", [True, False], ids=["in a bulb", "turned away"])
 def test_lights_that_reach_nothing_are_joined_by_the_studio(gltf, tmp_path, is_shut_in):
     if is_shut_in:
-        add_bulb(gltf, 0.05)
+        add_bulb(gltf, 0.05, doubleSided=True)
     light = ({"type": "point"}, [0.5, 0.5, 1]) if is_shut_in else ({"type": "spot"}, [0.5, 0.5, -1])
     with pytest.warns(ht.HittableWarning, match="shut in or turned away"):
         scene = lit(gltf, tmp_path, (light[0], {"translation": light[1]}))
@@ -155,8 +155,15 @@ def test_lights_that_reach_nothing_are_joined_by_the_studio(gltf, tmp_path, is_s
 
 @pytest.mark.parametrize(
     ("size", "material"),
-    [(5, {}), (0.05, {"alphaMode": "BLEND", "pbrMetallicRoughness": {"baseColorFactor": [1, 1, 1, 0.2]}})],
-    ids=["in a room", "in a clear bulb"],
+    [
+        (5, {"doubleSided": True}),
+        (
+            0.05,
+            {"doubleSided": True, "alphaMode": "BLEND", "pbrMetallicRoughness": {"baseColorFactor": [1, 1, 1, 0.2]}},
+        ),
+        (0.05, {}),
+    ],
+    ids=["in a room", "in a clear bulb", "in a single-sided bulb"],
 )
 def test_a_light_that_reaches_the_model_is_all_its_lighting(gltf, tmp_path, size, material):
     add_bulb(gltf, size, **material)

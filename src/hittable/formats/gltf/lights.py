@@ -130,7 +130,6 @@ def _is_enclosed(position: Vec3, world: Hittable, reach: float) -> bool:
         hit = world.hit(Ray(position, direction), 0.0, reach)
         if hit is None:
             return False
-        # Shadow rays run toward the light, so they meet the side that this ray does not.
-        if hit.material and (hit.material.opacity != 1.0 or (hit.material.backface == "cull" and hit.front_face)):
+        if hit.material and (hit.material.opacity != 1.0 or (hit.material.backface == "cull" and not hit.front_face)):
             return False
     return True

@@ -9,6 +9,7 @@ from hittable.film.filters import FILTERS
 from hittable.kernel import Ray, Vec3, unit
 from hittable.runtime.faults import fault_number
 from hittable.sampling import sobol
+from hittable.wavefront.alpha import AGAINST_LIGHT
 from hittable.wavefront.object_rows import ObjectRows
 from hittable.wavefront.path_state import path_of, write_path
 from hittable.wavefront.wave import Wave, add_radiance, drop_sample, set_ray
@@ -30,7 +31,8 @@ class PixelSampling(Struct):
 
 def generate_camera_rays(wave: Wave, cameras: ObjectRows, pixels: PixelSampling) -> None:
     camera, start = cameras[0], wave.unit.next_slot
-    wave.unit.next_slot = end = min(start + CAPACITY - wave.paths.count[0], wave.unit.end_slot)
+    full = CAPACITY // 2 if wave.carries(AGAINST_LIGHT) else CAPACITY  # each of those paths may split in two
+    wave.unit.next_slot = end = min(start + max(full - wave.paths.count[0], 0), wave.unit.end_slot)
     each(start, end, _start_path, wave, camera, cameras.shift, pixels)
 
 

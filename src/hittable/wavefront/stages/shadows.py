@@ -62,7 +62,7 @@ def _add_cursor(item: Item) -> None:
 def _dim(item: Item, wave: Wave, table: MaterialTable, group: MaterialGroup) -> None:
     if item.group == group.number:
         item.group = PASSED
-        item.throughput *= 1.0 - alpha_at(item, table, group, item.row, wave.has_shading_normals)
+        item.throughput *= 1.0 - alpha_at(item, table, group, item.row, wave.has_shading_normals, is_shadow=True)
 
 
 def _advance(wave: Wave) -> bool:
