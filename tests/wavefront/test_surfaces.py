@@ -32,7 +32,7 @@ def test_an_inner_solid_takes_the_place_of_the_outer():
 def test_overlapping_solids_are_both_left_behind():
     first = slab(1, ht.Dielectric(1, absorption=(1, 0, 0)))
     second = slab(1, ht.Dielectric(1, absorption=(0, 1, 0))).scaled((2, 2, 1)).translated((0, 0, -1.5))
-    assert_reads(ht.Scene([first, second, WALL], THROUGH), np.exp([-1.5, -2, 0]))
+    assert_reads(ht.Scene([first, second, WALL], THROUGH), np.exp([-2, -1.5, 0]))
 
 
 def test_a_pile_of_plates():

@@ -78,6 +78,7 @@ QUERY = layout(
     t="f4",  # with the next two, the closest hit so far
     placement="i4",
     primitive="i4",
+    second_t="f4",  # as in RAY
     faults=pointer_to(I32),
 )
 """A query is one ray, or one point, on its way through nested structures. `intersect` kernels update its hit and
@@ -117,6 +118,7 @@ RAY = layout(
     t_min="f4",
     after_placement="i4",
     after_primitive="i4",
+    second_t="f4",  # of the second closest hit. It is known only as far as `just_past(t)`, and starts at infinity
 )
 
 SURFACE = layout(

@@ -5,6 +5,7 @@ import enum
 from hittable.accel.layouts import TRACED
 from hittable.compiler.intrinsics.memory import View
 from hittable.compiler.targets.parameters import Matrix
+from hittable.geometry.coincidence import OVERSHOOT
 from hittable.kernel import Vec3, dot
 from hittable.runtime.queues import Queue
 
@@ -40,11 +41,25 @@ def precedes(placement: int, primitive: int, other_placement: int, other_primiti
     return (placement < other_placement) | (placement == other_placement) & (primitive < other_primitive)
 
 
+def just_past(t: float) -> float:
+    """Return how far a search goes on behind its closest hit, so that it notices a face that coincides with that."""
+    return t * (1.0 + OVERSHOOT)
+
+
+def copy_hit(source: View, target: View) -> None:
+    """Copy what a search has found so far, between rays or queries."""
+    target.t, target.placement, target.primitive = source.t, source.placement, source.primitive
+    target.second_t = source.second_t
+
+
 def record_hit(query: View, t: float, placement: int, primitive: int) -> bool:
     """Keep a hit if it is past the cursor and closer than the closest so far. Returns whether it was kept."""
     wins_tie = precedes(query.after_placement, query.after_primitive, placement, primitive)
     is_past = (t > query.t_min) | (t == query.t_min) & wins_tie
-    if is_past and (t < query.t or (t == query.t and precedes(placement, primitive, query.placement, query.primitive))):
+    if not is_past or (placement == query.placement) & (primitive == query.primitive) & (t == query.t):
+        return False  # a presplit face is in several leaves
+    query.second_t = min(query.second_t, max(t, query.t))
+    if t < query.t or (t == query.t and precedes(placement, primitive, query.placement, query.primitive)):
         query.t, query.placement, query.primitive = t, placement, primitive
         return True
     return False

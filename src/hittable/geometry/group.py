@@ -7,6 +7,7 @@ from hittable.errors import InvalidValueError
 from hittable.fields.convert import argument
 from hittable.fields.kinds import Kind
 from hittable.fields.wording import brief, near_miss
+from hittable.geometry.coincidence import narrowed, shown
 from hittable.geometry.composite import Composite
 from hittable.geometry.hittable import Hittable, checked_hittable
 from hittable.geometry.keywords import checked_material, checked_name
@@ -80,10 +81,12 @@ class Group(Composite):
         super().__setattr__(name, value)
 
     def _hit(self, ray: Ray, t_min: float, t_max: float) -> Hit | None:
-        closest = None
+        hits = []
         for member in self._members:
             if hit := member._hit(ray, t_min, t_max):
-                closest, t_max = hit, hit.t
+                hits.append(hit)
+                t_max = narrowed(t_max, hit.t)
+        closest = shown(ray, hits)
         return closest and self._apply_material(closest)
 
     def _children(self) -> Sequence[Hittable]:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from hittable.errors import InvalidValueError
 from hittable.fields.plugin import Plugin, describes, provides
+from hittable.geometry.coincidence import narrowed, shown
 from hittable.geometry.hittable import Hittable, given_material
 from hittable.geometry.intervals import Boundary, Interior, Intervals, intervals_between, t_error_of, union_of
 from hittable.geometry.keywords import checked_material, checked_name
@@ -143,12 +144,13 @@ class Shape(Hittable, Plugin):
             yield row, self._row(row)
 
     def _hit(self, ray: Ray, t_min: float, t_max: float) -> Hit | None:
-        nearest = None
+        found = []
         for row, single in self._singles():
             t = _next_crossing(single, ray, t_min, t_max)
             if t < t_max:
-                t_max, nearest = t, (row, single)
-        return nearest and self._hit_at(*nearest, ray, t_max)
+                found.append((row, single, t))
+                t_max = narrowed(t_max, t)
+        return shown(ray, [self._hit_at(row, single, ray, t) for row, single, t in reversed(found) if t <= t_max])
 
     def _intervals(self, ray: Ray, start: float) -> Intervals:
         rows = []

@@ -16,14 +16,17 @@ from hittable.runtime.program import ENGINE, Loop, Program, Stage, Stages, attri
 from hittable.runtime.queues import each_item
 from hittable.sampling.sampler import DIMENSIONS
 from hittable.wavefront.alpha import AGAINST_LIGHT, MOST_WAITING, alpha_tested
+from hittable.wavefront.branches import pop_branches
 from hittable.wavefront.compiled_scene import CompiledScene
 from hittable.wavefront.hit_record import columns_for
 from hittable.wavefront.lights.environment import add_environment
 from hittable.wavefront.materials import MATERIAL_COLUMNS
-from hittable.wavefront.path_state import COMMON_STATE, Column
+from hittable.wavefront.media import MEDIA
+from hittable.wavefront.path_state import COMMON_STATE, PASSED_FACES, Column
 from hittable.wavefront.stages import shadow_catcher, shadows
-from hittable.wavefront.stages.branches import pop_branches
+from hittable.wavefront.stages.camera_media import camera_media_stages
 from hittable.wavefront.stages.camera_rays import PixelSampling, generate_camera_rays, has_more_paths
+from hittable.wavefront.stages.coincident_faces import CoincidentFaces
 from hittable.wavefront.stages.resolve import resolve
 from hittable.wavefront.stages.sorting import find_material, sort_by_material
 from hittable.wavefront.stages.textures import evaluate_textures
@@ -100,7 +103,7 @@ class Integrator(ABC):
     def wave(self) -> Wave:
         materials, words = self.scene.materials, [word_count(group.form.untextured()) for group in self.groups]
         return Wave.laid_out(
-            (*COMMON_STATE, *self.state()),
+            (*COMMON_STATE, *[PASSED_FACES] * materials.has_alpha, *self.state()),
             self.counters,
             self._stack_size,
             len(self.groups),
@@ -109,6 +112,7 @@ class Integrator(ABC):
             dimensions=self.dimensions,
             has_alpha=materials.has_alpha,
             has_shading_normals=materials.has_shading_normals,
+            solid_sizes=None if materials.solids.are_alike or MEDIA not in self.state() else materials.solids.sizes,
         )
 
     def compiled(self) -> IntegratorProgram:
@@ -118,27 +122,33 @@ class Integrator(ABC):
         # The passes that go with an image are sampled at the same places as it is.
         is_regular = not integrator_named(settings.integrator).is_random
         pixels = PixelSampling(*self.scene.size, high, low, settings.filter, is_regular)
-        rounds = Loop([Stage(camera.form.title, generate_camera_rays, wave, camera, pixels), *self._round])
+        first = Stage(camera.form.title, generate_camera_rays, wave, camera, pixels)
+        rest, needs = self._round
+        rounds = Loop([first, *camera_media_stages(wave, self.scene, needs), *rest])
         planes = shadow_catcher.FILM_PLANES if self.catchers else 1
         last = Stage(ENGINE, resolve, wave, min(self.largest_sample(), LARGEST), planes)
         return IntegratorProgram(Program(self.scene.device, [rounds, last]), wave, planes)
 
     @cached_property
-    def _round(self) -> Stages:
-        """The stages of one round, after the camera's. Surfaces get only the columns that some class reads."""
+    def _round(self) -> tuple[Stages, frozenset[str]]:
+        """The stages of one round, after the camera's, and the SURFACE columns that they need."""
         wave, accelerator, table = self.wave, self.scene.accelerator, self.scene.materials.table
         on_hits = [
             *(each_item(x.form.title, wave.hits_on(x.number), evaluate_textures, wave, table, x) for x in self.groups),
             *self.hit_stages(),
         ]
-        columns = columns_for(attributes_read(on_hits, self.scene.device), wave.has_shading_normals)
+        coincident = CoincidentFaces(wave, self.scene)
+        reads = attributes_read([*on_hits, *coincident.classifying], self.scene.device)
+        columns = columns_for(reads, wave.has_shading_normals)
+        needs = columns | MATERIAL_COLUMNS | {"owner"}
         return [
             *accelerator.intersect(wave.paths, Search.NEXT if wave.has_alpha else Search.CLOSEST),
-            *accelerator.surfaces(wave.paths, columns | MATERIAL_COLUMNS),
+            *accelerator.surfaces(wave.paths, needs),
+            *coincident.stages(needs),
             *self.miss_stages(),
             each_item(ENGINE, wave.paths, find_material, wave, table),
             Stage(ENGINE, sort_by_material, wave, len(self.groups), tuple(sorted(columns))),
             *on_hits,
             *[Stage(ENGINE, pop_branches, wave)] * (self._stack_size > 0),
             Stage(ENGINE, has_more_paths, wave),
-        ]
+        ], needs

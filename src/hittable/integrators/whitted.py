@@ -15,13 +15,13 @@ from hittable.kernel import Scatter, Vec3, clamp, dot, unit
 from hittable.runtime.program import ENGINE, Loop, Stage, Stages
 from hittable.runtime.queues import Item, each_item
 from hittable.wavefront.alpha import alpha_of
+from hittable.wavefront.branches import has_room
 from hittable.wavefront.lights.ambient import AmbientLight, ambient_at
 from hittable.wavefront.lights.area_as_points import as_points
 from hittable.wavefront.lights.direct_lighting import DirectLighting
 from hittable.wavefront.lights.environment import EnvironmentLight
 from hittable.wavefront.media import MEDIA
 from hittable.wavefront.path_state import ETA, Column
-from hittable.wavefront.stages.branches import has_room
 from hittable.wavefront.stages.shadow_catcher import catch_light_sample, catch_unshadowed_light, show_behind
 from hittable.wavefront.stages.shadows import pass_group
 from hittable.wavefront.stages.sorting import NO_GROUP

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from hittable.accel.intersect.coincidence import NO_RANK, PLANE, RANK, coincide, copy_plane, may_coincide, takes_over
 from hittable.accel.intersect.surfaces import facing, largest
 from hittable.accel.layouts import BVH, LAST, MISS, QUERY, RAY, SURFACE
 from hittable.accel.rays import HitKey
@@ -25,7 +26,12 @@ IGNORED = math.inf
 
 _DOUBLES = np.dtype(("f8", 3))
 _PREVIOUS = layout(t="f4", owner="i4", placement="i4")
-CAST = layout(ray=RAY, surface=SURFACE, number="i4", front=_PREVIOUS, back=_PREVIOUS)
+CAST = layout(
+    ray=RAY, surface=SURFACE, number="i4", front=_PREVIOUS, back=_PREVIOUS, first=PLANE, best=RANK, precedence="i4"
+)
+"""`first` and `best` are among faces that coincide. A filter may give a hit a `precedence` other than 0."""
+
+_OWN_WORDS = (CAST.itemsize - RAY.itemsize - SURFACE.itemsize) // 4
 
 _Segment = tuple[Vec3, Vec3, float, float, float]
 
@@ -121,11 +127,12 @@ def _load_ray(number: int, wave: QueryWave) -> None:
     if t_max > 0.0 and abs(origin.x) + abs(origin.y) + abs(origin.z) + dot(unit_direction, unit_direction) < 1e30:
         item = wave.rays[fetch_and_add(wave.rays.count, 1)]
         item.number, item.front.placement, item.back.placement = number, MISS, MISS
+        item.best.precedence, item.precedence = NO_RANK, 0
         _set_ray(item.ray, origin, unit_direction, t_max, (0.0, LAST, 0))
 
 
 def _set_ray(ray: View, origin: Vec3, unit_direction: Vec3, t_max: float, cursor: HitKey) -> None:
-    ray.origin, ray.direction, ray.t, ray.placement = origin, unit_direction, t_max, MISS
+    ray.origin, ray.direction, ray.t, ray.placement, ray.second_t = origin, unit_direction, t_max, MISS, math.inf
     ray.t_min, ray.after_placement, ray.after_primitive = cursor
 
 
@@ -143,13 +150,14 @@ def _record(k: int, wave: QueryWave) -> None:
         segment = _segment(wave, item.number)
         if _continues(wave, item, segment):
             _set_ray(ray, ray.origin, ray.direction, segment[2], (ray.t, ray.placement, ray.primitive))
+            item.precedence = 0
             return
     item.number = _DONE
 
 
 def _read(first: int, rays: Queue) -> tuple[list[Any], list[Any]]:
     item = rays[Span(first)]
-    return item.words("ray", RAY.itemsize // 4), item.words("number", 1 + 2 * _PREVIOUS.itemsize // 4)
+    return item.words("ray", RAY.itemsize // 4), item.words("number", _OWN_WORDS)
 
 
 def _keep(words: tuple[list[Any], list[Any]], rays: Queue) -> None:
@@ -175,7 +183,14 @@ def _continues(wave: QueryWave, item: Item, segment: _Segment) -> bool:
         return False
     front_face, _, shading = facing(ray.direction, surface.normal, surface.shading)
     place, t = item.number, start + distance * t_per_length
-    if kind is QueryKind.ALL_HITS:
+    if kind is QueryKind.CLOSEST_HIT:
+        if item.best.precedence == NO_RANK:
+            copy_plane(surface, item.first)
+        elif not coincide(item.first, surface):
+            return False
+        if not takes_over(item.best, ray, surface, item.precedence):
+            return bool(may_coincide(ray, surface))
+    else:
         is_later = (item.front.placement != MISS) | (item.back.placement != MISS)
         if _repeats(wave, item, item.front if front_face else item.back, 2.0 * margin):
             return True
@@ -193,7 +208,7 @@ def _continues(wave: QueryWave, item: Item, segment: _Segment) -> bool:
     task.t[place], task.point[place] = t, task.origins[item.number] + t * task.directions[item.number]
     task.normal[place], task.front_face[place], task.uv[place] = shading, front_face, surface.uv
     task.primitive[place], task.object_id[place] = surface.primitive, wave.object_ids[surface.owner]
-    return kind is QueryKind.ALL_HITS
+    return kind is QueryKind.ALL_HITS or bool(may_coincide(ray, surface))
 
 
 def _repeats(wave: QueryWave, item: Item, previous: View, margin: float) -> bool:

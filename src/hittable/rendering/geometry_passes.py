@@ -21,6 +21,7 @@ from hittable.wavefront.alpha import alpha_at
 from hittable.wavefront.compiled_scene import CompiledScene
 from hittable.wavefront.hit_record import columns_for
 from hittable.wavefront.materials import MATERIAL_COLUMNS, MaterialGroup, MaterialTable
+from hittable.wavefront.stages.crossings import classifying_stages
 
 _CHUNK = 16384
 _SOURCES = {
@@ -53,6 +54,7 @@ class GeometryPasses:
             for x in materials.groups
             if x.has_alpha
         ]
+        filters += classifying_stages(RAYS, scene)
         columns = columns_for(attributes_read(filters, scene.device), materials.has_shading_normals) | MATERIAL_COLUMNS
         columns = columns if filters else frozenset()
         self._runner = query_runner(scene.accelerator, QueryKind.CLOSEST_HIT, ids, 1, filters, columns)

@@ -11,10 +11,10 @@ from hittable.compiler.intrinsics.columns import CAPACITY
 from hittable.compiler.intrinsics.lanes import i32, where
 from hittable.kernel import Scatter, Vec3
 from hittable.runtime.queues import Item
+from hittable.wavefront.branches import has_room
 from hittable.wavefront.hit_record import hit_on
 from hittable.wavefront.materials import MaterialGroup, MaterialTable, is_evaluated, textured_material
-from hittable.wavefront.path_state import Column
-from hittable.wavefront.stages.branches import has_room
+from hittable.wavefront.path_state import COVERED, Column
 from hittable.wavefront.vertex import Vertex
 
 MOST_WAITING = 3 * CAPACITY
@@ -62,28 +62,32 @@ def is_passed(vertex: Vertex) -> bool:
 
 def alpha_tested(vertex: Vertex, shade: Callable[[Vertex], None]) -> None:
     """Shade a vertex, unless its path passes through."""
-    is_stopped = not is_passed(vertex)
-    if vertex.wave.carries(AGAINST_LIGHT) and vertex.material.backface == "cull":
-        vertex = vertex._replace(is_lit_on_front=vertex.path.against_light != 0)
-        u = vertex.sampler.get_1d("alpha")
-        is_stopped = where(vertex.is_lit_on_front, u < vertex.material.opacity, is_stopped)
-        if is_stopped & vertex.is_lit_on_front & vertex.hit.front_face:
-            is_stopped, weight = _split(vertex, u / vertex.material.opacity)
-        else:
-            weight = 1.0
-        vertex = vertex._replace(path=vertex.path.replace(throughput=vertex.path.throughput * weight))
-    if is_stopped:
-        shade(vertex)
-    else:
+    is_shaded = not is_passed(vertex)
+    goes_on = not is_shaded
+    if vertex.wave.carries(AGAINST_LIGHT) and vertex.path.against_light:
+        vertex, is_shaded, goes_on = _tested_for_light(vertex)
+    if goes_on:
         vertex.pass_through(vertex.wave.paths, vertex.path.throughput)
+    elif is_shaded:
+        shade(vertex)
 
 
-def _split(vertex: Vertex, u: float) -> tuple[bool, float]:
-    """Start a second path for the light that comes through a face from behind, which adds to what its front gives off.
-
-    Returns whether to shade the vertex, and its weight. With no room for both, Russian roulette keeps one of them.
-    """
-    if not has_room(vertex.wave, MOST_WAITING):
-        return u < 0.5, 2.0
-    vertex.pass_through(vertex.wave.stack, vertex.path.throughput)
-    return True, 1.0
+def _tested_for_light(vertex: Vertex) -> tuple[Vertex, bool, bool]:
+    """Return a vertex on a path that runs against the light, whether to shade it, and whether to pass it instead."""
+    path, material, u = vertex.path, vertex.material, vertex.sampler.get_1d("alpha")
+    is_there, is_covered = u < material.opacity, path.passed_faces & COVERED != 0
+    if material.backface != "cull":
+        return vertex, not is_covered, not is_there
+    vertex = vertex._replace(is_lit_on_front=True)
+    if not (is_there and vertex.hit.front_face):
+        return vertex, not is_covered, not is_there
+    if is_covered:
+        return vertex, False, True
+    # The light that comes through from behind adds to what the front gives off, so the path splits.
+    passed = where(path.passed_faces != 0, path.passed_faces | COVERED, 0)
+    vertex = vertex._replace(path=path.replace(passed_faces=passed))
+    if has_room(vertex.wave, MOST_WAITING):
+        vertex.pass_through(vertex.wave.stack, path.throughput)
+        return vertex, True, False
+    doubled = vertex.path.replace(throughput=2.0 * path.throughput)  # Russian roulette keeps one of the two
+    return vertex._replace(path=doubled), True, u < 0.5 * material.opacity

@@ -21,6 +21,7 @@ from hittable.scene.origin import points_of, recentred
 from hittable.textures.texture import Texture
 from hittable.wavefront.hit_record import hit_on
 from hittable.wavefront.materials import MATERIAL, MaterialGroup, MaterialTable, is_evaluated, textured_material
+from hittable.wavefront.solids import Solids
 from hittable.wavefront.vertex import SCATTER
 
 NEUTRAL = 0.7
@@ -60,6 +61,8 @@ class SceneMaterials:
         self.lit_count = sum(group.takes_light for group in self.groups)
         self.has_alpha = any(group.has_alpha for group in self.groups)
         self.has_interiors = any(provides(group.form.cls, "interior") for group in self.groups)
+        self.solids = Solids(accelerator)
+        self.solid_groups = [self.groups[k] for k in np.unique(entries["group"][self.solids.materials + 1]) if k >= 0]
         self.has_shading_normals = accelerator.any_mesh_has("normals") or any(x.has_normal_map for x in self.groups)
         accelerator.faults.watch(group.form for group in self.groups)
 

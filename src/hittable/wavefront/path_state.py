@@ -36,6 +36,16 @@ COMMON_STATE = (
 ETA = Column("eta", "f4", 1.0, lambda vertex, scatter: vertex.path.eta * scatter.eta)
 """The product of the relative indices of refraction so far."""
 
+PASSED_FACES = Column("passed_faces", "i4", 0, lambda *_: 0)
+"""Among faces that coincide, a bit for each that the path has passed through, or is at. Two more bits are flags."""
+
+MOST_FACES = 16
+LAST_FACE = 1 << MOST_FACES
+"""No face is left after this one."""
+
+COVERED = 2 << MOST_FACES
+"""One of the faces has been shaded, so the rest only block light."""
+
 
 @dataclass(frozen=True, eq=False)
 class Path(Symbolic):
@@ -59,10 +69,11 @@ def path_of(state: tuple[Column, ...], values: list[Any]) -> Path:
 
 
 def read_path(item: Item, state: tuple[Column, ...]) -> Path:
-    return path_of(state, [_read(item, column.name, column.sparse_from) for column in state])
+    return path_of(state, [read_column(item, column) for column in state])
 
 
-def _read(item: Item, name: str, sparse_from: int | None) -> Any:
+def read_column(item: Item, column: Column) -> Any:
+    name, sparse_from = column.name, column.sparse_from
     value = getattr(item, name)
     if sparse_from is None:
         return value

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable
 from typing import Any, Concatenate, NamedTuple, ParamSpec
 
+from hittable.accel.intersect.surfaces import largest
 from hittable.compiler.intrinsics.lanes import where
 from hittable.compiler.objects.forms import Form, unpack, word_count
 from hittable.compiler.objects.methods import NUMBER, TRIPLE, invoke
@@ -16,12 +17,13 @@ from hittable.sampling.sampler import Sampler
 from hittable.wavefront import media
 from hittable.wavefront.hit_record import hit_on
 from hittable.wavefront.materials import MaterialGroup, is_emissive
-from hittable.wavefront.path_state import Path, path_of, read_path, write_path
+from hittable.wavefront.path_state import LAST_FACE, PASSED_FACES, Path, path_of, read_path, write_path
 from hittable.wavefront.wave import Wave, add_radiance, check_finite, set_ray
 
 P = ParamSpec("P")
 SCATTER = Scatter(TRIPLE, TRIPLE, NUMBER, NUMBER)
 _GRAZING = 0.125
+_SHORT_BY = 2.0**-17
 
 
 class Vertex(NamedTuple):
@@ -109,10 +111,14 @@ class Vertex(NamedTuple):
         write_path(item, state, path_of(state, values).replace(throughput=throughput))
 
     def pass_through(self, queue: Queue, throughput: Vec3) -> None:
-        """Continue along the same ray, as if the surface were not there."""
-        ray, item = self.item.ray, queue.push()
-        set_ray(item, ray.origin, ray.direction, (ray.t, ray.placement, ray.primitive))
-        write_path(item, self.wave.state, self.path.replace(throughput=throughput, key=self.sampler.next_key()))
+        """Continue along the same ray, as if the surface were not there. A face that coincides with it still is."""
+        ray, item, path = self.item.ray, queue.push(), self.path
+        after = ray.placement, ray.primitive
+        if self.wave.carries(PASSED_FACES):
+            after = where(path.passed_faces != 0, (ray.after_placement, ray.after_primitive), after)
+            path = path.replace(passed_faces=where(path.passed_faces & LAST_FACE != 0, 0, path.passed_faces))
+        set_ray(item, ray.origin, ray.direction, (ray.t, *after))
+        write_path(item, self.wave.state, path.replace(throughput=throughput, key=self.sampler.next_key()))
 
     def spawn_shadow_ray(self, direction: Vec3, radiance: Vec3, slot: int) -> None:
         """Have `radiance` added to a slot, times the transmittance from here to the vertex's light sample."""
@@ -123,6 +129,8 @@ class Vertex(NamedTuple):
             direction = (light.target - origin) * (1.0 / distance)
         if self.boundary is not None:
             radiance = media.leaving(radiance, self.path.media, self.boundary, transmits, distance)
+        if not light.is_distant:  # stop short of a face that coincides with the light
+            distance = max(distance - _SHORT_BY * (distance + largest(light.target)), 0.0)
         add_shadow_ray(self.wave, origin, direction, distance, radiance, slot)
 
 
@@ -149,7 +157,10 @@ def _at_vertex(item: Item, wave: Wave, group: MaterialGroup, function: Callable[
     form, path, ray, boundary = group.form, read_path(item, wave.state), item.ray, None
     material = unpack(form, item.words("fields", word_count(form)))
     if wave.carries(media.MEDIA):
-        boundary = media.boundary_of(material, path.media, dot(ray.direction, item.surface.normal) < 0.0)
+        front_face = dot(ray.direction, item.surface.normal) < 0.0
+        boundary = media.boundary_of(material, path.media, front_face, wave.solid_size(ray))
+        if item.has_beyond:
+            boundary = media.boundary_between(material, path.media, item.beyond, front_face)
         travelled = ray.t - ray.t_min if wave.has_alpha else ray.t
         path = path.replace(throughput=media.absorbed(path.throughput, boundary.absorption, travelled))
     outside_ior = 1.0 if boundary is None else boundary.outside_ior

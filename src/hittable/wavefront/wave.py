@@ -18,7 +18,9 @@ from hittable.kernel import Vec3
 from hittable.runtime.faults import fault_number
 from hittable.runtime.queues import Item, Queue
 from hittable.sampling.sampler import Sampler
+from hittable.wavefront.media import MEDIA
 from hittable.wavefront.path_state import Column
+from hittable.wavefront.solids import SolidSizes
 
 WORK_UNIT = layout(
     x="i4",
@@ -49,14 +51,19 @@ _LIGHT_SAMPLE = layout(
     value=VECTOR,  # radiance / pdf, or zero
     pdf="f4",
 )
+_CAMERA_MEDIA = layout(is_set="i4", origin=VECTOR, media=MEDIA.dtype)
 _STATE_BYTES = 128
 """State is padded to a multiple of this, so that the stages that ignore it share their code between integrators."""
 
 
 @functools.cache
 def _path_layout(state: tuple[Column, ...]) -> Layout:
-    """Lay out a path. The fields of its hit's material, with their textures' values, run on from `fields`."""
+    """Lay out a path. The fields of its hit's material, with their textures' values, run on from `fields`.
+
+    Where faces of solids coincide, a path `has_beyond`: the media past them all.
+    """
     columns = {column.name: column.dtype for column in state}
+    columns |= {"has_beyond": "i4", "beyond": MEDIA.dtype} if MEDIA in state else {}
     padding = "u1", -layout(**columns).itemsize % _STATE_BYTES
     return layout(**_HIT, **columns, padding=padding, light=_LIGHT_SAMPLE, emission_weight="f4", fields="f4")
 
@@ -85,11 +92,13 @@ class Wave(Struct):
     stack: paths that wait for room, in an integrator that splits them.
     has_alpha: whether rays may pass through a surface, and so carry a cursor.
     has_shading_normals: whether any shading normal differs from the geometric one.
+    solid_sizes: None unless solids of different media may overlap.
     """
 
     memory: Offset
     group_ends: Offset
     counter_words: Offset
+    camera_words: Offset
     stack: Queue
     faults: Annotated[Array, I32]
     state: tuple[Column, ...]
@@ -98,6 +107,7 @@ class Wave(Struct):
     has_alpha: bool
     has_shading_normals: bool
     nbytes: HostOnly[int]
+    solid_sizes: SolidSizes | None = None
 
     @classmethod
     def laid_out(
@@ -108,9 +118,12 @@ class Wave(Struct):
         ends = hits.start + hits.nbytes + 4 * words * STRIDE
         counter_words = ends + 4 * (groups + 1)
         waiting = layout(ray=RAY, **{column.name: column.dtype for column in state})
-        stack = Queue(-(-(counter_words + 4 * len(counters)) // 64) * 64, waiting, stack_size and stack_size + 16)
+        camera_words = counter_words + 4 * len(counters)
+        stack = Queue(-(-(camera_words + _CAMERA_MEDIA.itemsize) // 64) * 64, waiting, stack_size and stack_size + 16)
         size = stack.start + stack.nbytes
-        return cls(0, ends, counter_words, stack, state=state, counter_names=counters, nbytes=size, **rest)
+        return cls(
+            0, ends, counter_words, camera_words, stack, state=state, counter_names=counters, nbytes=size, **rest
+        )
 
     @property
     def unit(self) -> Any:
@@ -132,6 +145,15 @@ class Wave(Struct):
     def counters(self) -> Any:
         """The integers that the integrator declared for the whole wave, by name."""
         return self.counter_words.cast(layout(**dict.fromkeys(self.counter_names, "i4")))[0]
+
+    @property
+    def camera_media(self) -> Any:
+        """The last origin of a camera ray for which the media were found, and those media."""
+        return self.camera_words.cast(_CAMERA_MEDIA)[0]
+
+    def solid_size(self, ray: Any) -> Any:
+        """Return the size of the solid that a ray has hit, or None if it does not matter."""
+        return self.solid_sizes and self.solid_sizes.at(ray.placement, ray.primitive)
 
     @property
     def first_cursor(self) -> tuple[float, int, int] | None:
@@ -159,7 +181,7 @@ def _queues(memory: Any, state: tuple[Column, ...]) -> tuple[Queue, Queue, Queue
 def set_ray(item: Item, origin: Vec3, direction: Vec3, cursor: Any, length: float = math.inf) -> None:
     """Start a ray. `cursor` is the crossing on it to go on from, or None in a queue whose rays have no cursor."""
     ray = item.ray
-    ray.origin, ray.direction, ray.t, ray.placement = origin, direction, length, MISS
+    ray.origin, ray.direction, ray.t, ray.placement, ray.second_t = origin, direction, length, MISS, math.inf
     if cursor is not None:
         ray.t_min, ray.after_placement, ray.after_primitive = cursor
 

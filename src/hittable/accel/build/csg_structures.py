@@ -44,7 +44,10 @@ def csg_structure(arena: Arena, steps: list[CsgOp], operands: list[Structure]) -
     fields = {"operands": operands_at, "steps": steps_at, "operand_count": len(operands), "low": low, "high": high}
     fields["magnitude"] = _magnitude(finite, origin)
     node = _node(arena, "CSG", csg, operands, fields, csg.room_for(len(operands)))
-    return _structure(node, origin, bounds, finite, placements)
+    structure, sides = _structure(node, origin, bounds, finite, placements), bounds[3:] - bounds[:3]
+    to_local = np.linalg.inv(structure.placements["matrix"][:, :3, :3])
+    structure.placements["solid"] = to_local * sides if np.isfinite(sides).all() else np.inf
+    return structure
 
 
 def _csg_bounds(step: CsgOp, left: Box, right: Box) -> Box:

@@ -17,8 +17,9 @@ from hittable.runtime.device import Device
 from hittable.scene.contents import COPY, NONE
 
 _FIELDS = [("part", "i4"), ("row", "i4"), ("origin", "f8", 3), ("flags", "i4"), ("cap", "f8", 4), ("slack", "f8")]
-HOST_PLACEMENT = np.dtype([*COPY.descr, *_FIELDS])
-"""This is a placement in float64. `matrix` applies to rows that are relative to `origin`. `row` is NONE for all."""
+HOST_PLACEMENT = np.dtype([*COPY.descr, *_FIELDS, ("solid", "f4", (3, 3))])
+"""This is a placement in float64. `matrix` applies to rows that are relative to `origin`. `row` is NONE for all.
+In a CSG solid, the columns of `solid` are the edges of the box around that, in the rows' frame."""
 
 
 Lazy = Callable[[], Kernel]
@@ -101,4 +102,6 @@ class Arena:
             self.parts.append(part)
         matrix = np.identity(4)
         matrix[:3, 3] = origin
-        return np.array([(matrix, NONE, False, NONE, len(self.parts) - 1, row, origin, 0, 0.0, 0.0)], HOST_PLACEMENT)
+        return np.array(
+            [(matrix, NONE, False, NONE, len(self.parts) - 1, row, origin, 0, 0.0, 0.0, 0.0)], HOST_PLACEMENT
+        )

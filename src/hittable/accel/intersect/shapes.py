@@ -3,14 +3,14 @@
 import math
 from typing import Annotated, Any, NamedTuple
 
-from hittable.accel.layouts import LEAF_SIZE, MISS, MOVED, PLACEMENT, SHAPE_EXTRAS, PartRow, Query
-from hittable.accel.rays import Search, precedes, times
+from hittable.accel.layouts import LAST, LEAF_SIZE, MISS, MOVED, PLACEMENT, SHAPE_EXTRAS, PartRow, Query
+from hittable.accel.rays import Search, just_past, precedes, times
 from hittable.compiler.codegen.dtypes import ADDRESS, F32, I32
 from hittable.compiler.codegen.structures import staged
 from hittable.compiler.codegen.values import Value, emit
 from hittable.compiler.intrinsics.blocks import on_gpu
 from hittable.compiler.intrinsics.columns import Span, each
-from hittable.compiler.intrinsics.lanes import bits, i32, lane_numbers, least, lowest_bit, spread
+from hittable.compiler.intrinsics.lanes import bits, i32, lane_numbers, least, lowest_bit, spread, where
 from hittable.compiler.intrinsics.maths import smaller
 from hittable.compiler.intrinsics.memory import Pointer, View, layout
 from hittable.compiler.objects.forms import Form, unpack, word_count
@@ -70,7 +70,11 @@ def _next_distance(test: ShapeTest, shape: Any, row: int) -> Any:
     """Return the t of the shape's first intersection past the cursor, or infinity."""
     state, scale = test.state, test.scale
     t_min, ties_count = state.t_min, precedes(state.after_placement, state.after_primitive, test.placement, row)
-    start, end = t_min * scale * (_JUST_UNDER if ties_count else _JUST_OVER), state.t * scale * _JUST_OVER
+    # Another shape's hit may be only one rounding before this one's, which must still be found.
+    is_own = (state.after_placement == test.placement) & (state.after_primitive == row) | (
+        state.after_placement == LAST
+    )
+    start, end = t_min * scale * where(is_own, _JUST_OVER, _JUST_UNDER), just_past(state.t) * scale
     while True:
         distance = invoke(shape, "intersect", NUMBER, test.ray, start, end)
         if distance <= start:
@@ -86,6 +90,8 @@ def _record(test: ShapeTest, t: float, row: int, is_nan: bool) -> None:
     state, best = test.state, test.state.t
     if is_nan & (best > 0.0):
         test.faults[fault_number(test.form)] = 1
+    if test.search is not Search.ANY:
+        state.second_t = where(t < state.second_t, max(t, best), state.second_t)
     wins = t < best
     if test.search is Search.NEXT:
         wins |= (t == best) & precedes(test.placement, row, state.placement, state.primitive)
@@ -97,7 +103,10 @@ def _record(test: ShapeTest, t: float, row: int, is_nan: bool) -> None:
 
 
 def _intersect(test: ShapeTest, shape: Any, row: int) -> None:
-    t = _next_distance(test, shape, row) if test.search is Search.NEXT else _first_distance(test, shape, test.state.t)
+    if test.search is Search.NEXT:
+        t = _next_distance(test, shape, row)
+    else:
+        t = _first_distance(test, shape, test.state.t if test.search is Search.ANY else just_past(test.state.t))
     _record(test, t, row, math.isnan(t))
 
 
@@ -118,11 +127,14 @@ def intersect_leaf(part: PartRow, query: Query, form: Form) -> bool:
     else:
         shapes = _read_leaf(form, part.rows, first, query.count)
         if query.t_min == 0.0:
-            t = spread(_first_distance(test, shapes, query.t * _JUST_OVER), LEAF_SIZE)
+            t = spread(_first_distance(test, shapes, just_past(query.t)), LEAF_SIZE)
         else:
             t = spread(_next_distance(test, shapes, first + min(lane_numbers(LEAF_SIZE), query.count - 1)), LEAF_SIZE)
         nearest = least(min(math.inf, t))
-        _record(test, nearest, first + lowest_bit(bits(t == nearest) | 1 << LEAF_SIZE), bits(math.isnan(t)) != 0)
+        row, lanes = lowest_bit(bits(t == nearest) | 1 << LEAF_SIZE), lane_numbers(LEAF_SIZE)
+        _record(test, nearest, first + row, bits(math.isnan(t)) != 0)
+        if bits((t <= just_past(nearest)) & (t < query.second_t) & (lanes != row) & (lanes < query.count)):
+            query.second_t = least(where((lanes != row) & (lanes < query.count), min(math.inf, t), math.inf))
     return bool((query.any_hit != 0) & (query.placement != MISS))
 
 

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from hittable.accel.layouts import FACE_NUMBERS, PACK_WORDS
-from hittable.accel.rays import record_hit
+from hittable.accel.rays import just_past, record_hit
 from hittable.compiler.codegen.dtypes import F32, I32
 from hittable.compiler.intrinsics.lanes import bits, exact_product, lane, lowest_bit, mul_add, where
 from hittable.compiler.intrinsics.memory import Pointer, View, layout
@@ -83,7 +83,7 @@ def distances(pack: Pointer, ray: Sheared) -> Any:
 
 
 def in_range(t: Any, query: View) -> Any:
-    return bits((t >= query.t_min) & (t <= query.t))
+    return bits((t >= query.t_min) & (t <= just_past(query.t)))
 
 
 def record_hits(pack: Pointer, t: Any, hits: int, query: View, placement: int) -> bool:

@@ -5,7 +5,7 @@ from typing import Annotated, TypeAlias
 
 from hittable.accel.intersect.surfaces import largest
 from hittable.accel.layouts import INSTANCE, LAST, MISS, Query
-from hittable.accel.rays import record_hit
+from hittable.accel.rays import just_past, record_hit
 from hittable.accel.traverse.operands import COINCIDENT, intersect_operand, operand_contains
 from hittable.compiler.intrinsics.memory import VECTOR, Row, layout, pointer_to
 from hittable.kernel import dot
@@ -24,7 +24,8 @@ _Node: TypeAlias = Annotated[Row, NODE]
 
 def intersect(node: _Node, query: Query) -> bool:
     depth, approach = node.height - dot(node.normal, query.origin), dot(node.normal, query.direction)
-    cursor, limit = (query.t_min, query.after_placement, query.after_primitive), query.t * (1.0 + 2.0**-22)
+    cursor = query.t_min, query.after_placement, query.after_primitive
+    limit = query.t * (1.0 + 2.0**-22) if query.any_hit else just_past(query.t)
     t = depth / approach
     # What lies in the plane gives way to the cap, so the solid is tested just behind it.
     slack = COINCIDENT * (largest(query.origin) + node.magnitude + abs(t) * query.scale)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, TypeAlias
 
 from hittable.accel.intersect.surfaces import largest
 from hittable.accel.layouts import INSTANCE, LAST, MISS, QUERY, Query
-from hittable.accel.rays import record_hit
+from hittable.accel.rays import just_past, record_hit
 from hittable.accel.traverse.operands import COINCIDENT, intersect_operand, operand_contains
 from hittable.accel.traverse.single_ray import intersect_box, slabs_of
 from hittable.compiler.codegen.dtypes import I32
@@ -74,13 +74,14 @@ def _applied(step: int, left: int, right: int) -> Any:
 
 
 def intersect(node: _Node, query: Query, room: int) -> bool:
-    near, far = intersect_box(slabs_of(query.origin, query.direction), node.low, node.high, query.t)
+    near, far = intersect_box(slabs_of(query.origin, query.direction), node.low, node.high, just_past(query.t))
     if not max(near, query.t_min) <= far:
         return False
     # The ray starts again just before the box, where a distant origin cannot blur thin walls together.
     ray, skipped = local(QUERY)[0], near * (1.0 - COINCIDENT)
     ray.origin, ray.base, ray.faults = query.origin + skipped * query.direction, query.base, query.faults
     ray.direction, ray.unit_direction, ray.scale = query.direction, query.unit_direction, query.scale
+    ray.second_t = math.inf
     size = (largest(ray.origin) + node.magnitude) / query.scale + 1e-30
     ray.t = far - skipped + 4.0 * COINCIDENT * (size + far)
     # From a little before the cursor, so that the hits around it are grouped as they were when it was found.

@@ -19,12 +19,13 @@ def operand_contains(operand: Row, query: Query, point: Vec3) -> tuple[bool, int
 
 
 def intersect_operand(operand: Row, query: Query, cursor: HitKey, limit: float, any_hit: int = 0) -> HitKey:
-    """Return the operand's closest hit past the cursor; without one, `limit` and MISS."""
+    """Return the operand's closest hit past the cursor; without one, `limit` and MISS. Updates `second_t`."""
     probe = local(QUERY)[0]
     probe.origin, probe.faults, probe.any_hit = query.origin - operand.position, query.faults, any_hit
     probe.direction, probe.unit_direction, probe.scale = query.direction, query.unit_direction, query.scale
     probe.base, probe.first, probe.count = query.base + operand.placement, operand.row, 1
     probe.t_min, probe.after_placement, probe.after_primitive = cursor
-    probe.t, probe.placement, probe.primitive = limit, MISS, 0
+    probe.t, probe.placement, probe.primitive, probe.second_t = limit, MISS, 0, query.second_t
     operand.target[0].intersect.call(operand.target, probe)
+    query.second_t = probe.second_t
     return probe.t, probe.placement, probe.primitive

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hittable.accel.rays import just_past
 from hittable.accel.traverse.single_ray import Slab, traverse
 from hittable.compiler.codegen.dtypes import I32
 from hittable.compiler.intrinsics.lanes import active_bits, greatest, lane, least, width
@@ -66,4 +67,4 @@ def traverse_packet(
         return visits[0] == _MOST_LEAVES
 
     packet = [_packet_slab(*pair) for pair in zip(origin, slabs, strict=True)]
-    return not traverse(nodes, packet, 0.0, lambda: greatest(ray.t), visit)
+    return not traverse(nodes, packet, 0.0, lambda: just_past(greatest(ray.t)), visit)

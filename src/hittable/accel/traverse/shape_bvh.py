@@ -5,7 +5,7 @@ import math
 from typing import Annotated, Any, NamedTuple
 
 from hittable.accel.layouts import BVH, INSTANCE, LAST, MISS, QUERY, BvhRow, PartRow, Query
-from hittable.accel.rays import Search, times
+from hittable.accel.rays import Search, copy_hit, just_past, times
 from hittable.accel.traverse.single_ray import Slab, intersect_box, slabs_of, traverse
 from hittable.compiler.codegen.dtypes import I32
 from hittable.compiler.intrinsics.columns import Span, each
@@ -66,7 +66,11 @@ def intersect(bvh: BvhRow, query: Query) -> bool:
             return True
     slabs = slabs_of(query.origin, query.direction)
     return not bvh.nodes.is_null() and traverse(
-        bvh.nodes, slabs, query.t_min, lambda: query.t, lambda leaf: _visit_leaf(bvh, leaf, query, "intersect")
+        bvh.nodes,
+        slabs,
+        query.t_min,
+        lambda: just_past(query.t),
+        lambda leaf: _visit_leaf(bvh, leaf, query, "intersect"),
     )
 
 
@@ -100,21 +104,22 @@ def enter_instance(part: PartRow, query: Query, kernel_name: str) -> Any:
 
 def trace_query(target: Pointer, query: Query, ray: View, search: Search) -> None:
     """Trace a query whose ray is set, from the cursor and closest hit in `ray`, and store the result there."""
-    query.any_hit, query.t, query.placement, query.primitive = search is Search.ANY, ray.t, ray.placement, ray.primitive
+    query.any_hit = search is Search.ANY
+    copy_hit(ray, query)
     cursor = (ray.t_min, ray.after_placement, ray.after_primitive) if search is Search.NEXT else (0.0, LAST, 0)
     query.t_min, query.after_placement, query.after_primitive = cursor
     target[0].intersect.call(target, query)
     if search is Search.ANY:
         ray.t = where(query.placement == MISS, query.t, -1.0)
     else:
-        ray.t, ray.placement, ray.primitive = query.t, query.placement, query.primitive
+        copy_hit(query, ray)
 
 
 def ray_in_root(root: Root, ray: View) -> tuple[Vec3, Vec3, tuple[Slab, ...], bool, float]:
     """Return the ray and its slabs in the root's frame, whether it hits the root's bounds, and where it leaves them."""
     origin, direction = times(root.to_local, ray.origin - root.position), times(root.to_local, ray.direction)
     slabs = slabs_of(origin, direction)
-    near, far = intersect_box(slabs, root.low, root.high, ray.t)
+    near, far = intersect_box(slabs, root.low, root.high, just_past(ray.t))
     return origin, direction, slabs, near <= far, far
 
 

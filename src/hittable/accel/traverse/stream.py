@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from hittable.accel.intersect import triangles
 from hittable.accel.layouts import HEADER, LAST, LINKS, NODE_WORDS, PACK_WORDS, STACK_SIZE
-from hittable.accel.rays import Search
+from hittable.accel.rays import Search, copy_hit, just_past
 from hittable.accel.traverse import packets
 from hittable.accel.traverse.leaf_batches import BATCH_STRIDE, IN_FLIGHT, INTERSECTOR, VISIT
 from hittable.accel.traverse.shape_bvh import BvhKind, Root, ray_in_root
@@ -177,12 +177,12 @@ def _packet_leaf(stream: _Stream, span: Span, leaf: int, search: Search) -> None
     visits.count[0], visit.first, visit.count = width(), (leaf >> 3) - intersector[0].target[0].start, (leaf & 7) + 1
     _copy_ray(ray, stream.prepared[span], visit.ray, search)
     intersector[0].kernel.call(intersector, visits.start)
-    ray.t, ray.placement, ray.primitive = visit.ray.t, visit.ray.placement, visit.ray.primitive
+    copy_hit(visit.ray, ray)
 
 
 def _copy_ray(ray: View, own: View, copy: View, search: Search) -> None:
     copy.origin, copy.direction = own.origin, own.direction
-    copy.t, copy.placement, copy.primitive = ray.t, ray.placement, ray.primitive
+    copy_hit(ray, copy)
     if search is Search.NEXT:
         copy.t_min, copy.after_placement, copy.after_primitive = ray.t_min, ray.after_placement, ray.after_primitive
 
@@ -199,13 +199,14 @@ def _step_nodes(stream: _Stream, kind: BvhKind, search: Search) -> None:
         step = stream.at_nodes[k]
         ray, own, top, node = stream.rays[step.ray].ray, stream.prepared[step.ray], step.top, node_at(nodes, step.link)
         slabs = [Slab(*numbers) for numbers in zip(own.inverse, own.entering, own.leaving, own.near_side, strict=True)]
-        is_hit, near = intersect_children(node, slabs, ray.t_min if search is Search.NEXT else 0.0, ray.t)
+        t_max = ray.t if search is Search.ANY else just_past(ray.t)
+        is_hit, near = intersect_children(node, slabs, ray.t_min if search is Search.NEXT else 0.0, t_max)
         hits, children = bits(is_hit), (node + LINKS).cast(I32).vector(0, 8)
         place = top - count_bits(hits)
         if search is Search.ANY:
             stream.links[top - 8] = permute(children, orders.vector(8 * hits, 8))
         else:
-            place = where(hits == 0, _next_place(stream, top, ray.t), place)
+            place = where(hits == 0, _next_place(stream, top, t_max), place)
             keys = sorted_keys(is_hit, near, descending=False)
             stream.keys[top - 8], stream.links[top - 8] = keys, permute(children, keys & 7)
         _move(stream, step, place, nodes, packs, kind)
@@ -297,8 +298,7 @@ def _intersect_parts(stream: _Stream, search: Search) -> None:
             _copy_ray(stream.rays[visits[k].number].ray, stream.prepared[visits[k].number], visits[k].ray, search)
         intersector.kernel.call(intersector, visits.start)
         for k in range(visits.count[0]):
-            copy, ray = visits[k].ray, stream.rays[visits[k].number].ray
-            ray.t, ray.placement, ray.primitive = copy.t, copy.placement, copy.primitive
+            copy_hit(visits[k].ray, stream.rays[visits[k].number].ray)
 
 
 def _pop_after_leaves(stream: _Stream, kind: BvhKind, search: Search) -> None:
@@ -309,5 +309,5 @@ def _pop_after_leaves(stream: _Stream, kind: BvhKind, search: Search) -> None:
         if search is Search.ANY:
             place = where(t_max < 0.0, (top // _STACK_WORDS + 1) * _STACK_WORDS - 8, top)
         else:
-            place = _next_place(stream, top, t_max)
+            place = _next_place(stream, top, just_past(t_max))
         _move(stream, step, place, nodes, packs, kind)

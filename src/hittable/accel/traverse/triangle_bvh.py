@@ -4,6 +4,7 @@ from typing import Any
 
 from hittable.accel.intersect.triangles import intersect_pack, pack_at, sheared, signed_crossings
 from hittable.accel.layouts import CLOSED, FACE_NUMBERS, NODE_WORDS, BvhRow, Query
+from hittable.accel.rays import just_past
 from hittable.accel.traverse.single_ray import node_at, slabs_of, traverse
 from hittable.compiler.codegen.dtypes import I32
 from hittable.compiler.intrinsics.lanes import lane, lowest_bit, where
@@ -29,7 +30,8 @@ def intersect(bvh: BvhRow, query: Query) -> bool:
         for line in range(0, NODE_WORDS, 16):
             child.prefetch(line)
 
-    return traverse(nodes, slabs_of(query.origin, query.direction), query.t_min, lambda: query.t, visit, prefetch)
+    slabs = slabs_of(query.origin, query.direction)
+    return traverse(nodes, slabs, query.t_min, lambda: just_past(query.t), visit, prefetch)
 
 
 def contains(bvh: BvhRow, query: Query) -> bool:

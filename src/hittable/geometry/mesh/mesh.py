@@ -22,6 +22,7 @@ from hittable.geometry.mesh.arrays import (
 )
 from hittable.geometry.mesh.closure import is_closed
 from hittable.geometry.mesh.from_trimesh import trimesh_arguments
+from hittable.geometry.mesh.pieces import piece_sides
 from hittable.geometry.mesh.watertight import Crossing, crossings, face_around
 from hittable.geometry.support import EMPTY, Bounds, Leaf
 from hittable.geometry.surface import surface_hit
@@ -134,6 +135,10 @@ class Mesh(Hittable, Immutable):
         used = np.zeros(len(self.vertices), dtype=bool)
         used[self.faces] = True
         return self.vertices if used.all() else self.vertices[used]
+
+    @functools.cached_property
+    def _piece_sides(self) -> NDArray[np.float32]:
+        return piece_sides(self.vertices, self.faces)
 
     @functools.cached_property
     def _bounds(self) -> Bounds:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hittable.geometry.coincidence import PARALLEL
 from hittable.geometry.intervals import ROUNDING
 from hittable.kernel import Ray, Vec3
 
@@ -31,16 +32,28 @@ class _Candidates(NamedTuple):
 
 
 def crossings(vertices: NDArray[Any], faces: NDArray[np.int32], ray: Ray) -> list[Crossing]:
-    """Returns the crossings along the ray's whole line, in order. A shared edge or vertex gives only one."""
+    """Returns the crossings along the ray's whole line, in order. A shared edge or vertex gives only one.
+
+    So do two faces back to back, of which it is the one that faces the ray.
+    """
     hits = _intersect_all(vertices, faces, ray)
     a, b, c = vertices[faces[hits.faces].T].astype(np.float64)
-    candidates = np.flatnonzero(np.cross(b - a, c - a).any(axis=1) & np.isfinite(hits.t))
+    normals = np.cross(b - a, c - a)
+    candidates = np.flatnonzero(normals.any(axis=1) & np.isfinite(hits.t))
     found: list[Crossing] = []
+    last = 0
     for k in candidates[np.argsort(hits.t[candidates], kind="stable")]:
         crossing = Crossing(float(hits.t[k]), int(hits.faces[k]), hits.weights[k], float(hits.t_error[k]))
         if not found or crossing.t - found[-1].t > crossing.t_error + found[-1].t_error:
             found.append(crossing)
+            last = k
+        elif np.dot(normals[k], ray.direction) < 0 and _are_opposed(normals[k], normals[last]):
+            found[-1], last = crossing, k
     return found
+
+
+def _are_opposed(one: NDArray[np.float64], other: NDArray[np.float64]) -> bool:
+    return bool((one / math.hypot(*one)) @ (other / math.hypot(*other)) < -PARALLEL)
 
 
 def face_around(vertices: NDArray[Any], faces: NDArray[np.int32], point: Vec3) -> int | None:

@@ -2,9 +2,11 @@
 
 from hittable.accel.layouts import MISS
 from hittable.compiler.codegen.dtypes import I32
+from hittable.compiler.intrinsics.lanes import active_bits
 from hittable.compiler.objects.methods import all_finite
 from hittable.runtime.queues import Item, for_each
 from hittable.wavefront.materials import MaterialTable
+from hittable.wavefront.media import MEDIA
 from hittable.wavefront.path_state import read_path, write_path
 from hittable.wavefront.wave import Wave, drop_sample
 
@@ -38,7 +40,15 @@ def _gather(wave: Wave, group: int, columns: tuple[str, ...]) -> None:
             new.origin, new.direction, new.t, copy.row = old.origin, old.direction, old.t, item.row
             new.placement, new.primitive = old.placement, old.primitive
             if wave.has_alpha:
-                new.t_min = old.t_min
+                new.t_min, new.after_placement, new.after_primitive = (
+                    old.t_min,
+                    old.after_placement,
+                    old.after_primitive,
+                )
+            if wave.carries(MEDIA):
+                copy.has_beyond = item.has_beyond
+                if active_bits(item.has_beyond != 0):
+                    copy.beyond = item.beyond
             for name in columns:
                 setattr(copy.surface, name, getattr(item.surface, name))
             write_path(copy, wave.state, read_path(item, wave.state))

@@ -1,0 +1,37 @@
+"""Measures the connected pieces of a closed mesh, each of which is a solid or a cavity."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def piece_sides(vertices: NDArray[Any], faces: NDArray[np.int32]) -> NDArray[np.float32]:
+    """Return for each face the sides of the box around its piece. A cavity gets those of the whole mesh."""
+    points = (vertices - vertices[faces[0, 0]]).astype(np.float32) + np.float32(0.0)
+    _, firsts, welded = np.unique(
+        np.ascontiguousarray(points).view("V12").ravel(), return_index=True, return_inverse=True
+    )
+    pieces = np.unique(_components(len(firsts), welded[faces]), return_inverse=True)[1]
+    order = np.argsort(pieces, kind="stable")
+    starts = np.flatnonzero(np.diff(pieces[order], prepend=-1))
+    a, b, c = points[faces[order].T]
+    low = np.minimum.reduceat(np.minimum(a, np.minimum(b, c)), starts)
+    high = np.maximum.reduceat(np.maximum(a, np.maximum(b, c)), starts)
+    volumes = np.add.reduceat(
+        np.einsum("nk,nk->n", a - low[pieces[order]], np.cross(b - a, c - a), dtype=float), starts
+    )
+    sides: NDArray[np.float32] = np.where(volumes[:, None] > 0, high - low, high.max(axis=0) - low.min(axis=0))[pieces]
+    return sides
+
+
+def _components(count: int, faces: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Return for each face the lowest vertex that it is connected to, by hooking and pointer jumping."""
+    roots, one, other = np.arange(count), faces[:, :2].ravel(), faces[:, 1:].ravel()
+    while len(one):
+        np.minimum.at(roots, np.maximum(one, other), np.minimum(one, other))
+        while not np.array_equal(jumped := roots[roots], roots):
+            roots = jumped
+        one, other = roots[one], roots[other]
+        one, other = one[one != other], other[one != other]
+    return roots[faces[:, 0]]

@@ -1,0 +1,127 @@
+"""Starting camera rays in the media of the solids that they begin inside.
+
+A probe from the ray's origin leaves those solids without having entered them. It is cast both ways, since a lone sheet
+is left one way too. A wave remembers the last origin, so a pinhole costs one probe.
+"""
+
+import itertools
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hittable.accel.layouts import LAST, MISS
+from hittable.cameras.base_camera import BaseCamera
+from hittable.compiler.intrinsics.columns import Span, each
+from hittable.compiler.targets.parameters import deferred
+from hittable.kernel import Vec3, dot
+from hittable.runtime.program import ENGINE, Stage, Stages
+from hittable.runtime.queues import Item, Queue, each_item
+from hittable.wavefront.compiled_scene import CompiledScene
+from hittable.wavefront.media import AIR, MEDIA, entered, is_in, left
+from hittable.wavefront.solids import UNBOUNDED, SolidSizes
+from hittable.wavefront.stages.crossings import (
+    aim,
+    classifying_stages,
+    crossing_layout,
+    crossing_queue,
+    empty,
+    follow,
+    go_on,
+)
+from hittable.wavefront.wave import Wave
+
+_OUTWARD = Vec3(0.2672612, 0.8728716, 0.4082483)
+"""This direction lies in no plane that a modeller would choose."""
+
+_PROBE = crossing_layout(
+    ahead=MEDIA.dtype,  # the solids that the probe has entered and not left
+    one_way=MEDIA.dtype,  # those that it left on its way outward
+)
+_LENS_SAMPLES = [Vec3(0.0, 0.0, 0.5), *(Vec3(0.999, k / 8, (k + 0.5) / 8) for k in range(8))]
+
+
+def camera_media_stages(wave: Wave, scene: CompiledScene, needs: frozenset[str]) -> Stages:
+    """List the stages that follow the camera's. There are none if it is clear of all solids."""
+    solids = scene.materials.solids
+    if not (
+        wave.carries(MEDIA) and len(solids.materials) and solids.may_meet(_origin_bounds(scene.camera, scene.size))
+    ):
+        return []
+    rays = crossing_queue(wave, _PROBE)
+    probing = follow(rays, scene, classifying_stages(rays, scene), needs, deferred(_visit, wave, solids.sizes))
+    return [Stage(ENGINE, _gather, wave, rays), probing, each_item(ENGINE, wave.paths, _recall, wave)]
+
+
+def _origin_bounds(camera: BaseCamera, size: tuple[int, int]) -> NDArray[np.float64]:
+    """Return a box around the origins of a camera's rays: that of a grid of them, with a margin for the rest."""
+    grid = zip(itertools.product([k / 6 for k in range(7)], repeat=2), itertools.cycle(_LENS_SAMPLES))
+    everywhere = np.repeat([-np.inf, np.inf], 3)
+    try:
+        origins = np.array([camera.ray_through(x, y, size[0] / size[1], u)[0] for (x, y), u in grid], np.float64)
+    except (ArithmeticError, ValueError):  # where compiled code gives NaN, Python raises
+        return everywhere
+    low, high = origins.min(axis=0), origins.max(axis=0)
+    margin = 0.125 * (high - low)
+    return np.concatenate([low - margin, high + margin]) if np.isfinite(origins).all() else everywhere
+
+
+def _is_known(path: Item, wave: Wave) -> Any:
+    return (wave.camera_media.is_set != 0) & (path.ray.origin == wave.camera_media.origin)
+
+
+def _recall(path: Item, wave: Wave) -> None:
+    """Give a camera ray the media that the wave remembers, if they are those at its origin."""
+    if path.depth == 0 and _is_known(path, wave):
+        path.media = wave.camera_media.media
+
+
+def _gather(wave: Wave, rays: Queue) -> None:
+    last = wave.paths.count[0] - 1
+
+    def gather(span: Span) -> None:
+        path = wave.paths[span]
+        _recall(path, wave)
+        waits_for_last = (span.index != last) & (path.ray.origin == wave.paths[last].ray.origin)
+        if path.depth == 0 and not (_is_known(path, wave) or waits_for_last):
+            item = rays.push()
+            aim(item, path.ray.origin, _OUTWARD, (0.0, LAST, 0), math.inf)
+            item.path, item.ahead, item.one_way, path.media = span.index, AIR, AIR, AIR
+
+    empty(rays, wave)
+    each(0, last + 1, gather)
+
+
+def _visit(item: Item, wave: Wave, sizes: SolidSizes) -> bool:
+    ray, path = item.ray, wave.paths[item.path]
+    is_outward = ray.direction.x > 0.0
+    if ray.placement != MISS:
+        if item.medium[0] > 0.0:
+            _cross(item, path, sizes.at(ray.placement, ray.primitive), is_outward)
+        go_on(item, math.inf)
+        return True
+    if is_outward:
+        aim(item, ray.origin, -_OUTWARD, (0.0, LAST, 0), math.inf)
+        item.ahead = AIR
+    elif item.path == wave.paths.count[0] - 1:
+        known = wave.camera_media
+        known.is_set, known.origin, known.media = 1, ray.origin, path.media
+    return bool(is_outward)
+
+
+def _cross(item: Item, path: Item, size: float, is_outward: bool) -> None:
+    """Put a path in a solid that its probe leaves both ways, or either way if the solid is unbounded."""
+    medium = item.medium
+    if dot(item.ray.direction, item.surface.normal) < 0.0:
+        item.ahead = entered(item.ahead, medium)
+    elif is_in(item.ahead, medium):
+        item.ahead = left(item.ahead, medium)
+    else:
+        is_second = not is_outward and is_in(item.one_way, medium)
+        if is_outward:
+            item.one_way = entered(item.one_way, medium)
+        elif is_second:
+            item.one_way = left(item.one_way, medium)
+        if is_second != (size >= UNBOUNDED):
+            path.media = entered(path.media, medium, size)
