@@ -140,7 +140,7 @@ class Integrator(ABC):
         coincident = CoincidentFaces(wave, self.scene)
         reads = attributes_read([*on_hits, *coincident.classifying], self.scene.device)
         columns = columns_for(reads, wave.has_shading_normals)
-        needs = columns | MATERIAL_COLUMNS | {"owner"}
+        needs = columns | MATERIAL_COLUMNS
         return [
             *accelerator.intersect(wave.paths, Search.NEXT if wave.has_alpha else Search.CLOSEST),
             *accelerator.surfaces(wave.paths, needs),

@@ -52,75 +52,79 @@ class _Use(NamedTuple):
 
 
 class Solids:
-    """The shapes and meshes whose material may have an interior. `materials` has those materials' numbers."""
+    """The shapes and meshes whose material may have an interior.
+
+    materials: the numbers of those materials.
+    are_alike: whether there is at most one medium, so that it does not matter which solid counts.
+    """
 
     def __init__(self, accelerator: Accelerator) -> None:
-        self._accelerator, self._uses = accelerator, list[_Use]()
-        self._row_boxes: dict[Part, Boxes] = {}
+        self._host, self._uses = accelerator.host_placements, list[_Use]()
+        self._is_clear, self._known_boxes = dict[Part, NDArray[np.bool_]](), dict[Part, Boxes]()
         numbers, media = dict[Hashable, int](), np.full(len(accelerator.materials) + 1, NONE)
         for k, material in enumerate(accelerator.materials):
             if (medium := _medium_of(material)) is not None:
                 media[k] = numbers.setdefault(medium, len(numbers))
         self.materials = np.flatnonzero(media != NONE)
         self.are_alike = len(numbers) < 2 and all(isinstance(medium, tuple) for medium in numbers)
-        """Whether there is at most one medium, so that it does not matter which solid counts."""
         for placements, part, assigned in accelerator.material_assignments() if numbers else ():
             if (media[assigned] != NONE).any():
                 self._uses.append(_Use(placements, part, media[assigned]))
+                is_clear = self._is_clear.setdefault(part, np.zeros(len(part.members), bool))
+                is_clear[_selected(self._host["row"][placements[0]])] |= media[assigned] != NONE
 
     @cached_property
     def sizes(self) -> SolidSizes:
-        host = self._accelerator.host_placements
-        scaled, sides, starts = allocate(len(host), _SCALED), [np.ones((1, 3))], dict[Part, int]()
+        sides = [np.ones((1, 3)), *map(self._sides, self._is_clear)]
+        starts = dict(zip(self._is_clear, np.cumsum([len(some) for some in sides]), strict=False))
+        scaled = allocate(len(self._host), _SCALED)
         for placements, part, _ in self._uses:
-            if part not in starts:
-                starts[part] = sum(map(len, sides))
-                sides.append(self._sides(part))
-            linear, in_csg = host["matrix"][placements, :3, :3], host["solid"][placements].any(axis=(1, 2))
-            edges = np.where(in_csg[:, None, None], linear @ np.nan_to_num(host["solid"][placements]), linear)
+            linear, solid = self._host["matrix"][placements, :3, :3], self._host["solid"][placements]
+            in_csg = np.asarray(solid.any(axis=(1, 2)))
+            edges = np.where(in_csg[:, None, None], linear @ np.nan_to_num(solid), linear)
             scaled["start"][placements], scaled["step"][placements] = starts[part] * ~in_csg, ~in_csg
-            is_unbounded = np.isinf(host["solid"][placements, 0])
-            scaled["scale"][placements] = np.where(is_unbounded, UNBOUNDED, np.linalg.norm(edges, axis=1))
+            scaled["scale"][placements] = np.where(np.isinf(solid[:, 0]), UNBOUNDED, np.linalg.norm(edges, axis=1))
         return SolidSizes(scaled, allocated(np.concatenate(sides), np.float32))
+
+    def may_meet(self, box: Boxes) -> bool:
+        """Return whether any may reach into a box. Open surfaces of one medium may enclose a solid between them."""
+        open_boxes: dict[int, list[Boxes]] = {}
+        for placements, part, media in self._uses:
+            first, matrices = self._host[placements[0]], self._host["matrix"][placements]
+            members = part.members_at(first["row"])
+            boxes = self._boxes(part)[_selected(first["row"])] - np.tile(first["origin"], 2)
+            counts = [member.size if part.form else 1 for member in members]
+            clear = boxes[np.repeat(media != NONE, counts)]
+            near = matrices[_overlap(transformed_boxes(union(clear), matrices), box)]
+            if any(_overlap(clear, local).any() for local in transformed_boxes(box, np.linalg.inv(near))):
+                return True
+            is_open = [k != NONE and bool(x.leaf._solid_complaint()) for x, k in zip(members, media, strict=True)]
+            for medium in set(media[is_open].tolist()):
+                own = union(boxes[np.repeat(is_open & (media == medium), counts)])
+                open_boxes.setdefault(medium, []).append(union(transformed_boxes(own, matrices)))
+        return any(_overlap(union(np.array(boxes)), box) for boxes in open_boxes.values())
 
     def _sides(self, part: Part) -> NDArray[Any]:
         """Return the sides of the box around the solid that each row or face belongs to."""
         if part.form:
-            boxes = self._boxes_of_rows(part)[part.rows.view(np.int32)[:, -1]]
+            boxes = self._boxes(part)[part.rows.view(np.int32)[:, -1]]
             return np.minimum(boxes[:, 3:] - boxes[:, :3], UNBOUNDED)
-        is_used = np.any([use.media != NONE for use in self._uses if use.part is part], axis=0) & (not self.are_alike)
-        return np.concatenate(
-            [_face_sides(x.leaf, is_split) for x, is_split in zip(part.members, is_used, strict=True)]
-        )
+        are_split = self._is_clear[part] & (not self.are_alike)
+        return np.concatenate([_face_sides(x.leaf, split) for x, split in zip(part.members, are_split, strict=True)])
 
-    def _boxes_of_rows(self, part: Part) -> Boxes:
-        if part not in self._row_boxes:
-            self._row_boxes[part] = shape_boxes(Batch.of([member.leaf for member in part.members]))
-        return self._row_boxes[part]
+    def _boxes(self, part: Part) -> Boxes:
+        """Return the box of each shape or mesh of a part, in the order of its members. An opaque one gets zeros."""
+        if part not in self._known_boxes:
+            leaves = [part.members[k].leaf for k in np.flatnonzero(self._is_clear[part]).tolist()]
+            is_clear = np.repeat(self._is_clear[part], [member.size if part.form else 1 for member in part.members])
+            boxes = self._known_boxes[part] = np.zeros((len(is_clear), 6))
+            boxes[is_clear] = shape_boxes(Batch.of(leaves)) if part.form else [np.ravel(x.bounds()) for x in leaves]
+        return self._known_boxes[part]
 
-    def may_meet(self, box: Boxes) -> bool:
-        """Return whether any may reach into a box. Open surfaces of one medium may enclose a solid between them."""
-        host, open_boxes = self._accelerator.host_placements, dict[int, list[Boxes]]()
-        for placements, part, media in self._uses:
-            row, matrices = host["row"][placements[0]], host["matrix"][placements]
-            members, origin = part.members_at(row), np.tile(host["origin"][placements[0]], 2)
-            if part.form:
-                boxes, owners = self._boxes_of_rows(part), np.repeat(range(len(members)), [x.size for x in members])
-                boxes = (boxes if row == NONE else boxes[row : row + 1]) - origin
-            else:
-                boxes, owners = np.array([np.ravel(x.leaf.bounds()) for x in members]) - origin, np.arange(len(members))
-            is_clear = media[owners] != NONE
-            near = _overlap(transformed_boxes(union(boxes[is_clear]), matrices), box)
-            for local in transformed_boxes(box, np.linalg.inv(matrices[near])):
-                if _overlap(boxes[is_clear], local).any():
-                    return True
-            is_open = np.array(
-                [k != NONE and bool(x.leaf._solid_complaint()) for x, k in zip(members, media, strict=True)]
-            )
-            for medium in np.unique(media[is_open]).tolist():
-                own = union(boxes[(is_open & (media == medium))[owners]])
-                open_boxes.setdefault(medium, []).append(union(transformed_boxes(own, matrices)))
-        return any(_overlap(union(np.array(boxes)), box) for boxes in open_boxes.values())
+
+def _selected(row: int) -> slice:
+    """Return which of a part's members a placement has."""
+    return slice(None) if row == NONE else slice(row, row + 1)
 
 
 def _overlap(boxes: Boxes, box: Boxes) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, Concatenate, NamedTuple, ParamSpec
 
 from hittable.accel.intersect.surfaces import largest
-from hittable.compiler.intrinsics.lanes import where
+from hittable.compiler.intrinsics.lanes import active_bits, where
 from hittable.compiler.objects.forms import Form, unpack, word_count
 from hittable.compiler.objects.methods import NUMBER, TRIPLE, invoke
 from hittable.compiler.targets.parameters import deferred
@@ -159,7 +159,7 @@ def _at_vertex(item: Item, wave: Wave, group: MaterialGroup, function: Callable[
     if wave.carries(media.MEDIA):
         front_face = dot(ray.direction, item.surface.normal) < 0.0
         boundary = media.boundary_of(material, path.media, front_face, wave.solid_size(ray))
-        if item.has_beyond:
+        if active_bits(item.has_beyond != 0) and item.has_beyond:
             boundary = media.boundary_between(material, path.media, item.beyond, front_face)
         travelled = ray.t - ray.t_min if wave.has_alpha else ray.t
         path = path.replace(throughput=media.absorbed(path.throughput, boundary.absorption, travelled))

@@ -11,7 +11,7 @@ from hittable.compiler.codegen.values import Value, emit
 from hittable.compiler.intrinsics.blocks import on_gpu
 from hittable.compiler.intrinsics.columns import Span, each
 from hittable.compiler.intrinsics.lanes import bits, i32, lane_numbers, least, lowest_bit, spread, where
-from hittable.compiler.intrinsics.maths import smaller
+from hittable.compiler.intrinsics.maths import larger, smaller
 from hittable.compiler.intrinsics.memory import Pointer, View, layout
 from hittable.compiler.objects.forms import Form, unpack, word_count
 from hittable.compiler.objects.methods import NUMBER, has, invoke
@@ -91,7 +91,7 @@ def _record(test: ShapeTest, t: float, row: int, is_nan: bool) -> None:
     if is_nan & (best > 0.0):
         test.faults[fault_number(test.form)] = 1
     if test.search is not Search.ANY:
-        state.second_t = where(t < state.second_t, max(t, best), state.second_t)
+        state.second_t = smaller(state.second_t, larger(t, best))
     wins = t < best
     if test.search is Search.NEXT:
         wins |= (t == best) & precedes(test.placement, row, state.placement, state.primitive)

@@ -8,13 +8,14 @@ from typing import Annotated, Any
 import numpy as np
 
 from hittable.accel.intersect.coincidence import NO_RANK, PLANE, RANK, coincide, copy_plane, may_coincide, takes_over
-from hittable.accel.layouts import LAST, MISS
+from hittable.accel.layouts import ENTRY_PER_ROW, LAST, MESH, MISS, PLACEMENT, SHAPE_EXTRAS
 from hittable.accel.rays import just_past
-from hittable.compiler.codegen.dtypes import U8
+from hittable.compiler.codegen.dtypes import I32
 from hittable.compiler.intrinsics.columns import Span, each
-from hittable.compiler.intrinsics.lanes import where
+from hittable.compiler.intrinsics.lanes import active_bits, i64, where
 from hittable.compiler.intrinsics.memory import allocated, layout
-from hittable.compiler.targets.parameters import Array, deferred
+from hittable.compiler.objects.forms import word_count
+from hittable.compiler.targets.parameters import Array, Struct, deferred
 from hittable.kernel import dot
 from hittable.runtime.program import ENGINE, Stage, Stages
 from hittable.runtime.queues import Item, Queue
@@ -54,6 +55,13 @@ _SOLIDS = {
 }
 
 
+class _Geometry(Struct):
+    """A scene's placements, and the words in a row of each kind of geometry, which are 0 for meshes."""
+
+    placements: Annotated[Array, PLACEMENT]
+    row_words: Annotated[Array, I32]
+
+
 class CoincidentFaces:
     """The stages that settle the hits of `wave.paths`. `classifying` are those that read their surfaces' columns."""
 
@@ -64,8 +72,9 @@ class CoincidentFaces:
 
     def stages(self, needs: frozenset[str]) -> Stages:
         """List the stages that follow those which filled the paths' SURFACE columns in `needs`."""
-        is_mesh = allocated(self._scene.accelerator.is_mesh(), np.uint8)
-        visit = deferred(_visit, self._wave, is_mesh, tuple(sorted(needs)))
+        accelerator = self._scene.accelerator
+        row_words = allocated(np.array([word_count(x) + SHAPE_EXTRAS if x else 0 for x in accelerator.kinds]), np.int32)
+        visit = deferred(_visit, self._wave, _Geometry(accelerator.placements, row_words), tuple(sorted(needs)))
         gather = Stage(ENGINE, _gather, self._wave, self._rays)
         return [gather, follow(self._rays, self._scene, self.classifying, needs, visit)]
 
@@ -76,6 +85,8 @@ def _gather(wave: Wave, rays: Queue) -> None:
         if wave.carries(media.MEDIA):
             path.has_beyond = 0
         is_resumed = path.passed_faces != 0 if wave.has_alpha else False
+        if not active_bits((ray.second_t < just_past(ray.t)) | is_resumed):
+            return
         if (ray.placement != MISS) & (may_coincide(ray, path.surface) | is_resumed):
             item, cursor = rays.push(), (2.0 * ray.t - just_past(ray.t), LAST, 0)
             if wave.has_alpha:
@@ -87,12 +98,12 @@ def _gather(wave: Wave, rays: Queue) -> None:
     each(0, wave.paths.count[0], gather)
 
 
-def _visit(item: Item, wave: Wave, is_mesh: Annotated[Array, U8], needs: tuple[str, ...]) -> bool:
+def _visit(item: Item, wave: Wave, geometry: _Geometry, needs: tuple[str, ...]) -> bool:
     ray, path = item.ray, wave.paths[item.path]
     if item.count == 0:
         _begin(item, wave, path)
     if ray.placement != MISS and (item.count == 0 or coincide(item.first, item.surface)):
-        _add_face(item, wave, path, is_mesh, needs)
+        _add_face(item, wave, path, geometry, needs)
         if ray.second_t < item.length and item.count < MOST_FACES:
             go_on(item, item.length)
             return True
@@ -113,7 +124,7 @@ def _begin(item: Item, wave: Wave, path: Item) -> None:
         item.exits, path.beyond = media.NO_MEDIUM * media.MOST_MEDIA, read_column(path, media.MEDIA)
 
 
-def _add_face(item: Item, wave: Wave, path: Item, is_mesh: Array, needs: tuple[str, ...]) -> None:
+def _add_face(item: Item, wave: Wave, path: Item, geometry: _Geometry, needs: tuple[str, ...]) -> None:
     ray, surface, bit = item.ray, item.surface, 1 << item.count
     item.last_key.t, item.last_key.placement, item.last_key.primitive = ray.t, ray.placement, ray.primitive
     item.depth = max(item.depth, abs(dot(surface.point - item.first.point, item.first.normal)))
@@ -121,6 +132,7 @@ def _add_face(item: Item, wave: Wave, path: Item, is_mesh: Array, needs: tuple[s
     if wave.has_alpha and path.passed_faces & bit:
         return
     item.unpassed += 1
+    surface.owner, is_mesh = _owner(geometry, ray.placement, ray.primitive)
     if takes_over(item.best, ray, surface, item.precedence):
         path.ray.placement, path.ray.primitive, item.best_bit = ray.placement, ray.primitive, bit
         for name in needs:
@@ -129,7 +141,17 @@ def _add_face(item: Item, wave: Wave, path: Item, is_mesh: Array, needs: tuple[s
         _cross(item, wave, path, is_mesh)
 
 
-def _cross(item: Item, wave: Wave, path: Item, is_mesh: Array) -> None:
+def _owner(geometry: _Geometry, number: int, primitive: int) -> tuple[int, bool]:
+    """Return a hit's owner, which is not worth a column of every surface, and whether that hit is on a mesh."""
+    placement = geometry.placements[number]
+    if (words := geometry.row_words[placement.kind]) == 0:
+        entry = placement.rows.cast(MESH)[0].faces[primitive].entry
+    else:
+        entry = placement.rows.cast(I32)[i64(primitive + 1) * words - 1] if placement.flags & ENTRY_PER_ROW else 0
+    return placement.entries[entry].owner if placement.owner < 0 else placement.owner, words == 0
+
+
+def _cross(item: Item, wave: Wave, path: Item, is_mesh: bool) -> None:
     """Note the solid that a face bounds. Faces of a mesh that meet at the ray are one crossing."""
     ray, surface = item.ray, item.surface
 
@@ -137,7 +159,7 @@ def _cross(item: Item, wave: Wave, path: Item, is_mesh: Array) -> None:
         member = ray.placement, surface.owner, surface.material
         is_same = (last.placement, last.owner, last.material) == member
         last.placement, last.owner, last.material = member
-        return not (is_same and is_mesh[ray.placement] != 0)
+        return not (is_same and is_mesh)
 
     if dot(ray.direction, surface.normal) < 0.0:
         if is_new(item.last_entered):
