@@ -7,7 +7,6 @@ from typing import ClassVar, Concatenate, NamedTuple, ParamSpec
 
 import numpy as np
 
-from hittable.accel.rays import Search
 from hittable.compiler.intrinsics.columns import CAPACITY
 from hittable.compiler.objects.forms import word_count
 from hittable.compiler.targets.parameters import deferred
@@ -18,11 +17,14 @@ from hittable.integrators.settings import IntegratorSettings
 from hittable.runtime.program import ENGINE, Loop, Program, Stage, Stages
 from hittable.runtime.queues import each_item
 from hittable.sampling.sampler import DIMENSIONS
-from hittable.wavefront.alpha import alpha_tested
+from hittable.wavefront.alpha import AGAINST_LIGHT, MOST_WAITING, alpha_tested
+from hittable.wavefront.branches import pop_branches
 from hittable.wavefront.compiled_scene import CompiledScene
 from hittable.wavefront.lights.environment import add_environment
-from hittable.wavefront.path_state import COMMON_STATE, Column
+from hittable.wavefront.media import MEDIA
+from hittable.wavefront.path_state import COMMON_STATE, PASSED_FACES, Column
 from hittable.wavefront.stages import shadow_catcher, shadows
+from hittable.wavefront.stages.camera_media import camera_media_stages
 from hittable.wavefront.stages.camera_rays import PixelSampling, generate_camera_rays, has_more_paths
 from hittable.wavefront.stages.intersection import intersection_stages
 from hittable.wavefront.stages.resolve import resolve
@@ -56,7 +58,7 @@ class Integrator(ABC):
     counters: ClassVar[tuple[str, ...]] = ()
     """The names of integers that a whole wave shares. They start at zero, and a work unit must leave them so."""
     stack_size: ClassVar[int] = 0
-    """The most paths that may wait on `wave.stack`."""
+    """The most paths that may wait on `wave.stack`. They join the wave after `hit_stages`."""
     is_random: ClassVar[bool] = True
     """If not, every pixel is sampled at the same places."""
     catches_shadows: ClassVar[bool] = False
@@ -113,20 +115,26 @@ class Integrator(ABC):
         """List the stages that trace the shadow rays spawned so far."""
         return shadows.trace_shadow_rays(self.wave, self.scene.accelerator, self.scene.materials, filters)
 
+    @property
+    def _stack_size(self) -> int:
+        return max(self.stack_size, MOST_WAITING * (AGAINST_LIGHT in self.state()))
+
     @cached_property
     def wave(self) -> Wave:
         materials, words = self.scene.materials, [word_count(group.form.untextured()) for group in self.groups]
+        has_alpha = materials.has_alpha or bool(self.catchers)
         return Wave.laid_out(
-            (*COMMON_STATE, *self.state()),
+            (*COMMON_STATE, *[PASSED_FACES] * has_alpha, *self.state()),
             self.counters,
-            self.stack_size,
+            self._stack_size,
             len(self.groups),
             max(words, default=0),
             has_glass_rays=self.has_glass_rays,
             faults=self.scene.accelerator.faults.flags,
             dimensions=self.dimensions,
-            has_alpha=materials.has_alpha or bool(self.catchers),
+            has_alpha=has_alpha,
             has_shading_normals=materials.has_shading_normals,
+            solid_sizes=None if materials.solids.are_alike or MEDIA not in self.state() else materials.solids.sizes,
         )
 
     def compiled(self) -> IntegratorProgram:
@@ -136,14 +144,21 @@ class Integrator(ABC):
         # The passes that go with an image are sampled at the same places as it is.
         is_regular = not integrator_named(settings.integrator).is_random
         pixels = PixelSampling(*self.scene.size, high, low, settings.filter, is_regular)
-        planes, most_paths = (len(Plane), CAPACITY // 2) if self.catchers else (1, CAPACITY)  # a caught path splits
-        loop = Loop([Stage(camera.form.title, generate_camera_rays, wave, camera, pixels, most_paths), *self._sweep])
+        planes = len(Plane) if self.catchers else 1
+        most_paths = CAPACITY // 2 if self.catchers or wave.carries(AGAINST_LIGHT) else CAPACITY  # these may split
+        first, (rest, needs) = (
+            Stage(camera.form.title, generate_camera_rays, wave, camera, pixels, most_paths),
+            self._sweep,
+        )
+        loop = Loop([first, *camera_media_stages(wave, self.scene, needs), *rest])
         last = Stage(ENGINE, resolve, wave, min(self.largest_sample(), LARGEST), planes)
         return IntegratorProgram(Program(self.scene.device, [loop, last]), wave, planes, self.rounds())
 
     @cached_property
-    def _sweep(self) -> Stages:
-        """The stages that take each path to its next vertex, after the camera's."""
-        wave, search = self.wave, Search.NEXT if self.wave.has_alpha else Search.CLOSEST
-        stages = intersection_stages(wave, self.scene, search, self.miss_stages(), self.groups, self.hit_stages())
-        return [*stages, Stage(ENGINE, has_more_paths, wave)]
+    def _sweep(self) -> tuple[Stages, frozenset[str]]:
+        """The stages that take each path to its next vertex, and the SURFACE columns that they need."""
+        wave = self.wave
+        stages, needs = intersection_stages(wave, self.scene, self.miss_stages(), self.groups, self.hit_stages())
+        if self._stack_size:
+            stages.append(Stage(ENGINE, pop_branches, wave, CAPACITY // 2 if self.catchers else CAPACITY))
+        return [*stages, Stage(ENGINE, has_more_paths, wave)], needs

@@ -10,6 +10,7 @@ from hittable.integrators.settings import IntegratorSettings
 from hittable.kernel import Vec3, unit
 from hittable.runtime.program import ENGINE, Stages
 from hittable.runtime.queues import each_item
+from hittable.wavefront.alpha import AGAINST_LIGHT
 from hittable.wavefront.boxes import BoxList, box_table
 from hittable.wavefront.caustics.glass_shadows import may_meet_glass, spawn_glass_ray, trace_glass_rays
 from hittable.wavefront.caustics.photon_map import add_photon, choose_photon
@@ -61,7 +62,8 @@ class PathIntegrator(Integrator):
         for_mis = [*[BSDF_PDF] * self._samples_lights, *[PREVIOUS_NORMAL] * self._lighting.sampler.has_bvh]
         if self._has_chains:
             for_mis = [*map(kept_along_chains, for_mis), CHAIN]
-        return [ETA, *for_mis, *[MEDIA] * self.scene.materials.has_interiors]
+        is_single_sided = any(group.is_single_sided for group in self.groups)
+        return [ETA, *for_mis, *[MEDIA] * self.scene.materials.has_interiors, *[AGAINST_LIGHT] * is_single_sided]
 
     def rounds(self) -> Rounds | None:
         return CausticRounds(self.scene, self.settings.seed, self._photons) if self._has_chains else None
@@ -140,6 +142,6 @@ def _bounce(vertex: Vertex) -> None:
             return
         throughput *= 1.0 / survival
     if survival > 0.0:
-        if vertex.wave.carries(BSDF_PDF):
+        if vertex.wave.carries(BSDF_PDF) or vertex.wave.carries(AGAINST_LIGHT):
             scatter = scatter._replace(pdf=mis_pdf(vertex, scatter))
         vertex.spawn(vertex.wave.paths, scatter, throughput)

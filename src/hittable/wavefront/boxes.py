@@ -49,6 +49,11 @@ def crosses_any(boxes: BoxList, origin: Vec3, direction: Vec3, distance: float) 
     return longest >= 0.0
 
 
+def are_inside(corners: Corners, points: NDArray[Any]) -> Any:
+    """Return whether each of some points is in any of the boxes."""
+    return ((corners[:, None, :3] <= points) & (points <= corners[:, None, 3:])).all(axis=2).any(axis=0)
+
+
 def half_areas(corners: Corners) -> Any:
     sides = corners[..., 3:] - corners[..., :3]
     return (sides * np.roll(sides, 1, axis=-1)).sum(axis=-1)

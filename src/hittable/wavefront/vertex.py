@@ -4,7 +4,8 @@ import math
 from collections.abc import Callable, Iterable
 from typing import Any, Concatenate, NamedTuple, ParamSpec
 
-from hittable.compiler.intrinsics.lanes import where
+from hittable.accel.intersect.surfaces import largest
+from hittable.compiler.intrinsics.lanes import active_bits, where
 from hittable.compiler.objects.forms import Form, unpack, word_count
 from hittable.compiler.objects.methods import NUMBER, TRIPLE, has, has_outdated, invoke
 from hittable.compiler.targets.parameters import deferred
@@ -17,18 +18,20 @@ from hittable.wavefront import media
 from hittable.wavefront.estimated_bsdf import estimated_bsdf
 from hittable.wavefront.hit_record import hit_on
 from hittable.wavefront.materials import MaterialGroup, is_emissive, is_evaluated
-from hittable.wavefront.path_state import Path, path_of, read_path, write_path
+from hittable.wavefront.path_state import LAST_FACE, PASSED_FACES, Path, path_of, read_path, write_path
 from hittable.wavefront.wave import Wave, add_radiance, check_finite, set_ray
 
 P = ParamSpec("P")
 SCATTER = Scatter(TRIPLE, TRIPLE, NUMBER, NUMBER)
 _GRAZING = 0.125
+_SHORT_BY = 2.0**-17
 
 
 class Vertex(NamedTuple):
     """A path at a hit. `path` has lost what was absorbed on the way, and `ray` and `hit` are in the material's frame.
 
-    `boundary` is None unless the path carries `MEDIA`.
+    `boundary` is None unless the path carries `MEDIA`. If it `is_lit_on_front`, the material gives off
+    nothing from its back, and scatters only the light that arrives at its front.
     """
 
     wave: Wave
@@ -39,6 +42,7 @@ class Vertex(NamedTuple):
     ray: Ray
     hit: Hit
     boundary: Any
+    is_lit_on_front: Any = False
 
     @property
     def sampler(self) -> Sampler:
@@ -57,7 +61,7 @@ class Vertex(NamedTuple):
         add_radiance(self.wave, self.path.slot, radiance)
 
     def add_emission(self, weight: float) -> None:
-        if is_emissive(self.form):
+        if is_emissive(self.form) and (not self.is_lit_on_front or self.hit.front_face):
             radiance = invoke(self.material, "emitted", TRIPLE, self.ray, self.hit)
             if self.check_finite(radiance) and radiance != Vec3(0.0, 0.0, 0.0):
                 self.add_radiance(self.path.throughput * radiance * weight)
@@ -67,7 +71,7 @@ class Vertex(NamedTuple):
         if has_outdated(self.material, "scatter") and scatter.pdf > 0.0:  # only its direction and pdf still hold
             value, pdf = self.evaluate_bsdf(unit(scatter.direction))
             scatter = scatter._replace(attenuation=value * (1.0 / scatter.pdf), pdf=max(pdf, 1e-30))
-        return scatter
+        return scatter._replace(attenuation=self._if_lit_from(scatter.direction, scatter.attenuation))
 
     def is_specular(self, scatter: Scatter, u: Vec3) -> bool:
         """Return whether what `sample_bsdf(u)` gave is of a delta lobe, which `evaluate_bsdf` leaves out."""
@@ -79,9 +83,15 @@ class Vertex(NamedTuple):
 
     def evaluate_bsdf(self, direction: Vec3, is_random: bool = True) -> tuple[Vec3, float]:
         """Return the BSDF times the cosine, and the pdf per solid angle. Without `evaluate` they are estimated."""
-        if not has(self.material, "evaluate"):
-            return estimated_bsdf(self, direction, is_random)
-        return invoke(self.material, "evaluate", (TRIPLE, NUMBER), self.ray, self.hit, direction)  # type: ignore[no-any-return]
+        if has(self.material, "evaluate"):
+            value, pdf = invoke(self.material, "evaluate", (TRIPLE, NUMBER), self.ray, self.hit, direction)
+        else:
+            value, pdf = estimated_bsdf(self, direction, is_random)
+        return self._if_lit_from(direction, value), pdf
+
+    def _if_lit_from(self, direction: Vec3, value: Vec3) -> Vec3:
+        is_behind = self.is_lit_on_front and media.transmits(self.hit, direction) == self.hit.front_face
+        return Vec3(0.0, 0.0, 0.0) if is_behind else value
 
     def toward_light(self) -> Vec3:
         """Return the unit direction to the vertex's light sample."""
@@ -112,10 +122,14 @@ class Vertex(NamedTuple):
         return item
 
     def pass_through(self, queue: Queue, throughput: Vec3) -> None:
-        """Continue along the same ray, as if the surface were not there."""
-        ray, item = self.item.ray, queue.push()
-        set_ray(item, ray.origin, ray.direction, (ray.t, ray.placement, ray.primitive))
-        write_path(item, self.wave.state, self.path.replace(throughput=throughput, key=self.sampler.next_key()))
+        """Continue along the same ray, as if the surface were not there. A face that coincides with it still is."""
+        ray, item, path = self.item.ray, queue.push(), self.path
+        after = ray.placement, ray.primitive
+        if self.wave.carries(PASSED_FACES):
+            after = where(path.passed_faces != 0, (ray.after_placement, ray.after_primitive), after)
+            path = path.replace(passed_faces=where(path.passed_faces & LAST_FACE != 0, 0, path.passed_faces))
+        set_ray(item, ray.origin, ray.direction, (ray.t, *after))
+        write_path(item, self.wave.state, path.replace(throughput=throughput, key=self.sampler.next_key()))
 
     def spawn_shadow_ray(self, direction: Vec3, radiance: Vec3, slot: int) -> None:
         """Have `radiance` added to a slot, times the transmittance from here to the vertex's light sample."""
@@ -126,7 +140,14 @@ class Vertex(NamedTuple):
             direction = (light.target - origin) * (1.0 / distance)
         if self.boundary is not None:
             radiance = media.leaving(radiance, self.path.media, self.boundary, transmits, distance)
+        if not light.is_distant:
+            distance = short_of(light.target, distance)
         add_shadow_ray(self.wave, origin, direction, distance, radiance, slot)
+
+
+def short_of(target: Vec3, distance: float) -> float:
+    """Return how far a shadow ray goes, so that it stops short of a face that coincides with its light."""
+    return max(distance - _SHORT_BY * (distance + largest(target)), 0.0)
 
 
 def add_shadow_ray(wave: Wave, origin: Vec3, direction: Vec3, distance: float, radiance: Vec3, slot: int) -> None:
@@ -152,7 +173,10 @@ def _at_vertex(item: Item, wave: Wave, group: MaterialGroup, function: Callable[
     form, path, ray, boundary = group.form, read_path(item, wave.state), item.ray, None
     material = unpack(form, item.words("fields", word_count(form)))
     if wave.carries(media.MEDIA):
-        boundary = media.boundary_of(material, path.media, dot(ray.direction, item.surface.normal) < 0.0)
+        front_face = dot(ray.direction, item.surface.normal) < 0.0
+        boundary = media.boundary_of(material, path.media, front_face, wave.solid_size(ray))
+        if active_bits(item.has_beyond != 0) and item.has_beyond:
+            boundary = media.boundary_between(material, path.media, item.beyond, front_face)
         travelled = ray.t - ray.t_min if wave.has_alpha else ray.t
         path = path.replace(throughput=media.absorbed(path.throughput, boundary.absorption, travelled))
     outside_ior = 1.0 if boundary is None else boundary.outside_ior

@@ -82,6 +82,12 @@ def client(cluster):
         wait_until(lambda: not payloads(cluster))
 
 
+def test_workers_make_the_same_photon_maps(client):
+    world = [ht.Plane(), ht.Sphere((0, 1.5, 0), material=ht.Dielectric())]
+    scene = ht.Scene(world, ht.Camera((0, 2, 6), (0, 0, 0)), 0, ht.SunLight())
+    assert_same(*(ht.render(scene, samples=20, client=each, **SHOT) for each in (client, None)))
+
+
 def payloads(cluster):
     return [name for name in [*cluster.scheduler.worker_plugins, *cluster.scheduler.plugins] if "hittable" in name]
 

@@ -8,7 +8,6 @@ import dataclasses
 import math
 
 from hittable.accel.layouts import MISS
-from hittable.accel.rays import Search
 from hittable.compiler.intrinsics.lanes import where
 from hittable.compiler.objects.methods import has, invoke
 from hittable.kernel import Scatter, Vec3, length, unit
@@ -21,7 +20,7 @@ from hittable.wavefront.compiled_scene import CompiledScene
 from hittable.wavefront.materials import MaterialGroup, is_evaluated
 from hittable.wavefront.specular_chain import Chain, chain_of, is_undeflected, shares_in, straightness
 from hittable.wavefront.stages.intersection import intersection_stages
-from hittable.wavefront.vertex import SCATTER, Vertex, each_vertex
+from hittable.wavefront.vertex import SCATTER, Vertex, each_vertex, short_of
 from hittable.wavefront.wave import Wave, add_radiance, is_nonzero
 
 
@@ -48,8 +47,7 @@ def trace_glass_rays(wave: Wave, scene: CompiledScene, glass: list[MaterialGroup
     with_alpha = [group for group in scene.materials.groups if group.has_alpha and group not in glass]
     on_hits = [*each_vertex(wave, glass, _refract, bounces), *each_vertex(wave, with_alpha, _dim)]
     arrival: Stages = [each_item(ENGINE, wave.paths, _add_if_arrived, wave)]
-    search = Search.NEXT if wave.has_alpha else Search.CLOSEST
-    stages = intersection_stages(wave, scene, search, arrival, [*glass, *with_alpha], on_hits)
+    stages = intersection_stages(wave, scene, arrival, [*glass, *with_alpha], on_hits)[0]
     return [Loop([each_item(ENGINE, wave.paths, _aim, wave), *stages, Stage(ENGINE, _has_more, wave)])]
 
 
@@ -58,7 +56,8 @@ def _aim(item: Item, wave: Wave) -> None:
     chain, ray = chain_of(item), item.ray
     if chain.anchor.x < math.inf:
         offset = chain.anchor - ray.origin
-        ray.t = distance = length(offset)
+        distance = length(offset)
+        ray.t = short_of(chain.anchor, distance)
         if chain.is_in_first_medium() | is_undeflected(chain, shares_in(wave)):
             ray.direction = offset * (1.0 / distance)
 

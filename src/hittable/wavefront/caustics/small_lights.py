@@ -12,7 +12,7 @@ from hittable.fields.plugin import provides
 from hittable.film.film import LUMINANCE
 from hittable.kernel import Vec3
 from hittable.lights.light import Light
-from hittable.wavefront.boxes import Corners
+from hittable.wavefront.boxes import Corners, are_inside
 from hittable.wavefront.lights.area import AreaLights
 from hittable.wavefront.lights.environment import EnvironmentLight
 from hittable.wavefront.lights.light_bounds import bounds_of
@@ -88,5 +88,4 @@ def _of_area_lights(lights: AreaLights, boxes: Corners, points: NDArray[np.float
 
 def _falloff(boxes: Corners, positions: NDArray[np.float64]) -> NDArray[np.float64]:
     """Return a factor for the irradiance of lights at some positions. One in a bulb shines on things far from it."""
-    is_inside = ((boxes[:, None, :3] <= positions) & (positions <= boxes[:, None, 3:])).all(axis=2).any(axis=0)
-    return np.where(is_inside, 0.01, 1.0)
+    return np.where(are_inside(boxes, positions), 0.01, 1.0)
