@@ -17,7 +17,10 @@ from hittable.kernel import Ray, Vec3, clamp, length
 
 _MAX_STEPS = 512
 _SHORTEST_STEP = 2.0 / _MAX_STEPS**2
-"""The shortest step, in box diagonals. The nth is at least n times this, so `_MAX_STEPS` always cross the box."""
+"""The shortest step, in box diagonals, at first. It grows by this much a step, so `_MAX_STEPS` cross the box."""
+
+_THINNEST = 1 / 256
+"""No part that is this many box diagonals thick is stepped over."""
 
 _LONGEST_STEP = 0.125
 _MAX_REFINEMENTS = 32
@@ -39,14 +42,18 @@ class _Box(NamedTuple):
 
 
 class _Steps(NamedTuple):
-    """How far a ray steps for each unit of `distance_at`, outside and inside; and at most, in box diagonals."""
+    """How far a ray steps for each unit of `distance_at`.
+
+    `outside` and `inside` pass over nothing. `typical` is a guess, and serves only for steps up to `_THINNEST`. It
+    keeps one steep place from making all steps short.
+    """
 
     outside: float
     inside: float
-    longest: float
+    typical: float
 
 
-_CAUTIOUS = _Steps(1.0, 1.0, 1 / 256)
+_CAUTIOUS = _Steps(0.0, 0.0, 1.0)
 """These steps need no knowledge of the function."""
 
 
@@ -81,7 +88,7 @@ class Implicit(Shape):
 
     @derived
     def _steps(self) -> _Steps:
-        from hittable.geometry.shapes.slope_grid import steepest_slopes  # LLVM is slow to import
+        from hittable.geometry.shapes.slope_grid import slopes_of  # LLVM is slow to import
 
         shape = self._near_zero()
         low, high, diagonal, magnitude = shape._box
@@ -89,12 +96,13 @@ class Implicit(Shape):
             return _CAUTIOUS
         shape.__dict__["_steps"] = _CAUTIOUS  # compiling it reads each derived value
         try:
-            outside, inside = steepest_slopes(shape, low, high)
+            outside, inside, typical = slopes_of(shape, low, high)
         except CompileError:
             return _CAUTIOUS  # it may still run as plain Python
         if not 0.0 < max(outside, inside) < math.inf:
             return _CAUTIOUS
-        return _Steps(1.0 / (_MARGIN * (outside or inside)), 1.0 / (_MARGIN * (inside or outside)), _LONGEST_STEP)
+        safe = [1.0 / (_MARGIN * slope) for slope in (outside or inside, inside or outside)]
+        return _Steps(safe[0], safe[1], 0.5 / typical if typical else 0.0)
 
     def _near_zero(self) -> Self:
         """Returns a copy, with its `Point` fields moved toward zero if float32 could not resolve it where it is."""
@@ -111,7 +119,7 @@ class Implicit(Shape):
         return single
 
     def intersect(self, ray: Ray, t_min: float, t_max: float) -> float:
-        box, (outside, inside, longest) = self._box, self._steps
+        box, (outside, inside, typical) = self._box, self._steps
         enter, leave = box_interval(box.low, box.high, ray)
         if not (enter < leave and t_min < leave and enter < t_max):
             return math.inf
@@ -120,16 +128,17 @@ class Implicit(Shape):
         skipped = clamp(0.0, enter, leave)
         near_ray, last = Ray(ray.at(skipped), ray.direction), leave - skipped
         s = enter - skipped if t_min < skipped else 0.0
-        value, steps = self.distance_at(near_ray.at(s)), 0
+        value, steps, thinnest = self.distance_at(near_ray.at(s)), 1, _THINNEST * box.diagonal
         if value <= 0.0 and enter > t_min:
             return enter
         while True:
             before, value_before = s, value
             while s < last and skipped + s < t_max and not math.isnan(value):
                 before, value_before = s, value
-                steps = 1 if s == 0.0 else steps + 1
-                clearance = value * (outside if value > 0.0 else -inside)
-                step = clamp(clearance, steps * _SHORTEST_STEP * box.diagonal, longest * box.diagonal)
+                steps = 1 if s == 0.0 else steps
+                guess = min(thinnest, max(steps * _SHORTEST_STEP * box.diagonal, abs(value) * typical))
+                step = min(max(guess, value * (outside if value > 0.0 else -inside)), _LONGEST_STEP * box.diagonal)
+                steps += int(step != thinnest)
                 s = min(s + step, 0.0 if s < 0.0 else last)
                 value = self.distance_at(near_ray.at(s))
                 if (value <= 0.0) != (value_before <= 0.0) and skipped + s > t_min:

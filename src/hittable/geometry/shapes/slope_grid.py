@@ -12,7 +12,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from hittable.compiler.codegen.dtypes import F32
-from hittable.compiler.intrinsics.lanes import greatest, lane_numbers, spread, where, width
+from hittable.compiler.intrinsics.lanes import greatest, lane, lane_numbers, spread, where, width
 from hittable.compiler.intrinsics.memory import VECTOR, Pointer, Row, address_of, allocate, layout, pointer_to
 from hittable.compiler.objects.batch import Batch
 from hittable.compiler.objects.forms import Form, unpack, word_count
@@ -34,11 +34,12 @@ _JOB = layout(
     pitch="i4",  # from one row of a plane of values to the next
     outside="f4",
     inside="f4",
+    typical="f4",
 )
 
 
-def steepest_slopes(shape: Any, low: Vec3, high: Vec3) -> tuple[float, float]:
-    """Return the steepest slope between neighbours on the grid, outside the solid and inside it.
+def slopes_of(shape: Any, low: Vec3, high: Vec3) -> tuple[float, float, float]:
+    """Return the steepest slope on the grid outside the solid, that inside it, and the mean slope at its surface.
 
     Only the edges and diagonals of cells are measured, so the gradient may be up to 1.24 times as steep.
     """
@@ -48,20 +49,20 @@ def steepest_slopes(shape: Any, low: Vec3, high: Vec3) -> tuple[float, float]:
 
 
 @functools.lru_cache(maxsize=4096)
-def _measured(run: Kernel, row: bytes, low: Vec3, high: Vec3, tables: object) -> tuple[float, float]:
+def _measured(run: Kernel, row: bytes, low: Vec3, high: Vec3, tables: object) -> tuple[float, float, float]:
     """Run the kernel. `tables` tells the cache apart two that have had the same address."""
     spacing, words = length(high - low) / (_CELLS * math.sqrt(3.0)), np.frombuffer(row, np.float32)
     cells = [math.ceil(side / spacing - 1e-6) or 1 for side in high - low]
     pitch = (cells[0] // _MOST_LANES + 1) * _MOST_LANES
-    job = np.array([(address_of(words), low, high, spacing, cells, pitch, 0.0, 0.0)], _JOB)
+    job = np.array([(address_of(words), low, high, spacing, cells, pitch, 0.0, 0.0, 0.0)], _JOB)
     run(job, allocate(2 * pitch * (cells[1] + 1), np.float32))
-    return float(job["outside"][0]), float(job["inside"][0])
+    return float(job["outside"][0]), float(job["inside"][0]), float(job["typical"][0])
 
 
 def _measure(job: Annotated[Row, _JOB], planes: Annotated[Array, F32], form: Form) -> None:
     shape = unpack(form, job.row.words(word_count(form)))
     low, high, spacing, cells, pitch = job.low, job.high, job.spacing, job.cells, job.pitch
-    outside = inside = spread(0.0, width())
+    outside = inside = total = count = spread(0.0, width())
     size = pitch * (cells.y + 1)
     for z in range(cells.z + 1):
         plane, last_plane = planes + (z & 1) * size, planes + (~z & 1) * size
@@ -75,7 +76,11 @@ def _measure(job: Annotated[Row, _JOB], planes: Annotated[Array, F32], form: For
                 is_cell = x + lane_numbers(width()) < cells.x
                 outside = max(outside, where(is_cell & (most > 0.0), rise, 0.0))
                 inside = max(inside, where(is_cell & (least <= 0.0), rise, 0.0))
+                is_crossed = is_cell & (least <= 0.0) & (most > 0.0) & (rise < math.inf)
+                total, count = total + where(is_crossed, rise, 0.0), count + where(is_crossed, 1.0, 0.0)
     job.outside, job.inside = greatest(outside) / spacing, greatest(inside) / spacing
+    total, count = [sum([lane(x, k) for k in tuple(range(width()))]) for x in (total, count)]
+    job.typical = total / max(count, 1.0) / spacing
 
 
 def _across_cells(near: Pointer, far: Pointer, pitch: int) -> tuple[Any, Any, Any]:
