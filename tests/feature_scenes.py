@@ -56,6 +56,15 @@ def textures():
     return ht.Scene([*row([bumpy, alpha_tested]), colored], EYE, ht.Environment(random.random((4, 8, 3))))
 
 
+def faces():
+    """Faces that coincide, single-sided ones, and a camera in a solid."""
+    glass, liquid, sea = ht.Dielectric(), ht.Dielectric(1.33, absorption=0.5), ht.Dielectric(1.1, absorption=0.05)
+    touching = [ht.Box((-3, 0, 0), (-1, 1, 1), material=glass), ht.Box((-2.9, 1, 0.1), (-1.1, 2, 0.9), material=liquid)]
+    flush = ht.Quad((0, 0, 2), (2, 0, 0), (0, 0, -2), material=ht.Emissive(3, opacity=0.5))
+    roof = ht.Quad((0, 1.5, 1), (3, 0, 0), (0, 0, -2), material=ht.Lambertian(backface="cull"))
+    return ht.Scene([*touching, flush, roof, ht.Plane(), ht.Box((-9, -1, -9), (9, 4, 9), material=sea)], EYE, 1)
+
+
 def lights():
     lit_by = [ht.PointLight((0, 3, 0), 5), ht.SpotLight((2, 3, 1), intensity=9), ht.SunLight((1, -2, 0), angle=5)]
     return ht.Scene(row([ht.Lambertian(), ht.Phong(reflectivity=0.5), ht.Dielectric()]), EYE, ht.Sky(), lit_by)
@@ -84,7 +93,7 @@ def catcher():
     return ht.Scene(world, EYE, 0.5, ht.SunLight((1, -1, 0)))
 
 
-SCENES = [shapes, materials, textures, lights, bvhs, csg, catcher]
+SCENES = [shapes, materials, textures, faces, lights, bvhs, csg, catcher]
 CAMERAS = [
     ht.Camera((0, 1, 5), aperture=0.3),
     ht.OrthographicCamera((0, 1, 5), height=4),

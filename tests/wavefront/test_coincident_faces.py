@@ -184,6 +184,35 @@ def test_no_air_lies_between_blocks_of_one_glass():
     assert_reads(scene, through_plates(1, 1.5, 1))
 
 
+@pytest.mark.parametrize("kind", ["csg", "meshes"])
+def test_a_ball_that_fills_a_shell_of_its_index_makes_one_ball(kind):
+    """The core is another medium by a trace of absorption. An air gap would reflect the rays that graze it."""
+
+    class Stripes(ht.Background):
+        def radiance(self, direction):
+            return 2 + math.sin(3 * direction.x)
+
+    def image(*world):
+        scene = tilted(world, ht.Camera((0, 0, 3), (0, 0, 0)), Stripes())
+        return ht.render(scene, size=(48, 48), samples=1, integrator="whitted").rgb
+
+    glass, core = ht.Dielectric(1.5), ht.Dielectric(1.5, absorption=1e-6)
+    if kind == "csg":
+        whole, inner = ht.Sphere(material=glass), ht.Sphere(radius=0.6, material=core)
+        shell = whole - inner.with_material(glass)
+    else:
+        vertices, faces = ball(2).vertices, ball(2).faces
+        whole, inner = ball(2, material=glass), ball(2, material=core).scaled(0.6)
+        lined = np.vstack([faces, faces[:, ::-1] + len(vertices)])
+        shell = ht.Mesh(np.vstack([vertices, 0.6 * vertices]), lined, material=glass)
+    assert image(shell, inner) == pytest.approx(image(whole), abs=0.01)
+
+
+def test_the_sides_of_a_very_thin_pane_stay_apart():
+    pane = ht.Box((-3, 1, -3), (3, 1 + 2e-5, 3), material=ht.Dielectric(1.5))
+    assert_reads(seen_through([pane], 1), through_plates(1, 1.5, 1))
+
+
 def test_light_does_not_leak_through_what_touches_glass():
     for faces_up in (True, False):
         world = [sheet("mesh", faces_up, ht.Lambertian(0)), block("box", 0, 1, ht.Dielectric(1))]

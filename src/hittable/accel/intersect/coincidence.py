@@ -33,10 +33,11 @@ def copy_plane(source: View, target: View) -> None:
     target.point, target.normal, target.error = source.point, source.normal, source.error
 
 
-def coincide(one: View, other: View) -> Any:
-    """Return whether two planes are the same to within their rounding errors."""
+def coincide(one: View, other: View, may_be_wall: Any = False) -> Any:
+    """Return whether two planes are the same to within rounding. The two sides of a wall of glass must be closer."""
     cosine, gap = dot(one.normal, other.normal), abs(dot(other.point - one.point, one.normal))
-    return (abs(cosine) > PARALLEL) & (gap <= (one.error + other.error) * where(cosine < 0.0, _BACK_TO_BACK, 1.0))
+    errors = where(may_be_wall, 0.5, where(cosine < 0.0, _BACK_TO_BACK, 1.0))
+    return (abs(cosine) > PARALLEL) & (gap <= errors * (one.error + other.error))
 
 
 def takes_over(best: View, ray: View, surface: View, precedence: int) -> bool:

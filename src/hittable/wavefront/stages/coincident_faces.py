@@ -38,6 +38,7 @@ _MEMBER = layout(placement="i4", owner="i4", material="i4")
 _FACES = {
     "length": "f4",
     "first": PLANE,
+    "first_material": "i4",
     "first_key": _KEY,
     "last_key": _KEY,
     "best": RANK,
@@ -102,7 +103,8 @@ def _visit(item: Item, wave: Wave, geometry: _Geometry, needs: tuple[str, ...]) 
     ray, path = item.ray, wave.paths[item.path]
     if item.count == 0:
         _begin(item, wave, path)
-    if ray.placement != MISS and (item.count == 0 or coincide(item.first, item.surface)):
+    may_be_wall = (item.medium[0] > 0.0) & (item.surface.material == item.first_material)
+    if ray.placement != MISS and (item.count == 0 or coincide(item.first, item.surface, may_be_wall)):
         _add_face(item, wave, path, geometry, needs)
         if ray.second_t < item.length and item.count < MOST_FACES:
             go_on(item, item.length)
@@ -111,13 +113,14 @@ def _visit(item: Item, wave: Wave, geometry: _Geometry, needs: tuple[str, ...]) 
     return False
 
 
+def _copy_key(ray: Any, key: Any) -> None:
+    key.t, key.placement, key.primitive = ray.t, ray.placement, ray.primitive
+
+
 def _begin(item: Item, wave: Wave, path: Item) -> None:
     copy_plane(item.surface, item.first)
-    item.first_key.t, item.first_key.placement, item.first_key.primitive = (
-        item.ray.t,
-        item.ray.placement,
-        item.ray.primitive,
-    )
+    item.first_material = item.surface.material
+    _copy_key(item.ray, item.first_key)
     item.best.precedence, item.unpassed, item.depth, item.error = NO_RANK, 0, 0.0, 0.0
     if wave.carries(media.MEDIA):
         item.solids, item.last_entered.placement, item.last_left.placement = 0, MISS, MISS
@@ -126,7 +129,7 @@ def _begin(item: Item, wave: Wave, path: Item) -> None:
 
 def _add_face(item: Item, wave: Wave, path: Item, geometry: _Geometry, needs: tuple[str, ...]) -> None:
     ray, surface, bit = item.ray, item.surface, 1 << item.count
-    item.last_key.t, item.last_key.placement, item.last_key.primitive = ray.t, ray.placement, ray.primitive
+    _copy_key(ray, item.last_key)
     item.depth = max(item.depth, abs(dot(surface.point - item.first.point, item.first.normal)))
     item.count, item.error = item.count + 1, max(item.error, surface.error)
     if wave.has_alpha and path.passed_faces & bit:
@@ -169,6 +172,7 @@ def _cross(item: Item, wave: Wave, path: Item, is_mesh: bool) -> None:
 
 
 def _finish(item: Item, wave: Wave, path: Item) -> None:
+    """Give a path what its vertex needs. With alpha, that includes the cursor from which it passes through."""
     if item.unpassed > 0 and item.count > 1:
         path.surface.error = item.error + 2.0 * item.depth  # so that a ray which leaves is clear of them all
     if wave.carries(media.MEDIA):
