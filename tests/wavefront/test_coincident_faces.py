@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from feature_scenes import faces as faces_scene
 from measurements import OnlyScatters, assert_reads, probe
 from meshes import ball, cube, directions
 
@@ -226,3 +227,8 @@ def test_a_ray_through_an_edge_enters_a_mesh_once():
     scene = ht.Scene([tea, wall], ht.OrthographicCamera((0, 0, 4), (0, 0, 0), height=1))
     rgb = ht.render(scene, size=(8, 8), samples=1, filter="box", integrator="whitted").rgb
     assert rgb == pytest.approx(math.exp(-2), 1e-4)
+
+
+def test_threads_change_no_bit():
+    one, two = (ht.render(faces_scene(), size=(130, 70), samples=4, threads=threads).rgb for threads in (1, 2))
+    assert (one == two).all()

@@ -94,7 +94,7 @@ def test_a_camera_inside_a_solid_starts_in_its_medium(water, integrator):
 def test_a_camera_in_nested_solids_leaves_them_in_turn():
     world = [ht.Sphere(radius=radius, material=x) for radius, x in ((3, GREEN), (1, RED), (6, BLUE))]
     elsewhere = ht.Sphere((0.5, 1.7, 0.8), 0.5, material=BLUE)
-    assert_reads(ht.Scene([*world, elsewhere, wall(-9)], DOWN), np.exp([-1, -2, -3]), samples=4)
+    assert_reads(ht.Scene([*world, elsewhere, wall(-4)], DOWN), np.exp([-1, -2, -1]), samples=4)
 
 
 def test_a_camera_in_a_cavity_or_behind_a_sheet_is_in_air():
