@@ -8,7 +8,7 @@ import hittable as ht
 
 HERE = Path(__file__).parent
 EXAMPLES = HERE.parents[1] / "examples"
-NAMES = "cover", "cornell_box", "molecule", "machined_part", "gyroid", "knot", "height_field", "figure"
+NAMES = "cover", "cornell_box", "molecule", "machined_part", "gyroid", "knot", "height_field", "figure", "bottle"
 
 
 def image(name, size=(900, 600), samples=None):
