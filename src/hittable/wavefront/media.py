@@ -47,7 +47,7 @@ def _scattered(vertex: Any, scatter: Scatter) -> Any:
     return where(transmits(vertex.hit, scatter.direction), vertex.boundary.beyond, vertex.path.media)
 
 
-MEDIA = Column("media", ("f4", len(AIR)), AIR, _scattered, sparse_from=MEDIUM_WORDS)
+MEDIA = Column("media", ("f4", len(AIR)), AIR, _scattered, sparse_from=(0, MEDIUM_WORDS))
 
 
 def absorption_in(media: Media) -> Vec3:

@@ -15,14 +15,14 @@ class Column(NamedTuple):
     dtype: its NumPy type, made of 32-bit numbers.
     initial: its value on a camera ray.
     scattered: gives its value after a bounce, from the `Vertex` and the `Scatter`. Without it, the value is kept.
-    sparse_from: in a long tuple, an index where a zero means that all the rest is zero, and need not be copied.
+    sparse_from: in a long tuple, the indices at which a zero means that all the rest is zero, and need not be copied.
     """
 
     name: str
     dtype: Any
     initial: Any = 0
     scattered: Callable[[Any, Scatter], Any] | None = None
-    sparse_from: int | None = None
+    sparse_from: tuple[int, ...] = ()
 
 
 COMMON_STATE = (
@@ -73,19 +73,27 @@ def read_path(item: Item, state: tuple[Column, ...]) -> Path:
 
 
 def read_column(item: Item, column: Column) -> Any:
-    name, sparse_from = column.name, column.sparse_from
+    return _read(item, column.name, column.sparse_from)
+
+
+def _read(item: Item, name: str, sparse_from: tuple[int, ...]) -> Any:
     value = getattr(item, name)
-    if sparse_from is None:
+    if not sparse_from:
         return value
-    if value[sparse_from] == 0.0:
-        return value[:sparse_from] + (0.0,) * (len(value) - sparse_from)
-    return getattr(item, name)  # read again, so that the rest is loaded only here
+    if value[sparse_from[0]] == 0.0:
+        return value[: sparse_from[0]] + (0.0,) * (len(value) - sparse_from[0])
+    return _read(item, name, sparse_from[1:])  # read again, so that the rest is loaded only here
 
 
 def write_path(item: Item, state: tuple[Column, ...], path: Path) -> None:
     for column in state:
-        value, sparse_from = getattr(path, column.name), column.sparse_from
-        if sparse_from is not None:
-            item.set_words(column.name, value[: sparse_from + 1])
-        if sparse_from is None or value[sparse_from] != 0.0:
-            setattr(item, column.name, value)
+        _write(item, column.name, column.sparse_from, getattr(path, column.name))
+
+
+def _write(item: Item, name: str, sparse_from: tuple[int, ...], value: Any) -> None:
+    if not sparse_from:
+        setattr(item, name, value)
+    else:
+        item.set_words(name, value[: sparse_from[0] + 1])
+        if value[sparse_from[0]] != 0.0:
+            _write(item, name, sparse_from[1:], value)

@@ -79,7 +79,7 @@ def _scattered(vertex: Any, scatter: Scatter) -> Any:
     return words
 
 
-CHAIN = Column("chain", ("f4", len(Chain().words())), Chain().words(), _scattered, sparse_from=0)
+CHAIN = Column("chain", ("f4", len(Chain().words())), Chain().words(), _scattered, sparse_from=(0,))
 
 
 def kept_along_chains(column: Column) -> Column:

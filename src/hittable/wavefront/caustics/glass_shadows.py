@@ -18,6 +18,7 @@ from hittable.wavefront.alpha import alpha_of
 from hittable.wavefront.boxes import BoxList, crosses_any
 from hittable.wavefront.compiled_scene import CompiledScene
 from hittable.wavefront.materials import MaterialGroup, is_evaluated
+from hittable.wavefront.path_state import read_column
 from hittable.wavefront.specular_chain import Chain, chain_of, is_undeflected, shares_in, straightness
 from hittable.wavefront.stages.intersection import intersection_stages
 from hittable.wavefront.vertex import SCATTER, Vertex, each_vertex, short_of
@@ -67,9 +68,8 @@ def _add_if_arrived(item: Item, wave: Wave) -> None:
     if ray.placement == MISS:
         radiance = item.throughput * straightness(chain_of(item), ray.t, shares_in(wave))
         if wave.carries(media.MEDIA):
-            radiance = media.absorbed(
-                radiance, media.absorption_in(item.media), ray.t - (ray.t_min if wave.has_alpha else 0.0)
-            )
+            absorption = media.absorption_in(read_column(item, media.MEDIA))
+            radiance = media.absorbed(radiance, absorption, ray.t - (ray.t_min if wave.has_alpha else 0.0))
         add_radiance(wave, item.slot, radiance)
 
 

@@ -17,6 +17,7 @@ from hittable.wavefront import media
 from hittable.wavefront.lights.light_sampler import LightSampler, top_probability
 from hittable.wavefront.lights.mis import power_heuristic
 from hittable.wavefront.object_rows import ObjectRows
+from hittable.wavefront.path_state import read_column
 from hittable.wavefront.specular_chain import CHAIN, weight_after_chain
 from hittable.wavefront.wave import Wave, add_radiance, check_finite, is_nonzero
 
@@ -104,5 +105,5 @@ def from_infinity(
         weight = power_heuristic(item.bsdf_pdf, pdf * top_probability(sampler))
         arriving *= weight_after_chain(item, wave, radiance, math.inf, weight) if wave.carries(CHAIN) else weight
     if wave.carries(media.MEDIA):
-        arriving = media.absorbed(arriving, media.absorption_in(item.media), math.inf)
+        arriving = media.absorbed(arriving, media.absorption_in(read_column(item, media.MEDIA)), math.inf)
     return arriving
