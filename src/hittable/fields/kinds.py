@@ -24,6 +24,8 @@ class Kind(enum.Enum):
     PAIR = "pair"
     FILE = "file"
 
+    __hash__ = object.__hash__  # an enum's own is written in Python, and packing rows calls it for every field
+
 
 Point: TypeAlias = Annotated[Vec3, Kind.POINT]
 """A position. It moves when a far-off scene is recentred."""

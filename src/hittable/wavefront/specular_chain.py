@@ -5,6 +5,7 @@ if the light is small. BSDF sampling finds what is left, and shares the straight
 since each is a function of the chain that reads the same from either end.
 """
 
+import functools
 import math
 from typing import Any, NamedTuple
 
@@ -82,6 +83,7 @@ def _scattered(vertex: Any, scatter: Scatter) -> Any:
 CHAIN = Column("chain", ("f4", len(Chain().words())), Chain().words(), _scattered, sparse_from=(0,))
 
 
+@functools.cache  # a column is part of each kernel's key
 def kept_along_chains(column: Column) -> Column:
     """Return a column that delta bounces leave alone, so that at a chain's end it still describes the lit surface."""
 
