@@ -101,4 +101,7 @@ def test_a_ball_on_a_floor(name, light):
         "light": emitter,
     }
     samples = 4096 if (name, light) == ("roughdielectric", point_light) else 256  # its caustic is noisy
-    assert_alike(ht.Scene(world, ht.Camera((0, 3, 5), (0, 0.9, 0), fov=24), **lighting), parts, samples, 0.01)
+    # Mitsuba's `path` finds no caustic of a point light. The photon map's tests compare those with its `ptracer`.
+    bounces = 1 if light is point_light and name in ("conductor", "dielectric", "plastic") else 7
+    scene = ht.Scene(world, ht.Camera((0, 3, 5), (0, 0.9, 0), fov=24), **lighting)
+    assert_alike(scene, parts, samples, 0.01, bounces=bounces)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from measurements import OnlyScatters, assert_reads, probe
+from measurements import assert_reads, probe
 from meshes import cube
 
 import hittable as ht
@@ -34,7 +34,17 @@ def test_a_roof_casts_a_shadow_if_it_faces_the_sun(faces_up, opacity, expected, 
     assert_reads(ht.Scene(world, UNDER, 0, SUN), expected, integrator=integrator, samples=16)
 
 
-@pytest.mark.parametrize("floor", [ht.Lambertian, OnlyScatters])
+class LeftToScattering(ht.Lambertian):
+    """Claims so high a pdf that MIS leaves all light to BSDF sampling, but is not specular."""
+
+    def scatter(self, ray, hit, u):
+        return super().scatter(ray, hit, u)._replace(pdf=1e9)
+
+    def evaluate(self, ray, hit, direction):
+        return 0.0, 1e9
+
+
+@pytest.mark.parametrize("floor", [ht.Lambertian, LeftToScattering])
 @pytest.mark.parametrize(("faces_up", "opacity", "expected"), [(True, 1, 0), (True, 0.25, 0.75), (False, 0.5, 1)])
 def test_scattered_paths_agree_with_shadow_rays(faces_up, opacity, expected, floor):
     world = [ht.Plane(material=floor(1)), sheet(1, faces_up, culled(opacity=opacity)), sheet(2, False, ht.Emissive(1))]

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.accel.accelerator import Accelerator
+from hittable.accel.build.partition import finite_union
 from hittable.accel.build.parts import LARGEST_COORDINATE, Part, shape_boxes
 from hittable.compiler.intrinsics.columns import CAPACITY, STRIDE
 from hittable.compiler.intrinsics.lanes import where
@@ -65,10 +66,14 @@ def find_casters(world: Accelerator, materials: SceneMaterials) -> Casters:
 
 
 def _extent(world: Accelerator) -> Corners:
-    for box in (world.root.finite_bounds, world.bounds):
+    for box in (
+        world.root.finite_bounds,
+        world.bounds,
+        finite_union([world.root.item_boxes - np.tile(world.origin, 2)]),
+    ):
         if box is not None and np.isfinite(box).all():
             return box
-    points = [point for part in world.parts for member in part.members for point in points_of(member.leaf)]
+    points = [point for part in world.parts if part.form for x in part.members for point in points_of(x.leaf)]
     return union(np.tile(np.vstack(points) - world.origin, 2)) if points else np.zeros(6)
 
 
