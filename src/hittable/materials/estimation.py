@@ -1,11 +1,13 @@
 """Evaluating the BSDF of a material that has only `scatter`.
 
-At a fixed u.z, `scatter` maps the unit square to directions. Its BSDF times cosine is the sum, over the u that give a
-direction, of the attenuation over the map's Jacobian; a random u.z makes that an unbiased estimate. Newton's method
-looks for one such u with each sign of the Jacobian, since a map may fold, as a fuzzy metal's does.
+With one number of u held fixed, `scatter` maps a slice of the unit cube to directions. Its BSDF times cosine is the
+sum, over the u that give a direction, of the attenuation over the map's Jacobian; a random slice makes that an unbiased
+estimate. Newton's method looks for one such u with each sign of the Jacobian, since a map may fold, as a fuzzy metal's
+does. If the direction depends on all three numbers, the slices along any one axis may have a Jacobian of zero, so the
+axis is random too, and the three are combined by the balance heuristic.
 
-The u that this search would not find are covered by kernel density estimation instead. So a map that is not smooth,
-or has more folds, gives a blurred and noisier lobe, but no light is lost or counted twice.
+The u that this search would not find are covered by kernel density estimation instead, so no light is lost or counted
+twice. Rejection sampling makes a map of too many pieces to search, and is left to the kernel estimate alone.
 
 Loops count to an `i32`, so that they are not unrolled: each copy of `scatter` takes time to compile.
 """
@@ -16,28 +18,43 @@ from typing import Any, NamedTuple
 
 from hittable.compiler.codegen.structures import map_leaves, staged
 from hittable.compiler.intrinsics.lanes import i32, spread, where, width
-from hittable.kernel import Scatter, Vec3, clamp, cross, dot, length, unit
+from hittable.kernel import Scatter, Vec3, clamp, cross, dot, length, sample_sphere, unit
 from hittable.materials.lobes import BLACK
 
 Sample = Callable[[Vec3], Scatter]
 """A material's `scatter`, for one ray and hit."""
 
 _ALMOST_ONE = 1.0 - 2.0**-24
-_STEP = 2.0**-9
-"""The step of finite differences, in u."""
+_LEAST_STEP, _STEP, _GREATEST_STEP = 2.0**-21, 2.0**-12, 2.0**-9
+"""The steps of finite differences, in u."""
 
 _SEEDS = 8
-_ITERATIONS = 12.0
+_ITERATIONS = 24.0
 _LONGEST_MOVE = 0.2
-_TOLERANCE = 1e-3
-"""How close a root's direction must be, as a share of its lobe's width."""
+_TOLERANCE, _POLE_TOLERANCE = 3e-4, 1e-2
+"""How close a root's direction must be, as a share of its lobe's width. Convergence is slow at a pole of the map."""
 
 _LEAST_JACOBIAN = 1e-6
-_KERNEL_SAMPLES = 16
+_JITTER = 0.01
+"""How far a direction is moved at random, as a share of its lobe's width."""
 
-LEAST_PDF, _GREATEST_PDF = 12.0, 1e3
+LEAST_PDF, _GREATEST_PDF = 40.0, 1e3
 """MIS needs only that both strategies see the same pdf. An estimate is costly, so the lower limit leaves wide lights to
 BSDF sampling. The upper one keeps small lights for a map whose Jacobian is zero."""
+
+
+class _Lattice(NamedTuple):
+    """A rank-1 lattice in the unit cube."""
+
+    size: int
+    step: Vec3
+
+    def point(self, k: int, shift: Vec3) -> Vec3:
+        return Vec3(*[_wrapped(number) for number in shift + self.step * k])
+
+
+_SEED_LATTICE = _Lattice(_SEEDS, Vec3(1, 3, 0) / _SEEDS)
+_SLICE_LATTICE, _CUBE_LATTICE = _Lattice(16, Vec3(3, 5, 0) / 16), _Lattice(64, Vec3(11, 15, 39) / 64)
 
 
 class _Search(NamedTuple):
@@ -49,87 +66,136 @@ class _Search(NamedTuple):
     cosine: float = -2.0
 
 
-class _Root(NamedTuple):
-    """A u that gives the target. If the search met an edge of the lobe, `inward` has the signs that lead away."""
+class _Point(NamedTuple):
+    """A u, its direction, and the direction's derivatives along u.x and u.y, which were taken around `middle`."""
 
     u: Vec3
+    middle: Vec3
     direction: Vec3
+    along_x: Vec3
+    along_y: Vec3
     jacobian: float
-    inward: Vec3
 
 
-_NO_ROOT = _Root(BLACK, BLACK, 0.0, BLACK)
-
-
-def is_specular_at(sample: Sample, u: Vec3, direction: Vec3) -> bool:
-    """Whether the direction that u gave is of a delta lobe, which shows in that it stays the same when u moves."""
-    direction, step = unit(direction), Vec3(1.0, 0.62, 0.79) * _STEP
-    # Both ways, since one step may cross into another lobe.
-    moved = [clamp(each, 0.0, _ALMOST_ONE) for each in (u + step, u - step)]
-    gaps = [each - direction for each in _directions(sample, *moved)]
-    return (dot(gaps[0], gaps[0]) < 1e-12) | (dot(gaps[1], gaps[1]) < 1e-12)
-
-
-def pdf_at(sample: Sample, u: Vec3) -> float:
-    """Return the pdf, for MIS, of the direction that a u outside the delta lobes gives."""
-    return _pdf_from(_jacobian(sample, u))
-
-
-def estimate_bsdf(sample: Sample, normal: Vec3, direction: Vec3, u: Vec3, shift: Vec3) -> tuple[Vec3, float]:
-    """Estimate the BSDF times the cosine, over eta squared, from the random numbers `u` and `shift`.
-
-    Also returns `pdf_at` the u that the estimate came from.
-    """
-    z, scale = _slice(sample, u.z)
-    u = Vec3(u.x, u.y, z)
-    nearby, nearby_direction, nearby_value = _kernel_estimate(sample, normal, direction, u, shift.z)
-    nearby_jacobian = 0.0
-    if max(nearby_value) > 0.0 and not is_specular_at(sample, nearby, nearby_direction):
-        nearby_jacobian = _jacobian(sample, nearby, _STEP / 16)  # small, lest a lobe's edge change its sign
-    else:
-        nearby_value = BLACK
-    # The third search is for the kernel estimate's sample, which counts only if Newton's method misses it.
-    searches = _seeded(
-        sample,
-        (_Search(direction, 1.0, u), _Search(direction, -1.0, u), _Search(nearby_direction, nearby_jacobian, u)),
-        Vec3(shift.x, shift.y, u.z),
-    )
-    estimate = _varying(_Reservoir(BLACK, 0.0, 0.0, (shift.z * 4096.0) % 1.0))
-    for k in range(i32(3)):
-        search = where(k == 0, searches[0], where(k == 1, searches[1], searches[2]))
-        root = _solve(sample, search) if search.cosine > -2.0 else _NO_ROOT
-        is_found = dot(root.direction, normal) * dot(search.target, normal) > 0.0
-        if k == 2:
-            estimate = estimate.added(BLACK if is_found and _is_near(root.u, nearby) else nearby_value, nearby_jacobian)
-        elif is_found:
-            jacobian = inside = _jacobian(sample, root.u)
-            if abs(jacobian - root.jacobian) > 0.1 * abs(root.jacobian):  # the square may reach over the lobe's edge
-                inside = _jacobian(sample, root.u + 0.5 * _STEP * root.inward)
-            estimate = estimate.added(_weight(sample(root.u)) * (1.0 / max(abs(inside), _LEAST_JACOBIAN)), jacobian)
-    return estimate.value() * scale, _pdf_from(estimate.tag)
+_NO_POINT = _Point(BLACK, BLACK, BLACK, BLACK, BLACK, 0.0)
 
 
 class _Reservoir(NamedTuple):
-    """One of some terms, chosen in proportion to its size (weighted reservoir sampling), with its `tag`."""
+    """One of some terms, chosen in proportion to its size (weighted reservoir sampling), with the u that it is from."""
 
     color: Vec3
     total: float
-    tag: float
+    u: Vec3
     random: float
 
-    def added(self, term: Vec3, tag: float) -> "_Reservoir":
+    def added(self, term: Vec3, u: Vec3) -> "_Reservoir":
         size = term.x + term.y + term.z
         if not 0.0 < size < math.inf:
             return self
         total = self.total + size
         share = size / total
         if self.random < share:
-            return _Reservoir(term * (1.0 / size), total, tag, self.random / share)
-        return _Reservoir(self.color, total, self.tag, (self.random - share) / max(1.0 - share, 1e-9))
+            return _Reservoir(term * (1.0 / size), total, u, self.random / share)
+        return _Reservoir(self.color, total, self.u, (self.random - share) / max(1.0 - share, 1e-9))
 
     def value(self) -> Vec3:
         """Estimate the sum of all the terms."""
         return self.color * self.total
+
+
+def is_specular_at(sample: Sample, u: Vec3, direction: Vec3) -> bool:
+    """Whether the direction that u gave is of a delta lobe, which shows in that it stays the same when u moves."""
+    return pdf_at(sample, u, direction) == 0.0
+
+
+def pdf_at(sample: Sample, u: Vec3, direction: Vec3) -> float:
+    """Return a rough pdf, for MIS, of the direction that u gave, from how fast it moves with u. A delta lobe's is 0."""
+    direction, step = unit(direction), Vec3(1.0, 0.62, 0.79) * _GREATEST_STEP
+    # Both ways, since one step may cross into another lobe.
+    moved = [clamp(each, 0.0, _ALMOST_ONE) for each in (u + step, u - step)]
+    gaps = [each - direction for each in _directions(sample, *moved)]
+    squared = min(dot(gaps[0], gaps[0]), dot(gaps[1], gaps[1]))
+    return 0.0 if squared < 1e-12 else clamp(2.0 * _GREATEST_STEP**2 / squared, LEAST_PDF, _GREATEST_PDF)
+
+
+def estimate_bsdf(sample: Sample, normal: Vec3, direction: Vec3, u: Vec3, shift: Vec3) -> tuple[Vec3, float]:
+    """Estimate the BSDF times the cosine, over eta squared, from the random numbers `u` and `shift`.
+
+    Also returns `pdf_at` the u that the estimate came from, which is never 0.
+    """
+    rejects, uses_z, is_ball = _classify(sample)
+    odds = where(uses_z, Vec3(0.25, 0.25, 0.5), Vec3(0.0, 0.0, 1.0))
+    is_x, is_z = u.z < odds.x, u.z >= odds.x + odds.y
+    start = Vec3(u.x, u.y, _wrapped(where(is_z, (u.z - odds.x - odds.y) / odds.z, 4.0 * u.z)))
+
+    def to_cube(v: Vec3) -> tuple[Vec3, float]:
+        """Return the u of a point whose x and y are within a slice, and the Jacobian of that change."""
+        x, y, z = where(is_z, v, where(is_x, Vec3(v.z, v.x, v.y), Vec3(v.y, v.z, v.x)))
+        # Small radii make the middle of a ball's lobe, so they are sampled more often.
+        return Vec3(x, y, where(is_ball, z * z * z, z)), where(is_ball, 3.0 * z * z, 1.0)
+
+    def sliced(v: Vec3) -> Scatter:
+        in_cube, scale = to_cube(v)
+        scatter = sample(in_cube)
+        return scatter._replace(attenuation=scatter.attenuation * (scale / (scatter.eta * scatter.eta)))
+
+    lattice = where(rejects, _varying(_CUBE_LATTICE), _varying(_SLICE_LATTICE))
+    estimate, extent = _kernel_estimate(sliced, normal, direction, lattice, start, shift.z)
+    if not rejects:
+        odds = where(is_z, odds, where(is_x, Vec3(odds.y, odds.z, odds.x), Vec3(odds.z, odds.x, odds.y)))
+        # A light is often exactly in line with a map's axis, where the slices are degenerate.
+        jitter = sample_sphere(Vec3(u.y, shift.z, 0.0)) * where(uses_z, _JITTER * extent, 0.0)
+        target = where(dot(jitter, normal) ** 2 < dot(direction, normal) ** 2, unit(direction + jitter), direction)
+        estimate = _root_estimate(sliced, normal, target, odds, estimate, extent, Vec3(shift.x, shift.y, start.z))
+    source = to_cube(estimate.u)[0]
+    pdf = pdf_at(sample, source, sample(source).direction)
+    return where(pdf > 0.0, estimate.value(), BLACK), max(pdf, LEAST_PDF)
+
+
+def _classify(sample: Sample) -> tuple[bool, bool, bool]:
+    """Return whether the map is rejection sampling, and otherwise whether it uses u.z, and does so as a ball's radius.
+
+    Rejection sampling jumps at the edge of the unit disc and ball. A ball's lobe shrinks as u.z does.
+    """
+    across = [Vec3(0.5 + r * math.cos(x), 0.5 + r * math.sin(x), 0.5) for x in (0.7, 4.0) for r in (0.4999, 0.5001)]
+    places = (0.4, 1e-6), (0.7, 1e-6), (0.4, 1e-3), (0.7, 1e-3), (0.4, 0.998), (0.4, 0.999)
+    a, b, c, d, e, f, p, q, r, s = _directions(sample, *[Vec3(x, x - 0.1, z) for x, z in places], *across)
+    rejects = min(length(p - q), length(r - s)) > 0.02 * length(p - r) + 1e-6
+    uses_z = (length(a - c) + length(e - f) > 0.0) and not rejects
+    return rejects, uses_z, uses_z & (length(a - b) < 0.2 * length(c - d))
+
+
+def _root_estimate(
+    sample: Sample, normal: Vec3, target: Vec3, odds: Vec3, kernel: _Reservoir, extent: float, shift: Vec3
+) -> _Reservoir:
+    """Sum the roots in the slice at `shift.z`, and the part of the `kernel` estimate that the search would miss."""
+    nearby = _point_at(sample, kernel.u, (min(2e-5 / extent, _GREATEST_STEP),) * 2)
+    nearby_sign = where(kernel.total > 0.0, nearby.jacobian, 0.0)
+    # The third search is for the kernel estimate's sample, which counts only if Newton's method misses it.
+    searches = _Search(target, 1.0, shift), _Search(target, -1.0, shift), _Search(nearby.direction, nearby_sign, shift)
+    searches = _seeded(sample, searches, shift)
+    estimate = _varying(_Reservoir(BLACK, 0.0, shift, (kernel.random * 4096.0) % 1.0))
+    for k in range(i32(3)):
+        search = where(k == 0, searches[0], where(k == 1, searches[1], searches[2]))
+        point = _solve(sample, search) if search.cosine > -2.0 else _NO_POINT
+        is_found = dot(point.direction, normal) * dot(search.target, normal) > 0.0
+        term = sample(point.u).attenuation if is_found else BLACK
+        if k == 2:
+            is_specular = length(nearby.along_x) + length(nearby.along_y) == 0.0
+            is_missed = not (is_specular or (is_found and _is_same(point, nearby.u)))
+            point, term = nearby, kernel.value() * where(is_missed, max(abs(nearby.jacobian), _LEAST_JACOBIAN), 0.0)
+        if max(term) > 0.0:
+            estimate = estimate.added(term * (1.0 / _mean_jacobian(sample, point, odds)), point.u)
+    return estimate  # type: ignore[no-any-return]
+
+
+def _mean_jacobian(sample: Sample, point: _Point, odds: Vec3) -> float:
+    """Return the mean size of the Jacobians of the three slices through a point, for the balance heuristic."""
+    x, y, z = point.middle
+    here, beside = _directions(sample, point.middle, Vec3(x, y, _stepped(z, _GREATEST_STEP)))
+    along_z = (beside - here) * (1.0 / _GREATEST_STEP)
+    sizes = Vec3(length(cross(point.along_y, along_z)), length(cross(along_z, point.along_x)), abs(point.jacobian))
+    return max(dot(sizes, odds), _LEAST_JACOBIAN)
 
 
 @staged
@@ -146,36 +212,22 @@ def _directions(sample: Sample, *points: Vec3) -> Any:
     return queue
 
 
-def _weight(scatter: Scatter) -> Vec3:
-    return scatter.attenuation * (1.0 / (scatter.eta * scatter.eta))
+def _point_at(sample: Sample, u: Vec3, steps: tuple[float, ...]) -> _Point:
+    """Take finite differences across a small rectangle. With all four corners, they hold at a pole of the map too."""
+    x, y = _stepped(u.x, steps[0]), _stepped(u.y, steps[1])
+    a, b, c, d = _directions(sample, u, Vec3(x, u.y, u.z), Vec3(u.x, y, u.z), Vec3(x, y, u.z))
+    along_x, along_y = ((b - a) + (d - c)) * (0.5 / (x - u.x)), ((c - a) + (d - b)) * (0.5 / (y - u.y))
+    return _Point(u, Vec3(0.5 * (u.x + x), 0.5 * (u.y + y), u.z), a, along_x, along_y, dot(cross(along_x, along_y), a))
 
 
-def _pdf_from(jacobian: float) -> float:
-    return clamp(1.0 / abs(jacobian), LEAST_PDF, _GREATEST_PDF) if abs(jacobian) > 0.0 else _GREATEST_PDF
-
-
-def _jacobian(sample: Sample, u: Vec3, side: float = _STEP) -> float:
-    """Return the signed solid angle of a small square around u, over its area. This holds at a pole of the map too."""
-    x, y = [clamp(number - 0.5 * side, 0.0, _ALMOST_ONE - side) for number in (u.x, u.y)]
-    a, b, c, d = _directions(sample, *[Vec3(x + i * side, y + j * side, u.z) for j in (0, 1) for i in (0, 1)])
-    return dot(cross(d - a, c - b), a) * (0.5 / (side * side))
-
-
-def _derivatives(sample: Sample, u: Vec3, x: float, y: float) -> tuple[Vec3, Vec3, Vec3, float]:
-    """Return the direction, its derivatives along u.x and u.y from moving those to x and y, and the Jacobian."""
-    direction, at_x, at_y = _directions(sample, u, Vec3(x, u.y, u.z), Vec3(u.x, y, u.z))
-    along_x, along_y = (at_x - direction) * (1.0 / (x - u.x)), (at_y - direction) * (1.0 / (y - u.y))
-    return direction, along_x, along_y, dot(cross(along_x, along_y), direction)
-
-
-def _stepped(number: float, sign: float, size: float) -> float:
-    """Take a step with a sign, or else the other way if that would leave [0, 1)."""
-    return number + math.copysign(size, sign if size < number < _ALMOST_ONE - size else 0.5 - number)
+def _stepped(number: float, size: float) -> float:
+    """Take a step up, or else down if that would leave [0, 1)."""
+    return number + where(number + size < _ALMOST_ONE, size, -size)  # type: ignore[no-any-return]
 
 
 def _wraps(sample: Sample, u: Vec3) -> tuple[bool, bool]:
     """Return whether each of u.x and u.y is periodic near u, as an angle is: its ends meet, but not at a pole."""
-    x, y = _stepped(u.x, 1.0, 0.01), _stepped(u.y, 1.0, 0.01)
+    x, y = _stepped(u.x, 0.01), _stepped(u.y, 0.01)
     places = (0.0, u.y), (_ALMOST_ONE, u.y), (0.0, y), (u.x, 0.0), (u.x, _ALMOST_ONE), (x, 0.0)
     found = _directions(sample, *[Vec3(*place, u.z) for place in places])
     along_x, along_y = [
@@ -184,42 +236,46 @@ def _wraps(sample: Sample, u: Vec3) -> tuple[bool, bool]:
     return along_x, along_y
 
 
-def _seeded(sample: Sample, searches: tuple[_Search, ...], shift: Vec3) -> tuple[_Search, ...]:
+def _seeded(sample: Sample, searches: tuple[_Search, ...], shift: Vec3) -> Any:
     """Give each search the best point of a shifted lattice."""
     searches = _varying(searches)
-    for k in range(i32(_SEEDS)):
-        u = Vec3(_wrapped(shift.x + k / _SEEDS), _wrapped(shift.y + k * (3 / _SEEDS)), shift.z)
-        direction, _, _, jacobian = _derivatives(sample, u, _stepped(u.x, 1.0, _STEP), _stepped(u.y, 1.0, _STEP))
-        searches = tuple([_improved(search, u, direction, jacobian) for search in searches])
+    for k in range(i32(_SEED_LATTICE.size)):
+        point = _point_at(sample, _SEED_LATTICE.point(k, shift), (_STEP, _STEP))
+        searches = tuple([_improved(search, point) for search in searches])
     return searches
 
 
-def _improved(search: _Search, u: Vec3, direction: Vec3, jacobian: float) -> _Search:
-    cosine = dot(direction, search.target)
-    is_better = (cosine > search.cosine) & (jacobian * search.sign > 0.0) & (abs(jacobian) > _LEAST_JACOBIAN)
-    return where(is_better, search._replace(u=u, cosine=cosine), search)  # type: ignore[no-any-return]
+def _suits(search: _Search, point: _Point) -> bool:
+    return (point.jacobian * search.sign > 0.0) & (abs(point.jacobian) > _LEAST_JACOBIAN)
 
 
-def _solve(sample: Sample, search: _Search) -> _Root:
+def _improved(search: _Search, point: _Point) -> _Search:
+    cosine = dot(point.direction, search.target)
+    return where((cosine > search.cosine) & _suits(search, point), search._replace(u=point.u, cosine=cosine), search)  # type: ignore[no-any-return]
+
+
+def _solve(sample: Sample, search: _Search) -> _Point:
     """Run Newton's method from the search's seed."""
-    root, last, move, left, inward = _varying((_NO_ROOT, search.u, (0.0, 0.0), _ITERATIONS, BLACK))
+    root, last, move, steps, left, best = _varying((_NO_POINT, search.u, (0.0, 0.0), (_STEP, _STEP), _ITERATIONS, 4.0))
     wraps = _wraps(sample, search.u)
     while left > 0.0 and root.jacobian == 0.0:
         u = Vec3(_moved(last.x, move[0], wraps[0]), _moved(last.y, move[1], wraps[1]), last.z)
-        # A lobe's edge is often a pole, where the slope of a square root has no bound, so steps shrink there.
-        rooms = [where(wraps[k], 1.0, min(u[k], 1.0 - u[k], abs(move[k]) if inward[k] else 1.0)) for k in (0, 1)]
-        beside = [_stepped(u[k], inward[k], clamp(0.1 * rooms[k], 2.0**-22, _STEP)) for k in (0, 1)]
-        direction, along_x, along_y, jacobian = _derivatives(sample, u, *beside)
-        if jacobian * search.sign > 0.0 and abs(jacobian) > _LEAST_JACOBIAN:
-            error = search.target - direction
-            if dot(error, error) < _TOLERANCE**2 * min(abs(jacobian), 4.0 * math.pi):
-                root = _Root(u, direction, jacobian, inward)
-            steps = dot(cross(error, along_y), direction), dot(cross(along_x, error), direction)
-            move = tuple([clamp(step / jacobian, -_LONGEST_MOVE, _LONGEST_MOVE) for step in steps])
-            last, left = u, left - 1.0
+        point = _point_at(sample, u, steps)
+        _, _, direction, along_x, along_y, jacobian = point
+        error = search.target - direction
+        if _suits(search, point) and length(error) < 1.5 * best:
+            size, speeds = min(math.sqrt(abs(jacobian)), 3.5), (length(along_x), length(along_y))
+            # Near a pole, one number is an angle, and goes round a small circle.
+            is_pole = min([where(wraps[k], speeds[k], math.inf) for k in (0, 1)]) < math.tau * _POLE_TOLERANCE * size
+            if length(error) < where(is_pole, _POLE_TOLERANCE, _TOLERANCE) * size + 3e-7:
+                root = point
+            # Steps are as short as rounding allows, so that they stay in the lobe, however steep its edge.
+            steps = tuple([clamp(max(1e-4 * size, 3e-5) / speed, _LEAST_STEP, _GREATEST_STEP) for speed in speeds])
+            full = dot(cross(error, along_y), direction), dot(cross(along_x, error), direction)
+            move = tuple([clamp(each / jacobian, -_LONGEST_MOVE, _LONGEST_MOVE) for each in full])
+            last, left, best = u, left - 1.0, length(error)
         else:  # past a fold, or in another lobe, for which an angle is less likely to blame
             move, left = tuple([move[k] * where(wraps[k], 0.8, 0.4) for k in (0, 1)]), left - 0.5
-            inward = Vec3(math.copysign(1.0, -move[0]), math.copysign(1.0, -move[1]), 0.0)
     return root  # type: ignore[no-any-return]
 
 
@@ -232,41 +288,34 @@ def _moved(number: float, step: float, wraps: bool) -> float:
     return where(wraps, _wrapped(number + step), inside)  # type: ignore[no-any-return]
 
 
-def _is_near(a: Vec3, b: Vec3) -> bool:
-    """Whether two u that give one direction are the same root. At a pole, only one of their numbers matters."""
-    x, y = [0.5 - abs(abs(a[k] - b[k]) - 0.5) for k in (0, 1)]
-    return (max(x, y) < 0.05) | (min(x, y) < 2e-5)
+def _is_same(root: _Point, u: Vec3) -> bool:
+    """Whether a u that gives a root's direction is that root, and not another."""
+    x, y = [0.5 - abs(abs(root.u[k] - u[k]) - 0.5) for k in (0, 1)]
+    return x * length(root.along_x) + y * length(root.along_y) < 0.1 * math.sqrt(abs(root.jacobian))
 
 
-def _slice(sample: Sample, random: float) -> tuple[float, float]:
-    """Choose u.z, and return it with 1 / its pdf.
+def _kernel_estimate(
+    sample: Sample, normal: Vec3, target: Vec3, lattice: _Lattice, shift: Vec3, random: float
+) -> tuple[_Reservoir, float]:
+    """Estimate the value from the samples near `target`. Also returns the lobe's width, as their mean distance apart.
 
-    If the lobe shrinks as u.z does, that is a radius in a ball. Small radii then make the middle of the lobe, so they
-    are sampled more often.
+    The kernel is narrow for a narrow lobe. At grazing angles it is an ellipse, which stays clear of the surface but
+    centred on the target, so that it has no bias where the value changes linearly.
     """
-    a, b, c, d = _directions(sample, *[Vec3(x, x - 0.1, z) for z in (1e-6, 1e-3) for x in (0.4, 0.7)])
-    return where(length(a - b) < 0.2 * length(c - d), (random**3, 3.0 * random**2), (random, 1.0))  # type: ignore[no-any-return]
-
-
-def _kernel_estimate(sample: Sample, normal: Vec3, target: Vec3, shift: Vec3, random: float) -> tuple[Vec3, Vec3, Vec3]:
-    """Estimate the value from the samples near `target`. Returns one of them, as its u and direction, and the value."""
-    estimate, previous, distance, gaps = _varying((_Reservoir(BLACK, 0.0, -1.0, random), target, 0.0, 0.0))
-    for k in range(-3, i32(_KERNEL_SAMPLES)):
-        scatter = sample(_lattice(k, shift))
+    estimate, previous, distance, gaps = _varying((_Reservoir(BLACK, 0.0, shift, random), target, 0.0, 0.0))
+    height = max(abs(dot(target, normal)), 0.01)
+    for k in range(-3, lattice.size):
+        u = lattice.point(k, shift)
+        scatter = sample(u)
         direction = unit(scatter.direction)
         if k >= 0:
-            # Narrow for a narrow lobe, and never reaching through the surface.
-            radius = min(0.25 * (distance / gaps if gaps > 0.0 else 1.0), max(0.7 * abs(dot(direction, normal)), 0.02))
-            gap, squared = direction - target, radius * radius
-            if dot(gap, gap) < squared and dot(direction, normal) * dot(target, normal) > 0.0:
-                density = (1.0 - dot(gap, gap) / squared) * (2.0 / (math.pi * _KERNEL_SAMPLES)) / squared
-                estimate = estimate.added(_weight(scatter) * density, k)
+            gap, inverse = direction - target, (4.0 * gaps / distance if gaps > 0.0 else 4.0) ** 2
+            squeeze = max(1.0 / (height * height) - inverse, 0.0)
+            squared = dot(gap, gap) * inverse + dot(gap, normal) ** 2 * squeeze
+            if squared < 1.0 and dot(direction, normal) * dot(target, normal) > 0.0:
+                area = math.pi / math.sqrt(inverse * (inverse + squeeze * (1.0 - height * height)))
+                estimate = estimate.added(scatter.attenuation * (2.0 * (1.0 - squared) / (area * lattice.size)), u)
         if k > -3 and length(direction - previous) > 1e-4:
             distance, gaps = distance + length(direction - previous), gaps + 1.0
         previous = direction
-    u = _lattice(estimate.tag, shift)
-    return u, unit(sample(u).direction), estimate.value()
-
-
-def _lattice(k: float, shift: Vec3) -> Vec3:
-    return Vec3(_wrapped(shift.x + k * (3 / _KERNEL_SAMPLES)), _wrapped(shift.y + k * (5 / _KERNEL_SAMPLES)), shift.z)
+    return estimate, distance / gaps if gaps > 0.0 else 1.0

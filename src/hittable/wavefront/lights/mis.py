@@ -17,8 +17,7 @@ def mis_pdf(vertex: Any, scatter: Scatter) -> float:
         return 0.0
     if has(vertex.material, "evaluate"):
         return scatter.pdf
-    u = vertex.sampler.get_3d("bsdf")
-    return 0.0 if vertex.is_specular(scatter, u) else pdf_at(vertex.sample_bsdf, u)
+    return pdf_at(vertex.sample_bsdf, vertex.sampler.get_3d("bsdf"), scatter.direction)
 
 
 BSDF_PDF = Column("bsdf_pdf", "f4", 0.0, lambda _, scatter: scatter.pdf)
@@ -39,7 +38,7 @@ def bsdf_for_light(vertex: Any, direction: Vec3, light_pdf: float) -> Any:
     if has(vertex.material, "evaluate"):
         return vertex.evaluate_bsdf(direction)
     weight = power_heuristic(light_pdf, LEAST_PDF)
-    survival = clamp(4.0 * weight * weight, 0.25 * weight, 1.0)
+    survival = clamp(8.0 * weight**3, 0.02 * weight, 1.0)
     if roulette_number(vertex) >= survival:
         return Vec3(0.0, 0.0, 0.0), 0.0
     value, pdf = vertex.evaluate_bsdf(direction)
