@@ -29,7 +29,9 @@ _LEAST_STEP, _STEP, _GREATEST_STEP = 2.0**-21, 2.0**-12, 2.0**-9
 """The steps of finite differences, in u."""
 
 _SEEDS = 8
-_ITERATIONS = 24.0
+_ITERATIONS, _STALL_COST = 24.0, 6.0
+"""An iteration that stays far away counts as several, since often there is no root."""
+
 _LONGEST_MOVE = 0.2
 _TOLERANCE, _POLE_TOLERANCE = 3e-4, 1e-2
 """How close a root's direction must be, as a share of its lobe's width. Convergence is slow at a pole of the map."""
@@ -38,9 +40,8 @@ _LEAST_JACOBIAN = 1e-6
 _JITTER = 0.01
 """How far a direction is moved at random, as a share of its lobe's width."""
 
-LEAST_PDF, _GREATEST_PDF = 40.0, 1e3
-"""MIS needs only that both strategies see the same pdf. An estimate is costly, so the lower limit leaves wide lights to
-BSDF sampling. The upper one keeps small lights for a map whose Jacobian is zero."""
+_LEAST_PDF, _GREATEST_PDF = 1.0, 1e3
+"""MIS needs only that both strategies see the same pdf. Where it is too high, BSDF sampling makes fireflies."""
 
 
 class _Lattice(NamedTuple):
@@ -115,7 +116,7 @@ def pdf_at(sample: Sample, u: Vec3, direction: Vec3) -> float:
     moved = [clamp(each, 0.0, _ALMOST_ONE) for each in (u + step, u - step)]
     gaps = [each - direction for each in _directions(sample, *moved)]
     squared = min(dot(gaps[0], gaps[0]), dot(gaps[1], gaps[1]))
-    return 0.0 if squared < 1e-12 else clamp(2.0 * _GREATEST_STEP**2 / squared, LEAST_PDF, _GREATEST_PDF)
+    return 0.0 if squared < 1e-12 else clamp(_GREATEST_STEP**2 / squared, _LEAST_PDF, _GREATEST_PDF)
 
 
 def estimate_bsdf(sample: Sample, normal: Vec3, direction: Vec3, u: Vec3, shift: Vec3) -> tuple[Vec3, float]:
@@ -149,7 +150,7 @@ def estimate_bsdf(sample: Sample, normal: Vec3, direction: Vec3, u: Vec3, shift:
         estimate = _root_estimate(sliced, normal, target, odds, estimate, extent, Vec3(shift.x, shift.y, start.z))
     source = to_cube(estimate.u)[0]
     pdf = pdf_at(sample, source, sample(source).direction)
-    return where(pdf > 0.0, estimate.value(), BLACK), max(pdf, LEAST_PDF)
+    return where(pdf > 0.0, estimate.value(), BLACK), max(pdf, _LEAST_PDF)
 
 
 def _classify(sample: Sample) -> tuple[bool, bool, bool]:
@@ -173,7 +174,7 @@ def _root_estimate(
     nearby_sign = where(kernel.total > 0.0, nearby.jacobian, 0.0)
     # The third search is for the kernel estimate's sample, which counts only if Newton's method misses it.
     searches = _Search(target, 1.0, shift), _Search(target, -1.0, shift), _Search(nearby.direction, nearby_sign, shift)
-    searches = _seeded(sample, searches, shift)
+    searches = _seeded(sample, searches, normal * dot(target, normal), shift)
     estimate = _varying(_Reservoir(BLACK, 0.0, shift, (kernel.random * 4096.0) % 1.0))
     for k in range(i32(3)):
         search = where(k == 0, searches[0], where(k == 1, searches[1], searches[2]))
@@ -236,13 +237,14 @@ def _wraps(sample: Sample, u: Vec3) -> tuple[bool, bool]:
     return along_x, along_y
 
 
-def _seeded(sample: Sample, searches: tuple[_Search, ...], shift: Vec3) -> Any:
-    """Give each search the best point of a shifted lattice."""
-    searches = _varying(searches)
+def _seeded(sample: Sample, searches: tuple[_Search, ...], side: Vec3, shift: Vec3) -> Any:
+    """Give each search the best point of a shifted lattice, if any leaves on that `side` of the surface."""
+    searches, reaches = _varying((searches, False))
     for k in range(i32(_SEED_LATTICE.size)):
         point = _point_at(sample, _SEED_LATTICE.point(k, shift), (_STEP, _STEP))
         searches = tuple([_improved(search, point) for search in searches])
-    return searches
+        reaches = reaches | (dot(point.direction, side) > 0.0)
+    return [search._replace(cosine=where(reaches, search.cosine, -2.0)) for search in searches]
 
 
 def _suits(search: _Search, point: _Point) -> bool:
@@ -257,7 +259,7 @@ def _improved(search: _Search, point: _Point) -> _Search:
 def _solve(sample: Sample, search: _Search) -> _Point:
     """Run Newton's method from the search's seed."""
     root, last, move, steps, left, best = _varying((_NO_POINT, search.u, (0.0, 0.0), (_STEP, _STEP), _ITERATIONS, 4.0))
-    wraps = _wraps(sample, search.u)
+    wraps, cost = _wraps(sample, search.u), _varying(1.0)
     while left > 0.0 and root.jacobian == 0.0:
         u = Vec3(_moved(last.x, move[0], wraps[0]), _moved(last.y, move[1], wraps[1]), last.z)
         point = _point_at(sample, u, steps)
@@ -273,9 +275,10 @@ def _solve(sample: Sample, search: _Search) -> _Point:
             steps = tuple([clamp(max(1e-4 * size, 3e-5) / speed, _LEAST_STEP, _GREATEST_STEP) for speed in speeds])
             full = dot(cross(error, along_y), direction), dot(cross(along_x, error), direction)
             move = tuple([clamp(each / jacobian, -_LONGEST_MOVE, _LONGEST_MOVE) for each in full])
-            last, left, best = u, left - 1.0, length(error)
+            cost = where(length(error) > max(0.9 * best, 0.2 * size), _STALL_COST, 1.0)
+            last, left, best = u, left - cost, length(error)
         else:  # past a fold, or in another lobe, for which an angle is less likely to blame
-            move, left = tuple([move[k] * where(wraps[k], 0.8, 0.4) for k in (0, 1)]), left - 0.5
+            move, left = tuple([move[k] * where(wraps[k], 0.8, 0.4) for k in (0, 1)]), left - 0.5 * cost
     return root  # type: ignore[no-any-return]
 
 

@@ -13,7 +13,6 @@ from hittable.wavefront.materials import is_evaluated
 
 NO_BRANCH = Scatter(UP, BLACK)
 _KEYS = 0x3C6EF372, 0x510E527F
-_ROULETTE_KEY = 0x1F83D9AB
 """These make keys that no dimension of the vertex has, so that an integrator need not declare any for this."""
 
 _BSDF_POINTS, _LOBE_POINTS = 4, 16
@@ -33,10 +32,6 @@ def estimated_bsdf(vertex: Any, direction: Vec3, is_random: bool) -> tuple[Vec3,
     if vertex.boundary is not None and media.transmits(vertex.hit, direction):
         value *= vertex.boundary.eta**2  # which the shadow ray divides by, though `scatter`'s own eta is what counts
     return value, pdf
-
-
-def roulette_number(vertex: Any) -> Any:
-    return sobol.sample_1d(vertex.path.key ^ u32(_ROULETTE_KEY), vertex.path.order, 0)
 
 
 def estimated_lobes(vertex: Any) -> tuple[Vec3, tuple[Scatter, Scatter]]:

@@ -1,14 +1,21 @@
-"""Multiple importance sampling (MIS) of direct light, between sampling the lights and sampling the BSDF."""
+"""Multiple importance sampling (MIS) of direct light, between sampling the lights and sampling the BSDF.
+
+Estimating a BSDF from `scatter` is so costly that wide lights are left wholly to BSDF sampling. The pdf of such a BSDF
+is negated here, so that the weights at both ends of a ray know of it.
+"""
 
 import math
 from typing import Any
 
+from hittable.compiler.intrinsics.lanes import where
 from hittable.compiler.objects.methods import has
-from hittable.kernel import Scatter, Vec3, clamp
-from hittable.materials.estimation import LEAST_PDF, pdf_at
-from hittable.wavefront.estimated_bsdf import roulette_number
+from hittable.kernel import Scatter, Vec3
+from hittable.materials.estimation import pdf_at
 from hittable.wavefront.materials import is_evaluated
 from hittable.wavefront.path_state import Column
+
+_LEAST_LIGHT_PDF = 64.0
+"""Below this pdf, an estimated BSDF takes no light samples. About here, both strategies reach an error equally soon."""
 
 
 def mis_pdf(vertex: Any, scatter: Scatter) -> float:
@@ -17,7 +24,7 @@ def mis_pdf(vertex: Any, scatter: Scatter) -> float:
         return 0.0
     if has(vertex.material, "evaluate"):
         return scatter.pdf
-    return pdf_at(vertex.sample_bsdf, vertex.sampler.get_3d("bsdf"), scatter.direction)
+    return -pdf_at(vertex.sample_bsdf, vertex.sampler.get_3d("bsdf"), scatter.direction)
 
 
 BSDF_PDF = Column("bsdf_pdf", "f4", 0.0, lambda _, scatter: scatter.pdf)
@@ -30,16 +37,16 @@ PREVIOUS_NORMAL = Column("previous_normal", ("f4", 3), Vec3(0.0, 0.0, 0.0), lamb
 def power_heuristic(pdf: float, other_pdf: float) -> float:
     """Return the MIS weight of a sample. A pdf of 0 marks a delta distribution, which the other strategy cannot hit."""
     ratio = other_pdf / pdf
-    return 1.0 / (1.0 + ratio * ratio) if 0.0 < pdf < math.inf else 1.0
+    is_wide = (ratio < 0.0) & (max(pdf, other_pdf) < _LEAST_LIGHT_PDF)
+    weight = where(is_wide, where(pdf < 0.0, 1.0, 0.0), 1.0 / (1.0 + ratio * ratio))
+    return weight if 0.0 < abs(pdf) < math.inf else 1.0
 
 
 def bsdf_for_light(vertex: Any, direction: Vec3, light_pdf: float) -> Any:
-    """Evaluate the BSDF for a light sample. Russian roulette skips most estimates that MIS will give little weight."""
+    """Return the BSDF times the cosine, and the pdf, for a light sample."""
     if has(vertex.material, "evaluate"):
         return vertex.evaluate_bsdf(direction)
-    weight = power_heuristic(light_pdf, LEAST_PDF)
-    survival = clamp(8.0 * weight**3, 0.02 * weight, 1.0)
-    if roulette_number(vertex) >= survival:
+    if 0.0 < light_pdf < _LEAST_LIGHT_PDF:
         return Vec3(0.0, 0.0, 0.0), 0.0
     value, pdf = vertex.evaluate_bsdf(direction)
-    return value * (1.0 / survival), pdf
+    return value, -pdf
