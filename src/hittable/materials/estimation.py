@@ -114,7 +114,7 @@ def pdf_at(sample: Sample, u: Vec3, direction: Vec3) -> float:
     direction, step = unit(direction), Vec3(1.0, 0.62, 0.79) * _GREATEST_STEP
     # Both ways, since one step may cross into another lobe.
     moved = [clamp(each, 0.0, _ALMOST_ONE) for each in (u + step, u - step)]
-    gaps = [each - direction for each in _directions(sample, *moved)]
+    gaps = [unit(sample(each).direction) - direction for each in moved]
     squared = min(dot(gaps[0], gaps[0]), dot(gaps[1], gaps[1]))
     return 0.0 if squared < 1e-12 else clamp(_GREATEST_STEP**2 / squared, _LEAST_PDF, _GREATEST_PDF)
 
@@ -216,7 +216,7 @@ def _directions(sample: Sample, *points: Vec3) -> Any:
 def _point_at(sample: Sample, u: Vec3, steps: tuple[float, ...]) -> _Point:
     """Take finite differences across a small rectangle. With all four corners, they hold at a pole of the map too."""
     x, y = _stepped(u.x, steps[0]), _stepped(u.y, steps[1])
-    a, b, c, d = _directions(sample, u, Vec3(x, u.y, u.z), Vec3(u.x, y, u.z), Vec3(x, y, u.z))
+    a, b, c, d = [unit(sample(Vec3(i, j, u.z)).direction) for j in (u.y, y) for i in (u.x, x)]
     along_x, along_y = ((b - a) + (d - c)) * (0.5 / (x - u.x)), ((c - a) + (d - b)) * (0.5 / (y - u.y))
     return _Point(u, Vec3(0.5 * (u.x + x), 0.5 * (u.y + y), u.z), a, along_x, along_y, dot(cross(along_x, along_y), a))
 
