@@ -18,8 +18,9 @@ from hittable.kernel import Scatter, Vec3, dot, length, reflect, unit
 from hittable.runtime.program import ENGINE, Loop, Program, Stage, Stages
 from hittable.runtime.queues import Item, each_item
 from hittable.sampling import sobol
+from hittable.scene.sites import union
 from hittable.wavefront.alpha import alpha_of
-from hittable.wavefront.boxes import first_containing
+from hittable.wavefront.boxes import are_inside, first_containing
 from hittable.wavefront.caustics.aiming import PATCH
 from hittable.wavefront.caustics.photon_grid import GRID, cell_at, to_grid
 from hittable.wavefront.caustics.photon_map import PHOTON
@@ -30,6 +31,7 @@ from hittable.wavefront.materials import is_evaluated
 from hittable.wavefront.media import MEDIA
 from hittable.wavefront.path_state import Column, path_of, read_path, write_path
 from hittable.wavefront.specular_chain import CHAIN, SHARES, Chain, chain_of, photon_share, straightness
+from hittable.wavefront.stages.camera_media import starting_media_stages
 from hittable.wavefront.stages.resolve import resolve
 from hittable.wavefront.vertex import SCATTER, Vertex, add_shadow_ray, each_vertex
 from hittable.wavefront.wave import Wave, is_nonzero, set_ray
@@ -89,8 +91,16 @@ class PhotonIntegrator(Integrator):
             *self.shadow_stages(),
             each_item(ENGINE, aimed, _launch, wave),
         ]
-        stages: Stages = [Loop([*emission, *self._sweep]), Stage(ENGINE, resolve, wave, 1.0, 1)]
+        rest, needs = self._sweep
+        stages: Stages = [Loop([*emission, *self._media_stages(needs), *rest]), Stage(ENGINE, resolve, wave, 1.0, 1)]
         return IntegratorProgram(Program(self.scene.device, stages), wave, 1)
+
+    def _media_stages(self, needs: frozenset[str]) -> Stages:
+        """List the stages that start photons in their light's medium, if any light lies among the glass."""
+        bvh, boxes = self._lighting.sampler.bvh, self.scene.casters().glass_boxes
+        centers = bvh.nodes["center"][bvh.leaf_count :] if bvh.leaf_count else np.empty((0, 3))
+        enclosed = centers[are_inside(boxes, centers)] + self.scene.accelerator.origin
+        return starting_media_stages(self.wave, self.scene, needs, union(np.tile(enclosed, 2))) if len(enclosed) else []
 
 
 def _emission(wave: Wave) -> Any:

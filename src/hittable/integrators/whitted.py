@@ -5,8 +5,7 @@ from typing import Annotated
 import numpy as np
 
 from hittable.compiler.codegen.dtypes import I32
-from hittable.compiler.intrinsics.blocks import fetch_and_add
-from hittable.compiler.intrinsics.columns import CAPACITY, Span, each
+from hittable.compiler.intrinsics.columns import CAPACITY
 from hittable.compiler.intrinsics.memory import allocated
 from hittable.compiler.objects.methods import TRIPLE, has, invoke
 from hittable.compiler.targets.parameters import Array, deferred
@@ -15,18 +14,19 @@ from hittable.kernel import Scatter, Vec3, clamp, unit
 from hittable.runtime.program import ENGINE, Loop, Stage, Stages
 from hittable.runtime.queues import Item, each_item
 from hittable.wavefront.alpha import alpha_of
+from hittable.wavefront.branches import has_room
 from hittable.wavefront.estimated_bsdf import NO_BRANCH, estimated_lobes
 from hittable.wavefront.lights.ambient import AmbientLight, ambient_at
 from hittable.wavefront.lights.area_as_points import as_points
 from hittable.wavefront.lights.direct_lighting import DirectLighting
 from hittable.wavefront.lights.environment import EnvironmentLight
 from hittable.wavefront.media import MEDIA
-from hittable.wavefront.path_state import ETA, Column, read_path, write_path
+from hittable.wavefront.path_state import ETA, Column
 from hittable.wavefront.stages.shadow_catcher import catch, shade_for_reference, uncaught
 from hittable.wavefront.stages.shadows import pass_group
 from hittable.wavefront.stages.sorting import NO_GROUP
 from hittable.wavefront.vertex import SCATTER, Vertex, each_vertex
-from hittable.wavefront.wave import Wave, is_nonzero, set_ray
+from hittable.wavefront.wave import Wave, is_nonzero
 
 LEAST_WEIGHT = 1 / 512
 _MOST_BRANCHES = 64 * CAPACITY
@@ -52,7 +52,6 @@ class WhittedIntegrator(Integrator):
             *self._light_stages(),
             *each_vertex(wave, self.groups, _shade, ambient, bounces),
             *each_vertex(wave, self.catchers, shade_for_reference, deferred(_shade_covered, ambient, bounces)),
-            Stage(ENGINE, _pop_branches, wave),
         ]
 
     def _light_stages(self) -> Stages:
@@ -132,8 +131,7 @@ def _shade_covered(whole: Vertex, ambient: AmbientLight, bounces: int) -> None:
 
 
 def _is_worth_following(wave: Wave, throughput: Vec3, eta: float) -> bool:
-    count = fetch_and_add(wave.stack.count, 0)  # on a GPU, other threads are adding to it
-    return max(throughput) * eta * eta >= LEAST_WEIGHT and count < _MOST_BRANCHES - CAPACITY
+    return max(throughput) * eta * eta >= LEAST_WEIGHT and has_room(wave, _MOST_BRANCHES)
 
 
 def _lobes(vertex: Vertex) -> tuple[Vec3, tuple[Scatter, Scatter]]:
@@ -156,17 +154,3 @@ def _typical_lobes(vertex: Vertex) -> tuple[Vec3, tuple[Scatter, Scatter]]:
 
 def _catch(vertex: Vertex, environment: EnvironmentLight) -> None:
     catch(vertex, environment, alpha_of(vertex.material, vertex.hit.front_face))
-
-
-def _pop_branches(wave: Wave) -> None:
-    """Move the latest branches into `wave.paths`, which is empty. Going depth first keeps the stack short."""
-
-    def move(span: Span) -> None:
-        old, new = wave.stack[span], wave.paths.push()
-        cursor = (old.ray.t_min, old.ray.after_placement, old.ray.after_primitive) if wave.has_alpha else None
-        set_ray(new, old.ray.origin, old.ray.direction, cursor)
-        write_path(new, wave.state, read_path(old, wave.state))
-
-    end = wave.stack.count[0]
-    wave.stack.count[0] = start = max(end - CAPACITY, 0)
-    each(start, end, move)

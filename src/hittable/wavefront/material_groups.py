@@ -28,6 +28,7 @@ from hittable.wavefront.materials import (
     is_evaluated,
     textured_material,
 )
+from hittable.wavefront.solids import Solids
 from hittable.wavefront.vertex import SCATTER
 
 
@@ -60,6 +61,9 @@ class SceneMaterials:
         self.lit_count = sum(group.takes_light for group in self.groups)
         self.has_alpha = any(group.has_alpha for group in self.groups)
         self.has_interiors = any(provides(group.form.cls, "interior") for group in self.groups)
+        self.solids = Solids(accelerator)
+        solid_groups = np.unique(entries["group"][self.solids.materials + DEFAULT_COUNT])
+        self.solid_groups = [self.groups[k] for k in solid_groups if k >= 0]
         self.has_shading_normals = accelerator.any_mesh_has("normals") or any(x.has_normal_map for x in self.groups)
         accelerator.faults.watch(group.form for group in self.groups)
 
