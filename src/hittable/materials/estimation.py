@@ -29,6 +29,7 @@ _LEAST_STEP, _STEP, _GREATEST_STEP = 2.0**-21, 2.0**-12, 2.0**-9
 """The steps of finite differences, in u."""
 
 _SEEDS = 8
+_BALL = 1/32
 _ITERATIONS, _STALL_COST = 24.0, 6.0
 """An iteration that stays far away counts as several, since often there is no root."""
 
@@ -125,9 +126,10 @@ def estimate_bsdf(sample: Sample, normal: Vec3, direction: Vec3, u: Vec3, shift:
     Also returns `pdf_at` the u that the estimate came from, which is never 0.
     """
     rejects, uses_z, is_ball = _classify(sample)
-    odds = where(uses_z, Vec3(0.25, 0.25, 0.5), Vec3(0.0, 0.0, 1.0))
+    side = where(is_ball, _BALL, where(uses_z, 0.25, 0.0))
+    odds = Vec3(side, side, 1.0 - 2.0 * side)
     is_x, is_z = u.z < odds.x, u.z >= odds.x + odds.y
-    start = Vec3(u.x, u.y, _wrapped(where(is_z, (u.z - odds.x - odds.y) / odds.z, 4.0 * u.z)))
+    start = Vec3(u.x, u.y, _wrapped(where(is_z, (u.z - 2.0 * side) / odds.z, u.z / side)))
 
     def to_cube(v: Vec3) -> tuple[Vec3, float]:
         """Return the u of a point whose x and y are within a slice, and the Jacobian of that change."""
@@ -178,7 +180,7 @@ def _root_estimate(
     estimate = _varying(_Reservoir(BLACK, 0.0, shift, (kernel.random * 4096.0) % 1.0))
     for k in range(i32(3)):
         search = where(k == 0, searches[0], where(k == 1, searches[1], searches[2]))
-        point = _solve(sample, search) if search.cosine > -2.0 else _NO_POINT
+        point = _solve(sample, search, extent) if search.cosine > -2.0 else _NO_POINT
         is_found = dot(point.direction, normal) * dot(search.target, normal) > 0.0
         term = sample(point.u).attenuation if is_found else BLACK
         if k == 2:
@@ -256,7 +258,7 @@ def _improved(search: _Search, point: _Point) -> _Search:
     return where((cosine > search.cosine) & _suits(search, point), search._replace(u=point.u, cosine=cosine), search)  # type: ignore[no-any-return]
 
 
-def _solve(sample: Sample, search: _Search) -> _Point:
+def _solve(sample: Sample, search: _Search, extent: float) -> _Point:
     """Run Newton's method from the search's seed."""
     root, last, move, steps, left, best = _varying((_NO_POINT, search.u, (0.0, 0.0), (_STEP, _STEP), _ITERATIONS, 4.0))
     wraps, cost = _wraps(sample, search.u), _varying(1.0)
@@ -269,6 +271,7 @@ def _solve(sample: Sample, search: _Search) -> _Point:
             size, speeds = min(math.sqrt(abs(jacobian)), 3.5), (length(along_x), length(along_y))
             # Near a pole, one number is an angle, and goes round a small circle.
             is_pole = min([where(wraps[k], speeds[k], math.inf) for k in (0, 1)]) < math.tau * _POLE_TOLERANCE * size
+            is_pole &= size > 0.5 * extent  # it is slow at a fold too, but there the Jacobian vanishes
             if length(error) < where(is_pole, _POLE_TOLERANCE, _TOLERANCE) * size + 3e-7:
                 root = point
             # Steps are as short as rounding allows, so that they stay in the lobe, however steep its edge.
