@@ -19,8 +19,8 @@ from hittable.wavefront.compiled_scene import CompiledScene
 from hittable.wavefront.lights.direct_lighting import DirectLighting
 from hittable.wavefront.lights.environment import add_environment
 from hittable.wavefront.lights.light_sampler import choose_light
-from hittable.wavefront.lights.mis import BSDF_PDF, PREVIOUS_NORMAL, bsdf_for_light, mis_pdf, power_heuristic
-from hittable.wavefront.materials import is_evaluated
+from hittable.wavefront.lights.mis import BSDF_PDF, PREVIOUS_NORMAL, mis_pdf, power_heuristic, samples_lights
+from hittable.wavefront.lights.wide_lights import has_evaluate, needs_estimates
 from hittable.wavefront.media import MEDIA
 from hittable.wavefront.path_state import ETA, Column
 from hittable.wavefront.specular_chain import CHAIN, kept_along_chains
@@ -40,7 +40,8 @@ class PathIntegrator(Integrator):
 
     def __init__(self, scene: CompiledScene, settings: IntegratorSettings) -> None:
         super().__init__(scene, settings)
-        takes_light = scene.materials.lit_count > 0
+        self._estimates = needs_estimates(scene)
+        takes_light = self._estimates or has_evaluate(scene)
         self._samples_environment = takes_light and scene.environment.can_be_sampled
         area_lights = scene.area_lights() if takes_light else []
         environment = scene.environment if self._samples_environment else None
@@ -55,6 +56,7 @@ class PathIntegrator(Integrator):
                 near, scene.accelerator.origin, area_lights, scene.lights, environment
             ):
                 self._photons = Photons(PhotonIntegrator(scene, settings, self._lighting).compiled(), irradiance)
+                self._estimates = True  # photons take their share by the estimated pdf
             self.has_glass_rays = bool(self._glass_boxes)
             self._has_chains = bool(self._glass_boxes or self._photons)
 
@@ -80,7 +82,7 @@ class PathIntegrator(Integrator):
         wave, lighting, shading = (
             self.wave,
             self._lighting,
-            self.shading(_shade, self.settings.bounces, self._glass_boxes),
+            self.shading(_shade, self.settings.bounces, self._glass_boxes, self._estimates),
         )
         if not self._samples_lights:
             return shading
@@ -104,19 +106,19 @@ class PathIntegrator(Integrator):
         return stages
 
 
-def _shade(vertex: Vertex, bounces: int, glass: BoxList | None) -> None:
+def _shade(vertex: Vertex, bounces: int, glass: BoxList | None, estimates: bool) -> None:
     vertex.add_emission(vertex.item.emission_weight)
     if vertex.path.depth >= bounces or vertex.is_black:
         return
-    if vertex.wave.carries(BSDF_PDF) and is_evaluated(vertex.form) and is_nonzero(vertex.item.light.value):
+    if vertex.wave.carries(BSDF_PDF) and samples_lights(vertex, estimates) and is_nonzero(vertex.item.light.value):
         _add_light_sample(vertex, glass)
-    _bounce(vertex)
+    _bounce(vertex, estimates)
 
 
 def _add_light_sample(vertex: Vertex, glass: BoxList | None) -> None:
     """Do next event estimation with the light sample that earlier stages drew."""
     light, direction = vertex.item.light, vertex.toward_light()
-    value, pdf = bsdf_for_light(vertex, direction, light.pdf)
+    value, pdf = vertex.evaluate_bsdf(direction)
     if vertex.check_finite(value, pdf) and is_nonzero(value):
         value *= vertex.path.throughput * light.value * power_heuristic(light.pdf, pdf)
         if glass is not None and may_meet_glass(vertex, direction, glass) and not is_reference(vertex.path):
@@ -125,7 +127,7 @@ def _add_light_sample(vertex: Vertex, glass: BoxList | None) -> None:
             vertex.spawn_shadow_ray(direction, value, vertex.path.slot)
 
 
-def _bounce(vertex: Vertex) -> None:
+def _bounce(vertex: Vertex, estimates: bool) -> None:
     """Sample the BSDF, and continue the path if it survives Russian roulette."""
     path, scatter = vertex.path, vertex.sample_bsdf(vertex.sampler.get_3d("bsdf"))
     if scatter.attenuation == Vec3(0.0, 0.0, 0.0):
@@ -143,5 +145,5 @@ def _bounce(vertex: Vertex) -> None:
         throughput *= 1.0 / survival
     if survival > 0.0:
         if vertex.wave.carries(BSDF_PDF) or vertex.wave.carries(AGAINST_LIGHT):
-            scatter = scatter._replace(pdf=mis_pdf(vertex, scatter))
+            scatter = scatter._replace(pdf=mis_pdf(vertex, scatter, estimates))
         vertex.spawn(vertex.wave.paths, scatter, throughput)

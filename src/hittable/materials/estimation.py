@@ -28,8 +28,10 @@ _ALMOST_ONE = 1.0 - 2.0**-24
 _LEAST_STEP, _STEP, _GREATEST_STEP = 2.0**-21, 2.0**-12, 2.0**-9
 """The steps of finite differences, in u."""
 
+_CUBE_ODDS, _BALL_ODDS = 1 / 4, 1 / 64
+"""The chance that a slice is across u.x, and across u.y. A ball needs such slices only to bound the noise at its rim."""
+
 _SEEDS = 8
-_BALL = 1/32
 _ITERATIONS, _STALL_COST = 24.0, 6.0
 """An iteration that stays far away counts as several, since often there is no root."""
 
@@ -126,7 +128,7 @@ def estimate_bsdf(sample: Sample, normal: Vec3, direction: Vec3, u: Vec3, shift:
     Also returns `pdf_at` the u that the estimate came from, which is never 0.
     """
     rejects, uses_z, is_ball = _classify(sample)
-    side = where(is_ball, _BALL, where(uses_z, 0.25, 0.0))
+    side = where(is_ball, _BALL_ODDS, where(uses_z, _CUBE_ODDS, 0.0))
     odds = Vec3(side, side, 1.0 - 2.0 * side)
     is_x, is_z = u.z < odds.x, u.z >= odds.x + odds.y
     start = Vec3(u.x, u.y, _wrapped(where(is_z, (u.z - 2.0 * side) / odds.z, u.z / side)))

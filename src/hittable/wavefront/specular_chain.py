@@ -65,7 +65,7 @@ def chain_of(path: Any) -> Chain:
 def _scattered(vertex: Any, scatter: Scatter) -> Any:
     """A chain begins at the first delta bounce after one that is not, and ends at the next that is not."""
     path, ray, words = vertex.path, vertex.item.ray, Chain().words()
-    if scatter.pdf == 0.0 and path.bsdf_pdf != 0.0:
+    if scatter.pdf == 0.0 and path.bsdf_pdf > 0.0:
         chain, bend = chain_of(path), scatter.direction - ray.direction
         words = Chain(
             chain.length + max(ray.t, 1e-30),
@@ -123,7 +123,7 @@ def photon_share(brightness: float, bsdf_pdf: float) -> float:
 
     BSDF sampling does well for a dim light, which is a large one, and on a glossy surface.
     """
-    return clamp(2.0 * brightness / max(abs(bsdf_pdf), 1.0) - 1.0)
+    return clamp(2.0 * brightness / max(bsdf_pdf, 1.0) - 1.0)
 
 
 def weight_after_chain(item: Any, wave: Any, radiance: Vec3, last: float, mis_weight: float) -> Any:
