@@ -190,7 +190,8 @@ def _interact(vertex: Vertex, bounces: int) -> None:
 
 def _has_other_lobes(vertex: Vertex) -> bool:
     """Return whether a BSDF with delta lobes has others too, as plastic has and polished glass has not."""
-    return vertex.evaluate_bsdf(reflect(vertex.ray.direction, vertex.hit.normal))[1] > 0.0
+    mirrored = reflect(vertex.ray.direction, vertex.hit.normal)
+    return not has(vertex.material, "evaluate") or vertex.evaluate_bsdf(mirrored)[1] > 0.0
 
 
 def _favouring_the_faint(vertex: Vertex, scatter: Scatter, u: float) -> Scatter:

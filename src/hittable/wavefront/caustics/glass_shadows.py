@@ -92,7 +92,7 @@ def _refract(vertex: Vertex, bounces: int) -> None:
 
 def _transmitted(vertex: Vertex) -> tuple[Scatter, bool]:
     """Return a lobe, and whether it is a delta one. `specular` gives the transmitted lobe without noise."""
-    if not has(vertex.material, "specular"):
+    if not has(vertex.material, "specular") or (is_evaluated(vertex.form) and not has(vertex.material, "evaluate")):
         u = vertex.sampler.get_3d("bsdf")
         scatter = vertex.sample_bsdf(u)
         return scatter, vertex.is_specular(scatter, u)

@@ -5,14 +5,15 @@ choice is made once for the scene, since a vertex that skips the estimate still 
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hittable.accel.accelerator import Accelerator
 from hittable.fields.plugin import provides
 from hittable.scene.origin import points_of
-from hittable.scene.sites import union
+from hittable.scene.sites import Boxes, extent_of, union
 from hittable.wavefront.caustics.small_lights import irradiance_if_small
 from hittable.wavefront.compiled_scene import CompiledScene
+
+_DWARFING = 16
 
 
 def needs_estimates(scene: CompiledScene) -> bool:
@@ -31,10 +32,21 @@ def has_evaluate(scene: CompiledScene) -> bool:
     return any(provides(group.form.cls, "evaluate") for group in scene.materials.groups if group.takes_light)
 
 
-def _lit_region(world: Accelerator) -> NDArray[np.float64]:
-    """Return the box around all that is bounded, and around the points that planes pass through."""
-    if np.isfinite(world.bounds).all():
-        return world.bounds
-    points = [point for part in world.parts for member in part.members for point in points_of(member.leaf)]
-    bounded = np.zeros(6) if world.root.finite_bounds is None else world.root.finite_bounds
-    return union(np.vstack([bounded, *(np.tile(point - world.origin, 2) for point in points)]))
+def _lit_region(world: Accelerator) -> Boxes:
+    """Return the box around what is bounded, and around the points that planes pass through."""
+    boxes, shift = world.root.item_boxes, np.tile(world.origin, 2)
+    if not np.isfinite(world.bounds).all():
+        shapes = [member.leaf for part in world.parts if part.form for member in part.members]
+        boxes = np.vstack([boxes, *(np.tile(point, 2) for shape in shapes for point in points_of(shape))])
+    return union(_without_ground(boxes)) - shift if len(boxes) else np.nan_to_num(world.bounds, posinf=0, neginf=0)
+
+
+def _without_ground(boxes: Boxes) -> Boxes:
+    """Replace a box that dwarfs the rest, and is not around them, by its nearest point to them."""
+    largest = np.argmax((boxes[:, 3:] - boxes[:, :3]).max(axis=1))
+    ground, rest = boxes[largest], np.delete(boxes, largest, axis=0)
+    if not len(rest) or extent_of(ground[None]) < _DWARFING * extent_of(rest):
+        return boxes
+    center = union(rest).reshape(2, 3).mean(axis=0)
+    nearest = np.clip(center, ground[:3], ground[3:])
+    return boxes if np.array_equal(nearest, center) else np.vstack([rest, np.tile(nearest, 2)])
