@@ -46,17 +46,6 @@ class ByRejection(ht.Material):
         return ht.Scatter(hit.normal + unit(point), 0.8)
 
 
-class ByStepping(ht.Material):
-    """Rejection sampling that moves u by a constant, so many smooth pieces of the map overlap."""
-
-    def scatter(self, ray, hit, u):
-        for _ in range(12):
-            if dot(2 * u - 1, 2 * u - 1) < 1:
-                break
-            u = Vec3((u.x + 0.8192) % 1, (u.y + 0.671) % 1, (u.z + 0.5497) % 1)
-        return ht.Scatter(hit.normal + unit(2 * u - 1), 0.8)
-
-
 class CubeFuzz(ht.Material):
     def scatter(self, ray, hit, u):
         return ht.Scatter(reflect(ray.direction, hit.normal) + 0.2 * (2 * u - 1), 0.8)
@@ -92,13 +81,6 @@ class Varnished(ht.Material):
         return ht.Scatter(sample_cosine(hit.normal, u), 0.8)
 
 
-class VarnishedByX(ht.Material):
-    def scatter(self, ray, hit, u):
-        if u.x < 0.75:
-            return ht.Scatter(reflect(ray.direction, hit.normal), 0.8)
-        return ht.Scatter(sample_cosine(hit.normal, Vec3(4 * u.x - 3, u.y, 0)), 0.8)
-
-
 class MatteBetween(ht.Material):
     """A mirror, except while u.x is between two numbers, which are rescaled to 0 and 1."""
 
@@ -112,18 +94,21 @@ class MatteBetween(ht.Material):
         return ht.Scatter(reflect(ray.direction, hit.normal), 0.8)
 
 
-class NotRescaled(ht.Material):
-    """Its matte lobe is only the part within 45 degrees of the normal."""
-
-    def scatter(self, ray, hit, u):
-        return ht.Scatter(sample_cosine(hit.normal, u) if u.x < 0.5 else reflect(ray.direction, hit.normal), 0.8)
-
-
 class TwoMattes(ht.Material):
     def scatter(self, ray, hit, u):
         if u.x < 0.4:
             return ht.Scatter(sample_cosine(hit.normal, Vec3(u.x / 0.4, u.y, 0)), 0.5)
         return ht.Scatter(sample_cosine(hit.normal, Vec3((u.x - 0.4) / 0.6, u.y, 0)), 1)
+
+
+class DustyFilm(ht.Material):
+    """Lets three quarters of the light straight through, and is matte for the rest."""
+
+    def scatter(self, ray, hit, u):
+        return ht.Scatter(ray.direction, 1) if u.z < 0.75 else ht.Scatter(sample_cosine(hit.normal, u), 0.8)
+
+    def specular(self, ray, hit):
+        return ht.Scatter(hit.normal, 0), ht.Scatter(ray.direction, 0.75)
 
 
 def tinted(base):

@@ -20,11 +20,19 @@ def floor(material, *lights, world=(), background=0):
     return ht.Scene([ht.Plane(material=material), *world], SPOT, background, lights)
 
 
-def reading(scene, **settings):
-    return measured(scene, **settings)[0]
+def reading(scene, bounces=1, **settings):
+    return measured(scene, bounces=bounces, **settings)[0]
+
+
+def sun_at(degrees, azimuth):
+    """A sun some way from the normal, under which a matte floor reads its albedo."""
+    polar, azimuth = np.radians([degrees, azimuth])
+    toward = np.array([math.sin(polar) * math.cos(azimuth), math.cos(polar), math.sin(polar) * math.sin(azimuth)])
+    return ht.SunLight(-toward, math.pi / toward[1])
 
 
 MATTE = [textbook.Chalk(), textbook.NormalPlusUnitVector(), textbook.AngleFirst(), textbook.Flipped()]
+MATTE += [textbook.FromYAndZ()]
 
 
 @pytest.mark.parametrize("material", MATTE, ids=repr)
@@ -47,24 +55,58 @@ def test_every_kind_of_light_leaves_little_noise(light, integrator):
     assert image.rgb.std() < 0.05 * image.rgb.mean()
 
 
+@pytest.mark.parametrize("zero, one", [(0.75, 1), (0.3, 0.8), (0.8, 0.3)])
+def test_a_lobe_that_u_x_chooses_is_right_at_and_near_the_normal(zero, one):
+    for sun in sun_at(0, 0), sun_at(0.3, 40), sun_at(1, 0), sun_at(2, 200), sun_at(85, 130):
+        seen = reading(floor(textbook.MatteBetween(zero, one), sun))
+        assert seen == pytest.approx(0.8 * abs(one - zero), rel=0.025)
+
+
+def test_lobes_that_overlap_add_up():
+    for sun in sun_at(30, 0), sun_at(60, 270):
+        assert reading(floor(textbook.TwoMattes(), sun)) == pytest.approx(0.4 * 0.5 + 0.6, rel=0.02)
+
+
 @pytest.mark.parametrize("radius", [0.05, 0.35, 1.2])
 def test_an_area_light_counts_once(radius):
-    light = ht.Sphere((0, 2, 0), radius, material=ht.Emissive(1))
-    assert_reads(floor(textbook.NormalPlusUnitVector(), world=[light]), 0.8 * (radius / 2) ** 2, samples=1024)
+    light, hidden = ht.Sphere((0, 2, 0), radius, material=ht.Emissive(1)), ht.PointLight((0, -9, 0), 1e-6)
+    scene = floor(textbook.NormalPlusUnitVector(), hidden, world=[light])  # with a point, every light is sampled
+    assert_reads(scene, 0.8 * (radius / 2) ** 2, samples=1024)
 
 
-@pytest.mark.parametrize("fuzz", [0.02, 0.3, 1])
+def ball_density(fuzz, sine):
+    """The pdf of the direction to a point in a ball one unit away, at an angle to its centre."""
+    near, far = math.sqrt(1 - sine**2) + np.array([-1, 1]) * math.sqrt(fuzz**2 - sine**2)
+    return (far**3 - near**3) / (4 * math.pi * fuzz**3)
+
+
+@pytest.mark.parametrize("fuzz", [0.02, 0.05, 0.3, 1])
 @pytest.mark.parametrize("offset", [0, 0.6])
 def test_fuzzy_metal_has_the_density_of_a_chord_through_its_ball(fuzz, offset):
     sine = offset * fuzz
-    cosine = math.sqrt(1 - sine**2)
-    near, far = cosine + np.array([-1, 1]) * math.sqrt(fuzz**2 - sine**2)
-    density = (far**3 - near**3) / (4 * math.pi * fuzz**3)
-    sun = ht.SunLight(-cosine * MIRRORED + (0, 0, sine))
-    assert reading(floor(textbook.FuzzyMetal(fuzz), sun), samples=512) == pytest.approx(0.8 * density, rel=0.02)
+    sun = ht.SunLight(-math.sqrt(1 - sine**2) * MIRRORED + (0, 0, sine))
+    seen = reading(floor(textbook.FuzzyMetal(fuzz), sun), samples=512)
+    assert seen == pytest.approx(0.8 * ball_density(fuzz, sine), rel=0.02)
 
 
-@pytest.mark.parametrize("material", [textbook.Varnished(), textbook.VarnishedByX()], ids=repr)
+def test_fuzzy_metal_has_no_fireflies_where_its_map_folds():
+    sine = 0.9 * 0.05
+    sun = ht.SunLight(-math.sqrt(1 - sine**2) * MIRRORED - sine * np.array([1, 1, 0]) / math.sqrt(2))
+    mean, error = measured(floor(textbook.FuzzyMetal(0.05), sun), samples=1024, bounces=1)
+    assert mean == pytest.approx(0.8 * ball_density(0.05, sine), rel=0.03)
+    assert (error < 0.01 * mean).all()
+
+
+@pytest.mark.parametrize("offset", [(0, 0, 0), (0.15, 0.15, 0), (0.1, 0.07, 0.13)])
+def test_fuzz_from_a_cube_has_the_density_of_a_chord_through_it(offset):
+    toward = (MIRRORED + offset) / np.linalg.norm(MIRRORED + offset)
+    with np.errstate(divide="ignore"):
+        slabs = np.sort([(MIRRORED - 0.2) / toward, (MIRRORED + 0.2) / toward], axis=0)
+    density = (slabs[1].min() ** 3 - slabs[0].max() ** 3) / (3 * 0.4**3)
+    assert reading(floor(textbook.CubeFuzz(), ht.SunLight(-toward))) == pytest.approx(0.8 * density, rel=0.01)
+
+
+@pytest.mark.parametrize("material", [textbook.Varnished(), textbook.MatteBetween(0.75, 1)], ids=repr)
 def test_the_mirror_in_a_mixture_gains_nothing_and_loses_nothing(material):
     matte = 0.2 * MIRRORED[1] / math.pi
     assert reading(floor(material, ht.SunLight(-MIRRORED)), samples=1024) == pytest.approx(matte, rel=0.02)
@@ -83,20 +125,25 @@ def test_no_lights_are_sampled_where_the_direction_cannot_vary():
     assert [takes_light(Batch.of([each]).form) for each in materials] == [False] * 4 + [True] * 3
 
 
-@pytest.mark.parametrize("material", [textbook.FromYAndZ(), textbook.ByRejection()], ids=repr)
-def test_a_map_that_cannot_be_inverted_is_only_blurred(material):
-    sun = ht.SunLight((0.3, -1, 0.6), math.pi)
-    assert reading(floor(material, sun)) == pytest.approx(0.8 / math.sqrt(1.45), rel=0.03)
+@pytest.mark.parametrize("sun", [(0, 0), (30, 0), (55, 33), (80, 0)])
+def test_rejection_sampling_is_only_blurred(sun):
+    assert reading(floor(textbook.ByRejection(), sun_at(*sun)), samples=1024) == pytest.approx(0.8, rel=0.03)
+
+
+def test_a_shadow_ray_takes_the_specular_lobe_of_a_mixture():
+    film = ht.Quad((-1, 2, -1), (2, 0, 0), (0, 0, 2), material=textbook.DustyFilm())
+    scene = floor(ht.Lambertian(0.8), ht.SunLight((0, -1, 0), math.pi), world=[film])
+    assert_reads(scene, 0.75 * 0.8, bounces=2)
 
 
 def test_whitted_weighs_the_lobes_of_a_mixture():
     scene = floor(textbook.Varnished(), ht.SunLight(irradiance=math.pi), background=1)
-    assert reading(scene, integrator="whitted", samples=1) == pytest.approx(0.2 + 0.2 + 0.6, rel=0.01)
+    assert reading(scene, integrator="whitted", samples=1, bounces=2) == pytest.approx(0.2 + 0.2 + 0.6, rel=0.01)
 
 
 def test_whitted_follows_both_branches_of_glass():
     above = ht.Plane((0, 2, 0), (0, -1, 0), material=ht.Emissive(1))
-    seen = reading(floor(textbook.Glass(), world=[above]), integrator="whitted", samples=64)
+    seen = reading(floor(textbook.Glass(), world=[above]), integrator="whitted", samples=64, bounces=2)
     assert seen == pytest.approx(fresnel(MIRRORED[1], 1.5), abs=1 / 1024)
 
 

@@ -13,7 +13,7 @@ from hittable.scene.sites import Boxes, extent_of, union
 from hittable.wavefront.caustics.small_lights import irradiance_if_small
 from hittable.wavefront.compiled_scene import CompiledScene
 
-_DWARFING = 16
+_DWARFING = 32
 
 
 def needs_estimates(scene: CompiledScene) -> bool:
