@@ -1,4 +1,4 @@
-"""Materials with only `scatter` sample small lights, and find wide ones by themselves. Either way, light counts once."""
+"""Materials with only `scatter` sample small lights, and find wide ones by themselves. Light counts once."""
 
 import math
 
