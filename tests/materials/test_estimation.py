@@ -31,8 +31,13 @@ def sun_at(degrees, azimuth):
     return ht.SunLight(-toward, math.pi / toward[1])
 
 
-MATTE = [textbook.Chalk(), textbook.NormalPlusUnitVector(), textbook.AngleFirst(), textbook.Flipped()]
-MATTE += [textbook.FromYAndZ()]
+MATTE = [
+    textbook.Chalk(),
+    textbook.NormalPlusUnitVector(),
+    textbook.AngleFirst(),
+    textbook.Flipped(),
+    textbook.FromYAndZ(),
+]
 
 
 @pytest.mark.parametrize("material", MATTE, ids=repr)
@@ -42,6 +47,7 @@ def test_a_matte_floor_follows_the_cosine_law_at_poles_and_seams_too(material):
         assert reading(floor(material, ht.SunLight(direction, math.pi)), samples=16) == pytest.approx(
             expected, rel=0.01
         )
+    assert reading(floor(material, sun_at(88, 90)), samples=1024) == pytest.approx(0.8, rel=0.03)
     assert not reading(floor(material, ht.SunLight((1, 0.01, 0))), samples=16).any()
 
 

@@ -28,7 +28,7 @@ _ITERATIONS, _STALL_COST = 24.0, 6.0
 
 _LONGEST_MOVE = 0.2
 _TOLERANCE, _POLE_TOLERANCE = 3e-4, 1e-2
-"""How close a root's direction must be, as a share of its lobe's width. Convergence is slow at a pole of the map."""
+"""How close a root's direction must be, as a share of its lobe's width. At a pole, it may never come closer."""
 
 _WIDEST = math.sqrt(4.0 * math.pi)
 """The width of a lobe that covers the sphere."""
@@ -57,7 +57,7 @@ def solve(sample: Sample, search: Search, extent: float) -> Point:
     """Run Newton's method from the search's seed, in a lobe of some `extent`. Without a root, return `NO_POINT`."""
     root, last, move, steps, left, best = varying((NO_POINT, search.u, (0.0, 0.0), (STEP, STEP), _ITERATIONS, 4.0))
     wraps, cost = _wraps(sample, search.u), varying(1.0)
-    while left > 0.0 and root.jacobian == 0.0:
+    while left > 0.0:
         u = Vec3(_moved(last.x, move[0], wraps[0]), _moved(last.y, move[1], wraps[1]), last.z)
         point = point_at(sample, u, steps)
         _, _, direction, along_x, along_y, jacobian = point
@@ -67,14 +67,17 @@ def solve(sample: Sample, search: Search, extent: float) -> Point:
             # Near a pole, an angle goes round a small circle. It is as slow near a fold, but the Jacobian is small too.
             circle = min([where(wraps[k], speeds[k], math.inf) for k in (0, 1)]) / math.tau
             is_pole = (circle < _POLE_TOLERANCE * size) & (size > 1.2 * extent)
-            if length(error) < where(is_pole, _POLE_TOLERANCE, _TOLERANCE) * size + 3e-7:
+            is_exact = length(error) < _TOLERANCE * size + 3e-7
+            is_close = is_exact | (is_pole & (length(error) < min(_POLE_TOLERANCE * size, best)))
+            # A pole is often at a lobe's edge. A rise in the Jacobian shows that the differences reach over it.
+            if is_close and (root.jacobian == 0.0 or abs(jacobian) < 1.25 * abs(root.jacobian)):
                 root = point
             # Steps are as short as rounding allows, so that they stay in the lobe, however steep its edge.
             steps = tuple([clamp(max(1e-4 * size, 3e-5) / speed, LEAST_STEP, GREATEST_STEP) for speed in speeds])
             full = dot(cross(error, along_y), direction), dot(cross(along_x, error), direction)
             move = tuple([clamp(each / jacobian, -_LONGEST_MOVE, _LONGEST_MOVE) for each in full])
             cost = where(length(error) > max(0.9 * best, 0.2 * size), _STALL_COST, 1.0)
-            last, left, best = u, left - cost, length(error)
+            last, left, best = u, where(is_exact, 0.0, left - cost), length(error)
         else:  # past a fold, or in another lobe, for which an angle is less likely to blame
             move, left = tuple([move[k] * where(wraps[k], 0.8, 0.4) for k in (0, 1)]), left - 0.5 * cost
     return root  # type: ignore[no-any-return]
