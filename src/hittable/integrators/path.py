@@ -20,13 +20,13 @@ from hittable.wavefront.lights.direct_lighting import DirectLighting
 from hittable.wavefront.lights.environment import add_environment
 from hittable.wavefront.lights.light_sampler import choose_light
 from hittable.wavefront.lights.mis import BSDF_PDF, PREVIOUS_NORMAL, mis_pdf, power_heuristic, samples_lights
-from hittable.wavefront.lights.wide_lights import has_evaluate, needs_estimates
 from hittable.wavefront.media import MEDIA
 from hittable.wavefront.path_state import ETA, Column
 from hittable.wavefront.specular_chain import CHAIN, kept_along_chains
 from hittable.wavefront.stages.shadow_catcher import is_reference
 from hittable.wavefront.vertex import Vertex, each_vertex
 from hittable.wavefront.wave import SortedHits, is_nonzero
+from hittable.wavefront.wide_lights import has_evaluate, needs_estimates
 
 FIRST_ROULETTE = 5
 """The first bounce at which Russian roulette may end a path."""
