@@ -65,7 +65,7 @@ def test_every_kind_of_light_leaves_little_noise(light, integrator):
 def test_a_lobe_that_u_x_chooses_is_right_at_and_near_the_normal(zero, one):
     for sun in sun_at(0, 0), sun_at(0.3, 40), sun_at(1, 0), sun_at(2, 200), sun_at(85, 130):
         seen = reading(floor(textbook.MatteBetween(zero, one), sun))
-        assert seen == pytest.approx(0.8 * abs(one - zero), rel=0.025)
+        assert seen == pytest.approx(0.8 * abs(one - zero), rel=0.02)
 
 
 def test_lobes_that_overlap_add_up():

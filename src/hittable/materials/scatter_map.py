@@ -69,8 +69,8 @@ def point_at(sample: Sample, u: Vec3, steps: tuple[float, ...]) -> Point:
 
 
 def stepped(number: float, size: float) -> float:
-    """Take a step up, or else down if that would leave [0, 1)."""
-    return number + where(number + size < ALMOST_ONE, size, -size)  # type: ignore[no-any-return]
+    """Take a step toward the middle, so that it stays in [0, 1) and leads away from a pole at either end."""
+    return number + math.copysign(size, 0.5 - number)
 
 
 def wrapped(number: float) -> float:
