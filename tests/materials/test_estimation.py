@@ -47,8 +47,11 @@ def test_a_matte_floor_follows_the_cosine_law_at_poles_and_seams_too(material):
         assert reading(floor(material, ht.SunLight(direction, math.pi)), samples=16) == pytest.approx(
             expected, rel=0.01
         )
-    assert reading(floor(material, sun_at(88, 90)), samples=1024) == pytest.approx(0.8, rel=0.03)
     assert not reading(floor(material, ht.SunLight((1, 0.01, 0))), samples=16).any()
+
+
+def test_a_grazing_sun_beside_a_pole_of_the_map_is_not_moved_to_the_pole():
+    assert reading(floor(textbook.Flipped(), sun_at(88, 90))) == pytest.approx(0.8, rel=0.01)
 
 
 @pytest.mark.parametrize("integrator", ["path", "whitted"])
