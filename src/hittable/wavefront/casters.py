@@ -68,7 +68,7 @@ def _extent(world: Accelerator) -> Corners:
     for box in (world.root.finite_bounds, world.bounds):
         if box is not None and np.isfinite(box).all():
             return box
-    points = [point for part in world.parts for member in part.members for point in points_of(member.leaf)]
+    points = [x for part in world.parts if part.form for member in part.members for x in points_of(member.leaf)]
     return union(np.tile(np.vstack(points) - world.origin, 2)) if points else np.zeros(6)
 
 
