@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from hittable.compiler.codegen.structures import map_leaves, staged
-from hittable.compiler.intrinsics.lanes import i32, spread, where, width
+from hittable.compiler.intrinsics.lanes import i32, spread, width
 from hittable.kernel import Scatter, Vec3, cross, dot, unit
 from hittable.materials.lobes import BLACK
 
