@@ -46,6 +46,11 @@ class ByRejection(ht.Material):
         return ht.Scatter(hit.normal + unit(point), 0.8)
 
 
+class CubeFuzz(ht.Material):
+    def scatter(self, ray, hit, u):
+        return ht.Scatter(reflect(ray.direction, hit.normal) + 0.2 * (2 * u - 1), 0.8)
+
+
 class FuzzyMetal(ht.Material):
     fuzz: float
 
@@ -76,11 +81,34 @@ class Varnished(ht.Material):
         return ht.Scatter(sample_cosine(hit.normal, u), 0.8)
 
 
-class VarnishedByX(ht.Material):
+class MatteBetween(ht.Material):
+    """A mirror, except while u.x is between two numbers, which are rescaled to 0 and 1."""
+
+    zero: float
+    one: float
+
     def scatter(self, ray, hit, u):
-        if u.x < 0.75:
-            return ht.Scatter(reflect(ray.direction, hit.normal), 0.8)
-        return ht.Scatter(sample_cosine(hit.normal, Vec3(4 * u.x - 3, u.y, 0)), 0.8)
+        x = (u.x - self.zero) / (self.one - self.zero)
+        if 0 <= x < 1:
+            return ht.Scatter(sample_cosine(hit.normal, Vec3(x, u.y, 0)), 0.8)
+        return ht.Scatter(reflect(ray.direction, hit.normal), 0.8)
+
+
+class TwoMattes(ht.Material):
+    def scatter(self, ray, hit, u):
+        if u.x < 0.4:
+            return ht.Scatter(sample_cosine(hit.normal, Vec3(u.x / 0.4, u.y, 0)), 0.5)
+        return ht.Scatter(sample_cosine(hit.normal, Vec3((u.x - 0.4) / 0.6, u.y, 0)), 1)
+
+
+class DustyFilm(ht.Material):
+    """Lets three quarters of the light straight through, and is matte for the rest."""
+
+    def scatter(self, ray, hit, u):
+        return ht.Scatter(ray.direction, 1) if u.z < 0.75 else ht.Scatter(sample_cosine(hit.normal, u), 0.8)
+
+    def specular(self, ray, hit):
+        return ht.Scatter(hit.normal, 0), ht.Scatter(ray.direction, 0.75)
 
 
 def tinted(base):

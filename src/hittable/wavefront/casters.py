@@ -66,11 +66,8 @@ def find_casters(world: Accelerator, materials: SceneMaterials) -> Casters:
 
 
 def _extent(world: Accelerator) -> Corners:
-    for box in (
-        world.root.finite_bounds,
-        world.bounds,
-        finite_union([world.root.item_boxes - np.tile(world.origin, 2)]),
-    ):
+    items = finite_union([world.root.item_boxes - np.tile(world.origin, 2)])
+    for box in (world.root.finite_bounds, world.bounds, items):
         if box is not None and np.isfinite(box).all():
             return box
     points = [point for part in world.parts if part.form for x in part.members for point in points_of(x.leaf)]

@@ -4,21 +4,28 @@ import math
 from typing import Any
 
 from hittable.compiler.objects.methods import has
-from hittable.kernel import Scatter, Vec3, clamp
-from hittable.materials.estimation import LEAST_PDF, pdf_at
-from hittable.wavefront.estimated_bsdf import roulette_number
+from hittable.kernel import Scatter, Vec3
+from hittable.materials.estimation import pdf_at
 from hittable.wavefront.materials import is_evaluated
 from hittable.wavefront.path_state import Column
 
 
-def mis_pdf(vertex: Any, scatter: Scatter) -> float:
-    """Return the pdf of the direction that a vertex has sampled, or 0 if it is of a delta lobe."""
+def mis_pdf(vertex: Any, scatter: Scatter, estimates: bool) -> float:
+    """Return the pdf of the direction that a vertex has sampled, or 0 if it is of a delta lobe.
+
+    Unless the scene `estimates` BSDFs, one without `evaluate` takes no light samples, so its pdf counts as infinite.
+    """
     if not is_evaluated(vertex.form):
         return 0.0
     if has(vertex.material, "evaluate"):
         return scatter.pdf
-    u = vertex.sampler.get_3d("bsdf")
-    return 0.0 if vertex.is_specular(scatter, u) else pdf_at(vertex.sample_bsdf, u)
+    pdf = pdf_at(vertex.sample_bsdf, vertex.sampler.get_3d("bsdf"), scatter.direction)
+    return pdf if estimates or pdf == 0.0 else math.inf
+
+
+def samples_lights(vertex: Any, estimates: bool) -> bool:
+    """Return whether a vertex does next event estimation."""
+    return is_evaluated(vertex.form) and (estimates or has(vertex.material, "evaluate"))
 
 
 BSDF_PDF = Column("bsdf_pdf", "f4", 0.0, lambda _, scatter: scatter.pdf)
@@ -32,15 +39,3 @@ def power_heuristic(pdf: float, other_pdf: float) -> float:
     """Return the MIS weight of a sample. A pdf of 0 marks a delta distribution, which the other strategy cannot hit."""
     ratio = other_pdf / pdf
     return 1.0 / (1.0 + ratio * ratio) if 0.0 < pdf < math.inf else 1.0
-
-
-def bsdf_for_light(vertex: Any, direction: Vec3, light_pdf: float) -> Any:
-    """Evaluate the BSDF for a light sample. Russian roulette skips most estimates that MIS will give little weight."""
-    if has(vertex.material, "evaluate"):
-        return vertex.evaluate_bsdf(direction)
-    weight = power_heuristic(light_pdf, LEAST_PDF)
-    survival = clamp(4.0 * weight * weight, 0.25 * weight, 1.0)
-    if roulette_number(vertex) >= survival:
-        return Vec3(0.0, 0.0, 0.0), 0.0
-    value, pdf = vertex.evaluate_bsdf(direction)
-    return value * (1.0 / survival), pdf
