@@ -33,7 +33,7 @@ def test_the_manual_runs(tmp_path, monkeypatch):
     assert abs(names["nearest"] - (34**0.5 - 1)) < 0.001 and names["hits"].name[round(names["row"]), 80] == "ball"
 
 
-def test_the_figure_is_a_curve_and_a_black_shadow_on_nothing():
+def test_the_figure_is_a_curve_and_a_dark_shadow_on_nothing():
     image = ht.render(runpy.run_path(EXAMPLES / "figure.py")["scene"](), size=(80, 60), samples=8, transparent=True)
     assert not image.alpha[0].max() > 0.2 and image.rgb.any(axis=2).mean() > 0.1
-    assert ((image.alpha > 0.3) & ~image.rgb.any(axis=2)).mean() > 0.01
+    assert ((image.alpha > 0.3) & (image.rgb.max(axis=2) < 0.01)).mean() > 0.01  # the curve tints it a little

@@ -10,6 +10,7 @@ import pytest
 
 import hittable as ht
 from hittable.accel.build import bvh
+from hittable.compiler.targets import kernels
 from hittable.rendering.render import render_image
 from hittable.rendering.render_job import RenderJob
 from hittable.rendering.settings import Settings
@@ -163,3 +164,18 @@ def test_the_settings_may_change_between_frames(scene, change):
     render_image(job, scene, Settings(**first), None, None, False)
     reused = render_image(job, scene, Settings(**first | change), None, None, False)
     assert np.array_equal(reused.rgb, ht.render(scene, **first | change).rgb)
+
+
+def test_a_second_render_translates_no_kernel(monkeypatch):
+    """The scene has all that adds to a path's state or to the stages: glass, photons, a catcher and a culled face."""
+    world = [
+        ht.Sphere(material=ht.Dielectric()),
+        ht.Plane((0, -1, 0), material=ht.ShadowCatcher()),
+        ht.Quad((2, 0, 0), (1, 0, 0), (0, 1, 0), material=ht.Lambertian(backface="cull")),
+    ]
+    scene, translated = ht.Scene(world, ht.Camera((0, 1, 6)), lights=ht.PointLight((1, 4, 0))), []
+    ht.render(scene, size=(8, 8), samples=2)
+    translate = kernels.translate
+    monkeypatch.setattr(kernels, "translate", lambda *x, **y: translated.append(x) or translate(*x, **y))
+    ht.render(scene, size=(8, 8), samples=2)
+    assert not translated

@@ -58,9 +58,16 @@ def denoised(buffers: FilmBuffers, albedo: Floats, normal: Floats, threads: int,
     rgb = np.where((is_bare & (not blurs_background))[..., None], rgb, filtered(np.clip(rgb, 0, 1e30)))
     if catch:
         # What objects take and what they add, and not the light itself, so that the filter's error vanishes with them.
-        taken, added = (_filtered_change(np.clip(sign * (1.0 - catch.light), 0, 1e30), filtered) for sign in (1, -1))
+        change = _continued(1.0 - catch.light, catch.share[..., None])
+        taken, added = (_filtered_change(np.clip(sign * change, 0, 1e30), filtered) for sign in (1, -1))
         catch = catch._replace(light=np.maximum(1.0 - taken + added, 0.0))
     return buffers._replace(rgb=rgb, catch=catch)
+
+
+def _continued(change: Floats, share: Floats) -> Floats:
+    """Continue a catcher's change behind the edges of objects, since the filter would ring at a step there."""
+    around = _sum_around(share * change) / np.maximum(_sum_around(share), 1e-30)
+    return share * change + (1.0 - share) * around
 
 
 def _filtered_change(change: Floats, filtered: Callable[[Floats], Floats]) -> Floats:
@@ -68,7 +75,7 @@ def _filtered_change(change: Floats, filtered: Callable[[Floats], Floats]) -> Fl
     if not change.any():
         return change
     smooth = filtered(change)
-    is_changed, is_tinted = (_is_near(x > 0)[..., None] for x in (change.max(axis=2), np.ptp(change, axis=2)))
+    is_changed, is_tinted = (_sum_around(x[..., None]) > 0 for x in (change.max(axis=2), np.ptp(change, axis=2)))
     return np.where(is_tinted, smooth, smooth.mean(axis=2, keepdims=True) * is_changed)
 
 
@@ -86,8 +93,8 @@ def _floats(values: NDArray[Any]) -> NDArray[np.float32]:
     return np.ascontiguousarray(values, np.float32)
 
 
-def _is_near(mask: NDArray[np.bool_], reach: int = 4) -> NDArray[np.bool_]:
+def _sum_around(values: Floats, reach: int = 4) -> Floats:
     for _ in range(2):
-        padded = np.pad(mask, ((reach, reach), (0, 0)))
-        mask = np.transpose(np.lib.stride_tricks.sliding_window_view(padded, 2 * reach + 1, axis=0).any(axis=-1))
-    return mask
+        padded = np.pad(values, ((reach, reach), (0, 0), (0, 0)))
+        values = np.lib.stride_tricks.sliding_window_view(padded, 2 * reach + 1, axis=0).sum(axis=-1).swapaxes(0, 1)
+    return values

@@ -72,9 +72,9 @@ class View(NamedTuple):
         return np.square(1.0 / (1.0 + 4.0 * np.maximum(outside, 0.0) / radii))  # type: ignore[no-any-return]
 
 
-def random_grid(view: View, shrinking: float, random: np.random.Generator) -> NDArray[Any]:
-    """Return a GRID whose cells are `shrinking` times their first size."""
-    rotation, unit = np.linalg.qr(random.normal(size=(3, 3)))[0], 2.0 ** random.random()
+def random_grid(view: View, scale: float, shrinking: float, random: np.random.Generator) -> NDArray[Any]:
+    """Return a GRID whose cells are `shrinking` times their first size. `scale` is any length in the scene."""
+    rotation, unit = np.linalg.qr(random.normal(size=(3, 3)))[0], scale * 2.0 ** random.random()
     size, slope = (_PIXELS * shrinking * x for x in (view.size / unit, view.size_slope))
     is_cone = view.radius_slope < math.inf
     bounds = view.radius / unit, view.radius_slope if is_cone else 0.0, _COARSENING * shrinking * is_cone
