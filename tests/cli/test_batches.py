@@ -1,6 +1,7 @@
 import struct
 from pathlib import Path
 
+import PIL.Image
 import pytest
 
 import hittable as ht
@@ -90,3 +91,19 @@ def test_an_output_never_replaces_a_file_that_the_input_uses(hittable, write):
         status, _, err = hittable(*command)
         assert status == 1 and "uses this file" in err
     assert before == {name: Path(name).read_bytes() for name in before}
+
+
+def test_a_render_that_cannot_replace_its_output_is_kept_and_named(hittable, write, monkeypatch):
+    replace = Path.replace
+
+    def refuse(draft, target):
+        if Path(target).name == "a.png":
+            raise PermissionError(13, "Access is denied")
+        return replace(draft, target)
+
+    monkeypatch.setattr(Path, "replace", refuse)
+    status, _, err = hittable("render", write("a.xml", GOOD))
+    (kept,) = made("*.png")
+    assert status == 1 and "a.png: cannot write: Access is denied" in err and kept in err
+    with PIL.Image.open(kept) as image:
+        assert image.getpixel((0, 0)) == (255, 0, 0)

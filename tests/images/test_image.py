@@ -68,12 +68,13 @@ def test_arrays_of_the_wrong_shape_are_refused(arguments):
     ("name", "cause"),
     [("a.tiff", r"\.png"), ("a", r"\.png"), ("missing/a.png", "no folder"), ("folder.png", "is a folder")],
 )
-def test_a_bad_path_is_named_with_its_cause(tmp_path, attempt, name, cause):
+def test_a_bad_path_is_named_with_its_cause(tmp_path, monkeypatch, attempt, name, cause):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     (tmp_path / "folder.png").mkdir()
     with pytest.raises(FileError, match=cause) as raised:
         attempt(tmp_path / name)
     assert str(tmp_path / name) in str(raised.value)
-    assert os.listdir(tmp_path) == ["folder.png"]
+    assert [name for name in os.listdir(tmp_path) if "-rescued-" not in name] == ["folder.png"]
 
 
 def test_checking_changes_nothing(tmp_path):

@@ -130,3 +130,26 @@ def test_options_that_do_not_fit_are_refused(edge, tmp_path, name, options, mess
     with pytest.raises(ht.HittableError, match=message):
         edge.save(tmp_path / name, **options)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("center", "radius", "is_relative"),
+    [
+        ((500_000.3, 100, -4_000_000), 1, True),
+        ((0, 1, 0), 1e-5, True),
+        ((0, 1, 0), 0.01, False),
+        ((30, 0, 9), 1, False),
+    ],
+)
+def test_exr_positions_lie_on_the_surface_and_have_an_origin_only_if_they_need_one(
+    tmp_path, center, radius, is_relative
+):
+    camera = ht.Camera(np.add(center, (0, 0, 3 * radius)), center)
+    image = ht.render(ht.Scene(ht.Sphere(center, radius), camera), size=(16, 16), samples=1, passes=["position"])
+    image.save(tmp_path / "a.exr")
+    channels, spec = read_exr(tmp_path / "a.exr")
+    origin = np.array(json.loads(spec.getattribute("position_origin")))
+    distances = np.linalg.norm(np.dstack([channels[f"position.{x}"] for x in "XYZ"]) + origin - center, axis=2)
+    assert origin.any() == is_relative and np.isnan(distances[0, 0]) and np.isfinite(distances[8, 8])
+    assert distances[np.isfinite(distances)] == pytest.approx(radius, rel=1e-4)
+    assert np.array_equal(np.isnan(distances), np.isnan(image["position"][..., 0]))

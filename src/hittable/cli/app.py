@@ -118,9 +118,10 @@ def render(
 
     options = {"layer": layer, "exposure": exposure, "tone_map": tone_map, "scale": scale, "bits": bits}
     output_options = parse_output_options(Path(output), options, settings.get("passes", ()), turntable, fps)
-    with reporting(quiet=quiet), using_plugins(plugins or []):
+    with reporting(quiet=quiet), using_plugins(plugins or []) as read_by_plugins:
         from hittable.cli.commands.render import Rendering
 
+        batch.protect_inputs(overrides.define, read_by_plugins)
         Rendering(batch, overrides, settings, output_options, checkpoints).run(scheduler)
 
 
@@ -149,9 +150,10 @@ def convert(
         raise typer.BadParameter("give IN and OUT.xml, or for several inputs -o 'out/{name}.xml'", param_hint="FILE")
     batch = Batch(files, output or "{name}.xml", keep_going, skip_existing, strict, quiet)
     overrides = parse_overrides(up, view, camera, lighting, define)
-    with reporting(quiet=quiet), using_plugins(plugins or []):
+    with reporting(quiet=quiet), using_plugins(plugins or []) as read_by_plugins:
         from hittable.cli.commands.convert import convert_files
 
+        batch.protect_inputs(overrides.define, read_by_plugins)
         convert_files(batch, overrides)
 
 

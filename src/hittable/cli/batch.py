@@ -2,9 +2,10 @@
 
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
+from hittable.cli.inputs import ProtectedFiles
 from hittable.cli.outputs import plan_outputs
 from hittable.cli.terminal import printing_warnings, tell, tell_error
 from hittable.cli.unfinished import is_finished
@@ -21,30 +22,42 @@ class Batch:
         self._pairs = list(zip(files, self.outputs, strict=True))
         self.pattern = pattern
         self._keep_going, self._skip_existing, self._strict, self.quiet = keep_going, skip_existing, strict, quiet
+        self.protected = ProtectedFiles()
         self._failures = 0
         self._warnings: list[str] = []
+
+    def protect_inputs(self, define: Mapping[str, str], read_by_plugins: Iterable[Path]) -> None:
+        """Keep every output off every file that any of the inputs names."""
+        from hittable.formats.named_files import NamedFiles  # needs NumPy
+
+        named = NamedFiles(define)
+        self.protected.add("a plugin", read_by_plugins)
+        for file, _ in self._pairs:
+            self.protected.add(file, [file, *named.of(file)])
 
     def run(
         self,
         check: Callable[[Path, Path], None],
         work: Callable[[Path, Path], None],
-        last_file: Callable[[Path], Path] = Path,
+        files_of: Callable[[Path], Sequence[Path]] = lambda output: [output],
     ) -> None:
         """Call `check` on every input and its output, then `work` on each. Exits with status 1 if any fails.
 
-        `last_file` gives the last file written for an output that stands for several, such as numbered frames.
+        `files_of` gives the files written for an output, which may stand for several, such as numbered frames.
         """
         pending = []
         # A mistake in the last name should not come to light only after the first images' hours of work.
         for file, output in self._pairs:
-            if self._skip_existing and is_finished(last_file(output)):
-                self._log(f"skipped {file}: {last_file(output)} is already there")
+            if not self._attempt(lambda _, output: self.protected.check(files_of(output)), file, output):
+                continue
+            if self._skip_existing and is_finished(last := files_of(output)[-1]):
+                self._log(f"skipped {file}: {last} is already there")
             elif self._attempt(check, file, output):
                 pending.append((file, output))
         for file, output in pending:
             started = time.perf_counter()
             if self._attempt(work, file, output):
-                saved = output if last_file(output) == output else f"frames up to {last_file(output)}"
+                saved = output if (last := files_of(output)[-1]) == output else f"frames up to {last}"
                 self._log(f"saved {saved} ({time.perf_counter() - started:.1f} s)")
         if self._failures:
             tell(f"{self._failures:,} of {len(self._pairs):,} files failed")

@@ -5,22 +5,16 @@ from typing import Any
 
 from hittable.cameras.camera import Camera
 from hittable.cli.scene_overrides import SceneOverrides
-from hittable.errors import FileError, InvalidValueError
-from hittable.files import noting_reads
+from hittable.errors import InvalidValueError
 from hittable.formats.load import load
 from hittable.lights.studio import Studio
 from hittable.rendering.settings import Settings
 from hittable.scene.scene import Scene
 
 
-def load_with_overrides(
-    file: Path, overrides: SceneOverrides, settings: dict[str, Any], output: Path | None = None
-) -> Scene:
-    """Load a scene and apply the flags' overrides. Refuses an `output` that is a file the scene uses."""
-    with noting_reads() as sources:
-        scene = load(file, define=overrides.define)
-    if output and output.exists() and any(source.exists() and source.samefile(output) for source in sources):
-        raise FileError(f"{output}: {file} uses this file, so it is left as it is; name another with -o")
+def load_with_overrides(file: Path, overrides: SceneOverrides, settings: dict[str, Any]) -> Scene:
+    """Load a scene and apply the flags' overrides."""
+    scene = load(file, define=overrides.define)
     scene.up = overrides.up or scene.up
     if overrides.lighting == "studio":
         scene.background, scene.lights = Studio(), ()

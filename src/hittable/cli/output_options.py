@@ -28,6 +28,12 @@ class OutputOptions:
         else:
             check_writable(output, self.options)
 
+    def files(self, output: Path) -> list[Path]:
+        """Return the files that are written for an output."""
+        if not self.frames or is_one_file(output):
+            return [output]
+        return [numbered(output, number) for number in range(self.frames)]
+
     def last_file(self, output: Path) -> Path:
         return numbered(output, self.frames - 1) if self.frames and not is_one_file(output) else output
 

@@ -10,15 +10,20 @@ from pathlib import Path
 
 from hittable.errors import CompileError, FileError, HittableError
 from hittable.fields.provenance import LIBRARY_FOLDERS
+from hittable.files import noting_reads
 
 
 @contextmanager
-def using_plugins(plugins: Sequence[Path]) -> Iterator[None]:
-    """Import the plugins. Whatever their code raises, now or within the block, becomes an error that names the line."""
+def using_plugins(plugins: Sequence[Path]) -> Iterator[set[Path]]:
+    """Import the plugins, and yield the files that they loaded.
+
+    Whatever their code raises, now or within the block, becomes an error that names the line.
+    """
     try:
-        for plugin in plugins:
-            _import(plugin)
-        yield
+        with noting_reads() as files:
+            for plugin in plugins:
+                _import(plugin)
+        yield files
     except CompileError:
         raise  # names its own place
     except (Exception, SystemExit) as error:

@@ -21,16 +21,25 @@ def find_file(model: Path, name: str, place: str) -> Path | None:
     """Find a file that a model names: relative to the model, else by the longest tail of its path that is there."""
     if _URL.match(name):
         raise FileError(f"{place}: {name[:200]!r} is a URL; only local files are read")
+    places = places_of(model, name)
+    if len(places) == 1 and os.path.isfile(places[0]):
+        return places[0]
+    note_use(*places)  # the viewer waits for it to appear
+    return None
+
+
+def places_of(model: Path, name: str) -> list[Path]:
+    """Return the one file that a model's name leads to, or if it is missing, each place where it would be found."""
+    if _URL.match(name):
+        return []
     name = name.replace("\\", "/")
     if not name.startswith("//") and os.path.isfile(model.parent / name):  # Windows would ask another machine
-        return model.parent / name
+        return [model.parent / name]
     parts = [part for part in name.split("/") if part][-_MAX_PARTS:]
     for start in range(len(parts)):
         if (found := find_ignoring_case(model.parent, parts[start:])) and os.path.isfile(found):
-            return found
-    # The viewer waits for it to appear.
-    note_use(*(model.parent.joinpath(*parts[start:]) for start in range(len(parts))))
-    return None
+            return [found]
+    return [model.parent.joinpath(*parts[start:]) for start in range(len(parts))]
 
 
 def find_ignoring_case(folder: Path, parts: Sequence[str]) -> Path | None:

@@ -16,7 +16,7 @@ from hittable.fields.convert import argument
 from hittable.fields.kinds import Kind, Limits
 from hittable.fields.wording import brief
 from hittable.images import tone
-from hittable.images.atomic import check_replaceable, checked_path, replacing
+from hittable.images.atomic import check_replaceable, checked_path, write_or_rescue
 from hittable.images.image import Image, for_display, save
 from hittable.images.save_options import SUFFIXES, SaveOptions, check_writable
 
@@ -59,8 +59,7 @@ def write_animation(frames: Iterable[Image], path: Path, fps: float, options: Sa
     check_animation(path, fps, options)
     if is_one_file(path):
         contents = _encoded(_checked(frames), path, float(fps), options)
-        with replacing(path) as draft:
-            draft.write_bytes(contents)
+        write_or_rescue(path, lambda file: file.write_bytes(contents))
     else:
         for number, frame in enumerate(_checked(frames)):
             save(frame, numbered(path, number), options)

@@ -4,8 +4,9 @@ import errno
 import os
 import secrets
 import stat
+import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -29,6 +30,32 @@ def replacing(path: Path) -> Iterator[Path]:
         if target.exists():
             draft.chmod(stat.S_IMODE(target.stat().st_mode))
         draft.replace(target)
+
+
+def write_or_rescue(path: Path, write: Callable[[Path], object]) -> None:
+    """Replace `path` with what `write` puts in a file. If that fails, write it elsewhere, and name that in the error.
+
+    It is for what took long to make, and would end with the process.
+    """
+    try:
+        with replacing(path) as draft:
+            write(draft)
+    except FileError as error:
+        for folder in (path.parent, None):  # the latter is the system's folder for temporary files
+            with suppress(OSError):
+                raise FileError(f"{error}; it is saved as {_rescued(path, folder, write)} instead") from None
+        raise
+
+
+def _rescued(path: Path, folder: Path | None, write: Callable[[Path], object]) -> Path:
+    descriptor, name = tempfile.mkstemp(path.suffix.lower(), f"{path.stem[:40]}-rescued-", folder)
+    os.close(descriptor)
+    try:
+        write(Path(name))
+    except BaseException:
+        os.unlink(name)
+        raise
+    return Path(name)
 
 
 def check_replaceable(path: Path) -> None:

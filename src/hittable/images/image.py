@@ -6,6 +6,7 @@ import json
 import os
 import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +18,7 @@ from hittable.fields.convert import argument
 from hittable.fields.kinds import Kind
 from hittable.fields.wording import brief, near_miss
 from hittable.images import passes, tone, writing
-from hittable.images.atomic import checked_path, replacing
+from hittable.images.atomic import checked_path, write_or_rescue
 from hittable.images.bands import bands
 from hittable.images.objects import ids_of
 from hittable.images.passes import CHANNELS
@@ -91,7 +92,9 @@ class Image:
         scale: float | None = None,
         bits: int | None = None,
     ) -> None:
-        """Write the format that the extension names. A failure leaves an earlier file whole.
+        """Write the format that the extension names.
+
+        A failure leaves an earlier file whole, and its error says where the image was saved instead.
 
         .png, .jpg, .jpeg and .ppm are for viewing. .hdr is linear. .exr and .npz are linear, and hold every pass.
 
@@ -127,19 +130,20 @@ def save(image: Image, path: Path, options: SaveOptions) -> None:
     """Write an image in the format that the extension names. A failure leaves an earlier file whole."""
     suffix = checked_suffix(path)
     options.check_format(suffix)
-    with replacing(path) as draft:
-        if suffix == ".npz":
-            arrays: dict[str, Any] = _layers(image, options)
-            if "object_id" in arrays:
-                arrays["object_names"] = np.array([item.name or "" for item in image.objects], str)
-            with draft.open("wb") as file:
-                np.savez_compressed(file, **arrays)
-        elif suffix == ".exr":
-            _save_exr(image, draft, options)
-        elif suffix == ".hdr":
-            writing.write_rgbe(draft, _by_bands(image, lambda part: _radiance(part, options)))
-        else:
-            writing.write_levels(draft, _levels(image, suffix, options))
+    write: Callable[[Path], None]
+    if suffix == ".npz":
+        arrays = _layers(image, options)
+        if "object_id" in arrays:
+            arrays["object_names"] = np.array([item.name or "" for item in image.objects], str)
+        write = partial(writing.write_npz, arrays=arrays)
+    elif suffix == ".exr":
+        channels, attributes = _exr_contents(image, options)
+        write = partial(writing.write_exr, channels=channels, attributes=attributes)
+    elif suffix == ".hdr":
+        write = partial(writing.write_rgbe, rgb=_by_bands(image, lambda part: _radiance(part, options)))
+    else:
+        write = partial(writing.write_levels, levels=_levels(image, suffix, options))
+    write_or_rescue(path, write)
 
 
 def for_display(image: Image, options: SaveOptions) -> Any:
@@ -188,8 +192,14 @@ def _layers(image: Image, options: SaveOptions) -> dict[str, NDArray[Any]]:
     return {options.layer: image[options.layer]}
 
 
-def _save_exr(image: Image, path: Path, options: SaveOptions) -> None:
-    layers = _layers(image, options)
+def _exr_contents(image: Image, options: SaveOptions) -> tuple[dict[str, NDArray[Any]], dict[str, str]]:
+    """Return the channels and the attributes of an EXR file."""
+    layers, attributes = _layers(image, options), {}
+    if "position" in layers:
+        origin = passes.position_origin(layers["position"])
+        layers["position"], attributes["position_origin"] = layers["position"] - origin, json.dumps(origin.tolist())
+    if "object_id" in layers:
+        attributes["object_names"] = json.dumps([item.name for item in image.objects])
     if options.is_rgb and not image.transparent:
         del layers["alpha"]  # a viewer would take it to be premultiplied
     channels: dict[str, NDArray[Any]] = {}
@@ -199,5 +209,4 @@ def _save_exr(image: Image, path: Path, options: SaveOptions) -> None:
         if values.dtype.kind == "i" and values.max() > 2**24:
             message = f"an .exr file rounds the values of {name} above {2**24:,}; .npz keeps them"
             warnings.warn(message, HittableWarning, stacklevel=4)
-    objects = {"object_names": json.dumps([item.name for item in image.objects])} if "object_id" in layers else {}
-    writing.write_exr(path, channels, objects)
+    return channels, attributes

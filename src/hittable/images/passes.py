@@ -23,6 +23,12 @@ CHANNELS = {
 
 LENGTHS = ("depth", "distance")
 
+_NEAR = 16
+"""Positions within this many times their spread of zero would gain little from another origin."""
+
+_TOLERANCE = 1e-4
+"""The rounding of positions that is not worth an origin: in units, or as a share of their spread if that is less."""
+
 _FARTHEST_GREY = 0.15
 _ID_STEPS = np.array([0.8191725134, 0.6710436067, 0.5497004779])  # Roberts's sequence: neighbours differ the most
 
@@ -57,6 +63,19 @@ def _normalized(values: NDArray[Any], leaving_out: float = 0) -> Any:
     # A flat wall's rounding errors are not worth showing.
     span = np.maximum(high - low, max(1e-3 * (high - low).max(), 1e-30) if values.shape[2] > 1 else 1e-3 * high)
     return np.clip(1 - (high - values) / span, 0, 1)
+
+
+def position_origin(positions: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return a round point among the positions, to store them relative to; or zero, if float32 holds them well."""
+    points = positions[np.isfinite(positions).all(axis=2)]
+    if not len(points):
+        return np.zeros(3)
+    center = np.median(points, axis=0)  # unlike the mean, it is not drawn off by a ground that runs to the horizon
+    spread, distance = np.median(np.abs(points - center).max(axis=1)) or 1.0, np.abs(center).max()
+    if distance <= _NEAR * spread or distance * 2.0**-24 <= _TOLERANCE * min(spread, 1.0):
+        return np.zeros(3)
+    grid = np.exp2(np.ceil(np.log2(spread)))
+    return np.asarray(np.round(center / grid) * grid + 0.0)
 
 
 def scaled(name: str, lengths: NDArray[Any], scale: float, bits: int) -> NDArray[Any]:

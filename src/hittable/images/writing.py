@@ -36,6 +36,11 @@ def write_levels(path: Path, levels: NDArray[Any]) -> None:
         _write(path, levels, "uint16", list("RGBA"[: levels.shape[2]]), {"oiio:UnassociatedAlpha": 1})
 
 
+def write_npz(path: Path, arrays: Mapping[str, Any]) -> None:
+    with path.open("wb") as file:
+        np.savez_compressed(file, **arrays)
+
+
 def write_rgbe(path: Path, rgb: NDArray[np.float32]) -> None:
     _write(path, rgb, "float", list("RGB"), {})
 

@@ -28,7 +28,7 @@ class Source(NamedTuple):
     plugins: tuple[Path, ...]
     settings: dict[str, Any]
     is_framed: bool
-    using_plugins: Callable[[Sequence[Path]], AbstractContextManager[None]]
+    using_plugins: Callable[[Sequence[Path]], AbstractContextManager[object]]
     load: Callable[[], Scene]
 
 

@@ -17,6 +17,8 @@ def convert_files(batch: Batch, overrides: SceneOverrides) -> None:
         check_savable(output)
 
     def work(file: Path, output: Path) -> None:
-        write_scene(load_with_overrides(file, overrides, {}, output), output, lambda: batch.enforce_strictness(file))
+        with batch.protected.loading(file, [output]):
+            scene = load_with_overrides(file, overrides, {})
+        write_scene(scene, output, lambda: batch.enforce_strictness(file))
 
     batch.run(check, work)

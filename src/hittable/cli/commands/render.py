@@ -44,7 +44,7 @@ class Rendering:
         with ExitStack() as stack:
             if scheduler is not None:
                 self._client = stack.enter_context(connected(scheduler))
-            self._batch.run(self._check, self._work, self._output_options.last_file)
+            self._batch.run(self._check, self._work, self._output_options.files)
 
     def _check(self, file: Path, output: Path) -> None:
         check_loadable(file)
@@ -52,12 +52,16 @@ class Rendering:
         self._output_options.check(output)
         if checkpoint := self._checkpoints.paths.get(file):
             make_folder(checkpoint, self._checkpoints.pattern)
-            if self._output_options.frames:
+            if frames := self._output_options.frames:
                 check_numbering(checkpoint)
-            check_replaceable(numbered(checkpoint, 0) if self._output_options.frames else checkpoint)
+            checkpoints = [numbered(checkpoint, k) for k in range(frames)] if frames else [checkpoint]
+            self._batch.protected.check(checkpoints, "--checkpoint")
+            check_replaceable(checkpoints[0])
 
     def _work(self, file: Path, output: Path) -> None:
-        scene, options = load_with_overrides(file, self._overrides, self._settings, output), self._output_options
+        options = self._output_options
+        with self._batch.protected.loading(file, options.files(output)):
+            scene = load_with_overrides(file, self._overrides, self._settings)
         self._batch.enforce_strictness(file)
         arguments = self._settings | {"passes": options.passes(output, settings_for(scene, self._settings).passes)}
         kept: list[Outcome] = []

@@ -112,6 +112,16 @@ class Document:
             self.log.add("animations are not played")
 
 
+def json_text(path: Path) -> str:
+    """Return a file's JSON as text, without reading a binary chunk, which always comes after it."""
+    with path.open("rb") as file:
+        start = file.read(20)
+        is_binary = start.startswith(b"glTF")
+        size = min(int.from_bytes(start[12:16], "little"), path.stat().st_size)
+        text = file.read(size) if is_binary else start + file.read()
+    return text.decode(*codec_of(text))
+
+
 def _chunks(path: Path, contents: bytes) -> tuple[bytes, memoryview | None]:
     """Split a .glb file into its JSON and its binary chunk."""
     if len(contents) < 20:

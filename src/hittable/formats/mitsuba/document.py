@@ -51,6 +51,10 @@ class Document:
             if name not in self._wanted:
                 self.warn(root, f"{name!r} is defined, but the scene has no ${name}{near_miss(name, self._wanted)}")
 
+    @property
+    def included_files(self) -> list[Path]:
+        return list(self._versions)[1:]
+
     def warn(self, element: Element, message: str) -> None:
         """Record that something was skipped or approximated."""
         self._warnings.setdefault(message, {})[element] = None

@@ -77,12 +77,19 @@ class Chunk:
 
 
 def read_chunks(path: Path) -> Iterator[Chunk]:
-    """Yield the file's statements, without comments and with continued lines joined."""
+    line = 1
+    for text in read_texts(path):
+        chunk = Chunk(path, text, line)
+        line = chunk.next_line
+        yield chunk
+
+
+def read_texts(path: Path) -> Iterator[str]:
+    """Yield runs of the file's statements, without comments and with continued lines joined."""
     with (
         path.open("rb") as binary,
         io.TextIOWrapper(binary, *codec_of(binary.peek(4))) as file,
     ):
-        line = 1
         while text := file.read(CHUNK_CHARACTERS):
             parts = [text, file.readline()]
             while more := file.readline():
@@ -94,9 +101,7 @@ def read_chunks(path: Path) -> Iterator[Chunk]:
                 text = _COMMENT.sub(_kept_of_comment, text)
             if "\\" in text:
                 text = _CONTINUATION.sub(_JOINED, text)
-            chunk = Chunk(path, text, line)
-            line = chunk.next_line
-            yield chunk
+            yield text
 
 
 def _kept_of_comment(comment: re.Match[str]) -> str:

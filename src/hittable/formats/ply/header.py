@@ -1,6 +1,9 @@
 """A PLY file's header, which says what rows follow."""
 
+import io
+import itertools
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,6 +12,7 @@ import numpy as np
 
 from hittable.errors import FileError
 from hittable.fields.wording import near_miss
+from hittable.formats.model_text import codec_of
 
 _ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
 _TYPES = {"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4"}
@@ -56,6 +60,16 @@ def read_header(path: Path, contents: bytes) -> Header:
     if not header.format:
         raise FileError(f"{path}: the header has no format line")
     return header
+
+
+def texture_names(path: Path) -> list[str]:
+    """Return the textures that a file's header names, even if it is damaged, without reading the rows."""
+    header = Header(0, 0)
+    with path.open("rb") as binary, io.TextIOWrapper(binary, *codec_of(binary.peek(4))) as file:
+        for line in itertools.takewhile(lambda line: line.strip().lower() != "end_header", file):
+            with suppress(ValueError):
+                _read_line(header, line)
+    return header.textures
 
 
 def _read_line(header: Header, line: str) -> None:

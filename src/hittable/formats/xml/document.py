@@ -17,6 +17,9 @@ from hittable.files import reading
 P = ParamSpec("P")
 T = TypeVar("T")
 
+MAX_DEPTH = 100  # of elements, includes and references together; well within Python's recursion limit
+TOO_DEEP = f"elements, includes and references are nested more than {MAX_DEPTH} deep"
+
 _LAST_EXACT_LINE = 65535  # lxml only estimates later ones
 _INDENTED_DECLARATION = re.compile(rb"\A(\xef\xbb\xbf|)(\s+)(<\?xml\s.*?\?>)", re.DOTALL)
 _COMMENT = re.compile(rb"<!--.*?(-->|\Z)", re.DOTALL)
@@ -88,6 +91,20 @@ def read_document(path: Path) -> Element:
 
 def parse_document(contents: bytes, path: Path) -> Element:
     """Parse the contents of a file that is, or will be, at `path`."""
+    root = _parsed(contents, path, recover=False)
+    if root.getroottree().docinfo.internalDTD is not None:
+        raise FileError(f"{path}, line {root.sourceline}: remove the <!DOCTYPE> above; a scene has no DTD or entities")
+    return _convert(root, path, _tag_end_line(root))[0]
+
+
+def legible_root(path: Path) -> etree._Element:
+    """Parse as much as can be made out of a file that may not be well-formed."""
+    with reading(path):
+        root = _parsed(path.read_bytes(), path, recover=True)
+    return etree.Element("nothing") if root is None else root
+
+
+def _parsed(contents: bytes, path: Path, recover: bool) -> etree._Element:
     encoding = None
     if contents.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         with suppress(UnicodeError):  # the parser says where the fault is
@@ -95,17 +112,23 @@ def parse_document(contents: bytes, path: Path) -> Element:
     # XML forbids -- in a comment and anything before the declaration, but people write both, and Mitsuba takes them.
     contents = _COMMENT.sub(lambda found: b"\n" * found[0].count(b"\n") if found[1] else found[0], contents)
     contents = _INDENTED_DECLARATION.sub(rb"\1\3\2", contents)
-    parser = etree.XMLParser(encoding=encoding, resolve_entities=False, no_network=True, load_dtd=False)
+    parser = etree.XMLParser(
+        encoding=encoding, resolve_entities=False, no_network=True, load_dtd=False, recover=recover
+    )
     try:
-        root = etree.fromstring(contents, parser)
+        return etree.fromstring(contents, parser)
     except etree.XMLSyntaxError as error:
         cause = error.msg.rsplit(", line ", 1)[0].strip()
-        if "encoding" in cause:
-            cause += "; save the file as UTF-8"
-        raise FileError(f"{path}, line {error.lineno or 1}: not well-formed XML: {cause}") from None
-    if root.getroottree().docinfo.internalDTD is not None:
-        raise FileError(f"{path}, line {root.sourceline}: remove the <!DOCTYPE> above; a scene has no DTD or entities")
-    return _convert(root, path, _tag_end_line(root))[0]
+        raise FileError(f"{path}, line {error.lineno or 1}: {_explained(cause)}") from None
+
+
+def _explained(cause: str) -> str:
+    """Reword the parser's complaint. For its own limits it would advise options that a user cannot set."""
+    if "Excessive depth" in cause:
+        return TOO_DEEP
+    if re.search("XML_PARSE_HUGE|AttValue length too long|Huge input lookup|huge text node", cause):
+        return "an element is longer than the limit of 10 MB; put large arrays in .npy files, and name those instead"
+    return f"not well-formed XML: {cause}" + "; save the file as UTF-8" * ("encoding" in cause)
 
 
 def _convert(node: etree._Element, file: Path, first_line: int) -> tuple[Element, int]:

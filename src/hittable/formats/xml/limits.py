@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from hittable.formats.xml.document import Element
+from hittable.formats.xml.document import MAX_DEPTH, TOO_DEEP, Element
 from hittable.geometry.hittable import Hittable
 from hittable.scene.contents import MOST_COPIES
 from hittable.textures.texture import Texture
 
-MAX_DEPTH = 100  # of elements, includes and references together; well within Python's recursion limit
 MAX_TEXTURES = 1000  # in one material, where each use is compiled separately
 # A few files that each include the next twice would never finish.
 MAX_INCLUDES = 100_000
@@ -19,7 +18,7 @@ MAX_REPEATED_ELEMENTS = 1_000_000
 
 def check_depth(element: Element, depth: int) -> None:
     if depth > MAX_DEPTH:
-        raise element.error(f"elements, includes and references are nested more than {MAX_DEPTH} deep")
+        raise element.error(TOO_DEEP)
 
 
 def check_copies(element: Element, count: int) -> None:

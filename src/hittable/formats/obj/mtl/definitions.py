@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -51,19 +52,11 @@ def without_comment(text: str) -> str:
 
 
 def read_definitions(path: Path, log: ImportLog) -> dict[str, Definition]:
-    with reading(path):
-        lines = plain_text(path.read_bytes()).decode(errors="surrogateescape").split("\n")
+    lines = _lines(path)
     is_from_blender = lines[0].startswith("# Blender")
     definitions: dict[str, Definition] = {}
-    current, carried = Definition(path, is_from_blender), ""
-    for number, line in enumerate([*lines, ""], 1):
-        line, carried = (carried + line).strip(), ""
-        if not line or line.startswith("#"):
-            continue
-        if line.endswith("\\") and "#" not in line:
-            carried = line[:-1] + " "
-            continue
-        word, rest = [*line.split(maxsplit=1), ""][:2]
+    current = Definition(path, is_from_blender)
+    for number, line, word, rest in _statements(lines):
         keyword, place = _SYNONYMS.get(word.lower(), word.lower()), f"{path.name}, line {number}"
         if keyword == "newmtl":
             current = definitions[rest] = Definition(path, is_from_blender)
@@ -78,6 +71,33 @@ def read_definitions(path: Path, log: ImportLog) -> dict[str, Definition]:
         else:
             log.add("MTL statements without plain numbers are skipped", f"{line[:40]!r} ({place})")
     return definitions
+
+
+def file_names(path: Path) -> Iterator[str]:
+    """Yield each name that a statement may mean for a file, also where the statement is not supported."""
+    for number, _, word, rest in _statements(_lines(path)):
+        if word.lower() not in {"newmtl", "ka", "kt", *_COLORS, *_NUMBERS}:
+            name = _map(rest, number).file
+            bare = without_comment(name)
+            after_unknown_options = bare.split()[-1:] if bare.startswith("-") else []
+            yield from (each.strip('"') for each in (name, bare, *after_unknown_options))
+
+
+def _lines(path: Path) -> list[str]:
+    with reading(path):
+        return plain_text(path.read_bytes()).decode(errors="surrogateescape").split("\n")
+
+
+def _statements(lines: list[str]) -> Iterator[tuple[int, str, str, str]]:
+    """Yield each statement's line number, whole text, keyword and arguments."""
+    carried = ""
+    for number, line in enumerate([*lines, ""], 1):
+        line, carried = (carried + line).strip(), ""
+        if line.endswith("\\") and "#" not in line:
+            carried = line[:-1] + " "
+        elif line and not line.startswith("#"):
+            word, rest = [*line.split(maxsplit=1), ""][:2]
+            yield number, line, word, rest
 
 
 def _values(text: str, count: int) -> tuple[float, ...] | None:

@@ -10,8 +10,8 @@ from hittable.errors import InvalidValueError
 from hittable.fields.plugin import Plugin
 from hittable.fields.provenance import is_built_in
 from hittable.fields.wording import near_miss
+from hittable.formats.xml.document import MAX_DEPTH
 from hittable.formats.xml.index import VERSION
-from hittable.formats.xml.limits import MAX_DEPTH
 from hittable.formats.xml.names import attributes_of, element_classes, element_name
 from hittable.formats.xml.saving.assets import Assets
 from hittable.formats.xml.saving.attributes import color_text, field_text, name_text, rows_text, text
