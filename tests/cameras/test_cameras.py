@@ -94,3 +94,34 @@ def test_framing_copes_with_worlds_of_no_width(cls, world):
     camera = cls.framing(world, 0, 0)
     assert camera.look_at == (0, 0, 0)
     assert camera.position.z > 1
+
+
+@pytest.mark.parametrize("field", ["position", "look_at", "up"])
+@pytest.mark.parametrize(
+    "make",
+    [
+        ht.Camera,
+        ht.OrthographicCamera,
+        ht.PanoramaCamera,
+        lambda **fields: ht.CalibratedCamera.looking_at(np.identity(3), (2, 2), **fields),
+    ],
+)
+def test_a_camera_that_float32_cannot_hold_is_refused(make, field):
+    with pytest.raises(ht.HittableError, match=rf"{field} must be between -1e\+30 and 1e\+30"):
+        make(**{"position": (0, 0, 5), field: (0, 1, -1e300)})
+
+
+@pytest.mark.parametrize(
+    ("make", "field"),
+    [
+        (lambda: ht.Camera((0, 0, 5), aperture=1e300), "aperture"),
+        (lambda: ht.OrthographicCamera((0, 0, 5), height=1e300), "height"),
+        (
+            lambda: ht.CalibratedCamera(np.identity(3), np.column_stack([np.eye(3), (0, 0, 1e300)]), (2, 2)),
+            "translation",
+        ),
+    ],
+)
+def test_so_are_such_lengths(make, field):
+    with pytest.raises(ht.HittableError, match=rf"{field} .*1e\+30"):
+        make()

@@ -165,3 +165,20 @@ def test_noise_by_uv_ignores_the_point():
 def test_bad_bitmaps_are_refused(arguments, message):
     with pytest.raises(ht.HittableError, match=message):
         ht.Bitmap(**arguments)
+
+
+def test_textures_nest_up_to_a_limit():
+    texture = 0.25
+    for _ in range(64):
+        texture = ht.Checker(texture, 0.25)
+    scene = ht.Scene(ht.Plane(color=texture), ht.Camera((0, 1, 0)))
+    assert ht.render(scene, size=(2, 2), samples=1, passes=["albedo"])["albedo"] == pytest.approx(0.25)
+    with pytest.raises(ht.HittableError, match="Checker: textures are nested more than 64 deep"):
+        ht.Checker(texture)
+
+
+def test_textures_that_double_at_each_level_are_refused():
+    texture = 0.25
+    with pytest.raises(ht.HittableError, match="multiply out to more than the limit of 1,000"):
+        for _ in range(40):
+            texture = ht.Checker(texture, texture)

@@ -1,4 +1,5 @@
 import asyncio
+import hmac
 import json
 import re
 import struct
@@ -30,8 +31,10 @@ def write(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def view():
-    """Start the command, and give its process, with the page's `address`."""
+def view(tmp_path_factory, monkeypatch):
+    """Start the command, and give its process, with the page's `address`, and that address's `origin` and `token`."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+    monkeypatch.setenv("TMPDIR", str(tmp_path_factory.mktemp("temporary")))
     with ExitStack() as stack:
 
         def start(*arguments, browser=("--no-browser",)):
@@ -39,9 +42,9 @@ def view():
             process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
             stack.enter_context(process)
             stack.callback(process.kill)
-            found = re.search(r"http://127\.0\.0\.1:\d+/", process.stdout.readline())
+            found = re.search(r"(http://127\.0\.0\.1:\d+)/\?token=(\w+)", process.stdout.readline())
             assert found, process.stderr.read()
-            process.address = found[0]
+            process.address, process.origin, process.token = found[0], found[1], found[2]
             return process
 
         yield start
@@ -101,11 +104,14 @@ def open_tab():
     with asyncio.Runner() as runner:
         session = runner.run(client())
 
-        def open_tab(server, **headers):
+        def open_tab(server, token=None, query=None, **headers):
             async def connect():
-                headers.setdefault("Origin", server.address.rstrip("/"))
+                headers.setdefault("Origin", server.origin)
                 sent = {name: value for name, value in headers.items() if value is not None}
-                return await session.ws_connect(server.address + "socket", headers=sent, max_msg_size=0)
+                async with session.get(server.origin + "/challenge") as challenge:
+                    signed = hmac.digest((token or server.token).encode(), await challenge.read(), "sha256").hex()
+                server.query = f"signature={signed}" if query is None else query
+                return await session.ws_connect(f"{server.origin}/socket?{server.query}", headers=sent, max_msg_size=0)
 
             return Tab(runner.run, runner.run(connect()))
 

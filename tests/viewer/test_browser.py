@@ -2,7 +2,9 @@
 
 import re
 import shutil
+import socket
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import numpy as np
 import PIL.Image
@@ -50,7 +52,7 @@ def open_page(browser, view, write):
     yield open_page
     for context in browser.contexts:
         context.close()
-    assert (complaints, set(requests)) == ([], {server.address})
+    assert (complaints, set(requests)) == ([], {server.address, f"{server.origin}/challenge"})
 
 
 def color_at(page, place):
@@ -161,3 +163,41 @@ def test_touch_on_a_phone_and_small_windows(open_page):
     for width, height in [(320, 600), (480, 420), (570, 320)]:
         page.set_viewport_size({"width": width, "height": height})
         assert page.locator("footer span, #layers button").evaluate_all(fit)
+
+
+def test_the_browser_is_led_to_the_page_which_is_closed_without_the_token(browser, view, write, monkeypatch):
+    Path(write("browser", '#!/bin/sh\necho "$1"\n')).chmod(0o755)
+    monkeypatch.setenv("BROWSER", str(Path("browser").absolute()))
+    server = view(write("scene.xml", scene("1 0 0")), browser=())
+    with browser.new_context() as context:
+        page = context.new_page()
+        assert page.goto(server.origin).status == 403
+        expect(page.locator("body")).to_contain_text("with its token")
+        page.goto(server.stdout.readline().strip())
+        page.wait_for_url(server.address)
+        wait_for_color(page, MIDDLE, RED)
+
+
+def test_a_page_reconnects_after_a_restart_and_shows_its_token_to_no_one_meanwhile(browser, view, write):
+    server = view(write("scene.xml", scene("1 0 0")))
+    port = urlsplit(server.address).port
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.goto(server.address)
+        wait_for_color(page, MIDDLE, RED)
+        server.kill()
+        server.wait()
+        expect(page.locator("#state")).to_have_text("Disconnected")
+
+        heard = b""
+        with socket.create_server(("127.0.0.1", port)) as stranger:
+            stranger.settimeout(PATIENCE_MS / 1000)
+            while b"GET /socket" not in heard:
+                with stranger.accept()[0] as connection:
+                    heard += connection.recv(65536)
+                    connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 1\r\nConnection: close\r\n\r\nx")
+        assert server.token.encode() not in heard
+
+        view(write("scene.xml", scene("0 0 1")), "--port", str(port))
+        wait_for_color(page, MIDDLE, BLUE)
+        expect(page.locator("#problem")).to_be_hidden()

@@ -19,16 +19,17 @@ from hittable.cli.commands.view import source_of
 from hittable.cli.scene_overrides import parse_overrides
 from hittable.errors import InvalidValueError
 from hittable.viewer.commands import parsed
+from hittable.viewer.secret import token_for
 from hittable.viewer.session import Session
 
 SCENE = """<render size="16 16" samples="1000000000"/><background color="0"/><camera position="0 0 4"/>
 <sphere name="ball" center="0 0 0" radius="1"><emissive emission="1 0 0"/></sphere>"""
 
 
-def status_of(server, path="/", method="GET", **headers):
+def status_of(server, path=None, method="GET", **headers):
     connection = http.client.HTTPConnection("127.0.0.1", urlsplit(server.address).port)
     try:
-        connection.request(method, path, headers=headers)
+        connection.request(method, path or f"/?token={server.token}", headers=headers)
         return connection.getresponse().status
     finally:
         connection.close()
@@ -49,6 +50,40 @@ def test_only_its_own_page_is_answered_and_no_file_is_served(view, write, open_t
     for headers in ({"Origin": "http://other.invalid"}, {"Origin": None}, rebound):
         with pytest.raises(aiohttp.WSServerHandshakeError, match="403"):
             open_tab(server, **headers)
+
+
+def test_nothing_is_shown_or_obeyed_without_the_token(view, write, open_tab):
+    server = view(write("scene.xml", SCENE))
+    for path in ("/", "/?token=", f"/?token={server.token[:-1]}", "/?token=%ff%c3%a9"):
+        assert status_of(server, path) == 403
+    for wrong in ({"token": "0" * 64}, {"query": ""}, {"query": "signature="}):
+        with pytest.raises(aiohttp.WSServerHandshakeError, match="403"):
+            open_tab(server, **wrong)
+    open_tab(server).until_middle_is(255, 0, 0)
+
+
+def test_a_token_is_for_one_port_and_a_signature_for_one_run(view, write, open_tab):
+    first, other = view(write("scene.xml", SCENE)), view("scene.xml")
+    assert status_of(other, f"/?token={first.token}") == 403
+    open_tab(first)
+    first.kill()
+    first.wait()
+    second = view("scene.xml", "--port", str(urlsplit(first.address).port))
+    assert second.address == first.address
+    with pytest.raises(aiohttp.WSServerHandshakeError, match="403"):
+        open_tab(second, query=first.query)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="sets the folder as Linux does")
+def test_the_key_is_private_and_is_replaced_if_it_may_not_have_been(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    key, tokens = tmp_path / "hittable" / "viewer.key", [token_for(8000)]
+    for spoil in (lambda: key.chmod(0o640), lambda: key.write_bytes(b""), key.unlink):
+        assert (token_for(8000), key.stat().st_mode & 0o777) == (tokens[-1], 0o600)
+        spoil()
+        tokens.append(token_for(8000))
+    monkeypatch.setenv("XDG_STATE_HOME", str(key))  # no folder can be made in a file
+    assert len({*tokens, token_for(8000), token_for(8000)}) == 6
 
 
 @pytest.mark.parametrize(
@@ -86,7 +121,10 @@ def test_the_browser_is_opened_and_renderers_do_not_outlive_a_killed_server(view
     Path(write("browser", '#!/bin/sh\necho "opened $1"\n')).chmod(0o755)
     monkeypatch.setenv("BROWSER", os.path.abspath("browser"))
     server = view(write("scene.xml", SCENE), "--plugin", write("a.py", "print('begun')\nwhile True: pass"), browser=())
-    assert server.stdout.readline() == f"opened {server.address}\n"
+    opened = server.stdout.readline().split()[1]
+    link = Path(urlsplit(opened).path)
+    assert server.token not in opened and server.address in link.read_text()
+    assert link.parent.stat().st_mode & 0o077 == 0
     assert server.stderr.readline() == "begun\n"
     server.kill()
     assert server.communicate(timeout=90)[1] == ""

@@ -2,9 +2,9 @@
 
 import math
 from abc import abstractmethod
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from hittable.cameras.base_camera import BaseCamera
+from hittable.cameras.base_camera import IN_REACH, BaseCamera
 from hittable.cameras.frame import Frame, horizontal_axes, look_along
 from hittable.cameras.subject import Measurable, Subject
 from hittable.errors import InvalidValueError
@@ -22,9 +22,9 @@ _NAMED_AXES = {"y": Vec3(0.0, 1.0, 0.0), "z": Vec3(0.0, 0.0, 1.0)}
 class AimedCamera(BaseCamera):
     """A camera at `position`, with `look_at` in the middle of its image and `up` toward the top."""
 
-    position: Point
-    look_at: Point = Vec3(0.0, 0.0, 0.0)
-    up: Vector = Vec3(0.0, 1.0, 0.0)
+    position: Annotated[Point, IN_REACH]
+    look_at: Annotated[Point, IN_REACH] = Vec3(0.0, 0.0, 0.0)
+    up: Annotated[Vector, IN_REACH] = Vec3(0.0, 1.0, 0.0)
 
     def __post_init__(self) -> None:
         ensure(length(self.look_at - self.position) > 0, "look_at must differ from position")

@@ -8,12 +8,17 @@ from numpy.typing import ArrayLike, NDArray
 
 from hittable.errors import InvalidValueError
 from hittable.fields.convert import numbers
-from hittable.fields.kinds import Kind
+from hittable.fields.kinds import Kind, Limits
 from hittable.fields.plugin import Plugin, provides
 from hittable.images.size import checked_size
 from hittable.kernel import Ray, Vec3
 
 Floats = NDArray[np.float64]
+
+FARTHEST = 1e30
+"""The limit on a camera's coordinates and lengths, which leaves its rays room in float32."""
+
+IN_REACH = Limits(-FARTHEST, FARTHEST)
 
 
 class BaseCamera(Plugin):

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 
 from hittable.cameras import calibration
-from hittable.cameras.base_camera import BaseCamera, Floats
+from hittable.cameras.base_camera import IN_REACH, BaseCamera, Floats
 from hittable.cameras.distortion import Distortion
 from hittable.cameras.frame import look_along
 from hittable.errors import InvalidValueError
@@ -43,8 +43,9 @@ class CalibratedCamera(BaseCamera):
     ) -> Self:
         """A camera at `position`, with `look_at` on its axis and `up` toward the top of its image."""
         owner = f"{cls.__name__}.looking_at"
-        position = argument(owner, "position", Kind.POINT, position)
-        view, up = argument(owner, "look_at", Kind.POINT, look_at) - position, argument(owner, "up", Kind.VECTOR, up)
+        position = argument(owner, "position", Kind.POINT, position, IN_REACH)
+        view = argument(owner, "look_at", Kind.POINT, look_at, IN_REACH) - position
+        up = argument(owner, "up", Kind.VECTOR, up, IN_REACH)
         if not any(view):
             raise InvalidValueError(f"{owner}: look_at must differ from position")
         if not any(up):

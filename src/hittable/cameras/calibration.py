@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hittable.cameras.base_camera import FARTHEST, IN_REACH
 from hittable.errors import InvalidValueError
 from hittable.fields.convert import numbers, read_only
 from hittable.fields.table import Table
@@ -71,6 +72,8 @@ def pose(value: Any) -> Matrix:
         raise InvalidValueError("must be a rotation and a translation, but it scales or shears")
     if np.linalg.det(rotation) < 0:
         raise InvalidValueError("must not mirror: the camera's x points right, its y down and its z forward")
+    if np.abs(matrix[:3, 3]).max() > FARTHEST:
+        raise InvalidValueError(f"must have a translation {IN_REACH}, not {brief(tuple(matrix[:3, 3].tolist()))}")
     return Matrix(matrix[[0, 1, 2, -1]])
 
 

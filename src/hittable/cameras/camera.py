@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 
 from hittable.cameras.aimed_camera import AimedCamera
-from hittable.cameras.base_camera import Floats
+from hittable.cameras.base_camera import FARTHEST, Floats
 from hittable.cameras.subject import Subject
 from hittable.fields.derived import derived
 from hittable.fields.kinds import NOT_NEGATIVE, Limits
@@ -26,7 +26,7 @@ class Camera(AimedCamera):
     """
 
     fov: Annotated[float, Limits(0.0, 180.0, exclusive=True)] = 40.0
-    aperture: Annotated[float, NOT_NEGATIVE] = 0.0
+    aperture: Annotated[float, Limits(0.0, FARTHEST)] = 0.0
     focus_distance: Annotated[float, NOT_NEGATIVE] = 0.0
 
     @derived

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Self
 import numpy as np
 
 from hittable.cameras.aimed_camera import AimedCamera
-from hittable.cameras.base_camera import Floats
+from hittable.cameras.base_camera import FARTHEST, Floats
 from hittable.cameras.subject import Subject
-from hittable.fields.kinds import POSITIVE
+from hittable.fields.kinds import Limits
 from hittable.kernel import Ray, Vec3
 
 # In radii of the subject: far enough that the lowest rays start above a floor unless the view is nearly level.
@@ -23,7 +23,7 @@ class OrthographicCamera(AimedCamera):
     height: of the view, in the scene's units.
     """
 
-    height: Annotated[float, POSITIVE] = 2.0
+    height: Annotated[float, Limits(0.0, FARTHEST, exclusive=True)] = 2.0
 
     def ray_through(self, x: float, y: float, aspect: float, u: Vec3) -> Ray:
         right, up, forward = self._frame

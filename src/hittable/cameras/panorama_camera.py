@@ -1,11 +1,11 @@
 """The equirectangular camera."""
 
 import math
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 
-from hittable.cameras.base_camera import BaseCamera, Floats
+from hittable.cameras.base_camera import IN_REACH, BaseCamera, Floats
 from hittable.cameras.frame import Frame, horizontal_axes
 from hittable.fields.derived import derived
 from hittable.fields.kinds import Point, Vector
@@ -21,9 +21,9 @@ class PanoramaCamera(BaseCamera):
     up: what the top row sees.
     """
 
-    position: Point = Vec3(0.0, 0.0, 0.0)
-    look_at: Point | None = None
-    up: Vector = Vec3(0.0, 1.0, 0.0)
+    position: Annotated[Point, IN_REACH] = Vec3(0.0, 0.0, 0.0)
+    look_at: Annotated[Point | None, IN_REACH] = None
+    up: Annotated[Vector, IN_REACH] = Vec3(0.0, 1.0, 0.0)
 
     def __post_init__(self) -> None:
         ensure(length(self.up) > 0, "up must not be zero")

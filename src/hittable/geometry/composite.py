@@ -10,6 +10,7 @@ from hittable.fields.wording import call
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.intervals import Interior, Intervals, union_of
 from hittable.geometry.keywords import checked_material, checked_name
+from hittable.geometry.nesting import check_expansion, recursing
 from hittable.geometry.support import Leaf
 from hittable.geometry.transform import Matrix
 from hittable.kernel import Hit, Ray, Vec3
@@ -52,8 +53,18 @@ class Composite(Hittable):
         return None
 
     def _leaves(self, matrix: Matrix) -> Iterator[tuple[Leaf, Matrix]]:
-        for child in self._children():
-            yield from child._leaves(matrix)
+        pending: list[tuple[Any, Matrix]] = [(self, matrix)]
+        with recursing("bounds: intersections and clipped hittables are", check_expansion(self)):
+            while pending:
+                part, matrix = pending.pop()
+                if isinstance(part, Composite):
+                    pending += reversed(list(part._parts(matrix)))
+                else:
+                    yield part, matrix
+
+    def _parts(self, matrix: Matrix) -> Iterator[tuple[Hittable | Leaf, Matrix]]:
+        """Yields the hittables or leaves that bound it, one level down, each with its object-to-world transform."""
+        return ((child, matrix) for child in self._children())
 
     def _describe(self) -> str:
         return f"{call(type(self).__name__, self._keyword_values())} of {len(self._children()):,}"

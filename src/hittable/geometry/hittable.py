@@ -12,6 +12,7 @@ from hittable.fields.kinds import Kind
 from hittable.fields.wording import brief
 from hittable.geometry import transform
 from hittable.geometry.intervals import Interior, Intervals
+from hittable.geometry.nesting import check_expansion, recursing
 from hittable.geometry.support import BOX_DIRECTIONS, Bounds, Leaf, bounds_from, support_of
 from hittable.geometry.transform import IDENTITY, Matrix
 from hittable.kernel import Hit, Ray, Vec3
@@ -60,7 +61,8 @@ class Hittable:
             raise InvalidValueError(f"hit: ray must be a Ray(origin, direction), not {brief(ray)}")
         t_min = argument("hit", "t_min", Kind.FLOAT, t_min, None)
         t_max = argument("hit", "t_max", Kind.FLOAT, t_max, None)
-        return self._hit(ray, t_min, t_max) if is_traceable(ray) and t_min < t_max else None
+        with recursing("hit: the hittable is", check_expansion(self)):
+            return self._hit(ray, t_min, t_max) if is_traceable(ray) and t_min < t_max else None
 
     def bounds(self) -> Bounds:
         """The lowest and highest corners of the axis-aligned box around it. They may be infinite.

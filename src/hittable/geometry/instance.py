@@ -11,7 +11,6 @@ from hittable.fields.wording import call
 from hittable.geometry.composite import Composite
 from hittable.geometry.hittable import Hittable, checked_hittable, is_traceable
 from hittable.geometry.intervals import Interior, Intervals, t_error_of
-from hittable.geometry.support import Leaf
 from hittable.geometry.surface import normalized, unit_across
 from hittable.geometry.transform import IDENTITY, Matrix, checked, describe, inverse
 from hittable.kernel import Hit, Ray, Vec3, cross, dot
@@ -101,8 +100,8 @@ class Instance(Composite, Immutable):
         )
         return self._apply_material(placed)
 
-    def _leaves(self, matrix: Matrix) -> Iterator[tuple[Leaf, Matrix]]:
-        return self.child._leaves(matrix @ self.transform)
+    def _parts(self, matrix: Matrix) -> Iterator[tuple[Hittable, Matrix]]:
+        yield self.child, matrix @ self.transform
 
     def _children(self) -> Sequence[Hittable]:
         return (self.child,)

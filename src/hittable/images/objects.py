@@ -15,20 +15,17 @@ if TYPE_CHECKING:
 
 def uses_in(root: Hittable) -> Counter[int]:
     """Count how many times each object, by `id`, is instanced in a hittable."""
-    known: dict[int, Counter[int]] = {}
-
-    def count(node: Hittable, total: Counter[int]) -> Counter[int]:
-        if node.name is not None or not node._children():
-            total[id(node)] += 1
-            return total
-        if id(node) not in known:
-            known[id(node)] = Counter()
-            for child in node._children():
-                count(child, known[id(node)])
-        total.update(known[id(node)])
-        return total
-
-    return count(root, Counter())
+    holders = holders_in(root)
+    waiting = Counter(id(child) for node in holders for child in node._children())
+    uses, ready = Counter({id(root): 1}), [root] if holders else []
+    while ready:  # a holder hands its count down once all those around it have
+        count = uses.pop(id(node := ready.pop()))
+        for child in node._children():
+            uses[id(child)] += count
+            waiting[id(child)] -= 1
+            if not waiting[id(child)] and child.name is None and child._children():
+                ready.append(child)
+    return uses
 
 
 def holders_in(root: Hittable) -> list[Hittable]:

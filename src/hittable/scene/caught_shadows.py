@@ -18,6 +18,7 @@ from hittable.fields.plugin import provides
 from hittable.geometry.group import Group
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.instance import Instance
+from hittable.geometry.nesting import check_expansion
 from hittable.geometry.support import BOX_DIRECTIONS, Bounds, bounds_from, support_of
 from hittable.geometry.transform import IDENTITY, Matrix
 from hittable.kernel import Ray, Vec3, dot, sample_sphere
@@ -75,6 +76,7 @@ def objects_and_shadows(
     world: Hittable, lights: Sequence[Light], background: Background, up: str
 ) -> tuple[Sequence[Placed], list[Placed]]:
     """Return a world's leaves but for its catchers, which cannot be seen, and leaves for the shadows on those."""
+    check_expansion(world)
     parts = list(_parts(world))
     catchers = [part for part in parts if isinstance(part.material, ShadowCatcher)]
     others = [part for part in parts if not isinstance(part.material, ShadowCatcher)]

@@ -3,20 +3,19 @@
 import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.errors import InvalidValueError
 from hittable.geometry.mesh.mesh import Mesh
+from hittable.geometry.nesting import check_count as check_count
 from hittable.geometry.transform import IDENTITY
 from hittable.scene.origin import points_of
 from hittable.scene.sites import sites_of
 
 NONE = -1
-MOST_COPIES = 2**24
-"""Nesting may multiply out to at most this many shapes, meshes and instances. An array of shapes counts as one."""
 
 LARGE_ARRAY = 1024
 LARGE_MESH = 100_000
@@ -147,7 +146,12 @@ def placed(contents: Contents, copy: NDArray[Any]) -> Contents:
         Member(leaf, material if override or own == NONE else own, named if owner == NONE else owner)
         for leaf, own, named in contents.members
     ]
-    return Contents(members, {model: nested(copy, copies) for model, copies in contents.copies.items()})
+    if len(contents.copies) < 2:
+        return Contents(members, {model: nested(copy, copies) for model, copies in contents.copies.items()})
+    # All at once, since a deep nest has many models with a few copies each.
+    moved, ends = nested(copy, joined(list(contents.copies.values()))), accumulate(map(len, contents.copies.values()))
+    pieces = (moved[start:end] for start, end in pairwise([0, *ends]))
+    return Contents(members, dict(zip(contents.copies, pieces, strict=True)))
 
 
 def together(parts: Sequence[Contents]) -> Contents:
@@ -158,16 +162,9 @@ def together(parts: Sequence[Contents]) -> Contents:
         for model, some in part.copies.items():
             copies.setdefault(model, []).append(some)
     members = [member for part in parts for member in part.members]
-    return Contents(members, {model: joined(lists) for model, lists in copies.items()})
+    return Contents(members, {model: joined(x) if len(x) > 1 else x[0] for model, x in copies.items()})
 
 
 def joined(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
     """Concatenate structured arrays. `np.concatenate` is slow to compare the types of many small ones."""
     return np.frombuffer(bytearray().join(array.tobytes() for array in arrays), arrays[0].dtype)
-
-
-def check_count(total: int) -> None:
-    if total > MOST_COPIES:
-        raise InvalidValueError(
-            f"the scene's groups and instances multiply out to {total:,} objects, and the limit is {MOST_COPIES:,}"
-        )

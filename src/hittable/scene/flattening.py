@@ -1,5 +1,6 @@
 """Flattening a scene graph of hittables into `Contents`."""
 
+from collections import Counter
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -13,6 +14,7 @@ from hittable.geometry.group import Group
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.instance import Instance
 from hittable.geometry.mesh.mesh import Mesh
+from hittable.geometry.nesting import check_count, composites_in
 from hittable.geometry.shape import Shape
 from hittable.geometry.transform import IDENTITY
 from hittable.materials.material import Material
@@ -47,6 +49,9 @@ class Flattener:
 
     def contents(self, root: Hittable) -> Contents:
         """Flatten a hittable. This does not recurse, since a loop in a script can nest groups deeply."""
+        composites, _ = composites_in(root)
+        _check_copies(composites)
+        uses = Counter(id(child) for node in composites for child in node._children() if child._children())
         pending = [(root, False)]
         while pending:
             node, is_ready = pending.pop()
@@ -57,10 +62,20 @@ class Flattener:
                 self._contents[id(node)] = Contents([member] if member.size else [])
             elif is_ready:
                 self._contents[id(node)] = self._composite(node)
+                self._release(node, uses)
             else:
                 self.objects(None if node.name is None else node)
                 pending += [(node, True), *((child, False) for child in reversed(node._children()))]
         return self._contents[id(root)]
+
+    def _release(self, node: Hittable, uses: Counter[int]) -> None:
+        """Drop the contents of the children that nothing else needs, or each level of a nest would keep its own."""
+        for key in map(id, node._children()):
+            if key in uses:
+                uses[key] -= 1
+                if not uses[key]:
+                    del self._contents[key]
+                    self._models.pop(key, None)
 
     def _composite(self, node: Hittable) -> Contents:
         if not isinstance(node, Group | Instance | CSGNode | Clipped):
@@ -82,3 +97,21 @@ class Flattener:
             inner = together(children)
         owner, override = NONE if node.name is None else self.objects(node), node.override and node.material is not None
         return placed(inner, np.array([(matrix, self.materials(node.material), override, owner)], COPY))
+
+
+def _check_copies(composites: list[Hittable]) -> None:
+    """Refuse a nest that multiplies out too far, before any memory is spent on it. Inner composites come first."""
+    counts: dict[int, tuple[int, int]] = {}
+    for node in composites:
+        members = copies = 0
+        for child in node._children():
+            own, shared = counts.get(id(child)) or (isinstance(child, Shape | Mesh), 0)
+            members, copies = members + own, copies + shared
+        check_count(members + copies)
+        if not isinstance(node, Group) and members and not _is_unmoved(node):  # they become at least one model
+            members, copies = 0, copies + 1
+        counts[id(node)] = members, copies
+
+
+def _is_unmoved(node: Hittable) -> bool:
+    return isinstance(node, Instance) and np.array_equal(node.transform, IDENTITY)

@@ -3,9 +3,13 @@
 from abc import abstractmethod
 from typing import Self
 
+from hittable.errors import InvalidValueError
 from hittable.fields.kinds import Varying
 from hittable.fields.plugin import Plugin
 from hittable.kernel import Hit, Vec3
+
+MAX_NESTING = 64  # the compiler takes about a dozen of Python's 1,000 calls for each level
+MAX_TEXTURES = 1000  # each use is compiled separately
 
 
 class Texture(Plugin, Varying):
@@ -19,6 +23,16 @@ class Texture(Plugin, Varying):
     @abstractmethod
     def value_at(self, hit: Hit) -> Vec3 | float:
         """The linear colour, or the number, at a hit."""
+
+    def _validate(self) -> None:
+        name, level, count = type(self).__name__, [self], 0
+        for _ in range(MAX_NESTING):
+            level = [value for each in level for value in vars(each).values() if isinstance(value, Texture)]
+            if (count := count + len(level)) > MAX_TEXTURES:
+                raise InvalidValueError(f"{name}: its textures multiply out to more than the limit of {MAX_TEXTURES:,}")
+            if not level:
+                return super()._validate()
+        raise InvalidValueError(f"{name}: textures are nested more than {MAX_NESTING} deep, which is the limit")
 
     def as_non_color(self) -> Self:
         """Returns the texture to use in a `Scalar` or `NON_COLOR` field, where images are not decoded from sRGB.

@@ -1,10 +1,16 @@
-"""The HTTP server. It listens on loopback and has two routes: the page, and its WebSocket."""
+"""The HTTP server. It listens on loopback and serves the page and its WebSocket to those who have the user's token.
+
+The page never sends its token when it connects, since by then another account may be listening on the port. It signs a
+challenge instead, which is new at each start.
+"""
 
 import asyncio
 import base64
 import hashlib
+import hmac
 import json
 import os
+import secrets
 import socket
 import struct
 from collections.abc import Callable
@@ -16,6 +22,7 @@ from aiohttp.typedefs import Handler
 
 from hittable.errors import HittableError, InvalidValueError
 from hittable.viewer import commands
+from hittable.viewer.secret import signature, token_for
 from hittable.viewer.session import Page, Session
 
 _ADDRESS = "127.0.0.1"
@@ -33,18 +40,20 @@ async def serve(session: Session, port: int, announce: Callable[[str], None]) ->
         raise HittableError(f"cannot listen on port {port}: {cause}; choose another, or leave --port out") from None
     with listener:
         port = listener.getsockname()[1]
-        runner = web.AppRunner(_application(session, port), access_log=None, shutdown_timeout=0.1)
+        token = token_for(port)
+        runner = web.AppRunner(_application(session, port, token), access_log=None, shutdown_timeout=0.1)
         await runner.setup()
         try:
             await web.SockSite(runner, listener).start()
-            announce(f"http://{_ADDRESS}:{port}/")
+            announce(f"http://{_ADDRESS}:{port}/?token={token}")
             await session.run()
         finally:
             await runner.cleanup()
 
 
-def _application(session: Session, port: int) -> web.Application:
+def _application(session: Session, port: int, token: str) -> web.Application:
     html, policy = _page()
+    challenge = secrets.token_hex(32)
     hosts = {name if port == 80 else f"{name}:{port}" for name in (_ADDRESS, "localhost")}
 
     @web.middleware
@@ -60,18 +69,28 @@ def _application(session: Session, port: int) -> web.Application:
             raise web.HTTPForbidden(text="This server answers only its own page.\n")
         return await handler(request)
 
-    async def page(_: web.Request) -> web.Response:
+    async def give_challenge(_: web.Request) -> web.Response:
+        return web.Response(text=challenge, headers=_HEADERS)
+
+    async def page(request: web.Request) -> web.Response:
+        _require(request, "token", token)
         return web.Response(text=html, content_type="text/html", headers=_HEADERS | {"Content-Security-Policy": policy})
 
     async def connect(request: web.Request) -> web.WebSocketResponse:
+        _require(request, "signature", signature(token.encode(), challenge))
         connection = web.WebSocketResponse(max_msg_size=commands.LONGEST, compress=False, heartbeat=_HEARTBEAT_SECONDS)
         await connection.prepare(request)
         await _receive_commands(session, connection)
         return connection
 
     application = web.Application(middlewares=[guard])
-    application.add_routes([web.get("/", page), web.get("/socket", connect)])
+    application.add_routes([web.get("/", page), web.get("/challenge", give_challenge), web.get("/socket", connect)])
     return application
+
+
+def _require(request: web.Request, parameter: str, expected: str) -> None:
+    if not hmac.compare_digest(request.query.get(parameter, "").encode(errors="replace"), expected.encode()):
+        raise web.HTTPForbidden(text="Open the whole address that hittable view printed, with its token.\n")
 
 
 async def _receive_commands(session: Session, connection: web.WebSocketResponse) -> None:

@@ -55,3 +55,18 @@ def test_what_people_put_at_the_top_is_passed_over_and_keeps_its_lines(tmp_path,
     (tmp_path / "a.xml").write_bytes(start + b"<hittable><spere/></hittable>")
     with pytest.raises(ht.HittableError, match="line 3: unknown element <spere>"):
         ht.load(tmp_path / "a.xml")
+
+
+@pytest.mark.parametrize("root", ["hittable", 'scene version="3.0.0"'])
+@pytest.mark.parametrize(
+    ("repeated", "times", "cause"),
+    [
+        ('<a b="{}"/>', 2_000_000, r"line 2: an element is longer than the limit of 10 MB; .* \.npy files"),
+        ("<group>", 1000, "line 2: elements, includes and references are nested more than 100 deep"),
+    ],
+)
+def test_the_parsers_own_limits_are_explained(tmp_path, root, repeated, times, cause):
+    text = repeated.format("0 0 0;" * times) if "{}" in repeated else repeated * times + "</group>" * times
+    (tmp_path / "a.xml").write_text(f"<{root}>\n{text}</{root.split()[0]}>")
+    with pytest.raises(ht.HittableError, match=cause):
+        ht.load(tmp_path / "a.xml")

@@ -3,8 +3,11 @@
 import asyncio
 import logging
 import sys
+import tempfile
 import threading
 import webbrowser
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -36,7 +39,18 @@ def show_until_interrupted(source: Source, port: int, opens_browser: bool) -> No
         show(f"showing {source.file} at {address} (Ctrl-C to stop)")
         sys.stdout.flush()
         if opens_browser:  # on a thread, since some browsers do not return until they are closed
-            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+            link = cleanup.enter_context(_private_link(address))
+            threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
 
     logging.getLogger("watchfiles").setLevel(logging.ERROR)
-    asyncio.run(serve(Session(source, tell), port, announce))
+    with ExitStack() as cleanup:
+        asyncio.run(serve(Session(source, tell), port, announce))
+
+
+@contextmanager
+def _private_link(address: str) -> Iterator[str]:
+    """Yield the URL of a private file that redirects to `address`. Any account can read a browser's command line."""
+    with tempfile.TemporaryDirectory(prefix="hittable-view-") as folder:
+        file = Path(folder, "open.html")
+        file.write_text(f'<!doctype html><meta http-equiv="refresh" content="0; url={address}">', encoding="utf-8")
+        yield file.as_uri()

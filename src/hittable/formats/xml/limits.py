@@ -7,10 +7,9 @@ from pathlib import Path
 
 from hittable.formats.xml.document import MAX_DEPTH, TOO_DEEP, Element
 from hittable.geometry.hittable import Hittable
-from hittable.scene.contents import MOST_COPIES
-from hittable.textures.texture import Texture
+from hittable.geometry.nesting import MOST_COPIES
+from hittable.textures.texture import MAX_TEXTURES, Texture
 
-MAX_TEXTURES = 1000  # in one material, where each use is compiled separately
 # A few files that each include the next twice would never finish.
 MAX_INCLUDES = 100_000
 MAX_REPEATED_ELEMENTS = 1_000_000

@@ -85,7 +85,7 @@ class Clipped(Composite, Immutable):
         hit = surface_hit(ray, t, self.normal, uv=(0.0, 0.0), uv2=(0.0, 0.0), **owner)
         return dataclasses.replace(hit, local_point=interior.local_point)
 
-    def _leaves(self, matrix: Matrix) -> Iterator[tuple[Leaf, Matrix]]:
+    def _parts(self, matrix: Matrix) -> Iterator[tuple[Leaf, Matrix]]:
         kept = [(Plane(self.point, self.normal), IDENTITY)]
         bounded = []
         for leaf, transform in self.child._leaves(IDENTITY):

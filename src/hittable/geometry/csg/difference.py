@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from hittable.geometry.csg.node import CSGNode
+from hittable.geometry.hittable import Hittable
 from hittable.geometry.intervals import Interior, Intervals, intersection_of
-from hittable.geometry.support import Leaf
 from hittable.geometry.transform import Matrix
 from hittable.kernel import Vec3
 
@@ -29,5 +29,5 @@ class Difference(CSGNode):
         interior = first._interior_at(point)
         return self._apply_material(interior) if interior and not any(cut._contains(point) for cut in others) else None
 
-    def _leaves(self, matrix: Matrix) -> Iterator[tuple[Leaf, Matrix]]:
-        return self.operands[0]._leaves(matrix)
+    def _parts(self, matrix: Matrix) -> Iterator[tuple[Hittable, Matrix]]:
+        yield self.operands[0], matrix

@@ -27,5 +27,5 @@ class Intersection(CSGNode):
         interior = first._interior_at(point)
         return self._apply_material(interior) if interior and all(other._contains(point) for other in others) else None
 
-    def _leaves(self, matrix: Matrix) -> Iterator[tuple[Leaf, Matrix]]:
+    def _parts(self, matrix: Matrix) -> Iterator[tuple[Leaf, Matrix]]:
         yield Overlap([list(operand._leaves(IDENTITY)) for operand in self.operands]), matrix

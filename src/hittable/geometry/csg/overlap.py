@@ -7,6 +7,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from hittable.geometry.nesting import recursing
 from hittable.geometry.shapes.plane import Plane
 from hittable.geometry.support import BOX_DIRECTIONS, EMPTY, Bounds, Leaf, bounds_from, support_of
 from hittable.geometry.transform import Matrix, inverse
@@ -26,6 +27,8 @@ class Overlap:
 
     def __init__(self, parts: Sequence[Placed]) -> None:
         self._parts = parts
+        inner = (leaf._depth for part in parts for leaf, _ in part if isinstance(leaf, Overlap))
+        self._depth: int = 1 + max(inner, default=0)
         self.half_spaces: HalfSpaces = np.vstack([_NONE, *map(_half_spaces_around, parts)])
         supports = np.min([support_of(part, BOX_DIRECTIONS, finite_only=False) for part in parts], axis=0)
         self._corners: NDArray[np.float64] | None = None
@@ -42,7 +45,8 @@ class Overlap:
         return self._bounds
 
     def _support(self, direction: Vec3) -> float:
-        support = min(support_of(part, [direction], finite_only=False)[0] for part in self._parts)
+        with recursing("bounds: intersections and clipped hittables are", self._depth):
+            support = min(support_of(part, [direction], finite_only=False)[0] for part in self._parts)
         return support if self._corners is None else min(support, float((self._corners @ np.array(direction)).max()))
 
 

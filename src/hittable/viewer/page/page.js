@@ -28,14 +28,34 @@ function capitalised(text) {
 }
 
 function command(name, ...values) {
-  if (socket.readyState !== WebSocket.OPEN) return;
+  if (socket?.readyState !== WebSocket.OPEN) return;
   socket.send(JSON.stringify([name, ...values]));
   if (name === "pick") placeMarker(...values);
   else if (name !== "next" && name !== "show") removeMarker();
 }
 
+// Proves that the page has the token without sending it, since another account may have taken the port by now.
+async function signedChallenge() {
+  const bytes = (text) => new TextEncoder().encode(text);
+  const token = new URLSearchParams(location.search).get("token");
+  const key = await crypto.subtle.importKey("raw", bytes(token), { name: "HMAC", hash: "SHA-256" }, false, ["sign"]);
+  const challenge = await (await fetch("/challenge")).text();
+  const signature = new Uint8Array(await crypto.subtle.sign("HMAC", key, bytes(challenge)));
+  return Array.from(signature, (byte) => byte.toString(16).padStart(2, "0")).join("");
+}
+
 function connect() {
-  socket = new WebSocket(`ws://${location.host}/socket`);
+  signedChallenge().then(openSocket, reconnect);
+}
+
+function reconnect() {
+  isLost = true;
+  showState();
+  setTimeout(connect, RECONNECT_MS);
+}
+
+function openSocket(signature) {
+  socket = new WebSocket(`ws://${location.host}/socket?signature=${signature}`);
   socket.binaryType = "arraybuffer";
   socket.onmessage = ({ data }) => {
     isLost = false;
@@ -44,11 +64,7 @@ function connect() {
     if ("status" in message) showStatus(message.status);
     else showObject(message.picked);
   };
-  socket.onclose = () => {
-    isLost = true;
-    showState();
-    setTimeout(connect, RECONNECT_MS);
-  };
+  socket.onclose = reconnect;
 }
 
 function showFrame(buffer) {
