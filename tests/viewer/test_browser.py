@@ -194,6 +194,7 @@ def test_a_page_reconnects_after_a_restart_and_shows_its_token_to_no_one_meanwhi
             stranger.settimeout(PATIENCE_MS / 1000)
             while b"GET /socket" not in heard:
                 with stranger.accept()[0] as connection:
+                    connection.settimeout(PATIENCE_MS / 1000)
                     heard += connection.recv(65536)
                     connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 1\r\nConnection: close\r\n\r\nx")
         assert server.token.encode() not in heard

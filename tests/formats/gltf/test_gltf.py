@@ -258,3 +258,15 @@ def test_an_error_names_the_place_and_the_cause(gltf, tmp_path, change, message)
 def test_a_broken_container_is_refused(tmp_path, contents, message):
     with pytest.raises(ht.HittableError, match=message):
         ht.load(saved(tmp_path / "a.gltf", contents))
+
+
+def test_nodes_nest_to_any_depth_and_json_to_a_limit(gltf, tmp_path):
+    document = json.loads(gltf.text()) | {"scene": 0, "scenes": [{"nodes": [0]}], "extras": "@"}
+    document["nodes"] = [*({"children": [k + 1], "translation": [1, 0, 0]} for k in range(12_000)), {"mesh": 0}]
+
+    def load(levels):
+        return ht.load(saved(tmp_path / "a.gltf", json.dumps(document).replace('"@"', "[" * levels + "]" * levels)))
+
+    assert load(500).world.bounds()[0] == (12_000, 0, 0)
+    with pytest.raises(ht.HittableError, match="nested too deeply"):
+        load(1_000_000)
