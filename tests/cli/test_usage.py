@@ -68,7 +68,7 @@ def test_list_shows_each_class_with_its_element(hittable):
 def test_list_describes_one_class(hittable, name):
     status, out, _ = hittable("list", name)
     assert status == 0
-    assert re.search(r"position +point +required\n +look-at +point +default 0 0 0", out)
+    assert re.search(r"position +point, between .* +required\n +look-at +point, between .* +default 0 0 0", out)
 
 
 def test_list_suggests_a_class(hittable):

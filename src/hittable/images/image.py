@@ -92,9 +92,9 @@ class Image:
         scale: float | None = None,
         bits: int | None = None,
     ) -> None:
-        """Write the format that the extension names.
+        """Write the format that the extension names. A failure leaves an earlier file whole.
 
-        A failure leaves an earlier file whole, and its error says where the image was saved instead.
+        If the file cannot be written, the error says where the image was saved instead.
 
         .png, .jpg, .jpeg and .ppm are for viewing. .hdr is linear. .exr and .npz are linear, and hold every pass.
 
