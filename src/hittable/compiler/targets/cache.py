@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import logging
 import os
+import re
 import secrets
 from collections.abc import Callable
 from pathlib import Path
@@ -13,7 +14,14 @@ import platformdirs
 
 from hittable.compiler.targets import optimiser
 
+MOST_BYTES = 256 * 10**6
+"""Past this size, the entries that have gone unused for longest are removed."""
+
 _SEAL_SIZE = hashlib.sha256().digest_size
+_NAME = re.compile(r"[0-9a-f]{40}(\.[0-9a-f]{16}\.tmp)?")
+
+_room: dict[Path, int] = {}
+"""How many bytes this process may add to each folder before it measures that again."""
 
 
 def folder() -> Path:
@@ -37,21 +45,51 @@ def _seal(key: str, code: bytes) -> bytes:
     return hashlib.sha256(key.encode() + code).digest()
 
 
-def fetch(key: str) -> bytes | None:
+def _unsealed(file: Path) -> bytes | None:
     try:
-        entry = (folder() / key).read_bytes()
+        entry = file.read_bytes()
     except OSError:
         return None
     seal, code = entry[:_SEAL_SIZE], entry[_SEAL_SIZE:]
-    return code if seal == _seal(key, code) else None
+    return code if seal == _seal(file.name, code) else None
+
+
+def fetch(key: str) -> bytes | None:
+    code = _unsealed(folder() / key)
+    if code is not None:
+        with contextlib.suppress(OSError):
+            os.utime(folder() / key)  # many file systems do not record reads
+    return code
 
 
 def keep(key: str, code: bytes) -> None:
-    draft = folder() / f"{key}.{secrets.token_hex(8)}.tmp"
+    place, entry = folder(), _seal(key, code) + code
+    draft = place / f"{key}.{secrets.token_hex(8)}.tmp"
     with contextlib.suppress(OSError):
         try:
-            folder().mkdir(parents=True, exist_ok=True)
-            draft.write_bytes(_seal(key, code) + code)
-            draft.replace(folder() / key)
+            place.mkdir(parents=True, exist_ok=True)
+            if _room.get(place, 0) < len(entry):
+                _room[place] = MOST_BYTES // 16
+                _prune(place, MOST_BYTES - max(_room[place], len(entry)))
+            _room[place] -= len(entry)
+            draft.write_bytes(entry)
+            draft.replace(place / key)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def _prune(place: Path, most_bytes: int) -> None:
+    """Remove the least recently used entries. The user chooses the folder, so other files may be in it, and stay."""
+    entries = []
+    for file in place.iterdir():
+        with contextlib.suppress(OSError):  # another process may be pruning too
+            if _NAME.fullmatch(file.name):
+                entries.append(((status := file.stat()).st_mtime_ns, status.st_size, file))
+    excess = sum(size for _, size, _ in entries) - most_bytes
+    for _, size, file in sorted(entries):
+        if excess <= 0:
+            return
+        excess -= size
+        if file.suffix or _unsealed(file) is not None:
+            with contextlib.suppress(OSError):
+                file.unlink()
