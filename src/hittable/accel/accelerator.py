@@ -48,11 +48,13 @@ class Accelerator:
 
     def about(self, origin: NDArray[np.float64]) -> "Accelerator":
         """Return the same snapshot with another origin. It shares the BVHs of meshes and large arrays."""
-        if np.array_equal(origin, self.origin):
-            return self
-        moved = copy.copy(self)
-        moved._build(origin)
-        return moved
+        return self if np.array_equal(origin, self.origin) else self.rebuilt(origin)
+
+    def rebuilt(self, origin: NDArray[np.float64] | None = None) -> "Accelerator":
+        """Return the same snapshot, with the bounds and derived values that its shapes have now."""
+        again = copy.copy(self)
+        again._build(origin)
+        return again
 
     def _build(self, origin: NDArray[np.float64] | None) -> None:
         builder = Builder(self._threads, self.device)

@@ -6,6 +6,7 @@ from typing import Any, Generic, Self, TypeVar, overload
 import numpy as np
 
 from hittable.errors import InvalidValueError
+from hittable.fields.staleness import watch
 from hittable.fields.table import Table
 from hittable.fields.wording import brief
 
@@ -15,11 +16,12 @@ Value = TypeVar("Value")
 class derived(Generic[Value]):
     """Marks a method that is computed once, on the host and in float64, and is then read as a field.
 
-    It returns a number, a Vec3, a tuple or named tuple of those, or an array, which becomes a `Table`.
+    It returns a number, a Vec3, a tuple or named tuple of those, or an array, which becomes a `Table`. It is
+    computed again for the next render if a global or a class attribute that it uses has changed.
     """
 
     def __init__(self, function: Callable[[Any], Value]) -> None:
-        self._function = function
+        self._function = self.__wrapped__ = function
         self._name = function.__name__
         self.__doc__ = function.__doc__
 
@@ -41,6 +43,7 @@ class derived(Generic[Value]):
         # Reached through super(), the value must not hide the subclass's own.
         if getattr(type(instance), self._name) is self:
             instance.__dict__[self._name] = value
+            watch(instance, self._name)
         return value
 
 

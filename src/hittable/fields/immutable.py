@@ -4,6 +4,8 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from hittable.fields.staleness import watch
+
 
 class Immutable:
     """A base that refuses assignment, so that what is built from it stays valid. Constructors write to `__dict__`."""
@@ -16,7 +18,9 @@ class Immutable:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Pickling and deep copying hand back arrays that can be written.
-        for value in state.values():
+        for name, value in state.items():
             if isinstance(value, np.ndarray):
                 value.flags.writeable = False
+            if hasattr(getattr(type(self), name, None), "__get__"):
+                watch(self, name)
         self.__dict__.update(state)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from hittable.errors import InvalidValueError
 from hittable.fields.plugin import Plugin, is_outdated, provides
+from hittable.fields.staleness import forget_reassigned, watch
 from hittable.geometry.coincidence import narrowed, shown
 from hittable.geometry.hittable import Hittable, given_material
 from hittable.geometry.intervals import Boundary, Interior, Intervals, intervals_between, t_error_of, union_of
@@ -135,6 +136,7 @@ class Shape(Hittable, Plugin):
     @functools.cached_property
     def _overall_bounds(self) -> Bounds:
         """The box around all rows. It is kept, since each instance of the shape asks for it."""
+        watch(self, "_overall_bounds")
         if self._rows == 0:
             return EMPTY
         if provides(type(self), "support_along"):
@@ -152,6 +154,7 @@ class Shape(Hittable, Plugin):
         return self.why_not_solid() if provides(type(self), "why_not_solid") else None  # type: ignore[attr-defined]
 
     def _singles(self) -> Iterator[tuple[int, Any]]:
+        forget_reassigned(type(self))
         for row in range(1 if self._rows is None else self._rows):
             yield row, self._row(row)
 
@@ -216,7 +219,10 @@ def _covering_rows(method: Callable[[Any], Bounds]) -> Callable[[Any], Bounds]:
 
     @functools.wraps(method)
     def bounds(self: Shape) -> Bounds:
-        return self._overall_bounds if self._rows is not None else method(self)
+        if self._rows is not None:
+            forget_reassigned(type(self))
+            return self._overall_bounds
+        return method(self)
 
     bounds._covers_rows = True  # type: ignore[attr-defined]
     return bounds

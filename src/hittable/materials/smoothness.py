@@ -4,7 +4,6 @@ import functools
 from typing import Any
 
 from hittable.compiler.codegen.data_flow import varies_with
-from hittable.compiler.codegen.dependencies import Dependencies
 from hittable.compiler.codegen.dtypes import F32, I32
 from hittable.compiler.codegen.structures import staged
 from hittable.compiler.codegen.values import Value
@@ -13,6 +12,7 @@ from hittable.compiler.intrinsics.memory import Pointer
 from hittable.compiler.objects.forms import Fixed, Form, unpack, word_count
 from hittable.compiler.objects.methods import TRIPLE, invoke
 from hittable.compiler.targets.kernels import translate
+from hittable.fields.dependencies import Dependencies
 from hittable.fields.plugin import is_outdated, provides
 from hittable.kernel import Hit, Ray, Scatter, Vec3
 

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hittable.accel.accelerator import Accelerator
+from hittable.fields.possible_reads import possible_reads
+from hittable.fields.staleness import forget_stale
 from hittable.geometry.hittable import Hittable, checked_hittable
 from hittable.queries.cpu_runner import CpuRunner
 from hittable.queries.gpu_runner import GpuRunner
@@ -47,7 +49,11 @@ class RayCaster:
 
     def __init__(self, world: Hittable, *, threads: int | None = None, device: str = "cpu") -> None:
         self._threads = thread_count(threads)
-        self._world = Accelerator(checked_hittable("RayCaster", "world", world), self._threads, device_named(device))
+        forget_stale()
+        self._use(Accelerator(checked_hittable("RayCaster", "world", world), self._threads, device_named(device)))
+
+    def _use(self, world: Accelerator) -> None:
+        self._world, self._reads = world, possible_reads(form.cls for form in world.kinds if form)
         objects, self._object_ids = self._world.visible_objects()
         self.objects = tuple(objects)
         boxes = self._world.root.item_boxes
@@ -58,7 +64,7 @@ class RayCaster:
     def cast(self, origins: Numbers, directions: Numbers, t_min: Numbers = 0.0, t_max: Numbers = math.inf) -> Hits:
         """The closest hit of each ray."""
         rays = RayArrays("cast", origins=origins, directions=directions, t_min=t_min, t_max=t_max)
-        world = self._world_for(rays)
+        world = self._world_for(rays, QueryKind.CLOSEST_HIT)
         arrays = self._runner(world, QueryKind.CLOSEST_HIT).for_each_ray(rays, HIT_ARRAYS)
         world.faults.warn()
         return Hits(**arrays, _objects=self.objects)
@@ -68,7 +74,7 @@ class RayCaster:
     ) -> NDArray[np.bool_]:
         """Whether each ray hits anything."""
         rays = RayArrays("occluded", origins=origins, directions=directions, t_min=t_min, t_max=t_max)
-        world = self._world_for(rays)
+        world = self._world_for(rays, QueryKind.ANY_HIT)
         arrays = self._runner(world, QueryKind.ANY_HIT).for_each_ray(rays, _BOOLEAN)
         world.faults.warn()
         return arrays["front_face"]
@@ -78,7 +84,7 @@ class RayCaster:
     ) -> Crossings:
         """Every crossing of each ray, in order. An edge or a vertex that faces share is crossed once."""
         rays = RayArrays("cast_all", origins=origins, directions=directions, t_min=t_min, t_max=t_max)
-        world = self._world_for(rays)
+        world = self._world_for(rays, QueryKind.ALL_HITS)
         arrays = self._runner(world, QueryKind.ALL_HITS).crossings(rays)
         world.faults.warn()
         return Crossings(**arrays, _objects=self.objects)
@@ -86,9 +92,19 @@ class RayCaster:
     def contains(self, points: Numbers) -> NDArray[np.bool_]:
         """Whether each point is inside a solid: a shape with `contains`, a mesh that winds round it, or CSG."""
         given = RayArrays("contains", {"origins": "points"}, origins=points)
-        return self._runner(self._world_for(given), QueryKind.CONTAINS).for_each_ray(given, _BOOLEAN)["front_face"]
+        world = self._world_for(given, QueryKind.CONTAINS)
+        return self._runner(world, QueryKind.CONTAINS).for_each_ray(given, _BOOLEAN)["front_face"]
 
-    def _world_for(self, rays: RayArrays) -> Accelerator:
+    def _world_for(self, rays: RayArrays, kind: QueryKind) -> Accelerator:
+        world = self._world_near(rays)
+        # Code that is compiled now has today's globals in it, so its boxes must too.
+        if (world, kind) not in self._runners and not self._reads.unchanged():
+            forget_stale()
+            self._use(self._world.rebuilt())
+            world = self._world_near(rays)
+        return world
+
+    def _world_near(self, rays: RayArrays) -> Accelerator:
         """Return the world about an origin at the site where most of the rays start."""
         if len(self._sites) < 2:
             return self._world

@@ -8,7 +8,7 @@ from typing import Any
 
 from hittable.errors import InvalidValueError
 from hittable.rendering.checkpoint.checkpoint import Checkpoint
-from hittable.rendering.checkpoint.fingerprint import Fingerprint
+from hittable.rendering.checkpoint.storage import CheckpointFile
 from hittable.rendering.progress import showing
 from hittable.rendering.render_job import Outcome, RenderJob
 from hittable.rendering.settings import Settings
@@ -29,8 +29,8 @@ def render_outcome(
     if client is not None and settings.device != "cpu":
         raise InvalidValueError("a cluster's GPUs can render whole frames (render_frames), but not share one image")
     with showing(progress) as display, ExitStack() as stack:
-        saved = Checkpoint(checkpoint, Fingerprint.of(scene, settings)) if checkpoint else None
-        scene = saved.as_begun(scene, settings.size) if saved else scene
+        saved = Checkpoint(stack.enter_context(CheckpointFile(checkpoint)), scene, settings) if checkpoint else None
+        scene = saved.scene if saved else scene
         job.update(scene, settings)
         if client is not None:
             from hittable.rendering.cluster.connection import Connection  # Dask is optional

@@ -1,6 +1,7 @@
 """The render job, which `render`, the command line, the viewer and a cluster's workers all use."""
 
 import dataclasses
+import logging
 import math
 from collections.abc import Callable
 from functools import cached_property
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from hittable.cameras.base_camera import BaseCamera
 from hittable.cameras.camera import Camera
 from hittable.compiler.targets.kernels import Kernel, recording
+from hittable.fields.staleness import forget_stale
 from hittable.film.denoising import denoised, require_denoiser
 from hittable.film.film import Film
 from hittable.images.image import Image
@@ -21,11 +23,12 @@ from hittable.integrators.denoiser_guides import AlbedoGuide, NormalGuide
 from hittable.integrators.integrator import Integrator, IntegratorProgram
 from hittable.integrators.rounds import Rounds
 from hittable.rendering.checkpoint.checkpoint import Checkpoint
+from hittable.rendering.checkpoint.retracing import differ, pixels_to_retrace, work_behind
 from hittable.rendering.executors.executor import Executor
 from hittable.rendering.executors.gpu import GpuExecutor
 from hittable.rendering.executors.threads import ThreadExecutor
 from hittable.rendering.geometry_passes import GeometryPasses
-from hittable.rendering.sample_loop import Report, SampleLoop
+from hittable.rendering.sample_loop import Report, SampleLoop, UnconfirmedError
 from hittable.rendering.settings import Settings
 from hittable.rendering.stopping import GracefulStop, Stop
 from hittable.runtime.gpu import Gpu
@@ -67,6 +70,7 @@ class RenderJob:
         self.settings, self.threads, (width, height) = settings, thread_count(settings.threads), settings.size
         if settings.denoise:
             require_denoiser(self.threads)
+        forget_stale()
         camera = scene.camera or Camera.framing(scene, up=scene.up, aspect=width / height)
         # A class's code may read a global that has changed since it was compiled in.
         if self._place != (settings.device, self.threads) or not all(x.dependencies.unchanged() for x in self._kernels):
@@ -112,10 +116,27 @@ class RenderJob:
 
     def run(self, stop: Stop, report: Report = lambda _: None, checkpoint: Checkpoint | None = None) -> Film:
         """Sample the image until the settings' count, noise target or time limit is reached, or a stop."""
-        executor = self._executor(self.integrator, self.new_film(self.integrator), stop)
-        loop = SampleLoop(executor, self.settings, stop, report, checkpoint)
-        report(0.0)
-        return loop.run()
+        if checkpoint:
+            checkpoint.note_compiled(read for kernel in self._kernels for read in kernel.dependencies)
+        while True:
+            film = self.new_film(self.integrator)
+            loop = SampleLoop(self._executor(self.integrator, film, stop), self.settings, stop, report, checkpoint)
+            report(0.0)
+            try:
+                return loop.run()
+            except UnconfirmedError:
+                if not (checkpoint and self._confirm(checkpoint, film, stop)):
+                    return film
+
+    def _confirm(self, checkpoint: Checkpoint, film: Film, stop: Stop) -> bool:
+        """Compare another release's film with our own samples, and start again if they differ. A stop gives False."""
+        logging.getLogger("hittable").info("checking %s, which another release made", checkpoint.path)
+        pixels, retraced = pixels_to_retrace(film), self.new_film(self.integrator)
+        loop = SampleLoop(self._executor(self.integrator, retraced, stop), self.settings, stop)
+        checkpoint.is_confirmed = loop.take(work_behind(film, pixels))
+        if checkpoint.is_confirmed and differ(film, retraced, pixels):
+            checkpoint.start_again()
+        return checkpoint.is_confirmed
 
     def outcome(self, film: Film, stop: Stop) -> Outcome:
         """Make the image of a film that `run` gave, if a stop has left enough of it."""

@@ -32,6 +32,10 @@ class _OverdueError(Exception):
     """Leaves the executor's `with` block, which drops the units in hand."""
 
 
+class UnconfirmedError(Exception):
+    """Raised before any sample is added to a checkpoint that is not confirmed. A finished one needs no confirming."""
+
+
 class SampleLoop:
     """Has an executor add samples to its film, from where the film or the checkpoint left off."""
 
@@ -70,14 +74,24 @@ class SampleLoop:
         self._save()
         return self._film
 
+    def take(self, work: Iterable[WorkUnit]) -> bool:
+        """Run some work in place of the settings' own. Returns False if a stop that was overdue cut it short."""
+        with suppress(_OverdueError), self._executor:
+            self._executor.run(itertools.chain.from_iterable(map(self._executor.split, work)), self._leave_if_overdue)
+            return True
+        return False
+
+    def _leave_if_overdue(self) -> None:
+        if self._stop.is_overdue:
+            raise _OverdueError
+
     def _save(self) -> None:
         if self._checkpoint and self._added:
             history = History(self._clock.used, self._noise.state() if self._noise else {})
             self._checkpoint.save(self._film, history)
 
     def _tick(self, expected: float = np.inf) -> None:
-        if self._stop.is_overdue:
-            raise _OverdueError
+        self._leave_if_overdue()
         if self._checkpoint and self._checkpoint.is_due and not self._stop.is_asked:
             self._save()
         to_do = max(min(expected, self._most) - self._resumed, 1)
@@ -91,6 +105,8 @@ class SampleLoop:
             return unit.x > 0 or unit.y > 0 or unit.first_sample == 0 or not stop.is_asked
 
         units = itertools.chain.from_iterable(map(self._executor.split, work))
+        if self._checkpoint and not self._checkpoint.is_confirmed and next(units, None):
+            raise UnconfirmedError
         self._executor.run(units if type(stop) is Stop else itertools.takewhile(is_wanted, units), tick)
 
     def _ranges(self, start: int, end: int) -> Iterator[tuple[int, int]]:

@@ -17,9 +17,9 @@ from hittable.accel.layouts import BVH, CLOSED, INSTANCE, PART, UNSPLIT
 from hittable.accel.traverse import shape_bvh, triangle_bvh
 from hittable.accel.traverse.shape_bvh import BvhKind
 from hittable.compiler.intrinsics.memory import allocate
-from hittable.compiler.objects.batch import Batch
 from hittable.compiler.objects.forms import Form
 from hittable.compiler.targets.kernels import Kernel
+from hittable.fields.provenance import is_built_in
 from hittable.geometry.mesh.mesh import Mesh
 from hittable.runtime.device import Device
 from hittable.scene.contents import (
@@ -161,10 +161,9 @@ class Builder:
             ]
             return tables, partition._replace(orders=[]), origin, sample
 
-        # The address of a shape's code stands for all that its bounds may depend on.
-        firsts = [member.leaf._row(0) for member in members]
-        kernels = [self._shape_kernels(Batch.of([first]).form)["intersect"]() for first in firsts]
-        version = self.device, [kernel.address for kernel in kernels], [first.bounds() for first in firsts]
+        # The bounds and derived values of a user's class may depend on anything.
+        users = shape_groups([member for member in members if not is_built_in(type(member.leaf))])
+        version = self.device, [group.snapshot() for group in users]
         tables, partition, origin, sample = cached([member.leaf for member in members], version, make)
         parts = []
         for form, rows, positions, memory in tables:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from hittable.accel.build.parts import LARGEST_COORDINATE, Part, entries_of, shape_boxes
 from hittable.accel.layouts import SHAPE_EXTRAS
 from hittable.compiler.objects.batch import Batch, batches
+from hittable.fields.snapshot import snapshot
 from hittable.runtime.device import Device
 from hittable.scene.contents import Member
 from hittable.scene.origin import origin_among, origin_of, origins_near, points_of, recentred
@@ -42,6 +43,11 @@ class ShapeGroup(NamedTuple):
             rows[:, axis - SHAPE_EXTRAS] = magnitude
         rows.view(np.int32)[:, -1] = np.arange(len(rows))
         return rows
+
+    def snapshot(self) -> object:
+        """Return a key that compares equal for groups with the same boxes and rows."""
+        tables = [table.array for table in self.batch.tables]
+        return self.batch.form, snapshot([self.boxes, self.batch.rows(locate=lambda _: 0), tables])
 
     def part(self, rows: NDArray[np.float32]) -> Part:
         return Part(self.batch.form, rows, entries_of(self.members, True), self.members, self.batch.tables)

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from types import CodeType
 from typing import Any
 
-from hittable.compiler.codegen.dependencies import Dependencies
 from hittable.compiler.codegen.dtypes import DType
+from hittable.fields.dependencies import Dependencies
 
 MUST_SKIP = 10_000
 """The cost given to code that must not run when no SIMD lane is active, so that it is always branched around."""

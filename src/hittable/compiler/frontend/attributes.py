@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
-from hittable.compiler.codegen.dependencies import MISSING
 from hittable.compiler.codegen.emitter import Unsupported, emitter
 from hittable.compiler.codegen.structures import Maybe, Ragged, Record, Symbolic, describe, rebuilt, staged
 from hittable.compiler.codegen.values import Value
 from hittable.compiler.frontend import lists
 from hittable.compiler.frontend.library import class_of
 from hittable.compiler.frontend.operators import as_python
+from hittable.fields.dependencies import attribute_value, captured_value, global_value, own_member
 from hittable.fields.derived import derived
+from hittable.fields.snapshot import MISSING
 from hittable.fields.wording import near_miss
 
 
@@ -34,20 +35,9 @@ class Super(Symbolic):
     owner: Any
 
 
-def _global(function: Any, name: str) -> Any:
-    return function.__globals__.get(name, function.__builtins__.get(name, MISSING))
-
-
-def captured_value(function: FunctionType, name: str) -> Any:
-    try:
-        return (function.__closure__ or ())[function.__code__.co_freevars.index(name)].cell_contents
-    except ValueError:
-        return MISSING
-
-
 def outer_name(function: FunctionType, name: str, captured: bool) -> Any:
     """Look up a global, a built-in or, if `captured`, a variable of the function that encloses `function`."""
-    getter = captured_value if captured else _global
+    getter = captured_value if captured else global_value
     is_internal = str(function.__globals__.get("__name__")).startswith("hittable.")
     value = getter(function, name) if is_internal else emitter().dependencies.read(getter, function, name)
     if value is MISSING:
@@ -55,17 +45,9 @@ def outer_name(function: FunctionType, name: str, captured: bool) -> Any:
     return as_python(value)
 
 
-def _own(cls: type, name: str) -> Any:
-    return vars(cls).get(name, MISSING)
-
-
-def _getattr(owner: Any, name: str) -> Any:
-    return getattr(owner, name, MISSING)
-
-
 def class_member(cls: type, name: str, after: type | None = None) -> Any:
     for base in cls.__mro__[cls.__mro__.index(after) + 1 if after else 0 :]:
-        if (member := emitter().dependencies.read(_own, base, name)) is not MISSING:
+        if (member := emitter().dependencies.read(own_member, base, name)) is not MISSING:
             return member
     return MISSING
 
@@ -111,7 +93,7 @@ def attribute(owner: Any, name: str) -> Any:
     elif isinstance(owner, Value):
         value = MISSING
     else:
-        value = as_python(emitter().dependencies.read(_getattr, owner, name))
+        value = as_python(emitter().dependencies.read(attribute_value, owner, name))
         if isinstance(value, MethodType):
             value = Method(value.__func__, value.__self__)
     if value is MISSING:

@@ -14,7 +14,6 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from hittable.compiler.codegen.dependencies import Dependencies
 from hittable.compiler.codegen.dtypes import ADDRESS, F32, I32, DType
 from hittable.compiler.codegen.emitter import Emitter, Unsupported, emitting
 from hittable.compiler.codegen.values import Value, convert
@@ -23,6 +22,7 @@ from hittable.compiler.intrinsics.memory import Pointer, address_of
 from hittable.compiler.targets.cpu import SYMBOL, processor
 from hittable.compiler.targets.parameters import as_parameters
 from hittable.errors import CompileError
+from hittable.fields.dependencies import Dependencies
 
 _SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p)
 _PACKAGE = str(Path(__file__).parents[2]) + os.sep

@@ -1,17 +1,17 @@
 """A film on disk, from which a render resumes. docs/long-jobs.md describes the format."""
 
 import copy
+import importlib.metadata
 import json
 import logging
 import warnings
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
 from time import monotonic
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.lib import format as npy
@@ -19,16 +19,15 @@ from numpy.typing import NDArray
 
 from hittable.cameras.camera import Camera
 from hittable.errors import FileError, HittableWarning
-from hittable.files import reading
-from hittable.film.film import Film, sum_count
-from hittable.images.atomic import check_replaceable, remove_drafts, replacing
+from hittable.fields.dependencies import Read
+from hittable.film.film import Film
 from hittable.rendering.checkpoint.fingerprint import Fingerprint
-from hittable.rendering.settings import MAX_SAMPLES
+from hittable.rendering.checkpoint.storage import CheckpointCopy, CheckpointFile
+from hittable.rendering.checkpoint.version_1 import migrate_catchers
+from hittable.rendering.settings import MAX_SAMPLES, Settings
 from hittable.scene.scene import Scene
 
-_FORMAT, _VERSIONS = "hittable checkpoint", (1, 2)
-"""They differ only for shadow catchers, so a film without any is written as version 1."""
-
+_FORMAT, _VERSION = "hittable checkpoint", 2
 _HEADER = "header.json"
 _SHORTEST_GAP, _LONGEST_GAP = 1.0, 60.0
 _GAP_IN_SAVES = 20
@@ -47,40 +46,50 @@ class History:
 
 
 class Checkpoint:
-    """A checkpoint file. Making one refuses a file that is damaged or another render's, or cannot be written."""
+    """The checkpoint of a render. Making one refuses a file that is damaged or another render's.
 
-    def __init__(self, path: Path, fingerprint: Fingerprint) -> None:
-        self.path, self.fingerprint = path, fingerprint
-        check_replaceable(path)
-        self._header = self._checked_header() if path.exists() else None
-        remove_drafts(path)
-        self.failure: FileError | None = None
-        self.saves, self._began = 0, monotonic()
+    `scene` is the one to render: it has the automatic camera that the file's samples were taken with.
+    `is_confirmed` is False while it is not known that this release renders the image that the file holds.
+    """
+
+    def __init__(self, storage: CheckpointFile | CheckpointCopy, scene: Scene, settings: Settings) -> None:
+        self._storage, self.path, self._fingerprint = storage, storage.path, Fingerprint(scene, settings)
+        self._header = self._checked_header() if storage.exists() else None
+        self._identity: dict[str, Any] = {"format": _FORMAT, "version": _VERSION, "release": _release()}
+        self.is_confirmed = self._header is None or self._header.get("release") == self._identity["release"]
+        self.scene, self._is_announced, self._began = copy.copy(scene), False, monotonic()
         self._due = self._began + _SHORTEST_GAP
+        if scene.camera is None:
+            self.scene.camera = camera = self._automatic_camera(scene, settings.size[0] / settings.size[1])
+            self._identity["camera"] = {name: getattr(camera, name) for name in ("position", "look_at", "up", "fov")}
 
     @property
     def is_due(self) -> bool:
         return monotonic() >= self._due
 
-    @property
-    def _frames_shadows(self) -> bool:
-        """Whether the samples' automatic camera takes caught shadows in, which that of version 1 did not."""
-        return self._header is None or bool(self._header.get("frames_shadows"))
+    def _automatic_camera(self, scene: Scene, aspect: float) -> Camera:
+        if self._header and self._header["version"] > 1:
+            with self.reading():
+                return Camera(**self._header["camera"])
+        # That of version 1 did not take caught shadows in.
+        return Camera.framing(scene.world if self._header else scene, up=scene.up, aspect=aspect)
 
-    def as_begun(self, scene: Scene, size: tuple[int, int]) -> Scene:
-        """Return the scene with the camera that the file's samples were taken with."""
-        if scene.camera is None and not self._frames_shadows:
-            scene = copy.copy(scene)
-            scene.camera = Camera.framing(scene.world, up=scene.up, aspect=size[0] / size[1])
-        return scene
+    def note_compiled(self, reads: Iterable[Read]) -> None:
+        """Take what the scene's kernels read, which each save then records."""
+        self._identity |= self._fingerprint.header(reads)
+
+    def start_again(self) -> None:
+        """Set the file aside, and go on without its samples."""
+        self._storage.set_aside()
+        self._header = None
 
     def restore(self, film: Film, samples: int) -> History:
         """Fill an empty film. `samples` is how many the render wants."""
         if self._header is None:
             return History()
-        with self.reading(), zipfile.ZipFile(self.path) as archive:
+        with self._storage.opened() as file, self.reading(), zipfile.ZipFile(file) as archive:
             if self._header["version"] == 1 and film.has_catchers:
-                _migrate_catchers(_read(archive, "sums"), film.sums)
+                migrate_catchers(_read(archive, "sums"), film.sums)
             else:
                 _read_into(archive, "sums", film.sums)
             _read_into(archive, "taken", film.taken)
@@ -89,28 +98,28 @@ class Checkpoint:
                 raise ValueError("its counts of samples are impossible")
             noise = {name: _read(archive, name) for name in self._header["noise"]}
             history = History(float(self._header["seconds"]), noise)
-        logging.getLogger("hittable").info("resuming %s, which holds %s", self.path, samples_held(fewest, most))
-        if most > samples:
-            message = f"{self.path} holds up to {most:,} samples a pixel, not just {samples:,}; the image has them all"
-            warnings.warn(message, HittableWarning, stacklevel=2)
+        if not self._is_announced:
+            self._is_announced = True
+            logging.getLogger("hittable").info("resuming %s, which holds %s", self.path, samples_held(fewest, most))
+            if most > samples:
+                held = f"{self.path} holds up to {most:,} samples a pixel, not just {samples:,}"
+                warnings.warn(f"{held}; the image has them all", HittableWarning, stacklevel=2)
         return history
 
     def save(self, film: Film, history: History) -> None:
-        header = {"format": _FORMAT, "version": 1, **self.fingerprint._asdict()}
-        if film.has_catchers:
-            header |= {"version": 2, "frames_shadows": self._frames_shadows}
-        header |= {"seconds": history.seconds, "noise": list(history.noise)}
-        with self._saving() as draft, film.lock, zipfile.ZipFile(draft, "w") as archive:
-            arrays: dict[str, NDArray[Any]] = {"sums": film.sums, "taken": film.taken, **history.noise}
-            archive.writestr(_HEADER, json.dumps(header, indent=1))
-            for name, array in arrays.items():
-                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                    npy.write_array(member, array, (1, 0), allow_pickle=False)
+        def write(file: BinaryIO) -> None:
+            with film.lock, zipfile.ZipFile(file, "w") as archive:
+                arrays: dict[str, NDArray[Any]] = {"sums": film.sums, "taken": film.taken, **history.noise}
+                archive.writestr(_HEADER, json.dumps(header))
+                for name, array in arrays.items():
+                    with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                        npy.write_array(member, array, (1, 0), allow_pickle=False)
 
-    def save_copy(self, contents: bytes) -> None:
-        """Save a checkpoint that a worker made."""
-        with self._saving() as draft:
-            draft.write_bytes(contents)
+        header, started = self._identity | {"seconds": history.seconds, "noise": list(history.noise)}, monotonic()
+        self._storage.save(write)
+        now = monotonic()
+        gap = min(max((now - self._began) / 4, _SHORTEST_GAP), _LONGEST_GAP)
+        self._due = now + max(gap, _GAP_IN_SAVES * (now - started))
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -120,33 +129,14 @@ class Checkpoint:
         except _DAMAGE as error:
             raise self._refusal(f"it is damaged, or is not a checkpoint ({error})") from None
 
-    @contextmanager
-    def _saving(self) -> Iterator[Path]:
-        """Yield a draft to write. A failure only warns, since giving up would lose the samples in memory."""
-        started = monotonic()
-        try:
-            with replacing(self.path) as draft:
-                yield draft
-            self.saves += 1
-        except FileError as error:
-            if self.failure is None:
-                self.failure = error
-                warnings.warn(
-                    f"{error}; the render goes on, and an earlier save is kept", HittableWarning, stacklevel=2
-                )
-        now = monotonic()
-        gap = min(max((now - self._began) / 4, _SHORTEST_GAP), _LONGEST_GAP)
-        self._due = now + max(gap, _GAP_IN_SAVES * (now - started))
-
     def _checked_header(self) -> dict[str, Any]:
-        with reading(self.path), self.path.open("rb") as file, self.reading(), zipfile.ZipFile(file) as archive:
+        with self._storage.opened() as file, self.reading(), zipfile.ZipFile(file) as archive:
             header: dict[str, Any] = json.loads(archive.read(_HEADER))
             if header["format"] != _FORMAT:
                 raise ValueError(f"its format is {header['format']!r}")
-            if header["version"] not in _VERSIONS:
+            if header["version"] not in (1, _VERSION):
                 raise self._refusal(f"it is of version {header['version']!r}, which needs a newer hittable")
-            theirs = Fingerprint(header["scene"], header["code"], dict(header["settings"]))
-            if difference := self.fingerprint.difference_from(theirs):
+            if difference := self._fingerprint.difference_from(header):
                 raise self._refusal(f"it was made with {difference}")
             if member := archive.testzip():
                 raise ValueError(f"{member} fails its checksum")
@@ -156,17 +146,13 @@ class Checkpoint:
         return FileError(f"{self.path}: cannot resume: {cause}; it is left as it is, so delete it or name another")
 
 
+def _release() -> str:
+    return importlib.metadata.version("hittable")
+
+
 def samples_held(fewest: int, most: int) -> str:
     count = f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"
     return f"{count} sample{'s' * (count != '1')} a pixel"
-
-
-def _migrate_catchers(old: NDArray[Any], sums: NDArray[Any]) -> None:
-    """Fill in sums from version 1's, whose third and last plane held a catcher's light and its reference in grey."""
-    if old.shape != (*sums.shape[:2], sum_count(3)) or old.dtype != sums.dtype:
-        raise ValueError(f"sums is not {sums.dtype} of shape {(*sums.shape[:2], sum_count(3))}")
-    sums[..., :8], sums[..., -1] = old[..., :8], old[..., -1]
-    sums[..., 8:11], sums[..., 12:15] = old[..., 8:9], old[..., 9:10]
 
 
 def _read(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:

@@ -7,9 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from hittable.files import reading
-from hittable.rendering.checkpoint.checkpoint import Checkpoint
-from hittable.rendering.checkpoint.fingerprint import Fingerprint
+from hittable.errors import FileError
+from hittable.rendering.checkpoint.storage import CheckpointCopy, CheckpointFile
 from hittable.rendering.cluster import tasks
 from hittable.rendering.cluster.connection import Connection
 from hittable.rendering.render_job import Outcome
@@ -26,7 +25,7 @@ _FRAMES_A_THREAD = 2
 def frames_on(client: Any, frames: Iterable[tuple[Scene, Settings, Path | None]], stop: Stop) -> Iterator[Outcome]:
     """Yield each frame's outcome in order. After a stop it ends, with no frame in part."""
     waiting: deque[_PendingFrame] = deque()
-    connection, code = None, b""
+    connection: Connection | None = None
 
     def finished(leaving: int) -> Iterator[Outcome]:
         while connection and len(waiting) > leaving and not stop.is_asked:
@@ -40,11 +39,10 @@ def frames_on(client: Any, frames: Iterable[tuple[Scene, Settings, Path | None]]
     with ExitStack() as stack:
         for scene, settings, path in frames:
             # A class may read a global that each frame sets.
-            if connection is None or connection.pickled.code() != code:
+            if connection is None or not connection.pickled.reads.unchanged():
                 yield from finished(0)
                 stack.close()
                 connection = stack.enter_context(Connection(client, (scene, settings)))
-                code = connection.pickled.code()
             waiting.append(_PendingFrame(connection, scene, settings, path))
             stop.begin()
             yield from finished(_FRAMES_A_THREAD * connection.threads - 1)
@@ -59,28 +57,36 @@ class _PendingFrame:
     def __init__(self, connection: Connection, scene: Scene, settings: Settings, path: Path | None) -> None:
         self.outcome: Outcome | None = None
         self._nodes = list(scene.world._with_descendants()) if "object_id" in settings.passes else []
-        self._checkpoint, self._saved = None, None
+        self._path, self._saved, self._on_disk = path, None, None
         if path:
-            self._checkpoint = Checkpoint(path, Fingerprint.of(scene, settings))
-            with reading(path):
-                self._saved = path.read_bytes() if path.exists() else None
-            scene = self._checkpoint.as_begun(scene, settings.size)
+            with CheckpointFile(path) as file:
+                self._saved = self._on_disk = file.contents()
         self._connection, self._contents = connection, connection.pickled.referring((scene, settings))
         self._submit()
 
     def take(self, frame: tasks.Frame) -> None:
         self._connection.warn_later(frame.messages)
-        if self._checkpoint and frame.checkpoint:
-            self._saved = frame.checkpoint
-            self._checkpoint.save_copy(frame.checkpoint)
+        if frame.checkpoint:
+            self._store(frame.checkpoint)
         if frame.image is None:
             self._submit()
             return
         frame.image.objects = tuple(self._nodes[k] for k in frame.objects)
         frame.image._holders = [self._nodes[k] for k in frame.holders]
-        self.outcome, self._saved = Outcome(frame.image, frame.samples, True), None
+        self.outcome, self._saved, self._on_disk = Outcome(frame.image, frame.samples, True), None, None
+
+    def _store(self, copy: CheckpointCopy) -> None:
+        """Save a worker's checkpoint. A large cluster has more frames in hand than a process may hold locks."""
+        with CheckpointFile(copy.path) as file:
+            if file.contents() != self._on_disk:
+                raise FileError(f"{copy.path}: another render has changed it; end that one, or name another file")
+            if copy.is_set_aside:
+                file.set_aside()
+            if contents := copy.contents:
+                file.save(lambda draft: draft.write(contents))
+            self._saved, self._on_disk = contents, file.contents()
 
     def _submit(self) -> None:
-        fingerprint = self._checkpoint.fingerprint if self._checkpoint else None
-        task = partial(tasks.render_frame, self._connection.name, self._contents, fingerprint, self._saved)
+        saved = CheckpointCopy(self._path, self._saved) if self._path else None
+        task = partial(tasks.render_frame, self._connection.name, self._contents, saved)
         self._connection.submit(task, [self], [_TIME_SLICE])

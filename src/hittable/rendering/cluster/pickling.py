@@ -13,10 +13,11 @@ import cloudpickle
 
 from hittable.errors import InvalidValueError
 from hittable.fields.plugin import Plugin
+from hittable.fields.possible_reads import possible_reads
 from hittable.fields.provenance import is_built_in, is_installed
+from hittable.fields.staleness import forget_stale
 from hittable.fields.table import Table
 from hittable.geometry.mesh.mesh import Mesh
-from hittable.rendering.checkpoint.user_code import code_digest
 
 
 class PickledScene:
@@ -26,11 +27,8 @@ class PickledScene:
         self._shared: list[Any] = []
         self._numbers: dict[int, int] = {}
         self.contents = _pickled((value, self._shared), self._note)
-        self._classes = [each for each in self._shared if isinstance(each, type)]
-
-    def code(self) -> bytes:
-        """Return a digest of the user's classes as they are now. If it changes, the workers' are out of date."""
-        return code_digest(self._classes)
+        self.reads = possible_reads(each for each in self._shared if isinstance(each, type))
+        """What the user's classes may read. If that changes, the workers' copies are out of date."""
 
     def referring(self, value: object) -> bytes:
         return _pickled(value, lambda each: self._numbers.get(id(each)))
@@ -62,6 +60,7 @@ def _pickled(value: object, number_of: Any) -> bytes:
                 return functools.cached_property, (each.func,), {"attrname": each.attrname}
             return super().reducer_override(each)
 
+    forget_stale()  # derived values are sent too
     file = io.BytesIO()
     try:
         with _by_value():

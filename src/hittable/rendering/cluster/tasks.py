@@ -1,24 +1,22 @@
 """What workers run. A task has no effect but its result, so Dask may run it again."""
 
+import copy
 import dataclasses
-import tempfile
 import threading
 import time
 import warnings
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from distributed import get_worker
 
-from hittable.errors import HittableError
 from hittable.film.film import Floats, WorkUnit, sum_count
 from hittable.film.tiling import pieces
 from hittable.images.image import Image
 from hittable.integrators.integrator import IntegratorProgram
 from hittable.rendering.checkpoint.checkpoint import Checkpoint
-from hittable.rendering.checkpoint.fingerprint import Fingerprint
+from hittable.rendering.checkpoint.storage import CheckpointCopy
 from hittable.rendering.cluster.payload import ScenePayload
 from hittable.rendering.cluster.pickling import unpacked
 from hittable.rendering.executors.executor import runner
@@ -32,14 +30,14 @@ _catching = threading.Lock()
 class Frame(NamedTuple):
     """The result of a frame's task. `image` is None if the frame needs another time slice.
 
-    Its hittables are numbers, in the order of `_with_descendants`. `checkpoint` is None unless it has grown.
+    Its hittables are numbers, in the order of `_with_descendants`. `checkpoint` is None unless it has changed.
     """
 
     image: Image | None
     objects: list[int]
     holders: list[int]
     samples: tuple[int, int]
-    checkpoint: bytes | None
+    checkpoint: CheckpointCopy | None
     messages: list[str]
 
 
@@ -70,27 +68,17 @@ def trace(name: str, kind: Kind, work: WorkUnit) -> tuple[Floats, float, list[st
     return sums, time.perf_counter() - started, _warnings_of(job)
 
 
-def render_frame(
-    name: str, contents: bytes, fingerprint: Fingerprint | None, saved: bytes | None, seconds: float
-) -> Frame:
-    """Render a frame. With a fingerprint, resume from `saved` and sample only for about so many seconds."""
+def render_frame(name: str, contents: bytes, saved: CheckpointCopy | None, seconds: float) -> Frame:
+    """Render a frame. With a checkpoint, resume from it and sample only for about so many seconds."""
     payload = ScenePayload.named(name)
     scene, settings = unpacked(contents, payload.opened()[1])
+    saved = copy.copy(saved)  # Dask may run the task again with the same object
+    checkpoint = Checkpoint(saved, scene, settings) if saved else None
     job = payload.once(threading.get_ident(), RenderJob)  # Dask gives each of its threads a frame
-    job.update(scene, dataclasses.replace(settings, threads=1))
-    stop = _TimeSlice(payload, seconds if fingerprint else np.inf)
-    if fingerprint is None:
-        film = job.run(stop)
-    else:
-        with tempfile.TemporaryDirectory(dir=get_worker().local_directory) as folder:
-            path = Path(folder) / "frame.ckpt"
-            if saved:
-                path.write_bytes(saved)
-            checkpoint = Checkpoint(path, fingerprint)
-            film = job.run(stop, checkpoint=checkpoint)
-            if checkpoint.failure:  # the next time slice would only repeat this one
-                raise HittableError(f"the worker at {get_worker().address} failed: {checkpoint.failure}")
-            saved = path.read_bytes() if checkpoint.saves else None
+    job.update(checkpoint.scene if checkpoint else scene, dataclasses.replace(settings, threads=1))
+    stop = _TimeSlice(payload, seconds if checkpoint else np.inf)
+    film = job.run(stop, checkpoint=checkpoint)
+    saved = saved if saved and saved.has_changed else None
     samples, messages = film.sample_range(), _warnings_of(job)
     if stop.is_asked:
         return Frame(None, [], [], samples, saved, messages)

@@ -1,23 +1,24 @@
-"""A digest of what users' classes do.
-
-It is taken from bytecode, since a notebook's source is not to be had and a file may change after it was imported.
-Comments, docstrings, and the file and line that a class is in make no difference.
-"""
+"""Reading checkpoints of version 1. Its digests must stay exactly as they are, to recognise those files."""
 
 import dis
 import enum
 import functools
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from hittable.compiler.frontend.attributes import captured_value
+from hittable.fields.dependencies import captured_value
 from hittable.fields.derived import derived
 from hittable.fields.provenance import is_built_in, is_installed, package_of
-from hittable.rendering.checkpoint.digests import digest, plain_digest
+from hittable.film.film import sum_count
+from hittable.geometry.hittable import Hittable
+from hittable.rendering.checkpoint.digests import digest, instructions_of, plain_digest
+from hittable.rendering.checkpoint.scene_digest import SceneDigest
+from hittable.scene.scene import Scene
 
 _WRAPPERS: dict[type, tuple[str, ...]] = {
     staticmethod: ("__func__",),
@@ -31,7 +32,32 @@ _WRAPPERS: dict[type, tuple[str, ...]] = {
 }
 
 
-def code_digest(classes: Sequence[type]) -> bytes:
+def difference_from(header: Mapping[str, Any], scene: Scene) -> str | None:
+    """Say what a checkpoint was made with, its settings aside."""
+    contents = _SceneDigest()
+    if header["scene"] != contents.of(scene).hex():
+        return "another scene"
+    if header["code"] != _code_digest(list(contents.classes)).hex():
+        return "other code in the scene's own classes, or another version of Python"
+    return None
+
+
+def migrate_catchers(old: NDArray[Any], sums: NDArray[Any]) -> None:
+    """Fill in sums from the old ones, whose third and last plane held a catcher's light and its reference in grey."""
+    if old.shape != (*sums.shape[:2], sum_count(3)) or old.dtype != sums.dtype:
+        raise ValueError(f"sums is not {sums.dtype} of shape {(*sums.shape[:2], sum_count(3))}")
+    sums[..., :8], sums[..., -1] = old[..., :8], old[..., -1]
+    sums[..., 8:11], sums[..., 12:15] = old[..., 8:9], old[..., 9:10]
+
+
+class _SceneDigest(SceneDigest):
+    rounds = False
+
+    def _unnamed(self, thing: Hittable, values: dict[str, Any]) -> dict[str, Any]:
+        return values
+
+
+def _code_digest(classes: Sequence[type]) -> bytes:
     """Digest the classes' methods and constants, and the functions and values that those refer to."""
     reader = _Reader({package_of(base.__module__) for cls in classes for base in cls.__mro__})
     return digest(*map(reader.of, classes))
@@ -47,14 +73,14 @@ class _Reader:
         for cls, attributes in _WRAPPERS.items():
             if isinstance(value, cls):
                 return digest(cls.__name__, *[self.of(getattr(value, name), names) for name in attributes])
-        if plain := plain_digest(value):
+        if plain := plain_digest(value, rounds=False):
             return digest(plain, str(isinstance(value, float)))  # 1 and 1.0 compile differently
         if isinstance(value, tuple):
             return digest("tuple", self.of(type(value)), *[self.of(item, names) for item in value])
         if isinstance(value, set | frozenset):
             return digest("set", *sorted(map(self.of, value)))
         if isinstance(value, CodeType):
-            return digest("code", *self._instructions(value))
+            return digest("code", *instructions_of(value, self.of))
         if isinstance(value, ModuleType):
             if not self._covers(value.__name__):
                 return digest("module", package_of(value.__name__))
@@ -102,13 +128,6 @@ class _Reader:
         outer |= {name: captured_value(function, name) for name in function.__code__.co_freevars}
         parts = function.__code__, function.__defaults__, function.__kwdefaults__, outer
         return ["function", self.of(parts, names)]
-
-    def _instructions(self, code: CodeType) -> Iterator[str | bytes]:
-        yield str(code.co_varnames[: code.co_argcount + code.co_kwonlyargcount])
-        for step in dis.get_instructions(code):
-            yield step.opname
-            is_constant = step.opcode in dis.hasconst and step.arg is not None
-            yield self.of(code.co_consts[step.arg or 0] if is_constant else step.argval)
 
     def _covers(self, module: str | None) -> bool:
         return package_of(module) in self._packages or not is_installed(str(module))
