@@ -11,7 +11,7 @@ import pytest
 from compiler.harness import cell
 
 import hittable as ht
-from hittable.compiler.targets import kernels
+from hittable.compiler.targets import cache, kernels
 from hittable.compiler.targets.cpu import Processor
 
 WALL = """
@@ -72,13 +72,32 @@ def test_processes_share_the_cache(tmp_path):
 
 
 NOTEBOOK = f"""{WALL}
-import types
+import array, collections, ctypes, functools, types
 import numpy as np
 SCALE, ARRAY, LIST, OPTIONS = 1.0, np.zeros(2), [0.0], {{"shift": 0.0}}
 settings = types.SimpleNamespace(shift=0.0)
+QUEUE, PACKED, BYTES, C_ARRAY = collections.deque([0]), array.array("d", [0]), bytearray(1), (ctypes.c_int * 1)()
+HIDDEN, LISTED, OBJECTS = {{"a": 0, "b": 0}}, collections.UserList(), np.array([[0], None], object)
+PROXY, VALUES = types.MappingProxyType(HIDDEN), (VIEWED := {{"a": 0}}).values()
+ORDERED, first_of = collections.OrderedDict(a=0, b=1), functools.partial(lambda items: items[0], [0])
+
+class Number:
+    value = 0
+    def __float__(self):
+        return float(self.value)
+
+NUMBER = Number()
+
+@functools.cache
+def cached():
+    return 0
+
+def others():
+    total = QUEUE[0] + PACKED[0] + BYTES[0] + C_ARRAY[0] + PROXY["a"] + sum(VALUES) + OBJECTS[0][0] + bool(LISTED)
+    return total + list(ORDERED.values())[0] + first_of() + float(NUMBER) + cached()
 
 def helper(shift=0.0):
-    return SCALE * BASE + shift + ARRAY[1] + LIST[0] + OPTIONS.get("shift") + settings.shift
+    return others() + SCALE * BASE + shift + ARRAY[1] + LIST[0] + OPTIONS.get("shift") + settings.shift
 
 class Edited(Wall):
     SHIFT = 0.0
@@ -104,6 +123,13 @@ EDITS = [
     "helper.__defaults__ = (1,)",
     "Edited.depth = lambda self: BASE + 1",
     "Edited.more.__code__ = (lambda: 1).__code__",
+    *(f"{name}[0] = 1" for name in ("QUEUE", "PACKED", "BYTES", "C_ARRAY", "OBJECTS[0]", "first_of.args[0]")),
+    "HIDDEN['a'] = 1",
+    "VIEWED['a'] = 1",
+    "LISTED.append(5)",
+    "ORDERED.move_to_end('a')",
+    "NUMBER.value = 1",
+    "cached.__wrapped__.__code__ = (lambda: 1).__code__",
 ]
 
 
@@ -170,3 +196,19 @@ def test_a_read_only_folder_costs_a_compile_each_time(caplog, monkeypatch, tmp_p
     monkeypatch.setenv("HITTABLE_CACHE", str(tmp_path))
     monkeypatch.setattr(type(tmp_path), "write_bytes", refuse)
     assert [compiles_afresh(caplog), compiles_afresh(caplog)] == [True, True]
+
+
+def test_the_least_recently_used_entries_go_when_the_folder_is_full_and_other_files_stay(monkeypatch, tmp_path):
+    monkeypatch.setenv("HITTABLE_CACHE", str(tmp_path))
+    monkeypatch.setattr(cache, "MOST_BYTES", 50_000)
+    others, draft = [tmp_path / "notes.txt", tmp_path / ("a" * 40)], tmp_path / f"{'b' * 40}.{'c' * 16}.tmp"
+    for file in [*others, draft]:
+        file.write_text("old")
+        os.utime(file, (0, 0))
+    keys = [cache.key_of(str(k)) for k in range(200)]
+    for age, key in enumerate(keys, 1):
+        cache.keep(key, bytes(968))
+        os.utime(tmp_path / key, (age, age))
+        assert cache.fetch(keys[0]) and sum(file.stat().st_size for file in tmp_path.iterdir()) <= 50_000
+    assert [key for key in keys[1:150] if cache.fetch(key)] == [] and all(map(cache.fetch, keys[-40:]))
+    assert all(file.exists() for file in others) and not draft.exists()

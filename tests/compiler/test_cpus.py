@@ -50,3 +50,26 @@ def test_the_kernels_of_a_render_compile_for_arm(monkeypatch):
     for function, constants, real in kernels._known:
         assembly = machine.emit_assembly(optimised(kernels.translate(function, *constants, real=real)[0], machine))
         assert set(re.findall(r"\bbl\s+(\w+)", assembly)) <= {"memset", "memcpy"}
+
+
+def test_native_is_this_cpu(monkeypatch):
+    monkeypatch.setenv("HITTABLE_CPU", "native")
+    processor = cpu.Processor()
+    assert (processor.model, processor.features) == (llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten())
+
+
+@pytest.mark.parametrize("model", ["pentium-9", "i386", "help"])
+def test_a_model_that_llvm_cannot_compile_for_is_an_error(model, monkeypatch, capfd):
+    monkeypatch.setenv("HITTABLE_CPU", model)
+    with pytest.raises(ht.HittableError, match=f"HITTABLE_CPU is '{model}', which LLVM cannot compile for"):
+        cpu.Processor()
+    assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="names models of x86")
+def test_a_model_with_instructions_that_this_cpu_lacks_is_an_error(monkeypatch):
+    """No CPU has both Bulldozer's XOP and AVX-512."""
+    model, feature = ("x86-64-v4", "avx512f") if llvm.get_host_cpu_features()["xop"] else ("bdver2", "xop")
+    monkeypatch.setenv("HITTABLE_CPU", model)
+    with pytest.raises(ht.HittableError, match=f"HITTABLE_CPU is '{model}', but this CPU lacks its .*{feature}"):
+        cpu.Processor()

@@ -244,11 +244,11 @@ def furnace():
 
 
 def test_a_version_1_file_resumes(path, traced, caplog):
-    """Its top two rows hold 8 samples, and the others 4."""
+    """Its top two rows hold 8 samples, and the others 4. Those are taken again, to check them."""
     shutil.copy(VERSION_1, path)
     with caplog.at_level(logging.INFO, "hittable"):
         image = ht.render(furnace(), size=(8, 6), samples=16, bounces=0, checkpoint=path)
-    assert "holds 4 to 8 samples a pixel" in caplog.text and sum(traced) == 8 * (2 * 8 + 4 * 12)
+    assert "holds 4 to 8 samples a pixel" in caplog.text and sum(traced) == 8 * 6 * 16
     assert image.rgb == pytest.approx(0.5, rel=1e-6) and (stored(path)["sums"][..., -1] == 16).all()
 
 

@@ -4,12 +4,15 @@ import importlib.metadata
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
 import time
 from contextlib import ExitStack
+from pathlib import Path
 
+import checkpointed_scenes
 import numpy as np
 import pytest
 from checkpoints import assert_same, garden, stored
@@ -17,7 +20,7 @@ from distributed import Client, LocalCluster
 
 import hittable as ht
 from hittable.film.film import Film
-from hittable.rendering.checkpoint import checkpoint
+from hittable.rendering.checkpoint import checkpoint, storage
 from hittable.rendering.cluster import connection, executor, frames, payload
 
 SHOT = {"size": (150, 70), "bounces": 3}
@@ -226,14 +229,56 @@ def test_frames_see_a_global_that_changes(client):
 
 
 def test_long_frames_send_their_checkpoints_back(client, tmp_path, monkeypatch):
-    saves, save = [], checkpoint.Checkpoint.save_copy
-    monkeypatch.setattr(checkpoint.Checkpoint, "save_copy", lambda *both: (saves.append(1), save(*both)))
+    saves, save = [], storage.CheckpointFile.save
+    monkeypatch.setattr(storage.CheckpointFile, "save", lambda *both: (saves.append(1), save(*both)))
     monkeypatch.setattr(frames, "_TIME_SLICE", 0.03)
     shot = SHOT | {"checkpoint": tmp_path / "f.ckpt"}
     list(ht.render_frames([garden()], **shot, samples=3))
     (image,) = ht.render_frames([garden()], **shot, samples=512, client=client)
     assert len(saves) > 1 and (stored(tmp_path / "f-0000.ckpt")["sums"][..., -1] == 512).all()
     assert_same(image, ht.render(garden(), **SHOT, samples=512))
+
+
+def test_frames_and_their_checkpoints_know_an_attribute_that_changes(client, tmp_path):
+    def scenes(*levels):
+        for scope["ARGS"].dark in levels:
+            yield scene
+
+    source = STRIPES.replace("DARK = 0.25", "import argparse; ARGS = argparse.Namespace()").replace("DARK", "ARGS.dark")
+    exec(source, scope := {"__name__": "notebook"})
+    scene, shot = garden(ht.Lambertian(scope["Stripes"]())), SHOT | {"checkpoint": tmp_path / "f.ckpt"}
+    for samples, each in enumerate((client, None, client), 1):
+        images = list(ht.render_frames(scenes(0.25, 0.75), **shot, samples=samples, client=each))
+    assert_same(images[1], ht.render(scene, **SHOT, samples=3))
+    with pytest.raises(ht.HittableError, match=r"f-0000\.ckpt: cannot resume: .* another value of ARGS\.dark"):
+        list(ht.render_frames(scenes(0.5), **shot, samples=4, client=client))
+
+
+def test_a_frame_does_not_set_back_what_another_render_saved_meanwhile(client, tmp_path):
+    def scenes():
+        yield garden()
+        ht.render(garden(), **SHOT, samples=9, checkpoint=tmp_path / "f-0000.ckpt")
+
+    with pytest.raises(ht.HittableError, match=r"f-0000\.ckpt: another render has changed it"):
+        list(ht.render_frames(scenes(), **SHOT, samples=2, checkpoint=tmp_path / "f.ckpt", client=client))
+    assert (stored(tmp_path / "f-0000.ckpt")["taken"] == 9).all()
+
+
+@pytest.mark.parametrize("is_frame", [False, True])
+def test_another_releases_checkpoints_are_checked(client, tmp_path, is_frame):
+    def resumed(name, scene, **shot):
+        shutil.copy(Path(__file__).parents[1] / "checkpoint" / name, tmp_path / "f-0000.ckpt")
+        if is_frame:
+            return [*ht.render_frames([scene], **shot, samples=16, checkpoint=tmp_path / "f.ckpt", client=client)][-1]
+        return ht.render(scene, **shot, samples=16, checkpoint=tmp_path / "f-0000.ckpt", client=client)
+
+    if sys.version_info[:2] == (3, 11):  # whose bytecode the file has a digest of
+        image = resumed("version-1-users.ckpt", checkpointed_scenes.scene(), **checkpointed_scenes.SHOT)
+        assert image.rgb == pytest.approx(0.5) and os.listdir(tmp_path) == ["f-0000.ckpt"]
+    with pytest.warns(ht.HittableWarning, match="the render starts again"):
+        image = resumed("version-1-pane.ckpt", checkpointed_scenes.under_a_pane(), size=(8, 6))
+    assert_same(image, ht.render(checkpointed_scenes.under_a_pane(), size=(8, 6), samples=16))
+    assert [stored(tmp_path / name)["taken"].min() for name in ("f-0000.ckpt", "f-0000.ckpt.old")] == [16, 4]
 
 
 @pytest.mark.parametrize("is_late", [False, True])

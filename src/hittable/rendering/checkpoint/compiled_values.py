@@ -119,7 +119,7 @@ def _summary_of(value: Any) -> _Summary:
         default = value.default_factory()
         is_default = [_data_digest(item, []) == (_data_digest(default, []) or b"") for item in value.values()]
         facts = [[item for item, is_so in zip(value.items(), is_default, strict=True) if not is_so], default]
-    if isinstance(value, FunctionType):
+    elif isinstance(value, FunctionType):
         facts.append(value.__code__)
     elif isinstance(value, Plugin | Hittable | Table):
         facts.append(SceneDigest().of(value))
