@@ -74,7 +74,7 @@ def test_a_shape_follows_an_edit(names, cls, edit):
     assert top_of(shape) == pytest.approx(1, abs=1e-4)
     twin = copy.copy(shape)
     exec(edit, names)
-    assert [top_of(shape), top_of(twin)] == pytest.approx([2, 2], abs=1e-4)
+    assert [*map(top_of, (copy.copy(shape), shape, twin))] == pytest.approx([2, 2, 2], abs=1e-4)
 
 
 def test_a_render_follows_and_so_does_its_automatic_camera(names):

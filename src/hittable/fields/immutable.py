@@ -4,7 +4,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from hittable.fields.staleness import watch
+from hittable.fields.staleness import forget_reassigned, watch
 
 
 class Immutable:
@@ -16,7 +16,12 @@ class Immutable:
     def __delattr__(self, name: str) -> NoReturn:
         raise AttributeError(f"{type(self).__name__} is immutable: {name} cannot be deleted")
 
+    def __getstate__(self) -> object:
+        forget_reassigned(type(self))
+        return super().__getstate__()
+
     def __setstate__(self, state: dict[str, Any]) -> None:
+        forget_reassigned(type(self))  # unpickling may have replaced the class's code, and the state is of the new code
         # Pickling and deep copying hand back arrays that can be written.
         for name, value in state.items():
             if isinstance(value, np.ndarray):

@@ -22,7 +22,7 @@ _PLAIN = (int, float, str, bytes, np.generic, type(None))
 
 def possible_reads(classes: Iterable[type], member: str | None = None) -> Dependencies:
     """Return what the classes' own methods may read, or what one member and those that it uses may."""
-    bases = [base for cls in classes if not is_built_in(cls) for base in cls.__mro__]
+    bases = [base for cls in classes if not is_built_in(cls) for base in cls.__mro__[:-1]]
     search = _Search(bases)
     search.names |= {member} if member else {name for base in bases if search.covers(base) for name in vars(base)}
     search.run()

@@ -1,11 +1,12 @@
 """Looking into any Python value, to tell later whether it has changed."""
 
+import enum
 import functools
 import hashlib
 import math
 from collections.abc import Mapping, MappingView
 from contextlib import suppress
-from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
+from types import BuiltinFunctionType, FunctionType, MethodDescriptorType, MethodType, ModuleType, WrapperDescriptorType
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,8 @@ _WRAPPERS: dict[type, tuple[str, ...]] = {
     functools.partial: ("func", "args", "keywords"),
     slice: ("start", "stop", "step"),
 }
-_WHOLE = (str, range, type, ModuleType, np.dtype)
+_NUMBERS_AND_TEXT = (int, float, str, complex, range)
+_CONSTANT = (type, ModuleType, WrapperDescriptorType, MethodDescriptorType, np.ufunc, np.dtype, enum.Enum)
 _CONVERSIONS = ("__float__", "__index__", "__bool__", "__len__")
 _DEEPEST = 64
 
@@ -39,35 +41,25 @@ def snapshot(value: Any, is_exact: bool = True, outer: tuple[int, ...] = ()) -> 
     """
     if value is None or value is MISSING:  # the commonest come first, since every render checks hundreds
         return value
-    if isinstance(value, int | float | str | complex | range):
+    if isinstance(value, _NUMBERS_AND_TEXT):
         return repr(value)
-    if isinstance(value, type | ModuleType) or id(value) in outer or len(outer) > _DEEPEST:
-        return _Identity(value)
+    identity = id(value), [value]  # holding the object keeps its id from being reused
+    if isinstance(value, _CONSTANT) or id(value) in outer or len(outer) > _DEEPEST:
+        return identity
+    outer = *outer, id(value)
     if isinstance(value, FunctionType):  # a notebook's autoreload swaps its code
         held = value.__defaults__, value.__kwdefaults__, getattr(value, "__wrapped__", None)
-        return value, value.__code__, any(held) and snapshot(held, is_exact, (*outer, id(value)))
+        return value, value.__code__, any(held) and snapshot(held, is_exact, outer)
+    if isinstance(value, BuiltinFunctionType):  # a bound one is a new object at each read
+        return value.__name__, snapshot(value.__self__, is_exact, outer)
     if isinstance(value, np.memmap) and not is_exact:
-        return _Identity(value)
+        return identity
     if (array := array_of(value, is_exact)) is not None:
         return type(value), array.shape, array.dtype, hashlib.sha256(array.tobytes()).digest()
-    parts = [snapshot(part, is_exact, (*outer, id(value))) for part in parts_of(value)]
-    if type(value) in (tuple, list, dict) or isinstance(value, MethodType | BuiltinFunctionType):
-        return type(value), getattr(value, "__name__", None), parts  # these may be new objects at each read
-    if isinstance(value, tuple) and not getattr(value, "__dict__", None):
-        return type(value), parts
-    return _Identity(value), parts, repr(conversions_of(value)) if is_exact else None
-
-
-class _Identity:
-    """Compares by identity, whatever `==` does. Holding the object keeps its id from being reused."""
-
-    __slots__ = ("value",)
-
-    def __init__(self, value: object) -> None:
-        self.value = value
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Identity) and self.value is other.value
+    parts = [snapshot(part, is_exact, outer) for part in parts_of(value)]
+    if isinstance(value, MethodType) or (isinstance(value, tuple | list | dict) and not hasattr(value, "__dict__")):
+        return type(value), parts  # these too may be new at each read
+    return identity, parts, repr(conversions_of(value)) if is_exact else None
 
 
 def array_of(value: Any, converts: bool = True) -> NDArray[Any] | None:
@@ -98,7 +90,7 @@ def parts_of(value: Any) -> list[Any]:
             return [getattr(value, name) for name in attributes]
     if isinstance(value, np.ndarray):
         return [value.shape, value.ravel().tolist()] if value.dtype.hasobject else []
-    if isinstance(value, _WHOLE):
+    if isinstance(value, (*_NUMBERS_AND_TEXT, *_CONSTANT)):
         return []
     if "__wrapped__" in getattr(value, "__dict__", ()):
         return [value.__wrapped__]

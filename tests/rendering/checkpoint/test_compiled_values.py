@@ -69,7 +69,8 @@ class Glow(ht.Texture):
         total += ARGS.level + getattr(ARGS, "by_" + "name") + scale_of(helpers) + self.from_file + self._private[0]
         total += QUEUE[0] + PACKED[0] + KEYED["k"] + LISTED[0] + COUNTS["a"] + COUNTS["absent"] + float(EXACT)
         total += NESTED[0].inner + HASHES[0] % 2 + (QUALITY is FAST) + (MODE is Mode.ROUGH) + CHECKS.value_at(hit).x
-        return total + OPTIONS.gain + OPTIONS.fresh.first + OPTIONS.fresh.second + Pair(1).b + FIRST.shared + SECOND.shared
+        total += OPTIONS.gain + OPTIONS.fresh.first + OPTIONS.fresh.second
+        return total + Pair(1).b + FIRST.shared + SECOND.shared
 
 class Block(ht.Implicit):
     def bounds(self):
@@ -168,6 +169,21 @@ def test_what_a_derived_value_reads_from_a_file_counts(folder):
         render(SCRIPT, folder, 4)
 
 
+def test_so_it_does_for_the_same_object_if_recentring_reads_the_file_again(tmp_path):
+    class Sized(ht.Sphere):
+        @ht.derived
+        def radius(self):
+            return float((tmp_path / "radius.txt").read_text())
+
+    shape, shot = Sized((1e6, 0, 0)), SHOT | {"checkpoint": tmp_path / "a.ckpt"}
+    (tmp_path / "radius.txt").write_text("1")
+    for samples in (1, 2):
+        ht.render(shape, **shot, samples=samples)
+    (tmp_path / "radius.txt").write_text("0.5")
+    with pytest.raises(ht.HittableError, match=r"another value of Sized\.radius"):
+        ht.render(shape, **shot, samples=3)
+
+
 def test_comments_places_passes_and_what_is_not_read_do_not_count(folder):
     edits = {"samples=4": "samples=8", "a.png": "b.png", "0.04": "0.5", '"c"}, 1': '"c"}, 2', "threads=1": "threads=2"}
     edits["        return -1.0"] = '        "Inside."\n        # a note\n        return -1.0'
@@ -196,7 +212,7 @@ def test_our_own_code_and_what_it_derives_do_not_count(folder, monkeypatch):
     header = json.dumps(stored(folder / "a.ckpt")["header"])
     assert "_steps" not in header and "_half_height" not in header
     monkeypatch.setattr(ht.Implicit, "normal_at", lambda self, point: point)
-    monkeypatch.setattr(ht.Implicit, "_steps", ht.derived(lambda self: (0.0, 0.0, 0.5)))
+    monkeypatch.setattr(ht.Implicit._steps, "_function", lambda self: (0.0, 0.0, 0.5))
     render(SCRIPT, folder, 4)
     assert (stored(folder / "a.ckpt")["taken"] == 4).all()
 

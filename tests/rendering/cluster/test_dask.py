@@ -254,6 +254,20 @@ def test_frames_and_their_checkpoints_know_an_attribute_that_changes(client, tmp
         list(ht.render_frames(scenes(0.5), **shot, samples=4, client=client))
 
 
+def test_workers_keep_the_derived_values_that_they_are_sent(client):
+    class Here(ht.Texture):
+        @ht.derived
+        def level(self):
+            return float(os.getpid() == pid)
+
+        def value_at(self, hit):
+            return self.level
+
+    pid, scene = os.getpid(), ht.Scene(ht.Sphere(radius=9, material=ht.Emissive(Here())), ht.Camera((0, 0, 10)))
+    for _ in range(3):
+        assert (ht.render(scene, size=(2, 2), samples=1, bounces=0, client=client).rgb == 1).all()
+
+
 def test_a_frame_does_not_set_back_what_another_render_saved_meanwhile(client, tmp_path):
     def scenes():
         yield garden()

@@ -125,6 +125,8 @@ def _summary_of(value: Any) -> _Summary:
         facts.append(SceneDigest().of(value))
     elif isinstance(value, BuiltinFunctionType | np.ufunc):
         facts.append(value.__name__)
+    elif isinstance(value, str):
+        facts.append(str.__str__(value))
     elif (array := array_of(value)) is not None:
         facts.append(array)
     else:

@@ -12,6 +12,7 @@ from hittable.fields.provenance import is_built_in
 from hittable.geometry.shapes.implicit import Implicit
 from hittable.rendering.checkpoint.digests import digest, plain_digest
 from hittable.rendering.checkpoint.scene_digest import SceneDigest
+from hittable.scene.origin import points_of
 
 _CHUNK = 2**16
 
@@ -22,7 +23,11 @@ def derived_digests(scene: SceneDigest) -> list[dict[str, str]]:
     names = {cls: _computed_names(cls) for cls in scene.classes}
     for thing in scene.objects:
         for name in names[type(thing)]:
-            found[type(thing)][name].add(scene.of(thing) + _over_rows(thing, name))
+            # Recentring makes a copy, which computes a kept value again, from a file that may since have changed.
+            may_be_old = name in vars(thing) and points_of(thing)
+            for each in (thing, thing._replace()) if may_be_old else (thing,):
+                if value := _over_rows(each, name):
+                    found[type(thing)][name].add(scene.of(thing) + value)
     return [{name: digest(*sorted(each)).hex() for name, each in values.items()} for values in found.values()]
 
 
