@@ -3,6 +3,7 @@
 import runpy
 from pathlib import Path
 
+import checkpointed_scenes
 import numpy as np
 import pytest
 from feature_scenes import CAMERAS, SCENES, catcher, lights, textures
@@ -83,6 +84,15 @@ def test_thousands_of_samples_of_a_shadow_catcher():
 
 def test_a_noise_target():
     assert_devices_agree(lights(), size=(24, 16), samples=64, noise=0.05)
+
+
+def test_a_checkpoint_from_a_gpu_knows_the_values_in_users_classes(tmp_path, monkeypatch):
+    shot = checkpointed_scenes.SHOT | {"checkpoint": tmp_path / "job.ckpt"}
+    ht.render(checkpointed_scenes.scene(), samples=2, device="cuda", **shot)
+    with monkeypatch.context() as patch, pytest.raises(ht.HittableError, match=r"another value of ARGS\.level"):
+        patch.setattr(checkpointed_scenes.ARGS, "level", 0.5)
+        ht.render(checkpointed_scenes.scene(), samples=4, **shot)
+    assert ht.render(checkpointed_scenes.scene(), samples=4, **shot).rgb == pytest.approx(0.5)
 
 
 def test_a_checkpoint_moves_between_devices(tmp_path):
