@@ -98,3 +98,12 @@ def test_what_recurses_takes_150_levels(wrap):
 def test_what_recurses_says_when_it_cannot_go_on(use, levels, wrap):
     with pytest.raises(ht.HittableError, match="nested too deeply"):
         USES[use](nest(levels, wrap))
+
+
+def test_a_checkpoint_takes_150_levels_and_says_when_it_cannot_go_on(tmp_path):
+    def render(levels):
+        return ht.render(nest(levels, ht.Group), size=(4, 4), samples=1, checkpoint=tmp_path / f"{levels}.ckpt")
+
+    assert render(150).alpha.any()
+    with pytest.raises(ht.HittableError, match="nested too deeply"):
+        render(2000)

@@ -6,6 +6,7 @@ from typing import Any
 
 from hittable.fields.dependencies import Read
 from hittable.fields.staleness import forget_stale
+from hittable.geometry.nesting import composites_in, recursing
 from hittable.rendering.checkpoint import version_1
 from hittable.rendering.checkpoint.compiled_values import first_change, record_of
 from hittable.rendering.checkpoint.derived_values import derived_digests
@@ -23,7 +24,8 @@ class Fingerprint:
     def __init__(self, scene: Scene, settings: Settings) -> None:
         forget_stale()
         self._scene, self._settings, contents = scene, _stored(settings), SceneDigest()
-        self._digest = contents.of(scene).hex()
+        with recursing("checkpoint: the scene is", composites_in(scene.world)[1]):
+            self._digest = contents.of(scene).hex()
         self._classes, self._derived = list(contents.classes), derived_digests(contents)
 
     def header(self, reads: Iterable[Read]) -> dict[str, Any]:
