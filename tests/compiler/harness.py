@@ -7,6 +7,7 @@ import numpy as np
 
 import hittable as ht
 from hittable.compiler.codegen.dtypes import F32, F64, I32
+from hittable.compiler.codegen.emitter import emitter
 from hittable.compiler.codegen.structures import leaves, staged
 from hittable.compiler.frontend.interpreter import call
 from hittable.compiler.intrinsics.columns import each
@@ -15,6 +16,7 @@ from hittable.compiler.intrinsics.memory import address_of, allocate, allocated,
 from hittable.compiler.objects.batch import Batch
 from hittable.compiler.objects.forms import Form, unpack, word_count
 from hittable.compiler.targets.kernels import kernel
+from hittable.compiler.targets.status import Status
 
 ROWS = 203
 """No multiple of a vector's length, so that the last vector has inactive lanes."""
@@ -43,7 +45,8 @@ def _one_vector(span, job, function, kinds):
             return unpack(kind, rows.words(word_count(kind)))
         return memory.cast(kind).vector(span.first, width()) if varies else memory.cast(kind)[0]
 
-    results = leaves(call(function, *(argument(job.inputs[k], *kind) for k, kind in enumerate(kinds))))
+    with emitter().calling_method():
+        results = leaves(call(function, *(argument(job.inputs[k], *kind) for k, kind in enumerate(kinds))))
     assert len(results) <= _MOST_RESULTS
     job.size = len(results)
     for k, result in enumerate(results):
@@ -58,8 +61,14 @@ def _count(arguments):
     return max((getattr(x, "_rows", None) or len(x) for x in arguments if _varies(x)), default=1)
 
 
-def compiled(function, *arguments):
-    """The numbers that the function returns, a row for each lane."""
+def compiled(function, *arguments, fault=None):
+    """The numbers that the function returns, a row for each lane. It must report no fault, or one with those words."""
+    results, faults = compiled_with_faults(function, *arguments)
+    assert [fault in message for message in faults] == [True] if fault else not faults, faults
+    return results
+
+
+def compiled_with_faults(function, *arguments):
     count, kinds, memory = _count(arguments), [], []
     for argument in arguments:
         if isinstance(argument, ht.Shape | ht.Material):
@@ -74,8 +83,8 @@ def compiled(function, *arguments):
     addresses = np.array([address_of(numbers) for numbers in memory], np.uint64)
     outputs = allocate(_MOST_RESULTS * (count + 16), np.float64).reshape(_MOST_RESULTS, -1)
     job = np.array([(address_of(addresses), address_of(outputs), count, count + 16, 0)], _JOB)
-    kernel(function.__name__, _loop, function, tuple(kinds))(job)
-    return outputs[: job["size"][0], :count].T
+    kernel(function.__name__, _loop, function, tuple(kinds))(job, status=(status := Status()))
+    return outputs[: job["size"][0], :count].T, status.faults()
 
 
 def _flat(value):

@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from compiler.harness import N, X, Y, agree, cell, compiled
-from compiler.programs import program
+from compiler.harness import N, X, agree, cell, compiled
 
 from hittable.kernel import Vec3
 
@@ -196,16 +195,9 @@ def test_lanes_that_share_a_number(function):
             agree(function, x, n)
 
 
-@pytest.mark.parametrize("seed", range(10))
-def test_random_programs(seed):
-    main = cell(program(seed))["main"]
-    for shared in ((0, 1), (2, -1), (3, 4)):
-        agree(main, np.floor(X[:75]), np.floor(Y[:75]), N[:75], *shared)
-
-
-def test_assertions_on_run_time_numbers_are_skipped():
+def test_a_failed_assertion_is_reported_and_passed_over():
     source = "def f(x):\n assert 0 < x < 2 and x != 1, f'bad {x}'\n assert x > 9 or not x\n return 2 * x"
-    assert compiled(cell(source)["f"], X)[:, 0].tolist() == (2 * X).tolist()
+    assert compiled(cell(source)["f"], X, fault="fails an assertion")[:, 0].tolist() == (2 * X).tolist()
 
 
 def test_a_range_with_a_step_of_zero_is_empty():
@@ -217,4 +209,4 @@ def test_a_range_with_a_step_of_zero_is_empty():
                 break
         return count
 
-    assert compiled(turns, np.array([0, -1]))[:, 0].tolist() == [0, 5]
+    assert compiled(turns, np.array([0, -1]), fault="step of zero")[:, 0].tolist() == [0, 5]

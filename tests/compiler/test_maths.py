@@ -1,10 +1,11 @@
 """The `math` functions of compiled code, against float64."""
 
+import functools
 import math
 
 import numpy as np
 import pytest
-from compiler.harness import N, X, Y, agree, compiled
+from compiler.harness import N, X, Y, agree, compiled, compiled_with_faults
 
 from hittable.compiler.intrinsics import maths
 
@@ -60,9 +61,14 @@ ACCURACY = {
 SPECIAL = [0.0, -0.0, 1.0, -1.0, 0.5, -0.5, 2.0, -2.0, 3.0, -3.0, math.inf, -math.inf, math.nan]
 
 
-def run(name, *arguments):
+@functools.cache
+def caller_of(name):
     function = getattr(math, name)
-    return compiled(lambda *numbers: function(*numbers), *arguments)
+    return lambda *numbers: function(*numbers)
+
+
+def run(name, *arguments):
+    return compiled(caller_of(name), *arguments)
 
 
 def exact(name, *numbers):
@@ -82,9 +88,9 @@ def check(name, arguments):
     expected = np.array(expected, float)
     expected = np.where(np.abs(expected) > np.finfo(np.float32).max, np.copysign(math.inf, expected), expected)
     _, relative, outright = ACCURACY[name]
-    found = run(name, *arguments)[:, 0]
-    np.testing.assert_allclose(found[defined], expected[defined], relative * EPSILON, outright * EPSILON + 2 * TINIEST)
-    return found[~defined]
+    found = run(name, *(numbers[defined] for numbers in arguments))[:, 0]
+    np.testing.assert_allclose(found, expected[defined], relative * EPSILON, outright * EPSILON + 2 * TINIEST)
+    return np.array(arguments).T[~defined]
 
 
 @pytest.mark.parametrize("name", ACCURACY)
@@ -95,8 +101,9 @@ def test_accuracy(name):
 @pytest.mark.parametrize("name", [name for name in ACCURACY if name not in ("floor", "ceil", "trunc")])
 def test_special_values(name):
     grid = np.meshgrid(*[SPECIAL] * len(ACCURACY[name][0]))
-    where_python_raises = check(name, [numbers.ravel() for numbers in grid])
-    assert not np.isfinite(where_python_raises).any()
+    for numbers in check(name, [numbers.ravel() for numbers in grid]):  # those for which Python raises
+        found, faults = compiled_with_faults(caller_of(name), *numbers[:, None])
+        assert faults and not np.isfinite(found).any(), numbers
 
 
 def others(x, y, n):

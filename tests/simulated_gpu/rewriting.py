@@ -9,9 +9,10 @@ from simulated_gpu import machine
 _SIZES = {"i1": 1, "i8": 1, "i16": 2, "i32": 4, "float": 4, "i64": 8, "double": 8, "ptr": 8}
 _TYPE = r"(?P<type><\d+ x \w+>|\w+)"
 _PLACE = r"ptr (?P<place>%[\w.]+|[^%].*?)"
+# Any block may read and write a launch's status, which is volatile, so those accesses are not checked.
 _ACCESSES = {
     machine.READ: re.compile(rf"^ +%\S+ = load {_TYPE}, {_PLACE}, align (?P<align>\d+).*", re.M),
-    machine.WRITE: re.compile(rf"^ +store {_TYPE} .*?, {_PLACE}, align (?P<align>\d+).*", re.M),
+    machine.WRITE: re.compile(rf"^ +store (?!volatile){_TYPE} .*?, {_PLACE}, align (?P<align>\d+).*", re.M),
     machine.ATOMIC: re.compile(rf"^ +%\S+ = atomicrmw \w+ {_PLACE}, {_TYPE} .*, align (?P<align>\d+).*", re.M),
 }
 

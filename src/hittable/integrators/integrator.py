@@ -152,7 +152,8 @@ class Integrator(ABC):
         )
         loop = Loop([first, *camera_media_stages(wave, self.scene, needs), *rest])
         last = Stage(ENGINE, resolve, wave, min(self.largest_sample(), LARGEST), planes)
-        return IntegratorProgram(Program(self.scene.device, [loop, last]), wave, planes, self.rounds())
+        program = Program(self.scene.device, [loop, last], self.scene.accelerator.faults.messages)
+        return IntegratorProgram(program, wave, planes, self.rounds())
 
     @cached_property
     def _sweep(self) -> tuple[Stages, frozenset[str]]:

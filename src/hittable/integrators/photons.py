@@ -93,7 +93,7 @@ class PhotonIntegrator(Integrator):
         ]
         rest, needs = self._sweep
         stages: Stages = [Loop([*emission, *self._media_stages(needs), *rest]), Stage(ENGINE, resolve, wave, 1.0, 1)]
-        return IntegratorProgram(Program(self.scene.device, stages), wave, 1)
+        return IntegratorProgram(Program(self.scene.device, stages, self.scene.accelerator.faults.messages), wave, 1)
 
     def _media_stages(self, needs: frozenset[str]) -> Stages:
         """List the stages that start photons in their light's medium, if any light lies among the glass."""

@@ -37,5 +37,5 @@ def query_runner(
         trace = *world.intersect(RAYS, Search.NEXT), *world.surfaces(RAYS, stages.NEEDS | columns), *filters
         load, record = Stage("RayCaster", stages.load_rays, wave), Stage("RayCaster", stages.record_results, wave)
         steps.append(Loop([load, *trace, record]))
-    program = Program(device, steps)
+    program = Program(device, steps, world.faults.messages)
     return GpuRunner(program, device) if isinstance(device, Gpu) else CpuRunner(program, threads)

@@ -86,7 +86,10 @@ class RayCaster:
     def contains(self, points: Numbers) -> NDArray[np.bool_]:
         """Whether each point is inside a solid: a shape with `contains`, a mesh that winds round it, or CSG."""
         given = RayArrays("contains", {"origins": "points"}, origins=points)
-        return self._runner(self._world_for(given), QueryKind.CONTAINS).for_each_ray(given, _BOOLEAN)["front_face"]
+        world = self._world_for(given)
+        arrays = self._runner(world, QueryKind.CONTAINS).for_each_ray(given, _BOOLEAN)
+        world.faults.warn()
+        return arrays["front_face"]
 
     def _world_for(self, rays: RayArrays) -> Accelerator:
         """Return the world about an origin at the site where most of the rays start."""

@@ -1,4 +1,4 @@
-"""Recording which classes have returned NaN. A kernel sets a flag, and the host warns once it is done."""
+"""Recording the faults of classes, such as returning NaN. A kernel sets a flag, and the host warns once it is done."""
 
 import warnings
 import zlib
@@ -22,8 +22,11 @@ def fault_number(owner: Form | Record) -> int:
 
 
 class Faults:
+    """`flags` says which classes have returned NaN. `messages` tells of the checks in users' code that have failed."""
+
     def __init__(self, device: Device) -> None:
         self._device, self.flags = device, allocate(_FLAGS, np.int32)
+        self.messages: set[str] = set()
         self._titles: dict[int, str] = {}
 
     def watch(self, forms: Iterable[Form]) -> None:
@@ -32,6 +35,9 @@ class Faults:
             self.watch(part.texture for _, part in form.members if isinstance(part, Textured))
 
     def warn(self, stacklevel: int = 3) -> None:
+        for message in sorted(self.messages.copy()):  # other threads may be adding to it
+            self.messages.discard(message)
+            warnings.warn(message, HittableWarning, stacklevel=stacklevel)
         self._device.fetch(self.flags)
         for number, title in self._titles.items():
             if self.flags[number]:

@@ -8,19 +8,21 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from hittable.compiler.codegen.checks import STATUS
 from hittable.compiler.codegen.dtypes import I32
 from hittable.compiler.intrinsics.blocks import block_number
 from hittable.compiler.intrinsics.lanes import i64
 from hittable.compiler.intrinsics.memory import Row, address_of, layout, pointer_to
 from hittable.compiler.targets import ptx
 from hittable.compiler.targets.kernels import Kernel, remembered, reporting_llvm_errors
+from hittable.compiler.targets.status import Status
 from hittable.errors import DeviceError
 from hittable.runtime.device import Device
 from hittable.runtime.device_array import DeviceArray
 from hittable.runtime.driver import Driver
 from hittable.runtime.program import STEP
 
-WAVES = layout(memory=pointer_to(), stride="i8", positions=pointer_to(I32))
+WAVES = layout(status=STATUS, memory=pointer_to(), stride="i8", positions=pointer_to(I32))
 """`positions` has the number of each wave's next step."""
 
 _ALIGNMENT = 256
@@ -118,6 +120,9 @@ class Gpu(Device):
         """Return how many to run at once: enough to fill the GPU, in no more than half of its free memory."""
         return max(1, min(self._most_waves, self.driver.free_bytes() // 2 // size))
 
+    def waves_record(self, memory: DeviceArray, stride: int, positions: DeviceArray) -> DeviceArray:
+        return self.copy_of(np.array([((0, 0, 0), memory._address, stride, positions._address)], WAVES))
+
     def launch(self, steps: list[tuple[int, int]], waves: int, count: int) -> None:
         """Queue stages, each with the address of its STEP, for `count` waves at the address of a WAVES."""
         self.driver.launch(steps, waves, count, self._threads)
@@ -125,6 +130,15 @@ class Gpu(Device):
     def run(self, stage: Kernel, record: NDArray[Any], memory: NDArray[Any]) -> None:
         arguments, wave, position = self.copy_of(record), self.copy_of(memory), self.zeros((1,), np.int32)
         step = self.copy_of(np.array([(0, arguments._address, 0, 0)], STEP))
-        waves = self.copy_of(np.array([(wave._address, 0, position._address)], WAVES))
+        waves = self.waves_record(wave, 0, position)
         self.launch([(stage.address, step._address)], waves._address, 1)
+        status_of(waves)
         wave._read(memory)
+
+
+def status_of(waves: DeviceArray) -> Status:
+    """Wait for the launches that were given a WAVES, and return its status. An endless loop raises."""
+    status = Status()
+    waves._read(status.words)
+    status.raise_if_endless()
+    return status

@@ -10,7 +10,8 @@ from hittable.compiler.codegen.dtypes import I32
 from hittable.compiler.intrinsics.blocks import block_number
 from hittable.compiler.intrinsics.columns import one_by_one
 from hittable.compiler.targets.parameters import Array, Offset
-from hittable.runtime.gpu import WAVES, Gpu
+from hittable.compiler.targets.status import Status
+from hittable.runtime.gpu import Gpu, status_of
 from hittable.runtime.program import ENGINE, STEP, Program, Stage
 
 _MOST_SWEEPS = 16
@@ -31,7 +32,7 @@ class Waves:
         self._gpu, self._program, self.count, self._stride = gpu, program, count, -(-size // 256) * 256
         self._memory, self._positions = gpu.zeros((count, self._stride), np.uint8), gpu.empty((count,), np.int32)
         self._headers = gpu.empty((count,), header)
-        self._record = gpu.copy_of(np.array([(self._memory._address, self._stride, self._positions._address)], WAVES))
+        self._record = gpu.waves_record(self._memory, self._stride, self._positions)
         self._first = Program(gpu, [Stage(ENGINE, _copy_header, 0, self._headers._address, header.itemsize // 4)])
         self._first.steps["number"], self._first.steps["jump"] = -1, 0
         self._launches = [
@@ -48,10 +49,12 @@ class Waves:
         """Take a wave through the program for each header."""
         self._headers._write(headers)
         self._positions._fill(0xFF)
+        self._record._write(Status().words)
         positions, launches, sweeps = np.empty(len(headers), np.int32), self._launches, 1
         while True:
             self._gpu.launch(launches, self._record._address, len(headers))
             meanwhile()
+            self._program.faults |= status_of(self._record).faults()
             self._positions._read(positions)
             if positions.min() == len(self._program.steps):
                 return

@@ -6,10 +6,11 @@ from typing import Annotated, Any, NamedTuple, ParamSpec, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.compiler.codegen.dtypes import I32
+from hittable.compiler.codegen.checks import STATUS
 from hittable.compiler.intrinsics.memory import Pointer, Row, address_of, allocate, allocated, layout, pointer_to
 from hittable.compiler.targets.kernels import Kernel, kernel
 from hittable.compiler.targets.parameters import Call, marshalled, run_call
+from hittable.compiler.targets.status import Status
 from hittable.runtime.device import CPU, Device
 
 P = ParamSpec("P")
@@ -19,8 +20,7 @@ ENGINE = "the renderer"
 STEP = layout(kernel=pointer_to(), arguments=pointer_to(), number="i4", jump="i4")
 """One stage of a program. If its kernel returns true, `jump` is the next step."""
 
-_RUN = layout(steps=pointer_to(STEP), count="i8", cancelled=pointer_to(I32))
-_NEVER = np.zeros(1, np.int32)
+_RUN = layout(steps=pointer_to(STEP), count="i8", status=pointer_to(STATUS))
 
 
 class Stage:
@@ -76,9 +76,10 @@ def _flattened(stages: Iterable[Stage | Loop], number: int) -> Iterator[tuple[St
 
 
 class Program:
-    """Stages compiled for a device. `steps` has a STEP for each."""
+    """Stages compiled for a device. `steps` has a STEP for each. Running it adds the messages of faults to `faults`."""
 
-    def __init__(self, device: Device, stages: Iterable[Stage | Loop]) -> None:
+    def __init__(self, device: Device, stages: Iterable[Stage | Loop], faults: set[str] | None = None) -> None:
+        self.faults = set() if faults is None else faults
         self.device, self._stages = device, list(_flattened(stages, 0))  # they hold the arrays that records point to
         kernels, records = zip(*(stage.compiled(device) for stage, _ in self._stages), strict=True)
         size = -(-max(record.nbytes for record in records) // 16) * 16
@@ -89,19 +90,21 @@ class Program:
         steps["jump"] = [jump for _, jump in self._stages]
         self._run_steps = kernel(ENGINE, _run_steps) if device is CPU else None
 
-    def run(self, memory: NDArray[Any], cancelled: NDArray[np.int32] = _NEVER) -> bool:
-        """Run on the CPU, and return whether the end was reached. Another thread may set `cancelled[0]`."""
+    def run(self, memory: NDArray[Any], status: Status | None = None) -> bool:
+        """Run on the CPU, and return whether the end was reached. Another thread may cancel `status`."""
         assert self._run_steps
-        return bool(
-            self._run_steps(np.array([(address_of(self.steps), len(self.steps), address_of(cancelled))], _RUN), memory)
-        )
+        status = status or Status()
+        run = np.array([(address_of(self.steps), len(self.steps), status.address)], _RUN)
+        has_ended = self._run_steps(run, memory, status)
+        self.faults |= status.faults()
+        return bool(has_ended)
 
 
 def _run_steps(run: Annotated[Row, _RUN], memory: Pointer) -> bool:
     k = 0
     while k < run.count:
-        if run.cancelled[0]:
+        if run.status[0].stop:
             return False
         step = run.steps[k]
         k = step.jump if step.kernel.call(step.arguments, memory) else k + 1
-    return True
+    return not run.status[0].stop

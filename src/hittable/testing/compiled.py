@@ -1,5 +1,6 @@
 """Runs an object's methods over many inputs, compiled as a render would compile them."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
@@ -16,6 +17,8 @@ from hittable.compiler.objects.batch import Batch
 from hittable.compiler.objects.forms import Form, Part, unpack, word_count
 from hittable.compiler.objects.methods import TRIPLE, invoke
 from hittable.compiler.targets.kernels import kernel
+from hittable.compiler.targets.status import Status
+from hittable.errors import HittableWarning
 from hittable.fields.plugin import Plugin
 from hittable.film.film import LUMINANCE
 from hittable.kernel import dot
@@ -40,13 +43,15 @@ class Compiled:
         """Run the body over `columns`, which broadcast to one length. Returns a row for each number it gives."""
         arrays = np.broadcast_arrays(*(np.atleast_1d(column) for column in columns))
         job = np.array([(*map(address_of, (self._row, self._inputs, self._outputs)), 0, 0)], _JOB)
-        parts = []
+        parts, status = [], Status()
         for start in range(0, len(arrays[0]), _CHUNK):
             job["count"] = count = min(_CHUNK, len(arrays[0]) - start)
             for row, array in zip(self._inputs, arrays, strict=True):
                 row[:count] = array[start : start + count]
-            self._kernel(job)
+            self._kernel(job, status=status)
             parts.append(self._outputs[: job["results"][0], :count].copy())
+        for message in sorted(status.faults()):
+            warnings.warn(message, HittableWarning, stacklevel=2)
         return np.concatenate(parts, axis=1)
 
 

@@ -1,6 +1,7 @@
 """The scalar types of the IR."""
 
 import ctypes
+import functools
 import struct
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +18,8 @@ class DType:
     rank: int
     is_float: bool = False
     signed: bool = True
+    classes: frozenset[type] = frozenset()
+    """For an integer that may be NumPy's: the classes that it may have in Python."""
 
     def spelled(self, lanes: int) -> str:
         return self.llvm if lanes == 1 else f"<{lanes} x {self.llvm}>"
@@ -42,11 +45,16 @@ U16 = DType("i16", 16, 2, signed=False)
 I32 = DType("i32", 32, 3)
 U32 = DType("i32", 32, 4, signed=False)
 I64 = DType("i64", 64, 5)
-F32 = DType("float", 32, 6, is_float=True)
-F64 = DType("double", 64, 7, is_float=True)
-ADDRESS = DType("ptr", 64, 8)
+F32 = DType("float", 32, 7, is_float=True)
+F64 = DType("double", 64, 8, is_float=True)
+ADDRESS = DType("ptr", 64, 9)
 
 FROM_NUMPY = {"u1": U8, "u2": U16, "i4": I32, "u4": U32, "i8": I64, "u8": ADDRESS, "f4": F32, "f8": F64}
+
+
+@functools.cache
+def numpy_type(classes: frozenset[type], bits: int) -> DType:
+    return DType(f"i{bits}", bits, 6, classes=classes)
 
 
 def from_numpy(dtype: np.dtype[Any]) -> DType:

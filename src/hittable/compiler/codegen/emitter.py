@@ -51,6 +51,16 @@ class Emitter:
         """Addresses that can be read even when no lane is active."""
         self.in_step = False
         """Whether all the threads of a GPU's block run this code, with the same values."""
+        self.in_method = False
+        """Whether this code is a class's method, or is called by one."""
+        self.is_checked = False
+        """Whether it is also a user's own, and so must give Python's answer or report a fault."""
+        self.loops: list[tuple[int, Any]] = []
+        """The users' loops that it is in, outermost first: each one's number, and the slices used before it."""
+        self.provisional: dict[str, tuple[str, int]] = {}
+        """The lines of checks that are needed only if more than so many of some value's bits are read."""
+        self.masks: dict[str, int] = {}
+        """The values that depend on only so many of their operands' lowest bits."""
 
     def fresh(self) -> str:
         self.serial += 1
@@ -84,6 +94,14 @@ class Emitter:
             yield
         finally:
             self.block = previous
+
+    @contextmanager
+    def calling_method(self) -> Iterator[None]:
+        previous, self.in_method = self.in_method, True
+        try:
+            yield
+        finally:
+            self.in_method = previous
 
     def checkpoint(self) -> Callable[[], None]:
         """Return a function that discards all the IR emitted from now on."""

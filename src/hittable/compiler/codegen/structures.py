@@ -8,15 +8,22 @@ import numpy as np
 
 from hittable.compiler.codegen.dtypes import BOOL, DType
 from hittable.compiler.codegen.emitter import Unsupported
+from hittable.compiler.codegen.numpy_scalars import from_scalar
 from hittable.compiler.codegen.values import Value
 from hittable.kernel import Vec3
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Sites = frozenset[tuple[int, ...]]
+Sites = frozenset[tuple[int | str, ...]]
 
 UNBOUND: Any = type("Unbound", (), {})()
 OUTSIDE: Sites = frozenset({(-1,)})
 """The allocation site of every list that compiled code did not make."""
+
+ITERATOR: Sites = frozenset({(-2,)})
+"""A site that marks a list as standing for an iterator, whose items were all worked out at once.
+
+Its other sites are what Python would still read later: its sources', and `(name,)` for each variable of a closure.
+"""
 
 
 def staged(function: Function) -> Function:
@@ -98,7 +105,11 @@ def same(a: Any, b: Any) -> bool:
 
 def as_vector(x: Any) -> Any:
     """Convert a NumPy array of three numbers to a Vec3, and return anything else as it is."""
-    return Vec3(*x.tolist()) if isinstance(x, np.ndarray) and x.shape == (3,) else x
+    return Vec3(*map(from_scalar, x)) if isinstance(x, np.ndarray) and x.shape == (3,) else x
+
+
+def is_iterator(x: Any) -> bool:
+    return isinstance(x, LocalList | Symbolic) and vars(x).get("sites", OUTSIDE) >= ITERATOR
 
 
 def sites_of(*sequences: Any) -> Sites:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from hittable.compiler.codegen.dtypes import ADDRESS, BOOL, F64, I32, I64, DType
+from hittable.compiler.codegen.dtypes import ADDRESS, BOOL, F64, I32, I64, DType, numpy_type
 from hittable.compiler.codegen.emitter import Unsupported, emitter
 
 
@@ -90,11 +90,12 @@ def _compare(a: Any, b: Any, relation: str) -> Value:
 class Value:
     """An SSA value: uniform, with one number for all SIMD lanes (`lanes` is 1), or varying, with one for each."""
 
-    __slots__ = ("as_float", "dtype", "lanes", "name")
+    __slots__ = ("as_float", "bounds", "dtype", "lanes", "name")
     __array_ufunc__ = None
 
-    def __init__(self, name: str, dtype: DType, lanes: int) -> None:
+    def __init__(self, name: str, dtype: DType, lanes: int, bounds: tuple[int, int] | None = None) -> None:
         self.name, self.dtype, self.lanes = name, dtype, lanes
+        self.bounds = bounds  # the least and the greatest that an int can be, if they are known
         self.as_float: Value | None = None  # for an int that was rounded from a float, which may not fit in 32 bits
 
     def __str__(self) -> str:
@@ -161,7 +162,15 @@ def common(*operands: Any) -> tuple[DType, int]:
         elif own.rank > dtype.rank:
             dtype = own
         lanes = max(lanes, getattr(x, "lanes", 1))
+    if dtype.classes:  # False stands in for a value that no lane reads
+        classes = frozenset().union(*(classes_of(x) for x in operands if x is not False))
+        return numpy_type(classes, max(dtype_of(x).bits for x in operands)), lanes
     return I64 if wide_constant and dtype.rank <= I32.rank else dtype, lanes
+
+
+def classes_of(integer: Any) -> frozenset[type]:
+    dtype = dtype_of(integer)
+    return dtype.classes or frozenset({bool if dtype is BOOL else int})
 
 
 def emit(instruction: str, dtype: DType, lanes: int) -> Value:

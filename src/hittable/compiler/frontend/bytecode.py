@@ -6,6 +6,7 @@ import dis
 import functools
 import itertools
 from dataclasses import dataclass, field
+from inspect import CO_VARARGS, CO_VARKEYWORDS
 from types import CodeType
 
 from hittable.compiler.codegen.emitter import Unsupported
@@ -52,6 +53,7 @@ class Loop:
     """Whether the loop is or contains a comprehension, or yields."""
     appends: bool
     """Whether the loop calls a list's `append` or `extend`."""
+    line: int
 
 
 RETURN = BasicBlock()
@@ -62,12 +64,26 @@ RETURN = BasicBlock()
 def _cached_graph(code: CodeType, _filename: str, _lines: bytes) -> list[BasicBlock | Loop]:
     nodes = _reverse_postorder(_blocks(code))
     _find_live_variables(nodes, set(code.co_cellvars))
+    unset = _maybe_unset(code, nodes)
+    for node in nodes:
+        node.live |= {assignment_flag(name) for name in node.live & unset}
     return _nest_loops(nodes, None)
 
 
 def control_flow_graph(code: CodeType) -> list[BasicBlock | Loop]:
     """Return the basic blocks and outermost loops of `code`, in reverse postorder."""
     return _cached_graph(code, code.co_filename, code.co_linetable)  # equal code objects may stand in different places
+
+
+def assignment_flag(name: str) -> str:
+    """Name the hidden variable that says whether another has a value. It is live only where that is in doubt."""
+    return f"{name} is set"
+
+
+def _maybe_unset(code: CodeType, nodes: list[BasicBlock]) -> set[str]:
+    count = code.co_argcount + code.co_kwonlyargcount + (code.co_flags & (CO_VARARGS | CO_VARKEYWORDS)).bit_count()
+    deleted = {inst.argval for node in nodes for inst in node.instructions if inst.opname == "DELETE_FAST"}
+    return nodes[0].live.difference(code.co_varnames[:count]) | deleted
 
 
 def _blocks(code: CodeType) -> BasicBlock:
@@ -159,5 +175,8 @@ def _nest_loops(nodes: list[BasicBlock], own_header: BasicBlock | None) -> list[
         instructions = [inst for member in body for inst in member.instructions]
         collects = any(inst.opname in ("LIST_APPEND", "YIELD_VALUE") for inst in instructions)
         appends = any(inst.opname in _ATTRIBUTE_READS and inst.argval in ("append", "extend") for inst in instructions)
-        region.append(Loop(node, _nest_loops(body, node), assigned, collects, appends))
+        line = min(
+            (inst.positions.lineno for inst in instructions if inst.positions and inst.positions.lineno), default=0
+        )
+        region.append(Loop(node, _nest_loops(body, node), assigned, collects, appends, line))
     return region

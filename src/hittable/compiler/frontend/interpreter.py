@@ -3,10 +3,9 @@
 import dataclasses
 import functools
 import inspect
-import operator
 import sys
 from dis import Instruction
-from types import CellType, FunctionType, MethodType
+from types import CellType, CodeType, FunctionType, MethodType
 from typing import Any
 
 from hittable.compiler.codegen.emitter import Unsupported, emitter
@@ -17,12 +16,13 @@ from hittable.compiler.codegen.structures import (
     Record,
     Symbolic,
     describe,
+    is_iterator,
     is_leaf,
     nodes,
     sites_of,
 )
 from hittable.compiler.codegen.values import Value, negate
-from hittable.compiler.frontend import library, lists, operators
+from hittable.compiler.frontend import arithmetic, iterators, library, lists, operators
 from hittable.compiler.frontend.attributes import Method, Property, Super, attribute, class_member, outer_name
 from hittable.compiler.frontend.bytecode import RETURN, Loop, control_flow_graph
 from hittable.compiler.frontend.closures import Closure, close_over
@@ -82,7 +82,7 @@ def _call_library(callee: Any, arguments: tuple[Any, ...], keywords: dict[str, A
     if callee in (hasattr, getattr):
         return _reflect(callee, *arguments)
     if library.is_pure(callee) and (operators.is_constant((arguments, keywords)) or isinstance(_owner(callee), dict)):
-        return operators.as_python(callee(*arguments, **keywords))
+        return operators.as_python(arithmetic.folded(functools.partial(callee, **keywords), *arguments))
     if callee in library.NUMERIC:
         return library.call_numeric(callee, arguments, keywords)
     if hasattr(callee, "cache_info"):
@@ -152,8 +152,17 @@ def _bind(function: FunctionType | Closure, arguments: tuple[Any, ...], keywords
 
 
 def _inline(function: FunctionType | Closure, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-    out, variables = emitter(), _bind(function, arguments, keywords)
-    frame = Frame(function, arguments[0] if arguments else None)
+    out = emitter()
+    frame, outer = Frame(function, arguments[0] if arguments else None), (out.in_method, out.is_checked)
+    out.in_method, out.is_checked = frame.in_method, frame.is_checked
+    try:
+        return _run(frame, _bind(function, arguments, keywords))
+    finally:
+        out.in_method, out.is_checked = outer
+
+
+def _run(frame: "Frame", variables: dict[str, Any]) -> Any:
+    out = emitter()
     if len(out.frames) > MAX_INLINE_DEPTH:
         raise Unsupported("compiled code cannot recurse; use a loop")
     restore, mask = out.checkpoint(), out.mask
@@ -167,13 +176,19 @@ def _inline(function: FunctionType | Closure, arguments: tuple[Any, ...], keywor
             return frame.run(variables)
     except Exception as error:  # constants are worked out by Python, which may raise anything
         failure = error if isinstance(error, Unsupported) else Unsupported(_reason(error))
-        failure.trail.append((frame.code, frame.line, frame.first.cls if isinstance(frame.first, Record) else None))
+        failure.trail.append(frame.place)
         if failure is error:
             raise
         raise failure from error
     finally:
         out.frames.pop()
         out.mask = mask
+
+
+def _is_users(function: FunctionType, is_caller_users: bool) -> bool:
+    """Whether a function counts as a user's own. Those of `hittable.kernel` do when a user's code calls them."""
+    module = str(function.__globals__.get("__name__"))
+    return not module.startswith("hittable.") or (is_caller_users and module.startswith("hittable.kernel."))
 
 
 def _reason(error: Exception) -> str:
@@ -186,17 +201,21 @@ class Frame(StackMachine):
     """The frame of one inlined call. It adds the bytecode instructions for names, operators, calls and returns."""
 
     def __init__(self, function: FunctionType | Closure, first: Any) -> None:
-        frames = emitter().frames
-        path = (*frames[-1].path, frames[-1].offset) if frames else ()
+        out = emitter()
         if isinstance(function, Closure):
-            super().__init__(function.code, path)
-            self.function, self.parent, self.cells = function.host, function.parent, function.cells
+            code, self.function, self.parent, self.cells = function.code, function.host, function.parent, function.cells
         else:
-            super().__init__(function.__code__, path)
-            self.function, self.parent, self.cells = function, None, {}
+            code, self.function, self.parent, self.cells = function.__code__, function, None, {}
+        self.in_method = out.in_method or type(first) is Record
+        path = (*out.frames[-1].path, out.frames[-1].offset) if out.frames else ()
+        super().__init__(code, path, self.in_method and _is_users(self.function, out.is_checked))
         self.has_closures = False
         self.first = first
         self.keyword_names: tuple[str, ...] = ()
+
+    @property
+    def place(self) -> tuple[CodeType, int, type | None]:
+        return self.code, self.line, self.first.cls if isinstance(self.first, Record) else None
 
     def run(self, variables: dict[str, Any]) -> Any:
         flow = ControlFlow(self.code in emitter().divergent)
@@ -231,7 +250,10 @@ class Frame(StackMachine):
             self.variables[name] = changed
 
     def op_load_deref(self, inst: Instruction) -> None:
-        self.push(self.captured(inst.argval))
+        value = self.captured(inst.argval)
+        if self.is_checked and iterators.holds_iterator(value):
+            raise Unsupported(iterators.READ_TWICE)
+        self.push(value)
 
     def op_load_global(self, inst: Instruction) -> None:
         value = outer_name(self.function, inst.argval, captured=False)
@@ -273,6 +295,8 @@ class Frame(StackMachine):
         self._subscript(container, slice(start, stop))
 
     def _subscript(self, container: Any, index: Any) -> None:
+        if self.is_checked and is_iterator(container):
+            raise Unsupported("an iterator cannot be indexed; make it a list with list()")
         if method := _overload(container, "__getitem__"):
             self.push(call(method, container, index))
         else:
@@ -284,6 +308,8 @@ class Frame(StackMachine):
             self.op_binary_subscr(inst)
             return
         symbol, (a, b) = inst.argrepr.removesuffix("="), self.take(2)
+        if self.is_checked and symbol == "*" and iterators.holds_iterator((a, b)):
+            raise Unsupported(iterators.READ_TWICE)
         if symbol == inst.argrepr or not isinstance(a, list | Ragged):
             self.push(self.new_list(operate(symbol, a, b)))
         else:
@@ -311,10 +337,10 @@ class Frame(StackMachine):
         overload = _overload(value, "__neg__")
         if not (overload or is_leaf(value) or hasattr(value, "__neg__")):
             raise Unsupported(f"- does not work on {describe(value)}")
-        self.push(call(overload, value) if overload else -value)
+        self.push(call(overload, value) if overload else arithmetic.negative(value))
 
     def op_unary_invert(self, _: Instruction) -> None:
-        self.push(operator.invert(self.pop()))
+        self.push(arithmetic.inverted(self.pop()))
 
     def op_call_intrinsic_1(self, inst: Instruction) -> None:
         if inst.argrepr == "INTRINSIC_LIST_TO_TUPLE":
@@ -363,7 +389,15 @@ class Frame(StackMachine):
             self.push(None)
         else:
             result = call(callee, *arguments, **keywords)
+            if self.is_checked and _makes_iterator(callee):
+                result = iterators.as_iterator(result, (callee, arguments, keywords), self)
             self.push(self.new_list(result) if callee is list or callee is sorted else result)
+
+
+def _makes_iterator(callee: Any) -> bool:
+    callee = callee.function if isinstance(callee, Method) else callee
+    code = callee.code if isinstance(callee, Closure) else callee.__code__ if isinstance(callee, FunctionType) else None
+    return bool(code.co_flags & inspect.CO_GENERATOR) if code else any(callee is maker for maker in iterators.MAKERS)
 
 
 def _sort(target: Any, **options: Any) -> Any:

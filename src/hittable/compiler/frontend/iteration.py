@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from hittable.compiler.codegen.emitter import Unsupported
+from hittable.compiler.codegen.checks import check
+from hittable.compiler.codegen.emitter import Unsupported, emitter
+from hittable.compiler.codegen.numpy_scalars import as_plain, from_scalar
 from hittable.compiler.codegen.structures import OUTSIDE, Ragged, Sites, Symbolic, describe, is_leaf, sites_of
 from hittable.compiler.codegen.values import Value, dtype_of
 from hittable.fields.table import Table
@@ -40,11 +42,15 @@ class Counter(Symbolic):
     stop: Any
     step: Any
     items: Any = None
+    sites: Sites = OUTSIDE
 
     def advance(self) -> tuple[Any, Any, Counter]:
         more = (self.step > 0) & (self.position < self.stop) | (self.step < 0) & (self.position > self.stop)
         item = self.position if self.items is None else self.items[self.position]
-        return more, item, Counter(self.position + self.step, self.stop, self.step, self.items)
+        following = self.position + self.step
+        if emitter().is_checked and (isinstance(self.step, Value) or abs(self.step) > 1):
+            check(more & ((following < self.position) != (self.step < 0)), "has a range that passes 2**31")
+        return more, item, Counter(following, self.stop, self.step, self.items)
 
 
 def make_range(*bounds: Any) -> range | Counter:
@@ -53,12 +59,16 @@ def make_range(*bounds: Any) -> range | Counter:
     for bound in bounds:
         if not is_leaf(bound) or dtype_of(bound).is_float:
             raise Unsupported(f"range() needs integers, not {describe(bound)}; convert it with int()")
-    start, stop, step = (0, *bounds, 1) if len(bounds) == 1 else (*bounds, 1)[:3]
+    start, stop, step = map(as_plain, (0, *bounds, 1) if len(bounds) == 1 else (*bounds, 1)[:3])
+    if emitter().is_checked:
+        check(step == 0, "has a range with a step of zero")
     return Counter(start, stop, step)
 
 
 def iterator(source: Any) -> Unrolled | Counter:
-    if isinstance(source, Unrolled | Counter):
+    if isinstance(source, Counter):
+        return Counter(source.position, source.stop, source.step, source.items)
+    if isinstance(source, Unrolled):
         return source
     if isinstance(source, range) and len(source) > MAX_UNROLL:
         return Counter(source.start, source.stop, source.step)
@@ -78,7 +88,7 @@ def items_of(source: Any) -> tuple[Any, ...]:
     if isinstance(source, (tuple, list, range, str, dict, MappingView, Table)):
         return tuple(source)  # type: ignore[arg-type]
     if isinstance(source, np.ndarray):
-        return tuple(source.tolist() if source.ndim == 1 else source)
+        return tuple(map(from_scalar, source) if source.ndim == 1 else source)
     if isinstance(source, Unrolled) and source.count is None:
         return source.items
     if isinstance(source, Counter) and not any(

@@ -2,21 +2,26 @@
 
 import functools
 import math
+import operator
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from hittable.compiler.codegen.checks import check
 from hittable.compiler.codegen.dtypes import BOOL, I32
-from hittable.compiler.codegen.emitter import Unsupported
+from hittable.compiler.codegen.emitter import Unsupported, emitter
+from hittable.compiler.codegen.numpy_scalars import as_numpy, as_plain, is_numpy
 from hittable.compiler.codegen.structures import LocalList, Maybe, Ragged, Record, describe, is_leaf
-from hittable.compiler.codegen.values import Value, convert, dtype_of, intrinsic
-from hittable.compiler.frontend import sequences
+from hittable.compiler.codegen.values import Value, convert, dtype_of, intrinsic, select
+from hittable.compiler.frontend import arithmetic, sequences
 from hittable.compiler.frontend.iteration import items_of, make_range
 from hittable.compiler.intrinsics import maths
 
 
 def class_of(x: Any) -> type:
+    if is_numpy(x):
+        return min(x.dtype.classes, key=repr)  # type: ignore[no-any-return]
     if isinstance(x, Value):
         return float if x.dtype.is_float else bool if x.dtype is BOOL else int
     if isinstance(x, Maybe):
@@ -31,7 +36,25 @@ def _integer(x: Any) -> Any:
 
 
 def _round(x: Any, digits: int | None = None) -> Any:
-    return maths.rounded("rint", x) if digits is None else intrinsic("rint", x * 10.0**digits) / 10.0**digits
+    if digits is None or (isinstance(digits, int) and digits >= 0 and not dtype_of(x).is_float):
+        return maths.rounded("rint", x)
+    return intrinsic("rint", x * 10.0**digits) / 10.0**digits
+
+
+def _keeping_nan(choose: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    """Make NumPy's function from Python's `min` or `max`, which keep a NaN only if it comes first."""
+    return lambda a, b: select(b != b, b, choose(a, b))
+
+
+_minimum, _maximum = _keeping_nan(maths.smaller), _keeping_nan(maths.larger)
+
+
+def _sign(x: Any) -> Any:
+    return select(x > 0, 1, select(x < 0, -1, x))
+
+
+def _numpy_test(test: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    return lambda x: as_numpy(test(x), frozenset({np.bool_})) if emitter().is_checked else test(x)
 
 
 STRUCTURAL: dict[Any, Callable[..., Any]] = {
@@ -55,28 +78,47 @@ STRUCTURAL: dict[Any, Callable[..., Any]] = {
 """The built-ins that are replaced whether their arguments are constants or run-time values."""
 
 _NUMPY_NAMES = {"arcsin": "asin", "arccos": "acos", "arctan": "atan", "arctan2": "atan2", "power": "pow"}
-_SHARED_WITH_NUMPY = "sqrt sin cos tan exp log log2 log10 tanh hypot copysign isnan isinf isfinite radians degrees"
+_SHARED_WITH_NUMPY = "sqrt sin cos tan exp log log2 log10 tanh hypot copysign radians degrees"
 
 NUMERIC: dict[Any, Callable[..., Any]] = {
     **{getattr(math, name): function for name, function in maths.BY_NAME.items() if hasattr(math, name)},
     **{getattr(np, name): maths.BY_NAME[name] for name in _SHARED_WITH_NUMPY.split()},
     **{getattr(np, theirs): maths.BY_NAME[ours] for theirs, ours in _NUMPY_NAMES.items()},
+    **{getattr(np, name): _numpy_test(maths.BY_NAME[name]) for name in ("isnan", "isinf", "isfinite")},
+    math.pow: lambda x, y: arithmetic.power(maths.real(x), y),
+    math.prod: sequences.product,
     np.floor: functools.partial(intrinsic, "floor"),
     np.ceil: functools.partial(intrinsic, "ceil"),
-    np.abs: abs,
-    np.sign: lambda x: (x > 0) - (x < 0),
+    np.abs: arithmetic.absolute,
+    np.sign: _sign,
     np.float32: maths.real,
     np.float64: maths.real,
-    np.minimum: maths.smaller,
-    np.maximum: maths.larger,
-    np.clip: lambda x, low, high: maths.smaller(maths.larger(x, low), high),
-    abs: abs,
-    divmod: lambda a, b: (a // b, a % b),
+    np.minimum: _minimum,
+    np.maximum: _maximum,
+    np.clip: lambda x, low, high: _minimum(_maximum(x, low), high),
+    abs: arithmetic.absolute,
+    divmod: lambda a, b: (arithmetic.apply(operator.floordiv, a, b), arithmetic.apply(operator.mod, a, b)),
     float: maths.real,
     int: _integer,
     round: _round,
 }
 """The functions that are replaced for run-time values. A call with only constants is folded by the original."""
+
+_KEEP_NUMPY_TYPES = (abs, divmod, np.abs, np.sign, np.minimum, np.maximum, np.clip)
+_OUT_OF_DOMAIN: dict[Any, Callable[..., Any]] = {
+    math.sqrt: lambda x: x < 0,
+    math.log: lambda x, base=2: (x <= 0) | (base <= 0) | (base == 1),
+    **dict.fromkeys((math.log2, math.log10), lambda x: x <= 0),
+    math.log1p: lambda x: x <= -1,
+    **dict.fromkeys((math.asin, math.acos), lambda x: abs(x) > 1),
+    math.acosh: lambda x: x < 1,
+    math.atanh: lambda x: abs(x) >= 1,
+    **dict.fromkeys((math.sin, math.cos, math.tan), lambda x: abs(maths.real(x)) == math.inf),
+    **dict.fromkeys((math.fmod, math.remainder), lambda x, y: (y == 0) & (x == x) | (abs(x) == math.inf) & (y == y)),
+    math.gamma: lambda x: (x <= 0) & (x == intrinsic("floor", x)),
+    math.lgamma: lambda x: (x <= 0) & (x - intrinsic("floor", x) == 0),
+}
+"""The arguments for which Python raises, and compiled code gives NaN or infinity."""
 
 CANNOT_RAISE = "compiled code cannot raise; return a value that says so, such as math.inf for a miss"
 _TAKE_SEQUENCES = {"abs", "dist", "sumprod", "fsum", "prod"}
@@ -96,7 +138,12 @@ def call_numeric(function: Any, arguments: tuple[Any, ...], keywords: dict[str, 
     for argument in arguments:
         if not is_leaf(argument) and (function.__name__ not in _TAKE_SEQUENCES or isinstance(argument, Maybe)):
             raise Unsupported(f"{function.__name__}() takes numbers, not {describe(argument)}")
+    if function not in _KEEP_NUMPY_TYPES:
+        arguments = tuple(map(as_plain, arguments))
     try:
+        if emitter().is_checked and function in _OUT_OF_DOMAIN:
+            complaint = f"calls math.{function.__name__} outside its domain, which gives NaN or infinity"
+            check(_OUT_OF_DOMAIN[function](*arguments), complaint)
         return NUMERIC[function](*arguments, **keywords)
     except TypeError:
         raise Unsupported(f"{function.__name__}() cannot take {', '.join(map(describe, arguments))}") from None

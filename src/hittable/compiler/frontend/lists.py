@@ -9,7 +9,7 @@ from hittable.compiler.codegen.structures import LocalList, Ragged, Symbolic, no
 from hittable.compiler.codegen.values import Value, select
 from hittable.compiler.frontend.iteration import items_of
 from hittable.compiler.intrinsics.lanes import where
-from hittable.compiler.intrinsics.tables import whole_index
+from hittable.compiler.intrinsics.tables import check_index, whole_index
 
 METHODS = ("append", "extend", "sort")
 
@@ -39,6 +39,7 @@ def with_item(target: Any, index: Any, item: Any) -> LocalList:
         raise Unsupported("an item cannot be assigned in a list whose length varies")
     items = list(target)
     if isinstance(whole_index(index), Value):
+        check_index(index, len(items), "assigns nothing")
         index = select(index < 0, index + len(items), index)
         items = [where(index == k, item, old) for k, old in enumerate(items)]
     else:

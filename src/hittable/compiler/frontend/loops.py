@@ -2,12 +2,25 @@
 
 import functools
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
+from hittable.compiler.codegen.checks import must_stop, rarely, watched_loop
+from hittable.compiler.codegen.dtypes import ADDRESS
 from hittable.compiler.codegen.emitter import MUST_SKIP, Block, Unsupported, emitter
-from hittable.compiler.codegen.structures import UNBOUND, LocalList, Phi, Ragged, map_leaves, nodes, same, zip_leaves
-from hittable.compiler.codegen.values import Value, any_lane, common, select
+from hittable.compiler.codegen.structures import (
+    UNBOUND,
+    LocalList,
+    Phi,
+    Ragged,
+    leaves,
+    map_leaves,
+    nodes,
+    same,
+    zip_leaves,
+)
+from hittable.compiler.codegen.values import Value, any_lane, common, negate, select
 from hittable.compiler.frontend.bytecode import BasicBlock, Loop
 from hittable.compiler.frontend.flow import ControlFlow, Edge, Mask, State, Terminator, define_phi, defined_after
 from hittable.compiler.frontend.iteration import Counter, unrolled
@@ -34,7 +47,8 @@ class RegionEmitter:
             elif _is_for_loop(item) and _must_unroll(item, edge.state.stack):
                 leaving = self._unroll(item, edge)
             else:
-                leaving = self._emit_loop(item, edge)
+                with watched_loop(item.line) if emitter().is_checked else nullcontext():
+                    leaving = self._emit_loop(item, edge)
             for target, way in leaving:
                 pending.setdefault(target, []).append(way)
         return pending
@@ -77,6 +91,7 @@ class RegionEmitter:
             types = wider
             restore()
         out.cost += MUST_SKIP
+        stops = self._watch(pending, header, serial) if out.is_checked and back else False
         if flow.masked:
             exits = self._gather_exits(pending, entry.mask, before, header, serial)
         else:
@@ -90,15 +105,39 @@ class RegionEmitter:
         zip_leaves(close, types, current, start, end)
         before.lines.append(f"br label %{header.label}")
         if flow.masked:
-            repeat, after = any_lane(flow.active(entry.mask) & continues), out.new_block()
+            repeat, after = any_lane(flow.active(entry.mask) & continues) & negate(stops), out.new_block()
             out.do(
                 f"br {repeat if isinstance(repeat, Value) else f'i1 {int(repeat)}'}, "
                 f"label %{header.label}, label %{after.label}"
             )
             out.block = after
+        elif stops is not False:  # it leaves by any of its exits, with zeros for what it had yet to work out
+            (target, edge), abandoned = exits[0], out.new_block()
+            rarely(stops, abandoned, header)
+            state = map_leaves(lambda leaf: False if defined_after(leaf, serial) else leaf, edge.state)
+            exits.append((target, Edge(state, abandoned, edge.mask)))
         elif back:
             out.do(f"br label %{header.label}")
         return exits
+
+    def _watch(self, exits: Pending, header: Block, serial: int) -> Any:
+        """End a turn of a user's loop, and return whether the loop must be abandoned."""
+        if not exits:
+            raise Unsupported("this loop never ends")
+        out = emitter()
+        stops = must_stop(sum(len(block.lines) for block in out.blocks[out.blocks.index(header) :]) + 1)
+        kept = [
+            (edge.state.stack, [x for name, x in edge.state.variables.items() if name in target.live])
+            for target, edges in exits.items()
+            for edge in edges
+        ]
+        if any(defined_after(leaf, serial) and leaf.dtype is ADDRESS for leaf in leaves(kept)):
+            end, after = out.new_block(), out.new_block()  # zero cannot stand in for a table's row, so the kernel ends
+            rarely(stops, end, after)
+            end.lines.append("ret i32 0")
+            out.block = after
+            return False
+        return stops
 
     def _gather_exits(
         self, pending: Pending, outside: Mask, before: Block, header: Block, serial: int

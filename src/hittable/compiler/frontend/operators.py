@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from hittable.compiler.codegen.emitter import Unsupported
+from hittable.compiler.codegen.emitter import Unsupported, emitter
+from hittable.compiler.codegen.numpy_scalars import from_scalar
 from hittable.compiler.codegen.structures import Maybe, Ragged, as_vector, describe, is_leaf, nodes
 from hittable.compiler.codegen.values import Value, negate
+from hittable.compiler.frontend import arithmetic
 from hittable.compiler.frontend.sequences import entries, equal, less
 from hittable.compiler.intrinsics import maths
 from hittable.compiler.intrinsics.tables import constant_table, pick
@@ -45,16 +47,16 @@ def is_constant(x: Any) -> bool:
 
 def as_python(x: Any) -> Any:
     """Convert a NumPy scalar to a Python number, and return anything else as it is."""
-    return x.item() if isinstance(x, (np.generic, np.ndarray)) and not x.ndim else x
+    return from_scalar(x) if isinstance(x, (np.generic, np.ndarray)) and not x.ndim else x
 
 
 def operate(symbol: str, a: Any, b: Any) -> Any:
     a, b = as_vector(a), as_vector(b)
-    if symbol in ("==", "!="):
+    if symbol in ("==", "!=") and not (is_leaf(a) and is_leaf(b) and emitter().is_checked):
         return equal(a, b) if symbol == "==" else negate(equal(a, b))
     if isinstance(a, Maybe) or isinstance(b, Maybe):
         raise Unsupported(f"an operand of {symbol} may be None; test it with `is None` first")
-    if symbol == "**" and not is_constant((a, b)):
+    if symbol == "**" and not emitter().is_checked and not is_constant((a, b)):
         if is_leaf(a) and is_leaf(b):
             return maths.power(a, b)
         if isinstance(a, Vec3) or isinstance(b, Vec3):
@@ -64,7 +66,7 @@ def operate(symbol: str, a: Any, b: Any) -> Any:
         strictly = less(a, b) if "<" in symbol else less(b, a)
         return strictly | equal(a, b) if "=" in symbol else strictly
     try:
-        return as_python(_FUNCTIONS[symbol](a, b))
+        return as_python(arithmetic.apply(_FUNCTIONS[symbol], a, b))
     except TypeError:
         raise Unsupported(f"{symbol} does not work on {describe(a)} and {describe(b)}") from None
 

@@ -5,8 +5,9 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+from hittable.compiler.codegen.checks import check
 from hittable.compiler.codegen.dtypes import BOOL
-from hittable.compiler.codegen.emitter import Unsupported
+from hittable.compiler.codegen.emitter import Unsupported, emitter
 from hittable.compiler.codegen.structures import (
     UNBOUND,
     LocalList,
@@ -15,10 +16,12 @@ from hittable.compiler.codegen.structures import (
     Record,
     Symbolic,
     describe,
+    is_iterator,
     is_leaf,
     sites_of,
 )
 from hittable.compiler.codegen.values import Value, convert, negate
+from hittable.compiler.frontend.arithmetic import apply
 from hittable.compiler.frontend.iteration import Counter, items_of
 from hittable.compiler.intrinsics.lanes import where
 from hittable.compiler.intrinsics.tables import TableView
@@ -32,6 +35,8 @@ def truth(x: Any) -> Any:
         return convert(x, BOOL)
     if isinstance(x, Maybe):
         return x.present & truth(x.value)
+    if is_iterator(x):
+        return True
     if isinstance(x, Ragged):
         return x.count > 0
     if isinstance(x, Record) and (hasattr(x.cls, "__bool__") or hasattr(x.cls, "__len__")):
@@ -88,6 +93,8 @@ def min_or_max(largest: bool, *arguments: Any, key: Key = None, default: Any = U
             raise Unsupported("min() and max() of an empty sequence need a default")
         return default
     (any_there, best), *others = found
+    if default is UNBOUND and emitter().is_checked:
+        check(negate(any_there), "takes min() or max() of an empty sequence")
     for present, other in others:
         best = _choose(present & (less(best[0], other[0]) if largest else less(other[0], best[0])), other, best)
     return best[-1] if default is UNBOUND else _choose(any_there, best[-1], default)
@@ -116,15 +123,19 @@ def list_(source: Any = ()) -> Any:
 def length(x: Any) -> Any:
     if isinstance(x, TableView | Table):
         return x.shape[0]
-    if is_leaf(x):
-        raise Unsupported(f"{describe(x)} has no len()")
+    if is_leaf(x) or is_iterator(x):
+        raise Unsupported(f"{describe(x) if is_leaf(x) else 'an iterator'} has no len()")
     return x.count if isinstance(x, Ragged) else len(items_of(x))
 
 
 def sum_(source: Any, start: Any = 0) -> Any:
     for present, item in entries(source):
-        start = _choose(present, start + item, start)
+        start = _choose(present, apply(operator.add, start, item), start)
     return start
+
+
+def product(source: Any, *, start: Any = 1) -> Any:
+    return functools.reduce(functools.partial(apply, operator.mul), items_of(source), start)
 
 
 def any_(source: Any) -> Any:
@@ -143,7 +154,7 @@ def zip_(*sources: Any, strict: bool = False) -> LocalList:
 
 
 def enumerate_(source: Any, start: Any = 0) -> Any:
-    items = [(start + k, item) for k, (_, item) in enumerate(entries(source))]
+    items = [(apply(operator.add, start, k), item) for k, (_, item) in enumerate(entries(source))]
     return _like(source, LocalList(items, sites_of(source)))
 
 

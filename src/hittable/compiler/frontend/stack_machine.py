@@ -8,12 +8,14 @@ from inspect import CO_GENERATOR
 from types import CodeType
 from typing import Any
 
+from hittable.compiler.codegen.checks import check
 from hittable.compiler.codegen.emitter import Unsupported
 from hittable.compiler.codegen.structures import UNBOUND, LocalList, Maybe, Ragged
 from hittable.compiler.codegen.values import Value, negate
-from hittable.compiler.frontend.bytecode import RETURN, BasicBlock
+from hittable.compiler.frontend.bytecode import RETURN, BasicBlock, assignment_flag
 from hittable.compiler.frontend.flow import State, Terminator
 from hittable.compiler.frontend.iteration import items_of, iterator
+from hittable.compiler.frontend.iterators import READ_TWICE, SPENT, holds_iterator, refuse_if_awaited
 from hittable.compiler.frontend.library import CANNOT_RAISE
 from hittable.compiler.frontend.lists import appended, extended
 from hittable.compiler.frontend.operators import identical
@@ -52,8 +54,8 @@ def _handler(machine: type, name: str) -> Callable[[Any, Instruction], Terminato
 class StackMachine:
     """Runs basic blocks of `code` on symbolic values. A method `op_name` implements the opcode `NAME`."""
 
-    def __init__(self, code: CodeType, path: tuple[int, ...]) -> None:
-        self.code = code
+    def __init__(self, code: CodeType, path: tuple[int, ...], is_checked: bool) -> None:
+        self.code, self.is_checked = code, is_checked
         self.path = path
         """The bytecode offset of each call site that led here."""
         self.offset = 0
@@ -67,6 +69,8 @@ class StackMachine:
 
     def first_state(self, arguments: dict[str, Any]) -> State:
         """Return the entry state. A generator runs eagerly, gathering its yields at the bottom of the stack."""
+        if self.is_checked:
+            arguments = arguments | dict.fromkeys(map(assignment_flag, arguments), True)
         return State(arguments, [self.new_list([])] if self.code.co_flags & CO_GENERATOR else [])
 
     def execute(self, node: BasicBlock, state: State) -> Terminator:
@@ -88,7 +92,9 @@ class StackMachine:
         jump = self._target(self.node.jump, self.stack if taken is None else taken)
         fallthrough = self._target(self.node.fallthrough, self.stack)
         if isinstance(condition, Value) and (jump[0].fails_assertion or fallthrough[0].fails_assertion):
-            condition = fallthrough[0].fails_assertion  # as under `python -O`
+            if self.is_checked:
+                check(condition if jump[0].fails_assertion else negate(condition), "fails an assertion")
+            condition = fallthrough[0].fails_assertion
         return Terminator(condition, [jump, fallthrough])
 
     def _jump_on_truth(self, value: Any, wanted: bool, taken: list[Any] | None = None) -> Terminator:
@@ -121,7 +127,19 @@ class StackMachine:
         value = self.variables.get(name, UNBOUND)
         if value is UNBOUND:
             raise Unsupported(f"'{name}' is used before it is given a value")
+        if value is SPENT:
+            raise Unsupported(READ_TWICE)
+        if self.is_checked:
+            is_set = self.variables.get(assignment_flag(name), True)
+            check(negate(is_set), f"reads '{name}' before it is given a value, which gives zero")
         return value
+
+    def assign(self, name: str, value: Any) -> None:
+        self.variables[name] = value
+        if self.is_checked:
+            self.variables[assignment_flag(name)] = True
+            if name in self.code.co_cellvars:
+                refuse_if_awaited(name, (self.variables, self.stack))
 
     def op_load_fast(self, inst: Instruction) -> None:
         for name in inst.argval if isinstance(inst.argval, tuple) else (inst.argval,):
@@ -129,7 +147,12 @@ class StackMachine:
 
     def _load(self, name: str) -> None:
         # A cell is loaded only to be put in a closure, and may still be empty.
-        self.stack.append(self.variables.get(name, NULL) if name in self.cells_and_free else self.variable(name))
+        if name in self.cells_and_free:
+            self.stack.append(NULL)
+        else:
+            self.stack.append(value := self.variable(name))
+            if self.is_checked and holds_iterator(value):
+                self.variables[name] = SPENT
 
     op_load_fast_load_fast = op_load_closure = op_load_fast
 
@@ -138,12 +161,12 @@ class StackMachine:
 
     def op_store_fast(self, inst: Instruction) -> None:
         for name in inst.argval if isinstance(inst.argval, tuple) else (inst.argval,):
-            self.variables[name] = self.pop()
+            self.assign(name, self.pop())
 
     op_store_fast_store_fast = op_store_fast
 
     def op_store_fast_load_fast(self, inst: Instruction) -> None:
-        self.variables[inst.argval[0]] = self.pop()
+        self.assign(inst.argval[0], self.pop())
         self._load(inst.argval[1])
 
     def op_store_deref(self, inst: Instruction) -> None:
@@ -153,6 +176,7 @@ class StackMachine:
 
     def op_delete_fast(self, inst: Instruction) -> None:
         self.variables.pop(inst.argval, None)
+        self.variables.pop(assignment_flag(inst.argval), None)
 
     def op_load_const(self, inst: Instruction) -> None:
         self.push(inst.argval)
@@ -176,6 +200,8 @@ class StackMachine:
     op_pop_iter = op_pop_top
 
     def op_copy(self, inst: Instruction) -> None:
+        if self.is_checked and holds_iterator(self.stack[-inst.argval]):
+            raise Unsupported(READ_TWICE)
         self.push(self.stack[-inst.argval])
 
     def op_swap(self, inst: Instruction) -> None:
@@ -217,6 +243,8 @@ class StackMachine:
         source = self.pop()
         is_table = isinstance(source, TableView) and isinstance(source.shape[0], Value)
         items = [source[k] for k in range(inst.argval)] if is_table else items_of(source)
+        if is_table and self.is_checked:
+            check(source.shape[0] != inst.argval, f"unpacks a table's row whose length is not {inst.argval}")
         if len(items) != inst.arg:
             raise Unsupported(f"{len(items)} values cannot be unpacked into {inst.arg} names")
         self.push(*reversed(items))

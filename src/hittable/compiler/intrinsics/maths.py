@@ -6,6 +6,7 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from hittable.compiler.codegen.checks import check
 from hittable.compiler.codegen.dtypes import F64, I32
 from hittable.compiler.codegen.emitter import emitter
 from hittable.compiler.codegen.values import convert, dtype_of, intrinsic, negate, select
@@ -71,6 +72,10 @@ def rounded(how: str, x: Any) -> Any:
     whole = intrinsic(how, x)
     result = convert(whole, I32)
     result.as_float = whole + 0.0  # an int has no -0
+    if emitter().is_checked:
+        largest = 2**31 - (128 if whole.dtype is not F64 else 1)  # the last float below 2**31
+        result.bounds = -largest, largest
+        check(negate(abs(whole) <= largest), "makes an int of NaN, or of a number beyond 2**31", result)
     return result
 
 
@@ -321,6 +326,5 @@ BY_NAME: dict[str, Callable[..., Any]] = {
     "dist": lambda p, q: hypot(*(a - b for a, b in zip(p, q, strict=True))),
     "sumprod": lambda p, q: sum(a * b for a, b in zip(p, q, strict=True)),
     "fsum": lambda items: real(sum(items)),
-    "prod": math.prod,
     "isinf": lambda x: negate(isfinite(x) | isnan(x)),
 }

@@ -135,8 +135,8 @@ class Pointer(Symbolic):
         """Run the kernel that this points to."""
         emitter().cost += MUST_SKIP
         a, b = (x.address if isinstance(x, Pointer) else x._address for x in (first, second))
-        start = f"{SWITCH}({self.address}, " if on_gpu() else f"{self.address.name}("
-        return emit(f"call i32 {start}{a}, {b})", I32, 1)
+        call = f"{SWITCH}({self.address}, {a}, {b}, ptr %status)" if on_gpu() else f"{self.address.name}({a}, {b})"
+        return emit(f"call i32 {call}", I32, 1)
 
 
 @dataclass(eq=False, init=False)

@@ -10,8 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hittable.compiler.codegen.checks import check
 from hittable.compiler.codegen.dtypes import ADDRESS, I32, I64
 from hittable.compiler.codegen.emitter import Unsupported, emitter
+from hittable.compiler.codegen.integers import bounded, bounds_of
+from hittable.compiler.codegen.numpy_scalars import as_numpy, as_plain, is_numpy
 from hittable.compiler.codegen.structures import Ragged, Symbolic, describe, is_leaf, leaves, zip_leaves
 from hittable.compiler.codegen.values import Value, convert, dtype_of, select
 from hittable.compiler.intrinsics.lanes import where
@@ -21,30 +24,41 @@ from hittable.kernel import Vec3
 
 @dataclass(frozen=True, eq=False)
 class TableView(Symbolic):
-    """Indexes a C-contiguous array. A negative index counts from the end if `rule` is "python", else it is 0."""
+    """Indexes a C-contiguous array. A negative index counts from the end if `rule` is "python", else it is 0.
+
+    For a constant array of integers or bools, `integers` has their class, and the range that they lie in.
+    """
 
     data: Pointer
     shape: tuple[Any, ...]
     rule: str = "clamp"
+    integers: tuple[type, range] | None = None
 
     def __getitem__(self, index: Any) -> Any:
         indices = index if isinstance(index, tuple) else (index,)
         if len(indices) > len(self.shape):
             raise Unsupported(f"{len(indices)} indices for a table of {len(self.shape)} dimensions")
         position: Any = 0
-        for k, size in zip(indices, self.shape, strict=False):
+        for k, size in zip(map(as_plain, indices), self.shape, strict=False):
             if self.rule == "python":
-                k = select(whole_index(k) < 0, k + size, k)
+                check_index(whole_index(k), size)
+                k = select(k < 0, k + size, k)
             elif is_leaf(k):
                 k = k.as_float if getattr(k, "as_float", None) is not None else k  # it may not fit in an int
             else:
                 raise Unsupported(f"an index must be a number, not {describe(k)}")
             position = position * size + _clamped(k, size)
         if rest := self.shape[len(indices) :]:
-            view = TableView(self.data + position * math.prod(rest), rest, self.rule)
+            view = TableView(self.data + position * math.prod(rest), rest, self.rule, self.integers)
             return Vec3(view[0], view[1], view[2]) if self.rule == "python" and rest == (3,) else view
         item = self.data[position]
-        return convert(item, emitter().real if item.dtype.is_float else I64 if item.dtype is I64 else I32)
+        if item.dtype.is_float:
+            return convert(item, emitter().real)
+        if self.integers and emitter().is_checked:
+            cls, values = self.integers
+            item = bounded(item, (values.start, values.stop - 1))
+            return as_numpy(item, frozenset({cls})) if self.rule == "python" else item != 0 if cls is np.bool_ else item
+        return bounded(item, (0, (1 << item.dtype.bits) - 1)) if item.dtype.bits < 32 else item
 
 
 def _clamped(index: Any, size: Any) -> Any:
@@ -58,24 +72,39 @@ def whole_index(index: Any) -> Any:
     return index
 
 
+def check_index(index: Any, size: Any, outcome: str = "reads the nearest item") -> None:
+    if emitter().is_checked:
+        (low, high), fewest = bounds_of(index), bounds_of(size)[0]
+        check(
+            (low < -fewest and index < -size) | (high >= fewest and index >= size),
+            f"has an index out of range, and {outcome}",
+        )
+
+
 def constant_table(array: NDArray[Any], rule: str = "python") -> TableView:
     """Copy an array that a method reaches by name into the module."""
     if array.dtype.kind not in "biuf" or not array.size:
         raise Unsupported("only a non-empty array of numbers can be indexed while rendering")
-    fits = np.abs(array.astype(float)).max() < 2**31
-    dtype = emitter().real if array.dtype.kind == "f" else I32 if fits else I64
+    dtype, integers = emitter().real, None
+    if array.dtype.kind != "f":
+        low, high = int(array.min()), int(array.max())
+        if high >= 2**63:
+            raise Unsupported(f"{high:#x} is too large for compiled integers; use a 32-bit hash")
+        dtype, integers = I32 if max(~low, high) < 2**31 else I64, (array.dtype.type, range(low, high + 1))
     with np.errstate(over="ignore"):
         data = array.astype(f"<{'f' if dtype.is_float else 'i'}{dtype.bits // 8}").tobytes()
     name, text = f"@table.{hashlib.sha256(data).hexdigest()[:16]}", data.hex("\\")
     emitter().preamble[name] = f'{name} = internal constant [{len(data)} x i8] c"\\{text}", align 8'
-    return TableView(Pointer(Value(name, ADDRESS, 1), dtype), array.shape, rule)
+    return TableView(Pointer(Value(name, ADDRESS, 1), dtype), array.shape, rule, integers)
 
 
 def pick(source: tuple[Any, ...] | list[Any] | Ragged, index: Any) -> Any:
     """Return `source[index]`, where the index or the length is not a constant."""
     items, count = (source.items, source.count) if isinstance(source, Ragged) else (source, len(source))
-    index = select(whole_index(index) < 0, index + count, index)
-    if len(items) > 8 and not any(isinstance(leaf, Value) for leaf in leaves(items)):
+    index = as_plain(whole_index(index))
+    check_index(index, count)
+    index = select(index < 0, index + count, index)
+    if len(items) > 8 and not any(isinstance(leaf, Value) or is_numpy(leaf) for leaf in leaves(items)):
         return zip_leaves(lambda *column: constant_table(np.array(column), "clamp")[index], *items)
     chosen = items[0]
     for k in range(1, len(items)):

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.compiler.codegen.dtypes import ADDRESS, BOOL, F32, F64, I32, from_numpy
+from hittable.compiler.codegen.dtypes import ADDRESS, BOOL, F32, F64, I32, I64, from_numpy
 from hittable.compiler.codegen.emitter import Unsupported
 from hittable.compiler.codegen.structures import leaves, staged
 from hittable.compiler.frontend.interpreter import call, read
@@ -30,7 +31,8 @@ from hittable.compiler.objects.forms import (
     word_count,
 )
 from hittable.compiler.targets.kernels import kernel
-from hittable.errors import CompileError
+from hittable.compiler.targets.status import Status
+from hittable.errors import HittableError, InvalidValueError
 from hittable.fields.derived import derived_of
 from hittable.fields.field import fields_of
 from hittable.fields.kinds import Kind, Varying
@@ -121,6 +123,8 @@ def _encode(member: Any, numbers: list[Any], tables: list[Table], with_derived: 
     for name in _derived_names(cls) if with_derived else ():
         try:
             parts.append((name, _encode_derived(member, name, numbers, tables)))
+        except OverflowError as error:
+            raise InvalidValueError(f"{cls.__name__}.{name}: {error}") from None
         except Exception:
             if not any(isinstance(part, Textured) for _, part in parts):
                 raise
@@ -133,16 +137,18 @@ def _encode_derived(member: Any, name: str, numbers: list[Any], tables: list[Tab
         return _encode_value(getattr(member, name), numbers, tables)
     part, columns = _for_each_row(member, name, False, tables)
     numbers += list(columns)
-    whole = iter([bool(np.all(column % 1 == 0)) for column in np.nan_to_num(columns, nan=0.5, posinf=0.5, neginf=0.5)])
-    return _widened(part, whole)
+    return _widened(part, iter(columns))
 
 
-def _widened(part: Part, whole: Any) -> Part:
-    """Make int parts float unless every row is whole: the first row alone may give an int, as `max(0, x)` does."""
+def _widened(part: Part, columns: Iterator[NDArray[np.float64]]) -> Part:
+    """Make int parts hold every row. The first row alone may give a small int, as `max(0, x)` does."""
     if isinstance(part, TuplePart):
-        return TuplePart(part.cls, tuple(_widened(member, whole) for member in part.parts))
-    fits = all([next(whole) for _ in dtypes_of(part)])  # noqa: C419
-    return F32 if part is I32 and not fits else part
+        return TuplePart(part.cls, tuple(_widened(member, columns) for member in part.parts))
+    own = [next(columns) for _ in dtypes_of(part)]
+    if part is not I32 and part is not I64:
+        return part
+    is_whole = np.isfinite(own[0]).all() and np.all(own[0] % 1 == 0)
+    return _integer_part(own[0].min(), own[0].max()) if is_whole else F32
 
 
 def _encode_value(value: Any, numbers: list[Any], tables: list[Table]) -> Part:
@@ -157,7 +163,13 @@ def _encode_value(value: Any, numbers: list[Any], tables: list[Table]) -> Part:
         cls = type(value) if isinstance(value, tuple) else tuple
         return TuplePart(cls, tuple(_encode_value(item, numbers, tables) for item in value))
     numbers.append(value)
-    return BOOL if isinstance(value, bool) else I32 if isinstance(value, int) else F32
+    return BOOL if isinstance(value, bool) else _integer_part(value, value) if isinstance(value, int) else F32
+
+
+def _integer_part(low: float, high: float) -> Part:
+    if max(-low, high) >= 2**53:  # numbers pass through float64
+        raise OverflowError("an int must be below 2**53 in size; mask it, as with & 0xFFFFFFFF, or make it a float")
+    return I32 if -(2**31) <= low <= high < 2**31 else I64
 
 
 def _flat(value: Any, tables: list[Table] | None = None) -> list[Any]:
@@ -177,7 +189,7 @@ def _fill(table: NDArray[np.float32], form: Form, numbers: list[Any], places: di
             if dtype is ADDRESS:
                 whole = np.array([places[address] for address in whole.ravel().tolist()], np.int64)
             bits[:, word] = whole & 0xFFFFFFFF
-            if dtype is ADDRESS:
+            if dtype.bits == 64:
                 word += 1
                 bits[:, word] = whole >> 32
         word += 1
@@ -195,14 +207,15 @@ def _for_each_row(
     count, first = 1 if member._rows is None else member._rows, list[Any]()
     part = _encode_value(value(0), first, [])
     if count >= MIN_COMPILED_ROWS and ADDRESS not in dtypes_of(part):
-        try:
-            return part, _compiled_rows(member, name, is_method, len(first))
-        except CompileError:
-            pass  # what runs on the host may use NumPy, or anything else
+        with suppress(HittableError):  # what runs on the host may use NumPy, or anything else
+            status = Status()
+            columns = _compiled_rows(member, name, is_method, len(first), status)
+            if not status.faults():
+                return part, columns
     return part, np.array([_flat(value(row), tables) for row in range(count)], np.float64).T
 
 
-def _compiled_rows(member: Any, name: str, is_method: bool, size: int) -> NDArray[np.float64]:
+def _compiled_rows(member: Any, name: str, is_method: bool, size: int, status: Status) -> NDArray[np.float64]:
     numbers: list[Any] = []
     form = _encode(member, numbers, [], with_derived=False)
     run = kernel(form.title, _evaluate, form, name, is_method, size, real=F64)
@@ -212,7 +225,7 @@ def _compiled_rows(member: Any, name: str, is_method: bool, size: int) -> NDArra
         job["count"] = count = min(_CHUNK, member._rows - start)
         for row, column in zip(inputs, numbers, strict=True):
             row[:count] = column[start : start + count] if isinstance(column, np.ndarray) else column
-        run(job)
+        run(job, status=status)
         results[:, start : start + count] = outputs[:, :count]
     return results
 

@@ -74,7 +74,7 @@ def dtypes_of(part: Part | Form) -> list[DType]:
 @staged
 @functools.cache
 def word_count(form: Form) -> int:
-    return sum(2 if dtype is ADDRESS else 1 for dtype in dtypes_of(form))
+    return sum(2 if dtype.bits == 64 else 1 for dtype in dtypes_of(form))
 
 
 def assemble(part: Part | Form, numbers: Iterator[Value], texture: Callable[[Record, Part], Any] | None = None) -> Any:
@@ -117,7 +117,7 @@ def pack(form: Form, record: Record) -> list[Value]:
     words = []
     for name, part in form.members:
         for dtype, number in zip(dtypes_of(part), leaves(record.values[name]), strict=False):
-            if dtype is ADDRESS:
+            if dtype.bits == 64:
                 whole = convert(number, I64)
                 words += [reinterpret(convert(half, I32), F32) for half in (whole, whole >> 32)]
             else:

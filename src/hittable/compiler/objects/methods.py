@@ -23,7 +23,8 @@ def invoke(owner: Record, name: str, template: Any, *arguments: Any) -> Any:
     """Call `owner.name(*arguments)` and coerce the result to the type of `template`. A number may stand for a Vec3."""
     method = read(owner, name)
     try:
-        result = call(method, *arguments)
+        with emitter().calling_method():
+            result = call(method, *arguments)
         converted = _coerce(template, result)
         if converted is None:
             advice = _ADVICE_FOR_NONE.get(name, "") if result is None or isinstance(result, Maybe) else ""

@@ -1,31 +1,30 @@
 """A kernel is a Python function, specialised for some constants, that has become machine code."""
 
 import ctypes
-import linecache
 import os
-import sysconfig
 import threading
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
 
+from hittable.compiler.codegen.checks import finish_checks
 from hittable.compiler.codegen.dependencies import Dependencies
 from hittable.compiler.codegen.dtypes import ADDRESS, F32, I32, DType
 from hittable.compiler.codegen.emitter import Emitter, Unsupported, emitting
+from hittable.compiler.codegen.places import located
 from hittable.compiler.codegen.values import Value, convert
 from hittable.compiler.frontend.interpreter import call
 from hittable.compiler.intrinsics.memory import Pointer, address_of
 from hittable.compiler.targets.cpu import SYMBOL, processor
 from hittable.compiler.targets.parameters import as_parameters
+from hittable.compiler.targets.status import Status
 from hittable.errors import CompileError
 
 _SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p)
-_PACKAGE = str(Path(__file__).parents[2]) + os.sep
 _MOST_REMEMBERED = 2048
 
 _lock = threading.RLock()
@@ -48,9 +47,13 @@ class Kernel:
     dependencies: Dependencies
     definitions: Mapping[str, str] = field(default_factory=dict)
 
-    def __call__(self, first: NDArray[Any], second: NDArray[Any] | None = None) -> int:
-        """Run it, without the GIL."""
-        return int(_SIGNATURE(self.address)(address_of(first), address_of(second)))
+    def __call__(self, first: NDArray[Any], second: NDArray[Any] | None = None, status: Status | None = None) -> int:
+        """Run it, without the GIL. An endless loop in a user's method raises; other faults are left in `status`."""
+        status = status or Status()
+        status.bind()
+        result = int(_SIGNATURE(self.address)(address_of(first), address_of(second)))
+        status.raise_if_endless()
+        return result
 
 
 def kernel(title: str, function: Callable[..., Any], *constants: Hashable, real: DType = F32) -> Kernel:
@@ -115,17 +118,7 @@ def written(out: Emitter, function: Callable[..., Any], *constants: Any) -> Emit
         try:
             result = call(function, *as_parameters(function, pointers), *constants)
         except Unsupported as failure:
-            raise CompileError(_explain(failure)) from _cause(failure)
+            raise CompileError(located(failure.trail, f"cannot be compiled: {failure}")) from _cause(failure)
         out.do(f"ret {convert(0 if result is None else result, I32)}")
+        finish_checks()
     return out
-
-
-def _explain(failure: Unsupported) -> str:
-    """Name the innermost place that is the user's own, and the method of theirs that led there."""
-    trail = [place for place in failure.trail if not place[0].co_filename.startswith(_PACKAGE)] or failure.trail
-    libraries = (*(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")), "<frozen")
-    code, line, _ = next((place for place in trail if not place[0].co_filename.startswith(libraries)), trail[0])
-    method = next((f"{cls.__name__}.{inner.co_name}" for inner, _, cls in trail if cls), code.co_qualname)
-    source = linecache.getline(code.co_filename, line).strip()
-    place = f'File "{code.co_filename}", line {line}, in {code.co_name}'
-    return f"{method} cannot be compiled: {failure}\n  {place}" + (f"\n    {source}" if source else "")

@@ -27,12 +27,15 @@ def callee(function: Callable[..., Any], constants: Sequence[Hashable], calls: S
 
 
 def entry(function: Callable[..., Any], constants: Sequence[Hashable], calls: Sequence[Kernel]) -> tuple[str, Emitter]:
-    """Return the LLVM IR of a kernel that the host launches, and that a block's threads run in step."""
+    """Return the LLVM IR of a kernel that the host launches, and that a block's threads run in step.
+
+    Its second argument points to a STATUS, which is passed on to every function as a third.
+    """
     out = Emitter(1, F32)
     out.in_step = True
     body = _defined(written(out, function, *constants), "ptr", calls)
     launch = f"""define ptx_kernel void @{ENTRY}(ptr %first, ptr %second) convergent "nvvm.maxntid"="{MOST_THREADS}" {{
-  call i32 {_name(body)}(ptr %first, ptr %second) alwaysinline
+  call i32 {_name(body)}(ptr %first, ptr %second, ptr %second) alwaysinline
   ret void
 }}"""
     return "\n".join([*body.definitions.values(), launch]), out
@@ -46,7 +49,8 @@ def _defined(out: Emitter, pointer: str, calls: Sequence[Kernel]) -> Kernel:
     """Define a function, named by a hash that covers its callees. None can recurse, so its stack's size is known."""
     calls = sorted({each.address: each for each in calls}.values(), key=lambda each: each.address)
     options = "nounwind convergent" if out.in_step else "nounwind"
-    text = f"define internal i32 {SYMBOL}({pointer} %first, {pointer} %second) {options} {{\n{out.body()}\n}}"
+    parameters = f"{pointer} %first, {pointer} %second, ptr %status"
+    text = f"define internal i32 {SYMBOL}({parameters}) {options} {{\n{out.body()}\n}}"
     if SWITCH in text:
         text += _switch(calls)
     number = int(cache.key_of(text)[:15], 16)
@@ -59,9 +63,10 @@ def _defined(out: Emitter, pointer: str, calls: Sequence[Kernel]) -> Kernel:
 def _switch(calls: Sequence[Kernel]) -> str:
     """Define the function that calls a kernel by number. The first is the default, so a lone one needs no test."""
     cases = " ".join(f"i64 {each.address}, label %case{k}" for k, each in enumerate(calls) if k)
-    bodies = [f"%r{k} = call i32 {_name(each)}(ptr %a, ptr %b)\n  ret i32 %r{k}" for k, each in enumerate(calls)]
+    arguments = "ptr %a, ptr %b, ptr %status"
+    bodies = [f"%r{k} = call i32 {_name(each)}({arguments})\n  ret i32 %r{k}" for k, each in enumerate(calls)]
     lines = [
-        f"\ndefine internal i32 {SWITCH}(ptr %which, ptr %a, ptr %b) alwaysinline {{",
+        f"\ndefine internal i32 {SWITCH}(ptr %which, {arguments}) alwaysinline {{",
         "%number = ptrtoint ptr %which to i64",
         f"switch i64 %number, label %case0 [{cases}]",
         *(f"case{k}:\n  {body}" for k, body in enumerate(bodies or ["ret i32 0"])),

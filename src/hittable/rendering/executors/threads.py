@@ -8,6 +8,7 @@ import numpy as np
 
 from hittable.accel.traverse.stream import thread_memory
 from hittable.compiler.intrinsics.memory import address_of, allocate
+from hittable.compiler.targets.status import Status
 from hittable.film.film import Film, Floats, WorkUnit, sum_count
 from hittable.film.tiling import MOST_SLOTS
 from hittable.integrators.integrator import IntegratorProgram
@@ -16,14 +17,14 @@ from hittable.wavefront.wave import WORK_UNIT
 
 
 class Worker:
-    """One thread's wave. It is of no further use once `cancelled[0]` has been set."""
+    """One thread's wave. It is of no further use once its `status` has been cancelled."""
 
     def __init__(self, compiled: IntegratorProgram) -> None:
         self._program, wave, planes, _ = compiled
         self._memory = thread_memory(wave.nbytes, wave.paths.start, wave.shadow_rays.start, wave.glass_rays.start)
         self._header = self._memory[: WORK_UNIT.itemsize].view(WORK_UNIT)
         self._slots, self._sums = allocate(4 * MOST_SLOTS * planes, np.float32), np.empty((0, 0, sum_count(planes)))
-        self.cancelled = np.zeros(1, np.int32)
+        self.status = Status()
 
     def run(self, unit: WorkUnit, record: int) -> Floats | None:
         """Return a unit's sums, which the next run overwrites, or None if it was cancelled."""
@@ -31,7 +32,7 @@ class Worker:
             self._sums = np.empty((unit.height, unit.width, self._sums.shape[2]))
         addresses = *map(address_of, (self._sums, unit.pixels, self._slots)), record
         self._header[0] = unit.x, unit.y, unit.width, unit.first_sample, unit.samples, 0, 0, unit.slot_count, *addresses
-        return self._sums if self._program.run(self._memory, self.cancelled) else None
+        return self._sums if self._program.run(self._memory, self.status) else None
 
 
 class ThreadExecutor(LocalExecutor):
@@ -44,7 +45,7 @@ class ThreadExecutor(LocalExecutor):
 
     def __exit__(self, *_: object) -> None:
         for worker in self._workers:  # after Ctrl-C or a failure, the other threads must not carry on
-            worker.cancelled[0] = 1
+            worker.status.cancel()
         self._pool.shutdown()
 
     def another(self, compiled: IntegratorProgram, film: Film) -> LocalExecutor:

@@ -1,0 +1,48 @@
+"""The record through which the host stops a kernel, and learns which checks in users' code have failed."""
+
+import ctypes
+
+import llvmlite.binding as llvm
+import numpy as np
+
+from hittable.compiler.codegen.checks import CANCELLED, ENDLESS, STATUS, STATUS_GETTER, STATUS_KEY, message
+from hittable.errors import HittableError
+
+# Python's thread-specific storage is the same on every platform, and can be read without the GIL.
+_KEY = ctypes.PYFUNCTYPE(ctypes.c_void_p)(("PyThread_tss_alloc", ctypes.pythonapi))()
+ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p)(("PyThread_tss_create", ctypes.pythonapi))(_KEY)
+_set = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)(("PyThread_tss_set", ctypes.pythonapi))
+llvm.add_symbol(STATUS_KEY, _KEY)
+llvm.add_symbol(STATUS_GETTER, ctypes.cast(ctypes.pythonapi.PyThread_tss_get, ctypes.c_void_p).value)
+
+_ENDLESS = (
+    "has a loop that did not end within four billion operations on one ray; "
+    "if it waits for a tolerance, remember that compiled floats have only 7 digits"
+)
+
+
+class Status:
+    """A STATUS for one thread's kernels, or the copy of a GPU's. It is of no further use once it has stopped them."""
+
+    def __init__(self) -> None:
+        self.words = np.zeros(STATUS.itemsize // 4, np.int32)
+        self.address = self.words.ctypes.data
+
+    def bind(self) -> None:
+        """Have the kernels that this thread runs next use it."""
+        _set(_KEY, self.address)
+
+    def cancel(self) -> None:
+        """Stop the kernels soon, from any thread. Their results are then worthless."""
+        self.words[0] = CANCELLED
+
+    def raise_if_endless(self) -> None:
+        if self.words[0] == ENDLESS:
+            raise HittableError(message(self.words[1], _ENDLESS))
+
+    def faults(self) -> set[str]:
+        """Return a message for each check that has failed."""
+        _, loop, *faults = self.words.tolist()
+        if loop:  # other checks may have failed only because it was abandoned
+            return {message(loop, "was still in a long loop when it was stopped")}
+        return {message(number) for number in faults if number}
