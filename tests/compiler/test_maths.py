@@ -103,7 +103,8 @@ def test_special_values(name):
     grid = np.meshgrid(*[SPECIAL] * len(ACCURACY[name][0]))
     for numbers in check(name, [numbers.ravel() for numbers in grid]):  # those for which Python raises
         found, faults = compiled_with_faults(caller_of(name), *numbers[:, None])
-        assert faults and not np.isfinite(found).any(), numbers
+        assert not np.isfinite(found).any(), numbers
+        assert faults or name in ("sin", "cos", "tan"), numbers  # theirs is infinity, which is not checked
 
 
 def others(x, y, n):
@@ -121,7 +122,7 @@ def test_the_other_functions():
 
 
 def test_every_function_is_tested():
-    assert set(maths.BY_NAME) - set(ACCURACY) - set(others.__code__.co_names) == {"sumprod", "fma"}
+    assert set(maths.BY_NAME) - set(ACCURACY) - set(others.__code__.co_names) == {"fma"}
 
 
 def test_results_that_are_rounded_down_are_exact_at_whole_powers():

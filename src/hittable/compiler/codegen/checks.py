@@ -14,7 +14,7 @@ import numpy as np
 from hittable.compiler.codegen.demanded_bits import demanded_bits
 from hittable.compiler.codegen.dtypes import ADDRESS, BOOL, I32
 from hittable.compiler.codegen.emitter import Block, emitter
-from hittable.compiler.codegen.places import Trail, located
+from hittable.compiler.codegen.places import Trail
 from hittable.compiler.codegen.values import Value, any_lane, convert, emit, select
 
 _SLOTS = 30
@@ -45,10 +45,9 @@ _NOTE = """define internal void @note(ptr %fault, i1 %fails, i32 %number) always
 _checks: dict[int, tuple[Trail, str]] = {}
 
 
-def message(number: int, complaint: str | None = None) -> str:
-    """Say where a check is, and what it means that it failed."""
-    trail, own = _checks[number]
-    return located(trail, complaint or own)
+def failed_check(number: int) -> tuple[Trail, str]:
+    """Return where a check is, and what it means that it failed."""
+    return _checks[number]
 
 
 def _numbered(complaint: str, line: int | None = None) -> int:
@@ -91,19 +90,21 @@ def rarely(condition: Any, rare: Block, usual: Block) -> None:
     emitter().do(f"br {convert(condition, BOOL)}, label %{rare.label}, label %{usual.label}, {_RARELY}")
 
 
-def check(fails: Any, complaint: str, value: Value | None = None, bits: int = 0) -> None:
+def check(
+    fails: Any, complaint: str, values: list[Value] | None = None, bits: int = 0, line: int | None = None
+) -> None:
     """In users' code, report a fault if `fails` holds in an active lane. `complaint` follows the method's name.
 
-    Given a `value` whose lowest `bits` are right regardless, the check is kept only if something reads the others.
+    Given `values` whose lowest `bits` are right regardless, the check is kept only if something reads the others.
     """
     out = emitter()
     if not out.is_checked or fails is False:
         return
     out.preamble["note"] = _NOTE
     failed = convert(any_lane(out.mask & fails), BOOL)
-    out.do(f"call void @note(ptr {_variable('fault')}, {failed}, i32 {_numbered(complaint)})")
-    if value is not None:
-        out.provisional[out.block.lines[-1]] = value.name, bits
+    out.do(f"call void @note(ptr {_variable('fault')}, {failed}, i32 {_numbered(complaint, line)})")
+    if values is not None:
+        out.provisional[out.block.lines[-1]] = values, bits
 
 
 def finish_checks() -> None:
@@ -111,7 +112,9 @@ def finish_checks() -> None:
     out = emitter()
     if out.provisional:
         demanded = demanded_bits(out)
-        needless = {line for line, (name, bits) in out.provisional.items() if demanded[name] <= bits}
+        needless = {
+            line for line, (values, bits) in out.provisional.items() if all(demanded[x.name] <= bits for x in values)
+        }
         for block in out.blocks:
             block.lines = [line for line in block.lines if line not in needless]
     if "%fault" in out.anchored:
@@ -130,7 +133,7 @@ def watched_loop(line: int) -> Iterator[None]:
     out, slices = emitter(), _variable("slices")
     if not out.loops:
         _store(slices, 0)
-    out.loops.append((_numbered("has a loop that never ends", line), _load(slices)))
+    out.loops.append((_numbered("was still in a long loop when it was stopped", line), _load(slices)))
     try:
         yield
     finally:

@@ -57,8 +57,10 @@ class Emitter:
         """Whether it is also a user's own, and so must give Python's answer or report a fault."""
         self.loops: list[tuple[int, Any]] = []
         """The users' loops that it is in, outermost first: each one's number, and the slices used before it."""
-        self.provisional: dict[str, tuple[str, int]] = {}
-        """The lines of checks that are needed only if more than so many of some value's bits are read."""
+        self.provisional: dict[str, tuple[list[Any], int]] = {}
+        """The lines of checks that are needed only if more than so many of some values' bits are read."""
+        self.steps: dict[str, list[Any]] = {}
+        """For each int that a user's loop carries, the results of adding a little to it."""
         self.masks: dict[str, int] = {}
         """The values that depend on only so many of their operands' lowest bits."""
 

@@ -15,7 +15,7 @@ from hittable.compiler.codegen.values import Value, convert, dtype_of, intrinsic
 
 Bounds = tuple[int, int]
 _LONGEST_STEP = 64
-"""A loop's counter keeps to 32 bits if it is stepped by a constant up to this."""
+"""An int of 32 bits stays so when up to this is added to it. That keeps counters and indices quick."""
 
 _OVERFLOWS = "makes an int that needs more than {} bits; mask it first, as with & 0xFFFFFFFF"
 
@@ -53,13 +53,28 @@ def _apply(function: Callable[[Any, Any], Any], a: Any, b: Any, dtype: DType) ->
     return function(convert(a, dtype), convert(b, dtype))
 
 
+def _check_steps(x: Value, down: int, up: int, line: int | None = None) -> list[Value]:
+    """Report an int that has no room for such steps, if the high bits are read of any result in the list returned."""
+    results: list[Value] = []
+    check(convert(x + up ^ -(2**31), U32) < up + down, _OVERFLOWS.format(32), results, 32, line)
+    return results
+
+
+def check_counter(x: Any, line: int) -> None:
+    """Check an int at the top of a loop, once for all the steps that a turn may take from it."""
+    if isinstance(x, Value) and x.dtype is I32 and not x.bounds:
+        emitter().steps[x.name] = _check_steps(x, _LONGEST_STEP, _LONGEST_STEP, line)
+
+
 def _arithmetic(function: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
+    if function is not operator.mul and isinstance(a, Value) and a.dtype is I32 and not a.bounds:
+        least, greatest = _corners(function, (0, 0), bounds_of(b))
+        if max(-least, greatest) <= _LONGEST_STEP:
+            results = emitter().steps.get(a.name)
+            results = _check_steps(a, max(-least, 0), max(greatest, 0)) if results is None else results
+            results.append(function(a, convert(b, I32)))
+            return results[-1]
     bounds = _corners(function, bounds_of(a), bounds_of(b))
-    is_step = isinstance(b, int) and abs(b) <= _LONGEST_STEP and function is not operator.mul
-    if is_step and emitter().loops and a.dtype is I32 and not a.bounds:
-        step, result = function(0, b), function(a, b)
-        check(a > 2**31 - 1 - step if step > 0 else a < -(2**31) - step, _OVERFLOWS.format(32), result, 32)
-        return result
     result = _apply(function, a, b, _type_for(bounds))
     if _fits(bounds, 64):
         return bounded(result, bounds)
@@ -67,7 +82,7 @@ def _arithmetic(function: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
         overflows = abs(_apply(function, a, b, F32)) > 2.0**63 * (1 - 2.0**-21)
     else:
         overflows = (a ^ result) & (b ^ result if function is operator.add else a ^ b) < 0
-    check(overflows, _OVERFLOWS.format(64), result, 64)
+    check(overflows, _OVERFLOWS.format(64), [result], 64)
     return result
 
 
@@ -94,7 +109,7 @@ def _shift(function: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
     result = a * 0 if function is operator.lshift and fewest >= 64 else function(a, b)
     if _fits(bounds, 64):
         return bounded(result, bounds)
-    check(result >> b != a, _OVERFLOWS.format(64), result, 64)
+    check(result >> b != a, _OVERFLOWS.format(64), [result], 64)
     return result
 
 
@@ -122,7 +137,7 @@ def _floor_divide(_: Any, a: Any, b: Any) -> Any:
     bounds = -max(-low, high), max(-low, high)
     if _fits(bounds, result.dtype.bits):
         return bounded(result, bounds)
-    check((a == low) & (b == -1), _OVERFLOWS.format(result.dtype.bits), result, result.dtype.bits)
+    check((a == low) & (b == -1), _OVERFLOWS.format(result.dtype.bits), [result], result.dtype.bits)
     return result
 
 

@@ -13,7 +13,7 @@ Trail = Sequence[tuple[CodeType, int, type | None]]
 _PACKAGE = str(Path(__file__).parents[2]) + os.sep
 
 
-def located(trail: Trail, complaint: str) -> str:
+def located(trail: Trail, complaint: str, *, on_one_line: bool = False) -> str:
     """Put a complaint between the user's method that led here and the innermost place that is their own."""
     trail = [place for place in trail if not place[0].co_filename.startswith(_PACKAGE)] or trail
     libraries = (*(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")), "<frozen")
@@ -21,4 +21,6 @@ def located(trail: Trail, complaint: str) -> str:
     method = next((f"{cls.__name__}.{inner.co_name}" for inner, _, cls in trail if cls), code.co_qualname)
     source = linecache.getline(code.co_filename, line).strip()
     place = f'File "{code.co_filename}", line {line}, in {code.co_name}'
+    if on_one_line:
+        return f"{method} {complaint} ({place})"
     return f"{method} {complaint}\n  {place}" + (f"\n    {source}" if source else "")

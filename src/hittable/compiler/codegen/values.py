@@ -231,7 +231,19 @@ def select(condition: Any, a: Any, b: Any) -> Any:
         return a if condition else b
     dtype, lanes = common(a, b)
     lanes = max(lanes, condition.lanes)
-    return emit(f"select {condition}, {convert(a, dtype, lanes)}, {convert(b, dtype, lanes)}", dtype, lanes)
+    result = emit(f"select {condition}, {convert(a, dtype, lanes)}, {convert(b, dtype, lanes)}", dtype, lanes)
+    result.bounds = None if dtype.is_float else joint_bounds(a, b)
+    return result
+
+
+def joint_bounds(*integers: Any) -> tuple[int, int] | None:
+    """Return the bounds of a value that is one of these, if each has its own."""
+    ends: list[int] = []
+    for x in integers:
+        if not (own := x.bounds if isinstance(x, Value) else (int(x), int(x))):
+            return None
+        ends += own
+    return min(ends), max(ends)
 
 
 def negate(condition: Any) -> Any:

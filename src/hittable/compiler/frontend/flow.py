@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from hittable.compiler.codegen.emitter import Block, Unsupported, emitter
 from hittable.compiler.codegen.structures import UNBOUND, map_leaves, same, zip_leaves
-from hittable.compiler.codegen.values import Value, any_lane, common, convert, negate, select
+from hittable.compiler.codegen.values import Value, any_lane, common, convert, joint_bounds, negate, select
 from hittable.compiler.frontend.bytecode import BasicBlock
 
 SKIP_THRESHOLD = 60
@@ -167,6 +167,7 @@ def phi(block: Block, sources: list[Block], *incoming: Any) -> Any:
     if all(same(value, incoming[0]) for value in incoming):
         return incoming[0]
     result = Value(emitter().fresh(), *common(*incoming))
+    result.bounds = None if result.dtype.is_float else joint_bounds(*incoming)
     define_phi(block, result, sources, *incoming)
     return result
 

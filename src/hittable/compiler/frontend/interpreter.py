@@ -63,7 +63,8 @@ def call(callee: Any, /, *arguments: Any, **keywords: Any) -> Any:
         return call(method, callee, *arguments, **keywords)
     if not callable(callee):
         raise Unsupported(f"{describe(callee)} cannot be called")
-    return _call_library(callee, arguments, keywords)
+    result = _call_library(callee, arguments, keywords)
+    return iterators.as_iterator(result, arguments) if callee in (zip, map, enumerate, reversed) else result
 
 
 def _call_library(callee: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
@@ -156,7 +157,9 @@ def _inline(function: FunctionType | Closure, arguments: tuple[Any, ...], keywor
     frame, outer = Frame(function, arguments[0] if arguments else None), (out.in_method, out.is_checked)
     out.in_method, out.is_checked = frame.in_method, frame.is_checked
     try:
-        return _run(frame, _bind(function, arguments, keywords))
+        result = _run(frame, _bind(function, arguments, keywords))
+        is_generator = frame.code.co_flags & inspect.CO_GENERATOR
+        return iterators.as_iterator(result, (function, arguments, keywords)) if is_generator else result
     finally:
         out.in_method, out.is_checked = outer
 
@@ -389,15 +392,7 @@ class Frame(StackMachine):
             self.push(None)
         else:
             result = call(callee, *arguments, **keywords)
-            if self.is_checked and _makes_iterator(callee):
-                result = iterators.as_iterator(result, (callee, arguments, keywords), self)
             self.push(self.new_list(result) if callee is list or callee is sorted else result)
-
-
-def _makes_iterator(callee: Any) -> bool:
-    callee = callee.function if isinstance(callee, Method) else callee
-    code = callee.code if isinstance(callee, Closure) else callee.__code__ if isinstance(callee, FunctionType) else None
-    return bool(code.co_flags & inspect.CO_GENERATOR) if code else any(callee is maker for maker in iterators.MAKERS)
 
 
 def _sort(target: Any, **options: Any) -> Any:

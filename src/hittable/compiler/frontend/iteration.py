@@ -12,7 +12,7 @@ from hittable.compiler.codegen.checks import check
 from hittable.compiler.codegen.emitter import Unsupported, emitter
 from hittable.compiler.codegen.numpy_scalars import as_plain, from_scalar
 from hittable.compiler.codegen.structures import OUTSIDE, Ragged, Sites, Symbolic, describe, is_leaf, sites_of
-from hittable.compiler.codegen.values import Value, dtype_of
+from hittable.compiler.codegen.values import Value, dtype_of, select
 from hittable.fields.table import Table
 
 MAX_UNROLL = 8
@@ -49,7 +49,7 @@ class Counter(Symbolic):
         item = self.position if self.items is None else self.items[self.position]
         following = self.position + self.step
         if emitter().is_checked and (isinstance(self.step, Value) or abs(self.step) > 1):
-            check(more & ((following < self.position) != (self.step < 0)), "has a range that passes 2**31")
+            following = select((following < self.position) != (self.step < 0), self.stop, following)  # it overflowed
         return more, item, Counter(following, self.stop, self.step, self.items)
 
 

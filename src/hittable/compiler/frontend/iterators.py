@@ -6,19 +6,20 @@ That differs from Python only if one is read twice, or if what it reads changes 
 from dataclasses import replace
 from typing import Any
 
-from hittable.compiler.codegen.emitter import Unsupported
-from hittable.compiler.codegen.structures import ITERATOR, LocalList, Sites, is_iterator, nodes
+from hittable.compiler.codegen.emitter import Unsupported, emitter
+from hittable.compiler.codegen.structures import ITERATOR, LocalList, Sites, Symbolic, is_iterator, nodes
 from hittable.compiler.frontend.closures import Closure
 
-MAKERS = (zip, map, enumerate, reversed)
 SPENT: Any = type("an iterator that has been read", (), {})()
 """This takes the place of an iterator in the variable that it was loaded from."""
 
 READ_TWICE = "an iterator can be read only once, and by the function that holds it; make it a list with list()"
 
 
-def as_iterator(items: Any, sources: Any, frame: Any) -> Any:
-    """Mark the items as an iterator's. `sources` are the function and the arguments that `frame` made it from."""
+def as_iterator(items: Any, sources: Any) -> Any:
+    """In users' code, mark the items as an iterator's. `sources` are the function and arguments that made it."""
+    if not emitter().is_checked:
+        return items
     sites, pending = set(ITERATOR), [sources]
     while pending:
         for node in nodes(pending.pop()):
@@ -26,14 +27,14 @@ def as_iterator(items: Any, sources: Any, frame: Any) -> Any:
             for name in node.code.co_freevars if isinstance(node, Closure) else ():
                 if (name,) not in sites:
                     sites.add((name,))
-                    pending.append(frame.variables.get(name))
+                    pending.append(node.parent and node.parent.variables.get(name))
     if isinstance(items, tuple | list):
         return LocalList(items, frozenset(sites))
     return replace(items, sites=frozenset(sites))
 
 
 def _sites(node: Any) -> Sites:
-    return getattr(node, "__dict__", {}).get("sites", frozenset())  # type: ignore[no-any-return]
+    return frozenset(vars(node).get("sites", ()) if isinstance(node, LocalList | Symbolic) else ())
 
 
 def holds_iterator(tree: Any) -> bool:

@@ -50,7 +50,7 @@ _minimum, _maximum = _keeping_nan(maths.smaller), _keeping_nan(maths.larger)
 
 
 def _sign(x: Any) -> Any:
-    return select(x > 0, 1, select(x < 0, -1, x))
+    return select(x > 0, 1, select(x < 0, -1, abs(x)))
 
 
 def _numpy_test(test: Callable[[Any], Any]) -> Callable[[Any], Any]:
@@ -87,6 +87,7 @@ NUMERIC: dict[Any, Callable[..., Any]] = {
     **{getattr(np, name): _numpy_test(maths.BY_NAME[name]) for name in ("isnan", "isinf", "isfinite")},
     math.pow: lambda x, y: arithmetic.power(maths.real(x), y),
     math.prod: sequences.product,
+    **({math.sumprod: sequences.sum_of_products} if hasattr(math, "sumprod") else {}),
     np.floor: functools.partial(intrinsic, "floor"),
     np.ceil: functools.partial(intrinsic, "ceil"),
     np.abs: arithmetic.absolute,
@@ -113,7 +114,6 @@ _OUT_OF_DOMAIN: dict[Any, Callable[..., Any]] = {
     **dict.fromkeys((math.asin, math.acos), lambda x: abs(x) > 1),
     math.acosh: lambda x: x < 1,
     math.atanh: lambda x: abs(x) >= 1,
-    **dict.fromkeys((math.sin, math.cos, math.tan), lambda x: abs(maths.real(x)) == math.inf),
     **dict.fromkeys((math.fmod, math.remainder), lambda x, y: (y == 0) & (x == x) | (abs(x) == math.inf) & (y == y)),
     math.gamma: lambda x: (x <= 0) & (x == intrinsic("floor", x)),
     math.lgamma: lambda x: (x <= 0) & (x - intrinsic("floor", x) == 0),

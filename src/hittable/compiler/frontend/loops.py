@@ -9,6 +9,7 @@ from typing import Any
 from hittable.compiler.codegen.checks import must_stop, rarely, watched_loop
 from hittable.compiler.codegen.dtypes import ADDRESS
 from hittable.compiler.codegen.emitter import MUST_SKIP, Block, Unsupported, emitter
+from hittable.compiler.codegen.integers import check_counter
 from hittable.compiler.codegen.structures import (
     UNBOUND,
     LocalList,
@@ -76,6 +77,10 @@ class RegionEmitter:
             current = map_leaves(lambda x: Value(out.fresh(), x.dtype, x.lanes) if isinstance(x, Phi) else x, types)
             out.block = header
             inside = Mask(entry.mask, current[1], entry.mask.share) if flow.masked else entry.mask
+            if out.is_checked:
+                out.mask = flow.active(inside)
+                for leaf in leaves([x for name, x in current[0].variables.items() if name in loop.assigned]):
+                    check_counter(leaf, loop.line)
             pending = self.emit(loop.body, {loop.header: [Edge(current[0], header, inside)]})
             end, continues = current, False
             if back := pending.pop(loop.header, None):

@@ -83,7 +83,13 @@ def equal(a: Any, b: Any) -> Any:
 
 def _keyed(source: Any, key: Key) -> list[tuple[Any, tuple[Any, ...]]]:
     """Return the `entries`, with each item last in a tuple that starts with its sort key."""
-    return [(present, (key(item), item) if key else (item,)) for present, item in entries(source)]
+    out, found = emitter(), list[tuple[Any, tuple[Any, ...]]]()
+    outer = out.mask
+    for present, item in entries(source):
+        out.mask = outer & present  # the key must report no fault for an item that is not there
+        found.append((present, (key(item), item) if key else (item,)))
+    out.mask = outer
+    return found
 
 
 def min_or_max(largest: bool, *arguments: Any, key: Key = None, default: Any = UNBOUND) -> Any:
@@ -136,6 +142,10 @@ def sum_(source: Any, start: Any = 0) -> Any:
 
 def product(source: Any, *, start: Any = 1) -> Any:
     return functools.reduce(functools.partial(apply, operator.mul), items_of(source), start)
+
+
+def sum_of_products(p: Any, q: Any) -> Any:
+    return sum_([apply(operator.mul, a, b) for a, b in zip(items_of(p), items_of(q), strict=True)])
 
 
 def any_(source: Any) -> Any:

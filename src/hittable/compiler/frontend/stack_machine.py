@@ -148,7 +148,7 @@ class StackMachine:
     def _load(self, name: str) -> None:
         # A cell is loaded only to be put in a closure, and may still be empty.
         if name in self.cells_and_free:
-            self.stack.append(NULL)
+            self.stack.append(self.variables.get(name, NULL))
         else:
             self.stack.append(value := self.variable(name))
             if self.is_checked and holds_iterator(value):

@@ -75,7 +75,7 @@ def rounded(how: str, x: Any) -> Any:
     if emitter().is_checked:
         largest = 2**31 - (128 if whole.dtype is not F64 else 1)  # the last float below 2**31
         result.bounds = -largest, largest
-        check(negate(abs(whole) <= largest), "makes an int of NaN, or of a number beyond 2**31", result)
+        check(negate(abs(whole) <= largest), "makes an int of NaN, or of a number beyond 2**31", [result])
     return result
 
 
@@ -323,8 +323,7 @@ BY_NAME: dict[str, Callable[..., Any]] = {
     "fma": lambda x, y, z: intrinsic("fma", x, y, z),
     "degrees": lambda x: x * (180 / math.pi),
     "radians": lambda x: x * (math.pi / 180),
-    "dist": lambda p, q: hypot(*(a - b for a, b in zip(p, q, strict=True))),
-    "sumprod": lambda p, q: sum(a * b for a, b in zip(p, q, strict=True)),
-    "fsum": lambda items: real(sum(items)),
+    "dist": lambda p, q: hypot(*(real(a) - b for a, b in zip(p, q, strict=True))),
+    "fsum": lambda items: real(sum(map(real, items))),
     "isinf": lambda x: negate(isfinite(x) | isnan(x)),
 }

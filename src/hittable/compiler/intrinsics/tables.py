@@ -26,13 +26,13 @@ from hittable.kernel import Vec3
 class TableView(Symbolic):
     """Indexes a C-contiguous array. A negative index counts from the end if `rule` is "python", else it is 0.
 
-    For a constant array of integers or bools, `integers` has their class, and the range that they lie in.
+    For a constant array of integers or bools, `integers` has their class, their least and their greatest.
     """
 
     data: Pointer
     shape: tuple[Any, ...]
     rule: str = "clamp"
-    integers: tuple[type, range] | None = None
+    integers: tuple[type, Any, Any] | None = None
 
     def __getitem__(self, index: Any) -> Any:
         indices = index if isinstance(index, tuple) else (index,)
@@ -55,8 +55,8 @@ class TableView(Symbolic):
         if item.dtype.is_float:
             return convert(item, emitter().real)
         if self.integers and emitter().is_checked:
-            cls, values = self.integers
-            item = bounded(item, (values.start, values.stop - 1))
+            cls, least, greatest = self.integers
+            item = bounded(item, (bounds_of(least)[0], bounds_of(greatest)[1]))
             return as_numpy(item, frozenset({cls})) if self.rule == "python" else item != 0 if cls is np.bool_ else item
         return bounded(item, (0, (1 << item.dtype.bits) - 1)) if item.dtype.bits < 32 else item
 
@@ -90,7 +90,7 @@ def constant_table(array: NDArray[Any], rule: str = "python") -> TableView:
         low, high = int(array.min()), int(array.max())
         if high >= 2**63:
             raise Unsupported(f"{high:#x} is too large for compiled integers; use a 32-bit hash")
-        dtype, integers = I32 if max(~low, high) < 2**31 else I64, (array.dtype.type, range(low, high + 1))
+        dtype, integers = I32 if max(~low, high) < 2**31 else I64, (array.dtype.type, low, high)
     with np.errstate(over="ignore"):
         data = array.astype(f"<{'f' if dtype.is_float else 'i'}{dtype.bits // 8}").tobytes()
     name, text = f"@table.{hashlib.sha256(data).hexdigest()[:16]}", data.hex("\\")

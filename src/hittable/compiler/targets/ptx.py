@@ -35,6 +35,7 @@ def entry(function: Callable[..., Any], constants: Sequence[Hashable], calls: Se
     out.in_step = True
     body = _defined(written(out, function, *constants), "ptr", calls)
     launch = f"""define ptx_kernel void @{ENTRY}(ptr %first, ptr %second) convergent "nvvm.maxntid"="{MOST_THREADS}" {{
+entry:
   call i32 {_name(body)}(ptr %first, ptr %second, ptr %second) alwaysinline
   ret void
 }}"""

@@ -5,7 +5,8 @@ import ctypes
 import llvmlite.binding as llvm
 import numpy as np
 
-from hittable.compiler.codegen.checks import CANCELLED, ENDLESS, STATUS, STATUS_GETTER, STATUS_KEY, message
+from hittable.compiler.codegen.checks import CANCELLED, ENDLESS, STATUS, STATUS_GETTER, STATUS_KEY, failed_check
+from hittable.compiler.codegen.places import located
 from hittable.errors import HittableError
 
 # Python's thread-specific storage is the same on every platform, and can be read without the GIL.
@@ -38,11 +39,10 @@ class Status:
 
     def raise_if_endless(self) -> None:
         if self.words[0] == ENDLESS:
-            raise HittableError(message(self.words[1], _ENDLESS))
+            raise HittableError(located(failed_check(self.words[1])[0], _ENDLESS, on_one_line=True))
 
     def faults(self) -> set[str]:
         """Return a message for each check that has failed."""
         _, loop, *faults = self.words.tolist()
-        if loop:  # other checks may have failed only because it was abandoned
-            return {message(loop, "was still in a long loop when it was stopped")}
-        return {message(number) for number in faults if number}
+        numbers = [loop] if loop else faults  # other checks may have failed only because a loop was abandoned
+        return {located(*failed_check(number), on_one_line=True) for number in numbers if number}
