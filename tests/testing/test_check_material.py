@@ -91,6 +91,15 @@ def test_the_same_materials_pass_without_their_faults(material):
     check_material(material)
 
 
+def test_a_fault_that_leaves_the_results_sound_gives_a_warning():
+    class Banded(ht.Material):
+        def scatter(self, ray, hit, u):
+            return ht.Scatter(reflect(ray.direction, hit.normal), (0.2, 0.4)[int(3 * u.x)])
+
+    with pytest.warns(ht.HittableWarning, match="Banded.scatter has an index out of range"):
+        check_material(Banded())
+
+
 def test_a_class_is_not_a_material():
     with pytest.raises(ht.HittableError, match="expected a material"):
         check_material(ht.Lambertian)

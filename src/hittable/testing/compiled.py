@@ -1,6 +1,5 @@
 """Runs an object's methods over many inputs, compiled as a render would compile them."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
@@ -18,7 +17,6 @@ from hittable.compiler.objects.forms import Form, Part, unpack, word_count
 from hittable.compiler.objects.methods import TRIPLE, invoke
 from hittable.compiler.targets.kernels import kernel
 from hittable.compiler.targets.status import Status
-from hittable.errors import HittableWarning
 from hittable.fields.plugin import Plugin
 from hittable.film.film import LUMINANCE
 from hittable.kernel import dot
@@ -34,6 +32,7 @@ class Compiled:
 
     def __init__(self, plugin: Plugin, body: Callable[..., Any], arity: int) -> None:
         self._batch = Batch.of([plugin])
+        self.status = Status()
         self._row = self._batch.rows(extra=1)
         self._kernel = kernel(self._batch.form.title, _run, self._batch.form, body, arity)
         self._inputs = allocate(arity * _STRIDE, np.float32).reshape(arity, _STRIDE)
@@ -43,15 +42,13 @@ class Compiled:
         """Run the body over `columns`, which broadcast to one length. Returns a row for each number it gives."""
         arrays = np.broadcast_arrays(*(np.atleast_1d(column) for column in columns))
         job = np.array([(*map(address_of, (self._row, self._inputs, self._outputs)), 0, 0)], _JOB)
-        parts, status = [], Status()
+        parts = []
         for start in range(0, len(arrays[0]), _CHUNK):
             job["count"] = count = min(_CHUNK, len(arrays[0]) - start)
             for row, array in zip(self._inputs, arrays, strict=True):
                 row[:count] = array[start : start + count]
-            self._kernel(job, status=status)
+            self._kernel(job, status=self.status)
             parts.append(self._outputs[: job["results"][0], :count].copy())
-        for message in sorted(status.faults()):
-            warnings.warn(message, HittableWarning, stacklevel=2)
         return np.concatenate(parts, axis=1)
 
 

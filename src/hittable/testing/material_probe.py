@@ -73,6 +73,10 @@ class MaterialProbe:
         rows = self._run(_others, view, np.zeros((3, 1)))[:, 0]
         return {"emitted": rows[:3], "albedo_at": rows[3:6], "specular": rows[6:].reshape(2, 3)}
 
+    def faults(self) -> list[str]:
+        """Return the messages of the run-time checks that have failed so far."""
+        return sorted({message for each in self._compiled.values() for message in each.status.faults()})
+
     def _run(self, body: Any, view: View, vectors: ArrayLike) -> Array:
         if body not in self._compiled:
             self._compiled[body] = Compiled(self.material, body, 8)

@@ -2,10 +2,11 @@
 
 import itertools
 import math
+import warnings
 
 import numpy as np
 
-from hittable.errors import InvalidValueError
+from hittable.errors import HittableWarning, InvalidValueError
 from hittable.fields.convert import argument
 from hittable.fields.kinds import Kind, Limits
 from hittable.fields.wording import brief
@@ -52,6 +53,8 @@ def check_material(material: Material, *, samples: int = 1_000_000) -> None:
                 problem := _sampling_problem(probe, view, random, samples)
             ):
                 raise probe.fail(view, problem)
+        for message in probe.faults():
+            warnings.warn(message, HittableWarning, stacklevel=2)
 
 
 def _formatted(numbers: Array) -> str:

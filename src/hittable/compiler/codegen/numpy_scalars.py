@@ -33,7 +33,7 @@ def from_scalar(scalar: Any) -> Any:
     if scalar.dtype.kind not in "biu" or not emitter().is_checked:
         return scalar.item()
     constant = NumpyConstant(scalar.item())
-    constant.scalar = scalar[()]
+    constant.scalar = np.asarray(scalar)[()]
     return constant
 
 

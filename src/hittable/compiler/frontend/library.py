@@ -53,6 +53,10 @@ def _sign(x: Any) -> Any:
     return select(x > 0, 1, select(x < 0, -1, abs(x)))
 
 
+def _has_no_remainder(x: Any, y: Any) -> Any:
+    return (y == 0) & (x == x) | (abs(x) == math.inf) & (y == y)
+
+
 def _numpy_test(test: Callable[[Any], Any]) -> Callable[[Any], Any]:
     return lambda x: as_numpy(test(x), frozenset({np.bool_})) if emitter().is_checked else test(x)
 
@@ -109,12 +113,15 @@ _KEEP_NUMPY_TYPES = (abs, divmod, np.abs, np.sign, np.minimum, np.maximum, np.cl
 _OUT_OF_DOMAIN: dict[Any, Callable[..., Any]] = {
     math.sqrt: lambda x: x < 0,
     math.log: lambda x, base=2: (x <= 0) | (base <= 0) | (base == 1),
-    **dict.fromkeys((math.log2, math.log10), lambda x: x <= 0),
+    math.log2: lambda x: x <= 0,
+    math.log10: lambda x: x <= 0,
     math.log1p: lambda x: x <= -1,
-    **dict.fromkeys((math.asin, math.acos), lambda x: abs(x) > 1),
+    math.asin: lambda x: abs(x) > 1,
+    math.acos: lambda x: abs(x) > 1,
     math.acosh: lambda x: x < 1,
     math.atanh: lambda x: abs(x) >= 1,
-    **dict.fromkeys((math.fmod, math.remainder), lambda x, y: (y == 0) & (x == x) | (abs(x) == math.inf) & (y == y)),
+    math.fmod: _has_no_remainder,
+    math.remainder: _has_no_remainder,
     math.gamma: lambda x: (x <= 0) & (x == intrinsic("floor", x)),
     math.lgamma: lambda x: (x <= 0) & (x - intrinsic("floor", x) == 0),
 }

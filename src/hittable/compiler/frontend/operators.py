@@ -38,6 +38,7 @@ METHOD_NAMES = {
     "==": "eq",
     "!=": "ne",
 }
+_NUMBERS = (Value, int, float)
 _FUNCTIONS = {symbol: getattr(operator, f"__{name}__") for symbol, name in METHOD_NAMES.items()}
 
 
@@ -51,8 +52,13 @@ def as_python(x: Any) -> Any:
 
 
 def operate(symbol: str, a: Any, b: Any) -> Any:
+    if isinstance(a, _NUMBERS) and isinstance(b, _NUMBERS):
+        if emitter().is_checked:
+            return arithmetic.apply(_FUNCTIONS[symbol], a, b)
+        if symbol not in ("**", "!="):
+            return _FUNCTIONS[symbol](a, b)
     a, b = as_vector(a), as_vector(b)
-    if symbol in ("==", "!=") and not (is_leaf(a) and is_leaf(b) and emitter().is_checked):
+    if symbol in ("==", "!="):
         return equal(a, b) if symbol == "==" else negate(equal(a, b))
     if isinstance(a, Maybe) or isinstance(b, Maybe):
         raise Unsupported(f"an operand of {symbol} may be None; test it with `is None` first")
