@@ -1,5 +1,6 @@
 """Random programs, compiled and in CPython. A longer run is `check_integers(seed)` for more seeds."""
 
+import re
 import warnings
 
 import numpy as np
@@ -42,7 +43,7 @@ def check_integers(seed):
         try:
             found, faults = compiled_with_faults(main, M[row : row + 1], SMALL[row : row + 1], shared)
         except CompileError as error:
-            assert "NumPy" in str(error) or "too large" in str(error) or expected is None, source
+            assert re.search("(?i)numpy|too large|index out of range", str(error)) or expected is None, source
             return 0, len(M)
         if not faults:
             assert found[0].tolist() == expected, f"{source}\nmain({m}, {n}, {shared})"

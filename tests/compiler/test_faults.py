@@ -108,6 +108,7 @@ FAULTS = {
     "r = x\nassert x < 4 or n > 0": "fails an assertion",
     "r = U8[n % 4] + n": "an int that does not fit",
     "r = (U8[n % 4] if x > 0 else 200) + 100": "overflows NumPy's uint8",
+    "r = int(I64[n % 4] * (n << 70)) & 1": "more than 64 bits",
     "r = U64[n % 4] - 2": "overflows NumPy's uint64",
 }
 
@@ -131,6 +132,7 @@ REFUSED = {
     "f = lambda k: k * x\nr = 0\nfor t in map(f, (1, 2)): x = r = r + t": "'x' changes while a generator",
     "a = [x, y]\ng = (2 * k for k in a)\na[0] = 5\nr = sum(g)": "another name",
     "r = U8[n % 4] * 1000": "does not fit in NumPy's uint8",
+    "r = -FLAGS[n % 4]": "NumPy's bools",
     "r = FLAGS[n % 4] - FLAGS[0]": "NumPy gives no integer",
 }
 

@@ -106,7 +106,7 @@ class _BadShape(ht.Sphere):
 
 class _BadNormal(ht.Sphere):
     def normal_at(self, point):
-        return super().normal_at(point) * np.sqrt(-point.x)
+        return super().normal_at(point) * (math.nan if point.x > 0 else math.sqrt(-point.x))
 
 
 class _BadMaterial(ht.Material):
@@ -121,7 +121,7 @@ class _BadTexture(ht.Texture):
 
 class _BadCamera(ht.OrthographicCamera):
     def ray_through(self, x, y, aspect, u):
-        return ht.Ray(self.position, Vec3(0, 0, -1) * np.sqrt(u.x - 0.5))
+        return ht.Ray(self.position, Vec3(0, 0, -1) * (math.nan if u.x < 0.5 else math.sqrt(u.x - 0.5)))
 
 
 class _BadBackground(ht.Background):

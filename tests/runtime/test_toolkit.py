@@ -19,12 +19,21 @@ def toolkit(package, file):
     return Path(pytest.importorskip(f"nvidia.{package}").__path__[0]) / file
 
 
+class Halved(ht.Texture):
+    def value_at(self, hit):
+        x = abs(hit.point.x)
+        while x >= 1:
+            x /= 2
+        return (0.2, 0.4)[int(2 * x)]
+
+
 def test_the_assembler_takes_every_kind_of_stage(ptx_texts, tmp_path):
     ptxas = toolkit("cuda_nvcc", "bin/ptxas")
     rock = meshes.ball(2, material=ht.Dielectric(roughness=0.2)) - ht.Sphere((1, 0, 0))
-    world = ht.Group([rock, rock.translated((2, 0, 0)), ht.Sphere((0, 3, 0), material=ht.Emissive(5))])
+    world = ht.Group([rock, rock.translated((2, 0, 0)), ht.Sphere((0, 3, 0), material=ht.Emissive(Halved()))])
     ht.render(world, size=(4, 4), samples=1, passes=["depth"], device="cuda")
     assert len(ptx_texts) > 15 and any(b".f64" in text for text in ptx_texts)
+    assert any(b"st.volatile" in text for text in ptx_texts)  # the checks in a user's code
     for text in ptx_texts:
         (tmp_path / "stage.ptx").write_bytes(text)
         command = [ptxas, "--gpu-name", "sm_90", "--warning-as-error", "--opt-level", "1", "stage.ptx"]

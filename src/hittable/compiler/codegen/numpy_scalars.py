@@ -69,6 +69,8 @@ def _range_of(cls: Any) -> Bounds:
 
 def _is_outside(x: Any, cls: type) -> Any:
     (low, high), (least, greatest) = _range_of(cls), bounds_of(x)
+    if isinstance(x, Value) and not x.bounds and x.dtype is I64:  # reading its high bits keeps any check of overflow
+        return (x < low) | (x > high)
     return (least < low and x < low) | (greatest > high and x > high)
 
 

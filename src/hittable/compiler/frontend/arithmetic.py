@@ -10,7 +10,7 @@ import numpy as np
 from hittable.compiler.codegen import integers, numpy_scalars
 from hittable.compiler.codegen.checks import check
 from hittable.compiler.codegen.dtypes import BOOL
-from hittable.compiler.codegen.emitter import emitter
+from hittable.compiler.codegen.emitter import Unsupported, emitter
 from hittable.compiler.codegen.integers import OPERATIONS, is_integer
 from hittable.compiler.codegen.numpy_scalars import as_numpy, as_plain, from_scalar, is_numpy, to_scalar
 from hittable.compiler.codegen.structures import is_leaf
@@ -80,6 +80,8 @@ def negative(x: Any) -> Any:
         return Vec3(*map(negative, x))
     if not (emitter().is_checked and is_integer(x)):
         return -x
+    if is_numpy(x) and x.dtype.classes == {np.bool_}:
+        raise Unsupported("- does not work on NumPy's bools; write `not`, or convert with int()")
     return apply(operator.sub, 0, x) if isinstance(x, Value) else folded(operator.neg, x)
 
 
