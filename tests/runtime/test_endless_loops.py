@@ -1,6 +1,8 @@
 """A loop in a user's method that never ends raises an error that names it. The limit is lowered, to save time."""
 
 import math
+import queue
+import signal
 import threading
 
 import numpy as np
@@ -10,12 +12,14 @@ from compiler.harness import N, X, agree, cell, compiled
 import hittable as ht
 from hittable.compiler.codegen import checks
 from hittable.compiler.targets import kernels
+from hittable.compiler.targets.status import Status
 from hittable.errors import CompileError
 from hittable.kernel import Vec3, length
 from hittable.rendering.executors.threads import Worker
 from hittable.rendering.render_job import RenderJob
 from hittable.rendering.settings import Settings
 from hittable.rendering.stopping import Stop
+from hittable.runtime.program import Program
 
 
 @pytest.fixture(autouse=True)
@@ -169,3 +173,31 @@ def test_a_stop_ends_a_long_loop_and_names_it(monkeypatch):
             break
     with pytest.warns(ht.HittableWarning, match="Pebble.intersect was still in a long loop"):
         job.scene.accelerator.faults.warn()
+
+
+@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs POSIX signals")
+def test_ctrl_c_ends_a_ray_query_that_is_in_a_long_loop(monkeypatch):
+    def run(*arguments, run=Program.run):
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        ended.put(run(*arguments))
+
+    monkeypatch.setattr(checks, "MOST_SLICES", 2**20)  # past which it would raise, and add nothing to `ended`
+    monkeypatch.setattr(Program, "run", run)
+    ended = queue.SimpleQueue()
+    with pytest.raises(KeyboardInterrupt):
+        ht.RayCaster(Pebble(), threads=1).cast(np.tile((0.0, 0.0, 5.0), (2000, 1)), (0, 0, -1))
+    assert ended.get(timeout=120) is False
+
+
+def test_what_an_abandoned_loop_leaves_is_no_fault(monkeypatch):
+    def inverse(n):
+        found = 0
+        while not found:
+            n += 1
+            found = n > 10**6
+        return 1 / found
+
+    cancelled = Status()
+    cancelled.cancel()
+    monkeypatch.setattr("compiler.harness.Status", lambda: cancelled)
+    assert np.isinf(compiled(inverse, N)).all()

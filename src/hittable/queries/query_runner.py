@@ -38,4 +38,7 @@ def query_runner(
         load, record = Stage("RayCaster", stages.load_rays, wave), Stage("RayCaster", stages.record_results, wave)
         steps.append(Loop([load, *trace, record]))
     program = Program(device, steps, world.faults.messages)
-    return GpuRunner(program, device) if isinstance(device, Gpu) else CpuRunner(program, threads)
+    if isinstance(device, Gpu):
+        return GpuRunner(program, device)
+    has_users_code = any(form and not form.cls.__module__.startswith("hittable.") for form in world.kinds)
+    return CpuRunner(program, threads, has_users_code)

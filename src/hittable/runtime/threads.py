@@ -20,9 +20,17 @@ def thread_count(threads: object) -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def in_parallel(work: Callable[[Task], Result], tasks: Iterable[Task], threads: int) -> list[Result]:
+def in_parallel(
+    work: Callable[[Task], Result], tasks: Iterable[Task], threads: int, cancel: Callable[[], None] | None = None
+) -> list[Result]:
+    """Do the work for each task. Given `cancel`, this thread only waits, and calls that after Ctrl-C or a failure."""
     tasks = list(tasks)
-    if threads == 1 or len(tasks) < 2:
+    if cancel is None and (threads == 1 or len(tasks) < 2):
         return [work(task) for task in tasks]
     with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(work, tasks))
+        try:
+            return list(pool.map(work, tasks))
+        except BaseException:
+            if cancel:
+                cancel()
+            raise

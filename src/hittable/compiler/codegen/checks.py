@@ -27,7 +27,7 @@ STATUS_GETTER, STATUS_KEY = "hittable_thread_value", "hittable_status_key"
 
 _SLICE = 1 << 16
 MOST_SLICES = 1 << 16
-"""A loop that takes more, with those inside it, is taken to be endless. That is a second or two on a CPU."""
+"""A loop that takes more, with those inside it, is taken to be endless. That is about a second on a CPU."""
 
 _NOTABLE_SLICES = 1 << 10
 """A loop that has taken so many when it is cancelled is named."""

@@ -23,7 +23,7 @@ _ENDLESS = (
 
 
 class Status:
-    """A STATUS for one thread's kernels, or the copy of a GPU's. It is of no further use once it has stopped them."""
+    """A STATUS for kernels on the CPU, or the copy of a GPU's. It is of no further use once it has stopped them."""
 
     def __init__(self) -> None:
         self.words = np.zeros(STATUS.itemsize // 4, np.int32)
@@ -35,7 +35,7 @@ class Status:
 
     def cancel(self) -> None:
         """Stop the kernels soon, from any thread. Their results are then worthless."""
-        self.words[0] = CANCELLED
+        self.words[0] = self.words[0] or CANCELLED
 
     def raise_if_endless(self) -> None:
         if self.words[0] == ENDLESS:
@@ -43,6 +43,6 @@ class Status:
 
     def faults(self) -> set[str]:
         """Return a message for each check that has failed."""
-        _, loop, *faults = self.words.tolist()
-        numbers = [loop] if loop else faults  # other checks may have failed only because a loop was abandoned
+        stop, loop, *faults = self.words.tolist()
+        numbers = [loop] if stop else faults  # other checks may have failed only because a loop was abandoned
         return {located(*failed_check(number), on_one_line=True) for number in numbers if number}
