@@ -82,6 +82,8 @@ FAULTS = {
     "r = n * 2**58 + 2**62 + 2**62 > 0": "more than 64 bits",
     "r = 1\nfor k in range(n + 20): r *= 1000": "more than 64 bits",
     "r = 2**31 - 5\nfor k in range(n): r += 1": "more than 32 bits",
+    "r = 5 - 2**31\nfor k in range(n): r -= 1": "more than 32 bits",
+    "r = (n if x > 0 else 2**31 - 1) + 1": "more than 32 bits",
     "r = int(x * 1e9) % 3": "number beyond 2",
     "r = math.floor(x * math.inf) % 2": "an int of NaN",
     "r = 3 ** abs(n) % 7": "rounded to float32",

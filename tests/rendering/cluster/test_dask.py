@@ -187,9 +187,10 @@ def test_a_classs_nan_is_warned_of_once(client):
         def value_at(self, hit):
             return hit.normal * (hit.t / (hit.t - hit.t))
 
-    with pytest.warns(ht.HittableWarning, match="Broken returned NaN") as caught:
+    with pytest.warns(ht.HittableWarning) as caught:
         ht.render(garden(ht.Lambertian(Broken())), **SHOT, samples=64, client=client)
-    assert len(caught) == 1
+    texts = sorted(str(each.message)[:19] for each in caught)
+    assert texts == ["Broken returned NaN", "Broken.value_at div"]
 
 
 def test_frames_are_the_local_ones_and_a_texture_is_sent_once(client, monkeypatch):

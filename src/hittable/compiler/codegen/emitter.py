@@ -59,8 +59,8 @@ class Emitter:
         """The users' loops that it is in, outermost first: each one's number, and the slices used before it."""
         self.provisional: dict[str, tuple[list[Any], int]] = {}
         """The lines of checks that are needed only if more than so many of some values' bits are read."""
-        self.steps: dict[str, list[Any]] = {}
-        """For each int that a user's loop carries, the results of adding a little to it."""
+        self.steps: dict[str, tuple[list[Any], list[Any]]] = {}
+        """For each int that a user's loop carries, the results of small steps down from it, and up."""
         self.masks: dict[str, int] = {}
         """The values that depend on only so many of their operands' lowest bits."""
 

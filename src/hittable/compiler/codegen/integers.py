@@ -53,11 +53,12 @@ def _apply(function: Callable[[Any, Any], Any], a: Any, b: Any, dtype: DType) ->
     return function(convert(a, dtype), convert(b, dtype))
 
 
-def _check_steps(x: Value, down: int, up: int, line: int | None = None) -> list[Value]:
-    """Report an int that has no room for such steps, if the high bits are read of any result in the list returned."""
-    results: list[Value] = []
-    check(convert(x + up ^ -(2**31), U32) < up + down, _OVERFLOWS.format(32), results, 32, line)
-    return results
+def _check_steps(x: Value, down: int, up: int, line: int | None = None) -> tuple[list[Value], list[Value]]:
+    """Report an int that has no room for such steps. Returns lists for the results of the steps down and up."""
+    lower, higher = list[Value](), list[Value]()
+    check(x < -(2**31) + down, _OVERFLOWS.format(32), lower, 32, line)
+    check(x > 2**31 - 1 - up, _OVERFLOWS.format(32), higher, 32, line)
+    return lower, higher
 
 
 def check_counter(x: Any, line: int) -> None:
@@ -70,10 +71,11 @@ def _arithmetic(function: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
     if function is not operator.mul and isinstance(a, Value) and a.dtype is I32 and not a.bounds:
         least, greatest = _corners(function, (0, 0), bounds_of(b))
         if max(-least, greatest) <= _LONGEST_STEP:
-            results = emitter().steps.get(a.name)
-            results = _check_steps(a, max(-least, 0), max(greatest, 0)) if results is None else results
-            results.append(function(a, convert(b, I32)))
-            return results[-1]
+            lower, higher = emitter().steps.get(a.name) or _check_steps(a, max(-least, 0), max(greatest, 0))
+            result = function(a, convert(b, I32))
+            lower += [result] * (least < 0)
+            higher += [result] * (greatest > 0)
+            return result
     bounds = _corners(function, bounds_of(a), bounds_of(b))
     result = _apply(function, a, b, _type_for(bounds))
     if _fits(bounds, 64):
