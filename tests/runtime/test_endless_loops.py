@@ -113,6 +113,24 @@ def test_an_operand_of_csg_in_an_instance(device):
         render((Pebble() & ht.Sphere()).rotated((1, 0, 0), 10), device=device)
 
 
+class Searcher(ht.Texture):
+    table: ht.Table
+
+    def value_at(self, hit):
+        x = hit.point.x
+        while True:
+            plane = self.table[int(4 * x)]
+            if x > 9:
+                break
+            x = -x
+        return plane[3][3]
+
+
+def test_a_loop_that_had_yet_to_choose_a_row_of_a_table(device):
+    with pytest.raises(ht.HittableError, match=r"Searcher\.value_at has a loop that did not end"):
+        render(ht.Sphere(material=ht.Emissive(Searcher(np.ones((4, 4, 4))))), device=device)
+
+
 def test_an_implicit_shape_raises_while_it_is_measured():
     with raises("Blob.distance_at"):
         render(Blob())

@@ -57,6 +57,8 @@ class Emitter:
         """Whether it is also a user's own, and so must give Python's answer or report a fault."""
         self.loops: list[tuple[int, Any]] = []
         """The users' loops that it is in, outermost first: each one's number, and the slices used before it."""
+        self.has_null_rows = False
+        """Whether a loop, if it is abandoned, leaves a table's row with a null address."""
         self.provisional: dict[str, tuple[list[Any], int]] = {}
         """The lines of checks that are needed only if more than so many of some values' bits are read."""
         self.steps: dict[str, tuple[list[Any], list[Any]]] = {}

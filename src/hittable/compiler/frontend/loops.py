@@ -136,12 +136,7 @@ class RegionEmitter:
             for target, edges in exits.items()
             for edge in edges
         ]
-        if any(defined_after(leaf, serial) and leaf.dtype is ADDRESS for leaf in leaves(kept)):
-            end, after = out.new_block(), out.new_block()  # zero cannot stand in for a table's row, so the kernel ends
-            rarely(stops, end, after)
-            end.lines.append("ret i32 0")
-            out.block = after
-            return False
+        out.has_null_rows |= any(defined_after(leaf, serial) and leaf.dtype is ADDRESS for leaf in leaves(kept))
         return stops
 
     def _gather_exits(

@@ -19,6 +19,7 @@ from hittable.compiler.codegen.structures import Ragged, Symbolic, describe, is_
 from hittable.compiler.codegen.values import Value, convert, dtype_of, select
 from hittable.compiler.intrinsics.lanes import where
 from hittable.compiler.intrinsics.memory import Pointer
+from hittable.compiler.intrinsics.shuffles import zeros
 from hittable.kernel import Vec3
 
 
@@ -48,10 +49,14 @@ class TableView(Symbolic):
             else:
                 raise Unsupported(f"an index must be a number, not {describe(k)}")
             position = position * size + _clamped(k, size)
-        if rest := self.shape[len(indices) :]:
-            view = TableView(self.data + position * math.prod(rest), rest, self.rule, self.integers)
+        data, rest = self.data, self.shape[len(indices) :]
+        if emitter().has_null_rows:
+            position = select(is_null := data.is_null(), 0, position)
+            data = data if rest else Pointer(select(is_null, zeros(8), data.address), data.element)
+        if rest:
+            view = TableView(data + position * math.prod(rest), rest, self.rule, self.integers)
             return Vec3(view[0], view[1], view[2]) if self.rule == "python" and rest == (3,) else view
-        item = self.data[position]
+        item = data[position]
         if item.dtype.is_float:
             return convert(item, emitter().real)
         if self.integers and emitter().is_checked:
