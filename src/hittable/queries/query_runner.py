@@ -37,5 +37,8 @@ def query_runner(
         trace = *world.intersect(RAYS, Search.NEXT), *world.surfaces(RAYS, stages.NEEDS | columns), *filters
         load, record = Stage("RayCaster", stages.load_rays, wave), Stage("RayCaster", stages.record_results, wave)
         steps.append(Loop([load, *trace, record]))
-    program = Program(device, steps)
-    return GpuRunner(program, device) if isinstance(device, Gpu) else CpuRunner(program, threads)
+    program = Program(device, steps, world.faults.messages)
+    if isinstance(device, Gpu):
+        return GpuRunner(program, device)
+    has_users_code = any(form and not form.cls.__module__.startswith("hittable.") for form in world.kinds)
+    return CpuRunner(program, threads, has_users_code)

@@ -93,7 +93,9 @@ class RayCaster:
         """Whether each point is inside a solid: a shape with `contains`, a mesh that winds round it, or CSG."""
         given = RayArrays("contains", {"origins": "points"}, origins=points)
         world = self._world_for(given, QueryKind.CONTAINS)
-        return self._runner(world, QueryKind.CONTAINS).for_each_ray(given, _BOOLEAN)["front_face"]
+        arrays = self._runner(world, QueryKind.CONTAINS).for_each_ray(given, _BOOLEAN)
+        world.faults.warn()
+        return arrays["front_face"]
 
     def _world_for(self, rays: RayArrays, kind: QueryKind) -> Accelerator:
         world = self._world_near(rays)

@@ -16,6 +16,7 @@ from hittable.compiler.objects.batch import Batch
 from hittable.compiler.objects.forms import Form, Part, unpack, word_count
 from hittable.compiler.objects.methods import TRIPLE, invoke
 from hittable.compiler.targets.kernels import kernel
+from hittable.compiler.targets.status import Status
 from hittable.fields.plugin import Plugin
 from hittable.film.film import LUMINANCE
 from hittable.kernel import dot
@@ -31,6 +32,7 @@ class Compiled:
 
     def __init__(self, plugin: Plugin, body: Callable[..., Any], arity: int) -> None:
         self._batch = Batch.of([plugin])
+        self.status = Status()
         self._row = self._batch.rows(extra=1)
         self._kernel = kernel(self._batch.form.title, _run, self._batch.form, body, arity)
         self._inputs = allocate(arity * _STRIDE, np.float32).reshape(arity, _STRIDE)
@@ -45,7 +47,7 @@ class Compiled:
             job["count"] = count = min(_CHUNK, len(arrays[0]) - start)
             for row, array in zip(self._inputs, arrays, strict=True):
                 row[:count] = array[start : start + count]
-            self._kernel(job)
+            self._kernel(job, status=self.status)
             parts.append(self._outputs[: job["results"][0], :count].copy())
         return np.concatenate(parts, axis=1)
 
