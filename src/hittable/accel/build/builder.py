@@ -85,13 +85,13 @@ class Builder:
     def _triangle_bvh(self, members: list[Member]) -> Structure:
         bvh, entries = mesh_bvh([member.leaf for member in members], self.threads), entries_of(members, False)
         device, mesh = self.device, mesh_record(bvh.arrays, self.device)
-        unsplit, threads = allocate(1, UNSPLIT), self.threads
+        unsplit, threads, memory = allocate(1, UNSPLIT), self.threads, self.arena.memory
         part = Part(None, mesh, entries, members, [bvh, unsplit, bvh.nodes, bvh.packs, *bvh.arrays.values()])
 
         def contains() -> Kernel:  # it must not hold the builder, or a cycle would keep the BVH alive
             entries["flags"] |= [CLOSED * member.leaf._is_closed for member in members]
             opened = open_meshes(bvh, [member.leaf for member in members], threads, device)
-            part.memory.append(opened)
+            memory.append(opened)
             unsplit[0] = *map(device.address_of, (*bvh.unsplit(), opened)), len(opened)
             device.send(entries)
             device.send(unsplit)
