@@ -42,6 +42,14 @@ def test_a_shadow_tints_the_background():
     assert shown == pytest.approx(0.5 * 0.25 / np.array([1, 0.5, 2]), rel=0.01)
 
 
+def test_water_around_the_camera_is_an_object_too():
+    """It reflects 2% of the sun, and absorbs along 2 units down to the ground and 0.1 up to the camera."""
+    water = ht.Plane((0, 2, 0), material=ht.Dielectric(1.33, absorption=0.2))
+    scene = ht.Scene([GROUND, water], probe((0, 0.1, 0), (0, 0, 0), 1.0), 1e-3, ht.SunLight(DOWN, 100))
+    shown = ht.render(scene, size=(32, 32)).rgb.mean()
+    assert shown == pytest.approx(1e-3 * 0.98 * np.exp(-0.2 * 2.1), rel=0.03)
+
+
 def test_a_light_of_one_channel_casts_a_grey_shadow():
     assert over_white([GROUND, ROOF], (1, 0, 0)) == pytest.approx([0.5] * 3, rel=0.01)
 

@@ -29,14 +29,17 @@ _SAMPLE_VARIANCE = 0.5
 _TOLERANCE, _STEADY_SAMPLES = 0.04, 64
 """The tolerance of `straightness`, and the size of cells, stay the same for so many samples, and then shrink."""
 
-_MOST_PILOTS, _MOST_PATCHES = 5, 512
+_MOST_PILOTS, _MOST_PATCHES = 8, 512
+_VOTERS = 64
+_RETRIED_PHOTONS = 16 * _UNIT
 
 
 class Photons(NamedTuple):
-    """The program that traces photons, and roughly the irradiance in the scene."""
+    """The program that traces photons, roughly the irradiance in the scene, and the bounds of its lights."""
 
     program: IntegratorProgram
     irradiance: float
+    bounds: NDArray[Any]
 
 
 class _Aim(NamedTuple):
@@ -55,6 +58,7 @@ class CausticRounds(Rounds):
     def __init__(self, scene: CompiledScene, seed: int, photons: Photons | None) -> None:
         self._scene, self._seed, self._photons = scene, seed, photons
         self._camera, self._size, self._casters = scene.camera, scene.size, scene.casters()
+        self._lights = scene.lights
         self._aim: _Aim | None = None
         fitting = int(_MOST_PHOTONS / _PHOTONS_PER_SAMPLE[1]) // math.prod(scene.size)
         super().__init__(1 << max(min(fitting, 256).bit_length() - 1, 0) if photons else 2**30)
@@ -75,14 +79,18 @@ class CausticRounds(Rounds):
 
     def _aimed(self, run: Run) -> _Aim:
         """Find where photons matter to the image, by pilot passes, each of which subdivides the patches that do."""
+        assert self._photons
         world = self._scene.accelerator
         view = View.of(self._camera, self._size, world.origin)
         boxes = aiming.nested_about(view, self._casters.boxes, self._casters.extent)
-        patches = aiming.faces_of(boxes)
+        patches = aiming.refined_near_lights(aiming.faces_of(boxes), self._lights, self._photons.bounds, world.origin)
         inherited = np.zeros(len(patches))
         for number in range(1, _MOST_PILOTS + 1):
             aim, count = _Aim(view, boxes, patches, np.zeros(len(patches))), _UNIT * (1 + 64 * len(patches) // _UNIT)
             _, _, photons, places = self._traced(aim, count, 0, number, run)
+            if number == 1 and not len(places):  # what it lights may be small, so look once more, and harder
+                count = max(count, _RETRIED_PHOTONS)
+                _, _, photons, places = self._traced(aim, count, 0, number, run)
             irradiance = photons["irradiance"][places].astype(np.float64) @ np.array(LUMINANCE)
             irradiance *= view.importance(photons["point"][places])
             # The image's variance is least when a patch's photons are in proportion to this.
@@ -96,8 +104,9 @@ class CausticRounds(Rounds):
             is_enough = irradiance.sum() ** 2 >= 0.1 * is_heavy.sum() * count / len(patches) * (irradiance @ irradiance)
             if is_enough or not is_heavy.any() or len(patches) > _MOST_PATCHES:
                 break
-            patches, inherited = aiming.subdivided(patches, 0.5 * weights, is_heavy)
-        assert self._photons
+            # One photon may outweigh all others by chance, so the patches of the runners-up are split as well.
+            votes = np.bincount(sources[np.argsort(-irradiance, kind="stable")[:_VOTERS]] - 1, minlength=len(patches))
+            patches, inherited = aiming.subdivided(patches, 0.5 * weights, is_heavy | (votes >= _VOTERS / 16))
         # This is the deviation of a pixel from one photon for each, relative to the light that it is likely to get.
         deviation = (
             math.sqrt(count / len(patches)) * deviations.sum() / (math.prod(self._size) * self._photons.irradiance)

@@ -55,7 +55,8 @@ class PathIntegrator(Integrator):
             if irradiance := irradiance_if_small(
                 near, scene.accelerator.origin, area_lights, scene.lights, environment
             ):
-                self._photons = Photons(PhotonIntegrator(scene, settings, self._lighting).compiled(), irradiance)
+                program = PhotonIntegrator(scene, settings, self._lighting).compiled()
+                self._photons = Photons(program, irradiance, self._lighting.bounds)
                 self._estimates = True  # photons take their share by the estimated pdf
             self.has_glass_rays = bool(self._glass_boxes)
             self._has_chains = bool(self._glass_boxes or self._photons)

@@ -97,8 +97,7 @@ class PhotonIntegrator(Integrator):
 
     def _media_stages(self, needs: frozenset[str]) -> Stages:
         """List the stages that start photons in their light's medium, if any light lies among the glass."""
-        bvh, boxes = self._lighting.sampler.bvh, self.scene.casters().glass_boxes
-        centers = bvh.nodes["center"][bvh.leaf_count :] if bvh.leaf_count else np.empty((0, 3))
+        centers, boxes = self._lighting.bounds["center"], self.scene.casters().glass_boxes
         enclosed = centers[are_inside(boxes, centers)] + self.scene.accelerator.origin
         return starting_media_stages(self.wave, self.scene, needs, union(np.tile(enclosed, 2))) if len(enclosed) else []
 

@@ -42,6 +42,42 @@ def test_a_spot_light_that_shines_only_into_a_mirror():
     assert found == pytest.approx(0.8 * from_point((3, 2, 0)), rel=0.03)
 
 
+@pytest.mark.parametrize("angle", [0.5, 5])
+def test_a_narrow_beam_is_found_on_a_large_mirror(angle):
+    """The view is 20 times as wide as the spot, and holds all of its flux."""
+    ceiling = ht.Quad((-50, 2, 50), (100, 0, 0), (0, 0, -100), material=MIRROR)
+    spot, width = ht.SpotLight((0.01, 1, 0.02), (0, 1, 0), 1, angle, angle), 60 * math.radians(angle)
+    camera = ht.OrthographicCamera((0, 0.5, 0), look_at=(0, 0, 0), up=(0, 0, 1), height=width)
+    image = ht.render(ht.Scene([ht.Plane(color=DARK), ceiling], camera, 0, spot), size=(64, 64))
+    flux = image.rgb.mean() * width**2 * math.pi / DARK
+    assert flux == pytest.approx(0.8 * math.pi * math.radians(angle / 2) ** 2, rel=0.05)
+
+
+@pytest.mark.parametrize("gap", [0.001, 0.05])
+def test_a_lamp_close_to_a_large_mirror(gap):
+    ceiling = ht.Quad((-5, 2, 5), (10, 0, 0), (0, 0, -10), material=MIRROR)
+    found = irradiance([ceiling], ht.PointLight((0, 2 - gap, 0)), samples=64)
+    assert found - from_point((0, 2 - gap, 0)) == pytest.approx(0.8 * from_point((0, 2 + gap, 0)), rel=0.05)
+
+
+def test_a_small_tile_is_found_in_the_light_of_a_large_mirror():
+    """Most photons land on nothing, so they do not show the way to the tile."""
+    wall = ht.Quad((5, 0, -20), (0, 0, 40), (0, 20, 0), material=MIRROR)
+    tile = ht.Quad((-0.4, 0, 0.4), (0.8, 0, 0), (0, 0, -0.8), color=DARK)
+    camera = ht.Camera((0, 1, 0), look_at=(0, 0, 0), up=(0, 0, 1), fov=20)
+    scene = ht.Scene([tile, wall], camera, 0, ht.SunLight((1, -1, 0), math.sqrt(2)))
+    found = [ht.render(scene, size=(24, 24), seed=seed).rgb.mean() * math.pi / DARK for seed in range(5)]
+    assert found == pytest.approx([1.8] * 5, rel=0.1)
+
+
+@pytest.mark.parametrize("height", [0.1, 0.002])
+def test_a_close_view_under_deep_water(height):
+    world = [ht.Plane(color=DARK), ht.Plane((0, 2, 0), material=ht.Dielectric(1.33))]
+    scene = ht.Scene(world, probe((0, 0.1, 0), (0, 0, 0), height), 0, ht.SunLight((1, -1, 0), math.sqrt(2)))
+    found = [ht.render(scene, size=(24, 24), seed=seed).rgb.mean() * math.pi / DARK for seed in range(3)]
+    assert found == pytest.approx([1 - 0.0275] * 3, rel=0.07)
+
+
 def test_a_polished_coat_reflects_the_sun():
     wall = ht.Quad((1, 0, -2), (0, 0, 4), (0, 4, 0), material=ht.Plastic(0.0))
     found = irradiance([wall], ht.SunLight((1, -1, 0), math.sqrt(2)), samples=1024)

@@ -5,6 +5,9 @@ light toward that point. So every kind of light emits photons, and only toward w
 box leaves it through one point, and a photon counts only if its first hit lies in its own box and in no earlier one.
 """
 
+import math
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +15,8 @@ from numpy.typing import NDArray
 
 from hittable.accel.build.parts import LARGEST_COORDINATE
 from hittable.compiler.intrinsics.memory import VECTOR, allocate, layout
+from hittable.fields.plugin import provides
+from hittable.lights.light import Light
 from hittable.wavefront.boxes import Corners, half_areas
 from hittable.wavefront.caustics.photon_grid import View
 
@@ -23,6 +28,8 @@ _DEFENSIVE = 0.15
 """The share of photons that is spread evenly over the patches, for the caustics that the pilot pass has missed."""
 
 _SPLIT = 4
+_MOST_NEAR, _MOST_REFINED = 16, 256
+"""How many of the brightest lights are looked at for patches close to them, and how many patches that may add."""
 
 
 def nested_about(view: View, boxes: Corners, scene: Corners) -> Corners:
@@ -76,6 +83,55 @@ def subdivided(
     parts["corner"] += parts["across"] * np.arange(_SPLIT)[:, None] + parts["up"] * np.arange(_SPLIT)[:, None, None]
     shares = np.repeat(weights[is_split] / _SPLIT**2, _SPLIT**2)
     return np.concatenate([patches[~is_split], parts.ravel()]), np.concatenate([weights[~is_split], shares])
+
+
+def refined_near_lights(
+    patches: NDArray[Any], lights: Sequence[Light], bounds: NDArray[Any], origin: NDArray[np.float64]
+) -> NDArray[Any]:
+    """Subdivide the patches whose light comes through a small part of them, which a pilot pass would miss.
+
+    That is so for a narrow beam, and for a light that is close. `bounds` are the lights' LIGHT_BOUNDS.
+    """
+    lamps: list[Any] = [x._row(0) for x in lights if provides(type(x), "beam") and not provides(type(x), "seen_along")]
+    beams = sorted((beam for lamp in lamps if 0.0 < (beam := lamp.beam())[3] < 90.0), key=lambda beam: beam[3])
+    brightest = bounds[
+        np.argsort(-bounds["power"], kind="stable")[: min(np.count_nonzero(bounds["power"]), _MOST_NEAR)]
+    ]
+    measures = [
+        *(partial(_beam_widths, np.array(apex) - origin, np.array(axis), angle) for apex, _, axis, angle in beams),
+        *(partial(_distances, x["center"], math.sqrt(x["radius_squared"])) for x in brightest),
+    ]
+    most = len(patches) + _MOST_REFINED
+    for measure in measures:
+        while len(patches) < most:
+            is_split = (patches["across"] + patches["up"]).max(axis=1) > _SPLIT * measure(patches)
+            if not is_split.any():
+                break
+            patches = subdivided(patches, np.zeros(len(patches)), is_split)[0]
+    return patches
+
+
+def _beam_widths(apex: NDArray[np.float64], axis: NDArray[Any], angle: float, patches: NDArray[Any]) -> Any:
+    """Return a cone's width where it leaves by each patch, or infinity if it does not."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        slopes = patches["normal"] @ axis
+        lengths = _heights(apex, patches) / slopes
+        radii = math.tan(math.radians(angle / 2)) * lengths * np.linalg.norm(axis)
+        return np.where((slopes > 0.0) & (_gaps(apex + lengths[:, None] * axis, patches) < radii), 2 * radii, np.inf)
+
+
+def _distances(center: NDArray[Any], radius: float, patches: NDArray[Any]) -> Any:
+    """Return how far each patch is from a light, but at least its radius, or infinity if no light leaves by it."""
+    return np.where(_heights(center, patches) > 0.0, np.maximum(_gaps(center, patches), radius), np.inf)
+
+
+def _heights(point: NDArray[Any], patches: NDArray[Any]) -> Any:
+    return ((patches["corner"] - point) * patches["normal"]).sum(axis=1)
+
+
+def _gaps(points: NDArray[Any], patches: NDArray[Any]) -> Any:
+    low = patches["corner"].astype(np.float64)
+    return np.linalg.norm(points - np.clip(points, low, low + patches["across"] + patches["up"]), axis=1)
 
 
 def shared_out(patches: NDArray[Any], weights: NDArray[np.float64], photons: int) -> NDArray[Any]:

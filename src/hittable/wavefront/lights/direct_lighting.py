@@ -32,7 +32,8 @@ _AREA_KEYS = "placement", "row", "cap"
 class DirectLighting:
     """Some area lights, some `Light` objects and perhaps the environment, and the `sampler` that chooses among them.
 
-    Unless it `is_random`, there is no light BVH, and each light is sampled at its middle. `count` is of all the lights.
+    Unless it `is_random`, there is no light BVH, and each light is sampled at its middle. `count` is of all the lights,
+    and `bounds` are the LIGHT_BOUNDS of those that have a place.
     """
 
     def __init__(
@@ -58,7 +59,8 @@ class DirectLighting:
                 distant.append(entries)
         if environment:
             distant.append(_entries(len(area_lights) + len(by_form), -1, np.zeros(1)))
-        bvh, order = light_bvh.build(_joined(bounds, LIGHT_BOUNDS))
+        self.bounds = _joined(bounds, LIGHT_BOUNDS)
+        bvh, order = light_bvh.build(self.bounds)
         leaves = _joined([*near, _entries(-1, -1, np.zeros(len(order) - sum(map(len, near))))], LIGHT)[order]
         keys, by_key = allocate(len(leaves), AREA_LIGHT_KEY), np.lexsort((leaves["row"], leaves["placement"]))
         keys["placement"], keys["row"], keys["index"] = leaves["placement"][by_key], leaves["row"][by_key], by_key

@@ -24,6 +24,7 @@ from hittable.wavefront.alpha import alpha_tested, is_passed
 from hittable.wavefront.hit_record import hit_on
 from hittable.wavefront.lights.environment import EnvironmentLight, radiance_toward
 from hittable.wavefront.materials import MaterialGroup, MaterialTable, is_emissive, textured_material
+from hittable.wavefront.media import AIR, MEDIA
 from hittable.wavefront.path_state import Path
 from hittable.wavefront.stages.shadows import PASSED
 from hittable.wavefront.vertex import Vertex
@@ -74,6 +75,8 @@ def _in_plane(vertex: Vertex, first_slot: int) -> Vertex:
 def shade_for_reference(vertex: Vertex, shade: Shade) -> None:
     """At a catcher, begin the reference path of a camera ray that has been caught, or go on with one."""
     if vertex.path.slot >= (_RECEIVED if vertex.path.depth == 0 else _REFERENCE):
+        if vertex.wave.carries(MEDIA):  # a solid around the camera is an object too
+            vertex = vertex._replace(path=vertex.path.replace(media=AIR))
         shade(_in_plane(vertex, _REFERENCE))
 
 
