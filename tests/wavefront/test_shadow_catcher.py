@@ -50,6 +50,12 @@ def test_water_around_the_camera_is_an_object_too():
     assert shown == pytest.approx(1e-3 * 0.98 * np.exp(-0.2 * 2.1), rel=0.03)
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_rug_shows_on_a_catcher(order):
+    image = origin([GROUND, ht.Disk(color=(1, 0, 0))][::order], 0, ht.SunLight(DOWN, np.pi), samples=4)
+    assert image.rgb.mean(axis=(0, 1)) == pytest.approx([1, 0, 0], abs=1e-3)
+
+
 def test_a_light_of_one_channel_casts_a_grey_shadow():
     assert over_white([GROUND, ROOF], (1, 0, 0)) == pytest.approx([0.5] * 3, rel=0.01)
 

@@ -35,7 +35,7 @@ _RETRIED_PHOTONS = 16 * _UNIT
 
 
 class Photons(NamedTuple):
-    """The program that traces photons, roughly the irradiance in the scene, and the bounds of its lights."""
+    """The program that traces photons, roughly the irradiance in the scene, and the bounds of its chief lights."""
 
     program: IntegratorProgram
     irradiance: float
@@ -82,7 +82,8 @@ class CausticRounds(Rounds):
         assert self._photons
         world = self._scene.accelerator
         view = View.of(self._camera, self._size, world.origin)
-        boxes = aiming.nested_about(view, self._casters.boxes, self._casters.extent)
+        boxes = aiming.clear_of_lights(self._casters.boxes, self._photons.bounds)
+        boxes = aiming.nested_about(view, boxes, self._casters.extent)
         patches = aiming.refined_near_lights(aiming.faces_of(boxes), self._lights, self._photons.bounds, world.origin)
         inherited = np.zeros(len(patches))
         for number in range(1, _MOST_PILOTS + 1):

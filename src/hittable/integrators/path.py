@@ -14,7 +14,7 @@ from hittable.wavefront.alpha import AGAINST_LIGHT
 from hittable.wavefront.boxes import BoxList, box_table
 from hittable.wavefront.caustics.glass_shadows import may_meet_glass, spawn_glass_ray, trace_glass_rays
 from hittable.wavefront.caustics.photon_map import add_photon, choose_photon
-from hittable.wavefront.caustics.small_lights import irradiance_if_small
+from hittable.wavefront.caustics.small_lights import brightest_small, irradiance_if_small
 from hittable.wavefront.compiled_scene import CompiledScene
 from hittable.wavefront.lights.direct_lighting import DirectLighting
 from hittable.wavefront.lights.environment import add_environment
@@ -26,7 +26,7 @@ from hittable.wavefront.specular_chain import CHAIN, kept_along_chains
 from hittable.wavefront.stages.shadow_catcher import is_reference
 from hittable.wavefront.vertex import Vertex, each_vertex
 from hittable.wavefront.wave import SortedHits, is_nonzero
-from hittable.wavefront.wide_lights import has_evaluate, needs_estimates
+from hittable.wavefront.wide_lights import has_evaluate, lit_region, needs_estimates
 
 FIRST_ROULETTE = 5
 """The first bounce at which Russian roulette may end a path."""
@@ -53,10 +53,10 @@ class PathIntegrator(Integrator):
                 self._glass_boxes = BoxList(box_table(casters.glass_boxes), len(casters.glass_boxes))
             near = np.clip(casters.boxes, *np.tile(casters.extent.reshape(2, 3), 2))
             if irradiance := irradiance_if_small(
-                near, scene.accelerator.origin, area_lights, scene.lights, environment
+                near, lit_region(scene.accelerator), scene.accelerator.origin, area_lights, scene.lights, environment
             ):
                 program = PhotonIntegrator(scene, settings, self._lighting).compiled()
-                self._photons = Photons(program, irradiance, self._lighting.bounds)
+                self._photons = Photons(program, irradiance, brightest_small(self._lighting.bounds, irradiance))
                 self._estimates = True  # photons take their share by the estimated pdf
             self.has_glass_rays = bool(self._glass_boxes)
             self._has_chains = bool(self._glass_boxes or self._photons)

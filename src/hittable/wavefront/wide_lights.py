@@ -23,8 +23,9 @@ def needs_estimates(scene: CompiledScene) -> bool:
     if scene.lights:  # which rays may be unable to hit
         return True
     world, environment = scene.accelerator, scene.environment if scene.environment.can_be_sampled else None
-    ends = np.tile(_lit_region(world).reshape(2, 3), 2)
-    return irradiance_if_small(ends, world.origin, scene.area_lights(), (), environment) is not None
+    region = lit_region(world)
+    ends = np.tile(region.reshape(2, 3), 2)
+    return irradiance_if_small(ends, region, world.origin, scene.area_lights(), (), environment) is not None
 
 
 def has_evaluate(scene: CompiledScene) -> bool:
@@ -32,7 +33,7 @@ def has_evaluate(scene: CompiledScene) -> bool:
     return any(provides(group.form.cls, "evaluate") for group in scene.materials.groups if group.takes_light)
 
 
-def _lit_region(world: Accelerator) -> Boxes:
+def lit_region(world: Accelerator) -> Boxes:
     """Return the box around what is bounded, and around the points that planes pass through."""
     boxes, shift = world.root.item_boxes, np.tile(world.origin, 2)
     if not np.isfinite(world.bounds).all():

@@ -78,6 +78,16 @@ def test_a_close_view_under_deep_water(height):
     assert found == pytest.approx([1 - 0.0275] * 3, rel=0.07)
 
 
+@pytest.mark.parametrize("radius", [0.1, 0.6])
+def test_an_area_light_embedded_in_a_slab_of_glass(radius):
+    """Radiance is divided by the square of the index on the way out, and the last 0.05 seem 1.5 times shorter."""
+    lamp = ht.Disk((0, 1.95, 0), (0, -1, 0), radius, material=ht.Emissive(1))
+    tile = ht.Quad((-1, 0, 1), (2, 0, 0), (0, 0, -2), color=DARK)
+    slab = ht.Box((-1, 1.9, -1), (1, 2, 1), material=ht.Dielectric(1.5))
+    image = ht.render(ht.Scene([tile, slab, lamp], probe((0, 1, 0), (0, 0, 0), 0.3), 0), size=(24, 24), samples=256)
+    assert image.rgb.mean() / DARK == pytest.approx(0.96 / 1.5**2 * radius**2 / (radius**2 + 1.933**2), rel=0.05)
+
+
 def test_a_polished_coat_reflects_the_sun():
     wall = ht.Quad((1, 0, -2), (0, 0, 4), (0, 4, 0), material=ht.Plastic(0.0))
     found = irradiance([wall], ht.SunLight((1, -1, 0), math.sqrt(2)), samples=1024)

@@ -28,8 +28,21 @@ _DEFENSIVE = 0.15
 """The share of photons that is spread evenly over the patches, for the caustics that the pilot pass has missed."""
 
 _SPLIT = 4
-_MOST_NEAR, _MOST_REFINED = 16, 256
-"""How many of the brightest lights are looked at for patches close to them, and how many patches that may add."""
+_MOST_REFINED = 256
+"""How many patches may be added for narrow beams and close lights."""
+
+_CLEARANCE = 8
+"""In a light's radii. From a face much closer than this, nearly all samples of the light would be grazing ones."""
+
+
+def clear_of_lights(boxes: Corners, bounds: NDArray[Any]) -> Corners:
+    """Grow the boxes that area lights are in or close to, so that photons leave them far from those lights."""
+    for center, radius in zip(bounds["center"], np.sqrt(bounds["radius_squared"]), strict=True):
+        is_close = np.linalg.norm(center - np.clip(center, boxes[:, :3], boxes[:, 3:]), axis=1) < 2 * radius
+        low, high = center - _CLEARANCE * radius, center + _CLEARANCE * radius
+        grown = np.hstack([np.minimum(boxes[:, :3], low), np.maximum(boxes[:, 3:], high)])
+        boxes = np.where(is_close[:, None], grown, boxes)
+    return boxes
 
 
 def nested_about(view: View, boxes: Corners, scene: Corners) -> Corners:
@@ -94,12 +107,9 @@ def refined_near_lights(
     """
     lamps: list[Any] = [x._row(0) for x in lights if provides(type(x), "beam") and not provides(type(x), "seen_along")]
     beams = sorted((beam for lamp in lamps if 0.0 < (beam := lamp.beam())[3] < 90.0), key=lambda beam: beam[3])
-    brightest = bounds[
-        np.argsort(-bounds["power"], kind="stable")[: min(np.count_nonzero(bounds["power"]), _MOST_NEAR)]
-    ]
     measures = [
         *(partial(_beam_widths, np.array(apex) - origin, np.array(axis), angle) for apex, _, axis, angle in beams),
-        *(partial(_distances, x["center"], math.sqrt(x["radius_squared"])) for x in brightest),
+        *(partial(_distances, x["center"], math.sqrt(x["radius_squared"])) for x in bounds),
     ]
     most = len(patches) + _MOST_REFINED
     for measure in measures:

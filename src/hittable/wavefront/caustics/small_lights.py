@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,14 @@ from hittable.fields.plugin import provides
 from hittable.film.film import LUMINANCE
 from hittable.kernel import Vec3
 from hittable.lights.light import Light
+from hittable.scene.sites import union
 from hittable.wavefront.boxes import Corners, are_inside
 from hittable.wavefront.lights.area import AreaLights
 from hittable.wavefront.lights.environment import EnvironmentLight
 from hittable.wavefront.lights.light_bounds import bounds_of
+
+Points = NDArray[np.float64]
+Falloff = Callable[[Points], NDArray[np.float64]]
 
 SMALL_SOLID_ANGLE = 0.02
 """The solid angle, in steradians, below which a scene's only light is left to photons."""
@@ -23,12 +28,13 @@ SMALL_SOLID_ANGLE = 0.02
 _LEAST_SHARE = 0.02
 """Lights that a path can hit get photons only if the small ones give this share of the irradiance."""
 
-_MOST_LIGHTS = 64
+_MOST_LIGHTS, _BRIGHTEST = 64, 16
 _BACKGROUND_POINTS = 32
 
 
 def irradiance_if_small(
     boxes: Corners,
+    lit_region: Corners,
     origin: NDArray[np.float64],
     area_lights: Sequence[AreaLights],
     lights: Sequence[Light],
@@ -38,34 +44,60 @@ def irradiance_if_small(
 
     Only the image's noise depends on it, so it is estimated roughly, in plain Python.
     """
-    low, high = boxes[:, :3].min(axis=0), boxes[:, 3:].max(axis=0)
-    corners = np.array(list(itertools.product(*zip(low, high, strict=True))))[[0, 3, 5, 6]]
+    corners = _some_corners(union(boxes))
+    falloff = partial(_falloff, boxes, corners, _some_corners(lit_region))
     try:
-        samples = [*_of_lights(lights, boxes + np.tile(origin, 2), corners + origin), *_of_environment(environment)]
+        samples = [*_of_lights(lights, falloff, corners, origin), *_of_environment(environment)]
     except Exception:  # where compiled code gives NaN, Python raises; and compiling explains any other failure
         samples = [(1.0, math.inf)]
-    parts = [np.array(samples).reshape(-1, 2).T, *(_of_area_lights(some, boxes, corners) for some in area_lights)]
+    parts = [np.array(samples).reshape(-1, 2).T, *(_of_area_lights(some, falloff, corners) for some in area_lights)]
     irradiance, radiance = np.concatenate(parts, axis=1)
     total = max(float(irradiance.sum()), 1e-30)
-    is_small = radiance > 0.5 * total / SMALL_SOLID_ANGLE
+    is_small = _is_small(radiance, total)
     is_needed = np.isinf(radiance).any() or irradiance[is_small].sum() > _LEAST_SHARE * total
     return total if is_needed else None
+
+
+def brightest_small(bounds: NDArray[Any], irradiance: float) -> NDArray[Any]:
+    """Return the brightest few of some LIGHT_BOUNDS, among those that photons serve under this irradiance."""
+    small = bounds[_is_small(_radiance(bounds), irradiance)]
+    return small[np.argsort(-small["power"], kind="stable")[:_BRIGHTEST]]  # type: ignore[no-any-return]
+
+
+def _is_small(radiance: NDArray[np.float64], irradiance: float) -> Any:
+    return radiance > 0.5 * irradiance / SMALL_SOLID_ANGLE
+
+
+def _radiance(bounds: NDArray[Any]) -> Any:
+    return bounds["power"].astype(np.float64) / (3 * bounds["radius_squared"].astype(np.float64) + 1e-200)
+
+
+def _some_corners(box: Corners) -> Points:
+    return np.array(list(itertools.product(*zip(box[:3], box[3:], strict=True))))[[0, 3, 5, 6]]
+
+
+def _squared_distances(positions: Points, corners: Points) -> Any:
+    return np.median(np.square(positions[:, None] - corners).sum(axis=2), axis=1)
 
 
 def _luminance(color: Any) -> float:
     return float(np.nan_to_num(np.dot(np.zeros(3) + color, LUMINANCE), posinf=0.0))
 
 
-def _of_lights(lights: Sequence[Light], boxes: Corners, points: NDArray[np.float64]) -> Iterator[tuple[float, float]]:
+def _of_lights(
+    lights: Sequence[Light], falloff: Falloff, points: Points, origin: Points
+) -> Iterator[tuple[float, float]]:
     """Yield the irradiance and the radiance of some of the lights."""
     for k, light in enumerate(lights):
         value = pdf = 0.0
         has_disc = provides(type(light), "seen_along")
         if has_disc or k < _MOST_LIGHTS:
-            samples = [light._row(0).illuminate(Vec3(*point), Vec3(0.5, 0.5, 0.5)) for point in points.tolist()]
+            samples = [
+                light._row(0).illuminate(Vec3(*point), Vec3(0.5, 0.5, 0.5)) for point in (points + origin).tolist()
+            ]
             value, pdf = float(np.median([_luminance(sample[2]) for sample in samples])), samples[0][3]
             if (distance := samples[0][1]) < math.inf:
-                value *= _falloff(boxes, points[:1] + distance * np.array(samples[0][0]))[0]
+                value *= falloff(points[:1] + distance * np.array(samples[0][0]))[0]
         yield value, value * pdf if has_disc and pdf > 0.0 else math.inf
 
 
@@ -78,14 +110,15 @@ def _of_environment(environment: EnvironmentLight | None) -> Iterator[tuple[floa
             yield 0.25 * radiance / (pdf * _BACKGROUND_POINTS), radiance
 
 
-def _of_area_lights(lights: AreaLights, boxes: Corners, points: NDArray[np.float64]) -> NDArray[np.float64]:
+def _of_area_lights(lights: AreaLights, falloff: Falloff, points: Points) -> NDArray[np.float64]:
     step = max(len(lights.measured) // 4096, 1)
     bounds = bounds_of(lights.measured[::step])
     power, center, squared = (bounds[name].astype(np.float64) for name in ("power", "center", "radius_squared"))
-    distances = np.median(np.square(center[:, None] - points).sum(axis=2), axis=1) + squared
-    return np.array([0.5 * step * _falloff(boxes, center) * power / distances, power / (3 * squared + 1e-300)])
+    distances = _squared_distances(center, points) + squared
+    return np.array([0.5 * step * falloff(center) * power / distances, _radiance(bounds)])
 
 
-def _falloff(boxes: Corners, positions: NDArray[np.float64]) -> NDArray[np.float64]:
+def _falloff(boxes: Corners, corners: Points, lit_corners: Points, positions: Points) -> NDArray[np.float64]:
     """Return a factor for the irradiance of lights at some positions. One in a bulb shines on things far from it."""
-    return np.where(are_inside(boxes, positions), 0.01, 1.0)
+    ratios = _squared_distances(positions, corners) / np.maximum(_squared_distances(positions, lit_corners), 1e-200)
+    return np.where(are_inside(boxes, positions), np.clip(ratios, 0.01, 1.0), 1.0)

@@ -10,6 +10,7 @@ from hittable.compiler.intrinsics.lanes import where
 from hittable.compiler.intrinsics.memory import Layout, layout
 from hittable.compiler.objects.methods import TRIPLE, invoke
 from hittable.kernel import Ray, Vec3
+from hittable.materials.shadow_catcher import ShadowCatcher
 from hittable.runtime.program import ENGINE, Loop, Stage
 from hittable.runtime.queues import Item, Queue, each_item
 from hittable.wavefront.compiled_scene import CompiledScene
@@ -18,7 +19,7 @@ from hittable.wavefront.materials import MaterialGroup, MaterialTable, is_emissi
 from hittable.wavefront.media import NO_MEDIUM, medium_of
 from hittable.wavefront.wave import Wave, is_nonzero, set_ray
 
-CLEAR, OPAQUE, EMITTING = -2, 0, 2
+CLEAR, CATCHING, OPAQUE, EMITTING = -4, -2, 0, 2
 """The precedence of a face among those that coincide. Glass gives way, or light would leak through what touches it."""
 
 _GOES_ON = 4
@@ -47,7 +48,7 @@ def classifying_stages(rays: Queue, scene: CompiledScene) -> list[Stage]:
     return [
         each_item(x.form.title, rays, _classify, materials.table, x, materials.has_shading_normals, has_medium)
         for x in materials.groups
-        if x.is_emissive or x in materials.solid_groups
+        if x.is_emissive or x.is_shadow_catcher or x in materials.solid_groups
     ]
 
 
@@ -81,7 +82,7 @@ def _classify(
     hit = hit_on(item.surface, ray.direction, ray.t, group.shift, has_shading_normals)
     material = textured_material(table, group.form, row, hit)[0]
     medium = medium_of(material)
-    precedence = where(medium[0] > 0.0, CLEAR, OPAQUE)
+    precedence = where(medium[0] > 0.0, CLEAR, CATCHING if isinstance(material, ShadowCatcher) else OPAQUE)
     if is_emissive(group.form):
         radiance = invoke(material, "emitted", TRIPLE, Ray(ray.origin + group.shift, ray.direction), hit)
         precedence = where(is_nonzero(radiance), EMITTING, precedence)
