@@ -86,12 +86,13 @@ class Builder:
         bvh, entries = mesh_bvh([member.leaf for member in members], self.threads), entries_of(members, False)
         device, mesh = self.device, mesh_record(bvh.arrays, self.device)
         unsplit, threads = allocate(1, UNSPLIT), self.threads
-        part = Part(None, mesh, entries, members, [bvh, unsplit, bvh.nodes, bvh.packs, *bvh.arrays.values()])
+        memory: list[Any] = [bvh, unsplit, bvh.nodes, bvh.packs, *bvh.arrays.values()]
+        part = Part(None, mesh, entries, members, memory)
 
         def contains() -> Kernel:  # it must not hold the builder, or a cycle would keep the BVH alive
             entries["flags"] |= [CLOSED * member.leaf._is_closed for member in members]
             opened = open_meshes(bvh, [member.leaf for member in members], threads, device)
-            part.memory.append(opened)
+            memory.append(opened)
             unsplit[0] = *map(device.address_of, (*bvh.unsplit(), opened)), len(opened)
             device.send(entries)
             device.send(unsplit)
