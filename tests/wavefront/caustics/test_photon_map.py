@@ -78,7 +78,7 @@ def test_a_close_view_under_deep_water(height):
     assert found == pytest.approx([1 - 0.0275] * 3, rel=0.07)
 
 
-@pytest.mark.parametrize("radius", [0.1, 0.6])
+@pytest.mark.parametrize("radius", [0.02, 0.1, 0.6])
 def test_an_area_light_embedded_in_a_slab_of_glass(radius):
     """Radiance is divided by the square of the index on the way out, and the last 0.05 seem 1.5 times shorter."""
     lamp = ht.Disk((0, 1.95, 0), (0, -1, 0), radius, material=ht.Emissive(1))
