@@ -5,6 +5,7 @@ import struct
 from pathlib import Path
 
 import PIL.Image
+import PIL.ImageSequence
 import pytest
 
 TINY = ("--size", "2x2", "--samples", "1", "-q")
@@ -132,7 +133,7 @@ def test_an_output_does_not_become_a_texture_that_was_missing(hittable):
 )
 def test_a_name_that_only_looks_like_the_outputs(hittable, files):
     before = texture("room.png")
-    assert hittable("render", make(files), *TINY).status == 0
+    assert hittable("render", make(files), *TINY, "-o", "room.png").status == 0
     assert Path("room.png").read_bytes() != before
 
 
@@ -153,5 +154,46 @@ def test_convert_leaves_another_inputs_include(hittable, write):
 def test_an_image_that_a_plugin_loads(process, write, code):
     before, plugin = texture("a.png"), write("wood.py", f"import hittable as ht\n{code}")
     scene = write("a.xml", '<wood id="t"/>' if "class" in code else "<sphere/>")
-    status, _, err = process("render", scene, "--plugin", plugin, *TINY)
+    status, _, err = process("render", scene, "--plugin", plugin, *TINY, "-o", "a.png")
     assert (status, "uses this file" in err, Path("a.png").read_bytes()) == (1, True, before)
+
+
+DEFAULTS = {
+    "chair.png": ("render", *TINY),
+    "chair.gif": ("render", *TINY, "--turntable", "2"),
+    "chair.xml": ("convert",),
+}
+
+
+@pytest.mark.parametrize("flags", [(), ("--skip-existing",)])
+@pytest.mark.parametrize("name", DEFAULTS)
+def test_a_default_name_leaves_a_file_that_is_not_ours(hittable, write, name, flags):
+    before = texture(name) if name != "chair.xml" else Path(write(name, "<sphere/>")).read_bytes()
+    status, _, err = hittable(*DEFAULTS[name], write("chair.obj", TRIANGLE), *flags)
+    assert (status, Path(name).read_bytes()) == (1, before)
+    assert f"-o '{{name}}{Path(name).suffix}'" in err
+
+
+@pytest.mark.parametrize("name", DEFAULTS)
+def test_a_default_name_replaces_our_own_output_until_it_is_edited(hittable, write, name):
+    command, output = (*DEFAULTS[name], write("chair.obj", TRIANGLE)), Path(write(name, "old"))
+    assert hittable(*command, "-o", name).status == 0
+    first = output.read_bytes()
+    assert (hittable(*command, "--view", "9,9", "--skip-existing").status, output.read_bytes()) == (0, first)
+    assert hittable(*command, "--view", "200,-9").status == 0
+    second = output.read_bytes()
+    assert second != first
+    output.write_bytes(edited := second[:20] + b" " + second[20:])
+    assert (hittable(*command).status, output.read_bytes()) == (1, edited)
+
+
+@pytest.mark.parametrize("flags", ["", "--bits 16", "--turntable 2", "--turntable 2 --transparent"])
+def test_the_checksum_changes_no_pixel(hittable, write, flags):
+    suffix, frames = ".gif" if "turntable" in flags else ".png", []
+    for name in (f"chair{suffix}", f"plain{suffix}"):
+        assert hittable("render", write("chair.obj", TRIANGLE), *TINY, *flags.split(), "-o", name).status == 0
+        with PIL.Image.open(name) as image:
+            image.verify()
+        with PIL.Image.open(name) as image:
+            frames.append([frame.tobytes() for frame in PIL.ImageSequence.Iterator(image)])
+    assert frames[0] == frames[1]

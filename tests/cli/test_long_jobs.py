@@ -95,7 +95,8 @@ def test_a_batch_resumes_and_does_not_skip_an_unfinished_image(hittable, write, 
 
 def test_a_turntable_keeps_its_frames_and_resumes(hittable, write, interrupt):
     command = ["render", write("a.xml", SCENE + '<sphere center="2 0 0"/>'), "--turntable", "3"]
-    assert hittable(*command, "-o", "whole.gif").status == 0
+    assert hittable(*command).status == 0
+    Path("a.gif").rename("whole.gif")
     interrupt(150 * 70 * 70)
     status, _, err = hittable(*command, "--checkpoint", "a.ckpt", "--threads", "1")
     assert status == 130 and "saved a.gif with 2 of 3 frames, the last of 16 samples a pixel" in err

@@ -109,15 +109,14 @@ def render(
     quiet: Quiet = False,
 ) -> None:
     """Render each scene or model to an image. A flag overrides what the scene file sets."""
-    output = output or ("{name}.gif" if turntable else "{name}.png")
-    batch = Batch(files, output, keep_going, skip_existing, strict, quiet)
+    batch = Batch(files, output, ".gif" if turntable else ".png", keep_going, skip_existing, strict, quiet)
     checkpoints = plan_checkpoints(files, checkpoint, batch.outputs)
     overrides = parse_overrides(up, view, camera, lighting, define)
     settings = _given_settings(context.params)
     from hittable.cli.output_options import parse_output_options
 
     options = {"layer": layer, "exposure": exposure, "tone_map": tone_map, "scale": scale, "bits": bits}
-    output_options = parse_output_options(Path(output), options, settings.get("passes", ()), turntable, fps)
+    output_options = parse_output_options(Path(batch.pattern), options, settings.get("passes", ()), turntable, fps)
     with reporting(quiet=quiet), using_plugins(plugins or []) as read_by_plugins:
         from hittable.cli.commands.render import Rendering
 
@@ -148,7 +147,7 @@ def convert(
         files, output = files[:1], str(files[1])
     elif output is None and len(files) > 1:
         raise typer.BadParameter("give IN and OUT.xml, or for several inputs -o 'out/{name}.xml'", param_hint="FILE")
-    batch = Batch(files, output or "{name}.xml", keep_going, skip_existing, strict, quiet)
+    batch = Batch(files, output, ".xml", keep_going, skip_existing, strict, quiet)
     overrides = parse_overrides(up, view, camera, lighting, define)
     with reporting(quiet=quiet), using_plugins(plugins or []) as read_by_plugins:
         from hittable.cli.commands.convert import convert_files

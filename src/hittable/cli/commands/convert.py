@@ -20,5 +20,6 @@ def convert_files(batch: Batch, overrides: SceneOverrides) -> None:
         with batch.protected.loading(file, [output]):
             scene = load_with_overrides(file, overrides, {})
         write_scene(scene, output, lambda: batch.enforce_strictness(file))
+        batch.note_written(file, output)
 
     batch.run(check, work)

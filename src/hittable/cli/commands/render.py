@@ -70,6 +70,7 @@ class Rendering:
             if first := next(images, None):
                 images, first = itertools.chain([first], images), None
                 options.write(images, output)
+                self._batch.note_written(file, output)
             if self._is_whole(kept):
                 mark_finished(options.last_file(output))
             if stop.is_asked:
