@@ -45,6 +45,8 @@ RIGHT = [
     "r = n\nfor k in range(40): r = (r * 0x5DEECE66D + 11) % 2**48",
     "r = n + 21\nfor k in range(40): r = r * 16807 % 2147483647",
     "r = 0\nfor k in range(n, 2**31 - 1, 2**30): r += k\nfor k in range(n, -(2**33), -(2**30)): r += k",
+    "h = n * 374761393 + int(x) * 668265263\nh = (h ^ h >> 13) * 1274126177\nr = (h ^ h >> 16) & 255, h >> 56 & 255",
+    "r = x / 2 ** (n + 20), 2 ** (n + 20) * y, 2 ** (n + 20) / 4, Vec3(x, y, x) * 2 ** (n + 20)",
     "r = x * 2.0**40 - math.floor(x * 2.0**40)",
     "r = ~FLAGS[n % 4], FLAGS[n % 4] + FLAGS[n % 3], FLAGS[n % 4] + 1, ~FLAGS[1], ~np.isnan(x), ~(U8[n % 4] > 100)",
     "r = U8[n % 4] + U8[n % 3], U8[n % 4] * 3, -U8[n % 4], ~U8[n % 4], U8[n % 4] << 1, U8[0] + U8[1], int(U8[0]) * n",
@@ -78,6 +80,9 @@ def test_what_gives_the_answer_of_python(body):
 # The last line of each is the one at fault.
 FAULTS = {
     "r = n * 10**18 % 7": "more than 64 bits",
+    "r = n * 10**18 >> 57 & 255": "more than 64 bits",
+    "p = 3 ** abs(n); r = x / p, (p + 2**n) % 7": "rounded to float32",
+    "r = n * 10**18 >> 70 & 1": "more than 64 bits",
     "r = (n << 62) > 0": "more than 64 bits",
     "r = n * 2**58 + 2**62 + 2**62 > 0": "more than 64 bits",
     "r = 1\nfor k in range(n + 20): r *= 1000": "more than 64 bits",

@@ -11,6 +11,8 @@ _MODULAR = {"add", "sub", "mul", "and", "or", "xor", "shl", "sext", "zext", "tru
 _MODULAR |= {"insertelement", "shufflevector"}
 """The instructions whose results' low bits do not depend on their operands' higher ones."""
 
+_RIGHT_SHIFT = re.compile(r"ashr .*, (?:splat \(i\d+ )?(\d+)\)?")
+
 
 def demanded_bits(out: Emitter) -> dict[str, float]:
     """Return how many of each value's lowest bits can affect the kernel: from 0, if it is dead, to infinity."""
@@ -26,6 +28,11 @@ def demanded_bits(out: Emitter) -> dict[str, float]:
         name, bits = pending.pop()
         if bits > demanded[name]:
             demanded[name], instruction = bits, definitions.get(name, "")
-            bits = min(bits, out.masks.get(name, bits)) if instruction.partition(" ")[0] in _MODULAR else math.inf
+            if instruction.partition(" ")[0] in _MODULAR:
+                bits = min(bits, out.masks.get(name, bits))
+            elif (shift := _RIGHT_SHIFT.fullmatch(instruction)) and int(shift[1]) < 63:  # 63 stands for any more too
+                bits = bits + int(shift[1]) if bits < 64 else math.inf  # or a loop would go on adding
+            else:
+                bits = math.inf
             pending += [(operand, bits) for operand in _NAME.findall(instruction)]
     return demanded

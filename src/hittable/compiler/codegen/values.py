@@ -96,7 +96,7 @@ class Value:
     def __init__(self, name: str, dtype: DType, lanes: int, bounds: tuple[int, int] | None = None) -> None:
         self.name, self.dtype, self.lanes = name, dtype, lanes
         self.bounds = bounds  # the least and the greatest that an int can be, if they are known
-        self.as_float: Value | None = None  # for an int that was rounded from a float, which may not fit in 32 bits
+        self.as_float: Value | None = None  # for an int that was made from a float, and may be wrong as an int
 
     def __str__(self) -> str:
         return f"{self.dtype.spelled(self.lanes)} {self.name}"

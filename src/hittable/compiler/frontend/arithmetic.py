@@ -14,7 +14,7 @@ from hittable.compiler.codegen.emitter import Unsupported, emitter
 from hittable.compiler.codegen.integers import OPERATIONS, is_integer
 from hittable.compiler.codegen.numpy_scalars import as_numpy, as_plain, from_scalar, is_numpy, to_scalar
 from hittable.compiler.codegen.structures import is_leaf
-from hittable.compiler.codegen.values import Value, intrinsic, select
+from hittable.compiler.codegen.values import Value, dtype_of, emit, intrinsic, select
 from hittable.compiler.intrinsics import maths
 from hittable.kernel import Vec3
 
@@ -44,10 +44,20 @@ def _on_numbers(function: Operator, a: Any, b: Any) -> Any:
         return power(as_plain(a), as_plain(b), are_integers)
     if are_integers and function in OPERATIONS:
         return (numpy_scalars.operate if is_numpy(a) or is_numpy(b) else OPERATIONS[function])(function, a, b)
+    if function is operator.truediv or _is_float_in_python(a) or _is_float_in_python(b):
+        a, b = _as_float(a), _as_float(b)
     if function in _DIVISIONS:
         check_divisor(b)
     result = function(as_plain(a), as_plain(b))
     return as_numpy(result, frozenset({np.bool_})) if result.dtype is BOOL and (is_numpy(a) or is_numpy(b)) else result
+
+
+def _is_float_in_python(x: Any) -> bool:
+    return dtype_of(x).is_float and getattr(x, "as_float", None) is None
+
+
+def _as_float(x: Any) -> Any:
+    return x.as_float if isinstance(x, Value) and x.as_float is not None else x
 
 
 def folded(function: Callable[..., Any], *constants: Any) -> Any:
@@ -67,7 +77,9 @@ def power(a: Any, b: Any, are_integers: bool = False) -> Any:
         check((b < 0) & (b > -math.inf) & (a == 0), "raises zero to a negative power, which gives infinity")
         if are_integers:
             complaint = "raises an int to a power above 2**24, which is rounded to float32; use a float base, or <<"
-            check(abs(result) > 2.0**24, complaint)
+            real, result = result, emit(f"freeze {result}", result.dtype, result.lanes)
+            result.as_float = real  # where Python would make it a float too, it is read instead and needs no check
+            check(abs(real) > 2.0**24, complaint, [result])
         elif not is_integer(b):
             fraction = b - intrinsic("floor", b) if isinstance(b, Value) else b % 1
             complaint = "raises a negative number to a fractional power, which gives NaN"
