@@ -3,6 +3,7 @@
 import enum
 import functools
 import hashlib
+import marshal
 import math
 from collections.abc import Mapping, MappingView
 from contextlib import suppress
@@ -55,7 +56,9 @@ def snapshot(value: Any, is_exact: bool = True, outer: tuple[int, ...] = ()) -> 
     if isinstance(value, np.memmap) and not is_exact:
         return identity
     if (array := array_of(value, is_exact)) is not None:
-        return type(value), array.shape, array.dtype, hashlib.sha256(array.tobytes()).digest()
+        return type(value), array.shape, array.dtype, hashlib.sha256(array.ravel().view(np.uint8).data).digest()
+    if type(value) in (list, tuple) and set(map(type, value)) <= {int, float}:  # a long one is slow item by item
+        return type(value), marshal.dumps(value, 2)  # later versions also record which items are shared
     parts = [snapshot(part, is_exact, outer) for part in parts_of(value)]
     if isinstance(value, MethodType) or (isinstance(value, tuple | list | dict) and not hasattr(value, "__dict__")):
         return type(value), parts  # these too may be new at each read
