@@ -1,11 +1,15 @@
 """Tracking the globals and attributes that something was made from, such as a kernel, to notice when it is stale."""
 
+import functools
+import inspect
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from hittable.fields.snapshot import MISSING, snapshot
 
 Getter = Callable[[Any, str], Any]
+
+signature_of = functools.lru_cache(maxsize=256)(inspect.signature)
 
 
 def global_value(function: Any, name: str) -> Any:
@@ -25,6 +29,10 @@ def own_member(cls: Any, name: str) -> Any:
 
 def attribute_value(owner: Any, name: str) -> Any:
     return getattr(owner, name, MISSING)
+
+
+def default_value(cls: Any, name: str) -> Any:
+    return signature_of(cls).parameters[name].default
 
 
 class Read(NamedTuple):

@@ -34,6 +34,7 @@ CHECKS = ht.Checker(0.1, 0.2)
 class Options:
     gain: float
     threads: int
+    samples: int = 64
 
     @property
     def fresh(self):
@@ -187,6 +188,7 @@ def test_so_it_does_for_the_same_object_if_recentring_reads_the_file_again(tmp_p
 def test_comments_places_passes_and_what_is_not_read_do_not_count(folder):
     edits = {"samples=4": "samples=8", "a.png": "b.png", "0.04": "0.5", '"c"}, 1': '"c"}, 2', "threads=1": "threads=2"}
     edits["        return -1.0"] = '        "Inside."\n        # a note\n        return -1.0'
+    edits["int = 64"] = "int = 256"
     edits["= 2.0, np"] = "= math.nextafter(2.0, 3.0), np"  # as another machine may round it
     source = SCRIPT
     for old, new in edits.items():

@@ -1,17 +1,14 @@
 """Making named tuples and dataclasses in compiled code."""
 
 import dataclasses
-import functools
-import inspect
 from typing import Any
 
-from hittable.compiler.codegen.emitter import Unsupported
+from hittable.compiler.codegen.emitter import Unsupported, emitter
 from hittable.compiler.codegen.structures import Record, Symbolic, describe, is_leaf
 from hittable.compiler.frontend.iteration import items_of
 from hittable.compiler.frontend.operators import as_python
+from hittable.fields.dependencies import default_value, signature_of
 from hittable.kernel import Ray, Vec3
-
-_signature = functools.lru_cache(maxsize=256)(inspect.signature)
 
 
 def is_value_class(cls: type) -> bool:
@@ -44,8 +41,10 @@ def _own_constructor(cls: Any) -> str | None:
 
 def _bound(cls: type, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> dict[str, Any]:
     try:
-        bound = _signature(cls).bind(*arguments, **keywords)
+        given = signature_of(cls).bind(*arguments, **keywords).arguments
     except TypeError as error:
         raise Unsupported(f"{cls.__name__}(): {error}") from None
-    bound.apply_defaults()
-    return {name: as_python(value) for name, value in bound.arguments.items()}
+    return {
+        name: as_python(given[name] if name in given else emitter().dependencies.read(default_value, cls, name))
+        for name in signature_of(cls).parameters
+    }

@@ -1,8 +1,8 @@
 """A record of the user's code and of the values that were compiled into it, and checking them against it later.
 
 The record is a graph. It starts at the user's classes, and its edges are the reads that the compiler made: of a global,
-a captured variable, a class's member or an attribute. Checking repeats those reads in plain Python. So it needs no
-compile, and it does not matter which methods another device, pass or release would have compiled.
+a captured variable, a class's member, an attribute or a default. Checking repeats those reads in plain Python. So it
+needs no compile, and it does not matter which methods another device, pass or release would have compiled.
 
 Our own code counts by its public name alone.
 """
@@ -17,7 +17,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hittable.fields.dependencies import Getter, Read, attribute_value, captured_value, global_value, own_member
+from hittable.fields.dependencies import (
+    Getter,
+    Read,
+    attribute_value,
+    captured_value,
+    default_value,
+    global_value,
+    own_member,
+)
 from hittable.fields.plugin import Plugin
 from hittable.fields.provenance import is_built_in, package_of
 from hittable.fields.snapshot import MISSING, array_of, conversions_of, parts_of
@@ -32,6 +40,7 @@ _GETTERS: dict[str, Getter] = {
     "captured": captured_value,
     "member": own_member,
     "attribute": attribute_value,
+    "default": default_value,
 }
 _KINDS = {getter: kind for kind, getter in _GETTERS.items()}
 _DEEPEST = 16
@@ -175,8 +184,7 @@ def _class_summary(cls: type[Any]) -> _Summary:
         members = {name: member for name, member in sorted(members.items()) if _is_method_or_constant(member)}
         facts += [list(members), [(field.name, field.kind.value) for field in vars(cls).get("_declared_fields", ())]]
     elif dataclasses.is_dataclass(cls) or hasattr(cls, "_fields"):  # compiled code can make one
-        members = {name: parameter.default for name, parameter in inspect.signature(cls).parameters.items()}
-        facts.append(list(members))
+        facts.append(list(inspect.signature(cls).parameters))
     parts = [("", base) for base in cls.__bases__] + [(f".{name}", member) for name, member in members.items()]
     return _Summary(digest("class", _data_digest([*facts, len(parts)], []) or b""), parts)
 
