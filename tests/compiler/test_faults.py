@@ -52,6 +52,8 @@ RIGHT = [
     "r = U8[n % 4] + U8[n % 3], U8[n % 4] * 3, -U8[n % 4], ~U8[n % 4], U8[n % 4] << 1, U8[0] + U8[1], int(U8[0]) * n",
     "r = I8[n % 4] - 1, abs(I8[n % 4]), I8[n % 4] * U8[n % 3], I64[n % 4] + U8[n % 3], I64[n % 4] * 4",
     "r = U32[n % 4] * U32[n % 3] >> 28, SEED + (n + 20), U64[n % 4] + 1",
+    "r = np.power(U8[n % 4], 2), np.floor(U8[n % 4]) + 200, np.ceil(n * 10**9 + 1) % 7, np.power(n * 1000, 3)",
+    "r = np.power(x, 2), np.power(x, U8[3]), np.power(-1 - x * x, 0.5)",
     "r = sum(U8), sum(GRID[n % 4]), PIXELS[n % 4][0] * 2, (GRID[n % 4] if x > 0 else GRID[n % 3])[1] * 2",
     "r = 0\nfor k in range(n % 4 + 1): r += U8[k]\nr = int(r)",
     "nan = math.nan if n > 0 else y\nr = np.maximum(x, nan), np.minimum(x, nan), np.maximum(nan, x), np.sign(nan)",

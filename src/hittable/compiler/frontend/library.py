@@ -11,6 +11,7 @@ import numpy as np
 from hittable.compiler.codegen.checks import check
 from hittable.compiler.codegen.dtypes import BOOL, I32
 from hittable.compiler.codegen.emitter import Unsupported, emitter
+from hittable.compiler.codegen.integers import is_integer
 from hittable.compiler.codegen.numpy_scalars import as_numpy, as_plain, is_numpy
 from hittable.compiler.codegen.structures import LocalList, Maybe, Ragged, Record, describe, is_leaf
 from hittable.compiler.codegen.values import Value, convert, dtype_of, intrinsic, select
@@ -49,6 +50,12 @@ def _keeping_nan(choose: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]
 _minimum, _maximum = _keeping_nan(maths.smaller), _keeping_nan(maths.larger)
 
 
+def _numpy_power(x: Any, y: Any) -> Any:
+    if emitter().is_checked and is_integer(x) and is_integer(y):
+        return arithmetic.apply(operator.pow, x, y)
+    return maths.power(as_plain(x), as_plain(y))
+
+
 def _sign(x: Any) -> Any:
     return select(x > 0, 1, select(x < 0, -1, abs(x)))
 
@@ -81,7 +88,7 @@ STRUCTURAL: dict[Any, Callable[..., Any]] = {
 }
 """The built-ins that are replaced whether their arguments are constants or run-time values."""
 
-_NUMPY_NAMES = {"arcsin": "asin", "arccos": "acos", "arctan": "atan", "arctan2": "atan2", "power": "pow"}
+_NUMPY_NAMES = {"arcsin": "asin", "arccos": "acos", "arctan": "atan", "arctan2": "atan2"}
 _SHARED_WITH_NUMPY = "sqrt sin cos tan exp log log2 log10 tanh hypot copysign radians degrees"
 
 NUMERIC: dict[Any, Callable[..., Any]] = {
@@ -92,8 +99,9 @@ NUMERIC: dict[Any, Callable[..., Any]] = {
     math.pow: lambda x, y: arithmetic.power(maths.real(x), y),
     math.prod: sequences.product,
     **({math.sumprod: sequences.sum_of_products} if hasattr(math, "sumprod") else {}),
-    np.floor: functools.partial(intrinsic, "floor"),
-    np.ceil: functools.partial(intrinsic, "ceil"),
+    np.power: _numpy_power,
+    np.floor: lambda x: intrinsic("floor", x) if dtype_of(x).is_float else x,
+    np.ceil: lambda x: intrinsic("ceil", x) if dtype_of(x).is_float else x,
     np.abs: arithmetic.absolute,
     np.sign: _sign,
     np.float32: maths.real,
@@ -109,7 +117,7 @@ NUMERIC: dict[Any, Callable[..., Any]] = {
 }
 """The functions that are replaced for run-time values. A call with only constants is folded by the original."""
 
-_KEEP_NUMPY_TYPES = (abs, divmod, np.abs, np.sign, np.minimum, np.maximum, np.clip)
+_KEEP_NUMPY_TYPES = (abs, divmod, np.abs, np.sign, np.minimum, np.maximum, np.clip, np.power, np.floor, np.ceil)
 _OUT_OF_DOMAIN: dict[Any, Callable[..., Any]] = {
     math.sqrt: lambda x: x < 0,
     math.log: lambda x, base=2: (x <= 0) | (base <= 0) | (base == 1),
