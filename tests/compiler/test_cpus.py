@@ -52,6 +52,24 @@ def test_the_kernels_of_a_render_compile_for_arm(monkeypatch):
         assert set(re.findall(r"\bbl\s+(\w+)", assembly)) <= {"memset", "memcpy"}
 
 
+def test_the_kernels_of_a_render_have_no_masked_stores_with_avx2(monkeypatch):
+    """AMD's CPUs run those in microcode."""
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    balls = ht.Sphere(np.random.default_rng(0).normal(size=(100, 3)), 0.1)
+    monkeypatch.setattr(kernels, "_known", {})
+    ht.render(balls, size=(2, 2), samples=1, progress=False)
+
+    zen = cpu.Processor()
+    machine = llvm.Target.from_triple("x86_64-unknown-linux-gnu").create_target_machine("znver3")
+    zen.width, zen._machine = 8, lambda: machine
+    monkeypatch.setattr(kernels, "processor", lambda: zen)
+    assert len(kernels._known) > 5
+    for function, constants, real in kernels._known:
+        assembly = machine.emit_assembly(optimised(kernels.translate(function, *constants, real=real)[0], machine))
+        assert not re.search(r"maskmov\w+\s+%.mm\d+, %.mm\d+, ", assembly), constants
+
+
 def test_native_is_this_cpu(monkeypatch):
     monkeypatch.setenv("HITTABLE_CPU", "native")
     processor = cpu.Processor()

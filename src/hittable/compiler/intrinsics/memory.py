@@ -81,6 +81,9 @@ def store(address: Value, value: Value) -> None:
     out = emitter()
     if value.lanes == 1 or address.name not in out.anchored:
         out.cost += MUST_SKIP
+    if value.lanes > 1 and out.width == 8:
+        # Or LLVM folds a load, a blend and this into AVX2's masked store, which is many times slower on AMD's CPUs.
+        value = emit(f"freeze {value}", value.dtype, value.lanes)
     barrier()  # threads that are in step all store the same, after all have read and before any goes on
     out.do(f"store {value}, {address}, align {min(value.dtype.bits // 8, 4)}")
     barrier()
