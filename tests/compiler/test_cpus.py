@@ -35,39 +35,32 @@ def test_a_cpu_that_lacks_instructions_calls_the_c_library(model, use_model):
     agree(rounding, X, Y, N, tolerance=5e-7)
 
 
-def test_the_kernels_of_a_render_compile_for_arm(monkeypatch):
+def cross_compiled(world, monkeypatch, triple, model, **options):
+    """The assembly of each kernel of a render, for another CPU with 8 SIMD lanes."""
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
-    ball = ht.Sphere((0, 0, 0), 1, material=ht.Emissive(1))
     monkeypatch.setattr(kernels, "_known", {})
-    ht.render(ball, size=(2, 2), samples=1, progress=False)
+    ht.render(world, size=(2, 2), samples=1, progress=False)
 
-    arm = cpu.Processor()
-    machine = llvm.Target.from_triple("aarch64-unknown-linux-gnu").create_target_machine("generic", opt=0)
-    arm.width, arm._machine = 8, lambda: machine
-    monkeypatch.setattr(kernels, "processor", lambda: arm)
+    other, machine = cpu.Processor(), llvm.Target.from_triple(triple).create_target_machine(model, **options)
+    other.width, other._machine = 8, lambda: machine
+    monkeypatch.setattr(kernels, "processor", lambda: other)
     assert len(kernels._known) > 5
     for function, constants, real in kernels._known:
-        assembly = machine.emit_assembly(optimised(kernels.translate(function, *constants, real=real)[0], machine))
+        yield machine.emit_assembly(optimised(kernels.translate(function, *constants, real=real)[0], machine))
+
+
+def test_the_kernels_of_a_render_compile_for_arm(monkeypatch):
+    ball = ht.Sphere((0, 0, 0), 1, material=ht.Emissive(1))
+    for assembly in cross_compiled(ball, monkeypatch, "aarch64-unknown-linux-gnu", "generic", opt=0):
         assert set(re.findall(r"\bbl\s+(\w+)", assembly)) <= {"memset", "memcpy"}
 
 
 def test_the_kernels_of_a_render_have_no_masked_stores_with_avx2(monkeypatch):
     """AMD's CPUs run those in microcode."""
-    llvm.initialize_all_targets()
-    llvm.initialize_all_asmprinters()
     balls = ht.Sphere(np.random.default_rng(0).normal(size=(100, 3)), 0.1)
-    monkeypatch.setattr(kernels, "_known", {})
-    ht.render(balls, size=(2, 2), samples=1, progress=False)
-
-    zen = cpu.Processor()
-    machine = llvm.Target.from_triple("x86_64-unknown-linux-gnu").create_target_machine("znver3")
-    zen.width, zen._machine = 8, lambda: machine
-    monkeypatch.setattr(kernels, "processor", lambda: zen)
-    assert len(kernels._known) > 5
-    for function, constants, real in kernels._known:
-        assembly = machine.emit_assembly(optimised(kernels.translate(function, *constants, real=real)[0], machine))
-        assert not re.search(r"maskmov\w+\s+%.mm\d+, %.mm\d+, ", assembly), constants
+    for assembly in cross_compiled(balls, monkeypatch, "x86_64-unknown-linux-gnu", "znver3"):
+        assert not re.search(r"maskmov\w+\s+%.mm\d+, %.mm\d+, ", assembly)
 
 
 def test_native_is_this_cpu(monkeypatch):

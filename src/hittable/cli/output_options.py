@@ -34,9 +34,6 @@ class OutputOptions:
             return [output]
         return [numbered(output, number) for number in range(self.frames)]
 
-    def last_file(self, output: Path) -> Path:
-        return numbered(output, self.frames - 1) if self.frames and not is_one_file(output) else output
-
     def passes(self, output: Path, wanted: Sequence[str]) -> Sequence[str]:
         """Return the passes that the output file will hold, which are the only ones worth rendering."""
         if self.options.layer:

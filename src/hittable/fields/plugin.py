@@ -10,6 +10,7 @@ from hittable.fields.annotations import declared_fields, merged_fields
 from hittable.fields.convert import convert
 from hittable.fields.field import Field
 from hittable.fields.immutable import Immutable
+from hittable.fields.provenance import defining_class
 from hittable.fields.wording import call, near_miss
 from hittable.kernel import Vec3
 
@@ -160,7 +161,7 @@ def provides(cls: type, method: str) -> bool:
 
 def is_outdated(cls: type, name: str) -> bool:
     """Whether the class inherits `name` from a base, but has overridden a method of that base which it must match."""
-    author = next((base for base in cls.__mro__ if name in vars(base)), None)
+    author = defining_class(cls, name)
     return getattr(cls, name, None) is not None and any(
         _is_defined(author, method) and _is_defined(cls, method) and getattr(author, method) != getattr(cls, method)
         for method in getattr(cls, "_must_match", {}).get(name, ())

@@ -6,7 +6,7 @@ from typing import Any
 
 from hittable.fields.dependencies import Dependencies
 from hittable.fields.possible_reads import possible_reads
-from hittable.fields.provenance import is_built_in
+from hittable.fields.provenance import is_built_in, is_users_member
 
 _watched: dict[type, dict[str, tuple[Dependencies, weakref.WeakValueDictionary[int, Any]]]] = {}
 """For each class and attribute, what it was computed from, and the objects that keep it."""
@@ -19,8 +19,8 @@ def watch(instance: object, name: str) -> None:
     attributes = _watched.setdefault(cls, {})
     if (entry := attributes.get(name)) is None:
         # One of our own may call any method, and compile it too.
-        is_ours = is_built_in(next(base for base in cls.__mro__ if name in vars(base)))
-        entry = attributes[name] = possible_reads([cls], None if is_ours else name), weakref.WeakValueDictionary()
+        member = name if is_users_member(cls, name) else None
+        entry = attributes[name] = possible_reads([cls], member), weakref.WeakValueDictionary()
     entry[1][id(instance)] = instance
 
 

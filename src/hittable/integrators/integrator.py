@@ -146,10 +146,8 @@ class Integrator(ABC):
         pixels = PixelSampling(*self.scene.size, high, low, settings.filter, is_regular)
         planes = len(Plane) if self.catchers else 1
         most_paths = CAPACITY // 2 if self.catchers or wave.carries(AGAINST_LIGHT) else CAPACITY  # these may split
-        first, (rest, needs) = (
-            Stage(camera.form.title, generate_camera_rays, wave, camera, pixels, most_paths),
-            self._sweep,
-        )
+        first = Stage(camera.form.title, generate_camera_rays, wave, camera, pixels, most_paths)
+        rest, needs = self._sweep
         loop = Loop([first, *camera_media_stages(wave, self.scene, needs), *rest])
         last = Stage(ENGINE, resolve, wave, min(self.largest_sample(), LARGEST), planes)
         program = Program(self.scene.device, [loop, last], self.scene.accelerator.faults.messages)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from hittable.accel.accelerator import Accelerator
 from hittable.accel.rays import Search
 from hittable.compiler.intrinsics.memory import allocated
+from hittable.fields.provenance import is_built_in
 from hittable.queries import stages
 from hittable.queries.cpu_runner import CpuRunner
 from hittable.queries.gpu_runner import GpuRunner, gather
@@ -40,5 +41,5 @@ def query_runner(
     program = Program(device, steps, world.faults.messages)
     if isinstance(device, Gpu):
         return GpuRunner(program, device)
-    has_users_code = any(form and not form.cls.__module__.startswith("hittable.") for form in world.kinds)
+    has_users_code = any(form and not is_built_in(form.cls) for form in world.kinds)
     return CpuRunner(program, threads, has_users_code)

@@ -72,7 +72,7 @@ class Rendering:
                 options.write(images, output)
                 self._batch.note_written(file, output)
             if self._is_whole(kept):
-                mark_finished(options.last_file(output))
+                mark_finished(options.files(output)[-1])
             if stop.is_asked:
                 tell(self._stop_message(output, kept, settings_for(scene, arguments).denoise))
 
@@ -101,16 +101,17 @@ class Rendering:
         self, file: Path, output: Path, outcomes: Iterable["Outcome"], kept: list["Outcome"]
     ) -> Iterator[Image]:
         """Yield each outcome's image and note it in `kept`. An unfinished file is marked before it is written."""
+        last = self._output_options.files(output)[-1]
         for outcome in outcomes:
             self._batch.enforce_strictness(file)
             if outcome.image:
                 kept.append(outcome._replace(image=None))
                 if not outcome.is_finished:
-                    mark_unfinished(self._output_options.last_file(output))
+                    mark_unfinished(last)
                 yield outcome.image
         self._batch.enforce_strictness(file)
         if kept and not self._is_whole(kept):
-            mark_unfinished(self._output_options.last_file(output))
+            mark_unfinished(last)
 
     def _is_whole(self, kept: list["Outcome"]) -> bool:
         return len(kept) == (self._output_options.frames or 1) and kept[-1].is_finished

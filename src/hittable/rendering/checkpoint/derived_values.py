@@ -8,7 +8,7 @@ import numpy as np
 
 from hittable.fields.derived import derived_of
 from hittable.fields.plugin import Plugin
-from hittable.fields.provenance import is_built_in
+from hittable.fields.provenance import is_users_member
 from hittable.geometry.shapes.implicit import Implicit
 from hittable.rendering.checkpoint.digests import digest, plain_digest
 from hittable.rendering.checkpoint.scene_digest import SceneDigest
@@ -35,7 +35,7 @@ def _computed_names(cls: type[Any]) -> list[str]:
     """List the user's own derived values and properties that stand for fields. Ours follow from these."""
     fields = {field.name for base in cls.__mro__ for field in vars(base).get("_declared_fields", ())}
     names = derived_of(cls).keys() | (fields - {field.name for field in cls._all_fields})
-    own = [name for name in names if not is_built_in(next(base for base in cls.__mro__ if name in vars(base)))]
+    own = [name for name in names if is_users_member(cls, name)]
     return sorted(own) + ["bounds"] * issubclass(cls, Implicit)  # whose box is part of its surface
 
 

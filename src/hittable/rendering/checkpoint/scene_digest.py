@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from hittable.fields.field import Field, fields_of
 from hittable.fields.plugin import Plugin
-from hittable.fields.provenance import is_built_in
+from hittable.fields.provenance import is_built_in, is_users_member
 from hittable.geometry.csg.node import CSGNode
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.instance import Instance
@@ -93,8 +93,7 @@ def _is_stated(plugin: Plugin, field: Field) -> bool:
     if field.required or isinstance(value, np.ndarray) or not isinstance(value, tuple | str | int | float):
         return True
     # The user's own default is part of what the user states.
-    origins = [base for base in type(plugin).__mro__ if field.name in vars(base)]
-    return bool(value != field.default) or not all(map(is_built_in, origins[:1]))
+    return bool(value != field.default) or is_users_member(type(plugin), field.name)
 
 
 def _merged_instances(node: Hittable) -> dict[str, Any]:
