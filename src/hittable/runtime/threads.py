@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
 from hittable.fields.convert import whole_number
@@ -29,8 +29,15 @@ def in_parallel(
         return [work(task) for task in tasks]
     with ThreadPoolExecutor(threads) as pool:
         try:
-            return list(pool.map(work, tasks))
+            return [_result(future) for future in [pool.submit(work, task) for task in tasks]]
         except BaseException:
             if cancel:
                 cancel()
+            pool.shutdown(wait=False, cancel_futures=True)
             raise
+
+
+def _result(future: Future[Result]) -> Result:
+    while not wait([future], timeout=0.05).done:
+        pass  # a wait without a timeout would sleep through a signal that came just before it
+    return future.result()
