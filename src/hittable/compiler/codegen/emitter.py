@@ -32,11 +32,11 @@ class Block:
 class Emitter:
     """Builds the basic blocks of one function. `width` is the number of SIMD lanes, `real` a Python float's type.
 
-    A GPU has one lane: its threads take the place of the others.
+    A GPU has one lane: its threads take the place of the others. Only AVX-512 has fast gathers and compression.
     """
 
-    def __init__(self, width: int, real: DType) -> None:
-        self.width, self.real = width, real
+    def __init__(self, width: int, real: DType, has_avx512: bool = False) -> None:
+        self.width, self.real, self.has_avx512 = width, real, has_avx512
         self.serial = 0
         self.cost = 0
         self.preamble: dict[str, str] = {}

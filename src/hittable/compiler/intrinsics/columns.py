@@ -6,13 +6,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from hittable.compiler.codegen.dtypes import BOOL, F32, I32, DType
+from hittable.compiler.codegen.dtypes import BOOL, F32, I32, U8, DType
 from hittable.compiler.codegen.emitter import MUST_SKIP, Unsupported, emitter
 from hittable.compiler.codegen.structures import Symbolic, staged
 from hittable.compiler.codegen.values import Value, call_llvm, convert, select
 from hittable.compiler.intrinsics import shuffles
 from hittable.compiler.intrinsics.blocks import barrier, block_size, fetch_and_add, on_gpu, set_in_step, thread_number
-from hittable.compiler.intrinsics.lanes import active_bits, count_bits, lane_numbers, width
+from hittable.compiler.intrinsics.lanes import active_bits, count_bits, lane_numbers, shuffle, width
 from hittable.compiler.intrinsics.memory import Layout, Pointer, View, load, offset, store
 
 CAPACITY = 1024
@@ -27,10 +27,13 @@ _AHEAD = 128
 
 @dataclass(frozen=True, eq=False)
 class Span(Symbolic):
-    """Consecutive items, one for each lane. With `order`, stores pack the active lanes together from `first` on."""
+    """Consecutive items, one for each lane. With `packing`, stores pack the active lanes together from `first` on.
+
+    `packing` has a pair for each register of a vector: how many active lanes come before it, and the order of its own.
+    """
 
     first: Any
-    order: Any = None
+    packing: tuple[tuple[Any, Any], ...] = ()
 
     @property
     def index(self) -> Any:
@@ -42,7 +45,7 @@ class Items(View):
     """One item, or one for each lane, of a set of columns. Stores leave inactive lanes' items alone."""
 
     _lanes: str
-    _order: Any
+    _packing: Any
     _stride: int
 
     def __init__(self, *fields: Any) -> None:
@@ -52,7 +55,7 @@ class Items(View):
                 raise Unsupported(f"a column cannot be named '{name}', which is a method of the items")
 
     def _part(self, kind: Layout, start: int) -> View:
-        return Items(self._column(start), kind, self._lanes, self._order, self._stride)
+        return Items(self._column(start), kind, self._lanes, self._packing, self._stride)
 
     def _column(self, start: int) -> Value:
         return offset(self._address, start * self._stride, 1)
@@ -63,14 +66,18 @@ class Items(View):
     def _store(self, start: int, value: Value) -> None:
         if self._lanes == "all":
             value = convert(value, value.dtype, width())
-            if self._order is not None:
-                emitter().cost += MUST_SKIP
-                value = shuffles.permuted(value, self._order)
-                Pointer(self._column(start)).prefetch(_AHEAD)
-            else:
-                # A blend, because a masked store is several times slower on some CPUs.
-                value = select(emitter().mask, value, self._load(start, value.dtype))
-        store(self._column(start), value)
+            if self._packing:
+                return self._store_packed(self._column(start), value)
+            # A blend, because a masked store is several times slower on some CPUs.
+            value = select(emitter().mask, value, self._load(start, value.dtype))
+        return store(self._column(start), value)
+
+    def _store_packed(self, column: Value, value: Value) -> None:
+        emitter().cost += MUST_SKIP
+        Pointer(column).prefetch(_AHEAD)
+        for k, (before, order) in enumerate(self._packing):
+            register = shuffle(value, tuple(range(k * order.lanes, (k + 1) * order.lanes)))
+            store(offset(column, before, 4), shuffles.permuted(register, order))
 
     def words(self, name: str, count: int) -> list[Value]:
         """Load `count` columns from that of the field `name` on."""
@@ -91,8 +98,8 @@ class Columns(Symbolic):
 
     def __getitem__(self, item: Any) -> Any:
         if isinstance(item, Span):
-            return Items(offset(self.start.address, item.first, 4), self.layout, "all", item.order, self.stride)
-        return Items(offset(self.start.address, item, 4), self.layout, "one", None, self.stride)
+            return Items(offset(self.start.address, item.first, 4), self.layout, "all", item.packing, self.stride)
+        return Items(offset(self.start.address, item, 4), self.layout, "one", (), self.stride)
 
 
 def each(start: int, end: int, body: Callable[..., None], *arguments: Any) -> None:
@@ -146,7 +153,14 @@ def append(counter: Pointer) -> Span:
     """Reserve places for the active lanes after the `counter[0]` items that a set of columns holds."""
     if on_gpu():
         return Span(fetch_and_add(counter, 1))
-    lanes, first = width(), fetch_and_add(counter, count_bits(active_bits(True)))
-    active = convert(emitter().mask, BOOL, lanes)
-    name = f"llvm.experimental.vector.compress.{I32.suffix(lanes)}"
-    return Span(first, call_llvm(name, I32, lanes, lane_numbers(lanes), active, convert(0, I32, lanes)))
+    lanes, active = width(), active_bits(True)
+    first = fetch_and_add(counter, count_bits(active))
+    if emitter().has_avx512:
+        name, mask = f"llvm.experimental.vector.compress.{I32.suffix(lanes)}", convert(emitter().mask, BOOL, lanes)
+        return Span(first, ((0, call_llvm(name, I32, lanes, lane_numbers(lanes), mask, convert(0, I32, lanes))),))
+    orders = Pointer(shuffles.set_bits_first(), U8)
+    packing = [
+        (count_bits(active & (1 << k) - 1) if k else 0, convert(orders.vector(8 * (active >> k & 255), 8), I32))
+        for k in range(0, lanes, 8)
+    ]
+    return Span(first, tuple(packing))

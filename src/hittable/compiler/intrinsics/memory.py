@@ -71,6 +71,8 @@ def load(address: Value, dtype: DType, lanes: int = 1) -> Value:
         alignment = 16 if on_gpu() and lanes > 1 else min(dtype.bits // 8, 4)
         return emit(f"load {dtype.spelled(lanes)}, {address}, align {alignment}", dtype, lanes)
     lanes = address.lanes
+    if not emitter().has_avx512:
+        return shuffles.gathered(select(emitter().mask, address, shuffles.zeros(0)), dtype)
     emitter().cost += lanes
     name = f"llvm.masked.gather.{dtype.suffix(lanes)}.{ADDRESS.suffix(lanes)}"
     active = convert(emitter().mask, BOOL, lanes)
@@ -81,7 +83,7 @@ def store(address: Value, value: Value) -> None:
     out = emitter()
     if value.lanes == 1 or address.name not in out.anchored:
         out.cost += MUST_SKIP
-    if value.lanes > 1 and out.width == 8:
+    if value.lanes > 1 and not (out.has_avx512 or on_gpu()):
         # Or LLVM folds a load, a blend and this into AVX2's masked store, which is many times slower on AMD's CPUs.
         value = emit(f"freeze {value}", value.dtype, value.lanes)
     barrier()  # threads that are in step all store the same, after all have read and before any goes on

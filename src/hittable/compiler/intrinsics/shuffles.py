@@ -1,6 +1,6 @@
 """Shuffles move values between SIMD lanes. Each is a small LLVM function, written once for a module and inlined."""
 
-from hittable.compiler.codegen.dtypes import ADDRESS, F32
+from hittable.compiler.codegen.dtypes import ADDRESS, F32, DType
 from hittable.compiler.codegen.emitter import emitter
 from hittable.compiler.codegen.values import Value, emit
 
@@ -13,18 +13,43 @@ def zeros(size: int) -> Value:
     return Value(name, ADDRESS, 1)
 
 
-def transposed(addresses: Value, start: int) -> list[Value]:
-    """Load four float32 words from byte `start` past each lane's address, and return a vector for each word."""
-    out, lanes = emitter(), addresses.lanes
-    name, result = f"@transposed{lanes}", f"[4 x {F32.spelled(lanes)}]"
+def set_bits_first() -> Value:
+    """Return the address of 256 rows of eight bytes. A row lists the bits of its number that are set, then the rest."""
+    if (name := "@set_bits_first") not in emitter().preamble:
+        data = bytes(bit for row in range(256) for bit in sorted(range(8), key=lambda bit: ~row >> bit & 1)).hex("\\")
+        emitter().preamble[name] = f'{name} = internal constant [2048 x i8] c"\\{data}", align 64'
+    return Value(name, ADDRESS, 1)
+
+
+def gathered(addresses: Value, dtype: DType) -> Value:
+    """Load one number from each lane's address, with plain loads and no branch."""
+    out, lanes, vector = emitter(), addresses.lanes, dtype.spelled(addresses.lanes)
+    name = f"@gathered.{dtype.suffix(lanes)}"
     if name not in out.preamble:
-        out.preamble[name] = _transposition(name, result, lanes)
+        lines = [f"define internal {vector} {name}(<{lanes} x ptr> %from) alwaysinline memory(read) {{"]
+        for k in range(lanes):
+            lines += [
+                f"%a{k} = extractelement <{lanes} x ptr> %from, i32 {k}",
+                f"%x{k} = load {dtype.llvm}, ptr %a{k}, align 1",
+                f"%r{k} = insertelement {vector} {f'%r{k - 1}' if k else 'poison'}, {dtype.llvm} %x{k}, i32 {k}",
+            ]
+        out.preamble[name] = "\n  ".join([*lines, f"ret {vector} %r{lanes - 1}\n}}"])
+    out.cost += 2 * lanes
+    return emit(f"call {vector} {name}({addresses})", dtype, lanes)
+
+
+def transposed(addresses: Value, start: int, count: int = 4) -> list[Value]:
+    """Load up to four float32 words from byte `start` past each lane's address, and return a vector for each word."""
+    out, lanes = emitter(), addresses.lanes
+    name, result = f"@transposed{lanes}.{count}", f"[4 x {F32.spelled(lanes)}]"
+    if name not in out.preamble:
+        out.preamble[name] = _transposition(name, result, lanes, count)
     out.cost += 2 * lanes
     columns = out.assign(f"call {result} {name}({addresses}, i64 {start})")
-    return [emit(f"extractvalue {result} {columns}, {k}", F32, lanes) for k in range(4)]
+    return [emit(f"extractvalue {result} {columns}, {k}", F32, lanes) for k in range(count)]
 
 
-def _transposition(name: str, result: str, lanes: int) -> str:
+def _transposition(name: str, result: str, lanes: int, count: int) -> str:
     lines = [f"define internal {result} {name}(<{lanes} x ptr> %from, i64 %start) alwaysinline memory(read) {{"]
 
     def step(instruction: str) -> str:
@@ -37,7 +62,8 @@ def _transposition(name: str, result: str, lanes: int) -> str:
 
     def row(lane: int) -> str:
         base = step(f"extractelement <{lanes} x ptr> %from, i32 {lane}")
-        return step(f"load <4 x float>, ptr {step(f'getelementptr i8, ptr {base}, i64 %start')}, align 4")
+        words = step(f"load <{count} x float>, ptr {step(f'getelementptr i8, ptr {base}, i64 %start')}, align 4")
+        return words if count == 4 else shuffle(words, "poison", count, [min(k, count) for k in range(4)])
 
     def rows(members: range) -> str:
         if len(members) == 1:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.compiler.codegen.checks import check
-from hittable.compiler.codegen.dtypes import ADDRESS, I32, I64
+from hittable.compiler.codegen.dtypes import ADDRESS, F32, I32, I64
 from hittable.compiler.codegen.emitter import Unsupported, emitter
 from hittable.compiler.codegen.integers import bounded, bounds_of
 from hittable.compiler.codegen.numpy_scalars import as_numpy, as_plain, is_numpy
@@ -19,7 +19,7 @@ from hittable.compiler.codegen.structures import Ragged, Symbolic, describe, is_
 from hittable.compiler.codegen.values import Value, convert, dtype_of, select
 from hittable.compiler.intrinsics.lanes import where
 from hittable.compiler.intrinsics.memory import Pointer
-from hittable.compiler.intrinsics.shuffles import zeros
+from hittable.compiler.intrinsics.shuffles import transposed, zeros
 from hittable.kernel import Vec3
 
 
@@ -39,6 +39,9 @@ class TableView(Symbolic):
         indices = index if isinstance(index, tuple) else (index,)
         if len(indices) > len(self.shape):
             raise Unsupported(f"{len(indices)} indices for a table of {len(self.shape)} dimensions")
+        if self._is_channel(indices):
+            pixel, channels = self[indices[:-1]].data.address, self.shape[-1]
+            return transposed(select(emitter().mask, pixel, zeros(0)), 0, channels)[min(max(indices[-1], 0), channels - 1)]
         position: Any = 0
         for k, size in zip(map(as_plain, indices), self.shape, strict=False):
             if self.rule == "python":
@@ -64,6 +67,16 @@ class TableView(Symbolic):
             item = bounded(item, (bounds_of(least)[0], bounds_of(greatest)[1]))
             return as_numpy(item, frozenset({cls})) if self.rule == "python" else item != 0 if cls is np.bool_ else item
         return bounded(item, (0, (1 << item.dtype.bits) - 1)) if item.dtype.bits < 32 else item
+
+    def _is_channel(self, indices: tuple[Any, ...]) -> bool:
+        """Whether this reads a constant channel of pixels that vary. LLVM then shares one load between channels."""
+        return (
+            (self.rule, self.data.element, len(indices), len(self.shape)) == ("clamp", F32, 3, 3)
+            and type(indices[2]) is type(self.shape[2]) is int
+            and 1 < self.shape[2] <= 4
+            and any(getattr(x, "lanes", 1) > 1 for x in (self.data.address, *indices))
+            and not emitter().has_null_rows
+        )
 
 
 def _clamped(index: Any, size: Any) -> Any:

@@ -158,7 +158,8 @@ def _encode_value(value: Any, numbers: list[Any], tables: list[Table]) -> Part:
     if isinstance(value, Table):
         tables.append(value)
         numbers += [address_of(value.array), *value.shape]
-        return TablePart(from_numpy(value.array.dtype), len(value.shape))
+        is_image = len(value.shape) == 3 and value.shape[2] <= 4
+        return TablePart(from_numpy(value.array.dtype), len(value.shape), value.shape[2] if is_image else None)
     if isinstance(value, tuple | list | np.ndarray):
         cls = type(value) if isinstance(value, tuple) else tuple
         return TuplePart(cls, tuple(_encode_value(item, numbers, tables) for item in value))

@@ -26,10 +26,14 @@ class TuplePart(NamedTuple):
 
 
 class TablePart(NamedTuple):
-    """A table field, stored as an address and then a length for each axis."""
+    """A table field, stored as an address and then a length for each axis.
+
+    If it is shaped like an image, its number of `channels` is compiled in, so that a pixel's are read together.
+    """
 
     element: DType
     ndim: int
+    channels: int | None = None
 
 
 class Textured(NamedTuple):
@@ -84,7 +88,8 @@ def assemble(part: Part | Form, numbers: Iterator[Value], texture: Callable[[Rec
     if isinstance(part, TuplePart):
         return tuple.__new__(part.cls, [assemble(member, numbers) for member in part.parts])
     if isinstance(part, TablePart):
-        return TableView(Pointer(next(numbers), part.element), tuple(next(numbers) for _ in range(part.ndim)))
+        data, shape = Pointer(next(numbers), part.element), tuple(next(numbers) for _ in range(part.ndim))
+        return TableView(data, (*shape[:-1], part.channels or shape[-1]))
     if isinstance(part, Textured):
         assert texture
         return texture(assemble(part.texture, numbers, texture), part.plain)

@@ -1,4 +1,4 @@
-"""A script that prints the instruction sets which a CPU model has and this machine's CPU lacks.
+"""A script that prints the instruction sets of a CPU model.
 
 It runs in a process of its own, since LLVM may end the one that gives it an unknown model.
 """
@@ -23,7 +23,7 @@ define i32 @caller(i32 %x) "target-cpu"="{model}" "target-features"="-{feature}"
 """
 
 
-def lacking(model: str) -> list[str]:
+def instruction_sets(model: str) -> list[str]:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(model)
@@ -37,9 +37,8 @@ def lacking(model: str) -> list[str]:
         passes.getModulePassManager().run(module, passes)
         return "@callee" in str(module.get_function("caller"))
 
-    absent = [name for name, is_there in llvm.get_host_cpu_features().items() if not is_there and _USED.match(name)]
-    return sorted(filter(has, absent))
+    return sorted(f"+{name}" for name in llvm.get_host_cpu_features() if _USED.match(name) and has(name))
 
 
 if __name__ == "__main__":
-    print(", ".join(lacking(sys.argv[1])), end="")
+    print(*instruction_sets(sys.argv[1]))

@@ -105,7 +105,7 @@ def _cause(failure: Exception) -> Exception | None:
 
 def translate(function: Callable[..., Any], *constants: Any, real: DType = F32) -> tuple[str, Emitter]:
     """Return a kernel's LLVM IR. That text is the cache's key: it changes exactly when the machine code would."""
-    out = written(Emitter(processor().width, real), function, *constants)
+    out = written(Emitter(processor().width, real, processor().has_avx512), function, *constants)
     options = f'nounwind "min-legal-vector-width"="{32 * out.width}" "prefer-vector-width"="{32 * out.width}"'
     head = f"define i32 {SYMBOL}(ptr noalias %first, ptr noalias %second) {options} {{"
     return "\n".join([*out.preamble.values(), head, out.body(), "}"]), out
