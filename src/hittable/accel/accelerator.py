@@ -11,10 +11,12 @@ from hittable.accel.build.builder import Builder
 from hittable.accel.build.bvh import BOX_PADDING
 from hittable.accel.build.parts import Part, material_of
 from hittable.accel.build.structure import Structure, Traversable
+from hittable.accel.filters import Filters
 from hittable.accel.intersect import shapes, surfaces
-from hittable.accel.layouts import ENTRY_PER_ROW, IN_CSG, MOVED, OVERRIDES, PLACEMENT
+from hittable.accel.layouts import ENTRY_PER_ROW, IN_CSG, MOVED, OVERRIDES, PLACEMENT, StructureKind
 from hittable.accel.rays import Search, traced
 from hittable.accel.traverse import leaf_batches, packets, shape_bvh, stream
+from hittable.accel.traverse.stream_state import StreamRoot
 from hittable.compiler.intrinsics.memory import address_of, allocate, allocated
 from hittable.compiler.objects.forms import Form
 from hittable.compiler.targets.kernels import kernel
@@ -133,7 +135,7 @@ class Accelerator:
         placements["to_world"], placements["to_local"] = linear, np.linalg.inv(linear)
         return placements
 
-    def intersect(self, rays: Queue, search: Search) -> Stages:
+    def intersect(self, rays: Queue, search: Search, filters: Filters | None = None) -> Stages:
         """List the stages that trace a queue of rays."""
         structure, rays, stages = self.root, traced(rays), Stages()
         for kind, form in enumerate(self.kinds):
@@ -142,24 +144,40 @@ class Accelerator:
                 stages.append(Stage(form.title, shapes.intersect_list, rays, *tables, self.faults.flags, form, search))
         whole = structure.target.address, (0, 0, 0), np.identity(3), 0, 0
         roots = [] if structure.is_empty else structure.few_instances or [(whole, structure)]
-        return stages + [self._traversal(rays, search, instance, inner) for instance, inner in roots]
+        return stages + [self._traversal(rays, search, filters, instance, inner) for instance, inner in roots]
 
-    def _traversal(self, rays: Queue, search: Search, instance: Any, structure: Structure) -> Stage:
+    def _traversal(
+        self, rays: Queue, search: Search, filters: Filters | None, instance: Any, structure: Structure
+    ) -> Stage:
         faults, bounds, nodes = self.faults.flags, structure.bounds, structure.node_count
         padding = np.abs(bounds).max() * BOX_PADDING
         low, high = Vec3(*bounds[:3] - padding), Vec3(*bounds[3:] + padding)
         root = shape_bvh.Root(instance[0], instance[1], instance[2], instance[3], instance[4], low, high, faults)
-        if structure.kind is shape_bvh.BvhKind.OTHER or self.device is not CPU:
+        if structure.kind is StructureKind.OTHER or self.device is not CPU:
             callees = [structure.target.intersect()]
             return Stage("BVH traversal", shape_bvh.traverse_singly, rays, root, search).calling(callees)
+        has_others = any(inner.kind is not StructureKind.TRIANGLES for inner in structure.instanced)
         parts = [
             (_batch_kernel(form, part, search), part.address, address_of(faults), root.placement)
             for form, part in structure.bvh_parts
+            if form or has_others
         ]
-        table = allocated(np.array(parts, leaf_batches.INTERSECTOR), leaf_batches.INTERSECTOR)
-        gap, is_large = packets.widest_gap(bounds, nodes), nodes >= stream.LEAST_PREFETCHED
-        whole = stream.StreamRoot(root, allocated(stream.HITS_LAST, np.int32), table, len(parts), is_large, gap)
-        return Stage("BVH traversal", stream.traverse_stream, rays, whole, structure.kind, search)
+        meshes = [x for x in (structure, *structure.instanced) if x.kind is StructureKind.TRIANGLES]
+        inner_nodes = sum(x.node_count for x in meshes if x is not structure)
+        whole = StreamRoot(
+            root,
+            allocated(np.array(parts, leaf_batches.INTERSECTOR), leaf_batches.INTERSECTOR),
+            len(parts),
+            structure.instances,
+            structure.first_instance,
+            has_cursors=search is Search.NEXT,
+            gap=packets.widest_gap(bounds, nodes + inner_nodes),
+            filters=filters if meshes else None,
+            has_triangles=bool(meshes),
+            has_parts=structure.kind is StructureKind.PARTS,
+            is_any=search is Search.ANY,
+        )
+        return Stage("BVH traversal", stream.traverse_stream, rays, whole)
 
     def surfaces(self, rays: Queue, needs: frozenset[str]) -> Stages:
         """List the stages that fill those SURFACE columns, for the rays of a queue that have hit."""

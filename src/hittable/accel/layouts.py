@@ -1,5 +1,6 @@
 """The memory layouts that the host fills and that traversal and intersection kernels read."""
 
+import enum
 from typing import Annotated, TypeAlias
 
 import numpy as np
@@ -71,8 +72,20 @@ BVH = layout(
     extra_count="i4",
 )
 
-INSTANCE = layout(target=pointer_to(BVH), position=VECTOR, to_local=MATRIX, placement="i4", row="i4")
-"""An instance's `target` is a BVH, a CSG node, or a part and `row` one of its shapes. All begin with two kernels."""
+
+class StructureKind(enum.IntEnum):
+    """What an acceleration structure is. On a CPU, all but OTHER have a method that traces many rays at once."""
+
+    TRIANGLES = enum.auto()
+    PARTS = enum.auto()
+    """This is a BVH of shapes and instances."""
+    CSG = enum.auto()
+    OTHER = enum.auto()
+
+
+INSTANCE = layout(target=pointer_to(BVH), position=VECTOR, to_local=MATRIX, placement="i4", row="i4", kind="i4")
+"""An instance's `target` is a BVH, a CSG node, or a part and `row` one of its shapes. All begin with two kernels.
+`kind` is the value of its `StructureKind`."""
 
 QUERY = layout(
     origin=VECTOR,
@@ -123,7 +136,7 @@ SHAPE_EXTRAS = 4
 RAY = layout(
     origin=VECTOR,
     direction=VECTOR,
-    t="f4",  # t_max, then the hit's t. Negative for a ray that is not to be traced, or is occluded
+    t="f4",  # t_max, then the hit's t. A ray whose t is negative is not traced
     placement="i4",
     primitive="i4",
     t_min="f4",

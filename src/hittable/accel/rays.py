@@ -1,12 +1,14 @@
 """What a ray searches for, and the rule by which a hit replaces its closest so far."""
 
 import enum
+from typing import Any
 
 from hittable.accel.layouts import TRACED
+from hittable.compiler.intrinsics.lanes import exact_product, mul_add
 from hittable.compiler.intrinsics.memory import View
 from hittable.compiler.targets.parameters import Matrix
 from hittable.geometry.coincidence import OVERSHOOT
-from hittable.kernel import Vec3, dot
+from hittable.kernel import Vec3
 from hittable.runtime.queues import Queue
 
 HitKey = tuple[float, int, int]
@@ -17,7 +19,7 @@ class Search(enum.Enum):
     CLOSEST = enum.auto()
     """Find the closest hit, as pbrt's `Intersect` does."""
     ANY = enum.auto()
-    """Find any hit, as pbrt's `IntersectP` does. This only makes t negative for a ray that is occluded."""
+    """Find any hit, as pbrt's `IntersectP` does. Its t is stored negated, which ends the ray."""
     NEXT = enum.auto()
     """Find the closest hit past each ray's cursor."""
 
@@ -27,8 +29,13 @@ def traced(rays: Queue) -> Queue:
     return Queue(rays.start, TRACED)
 
 
+def reproducible_dot(a: Vec3, b: Vec3) -> Any:
+    """Return a dot product that rounds alike wherever it is inlined. A cursor would repeat a hit whose t changed."""
+    return mul_add(a.x, b.x, mul_add(a.y, b.y, exact_product(a.z, b.z)))
+
+
 def times(matrix: Matrix, vector: Vec3) -> Vec3:
-    return Vec3(dot(matrix[0], vector), dot(matrix[1], vector), dot(matrix[2], vector))
+    return Vec3(*[reproducible_dot(row, vector) for row in matrix])
 
 
 def transposed_times(matrix: Matrix, vector: Vec3) -> Vec3:
@@ -50,6 +57,11 @@ def copy_hit(source: View, target: View) -> None:
     """Copy what a search has found so far, between rays or queries."""
     target.t, target.placement, target.primitive = source.t, source.placement, source.primitive
     target.second_t = source.second_t
+
+
+def occlude(ray: View, t: float, placement: int, primitive: int) -> None:
+    """End a search for any hit."""
+    ray.t, ray.placement, ray.primitive = -t, placement, primitive
 
 
 def record_hit(query: View, t: float, placement: int, primitive: int) -> bool:

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.accel.traverse.stream import thread_memory
+from hittable.accel.traverse.stream_state import thread_memory
 from hittable.compiler.intrinsics.columns import CAPACITY
 from hittable.compiler.intrinsics.memory import address_of
 from hittable.compiler.targets.status import Status

@@ -13,9 +13,8 @@ from hittable.accel.build.parts import Part, cached, entries_of
 from hittable.accel.build.shape_groups import shape_groups, shared_origin
 from hittable.accel.build.structure import HOST_PLACEMENT, KERNELS, Arena, Structure
 from hittable.accel.intersect import shapes
-from hittable.accel.layouts import BVH, CLOSED, INSTANCE, PART, UNSPLIT
+from hittable.accel.layouts import BVH, CLOSED, INSTANCE, PART, UNSPLIT, StructureKind
 from hittable.accel.traverse import shape_bvh, triangle_bvh
-from hittable.accel.traverse.shape_bvh import BvhKind
 from hittable.compiler.intrinsics.memory import allocate
 from hittable.compiler.objects.forms import Form
 from hittable.compiler.targets.kernels import Kernel
@@ -103,7 +102,7 @@ class Builder:
         kernels = {"intersect": self.arena.lazy("Mesh", triangle_bvh.intersect), "contains": contains}
         (target,), placement = self.arena.add(BVH, kernels | addresses), self.arena.placement(part, bvh.origin)
         extras: dict[str, Any] = {"finite_bounds": bvh.bulk, "node_count": len(bvh.nodes)}
-        return Structure(target, BvhKind.TRIANGLES, bvh.origin, bvh.bounds, placement, **extras)
+        return Structure(target, StructureKind.TRIANGLES, bvh.origin, bvh.bounds, placement, **extras)
 
     def _single_shapes(self, models: Sequence[Model]) -> None:
         """Build models of one shape each. They need no BVH, and share a part for each form."""
@@ -116,7 +115,7 @@ class Builder:
             (target,) = self.arena.add(PART, self._shape_kernels(moved.batch.form) | {"rows": rows})
             for row, (position, origin, box) in enumerate(zip(group.positions, origins, moved.boxes, strict=True)):
                 placement = self.arena.placement(part, origin, row)
-                self._structures[models[position]] = Structure(target, BvhKind.OTHER, origin, box, placement, row)
+                self._structures[models[position]] = Structure(target, StructureKind.OTHER, origin, box, placement, row)
 
     def _shape_bvh(
         self, members: list[Member], copies: dict[Model, NDArray[Any]], most_listed: int, chosen: Origin = None
@@ -207,7 +206,7 @@ class Builder:
         }
         return Structure(
             arena.add(BVH, record)[0],
-            BvhKind.OTHER if partition.unbounded_count or partition.nodes is None else BvhKind.PARTS,
+            StructureKind.OTHER if partition.unbounded_count or partition.nodes is None else StructureKind.PARTS,
             origin,
             partition.bounds,
             joined(placements) if placements else np.empty(0, HOST_PLACEMENT),
@@ -215,6 +214,9 @@ class Builder:
             bvh_parts=[(form, targets[k]) for form, k in in_bvh],
             listed_bounds=partition.listed_bounds,
             few_instances=few_instances,
+            instanced=[inner for inner, _ in placed],
+            instances=tables[-1][1] if placed else None,
+            first_instance=records[-1]["start"] if placed else start,
             node_count=0 if partition.nodes is None else len(partition.nodes),
             is_empty=not partition.unlisted_count,
         )
@@ -253,6 +255,7 @@ def _instances(placed: Placed, origin: NDArray[np.float64], first_placement: int
 
     instances, sizes = np.zeros(len(matrices), INSTANCE), for_each([len(x.placements) for x in structures])
     instances["target"] = for_each([x.target.address for x in structures])
+    instances["kind"] = for_each([x.kind for x in structures])
     instances["row"] = for_each([x.row for x in structures])
     instances["placement"] = first_placement + np.cumsum(sizes) - sizes
     anchors = for_each([structure.origin for structure in structures])[:, :, None]

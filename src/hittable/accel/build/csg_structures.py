@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 from hittable.accel.build.partition import finite_union
 from hittable.accel.build.structure import Arena, Structure, Traversable
 from hittable.accel.intersect.surfaces import ROUNDING
-from hittable.accel.layouts import CAP, IN_CSG, INVERTED
+from hittable.accel.layouts import CAP, IN_CSG, INVERTED, StructureKind
 from hittable.accel.traverse import clipped, csg
-from hittable.accel.traverse.shape_bvh import BvhKind
 from hittable.compiler.intrinsics.memory import allocated
 from hittable.scene.contents import check_count, joined
 from hittable.scene.csg_expression import CsgOp
@@ -93,7 +92,14 @@ def clipped_structure(arena: Arena, whole: Structure, point: Point, normal: NDAr
 
 
 def _instance(structure: Structure, origin: Point, first_placement: int) -> tuple[Any, ...]:
-    return structure.target.address, structure.origin - origin, np.identity(3), first_placement, structure.row
+    return (
+        structure.target.address,
+        structure.origin - origin,
+        np.identity(3),
+        first_placement,
+        structure.row,
+        structure.kind,
+    )
 
 
 def _node(
@@ -121,4 +127,4 @@ def _structure(node: Traversable, origin: Point, bounds: Box, finite: Box | None
     shrinking = np.abs(np.linalg.inv(placements["matrix"][:, :3, :3])).max(axis=(1, 2), initial=0.0)
     placements["slack"] = np.maximum(placements["slack"], 6.0 * ROUNDING * _magnitude(finite, origin) * shrinking)
     finite = None if finite is None else finite - shift
-    return Structure(node, BvhKind.OTHER, origin, bounds - shift, placements, finite_bounds=finite)
+    return Structure(node, StructureKind.OTHER, origin, bounds - shift, placements, finite_bounds=finite)

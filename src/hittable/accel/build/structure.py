@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.accel.build.parts import Part
-from hittable.accel.traverse.shape_bvh import BvhKind
+from hittable.accel.layouts import StructureKind
 from hittable.compiler.intrinsics.memory import Layout, allocate
 from hittable.compiler.objects.forms import Form
 from hittable.compiler.targets.kernels import Kernel
@@ -39,7 +39,7 @@ class Structure:
     """A BVH, a single shape or a CSG node. `bounds` is relative to `origin`; `placements` lead to the frame of that."""
 
     target: Traversable
-    kind: BvhKind
+    kind: StructureKind
     origin: NDArray[np.float64]
     bounds: NDArray[np.float64]
     placements: NDArray[Any]
@@ -55,6 +55,10 @@ class Structure:
     """These are the form and the PART of what is in the BVH. The form is None for its instances."""
     few_instances: list[tuple[Any, "Structure"]] = field(default_factory=list)
     """If the BVH holds only a few instances, these are each INSTANCE and its target, to be traversed as roots."""
+    instanced: list["Structure"] = field(default_factory=list)
+    """These are the targets of `instances`, which are the rows of a BVH's leaves from `first_instance` on."""
+    instances: NDArray[Any] | None = None
+    first_instance: int = 0
     node_count: int = 0
     is_empty: bool = False
 

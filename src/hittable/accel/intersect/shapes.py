@@ -4,7 +4,7 @@ import math
 from typing import Annotated, Any, NamedTuple
 
 from hittable.accel.layouts import LAST, LEAF_SIZE, MISS, MOVED, PLACEMENT, SHAPE_EXTRAS, PartRow, Query
-from hittable.accel.rays import Search, just_past, precedes, times
+from hittable.accel.rays import Search, just_past, occlude, precedes, times
 from hittable.compiler.codegen.dtypes import ADDRESS, F32, I32
 from hittable.compiler.codegen.structures import staged
 from hittable.compiler.codegen.values import Value, emit
@@ -97,7 +97,7 @@ def _record(test: ShapeTest, t: float, row: int, is_nan: bool) -> None:
         wins |= (t == best) & precedes(test.placement, row, state.placement, state.primitive)
     if wins:
         if test.search is Search.ANY:
-            state.t = -1.0
+            occlude(state, t, test.placement, row)
         else:
             state.t, state.placement, state.primitive = t, test.placement, row
 

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from hittable.accel.layouts import FACE_NUMBERS, PACK_WORDS
-from hittable.accel.rays import just_past, record_hit
+from hittable.accel.rays import just_past, record_hit, reproducible_dot
 from hittable.compiler.codegen.dtypes import F32, I32
 from hittable.compiler.intrinsics.lanes import bits, exact_product, lane, lowest_bit, mul_add, where
 from hittable.compiler.intrinsics.memory import Pointer, View, layout
@@ -20,7 +20,6 @@ class Sheared(NamedTuple):
     direction: Vec3
     shear_x: float
     shear_y: float
-    inverse_z: float
 
 
 def sheared(origin: Vec3, direction: Vec3) -> Sheared:
@@ -31,7 +30,7 @@ def sheared(origin: Vec3, direction: Vec3) -> Sheared:
 
     direction = turned(direction)
     inverse, columns = 1.0 / direction.z, turned((0, 8, 16))
-    return Sheared(columns, turned(origin), direction, -direction.x * inverse, -direction.y * inverse, inverse)
+    return Sheared(columns, turned(origin), direction, -direction.x * inverse, -direction.y * inverse)
 
 
 def accurate_cross(a: Vec3, b: Vec3) -> Vec3:
@@ -44,9 +43,27 @@ def accurate_cross(a: Vec3, b: Vec3) -> Vec3:
     return Vec3(difference(a.y, b.z, a.z, b.y), difference(a.z, b.x, a.x, b.z), difference(a.x, b.y, a.y, b.x))
 
 
-def projected(pack: Pointer, ray: Sheared) -> tuple[list[Vec3], list[Vec3], tuple[Any, Any, Any]]:
-    """Return a pack's vertices, the same in ray space, and the edge function opposite to each."""
-    corners = [Vec3(*[pack.vector(first + column, 8) for column in ray.columns]) for first in (0, 24, 48)]
+def pack_at(packs: Pointer, leaf: int) -> Pointer:
+    return (packs.cast(_PACK) + leaf).cast(F32)
+
+
+def pack_corners(pack: Pointer, ray: Sheared) -> list[Vec3]:
+    """Return the vertices of a pack's triangles, one triangle in each SIMD lane, with the ray's order of axes."""
+    return [Vec3(*[pack.vector(first + column, 8) for column in ray.columns]) for first in (0, 24, 48)]
+
+
+def triangle_corners(pack: Pointer, k: int, ray: Sheared) -> list[Vec3]:
+    """Return the vertices of one triangle of a pack, with the ray's order of axes."""
+    axes = [pack + (k + column) for column in ray.columns]
+    return [Vec3(*[axis[first] for axis in axes]) for first in (0, 24, 48)]
+
+
+def face_number(pack: Pointer, k: int) -> Any:
+    return (pack.cast(I32) + k)[FACE_NUMBERS]
+
+
+def _projected(corners: list[Vec3], ray: Sheared) -> tuple[list[Vec3], tuple[Any, Any, Any]]:
+    """Return the vertices in ray space, and the edge function opposite to each."""
     offsets = [corner - ray.origin for corner in corners]
     a, b, c = seen = [Vec3(mul_add(ray.shear_x, z, x), mul_add(ray.shear_y, z, y), z) for x, y, z in offsets]
 
@@ -54,58 +71,42 @@ def projected(pack: Pointer, ray: Sheared) -> tuple[list[Vec3], list[Vec3], tupl
         # Never fused: two triangles must get exactly opposite values for the edge that they share.
         return exact_product(end.x, start.y) - exact_product(end.y, start.x)
 
-    return corners, seen, (side(b, c), side(c, a), side(a, b))
+    return seen, (side(b, c), side(c, a), side(a, b))
 
 
-def pack_at(packs: Pointer, leaf: int) -> Pointer:
-    return (packs.cast(_PACK) + leaf).cast(F32)
+def is_pierced(corners: list[Vec3], ray: Sheared) -> Any:
+    """Return whether the ray's line intersects a triangle."""
+    u, v, w = _projected(corners, ray)[1]
+    return (min(u, v, w) >= 0.0) ^ (max(u, v, w) <= 0.0)
 
 
-def passed_through(pack: Pointer, ray: Sheared) -> Any:
-    """Return a bit for each triangle that the ray's line intersects."""
-    u, v, w = projected(pack, ray)[2]
-    return bits((min(u, v, w) >= 0.0) ^ (max(u, v, w) <= 0.0))
-
-
-def _reproducible_dot(a: Vec3, b: Vec3) -> Any:
-    """Return a dot product that rounds alike wherever it is inlined. A cursor would repeat a hit whose t changed."""
-    return mul_add(a.x, b.x, mul_add(a.y, b.y, exact_product(a.z, b.z)))
-
-
-def distances(pack: Pointer, ray: Sheared) -> Any:
-    corners, (a, b, c), _ = projected(pack, ray)
+def distance_to(corners: list[Vec3], ray: Sheared) -> Any:
     # The plane gives t to within the rounding of the vertices, which u, v and w do not for a thin triangle.
     normal = accurate_cross(corners[1] - corners[0], corners[2] - corners[0])
-    scaled = normal * (1.0 / _reproducible_dot(ray.direction, normal))  # first, so that no length is cubed
-    t = _reproducible_dot(corners[0] - ray.origin, scaled)
-    first, second, third = a.z * ray.inverse_z, b.z * ray.inverse_z, c.z * ray.inverse_z
+    scaled = normal * (1.0 / reproducible_dot(ray.direction, normal))  # first, so that no length is cubed
+    t = reproducible_dot(corners[0] - ray.origin, scaled)
+    first, second, third = [(corner.z - ray.origin.z) * (1.0 / ray.direction.z) for corner in corners]
     return min(max(t, min(first, second, third)), max(first, second, third))
-
-
-def in_range(t: Any, query: View) -> Any:
-    return bits((t >= query.t_min) & (t <= just_past(query.t)))
-
-
-def record_hits(pack: Pointer, t: Any, hits: int, query: View, placement: int) -> bool:
-    found = False
-    while hits:
-        k = lowest_bit(hits)
-        hits &= hits - 1
-        found |= record_hit(query, lane(t, k), placement, pack.cast(I32)[FACE_NUMBERS + k])
-    return found
 
 
 def intersect_pack(pack: Pointer, ray: Sheared, query: View, placement: int) -> bool:
     """Intersect a ray with eight triangles. Returns whether the query has a new closest hit."""
-    if not (passed := passed_through(pack, ray)):
+    corners = pack_corners(pack, ray)
+    if not (hits := bits(is_pierced(corners, ray))):
         return False
-    t = distances(pack, ray)
-    return record_hits(pack, t, passed & in_range(t, query), query, placement)
+    t, found = distance_to(corners, ray), False
+    hits &= bits((t >= query.t_min) & (t <= just_past(query.t)))
+    while hits:
+        k = lowest_bit(hits)
+        hits &= hits - 1
+        found |= record_hit(query, lane(t, k), placement, face_number(pack, k))
+    return found
 
 
 def signed_crossings(pack: Pointer, ray: Sheared) -> tuple[int, Any]:
     """Return a bit for each triangle that the ray hits, and 1 or -1 for the side. A shared edge counts once."""
-    corners, (a, b, c), sides = projected(pack, ray)
+    corners = pack_corners(pack, ray)
+    (a, b, c), sides = _projected(corners, ray)
 
     def tie_broken(side: Any, start: Vec3, end: Vec3) -> Any:
         return where(side != 0.0, side, where(start.y != end.y, start.y - end.y, end.x - start.x))

@@ -1,20 +1,28 @@
 """Packet traversal: coherent rays, such as one pixel's, test each BVH node once, by interval arithmetic."""
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.accel.rays import just_past
-from hittable.accel.traverse.single_ray import Slab, traverse
+from hittable.accel.filters import UNFILTERED, filter_at
+from hittable.accel.intersect import triangles
+from hittable.accel.layouts import LEAF_SIZE, StructureKind
+from hittable.accel.rays import copy_hit, just_past
+from hittable.accel.traverse.leaf_batches import VISIT
+from hittable.accel.traverse.single_ray import Slab, slabs_of, traverse
+from hittable.accel.traverse.stream_leaves import copy_ray, in_instance, is_in_range, keep_hit
+from hittable.accel.traverse.stream_state import Stream, new_queue
 from hittable.compiler.codegen.dtypes import I32
-from hittable.compiler.intrinsics.lanes import active_bits, greatest, lane, least, width
-from hittable.compiler.intrinsics.memory import Pointer, View, local
+from hittable.compiler.intrinsics.columns import Span
+from hittable.compiler.intrinsics.lanes import active_bits, bits, greatest, lane, least, width
+from hittable.compiler.intrinsics.memory import Pointer, Row, View, local
 from hittable.kernel import Vec3
 
 _MOST_LEAVES = 16
-"""A packet that reaches this many leaves is too wide for the geometry, and its rays join the stream instead."""
+"""A packet that reaches more leaves of a BVH is too wide for the geometry, and its rays join the stream instead."""
 
 _ROUND_DOWN, _ROUND_UP = 1 - 2.0**-21, 1 + 2.0**-21
 """These factors cover the rounding in a packet's box test."""
@@ -47,24 +55,82 @@ def widest_gap(box: NDArray[np.float64], node_count: int) -> float:
     return float(4 * (box[3:] - box[:3]).max() / np.sqrt(node_count))
 
 
-def are_coherent(origin: Vec3, direction: Vec3, slabs: tuple[Slab, ...], far: float, gap: float) -> bool:
-    """Return whether all SIMD lanes have rays, in one octant, that stay within `gap` of the first as far as `far`."""
+def are_close(origin: Vec3, direction: Vec3, far: float, gap: float) -> bool:
+    """Return whether all SIMD lanes have rays, which stay within `gap` of the first as far as `far`."""
     apart = sum(abs(origin - lane(origin, 0))) + sum(abs(direction - lane(direction, 0))) * greatest(far)
-    sides = sum([slab.near_side << k for k, slab in enumerate(slabs)])
-    return bool(active_bits((apart < gap) & (sides == lane(sides, 0))) == (1 << width()) - 1)
+    return _in_all_lanes(apart < gap)
 
 
-def traverse_packet(
-    nodes: Pointer, origin: Vec3, slabs: tuple[Slab, ...], ray: View, test: Callable[[int], None]
-) -> bool:
-    """Call `test(leaf)` for each leaf that any of the rays may hit. Returns false if the packet was given up."""
-    visits = local(I32)
+def _in_all_lanes(condition: Any) -> bool:
+    return bool(active_bits(condition) == (1 << width()) - 1)
+
+
+def trace_packet(stream: Stream, first: int, origin: Vec3, direction: Vec3) -> bool:
+    """Trace a whole vector of rays, from number `first` on. Returns false if the packet was given up."""
+    root, ray = stream.root, stream.rays[Span(first)].ray
+    if not root.has_parts:
+        return _trace_mesh(stream, ray, root.bvh.target[0], root.bvh.placement, origin, direction)
+
+    def visit(leaf: int) -> bool:
+        if root.has_instances and leaf >> 3 >= root.first_instance:
+            instance = root.instances[(leaf >> 3) - root.first_instance]
+            if instance.kind == StructureKind.TRIANGLES.value:
+                placement, inside = root.bvh.placement + instance.placement, in_instance(instance, origin, direction)
+                return _trace_mesh(stream, ray, instance.target[0], placement, *inside)
+        _visit_part(stream, ray, leaf, origin, direction)
+        return True
+
+    return _traverse(root.bvh.target[0].nodes, ray, origin, direction, visit)
+
+
+def _traverse(nodes: Pointer, ray: View, origin: Vec3, direction: Vec3, visit: Callable[[int], bool]) -> bool:
+    """Call `visit(leaf)` for each leaf that any ray may hit. Returns false if that does, or if there are too many."""
+    slabs, visits = slabs_of(origin, direction), local(I32)
+    octant = sum([slab.near_side << k for k, slab in enumerate(slabs)])
+    if not _in_all_lanes(octant == lane(octant, 0)):
+        return False
     visits[0] = 0
 
-    def visit(leaf: int) -> Any:
-        test(leaf)
+    def gives_up(leaf: int) -> Any:
         visits[0] += 1
-        return visits[0] == _MOST_LEAVES
+        return visits[0] > _MOST_LEAVES or not visit(leaf)
 
     packet = [_packet_slab(*pair) for pair in zip(origin, slabs, strict=True)]
-    return not traverse(nodes, packet, 0.0, lambda: just_past(greatest(ray.t)), visit)
+    return not traverse(nodes, packet, 0.0, lambda: just_past(greatest(ray.t)), gives_up)
+
+
+def _trace_mesh(stream: Stream, ray: View, bvh: Row, placement: int, origin: Vec3, direction: Vec3) -> bool:
+    sheared, filters = triangles.sheared(origin, direction), stream.root.filters
+    if not _in_all_lanes(sheared.columns[0] == lane(sheared.columns[0], 0)):
+        return False
+    sheared = sheared._replace(columns=lane(sheared.columns, 0))
+
+    def visit(leaf: int) -> bool:
+        pack, k = triangles.pack_at(bvh.packs, leaf), 0
+        while k < LEAF_SIZE and not math.isnan(pack[k]):
+            corners = triangles.triangle_corners(pack, k, sheared)
+            if bits(is_pierced := triangles.is_pierced(corners, sheared)):
+                face = triangles.face_number(pack, k)
+                if filters is not None and filter_at(filters.table, placement, face) != UNFILTERED:
+                    return False
+                _record(stream, ray, is_pierced, triangles.distance_to(corners, sheared), placement, face)
+            k += 1
+        return True
+
+    return _traverse(bvh.nodes, ray, origin, direction, visit)
+
+
+def _record(stream: Stream, ray: View, is_pierced: bool, t: float, placement: int, face: int) -> None:
+    if is_pierced & is_in_range(stream, t, ray.t_min, ray):
+        keep_hit(stream, ray, t, placement, face)
+
+
+def _visit_part(stream: Stream, ray: View, leaf: int, origin: Vec3, direction: Vec3) -> None:
+    visits, intersector = new_queue(VISIT), stream.root.intersectors
+    while leaf >> 3 >= intersector[0].target[0].end:
+        intersector += 1
+    visit = visits[Span(0)]
+    visits.count[0], visit.first, visit.count = width(), (leaf >> 3) - intersector[0].target[0].start, (leaf & 7) + 1
+    copy_ray(stream, ray, origin, direction, visit.ray)
+    intersector[0].kernel.call(intersector, visits.start)
+    copy_hit(visit.ray, ray)

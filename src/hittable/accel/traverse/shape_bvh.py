@@ -1,11 +1,10 @@
 """Traversal of BVHs whose leaves are shapes of any class, or instances of other acceleration structures."""
 
-import enum
 import math
 from typing import Annotated, Any, NamedTuple
 
 from hittable.accel.layouts import BVH, INSTANCE, LAST, MISS, QUERY, BvhRow, PartRow, Query
-from hittable.accel.rays import Search, copy_hit, just_past, times
+from hittable.accel.rays import Search, copy_hit, just_past, occlude, times
 from hittable.accel.traverse.single_ray import Slab, intersect_box, slabs_of, traverse
 from hittable.compiler.codegen.dtypes import I32
 from hittable.compiler.intrinsics.columns import Span, each
@@ -27,14 +26,6 @@ class Root(Struct):
     low: Vec3
     high: Vec3
     faults: Annotated[Array, I32]
-
-
-class BvhKind(enum.Enum):
-    """What an acceleration structure's leaves are. At the root, the first two get stream traversal on a CPU."""
-
-    TRIANGLES = enum.auto()
-    PARTS = enum.auto()
-    OTHER = enum.auto()
 
 
 class _PointSlab(NamedTuple):
@@ -109,10 +100,10 @@ def trace_query(target: Pointer, query: Query, ray: View, search: Search) -> Non
     cursor = (ray.t_min, ray.after_placement, ray.after_primitive) if search is Search.NEXT else (0.0, LAST, 0)
     query.t_min, query.after_placement, query.after_primitive = cursor
     target[0].intersect.call(target, query)
-    if search is Search.ANY:
-        ray.t = where(query.placement == MISS, query.t, -1.0)
-    else:
+    if search is not Search.ANY:
         copy_hit(query, ray)
+    elif query.placement != MISS:
+        occlude(ray, query.t, query.placement, query.primitive)
 
 
 def ray_in_root(root: Root, ray: View) -> tuple[Vec3, Vec3, tuple[Slab, ...], bool, float]:

@@ -24,7 +24,7 @@ NODE = layout(words=("f4", NODE_WORDS))
 _LEAST_DIRECTION = 1e-18
 _PADDING = 2.0**-22
 
-_SORTING_NETWORK = (
+SORTING_NETWORK = (
     (2, 3, 0, 1, 6, 7, 4, 5),
     (4, 5, 6, 7, 0, 1, 2, 3),
     (1, 0, 3, 2, 5, 4, 7, 6),
@@ -112,7 +112,7 @@ def traverse(
                 if hits & hits - 1 == 0:
                     link = children[lowest_bit(hits)]
                     continue
-                keys = sorted_keys(is_hit, near, descending=True)
+                keys = _descending(child_keys(is_hit, near))
                 distances[top], stack[top] = keys, permute(children.vector(0, 8), keys & 7)
                 top += count_bits(hits) - 1
                 link = stack[top]
@@ -130,12 +130,15 @@ def traverse(
         link = stack[top]
 
 
+def child_keys(is_hit: Any, near: Any) -> Any:
+    """Return what children sort by, or -1 for a miss. Floats from 0 up sort as ints; the low bits name the child."""
+    return where(is_hit, bits_as_int(near) & 0x7FFFFFF8 | lane_numbers(8), -1)
+
+
 @staged
-def sorted_keys(is_hit: Any, near: Any, descending: bool) -> Any:
-    """Sort children by distance, with -1 for a miss. Floats from 0 up sort as ints; the low bits name the child."""
-    keys = where(is_hit, bits_as_int(near) & 0x7FFFFFF8 | lane_numbers(8), -1)
-    for partners in _SORTING_NETWORK:
+def _descending(keys: Any) -> Any:
+    for partners in SORTING_NETWORK:
         other = shuffle(keys, partners)
         larger, smaller = where(keys > other, keys, other), where(keys < other, keys, other)
-        keys = shuffle(larger, tuple(k if (partners[k] >= k) == descending else k + 8 for k in range(8)), smaller)
+        keys = shuffle(larger, tuple(k if partners[k] >= k else k + 8 for k in range(8)), smaller)
     return keys

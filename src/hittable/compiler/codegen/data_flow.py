@@ -9,6 +9,7 @@ from hittable.compiler.codegen.structures import leaves, staged
 from hittable.compiler.codegen.values import Value
 
 _NAME = re.compile(r"%v\d+")
+_GATHER = re.compile(r"@(llvm\.masked|gathered|transposed)")
 _MEMORY = "memory"
 
 
@@ -19,7 +20,7 @@ def varies_with(results: Any, inputs: Any) -> bool:
     for line in (line for block in emitter().blocks for line in (*block.phis, *block.lines)):
         target, _, instruction = line.partition(" = ") if line.startswith("%") else (_MEMORY, "", line)
         if not instruction.startswith(("fcmp", "icmp")):
-            reads_memory = instruction.startswith("load") or "@llvm.masked" in instruction
+            reads_memory = instruction.startswith("load") or _GATHER.search(instruction) is not None
             for operand in _NAME.findall(instruction) + [_MEMORY] * reads_memory:
                 users[operand].append(target)
     reached, pending = set(), [value.name for value in leaves(inputs)]

@@ -158,9 +158,13 @@ def append(counter: Pointer) -> Span:
     if emitter().has_avx512:
         name, mask = f"llvm.experimental.vector.compress.{I32.suffix(lanes)}", convert(emitter().mask, BOOL, lanes)
         return Span(first, ((0, call_llvm(name, I32, lanes, lane_numbers(lanes), mask, convert(0, I32, lanes))),))
-    orders = Pointer(shuffles.set_bits_first(), U8)
-    packing = [
-        (count_bits(active & (1 << k) - 1) if k else 0, convert(orders.vector(8 * (active >> k & 255), 8), I32))
-        for k in range(0, lanes, 8)
-    ]
-    return Span(first, tuple(packing))
+    starts = range(0, lanes, 8)
+    return Span(
+        first, tuple((k and count_bits(active & (1 << k) - 1), set_bits_first(active >> k & 255)) for k in starts)
+    )
+
+
+@staged
+def set_bits_first(byte: Any) -> Any:
+    """Return eight lanes that list the bits of a byte that are set, and then the rest."""
+    return convert(Pointer(shuffles.bit_orders(), U8).vector(8 * byte, 8), I32)

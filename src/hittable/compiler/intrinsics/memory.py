@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 from hittable.compiler.codegen.dtypes import ADDRESS, BOOL, F32, I32, I64, U8, U32, DType, from_numpy
 from hittable.compiler.codegen.emitter import MUST_SKIP, emitter
 from hittable.compiler.codegen.structures import Symbolic, leaves, staged
-from hittable.compiler.codegen.values import Value, call_llvm, convert, emit, reinterpret, select
+from hittable.compiler.codegen.values import Value, any_lane, call_llvm, convert, dtype_of, emit, reinterpret, select
 from hittable.compiler.intrinsics import shuffles
 from hittable.compiler.intrinsics.blocks import barrier, on_gpu
 from hittable.kernel import Vec3
@@ -59,7 +59,21 @@ def offset(address: Value, index: Any, size: int) -> Value:
     result = emit(f"getelementptr [{size} x i8], {address}, {step}", ADDRESS, lanes)
     if address.name in emitter().anchored:
         emitter().anchored.add(result.name)
+    if address.lanes < lanes and step.dtype is I32:
+        emitter().indexed[result.name] = address, step, size, 0
+    elif type(index) is int and (known := emitter().indexed.get(address.name)):
+        emitter().indexed[result.name] = *known[:3], known[3] + index * size
     return result
+
+
+def readable(addresses: Value, size: int) -> Value:
+    """Return each active lane's address, and for the others one at which `size` bytes can be read."""
+    mask = emitter().mask
+    if addresses.name not in emitter().indexed:
+        return select(mask, addresses, shuffles.zeros(size))  # type: ignore[no-any-return]
+    base, index, step, start = emitter().indexed[addresses.name]
+    base = select(any_lane(mask), offset(base, start, 1), shuffles.zeros(size))
+    return shuffles.indexed(base, select(mask, index, 0), step)
 
 
 def load(address: Value, dtype: DType, lanes: int = 1) -> Value:
@@ -72,7 +86,7 @@ def load(address: Value, dtype: DType, lanes: int = 1) -> Value:
         return emit(f"load {dtype.spelled(lanes)}, {address}, align {alignment}", dtype, lanes)
     lanes = address.lanes
     if not emitter().has_avx512:
-        return shuffles.gathered(select(emitter().mask, address, shuffles.zeros(0)), dtype)
+        return shuffles.gathered(readable(address, 8), dtype)
     emitter().cost += lanes
     name = f"llvm.masked.gather.{dtype.suffix(lanes)}.{ADDRESS.suffix(lanes)}"
     active = convert(emitter().mask, BOOL, lanes)
@@ -210,11 +224,20 @@ class Row(View):
     def _store(self, start: int, value: Value) -> None:
         store(offset(self._address, start, 1), value)
 
+    def fill(self, *fields: Any) -> None:
+        """Store the first fields of each active lane's structure, and zeros up to the next 16 bytes."""
+        numbers = [x if isinstance(x, Value) else convert(x, dtype_of(x)) for x in leaves(fields)]
+        words = [convert(word, F32, self._address.lanes) for number in numbers for word in to_words(number)]
+        words += [convert(0, F32, self._address.lanes)] * (-len(words) % 4)
+        addresses = select(emitter().mask, self._address, local(F32, len(words)).address)
+        for k in range(0, len(words), 4):
+            shuffles.store_transposed(addresses, 4 * k, words[k : k + 4])
+
     def _words(self, first: int, count: int) -> list[Value]:
         """Load float32 words. Four at a time and transposed is several times faster than a gather for each."""
         if self._address.lanes == 1:
             return [self._load(4 * k, F32) for k in range(first, first + count)]
-        safe = select(emitter().mask, self._address, shuffles.zeros(4 * (first + count)))
+        safe = readable(self._address, 4 * (first + count))
         chunks = {k: shuffles.transposed(safe, 16 * k) for k in range(first // 4, (first + count + 3) // 4)}
         return [chunks[k // 4][k % 4] for k in range(first, first + count)]
 
@@ -226,6 +249,14 @@ def from_words(words: list[Value], dtype: DType) -> Value:
     low, high = (convert(reinterpret(word, U32), I64) for word in words)
     joined = low | high << 32
     return convert(joined, ADDRESS) if dtype is ADDRESS else reinterpret(joined, dtype)
+
+
+def to_words(number: Value) -> list[Value]:
+    """Return the bits of a number as one or two float32 words."""
+    if number.dtype.bits == 64:
+        whole = convert(number, I64)
+        return [reinterpret(convert(half, I32), F32) for half in (whole, whole >> 32)]
+    return [number if number.dtype is F32 else reinterpret(convert(number, I32), F32)]
 
 
 @staged

@@ -18,7 +18,7 @@ from hittable.compiler.codegen.numpy_scalars import as_numpy, as_plain, is_numpy
 from hittable.compiler.codegen.structures import Ragged, Symbolic, describe, is_leaf, leaves, zip_leaves
 from hittable.compiler.codegen.values import Value, convert, dtype_of, select
 from hittable.compiler.intrinsics.lanes import where
-from hittable.compiler.intrinsics.memory import Pointer
+from hittable.compiler.intrinsics.memory import Pointer, readable
 from hittable.compiler.intrinsics.shuffles import transposed, zeros
 from hittable.kernel import Vec3
 
@@ -41,7 +41,7 @@ class TableView(Symbolic):
             raise Unsupported(f"{len(indices)} indices for a table of {len(self.shape)} dimensions")
         if self._is_channel(indices):
             pixel, channels = self[indices[:-1]].data.address, self.shape[-1]
-            return transposed(select(emitter().mask, pixel, zeros(0)), 0, channels)[min(max(indices[-1], 0), channels - 1)]
+            return transposed(readable(pixel, 16), 0, channels)[min(max(indices[-1], 0), channels - 1)]
         position: Any = 0
         for k, size in zip(map(as_plain, indices), self.shape, strict=False):
             if self.rule == "python":

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 from hittable.compiler.codegen.dtypes import ADDRESS, BOOL, F32, I32, I64, DType
 from hittable.compiler.codegen.structures import Record, leaves, staged
-from hittable.compiler.codegen.values import Value, convert, reinterpret
-from hittable.compiler.intrinsics.memory import Pointer, from_words
+from hittable.compiler.codegen.values import Value, convert
+from hittable.compiler.intrinsics.memory import Pointer, from_words, to_words
 from hittable.compiler.intrinsics.tables import TableView
 from hittable.kernel import Vec3
 
@@ -122,9 +122,5 @@ def pack(form: Form, record: Record) -> list[Value]:
     words = []
     for name, part in form.members:
         for dtype, number in zip(dtypes_of(part), leaves(record.values[name]), strict=False):
-            if dtype.bits == 64:
-                whole = convert(number, I64)
-                words += [reinterpret(convert(half, I32), F32) for half in (whole, whole >> 32)]
-            else:
-                words.append(convert(number, F32) if dtype is F32 else reinterpret(convert(number, I32), F32))
+            words += to_words(convert(number, I32 if dtype is BOOL else dtype))
     return words

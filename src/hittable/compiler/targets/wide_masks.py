@@ -6,7 +6,7 @@ them between blocks, and unpacks them for each blend, which can double the laten
 
 import re
 
-_UNNAMED = re.compile(r'(?<=%)(?=\d)|^(?=\d+:)')
+_UNNAMED = re.compile(r"(?<=%)(?=\d)|^(?=\d+:)")
 _DEFINITION = re.compile(r"  (%\S+) = (?:tail )?(\w+) (.*)")
 _MASK = r"<(\d+) x i1>"
 _OPERAND = r"(%[\w.]+|\w+ \(i1 \w+\)|<i1 [^>]*>|\w+)"

@@ -6,7 +6,7 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 
 import numpy as np
 
-from hittable.accel.traverse.stream import thread_memory
+from hittable.accel.traverse.stream_state import thread_memory
 from hittable.compiler.intrinsics.memory import address_of, allocate
 from hittable.compiler.targets.status import Status
 from hittable.film.film import Film, Floats, WorkUnit, sum_count
