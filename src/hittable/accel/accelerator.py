@@ -172,7 +172,7 @@ class Accelerator:
             structure.first_instance,
             has_cursors=search is Search.NEXT,
             gap=packets.widest_gap(bounds, nodes + inner_nodes),
-            filters=filters if meshes else None,
+            filters=filters if meshes and filters and filters.program else None,
             has_triangles=bool(meshes),
             has_parts=structure.kind is StructureKind.PARTS,
             is_any=search is Search.ANY,

@@ -18,20 +18,24 @@ CANDIDATES = Queue(0, CANDIDATE)
 """A filter's stage takes this queue, and sets `alpha` for the items that have its number in `filter`."""
 
 
-class FilterTable(Struct):
-    """The number of each primitive's filter. `starts` says where each placement's begin, or is UNFILTERED."""
+FILTER_RANGE = layout(start="i4", step="i4")
+"""The filter of a placement's primitive is at `start` plus `step` times its number."""
 
-    starts: Annotated[Array, I32]
+
+class FilterTable(Struct):
+    """The number of each primitive's filter, or UNFILTERED. `ranges` has a row for each placement."""
+
+    ranges: Annotated[Array, FILTER_RANGE]
     numbers: Annotated[Array, I32]
 
 
 def filter_at(table: FilterTable, placement: int, primitive: int) -> Any:
-    start = table.starts[placement]
-    return UNFILTERED if start == UNFILTERED else table.numbers[start + primitive]
+    own = table.ranges[placement]
+    return table.numbers[own.start + own.step * primitive]
 
 
 class Filters(Struct):
-    """A table of filters, and the `steps` of the program that runs them all.
+    """A table of filters, and the `steps` of the program that runs them all, if any is on a mesh.
 
     A search may skip a hit whose alpha is 0. One for any hit may report MISS in place of a hit whose alpha is 1.
     Only stream traversal of triangles does either, so the caller must still test the hits that it is given.
@@ -40,8 +44,8 @@ class Filters(Struct):
     table: FilterTable
     steps: Annotated[Array, STEP]
     count: int
-    program: HostOnly[Program]
+    program: HostOnly[Program | None]
 
     @classmethod
-    def of(cls, table: FilterTable, program: Program) -> "Filters":
-        return cls(table, program.steps, len(program.steps), program)
+    def of(cls, table: FilterTable, program: Program | None) -> "Filters":
+        return cls(table, program.steps, len(program.steps), program) if program else cls(table, None, 0, None)

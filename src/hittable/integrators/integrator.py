@@ -113,7 +113,7 @@ class Integrator(ABC):
 
     def shadow_stages(self, filters: Sequence[Stage] = ()) -> Stages:
         """List the stages that trace the shadow rays spawned so far."""
-        return shadows.trace_shadow_rays(self.wave, self.scene.accelerator, self.scene.materials, filters)
+        return shadows.trace_shadow_rays(self.wave, self.scene, filters)
 
     @property
     def _stack_size(self) -> int:

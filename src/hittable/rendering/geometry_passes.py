@@ -17,10 +17,10 @@ from hittable.queries.stages import IGNORED, RAYS, QueryKind
 from hittable.runtime.program import attributes_read
 from hittable.runtime.queues import Item, each_item
 from hittable.runtime.threads import in_parallel
-from hittable.wavefront.alpha import alpha_at
+from hittable.wavefront.alpha import AlphaTest, alpha_of, material_at
 from hittable.wavefront.compiled_scene import CompiledScene
 from hittable.wavefront.hit_record import columns_for
-from hittable.wavefront.materials import MATERIAL_COLUMNS, MaterialGroup, MaterialTable
+from hittable.wavefront.materials import MATERIAL_COLUMNS
 from hittable.wavefront.stages.crossings import classifying_stages
 
 _CHUNK = 16384
@@ -35,11 +35,11 @@ _SOURCES = {
 }
 
 
-def _ignore_transparent(item: Item, table: MaterialTable, group: MaterialGroup, has_shading_normals: bool) -> None:
+def _ignore_transparent(item: Item, test: AlphaTest) -> None:
     """Have a ray pass a surface of one material group if its alpha is under a half."""
     if item.ray.placement != MISS:
-        number, row = table.find(item.surface)
-        if number == group.number and alpha_at(item, table, group, row, has_shading_normals) < 0.5:
+        number, row = test.table.find(item.surface)
+        if number == test.number and alpha_of(*material_at(item.ray, item.surface, test, row)) < 0.5:
             item.surface.error = IGNORED
 
 
@@ -50,7 +50,7 @@ class GeometryPasses:
         self._scene, materials = scene, scene.materials
         self.objects, ids = scene.accelerator.visible_objects()
         filters = [
-            each_item(x.form.title, RAYS, _ignore_transparent, materials.table, x, materials.has_shading_normals)
+            each_item(x.form.title, RAYS, _ignore_transparent, AlphaTest.of(x, materials))
             for x in materials.groups
             if x.has_alpha
         ]

@@ -9,11 +9,14 @@ from typing import Any
 
 from hittable.compiler.intrinsics.columns import CAPACITY
 from hittable.compiler.intrinsics.lanes import i32, where
-from hittable.kernel import Scatter
-from hittable.runtime.queues import Item
+from hittable.compiler.objects.forms import Form, word_count
+from hittable.compiler.targets.parameters import Struct
+from hittable.kernel import Scatter, Vec3
+from hittable.materials.material import Material
 from hittable.wavefront.branches import has_room
 from hittable.wavefront.hit_record import hit_on
-from hittable.wavefront.materials import MaterialGroup, MaterialTable, textured_material
+from hittable.wavefront.material_groups import SceneMaterials
+from hittable.wavefront.materials import MaterialGroup, MaterialTable, has_alpha, textured_material
 from hittable.wavefront.path_state import COVERED, Column
 from hittable.wavefront.vertex import Vertex
 
@@ -34,21 +37,36 @@ def alpha_of(material: Any, front_face: bool) -> Any:
     return where(front_face, material.opacity, 0.0) if material.backface == "cull" else material.opacity
 
 
-def alpha_at(
-    item: Item, table: MaterialTable, group: MaterialGroup, row: int, has_shading_normals: bool, is_shadow: bool = False
-) -> Any:
-    """Return the alpha at a traced ray's hit, whose textures have not been evaluated.
+class AlphaTest(Struct):
+    """What a material group's alpha depends on. Its `form` has no other field, so groups share the code that reads it.
 
-    If the ray `is_shadow`, that is the alpha for its light, which meets the other side.
+    first_word: where the opacity begins in a material's words.
     """
-    hit = hit_on(item.surface, item.ray.direction, item.ray.t, group.shift, has_shading_normals)
-    material = textured_material(table, group.form, row, hit)[0]
-    return alpha_of(material, not hit.front_face if is_shadow else hit.front_face)
+
+    table: MaterialTable
+    form: Form
+    first_word: int
+    number: int
+    shift: Vec3
+    has_shading_normals: bool
+
+    @classmethod
+    def of(cls, group: MaterialGroup, materials: SceneMaterials) -> "AlphaTest":
+        members = group.form.members
+        before = Form(Material, members[: list(dict(members)).index("opacity")])
+        form = Form(Material, tuple((name, group.form.part(name)) for name in ("opacity", "backface")))
+        return cls(materials.table, form, word_count(before), group.number, group.shift, materials.has_shading_normals)
+
+
+def material_at(ray: Any, surface: Any, test: AlphaTest, row: int, reports: bool = True) -> tuple[Any, bool]:
+    """Return the material that `alpha_of` needs at a traced ray's hit, and whether the ray meets its front."""
+    hit = hit_on(surface, ray.direction, ray.t, test.shift, test.has_shading_normals)
+    return textured_material(test.table, test.form, row + test.first_word, hit, reports)[0], hit.front_face
 
 
 def is_passed(vertex: Vertex) -> bool:
     """Decide, by the stochastic alpha test, whether a path passes through the side of the surface that it meets."""
-    return vertex.wave.has_alpha and vertex.sampler.get_1d("alpha") >= alpha_of(vertex.material, vertex.hit.front_face)
+    return has_alpha(vertex.form) and vertex.sampler.get_1d("alpha") >= alpha_of(vertex.material, vertex.hit.front_face)
 
 
 def alpha_tested(vertex: Vertex, shade: Callable[[Vertex], None]) -> None:

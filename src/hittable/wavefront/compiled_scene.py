@@ -1,5 +1,6 @@
 """A scene as the tables that stages read, kept from one image to the next and rebuilt only where it has changed."""
 
+import functools
 from collections.abc import Iterator
 from typing import Any
 
@@ -18,6 +19,7 @@ from hittable.geometry.transform import translation
 from hittable.runtime.device import Device
 from hittable.scene.origin import origin_seen_from
 from hittable.scene.scene import Scene, background_of
+from hittable.wavefront.alpha_filters import alpha_filters
 from hittable.wavefront.casters import Casters, find_casters
 from hittable.wavefront.lights.area import AreaLights
 from hittable.wavefront.lights.area_search import find_area_lights
@@ -55,6 +57,7 @@ class CompiledScene:
             self._world, self.accelerator = [], self._usual.about(origin)
             self.materials = SceneMaterials(self.accelerator)
             self._casters: Casters | None = None
+            self.alpha_filters = functools.cache(functools.partial(alpha_filters, self.accelerator, self.materials))
             self._world, self._area_lights = world, dict[bool, list[AreaLights]]()
         background = background_of(scene, any(group.is_emissive for group in self.materials.groups))
         self.environment = EnvironmentLight.of(background, scene.up, not transparent, self.accelerator)

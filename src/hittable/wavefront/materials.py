@@ -58,7 +58,7 @@ class MaterialGroup(Struct):
 
     @property
     def has_alpha(self) -> bool:
-        return not isinstance(self.form.part("opacity"), Fixed) or self.is_single_sided
+        return has_alpha(self.form)
 
     @property
     def is_single_sided(self) -> bool:
@@ -75,6 +75,11 @@ class MaterialGroup(Struct):
     def untextured(self) -> "MaterialGroup":
         """Return the group as it is once its textures have been evaluated."""
         return MaterialGroup(self.form.untextured(), self.number, self.shift)
+
+
+@staged
+def has_alpha(form: Form) -> bool:
+    return not isinstance(form.part("opacity"), Fixed) or form.part("backface") == Fixed("cull")
 
 
 def _is_emissive(form: Form) -> bool:

@@ -97,13 +97,13 @@ class Solids:
             boxes = self._boxes(part)[_selected(first["row"])] - np.tile(first["origin"], 2)
             counts = [member.size if part.form else 1 for member in members]
             clear = boxes[np.repeat(media != NONE, counts)]
-            near = matrices[_overlap(transformed_boxes(union(clear), matrices), box)]
-            if any(_overlap(clear, local).any() for local in transformed_boxes(box, np.linalg.inv(near))):
+            near = matrices[_overlap(transformed_boxes(union(clear)[None], matrices), box)]
+            if any(_overlap(clear, local).any() for local in transformed_boxes(box[None], np.linalg.inv(near))):
                 return True
             is_open = [k != NONE and bool(x.leaf._solid_complaint()) for x, k in zip(members, media, strict=True)]
             for medium in set(media[is_open].tolist()):
                 own = union(boxes[np.repeat(is_open & (media == medium), counts)])
-                open_boxes.setdefault(medium, []).append(union(transformed_boxes(own, matrices)))
+                open_boxes.setdefault(medium, []).append(union(transformed_boxes(own[None], matrices)))
         return any(_overlap(union(np.array(boxes)), box) for boxes in open_boxes.values())
 
     def _sides(self, part: Part) -> NDArray[Any]:

@@ -129,7 +129,9 @@ class Vertex(NamedTuple):
             after = where(path.passed_faces != 0, (ray.after_placement, ray.after_primitive), after)
             path = path.replace(passed_faces=where(path.passed_faces & LAST_FACE != 0, 0, path.passed_faces))
         set_ray(item, ray.origin, ray.direction, (ray.t, *after))
-        write_path(item, self.wave.state, path.replace(throughput=throughput, key=self.sampler.next_key()))
+        # Traversal may skip a face that is wholly clear, so that must not change the random numbers.
+        key = where(self.material.opacity == 0.0, path.key, self.sampler.next_key())
+        write_path(item, self.wave.state, path.replace(throughput=throughput, key=key))
 
     def spawn_shadow_ray(self, direction: Vec3, radiance: Vec3, slot: int) -> None:
         """Have `radiance` added to a slot, times the transmittance from here to the vertex's light sample."""
@@ -154,6 +156,8 @@ def add_shadow_ray(wave: Wave, origin: Vec3, direction: Vec3, distance: float, r
     item = wave.shadow_rays.push()
     set_ray(item, origin, direction, None, distance)
     item.throughput, item.slot = radiance, slot
+    if wave.has_alpha:
+        item.length = distance
 
 
 def each_vertex(

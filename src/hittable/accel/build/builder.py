@@ -101,8 +101,7 @@ class Builder:
         addresses = {name: device.address_of(array) for name, array in arrays.items()}
         kernels = {"intersect": self.arena.lazy("Mesh", triangle_bvh.intersect), "contains": contains}
         (target,), placement = self.arena.add(BVH, kernels | addresses), self.arena.placement(part, bvh.origin)
-        extras: dict[str, Any] = {"finite_bounds": bvh.bulk, "node_count": len(bvh.nodes)}
-        return Structure(target, StructureKind.TRIANGLES, bvh.origin, bvh.bounds, placement, **extras)
+        return Structure(target, StructureKind.TRIANGLES, bvh.origin, bvh.bounds, placement, finite_bounds=bvh.bulk, nodes=bvh.nodes)
 
     def _single_shapes(self, models: Sequence[Model]) -> None:
         """Build models of one shape each. They need no BVH, and share a part for each form."""
@@ -125,9 +124,9 @@ class Builder:
         self._single_shapes([model for model in copies if _is_single(model)])
         placed = [(self._model(model), some) for model, some in copies.items()]
         groups = shape_groups(members)
-        instance_boxes = [transformed_boxes(inner.placed_bounds, some["matrix"]) for inner, some in placed]
+        instance_boxes = [inner.bounds_under(some["matrix"]) for inner, some in placed]
         finite_boxes = [
-            boxes if inner.finite_bounds is None else transformed_boxes(finite, some["matrix"])
+            boxes if inner.finite_bounds is None else transformed_boxes(finite[None], some["matrix"])
             for (inner, some), boxes in zip(placed, instance_boxes, strict=True)
             if (finite := inner.placed_finite) is not None
         ]
@@ -217,7 +216,7 @@ class Builder:
             instanced=[inner for inner, _ in placed],
             instances=tables[-1][1] if placed else None,
             first_instance=records[-1]["start"] if placed else start,
-            node_count=0 if partition.nodes is None else len(partition.nodes),
+            nodes=partition.nodes,
             is_empty=not partition.unlisted_count,
         )
 

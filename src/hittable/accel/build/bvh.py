@@ -45,6 +45,18 @@ def half_areas(boxes: NDArray[Any]) -> NDArray[Any]:
     return np.asarray(x * y + y * z + z * x)
 
 
+def child_boxes(nodes: NDArray[np.float32]) -> NDArray[np.float64]:
+    """Return the low and high corners of eight children for each node. An empty place has its low above its high."""
+    return nodes[:, :LINKS].reshape(-1, 3, 2, 8).transpose(0, 3, 2, 1).reshape(-1, 6).astype(np.float64)
+
+
+def cover(nodes: NDArray[np.float32]) -> NDArray[np.float64]:
+    """Return the up to 64 boxes that are two levels below a BVH's root, or are leaves above that."""
+    links = nodes[0].view(np.int32)[LINKS : LINKS + 8]
+    boxes = np.concatenate([child_boxes(nodes[:1])[links < 0], child_boxes(nodes[links[links > 0]])])
+    return boxes[boxes[:, 0] <= boxes[:, 3]]
+
+
 def build(boxes: NDArray[np.float32], threads: int, alone_from: float = np.inf) -> Bvh:
     """Build the BVH over at least one box, laid out as `binned_sah` describes. `boxes` is reordered."""
     run = kernel("BVH construction", build_nodes)

@@ -33,14 +33,15 @@ class Partition(NamedTuple):
         return np.take(rows, self.orders[part], axis=0, out=result, mode="clip")
 
 
-def transformed_boxes(bounds: Boxes, matrices: NDArray[np.float64]) -> Boxes:
-    """Return the bounds of a box under each matrix."""
-    if not np.isfinite(bounds).all():
+def transformed_boxes(parts: Boxes, matrices: NDArray[np.float64]) -> Boxes:
+    """Return the bounds under each matrix of something that some boxes cover. They are tighter than one box's."""
+    if not np.isfinite(parts).all():
         return np.tile(_EVERYWHERE, (len(matrices), 1))
-    middle = matrices[:, :3, :3] @ ((bounds[:3] + bounds[3:]) / 2)
-    half = np.abs(matrices[:, :3, :3]) @ ((bounds[3:] - bounds[:3]) / 2)
-    half += half.max(axis=1, keepdims=True) * 2.0**-18  # a ray is rounded on its way into an instance
-    return np.hstack([middle - half, middle + half]) + np.tile(matrices[:, :3, 3], 2)
+    linear, centers, halves = matrices[:, :3, :3], (parts[:, :3] + parts[:, 3:]) / 2, (parts[:, 3:] - parts[:, :3]) / 2
+    middle, half = linear @ centers.T, np.abs(linear) @ halves.T
+    low, high = (middle - half).min(axis=2), (middle + half).max(axis=2)
+    padding = (high - low).max(axis=1, keepdims=True) * 2.0**-19  # a ray is rounded on its way into an instance
+    return np.hstack([low - padding, high + padding]) + np.tile(matrices[:, :3, 3], 2)
 
 
 def finite_union(some_boxes: list[Boxes]) -> Boxes | None:
@@ -73,7 +74,7 @@ def partitioned(boxes: list[Boxes], can_list: NDArray[np.bool_], most_listed: in
             hierarchy.links[is_leaf] = ~(places[leaves >> 3] << 3 | leaves & 7)
     bounds = _EVERYWHERE
     if nodes is not None and not len(unbounded):
-        bounds = union(nodes[0, :LINKS].reshape(3, 2, 8).T.reshape(8, 6).astype(np.float64))
+        bounds = union(bvh.child_boxes(nodes[:1]))
     masks = np.split(listed, starts[1:-1])
     listed_boxes = np.concatenate([some[mask] for some, mask in zip(boxes, masks, strict=True)])
     return Partition(

@@ -36,6 +36,11 @@ class Part:
     def members_at(self, row: int) -> Sequence[Member]:
         return self.members if row == NONE else self.members[row : row + 1]
 
+    def for_each_primitive(self, of_members: NDArray[Any]) -> NDArray[Any]:
+        """Turn a value for each member into one for each face, or for each row in its place in the BVH."""
+        by_number = np.repeat(of_members, [member.size for member in self.members])
+        return by_number[self.rows.view(np.int32)[:, -1]] if self.form else by_number
+
 
 def cached(leaves: Sequence[Any], version: object, make: Callable[[], Cached]) -> Cached:
     """Return what `make` last gave for these immutable leaves and this version. It is freed with the first leaf."""

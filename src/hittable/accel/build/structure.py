@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hittable.accel.build.bvh import cover
+from hittable.accel.build.partition import transformed_boxes
 from hittable.accel.build.parts import Part
 from hittable.accel.layouts import StructureKind
 from hittable.compiler.intrinsics.memory import Layout, allocate
@@ -21,6 +23,8 @@ HOST_PLACEMENT = np.dtype([*COPY.descr, *_FIELDS, ("solid", "f4", (3, 3))])
 """This is a placement in float64. `matrix` applies to rows that are relative to `origin`. `row` is NONE for all.
 In a CSG solid, the columns of `solid` are the edges of the box around that, in the rows' frame."""
 
+_MOST_FITTED = 2**14
+"""More instances of one structure than this would take too long to bound tightly."""
 
 Lazy = Callable[[], Kernel]
 KERNELS = "intersect", "contains"
@@ -59,8 +63,19 @@ class Structure:
     """These are the targets of `instances`, which are the rows of a BVH's leaves from `first_instance` on."""
     instances: NDArray[Any] | None = None
     first_instance: int = 0
-    node_count: int = 0
+    nodes: NDArray[np.float32] | None = None
     is_empty: bool = False
+
+    @property
+    def node_count(self) -> int:
+        return 0 if self.nodes is None else len(self.nodes)
+
+    def bounds_under(self, matrices: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Return the bounds of an instance for each matrix. Those of a BVH that is turned come from its upper nodes."""
+        is_turned = np.count_nonzero(matrices[:, :3, :3]) > 3 * len(matrices)
+        if self.nodes is None or not is_turned or len(matrices) > _MOST_FITTED or not np.isfinite(self.bounds).all():
+            return transformed_boxes(self.placed_bounds[None], matrices)
+        return transformed_boxes(cover(self.nodes) + np.tile(self.origin, 2), matrices)
 
     @property
     def placed_bounds(self) -> NDArray[np.float64]:

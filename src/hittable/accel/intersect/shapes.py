@@ -10,7 +10,7 @@ from hittable.compiler.codegen.structures import staged
 from hittable.compiler.codegen.values import Value, emit
 from hittable.compiler.intrinsics.blocks import on_gpu
 from hittable.compiler.intrinsics.columns import Span, each
-from hittable.compiler.intrinsics.lanes import bits, i32, lane_numbers, least, lowest_bit, spread, where
+from hittable.compiler.intrinsics.lanes import active_bits, bits, i32, lane_numbers, least, lowest_bit, spread, where
 from hittable.compiler.intrinsics.maths import larger, smaller
 from hittable.compiler.intrinsics.memory import Pointer, View, layout
 from hittable.compiler.objects.forms import Form, unpack, word_count
@@ -103,7 +103,7 @@ def _record(test: ShapeTest, t: float, row: int, is_nan: bool) -> None:
 
 
 def _intersect(test: ShapeTest, shape: Any, row: int) -> None:
-    if test.search is Search.NEXT:
+    if test.search is Search.NEXT and (on_gpu() or active_bits(test.state.t_min != 0.0)):
         t = _next_distance(test, shape, row)
     else:
         t = _first_distance(test, shape, test.state.t if test.search is Search.ANY else just_past(test.state.t))

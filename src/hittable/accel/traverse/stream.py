@@ -42,6 +42,7 @@ from hittable.compiler.intrinsics.memory import Pointer, layout, local
 from hittable.runtime.queues import Item, Queue, for_each
 
 _KEYS = layout(keys=("i4", 8))
+_SORTED = layout(order="i4", count="i4", nearest="i4")
 _PUSH = layout(step="i4", top="i4", order="i4")
 
 
@@ -94,7 +95,7 @@ def _bottom(frame: int) -> int:
 
 def _step_nodes(stream: Stream) -> None:
     """Test each ray's node. A ray goes on to the nearest child that it hits, and pushes any others."""
-    steps, pushes = stream.at_nodes, new_queue(_PUSH)
+    steps, sorted_, pushes = stream.at_nodes, new_queue(_SORTED), new_queue(_PUSH)
     keys, children = local(I32, 8 * BATCH_STRIDE), local(I32, 8 * BATCH_STRIDE)
 
     def node_of(k: int) -> Pointer:
@@ -105,12 +106,12 @@ def _step_nodes(stream: Stream) -> None:
         keys[8 * k] = child_keys(*intersect_children(node, slabs_in(frame), frame.t_min, frame.t_max))
         children[8 * k] = (node + LINKS).cast(I32).vector(0, 8)
 
-    def descend(span: Span, order: int, count: int) -> None:
-        frame, top = steps[span].frame, steps[span].top
-        link = children[8 * span.index + (order >> 3 * (8 - max(count, 1)) & 7)]
+    def descend(span: Span) -> None:
+        frame, top, own = steps[span].frame, steps[span].top, sorted_[span]
+        count, link = own.count, own.nearest
         if count > 1:
             push = pushes.push()
-            push.step, push.top, push.order = span.index, top, order
+            push.step, push.top, push.order = span.index, top, own.order
         if count == 0:
             enqueue(stream.at_pops, frame, top)
         else:
@@ -119,16 +120,15 @@ def _step_nodes(stream: Stream) -> None:
     each_step(steps, test, node_of, NODE_WORDS)
     end, steps.count[0] = steps.count[0], 0
     for first in range(0, end, width()):
-        _if_before(end, Span(first), descend, _sorted((keys.cast(_KEYS) + first)[lane_numbers(width())].keys))
+        order, count = _sorted((keys.cast(_KEYS) + first)[lane_numbers(width())].keys)
+        nearest = (children + 8 * first)[8 * lane_numbers(width()) + (order >> 3 * (8 - max(count, 1)) & 7)]
+        own = sorted_[Span(first)]
+        own.order, own.count, own.nearest = order, count, nearest
+    each(0, end, descend)
     for k in range(pushes.count[0]):
         step, top, order = pushes[k].step, pushes[k].top, pushes[k].order >> 3 * lane_numbers(8) & 7
         stream.keys[top - 8] = permute(keys.vector(8 * step, 8), order)
         stream.links[top - 8] = permute(children.vector(8 * step, 8), order)
-
-
-def _if_before(end: int, span: Span, body: Any, arguments: tuple[Any, ...]) -> None:
-    if span.index < end:
-        body(span, *arguments)
 
 
 @staged
@@ -175,12 +175,14 @@ def _pop(stream: Stream) -> None:
         number, top = steps[k].frame, steps[k].top
         stream.links.prefetch(top)
         t_max = just_past(stream.rays[stream.frames[number].ray].ray.t)
+        for frame in (number & ~1, number | 1) if stream.root.has_instances else (number,):
+            stream.frames[frame].t_max = t_max
         while not (within := bits(stream.keys.vector(top, 8) <= bits_as_int(t_max) | 7)):
             top += 8
         top += lowest_bit(within)
         if stream.root.has_instances:
-            steps[k].frame = number = where(top < stream.frames[number].stack_end, number, number & ~1)
-        steps[k].top, stream.frames[number].t_max = top, t_max
+            steps[k].frame = where(top < stream.frames[number].stack_end, number, number & ~1)
+        steps[k].top = top
 
     def go_on(step: Item) -> None:
         if (link := stream.links[step.top]) == DONE:

@@ -87,8 +87,7 @@ def _candidates(world: Accelerator, materials: SceneMaterials, roughly: bool) ->
 def _rows(part: Part, of_members: NDArray[np.bool_], are_caps: bool) -> NDArray[Any]:
     if are_caps and not part.form:
         return part.entries["first"][of_members]
-    by_number = np.repeat(of_members, [member.size for member in part.members])
-    return np.flatnonzero(by_number[part.rows.view(np.int32)[:, -1]] if part.form else by_number)
+    return np.flatnonzero(part.for_each_primitive(of_members))
 
 
 def _boxes(world: Accelerator, measured: NDArray[Any]) -> NDArray[np.float64]:

@@ -77,7 +77,8 @@ class CoincidentFaces:
         row_words = allocated(np.array([word_count(x) + SHAPE_EXTRAS if x else 0 for x in accelerator.kinds]), np.int32)
         visit = deferred(_visit, self._wave, _Geometry(accelerator.placements, row_words), tuple(sorted(needs)))
         gather = Stage(ENGINE, _gather, self._wave, self._rays)
-        return [gather, follow(self._rays, self._scene, self.classifying, needs, visit)]
+        filters = self._scene.alpha_filters(for_shadows=False)  # so that the faces are those that the paths met
+        return [gather, follow(self._rays, self._scene, self.classifying, needs, visit, filters)]
 
 
 def _gather(wave: Wave, rays: Queue) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from hittable.accel.filters import Filters
 from hittable.accel.layouts import HEADER, MISS, RAY, SURFACE
 from hittable.accel.rays import HitKey, Search
 from hittable.compiler.intrinsics.columns import one_by_one
@@ -53,10 +54,15 @@ def classifying_stages(rays: Queue, scene: CompiledScene) -> list[Stage]:
 
 
 def follow(
-    rays: Queue, scene: CompiledScene, classifying: list[Stage], needs: frozenset[str], visit: Callable[[Item], bool]
+    rays: Queue,
+    scene: CompiledScene,
+    classifying: list[Stage],
+    needs: frozenset[str],
+    visit: Callable[[Item], bool],
+    filters: Filters | None = None,
 ) -> Loop:
     """Return the loop that calls `visit(item)` at each crossing or miss, until that returns false."""
-    tracing = *scene.accelerator.intersect(rays, Search.NEXT), *scene.accelerator.surfaces(rays, needs)
+    tracing = *scene.accelerator.intersect(rays, Search.NEXT, filters), *scene.accelerator.surfaces(rays, needs)
     return Loop([*tracing, *classifying, Stage(ENGINE, _visit_all, rays, visit)])
 
 

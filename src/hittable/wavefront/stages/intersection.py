@@ -25,9 +25,9 @@ def intersection_stages(
     textures = [each_item(x.form.title, wave.hits_on(x.number), evaluate_textures, wave, table, x) for x in groups]
     reads = attributes_read([*textures, *on_hits, *coincident.classifying], scene.device)
     columns = columns_for(reads, wave.has_shading_normals)
-    needs = columns | MATERIAL_COLUMNS
+    needs, search = columns | MATERIAL_COLUMNS, Search.NEXT if wave.has_alpha else Search.CLOSEST
     return [
-        *accelerator.intersect(wave.paths, Search.NEXT if wave.has_alpha else Search.CLOSEST),
+        *accelerator.intersect(wave.paths, search, scene.alpha_filters(for_shadows=False)),
         *accelerator.surfaces(wave.paths, needs),
         *coincident.stages(needs),
         *on_misses,

@@ -1,18 +1,19 @@
 """Tracing shadow rays, each of which adds its light times the transmittance along it."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
-from hittable.accel.accelerator import Accelerator
+from hittable.accel.filters import UNFILTERED, FilterTable, filter_at
 from hittable.accel.layouts import LAST, MISS
-from hittable.accel.rays import Search
+from hittable.accel.rays import HitKey, Search
 from hittable.compiler.intrinsics.columns import Span, sift
+from hittable.kernel import Vec3
 from hittable.runtime.program import ENGINE, Loop, Stage, Stages, attributes_read
 from hittable.runtime.queues import Item, each_item, for_each
-from hittable.wavefront.alpha import alpha_at
+from hittable.wavefront.alpha import AlphaTest, alpha_of, material_at
+from hittable.wavefront.compiled_scene import CompiledScene
 from hittable.wavefront.hit_record import columns_for
-from hittable.wavefront.material_groups import SceneMaterials
-from hittable.wavefront.materials import MATERIAL_COLUMNS, MaterialGroup, MaterialTable
+from hittable.wavefront.materials import MATERIAL_COLUMNS
 from hittable.wavefront.stages.sorting import find_material
 from hittable.wavefront.wave import Wave, add_radiance, is_nonzero, set_ray
 
@@ -20,24 +21,30 @@ PASSED = -2
 """Stands in place of a shadow ray's material group, once its surface has let it through."""
 
 
-def trace_shadow_rays(
-    wave: Wave, accelerator: Accelerator, materials: SceneMaterials, filters: Sequence[Stage] = ()
-) -> Stages:
-    """List the stages that empty `wave.shadow_rays`. `filters` may let rays through surfaces, by setting PASSED."""
-    rays = wave.shadow_rays
-    with_alpha = [group for group in materials.groups if group.has_alpha]
-    filters = [*filters, *(each_item(x.form.title, rays, _dim, wave, materials.table, x) for x in with_alpha)]
-    if not filters:
+def trace_shadow_rays(wave: Wave, scene: CompiledScene, passing: Sequence[Stage] = ()) -> Stages:
+    """List the stages that empty `wave.shadow_rays`. Those in `passing` may let rays through, by setting PASSED.
+
+    Without those, a search for any hit settles most rays. Only those whose hit has alpha are followed hit by hit.
+    """
+    rays, accelerator, materials = wave.shadow_rays, scene.accelerator, scene.materials
+    filters = scene.alpha_filters(for_shadows=True)
+    if not filters and not passing:
         return [*accelerator.intersect(rays, Search.ANY), Stage(ENGINE, _add_unblocked, wave)]
-    columns = columns_for(attributes_read(filters, accelerator.device), wave.has_shading_normals)
+    if passing:
+        first = [each_item(ENGINE, rays, _add_cursor)]
+    else:
+        first = [*accelerator.intersect(rays, Search.ANY, filters), Stage(ENGINE, _keep_undecided, wave, filters.table)]
+    dimming = [each_item(x.form.title, rays, _dim, AlphaTest.of(x, materials)) for x in materials.groups if x.has_alpha]
+    columns = columns_for(attributes_read([*passing, *dimming], accelerator.device), wave.has_shading_normals)
     crossing = [
-        *accelerator.intersect(rays, Search.NEXT),
+        *accelerator.intersect(rays, Search.NEXT, filters),
         *accelerator.surfaces(rays, columns | MATERIAL_COLUMNS),
         each_item(ENGINE, rays, find_material, wave, materials.table),
-        *filters,
+        *passing,
+        *dimming,
         Stage(ENGINE, _advance, wave),
     ]
-    return [each_item(ENGINE, rays, _add_cursor), Loop(crossing)]
+    return [*first, Loop(crossing)]
 
 
 def pass_group(item: Item, group: int) -> None:
@@ -59,29 +66,56 @@ def _add_cursor(item: Item) -> None:
     item.ray.t_min, item.ray.after_placement, item.ray.after_primitive, item.length = 0.0, LAST, 0, item.ray.t
 
 
-def _dim(item: Item, wave: Wave, table: MaterialTable, group: MaterialGroup) -> None:
-    if item.group == group.number:
+def _dim(item: Item, test: AlphaTest) -> None:
+    if item.group == test.number:
+        material, front_face = material_at(item.ray, item.surface, test, item.row)
         item.group = PASSED
-        item.throughput *= 1.0 - alpha_at(item, table, group, item.row, wave.has_shading_normals, is_shadow=True)
+        item.throughput *= 1.0 - alpha_of(material, not front_face)  # the light meets the other side
+
+
+class _ShadowRay(NamedTuple):
+    origin: Vec3
+    direction: Vec3
+    hit: HitKey
+    length: float
+    group: int
+    radiance: Vec3
+    slot: int
+
+
+def _read(first: int, wave: Wave) -> _ShadowRay:
+    item, ray = wave.shadow_rays[Span(first)], wave.shadow_rays[Span(first)].ray
+    hit = ray.t, ray.placement, ray.primitive
+    return _ShadowRay(ray.origin, ray.direction, hit, item.length, item.group, item.throughput, item.slot)
+
+
+def _keep(ray: _ShadowRay, wave: Wave, cursor: HitKey) -> None:
+    kept = wave.shadow_rays.push()
+    set_ray(kept, ray.origin, ray.direction, cursor, ray.length)
+    kept.throughput, kept.slot, kept.length = ray.radiance, ray.slot, ray.length
+
+
+def _keep_undecided(wave: Wave, table: FilterTable) -> None:
+    """After a search for any hit, add the light of the rays that found none, and keep those whose hit has alpha."""
+
+    def decide(ray: _ShadowRay, wave: Wave) -> None:
+        t, placement, primitive = ray.hit
+        if t >= 0.0:
+            add_radiance(wave, ray.slot, ray.radiance)
+        elif placement != MISS and filter_at(table, placement, primitive) != UNFILTERED:
+            _keep(ray, wave, (0.0, LAST, 0))
+
+    sift(wave.shadow_rays.count, _read, decide, wave)
 
 
 def _advance(wave: Wave) -> bool:
     """Add the light of the rays that have arrived, and keep those that go on. Returns whether any does."""
-    rays = wave.shadow_rays
 
-    def read(first: int) -> tuple[Any, ...]:
-        item, ray = rays[Span(first)], rays[Span(first)].ray
-        cursor = ray.t, ray.placement, ray.primitive
-        return ray.origin, ray.direction, cursor, item.length, item.group, item.throughput, item.slot
+    def decide(ray: _ShadowRay, wave: Wave) -> None:
+        if ray.hit[1] == MISS:
+            add_radiance(wave, ray.slot, ray.radiance)
+        elif ray.group == PASSED and is_nonzero(ray.radiance):
+            _keep(ray, wave, ray.hit)
 
-    def keep(shadow_ray: tuple[Any, ...]) -> None:
-        origin, direction, cursor, length, group, radiance, slot = shadow_ray
-        if cursor[1] == MISS:
-            add_radiance(wave, slot, radiance)
-        elif group == PASSED and is_nonzero(radiance):
-            kept = rays.push()
-            set_ray(kept, origin, direction, cursor, length)
-            kept.throughput, kept.slot, kept.length = radiance, slot, length
-
-    sift(rays.count, read, keep)
-    return bool(rays.count[0])
+    sift(wave.shadow_rays.count, _read, decide, wave)
+    return bool(wave.shadow_rays.count[0])
