@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hittable.accel.build.batch_solids import BatchSolid
 from hittable.accel.build.builder import Builder
 from hittable.accel.build.bvh import BOX_PADDING
 from hittable.accel.build.parts import Part, material_of
@@ -15,7 +16,7 @@ from hittable.accel.filters import Filters
 from hittable.accel.intersect import shapes, surfaces
 from hittable.accel.layouts import ENTRY_PER_ROW, IN_CSG, MOVED, OVERRIDES, PLACEMENT, StructureKind
 from hittable.accel.rays import Search, traced
-from hittable.accel.traverse import leaf_batches, packets, shape_bvh, stream
+from hittable.accel.traverse import batch_csg, leaf_batches, packets, shape_bvh, stream
 from hittable.accel.traverse.stream_state import StreamRoot
 from hittable.compiler.intrinsics.memory import address_of, allocate, allocated
 from hittable.compiler.objects.forms import Form
@@ -34,6 +35,9 @@ from hittable.scene.sites import union
 
 MOST_LISTED = 40
 """Up to about this many shapes are listed: tested by brute force, with a ray in each SIMD lane, which beats a BVH."""
+
+_MOST_BATCHED = 8
+"""If a BVH instances more different CSG solids, each gets too few rays at a time to fill a batch."""
 
 
 class Accelerator:
@@ -67,6 +71,8 @@ class Accelerator:
         self.origin, self.host_placements, self.parts = self.root.origin, self.root.placements, self._arena.parts
         self.kinds: list[Form | None] = list(dict.fromkeys(part.form for part in self.parts))
         self.placements = self._placements()
+        self._batch_solids: dict[Structure, BatchSolid] = {}
+        self._solid_rows: dict[tuple[tuple[Structure, ...], bool], NDArray[Any]] = {}
         self.faults = Faults(self.device)
         self.faults.watch(form for form in self.kinds if form)
 
@@ -149,35 +155,52 @@ class Accelerator:
     def _traversal(
         self, rays: Queue, search: Search, filters: Filters | None, instance: Any, structure: Structure
     ) -> Stage:
-        faults, bounds, nodes = self.faults.flags, structure.bounds, structure.node_count
-        padding = np.abs(bounds).max() * BOX_PADDING
+        bounds, padding = structure.bounds, np.abs(structure.bounds).max() * BOX_PADDING
         low, high = Vec3(*bounds[:3] - padding), Vec3(*bounds[3:] + padding)
-        root = shape_bvh.Root(instance[0], instance[1], instance[2], instance[3], instance[4], low, high, faults)
+        target, position, to_local, placement, row, *_ = instance
+        root = shape_bvh.Root(target, position, to_local, placement, row, low, high, self.faults.flags)
         if structure.kind is StructureKind.OTHER or self.device is not CPU:
             callees = [structure.target.intersect()]
             return Stage("BVH traversal", shape_bvh.traverse_singly, rays, root, search).calling(callees)
-        has_others = any(inner.kind is not StructureKind.TRIANGLES for inner in structure.instanced)
-        parts = [
-            (_batch_kernel(form, part, search), part.address, address_of(faults), root.placement)
-            for form, part in structure.bvh_parts
-            if form or has_others
-        ]
+        if structure.kind is StructureKind.CSG:
+            return Stage("CSG", batch_csg.traverse_solid, rays, root, self._solids([structure], search), search)
+        return Stage("BVH traversal", stream.traverse_stream, rays, self._stream_root(root, structure, search, filters))
+
+    def _stream_root(
+        self, root: shape_bvh.Root, structure: Structure, search: Search, filters: Filters | None
+    ) -> StreamRoot:
         meshes = [x for x in (structure, *structure.instanced) if x.kind is StructureKind.TRIANGLES]
-        inner_nodes = sum(x.node_count for x in meshes if x is not structure)
-        whole = StreamRoot(
+        solids = [x for x in structure.instanced if x.kind is StructureKind.CSG]
+        solids = solids if len(solids) <= _MOST_BATCHED else []
+        shared = address_of(root.faults), address_of(self._solids(solids, search)), len(solids), root.placement
+        parts = [
+            (_batch_kernel(form, part, search), part.address, *shared)
+            for form, part in structure.bvh_parts
+            if form or len(meshes) < len(structure.instanced)
+        ]
+        return StreamRoot(
             root,
             allocated(np.array(parts, leaf_batches.INTERSECTOR), leaf_batches.INTERSECTOR),
             len(parts),
             structure.instances,
             structure.first_instance,
             has_cursors=search is Search.NEXT,
-            gap=packets.widest_gap(bounds, nodes + inner_nodes),
+            is_any=search is Search.ANY,
+            gap=packets.widest_gap(structure.bounds, sum(x.node_count for x in {structure, *meshes})),
             filters=filters if meshes and filters and filters.program else None,
             has_triangles=bool(meshes),
             has_parts=structure.kind is StructureKind.PARTS,
-            is_any=search is Search.ANY,
         )
-        return Stage("BVH traversal", stream.traverse_stream, rays, whole)
+
+    def _solids(self, structures: list[Structure], search: Search) -> NDArray[Any]:
+        """Return a SOLID for each CSG structure. Their memory lasts as long as the accelerator."""
+        key = tuple(structures), search is Search.ANY
+        if key not in self._solid_rows:
+            for structure in set(structures) - self._batch_solids.keys():
+                self._batch_solids[structure] = BatchSolid(structure, self.parts, self.faults.flags)
+            rows = np.array([self._batch_solids[x].record(key[1]) for x in structures], batch_csg.SOLID)
+            self._solid_rows[key] = allocated(rows, batch_csg.SOLID)
+        return self._solid_rows[key]
 
     def surfaces(self, rays: Queue, needs: frozenset[str]) -> Stages:
         """List the stages that fill those SURFACE columns, for the rays of a queue that have hit."""

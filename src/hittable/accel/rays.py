@@ -3,7 +3,7 @@
 import enum
 from typing import Any
 
-from hittable.accel.layouts import TRACED
+from hittable.accel.layouts import HEADER, TRACED
 from hittable.compiler.intrinsics.lanes import exact_product, mul_add
 from hittable.compiler.intrinsics.memory import View
 from hittable.compiler.targets.parameters import Matrix
@@ -27,6 +27,11 @@ class Search(enum.Enum):
 def traced(rays: Queue) -> Queue:
     """View a queue as only its TRACED columns, so that one kernel serves every queue that begins with those."""
     return Queue(rays.start, TRACED)
+
+
+def scratch_of(rays: Queue) -> Any:
+    """Return the memory that a queue's thread has for traversal."""
+    return rays.start.cast(HEADER)[0].scratch
 
 
 def reproducible_dot(a: Vec3, b: Vec3) -> Any:
@@ -61,7 +66,7 @@ def copy_hit(source: View, target: View) -> None:
 
 def occlude(ray: View, t: float, placement: int, primitive: int) -> None:
     """End a search for any hit."""
-    ray.t, ray.placement, ray.primitive = -t, placement, primitive
+    ray.t, ray.placement, ray.primitive = -abs(t), placement, primitive
 
 
 def record_hit(query: View, t: float, placement: int, primitive: int) -> bool:

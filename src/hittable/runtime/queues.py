@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeAlias
 
-from hittable.compiler.codegen.dtypes import I32
+from hittable.compiler.codegen.dtypes import I32, U8
+from hittable.compiler.codegen.structures import staged
 from hittable.compiler.intrinsics.columns import STRIDE, Columns, append, each
-from hittable.compiler.intrinsics.memory import Layout
+from hittable.compiler.intrinsics.memory import Layout, local
 from hittable.compiler.targets.parameters import Const, Offset, Struct, deferred
 from hittable.runtime.program import Stage
 
@@ -51,6 +52,14 @@ class Queue(Struct):
     def push(self) -> Item:
         """Append an item for each active lane, for the caller to fill."""
         return self[append(self.count)]
+
+
+@staged
+def new_queue(item: Layout, stride: int) -> Queue:
+    """Return an empty queue on the stack."""
+    queue = Queue(local(U8, HEADER_BYTES + item.itemsize * stride), item, stride)
+    queue.count[0] = 0
+    return queue
 
 
 def for_each(items: Items, function: Callable[[Item], Any]) -> None:

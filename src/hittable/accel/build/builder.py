@@ -101,7 +101,9 @@ class Builder:
         addresses = {name: device.address_of(array) for name, array in arrays.items()}
         kernels = {"intersect": self.arena.lazy("Mesh", triangle_bvh.intersect), "contains": contains}
         (target,), placement = self.arena.add(BVH, kernels | addresses), self.arena.placement(part, bvh.origin)
-        return Structure(target, StructureKind.TRIANGLES, bvh.origin, bvh.bounds, placement, finite_bounds=bvh.bulk, nodes=bvh.nodes)
+        return Structure(
+            target, StructureKind.TRIANGLES, bvh.origin, bvh.bounds, placement, finite_bounds=bvh.bulk, nodes=bvh.nodes
+        )
 
     def _single_shapes(self, models: Sequence[Model]) -> None:
         """Build models of one shape each. They need no BVH, and share a part for each form."""

@@ -39,14 +39,16 @@ def csg_structure(arena: Arena, steps: list[CsgOp], operands: list[Structure]) -
         finite = bulk
     origin = operands[0].origin if finite is None else origin_of(finite)
     starts = zip(operands, np.cumsum([0, *map(len, placements)]), strict=False)
-    records = [(_instance(x, origin, k), *_padded(x.placed_bounds, origin), _has_holes(arena, x)) for x, k in starts]
+    records = [(_instance(x, origin, k), *padded(x.placed_bounds, origin), _has_holes(arena, x)) for x, k in starts]
     tables = allocated(np.array(records, csg.OPERAND), csg.OPERAND), allocated(np.array(steps), np.int32)
     arena.memory += tables
-    (low, high), (operands_at, steps_at) = _padded(bounds, origin), map(arena.device.address_of, tables)
+    (low, high), (operands_at, steps_at) = padded(bounds, origin), map(arena.device.address_of, tables)
     fields = {"operands": operands_at, "steps": steps_at, "operand_count": len(operands), "low": low, "high": high}
     fields["magnitude"] = _magnitude(finite, origin)
     node = _node(arena, "CSG", csg, operands, fields, csg.room_for(len(operands)), bool(tables[0]["has_holes"].any()))
     structure, sides = _structure(node, origin, bounds, finite, placements), bounds[3:] - bounds[:3]
+    if not tables[0]["has_holes"].any():
+        structure.kind, structure.operands, structure.operand_rows = StructureKind.CSG, operands, tables[0]
     to_local = np.linalg.inv(structure.placements["matrix"][:, :3, :3])
     structure.placements["solid"] = to_local * sides if np.isfinite(sides).all() else np.inf
     return structure
@@ -67,7 +69,7 @@ def _csg_bounds(step: CsgOp, left: Box, right: Box) -> Box:
     return np.concatenate([low, np.maximum(low, np.minimum(left[3:], right[3:]))])
 
 
-def _padded(bounds: Box, origin: Point) -> tuple[Box, Box]:
+def padded(bounds: Box, origin: Point) -> tuple[Box, Box]:
     """Pad bounds by far more than `COINCIDENT`, so that whether a ray is inside at the box is never in doubt."""
     low, high = bounds[:3] - origin, bounds[3:] - origin
     padding = 2.0**-12 * np.abs([low, high]).max()
@@ -111,7 +113,9 @@ def _node(
     fields["intersect"] = arena.lazy(title, kernels.intersect, *constants, calls=callees)
     fields["contains"] = arena.lazy(title, kernels.contains, *constants, calls=point_tests)
     (target,) = arena.add(kernels.NODE, fields)
-    target.intersect()  # now, so that deep nesting fails while building, and no later compile recurses through it
+    for operand in operands:
+        if (operand.placements["flags"] & IN_CSG).any():
+            operand.target.intersect()  # now, so that no later compile recurses through a deep nest
     return target
 
 

@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from hittable.accel.build import bvh
 from hittable.accel.build.parts import LARGEST_COORDINATE
-from hittable.accel.layouts import LINKS
 from hittable.compiler.intrinsics.memory import allocate, allocated
 from hittable.scene.sites import union
 

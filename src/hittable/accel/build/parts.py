@@ -32,6 +32,8 @@ class Part:
     entries: NDArray[Any]
     members: Sequence[Member]
     memory: Sequence[Any] = ()
+    boxes: NDArray[np.float64] | None = None
+    """These are the bounds of each row, unless it is of meshes or of large arrays."""
 
     def members_at(self, row: int) -> Sequence[Member]:
         return self.members if row == NONE else self.members[row : row + 1]

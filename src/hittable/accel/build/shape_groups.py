@@ -50,7 +50,8 @@ class ShapeGroup(NamedTuple):
         return self.batch.form, snapshot([self.boxes, self.batch.rows(locate=lambda _: 0), tables])
 
     def part(self, rows: NDArray[np.float32]) -> Part:
-        return Part(self.batch.form, rows, entries_of(self.members, True), self.members, self.batch.tables)
+        entries, boxes = entries_of(self.members, True), self.boxes[rows.view(np.int32)[:, -1]]
+        return Part(self.batch.form, rows, entries, self.members, self.batch.tables, boxes)
 
     def own_origins(self) -> NDArray[np.float64]:
         """Return an origin near each member, which must be a single shape."""

@@ -63,6 +63,9 @@ class Structure:
     """These are the targets of `instances`, which are the rows of a BVH's leaves from `first_instance` on."""
     instances: NDArray[Any] | None = None
     first_instance: int = 0
+    operands: list["Structure"] = field(default_factory=list)
+    """These are a CSG node's operands, which `operand_rows` lays out."""
+    operand_rows: NDArray[Any] | None = None
     nodes: NDArray[np.float32] | None = None
     is_empty: bool = False
 

@@ -12,7 +12,7 @@ from hittable.compiler.intrinsics.blocks import on_gpu
 from hittable.compiler.intrinsics.columns import Span, each
 from hittable.compiler.intrinsics.lanes import active_bits, bits, i32, lane_numbers, least, lowest_bit, spread, where
 from hittable.compiler.intrinsics.maths import larger, smaller
-from hittable.compiler.intrinsics.memory import Pointer, View, layout
+from hittable.compiler.intrinsics.memory import Pointer, layout
 from hittable.compiler.objects.forms import Form, unpack, word_count
 from hittable.compiler.objects.methods import NUMBER, has, invoke
 from hittable.compiler.targets.parameters import Array, Matrix
@@ -30,7 +30,7 @@ def shape_row(form: Form, rows: Pointer, row: int) -> Any:
     return (rows.cast(layout(words=("f4", word_count(form) + SHAPE_EXTRAS))) + row).cast(rows.element)
 
 
-def _read_shape(form: Form, rows: Pointer, row: int) -> Any:
+def read_shape(form: Form, rows: Pointer, row: int) -> Any:
     return unpack(form, shape_row(form, rows, row).words(word_count(form)))
 
 
@@ -51,13 +51,13 @@ class ShapeTest(NamedTuple):
     ray: the ray in the shapes' frame, with a unit direction. A t of 1 in `state` is a distance of `scale` along it.
     """
 
-    state: View
+    state: Any
     ray: Ray
     scale: float
     placement: int
     faults: Pointer
     form: Form
-    search: Search
+    search: Search = Search.NEXT
 
 
 def _first_distance(test: ShapeTest, shape: Any, t_max: float) -> Any:
@@ -66,7 +66,7 @@ def _first_distance(test: ShapeTest, shape: Any, t_max: float) -> Any:
     return math.inf if t <= 0.0 else t * (1.0 / test.scale)
 
 
-def _next_distance(test: ShapeTest, shape: Any, row: int) -> Any:
+def next_distance(test: ShapeTest, shape: Any, row: int) -> Any:
     """Return the t of the shape's first intersection past the cursor, or infinity."""
     state, scale = test.state, test.scale
     t_min, ties_count = state.t_min, precedes(state.after_placement, state.after_primitive, test.placement, row)
@@ -104,7 +104,7 @@ def _record(test: ShapeTest, t: float, row: int, is_nan: bool) -> None:
 
 def _intersect(test: ShapeTest, shape: Any, row: int) -> None:
     if test.search is Search.NEXT and (on_gpu() or active_bits(test.state.t_min != 0.0)):
-        t = _next_distance(test, shape, row)
+        t = next_distance(test, shape, row)
     else:
         t = _first_distance(test, shape, test.state.t if test.search is Search.ANY else just_past(test.state.t))
     _record(test, t, row, math.isnan(t))
@@ -114,14 +114,14 @@ def intersect_rows(test: ShapeTest, rows: Pointer, row: int, count: int) -> None
     """Intersect `count` shapes in turn, from `row` on."""
     end = row + count
     while row < end:
-        _intersect(test, _read_shape(test.form, rows, row), row)
+        _intersect(test, read_shape(test.form, rows, row), row)
         row += 1
 
 
 def intersect_leaf(part: PartRow, query: Query, form: Form) -> bool:
     """Intersect one ray with a leaf, on a CPU with a shape in each SIMD lane. Returns whether the search is over."""
     ray, first = Ray(query.origin, query.unit_direction), query.first
-    test = ShapeTest(query, ray, query.scale, query.base + part.placement, query.faults, form, Search.NEXT)
+    test = ShapeTest(query, ray, query.scale, query.base + part.placement, query.faults, form)
     if on_gpu():
         intersect_rows(test, part.rows, first, query.count)
     else:
@@ -129,7 +129,7 @@ def intersect_leaf(part: PartRow, query: Query, form: Form) -> bool:
         if query.t_min == 0.0:
             t = spread(_first_distance(test, shapes, just_past(query.t)), LEAF_SIZE)
         else:
-            t = spread(_next_distance(test, shapes, first + min(lane_numbers(LEAF_SIZE), query.count - 1)), LEAF_SIZE)
+            t = spread(next_distance(test, shapes, first + min(lane_numbers(LEAF_SIZE), query.count - 1)), LEAF_SIZE)
         nearest = least(min(math.inf, t))
         row, lanes = lowest_bit(bits(t == nearest) | 1 << LEAF_SIZE), lane_numbers(LEAF_SIZE)
         _record(test, nearest, first + row, bits(math.isnan(t)) != 0)
@@ -145,7 +145,7 @@ def leaf_contains(part: PartRow, query: Query, form: Form) -> bool:
     if on_gpu():
         inside = 0
         for k in range(query.count):
-            inside |= i32(invoke(_read_shape(form, part.rows, query.first + k), "contains", True, query.origin)) << k
+            inside |= i32(invoke(read_shape(form, part.rows, query.first + k), "contains", True, query.origin)) << k
     else:
         shapes = _read_leaf(form, part.rows, query.first, query.count)
         inside = bits(spread(invoke(shapes, "contains", True, query.origin), LEAF_SIZE))
@@ -177,7 +177,7 @@ def intersect_list(
     for k in range(count):
         number, row = listed[k].placement, listed[k].row
         placement = placements[number]
-        shape = _read_shape(form, placement.rows, row)
+        shape = read_shape(form, placement.rows, row)
         if placement.flags & MOVED:
             each(0, rays.count[0], intersect, shape, (placement.position, placement.to_local), number, row)
         else:

@@ -1,7 +1,7 @@
 """Ray intersection and point queries for CSG. The expression is data, and operands are called through pointers."""
 
 import math
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any, NamedTuple, TypeAlias
 
 from hittable.accel.intersect.surfaces import largest
 from hittable.accel.layouts import INSTANCE, LAST, MISS, QUERY, Query
@@ -10,7 +10,8 @@ from hittable.accel.traverse.operands import COINCIDENT, intersect_operand, is_w
 from hittable.accel.traverse.single_ray import intersect_box, slabs_of
 from hittable.compiler.codegen.dtypes import I32
 from hittable.compiler.intrinsics.lanes import where
-from hittable.compiler.intrinsics.memory import VECTOR, Pointer, Row, layout, local, pointer_to
+from hittable.compiler.intrinsics.memory import VECTOR, Pointer, Row, View, layout, local, pointer_to
+from hittable.kernel import Vec3
 from hittable.scene.csg_expression import MOST_OPERANDS, CsgOp
 
 OPERAND = layout(instance=INSTANCE, low=VECTOR, high=VECTOR, has_holes="i4")
@@ -27,8 +28,8 @@ NODE = layout(
 _Node: TypeAlias = Annotated[Row, NODE]
 
 _HIT = layout(t="f4", placement="i4", primitive="i4")
-_STATE = layout(was_inside="i4", is_inside="i4", last=_HIT, next=_HIT)
-_RESULT = layout(was_inside="i4", is_inside="i4", operand="i4")
+STATE = layout(was_inside="i4", is_inside="i4", last=_HIT, next=_HIT)
+RESULT = layout(was_inside="i4", is_inside="i4", operand="i4")
 
 _BESIDE = 2.0**-12
 """An operand with holes is tested at most this share of the coordinates away from a hit."""
@@ -39,8 +40,18 @@ def room_for(operand_count: int) -> int:
     return 16 if operand_count <= 16 else MOST_OPERANDS
 
 
-def _set(target: Row, t: float, placement: int, primitive: int) -> None:
+def set_hit(target: View, t: float, placement: int, primitive: int) -> None:
     target.t, target.placement, target.primitive = t, placement, primitive
+
+
+def halfway(start: float, t: float, size: float) -> float:
+    """Return where to ask whether a ray is inside an operand, whose next hit past `start` is at `t` or beyond."""
+    return 0.5 * (start + min(t, 3.0 * start + 4.0 * size))
+
+
+def group_end(t: float, size: float) -> float:
+    """Return how far past a hit others count as the same."""
+    return t * (1.0 + COINCIDENT) + COINCIDENT * size
 
 
 def _advance(state: Row, operand: Row, ray: Query, start: float, size: float, reach: float | None = None) -> None:
@@ -50,10 +61,9 @@ def _advance(state: Row, operand: Row, ray: Query, start: float, size: float, re
     With a `reach`, the query is no farther on than that.
     """
     t, placement, primitive = intersect_operand(operand, ray, (start, LAST, 0), max(ray.t, start))
-    middle = 0.5 * (start + min(t, 3.0 * start + 4.0 * size))
-    middle = middle if reach is None else min(middle, start + reach)
+    middle = halfway(start, t, size) if reach is None else min(halfway(start, t, size), start + reach)
     state.is_inside = operand_contains(operand, ray, ray.origin + middle * ray.direction)[0]
-    _set(state.next, where(placement == MISS, math.inf, t), placement, primitive)
+    set_hit(state.next, where(placement == MISS, math.inf, t), placement, primitive)
 
 
 def _pass_holed(state: Row, operand: Row, ray: Query, before: float, t: float, end: float, size: float) -> None:
@@ -65,11 +75,11 @@ def _pass_holed(state: Row, operand: Row, ray: Query, before: float, t: float, e
     beside = max(0.5 * (before + own), own - reach) if own <= end else t
     state.was_inside = state.is_inside = operand_contains(operand, ray, ray.origin + beside * ray.direction)[0]
     if own <= end:
-        _set(state.last, own, state.next.placement, state.next.primitive)
+        set_hit(state.last, own, state.next.placement, state.next.primitive)
         _advance(state, operand, ray, end, size, reach)
 
 
-def _evaluate(node: _Node, states: Pointer, stack: Pointer) -> Any:
+def evaluate(node: _Node, states: Any, stack: Any) -> Any:
     """Return whether the ray was and is inside the result, and the first operand that made the change."""
     top, operand = -1, 0
     for k in range(2 * node.operand_count - 1):
@@ -90,34 +100,55 @@ def _applied(step: int, left: int, right: int) -> Any:
     return where(step == CsgOp.UNION.value, left | right, left & (right ^ (step == CsgOp.DIFFERENCE.value)))
 
 
-def intersect(node: _Node, query: Query, room: int, has_holes: bool) -> bool:
-    near, far = intersect_box(slabs_of(query.origin, query.direction), node.low, node.high, just_past(query.t))
-    if not max(near, query.t_min) <= far:
-        return False
-    # The ray starts again just before the box, where a distant origin cannot blur thin walls together.
-    ray, skipped = local(QUERY)[0], near * (1.0 - COINCIDENT)
-    ray.origin, ray.base, ray.faults = query.origin + skipped * query.direction, query.base, query.faults
-    ray.direction, ray.unit_direction, ray.scale = query.direction, query.unit_direction, query.scale
-    ray.second_t = math.inf
-    size = (largest(ray.origin) + node.magnitude) / query.scale + 1e-30
-    ray.t = far - skipped + 4.0 * COINCIDENT * (size + far)
+class Restart(NamedTuple):
+    """A ray that starts again, `skipped` further on, to be followed from `t` to `limit` if it `is_near` the solid.
+
+    size: the magnitude of its coordinates and the solid's, as a t.
+    """
+
+    is_near: bool
+    origin: Vec3
+    skipped: float
+    size: float
+    t: float
+    limit: float
+
+
+def restarted(node: _Node, ray: View, scale: float) -> Restart:
+    """Start a ray again just before the node's box, where a distant origin cannot blur thin walls together."""
+    near, far = intersect_box(slabs_of(ray.origin, ray.direction), node.low, node.high, just_past(ray.t))
+    skipped = near * (1.0 - COINCIDENT)
+    origin = ray.origin + skipped * ray.direction
+    size = (largest(origin) + node.magnitude) / scale + 1e-30
     # From a little before the cursor, so that the hits around it are grouped as they were when it was found.
-    end = max(query.t_min - skipped - 2.0 * COINCIDENT * (size + query.t_min), 0.0)
-    states, stack = local(_STATE, room), local(_RESULT, room)
+    t = max(ray.t_min - skipped - 2.0 * COINCIDENT * (size + ray.t_min), 0.0)
+    return Restart(
+        max(near, ray.t_min) <= far, origin, skipped, size, t, far - skipped + 4.0 * COINCIDENT * (size + far)
+    )
+
+
+def intersect(node: _Node, query: Query, room: int, has_holes: bool) -> bool:
+    ray = local(QUERY)[0]
+    is_near, ray.origin, skipped, size, end, ray.t = restarted(node, query, query.scale)
+    if not is_near:
+        return False
+    ray.direction, ray.unit_direction, ray.scale = query.direction, query.unit_direction, query.scale
+    ray.base, ray.faults, ray.second_t = query.base, query.faults, math.inf
+    states, stack = local(STATE, room), local(RESULT, room)
     t = _begin(node, states, ray, end, size)
     while t < math.inf:
         before, first = end, t
-        end, t = t * (1.0 + COINCIDENT) + COINCIDENT * size, math.inf
+        end, t = group_end(t, size), math.inf
         for k in range(node.operand_count):
             state = states[k]
             state.was_inside = state.is_inside
             if has_holes and node.operands[k].has_holes:
                 _pass_holed(state, node.operands[k].instance, ray, before, first, end, size)
             elif state.next.t <= end:
-                _set(state.last, state.next.t, state.next.placement, state.next.primitive)
+                set_hit(state.last, state.next.t, state.next.placement, state.next.primitive)
                 _advance(state, node.operands[k].instance, ray, end, size)
             t = min(t, state.next.t)
-        result = _evaluate(node, states, stack)
+        result = evaluate(node, states, stack)
         hit, is_boundary = states[result.operand].last, result.was_inside != result.is_inside
         if is_boundary and record_hit(query, skipped + hit.t, hit.placement, hit.primitive):
             return bool(query.any_hit)
@@ -138,14 +169,14 @@ def _begin(node: _Node, states: Pointer, ray: Query, start: float, size: float) 
 
 
 def contains(node: _Node, query: Query, room: int, _: bool) -> bool:
-    states, stack = local(_STATE, room), local(_RESULT, room)
+    states, stack = local(STATE, room), local(RESULT, room)
     for k in range(node.operand_count):
         state, operand = states[k], node.operands[k]
         state.was_inside, state.is_inside = 0, 0
         if is_within(query.origin, operand.low, operand.high):
             state.is_inside, placement, primitive = operand_contains(operand.instance, query, query.origin)
-            _set(state.last, 0.0, placement, primitive)
-    result = _evaluate(node, states, stack)
+            set_hit(state.last, 0.0, placement, primitive)
+    result = evaluate(node, states, stack)
     if result.is_inside:
         query.placement, query.primitive = states[result.operand].last.placement, states[result.operand].last.primitive
     return bool(result.is_inside)

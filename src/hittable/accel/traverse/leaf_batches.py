@@ -3,10 +3,14 @@
 from typing import Annotated
 
 from hittable.accel.intersect.shapes import ShapeTest, intersect_rows
-from hittable.accel.layouts import PART, QUERY, RAY
-from hittable.accel.rays import Search
-from hittable.accel.traverse.shape_bvh import set_ray, trace_query
+from hittable.accel.layouts import INSTANCE, PART, QUERY, RAY
+from hittable.accel.rays import Search, scratch_of
+from hittable.accel.traverse import batch_csg
+from hittable.accel.traverse.batch_csg import SOLID
+from hittable.accel.traverse.shape_bvh import in_instance, set_ray, trace_query
 from hittable.compiler.codegen.dtypes import I32
+from hittable.compiler.intrinsics.columns import Span, each
+from hittable.compiler.intrinsics.lanes import i64
 from hittable.compiler.intrinsics.memory import Pointer, Row, layout, local, pointer_to
 from hittable.compiler.objects.forms import Form
 from hittable.kernel import Ray, length
@@ -17,8 +21,18 @@ IN_FLIGHT = 128
 
 BATCH_STRIDE = IN_FLIGHT + 16
 
-INTERSECTOR = layout(kernel=pointer_to(), target=pointer_to(PART), faults=pointer_to(I32), base="i4")
-"""An intersector is one of these kernels, a part of the root BVH, and that BVH's first placement."""
+INTERSECTOR = layout(
+    kernel=pointer_to(),
+    target=pointer_to(PART),
+    faults=pointer_to(I32),
+    solids=pointer_to(SOLID),
+    solid_count="i4",
+    base="i4",
+)
+"""An intersector is one of these kernels, a part of the root BVH, and that BVH's first placement.
+
+Instances of its `solids` are traced in batches, and other instances one ray at a time.
+"""
 
 VISIT = layout(ray=RAY, number="i4", first="i4", count="i4")
 
@@ -40,9 +54,20 @@ def intersect_shapes(intersector: Annotated[Row, INTERSECTOR], batch: Pointer, f
 
 def intersect_instances(intersector: Annotated[Row, INTERSECTOR], batch: Pointer, search: Search) -> None:
     visits, query = batch_in(batch), local(QUERY)[0]
+    instances, rays = intersector.target[0].rows.cast(INSTANCE), batch_csg.new_batch(scratch_of(visits))
+
+    def add(span: Span, solid: Row) -> None:
+        visit, instance = visits[span], instances[visits[span].first]
+        if i64(instance.target.address) == i64(solid.node.address):
+            in_node, visit.count = in_instance(instance, visit.ray.origin, visit.ray.direction), 0
+            batch_csg.add_ray(rays, visit.ray, span.index, in_node, intersector.base + instance.placement, search)
+
+    for k in range(intersector.solid_count):
+        each(0, visits.count[0], add, intersector.solids[k])
+        batch_csg.trace_batch(intersector.solids[k], rays, visits)
     query.faults, query.base = intersector.faults, intersector.base
     for k in range(visits.count[0]):
-        ray = visits[k].ray
-        set_ray(query, ray.origin, ray.direction)
-        query.first = visits[k].first
-        trace_query(intersector.target, query, ray, search)
+        if visits[k].count:
+            set_ray(query, visits[k].ray.origin, visits[k].ray.direction)
+            query.first = visits[k].first
+            trace_query(intersector.target, query, visits[k].ray, search)

@@ -11,10 +11,10 @@ from hittable.accel.filters import UNFILTERED, filter_at
 from hittable.accel.intersect import triangles
 from hittable.accel.layouts import LEAF_SIZE, StructureKind
 from hittable.accel.rays import copy_hit, just_past
-from hittable.accel.traverse.leaf_batches import VISIT
+from hittable.accel.traverse.shape_bvh import in_instance
 from hittable.accel.traverse.single_ray import Slab, slabs_of, traverse
-from hittable.accel.traverse.stream_leaves import copy_ray, in_instance, is_in_range, keep_hit
-from hittable.accel.traverse.stream_state import Stream, new_queue
+from hittable.accel.traverse.stream_leaves import copy_ray, is_in_range, keep_hit
+from hittable.accel.traverse.stream_state import Stream, new_visits
 from hittable.compiler.codegen.dtypes import I32
 from hittable.compiler.intrinsics.columns import Span
 from hittable.compiler.intrinsics.lanes import active_bits, bits, greatest, lane, least, width
@@ -126,7 +126,7 @@ def _record(stream: Stream, ray: View, is_pierced: bool, t: float, placement: in
 
 
 def _visit_part(stream: Stream, ray: View, leaf: int, origin: Vec3, direction: Vec3) -> None:
-    visits, intersector = new_queue(VISIT), stream.root.intersectors
+    visits, intersector = new_visits(stream), stream.root.intersectors
     while leaf >> 3 >= intersector[0].target[0].end:
         intersector += 1
     visit = visits[Span(0)]

@@ -81,12 +81,15 @@ def set_ray(query: Query, origin: Vec3, direction: Vec3) -> None:
     query.unit_direction = direction * (1.0 / length(direction))
 
 
+def in_instance(instance: Any, origin: Vec3, direction: Vec3) -> tuple[Vec3, Vec3]:
+    return times(instance.to_local, origin - instance.position), times(instance.to_local, direction)
+
+
 def enter_instance(part: PartRow, query: Query, kernel_name: str) -> Any:
     """Transform the query into an instance's frame, and run that kernel of its target. A leaf has one instance."""
     instance = part.rows.cast(INSTANCE)[query.first]
     outside = query.origin, query.direction, query.unit_direction, query.scale, query.base
-    origin = times(instance.to_local, query.origin - instance.position)
-    set_ray(query, origin, times(instance.to_local, query.direction))
+    set_ray(query, *in_instance(instance, query.origin, query.direction))
     query.base, query.first, query.count = query.base + instance.placement, instance.row, 1
     result = getattr(instance.target[0], kernel_name).call(instance.target, query)
     query.origin, query.direction, query.unit_direction, query.scale, query.base = outside
@@ -108,7 +111,7 @@ def trace_query(target: Pointer, query: Query, ray: View, search: Search) -> Non
 
 def ray_in_root(root: Root, ray: View) -> tuple[Vec3, Vec3, tuple[Slab, ...], bool, float]:
     """Return the ray and its slabs in the root's frame, whether it hits the root's bounds, and where it leaves them."""
-    origin, direction = times(root.to_local, ray.origin - root.position), times(root.to_local, ray.direction)
+    origin, direction = in_instance(root, ray.origin, ray.direction)
     slabs = slabs_of(origin, direction)
     near, far = intersect_box(slabs, root.low, root.high, just_past(ray.t))
     return origin, direction, slabs, near <= far, far

@@ -20,7 +20,6 @@ from hittable.accel.traverse.stream_state import (
     StreamRoot,
     each_step,
     enqueue,
-    new_queue,
     new_stream,
     set_frame,
     slabs_in,
@@ -39,7 +38,7 @@ from hittable.compiler.intrinsics.lanes import (
     width,
 )
 from hittable.compiler.intrinsics.memory import Pointer, layout, local
-from hittable.runtime.queues import Item, Queue, for_each
+from hittable.runtime.queues import Item, Queue, for_each, new_queue
 
 _KEYS = layout(keys=("i4", 8))
 _SORTED = layout(order="i4", count="i4", nearest="i4")
@@ -95,7 +94,7 @@ def _bottom(frame: int) -> int:
 
 def _step_nodes(stream: Stream) -> None:
     """Test each ray's node. A ray goes on to the nearest child that it hits, and pushes any others."""
-    steps, sorted_, pushes = stream.at_nodes, new_queue(_SORTED), new_queue(_PUSH)
+    steps, sorted_, pushes = stream.at_nodes, new_queue(_SORTED, BATCH_STRIDE), new_queue(_PUSH, BATCH_STRIDE)
     keys, children = local(I32, 8 * BATCH_STRIDE), local(I32, 8 * BATCH_STRIDE)
 
     def node_of(k: int) -> Pointer:

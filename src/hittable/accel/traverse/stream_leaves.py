@@ -5,9 +5,10 @@ from typing import Any
 from hittable.accel.filters import UNFILTERED, Filters, filter_at
 from hittable.accel.intersect import triangles
 from hittable.accel.layouts import MISS, PACK_WORDS, StructureKind
-from hittable.accel.rays import copy_hit, just_past, occlude, record_hit, times
-from hittable.accel.traverse.leaf_batches import IN_FLIGHT, VISIT
-from hittable.accel.traverse.stream_state import Stream, each_step, enqueue, new_queue, set_frame, sheared_in
+from hittable.accel.rays import copy_hit, just_past, occlude, record_hit
+from hittable.accel.traverse.leaf_batches import IN_FLIGHT
+from hittable.accel.traverse.shape_bvh import in_instance
+from hittable.accel.traverse.stream_state import Stream, each_step, enqueue, new_visits, set_frame, sheared_in
 from hittable.compiler.codegen.dtypes import I32
 from hittable.compiler.intrinsics.columns import Span, each, set_bits_first
 from hittable.compiler.intrinsics.lanes import bits, count_bits, where, width
@@ -86,10 +87,6 @@ def _filter(stream: Stream, filters: Filters) -> None:
         stream.candidates.count[0] = 0
 
 
-def in_instance(instance: View, origin: Vec3, direction: Vec3) -> tuple[Vec3, Vec3]:
-    return times(instance.to_local, origin - instance.position), times(instance.to_local, direction)
-
-
 def enter_instances(stream: Stream) -> None:
     """Send the rays that have reached a mesh's instance to the root of its BVH, and the others to `at_parts`."""
     root = stream.root
@@ -112,7 +109,7 @@ def enter_instances(stream: Stream) -> None:
 
 def intersect_parts(stream: Stream) -> None:
     """Give each part's kernel the rays that have reached its leaves."""
-    visits, steps = new_queue(VISIT), stream.at_parts
+    visits, steps = new_visits(stream), stream.at_parts
 
     def add_visit(span: Span, start: int, end: int) -> None:
         leaf = ~steps[span].link

@@ -9,27 +9,27 @@ from numpy.typing import NDArray
 from hittable.accel.filters import CANDIDATE, Filters
 from hittable.accel.intersect.triangles import Sheared, sheared
 from hittable.accel.layouts import HEADER, INSTANCE, STACK_SIZE
-from hittable.accel.traverse.leaf_batches import BATCH_STRIDE, IN_FLIGHT, INTERSECTOR
+from hittable.accel.rays import scratch_of
+from hittable.accel.traverse import batch_csg
+from hittable.accel.traverse.leaf_batches import BATCH_STRIDE, IN_FLIGHT, INTERSECTOR, VISIT
 from hittable.accel.traverse.shape_bvh import Root
 from hittable.accel.traverse.single_ray import Slab, slabs_of
-from hittable.compiler.codegen.dtypes import F32, I32, U8
+from hittable.compiler.codegen.dtypes import F32, I32
 from hittable.compiler.codegen.structures import staged
 from hittable.compiler.intrinsics.columns import CAPACITY
 from hittable.compiler.intrinsics.memory import (
     VECTOR,
-    Layout,
     Pointer,
     Row,
     View,
     address_of,
     allocate,
     layout,
-    local,
     pointer_to,
 )
 from hittable.compiler.targets.parameters import Array, Struct
 from hittable.kernel import Vec3
-from hittable.runtime.queues import HEADER_BYTES, Queue
+from hittable.runtime.queues import Queue, new_queue
 
 DONE = -(2**31)
 """This is the link and the key at the bottom of every stack."""
@@ -127,29 +127,27 @@ class Stream(NamedTuple):
 def thread_memory(size: int, *ray_queues: int) -> NDArray[np.uint8]:
     """Allocate a thread's zeroed memory and its traversal scratch, for queues of rays at those offsets."""
     start = -(-size // 64) * 64
-    memory = allocate(start + _SCRATCH.itemsize, np.uint8)
+    memory = allocate(start + batch_csg.SCRATCH_BYTES + _SCRATCH.itemsize, np.uint8)
     for offset in ray_queues:
         memory[offset : offset + HEADER.itemsize].view(HEADER)["scratch"] = address_of(memory) + start
     return memory
 
 
 @staged
-def new_queue(item: Layout) -> Queue:
-    """Return an empty queue on the stack, with room for the rays in flight."""
-    queue = Queue(local(U8, HEADER_BYTES + item.itemsize * BATCH_STRIDE), item, BATCH_STRIDE)
-    queue.count[0] = 0
-    return queue
-
-
-@staged
 def new_stream(root: StreamRoot, rays: Queue) -> Stream:
-    scratch = rays.start.cast(HEADER)[0].scratch
+    scratch = scratch_of(rays) + batch_csg.SCRATCH_BYTES
     frames, keys, links, *starts = [scratch + start for _, start in dict[str, Any](_SCRATCH.fields or {}).values()]
     queues = [Queue(start, item) for start, item in zip(starts, (_WAITING, _HIT, CANDIDATE), strict=True)]
     for queue in queues:
         queue.count[0] = 0
-    steps = [new_queue(STEP) for _ in range(6)]
+    steps = [new_queue(STEP, BATCH_STRIDE) for _ in range(6)]
     return Stream(root, rays, frames.cast(FRAME), keys.cast(I32), links.cast(I32), *queues, *steps)
+
+
+def new_visits(stream: Stream) -> Queue:
+    visits = new_queue(VISIT, BATCH_STRIDE)
+    visits.start.cast(HEADER)[0].scratch = scratch_of(stream.rays)
+    return visits
 
 
 def enqueue(queue: Queue, frame: int, top: int, link: int | None = None) -> None:
