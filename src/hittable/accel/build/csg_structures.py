@@ -10,7 +10,7 @@ from hittable.accel.build.partition import finite_union
 from hittable.accel.build.structure import Arena, Structure, Traversable
 from hittable.accel.intersect.surfaces import ROUNDING
 from hittable.accel.layouts import CAP, IN_CSG, INVERTED, StructureKind
-from hittable.accel.traverse import clipped, csg
+from hittable.accel.traverse import batch_csg, clipped, csg
 from hittable.compiler.intrinsics.memory import allocated
 from hittable.scene.contents import check_count, joined
 from hittable.scene.csg_expression import CsgOp
@@ -47,7 +47,7 @@ def csg_structure(arena: Arena, steps: list[CsgOp], operands: list[Structure]) -
     fields["magnitude"] = _magnitude(finite, origin)
     node = _node(arena, "CSG", csg, operands, fields, csg.room_for(len(operands)), bool(tables[0]["has_holes"].any()))
     structure, sides = _structure(node, origin, bounds, finite, placements), bounds[3:] - bounds[:3]
-    if not tables[0]["has_holes"].any():
+    if len(operands) <= batch_csg.MOST_OPERANDS and not tables[0]["has_holes"].any():
         structure.kind, structure.operands, structure.operand_rows = StructureKind.CSG, operands, tables[0]
     to_local = np.linalg.inv(structure.placements["matrix"][:, :3, :3])
     structure.placements["solid"] = to_local * sides if np.isfinite(sides).all() else np.inf

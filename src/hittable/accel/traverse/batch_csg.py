@@ -15,7 +15,9 @@ from hittable.compiler.intrinsics.memory import VECTOR, Layout, Pointer, Row, Vi
 from hittable.compiler.targets.parameters import Array, Struct
 from hittable.kernel import Vec3, length
 from hittable.runtime.queues import Item, Queue, for_each, new_queue
-from hittable.scene.csg_expression import MOST_OPERANDS
+
+MOST_OPERANDS = 128
+"""A node with more is traced one ray at a time, which keeps a thread's scratch memory small."""
 
 SOLID = layout(
     kernel=pointer_to(), node=pointer_to(csg.NODE), pieces=pointer_to(PIECE), ends=pointer_to(I32), is_any="i4"

@@ -19,7 +19,7 @@ from hittable.kernel import Ray, length
 from hittable.runtime.faults import fault_number
 from hittable.runtime.queues import Item, Queue, for_each, new_queue
 
-BATCH_SIZE = 256
+BATCH_SIZE = 512
 BATCH_STRIDE = BATCH_SIZE + 16
 
 HIT = layout(t="f4", placement="i4", primitive="i4")

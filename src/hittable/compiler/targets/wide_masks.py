@@ -13,6 +13,9 @@ _OPERAND = r"(%[\w.]+|\w+ \(i1 \w+\)|<i1 [^>]*>|\w+)"
 _LOGIC = re.compile(rf"(?:disjoint )?{_MASK} {_OPERAND}, {_OPERAND}")
 _SELECT = re.compile(rf"(?:i1|<\d+ x i1>) {_OPERAND}, {_MASK} {_OPERAND}, <\d+ x i1> {_OPERAND}")
 _INCOMING = re.compile(rf"\[ {_OPERAND}, ")
+_FIRST_LANE = re.compile(rf"{_MASK} poison, i1 (%[\w.]+), i\d+ 0")
+_SPLAT = re.compile(rf"{_MASK} (%[\w.]+), <\d+ x i1> poison, <\d+ x i32> zeroinitializer")
+_PACKING = re.compile(r"<16 x i1> (%[\w.]+) to i16")
 _LANES = {
     "cmp": re.compile(r"(?:\w+ )+<(\d+) x"),
     "shufflevector": re.compile(r"<\d+ x i1> .*, <(\d+) x i32>"),
@@ -35,7 +38,12 @@ def with_wide_masks(text: str) -> str:
         if opcode != "phi":
             lines += after_phis
             after_phis.clear()
-        if not (lanes := _lanes_of(opcode, rest)):
+        if opcode == "bitcast" and (packed := _PACKING.fullmatch(rest)):
+            lines += _packing(name, packed[1])
+        elif opcode == "insertelement" and (splat := _FIRST_LANE.fullmatch(rest)):
+            first = f"  {name}.wide = insertelement <{splat[1]} x i32> poison, i32 {name}.first, i64 0"
+            lines += [line, f"  {name}.first = sext i1 {splat[2]} to i32", first]
+        elif not (lanes := _lanes_of(opcode, rest)):
             lines.append(line)
         elif wide := _wide_instruction(opcode, rest, lanes):
             lines.append(f"  {name}.wide = {wide}")
@@ -70,6 +78,8 @@ def _wide_instruction(opcode: str, rest: str, lanes: str) -> str | None:
     vector = f"<{lanes} x i32>"
     if opcode == "phi":
         return f"phi {vector} " + _INCOMING.sub(lambda found: f"[ {_wide(found[1])}, ", rest[rest.index("[") :])
+    if opcode == "shufflevector" and (found := _SPLAT.fullmatch(rest)) and found[1] == lanes:
+        return f"shufflevector {vector} {_wide(found[2])}, {vector} poison, {vector} zeroinitializer"
     if opcode == "freeze":
         return f"freeze {vector} {_wide(rest.partition('> ')[2])}"
     if opcode in ("and", "or", "xor") and (found := _LOGIC.match(rest)):
@@ -80,6 +90,20 @@ def _wide_instruction(opcode: str, rest: str, lanes: str) -> str | None:
             return f"and {vector} {condition}, {a}" if b == "zeroinitializer" else f"or {vector} {condition}, {b}"
         return f"select {rest[: found.end(1)]}, {vector} {a}, {vector} {b}"
     return None
+
+
+def _packing(name: str, mask: str) -> list[str]:
+    """Pack a mask into 16 bits from the signs of each of its two registers, which takes no shuffle."""
+    lines = []
+    for half, first in ((f"{name}.low", 0), (f"{name}.high", 8)):
+        picks = ", ".join(f"i32 {first + k}" for k in range(8))
+        lines += [
+            f"  {half}.lanes = shufflevector <16 x i32> {mask}.wide, <16 x i32> poison, <8 x i32> <{picks}>",
+            f"  {half}.signs = icmp slt <8 x i32> {half}.lanes, zeroinitializer",
+            f"  {half}.byte = bitcast <8 x i1> {half}.signs to i8",
+            f"  {half} = zext i8 {half}.byte to i16",
+        ]
+    return [*lines, f"  {name}.shifted = shl i16 {name}.high, 8", f"  {name} = or i16 {name}.shifted, {name}.low"]
 
 
 def _widening(name: str, lanes: str) -> list[str]:
