@@ -6,20 +6,22 @@ from hittable.accel.filters import UNFILTERED, Filters, filter_at
 from hittable.accel.intersect import triangles
 from hittable.accel.layouts import MISS, PACK_WORDS, StructureKind
 from hittable.accel.rays import copy_hit, just_past, occlude, record_hit
-from hittable.accel.traverse.leaf_batches import IN_FLIGHT
+from hittable.accel.traverse.leaf_batches import BATCH_STRIDE
 from hittable.accel.traverse.shape_bvh import in_instance
 from hittable.accel.traverse.stream_state import Stream, each_step, enqueue, new_visits, set_frame, sheared_in
 from hittable.compiler.codegen.dtypes import I32
-from hittable.compiler.intrinsics.columns import Span, each, set_bits_first
-from hittable.compiler.intrinsics.lanes import bits, count_bits, where, width
-from hittable.compiler.intrinsics.memory import Pointer, View, local
+from hittable.compiler.intrinsics.columns import STRIDE, Span, each
+from hittable.compiler.intrinsics.lanes import bits, bits_as_int, where, width
+from hittable.compiler.intrinsics.memory import Pointer, View, layout, local
 from hittable.kernel import Vec3
-from hittable.runtime.queues import Item, for_each
+from hittable.runtime.queues import Item, for_each, new_queue
+
+_PIERCED = layout(step="i4", triangle="i4")
 
 
 def intersect_triangles(stream: Stream) -> None:
     """Find the triangles that each ray's line pierces, a pack at a time; then their distances, a vector at a time."""
-    steps, pierced, lanes, count = stream.at_triangles, local(I32, 8 * IN_FLIGHT + 16), local(I32, IN_FLIGHT), 0
+    steps, lanes, pierced = stream.at_triangles, local(I32, BATCH_STRIDE), new_queue(_PIERCED, STRIDE)
 
     def pack_of(k: int) -> Pointer:
         return triangles.pack_at(stream.frames[steps[k].frame].packs, ~steps[k].link)
@@ -28,11 +30,16 @@ def intersect_triangles(stream: Stream) -> None:
         ray = sheared_in(stream.frames[steps[k].frame])
         lanes[k] = bits(triangles.is_pierced(triangles.pack_corners(pack_of(k), ray), ray))
 
+    def list_pierced(span: Span) -> None:
+        rest = lanes.vector(span.first, width())
+        while rest:
+            item = pierced.push()
+            item.step, item.triangle = span.index, (bits_as_int(rest & -rest) >> 23) - 127  # its float's exponent
+            rest &= rest - 1
+
     each_step(steps, test, pack_of, PACK_WORDS)
-    for k in range(steps.count[0]):
-        pierced[count] = 8 * k + set_bits_first(lanes[k])
-        count += count_bits(lanes[k])
-    each(0, count, lambda span: _measure(stream, pierced.vector(span.first, width())))
+    each(0, steps.count[0], list_pierced)
+    for_each(pierced, lambda item: _measure(stream, steps[item.step], item.triangle))
     if stream.root.filters is not None:
         _filter(stream, stream.root.filters)
     for k in range(stream.hits.count[0]):
@@ -41,9 +48,9 @@ def intersect_triangles(stream: Stream) -> None:
     stream.hits.count[0] = 0
 
 
-def _measure(stream: Stream, pierced: int) -> None:
-    """Queue a hit if it is within its ray's range. `pierced` is 8 times a step's number, plus the triangle's."""
-    step, k, filters = stream.at_triangles[pierced >> 3], pierced & 7, stream.root.filters
+def _measure(stream: Stream, step: Item, k: int) -> None:
+    """Queue the hit on a pack's triangle, if it is within its ray's range."""
+    filters = stream.root.filters
     frame = stream.frames[step.frame]
     packs = frame.packs if stream.root.has_instances else stream.root.bvh.target[0].packs
     pack, sheared, ray = triangles.pack_at(packs, ~step.link), sheared_in(frame), stream.rays[frame.ray].ray
