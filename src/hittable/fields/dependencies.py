@@ -59,6 +59,9 @@ class Dependencies:
             self._reads[key] = Read(getter, owner, name, value, snapshot(value, self._is_exact))
         return self._reads[key].value
 
+    def include(self, other: "Dependencies") -> None:
+        self._reads |= other._reads | self._reads
+
     def unchanged(self, in_place_too: bool = True) -> bool:
         """Whether all would read the same. It is quick without `in_place_too`, which looks into containers."""
         for getter, owner, name, value, old in self._reads.values():

@@ -5,6 +5,7 @@ from typing import Any
 
 from hittable.compiler.codegen.data_flow import varies_with
 from hittable.compiler.codegen.dtypes import F32, I32
+from hittable.compiler.codegen.emitter import emitter
 from hittable.compiler.codegen.structures import staged
 from hittable.compiler.codegen.values import Value
 from hittable.compiler.frontend.interpreter import call
@@ -12,21 +13,24 @@ from hittable.compiler.intrinsics.memory import Pointer
 from hittable.compiler.objects.forms import Fixed, Form, unpack, word_count
 from hittable.compiler.objects.methods import TRIPLE, invoke
 from hittable.compiler.targets.kernels import translate
-from hittable.fields.dependencies import Dependencies
+from hittable.fields.dependencies import Dependencies, attribute_value
 from hittable.fields.plugin import is_outdated, provides
 from hittable.kernel import Hit, Ray, Scatter, Vec3
 
 
 def takes_light(form: Form) -> bool:
     """Whether the BSDF of materials of this form may have a lobe that is not specular. Polished glass has none."""
-    cls: Any = form.cls
-    if not provides(cls, "evaluate"):
+    out = emitter(None)
+    reads = out.dependencies if out else Dependencies()  # a kernel that asks depends on all that the answer does
+    if not reads.read(provides, form.cls, "evaluate"):
         if not _analysis(form)[1].unchanged():
             _analysis.cache_clear()
+        reads.include(_analysis(form)[1])
         return _analysis(form)[0]
-    if not cls.specular_when_zero or is_outdated(cls, "specular_when_zero"):
+    names = reads.read(attribute_value, form.cls, "specular_when_zero")
+    if not names or reads.read(is_outdated, form.cls, "specular_when_zero"):
         return True
-    parts = [dict(form.members).get(name) for name in cls.specular_when_zero]
+    parts = [dict(form.members).get(name) for name in names]
     return not all(isinstance(part, Fixed) and not part.value for part in parts)
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from hittable.compiler.codegen.demanded_bits import demanded_bits
 from hittable.compiler.codegen.dtypes import ADDRESS, BOOL, I32
-from hittable.compiler.codegen.emitter import Block, emitter
+from hittable.compiler.codegen.emitter import Block, Emitter, emitter
 from hittable.compiler.codegen.places import Trail
 from hittable.compiler.codegen.values import Value, any_lane, convert, emit, select
 
@@ -48,6 +48,11 @@ _checks: dict[int, tuple[Trail, str]] = {}
 def failed_check(number: int) -> tuple[Trail, str]:
     """Return where a check is, and what it means that it failed."""
     return _checks[number]
+
+
+def has_checks(out: Emitter) -> bool:
+    """Whether a kernel may report a number, whose meaning only the process that translated it knows."""
+    return not out.anchored.isdisjoint(("%fault", "%slices"))
 
 
 def _numbered(complaint: str, line: int | None = None) -> int:

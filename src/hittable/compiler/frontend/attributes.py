@@ -1,5 +1,6 @@
 """Looking up names and attributes while compiling."""
 
+import builtins
 import functools
 import inspect
 from dataclasses import dataclass
@@ -39,7 +40,12 @@ def outer_name(function: FunctionType, name: str, captured: bool) -> Any:
     """Look up a global, a built-in or, if `captured`, a variable of the function that encloses `function`."""
     getter = captured_value if captured else global_value
     is_internal = str(function.__globals__.get("__name__")).startswith("hittable.")
-    value = getter(function, name) if is_internal else emitter().dependencies.read(getter, function, name)
+    if not is_internal:
+        value = emitter().dependencies.read(getter, function, name)
+    elif captured or name in function.__globals__:
+        value = getter(function, name)
+    else:
+        value = emitter().dependencies.read(attribute_value, builtins, name)
     if value is MISSING:
         raise Unsupported(f"name '{name}' is not defined{near_miss(name, function.__globals__)}")
     return as_python(value)

@@ -1,19 +1,34 @@
 """The CPU target: LLVM IR in, the address of machine code out."""
 
 import functools
+import logging
 import os
 import subprocess
 import sys
+import threading
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import llvmlite.binding as llvm
 
-from hittable.compiler.targets import cache
-from hittable.compiler.targets.optimiser import optimised
+from hittable.compiler.targets import background, cache, optimiser
 from hittable.errors import InvalidValueError
 
 SYMBOL = "@KERNEL"
+
+lock = threading.RLock()
+"""Held while a kernel is translated or linked."""
+
+
+def _before_fork() -> None:
+    """Keep a child process from inheriting LLVM halfway through a compile."""
+    lock.acquire()
+    background.wait_for_all_but(0)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_parent=lock.release, after_in_child=lock.release)
 
 
 class Processor:
@@ -28,22 +43,52 @@ class Processor:
             self.model, self.features = chosen, ""
         self.width = 16 if "+avx512vl" in self.features else 8
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), self._machine())
-        self._addresses: dict[str, int] = {}
+        self._code: dict[str, Callable[[], int]] = {}
 
     def _machine(self) -> Any:
         target = llvm.Target.from_triple(llvm.get_process_triple())
         return target.create_target_machine(self.model, self.features, codemodel="jitdefault", jit=True)
 
-    def load(self, text: str, title: str) -> int:
-        """Compile a module, and return the address of its function `SYMBOL`, which is renamed to the module's hash."""
-        key = cache.key_of(llvm.get_process_triple(), self.model, self.features, text)
-        if key not in self._addresses:
-            named = text.replace(SYMBOL, f"@kernel_{key}")
-            code = cache.made(key, title, lambda: self._machine().emit_object(optimised(named, self._machine())))
-            self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
-            self._engine.finalize_object()
-            self._addresses[key] = self._engine.get_function_address(f"kernel_{key}")
-        return self._addresses[key]
+    @property
+    def identity(self) -> tuple[Any, ...]:
+        """All of it that may affect a kernel: the platform and each public attribute."""
+        return llvm.get_process_triple(), *(item for item in vars(self).items() if not item[0].startswith("_"))
+
+    def key_of(self, text: str) -> str:
+        return cache.key_of(llvm.get_process_triple(), self.model, self.features, text)
+
+    def cached(self, key: str) -> Callable[[], int] | None:
+        """Return a function that gives the address of the code with this key, if that needs no further compile."""
+        if key not in self._code and (code := cache.fetch(key)) is not None:
+            self._code[key] = self._linker(key, lambda: code)
+        return self._code.get(key)
+
+    def load(self, text: str, title: str) -> Callable[[], int]:
+        """Start to compile a module. Returns a function that waits, and gives the address of the module's `SYMBOL`."""
+        if not self.cached(key := self.key_of(text)):
+            logging.getLogger("hittable").info("compiling %s", title)
+            machine = self._machine()
+            module = optimiser.parsed(text.replace(SYMBOL, f"@kernel_{key}"), machine)
+
+            def compiled() -> bytes:
+                cache.keep(key, code := optimiser.object_code(optimiser.optimise(module, machine), machine))
+                return code
+
+            self._code[key] = self._linker(key, background.started(compiled).result)
+        return self._code[key]
+
+    def _linker(self, key: str, code: Callable[[], bytes]) -> Callable[[], int]:
+        def address() -> int:
+            object_file = code()
+            with lock:
+                if not (found := self._engine.get_function_address(f"kernel_{key}")):
+                    self._engine.add_object_file(llvm.ObjectFileRef.from_data(object_file))
+                    self._engine.finalize_object()
+                    found = self._engine.get_function_address(f"kernel_{key}")
+                self._code[key] = lambda: found  # which lets go of the object file
+            return int(found)
+
+        return address
 
 
 def _check_model(model: str, host: str, features: str) -> None:

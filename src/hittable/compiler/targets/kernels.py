@@ -1,24 +1,26 @@
 """A kernel is a Python function, specialised for some constants, that has become machine code."""
 
 import ctypes
+import logging
 import os
-import threading
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from numpy.typing import NDArray
 
-from hittable.compiler.codegen.checks import finish_checks
+from hittable.compiler.codegen.checks import finish_checks, has_checks
 from hittable.compiler.codegen.dtypes import ADDRESS, F32, I32, DType
 from hittable.compiler.codegen.emitter import Emitter, Unsupported, emitting
 from hittable.compiler.codegen.places import located
 from hittable.compiler.codegen.values import Value, convert
 from hittable.compiler.frontend.interpreter import call
 from hittable.compiler.intrinsics.memory import Pointer, address_of
-from hittable.compiler.targets.cpu import SYMBOL, processor
+from hittable.compiler.targets import index
+from hittable.compiler.targets.cpu import SYMBOL, lock, processor
 from hittable.compiler.targets.parameters import as_parameters
 from hittable.compiler.targets.status import Status
 from hittable.errors import CompileError
@@ -27,25 +29,28 @@ from hittable.fields.dependencies import Dependencies
 _SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p)
 _MOST_REMEMBERED = 2048
 
-_lock = threading.RLock()
 _known: dict[Hashable, "Kernel"] = {}
-_recorded: ContextVar[set["Kernel"]] = ContextVar("recorded")
-if hasattr(os, "register_at_fork"):  # a child must not inherit LLVM halfway through a compile
-    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
+_recorded: ContextVar["_Recording"] = ContextVar("recorded")
 
 
 @dataclass(frozen=True, eq=False)
 class Kernel:
     """Machine code that takes two pointers to memory that does not overlap, and returns an int.
 
+    `code` is its address, or a function that waits until LLVM has compiled it and returns that.
     `reads` has each "Class.attribute" that it reads.
     One that other kernels call on a GPU has a number for its address, and the `definitions` that they must include.
     """
 
-    address: int
+    code: int | Callable[[], int]
     reads: frozenset[str]
     dependencies: Dependencies
     definitions: Mapping[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def address(self) -> int:
+        """Ask for it as late as possible, since LLVM works on one kernel while the next is translated."""
+        return self.code if isinstance(self.code, int) else self.code()
 
     def __call__(self, first: NDArray[Any], second: NDArray[Any] | None = None, status: Status | None = None) -> int:
         """Run it, without the GIL. An endless loop in a user's method raises; other faults are left in `status`."""
@@ -60,30 +65,45 @@ def kernel(title: str, function: Callable[..., Any], *constants: Hashable, real:
     """Compile `function(first, second, *constants)`, or find it compiled. `title` says whose code it is."""
 
     def make() -> Kernel:
+        cpu = processor()
+        key = index.key_of((function, constants, real, cpu.identity), _recorded.get(None))
+        if key and (entry := index.fetch(key)) and (code := cpu.cached(entry.code_key)):
+            return Kernel(code, entry.reads, entry.dependencies)
+        logging.getLogger("hittable").debug("translating %s", title)
         text, out = translate(function, *constants, real=real)
+        entry = index.Entry(cpu.key_of(text), frozenset(out.reads), out.dependencies)
         with reporting_llvm_errors(title):
-            return Kernel(processor().load(text, title), frozenset(out.reads), out.dependencies)
+            code = cpu.load(text, title)
+        if key and not has_checks(out):
+            index.keep(key, entry)
+        return Kernel(code, entry.reads, entry.dependencies)
 
     return remembered((function, constants, real), make)
 
 
 def remembered(key: Hashable, make: Callable[[], Kernel]) -> Kernel:
     """Return what `make` gave last time, unless something that it read has changed."""
-    with _lock:
+    with lock:
         found = _known.pop(key, None)
         if found is None or not found.dependencies.unchanged():
             found = make()
         _known[key] = found
-        _recorded.get(set()).add(found)
+        if block := _recorded.get(None):
+            block.kernels.add(found)
         if len(_known) > _MOST_REMEMBERED:
             del _known[next(iter(_known))]
         return found
 
 
+@dataclass(frozen=True, eq=False)
+class _Recording:
+    kernels: set[Kernel]
+
+
 @contextmanager
 def recording(kernels: set[Kernel]) -> Iterator[None]:
-    """Add each kernel that this thread asks for within the block to a set."""
-    token = _recorded.set(kernels)
+    """Add each kernel that this thread asks for within the block to a set. The block must not patch the package."""
+    token = _recorded.set(_Recording(kernels))
     try:
         yield
     finally:
@@ -104,7 +124,7 @@ def _cause(failure: Exception) -> Exception | None:
 
 
 def translate(function: Callable[..., Any], *constants: Any, real: DType = F32) -> tuple[str, Emitter]:
-    """Return a kernel's LLVM IR. That text is the cache's key: it changes exactly when the machine code would."""
+    """Return a kernel's LLVM IR. Its hash is the machine code's key in the cache."""
     out = written(Emitter(processor().width, real), function, *constants)
     options = f'nounwind "min-legal-vector-width"="{32 * out.width}" "prefer-vector-width"="{32 * out.width}"'
     head = f"define i32 {SYMBOL}(ptr noalias %first, ptr noalias %second) {options} {{"
