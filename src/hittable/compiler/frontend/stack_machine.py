@@ -40,15 +40,25 @@ _REASONS = {
 }
 
 
+Handler = Callable[[Any, Instruction], Terminator | None]
+
+
+@functools.lru_cache(16384)
+def _steps(machine: type, node: BasicBlock) -> list[tuple[Handler, Instruction, int, int | None]]:
+    """List the handler, the instruction, the offset and the line of each step that a block takes."""
+    instructions = [inst for inst in node.instructions if inst.opname not in _IGNORED]
+    return [(_handler(machine, x.opname), x, x.offset, x.positions and x.positions.lineno) for x in instructions]
+
+
 @functools.cache
-def _handler(machine: type, name: str) -> Callable[[Any, Instruction], Terminator | None] | None:
-    if name in _IGNORED:
-        return None
+def _handler(machine: type, name: str) -> Handler:
     for old, new in _SPELLINGS:
         name = name.replace(old, new)
-    if not hasattr(machine, f"op_{name.lower()}"):
+
+    def refuse(*_: Any) -> None:
         raise Unsupported(_REASONS.get(name, f"this kind of statement cannot be compiled ({name})"))
-    return getattr(machine, f"op_{name.lower()}")  # type: ignore[no-any-return]
+
+    return getattr(machine, f"op_{name.lower()}", refuse)
 
 
 class StackMachine:
@@ -75,12 +85,9 @@ class StackMachine:
 
     def execute(self, node: BasicBlock, state: State) -> Terminator:
         self.node, self.variables, self.stack = node, dict(state.variables), list(state.stack)
-        machine: Any = type(self)
-        for inst in node.instructions:
-            self.line = (inst.positions and inst.positions.lineno) or self.line
-            self.offset = inst.offset
-            handler = _handler(machine, inst.opname)
-            if handler and (terminator := handler(self, inst)):
+        for handler, inst, self.offset, line in _steps(type(self), node):
+            self.line = line or self.line
+            if terminator := handler(self, inst):
                 return terminator
         return Terminator(True, [self._target(node.fallthrough, self.stack)])
 
@@ -105,10 +112,12 @@ class StackMachine:
 
     def new_list(self, sequence: Any) -> Any:
         """Tag a list with the current instruction as its allocation site. Anything else is returned as it is."""
+        if not isinstance(sequence, (list, Ragged)):
+            return sequence
         sites = frozenset({(*self.path, self.offset)})
-        if isinstance(sequence, Ragged):
-            return Ragged(sequence.items, sequence.count, sites)
-        return LocalList(sequence, sites) if isinstance(sequence, list) else sequence
+        return (
+            LocalList(sequence, sites) if isinstance(sequence, list) else Ragged(sequence.items, sequence.count, sites)
+        )
 
     def push(self, *values: Any) -> None:
         self.stack += values

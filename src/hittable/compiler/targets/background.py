@@ -5,32 +5,38 @@ from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 
 _MOST_AT_ONCE = 4
-"""LLVM takes two or three times as long as translation, so more threads would be idle."""
+"""LLVM takes about three times as long as translation, so more threads would be idle."""
 
-_unfinished: set[Future[bytes]] = set()
+_started: dict[Future[bytes], Callable[[], bytes]] = {}
+"""The work is held here so that a caller frees LLVM's objects. A thread that did so would keep llvmlite's lock each
+time that it waited for the GIL."""
 
 
 def started(work: Callable[[], bytes]) -> Future[bytes]:
     """Start some work in a thread of its own, once there is room. Python waits for that thread before it exits."""
     wait_for_all_but(_MOST_AT_ONCE - 1)
     future = Future[bytes]()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except BaseException as failure:
-            future.set_exception(failure)
-
-    thread = threading.Thread(target=run, name="hittable compiler", daemon=False)
     try:
-        thread.start()
+        threading.Thread(target=_run, args=(work, future), name="hittable compiler", daemon=False).start()
     except RuntimeError:  # Python is shutting down, or may have no more threads
-        run()
-    _unfinished.add(future)
-    future.add_done_callback(_unfinished.discard)
+        _run(work, future)
+    _started[future] = work
     return future
 
 
+def _run(work: Callable[[], bytes], future: Future[bytes]) -> None:
+    try:
+        future.set_result(work())
+    except BaseException as failure:
+        future.set_exception(failure)
+
+
 def wait_for_all_but(count: int) -> None:
-    while len(unfinished := [future for future in _unfinished.copy() if not future.done()]) > count:
+    """Wait until at most so many pieces of work are unfinished, and let go of the others."""
+    while True:
+        for future in list(_started):
+            if future.done():
+                _started.pop(future, None)
+        if len(unfinished := list(_started)) <= count:
+            return
         wait(unfinished, return_when=FIRST_COMPLETED)

@@ -3,9 +3,9 @@
 import contextlib
 import hashlib
 import logging
+import marshal
 import os
 import re
-import secrets
 from collections.abc import Callable
 from pathlib import Path
 
@@ -30,7 +30,7 @@ def folder() -> Path:
 
 
 def key_of(*origin: str) -> str:
-    return hashlib.sha256(repr((llvmlite.__version__, optimiser.LEVEL, origin)).encode()).hexdigest()[:40]
+    return hashlib.sha256(marshal.dumps((llvmlite.__version__, optimiser.LEVEL, origin), 2)).hexdigest()[:40]
 
 
 def made(key: str, title: str, make: Callable[[], bytes]) -> bytes:
@@ -64,7 +64,7 @@ def fetch(key: str) -> bytes | None:
 
 def keep(key: str, code: bytes) -> None:
     place, entry = folder(), _seal(key, code) + code
-    draft = place / f"{key}.{secrets.token_hex(8)}.tmp"
+    draft = place / f"{key}.{os.urandom(8).hex()}.tmp"
     with contextlib.suppress(OSError):
         try:
             place.mkdir(parents=True, exist_ok=True)

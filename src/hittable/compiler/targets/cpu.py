@@ -12,7 +12,8 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
-from hittable.compiler.targets import background, cache, optimiser
+from hittable.compiler.targets import background, cache
+from hittable.compiler.targets.optimiser import Compilation
 from hittable.errors import InvalidValueError
 
 SYMBOL = "@KERNEL"
@@ -43,6 +44,7 @@ class Processor:
             self.model, self.features = chosen, ""
         self.width = 16 if "+avx512vl" in self.features else 8
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), self._machine())
+        self.triple = llvm.get_process_triple()
         self._code: dict[str, Callable[[], int]] = {}
 
     def _machine(self) -> Any:
@@ -51,11 +53,11 @@ class Processor:
 
     @property
     def identity(self) -> tuple[Any, ...]:
-        """All of it that may affect a kernel: the platform and each public attribute."""
-        return llvm.get_process_triple(), *(item for item in vars(self).items() if not item[0].startswith("_"))
+        """Its public attributes, any of which may affect a kernel."""
+        return tuple(item for item in vars(self).items() if not item[0].startswith("_"))
 
     def key_of(self, text: str) -> str:
-        return cache.key_of(llvm.get_process_triple(), self.model, self.features, text)
+        return cache.key_of(self.triple, self.model, self.features, text)
 
     def cached(self, key: str) -> Callable[[], int] | None:
         """Return a function that gives the address of the code with this key, if that needs no further compile."""
@@ -67,11 +69,10 @@ class Processor:
         """Start to compile a module. Returns a function that waits, and gives the address of the module's `SYMBOL`."""
         if not self.cached(key := self.key_of(text)):
             logging.getLogger("hittable").info("compiling %s", title)
-            machine = self._machine()
-            module = optimiser.parsed(text.replace(SYMBOL, f"@kernel_{key}"), machine)
+            compilation = Compilation(text.replace(SYMBOL, f"@kernel_{key}"), self._machine())
 
             def compiled() -> bytes:
-                cache.keep(key, code := optimiser.object_code(optimiser.optimise(module, machine), machine))
+                cache.keep(key, code := compilation.object_code())
                 return code
 
             self._code[key] = self._linker(key, background.started(compiled).result)

@@ -142,3 +142,8 @@ def written(out: Emitter, function: Callable[..., Any], *constants: Any) -> Emit
         out.do(f"ret {convert(0 if result is None else result, I32)}")
         finish_checks()
     return out
+
+
+# CPython takes its frames from blocks of 16 KB, and frees a block at once when a return empties it. Translation crosses
+# their ends so often that this took a sixth of its time. A frame that claims a large stack gets a block with room to spare.
+written.__code__ = written.__code__.replace(co_stacksize=1 << 16)

@@ -10,37 +10,40 @@ LEVEL = 2
 """The passes that simplify a function would take half the time by themselves, but render up to 7% more slowly."""
 
 
-def parsed(text: str, machine: Any) -> Any:
-    """Return a checked module, in an LLVM context of its own."""
-    module = llvm.parse_assembly(text, llvm.create_context())
-    module.triple, module.data_layout = machine.triple, str(machine.target_data)
-    module.verify()
-    return module
+class Compilation:
+    """A module that has been parsed and checked. Another thread may call the methods, if it has `machine` to itself.
+
+    They do not take llvmlite's global lock, which LLVM does not need while threads share no context or machine.
+    """
+
+    def __init__(self, text: str, machine: Any) -> None:
+        self._machine, self._module = machine, llvm.parse_assembly(text, llvm.create_context())
+        self._module.triple, self._module.data_layout = machine.triple, str(machine.target_data)
+        self._module.verify()
+        options = llvm.create_pipeline_tuning_options(speed_level=LEVEL)
+        options.loop_vectorization = options.slp_vectorization = options.loop_unrolling = False  # lanes are explicit
+        self._builder = llvm.create_pass_builder(machine, options)
+        self._passes = self._builder.getModulePassManager()
+
+    def optimised(self) -> Any:
+        """Run the passes, and return the module. Call it once."""
+        _unlocked("RunNewModulePassManager", self._passes, self._module, self._builder)
+        return self._module
+
+    def object_code(self) -> bytes:
+        """Run the passes, and return an object file."""
+        error = ctypes.c_char_p()
+        if not (buffer := _unlocked("TargetMachineEmitToMemory", self._machine, self.optimised(), 1, error)):
+            raise RuntimeError(error.value)
+        try:
+            return ctypes.string_at(_unlocked("GetBufferStart", buffer), _unlocked("GetBufferSize", buffer))
+        finally:
+            _unlocked("DisposeMemoryBuffer", buffer)
 
 
 def optimised(text: str, machine: Any) -> Any:
-    return optimise(parsed(text, machine), machine)
-
-
-def optimise(module: Any, machine: Any) -> Any:
-    options = llvm.create_pipeline_tuning_options(speed_level=LEVEL)
-    options.loop_vectorization = options.slp_vectorization = options.loop_unrolling = False  # lanes are explicit
-    passes = llvm.create_pass_builder(machine, options)
-    _unlocked("RunNewModulePassManager", passes.getModulePassManager(), module, passes)
-    return module
-
-
-def object_code(module: Any, machine: Any) -> bytes:
-    """Do as `machine.emit_object`, without llvmlite's lock."""
-    with ffi.OutputString() as error:
-        if not (buffer := _unlocked("TargetMachineEmitToMemory", machine, module, 1, error)):
-            raise RuntimeError(str(error))
-    try:
-        return ctypes.string_at(ffi.lib.LLVMPY_GetBufferStart(buffer), ffi.lib.LLVMPY_GetBufferSize(buffer))
-    finally:
-        ffi.lib.LLVMPY_DisposeMemoryBuffer(buffer)
+    return Compilation(text, machine).optimised()
 
 
 def _unlocked(name: str, *arguments: Any) -> Any:
-    """Call llvmlite's C library without its global lock. LLVM allows that if threads share no context or machine."""
     return getattr(ffi.lib, f"LLVMPY_{name}")._cfn(*arguments)

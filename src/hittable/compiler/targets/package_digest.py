@@ -9,7 +9,7 @@ from hittable.compiler.targets.description import Description, IndescribableErro
 
 _PROCESS_STATE = {
     "hittable.compiler.codegen.checks": {"_checks"},
-    "hittable.compiler.targets.background": {"_unfinished"},
+    "hittable.compiler.targets.background": {"_started"},
     "hittable.compiler.targets.cache": {"_room"},
     "hittable.compiler.targets.index": {"_package"},
     "hittable.compiler.targets.kernels": {"_known"},
