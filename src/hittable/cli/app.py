@@ -1,5 +1,6 @@
 """The commands and their flags. Nothing here may import NumPy before a command runs."""
 
+import gc
 import re
 from importlib.util import find_spec
 from pathlib import Path
@@ -117,11 +118,15 @@ def render(
 
     options = {"layer": layer, "exposure": exposure, "tone_map": tone_map, "scale": scale, "bits": bits}
     output_options = parse_output_options(Path(batch.pattern), options, settings.get("passes", ()), turntable, fps)
-    with reporting(quiet=quiet), using_plugins(plugins or []) as read_by_plugins:
+    with reporting(quiet=quiet):
         from hittable.cli.commands.render import Rendering
 
-        batch.protect_inputs(overrides.define, read_by_plugins)
-        Rendering(batch, overrides, settings, output_options, checkpoints).run(scheduler)
+        if not gc.isenabled():
+            gc.freeze()  # so that no collection, even the one at exit, goes through all that has been imported
+            gc.enable()
+        with using_plugins(plugins or []) as read_by_plugins:
+            batch.protect_inputs(overrides.define, read_by_plugins)
+            Rendering(batch, overrides, settings, output_options, checkpoints).run(scheduler)
 
 
 @app.command()

@@ -4,21 +4,44 @@ from collections.abc import Callable
 from pathlib import Path
 
 from hittable.formats.default_lighting import add_studio, is_left_dark
-from hittable.formats.gltf.nodes import read_gltf
 from hittable.formats.import_log import reading_model
-from hittable.formats.obj.meshes import read_obj
-from hittable.formats.ply.geometry import read_textured_ply
-from hittable.formats.stl import read_stl
 from hittable.geometry.group import Group
 from hittable.geometry.hittable import Hittable
 from hittable.scene.scene import Scene, emitters_in
 
+# Each reader is imported when it is first needed, since a scene seldom needs more than one.
+
+
+def _obj(path: Path) -> Scene:
+    from hittable.formats.obj.meshes import read_obj
+
+    return Scene(read_obj(path))
+
+
+def _ply(path: Path) -> Scene:
+    from hittable.formats.ply.geometry import read_textured_ply
+
+    return Scene(read_textured_ply(path))
+
+
+def _stl(path: Path) -> Scene:
+    from hittable.formats.stl import read_stl
+
+    return Scene(read_stl(path), up="z")
+
+
+def _gltf(path: Path) -> Scene:
+    from hittable.formats.gltf.nodes import read_gltf
+
+    return read_gltf(path)
+
+
 MODEL_READERS: dict[str, Callable[[Path], Scene]] = {
-    ".obj": lambda path: Scene(read_obj(path)),
-    ".ply": lambda path: Scene(read_textured_ply(path)),
-    ".stl": lambda path: Scene(read_stl(path), up="z"),
-    ".gltf": read_gltf,
-    ".glb": read_gltf,
+    ".obj": _obj,
+    ".ply": _ply,
+    ".stl": _stl,
+    ".gltf": _gltf,
+    ".glb": _gltf,
 }
 
 

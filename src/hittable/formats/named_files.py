@@ -1,4 +1,4 @@
-"""Listing the files that a scene or model names, without loading it."""
+"""Listing the files that a scene or model names, without loading it. A format's code is imported when needed."""
 
 import json
 import os
@@ -11,10 +11,6 @@ from urllib.parse import unquote
 from lxml import etree
 
 from hittable.errors import HittableError
-from hittable.formats.gltf.document import json_text
-from hittable.formats.obj.lines import read_texts
-from hittable.formats.obj.mtl.definitions import file_names, without_comment
-from hittable.formats.ply.header import texture_names
 from hittable.formats.referenced_files import find_ignoring_case, places_of
 from hittable.formats.xml.document import legible_root, read_document
 
@@ -70,6 +66,9 @@ def _places(model: Path, names: Iterable[str]) -> Iterator[Path]:
 
 
 def _in_obj(path: Path) -> Iterator[Path]:
+    from hittable.formats.obj.lines import read_texts
+    from hittable.formats.obj.mtl.definitions import without_comment
+
     texts = (text for text in read_texts(path) if "mtllib" in text.lower())
     for statement in {found.strip() for text in texts for found in _LIBRARY.findall(text)}:
         bare = without_comment(statement)
@@ -77,14 +76,20 @@ def _in_obj(path: Path) -> Iterator[Path]:
 
 
 def _in_mtl(path: Path) -> Iterator[Path]:
+    from hittable.formats.obj.mtl.definitions import file_names
+
     return _places(path, file_names(path))
 
 
 def _in_ply(path: Path) -> Iterator[Path]:
+    from hittable.formats.ply.header import texture_names
+
     return _places(path, texture_names(path))
 
 
 def _in_gltf(path: Path) -> Iterator[Path]:
+    from hittable.formats.gltf.document import json_text
+
     for literal in _URI.findall(json_text(path)):
         with suppress(ValueError):
             uri = json.loads(literal, strict=False)

@@ -12,7 +12,7 @@ import sys
 import types
 import typing
 import weakref
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextvars import ContextVar
 from itertools import chain
 from threading import Lock, RLock
@@ -57,6 +57,9 @@ _NOTES = frozenset(
 
 _IMMUTABLE_TYPE = 1 << 8
 _MUTABLE_PARTS = operator.attrgetter("__code__", "__defaults__", "__kwdefaults__")
+_MOST_SUMMARIES = 4096
+
+_summaries: dict[int, tuple[str, set[str], Any]] = {}
 
 
 class IndescribableError(Exception):
@@ -123,9 +126,7 @@ class Description:
                 self.modules.add(value.__name__)
             return f"module {value.__name__}"
         if isinstance(value, np.dtype):
-            fields = [(name, *part) for name, part in (value.fields or {}).items()]
-            parts = value.subdtype, *fields, *(value.metadata or {}).items()
-            return f"dtype({value.str},{value.alignment},{self._all(parts)})"
+            return f"dtype({self._summary(value, _layout_of)})"
         return f"{self.of(cls)}({self._contents(value)})"
 
     def _definition(self, value: Any, module: Any) -> str:
@@ -133,7 +134,7 @@ class Description:
         package, name = package_of(module), f"{module}.{value.__qualname__}"
         if package == "hittable":
             self.modules.add(module)
-            name += self._annotations(value) if self._home is None else ""
+            name += self._summary(value, _annotations_of) if self._home is None else ""
         elif package not in _LIBRARIES and not package.startswith("namedtuple_"):
             raise IndescribableError(value)
         if module != self._home and getattr(sys.modules.get(module), "__dict__", {}).get(value.__qualname__) is value:
@@ -150,12 +151,15 @@ class Description:
             name += self._all((value.__defaults__, value.__kwdefaults__, *[cell.cell_contents for cell in cells]))
         return f"{name}<{self.of_members(value.__dict__)}>" if value.__dict__ else name
 
-    def _annotations(self, value: Any) -> str:
-        """Describe the annotations of a function or a class, but not those of the classes that they name."""
-        inner = Description("")
-        text = inner.digest(inner._all(inspect.get_annotations(value).items()))
-        self.modules |= inner.modules
-        return text
+    def _summary(self, value: Any, parts_of: Callable[[Any], Iterable[Any]]) -> str:
+        """Return a digest of parts of a value that never change. It is computed once, since many kernels share them."""
+        if (known := _summaries.get(id(value))) is None:
+            if len(_summaries) > _MOST_SUMMARIES:
+                _summaries.clear()
+            inner = Description(home="")
+            known = _summaries[id(value)] = inner.digest(inner._all(parts_of(value))), inner.modules, value
+        self.modules |= known[1]
+        return known[0]
 
     def _contents(self, value: Any) -> str:
         cls = type(value)
@@ -192,6 +196,15 @@ class Description:
 def is_immutable_type(cls: type) -> bool:
     """Whether a class's members cannot be assigned, as with `tuple`."""
     return bool(cls.__flags__ & _IMMUTABLE_TYPE)
+
+
+def _annotations_of(definition: Any) -> Iterable[Any]:
+    return inspect.get_annotations(definition).items()
+
+
+def _layout_of(dtype: np.dtype[Any]) -> Iterable[Any]:
+    """List all that makes up a NumPy type. Comparing two leaves out their metadata, which says what a pointer is to."""
+    return dtype.str, dtype.alignment, dtype.subdtype, *(dtype.fields or {}).items(), *(dtype.metadata or {}).items()
 
 
 def _serialised(constant: Any) -> Any:

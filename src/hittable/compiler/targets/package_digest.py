@@ -11,6 +11,7 @@ _PROCESS_STATE = {
     "hittable.compiler.codegen.checks": {"_checks"},
     "hittable.compiler.targets.background": {"_started"},
     "hittable.compiler.targets.cache": {"_room"},
+    "hittable.compiler.targets.description": {"_summaries"},
     "hittable.compiler.targets.index": {"_package"},
     "hittable.compiler.targets.kernels": {"_known"},
     "hittable.compiler.targets.status": {"_KEY", "_set"},

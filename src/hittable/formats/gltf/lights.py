@@ -75,7 +75,7 @@ def _without_fixtures(members: list[Hittable], lights: list[Light]) -> list[Hitt
 
 
 def _probes(
-    members: Sequence[Hittable], lights: list[Light], rng: np.random.Generator
+    members: Sequence[Hittable], lights: list[Light], rng: "np.random.Generator"
 ) -> list[tuple[Vec3, NDArray[np.float64] | None]]:
     """Sample points and normals, equally many on each object, so that a vast floor does not outweigh the rest."""
     chosen = _without_fixtures([members[k] for k in rng.permutation(len(members))[:_PROBES]], lights)
