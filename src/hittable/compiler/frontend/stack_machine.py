@@ -85,7 +85,8 @@ class StackMachine:
 
     def execute(self, node: BasicBlock, state: State) -> Terminator:
         self.node, self.variables, self.stack = node, dict(state.variables), list(state.stack)
-        for handler, inst, self.offset, line in _steps(type(self), node):
+        machine: Any = type(self)
+        for handler, inst, self.offset, line in _steps(machine, node):
             self.line = line or self.line
             if terminator := handler(self, inst):
                 return terminator

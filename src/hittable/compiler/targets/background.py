@@ -28,7 +28,8 @@ def _run(work: Callable[[], bytes], future: Future[bytes]) -> None:
     try:
         future.set_result(work())
     except BaseException as failure:
-        future.set_exception(failure)
+        # A traceback would put LLVM's objects in a cycle, and the collector may free a context before its module.
+        future.set_exception(failure.with_traceback(None))
 
 
 def wait_for_all_but(count: int) -> None:

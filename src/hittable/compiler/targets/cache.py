@@ -29,7 +29,7 @@ def folder() -> Path:
     return Path(os.path.expanduser(chosen) if chosen else platformdirs.user_cache_dir("hittable", appauthor=False))
 
 
-def key_of(*origin: str) -> str:
+def key_of(*origin: str | bytes) -> str:
     return hashlib.sha256(marshal.dumps((llvmlite.__version__, optimiser.LEVEL, origin), 2)).hexdigest()[:40]
 
 

@@ -76,7 +76,7 @@ def kernel(title: str, function: Callable[..., Any], *constants: Hashable, real:
             code = cpu.load(text, title)
         if key and not has_checks(out):
             index.keep(key, entry)
-        return Kernel(code, entry.reads, entry.dependencies)
+        return Kernel(reporting_llvm_errors(title)(code), entry.reads, entry.dependencies)
 
     return remembered((function, constants, real), make)
 
@@ -125,7 +125,7 @@ def _cause(failure: Exception) -> Exception | None:
 
 def translate(function: Callable[..., Any], *constants: Any, real: DType = F32) -> tuple[str, Emitter]:
     """Return a kernel's LLVM IR. Its hash is the machine code's key in the cache."""
-    out = written(Emitter(processor().width, real), function, *constants)
+    out = written(Emitter(processor().width, real, processor().has_avx512), function, *constants)
     options = f'nounwind "min-legal-vector-width"="{32 * out.width}" "prefer-vector-width"="{32 * out.width}"'
     head = f"define i32 {SYMBOL}(ptr noalias %first, ptr noalias %second) {options} {{"
     return "\n".join([*out.preamble.values(), head, out.body(), "}"]), out
@@ -145,5 +145,5 @@ def written(out: Emitter, function: Callable[..., Any], *constants: Any) -> Emit
 
 
 # CPython takes its frames from blocks of 16 KB, and frees a block at once when a return empties it. Translation crosses
-# their ends so often that this took a sixth of its time. A frame that claims a large stack gets a block with room to spare.
+# their ends so often that this would take a sixth of its time. A frame with a large stack gets a much larger block.
 written.__code__ = written.__code__.replace(co_stacksize=1 << 16)

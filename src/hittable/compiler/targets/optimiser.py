@@ -1,6 +1,7 @@
 """LLVM's passes and code generation, which several threads may run at once."""
 
 import ctypes
+from collections.abc import Callable
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -14,10 +15,12 @@ class Compilation:
     """A module that has been parsed and checked. Another thread may call the methods, if it has `machine` to itself.
 
     They do not take llvmlite's global lock, which LLVM does not need while threads share no context or machine.
+    `rewrite` changes the module's text after the passes.
     """
 
-    def __init__(self, text: str, machine: Any) -> None:
-        self._machine, self._module = machine, llvm.parse_assembly(text, llvm.create_context())
+    def __init__(self, text: str, machine: Any, rewrite: Callable[[str], str] | None = None) -> None:
+        self._machine, self._rewrite, self._context = machine, rewrite, llvm.create_context()
+        self._module = llvm.parse_assembly(text, self._context)
         self._module.triple, self._module.data_layout = machine.triple, str(machine.target_data)
         self._module.verify()
         options = llvm.create_pipeline_tuning_options(speed_level=LEVEL)
@@ -28,7 +31,16 @@ class Compilation:
     def optimised(self) -> Any:
         """Run the passes, and return the module. Call it once."""
         _unlocked("RunNewModulePassManager", self._passes, self._module, self._builder)
-        return self._module
+        if self._rewrite is None:
+            return self._module
+        _unlocked("PrintModuleToString", self._module, printed := ctypes.c_char_p())
+        text = (printed.value or b"").decode()
+        _unlocked("DisposeString", printed)
+        module = _unlocked("ParseAssembly", self._context, self._rewrite(text).encode(), error := ctypes.c_char_p())
+        if error:
+            raise RuntimeError(error.value)
+        self._rewritten = llvm.ModuleRef(module, self._context)
+        return self._rewritten
 
     def object_code(self) -> bytes:
         """Run the passes, and return an object file."""
