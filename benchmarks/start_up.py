@@ -8,6 +8,10 @@ import time
 from pathlib import Path
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+MODELS = "gltf/ToyCar/ToyCar.gltf", "meshes/teapot.stl"
+"""These are others' files, which their licences keep out of the project."""
+
 TINY = "--size", "32x32", "--samples", "1"
 OWN_SCENE = '<hittable version="1"><gem center="0 0 0"><velvet base="0.1 0.1 0.5"/></gem></hittable>'
 
@@ -32,6 +36,13 @@ def main():
         report("the same, warm cache", [seconds(folder / "0", *cornell) for _ in range(3)])
         report("32x32 at 1 sample, warm cache", [seconds(folder / "0", *cornell, *TINY) for _ in range(7)])
         report("--help", [seconds(folder, "--help") for _ in range(7)])
+        for model in [DATA / name for name in MODELS]:
+            if not model.is_file():
+                print(f"{model.name}: skipped, since {model} is missing")
+                continue
+            caches, tiny = [folder / f"{model.stem}{k}" for k in range(3)], (*render, model, *TINY)
+            report(f"{model.name}, 32x32 at 1 sample, empty cache", [seconds(cache, *tiny) for cache in caches])
+            report("the same, warm cache", [seconds(caches[0], *tiny) for _ in range(7)])
 
         def after_edit(old, new):
             (folder / "own.py").write_text((EXAMPLES / "own_classes.py").read_text().replace(old, new))

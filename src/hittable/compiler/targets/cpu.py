@@ -96,6 +96,7 @@ class Processor:
         def address() -> int:
             object_file = code()
             with lock:
+                background.release_finished()
                 if not (found := self._engine.get_function_address(f"kernel_{key}")):
                     self._engine.add_object_file(llvm.ObjectFileRef.from_data(object_file))
                     self._engine.finalize_object()

@@ -51,7 +51,8 @@ _NOTES = frozenset(
     {"__doc__", "__module__", "__name__", "__file__", "__cached__", "__loader__", "__spec__", "__path__", "__package__"}
     | {"__annotations__", "__annotate__", "__annotate_func__", "__annotations_cache__", "__conditional_annotations__"}
     | {"__builtins__", "__warningregistry__", "__slotnames__", "__signature__", "__orig_bases__", "_abc_impl"}
-    | {"__dataclass_params__", "__dataclass_fields__", "_value2member_map_", "_hashable_values_"}
+    | {"__dataclass_params__", "__dataclass_fields__", "__static_attributes__", "__classdictcell__"}
+    | {"_value2member_map_", "_hashable_values_"}
 )
 """The names under which Python keeps its own notes on a module or a class."""
 
@@ -120,9 +121,10 @@ class Description:
         if isinstance(value, type):
             return self._definition(value, value.__module__)
         if cls is ModuleType:
-            if not is_installed(value.__name__):
+            is_ours = package_of(value.__name__) == "hittable"
+            if not is_installed(value.__name__) or (is_ours and sys.modules[value.__name__] is not value):
                 raise IndescribableError(value)
-            if package_of(value.__name__) == "hittable":
+            if is_ours:
                 self.modules.add(value.__name__)
             return f"module {value.__name__}"
         if isinstance(value, np.dtype):
@@ -133,6 +135,8 @@ class Description:
         """Describe a class or a function."""
         package, name = package_of(module), f"{module}.{value.__qualname__}"
         if package == "hittable":
+            if isinstance(value, FunctionType) and value.__globals__ is not vars(sys.modules[module]):
+                raise IndescribableError(value)
             self.modules.add(module)
             name += self._summary(value, _annotations_of) if self._home is None else ""
         elif package not in _LIBRARIES and not package.startswith("namedtuple_"):
@@ -199,7 +203,7 @@ def is_immutable_type(cls: type) -> bool:
 
 
 def _annotations_of(definition: Any) -> Iterable[Any]:
-    return inspect.get_annotations(definition).items()
+    return [inspect.get_annotations(each) for each in getattr(definition, "__mro__", [definition])]
 
 
 def _layout_of(dtype: np.dtype[Any]) -> Iterable[Any]:
