@@ -37,7 +37,7 @@ class Compilation:
         text = (printed.value or b"").decode()
         _unlocked("DisposeString", printed)
         module = _unlocked("ParseAssembly", self._context, self._rewrite(text).encode(), error := ctypes.c_char_p())
-        if error:
+        if error or _unlocked("VerifyModule", module, error):  # code generation would end the process
             raise RuntimeError(error.value)
         self._rewritten = llvm.ModuleRef(module, self._context)
         return self._rewritten
