@@ -9,7 +9,7 @@ import re
 _UNNAMED = re.compile(r"(?<=%)(?=\d)|^(?=\d+:)")
 _DEFINITION = re.compile(r"  (%\S+) = (?:tail )?(\w+) (.*)")
 _MASK = r"<(\d+) x i1>"
-_OPERAND = r"(%[\w.]+|\w+ \(i1 \w+\)|<i1 [^>]*>|\w+)"
+_OPERAND = r"(%[-\w.]+|\w+ \(i1 \w+\)|<i1 [^>]*>|\w+)"
 _LOGIC = re.compile(rf"(?:disjoint )?{_MASK} {_OPERAND}, {_OPERAND}")
 _SELECT = re.compile(rf"(?:i1|<\d+ x i1>) {_OPERAND}, {_MASK} {_OPERAND}, <\d+ x i1> {_OPERAND}")
 _INCOMING = re.compile(rf"\[ {_OPERAND}, ")
