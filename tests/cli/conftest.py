@@ -1,3 +1,4 @@
+import gc
 import subprocess
 import sys
 from pathlib import Path
@@ -38,6 +39,7 @@ def hittable(monkeypatch, capsys):
         monkeypatch.setattr(sys, "argv", ["hittable", *arguments])
         with pytest.raises(SystemExit) as exited:
             main()
+        gc.unfreeze()
         return Outcome(exited.value.code, *capsys.readouterr())
 
     return run

@@ -81,3 +81,10 @@ def test_load_finds_installed_classes_and_a_users_own_hides_them(install, write)
     write("a.xml", "<ball/><egg/>")
     script = BALL + "assert [type(x).__module__ for x in ht.load('a.xml').world] == ['__main__', 'balls']"
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_file_that_a_plugin_leaves_open_is_written_at_exit(process, write, tmp_path):
+    source = BALL + "    def area(self):\n        return 1.0\nlog = open('log.txt', 'w')\nlog.write('ran')\n"
+    arguments = write("ball.xml", "<ball/>"), "--plugin", write("ball.py", source), "--size", "2x2", "--samples", "1"
+    assert process("render", *arguments).status == 0
+    assert (tmp_path / "log.txt").read_text() == "ran"

@@ -121,9 +121,11 @@ def render(
     with reporting(quiet=quiet):
         from hittable.cli.commands.render import Rendering
 
-        if not gc.isenabled():
-            gc.freeze()  # so that no collection, even the one at exit, goes through all that has been imported
-            gc.enable()
+        # Collections, and above all the one at exit, then skip what has been imported. That would keep a plugin's
+        # files from being closed, since our modules come to hold its classes.
+        if not plugins:
+            gc.freeze()
+        gc.enable()
         with using_plugins(plugins or []) as read_by_plugins:
             batch.protect_inputs(overrides.define, read_by_plugins)
             Rendering(batch, overrides, settings, output_options, checkpoints).run(scheduler)
