@@ -12,7 +12,7 @@ from hittable.accel.build.builder import Builder
 from hittable.accel.build.bvh import BOX_PADDING
 from hittable.accel.build.parts import Part, material_of
 from hittable.accel.build.structure import Structure, Traversable
-from hittable.accel.filters import Filters
+from hittable.accel.filters import NO_FILTERS, Filters
 from hittable.accel.intersect import shapes, surfaces
 from hittable.accel.layouts import ENTRY_PER_ROW, IN_CSG, MOVED, OVERRIDES, PLACEMENT, StructureKind
 from hittable.accel.rays import Search, traced
@@ -187,7 +187,7 @@ class Accelerator:
             has_cursors=search is Search.NEXT,
             is_any=search is Search.ANY,
             gap=packets.widest_gap(structure.bounds, sum(x.node_count for x in {structure, *meshes})),
-            filters=filters if meshes and filters and filters.program else None,
+            filters=filters or NO_FILTERS,
             has_triangles=bool(meshes),
             has_parts=structure.kind is StructureKind.PARTS,
         )

@@ -49,3 +49,6 @@ class Filters(Struct):
     @classmethod
     def of(cls, table: FilterTable, program: Program | None) -> "Filters":
         return cls(table, program.steps, len(program.steps), program) if program else cls(table, None, 0, None)
+
+
+NO_FILTERS = Filters.of(FilterTable(None, None), None)

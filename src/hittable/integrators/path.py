@@ -12,6 +12,7 @@ from hittable.runtime.program import ENGINE, Stages
 from hittable.runtime.queues import each_item
 from hittable.wavefront.alpha import AGAINST_LIGHT
 from hittable.wavefront.boxes import BoxList, box_table
+from hittable.wavefront.casters import compile_probes
 from hittable.wavefront.caustics.glass_shadows import may_meet_glass, spawn_glass_ray, trace_glass_rays
 from hittable.wavefront.caustics.photon_map import add_photon, choose_photon
 from hittable.wavefront.caustics.small_lights import brightest_small, irradiance_if_small
@@ -43,6 +44,8 @@ class PathIntegrator(Integrator):
         self._estimates = needs_estimates(scene)
         takes_light = self._estimates or has_evaluate(scene)
         self._samples_environment = takes_light and scene.environment.can_be_sampled
+        if takes_light and settings.bounces > 1:
+            compile_probes(scene.materials, scene.device)
         area_lights = scene.area_lights() if takes_light else []
         environment = scene.environment if self._samples_environment else None
         self._lighting = DirectLighting(scene.accelerator, area_lights, scene.lights, environment)

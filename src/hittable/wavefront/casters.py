@@ -47,6 +47,12 @@ class Casters(NamedTuple):
     extent: Corners
 
 
+def compile_probes(materials: SceneMaterials, device: Device) -> None:
+    """Start compiling all that `find_casters` runs, so that LLVM works on them at once."""
+    for group in materials.groups:
+        each_item(group.form.title, Queue(0, _PROBE), _probe, materials.table, group, 0).compiled(device)
+
+
 def find_casters(world: Accelerator, materials: SceneMaterials) -> Casters:
     entries = materials.table.entries
     lobes = np.zeros(len(entries), np.int32)

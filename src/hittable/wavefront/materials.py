@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from hittable.compiler.codegen.dtypes import F32, I32
 from hittable.compiler.codegen.emitter import emitter
 from hittable.compiler.codegen.structures import Record, staged
+from hittable.compiler.frontend.attributes import Property
 from hittable.compiler.frontend.interpreter import call
 from hittable.compiler.intrinsics.memory import Pointer, layout
 from hittable.compiler.objects.forms import Fixed, Form, Part, unpack, word_count
@@ -114,6 +115,20 @@ def textured_material(table: MaterialTable, form: Form, row: int, hit: Hit, repo
         return result
 
     return unpack(form, (table.words + row).words(word_count(form)), value), are_finite
+
+
+@staged
+def lazy_material(table: MaterialTable, form: Form, row: int, hit: Hit) -> Any:
+    """Return a material at a hit, for code that reads few of its fields. A texture is evaluated where it is read."""
+
+    def value(texture: Record, part: Part) -> Property:
+        return Property(_lazy_value, (texture, hit, part is F32, table.faults))
+
+    return unpack(form, (table.words + row).words(word_count(form)), value)
+
+
+def _lazy_value(arguments: tuple[Any, Hit, bool, Pointer]) -> Any:
+    return _texture_value(*arguments)[0]
 
 
 def _texture_value(texture: Any, hit: Hit, is_scalar: bool, faults: Pointer | None) -> tuple[Any, bool]:

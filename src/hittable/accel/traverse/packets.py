@@ -111,7 +111,7 @@ def _trace_mesh(stream: Stream, ray: View, bvh: Row, placement: int, origin: Vec
             corners = triangles.triangle_corners(pack, k, sheared)
             if bits(is_pierced := triangles.is_pierced(corners, sheared)):
                 face = triangles.face_number(pack, k)
-                if filters is not None and filter_at(filters.table, placement, face) != UNFILTERED:
+                if filters.count and filter_at(filters.table, placement, face) != UNFILTERED:
                     return False
                 _record(stream, ray, is_pierced, triangles.distance_to(corners, sheared), placement, face)
             k += 1

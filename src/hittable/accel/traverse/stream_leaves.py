@@ -40,8 +40,7 @@ def intersect_triangles(stream: Stream) -> None:
     each_step(steps, test, pack_of, PACK_WORDS)
     each(0, steps.count[0], list_pierced)
     for_each(pierced, lambda item: _measure(stream, steps[item.step], item.triangle))
-    if stream.root.filters is not None:
-        _filter(stream, stream.root.filters)
+    _filter(stream, stream.root.filters)
     for k in range(stream.hits.count[0]):
         hit = stream.hits[k]
         keep_hit(stream, stream.rays[hit.ray].ray, hit.t, hit.placement, hit.primitive)
@@ -57,7 +56,7 @@ def _measure(stream: Stream, step: Item, k: int) -> None:
     t = triangles.distance_to(triangles.triangle_corners(pack, k, sheared), sheared)
     hit = frame.ray, t, frame.placement, triangles.face_number(pack, k)
     if is_in_range(stream, t, frame.t_min, ray):
-        if filters is not None and (number := filter_at(filters.table, hit[2], hit[3])) != UNFILTERED:
+        if filters.count and (number := filter_at(filters.table, hit[2], hit[3])) != UNFILTERED:
             item = stream.candidates.push()
             item.number, item.ray.t, item.ray.placement, item.ray.primitive = hit
             item.filter, item.ray.origin, item.ray.direction = number, ray.origin, ray.direction

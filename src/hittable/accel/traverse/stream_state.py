@@ -95,7 +95,7 @@ class StreamRoot(Struct):
     has_cursors: int
     is_any: int
     gap: float
-    filters: Filters | None
+    filters: Filters
     has_triangles: bool
     has_parts: bool
 

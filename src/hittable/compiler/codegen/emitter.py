@@ -49,7 +49,7 @@ class Emitter:
         self.reads: set[str] = set()
         self.anchored = {"%first", "%second"}
         """Addresses that can be read even when no lane is active."""
-        self.indexed: dict[str, tuple[Any, Any, int, int]] = {}
+        self.indexed: dict[str, tuple[Any, Any, int, Any]] = {}
         """For some varying addresses: their uniform base, their index, its step in bytes, and an offset."""
         self.in_step = False
         """Whether all the threads of a GPU's block run this code, with the same values."""

@@ -50,7 +50,7 @@ class Items(View):
 
     def __init__(self, *fields: Any) -> None:
         super().__init__(*fields)
-        for name in ("words", "set_words"):
+        for name in ("word", "words", "set_word", "set_words"):
             if name in (self._layout.fields or ()):
                 raise Unsupported(f"a column cannot be named '{name}', which is a method of the items")
 
@@ -82,6 +82,13 @@ class Items(View):
     def words(self, name: str, count: int) -> list[Value]:
         """Load `count` columns from that of the field `name` on."""
         return [self._load(self._field(name)[1] + 4 * k, F32) for k in range(count)]
+
+    def word(self, number: Any) -> Value:
+        """Load the column with a number, which need not be a constant."""
+        return self._load(4 * number, I32)
+
+    def set_word(self, number: Any, word: Value) -> None:
+        self._store(4 * number, word)
 
     def set_words(self, name: str, words: list[Value]) -> None:
         for k, word in enumerate(words):

@@ -61,7 +61,7 @@ def offset(address: Value, index: Any, size: int) -> Value:
         emitter().anchored.add(result.name)
     if address.lanes < lanes and step.dtype is I32:
         emitter().indexed[result.name] = address, step, size, 0
-    elif type(index) is int and (known := emitter().indexed.get(address.name)):
+    elif lanes > getattr(index, "lanes", 1) and (known := emitter().indexed.get(address.name)):
         emitter().indexed[result.name] = *known[:3], known[3] + index * size
     return result
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from hittable.compiler.codegen.dtypes import ADDRESS, F32, DType
 from hittable.compiler.codegen.emitter import emitter
-from hittable.compiler.codegen.values import Value, emit
+from hittable.compiler.codegen.values import Value, call_llvm, emit
 
 
 def zeros(size: int) -> Value:
@@ -78,6 +78,9 @@ def _lane_by_lane(
 
 def permuted(values: Value, order: Value) -> Value:
     """Return `values[order[lane]]` in each lane. LLVM turns this pattern into one instruction where there is one."""
+    if emitter().width > values.lanes == 8 and values.dtype.bits == 32:  # AVX2: naming the instruction compiles sooner
+        name = "llvm.x86.avx2.permps" if values.dtype.is_float else "llvm.x86.avx2.permd"
+        return call_llvm(name, values.dtype, 8, values, order)
 
     def number(function: _Function, k: int) -> str:
         return function.lane(values.dtype.llvm, "%values", function.lane("i32", "%order", k))

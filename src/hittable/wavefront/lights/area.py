@@ -26,7 +26,7 @@ from hittable.wavefront.lights import light_bvh
 from hittable.wavefront.lights.csg import CsgLights, cap_area, on_result, row_of_cap, sample_cap
 from hittable.wavefront.lights.light_sampler import LightSampler, area_light_index, top_probability
 from hittable.wavefront.lights.mis import power_heuristic
-from hittable.wavefront.materials import MaterialGroup, MaterialTable, textured_material
+from hittable.wavefront.materials import MaterialGroup, MaterialTable, lazy_material
 from hittable.wavefront.specular_chain import CHAIN, chain_of, weight_after_chain
 from hittable.wavefront.wave import Wave
 
@@ -104,7 +104,7 @@ def emitted_radiance(lights: AreaLights, surface: Surface, direction: Vec3, dist
 
 
 def _emitted(lights: AreaLights, row: int, hit: Hit, direction: Vec3) -> Vec3:
-    material = textured_material(lights.materials, lights.group.form, row, hit)[0]
+    material = lazy_material(lights.materials, lights.group.form, row, hit)
     ray = Ray(hit.point - hit.t * direction, direction)
     return invoke(material, "emitted", TRIPLE, ray, hit) * alpha_of(material, hit.front_face)  # type: ignore[no-any-return]
 

@@ -16,7 +16,7 @@ from hittable.runtime.program import ENGINE, Loop, Stage
 from hittable.runtime.queues import Item, Queue, each_item
 from hittable.wavefront.compiled_scene import CompiledScene
 from hittable.wavefront.hit_record import hit_on
-from hittable.wavefront.materials import MaterialGroup, MaterialTable, is_emissive, textured_material
+from hittable.wavefront.materials import MaterialGroup, MaterialTable, is_emissive, lazy_material
 from hittable.wavefront.media import NO_MEDIUM, medium_of
 from hittable.wavefront.wave import Wave, is_nonzero, set_ray
 
@@ -86,7 +86,7 @@ def _classify(
     if number != group.number:
         return
     hit = hit_on(item.surface, ray.direction, ray.t, group.shift, has_shading_normals)
-    material = textured_material(table, group.form, row, hit)[0]
+    material = lazy_material(table, group.form, row, hit)
     medium = medium_of(material)
     precedence = where(medium[0] > 0.0, CLEAR, CATCHING if isinstance(material, ShadowCatcher) else OPAQUE)
     if is_emissive(group.form):

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 
 from hittable.accel.rays import Search
-from hittable.runtime.program import ENGINE, Stage, Stages, attributes_read
+from hittable.runtime.program import ENGINE, Stage, Stages
 from hittable.runtime.queues import each_item
 from hittable.wavefront.compiled_scene import CompiledScene
-from hittable.wavefront.hit_record import columns_for
 from hittable.wavefront.materials import MATERIAL_COLUMNS, MaterialGroup
 from hittable.wavefront.stages.coincident_faces import CoincidentFaces
 from hittable.wavefront.stages.sorting import find_material, sort_by_material
-from hittable.wavefront.stages.textures import evaluate_textures
+from hittable.wavefront.stages.textures import surface_columns, texture_stages
 from hittable.wavefront.wave import Wave
 
 
@@ -22,9 +21,10 @@ def intersection_stages(
     Also returns the SURFACE columns that they fill, which are only those that some class reads.
     """
     accelerator, table, coincident = scene.accelerator, scene.materials.table, CoincidentFaces(wave, scene)
-    textures = [each_item(x.form.title, wave.hits_on(x.number), evaluate_textures, wave, table, x) for x in groups]
-    reads = attributes_read([*textures, *on_hits, *coincident.classifying], scene.device)
-    columns = columns_for(reads, wave.has_shading_normals)
+    textures, columns = (
+        texture_stages(wave, scene, groups),
+        surface_columns(wave, scene, [*on_hits, *coincident.classifying]),
+    )
     needs, search = columns | MATERIAL_COLUMNS, Search.NEXT if wave.has_alpha else Search.CLOSEST
     return [
         *accelerator.intersect(wave.paths, search, scene.alpha_filters(for_shadows=False)),

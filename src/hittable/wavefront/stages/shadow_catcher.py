@@ -23,7 +23,7 @@ from hittable.runtime.queues import Item, each_item
 from hittable.wavefront.alpha import alpha_tested, is_passed
 from hittable.wavefront.hit_record import hit_on
 from hittable.wavefront.lights.environment import EnvironmentLight, radiance_toward
-from hittable.wavefront.materials import MaterialGroup, MaterialTable, is_emissive, textured_material
+from hittable.wavefront.materials import MaterialGroup, MaterialTable, is_emissive, lazy_material
 from hittable.wavefront.media import AIR, MEDIA
 from hittable.wavefront.path_state import Path
 from hittable.wavefront.stages.shadows import PASSED
@@ -124,6 +124,6 @@ def _pass_unless_light(item: Item, wave: Wave, table: MaterialTable, group: Mate
     if item.group == group.number:
         ray = item.ray
         hit = hit_on(item.surface, ray.direction, ray.t, group.shift, wave.has_shading_normals)
-        material = textured_material(table, group.form, item.row, hit)[0]
+        material = lazy_material(table, group.form, item.row, hit)
         if not _is_light(material, Ray(ray.origin + group.shift, ray.direction), hit):
             item.group = PASSED

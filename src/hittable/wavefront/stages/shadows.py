@@ -8,13 +8,13 @@ from hittable.accel.layouts import LAST, MISS
 from hittable.accel.rays import HitKey, Search
 from hittable.compiler.intrinsics.columns import Span, sift
 from hittable.kernel import Vec3
-from hittable.runtime.program import ENGINE, Loop, Stage, Stages, attributes_read
+from hittable.runtime.program import ENGINE, Loop, Stage, Stages
 from hittable.runtime.queues import Item, each_item, for_each
 from hittable.wavefront.alpha import AlphaTest, alpha_of, material_at
 from hittable.wavefront.compiled_scene import CompiledScene
-from hittable.wavefront.hit_record import columns_for
 from hittable.wavefront.materials import MATERIAL_COLUMNS
 from hittable.wavefront.stages.sorting import find_material
+from hittable.wavefront.stages.textures import surface_columns
 from hittable.wavefront.wave import Wave, add_radiance, is_nonzero, set_ray
 
 PASSED = -2
@@ -35,7 +35,7 @@ def trace_shadow_rays(wave: Wave, scene: CompiledScene, passing: Sequence[Stage]
     else:
         first = [*accelerator.intersect(rays, Search.ANY, filters), Stage(ENGINE, _keep_undecided, wave, filters.table)]
     dimming = [each_item(x.form.title, rays, _dim, AlphaTest.of(x, materials)) for x in materials.groups if x.has_alpha]
-    columns = columns_for(attributes_read([*passing, *dimming], accelerator.device), wave.has_shading_normals)
+    columns = surface_columns(wave, scene, [*passing, *dimming])
     crossing = [
         *accelerator.intersect(rays, Search.NEXT, filters),
         *accelerator.surfaces(rays, columns | MATERIAL_COLUMNS),

@@ -1,14 +1,29 @@
 """Evaluating a hit's textures and normal map, so that later stages read its material's fields as plain columns."""
 
+from collections.abc import Iterable
+
 from hittable.compiler.objects.forms import pack
 from hittable.compiler.objects.methods import all_finite
 from hittable.kernel import Hit, Vec3, dot, reflect, unit
-from hittable.runtime.queues import Item
-from hittable.wavefront.hit_record import hit_on
+from hittable.runtime.program import Loop, Stage, Stages, attributes_read
+from hittable.runtime.queues import Item, each_item
+from hittable.wavefront.compiled_scene import CompiledScene
+from hittable.wavefront.hit_record import columns_for, hit_on
 from hittable.wavefront.materials import MaterialGroup, MaterialTable, textured_material
 from hittable.wavefront.wave import Wave, drop_sample
 
 _LOWEST_REFLECTION = 0.05
+
+
+def texture_stages(wave: Wave, scene: CompiledScene, groups: Iterable[MaterialGroup]) -> Stages:
+    table = scene.materials.table
+    return [each_item(x.form.title, wave.hits_on(x.number), evaluate_textures, wave, table, x) for x in groups]
+
+
+def surface_columns(wave: Wave, scene: CompiledScene, stages: Iterable[Stage | Loop]) -> frozenset[str]:
+    """Return the SURFACE columns that some stages or any texture reads, so that most rays share their kernels."""
+    readers = [*texture_stages(wave, scene, scene.materials.groups), *stages]
+    return columns_for(attributes_read(readers, scene.device), wave.has_shading_normals)
 
 
 def evaluate_textures(item: Item, wave: Wave, table: MaterialTable, group: MaterialGroup) -> None:
