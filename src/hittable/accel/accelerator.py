@@ -147,7 +147,9 @@ class Accelerator:
         for kind, form in enumerate(self.kinds):
             if form and (items := [item for item in structure.listed if self.placements["kind"][item[0]] == kind]):
                 tables = allocated(np.array(items, shapes.LISTED), shapes.LISTED), len(items), self.placements
-                stages.append(Stage(form.title, shapes.intersect_list, rays, *tables, self.faults.flags, form, search))
+                arguments = rays, *tables, self.faults.flags, form
+                for each in (Search.CLOSEST, search) if search is Search.NEXT else (search,):
+                    stages.append(Stage(form.title, shapes.intersect_list, *arguments, each, search is Search.NEXT))
         whole = structure.target.address, (0, 0, 0), np.identity(3), 0, 0
         roots = [] if structure.is_empty else structure.few_instances or [(whole, structure)]
         return stages + [self._traversal(rays, search, filters, instance, inner) for instance, inner in roots]

@@ -9,8 +9,8 @@ from hittable.compiler.codegen.dtypes import ADDRESS, F32, I32
 from hittable.compiler.codegen.structures import staged
 from hittable.compiler.codegen.values import Value, emit
 from hittable.compiler.intrinsics.blocks import on_gpu
-from hittable.compiler.intrinsics.columns import Span, each
-from hittable.compiler.intrinsics.lanes import active_bits, bits, i32, lane_numbers, least, lowest_bit, spread, where
+from hittable.compiler.intrinsics.columns import Span, any_item, each
+from hittable.compiler.intrinsics.lanes import bits, i32, lane_numbers, least, lowest_bit, spread, where
 from hittable.compiler.intrinsics.maths import larger, smaller
 from hittable.compiler.intrinsics.memory import Pointer, layout
 from hittable.compiler.objects.forms import Form, unpack, word_count
@@ -103,7 +103,7 @@ def _record(test: ShapeTest, t: float, row: int, is_nan: bool) -> None:
 
 
 def _intersect(test: ShapeTest, shape: Any, row: int) -> None:
-    if test.search is Search.NEXT and (on_gpu() or active_bits(test.state.t_min != 0.0)):
+    if test.search is Search.NEXT:
         t = next_distance(test, shape, row)
     else:
         t = _first_distance(test, shape, test.state.t if test.search is Search.ANY else just_past(test.state.t))
@@ -162,10 +162,20 @@ def intersect_list(
     faults: Annotated[Array, I32],
     form: Form,
     search: Search,
+    has_cursors: int,
 ) -> None:
-    """Intersect every ray with each of a few shapes of one form, which are in no BVH."""
+    """Intersect rays with each of a few shapes of one form, which are in no BVH.
+
+    If the queue `has_cursors`, a search for the next hit takes the rays that have left their origins, and one for the
+    closest hit, which is quicker, takes the rest.
+    """
+
+    def is_taken(span: Span) -> bool:
+        return search is Search.ANY or ((has_cursors != 0) & (rays[span].ray.t_min != 0.0)) == (search is Search.NEXT)
 
     def intersect(span: Span, shape: Any, frame: tuple[Vec3, Matrix] | None, number: int, row: int) -> None:
+        if not is_taken(span):
+            return
         ray = rays[span].ray
         origin, direction, scale = ray.origin, ray.direction, 1.0
         if frame is not None:
@@ -174,6 +184,8 @@ def intersect_list(
             direction = direction * (1.0 / scale)
         _intersect(ShapeTest(ray, Ray(origin, direction), scale, number, faults, form, search), shape, row)
 
+    if search is Search.NEXT and not on_gpu() and not any_item(0, rays.count[0], is_taken):
+        return
     for k in range(count):
         number, row = listed[k].placement, listed[k].row
         placement = placements[number]

@@ -114,6 +114,14 @@ def each(start: int, end: int, body: Callable[..., None], *arguments: Any) -> No
     _shared_out(start, end, width(), _within, end, body, arguments)
 
 
+def any_item(start: int, end: int, test: Callable[[Span], Any]) -> bool:
+    """Return whether `test(span)` holds for any of the items from `start` to `end`. It is for the CPU only."""
+    found = 0
+    for first in range(start, end, width()):
+        found |= active_bits((Span(first).index < end) & test(Span(first)))
+    return found != 0
+
+
 def one_by_one(start: int, end: int, body: Callable[..., None], *arguments: Any) -> None:
     """Run `body(number, *arguments)` for the items from `start` to `end`, with no lanes."""
     _shared_out(start, end, 1, body, *arguments)
