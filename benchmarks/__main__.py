@@ -3,6 +3,8 @@ import sys
 
 NAMES = (
     "speed",
+    "cycles",
+    "geometry",
     "gpu",
     "noise",
     "plugins",

@@ -41,7 +41,7 @@ def compare(name, pair, with_mitsuba):
     ours, on_cpu = functools.partial(pair.render_ours, device="cuda"), pair.render_ours
     check_agreement(name, ours(CPU_SAMPLES), *(on_cpu(CPU_SAMPLES, seed=seed) for seed in (1, 2)))
     contenders = {"ours": (ours, SAMPLES), f"on {os.cpu_count()} cores": (on_cpu, CPU_SAMPLES)}
-    contenders |= {"cuda_ad_rgb": (pair.render_theirs, SAMPLES)} if with_mitsuba else {}
+    contenders |= {"cuda_ad_rgb": (pair.their_renderer("independent"), SAMPLES)} if with_mitsuba else {}
     seconds = interleaved(*(functools.partial(*each) for each in contenders.values()))
     rates = scenes.SIZE**2 * np.array([samples for _, samples in contenders.values()]) / seconds / 1e6
     for label, column in zip(contenders, rates.T, strict=True):
@@ -60,5 +60,5 @@ def main():
         options = sanitizer, "--tool", tool, "--error-exitcode", "1", "--report-api-errors", "no"
         print(f"compute-sanitizer's {tool}: {verdict(AGREEMENT, *options) if sanitizer else 'not installed'}")
     with_mitsuba = has_cuda_variant()
-    for name, (make, _) in SCENES.items():
+    for name, make in SCENES.items():
         compare(name, make(), with_mitsuba)

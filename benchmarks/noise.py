@@ -1,4 +1,4 @@
-"""Relative mean squared error at equal sample counts, beside Mitsuba with its default sampler."""
+"""Relative mean squared error at equal sample counts, beside Mitsuba with its best sampler."""
 
 import functools
 from pathlib import Path
@@ -27,8 +27,9 @@ def main():
         print(f"skipping the scene that needs {SUNRISE}")
     for name, make in makers.items():
         pair = make()
-        own, reference = pair.render_ours(REFERENCE_SAMPLES), pair.render_theirs(REFERENCE_SAMPLES)
-        ours, theirs = error(pair.render_ours, reference), error(pair.render_theirs, reference)
+        own, reference = pair.render_ours(REFERENCE_SAMPLES), pair.their_renderer("independent")(REFERENCE_SAMPLES)
+        ours = error(pair.render_ours, reference)
+        theirs = min(error(pair.their_renderer(sampler), reference) for sampler in scenes.SAMPLERS)
         print(
             f"{name}: {ours:.4f} against {theirs:.4f} = {ours / theirs:.2f}x, at {SAMPLES} samples;"
             f" ratio of means {own.mean() / reference.mean():.4f}"

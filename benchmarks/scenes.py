@@ -1,5 +1,8 @@
 """Scenes, each built twice. The caller has chosen Mitsuba's variant."""
 
+import contextlib
+import runpy
+import tempfile
 import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,6 +15,8 @@ from benchmarks.meshes import rock, rocks
 
 SIZE = 256
 FILES = Path(__file__).resolve().parents[2] / "shared" / "data" / "mitsuba"
+VERSUS = FILES.parents[1] / "versus"
+SAMPLERS = "independent", "multijitter", "ldsampler"
 FILM = {"type": "hdrfilm", "width": SIZE, "height": SIZE, "rfilter": {"type": "box"}}
 
 
@@ -19,14 +24,16 @@ class Pair(NamedTuple):
     ours: ht.Scene
     theirs: Any
     bounces: int
-    sensor: Any = 0
+    sensor: dict
 
     def render_ours(self, samples, **settings):
         settings |= {"size": (SIZE, SIZE), "bounces": self.bounces, "filter": "box", "progress": False}
         return ht.render(self.ours, samples=samples, **settings).rgb
 
-    def render_theirs(self, samples, seed=0):
-        return np.array(mi.render(self.theirs, sensor=self.sensor, spp=samples, seed=seed))
+    def their_renderer(self, sampler):
+        """Return a function of the samples and the seed."""
+        sensor = mi.load_dict(self.sensor | {"type": "perspective", "film": FILM, "sampler": {"type": sampler}})
+        return lambda samples, seed=0: np.array(mi.render(self.theirs, sensor=sensor, spp=samples, seed=seed))
 
 
 def rgb(color):
@@ -36,25 +43,30 @@ def rgb(color):
 def pair(world, parts, position, look_at, fov, bounces, **lighting):
     """Both renderers begin Russian roulette at the fifth bounce."""
     pose = mi.ScalarTransform4f().look_at(position, look_at, [0, 1, 0])
-    theirs = {
-        "type": "scene",
-        "integrator": {"type": "path", "max_depth": bounces + 1, "rr_depth": 5},
-        "sensor": {"type": "perspective", "fov": fov, "to_world": pose, "film": FILM},
-    }
-    return Pair(
-        ht.Scene(world, ht.Camera(position, look_at, fov=fov), **lighting), mi.load_dict(theirs | parts), bounces
-    )
+    integrator = {"type": "path", "max_depth": bounces + 1, "rr_depth": 5}
+    theirs = mi.load_dict({"type": "scene", "integrator": integrator} | parts)
+    ours = ht.Scene(world, ht.Camera(position, look_at, fov=fov), **lighting)
+    return Pair(ours, theirs, bounces, {"fov": fov, "to_world": pose})
 
 
-def from_file(name):
+def from_file(path):
     """With a square image of the file's vertical field of view, and a box filter."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ht.HittableWarning)
-        ours = ht.load(FILES / name / "scene.xml")
-    theirs = mi.load_file(str(FILES / name / "scene.xml"))
+        ours = ht.load(path)
+    theirs = mi.load_file(str(path))
     pose = mi.ScalarTransform4f(np.array(theirs.sensors()[0].world_transform().matrix).reshape(4, 4).tolist())
-    sensor = mi.load_dict({"type": "perspective", "fov": ours.camera.fov, "to_world": pose, "film": FILM})
-    return Pair(ours, theirs, ours.settings["bounces"], sensor)
+    return Pair(ours, theirs, ours.settings["bounces"], {"fov": ours.camera.fov, "to_world": pose})
+
+
+def published(name):
+    return from_file(FILES / name / "scene.xml")
+
+
+def generated(name):
+    """Write one of the ordinary scenes that come with the data, and load it."""
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        return from_file(Path(folder, runpy.run_path(VERSUS / "scenes.py")[name]()))
 
 
 def cornell_box(triangles=0):

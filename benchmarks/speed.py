@@ -1,8 +1,12 @@
-"""Time to equal error and samples per second, beside the faster of Mitsuba's two CPU variants on as many threads."""
+"""Time to equal error and samples per second, beside Mitsuba with its best sampler and its faster CPU variant."""
 
 import functools
 import itertools
+import multiprocessing
+import os
+import platform
 import sys
+from unittest import mock
 
 import drjit
 import mitsuba as mi
@@ -11,12 +15,18 @@ import numpy as np
 from benchmarks import scenes
 from benchmarks.timing import THREADS, interleaved, ratio
 
+SAMPLES = 64
 SCENES = {
-    "Cornell box": (scenes.cornell_box, 128),
-    "488 spheres": (scenes.spheres, 128),
-    "Cornell box, 1M triangles": (functools.partial(scenes.cornell_box, 1_000_000), 32),
+    "Cornell box": scenes.cornell_box,
+    "488 spheres": scenes.spheres,
+    "Cornell box, 1M triangles": functools.partial(scenes.cornell_box, 1_000_000),
 }
-FILES = {"cornell-box": 64, "veach-mis": 64, "veach-bidir": 32, "staircase2": 32}
+FILES = {
+    **{x: functools.partial(scenes.published, x) for x in ("cornell-box", "veach-mis", "veach-bidir", "staircase2")},
+    **{x: functools.partial(scenes.generated, x) for x in ("textured_model", "herd", "foliage", "many_lamps")},
+}
+ONLY_SCALAR = {"herd"}
+"""Mitsuba's LLVM variant takes many minutes to compile a scene with hundreds of instances."""
 
 
 def check_agreement(name, ours, theirs, theirs_again):
@@ -37,43 +47,62 @@ class Contender:
         self.images.append(self._render(seed=next(self._seeds)))
 
     def error(self, reference):
-        """The relative mean squared error, from the variance between seeds."""
-        return np.mean(np.var(self.images, axis=0, ddof=1, dtype=float) / (np.square(reference) + 0.01))
+        """The relative variance between seeds, without the worst 0.1%, since a few fireflies would decide it."""
+        errors = np.sort(np.var(self.images, axis=0, ddof=1, dtype=float) / (np.square(reference) + 0.01), axis=None)
+        return errors[: int(0.999 * errors.size)].mean()
 
 
-def faster_variant(make):
+def faster_variant(name, make):
     seconds = {}
-    for variant in ("llvm_ad_rgb", "scalar_rgb"):
+    for variant in ("scalar_rgb",) if name in ONLY_SCALAR else ("llvm_ad_rgb", "scalar_rgb"):
         mi.set_variant(variant)
-        seconds[variant] = interleaved(functools.partial(make().render_theirs, 8), rounds=1).item()
+        seconds[variant] = interleaved(functools.partial(make().their_renderer("independent"), 16), rounds=1).item()
     return min(seconds, key=seconds.get)
 
 
-def compare(name, make, samples):
-    """Returns the gain in time to equal error."""
-    mi.set_variant(variant := faster_variant(make))
+def our_rate(make):
+    mi.set_variant("scalar_rgb")
+    seconds = interleaved(functools.partial(make().render_ours, SAMPLES, threads=THREADS))
+    return scenes.SIZE**2 * SAMPLES / np.median(seconds) / 1e6
+
+
+def rate_with_avx2(make):
+    """Measure in a new process, since each chooses its CPU model once."""
+    with mock.patch.dict(os.environ, HITTABLE_CPU="x86-64-v3"), multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply(our_rate, [make])
+
+
+def compare(name, make):
+    mi.set_variant(variant := faster_variant(name, make))
     pair = make()
-    ours = Contender(functools.partial(pair.render_ours, samples, threads=THREADS))
-    theirs = Contender(functools.partial(pair.render_theirs, samples))
-    seconds, reference = interleaved(ours, theirs), pair.render_ours(4 * samples, threads=THREADS)
+    ours = Contender(functools.partial(pair.render_ours, SAMPLES, threads=THREADS))
+    peers = [Contender(functools.partial(pair.their_renderer(sampler), SAMPLES)) for sampler in scenes.SAMPLERS]
+    seconds = interleaved(ours, *peers)
+    reference = np.mean([each.images for each in (ours, *peers)], axis=(0, 1))
+    errors, medians = np.array([each.error(reference) for each in (ours, *peers)]), np.median(seconds, axis=0)
+    best = 1 + np.argmin((errors * medians)[1:])
     if name in SCENES:
-        check_agreement(name, ours.images[0], *theirs.images[:2])
-    errors, speeds = ours.error(reference) / theirs.error(reference), seconds[:, 1] / seconds[:, 0]
-    rates = scenes.SIZE**2 * samples / np.median(seconds, axis=0) / 1e6
-    print(
-        f"{name}, {variant}: {ratio(speeds, errors)} sooner to equal error; {rates[0]:.2f}M samples/s against"
-        f" {rates[1]:.2f}M, {ratio(speeds, 1)}; error {errors:.2f}x;"
-        f" means {np.mean(ours.images, dtype=float) / np.mean(theirs.images, dtype=float):.4f}x"
+        check_agreement(name, ours.images[0], *peers[0].images[:2])
+    error, speeds, rates = (
+        errors[0] / errors[best],
+        seconds[:, best] / seconds[:, 0],
+        SAMPLES * scenes.SIZE**2 / medians,
     )
-    return np.median(speeds) / errors
+    avx2 = f"; {rate_with_avx2(make):.2f}M as x86-64-v3" if platform.machine() in ("x86_64", "AMD64") else ""
+    print(
+        f"{name}, {variant}, {scenes.SAMPLERS[best - 1]}: {ratio(speeds, error)} sooner to equal error;"
+        f" {rates[0] / 1e6:.2f}M samples/s against {rates[best] / 1e6:.2f}M, {ratio(speeds, 1)}{avx2}; error {error:.2f}x;"
+        f" means {np.mean(ours.images, dtype=float) / np.mean(peers[best - 1].images, dtype=float):.4f}x",
+        flush=True,
+    )
 
 
 def main():
     drjit.set_thread_count(THREADS)
-    for name, (make, samples) in SCENES.items():
-        compare(name, make, samples)
+    for name, make in SCENES.items():
+        compare(name, make)
     if not scenes.FILES.is_dir():
         print(f"skipped: the third-party scenes in {scenes.FILES}")
         return
-    gains = [compare(name, functools.partial(scenes.from_file, name), samples) for name, samples in FILES.items()]
-    print(f"the geometric mean over those files: {np.exp(np.log(gains).mean()):.2f}x")
+    for name, make in FILES.items():
+        compare(name, make)

@@ -40,7 +40,8 @@ def transformed_boxes(parts: Boxes, matrices: NDArray[np.float64]) -> Boxes:
     middle, half = linear @ centers.T, np.abs(linear) @ halves.T
     low, high = (middle - half).min(axis=2), (middle + half).max(axis=2)
     padding = (high - low).max(axis=1, keepdims=True) * 2.0**-19  # a ray is rounded on its way into an instance
-    return np.hstack([low - padding, high + padding]) + np.tile(matrices[:, :3, 3], 2)
+    boxes: Boxes = np.hstack([low - padding, high + padding]) + np.tile(matrices[:, :3, 3], 2)
+    return boxes
 
 
 def finite_union(some_boxes: list[Boxes]) -> Boxes | None:

@@ -106,7 +106,7 @@ class StreamRoot(Struct):
 
 
 class Stream(NamedTuple):
-    """The state of a stream. Rays that hit the root's bounds are `waiting`, in its frame, for a stack that is `idle`."""
+    """The state of a stream. Rays that hit the root's bounds are `waiting` for a frame that is `idle`."""
 
     root: StreamRoot
     rays: Queue

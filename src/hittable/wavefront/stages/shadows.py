@@ -28,12 +28,12 @@ def trace_shadow_rays(wave: Wave, scene: CompiledScene, passing: Sequence[Stage]
     """
     rays, accelerator, materials = wave.shadow_rays, scene.accelerator, scene.materials
     filters = scene.alpha_filters(for_shadows=True)
-    if not filters and not passing:
-        return [*accelerator.intersect(rays, Search.ANY), Stage(ENGINE, _add_unblocked, wave)]
     if passing:
-        first = [each_item(ENGINE, rays, _add_cursor)]
-    else:
+        first: Stages = [each_item(ENGINE, rays, _add_cursor)]
+    elif filters:
         first = [*accelerator.intersect(rays, Search.ANY, filters), Stage(ENGINE, _keep_undecided, wave, filters.table)]
+    else:
+        return [*accelerator.intersect(rays, Search.ANY), Stage(ENGINE, _add_unblocked, wave)]
     dimming = [each_item(x.form.title, rays, _dim, AlphaTest.of(x, materials)) for x in materials.groups if x.has_alpha]
     columns = surface_columns(wave, scene, [*passing, *dimming])
     crossing = [

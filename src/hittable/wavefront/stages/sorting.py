@@ -10,7 +10,7 @@ from hittable.compiler.intrinsics.blocks import on_gpu
 from hittable.compiler.intrinsics.columns import Span, each
 from hittable.compiler.intrinsics.lanes import active_bits, spread
 from hittable.compiler.objects.methods import all_finite
-from hittable.runtime.queues import Item, for_each
+from hittable.runtime.queues import Item
 from hittable.wavefront.materials import MaterialTable
 from hittable.wavefront.media import MEDIA
 from hittable.wavefront.wave import Wave, drop_sample
@@ -50,9 +50,9 @@ def sort_by_material(wave: Wave, groups: int, columns: tuple[str, ...]) -> None:
         if paths[span].group == group:
             hits.push().group = span.index
 
-    def pack(item: Item, group: int) -> None:
-        if item.group == group:
-            _copy(item, hits.push(), runs)
+    def pack(span: Span, group: int) -> None:
+        if paths[span].group == group:
+            _copy(paths[span], hits.push(), runs)
 
     hits.count[0] = 0
     for group in range(groups):
@@ -63,7 +63,7 @@ def sort_by_material(wave: Wave, groups: int, columns: tuple[str, ...]) -> None:
             each(start, end, lambda span: _copy(paths[hits[span].group], hits[span], runs))
         else:
             hits.count[0] = start
-            for_each(paths, lambda item, group=group: pack(item, group))
+            each(0, paths.count[0], pack, group)
     paths.count[0] = 0
 
 
