@@ -8,11 +8,9 @@ from numpy.typing import NDArray
 
 from hittable.geometry.mesh.mesh import Mesh
 from hittable.geometry.shape import Shape, row_boxes
-from hittable.geometry.support import BOX_DIRECTIONS, Bounds, Leaf, bounds_from, box_support, support_of
-from hittable.geometry.transform import Matrix
+from hittable.geometry.support import Bounds, Leaf, LeafSet, Placed, box_support
 from hittable.kernel import Vec3, length
 
-Placed = tuple[Leaf, Matrix]
 Boxes = NDArray[np.floating[Any]]
 """The lowest and highest corners of some parts, of shape (N, 6)."""
 
@@ -43,17 +41,31 @@ class _Bulk(NamedTuple):
 
 def without_strays(placed: Sequence[Placed]) -> Sequence[Placed]:
     """Drop stray rows, triangles and leaves from bounded leaves, if that more than halves their extent."""
-    trimmed = {key: _trimmed(leaf) for key, leaf in {id(leaf): leaf for leaf, _ in placed}.items()}
+    kept = _kept(placed, {})
+    return kept if kept is not placed and _diagonal(kept) < _diagonal(placed) / 2 else placed
+
+
+def _kept(placed: Sequence[Placed], trimmed: dict[int, Leaf]) -> Sequence[Placed]:
+    """Return the leaves without their strays, or `placed` itself if it has none. `trimmed` has the leaves done so far."""
+    for leaf, _ in placed:
+        if id(leaf) not in trimmed:
+            trimmed[id(leaf)] = _trimmed(leaf, trimmed)
     kept = [(trimmed[id(leaf)], matrix) for leaf, matrix in placed]
-    if len(kept) >= _FEWEST_PARTS:
-        boxes = _world_boxes(kept)
-        kept = [kept[k] for k in np.flatnonzero(~_are_strays(boxes, *_reach(boxes)))]
-    if len(kept) == len(placed) and all(new is old for (new, _), (old, _) in zip(kept, placed, strict=True)):
-        return placed
-    return kept if _diagonal(kept) < _diagonal(placed) / 2 else placed
+    counts = np.array([leaf.count if isinstance(leaf, LeafSet) else 1 for leaf, _ in kept], float)
+    if counts.sum() >= _FEWEST_PARTS:
+        boxes = LeafSet(kept).boxes
+        # A set of leaves weighs as much as they do together.
+        steps = int(min(counts.sum(), max(len(boxes), _MOST_SAMPLED)))
+        sample = boxes[np.searchsorted(counts.cumsum(), (np.arange(steps) + 0.5) * (counts.sum() / steps))]
+        kept = [kept[k] for k in np.flatnonzero(~_are_strays(boxes, *_reach(sample)))]
+    is_same = len(kept) == len(placed) and all(new is old for (new, _), (old, _) in zip(kept, placed, strict=True))
+    return placed if is_same else kept
 
 
-def _trimmed(leaf: Leaf) -> Leaf:
+def _trimmed(leaf: Leaf, trimmed: dict[int, Leaf]) -> Leaf:
+    if isinstance(leaf, LeafSet):
+        kept = _kept(leaf.placed, trimmed)
+        return leaf if kept is leaf.placed else LeafSet(kept)
     count = len(leaf.faces) if isinstance(leaf, Mesh) else (leaf._rows or 1) if isinstance(leaf, Shape) else 1
     if count < _FEWEST_PARTS:
         return leaf
@@ -70,13 +82,6 @@ def _part_boxes(leaf: Any, step: int) -> Boxes:
         return row_boxes(leaf)[::step]
     a, b, c = (leaf.vertices[corner] for corner in leaf.faces[::step].T)
     return np.hstack([np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)])
-
-
-def _world_boxes(placed: Sequence[Placed]) -> Boxes:
-    low, high = np.array([leaf.bounds() for leaf, _ in placed]).swapaxes(0, 1)[:, :, None]
-    matrices = np.array([matrix for _, matrix in placed])
-    linear, offset = matrices[:, :3, :3], matrices[:, :3, 3]
-    return np.hstack([offset - box_support(low, high, -linear), offset + box_support(low, high, linear)])
 
 
 def _reach(boxes: Boxes) -> tuple[NDArray[np.float64], float]:
@@ -98,5 +103,5 @@ def _measured(boxes: Boxes, middle: NDArray[np.float64]) -> tuple[Any, Any]:
 
 
 def _diagonal(placed: Sequence[Placed]) -> float:
-    low, high = bounds_from(support_of(placed, BOX_DIRECTIONS, finite_only=True))
+    low, high = LeafSet(placed).bounds()
     return length(high - low)

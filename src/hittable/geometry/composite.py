@@ -1,8 +1,9 @@
 """The base of hittables that are made of others."""
 
 import dataclasses
-from collections.abc import Iterator
-from typing import Any, TypeVar
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any, TypeAlias, TypeVar
 
 from hittable.fields.convert import argument
 from hittable.fields.kinds import Kind
@@ -10,12 +11,16 @@ from hittable.fields.wording import call
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.intervals import Interior, Intervals, union_of
 from hittable.geometry.keywords import checked_material, checked_name
-from hittable.geometry.nesting import check_expansion, recursing
-from hittable.geometry.support import Leaf
-from hittable.geometry.transform import Matrix
+from hittable.geometry.nesting import MANY, check_expansion, recursing, repeated_in
+from hittable.geometry.support import Leaf, LeafSet, Placed, split_by_boundedness
+from hittable.geometry.transform import IDENTITY, Matrix
 from hittable.kernel import Hit, Ray, Vec3
 
 Found = TypeVar("Found", Hit, Interior)
+LeavesOf: TypeAlias = Callable[[Hittable], list[Placed]]
+"""Gives the leaves of a hittable, in its own frame."""
+
+_NESTED = "bounds: intersections and clipped hittables are"
 
 
 class Composite(Hittable):
@@ -52,17 +57,20 @@ class Composite(Hittable):
                 return self._apply_material(interior)
         return None
 
-    def _leaves(self, matrix: Matrix) -> Iterator[tuple[Leaf, Matrix]]:
-        pending: list[tuple[Any, Matrix]] = [(self, matrix)]
-        with recursing("bounds: intersections and clipped hittables are", check_expansion(self)):
-            while pending:
-                part, matrix = pending.pop()
-                if isinstance(part, Composite):
-                    pending += reversed(list(part._parts(matrix)))
-                else:
-                    yield part, matrix
+    def _leaves(self, matrix: Matrix) -> Iterator[Placed]:
+        with recursing(_NESTED, check_expansion(self)):
+            yield from _leaves_under(self, matrix, {})
 
-    def _parts(self, matrix: Matrix) -> Iterator[tuple[Hittable | Leaf, Matrix]]:
+    def _bounding_leaves(self) -> list[Placed]:
+        (repeated, depth), known = repeated_in(self), dict[int, list[Placed]]()
+        with recursing(_NESTED, depth):
+            for node in repeated:
+                leaves = _leaves_under(node, IDENTITY, known)
+                bounded, others = split_by_boundedness(leaves)
+                known[id(node)] = [(LeafSet(bounded), IDENTITY), *others] if len(bounded) >= MANY else leaves
+            return _leaves_under(self, IDENTITY, known)
+
+    def _parts(self, matrix: Matrix, leaves_of: LeavesOf) -> Iterator[tuple[Hittable | Leaf, Matrix]]:
         """Yields the hittables or leaves that bound it, one level down, each with its object-to-world transform."""
         return ((child, matrix) for child in self._children())
 
@@ -71,3 +79,19 @@ class Composite(Hittable):
 
     def _keyword_values(self) -> list[tuple[str, object]]:
         return [("material", self.material), ("override", self.override or None), ("name", self.name)]
+
+
+def _leaves_under(root: Hittable, matrix: Matrix, known: dict[int, list[Placed]]) -> list[Placed]:
+    """Returns a hittable's leaves under a transform. `known` has those of some composites, in their own frames."""
+    leaves_of = functools.partial(_leaves_under, matrix=IDENTITY, known=known)
+    leaves: list[Placed] = []
+    pending: list[tuple[Any, Matrix]] = [(root, matrix)]
+    while pending:
+        part, matrix = pending.pop()
+        if id(part) in known:
+            leaves += [(leaf, matrix @ inner) for leaf, inner in known[id(part)]]
+        elif isinstance(part, Composite):
+            pending += reversed(list(part._parts(matrix, leaves_of)))
+        else:
+            leaves.append((part, matrix))
+    return leaves

@@ -13,7 +13,7 @@ from hittable.fields.wording import brief
 from hittable.geometry import transform
 from hittable.geometry.intervals import Interior, Intervals
 from hittable.geometry.nesting import check_expansion, recursing
-from hittable.geometry.support import BOX_DIRECTIONS, Bounds, Leaf, bounds_from, support_of
+from hittable.geometry.support import BOX_DIRECTIONS, Bounds, Leaf, Placed, bounds_from, support_of
 from hittable.geometry.transform import IDENTITY, Matrix
 from hittable.kernel import Hit, Ray, Vec3
 from hittable.materials.material import Material
@@ -69,7 +69,7 @@ class Hittable:
 
         Something empty gives (+inf, -inf).
         """
-        return bounds_from(support_of(self._leaves(IDENTITY), BOX_DIRECTIONS, finite_only=False))
+        return bounds_from(support_of(self._bounding_leaves(), BOX_DIRECTIONS, finite_only=False))
 
     def translated(self, offset: Any) -> "Instance":
         """Returns it moved by `offset`."""
@@ -151,6 +151,10 @@ class Hittable:
     def _describe(self) -> str:
         """Returns its own line of the repr, without its children."""
 
+    def _bounding_leaves(self) -> list[Placed]:
+        """Returns leaves that fill the same space as `_leaves`, with one for each instance of a large, repeated part."""
+        return list(self._leaves(IDENTITY))
+
     def _solid_complaint(self) -> str | None:
         """Returns why this node, apart from its children, cannot be a CSG operand, or None if it can."""
         return None
@@ -174,7 +178,7 @@ class Hittable:
 
     def _finite_support(self, directions: Sequence[Vec3]) -> list[float]:
         """Returns the support of the bounded parts along each direction, or -inf if there are none."""
-        return support_of(self._leaves(IDENTITY), directions, finite_only=True)
+        return support_of(self._bounding_leaves(), directions, finite_only=True)
 
     def _instance(self, **arguments: Any) -> "Instance":
         return self._composites.instance(self, **arguments)

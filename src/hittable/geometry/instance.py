@@ -8,7 +8,7 @@ from typing import Any
 
 from hittable.fields.immutable import Immutable
 from hittable.fields.wording import call
-from hittable.geometry.composite import Composite
+from hittable.geometry.composite import Composite, LeavesOf
 from hittable.geometry.hittable import Hittable, checked_hittable, is_traceable
 from hittable.geometry.intervals import Interior, Intervals, t_error_of
 from hittable.geometry.surface import normalized, unit_across
@@ -100,7 +100,7 @@ class Instance(Composite, Immutable):
         )
         return self._apply_material(placed)
 
-    def _parts(self, matrix: Matrix) -> Iterator[tuple[Hittable, Matrix]]:
+    def _parts(self, matrix: Matrix, leaves_of: LeavesOf) -> Iterator[tuple[Hittable, Matrix]]:
         yield self.child, matrix @ self.transform
 
     def _children(self) -> Sequence[Hittable]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -16,6 +17,9 @@ MAX_NESTING = 10_000
 
 MOST_COPIES = 2**24
 """Nesting may multiply out to at most this many shapes, meshes and instances. An array of shapes counts as one."""
+
+MANY = 10
+"""A hittable that occurs this often is measured once. If it also has this many leaves, they then count as one."""
 
 _SAFE_RECURSION = 150
 """What recurses takes up to five calls for a level, and Python allows 1,000."""
@@ -50,6 +54,32 @@ def check_expansion(root: Hittable) -> int:
         counts[id(node)] = sum(counts.get(id(child), 1) for child in node._children())
     check_count(counts.get(id(root), 1))
     return depth
+
+
+def repeated_in(root: Hittable) -> tuple[list[Hittable], int]:
+    """Return the composites that are worth measuring once, each after those inside it, and the depth of the nesting.
+
+    Refuses a hittable that is too large even if the innermost of those count as one object each.
+    """
+    composites, depth = composites_in(root)
+    occurrences, of_parents = Counter({id(root): 1}), Counter[int]()
+    for node in reversed(composites):
+        for key in (id(child) for child in node._children() if child._children()):
+            occurrences[key] += occurrences[id(node)]
+            of_parents[key] = max(of_parents[key], occurrences[id(node)])
+    # Each must occur twice as often as its parents, which keeps them from nesting deeply.
+    repeated = {id(x): x for x in composites if occurrences[id(x)] >= max(MANY, 2 * of_parents[id(x)])}
+    counts, has_repeats = dict[int, int](), set[int]()
+    for node in composites:
+        keys = list(map(id, node._children()))
+        counts[id(node)] = sum(counts.get(key, 1) for key in keys)
+        if not has_repeats.isdisjoint(keys):
+            has_repeats.add(id(node))
+        elif id(node) in repeated and counts[id(node)] >= MANY:
+            has_repeats.add(id(node))
+            counts[id(node)] = 1
+    check_count(counts.get(id(root), 1))
+    return list(repeated.values()), depth
 
 
 def check_count(total: int) -> None:

@@ -1,5 +1,6 @@
 """Support functions, the greatest dot product of a direction with a point of a shape. They give tight bounds."""
 
+import functools
 import math
 from collections.abc import Iterable, Sequence
 from typing import Any, Protocol, TypeAlias
@@ -25,6 +26,10 @@ class Leaf(Protocol):
         """The greatest dot product of `direction`, which has any length, with a point of the leaf."""
 
 
+Placed: TypeAlias = tuple[Leaf, Matrix]
+"""A leaf with its transform."""
+
+
 def bounds_from(supports: Sequence[float]) -> Bounds:
     """Returns the box with these supports along `BOX_DIRECTIONS`."""
     return 0.0 - Vec3(*supports[:3]), Vec3(*supports[3:])
@@ -38,29 +43,73 @@ def box_support(low: Any, high: Any, directions: Any) -> NDArray[np.float64]:
     return supports
 
 
-def support_of(placed: Iterable[tuple[Leaf, Matrix]], directions: Sequence[Vec3], finite_only: bool) -> list[float]:
+def split_by_boundedness(placed: Iterable[Placed]) -> tuple[list[Placed], list[Placed]]:
+    """Returns the leaves that are bounded and not empty, and the others."""
+    bounded, others = list[Placed](), list[Placed]()
+    for each in placed:
+        low, high = each[0].bounds()
+        (bounded if all(map(math.isfinite, (*low, *high))) else others).append(each)
+    return bounded, others
+
+
+def support_of(placed: Iterable[Placed], directions: Sequence[Vec3], finite_only: bool) -> list[float]:
     """Returns the exact support, along each direction, of leaves under their transforms."""
-    pairs = list(placed)
-    boxes = np.array([(*low, *high) for low, high in (leaf.bounds() for leaf, _ in pairs)], dtype=float).reshape(-1, 6)
-    keep = (boxes[:, :3] <= boxes[:, 3:]).all(axis=1)
-    if finite_only:
-        keep &= np.isfinite(boxes).all(axis=1)
-    boxes = boxes[keep]
-    leaves = [pairs[index][0] for index in np.flatnonzero(keep)]
-    matrices = np.array([matrix for _, matrix in pairs]).reshape(-1, 4, 4)[keep, :3]
-    return [_farthest(leaves, boxes, np.asarray(direction, dtype=float) @ matrices) for direction in directions]
+    return list(map(LeafSet(placed, finite_only)._support, directions))
 
 
-def _farthest(leaves: list[Leaf], boxes: NDArray[np.float64], planes: NDArray[np.float64]) -> float:
-    """Returns the greatest support. `planes` has the direction in each leaf's space, and its origin's support."""
-    directions, offsets = planes[:, :3], planes[:, 3]
-    estimates = box_support(boxes[:, :3], boxes[:, 3:], directions) + offsets
-    best = -math.inf
-    # A box never falls short of its leaf, so among many instances few need their vertices read.
-    for index in np.argsort(-estimates):
-        if estimates[index] <= best:
-            break
-        if np.count_nonzero(directions[index]) <= 1:
-            return float(estimates[index])
-        best = max(best, leaves[index]._support(Vec3(*directions[index].tolist())) + float(offsets[index]))
-    return best
+class LeafSet:
+    """A leaf that is other leaves under their transforms. `boxes` has the box around each of those, in this frame."""
+
+    def __init__(self, placed: Iterable[Placed], finite_only: bool = False) -> None:
+        pairs = list(placed)
+        boxes = np.array([(*low, *high) for low, high in (leaf.bounds() for leaf, _ in pairs)], float).reshape(-1, 6)
+        keep = (boxes[:, :3] <= boxes[:, 3:]).all(axis=1)
+        if finite_only:
+            keep &= np.isfinite(boxes).all(axis=1)
+        self.placed = [pairs[index] for index in np.flatnonzero(keep)]
+        self.count: int = sum(leaf.count if isinstance(leaf, LeafSet) else 1 for leaf, _ in self.placed)
+        self._own_boxes = boxes[keep]
+        self._matrices = np.array([matrix for _, matrix in self.placed]).reshape(-1, 4, 4)[:, :3]
+
+    @functools.cached_property
+    def boxes(self) -> NDArray[np.float64]:
+        low, high = self._own_boxes[:, None, :3], self._own_boxes[:, None, 3:]
+        linear, offset = self._matrices[:, :, :3], self._matrices[:, :, 3]
+        sides = offset - box_support(low, high, -linear), offset + box_support(low, high, linear)
+        return np.asfortranarray(np.hstack(sides))
+
+    def bounds(self) -> Bounds:
+        return self._bounds
+
+    @functools.cached_property
+    def _bounds(self) -> Bounds:
+        return bounds_from([self._support(direction) for direction in BOX_DIRECTIONS])
+
+    def _support(self, direction: Vec3) -> float:
+        planes = np.asarray(direction, dtype=float) @ self._matrices
+        estimates = box_support(self._own_boxes[:, :3], self._own_boxes[:, 3:], planes[:, :3]) + planes[:, 3]
+        return self._farthest(direction, estimates, -math.inf)
+
+    def _support_beyond(self, direction: Vec3, least: float) -> float:
+        """Returns the support of bounded leaves, or `least` if that is more. One product rules out most of them."""
+        along = np.array(direction)
+        estimates = self.boxes @ np.concatenate([along.clip(max=0.0), along.clip(min=0.0)])
+        return self._farthest(direction, estimates, least)
+
+    def _farthest(self, direction: Vec3, estimates: NDArray[np.float64], best: float) -> float:
+        """Returns the greatest of `best` and the leaves' supports, given an upper bound on each of those."""
+        # A box never falls short of its leaf, so among many instances few need their vertices read.
+        candidates = np.flatnonzero(estimates > best)
+        for index in candidates[np.argsort(-estimates[candidates])]:
+            if estimates[index] <= best:
+                break
+            *components, offset = (np.asarray(direction, dtype=float) @ self._matrices[index]).tolist()
+            leaf, local = self.placed[index][0], Vec3(*components)
+            if components.count(0.0) >= 2:
+                support = float(box_support(self._own_boxes[index, :3], self._own_boxes[index, 3:], local))
+            elif isinstance(leaf, LeafSet):
+                support = leaf._support_beyond(local, best - offset)
+            else:
+                support = leaf._support(local)
+            best = max(best, support + offset)
+        return best

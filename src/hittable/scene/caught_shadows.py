@@ -12,14 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.cameras.frame import horizontal_axes
-from hittable.cameras.strays import Placed
 from hittable.cameras.subject import Subject, framed_leaves
 from hittable.fields.plugin import provides
+from hittable.geometry.composite import LeavesOf
 from hittable.geometry.group import Group
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.instance import Instance
-from hittable.geometry.nesting import check_expansion
-from hittable.geometry.support import BOX_DIRECTIONS, Bounds, bounds_from, support_of
+from hittable.geometry.nesting import MANY, repeated_in
+from hittable.geometry.support import BOX_DIRECTIONS, Bounds, Placed, bounds_from, support_of
 from hittable.geometry.transform import IDENTITY, Matrix
 from hittable.kernel import Ray, Vec3, dot, sample_sphere
 from hittable.lights.background import TO_LOCAL, Background
@@ -46,6 +46,20 @@ class _Part(NamedTuple):
     node: Hittable
     matrix: Matrix
     material: Material | None
+
+    def under(self, matrix: Matrix) -> "_Part":
+        return _Part(self.node, matrix @ self.matrix, self.material)
+
+
+class _PartGroup(Group):
+    """A group of parts, which is only ever measured."""
+
+    def __init__(self, parts: Sequence[_Part]) -> None:
+        super().__init__(part.node for part in parts)
+        self.parts = parts
+
+    def _parts(self, matrix: Matrix, leaves_of: LeavesOf) -> Iterator[tuple[Hittable, Matrix]]:
+        return ((part.node, matrix @ part.matrix) for part in self.parts)
 
 
 class _Points(NamedTuple):
@@ -76,8 +90,7 @@ def objects_and_shadows(
     world: Hittable, lights: Sequence[Light], background: Background, up: str
 ) -> tuple[Sequence[Placed], list[Placed]]:
     """Return a world's leaves but for its catchers, which cannot be seen, and leaves for the shadows on those."""
-    check_expansion(world)
-    parts = list(_parts(world))
+    parts = _parts(world)
     catchers = [part for part in parts if isinstance(part.material, ShadowCatcher)]
     others = [part for part in parts if not isinstance(part.material, ShadowCatcher)]
     emitters, objects = [part for part in others if _emission(part) > 1.0], _leaves(others)
@@ -96,23 +109,46 @@ def objects_and_shadows(
     return objects, shadows
 
 
-def _parts(world: Hittable) -> Iterator[_Part]:
-    """Take groups and instances apart, and yield what is in them with the material that it ends up with."""
-    pending: list[tuple[Hittable, Matrix, Material | None, bool]] = [(world, IDENTITY, None, False)]
-    while pending:
-        node, matrix, material, is_forced = pending.pop()
-        if node.material is not None and not is_forced:
-            material, is_forced = node.material, getattr(node, "override", False)
-        if isinstance(node, Group | Instance):
-            inner = matrix @ node.transform if isinstance(node, Instance) else matrix
-            pending += [(child, inner, material, is_forced) for child in node._children()]
-        else:
-            inherited = (x.material for x in node._with_descendants() if x.material is not None)
-            yield _Part(node, matrix, material or next(inherited, None))
+def _parts(world: Hittable) -> list[_Part]:
+    """Take groups and instances apart, and return what is in them with the material that it ends up with."""
+    repeated = set(map(id, repeated_in(world)[0]))
+    known: dict[tuple[int, int, bool], list[_Part]] = {}
+
+    def parts_of(root: Hittable, material: Material | None, is_forced: bool) -> list[_Part]:
+        parts, pending = list[_Part](), [(root, IDENTITY, material, is_forced)]
+        while pending:
+            node, matrix, material, is_forced = pending.pop()
+            if node is not root and id(node) in repeated:
+                if (key := (id(node), id(material), is_forced)) not in known:
+                    known[key] = _merged(parts_of(node, material, is_forced))
+                parts += [part.under(matrix) for part in known[key]]
+                continue
+            if node.material is not None and not is_forced:
+                material, is_forced = node.material, getattr(node, "override", False)
+            if isinstance(node, Group | Instance):
+                inner = matrix @ node.transform if isinstance(node, Instance) else matrix
+                pending += [(child, inner, material, is_forced) for child in node._children()]
+            else:
+                inherited = (x.material for x in node._with_descendants() if x.material is not None)
+                parts.append(_Part(node, matrix, material or next(inherited, None)))
+        return parts
+
+    return parts_of(world, None, False)
+
+
+def _merged(parts: Sequence[_Part]) -> list[_Part]:
+    """Make one part of the emitters and one of the other objects, where there are many."""
+    merged, emitters, others = list[_Part](), list[_Part](), list[_Part]()
+    for part in parts:
+        is_catcher = isinstance(part.material, ShadowCatcher)
+        (merged if is_catcher else emitters if _emission(part) > 1.0 else others).append(part)
+    for some in (emitters, others):
+        merged += [_Part(_PartGroup(some), IDENTITY, some[0].material)] if len(some) >= MANY else some
+    return merged
 
 
 def _leaves(parts: Sequence[_Part]) -> Sequence[Placed]:
-    return framed_leaves(placed for part in parts for placed in part.node._leaves(part.matrix))
+    return framed_leaves(_PartGroup(parts)._bounding_leaves())
 
 
 def _emission(part: _Part) -> float:
@@ -136,13 +172,16 @@ def _light_sources(lights: Sequence[Light], subject: Subject) -> Iterator[_Sourc
 
 def _area_sources(emitters: Sequence[_Part], center: Floats) -> Iterator[_Source]:
     step = max(-(-len(emitters) // _MOST_SOURCES), 1)
-    for part in emitters[::step]:
+    for k, part in enumerate(emitters[::step]):
+        count = step
+        while isinstance(group := part.node, _PartGroup):  # one of its emitters stands for them all
+            part, count = group.parts[k % len(group.parts)].under(part.matrix), count * len(group.parts)
         if leaves := _leaves([part]):
             low, high = map(np.array, bounds_from(support_of(leaves, BOX_DIRECTIONS, finite_only=True)))
             offset, sides = (low + high) / 2 - center, high - low
             if distance := float(np.linalg.norm(offset)):
                 area = np.abs(offset / distance) @ (np.roll(sides, 1) * np.roll(sides, 2))
-                yield _Source(offset / distance, distance, _emission(part) * step * min(area / distance**2, math.pi))
+                yield _Source(offset / distance, distance, _emission(part) * count * min(area / distance**2, math.pi))
 
 
 def _sky_sources(background: Any, up: str) -> Iterator[_Source]:

@@ -54,11 +54,11 @@ class Contents:
 
 @dataclass(eq=False)
 class ClippedModel(Model):
-    """The part of `whole` that is behind a plane."""
+    """The part of `whole` that is behind some planes, each given by a point and a unit normal."""
 
     whole: Contents
-    point: NDArray[np.float64]
-    normal: NDArray[np.float64]
+    points: NDArray[np.float64]
+    normals: NDArray[np.float64]
 
 
 def unmoved() -> NDArray[Any]:
@@ -70,6 +70,19 @@ _UNMOVED = unmoved().tobytes()
 
 def single(model: Model) -> Contents:
     return Contents([], {model: unmoved()})
+
+
+def clipped(whole: Contents, points: NDArray[np.float64], normals: NDArray[np.float64]) -> Contents:
+    """Clip contents by planes. If they are one copy of a clipped model, its planes and these make one model."""
+    if not whole.members and len(whole.copies) == 1:
+        ((inner, copies),) = whole.copies.items()
+        if isinstance(inner, ClippedModel) and len(copies) == 1:
+            linear, offset = copies["matrix"][0, :3, :3], copies["matrix"][0, :3, 3]
+            points, normals = np.linalg.solve(linear, (points - offset).T).T, normals @ linear
+            normals /= np.linalg.norm(normals, axis=1, keepdims=True)
+            planes = np.vstack([inner.points, points]), np.vstack([inner.normals, normals])
+            return Contents([], {ClippedModel([], inner.whole, *planes): copies})
+    return single(ClippedModel([], whole, points, normals))
 
 
 def nested(outer: NDArray[Any], inner: NDArray[Any]) -> NDArray[Any]:

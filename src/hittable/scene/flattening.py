@@ -18,7 +18,7 @@ from hittable.geometry.nesting import check_count, composites_in
 from hittable.geometry.shape import Shape
 from hittable.geometry.transform import IDENTITY
 from hittable.materials.material import Material
-from hittable.scene.contents import COPY, NONE, ClippedModel, Contents, Member, as_models, placed, single, together
+from hittable.scene.contents import COPY, NONE, Contents, Member, as_models, clipped, placed, together
 from hittable.scene.csg_expression import CsgOp, csg_contents
 
 Item = TypeVar("Item")
@@ -87,7 +87,7 @@ class Flattener:
                 self._models[id(node.child)] = as_models(children[0])
             inner = self._models[id(node.child)]
         elif isinstance(node, Clipped):
-            inner = single(ClippedModel([], children[0], np.array(node.point), np.array(node.normal)))
+            inner = clipped(children[0], *np.array(node.planes).swapaxes(0, 1))
         elif isinstance(node, CSGNode):
             require_solid(type(node).__name__, node)  # a group in it may have changed
             operations = {Intersection: CsgOp.INTERSECTION, Difference: CsgOp.DIFFERENCE}

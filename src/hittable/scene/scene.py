@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 from hittable.cameras.base_camera import BaseCamera
-from hittable.cameras.strays import Placed
 from hittable.cameras.subject import framed_leaves
 from hittable.errors import InvalidValueError
 from hittable.fields.convert import argument, convert
@@ -15,7 +14,7 @@ from hittable.fields.plugin import Plugin
 from hittable.fields.wording import brief, call
 from hittable.geometry.group import Group
 from hittable.geometry.hittable import Hittable, checked_hittable
-from hittable.geometry.transform import IDENTITY
+from hittable.geometry.support import Placed
 from hittable.kernel import Vec3
 from hittable.lights.background import Background
 from hittable.lights.light import Light
@@ -159,7 +158,7 @@ class Scene:
     def _framed_leaves(self) -> tuple[Sequence[Placed], Sequence[Placed]]:
         """Return what a camera should have in view: the objects, and their shadows on shadow catchers."""
         if not has_catchers(self.world):
-            return framed_leaves(self.world._leaves(IDENTITY)), []
+            return framed_leaves(self.world._bounding_leaves()), []
         background = background_of(self, bool(emitters_in(self.world)))
         return objects_and_shadows(self.world, self.lights, background, self.up)
 

@@ -51,6 +51,7 @@ class Builder:
         self.threads, self.device = threads, device
         self.arena = Arena(device)
         self._structures: dict[Model, Structure] = {}
+        self._wholes: dict[Contents, Structure] = {}
 
     def root(self, contents: Contents, most_listed: int, origin: Origin = None) -> Structure:
         contents = as_models(contents, keep_shapes=True)
@@ -76,7 +77,9 @@ class Builder:
         if isinstance(model, CsgExpression):
             return csg_structure(self.arena, model.steps, [self._operand(operand) for operand in model.operands])
         if isinstance(model, ClippedModel):
-            return clipped_structure(self.arena, self._operand(model.whole), model.point, model.normal)
+            if model.whole not in self._wholes:
+                self._wholes[model.whole] = self._operand(model.whole)
+            return clipped_structure(self.arena, self._wholes[model.whole], model.points, model.normals)
         if isinstance(model.members[0].leaf, Mesh):
             return self._triangle_bvh(model.members)
         return self._shape_bvh(model.members, {}, 0)

@@ -74,19 +74,24 @@ def _padded(bounds: Box, origin: Point) -> tuple[Box, Box]:
     return low - padding, high + padding
 
 
-def clipped_structure(arena: Arena, whole: Structure, point: Point, normal: NDArray[np.float64]) -> Structure:
-    """Build a clipped hittable. Each placement gets a copy for its cap, with the plane in that placement's frame.
+def clipped_structure(arena: Arena, whole: Structure, points: Point, normals: NDArray[np.float64]) -> Structure:
+    """Build a clipped hittable. Each placement gets a copy for its cap in each plane, with the plane in its own frame.
 
     A cap therefore has the material and the id of the solid that it closes.
     """
-    origin = origins_near(point, 1.0) if whole.placed_finite is None else whole.origin
-    caps = whole.placements[: np.flatnonzero(whole.placements["flags"] & CAP == 0).max(initial=-1) + 1].copy()
-    gradient = normal @ caps["matrix"][:, :3, :3]
-    heights = (point - caps["matrix"][:, :3, 3]) @ normal
-    caps["cap"] = np.column_stack([gradient, heights]) / np.linalg.norm(gradient, axis=1, keepdims=True)
+    origin = origins_near(points[-1], 1.0) if whole.placed_finite is None else whole.origin
+    members = whole.placements[: np.flatnonzero(whole.placements["flags"] & CAP == 0).max(initial=-1) + 1]
+    check_count(len(whole.placements) + len(members) * len(points))
+    caps = np.tile(members, (len(points), 1))
+    gradients = np.einsum("pi,mij->pmj", normals, members["matrix"][:, :3, :3])
+    heights = np.einsum("pmi,pi->pm", points[:, None] - members["matrix"][:, :3, 3], normals)
+    caps["cap"] = np.dstack([gradients, heights]) / np.linalg.norm(gradients, axis=2, keepdims=True)
     caps["flags"] = CAP
-    fields: dict[str, Any] = {"solid": _instance(whole, origin, 0), "normal": normal, "caps": len(whole.placements)}
-    fields |= {"height": normal @ (point - origin), "magnitude": _magnitude(whole.placed_finite, origin)}
+    planes = allocated(np.column_stack([normals, (normals * (points - origin)).sum(axis=1)]), np.float32)
+    arena.memory.append(planes)
+    fields: dict[str, Any] = {"solid": _instance(whole, origin, 0), "magnitude": _magnitude(whole.placed_finite, origin)}
+    fields |= {"planes": arena.device.address_of(planes), "plane_count": len(planes)}
+    fields |= {"caps": len(whole.placements), "cap_step": len(members)}
     node = _node(arena, "clipped", clipped, [whole], fields)
     return _structure(node, origin, whole.placed_bounds, whole.placed_finite, [whole.placements, caps])
 

@@ -13,6 +13,7 @@ from hittable.fields.wording import brief
 from hittable.formats.load import load
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.mesh.mesh import Mesh
+from hittable.geometry.nesting import composites_in
 from hittable.geometry.shape import Shape
 from hittable.geometry.support import BOX_DIRECTIONS, Bounds, bounds_from
 
@@ -59,15 +60,17 @@ def _count(world: Hittable) -> tuple[dict[str, int], int]:
     """Count shapes by class, and mesh triangles. Each row of an array and each instance counts."""
     shapes: Counter[str] = Counter()
     triangles = 0
-    pending = [world]
-    while pending:
-        node = pending.pop()
-        pending.extend(node._children())
+    occurrences, nodes = Counter({id(world): 1}), {id(world): world}
+    for parent in reversed(composites_in(world)[0]):
+        for child in parent._children():
+            occurrences[id(child)] += occurrences[id(parent)]
+            nodes[id(child)] = child
+    for key, node in nodes.items():
         if isinstance(node, Shape):
-            shapes[type(node).__name__] += 1 if node._rows is None else node._rows
+            shapes[type(node).__name__] += occurrences[key] * (1 if node._rows is None else node._rows)
         elif isinstance(node, Mesh):
-            shapes[type(node).__name__] += 1
-            triangles += len(node.faces)
+            shapes[type(node).__name__] += occurrences[key]
+            triangles += occurrences[key] * len(node.faces)
     return dict(sorted(shapes.items())), triangles
 
 

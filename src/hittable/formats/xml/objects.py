@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
 from typing import Any
 
 from hittable.cameras.base_camera import BaseCamera
@@ -230,8 +231,8 @@ class Objects:
                 where = "" if child.file == element.file else f", at {element.place}, which includes this file"
                 raise child.error(f"<{child.tag}> cannot go inside <{element.tag}>{where}")
         check_copies(element, sum(map(self.size_of, members)))
-        # Each further <clip> wraps all that came before it.
-        self._in_progress[element] += max(sum(step.tag == "clip" for step in steps) - 1, 0)
+        # Each further run of <clip> elements wraps all that came before it.
+        self._in_progress[element] += max(sum(tag == "clip" for tag, _ in groupby(x.tag for x in steps)) - 1, 0)
         check_depth(element, self._in_progress[element])
         return _Contents(keywords, *split_at_last_clip(steps), members)
 

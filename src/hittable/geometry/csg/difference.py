@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from hittable.geometry.composite import LeavesOf
 from hittable.geometry.csg.node import CSGNode
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.intervals import Interior, Intervals, intersection_of
@@ -29,5 +30,5 @@ class Difference(CSGNode):
         interior = first._interior_at(point)
         return self._apply_material(interior) if interior and not any(cut._contains(point) for cut in others) else None
 
-    def _parts(self, matrix: Matrix) -> Iterator[tuple[Hittable, Matrix]]:
+    def _parts(self, matrix: Matrix, leaves_of: LeavesOf) -> Iterator[tuple[Hittable, Matrix]]:
         yield self.operands[0], matrix

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
+from hittable.geometry.composite import LeavesOf
 from hittable.geometry.csg.node import CSGNode
 from hittable.geometry.csg.overlap import Overlap
 from hittable.geometry.intervals import Interior, Intervals, intersection_of
 from hittable.geometry.support import Leaf
-from hittable.geometry.transform import IDENTITY, Matrix
+from hittable.geometry.transform import Matrix
 from hittable.kernel import Vec3
 
 
@@ -27,5 +28,5 @@ class Intersection(CSGNode):
         interior = first._interior_at(point)
         return self._apply_material(interior) if interior and all(other._contains(point) for other in others) else None
 
-    def _parts(self, matrix: Matrix) -> Iterator[tuple[Leaf, Matrix]]:
-        yield Overlap([list(operand._leaves(IDENTITY)) for operand in self.operands]), matrix
+    def _parts(self, matrix: Matrix, leaves_of: LeavesOf) -> Iterator[tuple[Leaf, Matrix]]:
+        yield Overlap([leaves_of(operand) for operand in self.operands]), matrix

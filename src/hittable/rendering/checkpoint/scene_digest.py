@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from hittable.fields.field import Field, fields_of
 from hittable.fields.plugin import Plugin
 from hittable.fields.provenance import is_built_in, is_users_member
+from hittable.geometry.csg.clipped import Clipped
 from hittable.geometry.csg.node import CSGNode
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.instance import Instance
@@ -22,7 +23,6 @@ from hittable.scene.scene import Scene
 _PARTS = {
     "Mesh": ("vertices", "faces", "normals", "uvs", "uvs2", "tangents", "colors"),
     "Instance": ("transform",),
-    "Clipped": ("point", "normal"),
 }
 """What is digested of the hittables that have no fields, besides their children and material."""
 
@@ -56,6 +56,12 @@ class SceneDigest:
 
     def _object(self, thing: Plugin | Hittable) -> bytes:
         cls: type = type(thing)
+        if isinstance(thing, Clipped):  # each plane is a node around the last, as stored checkpoints have it
+            found = self.of(thing.child)
+            for point, normal in thing.planes:
+                parts = "children", digest("list", found), "normal", self.of(normal), "point", self.of(point)
+                found = digest("Clipped", *parts)
+            return found
         if isinstance(thing, Plugin):
             values = {field.name: getattr(thing, field.name) for field in fields_of(cls) if _is_stated(thing, field)}
             values |= {"material": thing.material} if isinstance(thing, Hittable) else {}

@@ -111,7 +111,7 @@ class Writer:
             element = self._instance(item)
         elif isinstance(item, Clipped):
             element = self._use(item.child)
-            element.append(self._built_in("clip", point=text(item.point), normal=text(item.normal)))
+            element.extend([self._built_in("clip", point=text(x.point), normal=text(x.normal)) for x in item.planes])
         elif isinstance(item, Hittable):
             element = self._with_name_and_material(self._geometry(item), item)
         else:
