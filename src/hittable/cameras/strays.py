@@ -46,7 +46,7 @@ def without_strays(placed: Sequence[Placed]) -> Sequence[Placed]:
 
 
 def _kept(placed: Sequence[Placed], trimmed: dict[int, Leaf]) -> Sequence[Placed]:
-    """Return the leaves without their strays, or `placed` itself if it has none. `trimmed` has the leaves done so far."""
+    """Return the leaves without their strays, or `placed` itself if it has none. `trimmed` has those done so far."""
     for leaf, _ in placed:
         if id(leaf) not in trimmed:
             trimmed[id(leaf)] = _trimmed(leaf, trimmed)

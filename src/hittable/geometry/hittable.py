@@ -152,7 +152,7 @@ class Hittable:
         """Returns its own line of the repr, without its children."""
 
     def _bounding_leaves(self) -> list[Placed]:
-        """Returns leaves that fill the same space as `_leaves`, with one for each instance of a large, repeated part."""
+        """Returns leaves that fill the same space as `_leaves`. Each instance of a large, repeated part is one."""
         return list(self._leaves(IDENTITY))
 
     def _solid_complaint(self) -> str | None:

@@ -1,7 +1,6 @@
 """A scene as the tables that stages read, kept from one image to the next and rebuilt only where it has changed."""
 
 import functools
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,9 +9,6 @@ from numpy.typing import NDArray
 from hittable.accel.accelerator import Accelerator
 from hittable.cameras.base_camera import BaseCamera
 from hittable.cameras.frame import LENS_CENTER
-from hittable.compiler.objects.forms import Form, Textured
-from hittable.fields.derived import derived_of
-from hittable.fields.provenance import is_built_in
 from hittable.geometry.group import Group
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.transform import translation
@@ -25,7 +21,7 @@ from hittable.wavefront.lights.area import AreaLights
 from hittable.wavefront.lights.area_search import find_area_lights
 from hittable.wavefront.lights.environment import EnvironmentLight
 from hittable.wavefront.material_groups import SceneMaterials
-from hittable.wavefront.object_rows import ObjectRows
+from hittable.wavefront.object_rows import ObjectRows, has_users_derived
 
 
 class CompiledScene:
@@ -82,7 +78,7 @@ class CompiledScene:
     def _may_be_stale(self) -> bool:
         """Return whether rows hold what users' `@derived` methods gave, which may read anything that has changed."""
         forms = [*filter(None, self.accelerator.kinds), *(group.form for group in self.materials.groups)]
-        return any(derived_of(cls) and not is_built_in(cls) for form in forms for cls in _classes_in(form))
+        return any(map(has_users_derived, forms))
 
 
 def _position_of(camera: BaseCamera) -> NDArray[np.float64]:
@@ -97,10 +93,3 @@ def _snapshot(world: Hittable) -> list[Any]:
     """List all that can change in a world. Only groups can. Compare by identity: a user's class may define `==`."""
     groups = (node for node in world._with_descendants() if isinstance(node, Group))
     return [world, *(part for group in groups for part in (group.material, group.override, group.name, *group))]
-
-
-def _classes_in(form: Form) -> Iterator[type]:
-    yield form.cls
-    for _, part in form.members:
-        if isinstance(part, Textured):
-            yield from _classes_in(part.texture)

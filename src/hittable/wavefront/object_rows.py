@@ -8,8 +8,10 @@ import numpy as np
 from hittable.accel.accelerator import Accelerator
 from hittable.compiler.codegen.dtypes import F32
 from hittable.compiler.objects.batch import Batch
-from hittable.compiler.objects.forms import Form, unpack, word_count
+from hittable.compiler.objects.forms import Form, Textured, unpack, word_count
 from hittable.compiler.targets.parameters import Array, HostOnly, Struct
+from hittable.fields.derived import derived_of
+from hittable.fields.provenance import is_built_in
 from hittable.kernel import Vec3
 from hittable.scene.origin import points_of, recentred
 
@@ -37,3 +39,9 @@ class ObjectRows(Struct):
     def __getitem__(self, number: Any) -> Any:
         size = word_count(self.form)
         return unpack(self.form, (self.rows + number * size).words(size))
+
+
+def has_users_derived(form: Form) -> bool:
+    """Return whether a form's rows hold what a user's `@derived` method gave, which may have read anything."""
+    textures = (part.texture for _, part in form.members if isinstance(part, Textured))
+    return (bool(derived_of(form.cls)) and not is_built_in(form.cls)) or any(map(has_users_derived, textures))

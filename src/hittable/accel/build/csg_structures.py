@@ -89,7 +89,10 @@ def clipped_structure(arena: Arena, whole: Structure, points: Point, normals: ND
     caps["flags"] = CAP
     planes = allocated(np.column_stack([normals, (normals * (points - origin)).sum(axis=1)]), np.float32)
     arena.memory.append(planes)
-    fields: dict[str, Any] = {"solid": _instance(whole, origin, 0), "magnitude": _magnitude(whole.placed_finite, origin)}
+    fields: dict[str, Any] = {
+        "solid": _instance(whole, origin, 0),
+        "magnitude": _magnitude(whole.placed_finite, origin),
+    }
     fields |= {"planes": arena.device.address_of(planes), "plane_count": len(planes)}
     fields |= {"caps": len(whole.placements), "cap_step": len(members)}
     node = _node(arena, "clipped", clipped, [whole], fields)

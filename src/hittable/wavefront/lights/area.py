@@ -97,15 +97,20 @@ def _area(a: Vec3, b: Vec3, c: Vec3) -> float:
     return 0.5 * area_of(cross(b - a, c - a))
 
 
-def emitted_radiance(lights: AreaLights, surface: Surface, direction: Vec3, distance: float) -> Vec3:
-    """Return the radiance that a point on a light sends back along a ray, times its alpha."""
+def emitted_radiance(
+    lights: AreaLights, surface: Surface, direction: Vec3, distance: float, reports: bool = True
+) -> Vec3:
+    """Return the radiance that a point on a light sends back along a ray, times its alpha.
+
+    Unless it `reports` textures that are not finite, those that the emission does not depend on are never evaluated.
+    """
     hit = hit_on(surface, direction, distance, lights.group.shift, True)
-    return _emitted(lights, lights.materials.find(surface)[1], hit, direction)
+    ray = Ray(surface.point + lights.group.shift - distance * direction, direction)
+    return _emitted(lights, lights.materials.find(surface)[1], ray, hit, reports)
 
 
-def _emitted(lights: AreaLights, row: int, hit: Hit, direction: Vec3) -> Vec3:
-    material = textured_material(lights.materials, lights.group.form, row, hit)[0]
-    ray = Ray(hit.point - hit.t * direction, direction)
+def _emitted(lights: AreaLights, row: int, ray: Ray, hit: Hit, reports: bool = True) -> Vec3:
+    material = textured_material(lights.materials, lights.group.form, row, hit, reports)[0]
     return invoke(material, "emitted", TRIPLE, ray, hit) * alpha_of(material, hit.front_face)  # type: ignore[no-any-return]
 
 
@@ -182,5 +187,5 @@ def weigh_emission(item: Item, wave: Wave, sampler: LightSampler, lights: AreaLi
         item.emission_weight = power_heuristic(item.bsdf_pdf, pdf)
     if wave.carries(CHAIN) and item.chain[0] > 0.0:
         hit = hit_on(item.surface, ray.direction, ray.t, lights.group.shift, wave.has_shading_normals)
-        radiance = _emitted(lights, item.row, hit, ray.direction)
+        radiance = _emitted(lights, item.row, Ray(hit.point - hit.t * ray.direction, ray.direction), hit)
         item.emission_weight = weight_after_chain(item, wave, radiance, ray.t, item.emission_weight)

@@ -16,7 +16,8 @@ from hittable.fields.plugin import provides
 from hittable.scene.contents import NONE
 from hittable.wavefront.lights.area import AreaLights
 from hittable.wavefront.lights.csg import RECTANGLE, CsgLights, cap_rectangles
-from hittable.wavefront.lights.light_bounds import EMITTER, brightness, measure
+from hittable.wavefront.lights.light_bounds import EMITTER, measure, measuring_stage, points_for, without_dark
+from hittable.wavefront.lights.mesh_emitters import Use, mesh_emitters
 from hittable.wavefront.material_groups import SceneMaterials
 from hittable.wavefront.materials import DEFAULT_COUNT
 
@@ -29,24 +30,49 @@ _Kind = tuple[int, int, int]
 
 def find_area_lights(world: Accelerator, materials: SceneMaterials, roughly: bool) -> list[AreaLights]:
     """Find and measure all that emit. With `roughly`, include the shapes that lack the methods to be sampled."""
-    found = []
-    for (geometry, number, flags), keys in _candidates(world, materials, roughly).items():
-        shape, group, measured = world.kinds[geometry], materials.groups[number], np.zeros(len(keys), EMITTER)
-        measured["placement"], measured["row"], measured["cap"] = *keys.T, np.arange(len(keys))
+    found, room = [], MOST_AREA_LIGHTS
+    for (geometry, number, flags), uses in _candidates(world, materials, roughly).items():
+        shape, group = world.kinds[geometry], materials.groups[number]
         # A ray that has passed through a light, or its removed part, meets a side that `sample_toward` never gives.
         by_angle = bool(shape and _has(shape.cls, "sample_toward", "pdf_toward") and not group.has_alpha and not flags)
-        csg = _csg_lights(world, measured, bool(flags & CAP)) if flags else None
-        lights = AreaLights(shape, geometry, group, by_angle, world.placements, materials.table, measured, csg)
-        points = 1 << min(max(22 - len(keys).bit_length(), 2), 8)
-        if shape and not lights.are_caps and not _has(shape.cls, "area", "sample"):
-            _enclose(world, measured)
-            points *= 32
-        elif flags and (shape or lights.are_caps) and len(keys) <= 256:
-            points *= 16  # little of it may be left
-        measure(lights, points, world.device)
-        if (emits := brightness(measured["front"]) + brightness(measured["back"]) > 0).any():
-            found.append(dataclasses.replace(lights, measured=measured[emits]))
+        nothing = np.empty(0, EMITTER)
+        lights = AreaLights(shape, geometry, group, by_angle, world.placements, materials.table, nothing, None)
+        if shape is None and not flags and (measured := mesh_emitters(world, lights, uses, room)) is not None:
+            lights, count = dataclasses.replace(lights, measured=measured), len(measured)
+        else:
+            measured = _unmeasured(world, uses, bool(flags & CAP), room)
+            lights, count = _measured_in_place(world, lights, measured, flags), len(measured)
+        room -= count
+        found += [lights] if len(lights.measured) else []
     return found
+
+
+def _unmeasured(world: Accelerator, uses: list[Use], are_caps: bool, room: int) -> NDArray[Any]:
+    """Return a blank EMITTER for each primitive in each placement, as far as there is room."""
+    keys = []
+    for placements, part, materials in uses:
+        only_row = world.host_placements["row"][placements[0]]
+        rows = np.array([only_row]) if only_row != NONE else _rows(part, materials != NONE, are_caps)
+        placed = placements[: room // len(rows)]
+        room -= len(placed) * len(rows)
+        keys.append(np.column_stack([np.repeat(placed, len(rows)), np.tile(rows, len(placed))]))
+    emitters = np.zeros(sum(map(len, keys)), EMITTER)
+    emitters["placement"], emitters["row"], emitters["cap"] = *np.concatenate(keys).T, np.arange(len(emitters))
+    return emitters
+
+
+def _measured_in_place(world: Accelerator, lights: AreaLights, emitters: NDArray[Any], flags: int) -> AreaLights:
+    """Measure each of the emitters where it is in the world, and return the lights of those that emit."""
+    if flags:
+        lights = dataclasses.replace(lights, csg=_csg_lights(world, emitters, bool(flags & CAP)))
+    shape, points = lights.shape, points_for(len(emitters))
+    if shape and not lights.are_caps and not _has(shape.cls, "area", "sample"):
+        _enclose(world, emitters)
+        points *= 32
+    elif flags and (shape or lights.are_caps) and len(emitters) <= 256:
+        points *= 16  # little of it may be left
+    measure(measuring_stage(lights, points), emitters, world.device)
+    return dataclasses.replace(lights, measured=without_dark(emitters))
 
 
 def _has(cls: type, *methods: str) -> bool:
@@ -61,27 +87,24 @@ def _csg_lights(world: Accelerator, measured: NDArray[Any], are_caps: bool) -> C
     return CsgLights(root.address, world.faults.flags, [root.intersect()], are_caps, rectangles)
 
 
-def _candidates(world: Accelerator, materials: SceneMaterials, roughly: bool) -> dict[_Kind, NDArray[Any]]:
-    """Return the placement and row of each primitive that may emit, by kind."""
+def _candidates(world: Accelerator, materials: SceneMaterials, roughly: bool) -> dict[_Kind, list[Use]]:
+    """Return the placements and members that may emit, by kind."""
     emissive, group_of = (
         [group.number for group in materials.groups if group.is_emissive],
         materials.table.entries["group"],
     )
-    group_of, room = np.where(np.isin(group_of, emissive), group_of, NONE), MOST_AREA_LIGHTS
-    found: dict[_Kind, list[NDArray[np.int32]]] = {}
+    group_of = np.where(np.isin(group_of, emissive), group_of, NONE)
+    found: dict[_Kind, list[Use]] = {}
     for placements, part, numbers in world.material_assignments() if emissive else ():
-        of_entries, only_row = group_of[numbers + DEFAULT_COUNT], world.host_placements["row"][placements[0]]
+        of_entries = group_of[numbers + DEFAULT_COUNT]
         own_flags = world.host_placements["flags"][placements] & (IN_CSG | CAP)
         for number, flags in itertools.product(np.unique(of_entries[of_entries != NONE]), np.unique(own_flags)):
             needed = ("contains",) if flags & CAP else () if roughly else ("area", "sample")
             if part.form and not _has(part.form.cls, *needed):
                 continue
-            rows = np.array([only_row]) if only_row != NONE else _rows(part, of_entries == number, bool(flags & CAP))
-            placed = placements[own_flags == flags][: room // len(rows)]
-            room -= len(placed) * len(rows)
-            keys = np.column_stack([np.repeat(placed, len(rows)), np.tile(rows, len(placed))])
-            found.setdefault((world.kinds.index(part.form), int(number), int(flags)), []).append(keys)
-    return {kind: np.concatenate(keys) for kind, keys in found.items()}
+            use = Use(placements[own_flags == flags], part, np.where(of_entries == number, numbers, NONE))
+            found.setdefault((world.kinds.index(part.form), int(number), int(flags)), []).append(use)
+    return found
 
 
 def _rows(part: Part, of_members: NDArray[np.bool_], are_caps: bool) -> NDArray[Any]:

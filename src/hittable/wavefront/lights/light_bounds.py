@@ -21,6 +21,7 @@ from hittable.kernel.basis import basis
 from hittable.kernel.rescaling import rescaling
 from hittable.kernel.sampling import on_circle
 from hittable.runtime.device import Device
+from hittable.runtime.program import Stage
 from hittable.runtime.queues import HEADER_BYTES, Item, Queue, each_item
 from hittable.sampling import sobol
 from hittable.wavefront.lights.area import ALL_COLUMNS, AreaLights, emitted_radiance, in_world, sample_by_area
@@ -30,23 +31,40 @@ _SIDE = layout(power=VECTOR, center=VECTOR, axis=VECTOR, radius_squared="f4")
 EMITTER = layout(placement="i4", row="i4", cap="i4", front=_SIDE, back=_SIDE)
 """One area light. `power` is radiance times area, and the rest are as in LIGHT_BOUNDS."""
 
+_QUEUE = Queue(0, EMITTER)
 _GOLDEN_RATIO = 0.6180339887
 _ZERO = Vec3(0.0, 0.0, 0.0)
 
 
-def measure(lights: AreaLights, points: int, device: Device) -> None:
-    """Fill in both sides of each of `lights.measured`, from so many points on it. `points` is a power of two."""
-    queue = Queue(0, EMITTER)
-    stage, memory = each_item(lights.title, queue, _measure, lights, points), allocate(queue.nbytes // 4, np.int32)
+def measuring_stage(lights: AreaLights, points: int) -> Stage:
+    """Return the stage that measures lights from so many points on each. `points` is a power of two."""
+    return each_item(lights.title, _QUEUE, _measure, lights, points).calling(lights.callees)
+
+
+def measure(stage: Stage, emitters: NDArray[Any], device: Device) -> None:
+    """Fill in both sides of each EMITTER, with a `measuring_stage`."""
+    memory = allocate(_QUEUE.nbytes // 4, np.int32)
     columns = memory[HEADER_BYTES // 4 :].reshape(-1, STRIDE)
-    words = lights.measured.view(np.int32).reshape(-1, EMITTER.itemsize // 4)
+    words = emitters.view(np.int32).reshape(-1, EMITTER.itemsize // 4)
     for start in range(0, len(words), CAPACITY):
         piece = words[start : start + CAPACITY]
         memory[0], columns[:, : len(piece)] = len(piece), piece.T
-        stage.calling(lights.callees).run(device, memory)
+        stage.run(device, memory)
         piece[:] = columns[:, : len(piece)].T
-    for side in (lights.measured["front"], lights.measured["back"]):
-        side[~(np.isfinite(side["radius_squared"]) & (brightness(side) > 0))] = 0
+
+
+def points_for(count: int) -> int:
+    """Return from how many points to measure each of so many lights."""
+    return 1 << min(max(22 - count.bit_length(), 2), 8)
+
+
+def without_dark(emitters: NDArray[Any]) -> NDArray[Any]:
+    """Zero the sides that give no light, and return the emitters that have a side left."""
+    is_lit = np.zeros(len(emitters), bool)
+    for side in (emitters["front"], emitters["back"]):
+        emits = np.isfinite(side["radius_squared"]) & (brightness(side) > 0)
+        side[~emits], is_lit = 0, is_lit | emits
+    return emitters[is_lit]
 
 
 def brightness(sides: NDArray[Any]) -> NDArray[np.float32]:
@@ -82,7 +100,7 @@ def _measure(emitter: Item, lights: AreaLights, points: int) -> None:
         anchor = where(k == 0, surface.point, anchor)
         offset, normals = (surface.point - anchor) * factor, (surface.normal, -surface.normal)
         share = area * factor * factor / points
-        powers = [emitted_radiance(lights, surface, -normal, math.sqrt(area)) * share for normal in normals]
+        powers = [emitted_radiance(lights, surface, -normal, math.sqrt(area), False) * share for normal in normals]
         if exists and area > 0.0:
             sums = tuple(_added(*arguments, offset) for arguments in zip(sums, powers, normals, strict=True))
     for side, (power, center, axis, square) in zip((emitter.front, emitter.back), sums, strict=True):
