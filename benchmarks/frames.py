@@ -1,5 +1,6 @@
 """What a frame costs besides its samples, and whether that or the memory grows over 2,000 frames."""
 
+import functools
 import tempfile
 import time
 from pathlib import Path
@@ -9,7 +10,7 @@ import psutil
 
 import hittable as ht
 from benchmarks.meshes import rock
-from benchmarks.timing import THREADS
+from benchmarks.timing import THREADS, interleaved, ratio
 
 FRAMES = 2000
 
@@ -58,7 +59,24 @@ class Stage:
         return 1000 * np.array(rows)
 
 
+def with_an_emission_texture():
+    """Four moving instances of 80,000 triangles, with and without a texture of which a thousandth emits."""
+    vertices, faces = rock(80_000)
+    texels, random = np.zeros((64, 64, 3), np.float32), np.random.default_rng(0)
+    texels[20:22, 20:22] = 1
+
+    def frame(mesh):
+        scene = ht.Scene([mesh.translated(place) for place in random.normal(size=(4, 3))], ht.Camera((0, 0, 9)), 0.5)
+        ht.render(scene, size=(4, 3), samples=1, threads=THREADS, progress=False)
+
+    materials = ht.Lambertian(emission=ht.Bitmap(texels)), ht.Lambertian()
+    meshes = [ht.Mesh(vertices, faces, uvs=vertices[:, :2], material=material) for material in materials]
+    emitting, plain = interleaved(*(functools.partial(frame, mesh) for mesh in meshes), rounds=30).T
+    print(f"an emission texture: {1000 * np.median(emitting):.1f} ms a frame, {ratio(emitting, plain)} that without")
+
+
 def main():
+    with_an_emission_texture()
     with tempfile.TemporaryDirectory() as folder:
         stage, passes = Stage(Path(folder)), ("depth", "normal", "object_id")
         stage.milliseconds(stage.change_all, range(20), passes)

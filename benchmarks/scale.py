@@ -74,6 +74,34 @@ def clipping_and_csg():
     print(f"a plate with {len(places)} holes: {320 * 240 * 16 / np.median(seconds) / 1e6:.1f}M samples/s")
 
 
+def forest(count):
+    random = np.random.default_rng(0)
+    tree = ht.Group(ht.Sphere(tuple(center), 0.05) for center in random.random((count, 3)))
+    poses = zip(random.normal(size=(count, 3)), random.uniform(0, 50, (count, 3)), strict=True)
+    return ht.Group(tree.rotated(axis, 70).translated(place) for axis, place in poses)
+
+
+def gem(count):
+    solid = ht.Sphere()
+    for normal in np.random.default_rng(0).normal(size=(count, 3)):
+        solid = solid.clipped(0.9 * normal / np.linalg.norm(normal), normal)
+    return solid
+
+
+def first_image(make, count):
+    """Make a world, frame it and render a few samples."""
+    ht.render(make(count), size=(16, 16), samples=1, threads=1, progress=False)
+
+
+def growth():
+    for name, make, counts in (
+        ("n instances of a group of n spheres", forest, (400, 1600, 6400)),
+        ("n chained clipping planes", gem, (80, 320, 1280)),
+    ):
+        seconds = np.median(interleaved(*(functools.partial(first_image, make, n) for n in counts), rounds=3), axis=0)
+        print(f"{name}: " + ", ".join(f"{x:.2f} s for {n:,}" for n, x in zip(counts, seconds, strict=True)))
+
+
 def main():
     # Before anything large is in this process, since a child's peak begins at its parent's.
     with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
@@ -81,3 +109,4 @@ def main():
     print(f"10,000 instances of 100,000 triangles: a peak of {peak / 1024:.0f} MB")
     building()
     clipping_and_csg()
+    growth()

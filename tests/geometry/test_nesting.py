@@ -79,6 +79,10 @@ def clip(inner):
     return inner.clipped((0, 0.5, 0), (0, 1, 0))
 
 
+def clip_in_a_group(inner):
+    return clip(ht.Group([inner, ht.Sphere(radius=0.1)]))
+
+
 @pytest.mark.parametrize("wrap", [ht.Group, clip, ht.Intersection, lambda inner: ht.Difference(inner)])
 def test_what_recurses_takes_150_levels(wrap):
     world, top = nest(150, wrap), 0.5 if wrap is clip else 1
@@ -90,9 +94,9 @@ def test_what_recurses_takes_150_levels(wrap):
     ("use", "levels", "wrap"),
     [
         ("hit", 2000, ht.Group),
-        ("bounds", 600, clip),
+        ("bounds", 600, clip_in_a_group),
         ("render", 260, lambda inner: ht.Intersection(inner).rotated((1, 1, 0), 10)),
-        ("render with a camera", 2000, clip),
+        ("render with a camera", 2000, clip_in_a_group),
     ],
 )
 def test_what_recurses_says_when_it_cannot_go_on(use, levels, wrap):

@@ -1,6 +1,7 @@
 """The top-level acceleration structure, and the stages that trace rays through it."""
 
 import copy
+import functools
 from collections.abc import Iterator
 from typing import Any
 
@@ -106,10 +107,11 @@ class Accelerator:
         keys = np.column_stack([self.host_placements[name] for name in ("part", "row", "material", "override")])
         order = np.lexsort(keys.T)
         starts = np.flatnonzero(np.diff(keys[order], axis=0).any(axis=1)) + 1
+        own_of = functools.cache(lambda part, row: np.array([material_of(member) for member in part.members_at(row)]))
         for placements in np.split(order, starts) if len(keys) else ():
             number, row, material, override = keys[placements[0]].tolist()
             part = self.parts[number]
-            own = np.array([material_of(member) for member in part.members_at(row)])
+            own = own_of(part, row)
             yield placements, part, np.where(((own < 0) | override) & (material != NONE), material, own)
 
     def _placements(self) -> NDArray[Any]:

@@ -26,6 +26,7 @@ class Group(Composite):
     """
 
     _members: list[Hittable]
+    _may_hold_groups = True
 
     def __init__(
         self,
@@ -39,13 +40,15 @@ class Group(Composite):
         # A group is iterable too, but taking its members would lose its material and name.
         members = children if isinstance(children, Iterable) and not isinstance(children, Hittable) else [children]
         self._members = [checked_hittable("Group", "each member", member) for member in members]
+        self._may_hold_groups = any(isinstance(member, Composite) for member in self._members)
 
     def add(self, *children: Hittable) -> None:
         """Appends hittables. The same one may be in many groups."""
         for child in children:
-            if any(node is self for node in checked_hittable("Group.add", "each member", child)._with_descendants()):
+            if self._is_in(checked_hittable("Group.add", "each member", child)):
                 raise InvalidValueError("Group.add: a group cannot be inside itself, which would make a cycle")
         self._members.extend(children)
+        self._may_hold_groups |= any(isinstance(child, Composite) for child in children)
 
     def remove(self, child: Hittable) -> None:
         """Takes out a member; the first, if it was added more than once."""
@@ -79,6 +82,17 @@ class Group(Composite):
         elif type(self) is Group and not name.startswith("_"):
             raise AttributeError(f"Group has no attribute {name!r}{near_miss(name, ('material', 'override', 'name'))}")
         super().__setattr__(name, value)
+
+    def _is_in(self, root: Hittable) -> bool:
+        """Whether it is `root` or inside it. It skips groups of shapes, which each of their instances would repeat."""
+        pending, seen = [root], set()
+        while pending:
+            if (node := pending.pop()) is self:
+                return True
+            if id(node) not in seen and (not isinstance(node, Group) or node._may_hold_groups):
+                seen.add(id(node))
+                pending += node._children()
+        return False
 
     def _hit(self, ray: Ray, t_min: float, t_max: float) -> Hit | None:
         hits = []

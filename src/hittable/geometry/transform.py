@@ -14,6 +14,7 @@ from hittable.fields.wording import brief
 Matrix: TypeAlias = NDArray[np.float64]
 
 IDENTITY: Matrix = read_only(np.eye(4), np.float64)
+_IDENTITY_ROWS = IDENTITY.tolist()
 
 # Squashing one direction by more than this against another leaves too few digits of the inverse.
 _MIN_SINGULAR_VALUE_RATIO = 1e-12
@@ -79,6 +80,11 @@ def _is_plain(matrix: Matrix) -> bool:
     )
     is_sound = 1e-50 < size < 1e50 and abs(determinant) > 1e-6 * size**3
     return is_sound and last_row == [0, 0, 0, 1] and math.isfinite(x + y + z)
+
+
+def is_identity(matrix: Matrix) -> bool:
+    """Whether it changes nothing. Lists compare several times as fast as arrays this small."""
+    return bool(matrix.tolist() == _IDENTITY_ROWS)
 
 
 def inverse(matrix: Matrix) -> Matrix:

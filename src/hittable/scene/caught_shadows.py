@@ -112,14 +112,16 @@ def objects_and_shadows(
 def _parts(world: Hittable) -> list[_Part]:
     """Take groups and instances apart, and return what is in them with the material that it ends up with."""
     repeated = set(map(id, repeated_in(world)[0]))
-    known: dict[tuple[int, int, bool], list[_Part]] = {}
+    known: dict[tuple[object, ...], list[_Part]] = {}
 
     def parts_of(root: Hittable, material: Material | None, is_forced: bool) -> list[_Part]:
         parts, pending = list[_Part](), [(root, IDENTITY, material, is_forced)]
         while pending:
             node, matrix, material, is_forced = pending.pop()
             if node is not root and id(node) in repeated:
-                if (key := (id(node), id(material), is_forced)) not in known:
+                # Materials that play the same role here share an entry.
+                key = id(node), type(material), _emission(_Part(node, matrix, material)), is_forced
+                if key not in known:
                     known[key] = _merged(parts_of(node, material, is_forced))
                 parts += [part.under(matrix) for part in known[key]]
                 continue

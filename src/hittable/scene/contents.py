@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from hittable.geometry.mesh.mesh import Mesh
 from hittable.geometry.nesting import check_count as check_count
-from hittable.geometry.transform import IDENTITY
+from hittable.geometry.transform import IDENTITY, is_identity
 from hittable.scene.origin import points_of
 from hittable.scene.sites import sites_of
 
@@ -152,15 +152,16 @@ def placed(contents: Contents, copy: NDArray[Any]) -> Contents:
     """Apply one COPY to contents."""
     if copy.tobytes() == _UNMOVED:
         return contents
-    if contents.members and not np.array_equal(copy["matrix"][0], IDENTITY):
+    if contents.members and not is_identity(copy["matrix"][0]):
         contents = as_models(contents)
-    material, override, owner = copy[["material", "override", "owner"]][0].tolist()
+    _, material, override, owner = copy.item()
     members = [
         Member(leaf, material if override or own == NONE else own, named if owner == NONE else owner)
         for leaf, own, named in contents.members
     ]
     if len(contents.copies) < 2:
-        return Contents(members, {model: nested(copy, copies) for model, copies in contents.copies.items()})
+        pairs = contents.copies.items()
+        return Contents(members, {model: copy if x.tobytes() == _UNMOVED else nested(copy, x) for model, x in pairs})
     # All at once, since a deep nest has many models with a few copies each.
     moved, ends = nested(copy, joined(list(contents.copies.values()))), accumulate(map(len, contents.copies.values()))
     pieces = (moved[start:end] for start, end in pairwise([0, *ends]))

@@ -16,7 +16,7 @@ from hittable.geometry.instance import Instance
 from hittable.geometry.mesh.mesh import Mesh
 from hittable.geometry.nesting import check_count, composites_in
 from hittable.geometry.shape import Shape
-from hittable.geometry.transform import IDENTITY
+from hittable.geometry.transform import IDENTITY, is_identity
 from hittable.materials.material import Material
 from hittable.scene.contents import COPY, NONE, Contents, Member, as_models, clipped, placed, together
 from hittable.scene.csg_expression import CsgOp, csg_contents
@@ -82,7 +82,7 @@ class Flattener:
             raise InvalidValueError(f"{type(node).__name__} cannot be traced; a new kind of surface subclasses Shape")
         children = [self._contents[id(child)] for child in node._children()]
         matrix = node.transform if isinstance(node, Instance) else IDENTITY
-        if isinstance(node, Instance) and not np.array_equal(matrix, IDENTITY):
+        if isinstance(node, Instance) and not is_identity(matrix):
             if id(node.child) not in self._models:
                 self._models[id(node.child)] = as_models(children[0])
             inner = self._models[id(node.child)]
@@ -114,4 +114,4 @@ def _check_copies(composites: list[Hittable]) -> None:
 
 
 def _is_unmoved(node: Hittable) -> bool:
-    return isinstance(node, Instance) and np.array_equal(node.transform, IDENTITY)
+    return isinstance(node, Instance) and is_identity(node.transform)

@@ -37,9 +37,10 @@ def test_a_large_file_cannot_be_included_over_and_over(scene, write):
         scene("<group>" + '<include file="many.xml"/>' * 1001 + "</group>")
 
 
-def test_clips_count_as_nesting(scene):
+def test_runs_of_clips_count_as_nesting(scene):
+    step = '<clip point="0 0 0" normal="0 1 0"/><scale by="1"/>'
     with pytest.raises(ht.HittableError, match="nested more than 100 deep"):
-        scene("<group>" * 50 + "<sphere/>" + ('<clip point="0 0 0" normal="0 1 0"/>' * 50 + "</group>") * 50)
+        scene("<group>" * 50 + "<sphere/>" + (step * 50 + "</group>") * 50)
 
 
 @pytest.mark.parametrize(

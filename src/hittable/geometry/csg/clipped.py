@@ -67,7 +67,7 @@ class Clipped(Composite, Immutable):
 
         def cap(cut: _Cut) -> Hit | None:
             interior = self.child._interior_at(ray.at(cut.behind)) if t_min < cut.t < t_max else None
-            return interior and _cap(ray, cut, interior)
+            return _cap(ray, cut, interior) if interior else None
 
         # A face that lies in a plane gives way to the cap, so that the ray crosses there once.
         low, high = max(t_min, entering.behind), min(t_max, leaving.behind)

@@ -64,7 +64,7 @@ def without_dark(emitters: NDArray[Any]) -> NDArray[Any]:
     for side in (emitters["front"], emitters["back"]):
         emits = np.isfinite(side["radius_squared"]) & (brightness(side) > 0)
         side[~emits], is_lit = 0, is_lit | emits
-    return emitters[is_lit]
+    return emitters if is_lit.all() else emitters[is_lit]
 
 
 def brightness(sides: NDArray[Any]) -> NDArray[np.float32]:

@@ -34,12 +34,14 @@ def build(leaves: NDArray[Any]) -> tuple[LightBvh, NDArray[np.intp]]:
         return LightBvh(None, 0, 0), np.empty(0, np.intp)
     depth = (len(leaves) - 1).bit_length()
     order = np.arange(1 << depth)
-    centers = leaves["center"][order % len(leaves)]  # the padding lies among the others, to keep the halves even
+    # The padding lies among the others, to keep the halves even. NumPy is quickest with a row for each coordinate.
+    centers = np.take(leaves["center"].T, order % len(leaves), axis=1)
     for level in range(depth):
-        rows = order.reshape(1 << level, -1)
-        points = centers[rows]
-        along = np.take_along_axis(points, np.ptp(points, axis=1).argmax(axis=1)[:, None, None], axis=2)[..., 0]
-        order = np.take_along_axis(rows, np.argpartition(along, rows.shape[1] // 2, axis=1), axis=1).ravel()
+        starts = np.arange(0, len(order), size := len(order) >> level)
+        extents = np.maximum.reduceat(centers, starts, axis=1) - np.minimum.reduceat(centers, starts, axis=1)
+        along = centers.reshape(3, -1, size)[extents.argmax(axis=0), np.arange(len(starts))]
+        halved = (np.argpartition(along, size // 2, axis=1) + starts[:, None]).ravel()
+        order, centers = order[halved], np.take(centers, halved, axis=1)
     nodes = allocate(2 << depth, LIGHT_BOUNDS)
     nodes[1 << depth :] = leaves[order % len(leaves)]
     nodes["power"][1 << depth :] *= (order < len(leaves)) / leaves["power"].max()

@@ -31,10 +31,14 @@ class Use(NamedTuple):
 
 
 class _Triangles(NamedTuple):
-    """The triangles that emit, in their meshes' frame: an EMITTER for each, and its three edges."""
+    """The triangles that emit, in their meshes' frame: an EMITTER for each, and its unit normal.
+
+    `moments` has each one's 3 x 3 second moments about its centroid, scaled to a trace of 1.
+    """
 
     emitters: NDArray[Any]
-    edges: NDArray[np.float64]
+    normals: NDArray[np.float64]
+    moments: NDArray[np.float64]
 
 
 _cache: dict[tuple[int, ...], tuple[object, _Triangles, list[weakref.ref[Any]]]] = {}
@@ -65,7 +69,7 @@ def mesh_emitters(world: Accelerator, lights: AreaLights, uses: Sequence[Use], m
             emitters = np.zeros(len(rows), EMITTER)
             emitters["placement"], emitters["row"] = use.placements[0], rows
             measure(stage, emitters, world.device)
-            triangles = _with_edges(use.part, without_dark(emitters))
+            triangles = _triangles(use.part, without_dark(emitters))
             if can_keep:
                 _keep(owners, version, triangles)
         if count := len(triangles.emitters):
@@ -85,14 +89,17 @@ def _keep(owners: list[Any], version: object, triangles: _Triangles) -> None:
     cache[key] = version, triangles, references
 
 
-def _with_edges(part: Part, emitters: NDArray[Any]) -> _Triangles:
+@np.errstate(all="ignore")  # a triangle without an area is dropped as dark
+def _triangles(part: Part, emitters: NDArray[Any]) -> _Triangles:
     firsts, corners = part.entries["first"], []
     for member, first, rows in zip(
         part.members, firsts, np.split(emitters["row"], np.searchsorted(emitters["row"], firsts[1:])), strict=True
     ):
         corners.append(member.leaf.vertices[member.leaf.faces[rows - first]])
     vertices = np.concatenate(corners, dtype=np.float64)
-    return _Triangles(emitters, np.roll(vertices, -1, axis=1) - vertices)
+    edges = np.roll(vertices, -1, axis=1) - vertices
+    normals, moments = np.cross(edges[:, 0], edges[:, 1]), (edges.swapaxes(1, 2) @ edges).reshape(-1, 9)
+    return _Triangles(emitters, normals / _lengths(normals), moments / moments[:, ::4].sum(axis=1, keepdims=True))
 
 
 @np.errstate(all="ignore")  # what overflows is dropped as dark
@@ -104,13 +111,9 @@ def _placed(world: Accelerator, triangles: _Triangles, placements: NDArray[np.in
     if not (world.placements["flags"][placements] & MOVED).any():
         return placed.ravel()
     transposed, positions = matrices[:, :3, :3].swapaxes(1, 2), matrices[:, None, :3, 3] - world.origin
-    edges = (triangles.edges.reshape(-1, 3) @ transposed).reshape(len(placements), len(own), 9)
-    # A triangle's second moment about its centroid is in proportion to the sum of its squared edges.
-    spreads = _squared(edges) / _squared(triangles.edges.reshape(-1, 9))
-    normals = np.cross(triangles.edges[:, 0], triangles.edges[:, 1])
-    normals /= np.sqrt(_squared(normals))[:, None]
+    spreads = (transposed @ matrices[:, :3, :3]).reshape(-1, 9) @ triangles.moments.T
     inverses = np.linalg.inv(matrices[:, :3, :3])
-    steepness = np.sqrt(_squared(normals @ inverses))[..., None]
+    steepness = _lengths(triangles.normals @ inverses)
     areas = steepness * np.abs(np.linalg.det(transposed))[:, None, None]
     for name in (name for name in ("front", "back") if own[name]["power"].any()):
         side, local = placed[name], own[name]
@@ -119,5 +122,5 @@ def _placed(world: Accelerator, triangles: _Triangles, placements: NDArray[np.in
     return placed.ravel()
 
 
-def _squared(vectors: NDArray[np.float64]) -> NDArray[np.float64]:
-    return np.einsum("...i,...i->...", vectors, vectors)  # type: ignore[no-any-return]
+def _lengths(vectors: NDArray[np.float64]) -> NDArray[np.float64]:
+    return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))[..., None]  # type: ignore[no-any-return]
