@@ -8,6 +8,7 @@ from pytest import approx
 
 import hittable as ht
 from hittable.accel.accelerator import Accelerator
+from hittable.fields.staleness import forget_stale
 from hittable.kernel import Vec3
 from hittable.wavefront.lights import mesh_emitters
 from hittable.wavefront.lights.area_search import find_area_lights
@@ -24,6 +25,7 @@ def pair(material=None):
 
 
 def emitters(*hittables):
+    forget_stale()  # as a render does
     world = Accelerator(ht.Group(hittables))
     (lights,) = find_area_lights(world, SceneMaterials(world), False)
     return lights.measured

@@ -48,7 +48,8 @@ def split_by_boundedness(placed: Iterable[Placed]) -> tuple[list[Placed], list[P
     bounded, others = list[Placed](), list[Placed]()
     for each in placed:
         low, high = each[0].bounds()
-        (bounded if all(map(math.isfinite, (*low, *high))) else others).append(each)
+        is_bounded = all(-math.inf < a <= b < math.inf for a, b in zip(low, high, strict=True))
+        (bounded if is_bounded else others).append(each)
     return bounded, others
 
 
