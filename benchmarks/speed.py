@@ -91,7 +91,8 @@ def compare(name, make):
     avx2 = f"; {rate_with_avx2(make):.2f}M as x86-64-v3" if platform.machine() in ("x86_64", "AMD64") else ""
     print(
         f"{name}, {variant}, {scenes.SAMPLERS[best - 1]}: {ratio(speeds, error)} sooner to equal error;"
-        f" {rates[0] / 1e6:.2f}M samples/s against {rates[best] / 1e6:.2f}M, {ratio(speeds, 1)}{avx2}; error {error:.2f}x;"
+        f" {rates[0] / 1e6:.2f}M samples/s against {rates[best] / 1e6:.2f}M, {ratio(speeds, 1)}{avx2};"
+        f" error {error:.2f}x;"
         f" means {np.mean(ours.images, dtype=float) / np.mean(peers[best - 1].images, dtype=float):.4f}x",
         flush=True,
     )

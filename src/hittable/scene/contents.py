@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from hittable.geometry.mesh.mesh import Mesh
 from hittable.geometry.nesting import check_count as check_count
-from hittable.geometry.transform import IDENTITY
+from hittable.geometry.transform import IDENTITY, is_identity
 from hittable.scene.origin import points_of
 from hittable.scene.sites import sites_of
 
@@ -54,11 +54,11 @@ class Contents:
 
 @dataclass(eq=False)
 class ClippedModel(Model):
-    """The part of `whole` that is behind a plane."""
+    """The part of `whole` that is behind some planes, each given by a point and a unit normal."""
 
     whole: Contents
-    point: NDArray[np.float64]
-    normal: NDArray[np.float64]
+    points: NDArray[np.float64]
+    normals: NDArray[np.float64]
 
 
 def unmoved() -> NDArray[Any]:
@@ -70,6 +70,19 @@ _UNMOVED = unmoved().tobytes()
 
 def single(model: Model) -> Contents:
     return Contents([], {model: unmoved()})
+
+
+def clipped(whole: Contents, points: NDArray[np.float64], normals: NDArray[np.float64]) -> Contents:
+    """Clip contents by planes. If they are one copy of a clipped model, its planes and these make one model."""
+    if not whole.members and len(whole.copies) == 1:
+        ((inner, copies),) = whole.copies.items()
+        if isinstance(inner, ClippedModel) and len(copies) == 1:
+            linear, offset = copies["matrix"][0, :3, :3], copies["matrix"][0, :3, 3]
+            points, normals = np.linalg.solve(linear, (points - offset).T).T, normals @ linear
+            normals /= np.linalg.norm(normals, axis=1, keepdims=True)
+            planes = np.vstack([inner.points, points]), np.vstack([inner.normals, normals])
+            return Contents([], {ClippedModel([], inner.whole, *planes): copies})
+    return single(ClippedModel([], whole, points, normals))
 
 
 def nested(outer: NDArray[Any], inner: NDArray[Any]) -> NDArray[Any]:
@@ -139,15 +152,16 @@ def placed(contents: Contents, copy: NDArray[Any]) -> Contents:
     """Apply one COPY to contents."""
     if copy.tobytes() == _UNMOVED:
         return contents
-    if contents.members and not np.array_equal(copy["matrix"][0], IDENTITY):
+    if contents.members and not is_identity(copy["matrix"][0]):
         contents = as_models(contents)
-    material, override, owner = copy[["material", "override", "owner"]][0].tolist()
+    _, material, override, owner = copy.item()
     members = [
         Member(leaf, material if override or own == NONE else own, named if owner == NONE else owner)
         for leaf, own, named in contents.members
     ]
     if len(contents.copies) < 2:
-        return Contents(members, {model: nested(copy, copies) for model, copies in contents.copies.items()})
+        pairs = contents.copies.items()
+        return Contents(members, {model: copy if x.tobytes() == _UNMOVED else nested(copy, x) for model, x in pairs})
     # All at once, since a deep nest has many models with a few copies each.
     moved, ends = nested(copy, joined(list(contents.copies.values()))), accumulate(map(len, contents.copies.values()))
     pieces = (moved[start:end] for start, end in pairwise([0, *ends]))

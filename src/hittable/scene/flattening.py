@@ -16,9 +16,9 @@ from hittable.geometry.instance import Instance
 from hittable.geometry.mesh.mesh import Mesh
 from hittable.geometry.nesting import check_count, composites_in
 from hittable.geometry.shape import Shape
-from hittable.geometry.transform import IDENTITY
+from hittable.geometry.transform import IDENTITY, is_identity
 from hittable.materials.material import Material
-from hittable.scene.contents import COPY, NONE, ClippedModel, Contents, Member, as_models, placed, single, together
+from hittable.scene.contents import COPY, NONE, Contents, Member, as_models, clipped, placed, together
 from hittable.scene.csg_expression import CsgOp, csg_contents
 
 Item = TypeVar("Item")
@@ -82,12 +82,12 @@ class Flattener:
             raise InvalidValueError(f"{type(node).__name__} cannot be traced; a new kind of surface subclasses Shape")
         children = [self._contents[id(child)] for child in node._children()]
         matrix = node.transform if isinstance(node, Instance) else IDENTITY
-        if isinstance(node, Instance) and not np.array_equal(matrix, IDENTITY):
+        if isinstance(node, Instance) and not is_identity(matrix):
             if id(node.child) not in self._models:
                 self._models[id(node.child)] = as_models(children[0])
             inner = self._models[id(node.child)]
         elif isinstance(node, Clipped):
-            inner = single(ClippedModel([], children[0], np.array(node.point), np.array(node.normal)))
+            inner = clipped(children[0], *np.array(node.planes).swapaxes(0, 1))
         elif isinstance(node, CSGNode):
             require_solid(type(node).__name__, node)  # a group in it may have changed
             operations = {Intersection: CsgOp.INTERSECTION, Difference: CsgOp.DIFFERENCE}
@@ -114,4 +114,4 @@ def _check_copies(composites: list[Hittable]) -> None:
 
 
 def _is_unmoved(node: Hittable) -> bool:
-    return isinstance(node, Instance) and np.array_equal(node.transform, IDENTITY)
+    return isinstance(node, Instance) and is_identity(node.transform)
