@@ -52,7 +52,7 @@ def test_products_that_watertightness_needs_are_not_fused():
 
 
 def test_the_driver_is_called_as_its_header_says():
-    header = toolkit("cuda_runtime", "include/cuda.h").read_text()
+    header = toolkit("cuda_runtime", "include/cuda.h").read_text("utf-8")
     for name, value in CONSTANTS.items():
         assert re.search(rf"\b{name} += {value},", header), name
     small = {"unsigned char": 1, "int": 4, "unsigned int": 4, "CUresult": 4, "CUdevice": 4}

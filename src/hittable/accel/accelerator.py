@@ -13,7 +13,7 @@ from hittable.accel.build.builder import Builder
 from hittable.accel.build.bvh import BOX_PADDING
 from hittable.accel.build.parts import Part, material_of
 from hittable.accel.build.structure import Structure, Traversable
-from hittable.accel.filters import NO_FILTERS, Filters
+from hittable.accel.filters import NO_FILTERS, UNFILTERED, Filters, FilterTable, filter_at
 from hittable.accel.intersect import shapes, surfaces
 from hittable.accel.layouts import ENTRY_PER_ROW, IN_CSG, MOVED, OVERRIDES, PLACEMENT, StructureKind
 from hittable.accel.rays import Search, traced
@@ -143,15 +143,22 @@ class Accelerator:
         placements["to_world"], placements["to_local"] = linear, np.linalg.inv(linear)
         return placements
 
-    def intersect(self, rays: Queue, search: Search, filters: Filters | None = None) -> Stages:
-        """List the stages that trace a queue of rays."""
+    def intersect(
+        self, rays: Queue, search: Search, filters: Filters | None = None, passable: FilterTable | None = None
+    ) -> Stages:
+        """List the stages that trace a queue of rays. If only some shapes can be a cursor, `passable` has those."""
         structure, rays, stages = self.root, traced(rays), Stages()
-        for kind, form in enumerate(self.kinds):
-            if form and (items := [item for item in structure.listed if self.placements["kind"][item[0]] == kind]):
-                tables = allocated(np.array(items, shapes.LISTED), shapes.LISTED), len(items), self.placements
-                arguments = rays, *tables, self.faults.flags, form
-                for each in (Search.CLOSEST, search) if search is Search.NEXT else (search,):
-                    stages.append(Stage(form.title, shapes.intersect_list, *arguments, each, search is Search.NEXT))
+        lists: dict[tuple[int, bool], list[tuple[int, int]]] = {}
+        for item in structure.listed:
+            # Two kernels may round a hit differently, so one that may be passed must always be found by the same.
+            is_shared = search is Search.NEXT and passable is not None and filter_at(passable, *item) == UNFILTERED
+            lists.setdefault((self.placements["kind"][item[0]], is_shared), []).append(item)
+        for (kind, is_shared), items in sorted(lists.items()):
+            form, listed = self.kinds[kind], allocated(np.array(items, shapes.LISTED), shapes.LISTED)
+            assert form
+            arguments = rays, listed, len(items), self.placements, self.faults.flags, form
+            for each in (Search.CLOSEST, search) if is_shared else (search,):
+                stages.append(Stage(form.title, shapes.intersect_list, *arguments, each, is_shared))
         whole = structure.target.address, (0, 0, 0), np.identity(3), 0, 0
         roots = [] if structure.is_empty else structure.few_instances or [(whole, structure)]
         return stages + [self._traversal(rays, search, filters, instance, inner) for instance, inner in roots]

@@ -2,6 +2,8 @@
 
 from typing import Annotated, Any
 
+import numpy as np
+
 from hittable.accel.layouts import RAY
 from hittable.compiler.codegen.dtypes import I32
 from hittable.compiler.intrinsics.memory import layout
@@ -18,20 +20,21 @@ CANDIDATES = Queue(0, CANDIDATE)
 """A filter's stage takes this queue, and sets `alpha` for the items that have its number in `filter`."""
 
 
-FILTER_RANGE = layout(start="i4", step="i4")
-"""The filter of a placement's primitive is at `start` plus `step` times its number."""
+_RANGE = np.dtype(("i4", 2))
+"""A range is a start and a step. A primitive's filter is at the start plus the step times its number."""
 
 
 class FilterTable(Struct):
     """The number of each primitive's filter, or UNFILTERED. `ranges` has a row for each placement."""
 
-    ranges: Annotated[Array, FILTER_RANGE]
+    ranges: Annotated[Array, _RANGE]
     numbers: Annotated[Array, I32]
 
 
 def filter_at(table: FilterTable, placement: int, primitive: int) -> Any:
-    own = table.ranges[placement]
-    return table.numbers[own.start + own.step * primitive]
+    """Return the number of a primitive's filter. It runs on the host too."""
+    start, step = table.ranges[placement]
+    return table.numbers[start + step * primitive]
 
 
 class Filters(Struct):

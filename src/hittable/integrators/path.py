@@ -44,7 +44,8 @@ class PathIntegrator(Integrator):
         self._estimates = needs_estimates(scene)
         takes_light = self._estimates or has_evaluate(scene)
         self._samples_environment = takes_light and scene.environment.can_be_sampled
-        if takes_light and settings.bounces > 1:
+        has_lights = self._samples_environment or scene.lights or any(group.is_emissive for group in self.groups)
+        if takes_light and has_lights and settings.bounces > 1:
             compile_probes(scene.materials, scene.device)
         area_lights = scene.area_lights() if takes_light else []
         environment = scene.environment if self._samples_environment else None

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.accel.accelerator import Accelerator
-from hittable.accel.filters import CANDIDATES, FILTER_RANGE, UNFILTERED, Filters, FilterTable
+from hittable.accel.filters import CANDIDATES, UNFILTERED, Filters, FilterTable
 from hittable.accel.intersect.surfaces import Surface, at_hit
 from hittable.accel.layouts import PLACEMENT
 from hittable.compiler.intrinsics.memory import allocate, allocated
@@ -54,7 +54,7 @@ def _table(accelerator: Accelerator, materials: SceneMaterials, groups: Sequence
     """Return the table of those groups' primitives, and which of the groups are on meshes."""
     of_material = materials.table.entries["group"]
     of_material = np.where(np.isin(of_material, groups), of_material, UNFILTERED)
-    ranges, on_meshes = allocate(len(accelerator.placements), FILTER_RANGE), set[int]()
+    ranges, on_meshes = allocate(2 * len(accelerator.placements), np.int32).reshape(-1, 2), set[int]()
     pieces: dict[Any, tuple[int, NDArray[Any]]] = {}
     end = 0
     for placements, part, numbers in accelerator.material_assignments():

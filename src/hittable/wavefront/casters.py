@@ -9,7 +9,7 @@ from hittable.accel.accelerator import Accelerator
 from hittable.accel.build.partition import finite_union
 from hittable.accel.build.parts import LARGEST_COORDINATE, Part, shape_boxes
 from hittable.compiler.intrinsics.columns import CAPACITY, STRIDE
-from hittable.compiler.intrinsics.lanes import where
+from hittable.compiler.intrinsics.lanes import f32, where
 from hittable.compiler.intrinsics.memory import allocate, layout
 from hittable.compiler.objects.batch import Batch
 from hittable.geometry.mesh.mesh import Mesh
@@ -106,13 +106,14 @@ def _delta_lobes(
 
 
 def _probe(item: Item, table: MaterialTable, group: MaterialGroup, points: int) -> None:
-    x, y, z = Vec3(1.0, 0.0, 0.0), Vec3(0.0, 1.0, 0.0), Vec3(0.0, 0.0, 1.0)
+    zero, one = f32((0.0, 1.0))  # not Python's numbers, with which a method's division by zero would fail to compile
+    x, y, z = Vec3(one, zero, zero), Vec3(zero, one, zero), Vec3(zero, zero, one)
     key, lobes, form = sobol.pixel_key((0, 0), item.seed), item.lobes, group.form.untextured()
     for k in range(points):
         u, view, place = [sobol.sample_3d(key, sobol.order_of(k), 4 * n) for n in range(3)]
         point, uv = (place - 0.5) * 10.0 ** (4.0 * view.z - 1.0), (place.x, place.y)
         frame: dict[str, Any] = {"normal": z, "geometric_normal": z, "tangent": x, "bitangent": y, "front_face": True}
-        hit = Hit(t=1.0, point=point, local_point=point, uv=uv, uv2=uv, color=place, **frame)
+        hit = Hit(t=one, point=point, local_point=point, uv=uv, uv2=uv, color=place, **frame)
         ray = Ray(point + z, -sample_cosine(z, view))
         material = textured_material(table, group.form, item.row, hit, reports=False)[0]
         vertex = Vertex(None, item, None, form, material, ray, hit, None)  # type: ignore[arg-type]

@@ -162,16 +162,16 @@ def intersect_list(
     faults: Annotated[Array, I32],
     form: Form,
     search: Search,
-    has_cursors: int,
+    is_shared: int,
 ) -> None:
     """Intersect rays with each of a few shapes of one form, which are in no BVH.
 
-    If the queue `has_cursors`, a search for the next hit takes the rays that have left their origins, and one for the
+    If the work `is_shared`, a search for the next hit takes only the rays that have left their origins, and one for the
     closest hit, which is quicker, takes the rest.
     """
 
     def is_taken(span: Span) -> bool:
-        return search is Search.ANY or ((has_cursors != 0) & (rays[span].ray.t_min != 0.0)) == (search is Search.NEXT)
+        return search is Search.ANY or (is_shared == 0) | ((rays[span].ray.t_min != 0.0) == (search is Search.NEXT))
 
     def intersect(span: Span, shape: Any, frame: tuple[Vec3, Matrix] | None, number: int, row: int) -> None:
         if not is_taken(span):

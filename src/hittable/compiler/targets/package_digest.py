@@ -17,6 +17,7 @@ _PROCESS_STATE = {
     "hittable.compiler.targets.status": {"_KEY", "_set"},
     "hittable.fields.staleness": {"_watched"},
     "hittable.images.image_table": {"_recent"},
+    "hittable.wavefront.lights.mesh_emitters": {"_cache"},
 }
 """The globals that differ from process to process, and play no part in translation."""
 

@@ -26,8 +26,11 @@ def intersection_stages(
         surface_columns(wave, scene, [*on_hits, *coincident.classifying]),
     )
     needs, search = columns | MATERIAL_COLUMNS, Search.NEXT if wave.has_alpha else Search.CLOSEST
+    with_alpha = scene.alpha_filters(for_shadows=True)
+    has_catchers = any(group.is_shadow_catcher for group in scene.materials.groups)  # whose paths pass any object
+    passable = with_alpha.table if with_alpha and not has_catchers else None
     return [
-        *accelerator.intersect(wave.paths, search, scene.alpha_filters(for_shadows=False)),
+        *accelerator.intersect(wave.paths, search, scene.alpha_filters(for_shadows=False), passable),
         *accelerator.surfaces(wave.paths, needs),
         *coincident.stages(needs),
         *on_misses,
