@@ -157,3 +157,30 @@ def test_literal_fields_choose_code_that_is_never_compiled_otherwise():
         raise ValueError(f"no axis {shape.axis}")
 
     assert compiled(choose, Stairs(), X)[:, 0].tolist() == X.tolist()
+
+
+class Swatch(ht.Texture):
+    pixels: ht.Table
+
+    def value_at(self, hit):
+        row, column = hit.point.y * 4, hit.point.x * 4
+        return self.pixels[row, column, -1], self.pixels[row, column, 1], self.pixels[row, column, 7]
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3, 4, 5])
+def test_a_table_shaped_like_an_image_clamps_its_channel(channels):
+    pixels = np.random.default_rng(0).random((4, 4, channels))
+    quad = ht.Quad((0, 0, 0), (1, 0, 0), (0, 1, 0), material=ht.Emissive(Swatch(pixels)))
+    camera = ht.OrthographicCamera((0.5, 0.5, 1), (0.5, 0.5, 0), height=1)
+    image = ht.render(ht.Scene(quad, camera, 0), size=(4, 4), samples=4, filter="box")
+    np.testing.assert_allclose(image.rgb[::-1], pixels[..., np.clip([-1, 1, 7], 0, channels - 1)], rtol=1e-5)
+
+
+def test_a_texture_that_divides_by_a_coordinate_of_the_normal_compiles_for_every_stage():
+    class Slope(ht.Texture):
+        def value_at(self, hit):
+            return hit.normal.x / hit.normal.y
+
+    floor = ht.Plane(normal=(1, 2, 0), material=ht.Lambertian(Slope()))
+    scene = ht.Scene(floor, ht.Camera((1, 2, 0), (0, 0, 0)), 0, ht.SunLight((-1, -2, 0), np.pi))
+    np.testing.assert_allclose(ht.render(scene, size=(2, 2), samples=1).rgb, 0.5, rtol=1e-5)

@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 
-import eight_lanes
 import numpy as np
 import pytest
 from checkpoints import stored
@@ -203,7 +202,7 @@ def test_comments_places_passes_and_what_is_not_read_do_not_count(folder):
 
 def test_it_resumes_in_another_process_with_other_simd_lanes(folder):
     script = f"import runpy, pathlib; m = runpy.run_path({__file__!r}); m['render'](m['SCRIPT'], pathlib.Path(), 4)"
-    settings = {"PYTHONHASHSEED": "7", "HITTABLE_CPU": eight_lanes.cpu_model(), "PYTHONPATH": os.pathsep.join(sys.path)}
+    settings = {"PYTHONHASHSEED": "7", "HITTABLE_CPU": "generic", "PYTHONPATH": os.pathsep.join(sys.path)}
     before = stored(folder / "a.ckpt")["header"]
     subprocess.run([sys.executable, "-c", script], cwd=folder, env=os.environ | settings, check=True)
     after = stored(folder / "a.ckpt")

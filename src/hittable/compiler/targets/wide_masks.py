@@ -7,89 +7,81 @@ them between blocks, and unpacks them for each blend, which can double the laten
 import re
 
 _UNNAMED = re.compile(r"(?<=%)(?=\d)|^(?=\d+:)")
-_DEFINITION = re.compile(r"  (%\S+) = (?:tail )?(\w+) (.*)")
-_MASK = r"<(\d+) x i1>"
-_OPERAND = r"(%[-\w.]+|\w+ \(i1 \w+\)|<i1 [^>]*>|\w+)"
-_LOGIC = re.compile(rf"(?:disjoint )?{_MASK} {_OPERAND}, {_OPERAND}")
-_SELECT = re.compile(rf"(?:i1|<\d+ x i1>) {_OPERAND}, {_MASK} {_OPERAND}, <\d+ x i1> {_OPERAND}")
-_INCOMING = re.compile(rf"\[ {_OPERAND}, ")
-_FIRST_LANE = re.compile(rf"{_MASK} poison, i1 (%[\w.]+), i\d+ 0")
-_SPLAT = re.compile(rf"{_MASK} (%[\w.]+), <\d+ x i1> poison, <\d+ x i32> zeroinitializer")
-_PACKING = re.compile(r"<16 x i1> (%[\w.]+) to i16")
-_LANES = {
-    "cmp": re.compile(r"(?:\w+ )+<(\d+) x"),
-    "shufflevector": re.compile(r"<\d+ x i1> .*, <(\d+) x i32>"),
-    "cast": re.compile(rf".* to {_MASK}"),
-    "other": re.compile(rf"(?:\w+ )*{_MASK}"),
+_NAME = r"%[-\w.$]+"
+_DEFINITION = re.compile(rf"  ({_NAME}) = (\w+) (.*)")
+_MASK = r"<(?P<lanes>\d+) x i1>"
+_OPERAND = rf"{_NAME}|\w+ \(i1 \w+\)|<i1 [^>]*>|\w+"
+_PATTERNS = {
+    **dict.fromkeys(("and", "or", "xor"), re.compile(rf"(?:disjoint )?{_MASK} (?P<a>{_OPERAND}), (?P<b>{_OPERAND})")),
+    "select": re.compile(
+        rf"(?P<test>i1|<[^>]*>) (?P<c>{_OPERAND}), {_MASK} (?P<a>{_OPERAND}), <[^>]*> (?P<b>{_OPERAND})"
+    ),
+    "phi": re.compile(rf"{_MASK} (?P<incoming>.*)"),
+    "freeze": re.compile(rf"{_MASK} (?P<a>{_OPERAND})"),
+    "insertelement": re.compile(rf"{_MASK} poison, i1 (?P<a>{_NAME}), i\d+ 0$"),
+    "shufflevector": re.compile(rf"{_MASK} (?P<a>{_NAME}), <[^>]*> poison, <(?P=lanes) x i32> zeroinitializer"),
+    "bitcast": re.compile(rf"<(?P<lanes>16) x i1> (?P<a>{_NAME}) to i16"),
 }
-"""These find the number of lanes in an instruction that gives a mask, by its kind."""
+"""These match the instructions that are rewritten, by their opcodes."""
 
+_INCOMING = re.compile(rf"(?<=\[ )(?:{_OPERAND})(?=, )")
 _FENCE = "<{0} x float> @llvm.arithmetic.fence.v{0}f32(<{0} x float>{1})"
 
 
 def with_wide_masks(text: str) -> str:
-    """Give each mask `%m` a wide copy `%m.wide`. Logic and phis work on those, and `%m` is then their sign."""
-    lines, after_phis, lane_counts = list[str](), list[str](), set[str]()
+    """Do logic and phis on a wide copy `%m.wide` of each mask `%m`, and make their results the signs of such copies."""
+    lines, after_phis = list[tuple[str, str]](), list[tuple[str, str]]()
+    wanted = dict[str, str]()
     for line in text.splitlines():
         if not line.startswith("@"):  # a constant's bytes may look like anything
             line = _UNNAMED.sub("u", line)  # values without names must stay in order
-        found = _DEFINITION.match(line)
-        name, opcode, rest = found.groups() if found else ("", "", "")
+        name, opcode, rest = definition.groups() if (definition := _DEFINITION.match(line)) else ("", "", "")
         if opcode != "phi":
             lines += after_phis
             after_phis.clear()
-        if opcode == "bitcast" and (packed := _PACKING.fullmatch(rest)):
-            lines += _packing(name, packed[1])
-        elif opcode == "insertelement" and (splat := _FIRST_LANE.fullmatch(rest)):
-            first = f"  {name}.wide = insertelement <{splat[1]} x i32> poison, i32 {name}.first, i64 0"
-            lines += [line, f"  {name}.first = sext i1 {splat[2]} to i32", first]
-        elif not (lanes := _lanes_of(opcode, rest)):
-            lines.append(line)
-        elif wide := _wide_instruction(opcode, rest, lanes):
-            lines.append(f"  {name}.wide = {wide}")
-            sign = f"  {name} = icmp slt <{lanes} x i32> {name}.wide, zeroinitializer"
-            (after_phis if opcode == "phi" else lines).append(sign)
+        if opcode not in _PATTERNS or not (found := _PATTERNS[opcode].match(rest)):
+            lines.append((name, line))
+        elif opcode == "bitcast":
+            wanted[found["a"]] = found["lanes"]
+            lines += [("", each) for each in _packing(name, found["a"])]
         else:
-            lines += [line, *_widening(name, lanes)]
-            lane_counts.add(lanes)
-    return "\n".join([*lines, *("declare " + _FENCE.format(lanes, "") for lanes in sorted(lane_counts))])
+            lines += [("", each) for each in _wide_instructions(name, opcode, found, wanted)]
+            sign = f"  {name} = icmp slt <{found['lanes']} x i32> {name}.wide, zeroinitializer"
+            (after_phis if opcode == "phi" else lines).append(("", sign))
+    result = []
+    for name, line in lines:
+        result += [line, *(_widening(name, wanted[name]) if name in wanted else ())]
+    return "\n".join([*result, *("declare " + _FENCE.format(lanes, "") for lanes in sorted(set(wanted.values())))])
 
 
-def _lanes_of(opcode: str, rest: str) -> str | None:
-    """Return the number of lanes in an instruction's result, if that is a mask."""
-    if opcode == "select":
-        found = _SELECT.match(rest)
-        return found and found[2]
-    if opcode in ("", "extractelement"):
-        return None
-    kind = "cmp" if opcode.endswith("cmp") else "cast" if " to " in rest else opcode
-    found = _LANES.get(kind, _LANES["other"]).match(rest)
-    return found and found[1]
+def _wide_instructions(name: str, opcode: str, found: re.Match[str], wanted: dict[str, str]) -> list[str]:
+    """Define a mask's wide copy from those of its operands, and add their numbers of lanes to `wanted`."""
+    vector = f"<{found['lanes']} x i32>"
 
-
-def _wide(operand: str) -> str:
-    if operand.startswith("%"):
+    def wide(operand: str) -> str:
+        if not operand.startswith("%"):
+            return operand.replace("i1 true", "i32 -1").replace("i1 false", "i32 0").replace("i1 ", "i32 ")
+        wanted[operand] = found["lanes"]
         return f"{operand}.wide"
-    return operand.replace("i1 true", "i32 -1").replace("i1 false", "i32 0").replace("i1 ", "i32 ")
 
-
-def _wide_instruction(opcode: str, rest: str, lanes: str) -> str | None:
-    """Return the instruction that gives a mask's wide copy from those of its operands, if there is one."""
-    vector = f"<{lanes} x i32>"
+    if opcode == "insertelement":
+        first = f"  {name}.first = sext i1 {found['a']} to i32"
+        return [first, f"  {name}.wide = insertelement {vector} poison, i32 {name}.first, i64 0"]
     if opcode == "phi":
-        return f"phi {vector} " + _INCOMING.sub(lambda found: f"[ {_wide(found[1])}, ", rest[rest.index("[") :])
-    if opcode == "shufflevector" and (found := _SPLAT.fullmatch(rest)) and found[1] == lanes:
-        return f"shufflevector {vector} {_wide(found[2])}, {vector} poison, {vector} zeroinitializer"
-    if opcode == "freeze":
-        return f"freeze {vector} {_wide(rest.partition('> ')[2])}"
-    if opcode in ("and", "or", "xor") and (found := _LOGIC.match(rest)):
-        return f"{opcode} {vector} {_wide(found[2])}, {_wide(found[3])}"
-    if opcode == "select" and (found := _SELECT.match(rest)):
-        condition, a, b = map(_wide, found.group(1, 3, 4))
-        if rest.startswith("<") and (b == "zeroinitializer" or a == "splat (i32 -1)"):
-            return f"and {vector} {condition}, {a}" if b == "zeroinitializer" else f"or {vector} {condition}, {b}"
-        return f"select {rest[: found.end(1)]}, {vector} {a}, {vector} {b}"
-    return None
+        instruction = f"phi {vector} {_INCOMING.sub(lambda value: wide(value[0]), found['incoming'])}"
+    elif opcode == "shufflevector":
+        instruction = f"shufflevector {vector} {wide(found['a'])}, {vector} poison, {vector} zeroinitializer"
+    elif opcode == "freeze":
+        instruction = f"freeze {vector} {wide(found['a'])}"
+    elif opcode != "select":
+        instruction = f"{opcode} {vector} {wide(found['a'])}, {wide(found['b'])}"
+    elif found["test"] != "i1" and found["b"] == "zeroinitializer":
+        instruction = f"and {vector} {wide(found['c'])}, {wide(found['a'])}"
+    elif found["test"] != "i1" and found["a"] == "splat (i1 true)":
+        instruction = f"or {vector} {wide(found['c'])}, {wide(found['b'])}"
+    else:
+        instruction = f"select {found['test']} {found['c']}, {vector} {wide(found['a'])}, {vector} {wide(found['b'])}"
+    return [f"  {name}.wide = {instruction}"]
 
 
 def _packing(name: str, mask: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""A second process whose kernels have 8 SIMD lanes, as on every CPU without AVX-512."""
+"""A second process whose kernels are written for another kind of CPU than the host."""
 
 import contextlib
 import multiprocessing
@@ -12,25 +12,27 @@ from unittest import mock
 import llvmlite.binding as llvm
 
 import hittable as ht
+from hittable.compiler.targets.cpu import processor
 
-_X86_64_V3 = "avx", "avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe", "xsave"
+KINDS = "8 lanes", "16 lanes"
+"""The second is AVX2 on a host with AVX-512. On any other it is the IR for AVX-512, which LLVM lowers for the host."""
 
 
-def cpu_model():
-    """AVX2, which most users have, if the host can run it."""
+def _start(kind):
     features = llvm.get_host_cpu_features()
-    return "x86-64-v3" if all(features.get(name) for name in _X86_64_V3) else "generic"
-
-
-def _start(model):
-    os.environ["HITTABLE_CPU"] = model
+    if kind == "8 lanes":
+        os.environ["HITTABLE_CPU"] = "generic"
+    elif features.get("avx512vl"):
+        os.environ["HITTABLE_CPU"] = "x86-64-v3"
+    else:
+        processor().width, processor().has_avx512 = 16, True
     warnings.simplefilter("error")
 
 
 @contextlib.contextmanager
-def process():
+def process(kind):
     """Gives a function that calls another there. The width is fixed for the life of a process, so it cannot fork."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start, (cpu_model(),)) as pool:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start, (kind,)) as pool:
         yield lambda function, *args, **keywords: pool.submit(function, *args, **keywords).result()
 
 

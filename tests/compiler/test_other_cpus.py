@@ -1,10 +1,11 @@
-"""Whole renders at 8 SIMD lanes, against geometry, physics, Mitsuba's images and the host's own width."""
+"""Whole renders for other kinds of CPU, against geometry, physics, Mitsuba's images and the host's own width."""
 
 import math
+import platform
 
-import eight_lanes
 import meshes
 import numpy as np
+import other_cpus
 import pytest
 import reference_images
 from feature_scenes import bvhs, catcher, csg, lights, textures
@@ -14,15 +15,22 @@ from same_paths import PASSES, SINGLE_PATHS, assert_same_image, assert_same_pass
 import hittable as ht
 
 
+@pytest.fixture(scope="module", params=other_cpus.KINDS)
+def kind(request):
+    if request.param == "16 lanes" and platform.machine() not in ("x86_64", "AMD64"):
+        pytest.skip("only x86 has 16 lanes")
+    return request.param
+
+
 @pytest.fixture(scope="module")
-def at_8_lanes():
-    with eight_lanes.process() as call:
+def elsewhere(kind):
+    with other_cpus.process(kind) as call:
         yield call
 
 
 @pytest.mark.parametrize("name", reference_images.NAMES)
-def test_reference_images(at_8_lanes, name):
-    runs = at_8_lanes(reference_images.renders_of, name)
+def test_reference_images(elsewhere, name):
+    runs = elsewhere(reference_images.renders_of, name)
     reference_images.assert_pixels_match(name, runs)
     reference_images.assert_mean_matches(name, runs)
 
@@ -39,32 +47,32 @@ def test_reference_images(at_8_lanes, name):
         (bvhs, "normals"),
     ],
 )
-def test_paths_are_those_of_the_hosts_width(at_8_lanes, make, integrator):
+def test_paths_are_those_of_the_hosts_width(elsewhere, make, integrator):
     settings = SINGLE_PATHS | {"integrator": integrator, "transparent": make is catcher}
-    assert_same_image(at_8_lanes(ht.render, make(), **settings), ht.render(make(), **settings))
+    assert_same_image(elsewhere(ht.render, make(), **settings), ht.render(make(), **settings))
 
 
-def test_passes_are_those_of_the_hosts_width(at_8_lanes):
+def test_passes_are_those_of_the_hosts_width(elsewhere):
     settings = SINGLE_PATHS | {"passes": PASSES}
-    assert_same_passes(at_8_lanes(ht.render, textures(), **settings), ht.render(textures(), **settings))
+    assert_same_passes(elsewhere(ht.render, textures(), **settings), ht.render(textures(), **settings))
 
 
-def test_a_furnace_of_bvhs_instances_and_csg(at_8_lanes):
+def test_a_furnace_of_bvhs_instances_and_csg(elsewhere):
     """Where every surface emits 1 and reflects a half, the radiance is 2, whatever the geometry."""
     balls = ht.Sphere(np.random.default_rng(0).uniform(-1, 1, (60, 3)), 0.15)
     parts = [balls, balls.translated((1, 1, -1)), meshes.ball(2).scaled(0.5), meshes.cube() - ht.Sphere(radius=1.3)]
     world = ht.Group([meshes.cube().scaled(4), *parts], material=ht.Lambertian(0.5, emission=1, two_sided=True))
-    at_8_lanes(assert_reads, ht.Scene(world, ht.Camera((1, 2, 3.5))), 2, precision=0.005)
+    elsewhere(assert_reads, ht.Scene(world, ht.Camera((1, 2, 3.5))), 2, precision=0.005)
 
 
-def test_the_depths_of_bvhs_instances_and_csg(at_8_lanes):
+def test_the_depths_of_bvhs_instances_and_csg(elsewhere):
     """From above: a pit in a cube, a cube of triangles that is turned and moved, and 64 balls in a grid."""
     centers = [(x, 0, z) for x in np.arange(8) / 2 - 1.75 for z in np.arange(8) / 2 - 3.75]
     pit = (meshes.cube() - ht.Sphere((0, 1, 0), 0.8)).translated((-2, 0, 2))
     block = meshes.cube().scaled((1, 0.5, 1)).rotated((0, 1, 0), 45).translated((2, 0, 2))
     camera = ht.OrthographicCamera((0, 5, 0), (0, 0, 0), up=(0, 0, -1), height=8)
     scene = ht.Scene([pit, block, ht.Sphere(centers, 0.2)], camera, 1)
-    depth = at_8_lanes(ht.render, scene, size=(61, 61), samples=1, passes=["depth"])["depth"]
+    depth = elsewhere(ht.render, scene, size=(61, 61), samples=1, passes=["depth"])["depth"]
 
     z, x = (np.mgrid[:61, :61] + 0.5) * 8 / 61 - 4
     height = np.where((abs(x - 2) + abs(z - 2)) < math.sqrt(2), 0.5, -np.inf)
@@ -84,13 +92,13 @@ def test_the_depths_of_bvhs_instances_and_csg(at_8_lanes):
         ("normals", (0.5, 1, 0.5)),
     ],
 )
-def test_a_floor_under_a_ball(at_8_lanes, integrator, expected):
+def test_a_floor_under_a_ball(elsewhere, integrator, expected):
     world, light = [ht.Plane(color=0.5), ht.Sphere((0, 2, 0), 1)], ht.PointLight((4, 3, 0), 10)
     scene = ht.Scene(world, probe((0, 1, 3), (0, 0, 0)), lights=[light])
-    at_8_lanes(assert_reads, scene, np.array(expected), integrator=integrator)
+    elsewhere(assert_reads, scene, np.array(expected), integrator=integrator)
 
 
-def test_a_bitmap_with_an_alpha_test(at_8_lanes):
+def test_a_bitmap_with_an_alpha_test(elsewhere):
     """Each texel of an emitting quad covers 4 by 4 pixels. Its opacity is the image's alpha, and scales its light."""
     texels = np.random.default_rng(0).random((3, 5, 4))
     texels[..., 3] = texels[..., 3].round()
@@ -98,12 +106,12 @@ def test_a_bitmap_with_an_alpha_test(at_8_lanes):
     quad = ht.Quad((-2.5, -1.5, 0), (5, 0, 0), (0, 3, 0), material=ht.Emissive(emission, opacity=opacity))
     scene = ht.Scene(quad, ht.OrthographicCamera((0, 0, 1), height=3), 0)
     image, expected = (
-        at_8_lanes(ht.render, scene, size=(20, 12), samples=4, filter="box"),
+        elsewhere(ht.render, scene, size=(20, 12), samples=4, filter="box"),
         texels.repeat(4, 0).repeat(4, 1),
     )
     np.testing.assert_allclose(image.rgb, expected[..., :3] * expected[..., 3:], atol=1e-6)
     np.testing.assert_array_equal(image.alpha, expected[..., 3])
 
 
-def test_that_process_has_8_lanes(at_8_lanes):
-    assert max(at_8_lanes(eight_lanes.float_vector_widths)) == 8
+def test_that_process_has_those_lanes(elsewhere, kind):
+    assert f"{max(elsewhere(other_cpus.float_vector_widths))} lanes" == kind
