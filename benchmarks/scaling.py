@@ -24,7 +24,7 @@ scene = ht.load({str(SCENE)!r})
 ht.render(scene, samples=1)
 def measured():
     start = time.perf_counter()
-    ht.render(scene, threads=1)
+    ht.render(scene, size=(512, 512), samples=256, threads=1)
     print("seconds", time.perf_counter() - start)
 measured()"""
     with tempfile.TemporaryDirectory() as folder:
@@ -44,7 +44,7 @@ def balls(classes, count):
 
 
 def main():
-    render = functools.partial(ht.render, ht.load(SCENE), samples=32, progress=False)
+    render = functools.partial(ht.render, ht.load(SCENE), size=(512, 512), samples=32, progress=False)
     seconds = interleaved(*(functools.partial(render, threads=count) for count in (1, 2)), rounds=7)
     print(f"two threads over one: {ratio(*seconds.T)}")
     print(f"holding the GIL: {share_with_the_gil():.2%} of a render")

@@ -1,6 +1,7 @@
 <!-- A Cornell box, with a glass ball on its short block. -->
 <hittable version="1">
-  <render size="512 512" samples="256" clamp="15"/>
+  <!-- These settings are quick. The low clamp dims the caustic; with 1,024 samples, raise it to 15. -->
+  <render size="384 384" samples="64" clamp="2"/>
   <camera position="0 0 3.8" look-at="0 0 0" fov="39"/>
 
   <quad name="lamp" corner="-0.25 0.99 -0.2" u="0.5 0 0" v="0 0 0.4"><emissive emission="19 16 11"/></quad>

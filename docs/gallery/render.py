@@ -16,7 +16,8 @@ def image(name, size=(900, 600), samples=None):
     scene = ht.load(path) if path.suffix == ".xml" else runpy.run_path(path)["scene"]()
     size = (size[1], size[1]) if name == "cornell_box" else size
     samples = samples or {"gyroid": 24, "machined_part": 64, "cornell_box": 1024}.get(name, 128)
-    return ht.render(scene, size=size, samples=samples, transparent=name == "figure", denoise=True)
+    settings = {"clamp": 15} if name == "cornell_box" else {"transparent": name == "figure"}
+    return ht.render(scene, size=size, samples=samples, denoise=True, **settings)
 
 
 if __name__ == "__main__":
