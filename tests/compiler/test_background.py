@@ -65,3 +65,20 @@ print(os.waitstatus_to_exitcode(os.wait()[1]))
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_child_process_can_run_a_kernel_that_was_being_compiled():
     assert subprocess.run([sys.executable, "-c", FORK], capture_output=True, text=True, timeout=120).stdout == "9\n"
+
+
+def test_a_thread_that_waits_for_one_kernel_does_not_hold_up_another():
+    is_waiting, may_go_on = threading.Event(), threading.Event()
+
+    def slow_code():
+        is_waiting.set()
+        return 1 if may_go_on.wait(20) else 0
+
+    slow, quick = (kernels.Kernel(code, frozenset(), None) for code in (slow_code, lambda: 2))
+    thread = threading.Thread(target=lambda: slow.address)
+    thread.start()
+    is_waiting.wait()
+    assert quick.address == 2
+    may_go_on.set()
+    thread.join()
+    assert slow.address == 1

@@ -1,11 +1,11 @@
 """Object instancing."""
 
 import dataclasses
-import functools
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from hittable.fields.cached_property import cached_property
 from hittable.fields.immutable import Immutable
 from hittable.fields.wording import call
 from hittable.geometry.composite import Composite, LeavesOf
@@ -53,7 +53,7 @@ class Instance(Composite, Immutable):
         kept = {name: getattr(self, name) for name in ("transform", "material", "override", "name")}
         return Instance(self.child, **(kept | arguments))
 
-    @functools.cached_property
+    @cached_property
     def _inverse(self) -> Matrix:
         return inverse(self.transform)
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.errors import InvalidValueError
+from hittable.fields.cached_property import cached_property
 from hittable.fields.plugin import Plugin, is_outdated, provides
 from hittable.fields.staleness import forget_reassigned, watch
 from hittable.geometry.coincidence import narrowed, shown
@@ -133,7 +134,7 @@ class Shape(Hittable, Plugin):
         boxes = row_boxes(self)
         return float(box_support(boxes[:, :3], boxes[:, 3:], direction).max())
 
-    @functools.cached_property
+    @cached_property
     def _overall_bounds(self) -> Bounds:
         """The box around all rows. It is kept, since each instance of the shape asks for it."""
         watch(self, "_overall_bounds")

@@ -1,6 +1,5 @@
 """Support functions, the greatest dot product of a direction with a point of a shape. They give tight bounds."""
 
-import functools
 import math
 from collections.abc import Iterable, Sequence
 from typing import Any, Protocol, TypeAlias
@@ -8,6 +7,7 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from hittable.fields.cached_property import cached_property
 from hittable.geometry.transform import Matrix
 from hittable.kernel import Vec3
 
@@ -72,7 +72,7 @@ class LeafSet:
         self._own_boxes = boxes[keep]
         self._matrices = np.array([matrix for _, matrix in self.placed]).reshape(-1, 4, 4)[:, :3]
 
-    @functools.cached_property
+    @cached_property
     def boxes(self) -> NDArray[np.float64]:
         low, high = self._own_boxes[:, None, :3], self._own_boxes[:, None, 3:]
         linear, offset = self._matrices[:, :, :3], self._matrices[:, :, 3]
@@ -82,7 +82,7 @@ class LeafSet:
     def bounds(self) -> Bounds:
         return self._bounds
 
-    @functools.cached_property
+    @cached_property
     def _bounds(self) -> Bounds:
         return bounds_from([self._support(direction) for direction in BOX_DIRECTIONS])
 

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import ClassVar, Concatenate, NamedTuple, ParamSpec
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from hittable.compiler.intrinsics.columns import CAPACITY
 from hittable.compiler.objects.forms import word_count
 from hittable.compiler.targets.parameters import deferred
+from hittable.fields.cached_property import cached_property
 from hittable.film.film import Plane
 from hittable.integrators import integrator_named
 from hittable.integrators.rounds import Rounds

@@ -1,11 +1,11 @@
 """The tables of an environment map."""
 
-import functools
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hittable.fields.cached_property import cached_property
 from hittable.fields.color import srgb
 from hittable.fields.table import Table
 from hittable.images.image_table import ImageTable
@@ -68,18 +68,18 @@ class EnvironmentMap(ImageTable):
     def pixels(self) -> NDArray[Any]:
         return self.array[1:-1, :, :3]
 
-    @functools.cached_property
+    @cached_property
     def marginal(self) -> PiecewiseConstant:
         """The distribution of the rows of cells."""
         return _piecewise_constant(_band_weights(self.array[:, :, 3])[None])
 
-    @functools.cached_property
+    @cached_property
     def conditional(self) -> PiecewiseConstant:
         """The distribution of the cells within each row."""
         edges = self.array[:-1, :, 3] + self.array[1:, :, 3]
         return _piecewise_constant(edges + np.roll(edges, -1, axis=1))
 
-    @functools.cached_property
+    @cached_property
     def sines(self) -> Table:
         """The sine of the polar angle at the middle of each row of cells."""
         return Table(_bands(len(self) - 2)[0])

@@ -1,12 +1,12 @@
 """The result of casting many rays."""
 
-import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hittable.fields.cached_property import cached_property
 from hittable.geometry.hittable import Hittable
 
 ArrayTypes = Mapping[str, tuple[type, tuple[int, ...]]]
@@ -45,7 +45,7 @@ class Hits:
     object_id: NDArray[np.int32]
     _objects: Sequence[Hittable] = field(kw_only=True)
 
-    @functools.cached_property
+    @cached_property
     def name(self) -> NDArray[np.object_]:
         """Each object's name; None on a miss, and for an object without one."""
         names = np.array([*(item.name for item in self._objects), None], object)

@@ -4,7 +4,6 @@ import dataclasses
 import logging
 import math
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 from hittable.cameras.base_camera import BaseCamera
 from hittable.cameras.camera import Camera
 from hittable.compiler.targets.kernels import Kernel, recording
+from hittable.fields.cached_property import cached_property
 from hittable.fields.staleness import forget_stale
 from hittable.film.denoising import denoised, require_denoiser
 from hittable.film.film import Film

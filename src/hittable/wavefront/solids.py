@@ -1,7 +1,6 @@
 """The solids that light can enter: where they are, and their sizes, which decide between those that overlap."""
 
 from collections.abc import Hashable
-from functools import cached_property
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from hittable.compiler.frontend.interpreter import call
 from hittable.compiler.intrinsics.memory import VECTOR, allocate, allocated, layout
 from hittable.compiler.objects.batch import Batch
 from hittable.compiler.targets.parameters import Array, Struct
+from hittable.fields.cached_property import cached_property
 from hittable.fields.plugin import provides
 from hittable.geometry.mesh.mesh import Mesh
 from hittable.kernel import Vec3, length

@@ -10,6 +10,7 @@ from inspect import CO_VARARGS, CO_VARKEYWORDS
 from types import CodeType
 
 from hittable.compiler.codegen.emitter import Unsupported
+from hittable.fields.cached_property import cached_property
 
 _UNCONDITIONAL = {"JUMP_FORWARD", "JUMP_BACKWARD", "JUMP_BACKWARD_NO_INTERRUPT"}
 _NO_FALLTHROUGH = {"RETURN_VALUE", "RETURN_CONST", "RAISE_VARARGS", "RERAISE", *_UNCONDITIONAL}
@@ -28,7 +29,7 @@ class BasicBlock:
     fallthrough: BasicBlock | None = None
     live: set[str] = field(default_factory=set)
 
-    @functools.cached_property
+    @cached_property
     def fails_assertion(self) -> bool:
         node, seen = self, set()
         while node not in seen:

@@ -22,6 +22,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hittable.fields.cached_property import cached_property
 from hittable.fields.provenance import is_installed, package_of
 
 _LIBRARIES = sys.stdlib_module_names | {"numpy", "llvmlite"}
@@ -38,6 +39,7 @@ _BY_ATTRIBUTES: dict[type, tuple[str, ...]] = {
     classmethod: ("__func__",),
     property: ("fget", "fset"),
     functools.cached_property: ("func",),
+    cached_property: ("func",),
     functools.partial: ("func", "args", "keywords"),
     type(functools.cache(len)): ("__wrapped__",),
     types.MethodType: ("__func__", "__self__"),

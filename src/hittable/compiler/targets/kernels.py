@@ -7,7 +7,6 @@ from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 from numpy.typing import NDArray
@@ -24,6 +23,7 @@ from hittable.compiler.targets.cpu import SYMBOL, lock, processor
 from hittable.compiler.targets.parameters import as_parameters
 from hittable.compiler.targets.status import Status
 from hittable.errors import CompileError
+from hittable.fields.cached_property import cached_property
 from hittable.fields.dependencies import Dependencies
 
 _SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p)

@@ -1,6 +1,5 @@
 """Triangles that share their vertices."""
 
-import functools
 import math
 from collections.abc import Iterator
 from typing import Any, Self
@@ -8,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from hittable.fields.cached_property import cached_property
 from hittable.fields.immutable import Immutable
 from hittable.fields.wording import call
 from hittable.geometry.hittable import Hittable
@@ -133,29 +133,29 @@ class Mesh(Hittable, Immutable):
         copy.__dict__.update(self.__dict__, material=checked_material("Mesh", material, None, len(self.faces), "faces"))
         return copy
 
-    @functools.cached_property
+    @cached_property
     def _used_vertices(self) -> NDArray[Any]:
         used = np.zeros(len(self.vertices), dtype=bool)
         used[self.faces] = True
         return self.vertices if used.all() else self.vertices[used]
 
-    @functools.cached_property
+    @cached_property
     def _piece_sides(self) -> NDArray[np.float32]:
         return piece_sides(self.vertices, self.faces)
 
-    @functools.cached_property
+    @cached_property
     def _bounds(self) -> Bounds:
         if not len(self.faces):
             return EMPTY
         columns = self._used_vertices.T
         return Vec3(*(float(column.min()) for column in columns)), Vec3(*(float(column.max()) for column in columns))
 
-    @functools.cached_property
+    @cached_property
     def _is_closed(self) -> bool:
         low, high = self._bounds
         return not len(self.faces) or is_closed(self.vertices, self.faces, max(high - low))
 
-    @functools.cached_property
+    @cached_property
     def _open_surface(self) -> OpenSurface | None:
         """What gives its winding numbers, if it is a solid though it is not closed."""
         low, high = self._bounds
