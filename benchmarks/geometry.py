@@ -12,7 +12,6 @@ from benchmarks import scenes
 from benchmarks.timing import THREADS, interleaved, ratio
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
-SPOT = scenes.FILES.parent / "meshes" / "spot" / "spot_triangulated.obj"
 SAMPLES = 64
 
 
@@ -32,10 +31,16 @@ def outdoors(world, position, look_at):
 
 
 def alpha(name, pair):
-    quad = ht.Quad((0, -50, 0), (0.1, 0, 0), (0, 0, 0.1), material=ht.Lambertian(0.5, opacity=ht.Checker(0, 1)))
-    plain = pair.ours
-    scene = ht.Scene([plain.world, quad], plain.camera, plain.background, plain.lights)
-    speed_beside(f"{name} with an alpha-tested quad out of sight", scene, plain, bounces=pair.bounces)
+    def with_quad(**fields):
+        quad = ht.Quad((0, -50, 0), (0.1, 0, 0), (0, 0, 0.1), material=ht.Lambertian(0.5, **fields))
+        return with_world(pair.ours, [pair.ours.world, quad])
+
+    for title, scene in (("an alpha-tested", with_quad(opacity=ht.Checker(0, 1))), ("an opaque", with_quad())):
+        speed_beside(f"{name} with {title} quad out of sight", scene, pair.ours, bounces=pair.bounces)
+
+
+def with_world(scene, world):
+    return ht.Scene(world, scene.camera, scene.background, scene.lights)
 
 
 def csg():
@@ -47,16 +52,29 @@ def csg():
         print(f"{name}: {scenes.SIZE**2 * SAMPLES / np.median(seconds) / 1e6:.2f}M samples/s", flush=True)
 
 
+def merged(mesh, matrices, **fields):
+    """Return one mesh with the triangles of many instances."""
+    vertices = np.vstack([mesh.vertices @ x[:3, :3].T + x[:3, 3] for x in matrices])
+    faces = np.vstack([mesh.faces + k * len(mesh.vertices) for k in range(len(matrices))])
+    return ht.Mesh(vertices, faces, **fields)
+
+
 def instances(count=17):
-    loaded = next(node for node in ht.load(SPOT).world._with_descendants() if isinstance(node, ht.Mesh))
-    cow, angles = ht.Mesh(loaded.vertices, loaded.faces), np.random.default_rng(0).uniform(0, 360, count)
-    herd = [
-        cow.rotated((0, 1, 0), x).translated((1.5 * (k % 5) - 3, 0.74, 2 * (k // 5) - 3)) for k, x in enumerate(angles)
-    ]
-    vertices = np.vstack([cow.vertices @ each.transform[:3, :3].T + each.transform[:3, 3] for each in herd])
-    merged = ht.Mesh(vertices, np.vstack([cow.faces + k * len(cow.vertices) for k in range(count)]))
-    apart, together = (outdoors(world, (5, 5.7, 7), (0, 0.7, 0)) for world in (herd, [merged]))
-    speed_beside(f"{count} instances of spot, beside one mesh", apart, together)
+    """As in `herd`; and matte and side by side, where traversal is most of the work."""
+    herd = scenes.generated("herd", count)
+    cows = [(leaf, x) for leaf, x in herd.ours.world._leaves(np.identity(4)) if isinstance(leaf, ht.Mesh)]
+    cow, matrices = cows[0][0], [x for _, x in cows]
+    ground = next(node for node in herd.ours.world._with_descendants() if isinstance(node, ht.Quad))
+    normals, uvs = np.vstack([cow.normals @ x[:3, :3].T for x in matrices]), np.tile(cow.uvs, (count, 1))
+    material = herd.ours.world.hit(ht.Ray(matrices[0][:3, 3] + (0, 9, 0), (0, -1, 0))).material
+    whole = with_world(herd.ours, [ground, merged(cow, matrices, normals=normals, uvs=uvs, material=material)])
+    speed_beside(f"a herd of {count} instances, beside one mesh", herd.ours, whole, bounces=herd.bounces)
+
+    cow, angles = ht.Mesh(cow.vertices, cow.faces), np.random.default_rng(0).uniform(0, 360, count)
+    places = [(1.5 * (k % 5) - 3, 0.74, 2 * (k // 5) - 3) for k in range(count)]
+    rows = [cow.rotated((0, 1, 0), angle).translated(place) for angle, place in zip(angles, places, strict=True)]
+    worlds = rows, [merged(cow, [each.transform for each in rows])]
+    speed_beside("the same, matte and side by side", *(outdoors(x, (5, 5.7, 7), (0, 0.7, 0)) for x in worlds))
 
 
 def main():
@@ -64,8 +82,8 @@ def main():
     if not scenes.FILES.is_dir():
         print(f"skipped: the third-party scenes in {scenes.FILES}")
         return
-    instances()
     mi.set_variant("scalar_rgb")
+    instances()
     alpha("textured_model", scenes.generated("textured_model"))
     for name in ("staircase2", "cornell-box"):
         alpha(name, scenes.published(name))

@@ -63,10 +63,10 @@ def published(name):
     return from_file(FILES / name / "scene.xml")
 
 
-def generated(name):
+def generated(name, *arguments):
     """Write one of the ordinary scenes that come with the data, and load it."""
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        return from_file(Path(folder, runpy.run_path(VERSUS / "scenes.py")[name]()))
+        return from_file(Path(folder, runpy.run_path(VERSUS / "scenes.py")[name](*arguments)))
 
 
 def cornell_box(triangles=0):
