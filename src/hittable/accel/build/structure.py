@@ -78,7 +78,8 @@ class Structure:
         is_turned = np.count_nonzero(matrices[:, :3, :3]) > 3 * len(matrices)
         if self.nodes is None or not is_turned or len(matrices) > _MOST_FITTED or not np.isfinite(self.bounds).all():
             return transformed_boxes(self.placed_bounds[None], matrices)
-        return transformed_boxes(cover(self.nodes) + np.tile(self.origin, 2), matrices)
+        boxes, starts = cover(self.nodes) + np.tile(self.origin, 2), range(0, len(matrices), 512)  # to save memory
+        return np.concatenate([transformed_boxes(boxes, matrices[k : k + 512]) for k in starts])
 
     @property
     def placed_bounds(self) -> NDArray[np.float64]:
