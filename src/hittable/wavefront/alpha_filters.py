@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from hittable.accel.accelerator import Accelerator
 from hittable.accel.filters import CANDIDATES, UNFILTERED, Filters, FilterTable
-from hittable.accel.intersect.surfaces import Surface, at_hit
+from hittable.accel.intersect.surfaces import ALL_COLUMNS, at_hit
 from hittable.accel.layouts import PLACEMENT
 from hittable.compiler.intrinsics.memory import allocate, allocated
 from hittable.compiler.objects.forms import Textured
@@ -20,8 +20,6 @@ from hittable.runtime.queues import Item, each_item
 from hittable.wavefront.alpha import AlphaTest, alpha_of, material_at
 from hittable.wavefront.material_groups import SceneMaterials
 from hittable.wavefront.materials import DEFAULT_COUNT
-
-_COLUMNS = frozenset(Surface._fields)
 
 
 def alpha_filters(accelerator: Accelerator, materials: SceneMaterials, for_shadows: bool) -> Filters | None:
@@ -44,7 +42,7 @@ def _test(item: Item, placements: Annotated[Array, PLACEMENT], test: AlphaTest, 
     if item.filter == test.number:
         ray = item.ray
         surface = at_hit(
-            None, placements[ray.placement], ray.primitive, Ray(ray.origin, ray.direction), ray.t, _COLUMNS
+            None, placements[ray.placement], ray.primitive, Ray(ray.origin, ray.direction), ray.t, ALL_COLUMNS
         )
         material, front_face = material_at(ray, surface, test, test.table.find(surface)[1], reports=False)
         item.alpha = alpha_of(material, not front_face) if for_shadows else material.opacity

@@ -45,9 +45,10 @@ def csg_structure(arena: Arena, steps: list[CsgOp], operands: list[Structure]) -
     (low, high), (operands_at, steps_at) = padded(bounds, origin), map(arena.device.address_of, tables)
     fields = {"operands": operands_at, "steps": steps_at, "operand_count": len(operands), "low": low, "high": high}
     fields["magnitude"] = _magnitude(finite, origin)
-    node = _node(arena, "CSG", csg, operands, fields, csg.room_for(len(operands)), bool(tables[0]["has_holes"].any()))
+    has_holes = bool(tables[0]["has_holes"].any())
+    node = _node(arena, "CSG", csg, operands, fields, csg.room_for(len(operands)), has_holes)
     structure, sides = _structure(node, origin, bounds, finite, placements), bounds[3:] - bounds[:3]
-    if len(operands) <= batch_csg.MOST_OPERANDS and not tables[0]["has_holes"].any():
+    if len(operands) <= batch_csg.MOST_OPERANDS and not has_holes:
         structure.kind, structure.operands, structure.operand_rows = StructureKind.CSG, operands, tables[0]
     to_local = np.linalg.inv(structure.placements["matrix"][:, :3, :3])
     structure.placements["solid"] = to_local * sides if np.isfinite(sides).all() else np.inf

@@ -56,6 +56,9 @@ class Surface(NamedTuple):
     owner: int
 
 
+ALL_COLUMNS = frozenset(Surface._fields)
+
+
 def largest(v: Vec3) -> float:
     return max(abs(v.x), abs(v.y), abs(v.z))
 

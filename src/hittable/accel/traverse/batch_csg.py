@@ -83,7 +83,7 @@ def traverse_solid(rays: Queue, root: Root, solid: Annotated[Array, SOLID], sear
     batch, count = new_batch(scratch_of(rays)), rays.count[0]
 
     def add(span: Span) -> None:
-        origin, direction, _, hits_box, _ = ray_in_root(root, rays[span].ray)
+        origin, direction, hits_box, _ = ray_in_root(root, rays[span].ray)
         if hits_box:
             add_ray(batch, rays[span].ray, span.index, (origin, direction), root.placement, search)
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, NamedTuple
 
 from hittable.accel.layouts import BVH, INSTANCE, LAST, MISS, QUERY, BvhRow, PartRow, Query
 from hittable.accel.rays import Search, copy_hit, just_past, occlude, times
-from hittable.accel.traverse.single_ray import Slab, intersect_box, slabs_of, traverse
+from hittable.accel.traverse.single_ray import intersect_box, slabs_of, traverse
 from hittable.compiler.codegen.dtypes import I32
 from hittable.compiler.intrinsics.columns import Span, each
 from hittable.compiler.intrinsics.lanes import active_bits, lane_numbers, lowest_bit, where
@@ -109,12 +109,11 @@ def trace_query(target: Pointer, query: Query, ray: View, search: Search) -> Non
         occlude(ray, query.t, query.placement, query.primitive)
 
 
-def ray_in_root(root: Root, ray: View) -> tuple[Vec3, Vec3, tuple[Slab, ...], bool, float]:
-    """Return the ray and its slabs in the root's frame, whether it hits the root's bounds, and where it leaves them."""
+def ray_in_root(root: Root, ray: View) -> tuple[Vec3, Vec3, bool, float]:
+    """Return the ray in the root's frame, whether it hits the root's bounds, and where it leaves them."""
     origin, direction = in_instance(root, ray.origin, ray.direction)
-    slabs = slabs_of(origin, direction)
-    near, far = intersect_box(slabs, root.low, root.high, just_past(ray.t))
-    return origin, direction, slabs, near <= far, far
+    near, far = intersect_box(slabs_of(origin, direction), root.low, root.high, just_past(ray.t))
+    return origin, direction, near <= far, far
 
 
 def traverse_singly(rays: Queue, root: Root, search: Search) -> None:
@@ -123,7 +122,7 @@ def traverse_singly(rays: Queue, root: Root, search: Search) -> None:
 
 
 def _trace_span(span: Span, root: Root, rays: Queue, search: Search) -> None:
-    origin, direction, _, hits_box, _ = ray_in_root(root, rays[span].ray)
+    origin, direction, hits_box, _ = ray_in_root(root, rays[span].ray)
     _trace_lanes(span.first, active_bits(hits_box), root, rays, spill((origin, direction)), search)
 
 

@@ -67,7 +67,7 @@ def traverse_stream(rays: Queue, root: StreamRoot) -> None:
 def _prepare(span: Span, stream: Stream) -> None:
     """Trace a vector of rays as a packet, or else queue those that hit the root's bounds."""
     ray, root = stream.rays[span].ray, stream.root
-    origin, direction, _, hits_box, far = ray_in_root(root.bvh, ray)
+    origin, direction, hits_box, far = ray_in_root(root.bvh, ray)
     if not active_bits(hits_box):
         return
     if not root.has_cursors:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from numpy.typing import NDArray
 
 from hittable.accel.intersect import surfaces
-from hittable.accel.intersect.surfaces import ROUNDING, Surface, determinant, largest
+from hittable.accel.intersect.surfaces import ALL_COLUMNS, ROUNDING, Surface, determinant, largest
 from hittable.accel.layouts import CAP, IN_CSG, MOVED, PLACEMENT
 from hittable.accel.rays import times
 from hittable.compiler.intrinsics.lanes import where
@@ -31,7 +31,6 @@ from hittable.wavefront.specular_chain import CHAIN, chain_of, weight_after_chai
 from hittable.wavefront.wave import Wave
 
 _ZERO = Vec3(0.0, 0.0, 0.0)
-ALL_COLUMNS = frozenset(Surface._fields)
 
 
 class AreaLights(Struct):

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.accel.intersect import surfaces
-from hittable.accel.intersect.surfaces import Surface
+from hittable.accel.intersect.surfaces import ALL_COLUMNS, Surface
 from hittable.accel.layouts import BVH, LAST, MISS, QUERY, RAY
 from hittable.accel.rays import Search
 from hittable.accel.traverse.shape_bvh import set_ray, trace_query
@@ -25,7 +25,7 @@ from hittable.kernel import Ray, Vec3, cross, length
 
 RECTANGLE = layout(center=VECTOR, side=VECTOR, other_side=VECTOR)
 
-_COLUMNS = frozenset({*Surface._fields, "csg"})
+_COLUMNS = ALL_COLUMNS | {"csg"}
 _REACH = 32.0
 """The ray starts this many error bounds from the sample, which is beyond what CSG takes to be coincident."""
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.accel.intersect import surfaces
-from hittable.accel.intersect.surfaces import Surface, determinant
+from hittable.accel.intersect.surfaces import ALL_COLUMNS, Surface, determinant
 from hittable.accel.layouts import MOVED
 from hittable.accel.rays import transposed_times
 from hittable.compiler.intrinsics.columns import CAPACITY, STRIDE
@@ -24,7 +24,7 @@ from hittable.runtime.device import Device
 from hittable.runtime.program import Stage
 from hittable.runtime.queues import HEADER_BYTES, Item, Queue, each_item
 from hittable.sampling import sobol
-from hittable.wavefront.lights.area import ALL_COLUMNS, AreaLights, emitted_radiance, in_world, sample_by_area
+from hittable.wavefront.lights.area import AreaLights, emitted_radiance, in_world, sample_by_area
 from hittable.wavefront.lights.light_bvh import LIGHT_BOUNDS
 
 _SIDE = layout(power=VECTOR, center=VECTOR, axis=VECTOR, radius_squared="f4")
