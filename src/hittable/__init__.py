@@ -15,9 +15,14 @@ __all__ = sorted(_MODULES)
 
 def __getattr__(name: str) -> object:
     if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}{_advice(name)}")
     value = globals()[name] = getattr(importlib.import_module(_MODULES[name]), name)
     return value
+
+
+def _advice(name: str) -> str:
+    is_kernels = not name.startswith("_") and name in importlib.import_module("hittable.kernel").__all__
+    return f"; write `from hittable.kernel import {name}`" if is_kernels else ""
 
 
 def __dir__() -> list[str]:

@@ -42,6 +42,7 @@ from hittable.geometry.shapes.torus import Torus as Torus
 from hittable.geometry.shapes.triangle import Triangle as Triangle
 from hittable.images.animation import save_animation as save_animation
 from hittable.images.image import Image as Image
+from hittable.integrators.integrator import Integrator as Integrator
 from hittable.kernel.hit import Hit as Hit
 from hittable.kernel.ray import Ray as Ray
 from hittable.kernel.scatter import Scatter as Scatter
@@ -59,6 +60,7 @@ from hittable.materials.emissive import Emissive as Emissive
 from hittable.materials.lambertian import Lambertian as Lambertian
 from hittable.materials.material import Material as Material
 from hittable.materials.metal import Metal as Metal
+from hittable.materials.mix import Mix as Mix
 from hittable.materials.phong import Phong as Phong
 from hittable.materials.plastic import Plastic as Plastic
 from hittable.materials.principled import Principled as Principled

@@ -8,7 +8,7 @@ from measurements import assert_reads, measured, probe
 from textbook_materials import tinted
 
 import hittable as ht
-from hittable.fields.plugin import provides
+from hittable.fields.methods import provides
 from hittable.kernel import Vec3, sample_cosine
 
 TINT = np.array([1, 0.5, 0.25])

@@ -12,7 +12,8 @@ from hittable.errors import InvalidValueError
 from hittable.fields.derived import derived_of
 from hittable.fields.field import fields_of
 from hittable.fields.kinds import Kind
-from hittable.fields.plugin import Plugin, provides
+from hittable.fields.methods import provides
+from hittable.fields.plugin import Plugin
 from hittable.kernel import Vec3
 from hittable.textures.texture import Texture
 

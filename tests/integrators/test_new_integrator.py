@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import hittable as ht
-from hittable.integrators.integrator import Integrator
+from hittable.integrators.wavefront_integrator import WavefrontIntegrator
 from hittable.kernel import sample_sphere
 from hittable.rendering.render_job import RenderJob
 from hittable.rendering.settings import Settings
@@ -16,10 +16,10 @@ from hittable.wavefront.path_state import Column
 LENGTH = Column("length", "f4", 0.0, lambda vertex, _: vertex.path.length + vertex.hit.t)
 
 
-class PathLength(Integrator):
+class PathLength(WavefrontIntegrator):
     """Shows the length of a random walk of `bounces` bounces, whose directions are uniform over the hemisphere."""
 
-    dimensions = (*Integrator.dimensions, "walk")
+    dimensions = (*WavefrontIntegrator.dimensions, "walk")
 
     def state(self):
         return [LENGTH]
@@ -29,7 +29,7 @@ class PathLength(Integrator):
 
 
 class Undeclared(PathLength):
-    dimensions = Integrator.dimensions
+    dimensions = WavefrontIntegrator.dimensions
 
 
 def _walk(vertex, bounces: int):

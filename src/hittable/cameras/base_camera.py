@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 from hittable.errors import InvalidValueError
 from hittable.fields.convert import numbers
 from hittable.fields.kinds import Kind, Limits
-from hittable.fields.plugin import Plugin, provides
+from hittable.fields.methods import provides
+from hittable.fields.plugin import Plugin
 from hittable.images.size import checked_size
 from hittable.kernel import Ray, Vec3
 
@@ -29,6 +30,7 @@ class BaseCamera(Plugin):
         for points that it cannot see. It runs as plain Python, and `project` needs it.
     """
 
+    _signatures: ClassVar = {"ray_through": "x, y, aspect, u"}
     _must_match: ClassVar = {"project_to_ndc": ("ray_through",)}
 
     @abstractmethod
@@ -83,7 +85,7 @@ class BaseCamera(Plugin):
             if field.kind in (Kind.POINT, Kind.VECTOR) and (value := getattr(self, field.name)) is not None:
                 changes[field.name] = motion[:3] @ (*value, field.kind is Kind.POINT)
                 can_move |= field.kind is Kind.POINT
-        return self._replace(**changes) if can_move else None
+        return self._replace(**changes) if can_move and self._is_movable else None
 
     def _pixel_rays(self, width: int, height: int) -> tuple[Floats, Floats]:
         from hittable.cameras.pixel_rays import PixelRays  # needs the compiler, which is slow to import

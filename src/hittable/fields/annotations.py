@@ -1,11 +1,12 @@
 """Reads a class's annotations into fields."""
 
+import dataclasses
 import inspect
 import re
 import sys
 from collections.abc import Mapping
 from dataclasses import replace
-from types import NoneType, UnionType
+from types import MemberDescriptorType, NoneType, UnionType
 from typing import Annotated, Any, ClassVar, Literal, Union, get_args, get_origin
 
 from hittable.errors import InvalidValueError
@@ -16,7 +17,8 @@ from hittable.fields.kinds import Flag, Kind, Limits, ReadBy
 from hittable.fields.table import Table
 from hittable.kernel import Vec3
 
-RESERVED_NAMES = ("material", "color", "name", "id", "ref", "field")
+RESERVED_NAMES = ("id", "ref", "field")
+"""Scene files have attributes of these names on any element."""
 
 _PLAIN_KINDS = (
     (float, Kind.FLOAT),
@@ -35,7 +37,7 @@ def declared_fields(cls: type, takes_textures: bool) -> tuple[Field, ...]:
     """The fields that the body of `cls` annotates, without their defaults. Call it while the class is being defined."""
     fields = []
     for name, annotation in inspect.get_annotations(cls).items():
-        if name.startswith("_") or _is_class_variable(annotation):
+        if name.startswith("_") or _is_class_variable(annotation) or isinstance(annotation, dataclasses.InitVar):
             continue
         _check_name(cls, name)
         fields.append(_field(cls, name, _resolve(cls, name, annotation), takes_textures))
@@ -51,13 +53,17 @@ def merged_fields(cls: type) -> tuple[Field, ...]:
             inherited = fields.get(field.name, field)
             fields[field.name] = replace(field, specialized=field.specialized or inherited.specialized)
         for name in fields.keys() & body.keys():
-            if hasattr(body[name], "__get__"):
+            if isinstance(given := body[name], dataclasses.Field | MemberDescriptorType):
+                continue  # the dataclass's `__init__` has the default
+            if hasattr(given, "__get__"):
                 del fields[name]  # a property or a derived value takes the field's place
+            elif given is None and fields[name].kind in (Kind.OBJECT, Kind.ANY):
+                fields[name] = replace(fields[name], required=False, nullable=True)
             else:
-                default = convert(cls.__name__, fields[name], body[name], rows=False)
+                default = convert(cls.__name__, fields[name], given, rows=False)
                 fields[name] = replace(fields[name], default=default, required=False, nullable=default is None)
     for field in fields.values():
-        if field.nullable and field.required:
+        if field.nullable and field.required and field.kind not in (Kind.OBJECT, Kind.ANY):
             raise InvalidValueError(f"{cls.__name__}: the field {field.name} may be None, so give it the default None")
     return tuple(sorted(fields.values(), key=lambda field: field.keyword_only))
 
@@ -113,13 +119,8 @@ def _field(cls: type, name: str, annotation: Any, takes_textures: bool) -> Field
     choices = get_args(base) if get_origin(base) is Literal else ()
     found = [mark for mark in marks if isinstance(mark, Kind)]
     found += [kind for plain, kind in _PLAIN_KINDS if base == plain]
-    if not found and not choices and not read:
-        raise InvalidValueError(
-            f"{cls.__name__}: the field {name} cannot be a {inspect.formatannotation(base)}; use float, int, bool, "
-            "Literal[...], ht.Point, ht.Vector, ht.Color, ht.Scalar, ht.Table or ht.ImageFile, "
-            "or ClassVar for a constant"
-        )
-    kind = Kind.CHOICE if choices else found[0] if found else Kind.FILE
+    holds = base if hasattr(base, "_as_part") else None
+    kind = Kind.CHOICE if choices else found[0] if found else Kind.FILE if read else Kind.OBJECT if holds else Kind.ANY
     return Field(
         name,
         kind,
@@ -131,4 +132,5 @@ def _field(cls: type, name: str, annotation: Any, takes_textures: bool) -> Field
         non_color=kind is Kind.SCALAR or Flag.NON_COLOR in marks,
         specialized=Flag.SPECIALIZED in marks or None in marks,
         read=read,
+        holds=holds,
     )

@@ -8,7 +8,25 @@ from numpy.typing import ArrayLike, NDArray
 
 from hittable.errors import InvalidValueError
 from hittable.fields.wording import brief, near_miss
-from hittable.kernel import Vec3
+from hittable.kernel import Vec3, dot
+
+LUMINANCE = Vec3(0.2126, 0.7152, 0.0722)
+
+
+class SolidColor(Vec3):
+    """A colour in a field that holds a texture."""
+
+    __slots__ = ()
+
+    def value_at(self, hit: Any) -> Vec3:
+        return Vec3(self.x, self.y, self.z)
+
+
+def field_value(color: Vec3, is_scalar: bool) -> Any:
+    """Returns what a texture's colour gives in a field: itself, or in a `Scalar` its luminance."""
+    if not is_scalar:
+        return color
+    return color.x if color.x == color.y == color.z else dot(color, LUMINANCE)
 
 
 def srgb(array: ArrayLike) -> NDArray[np.float32]:

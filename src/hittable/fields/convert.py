@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from hittable.errors import InvalidValueError
-from hittable.fields.color import parse_color
+from hittable.fields.color import SolidColor, parse_color
 from hittable.fields.field import Field
 from hittable.fields.kinds import FINITE, Kind, Limits, Varying
 from hittable.fields.table import Table
@@ -24,9 +24,11 @@ _INT32 = Limits(-(2**31), 2**31 - 1)
 
 def convert(owner: str, field: Field, value: Any, rows: bool = True) -> Any:
     """The value as stored: a float, int, bool, Vec3, choice, table or texture, or a read-only array of one per row."""
-    if value is None and field.nullable:
-        return None
+    if field.kind is Kind.ANY or (value is None and field.nullable):
+        return value
     try:
+        if field.kind is Kind.OBJECT:
+            return field.holds._as_part(value)
         if isinstance(value, Varying):
             if field.takes_texture:
                 return value.as_non_color() if field.non_color else value
@@ -187,6 +189,13 @@ def _color(field: Field, value: Any) -> Any:
     hint = "; ht.srgb converts a colour map's RGBA" if array.shape[-1] == 4 else ""
     expected = "a number, three numbers, a string, or an array of shape (N, 3) or (N, 1)"
     raise InvalidValueError(f"{_not(expected, value)}{hint}")
+
+
+def solid_color(value: Any) -> SolidColor:
+    color = _color(Field("color", Kind.COLOR), value)
+    if not isinstance(color, Vec3):
+        raise _not("a texture or a single colour", value)
+    return SolidColor(*color)
 
 
 def _is_strings(value: Any) -> bool:

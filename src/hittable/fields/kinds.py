@@ -23,6 +23,12 @@ class Kind(enum.Enum):
     TABLE = "table"
     PAIR = "pair"
     FILE = "file"
+    OBJECT = "object"
+    """A shape, a material, a texture or another plugin, whose methods can be called."""
+    ANY = "any"
+    """Whatever it is given. The value decides how compiled code sees it."""
+    KEYWORD = "keyword"
+    """A shape's material, under a name of the class's own. Compiled code sees None."""
 
     __hash__ = object.__hash__  # an enum's own is written in Python, and packing rows calls it for every field
 

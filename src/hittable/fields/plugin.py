@@ -1,18 +1,28 @@
 """The base of every class that is made of annotated fields."""
 
+import dataclasses
 import inspect
+from collections.abc import Iterator
+from types import MemberDescriptorType
 from typing import Any, ClassVar, NoReturn, Self
 
 import numpy as np
 
 from hittable.errors import InvalidValueError
 from hittable.fields.annotations import declared_fields, merged_fields
+from hittable.fields.attributes import contents_of, frozen, inferred
+from hittable.fields.constructors import UNDER_CONSTRUCTION, adopt_init, arguments_of, has_own_init, own_signature
 from hittable.fields.convert import convert
 from hittable.fields.field import Field
 from hittable.fields.immutable import Immutable
-from hittable.fields.provenance import defining_class
-from hittable.fields.wording import call, near_miss
+from hittable.fields.kinds import Kind
+from hittable.fields.methods import is_abstract, make_u_optional
+from hittable.fields.wording import brief, call, near_miss
 from hittable.kernel import Vec3
+
+MOST_PARTS, DEEPEST_PART = 64, 8
+"""The most objects that one may hold, and how deeply. The methods of each are compiled into its own."""
+_UNDECLARED = Kind.ANY, Kind.OBJECT
 
 
 class _Required:
@@ -26,6 +36,8 @@ class _Signature:
     """Gives `inspect.signature` and `help` the constructor that a class's fields make."""
 
     def __get__(self, instance: object, owner: type["Plugin"]) -> inspect.Signature:
+        if has_own_init(owner):
+            return own_signature(owner)
         Parameter = inspect.Parameter
         parameters = []
         no_default: object = Parameter.empty
@@ -42,7 +54,8 @@ class Plugin(Immutable):
     """The immutable base of shapes, materials, textures, lights, backgrounds and cameras.
 
     A subclass's annotations make its constructor and its repr. Given arrays of N rows, one object stands for N: this
-    is the array form, in which the fields that were given single values stay single.
+    is the array form, in which the fields that were given single values stay single. A subclass may instead have
+    its own `__init__`, or be a dataclass; what that assigns are then its fields.
     """
 
     __signature__ = _Signature()
@@ -54,24 +67,41 @@ class Plugin(Immutable):
     _must_match: ClassVar[dict[str, tuple[str, ...]]] = {}
     """For a method or a class attribute, the methods that it must agree with. See `is_outdated`."""
 
+    _signatures: ClassVar[dict[str, str]] = {}
+    """The parameters, after `self`, of each method that the renderer may call."""
     _declared_fields: ClassVar[tuple[Field, ...]] = ()
     _all_fields: ClassVar[tuple[Field, ...]] = ()
     _positional_names: ClassVar[tuple[str, ...]] = ()
     _missing_methods: ClassVar[tuple[str, ...]] = ()
 
+    _infers_fields: ClassVar[bool] = False
     _rows: int | None = None
+    _arguments: dict[str, Any] | None = None
+    """What its own `__init__` was given, if it has one."""
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         cls._declared_fields = declared_fields(cls, cls._takes_textures)
-        cls._all_fields = merged_fields(cls)
-        cls._positional_names = tuple(field.name for field in cls._all_fields if not field.keyword_only)
-        cls._missing_methods = tuple(name for name in dir(cls) if _is_abstract(getattr(cls, name, None)))
+        fields = merged_fields(cls)
+        cls._all_fields = tuple(field for field in fields if field.name not in cls._keywords)
+        cls._positional_names = tuple(field.name for field in fields if not field.keyword_only)
+        cls._infers_fields = any(field.kind in _UNDECLARED for field in cls._all_fields)
+        for name, member in list(vars(cls).items()):
+            if isinstance(member, MemberDescriptorType):  # fields live in `__dict__`, whatever `__slots__` says
+                delattr(cls, name)
+                cls.__slotnames__ = []  # type: ignore[attr-defined]
+        make_u_optional(cls)
+        cls._missing_methods = tuple(name for name in dir(cls) if is_abstract(getattr(cls, name, None)))
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        if cls._missing_methods:
+            _refuse_incomplete(cls)
+        if not cls.__module__.startswith("hittable."):
+            adopt_init(cls)
+        return object.__new__(cls)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         cls = type(self)
-        if cls._missing_methods:
-            _refuse_incomplete(cls)
         given = dict(zip(cls._positional_names, args, strict=False), **kwargs) if args else kwargs
         values = self.__dict__
         used = 0
@@ -80,15 +110,96 @@ class Plugin(Immutable):
             if name in given:
                 value = values[name] = convert(cls.__name__, field, given[name], cls._has_array_form)
                 used += 1
-                if type(value) is np.ndarray:
+                if type(value) is np.ndarray and field.kind is not Kind.ANY:
                     self._count_rows(name)
-            elif field.required:
+            elif not field.required:
+                values.setdefault(name, field.default)
+            elif UNDER_CONSTRUCTION not in values:
                 _refuse_arguments(cls, args, kwargs)
-            else:
-                values[name] = field.default
         if used != len(args) + len(kwargs):
             _refuse_arguments(cls, args, kwargs)
-        self._validate()
+        if UNDER_CONSTRUCTION not in values:
+            if cls._infers_fields:
+                self._infer_fields()
+            self._validate()
+
+    def __setattr__(self, name: str, value: Any) -> None:  # type: ignore[override]
+        if UNDER_CONSTRUCTION not in self.__dict__:
+            super().__setattr__(name, value)
+        field = next((field for field in self._all_fields if field.name == name), None)
+        # At once, so that the rest of `__init__` computes with a Vec3 where it was given a tuple.
+        object.__setattr__(self, name, convert(type(self).__name__, field, value) if field else value)
+
+    def _finish(self, keywords: dict[str, Any], arguments: dict[str, Any]) -> None:
+        """Makes fields of what the class's own `__init__` has assigned, and of the base's `keywords`."""
+        cls, values = type(self), self.__dict__
+        values.update(keywords)
+        for field in cls._all_fields:
+            if field.name in values:
+                value = values[field.name] = convert(cls.__name__, field, values[field.name], cls._has_array_form)
+                if type(value) is np.ndarray and field.kind is not Kind.ANY:
+                    self._count_rows(field.name)
+            elif field.required:
+                raise InvalidValueError(f"{cls.__name__}: {field.name} is annotated, so __init__ must assign it")
+            else:
+                values[field.name] = field.default
+        known = {"_rows", *cls._keywords, *(field.name for field in cls._all_fields)}
+        assigned = [name for name in values if name not in known and not hasattr(getattr(cls, name, None), "__get__")]
+        for name in values.keys() - known:
+            if inspect.isfunction(getattr(cls, name, None)):
+                raise InvalidValueError(f"{cls.__name__}: __init__ assigns {name!r}, which is the name of a method")
+        self._infer_fields(*[Field(name, Kind.ANY) for name in assigned])
+        values["_arguments"] = {name: _frozen_argument(value) for name, value in arguments.items()}
+        if not dataclasses.is_dataclass(cls):  # which has called `__post_init__` itself
+            self._validate()
+
+    def _infer_fields(self, *more: Field) -> None:
+        """Gives each field of no fixed kind the one that its value calls for."""
+        cls, values, fields = type(self), self.__dict__, []
+        for field in (*more, *cls._all_fields):
+            if field.kind is Kind.ANY:
+                try:
+                    field, values[field.name] = inferred(cls, field, values[field.name])
+                except InvalidValueError as error:
+                    raise InvalidValueError(f"{cls.__name__}: {field.name} {error}") from None
+            fields.append(field)
+        values["_all_fields"] = tuple(fields)
+        parts = [part._extent for part in self._held()]
+        count, depth = sum(1 + count for count, _ in parts), max((1 + depth for _, depth in parts), default=0)
+        values["_extent"] = count, depth
+        if count > MOST_PARTS or depth > DEEPEST_PART:
+            raise InvalidValueError(
+                f"{cls.__name__} holds {count} objects, {depth} deep, and the limit is {MOST_PARTS}, {DEEPEST_PART} "
+                "deep; put many shapes in an ht.Group"
+            )
+
+    _extent: tuple[int, int] = 0, 0
+    """How many objects it holds, counting those that they hold, and how deeply."""
+
+    @property
+    def _is_movable(self) -> bool:
+        """Whether its `Point` fields are all that places it. A value of no declared kind may be a position too."""
+        return not self._infers_fields and len(self._all_fields) == len(type(self)._all_fields)
+
+    def _held(self) -> Iterator["Plugin"]:
+        """Yields the plugins in its fields whose methods it may call."""
+        for field in self._all_fields:
+            if field.kind in _UNDECLARED:
+                yield from (x for x in contents_of(self.__dict__[field.name]) if isinstance(x, Plugin))
+
+    @classmethod
+    def _as_part(cls, value: Any) -> Any:
+        """Checks a value for a field that holds an object of this class."""
+        if not isinstance(value, cls):
+            hint = f"; make one with {value.__name__}(...)" if isinstance(value, type) else ""
+            raise InvalidValueError(f"must be a {cls.__name__}, not {brief(value)}{hint}")
+        if value._rows is not None:
+            raise InvalidValueError(f"must be a single {type(value).__name__}, but has {value._rows} rows")
+        return value
+
+    def _lowered(self) -> "Plugin":
+        """Returns the object that the renderer uses in its place, which usually is itself."""
+        return self
 
     def _count_rows(self, name: str) -> None:
         values = self.__dict__
@@ -116,28 +227,35 @@ class Plugin(Immutable):
         if self._rows is None:
             return self
         single = object.__new__(type(self))
+        single.__dict__.update(self._inferences())
         for field in self._all_fields:
             value = self.__dict__[field.name]
-            if type(value) is np.ndarray:
+            if type(value) is np.ndarray and field.kind is not Kind.ANY:
                 value = Vec3(*value[index].tolist()) if value.ndim == 2 else value[index].item()
             single.__dict__[field.name] = value
         return single
+
+    def _inferences(self) -> dict[str, Any]:
+        """Returns what a copy must inherit besides the fields' values."""
+        return {name: self.__dict__[name] for name in ("_all_fields", "_extent", "_arguments") if name in self.__dict__}
 
     def _replace(self, **changes: Any) -> Self:
         """A copy with some fields changed and checked. It shares the arrays of the others."""
         cls = type(self)
         copy = object.__new__(cls)
-        for field in cls._all_fields:
+        copy.__dict__.update(self._inferences())
+        for field in self._all_fields:
             name = field.name
             value = self.__dict__[name]
             if name in changes:
                 value = convert(cls.__name__, field, changes.pop(name), cls._has_array_form)
             copy.__dict__[name] = value
-            if type(value) is np.ndarray:
+            if type(value) is np.ndarray and field.kind is not Kind.ANY:
                 copy._count_rows(name)
         if changes:
             _refuse_arguments(cls, (), changes)
-        copy._validate()
+        if self._arguments is None:  # otherwise `__post_init__` may assign
+            copy._validate()
         return copy
 
     def _describe(self) -> str:
@@ -145,32 +263,21 @@ class Plugin(Immutable):
         values = self.__dict__
         shown = [
             (field.name, values.get(field.name))
-            for field in self._all_fields
+            for field in type(self)._all_fields
             if not (field.keyword_only and field.is_default(values.get(field.name)))
         ]
+        shown = shown if self._arguments is None else list(arguments_of(self).items())
         return call(type(self).__name__, shown + [(name, values.get(name)) for name in self._keywords])
 
     def __repr__(self) -> str:
         return self._describe()
 
 
-def provides(cls: type, method: str) -> bool:
-    """Whether the class has an optional method that is not outdated. A subclass withdraws one by setting it to None."""
-    return _is_defined(cls, method) and not is_outdated(cls, method)
-
-
-def is_outdated(cls: type, name: str) -> bool:
-    """Whether the class inherits `name` from a base, but has overridden a method of that base which it must match."""
-    author = defining_class(cls, name)
-    return getattr(cls, name, None) is not None and any(
-        _is_defined(author, method) and _is_defined(cls, method) and getattr(author, method) != getattr(cls, method)
-        for method in getattr(cls, "_must_match", {}).get(name, ())
-    )
-
-
-def _is_defined(cls: type | None, method: str) -> bool:
-    attribute = getattr(cls, method, None)
-    return callable(attribute) and not _is_abstract(attribute)
+def _frozen_argument(value: Any) -> Any:
+    try:
+        return frozen(value)
+    except InvalidValueError:  # such as a group, which `__init__` has only looked at
+        return value
 
 
 def complaint_unless(valid: Any, complaint: str) -> str | None:
@@ -189,10 +296,6 @@ def ensure(valid: Any, complaint: str) -> None:
 def components(value: Any) -> Any:
     """A vector field of either form as a Vec3, of numbers or of columns, on which `dot` and `cross` work alike."""
     return Vec3(*value.T) if type(value) is np.ndarray else value
-
-
-def _is_abstract(attribute: Any) -> bool:
-    return getattr(attribute, "__isabstractmethod__", False) is True
 
 
 def _refuse_incomplete(cls: type[Plugin]) -> NoReturn:

@@ -1,17 +1,56 @@
 """Values and suggestions, put into words for messages and reprs."""
 
 import difflib
+import inspect
+import re
 import reprlib
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
+_SYNONYMS = {
+    "samples": "spp samplesperpixel samplecount nsamples numsamples",
+    "bounces": "maxdepth depth maxbounces",
+    "size": "width height resolution res imagewidth imageheight",
+    "threads": "nthreads numthreads njobs workers",
+    "aperture": "defocusangle apertureradius lensradius fstop",
+    "focus_distance": "focusdist focaldistance",
+    "fov": "vfov fovy fieldofview",
+    "position": "lookfrom origin eye location pos",
+    "look_at": "target to",
+    "up": "vup",
+    "object_id": "instanceid instance instances segmentation mask id objectindex",
+    "primitive": "primindex primid faceid face",
+    "center": "centre position",
+    "albedo": "color colour reflectance diffuse",
+    "base_color": "color colour albedo",
+    "emission": "radiance emit color colour intensity",
+    "ior": "refractionindex refractiveindex indexofrefraction ir eta",
+    "fuzz": "roughness",
+    "roughness": "fuzz alpha",
+    "material": "mat bsdf",
+    "point": "p position pos",
+    "normal": "n",
+    "uv": "u v",
+    "t": "distance",
+    "origin": "o orig",
+    "direction": "d dir wo",
+    "attenuation": "weight color albedo",
+    "hit": "intersect rayintersect trace",
+    "transmittance": "occluded raytest visible shadow",
+    "background": "environment sky",
+    "evaluate": "eval pdf scatteringpdf",
+    "value_at": "value eval",
+}
+"""For some of our names, what textbooks and other renderers call the same thing, in lower case and without "_"."""
+
 
 def near_miss(word: Any, candidates: Iterable[Any]) -> str:
-    """A suggestion to append to a message when `word` looks like a typo, else nothing."""
-    spellings = {str(candidate).lower(): candidate for candidate in candidates}
-    matches = difflib.get_close_matches(str(word).lower(), spellings, n=1)
+    """A suggestion to append to a message when `word` looks like a typo or is a known synonym, else nothing."""
+    spellings, plain = {str(candidate).lower(): candidate for candidate in candidates}, re.sub("[-_]", "", str(word))
+    matches = [x for x in spellings if plain.lower() in _SYNONYMS.get(x.replace("-", "_"), "").split()]
+    matches = matches or difflib.get_close_matches(str(word).lower(), spellings, n=1)
     return f"; did you mean {spellings[matches[0]]!r}?" if matches else ""
 
 
@@ -26,6 +65,12 @@ def brief(value: Any) -> str:
     if isinstance(value, list | tuple | dict | set):
         return reprlib.repr(value)
     return repr(value).partition("\n")[0]
+
+
+def place_of(function: Any) -> str:
+    """Names the file and the line where a function is defined, as a traceback would."""
+    code = inspect.unwrap(function).__code__
+    return f'File "{code.co_filename}", line {code.co_firstlineno}, in {code.co_name}'
 
 
 def call(name: str, arguments: Iterable[tuple[str, Any]]) -> str:

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.errors import HittableError
-from hittable.film.film import LUMINANCE, FilmBuffers, Floats
+from hittable.fields.color import LUMINANCE
+from hittable.film.film import FilmBuffers, Floats
 
 _PATCH = 16
 _NEARLY_ALL = 1.0 - 1e-6

@@ -9,9 +9,7 @@ from numpy.typing import NDArray
 
 from hittable.fields.color import srgb
 from hittable.images.bands import bands
-from hittable.kernel import Vec3
 
-LUMINANCE = Vec3(0.2126, 0.7152, 0.0722)
 Floats = NDArray[np.float64]
 
 

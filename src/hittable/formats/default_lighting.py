@@ -8,7 +8,7 @@ import copy
 import numpy as np
 
 from hittable.errors import HittableError
-from hittable.film.film import LUMINANCE
+from hittable.fields.color import LUMINANCE
 from hittable.lights.studio import Studio
 from hittable.rendering.render_job import RenderJob
 from hittable.rendering.settings import Settings

@@ -4,7 +4,8 @@ from hittable.geometry.csg.clipped import Clipped
 from hittable.geometry.csg.difference import Difference
 from hittable.geometry.csg.intersection import Intersection
 from hittable.geometry.csg.union import Union
+from hittable.geometry.hit_shape import HitShape
 from hittable.geometry.hittable import CompositeClasses, Hittable
 from hittable.geometry.instance import Instance
 
-Hittable._composites = CompositeClasses(Instance, Clipped, Union, Intersection, Difference)
+Hittable._composites = CompositeClasses(Instance, Clipped, Union, Intersection, Difference, HitShape)

@@ -105,3 +105,12 @@ class Group(Composite):
 
     def _children(self) -> Sequence[Hittable]:
         return self._members
+
+
+def as_world(owner: str, role: str, value: Any) -> Hittable:
+    """Returns a hittable, a group of an iterable's hittables, or a scene's world."""
+    if isinstance(getattr(value, "world", None), Hittable):
+        return value.world  # type: ignore[no-any-return]
+    if isinstance(value, Iterable) and not isinstance(value, Hittable | str | bytes):
+        return Group([checked_hittable(owner, f"each item of {role}", item) for item in value])
+    return checked_hittable(owner, role, value)

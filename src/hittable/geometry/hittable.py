@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 from hittable.errors import InvalidValueError
 from hittable.fields.convert import argument
 from hittable.fields.kinds import Kind
+from hittable.fields.plugin import Plugin
+from hittable.fields.provenance import is_built_in
 from hittable.fields.wording import brief
 from hittable.geometry import transform
 from hittable.geometry.intervals import Interior, Intervals
@@ -30,17 +32,21 @@ _MAX_LINES = 200
 
 
 class CompositeClasses(NamedTuple):
-    """The subclasses that the methods of `Hittable` return. They import it, so the package's `__init__` gives them."""
+    """The subclasses that the methods of `Hittable` use. They import it, so the package's `__init__` gives them."""
 
     instance: type["Instance"]
     clipped: type["Clipped"]
     union: type["Union"]
     intersection: type["Intersection"]
     difference: type["Difference"]
+    hit_shape: type["Hittable"]
 
 
 class Hittable:
-    """A shape, a mesh, or something made of other hittables. To add a kind of your own, subclass `Shape`.
+    """A shape, a mesh, or something made of other hittables.
+
+    For a kind of your own, subclass it and define `hit`, which returns `Hit.at(...)` or None. With `bounds` it joins the
+    BVH, and without it is unbounded. The class is a `Shape`, with its fields, keywords and optional methods.
 
     The methods that change a transform, a name or a material return a new hittable, which shares the geometry.
     Solids combine with `|`, `&` and `-`.
@@ -50,6 +56,23 @@ class Hittable:
     material: Material | None = None
 
     _composites: ClassVar[CompositeClasses]
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        if is_built_in(cls) or any(issubclass(base, Hittable) for base in cls.__bases__ if base is not Hittable):
+            super().__init_subclass__(**kwargs)
+        else:  # groups and meshes are hittables too, so what gives a class fields cannot be in this one
+            cls.__bases__ = tuple(cls._composites.hit_shape if base is Hittable else base for base in cls.__bases__)
+            super(cls, cls).__init_subclass__(**kwargs)
+
+    @classmethod
+    def _as_part(cls, value: Any) -> Any:
+        """Checks a value for a field that holds a shape."""
+        if isinstance(value, Hittable) and not isinstance(value, Plugin):
+            raise InvalidValueError(
+                f"must be a single shape, since compiled code cannot call the methods of this {type(value).__name__}; "
+                "wrap each shape by itself, or move the whole with translated, rotated or scaled"
+            )
+        return Plugin._as_part.__func__(cls, value)  # type: ignore[attr-defined]
 
     def hit(self, ray: Ray, t_min: float = 0.0, t_max: float = math.inf) -> Hit | None:
         """The closest hit with `t_min < t < t_max`, or None. Runs as plain Python, in float64.
@@ -63,6 +86,8 @@ class Hittable:
         t_max = argument("hit", "t_max", Kind.FLOAT, t_max, None)
         with recursing("hit: the hittable is", check_expansion(self)):
             return self._hit(ray, t_min, t_max) if is_traceable(ray) and t_min < t_max else None
+
+    hit.compiled_as = "hittable.geometry.shape:single_hit"  # type: ignore[attr-defined]
 
     def bounds(self) -> Bounds:
         """The lowest and highest corners of the axis-aligned box around it. They may be infinite.

@@ -4,6 +4,7 @@ import functools
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,8 +12,13 @@ from numpy.typing import NDArray
 
 from hittable.errors import InvalidValueError
 from hittable.fields.cached_property import cached_property
-from hittable.fields.plugin import Plugin, is_outdated, provides
+from hittable.fields.constructors import UNDER_CONSTRUCTION
+from hittable.fields.field import Field
+from hittable.fields.kinds import Kind
+from hittable.fields.methods import is_outdated, provides
+from hittable.fields.plugin import Plugin
 from hittable.fields.staleness import forget_reassigned, watch
+from hittable.fields.wording import brief, place_of
 from hittable.geometry.coincidence import narrowed, shown
 from hittable.geometry.hittable import Hittable, given_material
 from hittable.geometry.intervals import Boundary, Interior, Intervals, intervals_between, t_error_of, union_of
@@ -20,10 +26,11 @@ from hittable.geometry.keywords import checked_material, checked_name
 from hittable.geometry.support import BOX_DIRECTIONS, EMPTY, Bounds, Leaf, bounds_from, box_support
 from hittable.geometry.surface import surface_hit
 from hittable.geometry.transform import Matrix
-from hittable.kernel import Hit, Ray, Vec3
+from hittable.kernel import Hit, Ray, Vec3, length
+from hittable.kernel.vec3 import as_vec3
 from hittable.materials.material import Material
 
-_SURFACE = "intersect", "distance_at"
+_SURFACE = "intersect", "distance_at", "hit"
 """The methods that say where a surface is. The second is `Implicit`'s."""
 
 
@@ -54,6 +61,15 @@ class Shape(Hittable, Plugin):
 
     _has_array_form = True
     _keywords = ("material", "color", "name")
+    _defines_hit: ClassVar[bool] = False
+    _signatures: ClassVar = {
+        "intersect": "ray, t_min, t_max",
+        **dict.fromkeys(("normal_at", "uv_at", "tangent_at", "contains", "distance_at"), "point"),
+        "area": "",
+        "sample": "u",
+        "sample_toward": "origin, u",
+        "pdf_toward": "origin, point",
+    }
     _must_match: ClassVar = {
         **dict.fromkeys(("contains", "why_not_solid", "area", "sample", "sample_toward"), _SURFACE),
         "pdf_toward": (*_SURFACE, "sample_toward"),
@@ -64,10 +80,10 @@ class Shape(Hittable, Plugin):
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        if cls.hit is not Hittable.hit:
+        if cls.hit is not Hittable.hit and not cls._defines_hit:
             raise InvalidValueError(
-                f"{cls.__name__} overrides hit, which compiled code would not see; "
-                "define intersect(self, ray, t_min, t_max) and normal_at(self, point) instead"
+                f"{cls.__name__} overrides hit, which compiled code would not see; subclass ht.Hittable in place of "
+                "a Shape, or define intersect(self, ray, t_min, t_max) and normal_at(self, point) instead"
             )
         if provides(cls, "bounds") and not hasattr(cls.bounds, "_covers_rows"):
             cls.bounds = _covering_rows(cls.bounds)  # type: ignore[method-assign, assignment]
@@ -75,8 +91,32 @@ class Shape(Hittable, Plugin):
     def __init__(
         self, *args: Any, material: Material | None = None, color: Any = None, name: str | None = None, **kwargs: Any
     ) -> None:
+        keywords, names = {"material": material, "color": color, "name": name}, self._positional_names
+        if args and not keywords.keys().isdisjoint(names[: len(args)]):  # the class has annotated a keyword
+            kwargs = dict(zip(names, args, strict=False), **kwargs)
+            keywords |= {key: kwargs.pop(key) for key in keywords if key in kwargs}
+            args = args[len(names) :]
         super().__init__(*args, **kwargs)
-        self._set_keywords(material, color, name)
+        if UNDER_CONSTRUCTION in self.__dict__:
+            self.__dict__.update({key: value for key, value in keywords.items() if value is not None})
+        else:
+            self._set_keywords(**keywords)
+
+    def _finish(self, keywords: dict[str, Any], arguments: dict[str, Any]) -> None:
+        values = self.__dict__
+        if "color" in keywords:
+            values.pop("material", None)
+        super()._finish(keywords, arguments)
+        if "color" in values:  # the class's own methods may read it
+            self._infer_fields(Field("color", Kind.ANY))
+        material = values.get("material")
+        self._set_keywords(material, values.get("color") if material is None else None, values.get("name"))
+
+    def _infer_fields(self, *more: Field) -> None:
+        super()._infer_fields(*more)
+        are_materials = [isinstance(self.__dict__[field.name], Material) for field in self._all_fields]
+        fields = zip(self._all_fields, are_materials, strict=True)
+        self.__dict__["_all_fields"] = tuple(replace(x, kind=Kind.KEYWORD) if is_one else x for x, is_one in fields)
 
     @abstractmethod
     def bounds(self) -> Bounds:
@@ -105,8 +145,24 @@ class Shape(Hittable, Plugin):
 
     def _set_keywords(self, material: Any, color: Any, name: Any) -> None:
         owner = type(self).__name__
+        if material is None and color is None:
+            material = self._implied_material() if self._extent[0] else type(self).material
         self.__dict__["material"] = checked_material(owner, material, color, self._rows)
         self.__dict__["name"] = checked_name(owner, name)
+
+    def _materials_within(self) -> list[Material]:
+        """Lists the materials that it keeps under names of its own, or else those of the shapes that it holds."""
+        own = [self.__dict__[field.name] for field in self._all_fields if field.kind is Kind.KEYWORD]
+        return own or [part.material for part in self._held() if isinstance(part, Shape) and part.material is not None]
+
+    def _implied_material(self) -> Material | None:
+        found = self._materials_within()
+        if not all(_are_alike(found[0], other) for other in found):
+            raise InvalidValueError(
+                f"{type(self).__name__} holds several materials, but a shape takes one; give it material=, blend them "
+                "with ht.Mix, or put a shape for each in an ht.Group"
+            )
+        return found[0] if found else None
 
     def _replace(self, **changes: Any) -> Self:
         color = changes.pop("color", None)
@@ -203,6 +259,24 @@ class Shape(Hittable, Plugin):
         )
 
 
+def _are_alike(a: Any, b: Any) -> bool:
+    """Whether two materials are the same but for identity, as those that two equal `color=` make are."""
+    if a is b or not (isinstance(a, Plugin) and type(a) is type(b)):
+        return a is b or (isinstance(a, tuple | float | int | str) and type(a) is type(b) and repr(a) == repr(b))
+    return all(_are_alike(getattr(a, field.name), getattr(b, field.name, None)) for field in a._all_fields)
+
+
+def single_hit(shape: Any, ray: Ray, t_min: float = 0.0, t_max: float = math.inf) -> Hit | None:
+    """Stands for `Hittable.hit` in compiled code, where another shape holds this one."""
+    scale = length(ray.direction)
+    t = shape.intersect(Ray(ray.origin, ray.direction * (1.0 / scale)), t_min * scale, t_max * scale) / scale
+    if t <= t_min or t >= t_max:
+        return None
+    point = ray.at(t)
+    hit = Hit.at(ray, t, shape.normal_at(point), shape.uv_at(point) if provides(type(shape), "uv_at") else (0.0, 0.0))
+    return replace(hit, tangent=shape.tangent_at(point)) if provides(type(shape), "tangent_at") else hit
+
+
 def _next_crossing(shape: Shape, ray: Ray, t_min: float, t_max: float) -> float:
     """Calls `intersect` for a ray whose direction has any length."""
     scale = math.hypot(*ray.direction)
@@ -223,10 +297,31 @@ def _covering_rows(method: Callable[[Any], Bounds]) -> Callable[[Any], Bounds]:
         if self._rows is not None:
             forget_reassigned(type(self))
             return self._overall_bounds
-        return method(self)
+        return _corners(method, self)
 
     bounds._covers_rows = True  # type: ignore[attr-defined]
     return bounds
+
+
+def _corners(method: Callable[[Any], Any], shape: Shape) -> Bounds:
+    """Calls a class's `bounds`, and returns its answer as two Vec3s."""
+    corners = method(shape)
+    try:
+        low, high = corners
+        return (low, high) if type(low) is type(high) is Vec3 else Ray(low, high)[:]  # type: ignore[return-value]
+    except (TypeError, ValueError):
+        raise InvalidValueError(
+            f"{type(shape).__name__}.bounds must return two Vec3s, the lowest and the highest corner, not "
+            f"{brief(corners)}\n  {place_of(method)}"
+        ) from None
+
+
+def compiled_corners(method: Callable[[Any], Any], shape: Shape) -> Bounds:
+    low, high = method(shape)
+    return as_vec3(low), as_vec3(high)
+
+
+_corners.compiled_as = f"{__name__}:compiled_corners"  # type: ignore[attr-defined]
 
 
 def row_boxes(shape: Shape) -> NDArray[np.float64]:

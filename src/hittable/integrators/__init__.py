@@ -12,5 +12,7 @@ INTEGRATORS = {
 """The module and the class for each name that `integrator=` takes."""
 
 
-def integrator_named(name: str) -> Any:
-    return pkgutil.resolve_name(f"{__name__}.{INTEGRATORS[name]}")
+def integrator_for(choice: Any) -> Any:
+    """Return the `WavefrontIntegrator` class for one of those names, or for a user's `Integrator`."""
+    place = INTEGRATORS[choice] if isinstance(choice, str) else "custom.stages:CustomIntegrator"
+    return pkgutil.resolve_name(f"{__name__}.{place}")

@@ -3,13 +3,13 @@
 import math
 
 from hittable.compiler.objects.methods import TRIPLE, has, invoke
-from hittable.integrators.integrator import Integrator
+from hittable.integrators.wavefront_integrator import WavefrontIntegrator
 from hittable.kernel import Vec3
 from hittable.runtime.program import Stages
 from hittable.wavefront.vertex import Vertex
 
 
-class AlbedoIntegrator(Integrator):
+class AlbedoIntegrator(WavefrontIntegrator):
     """Shows the albedo at the first hit, and black where there is none."""
 
     def miss_stages(self) -> Stages:

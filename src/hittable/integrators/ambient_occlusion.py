@@ -1,12 +1,12 @@
 """The `ao` integrator."""
 
-from hittable.integrators.integrator import LARGEST, Integrator
+from hittable.integrators.wavefront_integrator import LARGEST, WavefrontIntegrator
 from hittable.kernel import Vec3, sample_cosine
 from hittable.runtime.program import Stages
 from hittable.wavefront.vertex import Vertex, add_shadow_ray
 
 
-class AmbientOcclusionIntegrator(Integrator):
+class AmbientOcclusionIntegrator(WavefrontIntegrator):
     """Shows the cosine-weighted share of directions in which nothing lies within `ao_distance` of the first hit."""
 
     catches_shadows = True

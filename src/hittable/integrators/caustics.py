@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.compiler.intrinsics.memory import allocate
-from hittable.film.film import LUMINANCE, Film, WorkUnit
-from hittable.integrators.integrator import IntegratorProgram
+from hittable.fields.color import LUMINANCE
+from hittable.film.film import Film, WorkUnit
 from hittable.integrators.photons import BLOCK, BLOCKS, EMISSION
 from hittable.integrators.rounds import Round, Rounds, Run
+from hittable.integrators.wavefront_integrator import IntegratorProgram
 from hittable.wavefront.boxes import Corners, box_table
 from hittable.wavefront.caustics import aiming
 from hittable.wavefront.caustics.photon_grid import View, random_grid

@@ -2,7 +2,7 @@
 
 from hittable.compiler.objects.methods import TRIPLE, has, invoke
 from hittable.integrators.albedo import AlbedoIntegrator, albedo_at
-from hittable.integrators.integrator import Integrator
+from hittable.integrators.wavefront_integrator import WavefrontIntegrator
 from hittable.kernel import Vec3, clamp, unit
 from hittable.runtime.program import Stages
 from hittable.wavefront.materials import is_emissive, is_evaluated
@@ -11,7 +11,7 @@ from hittable.wavefront.vertex import Vertex
 _MOST_BOUNCES = 4
 
 
-class AlbedoGuide(Integrator):
+class AlbedoGuide(WavefrontIntegrator):
     """Shows the albedo plus the emission, or the background, no brighter than 1."""
 
     def hit_stages(self) -> Stages:

@@ -1,11 +1,11 @@
 """The `normals` integrator."""
 
-from hittable.integrators.integrator import Integrator
+from hittable.integrators.wavefront_integrator import WavefrontIntegrator
 from hittable.runtime.program import Stages
 from hittable.wavefront.vertex import Vertex
 
 
-class NormalsIntegrator(Integrator):
+class NormalsIntegrator(WavefrontIntegrator):
     """Shows the shading normal at the first hit as a colour."""
 
     def hit_stages(self) -> Stages:

@@ -3,10 +3,10 @@
 import numpy as np
 
 from hittable.integrators.caustics import CausticRounds, Photons
-from hittable.integrators.integrator import Integrator
 from hittable.integrators.photons import PhotonIntegrator
 from hittable.integrators.rounds import Rounds
 from hittable.integrators.settings import IntegratorSettings
+from hittable.integrators.wavefront_integrator import WavefrontIntegrator
 from hittable.kernel import Vec3, unit
 from hittable.runtime.program import ENGINE, Stages
 from hittable.runtime.queues import each_item
@@ -33,11 +33,11 @@ FIRST_ROULETTE = 5
 """The first bounce at which Russian roulette may end a path."""
 
 
-class PathIntegrator(Integrator):
+class PathIntegrator(WavefrontIntegrator):
     """Unidirectional path tracing, with next event estimation, multiple importance sampling and Russian roulette."""
 
     catches_shadows = True
-    dimensions = (*Integrator.dimensions, "photon")
+    dimensions = (*WavefrontIntegrator.dimensions, "photon")
 
     def __init__(self, scene: CompiledScene, settings: IntegratorSettings) -> None:
         super().__init__(scene, settings)

@@ -11,9 +11,9 @@ from hittable.compiler.intrinsics.columns import CAPACITY, Span, each
 from hittable.compiler.intrinsics.lanes import active_bits, bits_as_float, lowest_bit, spread, where, width
 from hittable.compiler.intrinsics.memory import layout, pointer_to, spill
 from hittable.compiler.objects.methods import has, invoke
-from hittable.film.film import LUMINANCE
-from hittable.integrators.integrator import Integrator, IntegratorProgram
+from hittable.fields.color import LUMINANCE
 from hittable.integrators.settings import IntegratorSettings
+from hittable.integrators.wavefront_integrator import IntegratorProgram, WavefrontIntegrator
 from hittable.kernel import Scatter, Vec3, dot, length, reflect, unit
 from hittable.runtime.program import ENGINE, Loop, Program, Stage, Stages
 from hittable.runtime.queues import Item, each_item
@@ -63,10 +63,10 @@ _STATE = (
 )
 
 
-class PhotonIntegrator(Integrator):
+class PhotonIntegrator(WavefrontIntegrator):
     """Follows photons through delta lobes alone. A path's throughput is its flux."""
 
-    dimensions = (*Integrator.dimensions, "patch")
+    dimensions = (*WavefrontIntegrator.dimensions, "patch")
 
     def __init__(self, scene: CompiledScene, settings: IntegratorSettings, lighting: DirectLighting) -> None:
         super().__init__(scene, settings)

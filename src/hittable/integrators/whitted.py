@@ -9,7 +9,7 @@ from hittable.compiler.intrinsics.columns import CAPACITY
 from hittable.compiler.intrinsics.memory import allocated
 from hittable.compiler.objects.methods import TRIPLE, has, invoke
 from hittable.compiler.targets.parameters import Array, deferred
-from hittable.integrators.integrator import Integrator
+from hittable.integrators.wavefront_integrator import WavefrontIntegrator
 from hittable.kernel import Scatter, Vec3, clamp, unit
 from hittable.runtime.program import ENGINE, Loop, Stage, Stages
 from hittable.runtime.queues import Item, each_item
@@ -33,7 +33,7 @@ _MOST_BRANCHES = 64 * CAPACITY
 _MIDDLE = Vec3(0.5, 0.5, 0.5)
 
 
-class WhittedIntegrator(Integrator):
+class WhittedIntegrator(WavefrontIntegrator):
     """Whitted's ray tracing, with no random numbers: every light in turn, ambient light, and both specular rays."""
 
     counters = ("light",)

@@ -1,9 +1,12 @@
 """Where a ray meets a surface."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
-from hittable.kernel.vec3 import Vec3
+from hittable.kernel.basis import basis
+from hittable.kernel.ray import Ray
+from hittable.kernel.vec3 import Vec3, as_vec3, dot, unit
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -40,3 +43,34 @@ class Hit:
     shape: Any = None
     material: Any = None
     primitive: int = 0
+    _error: float = field(default=0.0, repr=False, compare=False)
+
+    @staticmethod
+    def at(ray: Ray, t: float, outward_normal: Any, uv: Any = (0.0, 0.0), material: Any = None) -> "Hit":
+        """Makes the hit at `ray.at(t)`, for a hittable's own `hit`. It works out `front_face` and turns the normal.
+
+        outward_normal: of any length.
+        material: if it is given, it must be the hittable's own.
+        """
+        outward, point = unit(as_vec3(outward_normal)), ray.at(t)
+        front_face = dot(ray.direction, outward) < 0.0
+        normal, (tangent, bitangent) = outward if front_face else -outward, basis(outward)
+        return Hit(
+            t=t,
+            point=point,
+            local_point=point,
+            normal=normal,
+            geometric_normal=normal,
+            tangent=tangent,
+            bitangent=bitangent,
+            front_face=front_face,
+            uv=(uv[0], uv[1]),
+            uv2=(uv[0], uv[1]),
+            material=material,
+        )
+
+    def spawn(self, direction: Any) -> Ray:
+        """The ray that leaves in a direction, made unit. It starts just clear of the surface, on that side of it."""
+        direction = unit(as_vec3(direction))
+        error = max(self._error, 2.0**-21 * max(abs(self.point)) + 2.0**-30 * abs(self.t))
+        return Ray(self.point + math.copysign(error, dot(direction, self.normal)) * self.geometric_normal, direction)

@@ -29,7 +29,7 @@ class Ray(_RayFields):
 
 def _three_floats(name: str, value: Any) -> Vec3:
     try:
-        x, y, z = value
+        x, y, z = (value.x, value.y, value.z) if hasattr(value, "z") else value
         if not isinstance(x, str) and getattr(x, "ndim", 0) == 0:
             return Vec3(float(x), float(y), float(z))
     except (TypeError, ValueError):

@@ -16,6 +16,8 @@ def _spread(operand: Any) -> Any:
         if operand.shape != (3,):
             raise TypeError(f"a Vec3 does not combine with an array of shape {operand.shape}; use np.asarray(vector)")
         return operand.tolist()
+    if not isinstance(operand, (float, int)) and hasattr(operand, "z"):  # a user's own vector class
+        return operand.x, operand.y, operand.z
     return operand, operand, operand
 
 
@@ -69,6 +71,9 @@ class Vec3(NamedTuple):
         x, y, z = _spread(other)
         return Vec3(x**self.x, y**self.y, z**self.z)
 
+    def __matmul__(self, other: Any) -> Any:
+        return dot(self, other) if isinstance(other, tuple) and np.ndim(other[0]) == 0 else np.matmul(self, other)
+
     def __neg__(self) -> "Vec3":
         return Vec3(-self.x, -self.y, -self.z)
 
@@ -82,8 +87,25 @@ class Vec3(NamedTuple):
         return f"Vec3({self.x!r}, {self.y!r}, {self.z!r})"
 
 
-# Makes `numpy_number * vector` come to __rmul__ and stay a Vec3. Inside the class, mypy takes it for a field.
-Vec3.__array_ufunc__ = None  # type: ignore[attr-defined]
+_REFLECTED = {
+    np.add: Vec3.__radd__,
+    np.subtract: Vec3.__rsub__,
+    np.multiply: Vec3.__rmul__,
+    np.true_divide: Vec3.__rtruediv__,
+    np.power: Vec3.__rpow__,
+}
+
+
+def _array_ufunc(self: Vec3, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+    """Applies one of NumPy's elementwise functions, or `matmul`. A result of three floats is a Vec3 too."""
+    if ufunc in _REFLECTED and method == "__call__" and not options and isinstance(inputs[0], np.generic):
+        return _REFLECTED[ufunc](self, inputs[0].item())  # `numpy_number * vector`, whose components may be anything
+    result = getattr(ufunc, method)(*[np.asarray(x) if isinstance(x, Vec3) else x for x in inputs], **options)
+    is_vector = isinstance(result, np.ndarray) and result.shape == (3,) and result.dtype.kind != "b"
+    return Vec3(*result.tolist()) if is_vector and "out" not in options else result
+
+
+Vec3.__array_ufunc__ = _array_ufunc  # type: ignore[attr-defined]  # inside the class, mypy takes it for a field
 
 
 def dot(a: Triple, b: Triple) -> float:
@@ -118,7 +140,7 @@ def lerp(a: float, b: Triple, t: Triple | float) -> Vec3: ...
 def lerp(a: Any, b: Any, t: Any) -> Any:
     """Interpolates linearly, giving exactly `a` at t = 0 and `b` at t = 1. Takes numbers or vectors."""
     if isinstance(a, tuple) or isinstance(b, tuple) or isinstance(t, tuple):
-        t = _as_vec3(t)
+        t = as_vec3(t)
     return (1.0 - t) * a + t * b
 
 
@@ -128,8 +150,8 @@ def clamp(value: float, low: float = 0.0, high: float = 1.0) -> float: ...
 def clamp(value: Triple, low: Triple | float = 0.0, high: Triple | float = 1.0) -> Vec3: ...
 def clamp(value: Any, low: Any = 0.0, high: Any = 1.0) -> Any:
     """The number, or each component of the vector, brought within [low, high]."""
-    if isinstance(value, tuple):
-        low, high = _as_vec3(low), _as_vec3(high)
+    if isinstance(value, (tuple, np.ndarray)):
+        low, high = as_vec3(low), as_vec3(high)
         return Vec3(
             min(max(value[0], low.x), high.x),
             min(max(value[1], low.y), high.y),
@@ -138,7 +160,8 @@ def clamp(value: Any, low: Any = 0.0, high: Any = 1.0) -> Any:
     return min(max(value, low), high)
 
 
-def _as_vec3(value: Any) -> Vec3:
-    if isinstance(value, tuple):
+def as_vec3(value: Any) -> Vec3:
+    """Converts a number, three numbers, or an object that has x, y and z."""
+    if isinstance(value, (tuple, list, np.ndarray)):
         return Vec3(value[0], value[1], value[2])
-    return Vec3(value, value, value)
+    return Vec3(value.x, value.y, value.z) if hasattr(value, "z") else Vec3(value, value, value)

@@ -20,6 +20,7 @@ class Background(Plugin):
     pdf(direction) -> the pdf with which `sample` gives that direction.
     """
 
+    _signatures: ClassVar = {"radiance": "direction", "sample": "u", "pdf": "direction"}
     _must_match: ClassVar = {"sample": ("radiance",), "pdf": ("sample",)}
 
     @abstractmethod

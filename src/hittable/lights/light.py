@@ -20,6 +20,7 @@ class Light(Plugin):
     A subclass that overrides `illuminate` inherits neither.
     """
 
+    _signatures: ClassVar = {"illuminate": "point, u", "seen_along": "direction"}
     _must_match: ClassVar = {"illuminate": ("seen_along",), "seen_along": ("illuminate",), "beam": ("illuminate",)}
 
     @abstractmethod

@@ -6,12 +6,15 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from hittable.errors import InvalidValueError
 from hittable.fields.kinds import FRACTION, KEYWORD_ONLY, NON_COLOR, NOT_NEGATIVE, SPECIALIZED, Color, Scalar
+from hittable.fields.methods import is_abstract, provides
 from hittable.fields.plugin import Plugin
+from hittable.fields.wording import near_miss
 from hittable.kernel import Hit, Ray, Scatter, Vec3
 
 
 class Material(Plugin):
     """The base of materials: a surface's BSDF and emission. A subclass annotates its fields and defines `scatter`.
+    One that only gives off light may define `emitted` alone.
 
     Directions are unit and in world space. `ray` arrives at the surface, and `hit.normal` faces it.
 
@@ -38,6 +41,12 @@ class Material(Plugin):
 
     _has_array_form = True
     _takes_textures = True
+    _signatures: ClassVar = {
+        "scatter": "ray, hit, u",
+        "evaluate": "ray, hit, direction",
+        **dict.fromkeys(("emitted", "specular", "albedo_at"), "ray, hit"),
+        "interior": "",
+    }
     _must_match: ClassVar = {
         "scatter": ("evaluate",),
         "evaluate": ("scatter",),
@@ -52,6 +61,9 @@ class Material(Plugin):
     backface: Annotated[Literal["same", "black", "cull"], KEYWORD_ONLY] = "same"
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
+        misspelt = [name for name in vars(cls) if near_miss(name, ["scatter"])]
+        if is_abstract(cls.scatter) and cls.emitted is not Material.emitted and not misspelt:
+            cls.scatter = _absorb  # type: ignore[method-assign, assignment]
         super().__init_subclass__(**kwargs)
         # The renderer takes a compiled-in emission, opacity or normal map to be absent, so only ours are compiled in.
         ours = {field.name: field.default for field in Material._all_fields}
@@ -65,13 +77,24 @@ class Material(Plugin):
             raise InvalidValueError(f"{cls.__name__}: specular_when_zero must list SPECIALIZED fields, not {names!r}")
 
     @abstractmethod
-    def scatter(self, ray: Ray, hit: Hit, u: Vec3) -> Scatter:
-        """Samples the BSDF for the direction in which the path goes on.
+    def scatter(self, ray: Ray, hit: Hit, u: Vec3) -> Scatter | None:
+        """Samples the BSDF for the direction in which the path goes on. None absorbs.
 
         `u` holds random numbers in [0, 1). Its x and y are stratified as a pair: use them for the direction, and z to
-        choose between lobes.
+        choose between lobes. A method may leave `u` out and call `random.random()`, and so may a caller.
         """
 
     def emitted(self, ray: Ray, hit: Hit) -> Vec3:
         """The radiance that the surface sends back along the ray."""
         return self.emission if hit.front_face or self.two_sided else Vec3(0.0, 0.0, 0.0)
+
+    def _evaluates(self) -> bool:
+        return provides(type(self), "evaluate")
+
+    def _may_emit(self) -> bool:
+        is_dark = isinstance(self.emission, Vec3) and not any(self.emission)
+        return not is_dark or type(self).emitted is not Material.emitted
+
+
+def _absorb(self: Material, ray: Ray, hit: Hit, u: Vec3) -> None:
+    return None

@@ -14,7 +14,7 @@ from hittable.compiler.objects.forms import Fixed, Form, unpack, word_count
 from hittable.compiler.objects.methods import TRIPLE, invoke
 from hittable.compiler.targets.kernels import translate
 from hittable.fields.dependencies import Dependencies, attribute_value
-from hittable.fields.plugin import is_outdated, provides
+from hittable.fields.methods import is_outdated, provides
 from hittable.kernel import Hit, Ray, Scatter, Vec3
 
 

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 from hittable.accel.accelerator import Accelerator
 from hittable.fields.possible_reads import possible_reads
 from hittable.fields.staleness import forget_stale
-from hittable.geometry.hittable import Hittable, checked_hittable
+from hittable.geometry.group import as_world
+from hittable.geometry.hittable import Hittable
 from hittable.queries.cpu_runner import CpuRunner
 from hittable.queries.gpu_runner import GpuRunner
 from hittable.queries.hits import HIT_ARRAYS, ArrayTypes, Crossings, Hits
@@ -50,7 +51,7 @@ class RayCaster:
     def __init__(self, world: Hittable, *, threads: int | None = None, device: str = "cpu") -> None:
         self._threads = thread_count(threads)
         forget_stale()
-        self._use(Accelerator(checked_hittable("RayCaster", "world", world), self._threads, device_named(device)))
+        self._use(Accelerator(as_world("RayCaster", "world", world), self._threads, device_named(device)))
 
     def _use(self, world: Accelerator) -> None:
         self._world, self._reads = world, possible_reads(form.cls for form in world.kinds if form)

@@ -17,11 +17,11 @@ from hittable.fields.staleness import forget_stale
 from hittable.film.denoising import denoised, require_denoiser
 from hittable.film.film import Film
 from hittable.images.image import Image
-from hittable.integrators import integrator_named
+from hittable.integrators import integrator_for
 from hittable.integrators.albedo import AlbedoIntegrator
 from hittable.integrators.denoiser_guides import AlbedoGuide, NormalGuide
-from hittable.integrators.integrator import Integrator, IntegratorProgram
 from hittable.integrators.rounds import Rounds
+from hittable.integrators.wavefront_integrator import IntegratorProgram, WavefrontIntegrator
 from hittable.rendering.checkpoint.checkpoint import Checkpoint
 from hittable.rendering.checkpoint.retracing import differ, pixels_to_retrace, work_behind
 from hittable.rendering.executors.executor import Executor
@@ -37,7 +37,7 @@ from hittable.runtime.threads import thread_count
 from hittable.scene.scene import Scene
 from hittable.wavefront.compiled_scene import CompiledScene
 
-Kind = type[Integrator]
+Kind = type[WavefrontIntegrator]
 _MOST_AUXILIARY_SAMPLES = 64
 
 
@@ -76,8 +76,8 @@ class RenderJob:
         if self._place != (settings.device, self.threads) or not all(x.dependencies.unchanged() for x in self._kernels):
             self.scene, self._kernels = CompiledScene(device_named(settings.device), self.threads), set()
             self._place = settings.device, self.threads
-        self.integrator: Kind = integrator_named(settings.integrator)
-        self._integrators: dict[Kind, Integrator] = {}
+        self.integrator: Kind = integrator_for(settings.integrator)
+        self._integrators: dict[Kind, WavefrontIntegrator] = {}
         self._guides: list[Kind] = [AlbedoGuide, NormalGuide] if settings.denoise else []
         for name in ("geometry", "_programs"):  # they hold the last scene's memory
             vars(self).pop(name, None)

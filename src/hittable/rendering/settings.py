@@ -15,6 +15,7 @@ from hittable.film.filters import FILTERS
 from hittable.images.passes import CHANNELS
 from hittable.images.size import checked_size
 from hittable.integrators import INTEGRATORS
+from hittable.integrators.integrator import Integrator
 from hittable.integrators.settings import IntegratorSettings
 from hittable.runtime.names import checked_device
 from hittable.runtime.threads import MOST_THREADS
@@ -48,7 +49,7 @@ class Settings(IntegratorSettings):
             "size": checked_size(self.size),
             "samples": whole_number("samples", self.samples, 1, MAX_SAMPLES),
             "bounces": whole_number("bounces", self.bounces, 0, MAX_BOUNCES),
-            "integrator": _choice("integrator", self.integrator, tuple(INTEGRATORS)),
+            "integrator": _integrator(self.integrator),
             "seed": whole_number("seed", self.seed, 0, MAX_SEED),
             "filter": _choice("filter", self.filter, tuple(FILTERS)),
             "clamp": _above_zero("clamp", self.clamp),
@@ -108,6 +109,12 @@ def _flag(name: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise InvalidValueError(f"{name} must be True or False, not {value!r}")
     return bool(value)
+
+
+def _integrator(value: object) -> str | Integrator:
+    if isinstance(value, type) and issubclass(value, Integrator):
+        raise InvalidValueError(f"integrator must be an object, not a class; make one with {value.__name__}()")
+    return value if isinstance(value, Integrator) else _choice("integrator", value, tuple(INTEGRATORS))
 
 
 def _passes(value: object) -> tuple[str, ...]:

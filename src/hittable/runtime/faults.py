@@ -8,7 +8,7 @@ import numpy as np
 
 from hittable.compiler.codegen.structures import Record, staged
 from hittable.compiler.intrinsics.memory import allocate
-from hittable.compiler.objects.forms import Form, Textured
+from hittable.compiler.objects.forms import Form
 from hittable.errors import HittableWarning
 from hittable.runtime.device import Device
 
@@ -31,8 +31,7 @@ class Faults:
 
     def watch(self, forms: Iterable[Form]) -> None:
         for form in forms:
-            self._titles[fault_number(form)] = form.title
-            self.watch(part.texture for _, part in form.members if isinstance(part, Textured))
+            self._titles |= {fault_number(each): each.title for each in (form, *form.inner_forms())}
 
     def warn(self, stacklevel: int = 3) -> None:
         for message in sorted(self.messages.copy()):  # other threads may be adding to it

@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.compiler.codegen.checks import STATUS
+from hittable.compiler.codegen.dtypes import F32
+from hittable.compiler.codegen.emitter import Emitter
 from hittable.compiler.intrinsics.memory import Pointer, Row, address_of, allocate, allocated, layout, pointer_to
-from hittable.compiler.targets.kernels import Kernel, kernel
+from hittable.compiler.targets.kernels import Kernel, kernel, remembered, translate, written
 from hittable.compiler.targets.parameters import Call, marshalled, run_call
 from hittable.compiler.targets.status import Status
 from hittable.runtime.device import CPU, Device
@@ -46,6 +48,16 @@ class Stage:
             signature, record = marshalled(self._call, device.address_of)
             self._compiled = device.stage(self.title, run_call, signature, calls=self._callees), record
         return self._compiled
+
+    def frame_words(self, device: Device) -> int:
+        """Return the size of the frame of the stage's coroutine. It translates the stage, but does not compile it."""
+        signature = marshalled(self._call, device.address_of)[0]
+
+        def measured() -> Kernel:
+            out = translate(run_call, signature)[1] if device is CPU else written(Emitter(1, F32), run_call, signature)
+            return Kernel(out.frame_words, frozenset(), out.dependencies)
+
+        return remembered(("frame", device is CPU, signature), measured).address
 
     def run(self, device: Device, memory: NDArray[Any]) -> None:
         """Run the stage by itself, with `memory` as its wave."""

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from hittable.cameras.frame import horizontal_axes
 from hittable.cameras.subject import Subject, framed_leaves
-from hittable.fields.plugin import provides
+from hittable.fields.methods import provides
 from hittable.geometry.composite import LeavesOf
 from hittable.geometry.group import Group
 from hittable.geometry.hittable import Hittable

@@ -56,7 +56,7 @@ def origin_seen_from(
 def points_of(plugin: Plugin) -> list[Any]:
     """Return the values of an object's `Point` fields, and of its textures'. Without any, it cannot be moved."""
     found = []
-    for field in fields_of(type(plugin)):
+    for field in fields_of(plugin) if plugin._is_movable else ():
         value = getattr(plugin, field.name)
         if value is not None:
             found += [value] if field.kind is Kind.POINT else points_of(value) if isinstance(value, Varying) else []  # type: ignore[arg-type]
@@ -64,10 +64,10 @@ def points_of(plugin: Plugin) -> list[Any]:
 
 
 def recentred(plugin: Movable, origin: NDArray[np.float64]) -> Movable:
-    if not origin.any():
+    if not (origin.any() and plugin._is_movable):
         return plugin
     changes = {}
-    for field in fields_of(type(plugin)):
+    for field in fields_of(plugin):
         value = getattr(plugin, field.name)
         if field.kind is Kind.POINT and value is not None:
             changes[field.name] = np.asarray(value) - origin

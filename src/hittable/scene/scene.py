@@ -12,15 +12,14 @@ from hittable.fields.field import Field
 from hittable.fields.kinds import NOT_NEGATIVE, Kind
 from hittable.fields.plugin import Plugin
 from hittable.fields.wording import brief, call
-from hittable.geometry.group import Group
-from hittable.geometry.hittable import Hittable, checked_hittable
+from hittable.geometry.group import as_world
+from hittable.geometry.hittable import Hittable
 from hittable.geometry.support import Placed
 from hittable.kernel import Vec3
 from hittable.lights.background import Background
 from hittable.lights.light import Light
 from hittable.lights.studio import Studio
 from hittable.lights.uniform import Uniform
-from hittable.materials.material import Material
 from hittable.scene.caught_shadows import has_catchers, objects_and_shadows
 
 _UP = Field("up", Kind.CHOICE, choices=("y", "z"))
@@ -80,11 +79,7 @@ class Scene:
 
     @world.setter
     def world(self, world: Hittable | Iterable[Hittable] | None) -> None:
-        if world is None:
-            world = Group()
-        elif isinstance(world, Iterable) and not isinstance(world, (Hittable, str)):
-            world = Group(world)
-        self._world = checked_hittable("Scene", "world", world)
+        self._world = as_world("Scene", "world", () if world is None else world)
 
     @property
     def camera(self) -> BaseCamera | None:
@@ -174,18 +169,13 @@ def background_of(scene: Scene, anything_emits: bool) -> Background:
 
 def emitters_in(world: Hittable) -> set[int]:
     """Return the identities of the hittables whose own material may emit."""
-    return {id(node) for node in world._with_descendants() if node.material is not None and _may_emit(node.material)}
-
-
-def _may_emit(material: Material) -> bool:
-    is_dark = isinstance(material.emission, Vec3) and not any(material.emission)
-    return not is_dark or type(material).emitted is not Material.emitted
+    return {id(node) for node in world._with_descendants() if node.material is not None and node.material._may_emit()}
 
 
 def as_scene(owner: str, scene_or_hittable: object) -> Scene:
     if isinstance(scene_or_hittable, Scene):
         return scene_or_hittable
-    return Scene(checked_hittable(owner, "what is not a scene", scene_or_hittable))
+    return Scene(as_world(owner, "what is not a scene", scene_or_hittable))
 
 
 def _where_it_belongs(value: Any) -> str:

@@ -17,8 +17,8 @@ from hittable.compiler.objects.forms import Form, Part, unpack, word_count
 from hittable.compiler.objects.methods import TRIPLE, invoke
 from hittable.compiler.targets.kernels import kernel
 from hittable.compiler.targets.status import Status
+from hittable.fields.color import LUMINANCE
 from hittable.fields.plugin import Plugin
-from hittable.film.film import LUMINANCE
 from hittable.kernel import dot
 
 _CHUNK = 16384

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hittable.compiler.objects.methods import NUMBER, TRIPLE, has, invoke
-from hittable.fields.plugin import provides
+from hittable.fields.methods import provides
 from hittable.kernel import Hit, Ray, Scatter, Vec3, cross, unit
 from hittable.materials.lobes import Frame
 from hittable.materials.material import Material

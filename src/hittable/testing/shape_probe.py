@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hittable.fields.plugin import provides
+from hittable.fields.methods import provides
 from hittable.fields.wording import brief
 from hittable.geometry.shape import Shape
 from hittable.kernel import Ray, Vec3, length, unit

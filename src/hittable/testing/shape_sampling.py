@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hittable.fields.plugin import is_outdated
+from hittable.fields.methods import is_outdated
 from hittable.fields.wording import brief
 from hittable.kernel import Ray, Vec3, dot, length, unit
 from hittable.testing.shape_probe import ShapeProbe

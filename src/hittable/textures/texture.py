@@ -1,9 +1,10 @@
 """The base of textures."""
 
 from abc import abstractmethod
-from typing import Self
+from typing import Any, ClassVar, Self
 
 from hittable.errors import InvalidValueError
+from hittable.fields.convert import solid_color
 from hittable.fields.kinds import Varying
 from hittable.fields.plugin import Plugin
 from hittable.kernel import Hit, Vec3
@@ -19,10 +20,16 @@ class Texture(Plugin, Varying):
     """
 
     _takes_textures = True
+    _signatures: ClassVar = {"value_at": "hit"}
 
     @abstractmethod
     def value_at(self, hit: Hit) -> Vec3 | float:
         """The linear colour, or the number, at a hit."""
+
+    @classmethod
+    def _as_part(cls, value: Any) -> Any:
+        is_color = cls is Texture and not isinstance(value, Plugin | type)
+        return solid_color(value) if is_color else super()._as_part(value)
 
     def _validate(self) -> None:
         name, level, count = type(self).__name__, [self], 0

@@ -43,4 +43,5 @@ def hit_on(
         color=surface.color,
         outside_ior=outside_ior,
         primitive=surface.primitive,
+        _error=surface.error,
     )

@@ -13,7 +13,7 @@ from hittable.compiler.objects.forms import Form, word_count
 from hittable.compiler.objects.methods import NUMBER, TRIPLE, has, invoke
 from hittable.compiler.targets.kernels import translate
 from hittable.errors import InvalidValueError
-from hittable.fields.plugin import provides
+from hittable.fields.methods import provides
 from hittable.kernel import Ray, Vec3
 from hittable.materials.lambertian import NEUTRAL, Lambertian
 from hittable.materials.smoothness import takes_light

@@ -11,8 +11,8 @@ from hittable.compiler.intrinsics.memory import Pointer, layout
 from hittable.compiler.objects.forms import Fixed, Form, Part, unpack, word_count
 from hittable.compiler.objects.methods import TRIPLE, all_finite, invoke
 from hittable.compiler.targets.parameters import Array, Struct
-from hittable.film.film import LUMINANCE
-from hittable.kernel import Hit, Vec3, dot
+from hittable.fields.color import field_value
+from hittable.kernel import Hit, Vec3
 from hittable.materials.material import Material
 from hittable.materials.shadow_catcher import ShadowCatcher
 from hittable.materials.smoothness import takes_light
@@ -138,5 +138,4 @@ def _texture_value(texture: Any, hit: Hit, is_scalar: bool, faults: Pointer | No
         if faults is not None:
             faults[fault_number(texture)] = 1
         color = Vec3(0.5, 0.5, 0.5)
-    grey = color.x if color.x == color.y == color.z else dot(color, LUMINANCE)
-    return grey if is_scalar else color, is_finite
+    return field_value(color, is_scalar), is_finite

@@ -8,9 +8,10 @@ import numpy as np
 from hittable.accel.accelerator import Accelerator
 from hittable.compiler.codegen.dtypes import F32
 from hittable.compiler.objects.batch import Batch
-from hittable.compiler.objects.forms import Form, Textured, unpack, word_count
+from hittable.compiler.objects.forms import Form, unpack, word_count
 from hittable.compiler.targets.parameters import Array, HostOnly, Struct
 from hittable.fields.derived import derived_of
+from hittable.fields.plugin import Plugin
 from hittable.fields.provenance import is_built_in
 from hittable.kernel import Vec3
 from hittable.scene.origin import points_of, recentred
@@ -42,6 +43,6 @@ class ObjectRows(Struct):
 
 
 def has_users_derived(form: Form) -> bool:
-    """Return whether a form's rows hold what a user's `@derived` method gave, which may have read anything."""
-    textures = (part.texture for _, part in form.members if isinstance(part, Textured))
-    return (bool(derived_of(form.cls)) and not is_built_in(form.cls)) or any(map(has_users_derived, textures))
+    """Return whether a form's rows may change: they hold a user's `@derived` values, or an object that is mutable."""
+    classes = [each.cls for each in (form, *form.inner_forms()) if not is_built_in(each.cls)]
+    return any(derived_of(cls) or not issubclass(cls, Plugin) for cls in classes)

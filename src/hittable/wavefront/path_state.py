@@ -36,6 +36,9 @@ COMMON_STATE = (
 ETA = Column("eta", "f4", 1.0, lambda vertex, scatter: vertex.path.eta * scatter.eta)
 """The product of the relative indices of refraction so far."""
 
+LIGHT_U = Column("light_u", ("f4", 3))
+"""The random numbers with which a light is sampled, in an integrator that supplies them itself."""
+
 PASSED_FACES = Column("passed_faces", "i4", 0, lambda *_: 0)
 """Among faces that coincide, a bit for each that the path has passed through, or is at. Two more bits are flags."""
 

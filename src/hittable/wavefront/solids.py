@@ -14,7 +14,7 @@ from hittable.compiler.intrinsics.memory import VECTOR, allocate, allocated, lay
 from hittable.compiler.objects.batch import Batch
 from hittable.compiler.targets.parameters import Array, Struct
 from hittable.fields.cached_property import cached_property
-from hittable.fields.plugin import provides
+from hittable.fields.methods import provides
 from hittable.geometry.mesh.mesh import Mesh
 from hittable.kernel import Vec3, length
 from hittable.scene.contents import NONE

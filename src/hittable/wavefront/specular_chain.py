@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from hittable.compiler.intrinsics.lanes import where
 from hittable.compiler.intrinsics.memory import layout, pointer_to
-from hittable.film.film import LUMINANCE
+from hittable.fields.color import LUMINANCE
 from hittable.kernel import Scatter, Vec3, clamp, dot, length
 from hittable.wavefront import media
 from hittable.wavefront.boxes import BOX, first_containing

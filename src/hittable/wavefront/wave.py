@@ -19,7 +19,7 @@ from hittable.runtime.faults import fault_number
 from hittable.runtime.queues import HEADER_BYTES, Item, Queue
 from hittable.sampling.sampler import Sampler
 from hittable.wavefront.media import MEDIA
-from hittable.wavefront.path_state import Column
+from hittable.wavefront.path_state import LIGHT_U, Column
 from hittable.wavefront.solids import SolidSizes
 
 WORK_UNIT = layout(
@@ -179,7 +179,8 @@ class Wave(Struct):
         return any(each.name == column.name for each in self.state)
 
     def sampler(self, path: Any) -> Sampler:
-        return Sampler(path.key, path.order, self.dimensions)
+        light_u = getattr(path, LIGHT_U.name, None) if self.carries(LIGHT_U) else None
+        return Sampler(path.key, path.order, self.dimensions, light_u)
 
 
 def _queues(memory: Any, state: tuple[Column, ...]) -> tuple[Queue, Queue, Queue]:

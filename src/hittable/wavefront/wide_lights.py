@@ -7,7 +7,7 @@ choice is made once for the scene, since a vertex that skips the estimate still 
 import numpy as np
 
 from hittable.accel.accelerator import Accelerator
-from hittable.fields.plugin import provides
+from hittable.fields.methods import provides
 from hittable.scene.origin import points_of
 from hittable.scene.sites import Boxes, extent_of, union
 from hittable.wavefront.caustics.small_lights import irradiance_if_small

@@ -13,6 +13,7 @@ from hittable.compiler.intrinsics.memory import allocated
 from hittable.compiler.objects.batch import Batch
 from hittable.compiler.objects.forms import Form
 from hittable.errors import InvalidValueError
+from hittable.fields.wording import place_of
 from hittable.geometry.mesh.mesh import Mesh
 from hittable.scene.contents import NONE, Member
 
@@ -70,10 +71,9 @@ def entries_of(members: Sequence[Member], for_each_row: bool) -> NDArray[Any]:
 def shape_boxes(batch: Batch) -> NDArray[np.float64]:
     """Return each row's bounds, as its low and high corner."""
     boxes = batch.evaluate("bounds")
-    if boxes.shape[1:] != (6,):
-        raise InvalidValueError(f"{batch.form.title}.bounds must return two Vec3s, the lowest and the highest corner")
     valid = boxes[:, :3] <= boxes[:, 3:]
     if not valid.all():
         box = boxes[np.argmin(valid.all(axis=1))].tolist()
-        raise InvalidValueError(f"{batch.form.title}.bounds gave {box[:3]} and {box[3:]}, which are not low and high")
+        fault = f"gave {box[:3]} and {box[3:]}, which are not low and high"
+        raise InvalidValueError(f"{batch.form.title}.bounds {fault}\n  {place_of(batch.form.cls.bounds)}")  # type: ignore[attr-defined]
     return boxes

@@ -33,6 +33,7 @@ MOST_SEPARATE = 2
 """Up to this many placements of a kind get a stage each, which reads the placement once for all SIMD lanes."""
 
 _ZERO, _WHITE = Vec3(0.0, 0.0, 0.0), Vec3(1.0, 1.0, 1.0)
+_REFINED = TRIPLE, NUMBER, TRIPLE, (NUMBER, NUMBER), TRIPLE
 _REFINE_FROM = 2.0**-18
 """A hit that is far from its ray's origin is refined by intersecting again from this share of the way back."""
 
@@ -90,15 +91,24 @@ def read_row(form: Form, placement: Row, row: int) -> tuple[Any, Vec3, int]:
 
 def on_shape(placement: Row, row: tuple[Any, Vec3, int], point: Vec3, drift: float, needs: frozenset[str]) -> Surface:
     """Return the surface at a point, in the shape's frame. `drift` is the length of the ray that found the point."""
-    shape, magnitude, number = row
+    shape = row[0]
     normal = invoke(shape, "normal_at", TRIPLE, point)
     uv, tangent = (0.0, 0.0), _ZERO
     if ("uv" in needs or "uv2" in needs) and has(shape, "uv_at"):
         uv = invoke(shape, "uv_at", (NUMBER, NUMBER), point)
     if "tangent" in needs and has(shape, "tangent_at"):
         tangent = invoke(shape, "tangent_at", TRIPLE, point)
+    return _shape_surface(placement, row, point, drift, normal, uv, tangent)
+
+
+def _shape_surface(
+    placement: Row, row: tuple[Any, Vec3, int], point: Vec3, drift: float, normal: Vec3, uv: Any, tangent: Vec3
+) -> Surface:
+    shape, magnitude, number = row
     entry = placement.entries[number if placement.flags & ENTRY_PER_ROW else 0]
     error = _error(point, normal, magnitude, drift) * shape.intersection_error_scale
+    if shape._defines_hit:
+        error = invoke(shape, "_clearance", NUMBER, point, normal, error)
     identity = entry.material, number - entry.first, entry.owner
     return Surface(point, error, normal, normal, _ZERO, uv, uv, tangent, 1.0, point, _WHITE, *identity)
 
@@ -200,6 +210,11 @@ def at_hit(form: Form | None, placement: Row, number: int, ray: Ray, t: float, n
     point = origin + t * direction
     if form is None:
         surface = on_triangle(placement, number, point, needs)
+    elif form.cls._defines_hit:  # type: ignore[attr-defined]
+        row, scale = read_row(form, placement, number), length(direction)
+        unit_ray, magnitude = Ray(origin, direction * (1.0 / scale)), largest(row[1]) + largest(point)
+        found = invoke(row[0], "_refined", _REFINED, unit_ray, t * scale, point, magnitude)
+        surface = _shape_surface(placement, row, *found)
     else:
         surface = _on_shape_refined(form, placement, number, point, direction, t, needs)
     if "csg" in needs:

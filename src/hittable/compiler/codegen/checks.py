@@ -5,7 +5,7 @@ instructions, and after each slice of them reads the STATUS to learn whether it 
 """
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -143,6 +143,19 @@ def watched_loop(line: int) -> Iterator[None]:
         yield
     finally:
         out.loops.pop()
+
+
+def carried_over_suspension() -> Callable[[], None]:
+    """Return what keeps the watch on the enclosing loops when a coroutine is resumed. Waiting counts as a slice."""
+    if not emitter().loops:
+        return lambda: None
+    slices, fuel = _load("%slices"), _variable("fuel", _SLICE)
+
+    def restore() -> None:
+        _store("%slices", slices)
+        _store(fuel, 0)
+
+    return restore
 
 
 def must_stop(instructions: int) -> Value:

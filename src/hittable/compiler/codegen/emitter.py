@@ -42,7 +42,13 @@ class Emitter:
         self.preamble: dict[str, str] = {}
         self.entry = self.block = Block("entry")
         self.blocks = [self.entry]
-        self.mask: Any = True
+        self.branch_mask: Any = True
+        """The SIMD lanes that the enclosing branches and loops leave active."""
+        self.coroutine: Any = None
+        self.suspensions: tuple[Any, ...] = ()
+        """The suspension points of the `Coroutine` that it is in, so far."""
+        self.frame_words = 0
+        """The size of that coroutine's frame, once it is complete."""
         self.frames: list[Any] = []
         self.divergent: set[CodeType] = set()
         self.dependencies = Dependencies()
@@ -61,12 +67,27 @@ class Emitter:
         """The users' loops that it is in, outermost first: each one's number, and the slices used before it."""
         self.has_null_rows = False
         """Whether a loop, if it is abandoned, leaves a table's row with a null address."""
+        self.loop_depth = 0
+        """The number of run-time loops that it is in, the engine's included."""
+        self.random: Any = None
+        """The `RandomSource` of the method that it is in."""
+        self.draws: Any = 0
+        """That source's state."""
         self.provisional: dict[str, tuple[list[Any], int]] = {}
         """The lines of checks that are needed only if more than so many of some values' bits are read."""
         self.steps: dict[str, tuple[list[Any], list[Any]]] = {}
         """For each int that a user's loop carries, the results of small steps down from it, and up."""
         self.masks: dict[str, int] = {}
         """The values that depend on only so many of their operands' lowest bits."""
+
+    @property
+    def mask(self) -> Any:
+        """The active SIMD lanes."""
+        return self.running(self.branch_mask)
+
+    def running(self, lanes: Any) -> Any:
+        """Return those of some lanes that no coroutine has suspended."""
+        return lanes if self.coroutine is None else self.coroutine.running() & lanes
 
     def fresh(self) -> str:
         self.serial += 1
@@ -109,13 +130,22 @@ class Emitter:
         finally:
             self.in_method = previous
 
+    @contextmanager
+    def in_loop(self) -> Iterator[None]:
+        self.loop_depth += 1
+        try:
+            yield
+        finally:
+            self.loop_depth -= 1
+
     def checkpoint(self) -> Callable[[], None]:
         """Return a function that discards all the IR emitted from now on."""
-        block, lines, count, cost, mask = self.block, len(self.block.lines), len(self.blocks), self.cost, self.mask
+        block, lines, count = self.block, len(self.block.lines), len(self.blocks)
+        state = self.cost, self.branch_mask, self.draws, self.suspensions
 
         def restore() -> None:
             del block.lines[lines:], self.blocks[count:]
-            self.block, self.cost, self.mask = block, cost, mask
+            self.block, (self.cost, self.branch_mask, self.draws, self.suspensions) = block, state
 
         return restore
 

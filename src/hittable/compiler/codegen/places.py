@@ -10,12 +10,12 @@ from types import CodeType
 Trail = Sequence[tuple[CodeType, int, type | None]]
 """The code, line and class of self for each of some nested calls, innermost first."""
 
-_PACKAGE = str(Path(__file__).parents[2]) + os.sep
+PACKAGE = str(Path(__file__).parents[2]) + os.sep
 
 
 def located(trail: Trail, complaint: str, *, on_one_line: bool = False) -> str:
     """Put a complaint between the user's method that led here and the innermost place that is their own."""
-    trail = [place for place in trail if not place[0].co_filename.startswith(_PACKAGE)] or trail
+    trail = [place for place in trail if not place[0].co_filename.startswith(PACKAGE)] or trail
     libraries = (*(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")), "<frozen")
     code, line, _ = next((place for place in trail if not place[0].co_filename.startswith(libraries)), trail[0])
     method = next((f"{cls.__name__}.{inner.co_name}" for inner, _, cls in trail if cls), code.co_qualname)

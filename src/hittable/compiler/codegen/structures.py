@@ -1,7 +1,7 @@
 """Aggregates: tuples, vectors and objects. They exist only while compiling, as trees with scalars for leaves."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -40,10 +40,33 @@ class Symbolic:
 
 @dataclass(frozen=True, eq=False)
 class Record(Symbolic):
-    """An instance of `cls` as compiled code sees it."""
+    """An instance of `cls` as compiled code sees it. One that compiled code made may change, and has `sites`."""
 
     cls: type
     values: dict[str, Any]
+    sites: Sites = OUTSIDE
+
+
+@dataclass(frozen=True, eq=False)
+class SmallArray(Symbolic):
+    """A NumPy array whose numbers are in registers, as nested tuples."""
+
+    items: tuple[Any, ...]
+    sites: Sites = OUTSIDE
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return len(self.items), *(() if is_leaf(self.items[0]) else SmallArray(self.items[0]).shape)
+
+    def rows(self) -> tuple[Any, ...]:
+        return tuple(row if is_leaf(row) else SmallArray(row, self.sites) for row in self.items)
+
+
+@dataclass(frozen=True)
+class Unusable:
+    """Stands for an attribute that compiled code cannot hold, which is an error only if it is read."""
+
+    description: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +103,8 @@ class Phi:
 
 
 _LEAVES = (Value, Phi, int, float)
+MUTABLE = (LocalList, Ragged, SmallArray, Record)
+"""The aggregates that have allocation sites."""
 
 
 def describe(x: Any) -> str:
@@ -92,7 +117,13 @@ def describe(x: Any) -> str:
     if x is None or isinstance(x, str):
         return repr(x)
     name = (x.cls if isinstance(x, Record) else type(x)).__name__
-    return {"Ragged": "list", "TableView": "Table", "Closure": "function", "code": "function"}.get(name, name)
+    return {
+        "Ragged": "list",
+        "SmallArray": "array",
+        "TableView": "Table",
+        "Closure": "function",
+        "code": "function",
+    }.get(name, name)
 
 
 def is_leaf(x: Any) -> bool:
@@ -104,8 +135,16 @@ def same(a: Any, b: Any) -> bool:
 
 
 def as_vector(x: Any) -> Any:
-    """Convert a NumPy array of three numbers to a Vec3, and return anything else as it is."""
-    return Vec3(*map(from_scalar, x)) if isinstance(x, np.ndarray) and x.shape == (3,) else x
+    """Convert an array of three numbers, or an object with x, y and z, to a Vec3. Return anything else as it is."""
+    if isinstance(x, np.ndarray | SmallArray) and x.shape == (3,):
+        return Vec3(*(x.items if isinstance(x, SmallArray) else map(from_scalar, x)))
+    if isinstance(x, Record) and all(is_leaf(x.values.get(name)) for name in "xyz"):
+        return Vec3(*[x.values[name] for name in "xyz"])
+    return x
+
+
+def nested_tuples(rows: Any) -> Any:
+    return tuple(map(nested_tuples, rows)) if isinstance(rows, list) else rows
 
 
 def is_iterator(x: Any) -> bool:
@@ -178,7 +217,20 @@ def zip_leaves(combine: Callable[..., Any], *trees: Any) -> Any:
         return _zip_parts(combine, [_as_maybe(tree) for tree in trees])
     if all(isinstance(tree, (list, Ragged)) for tree in bound):
         return _zip_lists(combine, trees, sites_of(*bound))
-    return _zip_parts(combine, [as_vector(tree) for tree in trees])
+    return _zip_parts(combine, _of_one_kind(trees, bound))
+
+
+def _of_one_kind(trees: Sequence[Any], bound: list[Any]) -> list[Any]:
+    """Give arrays, or objects of one class, the same allocation sites. Among anything else, they become Vec3s."""
+    if all(isinstance(tree, Record) and tree.cls is bound[0].cls for tree in bound):
+        if all(tree.sites is bound[0].sites for tree in bound):
+            return list(trees)
+    elif all(isinstance(tree, SmallArray | np.ndarray) for tree in bound):
+        trees = [SmallArray(nested_tuples(x.tolist())) if isinstance(x, np.ndarray) else x for x in trees]
+    else:
+        return [as_vector(tree) for tree in trees]
+    sites = sites_of(*bound)
+    return [tree if tree is UNBOUND else replace(tree, sites=sites) for tree in trees]
 
 
 def _as_maybe(tree: Any) -> Maybe:

@@ -7,16 +7,43 @@ from dataclasses import dataclass
 from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
+import numpy as np
+
 from hittable.compiler.codegen.emitter import Unsupported, emitter
-from hittable.compiler.codegen.structures import Maybe, Ragged, Record, Symbolic, describe, rebuilt, staged
+from hittable.compiler.codegen.structures import (
+    OUTSIDE,
+    Maybe,
+    Ragged,
+    Record,
+    SmallArray,
+    Symbolic,
+    Unusable,
+    describe,
+    rebuilt,
+    staged,
+)
 from hittable.compiler.codegen.values import Value
 from hittable.compiler.frontend import lists
+from hittable.compiler.frontend.array_functions import array_attribute
+from hittable.compiler.frontend.arrays import LARGEST, boxed, unboxed
 from hittable.compiler.frontend.library import class_of
 from hittable.compiler.frontend.operators import as_python
 from hittable.fields.dependencies import attribute_value, captured_value, global_value, own_member
 from hittable.fields.derived import derived
 from hittable.fields.snapshot import MISSING
 from hittable.fields.wording import near_miss
+from hittable.kernel import Vec3
+
+_ADVICE = {
+    **{name: f"; use hittable.kernel.{name}(a, b)" for name in ("dot", "cross")},
+    **dict.fromkeys(("length", "norm", "magnitude", "mag"), "; use hittable.kernel.length(v)"),
+    **dict.fromkeys(("length_squared", "length2"), "; use hittable.kernel.dot(v, v)"),
+    **dict.fromkeys(("unit", "normalize", "normalized", "unit_vector"), "; use hittable.kernel.unit(v)"),
+    **dict.fromkeys("rgb", "; a colour's channels are x, y and z"),
+    **{name: f"; use np.{name}(v)" for name in ("sum", "mean", "min", "max", "clip", "copy", "any", "all")},
+    "value_at": "; to call a texture yourself, annotate its field with ht.Texture",
+}
+"""What to write in place of attributes that people expect of vectors."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,13 +109,19 @@ def attribute(owner: Any, name: str) -> Any:
         if name not in lists.METHODS:
             raise Unsupported(f"a compiled list has no '{name}', only {', '.join(lists.METHODS)}")
         return lists.Mutation(name, owner)
+    if isinstance(owner, SmallArray):
+        return array_attribute(owner, name)
+    if isinstance(owner, np.ndarray) and emitter().is_checked and 0 < owner.size <= LARGEST and name in ("dot", "copy"):
+        return array_attribute(unboxed(boxed(owner), OUTSIDE), name)
     if isinstance(owner, Super):
         member, owner = class_member(class_of(owner.owner), name, owner.after), owner.owner
         value = _bind(member, owner)
     elif isinstance(owner, Record):
         if name in owner.values:
             emitter().reads.add(f"{owner.cls.__name__}.{name}")
-            return owner.values[name]
+            if isinstance(value := owner.values[name], Unusable):
+                raise Unsupported(f"{owner.cls.__name__}.{name} is {value.description}")
+            return value
         value = _bind(class_member(owner.cls, name), owner)
     elif isinstance(owner, Symbolic):
         value = getattr(owner, name, MISSING)
@@ -104,14 +137,16 @@ def attribute(owner: Any, name: str) -> Any:
             value = Method(value.__func__, value.__self__)
     if value is MISSING:
         title = owner.__name__ if isinstance(owner, ModuleType) or inspect.isclass(owner) else describe(owner)
-        raise Unsupported(f"{title} has no attribute '{name}'{near_miss(name, _names(owner))}")
+        advice = _ADVICE.get(name) if isinstance(owner, Vec3 | Value) else None
+        raise Unsupported(f"{title} has no attribute '{name}'{advice or near_miss(name, _names(owner))}")
     return value
 
 
 def _names(owner: Any) -> list[str]:
     if isinstance(owner, Record):
-        return [*owner.values, *dir(owner.cls)]
-    return [] if isinstance(owner, Symbolic | Value) else dir(owner)
+        return [name for name in (*owner.values, *dir(owner.cls)) if not name.startswith("_")]
+    is_for_users = hasattr(type(owner), "python_class")
+    return [] if isinstance(owner, Symbolic | Value) and not is_for_users else dir(owner)
 
 
 @staged

@@ -10,6 +10,7 @@ from inspect import CO_VARARGS, CO_VARKEYWORDS
 from types import CodeType
 
 from hittable.compiler.codegen.emitter import Unsupported
+from hittable.compiler.codegen.places import PACKAGE
 from hittable.fields.cached_property import cached_property
 
 _UNCONDITIONAL = {"JUMP_FORWARD", "JUMP_BACKWARD", "JUMP_BACKWARD_NO_INTERRUPT"}
@@ -64,7 +65,7 @@ RETURN = BasicBlock()
 @functools.lru_cache(maxsize=4096)
 def _cached_graph(code: CodeType, _filename: str, _lines: bytes) -> list[BasicBlock | Loop]:
     nodes = _reverse_postorder(_blocks(code))
-    _find_live_variables(nodes, set(code.co_cellvars))
+    _find_live_variables(nodes, {*code.co_cellvars, *code.co_varnames[: may_change_self(code)]})
     unset = _maybe_unset(code, nodes)
     for node in nodes:
         node.live |= {assignment_flag(name) for name in node.live & unset}
@@ -74,6 +75,17 @@ def _cached_graph(code: CodeType, _filename: str, _lines: bytes) -> list[BasicBl
 def control_flow_graph(code: CodeType) -> list[BasicBlock | Loop]:
     """Return the basic blocks and outermost loops of `code`, in reverse postorder."""
     return _cached_graph(code, code.co_filename, code.co_linetable)  # equal code objects may stand in different places
+
+
+@functools.lru_cache(maxsize=4096)
+def may_change_self(code: CodeType) -> bool:
+    """Whether a function may be a method that changes its object. Its first variable then stays live to the end."""
+    if not code.co_argcount or code.co_filename.startswith(PACKAGE):
+        return False
+    stores = any(inst.opname in ("STORE_ATTR", "STORE_SUBSCR") for inst in dis.get_instructions(code))
+    return code.co_name in ("__init__", "__post_init__") or (
+        stores and "." in code.co_qualname.rpartition(">")[2].lstrip(".")
+    )
 
 
 def assignment_flag(name: str) -> str:

@@ -71,7 +71,7 @@ class ControlFlow:
     def __init__(self, masked: bool) -> None:
         self.masked = masked
         self.has_branched = False
-        self.outer = emitter().mask
+        self.outer = emitter().branch_mask
         self.root = Mask()
 
     def active(self, mask: Mask) -> Any:
@@ -118,9 +118,9 @@ class ControlFlow:
         """Emit one block by calling `work`, and return its outgoing edges."""
         out = emitter()
         if edge.mask is self.root:
-            out.mask = self.outer
+            out.branch_mask = self.outer
             return self._split(work(edge.state), edge.mask)
-        out.mask = active = self.active(edge.mask)
+        out.branch_mask = active = self.active(edge.mask)
         before, out.block = out.block, out.new_block()
         first, cost, serial = out.block, out.cost, out.serial
         terminator = work(edge.state)
@@ -196,7 +196,7 @@ def _make_skippable(terminator: Terminator, active: Value, before: Block, first:
 
     terminator = Terminator(*map_leaves(carry, terminator))
     with out.at(before):
-        out.do(f"br {any_lane(active)}, label %{first.label}, label %{after.label}")
+        out.do(f"br {any_lane(out.running(active))}, label %{first.label}, label %{after.label}")
     out.do(f"br label %{after.label}")
     out.block = after
     return terminator

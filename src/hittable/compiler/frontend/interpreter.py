@@ -3,46 +3,62 @@
 import dataclasses
 import functools
 import inspect
+import itertools
 import sys
 from dis import Instruction
+from pkgutil import resolve_name
 from types import CellType, CodeType, FunctionType, MethodType
 from typing import Any
 
 from hittable.compiler.codegen.emitter import Unsupported, emitter
 from hittable.compiler.codegen.structures import (
+    MUTABLE,
+    OUTSIDE,
     LocalList,
     Maybe,
     Ragged,
     Record,
+    SmallArray,
     Symbolic,
+    as_vector,
     describe,
     is_iterator,
     is_leaf,
+    leaves,
     nodes,
+    same,
     sites_of,
+    staged,
 )
 from hittable.compiler.codegen.values import Value, negate
-from hittable.compiler.frontend import arithmetic, iterators, library, lists, operators
+from hittable.compiler.frontend import arithmetic, arrays, iterators, library, lists, operators
+from hittable.compiler.frontend.array_functions import call_array_function, is_array_function
 from hittable.compiler.frontend.attributes import Method, Property, Super, attribute, class_member, outer_name
-from hittable.compiler.frontend.bytecode import RETURN, Loop, control_flow_graph
+from hittable.compiler.frontend.bytecode import RETURN, Loop, control_flow_graph, may_change_self
 from hittable.compiler.frontend.closures import Closure, close_over
-from hittable.compiler.frontend.construction import construct, is_value_class
+from hittable.compiler.frontend.construction import construct, is_constructible, replaced
 from hittable.compiler.frontend.flow import ControlFlow, Divergence, Edge, State, Terminator
 from hittable.compiler.frontend.iteration import items_of
 from hittable.compiler.frontend.loops import RegionEmitter
+from hittable.compiler.frontend.randomness import library_of, replacement
 from hittable.compiler.frontend.sequences import truth
 from hittable.compiler.frontend.stack_machine import NULL, StackMachine
 from hittable.compiler.intrinsics.memory import Pointer, View
+from hittable.compiler.intrinsics.random_sources import draw_triple, starting_with
+from hittable.fields.methods import provides
 from hittable.fields.table import Table
-from hittable.kernel import Vec3
+from hittable.kernel import Hit, Vec3
+from hittable.kernel.random_numbers import drawing_from, random_triple
 
-MAX_INLINE_DEPTH = 40
+MAX_INLINE_DEPTH = 56
 _NUMERIC = (Value, int, float, Vec3)
 _NOT_OVERLOADED = (*_NUMERIC, str, list, Table, Symbolic)
 _REFLECTED = {"lt": "gt", "gt": "lt", "le": "ge", "ge": "le", "eq": "eq", "ne": "ne"}
 
 
 def call(callee: Any, /, *arguments: Any, **keywords: Any) -> Any:
+    if library_of(owner := callee.owner if isinstance(callee, Method) else _owner(callee)):
+        return call(replacement(owner, getattr(callee, "function", callee).__name__), *arguments, **keywords)
     if isinstance(callee, Method):
         return call(callee.function, callee.owner, *arguments, **keywords)
     if isinstance(callee, Closure):
@@ -51,12 +67,14 @@ def call(callee: Any, /, *arguments: Any, **keywords: Any) -> Any:
         isinstance(callee, MethodType) and isinstance(callee.__self__, Symbolic)
     ):
         return callee(*arguments, **keywords)
-    if isinstance(callee, FunctionType) and not _module(callee).startswith(("numpy.", "random.")):
+    if isinstance(callee, FunctionType) and not _module(callee).startswith("numpy."):
+        if stand_in := _STAND_INS.get(callee) or getattr(callee, "compiled_as", None):
+            return call(resolve_name(stand_in) if isinstance(stand_in, str) else stand_in, *arguments, **keywords)
         return _inline(callee, arguments, keywords)
-    if isinstance(callee, MethodType) and _module(callee) != "random.":
+    if isinstance(callee, MethodType):
         return call(callee.__func__, callee.__self__, *arguments, **keywords)
-    if isinstance(callee, type) and is_value_class(callee):
-        return construct(callee, arguments, keywords)
+    if isinstance(callee, type) and is_constructible(callee):
+        return construct(callee, arguments, keywords, call_changing)
     if isinstance(callee, functools.partial):
         return call(callee.func, *callee.args, *arguments, **(callee.keywords | keywords))
     if not isinstance(callee, type) and (method := _overload(callee, "__call__")):
@@ -67,11 +85,39 @@ def call(callee: Any, /, *arguments: Any, **keywords: Any) -> Any:
     return iterators.as_iterator(result, arguments) if callee in (zip, map, enumerate, reversed) else result
 
 
+def call_changing(method: FunctionType, owner: Record, /, *arguments: Any, **keywords: Any) -> tuple[Any, Record]:
+    """Call a method that may assign to its object's attributes. Returns its result, and the object as it is then."""
+    frame = emitter().frames[-1]
+    sites = frozenset({(*frame.path, frame.offset, "self")})
+    result, changed = _inline(method, (Record(owner.cls, owner.values, sites), *arguments), keywords, returns_self=True)
+    old, new = leaves(owner.values), leaves(changed.values)
+    is_same = owner.values.keys() == changed.values.keys() and len(old) == len(new) and all(map(same, old, new))
+    changed = owner if is_same else Record(owner.cls, changed.values, owner.sites)
+    return changed if isinstance(result, Record) and result.sites == sites else result, changed
+
+
+@staged
+def _drawing_from(u: Any, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
+    with starting_with(as_vector(u)):
+        return call(function, *arguments, **keywords)
+
+
+_STAND_INS: dict[Any, Any] = {
+    dataclasses.replace: staged(lambda original, /, **changes: replaced(original, changes)),
+    drawing_from: _drawing_from,
+    random_triple: draw_triple,
+    provides: staged(lambda cls, name: emitter().dependencies.read(provides, cls, name)),
+}
+"""What compiled code calls in place of some functions. One in a higher layer names its own, as `compiled_as`."""
+
+
 def _call_library(callee: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     if callee in library.STRUCTURAL:
         if keywords.get("key") is not None:
             keywords["key"] = functools.partial(call, keywords["key"])
         return library.STRUCTURAL[callee](*arguments, **keywords)
+    if is_array_function(callee, arguments):
+        return call_array_function(callee, arguments, keywords)
     if callee is map:
         return tuple(call(arguments[0], *items) for items in zip(*map(items_of, arguments[1:]), strict=False))
     if callee is pow and len(arguments) == 2:
@@ -152,9 +198,11 @@ def _bind(function: FunctionType | Closure, arguments: tuple[Any, ...], keywords
     return {name: operators.as_python(value) for name, value in bound.arguments.items()}
 
 
-def _inline(function: FunctionType | Closure, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+def _inline(
+    function: FunctionType | Closure, arguments: tuple[Any, ...], keywords: dict[str, Any], returns_self: bool = False
+) -> Any:
     out = emitter()
-    frame, outer = Frame(function, arguments[0] if arguments else None), (out.in_method, out.is_checked)
+    frame, outer = Frame(function, arguments[0] if arguments else None, returns_self), (out.in_method, out.is_checked)
     out.in_method, out.is_checked = frame.in_method, frame.is_checked
     try:
         result = _run(frame, _bind(function, arguments, keywords))
@@ -168,7 +216,7 @@ def _run(frame: "Frame", variables: dict[str, Any]) -> Any:
     out = emitter()
     if len(out.frames) > MAX_INLINE_DEPTH:
         raise Unsupported("compiled code cannot recurse; use a loop")
-    restore, mask = out.checkpoint(), out.mask
+    restore, mask = out.checkpoint(), out.branch_mask
     out.frames.append(frame)
     try:
         try:
@@ -185,7 +233,7 @@ def _run(frame: "Frame", variables: dict[str, Any]) -> Any:
         raise failure from error
     finally:
         out.frames.pop()
-        out.mask = mask
+        out.branch_mask = mask
 
 
 def _is_users(function: FunctionType, is_caller_users: bool) -> bool:
@@ -203,7 +251,7 @@ def _reason(error: Exception) -> str:
 class Frame(StackMachine):
     """The frame of one inlined call. It adds the bytecode instructions for names, operators, calls and returns."""
 
-    def __init__(self, function: FunctionType | Closure, first: Any) -> None:
+    def __init__(self, function: FunctionType | Closure, first: Any, returns_self: bool) -> None:
         out = emitter()
         if isinstance(function, Closure):
             code, self.function, self.parent, self.cells = function.code, function.host, function.parent, function.cells
@@ -213,7 +261,9 @@ class Frame(StackMachine):
         path = (*out.frames[-1].path, out.frames[-1].offset) if out.frames else ()
         super().__init__(code, path, self.in_method and _is_users(self.function, out.is_checked))
         self.has_closures = False
-        self.first = first
+        self.first, self.returns_self = first, returns_self
+        self.origins: dict[int, tuple[Any, Any, Any]] = {}
+        """By identity, each mutable value that was read from a container, that container, and the index or name."""
         self.keyword_names: tuple[str, ...] = ()
 
     @property
@@ -242,6 +292,8 @@ class Frame(StackMachine):
         if self.has_closures and any(isinstance(node, Closure) for node in nodes(result)):
             own = {name: self.variables[name] for name in self.code.co_cellvars if name in self.variables}
             result = close_over(result, self, self.cells | own)
+        if self.returns_self:
+            result = result, self.variables[self.code.co_varnames[0]]
         return Terminator(True, [(RETURN, State({}, [result]))])
 
     def op_return_const(self, inst: Instruction) -> Terminator:
@@ -249,8 +301,25 @@ class Frame(StackMachine):
         return self.op_return_value(inst)
 
     def _rebind(self, target: Any, changed: Any) -> None:
-        if name := lists.owning_variable(target, self.path, self.variables, self.stack):
+        """Put a changed value in the place of the one variable, item or attribute that holds the old one."""
+        chain = [(target, None)]
+        while id(inner := chain[-1][0]) in self.origins and not any(x is inner for x in self.variables.values()):
+            chain.append(self.origins[id(inner)][1:])
+        for (inner, _), (container, key) in itertools.pairwise(chain):
+            lists.owning_variable(inner, roots=(chain[-1][0],))
+            changed = _with_part(container, key, changed)
+        if name := lists.owning_variable(chain[-1][0]):
             self.variables[name] = changed
+
+    def _push_part(self, part: Any, container: Any, key: Any) -> None:
+        if self.is_checked and isinstance(part, MUTABLE) and isinstance(container, MUTABLE) and part is not container:
+            self.origins[id(part)] = part, container, key
+        self.push(part)
+
+    def call_method(self, owner: Any, name: str) -> Any:
+        return call(read(owner, name))
+
+    operate = staticmethod(operate)
 
     def op_load_deref(self, inst: Instruction) -> None:
         value = self.captured(inst.argval)
@@ -264,7 +333,11 @@ class Frame(StackMachine):
         self.push(*(pair if (inst.arg or 0) & 1 else (value,)))
 
     def op_load_attr(self, inst: Instruction) -> None:
-        self.push(read(self.pop(), inst.argval))
+        owner = self.pop()
+        if isinstance(owner, Record) and inst.argval in owner.values:
+            self._push_part(read(owner, inst.argval), owner, inst.argval)
+        else:
+            self.push(read(owner, inst.argval))
         if inst.opname == "LOAD_METHOD" or (sys.version_info >= (3, 12) and (inst.arg or 0) & 1):
             self.push(NULL)
 
@@ -277,16 +350,29 @@ class Frame(StackMachine):
 
     def op_store_attr(self, inst: Instruction) -> None:
         value, owner = self.take(2)
-        if not isinstance(owner, View):
-            raise Unsupported(f"compiled code cannot assign to the attribute '{inst.argval}'; use a local variable")
-        setattr(owner, inst.argval, value)
+        if isinstance(owner, View):
+            setattr(owner, inst.argval, value)
+        elif isinstance(owner, Record) and owner.sites is not OUTSIDE:
+            if isinstance(member := class_member(owner.cls, inst.argval), property):
+                self._rebind(owner, call_changing(member.fset, owner, value)[1])  # type: ignore[arg-type]
+            else:
+                self._rebind(owner, _with_part(owner, inst.argval, value))
+        else:
+            advice = "use a local variable"
+            if isinstance(owner, Vec3) or (isinstance(owner, Record) and owner.cls is Hit):
+                advice = (
+                    "make a new Vec3" if isinstance(owner, Vec3) else f"use dataclasses.replace(hit, {inst.argval}=...)"
+                )
+            raise Unsupported(f"compiled code cannot assign to the attribute '{inst.argval}'; {advice}")
 
     def op_store_subscr(self, _: Instruction) -> None:
         value, owner, index = self.take(3)
         if isinstance(owner, Pointer):
             owner[index] = value
-        elif isinstance(owner, list | Ragged):
-            self._rebind(owner, lists.with_item(owner, index, value))
+        elif isinstance(owner, list | Ragged | SmallArray):
+            self._rebind(owner, _with_part(owner, index, value))
+        elif isinstance(owner, Record) and (method := _overload(owner, "__setitem__")):
+            self._call_changing(method, owner, [index, value], {})
         else:
             raise Unsupported(f"an item of {describe(owner)} cannot be assigned; use a list, or make a new value")
 
@@ -304,7 +390,10 @@ class Frame(StackMachine):
             self.push(call(method, container, index))
         else:
             item = operators.subscript(container, index)
-            self.push(self.new_list(item) if isinstance(index, slice) else item)
+            if isinstance(index, slice) and not isinstance(item, SmallArray):
+                self.push(self.new_list(item))
+            else:
+                self._push_part(item, container, index)
 
     def op_binary_op(self, inst: Instruction) -> None:
         if inst.argrepr == "[]":
@@ -313,7 +402,13 @@ class Frame(StackMachine):
         symbol, (a, b) = inst.argrepr.removesuffix("="), self.take(2)
         if self.is_checked and symbol == "*" and iterators.holds_iterator((a, b)):
             raise Unsupported(iterators.READ_TWICE)
-        if symbol == inst.argrepr or not isinstance(a, list | Ragged):
+        in_place = symbol != inst.argrepr
+        if in_place and isinstance(a, SmallArray) and a.sites != OUTSIDE:
+            self._rebind(a, changed := arrays.with_items(a, slice(None), operate(symbol, a, b)))
+            self.push(changed)
+        elif in_place and (method := _overload(a, f"__i{operators.METHOD_NAMES[symbol]}__")) and isinstance(a, Record):
+            self.push(self._call_changing(method, a, [b], {}))
+        elif not (in_place and isinstance(a, list | Ragged)):
             self.push(self.new_list(operate(symbol, a, b)))
         else:
             changed = lists.extended(a, b) if symbol == "+" else self.new_list(operate(symbol, a, b))
@@ -337,6 +432,9 @@ class Frame(StackMachine):
 
     def op_unary_negative(self, _: Instruction) -> None:
         value = self.pop()
+        if isinstance(value, SmallArray):
+            self.push(arrays.elementwise(arithmetic.negative, value))
+            return
         overload = _overload(value, "__neg__")
         if not (overload or is_leaf(value) or hasattr(value, "__neg__")):
             raise Unsupported(f"- does not work on {describe(value)}")
@@ -390,9 +488,26 @@ class Frame(StackMachine):
         elif isinstance(callee, lists.Mutation):
             self._rebind(callee.target, _MUTATIONS[callee.name](callee.target, *arguments, **keywords))
             self.push(None)
+        elif isinstance(callee, Method) and isinstance(callee.owner, Record) and callee.owner.sites is not OUTSIDE:
+            self.push(self._call_changing(callee.function, callee.owner, arguments, keywords))
         else:
             result = call(callee, *arguments, **keywords)
             self.push(self.new_list(result) if callee is list or callee is sorted else result)
+
+    def _call_changing(self, method: Any, owner: Record, arguments: list[Any], keywords: dict[str, Any]) -> Any:
+        if not (isinstance(method, FunctionType) and may_change_self(method.__code__)):
+            return call(method, owner, *arguments, **keywords)
+        result, changed = call_changing(method, owner, *arguments, **keywords)
+        if changed is not owner:
+            self._rebind(owner, changed)
+        return result
+
+
+def _with_part(container: Any, key: Any, part: Any) -> Any:
+    """Return a list, an array or an object with one item or attribute replaced."""
+    if isinstance(container, Record):
+        return Record(container.cls, container.values | {key: part}, container.sites)
+    return (arrays.with_items if isinstance(container, SmallArray) else lists.with_item)(container, key, part)
 
 
 def _sort(target: Any, **options: Any) -> Any:

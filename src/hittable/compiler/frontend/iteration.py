@@ -11,8 +11,19 @@ import numpy as np
 from hittable.compiler.codegen.checks import check
 from hittable.compiler.codegen.emitter import Unsupported, emitter
 from hittable.compiler.codegen.numpy_scalars import as_plain, from_scalar
-from hittable.compiler.codegen.structures import OUTSIDE, Ragged, Sites, Symbolic, describe, is_leaf, sites_of
+from hittable.compiler.codegen.structures import (
+    OUTSIDE,
+    Ragged,
+    Record,
+    Sites,
+    SmallArray,
+    Symbolic,
+    describe,
+    is_leaf,
+    sites_of,
+)
 from hittable.compiler.codegen.values import Value, dtype_of, select
+from hittable.compiler.intrinsics.tables import TableView
 from hittable.fields.table import Table
 
 MAX_UNROLL = 8
@@ -70,11 +81,17 @@ def iterator(source: Any) -> Unrolled | Counter:
         return Counter(source.position, source.stop, source.step, source.items)
     if isinstance(source, Unrolled):
         return source
-    if isinstance(source, range) and len(source) > MAX_UNROLL:
+    if isinstance(source, range) and len(source) > (1 if _may_suspend() else MAX_UNROLL):
         return Counter(source.start, source.stop, source.step)
-    if isinstance(source, Symbolic) and hasattr(source, "shape"):
+    if isinstance(source, TableView):
         return Counter(0, source.shape[0], 1, source)
     return unrolled(source)
+
+
+def _may_suspend() -> bool:
+    """Whether this code may suspend a coroutine. Each copy of a loop that does would wait apart from the others."""
+    out = emitter()
+    return out.is_checked and any(getattr(type(x), "suspends", False) for x in out.frames[-1].variables.values())
 
 
 def unrolled(source: Any) -> Unrolled:
@@ -96,10 +113,15 @@ def items_of(source: Any) -> tuple[Any, ...]:
     ):
         positions = range(source.position, source.stop, source.step)
         return tuple(k if source.items is None else source.items[k] for k in positions)
-    if isinstance(source, Symbolic) and hasattr(source, "shape"):
+    if isinstance(source, SmallArray):
+        return source.rows()
+    if isinstance(source, Record) and hasattr(source.cls, "__iter__"):
+        return items_of(emitter().frames[-1].call_method(source, "__iter__"))
+    if isinstance(source, TableView):
         if isinstance(source.shape[0], Value):
             raise Unsupported("a table's length is not a constant; index it, or use a plain for loop")
         return items_of(iterator(source))
     if isinstance(source, Counter | Unrolled | Ragged):
         raise Unsupported("this needs a sequence whose length is a constant; use a plain for loop")
-    raise Unsupported(f"cannot iterate over {describe(source)}")
+    advice = "; give its class an __iter__" if isinstance(source, Record) else ""
+    raise Unsupported(f"cannot iterate over {describe(source)}{advice}")

@@ -13,10 +13,11 @@ from hittable.compiler.codegen.dtypes import BOOL, I32
 from hittable.compiler.codegen.emitter import Unsupported, emitter
 from hittable.compiler.codegen.integers import is_integer
 from hittable.compiler.codegen.numpy_scalars import as_numpy, as_plain, is_numpy
-from hittable.compiler.codegen.structures import LocalList, Maybe, Ragged, Record, describe, is_leaf
+from hittable.compiler.codegen.structures import LocalList, Maybe, Ragged, Record, SmallArray, describe, is_leaf
 from hittable.compiler.codegen.values import Value, convert, dtype_of, intrinsic, select
 from hittable.compiler.frontend import arithmetic, sequences
 from hittable.compiler.frontend.iteration import items_of, make_range
+from hittable.compiler.frontend.iterators import as_iterator
 from hittable.compiler.intrinsics import maths
 
 
@@ -29,6 +30,10 @@ def class_of(x: Any) -> type:
         raise Unsupported("this may be None; test it with `is None` first")
     if isinstance(x, LocalList | Ragged):
         return list
+    if isinstance(x, SmallArray):
+        return np.ndarray
+    if hasattr(type(x), "python_class"):
+        return x.python_class()  # type: ignore[no-any-return]
     return x.cls if isinstance(x, Record) else type(x)
 
 
@@ -82,6 +87,7 @@ STRUCTURAL: dict[Any, Callable[..., Any]] = {
     sum: sequences.sum_,
     any: sequences.any_,
     all: sequences.all_,
+    iter: lambda items: as_iterator(items_of(items), items),
     isinstance: lambda x, kinds: issubclass(class_of(x), kinds),
     type: class_of,
     bool: sequences.truth,
@@ -138,13 +144,9 @@ _OUT_OF_DOMAIN: dict[Any, Callable[..., Any]] = {
 CANNOT_RAISE = "compiled code cannot raise; return a value that says so, such as math.inf for a miss"
 _TAKE_SEQUENCES = {"abs", "dist", "sumprod", "fsum", "prod"}
 _ADVICE: dict[Any, str] = {
-    np.dot: "use hittable.kernel.dot",
-    np.cross: "use hittable.kernel.cross",
-    np.linalg.norm: "use hittable.kernel.length",
-    **dict.fromkeys((np.array, np.asarray, np.zeros, np.ones), "use a Vec3, a tuple or a list"),
-    np.where: "write `a if condition else b`",
+    breakpoint: "to debug, render with compiled=False, which runs it as plain Python",
     filter: "write a comprehension",
-    print: "to debug, call hit() or the method itself, which run as plain Python",
+    print: "to debug, render with compiled=False, which runs it as plain Python",
 }
 
 
@@ -152,7 +154,12 @@ def call_numeric(function: Any, arguments: tuple[Any, ...], keywords: dict[str, 
     """Emit a call to one of the `NUMERIC` functions, on run-time numbers."""
     for argument in arguments:
         if not is_leaf(argument) and (function.__name__ not in _TAKE_SEQUENCES or isinstance(argument, Maybe)):
-            raise Unsupported(f"{function.__name__}() takes numbers, not {describe(argument)}")
+            advice = (
+                f"; np.{function.__name__} takes vectors"
+                if getattr(np, function.__name__, function) is not function
+                else ""
+            )
+            raise Unsupported(f"{function.__name__}() takes numbers, not {describe(argument)}{advice}")
     if function not in _KEEP_NUMPY_TYPES:
         arguments = tuple(map(as_plain, arguments))
     try:
@@ -166,11 +173,15 @@ def call_numeric(function: Any, arguments: tuple[Any, ...], keywords: dict[str, 
 
 def unsupported_call(function: Any, module: str) -> Unsupported:
     """Return the error for a function that compiled code cannot call, with what to write instead."""
-    advice = "take random numbers from the argument u" if "random" in module else _ADVICE.get(function)
+    advice = (
+        "call random.random(), which draws from the path's sampler" if "random" in module else _ADVICE.get(function)
+    )
     if isinstance(function, type) and issubclass(function, Exception):
         return Unsupported(CANNOT_RAISE)
     if isinstance(function, type) and not advice and module != "builtins.":
-        advice = "only a NamedTuple or a dataclass can be made there"
+        advice = "only objects of your own classes can be made there"
+    elif not advice and module != "builtins.":
+        advice = "write it out with math and hittable.kernel, or compute it beforehand in __init__ or with @ht.derived"
     name = getattr(function, "__name__", describe(function))
     return Unsupported(f"{name}() cannot be called in compiled code{f'; {advice}' if advice else ''}")
 

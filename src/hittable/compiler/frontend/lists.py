@@ -1,17 +1,29 @@
-"""List mutation. Compiled lists are immutable values, so a mutation rebinds the one variable that holds the list."""
+"""Mutation. Compiled lists, arrays and objects are immutable, so it rebinds the one variable that holds them."""
 
 import functools
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from hittable.compiler.codegen.emitter import Unsupported
-from hittable.compiler.codegen.structures import LocalList, Ragged, Symbolic, nodes, sites_of
+from hittable.compiler.codegen.emitter import Unsupported, emitter
+from hittable.compiler.codegen.structures import (
+    MUTABLE,
+    OUTSIDE,
+    LocalList,
+    Ragged,
+    Record,
+    SmallArray,
+    Symbolic,
+    nodes,
+    sites_of,
+)
 from hittable.compiler.codegen.values import Value, select
 from hittable.compiler.frontend.iteration import items_of
 from hittable.compiler.intrinsics.lanes import where
 from hittable.compiler.intrinsics.tables import check_index, whole_index
 
 METHODS = ("append", "extend", "sort")
+_REPEATED = frozenset({(-3,)})
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +36,7 @@ class Mutation(Symbolic):
 
 def appended(target: Any, item: Any) -> LocalList | Ragged:
     if not isinstance(target, Ragged):
-        return LocalList([*target, item], sites_of(target))
+        return LocalList(with_duplicates_marked([*target, item]), sites_of(target))
     items = [where(target.count == k, item, old) for k, old in enumerate(target.items)]
     return Ragged((*items, item), target.count + 1, target.sites)
 
@@ -47,19 +59,35 @@ def with_item(target: Any, index: Any, item: Any) -> LocalList:
     return LocalList(items, sites_of(target))
 
 
-def owning_variable(target: Any, path: tuple[int, ...], variables: dict[str, Any], stack: list[Any]) -> str | None:
-    """Return the variable that holds a list, or None if no live one does. Raises if the list may be aliased.
+def with_duplicates_marked(items: Any) -> list[Any]:
+    """Mark the lists that stand more than once among some items, as the rows of `[[0] * 3] * 3` do."""
+    counts = Counter(id(item) for item in items if isinstance(item, LocalList))
+    return [LocalList(item, item.sites | _REPEATED) if counts[id(item)] > 1 else item for item in items]
 
-    `path` is the chain of call sites down to the function that mutates it.
+
+def owning_variable(target: Any, roots: tuple[Any, ...] = ()) -> str | None:
+    """Return the variable that holds a list, an array or an object, or None if no live one does.
+
+    It raises if anything else may hold the target too, apart from the containers in `roots`.
     """
-    sites = sites_of(target)
-    if any(site[: len(path)] != path for site in sites):
-        raise Unsupported("a function can change only the lists that it has made; copy this one with list()")
+    sites, frames = sites_of(target), emitter().frames
+    kind = "object" if isinstance(target, Record) else "array" if isinstance(target, SmallArray) else "list"
+    advice = {"list": "copy it with list()", "array": "copy it with np.array()", "object": "make a new one"}[kind]
+    if sites >= _REPEATED:
+        raise Unsupported("this list stands in several places of another; make each row anew, in a comprehension")
 
-    def is_alias(x: Any) -> bool:
-        return isinstance(x, LocalList | Symbolic) and not sites.isdisjoint(vars(x).get("sites", ()))
+    def count_in(frame: Any) -> int:
+        held = [x for x in (*frame.variables.values(), *frame.stack) if not any(x is root for root in roots)]
+        return sum(
+            isinstance(x, LocalList | Symbolic) and not sites.isdisjoint(vars(x).get("sites", ())) for x in nodes(held)
+        )
 
-    names = [name for name, x in variables.items() if isinstance(x, LocalList | Ragged) and x.sites == sites]
-    if sum(map(is_alias, nodes((variables, stack)))) > min(len(names), 1):
-        raise Unsupported("a list cannot be changed while another name, list or loop holds it; copy it with list()")
+    if sites >= OUTSIDE or any(map(count_in, frames[:-1])):
+        raise Unsupported(f"a function can change only the {kind}s that it has made; {advice}")
+    variables = {} if roots else frames[-1].variables
+    names = [name for name, x in variables.items() if isinstance(x, MUTABLE) and x.sites == sites]
+    if count_in(frames[-1]) > min(len(names), 1):
+        raise Unsupported(
+            f"{'a' if kind == 'list' else 'an'} {kind} cannot be changed while another name, list or loop holds it; {advice}"
+        )
     return names[0] if names else None

@@ -11,8 +11,8 @@ from hittable.compiler.codegen.dtypes import ADDRESS
 from hittable.compiler.codegen.emitter import MUST_SKIP, Block, Unsupported, emitter
 from hittable.compiler.codegen.integers import check_counter
 from hittable.compiler.codegen.structures import (
+    MUTABLE,
     UNBOUND,
-    LocalList,
     Phi,
     Ragged,
     leaves,
@@ -23,7 +23,16 @@ from hittable.compiler.codegen.structures import (
 )
 from hittable.compiler.codegen.values import Value, any_lane, common, negate, select
 from hittable.compiler.frontend.bytecode import BasicBlock, Loop
-from hittable.compiler.frontend.flow import ControlFlow, Edge, Mask, State, Terminator, define_phi, defined_after
+from hittable.compiler.frontend.flow import (
+    ControlFlow,
+    Divergence,
+    Edge,
+    Mask,
+    State,
+    Terminator,
+    define_phi,
+    defined_after,
+)
 from hittable.compiler.frontend.iteration import Counter, unrolled
 
 Pending = dict[BasicBlock, list[Edge]]
@@ -48,7 +57,7 @@ class RegionEmitter:
             elif _is_for_loop(item) and _must_unroll(item, edge.state.stack):
                 leaving = self._unroll(item, edge)
             else:
-                with watched_loop(item.line) if emitter().is_checked else nullcontext():
+                with watched_loop(item.line) if emitter().is_checked else nullcontext(), emitter().in_loop():
                     leaving = self._emit_loop(item, edge)
             for target, way in leaving:
                 pending.setdefault(target, []).append(way)
@@ -71,14 +80,14 @@ class RegionEmitter:
         flow.has_branched = True
         start = _carried(entry.state, loop, True)
         types = _initial_types(start, loop)
-        restore, growth = out.checkpoint(), 0
+        restore, growth, suspensions = out.checkpoint(), 0, out.suspensions
         while True:
             before, header, serial = out.block, out.new_block(), out.serial
             current = map_leaves(lambda x: Value(out.fresh(), x.dtype, x.lanes) if isinstance(x, Phi) else x, types)
             out.block = header
             inside = Mask(entry.mask, current[1], entry.mask.share) if flow.masked else entry.mask
             if out.is_checked:
-                out.mask = flow.active(inside)
+                out.branch_mask = flow.active(inside)
                 for leaf in leaves([x for name, x in current[0].variables.items() if name in loop.assigned]):
                     check_counter(leaf, loop.line)
             pending = self.emit(loop.body, {loop.header: [Edge(current[0], header, inside)]})
@@ -88,6 +97,10 @@ class RegionEmitter:
                 continues = current[1] & joined.mask.within(inside)
                 end = _carried(joined.state, loop, joined.mask.within(entry.mask) if flow.masked else True)
             wider = zip_leaves(_widen, types, end)
+            if out.suspensions is not suspensions and out.width > 1:  # lanes in different turns may be resumed together
+                if not flow.masked:
+                    raise Divergence
+                wider = map_leaves(lambda x: Phi(x.dtype, out.width) if isinstance(x, Phi) else x, wider)
             old, new = _signature(types), _signature(wider)
             if new == old:
                 break
@@ -110,7 +123,7 @@ class RegionEmitter:
         zip_leaves(close, types, current, start, end)
         before.lines.append(f"br label %{header.label}")
         if flow.masked:
-            repeat, after = any_lane(flow.active(entry.mask) & continues) & negate(stops), out.new_block()
+            repeat, after = any_lane(out.running(flow.active(entry.mask) & continues)) & negate(stops), out.new_block()
             out.do(
                 f"br {repeat if isinstance(repeat, Value) else f'i1 {int(repeat)}'}, "
                 f"label %{header.label}, label %{after.label}"
@@ -203,7 +216,7 @@ def _signature(types: Any) -> list[Any]:
     """Return what a loop body's IR depends on: the shape of its state, and the types of its phis."""
 
     def mark(node: Any) -> Any:
-        if isinstance(node, LocalList | Ragged):
+        if isinstance(node, MUTABLE):
             return type(node), node.sites
         return node if isinstance(node, Phi) else list if isinstance(node, list) else type(node)
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from hittable.compiler.codegen.emitter import Unsupported, emitter
 from hittable.compiler.codegen.numpy_scalars import from_scalar
-from hittable.compiler.codegen.structures import Maybe, Ragged, as_vector, describe, is_leaf, nodes
+from hittable.compiler.codegen.structures import Maybe, Ragged, Record, SmallArray, as_vector, describe, is_leaf, nodes
 from hittable.compiler.codegen.values import Value, negate
-from hittable.compiler.frontend import arithmetic
-from hittable.compiler.frontend.sequences import entries, equal, less
+from hittable.compiler.frontend import arithmetic, arrays
+from hittable.compiler.frontend.sequences import entries, equal, less, sum_
 from hittable.compiler.intrinsics import maths
 from hittable.compiler.intrinsics.tables import constant_table, pick
 from hittable.fields.table import Table
@@ -57,7 +57,16 @@ def operate(symbol: str, a: Any, b: Any) -> Any:
             return arithmetic.apply(_FUNCTIONS[symbol], a, b)
         if symbol not in ("**", "!="):
             return _FUNCTIONS[symbol](a, b)
-    a, b = as_vector(a), as_vector(b)
+    if _is_on_arrays(symbol, a, b):
+        if symbol == "@":
+            return arrays.like_operands(arrays.matrix_product(a, b, sum_, functools.partial(operate, "*")), a, b)
+        return arrays.like_operands(arrays.elementwise(functools.partial(operate, symbol), a, b), a, b)
+    if isinstance(a, Vec3) or isinstance(b, Vec3) or not emitter().is_checked:
+        a, b = as_vector(a), as_vector(b)
+    if symbol in ("==", "!=") and {type(a), type(b)} == {str, Vec3}:
+        raise Unsupported(
+            "a colour is compared with a string; to keep a colour's name as text, annotate it with Literal"
+        )
     if symbol in ("==", "!="):
         return equal(a, b) if symbol == "==" else negate(equal(a, b))
     if isinstance(a, Maybe) or isinstance(b, Maybe):
@@ -77,6 +86,15 @@ def operate(symbol: str, a: Any, b: Any) -> Any:
         raise Unsupported(f"{symbol} does not work on {describe(a)} and {describe(b)}") from None
 
 
+def _is_on_arrays(symbol: str, a: Any, b: Any) -> bool:
+    if any(x is None or isinstance(x, Maybe | Record | str) for x in (a, b)):
+        return False
+    if isinstance(a, SmallArray) or isinstance(b, SmallArray) or (symbol == "@" and Vec3 in (type(a), type(b))):
+        return True
+    sizes = [x.size for x in (a, b) if isinstance(x, np.ndarray)]
+    return emitter().is_checked and bool(sizes) and (max(sizes) <= arrays.LARGEST or not is_constant((a, b)))
+
+
 def identical(a: Any, b: Any) -> Any:
     """Evaluate `is`. Numbers and tuples have no identity, so `t is math.inf` and `color is BLACK` mean equality."""
     if isinstance(b, Maybe):
@@ -91,7 +109,7 @@ def identical(a: Any, b: Any) -> Any:
 
 
 def contains(container: Any, item: Any) -> Any:
-    if is_constant((container, item)):
+    if is_constant((container, item)) and not isinstance(container, SmallArray):
         return item in container
     options = entries(sorted(container, key=repr) if isinstance(container, set | frozenset) else container)
     return functools.reduce(operator.or_, (present & equal(item, option) for present, option in options), False)
@@ -100,6 +118,8 @@ def contains(container: Any, item: Any) -> Any:
 def subscript(container: Any, index: Any) -> Any:
     if isinstance(index, slice) and not is_constant((index.start, index.stop, index.step)):
         raise Unsupported("the bounds of a slice must be constants")
+    if isinstance(container, SmallArray):
+        return arrays.item_of(container, index)
     if isinstance(container, Ragged):
         return pick(container, index)
     if not is_constant(index):
@@ -112,5 +132,6 @@ def subscript(container: Any, index: Any) -> Any:
         elif isinstance(container, dict | str | range):
             raise Unsupported(f"only a constant can index a {type(container).__name__}; use a tuple")
     if not hasattr(container, "__getitem__"):
-        raise Unsupported(f"{describe(container)} cannot be indexed")
+        advice = "; make it a Vec3, or give its class a __getitem__" if isinstance(container, Record) else ""
+        raise Unsupported(f"{describe(container)} cannot be indexed{advice}")
     return as_python(container[index])

@@ -14,6 +14,7 @@ from hittable.compiler.codegen.structures import (
     Maybe,
     Ragged,
     Record,
+    SmallArray,
     Symbolic,
     describe,
     is_iterator,
@@ -39,6 +40,8 @@ def truth(x: Any) -> Any:
         return True
     if isinstance(x, Ragged):
         return x.count > 0
+    if isinstance(x, SmallArray):
+        raise Unsupported("the truth of an array is ambiguous; use its any() or all()")
     if isinstance(x, Record) and (hasattr(x.cls, "__bool__") or hasattr(x.cls, "__len__")):
         raise Unsupported(f"the truth of {describe(x)} cannot be tested; compare its fields")
     return isinstance(x, Symbolic) or bool(x)
@@ -84,11 +87,11 @@ def equal(a: Any, b: Any) -> Any:
 def _keyed(source: Any, key: Key) -> list[tuple[Any, tuple[Any, ...]]]:
     """Return the `entries`, with each item last in a tuple that starts with its sort key."""
     out, found = emitter(), list[tuple[Any, tuple[Any, ...]]]()
-    outer = out.mask
+    outer = out.branch_mask
     for present, item in entries(source):
-        out.mask = outer & present  # the key must report no fault for an item that is not there
+        out.branch_mask = outer & present  # the key must report no fault for an item that is not there
         found.append((present, (key(item), item) if key else (item,)))
-    out.mask = outer
+    out.branch_mask = outer
     return found
 
 
@@ -129,6 +132,8 @@ def list_(source: Any = ()) -> Any:
 def length(x: Any) -> Any:
     if isinstance(x, TableView | Table):
         return x.shape[0]
+    if isinstance(x, Record) and hasattr(x.cls, "__len__"):
+        return emitter().frames[-1].call_method(x, "__len__")
     if is_leaf(x) or is_iterator(x):
         raise Unsupported(f"{describe(x) if is_leaf(x) else 'an iterator'} has no len()")
     return x.count if isinstance(x, Ragged) else len(items_of(x))
@@ -136,8 +141,14 @@ def length(x: Any) -> Any:
 
 def sum_(source: Any, start: Any = 0) -> Any:
     for present, item in entries(source):
-        start = _choose(present, apply(operator.add, start, item), start)
+        start = _choose(present, _added(start, item), start)
     return start
+
+
+def _added(a: Any, b: Any) -> Any:
+    if isinstance(a, Symbolic) or isinstance(b, Symbolic):  # arrays, or objects of a class that has operators
+        return emitter().frames[-1].operate("+", a, b)
+    return apply(operator.add, a, b)
 
 
 def product(source: Any, *, start: Any = 1) -> Any:

@@ -17,7 +17,7 @@ from hittable.compiler.frontend.flow import State, Terminator
 from hittable.compiler.frontend.iteration import items_of, iterator
 from hittable.compiler.frontend.iterators import READ_TWICE, SPENT, holds_iterator, refuse_if_awaited
 from hittable.compiler.frontend.library import CANNOT_RAISE
-from hittable.compiler.frontend.lists import appended, extended
+from hittable.compiler.frontend.lists import appended, extended, with_duplicates_marked
 from hittable.compiler.frontend.operators import identical
 from hittable.compiler.frontend.sequences import truth
 from hittable.compiler.intrinsics.tables import TableView
@@ -117,7 +117,9 @@ class StackMachine:
             return sequence
         sites = frozenset({(*self.path, self.offset)})
         return (
-            LocalList(sequence, sites) if isinstance(sequence, list) else Ragged(sequence.items, sequence.count, sites)
+            LocalList(with_duplicates_marked(sequence), sites)
+            if isinstance(sequence, list)
+            else Ragged(sequence.items, sequence.count, sites)
         )
 
     def push(self, *values: Any) -> None:

@@ -15,17 +15,20 @@ from hittable.compiler.codegen.dtypes import ADDRESS, F32, I32, I64
 from hittable.compiler.codegen.emitter import Unsupported, emitter
 from hittable.compiler.codegen.integers import bounded, bounds_of
 from hittable.compiler.codegen.numpy_scalars import as_numpy, as_plain, is_numpy
-from hittable.compiler.codegen.structures import Ragged, Symbolic, describe, is_leaf, leaves, zip_leaves
+from hittable.compiler.codegen.structures import Ragged, SmallArray, Symbolic, describe, is_leaf, leaves, zip_leaves
 from hittable.compiler.codegen.values import Value, convert, dtype_of, select
 from hittable.compiler.intrinsics.lanes import where
 from hittable.compiler.intrinsics.memory import Pointer, readable
 from hittable.compiler.intrinsics.shuffles import transposed, zeros
+from hittable.fields.attributes import MOST_INLINE
 from hittable.kernel import Vec3
 
 
 @dataclass(frozen=True, eq=False)
 class TableView(Symbolic):
-    """Indexes a C-contiguous array. A negative index counts from the end if `rule` is "python", else it is 0.
+    """Indexes a C-contiguous array. A negative index is 0 if `rule` is "clamp", and else counts from the end.
+
+    The other rules are "list", under which a row of three is a Vec3, and "array", under which a short row is an array.
 
     For a constant array of integers or bools, `integers` has their class, their least and their greatest.
     """
@@ -44,7 +47,7 @@ class TableView(Symbolic):
             return transposed(readable(pixel, 16), 0, channels)[min(max(indices[-1], 0), channels - 1)]
         position: Any = 0
         for k, size in zip(map(as_plain, indices), self.shape, strict=False):
-            if self.rule == "python":
+            if self.rule != "clamp":
                 check_index(whole_index(k), size)
                 k = select(k < 0, k + size, k)
             elif is_leaf(k):
@@ -58,14 +61,16 @@ class TableView(Symbolic):
             data = data if rest else Pointer(select(is_null, zeros(8), data.address), data.element)
         if rest:
             view = TableView(data + position * math.prod(rest), rest, self.rule, self.integers)
-            return Vec3(view[0], view[1], view[2]) if self.rule == "python" and rest == (3,) else view
+            if self.rule == "array" and math.prod(rest) <= MOST_INLINE:
+                return SmallArray(tuple(view[k] if len(rest) == 1 else view[k].items for k in range(rest[0])))
+            return Vec3(view[0], view[1], view[2]) if self.rule == "list" and rest == (3,) else view
         item = data[position]
         if item.dtype.is_float:
             return convert(item, emitter().real)
         if self.integers and emitter().is_checked:
             cls, least, greatest = self.integers
             item = bounded(item, (bounds_of(least)[0], bounds_of(greatest)[1]))
-            return as_numpy(item, frozenset({cls})) if self.rule == "python" else item != 0 if cls is np.bool_ else item
+            return as_numpy(item, frozenset({cls})) if self.rule == "array" else item != 0 if cls is np.bool_ else item
         return bounded(item, (0, (1 << item.dtype.bits) - 1)) if item.dtype.bits < 32 else item
 
     def _is_channel(self, indices: tuple[Any, ...]) -> bool:
@@ -99,7 +104,7 @@ def check_index(index: Any, size: Any, outcome: str = "reads the nearest item") 
         )
 
 
-def constant_table(array: NDArray[Any], rule: str = "python") -> TableView:
+def constant_table(array: NDArray[Any], rule: str = "array") -> TableView:
     """Copy an array that a method reaches by name into the module."""
     if array.dtype.kind not in "biuf" or not array.size:
         raise Unsupported("only a non-empty array of numbers can be indexed while rendering")

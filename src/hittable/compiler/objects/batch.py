@@ -2,24 +2,30 @@
 
 from __future__ import annotations
 
+import enum
 import functools
+import importlib
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from types import ModuleType
 from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.compiler.codegen.dtypes import ADDRESS, BOOL, F32, F64, I32, I64, from_numpy
+from hittable.compiler.codegen.dtypes import ADDRESS, BOOL, F32, F64, I32, I64, DType, from_numpy
 from hittable.compiler.codegen.emitter import Unsupported
-from hittable.compiler.codegen.structures import leaves, staged
+from hittable.compiler.codegen.structures import Unusable, leaves, staged
 from hittable.compiler.frontend.interpreter import call, read
+from hittable.compiler.frontend.randomness import library_of
 from hittable.compiler.intrinsics.columns import Span, each
 from hittable.compiler.intrinsics.lanes import spread, width
 from hittable.compiler.intrinsics.memory import Pointer, Row, address_of, allocate, layout, pointer_to
 from hittable.compiler.objects.forms import (
     TRIPLE,
+    ArrayPart,
     Fixed,
     Form,
     Part,
@@ -33,10 +39,14 @@ from hittable.compiler.objects.forms import (
 from hittable.compiler.targets.kernels import kernel
 from hittable.compiler.targets.status import Status
 from hittable.errors import HittableError, InvalidValueError
+from hittable.fields.attributes import MOST_INLINE, members_of
 from hittable.fields.derived import derived_of
 from hittable.fields.field import fields_of
 from hittable.fields.kinds import Kind, Varying
+from hittable.fields.plugin import Plugin
 from hittable.fields.table import Table
+from hittable.fields.wording import brief
+from hittable.kernel import Vec3
 
 _PARTS: dict[Kind, Part] = {
     Kind.FLOAT: F32,
@@ -50,6 +60,8 @@ _derived_names: Callable[[type], tuple[str, ...]] = functools.lru_cache(maxsize=
 MIN_COMPILED_ROWS = 200
 """Below this many rows, plain Python is quicker than compiling."""
 
+_UNDECLARED = Kind.OBJECT, Kind.ANY, Kind.KEYWORD
+_tables: weakref.WeakValueDictionary[int, Table] = weakref.WeakValueDictionary()
 _CHUNK = 4096
 _JOB = layout(inputs=pointer_to(F64), outputs=pointer_to(F64), count="i4")
 
@@ -108,10 +120,13 @@ def batches(objects: Iterable[Any]) -> list[tuple[Batch, list[int]]]:
 
 
 def _encode(member: Any, numbers: list[Any], tables: list[Table], with_derived: bool = True) -> Form:
+    member = member._lowered()
     cls, parts = type(member), []
-    for spec in fields_of(cls):
+    for spec in fields_of(member):
         value, part = getattr(member, spec.name), _PARTS.get(spec.kind)
-        if isinstance(value, Varying):
+        if spec.kind in _UNDECLARED:
+            part = Fixed(None) if spec.kind is Kind.KEYWORD else _encode_any(value, numbers, tables)
+        elif isinstance(value, Varying):
             part = Textured(_encode(value, numbers, tables), _PARTS[spec.kind])
         elif isinstance(value, np.ndarray):
             numbers += list(value.T) if value.ndim == 2 else [value]
@@ -126,10 +141,65 @@ def _encode(member: Any, numbers: list[Any], tables: list[Table], with_derived: 
         except OverflowError as error:
             raise InvalidValueError(f"{cls.__name__}.{name}: {error}") from None
         except Exception:
-            if not any(isinstance(part, Textured) for _, part in parts):
+            if not any(isinstance(part, Textured | Form) for _, part in parts):
                 raise
             # It reads a texture, so it differs from hit to hit, and compiled code works it out there.
     return Form(cls, tuple(parts))  # type: ignore[arg-type]
+
+
+def _encode_any(value: Any, numbers: list[Any], tables: list[Table]) -> Part:
+    """Lay out a value that no annotation describes."""
+    if isinstance(value, Plugin):
+        return _encode(value, numbers, tables)
+    if isinstance(value, int | float | Vec3 | Table) and not isinstance(value, enum.Enum) and _fits(value):
+        return _encode_value(value, numbers, tables)
+    if (array := _as_array(value)) is not None:
+        return _encode_array(array, "array" if array is value else "list", numbers, tables)
+    if isinstance(value, tuple):
+        return TuplePart(type(value), tuple(_encode_any(item, numbers, tables) for item in value))
+    if (members := value if type(value) is dict else members_of(value)) is not None:
+        return Form(type(value), tuple((name, _encode_any(item, numbers, tables)) for name, item in members.items()))
+    if library := library_of(value):
+        return Fixed(importlib.import_module(library))
+    if value is None or isinstance(value, str | enum.Enum | range | frozenset | ModuleType) or callable(value):
+        return Fixed(value)
+    return Fixed(Unusable(f"{brief(value)}, which compiled code cannot hold; keep numbers, arrays or your own objects"))
+
+
+def _fits(value: Any) -> bool:
+    return not isinstance(value, int) or abs(value) < 2**53
+
+
+def _as_array(value: Any) -> NDArray[Any] | None:
+    """Return an array of numbers, or a long and regular tuple of them as one. Anything else gives None."""
+    if isinstance(value, tuple) and len(value) > MOST_INLINE:
+        with suppress(ValueError):
+            value = np.array(value)
+    if not isinstance(value, np.ndarray) or value.dtype.kind not in "biuf" or not value.size:
+        return None
+    return value if value.dtype.kind == "f" or np.abs(value).max() < 2**53 else None
+
+
+def _encode_array(array: NDArray[Any], rule: str, numbers: list[Any], tables: list[Table]) -> Part:
+    element: Any = F32 if array.dtype.kind == "f" else _integer_part(int(array.min()), int(array.max()))
+    if (part := ArrayPart(BOOL if array.dtype.kind == "b" else element, array.shape, rule)).is_inline:
+        numbers += array.ravel().tolist()
+        return part
+    if (table := _tables.get(id(array))) is None:
+        table = _tables[id(array)] = _ArrayTable(array, element)
+    tables.append(table)
+    numbers.append(address_of(table.array))
+    return part._replace(element=element)
+
+
+class _ArrayTable(Table):
+    """A read-only array as compiled code reads it. It keeps the original, whose identity stands for it."""
+
+    __slots__ = ("_original",)
+
+    def __init__(self, array: NDArray[Any], element: DType) -> None:
+        with np.errstate(over="ignore"):
+            self._original, self._array = array, array.astype(f"{'f' if element.is_float else 'i'}{element.bits // 8}")
 
 
 def _encode_derived(member: Any, name: str, numbers: list[Any], tables: list[Table]) -> Part:
@@ -152,9 +222,9 @@ def _widened(part: Part, columns: Iterator[NDArray[np.float64]]) -> Part:
 
 
 def _encode_value(value: Any, numbers: list[Any], tables: list[Table]) -> Part:
-    if type(value) is TRIPLE.cls:
-        numbers += value  # type: ignore[arg-type]
-        return TRIPLE
+    if isinstance(value, Vec3):
+        numbers += value
+        return TRIPLE if type(value) is Vec3 else TRIPLE._replace(cls=type(value))
     if isinstance(value, Table):
         tables.append(value)
         numbers += [address_of(value.array), *value.shape]

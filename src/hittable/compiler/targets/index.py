@@ -16,7 +16,7 @@ from hittable.compiler.targets import cache
 from hittable.compiler.targets.description import Description, is_immutable_type
 from hittable.compiler.targets.package_digest import PackageDigest
 from hittable.fields.dependencies import Dependencies, Getter, Read, attribute_value, default_value, own_member
-from hittable.fields.plugin import is_outdated, provides
+from hittable.fields.methods import is_outdated, provides
 from hittable.fields.provenance import package_of
 from hittable.fields.table import Table
 

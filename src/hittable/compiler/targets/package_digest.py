@@ -9,12 +9,14 @@ from hittable.compiler.targets.description import Description, IndescribableErro
 
 _PROCESS_STATE = {
     "hittable.compiler.codegen.checks": {"_checks"},
+    "hittable.compiler.objects.batch": {"_tables"},
     "hittable.compiler.targets.background": {"_started"},
     "hittable.compiler.targets.cache": {"_room"},
     "hittable.compiler.targets.description": {"_summaries"},
     "hittable.compiler.targets.index": {"_package"},
     "hittable.compiler.targets.kernels": {"_known"},
     "hittable.compiler.targets.status": {"_KEY", "_set"},
+    "hittable.fields.attributes": {"_arrays"},
     "hittable.fields.staleness": {"_watched"},
     "hittable.images.image_table": {"_recent"},
     "hittable.wavefront.lights.mesh_emitters": {"_cache"},

@@ -7,6 +7,7 @@ A parameter's annotation says how its argument reaches the compiled function:
     Annotated[Row, layout]      likewise, but the function sees the array's first structure
     Offset                      a byte offset, which the function sees as a `Pointer` into its wave's memory
     a `Struct` or a `Call`      each of its own fields or arguments, by these same rules
+    a tuple of `Struct`s        each of those
     HostOnly[T]                 nothing: the function sees None
     Const[T], and all else      a constant that is compiled in
 """
@@ -86,6 +87,11 @@ class Signature:
     """The layout of the whole argument record, in the outermost signature. It follows from the rest."""
 
 
+@dataclass(frozen=True)
+class _Several:
+    signatures: tuple[Signature, ...]
+
+
 def _field_for(hint: Any) -> Layout | None:
     _, *notes = get_args(hint) or [hint]
     return pointer_to(notes[0]) if notes and isinstance(notes[0], DType | np.dtype) else _NUMBERS.get(hint)
@@ -107,6 +113,8 @@ def marshalled(call: Call, locate: Callable[[NDArray[Any] | None], int]) -> tupl
             kind, is_host_only = parameters[name]
             if isinstance(value, (Struct, Call)):
                 constants[name] = split(*value) if isinstance(value, Call) else split(type(value), vars(value))
+            elif isinstance(value, tuple) and value and isinstance(value[0], Struct):
+                constants[name] = _Several(tuple(split(type(each), vars(each)) for each in value))
             elif kind is None:
                 constants[name] = None if is_host_only else value
             else:
@@ -133,6 +141,8 @@ def _unpacked(signature: Signature, record: Pointer, memory: Pointer) -> Any:
         return memory + value if hint is Offset else _as_annotated(value, hint)
 
     def built(part: Any) -> Any:
+        if isinstance(part, _Several):
+            return tuple(map(built, part.signatures))
         if not isinstance(part, Signature):
             return part
         constants, hints = dict(part.constants), _hints(part.function)

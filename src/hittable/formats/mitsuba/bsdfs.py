@@ -1,11 +1,12 @@
 """Mitsuba's BSDFs, as materials."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
+from hittable.errors import InvalidValueError
 from hittable.formats.mitsuba.ior_tables import CONDUCTORS, DIELECTRICS
 from hittable.formats.mitsuba.node import Node
 from hittable.formats.mitsuba.spectra import SpectrumType, color
@@ -16,6 +17,7 @@ from hittable.materials.conductor import Conductor
 from hittable.materials.dielectric import Dielectric
 from hittable.materials.lambertian import Lambertian
 from hittable.materials.material import Material
+from hittable.materials.mix import Mix
 from hittable.materials.phong import Phong
 from hittable.materials.plastic import Plastic
 from hittable.materials.principled import Principled
@@ -72,7 +74,7 @@ class Bsdfs:
         if len(sides) == 2 and sides[0] is not sides[1]:
             node.warn("a twosided bsdf's back is made like its front")
         front = self.material(sides[0], flipped) if len(sides) == 2 else self._wrapped(node, flipped)
-        return front._replace(backface="same")
+        return _on_both_sides(front)
 
     def _mask(self, node: Node, flipped: bool) -> Material:
         return self._wrapped(node, flipped)._replace(opacity=scalar(node, "opacity", 0.5, flipped))
@@ -114,9 +116,11 @@ class Bsdfs:
         if is_constant and all(_is_plain_diffuse(part) and part.backface == heaviest.backface for part in parts):
             albedo = np.array(weights) @ [vars(part)["albedo"] for part in parts] / max(sum(weights), 1.0)
             return heaviest._replace(albedo=np.minimum(albedo, 1.0))
-        if not is_constant or max(weights) < 1.0:
-            node.replaced("is replaced by its heaviest part")
-        return heaviest
+        try:
+            return _mixed(parts, weights) if is_constant else Mix(parts[0], parts[1], weight)
+        except InvalidValueError:
+            node.replaced("has too many parts, and is replaced by the heaviest")
+            return heaviest
 
     def _dielectric(self, node: Node, flipped: bool) -> Material:
         inside, outside = _ior(node, "int_ior", "bk7"), _ior(node, "ext_ior", "air")
@@ -131,6 +135,24 @@ class Bsdfs:
             transmission_color=fraction(node, "specular_transmittance", 1.0, flipped),
             **_microfacet(node, flipped),
         )
+
+
+def _mixed(parts: list[Material], weights: Sequence[float]) -> Material:
+    """Return a balanced tree of mixes. Weights that add up to less than 1 leave the rest black."""
+    if (total := sum(weights)) < 1.0 - 1e-6:
+        parts, weights, total = [*parts, Lambertian(0.0)], [*weights, 1.0 - total], 1.0
+    parts, weights = [x for x, weight in zip(parts, weights, strict=True) if weight], [x for x in weights if x]
+    if len(parts) == 1:
+        return parts[0]
+    halves = slice(len(parts) // 2), slice(len(parts) // 2, None)
+    first, second = (_mixed(parts[x], [weight / sum(weights[x]) for weight in weights[x]]) for x in halves)
+    return Mix(first, second, sum(weights[halves[1]]) / total)
+
+
+def _on_both_sides(material: Material) -> Material:
+    if isinstance(material, Mix):
+        material = material._replace(first=_on_both_sides(material.first), second=_on_both_sides(material.second))
+    return material._replace(backface="same")
 
 
 def _is_plain_diffuse(material: Material) -> bool:

@@ -10,7 +10,8 @@ from collections.abc import Iterator
 import hittable
 from hittable.cameras.base_camera import BaseCamera
 from hittable.errors import HittableWarning
-from hittable.fields.field import Field, fields_of
+from hittable.fields.constructors import parameters_of
+from hittable.fields.field import Field
 from hittable.fields.plugin import Plugin
 from hittable.fields.provenance import is_built_in
 from hittable.geometry.shape import Shape
@@ -39,8 +40,8 @@ def element_name(class_name: str) -> str:
 
 
 def attributes_of(cls: type[Plugin]) -> dict[str, Field]:
-    """Return the class's fields by their attributes' names: look_at is look-at."""
-    fields = fields_of(cls)
+    """Return the constructor's parameters by their attributes' names: look_at is look-at."""
+    fields = parameters_of(cls)
     names = [field.name.strip("_").replace("_", "-") for field in fields]
     lowered = [name.lower() for name in names]
     # Fields that differ only in case, such as a torus's R and r, keep it.

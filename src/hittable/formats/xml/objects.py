@@ -17,7 +17,7 @@ from hittable.formats.xml.document import Element
 from hittable.formats.xml.index import Index
 from hittable.formats.xml.limits import Includes, Sizes, check_copies, check_depth, check_textures
 from hittable.formats.xml.names import FAMILIES, attributes_of, element_classes
-from hittable.formats.xml.textures import FIELD, textures_inside
+from hittable.formats.xml.nested_fields import FIELD, fields_inside
 from hittable.formats.xml.transforms import STEPS, after_steps, split_at_last_clip
 from hittable.formats.xml.values import field_value, fixed_rows, value
 from hittable.geometry.csg.difference import Difference
@@ -145,16 +145,24 @@ class Objects:
 
     def _plugin(self, element: Element, cls: type[Plugin]) -> Any:
         fields = attributes_of(cls)
-        textured = {child.attributes[FIELD].strip() for child in element.children if FIELD in child.attributes}
-        required = [name for name, field in fields.items() if field.required and name not in textured]
-        others = LEAF_ATTRIBUTES if issubclass(cls, Shape) else ["id", FIELD] if issubclass(cls, Texture) else ["id"]
-        element.check_attributes([*fields, *others], required)
+        nested = {x.attributes[FIELD].strip().removesuffix("[]") for x in element.children if FIELD in x.attributes}
+        required = [name for name, field in fields.items() if field.required and name not in nested]
+        others = [*LEAF_ATTRIBUTES] if issubclass(cls, Shape) else ["id"]
+        is_nested = issubclass(cls, Texture) or self._is_in_plugin()
+        element.check_attributes([*fields, *others, *[FIELD] * is_nested], required)
         given = {f.name: field_value(element, name, f) for name, f in fields.items() if name in element.attributes}
+        items = list(self.items(element)) if not issubclass(cls, Shape) or nested else []
+        inner = fields_inside(
+            element, fields, [x for x in items if FIELD in x[0].attributes or not issubclass(cls, Shape)]
+        )
+        check_textures(element, sum(self.size_of(made) for made in inner.values() if isinstance(made, Texture)))
         if issubclass(cls, Shape):
-            return self._contents(element).placed(element, partial(cls, **given))
-        textures = textures_inside(element, fields, self.items(element))
-        check_textures(element, sum(map(self.size_of, textures.values())))
-        return element.call(cls, **given, **textures)
+            return self._contents(element).placed(element, partial(cls, **given, **inner))
+        return element.call(cls, **given, **inner)
+
+    def _is_in_plugin(self) -> bool:
+        """Whether the element that is being made is inside one that has fields."""
+        return len(self._in_progress) > 1 and list(self._in_progress)[-2].tag in self._classes
 
     def _mesh(self, element: Element) -> Hittable:
         element.check_attributes([*MESH_WIDTHS, *LEAF_ATTRIBUTES], ["vertices", "faces"])
@@ -174,9 +182,11 @@ class Objects:
         element.check_attributes([*_COMPOSITE_ATTRIBUTES, FIELD], ["ref"])
         target = self._referred(element, "ref")
         if isinstance(target, Hittable):
-            element.check_attributes(_COMPOSITE_ATTRIBUTES, ["ref"])
+            element.check_attributes([*_COMPOSITE_ATTRIBUTES, *[FIELD] * self._is_in_plugin()], ["ref"])
             return self._instance(element, target)
-        element.check_attributes(["ref", "id", FIELD] if isinstance(target, Texture) else ["ref", "id"])
+        element.check_attributes(
+            ["ref", "id", FIELD] if isinstance(target, Texture) or self._is_in_plugin() else ["ref", "id"]
+        )
         element.check_empty()
         return target
 
@@ -217,6 +227,8 @@ class Objects:
                 raise element.invalid(f"{attributes['material']!r} is a {family_of(material)}, not a material")
         steps, members = [], []
         for child, made in self.items(element):
+            if FIELD in child.attributes and element.tag in self._classes:
+                continue
             if made is None and child.tag in STEPS:
                 steps.append(child)
             elif isinstance(made, Material):

@@ -32,11 +32,28 @@ def field_value(element: Element, attribute: str, field: Field) -> Any:
     if field.kind is Kind.FILE:
         stored = _stored_array(element, attribute)
         return element.path(attribute) if stored is None else stored
+    if field.kind is Kind.ANY:
+        return _guessed(element, attribute)
+    if field.kind is Kind.OBJECT:  # a colour stands for a texture
+        return value(element, attribute, Kind.COLOR)
     if field.kind is not Kind.CHOICE:
         return value(element, attribute, field.kind)
     spellings = {str(choice).lower(): choice for choice in field.choices}
     spellings.update((str(choice), choice) for choice in field.choices)
     return spellings.get(text, text)
+
+
+def _guessed(element: Element, attribute: str) -> Any:
+    """Parse the argument of a parameter of no declared kind: numbers, rows of them, true, false, none, or else text."""
+    text = element.attributes[attribute].strip()
+    if (stored := _stored_array(element, attribute)) is not None:
+        return stored
+    if not all(_REAL.fullmatch(word) for row in _split_rows(text) for word in _SEPARATOR.split(row.strip())):
+        return {"true": True, "false": False, "none": None}.get(text, text)
+    rows = [
+        tuple(found) if len(found := numbers(element, attribute, (), x)) > 1 else found[0] for x in _split_rows(text)
+    ]
+    return tuple(rows) if ";" in text else rows[0]
 
 
 def value(element: Element, attribute: str, kind: Kind) -> Any:

@@ -5,8 +5,6 @@ import math
 from abc import abstractmethod
 from typing import NamedTuple, Self
 
-import numpy as np
-
 from hittable.errors import CompileError
 from hittable.fields.derived import derived
 from hittable.fields.kinds import Kind
@@ -75,9 +73,7 @@ class Implicit(Shape):
 
     def __post_init__(self) -> None:
         if self._rows != 0:
-            corners = self.bounds()
-            ensure(np.shape(corners) == (2, 3), "bounds must return two Vec3s, the lowest and highest corners")
-            low, high = corners
+            low, high = self.bounds()
             has_volume = all(0.0 < b - a < math.inf for a, b in zip(low, high, strict=True))
             ensure(has_volume, "the bounds of an Implicit must be finite, and its low corner below its high one")
 

@@ -78,7 +78,9 @@ def record_of(classes: Sequence[type], reads: Iterable[Read]) -> list[Node]:
 
 def first_change(record: Sequence[Node], classes: Sequence[type]) -> str | None:
     """Say what differs from the record, such as "another value of ARGS.level", or return None."""
-    waiting = deque[tuple[int, Any, str]]((k, cls, cls.__name__) for k, cls in enumerate(classes))
+    waiting = deque[tuple[int, Any, str]](
+        (k, cls, getattr(cls, "__name__", "a function")) for k, cls in enumerate(classes)
+    )
     checked: dict[tuple[int, int], Any] = {}
     objects, nodes = dict[int, int](), dict[int, int]()
     while waiting:

@@ -20,7 +20,7 @@ _CHUNK = 2**16
 def derived_digests(scene: SceneDigest) -> list[dict[str, str]]:
     """Return, for each of the user's classes in a digested scene, a digest of each attribute over all its objects."""
     found: dict[type, dict[str, set[bytes]]] = {cls: defaultdict(set) for cls in scene.classes}
-    names = {cls: _computed_names(cls) for cls in scene.classes}
+    names = {cls: _computed_names(cls) for cls in set(map(type, scene.objects))}
     for thing in scene.objects:
         for name in names[type(thing)]:
             # Recentring makes a copy, which computes a kept value again, from a file that may since have changed.
@@ -34,7 +34,7 @@ def derived_digests(scene: SceneDigest) -> list[dict[str, str]]:
 def _computed_names(cls: type[Any]) -> list[str]:
     """List the user's own derived values and properties that stand for fields. Ours follow from these."""
     fields = {field.name for base in cls.__mro__ for field in vars(base).get("_declared_fields", ())}
-    names = derived_of(cls).keys() | (fields - {field.name for field in cls._all_fields})
+    names = derived_of(cls).keys() | (fields - {field.name for field in cls._all_fields} - set(cls._keywords))
     own = [name for name in names if is_users_member(cls, name)]
     return sorted(own) + ["bounds"] * issubclass(cls, Implicit)  # whose box is part of its surface
 

@@ -4,11 +4,14 @@ Only what a user states is covered: public classes and fields, with a built-in's
 a field. Names are left out too, since they change no sample.
 """
 
+import enum
+from types import BuiltinFunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hittable.fields.attributes import members_of
 from hittable.fields.field import Field, fields_of
 from hittable.fields.plugin import Plugin
 from hittable.fields.provenance import is_built_in, is_users_member
@@ -30,13 +33,13 @@ _PARTS = {
 class SceneDigest:
     """Digests a scene by value, so that sharing makes no difference.
 
-    `classes` numbers the user's classes, and `objects` lists their objects.
+    `classes` numbers the user's classes and the functions in fields, and `objects` lists their objects.
     """
 
     rounds = True
 
     def __init__(self) -> None:
-        self.classes: dict[type, int] = {}
+        self.classes: dict[Any, int] = {}
         self.objects: list[Plugin] = []
         self._known: dict[int, bytes] = {}
 
@@ -50,9 +53,21 @@ class SceneDigest:
             value = value.world, value.camera, value.background, value.lights, value.up
         if isinstance(value, tuple | list):
             return digest("list", *map(self.of, value))
-        plain = plain_digest(value, self.rounds)
-        assert plain, f"a field holds a {type(value).__name__}"
-        return plain
+        return plain_digest(value, self.rounds) or self._other(value)
+
+    def _other(self, value: Any) -> bytes:
+        """Digest what else a class's own `__init__` may keep. Functions and classes are numbered with the others."""
+        if isinstance(value, enum.Enum | frozenset | ModuleType | BuiltinFunctionType | np.ufunc):
+            return digest(
+                repr(sorted(map(repr, value)))
+                if isinstance(value, frozenset)
+                else getattr(value, "__name__", repr(value))
+            )
+        if type(value) is dict:
+            return digest("dict", *[self.of(part) for item in value.items() for part in item])
+        if (members := members_of(value)) is not None:
+            return digest(self.of(type(value)), self.of(members))
+        return digest(f"code {self.classes.setdefault(value, len(self.classes))}" if callable(value) else "unused")
 
     def _object(self, thing: Plugin | Hittable) -> bytes:
         cls: type = type(thing)
@@ -63,7 +78,7 @@ class SceneDigest:
                 found = digest("Clipped", *parts)
             return found
         if isinstance(thing, Plugin):
-            values = {field.name: getattr(thing, field.name) for field in fields_of(cls) if _is_stated(thing, field)}
+            values = {field.name: getattr(thing, field.name) for field in fields_of(thing) if _is_stated(thing, field)}
             values |= {"material": thing.material} if isinstance(thing, Hittable) else {}
             if not is_built_in(cls):
                 self.objects.append(thing)

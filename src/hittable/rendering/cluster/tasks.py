@@ -14,7 +14,7 @@ from distributed import get_worker
 from hittable.film.film import Floats, WorkUnit, sum_count
 from hittable.film.tiling import pieces
 from hittable.images.image import Image
-from hittable.integrators.integrator import IntegratorProgram
+from hittable.integrators.wavefront_integrator import IntegratorProgram
 from hittable.rendering.checkpoint.checkpoint import Checkpoint
 from hittable.rendering.checkpoint.storage import CheckpointCopy
 from hittable.rendering.cluster.payload import ScenePayload

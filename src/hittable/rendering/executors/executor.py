@@ -7,8 +7,8 @@ from typing import Self
 
 from hittable.film.film import Film, WorkUnit
 from hittable.film.tiling import pieces
-from hittable.integrators.integrator import IntegratorProgram
 from hittable.integrators.rounds import Rounds, Run
+from hittable.integrators.wavefront_integrator import IntegratorProgram
 
 
 class Executor(ABC):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from hittable.compiler.intrinsics.columns import CAPACITY
 from hittable.film.film import Film, WorkUnit, sum_count
 from hittable.film.tiling import MOST_SLOTS
-from hittable.integrators.integrator import IntegratorProgram
+from hittable.integrators.wavefront_integrator import IntegratorProgram
 from hittable.rendering.executors.executor import LocalExecutor
 from hittable.runtime.device_array import DeviceArray
 from hittable.runtime.gpu import Gpu

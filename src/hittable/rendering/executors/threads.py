@@ -11,7 +11,7 @@ from hittable.compiler.intrinsics.memory import address_of, allocate
 from hittable.compiler.targets.status import Status
 from hittable.film.film import Film, Floats, WorkUnit, sum_count
 from hittable.film.tiling import MOST_SLOTS
-from hittable.integrators.integrator import IntegratorProgram
+from hittable.integrators.wavefront_integrator import IntegratorProgram
 from hittable.rendering.executors.executor import LocalExecutor
 from hittable.wavefront.wave import WORK_UNIT
 

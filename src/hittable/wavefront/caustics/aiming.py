@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from hittable.accel.build.parts import LARGEST_COORDINATE
 from hittable.compiler.intrinsics.memory import VECTOR, allocate, layout
-from hittable.fields.plugin import provides
+from hittable.fields.methods import provides
 from hittable.lights.light import Light
 from hittable.wavefront.boxes import Corners, half_areas
 from hittable.wavefront.caustics.photon_grid import View

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.fields.plugin import provides
-from hittable.film.film import LUMINANCE
+from hittable.fields.color import LUMINANCE
+from hittable.fields.methods import provides
 from hittable.kernel import Vec3
 from hittable.lights.light import Light
 from hittable.scene.sites import union

@@ -150,16 +150,40 @@ def sample_area_light(
 
 def weigh_emission(item: Item, wave: Wave, sampler: LightSampler, lights: AreaLights) -> None:
     """Give the emission that a path has hit its MIS weight against light sampling."""
-    ray, placement = item.ray, lights.placements[item.ray.placement]
-    if item.bsdf_pdf == 0.0 or placement.kind != lights.geometry:
+    ray = item.ray
+    if item.bsdf_pdf == 0.0:
         return
-    if placement.flags & (IN_CSG | CAP) != lights.csg_flags:
-        return
-    row = row_of_cap(lights.shape, placement, ray.primitive) if lights.are_caps else ray.primitive
-    index = area_light_index(sampler, ray.placement, row)
+    index = _light_hit(item, sampler, lights)
     if index < 0:
         return
     start = where(item.chain[0] > 0.0, chain_of(item).anchor, ray.origin) if wave.carries(CHAIN) else ray.origin
+    pdf = _pdf_from(item, sampler, lights, index, start, item.previous_normal if sampler.has_bvh else _ZERO)
+    if pdf > 0.0:
+        item.emission_weight = power_heuristic(item.bsdf_pdf, pdf)
+    if wave.carries(CHAIN) and item.chain[0] > 0.0:
+        hit = hit_on(item.surface, ray.direction, ray.t, lights.group.shift, wave.has_shading_normals)
+        radiance = _emitted(lights, item.row, Ray(hit.point - hit.t * ray.direction, ray.direction), hit)
+        item.emission_weight = weight_after_chain(item, wave, radiance, ray.t, item.emission_weight)
+
+
+def find_light_pdf(item: Item, sampler: LightSampler, lights: AreaLights) -> None:
+    """Give a hit on one of `lights` the pdf with which it is sampled from the ray's origin, where no normal is known."""
+    if (index := _light_hit(item, sampler, lights)) >= 0:
+        pdf = _pdf_from(item, sampler, lights, index, item.ray.origin, _ZERO)
+        item.light.pdf = pdf if pdf > 0.0 else 0.0
+
+
+def _light_hit(item: Item, sampler: LightSampler, lights: AreaLights) -> Any:
+    """Return the index of the one of `lights` that a path has hit, or -1."""
+    ray, placement = item.ray, lights.placements[item.ray.placement]
+    if placement.kind != lights.geometry or placement.flags & (IN_CSG | CAP) != lights.csg_flags:
+        return -1
+    row = row_of_cap(lights.shape, placement, ray.primitive) if lights.are_caps else ray.primitive
+    return area_light_index(sampler, ray.placement, row)
+
+
+def _pdf_from(item: Item, sampler: LightSampler, lights: AreaLights, index: int, start: Vec3, normal: Vec3) -> Any:
+    ray, placement = item.ray, lights.placements[item.ray.placement]
     origin, point = [surfaces.to_local(placement, p, _ZERO)[0] for p in (start, item.surface.point)]
     if lights.csg is not None and lights.are_caps:
         pdf = pdf_from_area(point - origin, Vec3(*placement.cap[:3]), cap_area(lights.csg, sampler.lights[index].cap))
@@ -176,10 +200,5 @@ def weigh_emission(item: Item, wave: Wave, sampler: LightSampler, lights: AreaLi
             )
     pdf = _pdf_in_world(placement, pdf, ray.direction) * top_probability(sampler)
     if sampler.has_bvh:
-        pdf *= light_bvh.probability(sampler.bvh, index, start, item.previous_normal)
-    if pdf > 0.0:
-        item.emission_weight = power_heuristic(item.bsdf_pdf, pdf)
-    if wave.carries(CHAIN) and item.chain[0] > 0.0:
-        hit = hit_on(item.surface, ray.direction, ray.t, lights.group.shift, wave.has_shading_normals)
-        radiance = _emitted(lights, item.row, Ray(hit.point - hit.t * ray.direction, ray.direction), hit)
-        item.emission_weight = weight_after_chain(item, wave, radiance, ray.t, item.emission_weight)
+        pdf *= light_bvh.probability(sampler.bvh, index, start, normal)
+    return pdf

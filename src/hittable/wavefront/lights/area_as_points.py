@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from hittable.accel.accelerator import Accelerator
 from hittable.fields.kinds import Point, Vector
-from hittable.fields.plugin import provides
+from hittable.fields.methods import provides
 from hittable.kernel import Vec3, dot, length
 from hittable.lights.light import Light, toward
 from hittable.wavefront.lights.area import AreaLights

@@ -12,7 +12,7 @@ from hittable.accel.build.parts import Part, shape_boxes
 from hittable.accel.layouts import CAP, IN_CSG
 from hittable.compiler.intrinsics.memory import allocated
 from hittable.compiler.objects.batch import Batch
-from hittable.fields.plugin import provides
+from hittable.fields.methods import provides
 from hittable.scene.contents import NONE
 from hittable.wavefront.lights.area import AreaLights
 from hittable.wavefront.lights.csg import RECTANGLE, CsgLights, cap_rectangles

@@ -10,12 +10,12 @@ from hittable.accel.accelerator import Accelerator
 from hittable.compiler.intrinsics.memory import allocate, allocated
 from hittable.compiler.objects.batch import Batch, batches
 from hittable.errors import InvalidValueError
-from hittable.fields.plugin import provides
-from hittable.film.film import LUMINANCE
+from hittable.fields.color import LUMINANCE
+from hittable.fields.methods import provides
 from hittable.kernel import Vec3
 from hittable.lights.light import Light
 from hittable.runtime.program import Stage, Stages
-from hittable.runtime.queues import each_item
+from hittable.runtime.queues import Items, each_item
 from hittable.wavefront.lights import light_bvh
 from hittable.wavefront.lights.area import AreaLights, sample_area_light, weigh_emission
 from hittable.wavefront.lights.environment import EnvironmentLight, sample_environment
@@ -24,7 +24,7 @@ from hittable.wavefront.lights.light_bvh import LIGHT_BOUNDS
 from hittable.wavefront.lights.light_sampler import AREA_LIGHT_KEY, LIGHT, LightSampler
 from hittable.wavefront.lights.punctual import add_distant_lights, sample_light
 from hittable.wavefront.object_rows import ObjectRows
-from hittable.wavefront.wave import SortedHits, Wave
+from hittable.wavefront.wave import Wave
 
 _AREA_KEYS = "placement", "row", "cap"
 
@@ -33,7 +33,7 @@ class DirectLighting:
     """Some area lights, some `Light` objects and perhaps the environment, and the `sampler` that chooses among them.
 
     Unless it `is_random`, there is no light BVH, and each light is sampled at its middle. `count` is of all the lights,
-    and `bounds` are the LIGHT_BOUNDS of those that have a place.
+    and `bounds` are the LIGHT_BOUNDS of those that have a place. `suns` are the lights that rays can see.
     """
 
     def __init__(
@@ -47,6 +47,7 @@ class DirectLighting:
         self._area_lights, self._environment, self._is_random = area_lights, environment, is_random
         by_form = [batch for batch, _ in batches(lights)]
         self._lights = [ObjectRows.of(batch.members, accelerator) for batch in by_form]
+        self.suns = [lights for lights in self._lights if provides(lights.form.cls, "seen_along")]
         near = [_entries(k, *(some.measured[x] for x in _AREA_KEYS)) for k, some in enumerate(area_lights)]
         bounds, distant = [bounds_of(some.measured) for some in area_lights], []
         for kind, batch in enumerate(by_form, len(area_lights)):
@@ -68,7 +69,7 @@ class DirectLighting:
         self.count = len(entries)
         self.sampler = LightSampler(entries, keys, bvh, len(entries) - len(leaves), has_bvh=len(leaves) > 1)
 
-    def sampling_stages(self, wave: Wave, hits: SortedHits) -> Stages:
+    def sampling_stages(self, wave: Wave, hits: Items) -> Stages:
         """List the stages that sample a point on the light which each of the hits has chosen."""
         stages, sampler = Stages(), self.sampler
         for kind, some in enumerate(self._area_lights):
@@ -95,8 +96,7 @@ class DirectLighting:
         """List the stages that add the lights in the sky, such as a sun's disc, to the paths that missed."""
         return [
             Stage(lights.form.title, add_distant_lights, wave, lights, are_seen, self.sampler if are_sampled else None)
-            for lights in self._lights
-            if provides(lights.form.cls, "seen_along")
+            for lights in self.suns
         ]
 
 

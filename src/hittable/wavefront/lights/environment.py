@@ -9,7 +9,7 @@ from hittable.accel.rays import times, transposed_times
 from hittable.compiler.intrinsics.lanes import where
 from hittable.compiler.objects.methods import NUMBER, TRIPLE, has, has_outdated, invoke
 from hittable.compiler.targets.parameters import Matrix, Struct
-from hittable.fields.plugin import is_outdated, provides
+from hittable.fields.methods import is_outdated, provides
 from hittable.kernel import Vec3, sample_sphere
 from hittable.lights.background import TO_LOCAL, Background
 from hittable.runtime.queues import Item
@@ -61,10 +61,13 @@ def sample_background(background: Any, u: Vec3) -> Any:
         direction = invoke(background, "sample", (TRIPLE, NUMBER), Vec3(u.x / (1.0 - _UNIFORM_SHARE), u.y, u.z))[0]
     else:
         direction = sample_sphere(Vec3((1.0 - u.x) / _UNIFORM_SHARE, u.y, u.z))
-    return direction, _background_pdf(background, direction)
+    return direction, background_pdf(background, direction)
 
 
-def _background_pdf(background: Any, direction: Vec3) -> Any:
+def background_pdf(background: Any, direction: Vec3) -> Any:
+    """Return the pdf with which `sample_background` gives a direction."""
+    if not (has(background, "pdf") and (has(background, "sample") or has_outdated(background, "sample"))):
+        return _UNIFORM_PDF
     pdf = invoke(background, "pdf", NUMBER, direction)
     return pdf if has(background, "sample") else (1.0 - _UNIFORM_SHARE) * pdf + _UNIFORM_SHARE * _UNIFORM_PDF
 
@@ -86,7 +89,7 @@ def add_environment(item: Item, wave: Wave, environment: EnvironmentLight, sampl
         return
     background, direction = environment.background[0], times(environment.to_local, item.ray.direction)
     radiance = invoke(background, "radiance", TRIPLE, direction)
-    pdf = 0.0 if sampler is None else _background_pdf(background, direction)
+    pdf = 0.0 if sampler is None else background_pdf(background, direction)
     if check_finite(wave, item.slot, background, radiance, pdf):
         arriving = from_infinity(item, wave, radiance, pdf, environment.is_seen, sampler)
         is_camera_ray = item.depth == 0

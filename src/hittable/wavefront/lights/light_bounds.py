@@ -15,7 +15,7 @@ from hittable.compiler.intrinsics.lanes import where
 from hittable.compiler.intrinsics.memory import VECTOR, allocate, layout
 from hittable.compiler.objects.forms import Form
 from hittable.compiler.objects.methods import NUMBER, has, invoke
-from hittable.film.film import LUMINANCE
+from hittable.fields.color import LUMINANCE
 from hittable.kernel import Ray, Vec3, dot, length, sample_sphere
 from hittable.kernel.basis import basis
 from hittable.kernel.rescaling import rescaling

@@ -1,5 +1,6 @@
 """Finding each hit's material, and sorting paths by material group so that each group's stages run coherently."""
 
+import functools
 import itertools
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ from hittable.compiler.codegen.structures import staged
 from hittable.compiler.intrinsics.blocks import on_gpu
 from hittable.compiler.intrinsics.columns import Span, each
 from hittable.compiler.intrinsics.lanes import active_bits, spread
+from hittable.compiler.intrinsics.memory import Layout
 from hittable.compiler.objects.methods import all_finite
 from hittable.runtime.queues import Item
 from hittable.wavefront.materials import MaterialTable
@@ -80,22 +82,38 @@ def _copy(item: Item, copy: Item, runs: tuple[_Run, ...]) -> None:
 def _runs(wave: Wave, columns: tuple[str, ...]) -> tuple[_Run, ...]:
     """List the columns that a hit needs, joining those that are next to each other."""
 
-    def run_of(*names: str, sparse_from: tuple[int, ...] = ()) -> _Run:
-        kind, start = wave.paths.layout, 0
-        for name in names:
-            kind, offset = dict[str, Any](kind.fields or {})[name][:2]
-            start += offset // 4
-        run, ends = None, [start, *(start + k + 1 for k in sparse_from), start + kind.itemsize // 4]
-        for first, end in reversed(list(itertools.pairwise(ends))):
-            run = _Run(first, end, (run,) if run else ())
-        assert run
-        return run
-
+    run_of = functools.partial(_run_of, wave.paths.layout)
     cursor = ("t_min", "after_placement", "after_primitive") if wave.has_alpha else ()
     runs = [run_of("ray", name) for name in ("origin", "direction", "t", "placement", "primitive", *cursor)]
     runs += [run_of("row"), *(run_of("surface", name) for name in columns)]
     runs += [run_of(column.name, sparse_from=column.sparse_from) for column in wave.state]
     runs += [run_of("has_beyond")._replace(rest=(run_of("beyond"),))] if wave.carries(MEDIA) else []
+    return _joined(runs)
+
+
+def copy_columns(item: Item, copy: Item, kind: Layout, names: tuple[str, ...]) -> None:
+    """Copy some columns, such as "surface.point", between items of one layout."""
+    _copy(item, copy, _named_runs(kind, names))
+
+
+@staged
+def _named_runs(kind: Layout, names: tuple[str, ...]) -> tuple[_Run, ...]:
+    return _joined([_run_of(kind, *name.split(".")) for name in names])
+
+
+def _run_of(kind: Layout, *names: str, sparse_from: tuple[int, ...] = ()) -> _Run:
+    start = 0
+    for name in names:
+        kind, offset = dict[str, Any](kind.fields or {})[name][:2]
+        start += offset // 4
+    run, ends = None, [start, *(start + k + 1 for k in sparse_from), start + kind.itemsize // 4]
+    for first, end in reversed(list(itertools.pairwise(ends))):
+        run = _Run(first, end, (run,) if run else ())
+    assert run
+    return run
+
+
+def _joined(runs: list[_Run]) -> tuple[_Run, ...]:
     joined: list[_Run] = []
     for run in sorted(runs):
         is_next = joined and joined[-1].end == run.start and not joined[-1].rest

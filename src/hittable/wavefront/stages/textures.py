@@ -3,16 +3,13 @@
 from collections.abc import Iterable
 
 from hittable.compiler.objects.forms import pack
-from hittable.compiler.objects.methods import all_finite
-from hittable.kernel import Hit, Vec3, dot, reflect, unit
+from hittable.materials.normal_mapping import mapped_normal
 from hittable.runtime.program import Loop, Stage, Stages, attributes_read
 from hittable.runtime.queues import Item, each_item
 from hittable.wavefront.compiled_scene import CompiledScene
 from hittable.wavefront.hit_record import columns_for, hit_on
 from hittable.wavefront.materials import MaterialGroup, MaterialTable, textured_material
 from hittable.wavefront.wave import Wave, drop_sample
-
-_LOWEST_REFLECTION = 0.05
 
 
 def texture_stages(wave: Wave, scene: CompiledScene, groups: Iterable[MaterialGroup]) -> Stages:
@@ -35,18 +32,5 @@ def evaluate_textures(item: Item, wave: Wave, table: MaterialTable, group: Mater
     item.set_words("fields", pack(group.untextured().form, material))
     item.emission_weight = 1.0
     if material.normal_map is not None:
-        normal = _mapped_normal(material.normal_map, direction, hit)
+        normal = mapped_normal(material.normal_map, direction, hit)
         item.surface.shading = normal if hit.front_face else -normal
-
-
-def _mapped_normal(color: Vec3, direction: Vec3, hit: Hit) -> Vec3:
-    """Return a normal map's normal, facing the ray, and bent back until a mirror's reflection clears the geometry."""
-    x, y, z = 2.0 * color - 1.0
-    normal = unit((x * hit.tangent + y * hit.bitangent) * (1.0 if hit.front_face else -1.0) + max(z, 1e-3) * hit.normal)
-    mirrored = reflect(direction, normal)
-    lowest = min(-0.9 * dot(direction, hit.geometric_normal), _LOWEST_REFLECTION)
-    height = dot(mirrored, hit.geometric_normal)
-    if height < lowest:
-        level = mirrored - height * hit.geometric_normal
-        normal = unit(unit(level + lowest * hit.geometric_normal) - direction)
-    return normal if all_finite(normal) else hit.normal

@@ -7,15 +7,16 @@ from typing import Any, TypeAlias
 from lxml import etree
 
 from hittable.errors import InvalidValueError
+from hittable.fields.constructors import arguments_of
 from hittable.fields.plugin import Plugin
 from hittable.fields.provenance import is_built_in
 from hittable.fields.wording import near_miss
 from hittable.formats.xml.document import MAX_DEPTH
 from hittable.formats.xml.index import VERSION
 from hittable.formats.xml.names import attributes_of, element_classes, element_name
+from hittable.formats.xml.nested_fields import FIELD
 from hittable.formats.xml.saving.assets import Assets
 from hittable.formats.xml.saving.attributes import color_text, field_text, name_text, rows_text, text
-from hittable.formats.xml.textures import FIELD
 from hittable.geometry.csg.clipped import Clipped
 from hittable.geometry.csg.difference import Difference
 from hittable.geometry.csg.intersection import Intersection
@@ -25,11 +26,10 @@ from hittable.geometry.hittable import Hittable
 from hittable.geometry.instance import Instance
 from hittable.geometry.mesh.arrays import MESH_WIDTHS
 from hittable.geometry.mesh.mesh import Mesh
+from hittable.geometry.shape import Shape
 from hittable.geometry.transform import IDENTITY
-from hittable.materials.material import Material
 from hittable.rendering.settings import Settings
 from hittable.scene.scene import Scene
-from hittable.textures.texture import Texture
 
 Tree: TypeAlias = etree._Element
 
@@ -145,7 +145,7 @@ class Writer:
     def _with_name_and_material(self, element: Tree, item: Hittable) -> Tree:
         if item.name is not None:
             element.set("name", name_text(item.name))
-        if (material := item.material) is not None:
+        if (material := item.material) is not None and not _is_implied(item):
             if self._uses[id(material)] > 1:
                 element.set("material", self._id(material))
             else:
@@ -156,12 +156,19 @@ class Writer:
 
     def _plugin(self, plugin: Plugin) -> Tree:
         element = etree.Element(self._tag(type(plugin)))
-        for attribute, field in attributes_of(type(plugin)).items():
-            value = getattr(plugin, field.name)
-            if isinstance(value, Texture):
-                element.append(texture := self._member(value))
-                texture.set(FIELD, attribute)
-            elif not field.is_default(value):
+        arguments, attributes = arguments_of(plugin), attributes_of(type(plugin))
+        for name in arguments.keys() - {field.name for field in attributes.values()}:
+            raise InvalidValueError(f"save: {type(plugin).__name__} was given {name}, which no attribute stands for")
+        for attribute, field in attributes.items():
+            if field.name not in arguments:
+                continue
+            value = arguments[field.name]
+            is_list = isinstance(value, tuple) and bool(value) and all(isinstance(x, Plugin) for x in value)
+            if is_list or isinstance(value, Plugin):
+                for part in value if is_list else [value]:
+                    element.append(child := self._member(part))
+                    child.set(FIELD, attribute + "[]" * is_list)
+            else:
                 element.set(attribute, field_text(attribute, field, value, self._assets))
         return element
 
@@ -186,6 +193,11 @@ class Writer:
         return etree.Element(tag, attributes)
 
 
+def _is_implied(item: Any) -> bool:
+    """Whether a shape has its material from what its fields hold."""
+    return isinstance(item, Shape) and any(item.material is material for material in item._materials_within()[:1])
+
+
 def _count_uses(world: Hittable) -> Counter[int]:
     uses: Counter[int] = Counter()
     pending: list[Any] = [world]
@@ -194,5 +206,5 @@ def _count_uses(world: Hittable) -> Counter[int]:
         uses[id(item)] += 1
         if uses[id(item)] == 1:
             pending += item._children() if isinstance(item, Hittable) else ()
-            pending += [value for value in vars(item).values() if isinstance(value, Material | Texture)]
+            pending += [value for value in vars(item).values() if isinstance(value, Plugin)]
     return uses

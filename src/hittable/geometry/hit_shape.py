@@ -1,0 +1,141 @@
+"""The base of users' hittables that define `hit`, as textbooks do, in place of `intersect` and `normal_at`."""
+
+import math
+from abc import abstractmethod
+from typing import Any, ClassVar
+
+from hittable.errors import InvalidValueError
+from hittable.fields.methods import provides
+from hittable.fields.wording import brief, place_of
+from hittable.geometry.shape import Shape
+from hittable.geometry.support import Bounds
+from hittable.geometry.surface import surface_hit
+from hittable.kernel import Hit, Ray, Vec3, dot, unit
+from hittable.kernel.vec3 import as_vec3
+
+_AXES = Vec3(0.8, 0.48, 0.36), Vec3(-0.6, 0.64, 0.48), Vec3(0.0, -0.6, 0.8)
+"""An orthonormal basis that lies along no face of an axis-aligned shape."""
+_REACH = 2.0**-12
+_MOST_CROSSINGS = 4
+_MOST_WIDENINGS = 7
+
+
+class HitShape(Shape):
+    """A shape whose other methods follow from its `hit`. A user's direct subclass of `Hittable` is made one of these."""
+
+    _defines_hit = True
+    _signatures: ClassVar = {**Shape._signatures, "hit": "ray, t_min, t_max"}
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if hasattr(cls, "bounding_box") and cls.bounds is HitShape.bounds:
+            raise InvalidValueError(f"{cls.__name__}: call bounding_box `bounds`, and return the corners (low, high)")
+
+    @abstractmethod
+    def hit(self, ray: Ray, t_min: float, t_max: float) -> Hit | None:  # type: ignore[override]
+        """The closest hit with `t_min < t < t_max`, as `Hit.at` makes it, or None."""
+
+    def bounds(self) -> Bounds:
+        return Vec3(-math.inf, -math.inf, -math.inf), Vec3(math.inf, math.inf, math.inf)
+
+    def intersect(self, ray: Ray, t_min: float, t_max: float) -> float:
+        hit = checked_hit(self, ray, t_min, t_max)
+        if hit is not None and hit.t <= t_min:  # its test includes `t_min`, so it has found the last crossing again
+            hit = checked_hit(self, ray, t_min + max(abs(t_min) * 2.0**-22, 1e-30), t_max)
+        return math.inf if hit is None else hit.t
+
+    def normal_at(self, point: Vec3) -> Vec3:
+        hit = self._hit_through(point)
+        return hit.normal if hit.front_face else -hit.normal
+
+    def uv_at(self, point: Vec3) -> tuple[float, float]:
+        return self._hit_through(point).uv
+
+    def _hit_through(self, point: Vec3) -> Hit:
+        """Finds the hit at a point of the surface, by whichever of three short rays meets it most squarely."""
+        reach, k = _REACH * max(max(abs(point)), self._size()), 0
+        best, cosine = Hit.at(Ray(point, _AXES[0]), 0.0, _AXES[0]), -1.0
+        while k < 3 and cosine < 0.5:
+            hit = self._hit_near(Ray(point - reach * _AXES[k], _AXES[k]), reach, reach)
+            if hit is not None and abs(dot(hit.normal, _AXES[k])) > cosine:
+                best, cosine = hit, abs(dot(hit.normal, _AXES[k]))
+            k += 1
+        return best
+
+    def _size(self) -> float:
+        low, high = self.bounds()
+        size = max(abs(Vec3(*high) - low))
+        return size if size < math.inf else 1.0
+
+    def _hit_near(self, ray: Ray, t: float, reach: float) -> Hit | None:
+        """Returns the crossing that is nearest to `t`, if there is one within `reach` of it."""
+        nearest, t_min, t_max, left = None, t - reach, t + reach, _MOST_CROSSINGS
+        while left > 0:
+            hit = checked_hit(self, ray, t_min, t_max)
+            if hit is None or not abs(hit.t - t) < reach:
+                break
+            nearest, reach, left = hit, abs(hit.t - t), left - 1
+            if reach < (t_max - t) * 2.0**-6 or hit.t >= t:
+                break
+            t_min = hit.t + reach * 2.0**-6
+        return nearest
+
+    def _refined(self, ray: Ray, t: float, point: Vec3, magnitude: float) -> tuple[Vec3, float, Vec3, Any, Vec3]:
+        """Finds a hit again, from just in front of it, where even the textbook's formulas round well.
+
+        Returns its point, the length of the ray that found it, the outward normal, the uv and the tangent.
+        """
+        back = 2.0**-10 * t + 2.0**-18 * magnitude
+        probe, reach, left = Ray(point - back * ray.direction, ray.direction), back, 2
+        found = point, t, -ray.direction, (0.0, 0.0), Vec3(0.0, 0.0, 0.0)  # a random hit, as in smoke, may be gone
+        while left > 0:
+            hit = self._hit_near(probe, reach, reach)
+            if hit is not None:
+                outward = hit.normal if hit.front_face else -hit.normal
+                moved = abs(hit.t - reach) <= back
+                found = probe.at(hit.t) if moved else point, reach, unit(outward), *self._mapping(hit)
+                break
+            probe, reach, left = ray, t, left - 1
+        return found
+
+    def _mapping(self: Any, hit: Hit) -> tuple[tuple[float, float], Vec3]:
+        """Returns a hit's uv and tangent, from `uv_at` and `tangent_at` if the class has its own."""
+        u, v = hit.uv if type(self).uv_at is HitShape.uv_at else self.uv_at(hit.point)
+        return (u, v), as_vec3(self.tangent_at(hit.point) if provides(type(self), "tangent_at") else hit.tangent)
+
+    def _clearance(self, point: Vec3, outward: Vec3, error: float) -> float:
+        """Widens a bound on a hit's error until a ray that leaves from so far off no longer meets the surface.
+
+        A ray marcher stops within a tolerance of its own, which is far more than rounding.
+        """
+        left = _MOST_WIDENINGS
+        while left > 0 and checked_hit(self, Ray(point + 0.5 * error * outward, outward), 0.0, error) is not None:
+            error, left = 4.0 * error, left - 1
+        return error
+
+    def _hit_at(self, row: int, single: Any, ray: Ray, t: float) -> Hit:
+        scale = math.hypot(*ray.direction)
+        found = single._hit_near(Ray(ray.origin, ray.direction / scale), t * scale, abs(t) * scale * 2.0**-20)
+        found = found or Hit.at(ray, t, -ray.direction)  # a random hit, as in smoke, is not found again
+        outward, (uv, tangent) = as_vec3(found.normal) * (1.0 if found.front_face else -1.0), single._mapping(found)
+        error = single._clearance(ray.at(t), outward, 2.0**-24 * (max(abs(ray.at(t))) + abs(t) * scale))
+        identity = {"shape": self, "material": single.material, "primitive": row, "_error": error}
+        return surface_hit(ray, t, outward, tangent=tangent, uv=uv, uv2=uv, **identity)
+
+
+def checked_hit(shape: Any, ray: Ray, t_min: float, t_max: float) -> Hit | None:
+    """Calls a shape's own `hit`, and checks what it returns. The compiler has its own version of this."""
+    hit = shape.hit(ray, t_min, t_max)
+    if hit is None or (isinstance(hit, Hit) and any(hit.material is x for x in _materials_in(shape))):
+        return hit
+    fault = f"must return ht.Hit.at(ray, t, outward_normal) or None, not {brief(hit)}"
+    fault = "gives its hit a material that is not the hittable's own" if isinstance(hit, Hit) else fault
+    raise InvalidValueError(f"{type(shape).__name__}.hit {fault}\n  {place_of(type(shape).hit)}")
+
+
+def _materials_in(shape: Shape) -> list[Any]:
+    inner = [material for part in shape._held() if isinstance(part, Shape) for material in _materials_in(part)]
+    return [None, shape.material, *shape._materials_within(), *inner]
+
+
+checked_hit.compiled_as = "hittable.compiler.objects.methods:own_hit"  # type: ignore[attr-defined]

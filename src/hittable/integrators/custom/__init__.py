@@ -1,0 +1,1 @@
+"""Running a user's `Integrator` as a coroutine among the wavefront stages."""
