@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Iterable
 from typing import Annotated, Any, Self
 
 from hittable.cameras.base_camera import IN_REACH, BaseCamera
@@ -12,7 +13,7 @@ from hittable.fields.convert import argument
 from hittable.fields.derived import derived
 from hittable.fields.kinds import NOT_NEGATIVE, POSITIVE, Kind, Point, Vector
 from hittable.fields.plugin import ensure
-from hittable.fields.wording import brief
+from hittable.geometry.group import as_world
 from hittable.geometry.hittable import Hittable
 from hittable.kernel import Vec3, length, unit
 
@@ -37,7 +38,7 @@ class AimedCamera(BaseCamera):
     @classmethod
     def framing(
         cls,
-        world: Hittable | Measurable | Subject,
+        world: Hittable | Iterable[Hittable] | Measurable | Subject,
         azimuth: float = 35.0,
         elevation: float = 25.0,
         up: Any = (0.0, 1.0, 0.0),
@@ -57,8 +58,7 @@ class AimedCamera(BaseCamera):
         fields: the camera's other fields, such as `fov`.
         """
         owner = f"{cls.__name__}.framing"
-        if not isinstance(world, Hittable | Measurable | Subject):
-            raise InvalidValueError(f"{owner}: world must be a hittable or a scene, not {brief(world)}")
+        world = world if isinstance(world, Measurable | Subject) else as_world(owner, "world", world)
         turn = math.radians(argument(owner, "azimuth", Kind.FLOAT, azimuth))
         rise = math.radians(argument(owner, "elevation", Kind.FLOAT, elevation))
         margin = argument(owner, "margin", Kind.FLOAT, margin, NOT_NEGATIVE)

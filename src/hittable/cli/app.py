@@ -64,13 +64,16 @@ def render(
     size: Size = None,
     samples: Annotated[int | None, Option(metavar="N", help="Samples for each pixel.")] = None,
     bounces: Annotated[int | None, Option(metavar="N", help="0 shows only emitters; 1 adds direct light.")] = None,
-    integrator: Annotated[str | None, Option(metavar="NAME", help=f"One of {', '.join(INTEGRATORS)}.")] = None,
+    integrator: Annotated[
+        str | None, Option(metavar="NAME", help=f"One of {', '.join(INTEGRATORS)}, or a plugin's class.")
+    ] = None,
     seed: Annotated[int | None, Option(metavar="N", help="The same seed gives the same image.")] = None,
     filter: Annotated[str | None, Option(metavar="NAME", help="The pixel filter: tent, box or gaussian.")] = None,
     clamp: Annotated[float | None, Option(metavar="X", help="The most that a sample may bring.")] = None,
     ao_distance: Annotated[float | None, Option(metavar="X", help="How far ao looks.")] = None,
     threads: Threads = None,
     device: Annotated[str | None, Option(metavar="cpu|cuda", help="cuda, or cuda:N, is an NVIDIA GPU.")] = None,
+    compiled: Annotated[bool | None, Option(help="Otherwise run as plain Python.", show_default=False)] = None,
     passes: Annotated[
         list[str] | None,
         Option(
@@ -236,6 +239,8 @@ def _given_settings(flags: dict[str, Any]) -> dict[str, Any]:
     flags = flags | {"size": _parse_size(flags["size"]), "passes": passes}
     given = {name: flags[name] for name in Settings.__dataclass_fields__ if flags.get(name) is not None}
     for name, value in given.items():
+        if name == "integrator" and flags.get("plugins"):  # which may define it, once they are imported
+            continue
         try:
             Settings(**{name: value})
         except InvalidValueError as error:

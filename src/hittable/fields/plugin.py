@@ -280,6 +280,12 @@ def _frozen_argument(value: Any) -> Any:
         return value
 
 
+def descendants_of(cls: type[Any]) -> Iterator[type[Any]]:
+    for subclass in cls.__subclasses__():
+        yield subclass
+        yield from descendants_of(subclass)
+
+
 def complaint_unless(valid: Any, complaint: str) -> str | None:
     """Returns None if `valid`, a bool or one for each row, is true throughout; else the complaint and the first row."""
     if valid is True or np.all(valid):

@@ -1,13 +1,19 @@
 """Values and suggestions, put into words for messages and reprs."""
 
 import difflib
+import functools
 import inspect
 import re
 import reprlib
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
+
+from hittable.errors import InvalidValueError
+
+P = ParamSpec("P")
+Result = TypeVar("Result")
 
 _SYNONYMS = {
     "samples": "spp samplesperpixel samplecount nsamples numsamples",
@@ -65,6 +71,21 @@ def brief(value: Any) -> str:
     if isinstance(value, list | tuple | dict | set):
         return reprlib.repr(value)
     return repr(value).partition("\n")[0]
+
+
+def explaining_keywords(function: Callable[P, Result]) -> Callable[P, Result]:
+    """Makes a function answer an unknown keyword with the one that was meant."""
+    known, title = list(inspect.signature(function).parameters), function.__qualname__.removesuffix(".__init__")
+
+    @functools.wraps(function)
+    def checked(*args: P.args, **kwargs: P.kwargs) -> Result:
+        for name in kwargs:
+            if name not in known:
+                hint = near_miss(name, known) or f"; it takes {', '.join(known[1:])}"
+                raise InvalidValueError(f"{title} has no argument {name!r}{hint}")
+        return function(*args, **kwargs)
+
+    return checked
 
 
 def place_of(function: Any) -> str:

@@ -17,7 +17,7 @@ _AXES = Vec3(0.8, 0.48, 0.36), Vec3(-0.6, 0.64, 0.48), Vec3(0.0, -0.6, 0.8)
 """An orthonormal basis that lies along no face of an axis-aligned shape."""
 _REACH = 2.0**-12
 _MOST_CROSSINGS = 4
-_MOST_WIDENINGS = 7
+_MOST_WIDENINGS = 10
 
 
 class HitShape(Shape):
@@ -104,13 +104,17 @@ class HitShape(Shape):
         return (u, v), as_vec3(self.tangent_at(hit.point) if provides(type(self), "tangent_at") else hit.tangent)
 
     def _clearance(self, point: Vec3, outward: Vec3, error: float) -> float:
-        """Widens a bound on a hit's error until a ray that leaves from so far off no longer meets the surface.
+        """Returns how far off a ray must start, not to meet the surface again. `error` is what a sphere needs.
 
-        A ray marcher stops within a tolerance of its own, which is far more than rounding.
+        It widens a gap until `hit` measures it about right. A ray marcher has a tolerance of its own, and a shape with
+        no bounds may have coordinates of any size.
         """
-        left = _MOST_WIDENINGS
-        while left > 0 and checked_hit(self, Ray(point + 0.5 * error * outward, outward), 0.0, error) is not None:
-            error, left = 4.0 * error, left - 1
+        gap, left = 0.5 * error, _MOST_WIDENINGS
+        while left > 0:
+            hit = checked_hit(self, Ray(point + gap * outward, -outward), 0.0, 2.0 * gap)
+            if hit is not None and abs(hit.t - gap) < 0.5 * gap:
+                return 4.0 * gap
+            gap, left = 4.0 * gap, left - 1
         return error
 
     def _hit_at(self, row: int, single: Any, ray: Ray, t: float) -> Hit:

@@ -43,7 +43,7 @@ _LEAST_PDF, _GREATEST_PDF = 1.0, 1e3
 """MIS needs only that both strategies see the same pdf. Where it is too high, BSDF sampling makes fireflies."""
 
 
-_SLICE_LATTICE, _CUBE_LATTICE = Lattice(16, Vec3(3, 5, 0) / 16), Lattice(64, Vec3(11, 15, 39) / 64)
+_SLICE_LATTICE, CUBE_LATTICE = Lattice(16, Vec3(3, 5, 0) / 16), Lattice(64, Vec3(11, 15, 39) / 64)
 
 
 class _Reservoir(NamedTuple):
@@ -106,8 +106,8 @@ def estimate_bsdf(sample: Sample, normal: Vec3, direction: Vec3, u: Vec3, shift:
         scatter = sample(in_cube)
         return scatter._replace(attenuation=scatter.attenuation * (scale / (scatter.eta * scatter.eta)))
 
-    lattice = where(rejects, varying(_CUBE_LATTICE), varying(_SLICE_LATTICE))
-    estimate, extent = _kernel_estimate(sliced, normal, direction, lattice, start, shift.z)
+    lattice = where(rejects, varying(CUBE_LATTICE), varying(_SLICE_LATTICE))
+    estimate, extent = kernel_estimate(sliced, normal, direction, lattice, start, shift.z)
     if not rejects:
         chances = where(is_z, Vec3(odds, odds, z_odds), where(is_x, Vec3(odds, z_odds, odds), Vec3(z_odds, odds, odds)))
         # A light is often exactly in line with a map's axis, where the slices are degenerate.
@@ -170,7 +170,7 @@ def _mean_jacobian(sample: Sample, point: Point, odds: Vec3) -> float:
     return max(dot(sizes, odds), LEAST_JACOBIAN)
 
 
-def _kernel_estimate(
+def kernel_estimate(
     sample: Sample, normal: Vec3, target: Vec3, lattice: Lattice, shift: Vec3, random: float
 ) -> tuple[_Reservoir, float]:
     """Estimate the value from the samples near `target`. Also returns the lobe's width, as their mean distance apart.

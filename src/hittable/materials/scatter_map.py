@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from hittable.compiler.codegen.emitter import emitter
 from hittable.compiler.codegen.structures import map_leaves, staged
 from hittable.compiler.intrinsics.lanes import i32, spread, width
 from hittable.kernel import Scatter, Vec3, cross, dot, unit
@@ -49,7 +50,7 @@ NO_POINT = Point(BLACK, BLACK, BLACK, BLACK, BLACK, 0.0)
 @staged
 def varying(values: Any) -> Any:
     """Give each number a value in every SIMD lane. A loop that starts so is translated fewer times."""
-    return map_leaves(lambda number: spread(number, width()), values)
+    return map_leaves(lambda number: spread(number, width()), values) if emitter(None) else values
 
 
 def directions(sample: Sample, *points: Vec3) -> Any:

@@ -1,6 +1,7 @@
 """Ray queries from NumPy."""
 
 import math
+from collections.abc import Iterable
 from typing import Any, NoReturn, Protocol
 
 import numpy as np
@@ -20,6 +21,7 @@ from hittable.queries.stages import QueryKind
 from hittable.runtime.names import device_named
 from hittable.runtime.threads import thread_count
 from hittable.scene.origin import origin_seen_from
+from hittable.scene.scene import Scene
 from hittable.scene.sites import sites_of, union
 
 _BOOLEAN: ArrayTypes = {"front_face": (np.bool_, ())}
@@ -48,7 +50,9 @@ class RayCaster:
 
     objects: tuple[Hittable, ...]
 
-    def __init__(self, world: Hittable, *, threads: int | None = None, device: str = "cpu") -> None:
+    def __init__(
+        self, world: Hittable | Iterable[Hittable] | Scene, *, threads: int | None = None, device: str = "cpu"
+    ) -> None:
         self._threads = thread_count(threads)
         forget_stale()
         self._use(Accelerator(as_world("RayCaster", "world", world), self._threads, device_named(device)))

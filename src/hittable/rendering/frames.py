@@ -21,7 +21,7 @@ from hittable.scene.scene import Scene, as_scene
 
 
 def render_frames(
-    scenes: Iterable[Scene | Hittable],
+    scenes: Iterable[Scene | Hittable | Iterable[Hittable]],
     *,
     checkpoint: str | os.PathLike[str] | None = None,
     client: Any = None,
@@ -46,6 +46,8 @@ def render_frames(
     given = {name: value for name, value in arguments.items() if value is not None}
     checked = Settings(**given)  # now, and so that an iterator of passes serves every frame
     given = {name: getattr(checked, name) for name in given}
+    if client is not None and not checked.compiled:
+        raise InvalidValueError("compiled=False renders on this machine alone; leave out client")
     frames = numbered_frames((as_scene("render_frames", scene) for scene in scenes), given, path)
     if client is None:
         job = RenderJob()

@@ -9,6 +9,7 @@ from typing import Any
 from hittable.errors import InvalidValueError
 from hittable.rendering.checkpoint.checkpoint import Checkpoint
 from hittable.rendering.checkpoint.storage import CheckpointFile
+from hittable.rendering.plain.executor import plain_outcome
 from hittable.rendering.progress import showing
 from hittable.rendering.render_job import Outcome, RenderJob
 from hittable.rendering.settings import Settings
@@ -29,6 +30,8 @@ def render_outcome(
     if client is not None and settings.device != "cpu":
         raise InvalidValueError("a cluster's GPUs can render whole frames (render_frames), but not share one image")
     with showing(progress) as display, ExitStack() as stack:
+        if not settings.compiled:
+            return plain_outcome(scene, settings, stop, display.report, checkpoint=checkpoint, client=client)
         saved = Checkpoint(stack.enter_context(CheckpointFile(checkpoint)), scene, settings) if checkpoint else None
         scene = saved.scene if saved else scene
         job.update(scene, settings)
@@ -52,7 +55,7 @@ def frame_outcomes(
     job = RenderJob()
     for frame in frames:
         outcome = render_outcome(job, *frame, None, stop, progress)
-        job.scene.accelerator.faults.warn()
+        job.warn()
         yield outcome
         if stop.is_asked:
             return

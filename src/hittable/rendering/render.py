@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from hittable.errors import InvalidValueError
-from hittable.fields.wording import brief
+from hittable.fields.wording import brief, explaining_keywords
 from hittable.geometry.hittable import Hittable
 from hittable.images.atomic import checked_path
 from hittable.images.image import Image
+from hittable.integrators.integrator import Integrator
 from hittable.rendering.cluster.clients import check_client
 from hittable.rendering.outcomes import render_outcome
 from hittable.rendering.render_job import RenderJob
@@ -19,19 +20,21 @@ from hittable.rendering.stopping import SignalStop, Stop
 from hittable.scene.scene import Scene, as_scene
 
 
+@explaining_keywords
 def render(
-    scene_or_hittable: Scene | Hittable,
+    scene_or_hittable: Scene | Hittable | Iterable[Hittable],
     *,
     size: tuple[int, int] | None = None,
     samples: int | None = None,
     bounces: int | None = None,
-    integrator: str | None = None,
+    integrator: str | Integrator | None = None,
     seed: int | None = None,
     filter: str | None = None,
     clamp: float | None = None,
     ao_distance: float | None = None,
     threads: int | None = None,
     device: str | None = None,
+    compiled: bool | None = None,
     passes: Iterable[str] | None = None,
     transparent: bool | None = None,
     denoise: bool | None = None,
@@ -48,13 +51,14 @@ def render(
     size: the width and the height in pixels; (640, 480), or a calibrated camera's own.
     samples: for each pixel; 64. With `noise` it is the most, 16,384; with `time_limit` too, but with no default.
     bounces: 0 shows what emits and the background, and 1 adds direct light; 50, with Russian roulette.
-    integrator: "path", or "whitted", "normals" or "ao".
+    integrator: "path", or "whitted", "normals" or "ao", or an `Integrator` of your own.
     seed: the same one gives the same bits, whatever the number of threads; 0.
     filter: "tent", or "box" or "gaussian".
     clamp: the most that one sample may bring, which trades fireflies for a darker image; no limit.
     ao_distance: how far "ao" looks for what occludes; no limit.
     threads: one for each core.
     device: "cpu", or "cuda" for an NVIDIA GPU, or one of several such as "cuda:1".
+    compiled: False runs every method as plain Python, slowly, so that `print` and breakpoints work.
     passes: any of "depth", "distance", "position", "normal", "albedo", "uv", "object_id" and "primitive".
     transparent: leaves the background out of the image, though it still lights the scene and shows in mirrors.
     denoise: filters the image with Open Image Denoise, which the extra `denoise` installs.
@@ -68,7 +72,7 @@ def render(
     given: dict[str, Any] = {"size": size, "samples": samples, "bounces": bounces, "seed": seed, "threads": threads}
     given |= {"integrator": integrator, "filter": filter, "clamp": clamp, "ao_distance": ao_distance}
     given |= {"passes": passes, "transparent": transparent, "denoise": denoise, "noise": noise}
-    settings = settings_for(scene, given | {"time_limit": time_limit, "device": device})
+    settings = settings_for(scene, given | {"time_limit": time_limit, "device": device, "compiled": compiled})
     return render_image(RenderJob(), scene, settings, path, client, progress)
 
 
@@ -78,7 +82,7 @@ def render_image(
     """Render one image from validated arguments. With a checkpoint, Ctrl-C and SIGTERM wait until it is saved."""
     with SignalStop(wants_image=False) if checkpoint else nullcontext(Stop()) as stop:
         outcome = render_outcome(job, scene, settings, checkpoint, client, stop, progress)
-    job.scene.accelerator.faults.warn(stacklevel=4)
+    job.warn(stacklevel=5)
     assert outcome.image  # a signal would have left the block by raising
     return outcome.image
 

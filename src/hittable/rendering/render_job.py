@@ -90,6 +90,11 @@ class RenderJob:
                 self.geometry.prepare(scene.world, "object_id" in settings.passes)
         return self
 
+    def warn(self, stacklevel: int = 3) -> None:
+        """Warn of the faults that users' classes have had since the last call."""
+        if self._place:
+            self.scene.accelerator.faults.warn(stacklevel + 1)
+
     def set_camera(self, camera: BaseCamera, size: tuple[int, int]) -> None:
         """Change the camera and the image's size, and keep all else."""
         self.scene.set_camera(camera, size)

@@ -10,6 +10,7 @@ import numpy as np
 
 from hittable.errors import InvalidValueError
 from hittable.fields.convert import whole_number
+from hittable.fields.plugin import descendants_of
 from hittable.fields.wording import near_miss
 from hittable.film.filters import FILTERS
 from hittable.images.passes import CHANNELS
@@ -39,6 +40,7 @@ class Settings(IntegratorSettings):
     samples: int = 64
     threads: int | None = None  # None is every core
     device: str = "cpu"
+    compiled: bool = True
     passes: tuple[str, ...] = ()
     denoise: bool = False
     noise: float = 0.0
@@ -56,6 +58,7 @@ class Settings(IntegratorSettings):
             "ao_distance": _above_zero("ao_distance", self.ao_distance),
             "threads": None if self.threads is None else whole_number("threads", self.threads, 1, MOST_THREADS),
             "device": checked_device(self.device),
+            "compiled": _flag("compiled", self.compiled),
             "passes": _passes(self.passes),
             "transparent": _flag("transparent", self.transparent),
             "denoise": _flag("denoise", self.denoise),
@@ -114,7 +117,11 @@ def _flag(name: str, value: object) -> bool:
 def _integrator(value: object) -> str | Integrator:
     if isinstance(value, type) and issubclass(value, Integrator):
         raise InvalidValueError(f"integrator must be an object, not a class; make one with {value.__name__}()")
-    return value if isinstance(value, Integrator) else _choice("integrator", value, tuple(INTEGRATORS))
+    if isinstance(value, Integrator):
+        return value
+    own = {cls.__name__: cls for cls in descendants_of(Integrator) if cls.__name__ not in INTEGRATORS}
+    name = _choice("integrator", value, (*INTEGRATORS, *own))
+    return own[name]() if name in own else name
 
 
 def _passes(value: object) -> tuple[str, ...]:

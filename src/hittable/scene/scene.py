@@ -11,7 +11,7 @@ from hittable.fields.convert import argument, convert
 from hittable.fields.field import Field
 from hittable.fields.kinds import NOT_NEGATIVE, Kind
 from hittable.fields.plugin import Plugin
-from hittable.fields.wording import brief, call
+from hittable.fields.wording import brief, call, explaining_keywords
 from hittable.geometry.group import as_world
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.support import Placed
@@ -29,7 +29,8 @@ _LIGHTS_SHOWN = 10
 class Scene:
     """A world, with a camera, a background and lights. Each attribute can be set later, and is checked then too.
 
-    world: a hittable, or an iterable of them, which becomes a `Group`. None is an empty group.
+    world: a hittable, or an iterable of them, which becomes a `Group`, or another scene for its world.
+        None is an empty group.
     camera: None leaves it to the renderer, which frames the world.
     background: a colour, which is radiance, or a `Background`. None leaves it to the renderer.
     lights: a light, or an iterable of them, kept as a tuple. Shapes that emit need not be listed.
@@ -56,9 +57,10 @@ class Scene:
     _has_default_lighting: bool
     """This says whether the background is a reader's choice rather than the file's or the user's."""
 
+    @explaining_keywords
     def __init__(
         self,
-        world: Hittable | Iterable[Hittable] | None = None,
+        world: "Hittable | Iterable[Hittable] | Scene | None" = None,
         camera: BaseCamera | None = None,
         background: Any = None,
         lights: Light | Iterable[Light] | None = None,
@@ -78,7 +80,7 @@ class Scene:
         return self._world
 
     @world.setter
-    def world(self, world: Hittable | Iterable[Hittable] | None) -> None:
+    def world(self, world: "Hittable | Iterable[Hittable] | Scene | None") -> None:
         self._world = as_world("Scene", "world", () if world is None else world)
 
     @property

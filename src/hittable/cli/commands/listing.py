@@ -25,6 +25,8 @@ def catalogue_lines() -> Iterator[str]:
     classes = {tag: cls for tag, cls in sorted(element_classes().items()) if not cls._missing_methods}
     width = max(len(cls.__name__) for cls in classes.values())
     for heading, family in FAMILIES.items():
+        if not any(issubclass(cls, family) for cls in classes.values()):
+            continue
         yield f"{heading}s"
         for tag, cls in classes.items():
             if issubclass(cls, family):

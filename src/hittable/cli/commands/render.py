@@ -94,7 +94,7 @@ class Rendering:
         else:
             job, settings = RenderJob(), settings_for(scene, arguments)
             outcome = render_outcome(job, scene, settings, checkpoint, self._client, stop, progress)
-            job.scene.accelerator.faults.warn()
+            job.warn()
             yield outcome
 
     def _images(

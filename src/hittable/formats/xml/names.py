@@ -5,16 +5,16 @@ import importlib.metadata
 import re
 import sys
 import warnings
-from collections.abc import Iterator
 
 import hittable
 from hittable.cameras.base_camera import BaseCamera
 from hittable.errors import HittableWarning
 from hittable.fields.constructors import parameters_of
 from hittable.fields.field import Field
-from hittable.fields.plugin import Plugin
+from hittable.fields.plugin import Plugin, descendants_of
 from hittable.fields.provenance import is_built_in
 from hittable.geometry.shape import Shape
+from hittable.integrators.integrator import Integrator
 from hittable.lights.background import Background
 from hittable.lights.light import Light
 from hittable.materials.material import Material
@@ -27,6 +27,7 @@ FAMILIES: dict[str, type[Plugin]] = {
     "light": Light,
     "camera": BaseCamera,
     "background": Background,
+    "integrator": Integrator,
 }
 
 ENTRY_POINTS = "hittable.plugins"
@@ -59,7 +60,7 @@ def element_classes() -> dict[str, type[Plugin]]:
     """
     packages = _import_installed()
     public = [getattr(hittable, name) for name in dir(hittable) if name[0].isupper()]
-    known = dict.fromkeys(cls for family in FAMILIES.values() for cls in _descendants(family))
+    known = dict.fromkeys(cls for family in FAMILIES.values() for cls in descendants_of(family))
     built_in = [cls for cls in known if cls in public and not cls._missing_methods]
     users = [cls for cls in known if not is_built_in(cls) and not cls.__name__.startswith("_")]
     users.sort(key=lambda cls: (cls.__module__.partition(".")[0] not in packages, _is_current(cls)))
@@ -79,12 +80,6 @@ def _import_installed() -> frozenset[str]:
             message = f"the plugin {entry.name!r}{source} ({entry.value}) failed: {type(error).__name__}: {error}"
             warnings.warn(message, HittableWarning, stacklevel=1)
     return frozenset(packages)
-
-
-def _descendants(cls: type[Plugin]) -> Iterator[type[Plugin]]:
-    for subclass in cls.__subclasses__():
-        yield subclass
-        yield from _descendants(subclass)
 
 
 def _is_current(cls: type) -> bool:

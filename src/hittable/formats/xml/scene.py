@@ -12,6 +12,7 @@ from hittable.formats.xml.objects import Objects, family_of
 from hittable.formats.xml.values import numbers, value
 from hittable.geometry.group import Group
 from hittable.geometry.hittable import Hittable
+from hittable.integrators.integrator import Integrator
 from hittable.lights.light import Light
 from hittable.rendering.settings import Settings
 from hittable.scene.scene import Scene, emitters_in
@@ -41,6 +42,9 @@ def scene_of(root: Element) -> Scene:
                 raise element.error(
                     f"<{element.tag}> feeds nothing: put it in a material, or give it an id and no field"
                 )
+        elif isinstance(made, Integrator):
+            claim("integrator setting", element)
+            scene.settings["integrator"] = made
         elif made is not None:
             claim(family_of(made), element)
             setattr(scene, family_of(made), made)

@@ -25,7 +25,8 @@ class Fingerprint:
         forget_stale()
         self._scene, self._settings, contents = scene, _stored(settings), SceneDigest()
         with recursing("checkpoint: the scene is", composites_in(scene.world)[1]):
-            self._digest = contents.of(scene).hex()
+            own = [] if isinstance(settings.integrator, str) else [settings.integrator]
+            self._digest = contents.of([scene, *own] if own else scene).hex()
         self._classes, self._derived = list(contents.classes), derived_digests(contents)
 
     def header(self, reads: Iterable[Read]) -> dict[str, Any]:
@@ -54,4 +55,5 @@ class Fingerprint:
 def _stored(settings: Settings) -> dict[str, Any]:
     """Return the settings as JSON gives them back."""
     values = {name: getattr(settings, name) for name in _SETTINGS} | {"size": list(settings.size)}
+    values["integrator"] = settings.integrator if isinstance(settings.integrator, str) else "a class of your own"
     return {name: None if value == math.inf else value for name, value in values.items()}

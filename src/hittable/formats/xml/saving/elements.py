@@ -73,6 +73,9 @@ class Writer:
                 )
         if given := {name: value for name, value in settings.items() if value is not None}:
             checked = Settings(**given)
+            if isinstance(checked.integrator, Plugin):
+                self.root.append(self._plugin(checked.integrator))
+                del given["integrator"]
             attributes = {name.replace("_", "-"): text(getattr(checked, name)) for name in given}
             self.root.append(self._built_in("render", **attributes))
 

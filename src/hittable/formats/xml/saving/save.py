@@ -1,7 +1,7 @@
 """Saving a scene so that it loads back, or not at all."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from lxml import etree
@@ -17,7 +17,7 @@ from hittable.images.atomic import check_replaceable, replacing
 from hittable.scene.scene import Scene, as_scene
 
 
-def save(scene_or_hittable: Scene | Hittable, path: str | os.PathLike[str]) -> None:
+def save(scene_or_hittable: Scene | Hittable | Iterable[Hittable], path: str | os.PathLike[str]) -> None:
     """Write a scene file (.xml) that `load` reads back to the same image.
 
     Meshes, arrays and images go in a folder beside it: `scene_files` for `scene.xml`. Nothing already there is

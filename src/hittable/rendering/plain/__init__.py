@@ -1,0 +1,1 @@
+"""Rendering in plain Python, with nothing compiled, so that `print` and breakpoints work in any method."""
