@@ -8,6 +8,7 @@ NAMES = (
     "gpu",
     "noise",
     "plugins",
+    "plain_python",
     "scaling",
     "start_up",
     "ray_queries",

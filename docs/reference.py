@@ -16,6 +16,7 @@ FAMILIES = {
     "Lights": ht.Light,
     "Backgrounds": ht.Background,
     "Cameras": ht.BaseCamera,
+    "Integrators": ht.Integrator,
     "Other classes": object,
 }
 

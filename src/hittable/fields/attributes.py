@@ -30,7 +30,7 @@ _TEXT = "as text"
 _arrays: weakref.WeakValueDictionary[Any, NDArray[Any]] = weakref.WeakValueDictionary()
 
 
-def inferred(cls: type[Any], field: Field, value: Any) -> tuple[Field, Any]:
+def inferred(cls: Any, field: Field, value: Any) -> tuple[Field, Any]:
     """Return the field that suits a value, and the value as it is stored.
 
     Three numbers become a Vec3, and so does a colour's name unless the class uses it as text. A texture in a material
@@ -54,7 +54,7 @@ def _is_triple(items: Any) -> bool:
 
 
 def frozen(value: Any, depth: int = 0) -> Any:
-    """Return a deep copy in which lists are tuples and arrays are read-only. What compiled code cannot use is shared."""
+    """Return a deep copy in which lists are tuples and arrays are read-only. Other libraries' objects are shared."""
     if isinstance(value, np.generic) or (isinstance(value, np.ndarray) and not value.ndim):
         return value.item()
     if isinstance(value, np.ndarray):
@@ -65,7 +65,8 @@ def frozen(value: Any, depth: int = 0) -> Any:
         raise InvalidValueError(f"is nested more than {_DEEPEST} deep, or holds itself")
     if isinstance(value, tuple | list):
         items = map(float, value) if isinstance(value, Vec3) and _is_triple(value) else value
-        return tuple.__new__(type(value) if hasattr(value, "_fields") else tuple, [frozen(x, depth + 1) for x in items])
+        cls: Any = type(value) if hasattr(value, "_fields") else tuple
+        return tuple.__new__(cls, [frozen(x, depth + 1) for x in items])
     if type(value) is dict:
         return {key: frozen(item, depth + 1) for key, item in value.items()}
     if (members := members_of(value)) is None:
@@ -108,7 +109,7 @@ def contents_of(value: Any) -> Iterator[Any]:
 
 @functools.lru_cache(256)
 def _uses(cls: type) -> dict[str, frozenset[str]]:
-    """Return, for each attribute that a class's own code reads, what is read from it, and whether it is used as text."""
+    """Return, for each attribute that a class's code reads, what is read from it, and whether it is used as text."""
     uses: dict[str, set[str]] = {}
     for base in cls.__mro__:
         for member in () if is_built_in(base) else vars(base).values():

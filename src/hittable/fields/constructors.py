@@ -29,7 +29,7 @@ def own_signature(cls: type[Any]) -> inspect.Signature:
 
 
 def adopt_init(cls: type[Any]) -> None:
-    """Wrap a class's own `__init__`. This waits for the first object, since `@dataclass` adds it after the class is made."""
+    """Wrap a class's own `__init__`. This waits for the first object, since `@dataclass` adds it to a class."""
     if has_own_init(cls) and not hasattr(cls.__init__, "_collects_fields"):
         cls.__init__ = _collecting_fields(cls.__init__)
     if cls.__hash__ is None:  # a dataclass's, though caches need one

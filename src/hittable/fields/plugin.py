@@ -267,7 +267,7 @@ class Plugin(Immutable):
             if not (field.keyword_only and field.is_default(values.get(field.name)))
         ]
         shown = shown if self._arguments is None else list(arguments_of(self).items())
-        return call(type(self).__name__, shown + [(name, values.get(name)) for name in self._keywords])
+        return call(type(self).__name__, shown + [(x, values.get(x)) for x in self._keywords if x != "color"])
 
     def __repr__(self) -> str:
         return self._describe()

@@ -55,8 +55,9 @@ _SYNONYMS = {
 def near_miss(word: Any, candidates: Iterable[Any]) -> str:
     """A suggestion to append to a message when `word` looks like a typo or is a known synonym, else nothing."""
     spellings, plain = {str(candidate).lower(): candidate for candidate in candidates}, re.sub("[-_]", "", str(word))
-    matches = [x for x in spellings if plain.lower() in _SYNONYMS.get(x.replace("-", "_"), "").split()]
-    matches = matches or difflib.get_close_matches(str(word).lower(), spellings, n=1)
+    synonyms = [x for x in spellings if plain.lower() in _SYNONYMS.get(x.replace("-", "_"), "").split()]
+    alike = functools.partial(difflib.get_close_matches, str(word).lower(), spellings, n=1)
+    matches = alike(cutoff=0.85) or synonyms or alike()
     return f"; did you mean {spellings[matches[0]]!r}?" if matches else ""
 
 

@@ -1,11 +1,14 @@
 """The base of users' hittables that define `hit`, as textbooks do, in place of `intersect` and `normal_at`."""
 
+import functools
 import math
 from abc import abstractmethod
+from dataclasses import replace
+from types import FunctionType
 from typing import Any, ClassVar
 
 from hittable.errors import InvalidValueError
-from hittable.fields.methods import provides
+from hittable.fields.methods import is_abstract, provides
 from hittable.fields.wording import brief, place_of
 from hittable.geometry.shape import Shape
 from hittable.geometry.support import Bounds
@@ -21,12 +24,14 @@ _MOST_WIDENINGS = 10
 
 
 class HitShape(Shape):
-    """A shape whose other methods follow from its `hit`. A user's direct subclass of `Hittable` is made one of these."""
+    """A shape whose other methods follow from its `hit`. A user's subclass of `Hittable` is made one of these."""
 
     _defines_hit = True
     _signatures: ClassVar = {**Shape._signatures, "hit": "ray, t_min, t_max"}
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
+        if isinstance(cls.hit, FunctionType) and not (is_abstract(cls.hit) or hasattr(cls.hit, "_is_completed")):
+            cls.hit = _completed(cls.hit)  # type: ignore[method-assign]
         super().__init_subclass__(**kwargs)
         if hasattr(cls, "bounding_box") and cls.bounds is HitShape.bounds:
             raise InvalidValueError(f"{cls.__name__}: call bounding_box `bounds`, and return the corners (low, high)")
@@ -110,8 +115,9 @@ class HitShape(Shape):
         no bounds may have coordinates of any size.
         """
         gap, left = 0.5 * error, _MOST_WIDENINGS
+        away = unit(outward + 0.01 * _AXES[0])  # not along an axis, where a slab test divides by zero
         while left > 0:
-            hit = checked_hit(self, Ray(point + gap * outward, -outward), 0.0, 2.0 * gap)
+            hit = checked_hit(self, Ray(point + gap * away, -away), 0.0, 2.0 * gap)
             if hit is not None and abs(hit.t - gap) < 0.5 * gap:
                 return 4.0 * gap
             gap, left = 4.0 * gap, left - 1
@@ -125,6 +131,32 @@ class HitShape(Shape):
         error = single._clearance(ray.at(t), outward, 2.0**-24 * (max(abs(ray.at(t))) + abs(t) * scale))
         identity = {"shape": self, "material": single.material, "primitive": row, "_error": error}
         return surface_hit(ray, t, outward, tangent=tangent, uv=uv, uv2=uv, **identity)
+
+
+def _completed(method: Any) -> Any:
+    """Makes a class's `hit` behave as every hittable's: the limits are optional, and the hit knows its shape."""
+    needs_limits = method.__code__.co_argcount - len(method.__defaults__ or ()) == 4
+
+    @functools.wraps(method)
+    def hit(self: Shape, *arguments: Any, **keywords: Any) -> Any:
+        limits = (0.0, math.inf)[len(arguments) - 1 :] if needs_limits and not keywords else ()
+        return _on_shape(method(self, *arguments, *limits, **keywords), self)
+
+    hit._is_completed = True  # type: ignore[attr-defined]
+    return hit
+
+
+def _on_shape(hit: Any, shape: Shape) -> Any:
+    if not isinstance(hit, Hit):
+        return hit
+    return replace(hit, shape=shape, material=shape.material if hit.material is None else hit.material)
+
+
+def unchanged(hit: Any, _: Shape) -> Any:
+    return hit
+
+
+_on_shape.compiled_as = f"{__name__}:unchanged"  # type: ignore[attr-defined]
 
 
 def checked_hit(shape: Any, ray: Ray, t_min: float, t_max: float) -> Hit | None:

@@ -39,14 +39,14 @@ class CompositeClasses(NamedTuple):
     union: type["Union"]
     intersection: type["Intersection"]
     difference: type["Difference"]
-    hit_shape: type["Hittable"]
+    hit_shape: Any
 
 
 class Hittable:
     """A shape, a mesh, or something made of other hittables.
 
-    For a kind of your own, subclass it and define `hit`, which returns `Hit.at(...)` or None. With `bounds` it joins the
-    BVH, and without it is unbounded. The class is a `Shape`, with its fields, keywords and optional methods.
+    For a kind of your own, subclass it and define `hit`, which returns `Hit.at(...)` or None. With `bounds` it joins
+    the BVH, and without it is unbounded. The class is a `Shape`, with its fields, keywords and optional methods.
 
     The methods that change a transform, a name or a material return a new hittable, which shares the geometry.
     Solids combine with `|`, `&` and `-`.

@@ -107,13 +107,12 @@ class Shape(Hittable, Plugin):
         if "color" in keywords:
             values.pop("material", None)
         super()._finish(keywords, arguments)
-        if "color" in values:  # the class's own methods may read it
-            self._infer_fields(Field("color", Kind.ANY))
-        material = values.get("material")
-        self._set_keywords(material, values.get("color") if material is None else None, values.get("name"))
+        material, color = values.get("material"), values.get("color")
+        has_own = material is not None or any(field.kind is Kind.KEYWORD for field in self._all_fields)
+        self._set_keywords(material, None if has_own and "color" not in keywords else color, values.get("name"))
 
     def _infer_fields(self, *more: Field) -> None:
-        super()._infer_fields(*more)
+        super()._infer_fields(*more, *[Field("color", Kind.ANY)] * ("color" in self.__dict__))  # methods may read it
         are_materials = [isinstance(self.__dict__[field.name], Material) for field in self._all_fields]
         fields = zip(self._all_fields, are_materials, strict=True)
         self.__dict__["_all_fields"] = tuple(replace(x, kind=Kind.KEYWORD) if is_one else x for x, is_one in fields)
@@ -308,7 +307,7 @@ def _corners(method: Callable[[Any], Any], shape: Shape) -> Bounds:
     corners = method(shape)
     try:
         low, high = corners
-        return (low, high) if type(low) is type(high) is Vec3 else Ray(low, high)[:]  # type: ignore[return-value]
+        return (low, high) if type(low) is type(high) is Vec3 else Ray(low, high)[:]
     except (TypeError, ValueError):
         raise InvalidValueError(
             f"{type(shape).__name__}.bounds must return two Vec3s, the lowest and the highest corner, not "

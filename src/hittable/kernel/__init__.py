@@ -25,3 +25,9 @@ __all__ = [
     "sample_sphere",
     "unit",
 ]
+
+
+def __getattr__(name: str) -> object:
+    if name in ("normalize", "normalized", "unit_vector"):  # `from ... import` would drop an AttributeError's advice
+        raise ImportError(f"hittable.kernel has no {name}; use unit")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -9,7 +9,7 @@ from hittable.kernel.ray import Ray
 from hittable.kernel.vec3 import Vec3, as_vec3, dot, unit
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(unsafe_hash=True, slots=True, kw_only=True)
 class Hit:
     """A ray's meeting with a surface. Vectors are in world space, and directions are unit.
 

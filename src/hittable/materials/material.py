@@ -63,7 +63,7 @@ class Material(Plugin):
     def __init_subclass__(cls, **kwargs: Any) -> None:
         misspelt = [name for name in vars(cls) if near_miss(name, ["scatter"])]
         if is_abstract(cls.scatter) and cls.emitted is not Material.emitted and not misspelt:
-            cls.scatter = _absorb  # type: ignore[method-assign, assignment]
+            cls.scatter = _absorb  # type: ignore[method-assign]
         super().__init_subclass__(**kwargs)
         # The renderer takes a compiled-in emission, opacity or normal map to be absent, so only ours are compiled in.
         ours = {field.name: field.default for field in Material._all_fields}

@@ -94,7 +94,8 @@ class Mix(Material):
             "specular": all(map(max, has["specular"], has["evaluate"])) and not all(has["interior"]),
             "emitted": any(part._may_emit() for part in parts),
         }
-        lowered = object.__new__(_without(type(self), *[name for name in kept if not kept[name]]))
+        cls: Any = type(self)
+        lowered = object.__new__(_without(cls, *[name for name in kept if not kept[name]]))
         vars(lowered).update(vars(self), first=parts[0], second=parts[1])
         factors = self.opacity, parts[0].opacity, parts[1].opacity, self.weight
         if any(isinstance(part.opacity, Varying) or part.opacity < 1.0 for part in parts):

@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from hittable.errors import InvalidValueError
+from hittable.errors import CompileError, InvalidValueError
 from hittable.fields.wording import brief, explaining_keywords
 from hittable.geometry.hittable import Hittable
 from hittable.images.atomic import checked_path
@@ -81,7 +81,10 @@ def render_image(
 ) -> Image:
     """Render one image from validated arguments. With a checkpoint, Ctrl-C and SIGTERM wait until it is saved."""
     with SignalStop(wants_image=False) if checkpoint else nullcontext(Stop()) as stop:
-        outcome = render_outcome(job, scene, settings, checkpoint, client, stop, progress)
+        try:
+            outcome = render_outcome(job, scene, settings, checkpoint, client, stop, progress)
+        except CompileError as error:  # its message has the user's line, which the renderer's own frames would bury
+            raise error.with_traceback(None) from error.__cause__
     job.warn(stacklevel=5)
     assert outcome.image  # a signal would have left the block by raising
     return outcome.image

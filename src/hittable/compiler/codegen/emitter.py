@@ -17,8 +17,9 @@ MUST_SKIP = 10_000
 class Unsupported(Exception):
     """Raised for code that cannot be compiled. `trail` gathers (code, line, class of self), innermost first."""
 
-    def __init__(self, reason: str) -> None:
+    def __init__(self, reason: str, line: int | None = None) -> None:
         super().__init__(reason)
+        self.line = line  # if it is not the one that is being translated
         self.trail: list[tuple[CodeType, int, type | None]] = []
 
 
@@ -84,6 +85,11 @@ class Emitter:
     def mask(self) -> Any:
         """The active SIMD lanes."""
         return self.running(self.branch_mask)
+
+    @property
+    def site(self) -> frozenset[tuple[int, ...]]:
+        """The allocation site of what is made here: the bytecode offset of each call that led here."""
+        return frozenset({tuple(frame.offset for frame in self.frames)})
 
     def running(self, lanes: Any) -> Any:
         """Return those of some lanes that no coroutine has suspended."""

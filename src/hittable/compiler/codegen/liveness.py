@@ -63,7 +63,7 @@ def live_values(blocks: Sequence[Block], more_edges: Mapping[Block, Block]) -> d
 
 def types_of(blocks: Sequence[Block], names: set[str]) -> dict[str, str]:
     """Return values' LLVM types. An operand that is written without one has the first that its instruction names."""
-    types = {}
+    types: dict[str, str] = {}
     for line in (line for block in blocks for line in (*block.phis, *block.lines)):
         for name in names.intersection(_parts(line)[1]) - types.keys():
             found = re.search(rf"({_TYPE}) {name}\b", line) or re.search(f"({_TYPE})", line)
@@ -84,7 +84,7 @@ def demote(blocks: Sequence[Block], types: Mapping[str, str]) -> dict[str, str]:
         return copy
 
     def store(name: str | None) -> list[str]:
-        return [f"store {types[name]} {name}, ptr {slots[name]}"] if name in types else []
+        return [f"store {types[name]} {name}, ptr {slots[name]}"] if name and name in types else []
 
     for block in blocks:
         block.phis = [

@@ -62,6 +62,21 @@ class SmallArray(Symbolic):
         return tuple(row if is_leaf(row) else SmallArray(row, self.sites) for row in self.items)
 
 
+@dataclass(frozen=True, eq=False)
+class Choice(Symbolic):
+    """One of several objects of different kinds, such as two textures: the option whose number is `index`."""
+
+    index: Any
+    options: tuple[Any, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class RunningSum(Symbolic):
+    """Takes the place of the items of a generator that `sum` reads, so that their number may vary."""
+
+    total: Any
+
+
 @dataclass(frozen=True)
 class Unusable:
     """Stands for an attribute that compiled code cannot hold, which is an error only if it is read."""
@@ -116,6 +131,8 @@ def describe(x: Any) -> str:
         return f"sequence of {len(x)}"
     if x is None or isinstance(x, str):
         return repr(x)
+    if getattr(x, "rule", "clamp") != "clamp":
+        return f"{x.rule} of {x.shape[0]}"
     name = (x.cls if isinstance(x, Record) else type(x)).__name__
     return {
         "Ragged": "list",
@@ -217,7 +234,38 @@ def zip_leaves(combine: Callable[..., Any], *trees: Any) -> Any:
         return _zip_parts(combine, [_as_maybe(tree) for tree in trees])
     if all(isinstance(tree, (list, Ragged)) for tree in bound):
         return _zip_lists(combine, trees, sites_of(*bound))
+    if all(map(_has_methods, bound)) and (Choice in map(type, bound) or len({_kind_of(tree) for tree in bound}) > 1):
+        return _zip_choices(combine, trees)
     return _zip_parts(combine, _of_one_kind(trees, bound))
+
+
+def _has_methods(tree: Any) -> bool:
+    """Whether something is a plugin, or stands for one."""
+    cls = tree.cls if isinstance(tree, Record) else type(tree)
+    return cls is Choice or hasattr(cls, "_all_fields") or hasattr(cls, "value_at")
+
+
+def _kind_of(tree: Any) -> tuple[Any, ...]:
+    """Return a key that is equal for trees that differ only in their numbers."""
+    kept = [node for node in nodes(tree) if not isinstance(node, frozenset)]
+    return tuple(
+        0 if is_leaf(x) else (type(x), len(parts)) if (parts := parts_of(x)) is not None else repr(x) for x in kept
+    )
+
+
+def _zip_choices(combine: Callable[..., Any], trees: Sequence[Any]) -> Choice:
+    choices = [x if isinstance(x, Choice) else Choice(0, () if x is UNBOUND else (x,)) for x in trees]
+    by_kind = [{_kind_of(option): option for option in choice.options} for choice in choices]
+    kinds = list(dict.fromkeys(kind for own in sorted(by_kind, key=len, reverse=True) for kind in own))
+    indices = []
+    for choice, own in zip(choices, by_kind, strict=True):
+        numbers = [kinds.index(kind) for kind in own]
+        if len(numbers) > 1 and numbers != list(range(len(numbers))):
+            raise Unsupported("too many kinds of object meet here; call their methods within each branch")
+        indices.append(numbers[0] if len(numbers) == 1 else choice.index)
+    return Choice(
+        combine(*indices), tuple(zip_leaves(combine, *[own.get(x, UNBOUND) for own in by_kind]) for x in kinds)
+    )
 
 
 def _of_one_kind(trees: Sequence[Any], bound: list[Any]) -> list[Any]:
@@ -276,5 +324,7 @@ def _parts_like(tree: Any, template: Any, count: int) -> Sequence[Any]:
 def _mismatch(a: Any, b: Any) -> Unsupported:
     one, other = describe(a), describe(b)
     if one == other:
-        return Unsupported(f"only numbers may differ between paths, and here is a different {one} on each")
+        return Unsupported(
+            f"only numbers may differ between paths, and here is a different {one} on each; use it within each branch"
+        )
     return Unsupported(f"a value is {one} on one path and {other} on another")

@@ -1,6 +1,7 @@
 """NumPy's functions of vectors and small arrays, and those arrays' attributes."""
 
 import functools
+import itertools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from hittable.compiler.codegen.emitter import Unsupported
-from hittable.compiler.codegen.structures import SmallArray, is_leaf, leaves
+from hittable.compiler.codegen.structures import SmallArray, is_leaf, leaves, staged
 from hittable.compiler.codegen.values import Value, negate
 from hittable.compiler.frontend import arithmetic, library, sequences
 from hittable.compiler.frontend.arrays import (
@@ -21,7 +22,7 @@ from hittable.compiler.frontend.arrays import (
     reduced,
     unboxed,
 )
-from hittable.compiler.frontend.operators import as_python, is_constant, operate
+from hittable.compiler.frontend.operators import as_python, is_constant, on_items, operate
 from hittable.compiler.intrinsics.lanes import where
 
 _SYMBOLS = {
@@ -39,7 +40,7 @@ _SYMBOLS = {
     np.not_equal: "!=",
 }
 _OF_NUMBERS: dict[Any, Callable[..., Any]] = {
-    **{ufunc: functools.partial(operate, symbol) for ufunc, symbol in _SYMBOLS.items()},
+    **{ufunc: functools.partial(on_items, symbol) for ufunc, symbol in _SYMBOLS.items()},
     np.negative: arithmetic.negative,
     np.square: lambda x: operate("*", x, x),
     np.logical_and: lambda a, b: sequences.truth(a) & sequences.truth(b),
@@ -58,7 +59,12 @@ def _of_numbers(function: Any, *numbers: Any) -> Any:
 
 def _array(items: Any, dtype: Any = None) -> Any:
     kind = None if dtype is None else np.dtype(dtype).kind
-    converters = {None: lambda x: x, "f": as_float, "i": functools.partial(_of_numbers, int), "b": sequences.truth}
+    converters: dict[Any, Callable[[Any], Any]] = {
+        None: lambda x: x,
+        "f": as_float,
+        "i": functools.partial(_of_numbers, int),
+        "b": sequences.truth,
+    }
     if kind not in converters:
         raise Unsupported(f"a compiled array holds floats, ints or bools, not {np.dtype(dtype)}")
     return elementwise(converters[kind], items)
@@ -116,6 +122,32 @@ def _inverse(matrix: Any) -> Any:
     return operate("/", unboxed(boxed(_cofactors(boxed(matrix))).T), determinant)
 
 
+def _search_sorted(edges: Any, value: Any, side: str = "left") -> Any:
+    return elementwise(
+        lambda x: sequences.sum_([operate("<" if side == "left" else "<=", edge, x) for edge in boxed(edges)]), value
+    )
+
+
+def _interpolated(value: Any, places: Any, heights: Any) -> Any:
+    points = list(zip(boxed(places), map(as_float, boxed(heights)), strict=True))
+
+    def at(x: Any) -> Any:
+        height = points[0][1]
+        for (x0, y0), (x1, y1) in itertools.pairwise(points):
+            height = where(x >= x1, y1, where(x > x0, y0 + (y1 - y0) * on_items("/", x - x0, x1 - x0), height))
+        return height
+
+    return elementwise(at, value)
+
+
+def _along_last_axis(function: Callable[[list[Any]], Any]) -> Callable[[Any], Any]:
+    def applied(array: Any) -> Any:
+        rows = boxed(array)
+        return unboxed(boxed([function(row.tolist()) for row in rows.reshape(-1, rows.shape[-1])]).reshape(rows.shape))
+
+    return applied
+
+
 def _joining(function: Any) -> Callable[..., Any]:
     return lambda arrays, **options: unboxed(function([boxed(array) for array in arrays], **options))
 
@@ -149,6 +181,15 @@ _FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.argmax: _position(True),
     np.any: _reduction(sequences.any_),
     np.all: _reduction(sequences.all_),
+    np.searchsorted: _search_sorted,
+    np.interp: _interpolated,
+    np.sort: _along_last_axis(sequences.sorted_),
+    np.argsort: _along_last_axis(
+        lambda xs: [k for k, _ in sequences.sorted_(list(enumerate(xs)), key=operator.itemgetter(1))]
+    ),
+    np.cumsum: lambda array: unboxed(
+        boxed(list(itertools.accumulate(boxed(array).flat, functools.partial(operate, "+"))))
+    ),
     np.transpose: _view(np.transpose),
     np.reshape: _view(np.reshape),
     np.roll: lambda array, shift: unboxed(np.roll(boxed(array), shift)),
@@ -173,6 +214,8 @@ _METHODS = {
             "clip",
             "copy",
             "round",
+            "argsort",
+            "cumsum",
         ]
     },
     "astype": np.array,
@@ -211,12 +254,16 @@ def call_array_function(function: Any, arguments: tuple[Any, ...], keywords: dic
     raise Unsupported(f"np.{function.__name__}() cannot take {', '.join(keywords) or varying} in compiled code")
 
 
-def array_attribute(array: SmallArray, name: str) -> Any:
+def array_attribute(array: Any, name: str) -> Any:
     """Return an attribute of a small array. A method comes back bound to it."""
     if name in _METHODS:
         return functools.partial(_METHODS[name], array)
     if name in ("shape", "ndim", "size"):
-        return getattr(boxed(array), name)
+        return getattr(np.broadcast_to(0, array.shape), name)
+    if name == "reshape":
+        return functools.partial(
+            staged(lambda x, *shape: _FUNCTIONS[np.reshape](x, shape[0] if len(shape) == 1 else shape)), array
+        )
     if name == "T":
         return _FUNCTIONS[np.transpose](array)
     if name == "tolist":

@@ -1,5 +1,6 @@
-"""Small NumPy arrays in compiled code. NumPy itself does the indexing and broadcasting, on arrays of symbolic numbers."""
+"""Small NumPy arrays in compiled code. NumPy itself indexes and broadcasts them, as arrays of symbolic numbers."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -9,12 +10,21 @@ from numpy.typing import NDArray
 from hittable.compiler.codegen.dtypes import BOOL
 from hittable.compiler.codegen.emitter import Unsupported, emitter
 from hittable.compiler.codegen.numpy_scalars import from_scalar, to_scalar
-from hittable.compiler.codegen.structures import Maybe, Sites, SmallArray, describe, is_leaf, leaves, nested_tuples
+from hittable.compiler.codegen.structures import (
+    OUTSIDE,
+    Maybe,
+    Sites,
+    SmallArray,
+    describe,
+    is_leaf,
+    leaves,
+    nested_tuples,
+)
 from hittable.compiler.codegen.values import Value, dtype_of
 from hittable.compiler.frontend.iteration import items_of
 from hittable.compiler.intrinsics import maths
 from hittable.compiler.intrinsics.lanes import where
-from hittable.compiler.intrinsics.tables import check_index, pick, whole_index
+from hittable.compiler.intrinsics.tables import TableView, check_index, pick, whole_index
 from hittable.kernel import Vec3
 
 LARGEST = 256
@@ -22,9 +32,18 @@ LARGEST = 256
 Boxed = NDArray[np.object_]
 
 
+def is_array(x: Any) -> bool:
+    """Whether something is a NumPy array in Python."""
+    return isinstance(x, SmallArray | np.ndarray) or (isinstance(x, TableView) and x.rule == "array")
+
+
+def is_of_bools(x: Any) -> bool:
+    return isinstance(x, SmallArray) and dtype_of(leaves(x.items)[0]) is BOOL
+
+
 def boxed(x: Any) -> Boxed:
     """Return a number, or any regular nest of sequences, as a NumPy array of symbolic numbers."""
-    if isinstance(x, np.ndarray) and x.size > LARGEST:
+    if isinstance(x, np.ndarray | TableView) and is_array(x) and math.prod(x.shape) > LARGEST:
         raise Unsupported(f"an array of over {LARGEST} numbers can only be indexed; write a for loop over it")
     if is_leaf(x) or (isinstance(x, np.ndarray | np.generic) and not x.ndim):
         array = np.empty((), object)
@@ -46,8 +65,7 @@ def unboxed(array: Any, sites: Sites | None = None) -> Any:
         raise Unsupported(f"an array that is made in compiled code holds from 1 to {LARGEST} numbers, not {array.size}")
     if any(dtype_of(x).is_float for x in array.flat):
         array = _each(as_float, array)
-    frame = emitter().frames[-1]
-    return SmallArray(nested_tuples(array.tolist()), sites or frozenset({(*frame.path, frame.offset)}))
+    return SmallArray(nested_tuples(array.tolist()), sites or emitter().site)
 
 
 def as_float(x: Any) -> Any:
@@ -78,17 +96,29 @@ def as_ndarray(x: Any) -> Any:
     return type(x)(map(as_ndarray, x)) if type(x) in (tuple, list) else to_scalar(x)
 
 
-def item_of(array: SmallArray, index: Any) -> Any:
+def item_of(array: SmallArray | TableView, index: Any) -> Any:
     """Return `array[index]`. What is not a number is a view, which shares the array's allocation sites."""
-    indices = index if isinstance(index, tuple) else (index,)
-    if not any(isinstance(leaf, Value) for leaf in leaves(indices)):
-        return unboxed(boxed(array)[as_ndarray(indices)], array.sites)
-    if not all(map(is_leaf, indices)):
-        raise Unsupported("an array takes a mask, or a slice beside an index that varies, only through np.where")
-    items: Any = array.items
-    for k in indices:
-        items = pick(items, k) if isinstance(k, Value) else items[k]
-    return items if is_leaf(items) else SmallArray(items, array.sites)
+    (first, *rest), sites = index if isinstance(index, tuple) and index else (index,), getattr(array, "sites", OUTSIDE)
+    bounds = [x for k in (first, *rest) for x in ((k.start, k.stop, k.step) if isinstance(k, slice) else (k,))]
+    if isinstance(array, SmallArray) and not any(isinstance(leaf, Value) for leaf in leaves(bounds)):
+        return unboxed(boxed(array)[as_ndarray((first, *rest))], sites)
+    if is_leaf(first):
+        row = array[first] if isinstance(array, TableView) else pick(array.rows(), first)
+        return item_of(row, tuple(rest)) if rest else row
+    if isinstance(first, slice):
+        rows = [item_of(array, (k, *rest)) for k in _positions(first, array.shape[0])]
+    elif first is None or (numbers := boxed(first)).ndim != 1 or dtype_of(numbers[0]) is BOOL:
+        raise Unsupported("an array whose items vary cannot be indexed so; use ints, slices or np.where")
+    else:  # an array of indices, which goes in step with any others
+        columns = np.broadcast_arrays(numbers, *map(boxed, rest))
+        rows = [item_of(array, indices) for indices in zip(*columns, strict=True)]
+    return unboxed(boxed(rows), sites if isinstance(first, slice) else None)
+
+
+def _positions(span: slice, size: int) -> range:
+    if any(isinstance(bound, Value) for bound in (span.start, span.stop, span.step)):
+        raise Unsupported("the bounds of a slice must be constants; index one item at a time")
+    return range(size)[span]
 
 
 def with_items(array: SmallArray, index: Any, value: Any) -> SmallArray:
@@ -96,7 +126,7 @@ def with_items(array: SmallArray, index: Any, value: Any) -> SmallArray:
     old, new, indices = boxed(array), boxed(value), index if isinstance(index, tuple) else (index,)
     if not dtype_of(old.flat[0]).is_float and any(dtype_of(x).is_float for x in new.flat):
         raise Unsupported("an array of ints cannot take floats; make it of floats, as np.zeros(3) is")
-    if isinstance(index, SmallArray) and dtype_of(leaves(index.items)[0]) is BOOL and not new.ndim:
+    if is_of_bools(index) and not new.ndim:
         changed = _each(where, boxed(index), new, old)
     elif any(isinstance(leaf, Value) for leaf in leaves(indices)):
         changed, sizes = old.copy(), old.shape[: len(indices)]

@@ -15,7 +15,6 @@ from hittable.compiler.codegen.structures import (
     Maybe,
     Ragged,
     Record,
-    SmallArray,
     Symbolic,
     Unusable,
     describe,
@@ -25,7 +24,7 @@ from hittable.compiler.codegen.structures import (
 from hittable.compiler.codegen.values import Value
 from hittable.compiler.frontend import lists
 from hittable.compiler.frontend.array_functions import array_attribute
-from hittable.compiler.frontend.arrays import LARGEST, boxed, unboxed
+from hittable.compiler.frontend.arrays import LARGEST, boxed, is_array, unboxed
 from hittable.compiler.frontend.library import class_of
 from hittable.compiler.frontend.operators import as_python
 from hittable.fields.dependencies import attribute_value, captured_value, global_value, own_member
@@ -109,7 +108,7 @@ def attribute(owner: Any, name: str) -> Any:
         if name not in lists.METHODS:
             raise Unsupported(f"a compiled list has no '{name}', only {', '.join(lists.METHODS)}")
         return lists.Mutation(name, owner)
-    if isinstance(owner, SmallArray):
+    if isinstance(owner, Symbolic) and is_array(owner):
         return array_attribute(owner, name)
     if isinstance(owner, np.ndarray) and emitter().is_checked and 0 < owner.size <= LARGEST and name in ("dot", "copy"):
         return array_attribute(unboxed(boxed(owner), OUTSIDE), name)

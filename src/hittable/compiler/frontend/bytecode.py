@@ -101,8 +101,11 @@ def _maybe_unset(code: CodeType, nodes: list[BasicBlock]) -> set[str]:
 
 def _blocks(code: CodeType) -> BasicBlock:
     instructions = list(dis.get_instructions(code))
-    if any(inst.opname == "PUSH_EXC_INFO" for inst in instructions):
-        raise Unsupported("try and with cannot be compiled; test the condition with if")
+    for inst, handler in itertools.pairwise(instructions):
+        if inst.opname == "PUSH_EXC_INFO" and handler.opname != "WITH_EXCEPT_START":
+            raise Unsupported(
+                "try cannot be compiled; test the condition with if", handler.positions and handler.positions.lineno
+            )
     starts = {0} | {inst.argval for inst in instructions if inst.opcode in _JUMPS}
     pairs = itertools.pairwise(instructions)
     starts |= {b.offset for a, b in pairs if a.opcode in _JUMPS or a.opname in _NO_FALLTHROUGH}

@@ -7,7 +7,7 @@ from types import FunctionType
 from typing import Any
 
 from hittable.compiler.codegen.emitter import Unsupported, emitter
-from hittable.compiler.codegen.structures import OUTSIDE, Record, Symbolic, as_vector, describe, is_leaf
+from hittable.compiler.codegen.structures import OUTSIDE, Record, Sites, Symbolic, as_vector, describe, is_leaf
 from hittable.compiler.frontend.attributes import class_member
 from hittable.compiler.frontend.iteration import items_of
 from hittable.compiler.frontend.operators import as_python, is_constant
@@ -39,9 +39,7 @@ def construct(cls: Any, arguments: tuple[Any, ...], keywords: dict[str, Any], in
         return _named_tuple(cls, arguments, keywords)
     if issubclass(cls, Plugin):
         return _plugin(cls, arguments, keywords, initialise)
-    frame = emitter().frames[-1] if emitter().frames else None
-    is_frozen = dataclasses.is_dataclass(cls) and cls.__dataclass_params__.frozen  # type: ignore[attr-defined]
-    sites = OUTSIDE if is_frozen or frame is None else frozenset({(*frame.path, frame.offset)})
+    sites = _new_sites(cls)
     if not isinstance(init := cls.__init__, FunctionType):
         return Record(cls, _bound(cls, arguments, keywords), sites)
     if not init.__code__.co_qualname.startswith("__create_fn__"):
@@ -49,9 +47,15 @@ def construct(cls: Any, arguments: tuple[Any, ...], keywords: dict[str, Any], in
     made = Record(cls, _bound(cls, arguments, keywords), sites)
     if not hasattr(cls, "__post_init__"):
         return made
-    if is_frozen:
+    if sites is OUTSIDE:
         raise Unsupported(f"{cls.__name__} is frozen and has a __post_init__, so compiled code cannot make one")
     return initialise(class_member(cls, "__post_init__"), made)[1]
+
+
+def _new_sites(cls: Any) -> Sites:
+    """Return the allocation site of an object that is made here, unless it is frozen."""
+    is_frozen = getattr(getattr(cls, "__dataclass_params__", None), "frozen", False)
+    return OUTSIDE if is_frozen else emitter().site
 
 
 def _named_tuple(cls: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
@@ -75,8 +79,7 @@ def _plugin(cls: Any, arguments: tuple[Any, ...], keywords: dict[str, Any], init
     """Make a shape, a material or a texture, so that a method can call its methods. Nothing checks its fields."""
     defaults = {field.name: field.default for field in cls._all_fields if not field.required}
     if has_own_init(cls):
-        frame, init = emitter().frames[-1], inspect.unwrap(class_member(cls, "__init__"))
-        empty = Record(cls, defaults, frozenset({(*frame.path, frame.offset)}))
+        init, empty = inspect.unwrap(class_member(cls, "__init__")), Record(cls, defaults, emitter().site)
         values = dict(initialise(init, empty, *arguments, **keywords)[1].values)
     else:
         values = defaults | _given(cls, arguments, keywords)
@@ -106,9 +109,7 @@ def replaced(original: Any, changes: dict[str, Any]) -> Record:
         raise Unsupported(f"dataclasses.replace cannot run {cls.__name__}.__post_init__; call {cls.__name__}(...)")
     if cls is Hit:
         changes = {name: _triple(x) if isinstance(original.values[name], Vec3) else x for name, x in changes.items()}
-    frame = emitter().frames[-1]
-    sites = original.sites if original.sites is OUTSIDE else frozenset({(*frame.path, frame.offset)})
-    return Record(cls, original.values | changes, sites)
+    return Record(cls, original.values | changes, _new_sites(cls))
 
 
 def _given(cls: type, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> dict[str, Any]:

@@ -10,14 +10,18 @@ from pkgutil import resolve_name
 from types import CellType, CodeType, FunctionType, MethodType
 from typing import Any
 
+import numpy as np
+
 from hittable.compiler.codegen.emitter import Unsupported, emitter
 from hittable.compiler.codegen.structures import (
     MUTABLE,
     OUTSIDE,
+    Choice,
     LocalList,
     Maybe,
     Ragged,
     Record,
+    RunningSum,
     SmallArray,
     Symbolic,
     as_vector,
@@ -38,13 +42,14 @@ from hittable.compiler.frontend.bytecode import RETURN, Loop, control_flow_graph
 from hittable.compiler.frontend.closures import Closure, close_over
 from hittable.compiler.frontend.construction import construct, is_constructible, replaced
 from hittable.compiler.frontend.flow import ControlFlow, Divergence, Edge, State, Terminator
-from hittable.compiler.frontend.iteration import items_of
+from hittable.compiler.frontend.iteration import Counter, items_of
 from hittable.compiler.frontend.loops import RegionEmitter
 from hittable.compiler.frontend.randomness import library_of, replacement
 from hittable.compiler.frontend.sequences import truth
 from hittable.compiler.frontend.stack_machine import NULL, StackMachine
 from hittable.compiler.intrinsics.memory import Pointer, View
 from hittable.compiler.intrinsics.random_sources import draw_triple, starting_with
+from hittable.compiler.intrinsics.tables import pick
 from hittable.fields.methods import provides
 from hittable.fields.table import Table
 from hittable.kernel import Hit, Vec3
@@ -61,6 +66,8 @@ def call(callee: Any, /, *arguments: Any, **keywords: Any) -> Any:
         return call(replacement(owner, getattr(callee, "function", callee).__name__), *arguments, **keywords)
     if isinstance(callee, Method):
         return call(callee.function, callee.owner, *arguments, **keywords)
+    if isinstance(callee, Choice):
+        return call(_call_chosen, callee.index, callee.options, arguments, keywords)
     if isinstance(callee, Closure):
         return _inline(callee, arguments, keywords)
     if getattr(callee, "is_staged", False) or (
@@ -85,11 +92,19 @@ def call(callee: Any, /, *arguments: Any, **keywords: Any) -> Any:
     return iterators.as_iterator(result, arguments) if callee in (zip, map, enumerate, reversed) else result
 
 
+def _call_chosen(index: int, options: tuple[Any, ...], arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    if len(options) == 1 or index == 0:
+        return options[0](*arguments, **keywords)
+    return _call_chosen(index - 1, options[1:], arguments, keywords)
+
+
 def call_changing(method: FunctionType, owner: Record, /, *arguments: Any, **keywords: Any) -> tuple[Any, Record]:
     """Call a method that may assign to its object's attributes. Returns its result, and the object as it is then."""
-    frame = emitter().frames[-1]
-    sites = frozenset({(*frame.path, frame.offset, "self")})
+    sites: Any = frozenset((*site, "self") for site in emitter().site)
+    caller = emitter().frames[-1]
+    caller.lent = owner
     result, changed = _inline(method, (Record(owner.cls, owner.values, sites), *arguments), keywords, returns_self=True)
+    caller.lent = None
     old, new = leaves(owner.values), leaves(changed.values)
     is_same = owner.values.keys() == changed.values.keys() and len(old) == len(new) and all(map(same, old, new))
     changed = owner if is_same else Record(owner.cls, changed.values, owner.sites)
@@ -157,6 +172,10 @@ def operate(symbol: str, a: Any, b: Any) -> Any:
 
 
 def read(owner: Any, name: str) -> Any:
+    if isinstance(owner, Choice):
+        values = [read(option, name) for option in owner.options]
+        is_method = isinstance(values[0], Method | MethodType)
+        return Choice(owner.index, tuple(values)) if is_method else pick(values, owner.index)
     value = attribute(owner, name)
     return call(value.function, value.owner) if isinstance(value, Property) else value
 
@@ -206,7 +225,9 @@ def _inline(
     out.in_method, out.is_checked = frame.in_method, frame.is_checked
     try:
         result = _run(frame, _bind(function, arguments, keywords))
-        is_generator = frame.code.co_flags & inspect.CO_GENERATOR
+        if isinstance(result, Maybe) and frame.function.__module__ == "colorsys":  # whose cases leave none out
+            return result.value
+        is_generator = frame.code.co_flags & inspect.CO_GENERATOR and not isinstance(result, RunningSum)
         return iterators.as_iterator(result, (function, arguments, keywords)) if is_generator else result
     finally:
         out.in_method, out.is_checked = outer
@@ -227,6 +248,7 @@ def _run(frame: "Frame", variables: dict[str, Any]) -> Any:
             return frame.run(variables)
     except Exception as error:  # constants are worked out by Python, which may raise anything
         failure = error if isinstance(error, Unsupported) else Unsupported(_reason(error))
+        frame.line = frame.line if failure.trail else failure.line or frame.line
         failure.trail.append(frame.place)
         if failure is error:
             raise
@@ -260,8 +282,13 @@ class Frame(StackMachine):
         self.in_method = out.in_method or type(first) is Record
         path = (*out.frames[-1].path, out.frames[-1].offset) if out.frames else ()
         super().__init__(code, path, self.in_method and _is_users(self.function, out.is_checked))
+        if out.frames and code.co_name == "<genexpr>" and isinstance(first, Counter):
+            callers = [item for item in out.frames[-1].stack[-2:] if item is not NULL]
+            self.is_summed = bool(callers) and callers[-1] is sum and not operators.is_constant(first)
         self.has_closures = False
         self.first, self.returns_self = first, returns_self
+        self.lent: Record | None = None
+        """The object that a method which it has called may change."""
         self.origins: dict[int, tuple[Any, Any, Any]] = {}
         """By identity, each mutable value that was read from a container, that container, and the index or name."""
         self.keyword_names: tuple[str, ...] = ()
@@ -271,6 +298,7 @@ class Frame(StackMachine):
         return self.code, self.line, self.first.cls if isinstance(self.first, Record) else None
 
     def run(self, variables: dict[str, Any]) -> Any:
+        self.arguments = variables
         flow = ControlFlow(self.code in emitter().divergent)
         blocks = control_flow_graph(self.code)
         entry = Edge(self.first_state(variables), emitter().block, flow.root)
@@ -432,7 +460,7 @@ class Frame(StackMachine):
 
     def op_unary_negative(self, _: Instruction) -> None:
         value = self.pop()
-        if isinstance(value, SmallArray):
+        if isinstance(value, Symbolic) and arrays.is_array(value):
             self.push(arrays.elementwise(arithmetic.negative, value))
             return
         overload = _overload(value, "__neg__")
@@ -441,13 +469,20 @@ class Frame(StackMachine):
         self.push(call(overload, value) if overload else arithmetic.negative(value))
 
     def op_unary_invert(self, _: Instruction) -> None:
-        self.push(arithmetic.inverted(self.pop()))
+        value = self.pop()
+        self.push(call(np.logical_not, value) if arrays.is_of_bools(value) else arithmetic.inverted(value))
 
     def op_call_intrinsic_1(self, inst: Instruction) -> None:
         if inst.argrepr == "INTRINSIC_LIST_TO_TUPLE":
             self.op_list_to_tuple(inst)
         elif inst.argrepr != "INTRINSIC_UNARY_POSITIVE":
             raise Unsupported(f"this kind of statement cannot be compiled ({inst.argrepr})")
+
+    def op_before_with(self, _: Instruction) -> None:
+        self.push(_ignoring(self.pop()), None)
+
+    def op_load_special(self, _: Instruction) -> None:
+        self.push(_ignoring(self.pop()), NULL)
 
     def op_make_function(self, inst: Instruction) -> None:
         self.has_closures = True
@@ -503,10 +538,22 @@ class Frame(StackMachine):
         return result
 
 
+def _ignoring(manager: Any) -> Any:
+    """Return what stands for the methods of the only context manager, which has no effect on compiled code."""
+    if manager is not np.errstate:
+        raise Unsupported("with cannot be compiled, unless it is np.errstate; leave it out")
+    return _nothing
+
+
+def _nothing(*_: Any) -> None:
+    return None
+
+
 def _with_part(container: Any, key: Any, part: Any) -> Any:
     """Return a list, an array or an object with one item or attribute replaced."""
     if isinstance(container, Record):
-        return Record(container.cls, container.values | {key: part}, container.sites)
+        values = replaced(container, {key: part}).values if container.cls is Hit else container.values | {key: part}
+        return Record(container.cls, values, container.sites)
     return (arrays.with_items if isinstance(container, SmallArray) else lists.with_item)(container, key, part)
 
 

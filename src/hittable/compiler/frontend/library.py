@@ -1,6 +1,7 @@
 """The built-in, `math` and NumPy functions that compiled code may call, and their compiled implementations."""
 
 import functools
+import itertools
 import math
 import operator
 from collections.abc import Callable
@@ -13,9 +14,10 @@ from hittable.compiler.codegen.dtypes import BOOL, I32
 from hittable.compiler.codegen.emitter import Unsupported, emitter
 from hittable.compiler.codegen.integers import is_integer
 from hittable.compiler.codegen.numpy_scalars import as_numpy, as_plain, is_numpy
-from hittable.compiler.codegen.structures import LocalList, Maybe, Ragged, Record, SmallArray, describe, is_leaf
+from hittable.compiler.codegen.structures import Choice, LocalList, Maybe, Ragged, Record, describe, is_leaf
 from hittable.compiler.codegen.values import Value, convert, dtype_of, intrinsic, select
 from hittable.compiler.frontend import arithmetic, sequences
+from hittable.compiler.frontend.arrays import is_array
 from hittable.compiler.frontend.iteration import items_of, make_range
 from hittable.compiler.frontend.iterators import as_iterator
 from hittable.compiler.intrinsics import maths
@@ -30,7 +32,9 @@ def class_of(x: Any) -> type:
         raise Unsupported("this may be None; test it with `is None` first")
     if isinstance(x, LocalList | Ragged):
         return list
-    if isinstance(x, SmallArray):
+    if isinstance(x, Choice):
+        raise Unsupported("the class of this differs between paths; test it within each branch")
+    if is_array(x):
         return np.ndarray
     if hasattr(type(x), "python_class"):
         return x.python_class()  # type: ignore[no-any-return]
@@ -78,6 +82,9 @@ STRUCTURAL: dict[Any, Callable[..., Any]] = {
     range: make_range,
     tuple: lambda items=(): items_of(items),
     list: sequences.list_,
+    itertools.product: lambda *sources, repeat=1: list(itertools.product(*map(items_of, sources), repeat=repeat)),
+    np.ndindex: lambda *shape: list(np.ndindex(*shape)),
+    np.errstate: lambda **_: np.errstate,
     zip: sequences.zip_,
     enumerate: sequences.enumerate_,
     reversed: sequences.reversed_,
@@ -179,7 +186,7 @@ def unsupported_call(function: Any, module: str) -> Unsupported:
     if isinstance(function, type) and issubclass(function, Exception):
         return Unsupported(CANNOT_RAISE)
     if isinstance(function, type) and not advice and module != "builtins.":
-        advice = "only objects of your own classes can be made there"
+        advice = "only objects of your own classes can be made there; write it out with loops and tuples"
     elif not advice and module != "builtins.":
         advice = "write it out with math and hittable.kernel, or compute it beforehand in __init__ or with @ht.derived"
     name = getattr(function, "__name__", describe(function))

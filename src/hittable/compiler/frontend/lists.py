@@ -21,8 +21,10 @@ from hittable.compiler.codegen.values import Value, select
 from hittable.compiler.frontend.iteration import items_of
 from hittable.compiler.intrinsics.lanes import where
 from hittable.compiler.intrinsics.tables import check_index, whole_index
+from hittable.kernel import Hit
 
 METHODS = ("append", "extend", "sort")
+_ADVICE = {"list": "copy it with list()", "array": "copy it with np.array()", "object": "make a new one"}
 _REPEATED = frozenset({(-3,)})
 
 
@@ -72,22 +74,26 @@ def owning_variable(target: Any, roots: tuple[Any, ...] = ()) -> str | None:
     """
     sites, frames = sites_of(target), emitter().frames
     kind = "object" if isinstance(target, Record) else "array" if isinstance(target, SmallArray) else "list"
-    advice = {"list": "copy it with list()", "array": "copy it with np.array()", "object": "make a new one"}[kind]
+    advice = "use dataclasses.replace" if getattr(target, "cls", None) is Hit else _ADVICE[kind]
     if sites >= _REPEATED:
         raise Unsupported("this list stands in several places of another; make each row anew, in a comprehension")
 
-    def count_in(frame: Any) -> int:
-        held = [x for x in (*frame.variables.values(), *frame.stack) if not any(x is root for root in roots)]
+    def count_in(*trees: Any) -> int:
         return sum(
-            isinstance(x, LocalList | Symbolic) and not sites.isdisjoint(vars(x).get("sites", ())) for x in nodes(held)
+            isinstance(x, LocalList | Symbolic) and not sites.isdisjoint(vars(x).get("sites", ())) for x in nodes(trees)
         )
 
-    if sites >= OUTSIDE or any(map(count_in, frames[:-1])):
+    def count_held(frame: Any) -> int:
+        held = *frame.variables.values(), *frame.stack
+        return count_in(*[x for x in held if not any(x is root for root in (*roots, frame.lent))])
+
+    # A caller may hold what an earlier call made at the same site, which is another object.
+    path = frames[-1].path
+    is_new = all(site[: len(path)] == path for site in sites) and not count_in(frames[-1].arguments)
+    if sites >= OUTSIDE or (not is_new and any(map(count_held, frames[:-1]))):
         raise Unsupported(f"a function can change only the {kind}s that it has made; {advice}")
     variables = {} if roots else frames[-1].variables
     names = [name for name, x in variables.items() if isinstance(x, MUTABLE) and x.sites == sites]
-    if count_in(frames[-1]) > min(len(names), 1):
-        raise Unsupported(
-            f"{'a' if kind == 'list' else 'an'} {kind} cannot be changed while another name, list or loop holds it; {advice}"
-        )
+    if count_held(frames[-1]) > min(len(names), 1):
+        raise Unsupported(f"this {kind} cannot be changed while another name, list or loop holds it; {advice}")
     return names[0] if names else None

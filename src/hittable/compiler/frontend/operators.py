@@ -13,7 +13,7 @@ from hittable.compiler.codegen.values import Value, negate
 from hittable.compiler.frontend import arithmetic, arrays
 from hittable.compiler.frontend.sequences import entries, equal, less, sum_
 from hittable.compiler.intrinsics import maths
-from hittable.compiler.intrinsics.tables import constant_table, pick
+from hittable.compiler.intrinsics.tables import TableView, constant_table, pick
 from hittable.fields.table import Table
 from hittable.kernel import Vec3
 
@@ -60,7 +60,7 @@ def operate(symbol: str, a: Any, b: Any) -> Any:
     if _is_on_arrays(symbol, a, b):
         if symbol == "@":
             return arrays.like_operands(arrays.matrix_product(a, b, sum_, functools.partial(operate, "*")), a, b)
-        return arrays.like_operands(arrays.elementwise(functools.partial(operate, symbol), a, b), a, b)
+        return arrays.like_operands(arrays.elementwise(functools.partial(on_items, symbol), a, b), a, b)
     if isinstance(a, Vec3) or isinstance(b, Vec3) or not emitter().is_checked:
         a, b = as_vector(a), as_vector(b)
     if symbol in ("==", "!=") and {type(a), type(b)} == {str, Vec3}:
@@ -86,10 +86,20 @@ def operate(symbol: str, a: Any, b: Any) -> Any:
         raise Unsupported(f"{symbol} does not work on {describe(a)} and {describe(b)}") from None
 
 
+def on_items(symbol: str, a: Any, b: Any) -> Any:
+    """Apply an operator to arrays' items. NumPy, unlike Python, divides by zero without raising."""
+    if symbol != "/":
+        return operate(symbol, a, b)
+    with np.errstate(all="ignore"):
+        return float(np.divide(float(a), float(b))) if is_constant((a, b)) else arrays.as_float(a) / arrays.as_float(b)
+
+
 def _is_on_arrays(symbol: str, a: Any, b: Any) -> bool:
     if any(x is None or isinstance(x, Maybe | Record | str) for x in (a, b)):
         return False
-    if isinstance(a, SmallArray) or isinstance(b, SmallArray) or (symbol == "@" and Vec3 in (type(a), type(b))):
+    if any(arrays.is_array(x) and not isinstance(x, np.ndarray) for x in (a, b)) or (
+        symbol == "@" and Vec3 in (type(a), type(b))
+    ):
         return True
     sizes = [x.size for x in (a, b) if isinstance(x, np.ndarray)]
     return emitter().is_checked and bool(sizes) and (max(sizes) <= arrays.LARGEST or not is_constant((a, b)))
@@ -117,8 +127,16 @@ def contains(container: Any, item: Any) -> Any:
 
 def subscript(container: Any, index: Any) -> Any:
     if isinstance(index, slice) and not is_constant((index.start, index.stop, index.step)):
-        raise Unsupported("the bounds of a slice must be constants")
-    if isinstance(container, SmallArray):
+        raise Unsupported("the bounds of a slice must be constants; index one item at a time")
+    indices = index if isinstance(index, tuple) else (index,)
+    if isinstance(container, np.ndarray) and not all(map(is_leaf, indices)) and emitter().is_checked:
+        bounds = [(k.start, k.stop) if isinstance(k, slice) else k for k in indices]
+        if is_constant(bounds):
+            return as_python(container[arrays.as_ndarray(indices)])
+        container = constant_table(container)
+    if isinstance(container, SmallArray) or (
+        isinstance(container, TableView) and arrays.is_array(container) and not all(map(is_leaf, indices))
+    ):
         return arrays.item_of(container, index)
     if isinstance(container, Ragged):
         return pick(container, index)

@@ -85,8 +85,10 @@ _PYTHON: dict[str, Callable[..., Any]] = {
     "choice": _choice,
 }
 _NUMPY: dict[str, Callable[..., Any]] = {
-    **dict.fromkeys(("random", "rand", "random_sample"), _numpy_random),
+    "random": _numpy_random,
+    "rand": _numpy_random,
     "uniform": _numpy_uniform,
     "normal": _numpy_normal,
-    **dict.fromkeys(("standard_normal", "randn"), _numpy_standard_normal),
+    "standard_normal": _numpy_standard_normal,
+    "randn": _numpy_standard_normal,
 }

@@ -14,6 +14,7 @@ from hittable.compiler.codegen.structures import (
     Maybe,
     Ragged,
     Record,
+    RunningSum,
     SmallArray,
     Symbolic,
     describe,
@@ -140,12 +141,12 @@ def length(x: Any) -> Any:
 
 
 def sum_(source: Any, start: Any = 0) -> Any:
-    for present, item in entries(source):
-        start = _choose(present, _added(start, item), start)
+    for present, item in [(True, source.total)] if isinstance(source, RunningSum) else entries(source):
+        start = _choose(present, added(start, item), start)
     return start
 
 
-def _added(a: Any, b: Any) -> Any:
+def added(a: Any, b: Any) -> Any:
     if isinstance(a, Symbolic) or isinstance(b, Symbolic):  # arrays, or objects of a class that has operators
         return emitter().frames[-1].operate("+", a, b)
     return apply(operator.add, a, b)

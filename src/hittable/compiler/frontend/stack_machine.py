@@ -10,7 +10,7 @@ from typing import Any
 
 from hittable.compiler.codegen.checks import check
 from hittable.compiler.codegen.emitter import Unsupported
-from hittable.compiler.codegen.structures import UNBOUND, LocalList, Maybe, Ragged
+from hittable.compiler.codegen.structures import UNBOUND, LocalList, Maybe, Ragged, RunningSum
 from hittable.compiler.codegen.values import Value, negate
 from hittable.compiler.frontend.bytecode import RETURN, BasicBlock, assignment_flag
 from hittable.compiler.frontend.flow import State, Terminator
@@ -19,7 +19,7 @@ from hittable.compiler.frontend.iterators import READ_TWICE, SPENT, holds_iterat
 from hittable.compiler.frontend.library import CANNOT_RAISE
 from hittable.compiler.frontend.lists import appended, extended, with_duplicates_marked
 from hittable.compiler.frontend.operators import identical
-from hittable.compiler.frontend.sequences import truth
+from hittable.compiler.frontend.sequences import added, truth
 from hittable.compiler.intrinsics.tables import TableView
 
 NULL: Any = type("Null", (), {})()
@@ -76,12 +76,15 @@ class StackMachine:
         self.variables: dict[str, Any] = {}
         self.stack: list[Any] = []
         self.node = RETURN
+        self.is_summed = False
+        """Whether it is a generator whose items are only added up."""
 
     def first_state(self, arguments: dict[str, Any]) -> State:
         """Return the entry state. A generator runs eagerly, gathering its yields at the bottom of the stack."""
         if self.is_checked:
             arguments = arguments | dict.fromkeys(map(assignment_flag, arguments), True)
-        return State(arguments, [self.new_list([])] if self.code.co_flags & CO_GENERATOR else [])
+        yields = RunningSum(0) if self.is_summed else self.new_list([])
+        return State(arguments, [yields] if self.code.co_flags & CO_GENERATOR else [])
 
     def execute(self, node: BasicBlock, state: State) -> Terminator:
         self.node, self.variables, self.stack = node, dict(state.variables), list(state.stack)
@@ -315,8 +318,21 @@ class StackMachine:
         self.push(None)
 
     def op_yield_value(self, _: Instruction) -> None:
-        self.stack[0] = appended(self.stack[0], self.pop())
+        so_far, item = self.stack[0], self.pop()
+        self.stack[0] = RunningSum(added(so_far.total, item)) if self.is_summed else appended(so_far, item)
         self.push(None)
+
+    def op_get_yield_from_iter(self, _: Instruction) -> None:
+        self.stack[0] = extended(self.stack[0], self.pop())
+        self.push(None)
+
+    def op_send(self, _: Instruction) -> Terminator:
+        """Leave a `yield from`, whose items have all been taken."""
+        return Terminator(
+            True, [self._target(self.node.jump, self.stack[: None if sys.version_info >= (3, 12) else -1])]
+        )
+
+    op_end_send = op_pop_top
 
 
 def _narrowed(terminator: Terminator, tested: Any, on_jump: bool) -> Terminator:

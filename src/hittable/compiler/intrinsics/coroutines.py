@@ -1,4 +1,4 @@
-"""Coroutines: functions that stop at some calls, and go on in a later run of the kernel once other stages have answered.
+"""Coroutines: functions that stop at some calls, and go on in a later run of the kernel, once those are answered.
 
 Predicated code is a program of its own in each SIMD lane. So the lanes that reach a suspension point store their live
 values in a frame and are switched off, while the rest go on. Any lanes that have stopped at the same point can later
@@ -62,7 +62,7 @@ class Coroutine:
         self._variables.append(variable := Variable(dtype, initial))
         return variable
 
-    def running(self) -> Value:
+    def running(self) -> Any:
         """Return the lanes that have not stopped."""
         return self._running.get() < 0
 
@@ -118,7 +118,7 @@ def _parsed(kind: str) -> tuple[DType, int]:
 def _transfer(
     point: _Suspension, saved: list[tuple[str, DType, int]], load_frame: Callable[[int], list[Value]], first: Any
 ) -> int:
-    """Copy stack slots to the frame where lanes stop, and back where they go on. Bools share words. Returns the size."""
+    """Copy stack slots to the frame where lanes stop, and back where they go on. Returns its size in words."""
     out, flags = emitter(), [each for each in saved if each[1] is BOOL]
     numbers = [each for each in saved if each[1] is not BOOL]
 

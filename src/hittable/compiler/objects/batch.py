@@ -45,7 +45,6 @@ from hittable.fields.field import fields_of
 from hittable.fields.kinds import Kind, Varying
 from hittable.fields.plugin import Plugin
 from hittable.fields.table import Table
-from hittable.fields.wording import brief
 from hittable.kernel import Vec3
 
 _PARTS: dict[Kind, Part] = {
@@ -163,7 +162,9 @@ def _encode_any(value: Any, numbers: list[Any], tables: list[Table]) -> Part:
         return Fixed(importlib.import_module(library))
     if value is None or isinstance(value, str | enum.Enum | range | frozenset | ModuleType) or callable(value):
         return Fixed(value)
-    return Fixed(Unusable(f"{brief(value)}, which compiled code cannot hold; keep numbers, arrays or your own objects"))
+    return Fixed(
+        Unusable(f"a {type(value).__name__}, which compiled code cannot hold; keep numbers, arrays or your own objects")
+    )
 
 
 def _fits(value: Any) -> bool:

@@ -157,7 +157,7 @@ class CompiledSceneView(Symbolic):
 
 
 def _origin_of(session: Any, origin: Vec3, direction: Vec3) -> Vec3:
-    """Return a ray's origin in the accelerator's frame. One at the last hit leaves it cleanly, and at full precision."""
+    """Return a ray's origin in the accelerator's frame. One at the last hit leaves it cleanly, at full precision."""
     context, (point, offset) = session.parts()[0], session.anchor()
     if context.is_far:
         is_at_hit = largest(origin - (point + context.shift)) <= 2.0**-20 * largest(origin) + 2.0 * largest(offset)

@@ -37,7 +37,7 @@ _ARRIVALS = layout(slots=WORK_UNIT["slots"], unused="i8", light=("f4", (CAPACITY
 
 
 class CustomIntegrator(WavefrontIntegrator):
-    """Runs a user's `radiance` as a coroutine. Each sweep answers its requests for hits, lights and shadow rays in turn.
+    """Runs a user's `radiance` as a coroutine. Each sweep answers its requests for hits, lights and shadow rays.
 
     Answered requests are moved to a queue of their own, since resuming them may make more of the same kind.
     """
@@ -78,7 +78,8 @@ class CustomIntegrator(WavefrontIntegrator):
         scene, lighting = self.scene, self._lighting
         context = Context(
             self.wave,
-            *self._queues[1:],
+            light_requests=self._queues[1],
+            shadow_requests=self._queues[2],
             integrator=self._rows,
             table=scene.materials.table,
             groups=tuple(self.groups),
@@ -88,7 +89,7 @@ class CustomIntegrator(WavefrontIntegrator):
             has_lights=lighting.count > 0,
             samples_environment=self._samples_environment,
             is_far=bool(np.any(scene.accelerator.origin)),
-        )  # type: ignore[misc]
+        )
         return Stage(self._rows.form.title, resume, queue, context)
 
     def camera_stage(self, pixels: PixelSampling) -> Stage:
@@ -145,7 +146,7 @@ def _start_paths(wave: Wave, cameras: ObjectRows, pixels: PixelSampling, waiting
 
 
 def _has_more(wave: Wave, waiting: tuple[Queue, ...]) -> bool:
-    return has_more_paths(wave) or any([queue.count[0] > 0 for queue in waiting])
+    return has_more_paths(wave) or any(queue.count[0] > 0 for queue in waiting)
 
 
 def _move(source: Queue, target: Queue, columns: tuple[str, ...]) -> None:

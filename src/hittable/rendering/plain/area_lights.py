@@ -12,7 +12,7 @@ from hittable.geometry.csg.clipped import Clipped
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.instance import Instance
 from hittable.geometry.mesh.mesh import Mesh
-from hittable.geometry.transform import IDENTITY, Matrix
+from hittable.geometry.transform import IDENTITY, Matrix, inverse
 from hittable.kernel import Hit, Vec3, dot, length, unit
 from hittable.materials.material import Material
 
@@ -21,8 +21,8 @@ class AreaLight:
     """One shape or mesh under a transform."""
 
     def __init__(self, leaf: Any, row: int, matrix: Matrix) -> None:
-        self._matrix, self._inverse = matrix, np.linalg.inv(matrix)
-        self._leaf = leaf if isinstance(leaf, Mesh) else leaf._row(row)
+        self._matrix, self._inverse = matrix, inverse(matrix)
+        self._leaf: Any = leaf if isinstance(leaf, Mesh) else leaf._row(row)
         self._is_by_angle = provides(type(leaf), "sample_toward") and provides(type(leaf), "pdf_toward")
         if isinstance(leaf, Mesh):
             self._corners = a, b, c = leaf.vertices[leaf.faces].astype(float).swapaxes(0, 1)
@@ -44,7 +44,7 @@ class AreaLight:
         if self._is_by_angle:
             pdf = self._leaf.pdf_toward(start, hit.local_point)
         else:
-            normal = unit(self._matrix[:3, :3].T @ hit.geometric_normal)
+            normal = unit(hit.geometric_normal @ self._matrix[:3, :3])
             area = self._areas[-1] if isinstance(self._leaf, Mesh) else self._leaf.area()
             pdf = length(offset) ** 3 / max(abs(dot(offset, normal)) * area, 1e-300)
         return float(pdf * abs(np.linalg.det(self._inverse)) * (length(hit.point - origin) / length(offset)) ** 3)
@@ -54,7 +54,7 @@ class AreaLight:
 
 
 class AreaLights:
-    """A world's area lights, which are chosen with equal probability. `any_emit` counts those that cannot be sampled."""
+    """A world's area lights, which are chosen with equal probability. `any_emit` counts unsampled ones too."""
 
     def __init__(self, world: Hittable) -> None:
         self.all, self._by_shape, self.any_emit = list[AreaLight](), defaultdict[Any, list[AreaLight]](list), False

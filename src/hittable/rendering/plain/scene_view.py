@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from hittable.fields.methods import is_outdated, provides
+from hittable.geometry.hittable import Hittable
 from hittable.kernel import Hit, Ray, Vec3, length, sample_sphere, unit
 from hittable.kernel.random_numbers import random_triple
 from hittable.kernel.vec3 import as_vec3
@@ -92,7 +93,7 @@ class PlainSceneView:
         return WHITE * share
 
     def _crossing(self, ray: Ray, t_min: float, t_max: float) -> Hit | None:
-        if not t_min < t_max or (hit := self._world.hit(ray, t_min, t_max)) is None:
+        if not t_min < t_max or (hit := Hittable.hit(self._world, ray, t_min, t_max)) is None:
             return None
         default = _GREY if getattr(hit.shape, "colors", None) is None else _VERTEX_COLORED
         return replace(hit, material=(default if hit.material is None else hit.material)._lowered())

@@ -144,6 +144,10 @@ def sample_area_light(
         wave.faults[fault_number(lights.shape)] = 1
     if exists and pdf > 0.0 and all_finite(value, direction):
         clearance = surface.error + 8.0 * ROUNDING * (distance + largest(point))
+        if lights.shape is not None and lights.shape.cls._defines_hit:  # type: ignore[attr-defined]
+            # The textbook's quadratic loses the square of the distance, over the radius.
+            area = invoke(surfaces.read_row(lights.shape, placement, chosen.row)[0], "area", NUMBER)
+            clearance += min(32.0 * ROUNDING * length(local.point - origin) / math.sqrt(area), 0.01) * distance
         light.target = surface.point - math.copysign(clearance, dot(direction, surface.normal)) * surface.normal
         light.is_distant, light.value, light.pdf = 0, value, pdf
 
@@ -167,7 +171,7 @@ def weigh_emission(item: Item, wave: Wave, sampler: LightSampler, lights: AreaLi
 
 
 def find_light_pdf(item: Item, sampler: LightSampler, lights: AreaLights) -> None:
-    """Give a hit on one of `lights` the pdf with which it is sampled from the ray's origin, where no normal is known."""
+    """Give a hit on one of `lights` the pdf with which it is sampled from the ray's origin, with no normal there."""
     if (index := _light_hit(item, sampler, lights)) >= 0:
         pdf = _pdf_from(item, sampler, lights, index, item.ray.origin, _ZERO)
         item.light.pdf = pdf if pdf > 0.0 else 0.0
