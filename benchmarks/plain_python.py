@@ -47,18 +47,19 @@ def manuals_path_tracer():
     return names["PathTracer"]
 
 
+def power_heuristic(pdf, other):
+    return dr.select(pdf > 0, dr.rcp(1 + dr.square(other / pdf)), 1)
+
+
 def their_path_tracer(bounces):
     """The same algorithm as a Python plugin of Mitsuba's LLVM variant, whose loop becomes one kernel."""
-
-    def power_heuristic(pdf, other):
-        return dr.select(pdf > 0, dr.rcp(1 + dr.square(other / pdf)), 1)
 
     class PathTracer(mi.SamplingIntegrator):
         @dr.syntax
         def sample(self, scene, sampler, ray, medium=None, active=True):
             ray, active, bounce = mi.Ray3f(ray), mi.Bool(active), mi.UInt32(0)
             color, weight, pdf, previous = mi.Spectrum(0), mi.Spectrum(1), mi.Float(0), dr.zeros(mi.Interaction3f)
-            context = mi.BSDFContext()
+            context, bounces = mi.BSDFContext(), self.bounces
             while dr.hint(active, exclude=[scene, context]):
                 hit = scene.ray_intersect(ray)
                 toward = mi.DirectionSample3f(scene, hit, previous)
@@ -78,6 +79,7 @@ def their_path_tracer(bounces):
                 ray, bounce = hit.spawn_ray(hit.to_world(scatter.wo)), bounce + 1
             return color, mi.Bool(True), []
 
+    PathTracer.bounces = bounces
     return PathTracer(mi.Properties())
 
 

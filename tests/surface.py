@@ -38,7 +38,11 @@ def _arguments(function):
         parameters = inspect.signature(function).parameters.values()
     except (TypeError, ValueError):
         return []
-    return [each.name if each.kind is each.KEYWORD_ONLY else f"{k}:{each.name}" for k, each in enumerate(parameters)]
+    return [
+        each.name if each.kind is each.KEYWORD_ONLY else f"{k}:{each.name}"
+        for k, each in enumerate(parameters)
+        if each.name[0] != "_"
+    ]
 
 
 def surface():

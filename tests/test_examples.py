@@ -23,3 +23,10 @@ def test_the_example_classes_pass_the_checks():
     classes = runpy.run_path(EXAMPLES / "own_classes.py")
     check_shape(classes["Gem"]((1, 2, 3), 0.5))
     check_material(classes["Velvet"](0.5))
+
+
+def test_the_textbooks_classes_and_integrator_agree_with_the_built_ins():
+    example = runpy.run_path(EXAMPLES / "one_weekend.py")
+    own = ht.render(example["scene"](), size=(64, 36), samples=32, integrator=example["RayColor"]())
+    built_in = ht.render(example["scene"](ht.Sphere, ht.Lambertian, ht.Metal, ht.Dielectric), size=(64, 36), samples=32)
+    np.testing.assert_allclose(own.rgb.mean(axis=(0, 1)), built_in.rgb.mean(axis=(0, 1)), rtol=0.01)

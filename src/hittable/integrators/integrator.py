@@ -26,14 +26,13 @@ class Integrator(Plugin):
     """An algorithm that estimates the light along a camera's ray. A subclass has fields, and defines `radiance`.
 
     Its `scene` has these methods:
-
-    hit(ray, t_min=0, t_max=inf) -> the closest `Hit`, or None. Its `material` has `scatter`, `evaluate`, `emitted`,
-        `albedo_at` and `interior`, whichever of those its class defines.
+    hit(ray, t_min=0, t_max=inf) -> the closest `Hit`, or None. Its `material` always has `scatter`, `evaluate`,
+        `emitted`, `albedo_at` and `interior`.
     background(direction) -> the radiance that a ray which hits nothing sees, with the discs of suns.
     sample_light(hit, u) -> (direction, distance, light, pdf) for one of all the lights, as `Light.illuminate` gives
         them. `light` and `pdf` allow for the chance of choosing that one. `u` may be left out.
-    light_pdf(ray, hit) -> the pdf with which `sample_light` gives a ray from where it starts. `hit` is what that ray
-        has hit, or None.
+    light_pdf(ray, hit) -> the pdf with which `sample_light` gives a ray from where it starts. `hit` is what that
+        ray has hit, or None.
     transmittance(ray, distance=inf) -> the share of light that gets so far along a ray, as a Vec3.
     """
 

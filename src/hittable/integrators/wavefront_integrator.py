@@ -140,10 +140,15 @@ class WavefrontIntegrator(ABC):
             solid_sizes=None if materials.solids.are_alike or MEDIA not in self.state() else materials.solids.sizes,
         )
 
-    def camera_stage(self, pixels: PixelSampling) -> Stage:
+    def sweeps(self, pixels: PixelSampling) -> Stages:
+        """List the stages that a wave repeats. The last returns whether any work is left."""
         wave, camera = self.wave, self.scene.camera_rows
         most_paths = CAPACITY // 2 if self.catchers or wave.carries(AGAINST_LIGHT) else CAPACITY  # these may split
-        return Stage(camera.form.title, generate_camera_rays, wave, camera, pixels, most_paths)
+        first, (rest, needs) = (
+            Stage(camera.form.title, generate_camera_rays, wave, camera, pixels, most_paths),
+            self._sweep,
+        )
+        return [first, *camera_media_stages(wave, self.scene, needs), *rest]
 
     def compiled(self) -> IntegratorProgram:
         """Return the program for the scene's present camera. Only the camera's stage is made anew for each."""
@@ -153,8 +158,7 @@ class WavefrontIntegrator(ABC):
         is_regular = not integrator_for(settings.integrator).is_random
         pixels = PixelSampling(*self.scene.size, high, low, settings.filter, is_regular)
         planes = len(Plane) if self.catchers else 1
-        rest, needs = self._sweep
-        loop = Loop([self.camera_stage(pixels), *camera_media_stages(wave, self.scene, needs), *rest])
+        loop = Loop(self.sweeps(pixels))
         last = Stage(ENGINE, resolve, wave, min(self.largest_sample(), LARGEST), planes)
         program = Program(self.scene.device, [loop, last], self.scene.accelerator.faults.messages)
         return IntegratorProgram(program, wave, planes, self.rounds())

@@ -1,6 +1,6 @@
 """Stages, and the compiled loop that runs a list of them over one wave's memory without the GIL."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Annotated, Any, NamedTuple, ParamSpec, Self
 
 import numpy as np
@@ -49,15 +49,15 @@ class Stage:
             self._compiled = device.stage(self.title, run_call, signature, calls=self._callees), record
         return self._compiled
 
-    def frame_words(self, device: Device) -> int:
-        """Return the size of the frame of the stage's coroutine. It translates the stage, but does not compile it."""
+    def frame_words(self, device: Device) -> Mapping[str, int]:
+        """Return the sizes of the frames of the stage's coroutine. It translates the stage, but does not compile it."""
         signature = marshalled(self._call, device.address_of)[0]
 
         def measured() -> Kernel:
             out = translate(run_call, signature)[1] if device is CPU else written(Emitter(1, F32), run_call, signature)
-            return Kernel(out.frame_words, frozenset(), out.dependencies)
+            return Kernel(0, frozenset(), out.dependencies, frame_words=out.frame_words)
 
-        return remembered(("frame", device is CPU, signature), measured).address
+        return remembered(("frames", device is CPU, signature), measured).frame_words
 
     def run(self, device: Device, memory: NDArray[Any]) -> None:
         """Run the stage by itself, with `memory` as its wave."""

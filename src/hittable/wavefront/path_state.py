@@ -16,6 +16,7 @@ class Column(NamedTuple):
     initial: its value on a camera ray.
     scattered: gives its value after a bounce, from the `Vertex` and the `Scatter`. Without it, the value is kept.
     sparse_from: in a long tuple, the indices at which a zero means that all the rest is zero, and need not be copied.
+    is_scratch: whether it is only room for some stages' own use, which the shared ones leave alone.
     """
 
     name: str
@@ -23,6 +24,7 @@ class Column(NamedTuple):
     initial: Any = 0
     scattered: Callable[[Any, Scatter], Any] | None = None
     sparse_from: tuple[int, ...] = ()
+    is_scratch: bool = False
 
 
 COMMON_STATE = (
@@ -36,7 +38,7 @@ COMMON_STATE = (
 ETA = Column("eta", "f4", 1.0, lambda vertex, scatter: vertex.path.eta * scatter.eta)
 """The product of the relative indices of refraction so far."""
 
-LIGHT_U = Column("light_u", ("f4", 3))
+LIGHT_U = Column("light_u", ("f4", 3), is_scratch=True)
 """The random numbers with which a light is sampled, in an integrator that supplies them itself."""
 
 PASSED_FACES = Column("passed_faces", "i4", 0, lambda *_: 0)
@@ -90,7 +92,8 @@ def _read(item: Item, name: str, sparse_from: tuple[int, ...]) -> Any:
 
 def write_path(item: Item, state: tuple[Column, ...], path: Path) -> None:
     for column in state:
-        _write(item, column.name, column.sparse_from, getattr(path, column.name))
+        if not column.is_scratch:
+            _write(item, column.name, column.sparse_from, getattr(path, column.name))
 
 
 def _write(item: Item, name: str, sparse_from: tuple[int, ...], value: Any) -> None:

@@ -48,8 +48,10 @@ class Emitter:
         self.coroutine: Any = None
         self.suspensions: tuple[Any, ...] = ()
         """The suspension points of the `Coroutine` that it is in, so far."""
-        self.frame_words = 0
-        """The size of that coroutine's frame, once it is complete."""
+        self.exit_values: set[str] = set()
+        """The values that hold what lanes had as they left a loop. They are zero in the lanes that are still in it."""
+        self.frame_words: dict[Any, int] = {}
+        """For each kind of suspension point, the size of its largest frame, once that coroutine is complete."""
         self.frames: list[Any] = []
         self.divergent: set[CodeType] = set()
         self.dependencies = Dependencies()

@@ -259,9 +259,14 @@ def _run(frame: "Frame", variables: dict[str, Any]) -> Any:
 
 
 def _is_users(function: FunctionType, is_caller_users: bool) -> bool:
-    """Whether a function counts as a user's own. Those of `hittable.kernel` do when a user's code calls them."""
+    """Whether a function counts as a user's own. Those of `hittable.kernel` do when a user's code calls them.
+
+    Not so `Hit.at`, whose checks would have every intersection test work out a normal.
+    """
     module = str(function.__globals__.get("__name__"))
-    return not module.startswith("hittable.") or (is_caller_users and module.startswith("hittable.kernel."))
+    return not module.startswith("hittable.") or (
+        is_caller_users and module.startswith("hittable.kernel.") and module != Hit.__module__
+    )
 
 
 def _reason(error: Exception) -> str:

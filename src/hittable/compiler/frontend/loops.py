@@ -162,6 +162,7 @@ class RegionEmitter:
             dtype, lanes = common(leaf)
             earlier = Value(out.fresh(), dtype, max(lanes, common(leaving)[1]))
             kept = select(leaving, leaf, earlier)
+            out.exit_values.add(earlier.name)
             define_phi(header, earlier, [before, out.block], False, kept)
             return kept
 

@@ -6,7 +6,7 @@ be resumed together, which keeps vectors full however paths differ.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
 from hittable.compiler.codegen.checks import carried_over_suspension
@@ -45,6 +45,7 @@ class _Suspension(NamedTuple):
     save: Block
     resume: Block
     store_frame: StoreFrame
+    kind: Hashable
 
 
 class Coroutine:
@@ -66,8 +67,8 @@ class Coroutine:
         """Return the lanes that have not stopped."""
         return self._running.get() < 0
 
-    def run(self, body: Callable[[], None], point: Value, load_frame: Callable[[int], list[Value]], first: Any) -> int:
-        """Emit `body`, entered at a uniform `point`, where lane `first` is active. Returns the words in a frame."""
+    def run(self, body: Callable[[], None], point: Value, load_frame: Callable[[int], list[Value]], first: Any) -> None:
+        """Emit `body`, entered at a uniform `point`, where lane `first` is active."""
         out = emitter()
         dispatch, start, outer = out.block, len(out.blocks), out.branch_mask
         out.block, out.branch_mask, out.coroutine = out.new_block(), True, self
@@ -79,15 +80,18 @@ class Coroutine:
         remove_dead(blocks)
         live = live_values(blocks, {each.save: each.resume for each in points})
         types = types_of(blocks, set().union(*(live[each.resume] for each in points)))
-        slots, sizes = demote(blocks, dict(sorted(types.items()))), [0]
+        slots = demote(blocks, dict(sorted(types.items())))
         for each in points:
-            saved = [(slots[name], *_parsed(types[name])) for name in sorted(live[each.resume])]
-            sizes.append(_transfer(each, saved, load_frame, first))
+            saved = [(slots[name], *_parsed(types[name])) for name in sorted(live[each.resume] - out.exit_values)]
+            zeros = sorted(live[each.resume] & out.exit_values)
+            each.resume.lines[:0] = [f"store {types[name]} zeroinitializer, ptr {slots[name]}" for name in zeros]
+            out.frame_words[each.kind] = max(
+                _transfer(each, saved, load_frame, first), out.frame_words.get(each.kind, 0)
+            )
         out.blocks.append(self._exit)
         out.block, out.branch_mask = self._exit, outer
-        return max(sizes)
 
-    def suspend(self, request: Callable[[int], StoreFrame]) -> None:
+    def suspend(self, kind: Hashable, request: Callable[[int], StoreFrame]) -> None:
         """Stop the active lanes here. `request(point)` queues them, and returns how to store their frames."""
         out = emitter()
         active, values = out.mask, [variable.get() for variable in self._variables]
@@ -106,7 +110,7 @@ class Coroutine:
             variable.overwrite(value)
         restore_watch()
         out.do(f"br label %{after.label}")
-        out.suspensions += (_Suspension(save, resume, store_frame),)
+        out.suspensions += (_Suspension(save, resume, store_frame, kind),)
         out.block, out.cost = after, out.cost + MUST_SKIP
 
 

@@ -33,7 +33,7 @@ class MethodSource:
     def __init__(self, salt: int, seeds: Sequence[Any], u: Vec3 | None) -> None:
         out = emitter()
         self._salt, self._seeds, self._loop_depth = salt, seeds, out.loop_depth
-        self.u, self.first, self.is_unused = u, out.draws, False
+        self.u, self.first, self.is_unused = u, 0, False
         self._start = out.block, len(out.block.lines)
         out.block.lines.append("")  # where the counters of turns are cleared
 
@@ -71,7 +71,7 @@ def drawing(source: RandomSource) -> Iterator[None]:
     """Have the code that is emitted in this block draw from a source."""
     out = emitter()
     outer = out.random, out.draws
-    out.random = source
+    out.random, out.draws = source, 0
     try:
         yield
     finally:

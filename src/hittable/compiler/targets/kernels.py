@@ -40,12 +40,14 @@ class Kernel:
     `code` is its address, or a function that waits until LLVM has compiled it and returns that.
     `reads` has each "Class.attribute" that it reads.
     One that other kernels call on a GPU has a number for its address, and the `definitions` that they must include.
+    A coroutine that has only been measured has no code, but the `frame_words` of its `Emitter`.
     """
 
     code: int | Callable[[], int]
     reads: frozenset[str]
     dependencies: Dependencies
     definitions: Mapping[str, str] = field(default_factory=dict)
+    frame_words: Mapping[str, int] = field(default_factory=dict)
 
     @cached_property
     def address(self) -> int:

@@ -15,8 +15,10 @@ POINT = Column("point", "i4")
 GONE = -1
 
 
-def frame_column(words: int) -> Column:
-    return Column("frame", ("f4", max(words, 4)))
+def frame_columns(for_hits: int, most: int) -> list[Column]:
+    """Lay out frames of so many words. Only what a request for a hit holds is copied as paths are sorted."""
+    first = max(for_hits, 1)
+    return [Column("frame", ("f4", first)), Column("rest_of_frame", ("f4", max(most - first, 1)), is_scratch=True)]
 
 
 class Context(Struct):

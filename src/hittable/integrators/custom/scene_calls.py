@@ -52,7 +52,7 @@ def _resume_item(item: Item, context: Context) -> None:
 def _enter(item: Item, context: Context, point: Any, first: Any) -> None:
     session, integrator = _Session(item, context), context.integrator[0]
     body = functools.partial(call, _follow, session, integrator, CompiledSceneView(session))
-    emitter().frame_words = session.coroutine.run(body, point, functools.partial(item.words, "frame"), first)
+    session.coroutine.run(body, point, functools.partial(item.words, "frame"), first)
 
 
 def _follow(session: Any, integrator: Any, scene: Any) -> None:
@@ -104,10 +104,10 @@ class _Session:
             variable.set(number)
 
     @staged
-    def request(self, queue: Queue, fill: Callable[[Item], None], is_hit: bool = False) -> None:
+    def request(self, kind: str, queue: Queue, fill: Callable[[Item], None]) -> None:
         """Suspend the active lanes in a queue. Each request for a hit begins a vertex, with its own random numbers."""
         path = self.path
-        if is_hit:
+        if kind == "hit":
             path = path.replace(depth=path.depth + 1, key=call(self.context.wave.sampler(path).next_key))
             self._triples.set(0)
 
@@ -118,7 +118,7 @@ class _Session:
             item.point = point
             return functools.partial(item.set_words, "frame")
 
-        self.coroutine.suspend(push)
+        self.coroutine.suspend(kind, push)
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,7 +140,6 @@ class CompiledSceneView(Symbolic):
         return call(distant_radiance, self._session.context, checked("background", "direction", direction, Vec3))
 
     def sample_light(self, hit: Hit, u: Vec3 | None = None) -> Any:
-        emitter().reads.add("Scene.sample_light")
         u = draw_triple() if u is None else checked("sample_light", "u", u, Vec3)
         return call(_sample_light, self._session, checked("sample_light", "hit", hit, Hit), u)
 
@@ -151,7 +150,6 @@ class CompiledSceneView(Symbolic):
         return call(_light_pdf, self._session.context, checked("light_pdf", "ray", ray, Ray), hit)
 
     def transmittance(self, ray: Ray, distance: Any = math.inf) -> Any:
-        emitter().reads.add("Scene.transmittance")
         arguments = checked("transmittance", "ray", ray, Ray), checked("transmittance", "distance", distance, float)
         return call(_transmittance, self._session, *arguments)
 
@@ -180,7 +178,7 @@ def _hit(session: Any, ray: Ray, t_min: float, t_max: float) -> Hit | None:
         if wave.carries(PASSED_FACES):
             request.passed_faces = 0
 
-    session.request(wave.paths, fill, True)
+    session.request("hit", wave.paths, fill)
     if item.group == NO_GROUP:
         return None
     surface, shift = item.surface, context.shift if context.is_far else Vec3(-0.0, -0.0, -0.0)
@@ -204,7 +202,7 @@ def _sample_light(session: Any, hit: Hit, u: Vec3) -> tuple[Vec3, float, Vec3, f
     def fill(request: Item) -> None:
         request.surface.point, request.light_u = point, u
 
-    session.request(context.light_requests, fill)
+    session.request("light", context.light_requests, fill)
     light = item.light
     if not is_nonzero(light.value):
         return hit.normal, 0.0, BLACK, 0.0
@@ -240,5 +238,5 @@ def _transmittance(session: Any, ray: Ray, distance: float) -> Vec3:
     def fill(request: Item) -> None:
         request.ray.origin, request.ray.direction, request.ray.t = origin, direction, distance
 
-    session.request(context.shadow_requests, fill)
+    session.request("shadow", context.shadow_requests, fill)
     return item.light.value  # type: ignore[no-any-return]

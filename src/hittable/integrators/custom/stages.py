@@ -1,6 +1,8 @@
 """The wavefront integrator that answers the requests of a user's `Integrator`."""
 
 import dataclasses
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +12,7 @@ from hittable.compiler.intrinsics.memory import layout
 from hittable.compiler.targets.parameters import Offset
 from hittable.fields.cached_property import cached_property
 from hittable.fields.methods import provides
-from hittable.integrators.custom.context import GONE, POINT, Context, frame_column
+from hittable.integrators.custom.context import GONE, POINT, Context, frame_columns
 from hittable.integrators.custom.scene_calls import resume
 from hittable.integrators.settings import IntegratorSettings
 from hittable.integrators.wavefront_integrator import WavefrontIntegrator
@@ -36,10 +38,27 @@ _ARRIVALS = layout(slots=WORK_UNIT["slots"], unused="i8", light=("f4", (CAPACITY
 """Shadow rays add their light here, while the work unit's own `slots` are set aside."""
 
 
+class _Queues(NamedTuple):
+    """The queues that follow the rest of the wave. `ready` is for camera rays, and for rays that have missed."""
+
+    ready: Queue
+    even_lights: Queue
+    odd_lights: Queue
+    even_shadows: Queue
+    odd_shadows: Queue
+
+    def for_lights(self, turn: int) -> Queue:
+        return self.odd_lights if turn % 2 else self.even_lights
+
+    def for_shadows(self, turn: int) -> Queue:
+        return self.odd_shadows if turn % 2 else self.even_shadows
+
+
 class CustomIntegrator(WavefrontIntegrator):
     """Runs a user's `radiance` as a coroutine. Each sweep answers its requests for hits, lights and shadow rays.
 
-    Answered requests are moved to a queue of their own, since resuming them may make more of the same kind.
+    Resuming a queue's paths may make more requests of the same kind. So lights and shadow rays have two queues each,
+    which take turns, and a round of the program is two sweeps.
     """
 
     def __init__(self, scene: CompiledScene, settings: IntegratorSettings) -> None:
@@ -53,33 +72,34 @@ class CustomIntegrator(WavefrontIntegrator):
         environment = scene.environment if self._samples_environment else None
         self._lighting = DirectLighting(scene.accelerator, scene.area_lights(), scene.lights, environment)
         # The size of a frame is known only once the kernel has been translated, and it decides the wave's layout.
-        self._frame_words = 0
-        self._frame_words = self._resuming(self._queues[0]).frame_words(scene.device)
-        for name in ("wave", "_queues"):
-            del self.__dict__[name]
+        self._frame_words: Mapping[str, int] = {}
+        self._frame_words = self._resuming(self.wave.hits, 0, 0).frame_words(scene.device)
+        del self.__dict__["wave"], self.__dict__["_queues"]
 
     def state(self) -> list[Column]:
-        return [POINT, frame_column(self._frame_words), LIGHT_U]
+        sizes = self._frame_words
+        return [POINT, *frame_columns(sizes.get("hit", 0), max(sizes.values(), default=0)), LIGHT_U]
 
     @cached_property
     def wave(self) -> Wave:
         wave = self._laid_out()
-        return dataclasses.replace(
-            wave, nbytes=_aligned(wave.nbytes) + 3 * _aligned(wave.paths.nbytes) + _ARRIVALS.itemsize
-        )
+        more = len(_Queues._fields) * _aligned(wave.paths.nbytes) + _ARRIVALS.itemsize
+        return dataclasses.replace(wave, nbytes=_aligned(wave.nbytes) + more)
 
     @cached_property
-    def _queues(self) -> list[Queue]:
-        """The answered requests, and those for lights and for shadow rays. They follow the rest of the wave."""
+    def _queues(self) -> _Queues:
         paths, end = self.wave.paths, self.wave.nbytes - _ARRIVALS.itemsize
-        return [Queue(end - k * _aligned(paths.nbytes), paths.layout) for k in (1, 2, 3)]
+        return _Queues(
+            *[Queue(end - k * _aligned(paths.nbytes), paths.layout) for k in range(1, len(_Queues._fields) + 1)]
+        )
 
-    def _resuming(self, queue: Queue) -> Stage:
+    def _resuming(self, queue: Queue, light_turn: int, shadow_turn: int) -> Stage:
+        """Return the stage that resumes a queue. Its requests go to the queues whose turns those are."""
         scene, lighting = self.scene, self._lighting
         context = Context(
             self.wave,
-            light_requests=self._queues[1],
-            shadow_requests=self._queues[2],
+            light_requests=self._queues.for_lights(light_turn),
+            shadow_requests=self._queues.for_shadows(shadow_turn),
             integrator=self._rows,
             table=scene.materials.table,
             groups=tuple(self.groups),
@@ -92,13 +112,15 @@ class CustomIntegrator(WavefrontIntegrator):
         )
         return Stage(self._rows.form.title, resume, queue, context)
 
-    def camera_stage(self, pixels: PixelSampling) -> Stage:
-        camera, into = self.scene.camera_rows, dataclasses.replace(self.wave, paths_start=self._queues[0].start)
-        return Stage(camera.form.title, _start_paths, into, camera, pixels, (self.wave.paths, *self._queues[1:]))
+    def sweeps(self, pixels: PixelSampling) -> Stages:
+        wave, camera, waiting = self.wave, self.scene.camera_rows, (self.wave.paths, *self._queues[1:])
+        into_ready = dataclasses.replace(wave, paths_start=self._queues.ready.start)
+        first = Stage(camera.form.title, _start_paths, into_ready, camera, pixels, waiting)
+        return [first, *self._sweeps[0], first, *self._sweeps[1], Stage(ENGINE, _has_more, wave, waiting)]
 
     def hit_stages(self) -> Stages:
         wave, lighting = self.wave, self._lighting
-        needs_pdfs = "Scene.light_pdf" in attributes_read([resuming := self._resuming(wave.hits)], self.scene.device)
+        needs_pdfs = "Scene.light_pdf" in attributes_read([self._resuming(wave.hits, 0, 0)], self.scene.device)
         return [
             *[each_item(ENGINE, wave.hits_on(group.number), _mark_group, group.number) for group in self.groups],
             *each_vertex(wave, [group for group in self.groups if group.has_alpha], _test_alpha),
@@ -106,35 +128,40 @@ class CustomIntegrator(WavefrontIntegrator):
                 each_item(lights.title, wave.hits_on(lights.group.number), find_light_pdf, lighting.sampler, lights)
                 for lights in (self.scene.area_lights() if needs_pdfs else ())
             ],
-            resuming,
         ]
 
     @cached_property
-    def _sweep(self) -> tuple[Stages, frozenset[str]]:
-        wave, lighting, (answered, for_lights, for_shadows) = self.wave, self._lighting, self._queues
-        resuming = self._resuming(answered)
-        reads, state = attributes_read([resuming], self.scene.device), tuple(column.name for column in wave.state)
-        misses: Stages = [each_item(ENGINE, wave.paths, _answer_miss, wave, answered, state, self.settings.transparent)]
+    def _sweeps(self) -> list[Stages]:
+        return [
+            [*self._answering_hits(turn), *self._answering_lights(turn), *self._answering_shadows(turn)]
+            for turn in (0, 1)
+        ]
+
+    def _answering_hits(self, turn: int) -> Stages:
+        wave, ready = self.wave, self._queues.ready
+        state = tuple(column.name for column in wave.state if not column.is_scratch)
+        misses: Stages = [each_item(ENGINE, wave.paths, _answer_miss, wave, ready, state, self.settings.transparent)]
         textured = [group for group in self.groups if group.has_alpha or group.has_normal_map]
-        stages, needs = intersection_stages(wave, self.scene, misses, textured, self.hit_stages())
-        stages = [resuming, *stages, resuming]
-        if "Scene.sample_light" in reads and lighting.count:
-            stages += [
-                Stage(ENGINE, _move, for_lights, answered, (*state, "surface.point")),
-                each_item(ENGINE, answered, _choose_light, wave, lighting.sampler),
-                *lighting.sampling_stages(wave, answered),
-                resuming,
-            ]
-        if "Scene.transmittance" in reads:
-            arrivals = wave.nbytes - _ARRIVALS.itemsize
-            stages += [
-                Stage(ENGINE, _send_shadow_rays, wave, for_shadows, arrivals),
-                Stage(ENGINE, _move, for_shadows, answered, state),
-                *self.shadow_stages(),
-                Stage(ENGINE, _collect_shadow_rays, wave, answered, arrivals),
-                resuming,
-            ]
-        return [*stages, Stage(ENGINE, _has_more, wave, (for_lights, for_shadows))], needs
+        hits, resuming = [*self.hit_stages(), self._resuming(wave.hits, turn, turn)], self._resuming(ready, turn, turn)
+        return [resuming, *intersection_stages(wave, self.scene, misses, textured, hits)[0], resuming]
+
+    def _answering_lights(self, turn: int) -> Stages:
+        if "light" not in self._frame_words:
+            return []
+        wave, lighting, requests = self.wave, self._lighting, self._queues.for_lights(turn)
+        choosing = each_item(ENGINE, requests, _choose_light, wave, lighting.sampler)
+        return [choosing, *lighting.sampling_stages(wave, requests), self._resuming(requests, turn + 1, turn)]
+
+    def _answering_shadows(self, turn: int) -> Stages:
+        if "shadow" not in self._frame_words:
+            return []
+        wave, requests, arrivals = self.wave, self._queues.for_shadows(turn), self.wave.nbytes - _ARRIVALS.itemsize
+        return [
+            Stage(ENGINE, _send_shadow_rays, wave, requests, arrivals),
+            *self.shadow_stages(),
+            Stage(ENGINE, _collect_shadow_rays, wave, requests, arrivals),
+            self._resuming(requests, turn + 1, turn + 1),
+        ]
 
 
 def _aligned(size: int) -> int:
@@ -147,11 +174,6 @@ def _start_paths(wave: Wave, cameras: ObjectRows, pixels: PixelSampling, waiting
 
 def _has_more(wave: Wave, waiting: tuple[Queue, ...]) -> bool:
     return has_more_paths(wave) or any(queue.count[0] > 0 for queue in waiting)
-
-
-def _move(source: Queue, target: Queue, columns: tuple[str, ...]) -> None:
-    each(0, source.count[0], lambda span: copy_columns(source[span], target[span], source.layout, columns))
-    target.count[0], source.count[0] = source.count[0], 0
 
 
 def _answer_miss(item: Item, wave: Wave, answered: Queue, state: tuple[str, ...], is_transparent: bool) -> None:
