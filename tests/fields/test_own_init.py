@@ -68,7 +68,7 @@ class Holder(ht.Texture):
         return self.read(self.kept, int(hit.t))
 
 
-class Metal(ht.Texture):
+class ByKind(ht.Texture):
     def __init__(self, kind):
         self.kind = kind
 
@@ -119,11 +119,11 @@ MATERIALS = [
     (FrozenGlow(), (2, 4, 6)),
     (Brighter(0.5), 1.5),
     (Lamp(20), 2),
-    (Glow(Metal("gold")), 1),
-    (Glow(Metal("silver")), 0.25),
+    (Glow(ByKind("gold")), 1),
+    (Glow(ByKind("silver")), 0.25),
     (Glow(Shifted(CHECKS)), 0.75),
     (Glow(Shifted("blue")), (0, 0, 1)),
-    *[(Glow(OneOf([CHECKS, ht.VertexColor(3), Metal("tin")], k - 2)), x) for k, x in enumerate((0.125, 3, 0.25))],
+    *[(Glow(OneOf([CHECKS, ht.VertexColor(3), ByKind("tin")], k - 2)), x) for k, x in enumerate((0.125, 3, 0.25))],
     (Sum([Glow(CHECKS), ht.Emissive(2), Sum([Glow(1.0)])]), 3.125),
 ]
 KEPT = [

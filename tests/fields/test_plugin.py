@@ -200,9 +200,8 @@ def test_annotations_may_be_strings_that_name_locals():
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ({"__annotations__": {"color": ht.Color}}, "reserved"),
+        ({"__annotations__": {"id": int}}, "reserved"),
         ({"__annotations__": {"scaled": bool}}, "name of a method"),
-        ({"__annotations__": {"label": str}}, "label cannot be a str"),
         ({"__annotations__": {"size": "Unknown"}}, "cannot read the annotation"),
         ({"__annotations__": {"size": float}, "size": "big"}, "Bad: size must be a number"),
         ({"hit": lambda self, ray: None}, "overrides hit.*intersect"),

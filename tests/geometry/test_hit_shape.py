@@ -158,13 +158,22 @@ def test_its_material_comes_from_any_attribute_a_keyword_or_what_it_holds():
     assert isinstance(Marched(), ht.Shape) and Marched().bounds()[1].x == math.inf
 
 
-def test_its_color_is_its_material_and_an_attribute_like_any_other():
-    class Painted(Globe):
-        def __init__(self, color):
-            super().__init__((0, 0, 0), 1.0)
-            self.color = color
+class PaintedGlobe(Globe):
+    def __init__(self, color):
+        super().__init__((0, 0, 0), 1.0)
+        self.color = color
 
-    assert_reads(ht.Scene(Painted(0.25).named("ball"), probe((0, 0, 5), (0, 0, 0)), background=1), 0.25)
+
+class PaintedSphere(ht.Sphere):
+    color: ht.Color = 0.25
+
+
+@pytest.mark.parametrize("shape", [PaintedGlobe(0.25), PaintedSphere(), Turned(Globe((0, 0, 0), 1, ht.Metal(0.25)))])
+def test_its_color_or_material_is_rendered_and_saved(shape, tmp_path):
+    scene = ht.Scene(shape.named("ball"), probe((0, 0, 5), (0, 0, 0)), background=1)
+    ht.save(scene, tmp_path / "scene.xml")
+    for each in (scene, ht.load(tmp_path / "scene.xml")):
+        assert_reads(each, 0.25)
 
 
 def test_it_passes_the_checks():

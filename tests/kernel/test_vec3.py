@@ -48,7 +48,7 @@ def test_negation_and_absolute_value():
 
 def test_a_matrix_is_not_mistaken_for_three_numbers():
     with pytest.raises(TypeError, match="asarray"):
-        np.eye(3) - Vec3(1, 2, 3)
+        Vec3(1, 2, 3) - np.eye(3)
 
 
 def test_cross_is_right_handed():

@@ -19,6 +19,7 @@ U = np.random.default_rng(0).random((3, 100_000), np.float32)
 COLOR = (0.9, 0.5, 0.1)
 LAYERED = {"clearcoat": 1, "clearcoat_roughness": 0.2, "sheen_color": 1, "sheen_roughness": 0.3, "transmission": 0.5}
 MATERIALS = [
+    ht.Mix(ht.Lambertian(0.8), ht.Conductor("gold", 0.4), 0.3),
     ht.ShadowCatcher(0.6),
     ht.Lambertian(1),
     ht.Emissive(2),

@@ -139,6 +139,6 @@ def test_bad_rays(arguments, message):
         ht.RayCaster(ht.Sphere()).cast(*arguments)
 
 
-def test_a_scene_is_not_a_world():
-    with pytest.raises(ValueError, match=r"use its \.world"):
-        ht.RayCaster(ht.Scene())
+def test_a_camera_is_not_a_world():
+    with pytest.raises(ValueError, match="world must be a hittable"):
+        ht.RayCaster(ht.Camera())

@@ -72,7 +72,7 @@ def doubled_pdf(self, origin, u):
     [
         ({"bounds": lambda self: (Vec3(-1, -1, -1), Vec3(1, 0.9, 1))}, "a hit is outside the bounds"),
         ({"bounds": lambda self: (Vec3(1, 1, 1), Vec3(-1, -1, -1))}, "not the low and the high corner"),
-        ({"bounds": lambda self: 1.0}, "bounds must give two Vec3s"),
+        ({"bounds": lambda self: 1.0}, "bounds must return two Vec3s"),
         ({"intersect": lambda self, ray, t_min, t_max: math.inf}, "no ray .* hit it"),
         ({"intersect": lambda self, ray, t_min, t_max: None}, "must give a number"),
         ({"intersect": lambda self, ray, t_min, t_max: math.sqrt(-1)}, r"intersect\(the ray from .* raised ValueError"),

@@ -61,6 +61,8 @@ class Shape(Hittable, Plugin):
 
     _has_array_form = True
     _keywords = ("material", "color", "name")
+    _own_material: Material | None = None
+    """The material that its constructor's other arguments gave it, if they did."""
     _defines_hit: ClassVar[bool] = False
     _signatures: ClassVar = {
         "intersect": "ray, t_min, t_max",
@@ -99,6 +101,12 @@ class Shape(Hittable, Plugin):
         super().__init__(*args, **kwargs)
         if UNDER_CONSTRUCTION in self.__dict__:
             self.__dict__.update({key: value for key, value in keywords.items() if value is not None})
+        elif "color" in names:  # so its methods may read it
+            given = getattr(type(self), "color", None) if keywords["color"] is None else keywords["color"]
+            self.__dict__["color"] = given
+            self._infer_fields()
+            self._set_keywords(**keywords | {"color": given if keywords["material"] is None else None})
+            self.__dict__["_own_material"] = self.material if keywords["material"] is None else None
         else:
             self._set_keywords(**keywords)
 
@@ -110,6 +118,11 @@ class Shape(Hittable, Plugin):
         material, color = values.get("material"), values.get("color")
         has_own = material is not None or any(field.kind is Kind.KEYWORD for field in self._all_fields)
         self._set_keywords(material, None if has_own and "color" not in keywords else color, values.get("name"))
+        if not (keywords.keys() & {"material", "color"} or arguments.get("material")):
+            values["_own_material"] = self.material
+
+    def _inferences(self) -> dict[str, Any]:
+        return super()._inferences() | ({"_own_material": self._own_material} if self._own_material else {})
 
     def _infer_fields(self, *more: Field) -> None:
         super()._infer_fields(*more, *[Field("color", Kind.ANY)] * ("color" in self.__dict__))  # methods may read it

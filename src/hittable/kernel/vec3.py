@@ -164,4 +164,6 @@ def as_vec3(value: Any) -> Vec3:
     """Converts a number, three numbers, or an object that has x, y and z."""
     if isinstance(value, (tuple, list, np.ndarray)):
         return Vec3(value[0], value[1], value[2])
-    return Vec3(value.x, value.y, value.z) if hasattr(value, "z") else Vec3(value, value, value)
+    if not isinstance(value, (float, int)) and hasattr(value, "z"):
+        return Vec3(value.x, value.y, value.z)
+    return Vec3(value, value, value)

@@ -97,10 +97,7 @@ class ShapeProbe:
 
     def _checked_bounds(self) -> tuple[Vec3, Vec3]:
         bounds = self.call("bounds")
-        try:
-            low, high = (Vec3(*map(float, corner)) for corner in bounds)
-        except (TypeError, ValueError):
-            raise self.fail(f"bounds must give two Vec3s, not {brief(bounds)}") from None
+        low, high = (Vec3(*map(float, corner)) for corner in bounds)
         if not all(a <= b for a, b in zip(low, high, strict=True)):
             raise self.fail(f"bounds gave {brief(low)} and {brief(high)}, which are not the low and the high corner")
         return low, high

@@ -8,6 +8,8 @@ from lxml import etree
 
 from hittable.errors import InvalidValueError
 from hittable.fields.constructors import arguments_of
+from hittable.fields.field import Field
+from hittable.fields.kinds import Kind
 from hittable.fields.plugin import Plugin
 from hittable.fields.provenance import is_built_in
 from hittable.fields.wording import near_miss
@@ -162,6 +164,10 @@ class Writer:
         arguments, attributes = arguments_of(plugin), attributes_of(type(plugin))
         for name in arguments.keys() - {field.name for field in attributes.values()}:
             raise InvalidValueError(f"save: {type(plugin).__name__} was given {name}, which no attribute stands for")
+        if isinstance(plugin, Shape) and (color := (plugin._arguments or vars(plugin)).get("color")) is not None:
+            if not _is_implied(plugin):
+                raise InvalidValueError(f"save: {type(plugin).__name__} has both a color and another material")
+            element.set("color", field_text("color", Field("color", Kind.ANY), color, self._assets))
         for attribute, field in attributes.items():
             if field.name not in arguments:
                 continue
@@ -197,8 +203,10 @@ class Writer:
 
 
 def _is_implied(item: Any) -> bool:
-    """Whether a shape has its material from what its fields hold."""
-    return isinstance(item, Shape) and any(item.material is material for material in item._materials_within()[:1])
+    """Whether a shape has its material from its other arguments."""
+    return isinstance(item, Shape) and any(
+        item.material is x for x in (item._own_material, *item._materials_within()[:1])
+    )
 
 
 def _count_uses(world: Hittable) -> Counter[int]:
