@@ -40,7 +40,7 @@ def shapes():
 
 
 def materials():
-    smooth = [ht.Conductor("gold"), ht.Dielectric(absorption=0.5), ht.Metal(fuzz=0.2), ht.Phong(), ht.Plastic()]
+    smooth = [ht.Conductor("gold"), ht.Dielectric(absorption=0.5), ht.Mix(ht.Metal(fuzz=0.2), ht.Phong()), ht.Plastic()]
     rough = [ht.Conductor(roughness=0.4), ht.Dielectric(roughness=0.3), ht.Principled(transmission=0.5), ht.Emissive(2)]
     return ht.Scene(row(smooth + rough), EYE, ht.Studio())
 

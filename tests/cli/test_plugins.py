@@ -88,3 +88,12 @@ def test_a_file_that_a_plugin_leaves_open_is_written_at_exit(process, write, tmp
     arguments = write("ball.xml", "<ball/>"), "--plugin", write("ball.py", source), "--size", "2x2", "--samples", "1"
     assert process("render", *arguments).status == 0
     assert (tmp_path / "log.txt").read_text() == "ran"
+
+
+def test_a_plugins_integrator_runs_compiled_or_as_plain_python(process, write, tmp_path):
+    source = "import hittable as ht\nclass Flat(ht.Integrator):\n    def radiance(self, ray, scene):\n        {}\n"
+    flags = write("a.xml", "<hittable><sphere/></hittable>"), "--integrator", "Flat", "--size", "2x1", "--samples", "1"
+    for body, more, printed in [("return 1", (), ""), ("return print('ray') or 1", ("--no-compiled",), "ray\n" * 2)]:
+        plugin = write("flat.py", source.format(body))
+        status, out, _ = process("render", *flags, "--plugin", plugin, "-o", tmp_path / "a.png", "-q", *more)
+        assert (status, out) == (0, printed)

@@ -2,22 +2,17 @@
 
 import math
 import random
-import re
-from pathlib import Path
 
 import numpy as np
 import pytest
-from compiler.harness import cell
+from manual import manuals_integrators
 from measurements import assert_reads, blocks, probe
 from textbook_materials import Chalk
 
 import hittable as ht
 from hittable.kernel import Vec3, sample_cosine
 
-ROOT = Path(__file__).parents[2]
-SOURCE = "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs/integrators.md").read_text("utf-8"), re.DOTALL))
-MANUAL = cell(re.sub(r"(?m)^image = .*", "", SOURCE))
-Simple, PathTracer = MANUAL["Simple"], MANUAL["PathTracer"]
+Simple, PathTracer = manuals_integrators()["Simple"], manuals_integrators()["PathTracer"]
 SPOT = probe((1, 1, 0), (0, 0, 0))
 FLOOR = ht.Plane(color=0.5)
 LAMP = ht.Sphere((0, 2, 0), 0.5, material=ht.Emissive(16))

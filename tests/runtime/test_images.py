@@ -7,6 +7,7 @@ import checkpointed_scenes
 import numpy as np
 import pytest
 from feature_scenes import CAMERAS, SCENES, catcher, lights, textures
+from manual import manuals_integrators
 from same_paths import DRIFT, DRIFT_IN_FINE_GEOMETRY, PASSES, SINGLE_PATHS, assert_same_image, assert_same_passes
 
 import hittable as ht
@@ -40,7 +41,7 @@ def test_those_scenes_hold_every_built_in_class():
         return {type(item)}.union(*(classes_in(part) for part in parts if not isinstance(part, type)))
 
     exported = {cls for name in ht.__all__ if isinstance(cls := getattr(ht, name), type) and issubclass(cls, Plugin)}
-    bases = {ht.Background, ht.BaseCamera, ht.Implicit, ht.Light, ht.Material, ht.Shape, ht.Texture}
+    bases = {ht.Background, ht.BaseCamera, ht.Implicit, ht.Integrator, ht.Light, ht.Material, ht.Shape, ht.Texture}
     scenes = [(scene.world, scene.background, scene.lights) for scene in (make() for make in SCENES)]
     assert exported - classes_in([scenes, CAMERAS]) == bases
 
@@ -55,6 +56,10 @@ def test_examples(path):
 @pytest.mark.parametrize("make", [lights, catcher])
 def test_integrators(make, integrator):
     assert_devices_agree(make(), integrator=integrator, transparent=make is catcher)
+
+
+def test_a_users_integrator():
+    assert_devices_agree(lights(), integrator=manuals_integrators()["PathTracer"]())
 
 
 def test_passes():

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import meshes
 import pytest
+from manual import manuals_integrators
 
 import hittable as ht
 from hittable.compiler.codegen.dtypes import F32
@@ -32,6 +33,7 @@ def test_the_assembler_takes_every_kind_of_stage(ptx_texts, tmp_path):
     rock = meshes.ball(2, material=ht.Dielectric(roughness=0.2)) - ht.Sphere((1, 0, 0))
     world = ht.Group([rock, rock.translated((2, 0, 0)), ht.Sphere((0, 3, 0), material=ht.Emissive(Halved()))])
     ht.render(world, size=(4, 4), samples=1, passes=["depth"], device="cuda")
+    ht.render(world, size=(4, 4), samples=1, integrator=manuals_integrators()["PathTracer"](), device="cuda")
     assert len(ptx_texts) > 15 and any(b".f64" in text for text in ptx_texts)
     assert any(b"st.volatile" in text for text in ptx_texts)  # the checks in a user's code
     for text in ptx_texts:

@@ -6,6 +6,7 @@ from typing import Any, Concatenate, NamedTuple, ParamSpec
 
 from hittable.accel.intersect.surfaces import largest
 from hittable.compiler.intrinsics.lanes import active_bits, where
+from hittable.compiler.intrinsics.random_sources import seeded
 from hittable.compiler.objects.forms import Form, unpack, word_count
 from hittable.compiler.objects.methods import NUMBER, TRIPLE, has, has_outdated, invoke
 from hittable.compiler.targets.parameters import deferred
@@ -67,7 +68,8 @@ class Vertex(NamedTuple):
                 self.add_radiance(self.path.throughput * radiance * weight)
 
     def sample_bsdf(self, u: Vec3) -> Scatter:
-        scatter: Scatter = invoke(self.material, "scatter", SCATTER, self.ray, self.hit, u)
+        source = None if self.path is None else seeded((self.path.key, self.path.order), u)
+        scatter: Scatter = invoke(self.material, "scatter", SCATTER, self.ray, self.hit, u, source=source)
         if has_outdated(self.material, "scatter") and scatter.pdf > 0.0:  # only its direction and pdf still hold
             value, pdf = self.evaluate_bsdf(unit(scatter.direction))
             scatter = scatter._replace(attenuation=value * (1.0 / scatter.pdf), pdf=max(pdf, 1e-30))

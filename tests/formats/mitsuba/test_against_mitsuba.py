@@ -167,6 +167,8 @@ def test_a_normal_map_leans_the_way_that_it_does_in_mitsuba(mi, both, shape, sca
         '<bsdf type="blendbsdf"><float name="weight" value="0.3"/><bsdf type="diffuse"/>'
         + diffuse('<rgb name="reflectance" value="1 0 0"/>')
         + "</bsdf>",
+        '<bsdf type="blendbsdf"><float name="weight" value="0.3"/><bsdf type="roughplastic"/>'
+        '<bsdf type="roughconductor"><string name="material" value="Au"/></bsdf></bsdf>',
     ],
 )
 def test_bsdfs_reflect_as_much_as_mitsubas(mi, both, bsdf):

@@ -93,7 +93,7 @@ def everything():
         ht.Metal(ht.Checker(bitmaps[0], bitmaps[1]), 0.1, normal_map=bitmaps[2]),
         ht.Conductor("gold", ior=(1, 2, 3), extinction=0.0, backface="black"),
         ht.Plastic(bitmaps[3], nonlinear=True, opacity=bitmaps[0]),
-        ht.Phong("tomato"),
+        ht.Mix(ht.Phong("tomato"), ht.Lambertian(), 0.25),
         ht.Principled(thin=True, transmission=1e-30),
         ht.Emissive(1e20, two_sided=True),
     ]

@@ -23,7 +23,7 @@ class RandomSource(Protocol):
 
 
 class MethodSource:
-    """The random numbers of one call to a method. Its arguments, which differ from path to path, seed them.
+    """The random numbers of one call to a method. The path's sampler seeds them, or else the arguments do.
 
     Number k is component k % 3 of `u`, shifted at random (a Cranley-Patterson rotation). So the numbers are independent
     and stratified, while `scatter` stays a piecewise smooth function of `u`, from which its BSDF can be estimated.
@@ -64,6 +64,12 @@ class MethodSource:
         turn = emit(f"load {kind}, ptr {counter}, align 4", I32, out.width)
         out.do(f"store {select(out.mask, turn + 1, turn)}, ptr {counter}, align 4")
         return turn
+
+
+@staged
+def seeded(seeds: Sequence[Any], u: Vec3) -> MethodSource:
+    """Return a source for the next call, which does not depend on how its arguments were rounded."""
+    return MethodSource(0, seeds, u)
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from hittable.cameras.base_camera import BaseCamera
 from hittable.errors import HittableWarning
 from hittable.fields.constructors import parameters_of
 from hittable.fields.field import Field
+from hittable.fields.kinds import Kind
 from hittable.fields.plugin import Plugin, descendants_of
 from hittable.fields.provenance import is_built_in
 from hittable.geometry.shape import Shape
@@ -50,6 +51,11 @@ def attributes_of(cls: type[Plugin]) -> dict[str, Field]:
         lower if lowered.count(lower) == 1 else name: field
         for name, lower, field in zip(names, lowered, fields, strict=True)
     }
+
+
+def holds_objects(cls: type[Plugin]) -> bool:
+    """Whether a class may be a wrapper, such as a textbook's `Translate`. Only an element with children is then one."""
+    return any(field.kind in (Kind.OBJECT, Kind.ANY) for field in parameters_of(cls))
 
 
 def element_classes() -> dict[str, type[Plugin]]:

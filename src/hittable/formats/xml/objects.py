@@ -16,7 +16,7 @@ from hittable.formats.models import MODEL_READERS, read_geometry
 from hittable.formats.xml.document import Element
 from hittable.formats.xml.index import Index
 from hittable.formats.xml.limits import Includes, Sizes, check_copies, check_depth, check_textures
-from hittable.formats.xml.names import FAMILIES, attributes_of, element_classes
+from hittable.formats.xml.names import FAMILIES, attributes_of, element_classes, holds_objects
 from hittable.formats.xml.nested_fields import FIELD, fields_inside
 from hittable.formats.xml.transforms import STEPS, after_steps, split_at_last_clip
 from hittable.formats.xml.values import field_value, fixed_rows, value
@@ -85,7 +85,10 @@ class Objects:
     def items(self, parent: Element) -> Iterator[tuple[Element, Any]]:
         """Yield each child and its object, or None for a directive. Includes are expanded; definitions are left out."""
         for child in parent.children:
-            directive = child.tag if child.tag in _DIRECTIVES and child.tag not in self._classes else None
+            is_hidden = child.tag in self._classes and (
+                child.children or child.tag not in STEPS or not holds_objects(self._classes[child.tag])
+            )
+            directive = child.tag if child.tag in _DIRECTIVES and not is_hidden else None
             if directive == "define":
                 self._define(child)
             elif directive == "include":

@@ -15,10 +15,11 @@ from hittable.fields.provenance import is_built_in
 from hittable.fields.wording import near_miss
 from hittable.formats.xml.document import MAX_DEPTH
 from hittable.formats.xml.index import VERSION
-from hittable.formats.xml.names import attributes_of, element_classes, element_name
+from hittable.formats.xml.names import attributes_of, element_classes, element_name, holds_objects
 from hittable.formats.xml.nested_fields import FIELD
 from hittable.formats.xml.saving.assets import Assets
 from hittable.formats.xml.saving.attributes import color_text, field_text, name_text, rows_text, text
+from hittable.formats.xml.transforms import STEPS
 from hittable.geometry.csg.clipped import Clipped
 from hittable.geometry.csg.difference import Difference
 from hittable.geometry.csg.intersection import Intersection
@@ -195,7 +196,7 @@ class Writer:
 
     def _built_in(self, tag: str, **attributes: str) -> Tree:
         """Make one of the language's own elements. Raises if a user's class hides it."""
-        if cls := self._classes.get(tag):
+        if (cls := self._classes.get(tag)) and not (tag in STEPS and holds_objects(cls)):
             raise InvalidValueError(
                 f"save: the scene needs <{tag}>, which {cls.__module__}.{cls.__name__} hides; rename it"
             )
