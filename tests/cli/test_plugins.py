@@ -32,7 +32,7 @@ def test_a_plugin_imports_its_neighbour_and_each_runs_once(process, write):
         ("\nimport not_installed\n", "p.py, line 2: ModuleNotFoundError: "),
         ("\nraise SystemExit(0)\n", "p.py, line 2: SystemExit: 0"),
         ("import neighbour\n", "neighbour.py, line 3: SyntaxError: "),
-        ("import hittable as ht\nclass A(ht.Shape):\n    name: float\n", "p.py, line 2: A: a field cannot be called"),
+        ("import hittable as ht\nclass A(ht.Shape):\n    id: float\n", "p.py, line 2: A: a field cannot be called"),
         (BALL + "    def __init__(self):\n        raise KeyError('late')\n", "p.py, line 6: KeyError: 'late'"),
     ],
 )
@@ -92,7 +92,7 @@ def test_a_file_that_a_plugin_leaves_open_is_written_at_exit(process, write, tmp
 
 def test_a_plugins_integrator_runs_compiled_or_as_plain_python(process, write, tmp_path):
     source = "import hittable as ht\nclass Flat(ht.Integrator):\n    def radiance(self, ray, scene):\n        {}\n"
-    flags = write("a.xml", "<hittable><sphere/></hittable>"), "--integrator", "Flat", "--size", "2x1", "--samples", "1"
+    flags = write("a.xml", "<sphere/>"), "--integrator", "Flat", "--size", "2x1", "--samples", "1"
     for body, more, printed in [("return 1", (), ""), ("return print('ray') or 1", ("--no-compiled",), "ray\n" * 2)]:
         plugin = write("flat.py", source.format(body))
         status, out, _ = process("render", *flags, "--plugin", plugin, "-o", tmp_path / "a.png", "-q", *more)

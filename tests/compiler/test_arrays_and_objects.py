@@ -82,6 +82,25 @@ def normalised(v):
     return v
 
 
+def masks(x, y, n):
+    m, roots, flags = np.array([[x, 1.0], [y, 2.0]]), np.array([x, y, 0.5]), np.array([x, y]) > 0
+    m[m[:, 0] > 1] = 0
+    flags[0] = n
+    ahead = roots[roots > 0]
+    return m, flags, flags + flags, len(ahead), ahead.size, ahead.min(), ahead[0], ahead.sum()
+
+
+@dataclasses.dataclass
+class Bag:
+    items: list = dataclasses.field(default_factory=list)
+
+
+def with_a_default_factory(x, y, n):
+    bag = Bag()
+    bag.items.append(x)
+    return bag.items
+
+
 def slabs(x, y, n):
     with np.errstate(divide="ignore"):
         near = 1.0 / np.array([x, 0.0, y])
@@ -199,6 +218,20 @@ PROGRAMS = [
     lambda x, y, n: (sum(x * k for k in range(n)), sum(Vec3(x, k, 1) for k in range(n % 3 + 1))),
     lambda x, y, n: colorsys.hsv_to_rgb(x % 1, 0.5, 1.0),
     lambda x, y, n: (ht.Sphere(radius=2.0) if n > 0 else ht.Box((0, 0, 0), (1, 2, y * y + 1))).area(),
+    lambda x, y, n: (
+        np.inner([[x, 1], [2, y]], [1, 3]),
+        np.inner([x, y], [[1, 2], [3, 4]]),
+        np.allclose([x, 1], [y, 1]),
+    ),
+    lambda x, y, n: np.array([[x, 1], [2, y]]) / np.linalg.norm([[x, 1], [2, y]], axis=1, keepdims=True),
+    lambda x, y, n: (
+        abs((z := complex(x, y)) * z + 0.5j),
+        (1 / (z - 9)).imag,
+        ((2 - z) ** 2 / 99).real,
+        z.conjugate().imag,
+    ),
+    masks,
+    with_a_default_factory,
     slabs,
     in_place,
     matrix_by_index,
@@ -221,6 +254,19 @@ def shared_rows(x):
     rows = [[0.0] * 2] * 2
     rows[0][0] = x
     return rows
+
+
+def shared_arrays(x):
+    rows = [np.zeros(2)] * 2
+    rows[0][0] = x
+    return rows
+
+
+def through_asarray(x):
+    a = np.array([x, 1.0])
+    b = np.asarray(a, dtype=float)
+    b[0] = 7
+    return a
 
 
 def through_an_alias(x):
@@ -268,6 +314,9 @@ def hit_assigned(x):
     ("program", "advice"),
     [
         (shared_rows, "make each row anew"),
+        (shared_arrays, "make each row anew"),
+        (through_asarray, r"copy it with np\.array"),
+        (lambda x: np.linalg.norm([x, 1], 1), "takes no ord"),
         (through_an_alias, "copy it with list"),
         (through_a_view, r"copy it with np\.array"),
         (callers_array, r"copy it with np\.array"),
@@ -284,6 +333,18 @@ def hit_assigned(x):
 def test_what_would_differ_from_python_is_refused_with_advice(program, advice):
     with pytest.raises(CompileError, match=advice):
         compiled(program, X)
+
+
+def test_using_none_is_a_fault_only_where_it_happens():
+    def largest(x, limit):
+        best = None
+        for interval in (Interval(0, x), Interval(0, -x)):
+            if interval.size >= limit:
+                best = interval
+        return best.size + 1
+
+    agree(largest, X, 0.0)
+    assert compiled(largest, X, 99.0, fault="reads 'size' of None").shape == (len(X), 1)
 
 
 def test_numpy_takes_a_vec3_in_plain_python():

@@ -43,6 +43,10 @@ MOMENTS = {
         (2, 2, 0.5),
     ),
     "numpy": (lambda: np.random.uniform(1, 2, 3) * GENERATOR.random(3) + np.random.normal() ** 2, (1.75,) * 3),
+    "vectors": (
+        lambda: np.random.uniform(np.zeros(3), 1).prod() * Vec3(8, 4, random.choices((0, 8), (3, 1))[0]),
+        (1, 0.5, 0.25),
+    ),
     "a sum": (lambda: sum(random.random() - 0.5 for _ in range(12)) ** 2, (1, 1, 1)),
 }
 
@@ -126,6 +130,17 @@ def test_the_seed_alone_decides_the_image():
 
     np.testing.assert_array_equal(rendered(threads=1), rendered(threads=2))
     assert (rendered(seed=1) != rendered()).any()
+
+
+def test_two_textures_of_one_class_draw_apart():
+    class Grain(ht.Texture):
+        gain: float
+
+        def value_at(self, hit):
+            return self.gain * random.random()
+
+    material = ht.Mix(ht.Emissive(0), ht.Emissive(Grain(2)), Grain(1))
+    assert_reads(ht.Scene(ht.Plane(material=material), probe((1, 1, 0), (0, 0, 0), 1)), 0.5, 0.02)
 
 
 def test_a_camera_and_a_light_may_leave_u_out():

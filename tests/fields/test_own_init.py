@@ -182,6 +182,25 @@ def test_a_checkpoint_notices_a_kept_value_or_function(tmp_path):
             resumed(*other)
 
 
+def test_saving_keeps_a_moved_camera_and_refuses_what_init_would_not_repeat(tmp_path):
+    @dataclasses.dataclass
+    class DataCamera(ht.BaseCamera):
+        position: ht.Point
+
+        def ray_through(self, x, y, aspect):
+            return ht.Ray(self.position, (0, 0, -1))
+
+    class Shuffled(Glow):
+        def __init__(self):
+            super().__init__(tuple(np.random.default_rng().random(3)))
+
+    motion = np.array([[1, 0, 0, 2], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1.0]])
+    ht.save(ht.Scene(camera=DataCamera((0, 0, 5)).rigidly_moved(motion)), tmp_path / "a.xml")
+    assert ht.load(tmp_path / "a.xml").camera.position == (2, 0, 5)
+    with pytest.raises(ht.HittableError, match="another color each time"):
+        ht.save(scene_of(Shuffled()), tmp_path / "b.xml")
+
+
 def nested(depth):
     return Sum([nested(depth - 1)]) if depth else Glow(1)
 

@@ -147,7 +147,19 @@ def test_it_is_sampled_as_an_area_light():
 
 def test_smoke_obeys_beers_law():
     smoke = Smoke(ht.Box((-1, -1, -1), (1, 1, 1)), 0.5, ht.Lambertian(0))
-    assert_reads(ht.Scene(smoke, probe((0, 0, 5), (0, 0, 0), 1), background=1), math.exp(-1), 0.03)
+    behind = Smoke(ht.Box((-1, -1, -4), (1, 1, -2)), 0.5, ht.Lambertian(0))
+    assert_reads(ht.Scene([smoke, behind], probe((0, 0, 5), (0, 0, 0), 1), background=1), math.exp(-2), 0.05)
+
+
+def test_smoke_scatters_from_where_it_is_hit():
+    """An isotropic half-space reflects 1 - H(1) sqrt(1 - albedo) head-on, with Chandrasekhar's H function."""
+
+    class Isotropic(ht.Material):
+        def scatter(self, ray, hit, u):
+            return ht.Scatter(sample_sphere(u), 0.8)
+
+    smoke = Smoke(ht.Box((-4, -4, -4), (4, 4, 0)), 5.0, Isotropic())
+    assert_reads(ht.Scene(smoke, probe((0, 0, 5), (0, 0, 0)), background=1), 1 - 1.5982 * math.sqrt(0.2), 0.03)
 
 
 def test_its_material_comes_from_any_attribute_a_keyword_or_what_it_holds():
@@ -164,11 +176,25 @@ class PaintedGlobe(Globe):
         self.color = color
 
 
+class PassingOn(ht.Sphere):
+    def __init__(self, *args, **kwargs):
+        super().__init__(*args, **kwargs)
+
+
 class PaintedSphere(ht.Sphere):
     color: ht.Color = 0.25
 
 
-@pytest.mark.parametrize("shape", [PaintedGlobe(0.25), PaintedSphere(), Turned(Globe((0, 0, 0), 1, ht.Metal(0.25)))])
+@pytest.mark.parametrize(
+    "shape",
+    [
+        PaintedGlobe(0.25),
+        PaintedSphere(),
+        PassingOn(color=0.25),
+        PassingOn((0, 0, 0), 2, color=0.25),
+        Turned(Globe((0, 0, 0), 1, ht.Metal(0.25))),
+    ],
+)
 def test_its_color_or_material_is_rendered_and_saved(shape, tmp_path):
     scene = ht.Scene(shape.named("ball"), probe((0, 0, 5), (0, 0, 0)), background=1)
     ht.save(scene, tmp_path / "scene.xml")

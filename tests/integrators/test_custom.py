@@ -96,8 +96,8 @@ def test_the_manuals_path_tracer_agrees_with_path(offset):
     np.testing.assert_allclose(blocks(ours), blocks(theirs), rtol=0.03)
 
 
-def test_plain_python_agrees_with_compiled_code():
-    plain = ht.render(varied(), size=(16, 12), samples=8, compiled=False).rgb
+def test_plain_python_agrees_with_compiled_code_even_far_off():
+    plain = ht.render(varied((1e6, 2e5, -3e6)), size=(16, 12), samples=8, compiled=False).rgb
     assert plain.mean() == pytest.approx(ht.render(varied(), size=(16, 12), samples=256).rgb.mean(), rel=0.05)
 
 
@@ -197,7 +197,7 @@ def endless(ray, scene):
     [
         (recursive, "use a loop"),
         (endless, "loop"),
-        (lambda ray, scene: scene.hit(ray).t, "test it with `is None` first"),
+        (lambda ray, scene: scene.sample_light(scene.hit(ray))[2], "test it with `is None` first"),
         (lambda ray, scene: scene.intersect(ray), "did you mean 'hit'"),
         (lambda ray, scene: scene.background(ray), "background takes a Vec3 for direction, not Ray"),
         (lambda ray, scene: (h := scene.hit(ray)) and isinstance(h.material, ht.Metal), "call its methods instead"),

@@ -5,6 +5,7 @@ import dis
 import enum
 import functools
 import hashlib
+import itertools
 import weakref
 from collections.abc import Iterator
 from contextlib import suppress
@@ -27,6 +28,7 @@ MOST_INLINE = 16
 _DEEPEST = 16
 _NUMBERS = (int, float, np.integer, np.floating)
 _TEXT = "as text"
+_COMPARISONS = "COMPARE_OP", "CONTAINS_OP"
 _arrays: weakref.WeakValueDictionary[Any, NDArray[Any]] = weakref.WeakValueDictionary()
 
 
@@ -129,8 +131,13 @@ def _add_uses(code: CodeType, uses: dict[str, set[str]]) -> None:
                 found.add(after.argval)
             elif after.opname in ("COPY", "BINARY_SUBSCR") or after.argrepr == "[]" or _is_text(after):
                 found.add(_TEXT)  # matched, looked up or compared
-            elif after.opname.startswith("STORE_FAST") and "value_at" in code.co_names:
-                found.add("value_at")  # through a variable
+            elif (_is_text(steps[k - 2]) and after.opname in _COMPARISONS) or steps[
+                k - 2
+            ].argval == "get":  # before `self`
+                found.add(_TEXT)
+            elif after.opname.startswith("STORE_FAST"):  # so it may be used in any way that the function shows
+                found |= {"value_at"} & set(code.co_names)
+                found |= {_TEXT for a, b in itertools.pairwise(steps) if _is_text(a) and b.opname in _COMPARISONS}
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             _add_uses(constant, uses)

@@ -94,7 +94,10 @@ def arguments_of(plugin: Any) -> dict[str, Any]:
     if plugin._arguments is None:
         return stated
     given, parameters = dict(plugin._arguments), own_signature(type(plugin)).parameters
+    if any(parameters[name].kind is inspect.Parameter.VAR_POSITIONAL for name in given):  # it passes them on
+        return stated
     for name in [name for name in given if parameters[name].kind is inspect.Parameter.VAR_KEYWORD]:
         given |= given.pop(name)
+    given |= {name: getattr(plugin, name) for name in plugin._changed}
     inherited = {name: stated[name] for name in _base_keywords(type(plugin)) if name in stated.keys() - parameters}
     return {name: value for name, value in (given | inherited).items() if name not in plugin._keywords}

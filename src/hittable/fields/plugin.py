@@ -78,6 +78,8 @@ class Plugin(Immutable):
     _rows: int | None = None
     _arguments: dict[str, Any] | None = None
     """What its own `__init__` was given, if it has one."""
+    _changed: tuple[str, ...] = ()
+    """The fields that have been replaced since."""
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -237,13 +239,19 @@ class Plugin(Immutable):
 
     def _inferences(self) -> dict[str, Any]:
         """Returns what a copy must inherit besides the fields' values."""
-        return {name: self.__dict__[name] for name in ("_all_fields", "_extent", "_arguments") if name in self.__dict__}
+        return {
+            name: self.__dict__[name]
+            for name in ("_all_fields", "_extent", "_arguments", "_changed")
+            if name in self.__dict__
+        }
 
     def _replace(self, **changes: Any) -> Self:
         """A copy with some fields changed and checked. It shares the arrays of the others."""
         cls = type(self)
         copy = object.__new__(cls)
         copy.__dict__.update(self._inferences())
+        if self._arguments is not None:
+            copy.__dict__["_changed"] = *self._changed, *changes
         for field in self._all_fields:
             name = field.name
             value = self.__dict__[name]

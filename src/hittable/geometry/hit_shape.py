@@ -14,13 +14,13 @@ from hittable.geometry.shape import Shape
 from hittable.geometry.support import Bounds
 from hittable.geometry.surface import surface_hit
 from hittable.kernel import Hit, Ray, Vec3, dot, unit
+from hittable.kernel.random_numbers import has_drawn
 from hittable.kernel.vec3 import as_vec3
 
 _AXES = Vec3(0.8, 0.48, 0.36), Vec3(-0.6, 0.64, 0.48), Vec3(0.0, -0.6, 0.8)
 """An orthonormal basis that lies along no face of an axis-aligned shape."""
 _REACH = 2.0**-12
 _MOST_CROSSINGS = 4
-_MOST_WIDENINGS = 10
 
 
 class HitShape(Shape):
@@ -77,7 +77,7 @@ class HitShape(Shape):
         nearest, t_min, t_max, left = None, t - reach, t + reach, _MOST_CROSSINGS
         while left > 0:
             hit = checked_hit(self, ray, t_min, t_max)
-            if hit is None or not abs(hit.t - t) < reach:
+            if hit is None or not abs(hit.t - t) < 1.001 * reach:  # a ray marcher may stop at `t_min` itself
                 break
             nearest, reach, left = hit, abs(hit.t - t), left - 1
             if reach < (t_max - t) * 2.0**-6 or hit.t >= t:
@@ -108,16 +108,18 @@ class HitShape(Shape):
         u, v = hit.uv if type(self).uv_at is HitShape.uv_at else self.uv_at(hit.point)
         return (u, v), as_vec3(self.tangent_at(hit.point) if provides(type(self), "tangent_at") else hit.tangent)
 
-    def _clearance(self, point: Vec3, outward: Vec3, error: float) -> float:
+    def _clearance(self, point: Vec3, outward: Vec3, error: float, widenings: int = 10) -> float:
         """Returns how far off a ray must start, not to meet the surface again. `error` is what a sphere needs.
 
         It widens a gap until `hit` measures it about right. A ray marcher has a tolerance of its own, and a shape with
         no bounds may have coordinates of any size.
         """
-        gap, left = 0.5 * error, _MOST_WIDENINGS
+        gap, left = 0.5 * error, widenings
         away = unit(outward + 0.01 * _AXES[0])  # not along an axis, where a slab test divides by zero
         while left > 0:
             hit = checked_hit(self, Ray(point + gap * away, -away), 0.0, 2.0 * gap)
+            if has_drawn():  # as smoke does, which has no surface to clear
+                break
             if hit is not None and abs(hit.t - gap) < 0.5 * gap:
                 return 4.0 * gap
             gap, left = 4.0 * gap, left - 1
@@ -126,9 +128,10 @@ class HitShape(Shape):
     def _hit_at(self, row: int, single: Any, ray: Ray, t: float) -> Hit:
         scale = math.hypot(*ray.direction)
         found = single._hit_near(Ray(ray.origin, ray.direction / scale), t * scale, abs(t) * scale * 2.0**-20)
-        found = found or Hit.at(ray, t, -ray.direction)  # a random hit, as in smoke, is not found again
+        widenings = 20 if found else 0  # a random hit, as in smoke, is not found again
+        found = found or Hit.at(ray, t, -ray.direction)
         outward, (uv, tangent) = as_vec3(found.normal) * (1.0 if found.front_face else -1.0), single._mapping(found)
-        error = single._clearance(ray.at(t), outward, 2.0**-24 * (max(abs(ray.at(t))) + abs(t) * scale))
+        error = single._clearance(ray.at(t), outward, 2.0**-44 * (max(abs(ray.at(t))) + abs(t) * scale), widenings)
         identity = {"shape": self, "material": single.material, "primitive": row, "_error": error}
         return surface_hit(ray, t, outward, tangent=tangent, uv=uv, uv2=uv, **identity)
 

@@ -118,7 +118,8 @@ class Shape(Hittable, Plugin):
         material, color = values.get("material"), values.get("color")
         has_own = material is not None or any(field.kind is Kind.KEYWORD for field in self._all_fields)
         self._set_keywords(material, None if has_own and "color" not in keywords else color, values.get("name"))
-        if not (keywords.keys() & {"material", "color"} or arguments.get("material")):
+        given = keywords | arguments | next((x for x in arguments.values() if type(x) is dict), {})  # `**kwargs`
+        if given.get("material") is None and (given.get("color") is None or "color" in arguments):
             values["_own_material"] = self.material
 
     def _inferences(self) -> dict[str, Any]:

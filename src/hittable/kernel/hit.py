@@ -72,5 +72,7 @@ class Hit:
     def spawn(self, direction: Any) -> Ray:
         """The ray that leaves in a direction, made unit. It starts just clear of the surface, on that side of it."""
         direction = unit(as_vec3(direction))
-        error = max(self._error, 2.0**-21 * max(abs(self.point)) + 2.0**-30 * abs(self.t))
+        size = max(abs(self.point)) + 2.0**-9 * abs(self.t)
+        is_float32 = size + 2.0**-30 * size == size
+        error = max(self._error, size * (2.0**-21 if is_float32 else 2.0**-36))
         return Ray(self.point + math.copysign(error, dot(direction, self.normal)) * self.geometric_normal, direction)

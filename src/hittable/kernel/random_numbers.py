@@ -15,3 +15,8 @@ def random_triple() -> Vec3:
 def drawing_from(u: Vec3 | None, function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
     """Calls a function. In compiled code, the first three random numbers that it draws are those of `u`, if given."""
     return function(*arguments, **keywords)
+
+
+def has_drawn() -> bool:
+    """In compiled code, whether the method that is running has drawn a random number so far. Otherwise False."""
+    return False

@@ -19,6 +19,7 @@ class Unsupported(Exception):
 
     def __init__(self, reason: str, line: int | None = None) -> None:
         super().__init__(reason)
+        self.culprit: Any = None  # the frame at which the trail is to begin, if not the innermost
         self.line = line  # if it is not the one that is being translated
         self.trail: list[tuple[CodeType, int, type | None]] = []
 

@@ -327,4 +327,6 @@ def _mismatch(a: Any, b: Any) -> Unsupported:
         return Unsupported(
             f"only numbers may differ between paths, and here is a different {one} on each; use it within each branch"
         )
-    return Unsupported(f"a value is {one} on one path and {other} on another")
+    is_text = isinstance(a, str) or isinstance(b, str)
+    advice = "; text cannot vary, so use numbers, and a Vec3 for a colour, converted in __init__" if is_text else ""
+    return Unsupported(f"a value is {one} on one path and {other} on another{advice}")

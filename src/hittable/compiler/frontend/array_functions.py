@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from hittable.compiler.codegen.emitter import Unsupported
-from hittable.compiler.codegen.structures import SmallArray, is_leaf, leaves, staged
+from hittable.compiler.codegen.structures import SmallArray, is_leaf, leaves, same, staged
 from hittable.compiler.codegen.values import Value, negate
 from hittable.compiler.frontend import arithmetic, library, sequences
 from hittable.compiler.frontend.arrays import (
@@ -70,6 +70,16 @@ def _array(items: Any, dtype: Any = None) -> Any:
     return elementwise(converters[kind], items)
 
 
+def _as_array(items: Any, dtype: Any = None) -> Any:
+    converted = _array(items, dtype)
+    is_same = isinstance(items, SmallArray) and all(map(same, leaves(items.items), leaves(converted.items)))
+    return items if is_same else converted
+
+
+def _is_close(a: Any, b: Any, rtol: float = 1e-5, atol: float = 1e-8) -> Any:
+    return elementwise(lambda x, y: (x == y) | (abs(x - y) <= atol + rtol * abs(y)), a, b)
+
+
 def _full_like(template: Any, value: Any, dtype: Any = None) -> Any:
     is_float = dtype is None and library.class_of(boxed(_array(template)).flat[0]) is float
     return _array(elementwise(lambda _, x: x, template, value), float if is_float else dtype)
@@ -87,7 +97,13 @@ def _position(largest: bool) -> Callable[..., Any]:
     return _reduction(lambda xs: sequences.min_or_max(largest, list(enumerate(xs)), key=operator.itemgetter(1))[0])
 
 
-def _norm(array: Any, axis: int | None = None) -> Any:
+def _norm(array: Any, ord: Any = None, axis: int | None = None, keepdims: bool = False) -> Any:
+    if ord is not None and not (ord == 2 and (axis is not None or boxed(array).ndim == 1)):
+        raise Unsupported("np.linalg.norm takes no ord here; write it out with np.abs, np.sum and np.max")
+    if keepdims:
+        return unboxed(
+            np.expand_dims(boxed(_norm(array, None, axis)), tuple(range(boxed(array).ndim)) if axis is None else axis)
+        )
     return reduced(lambda xs: _of_numbers(np.sqrt, _dot(xs, xs)), boxed(array), axis)
 
 
@@ -159,12 +175,15 @@ def _view(function: Callable[..., Any]) -> Callable[..., Any]:
 _FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.array: _array,
     np.copy: _array,
-    np.asarray: lambda x, dtype=None: x if isinstance(x, SmallArray) and dtype is None else _array(x, dtype),
+    np.asarray: _as_array,
     np.full: lambda shape, value, dtype=None: _array(elementwise(lambda _, x: x, np.zeros(shape), value), dtype),
     np.full_like: _full_like,
     np.zeros_like: lambda x, dtype=None: _full_like(x, 0, dtype),
     np.ones_like: lambda x, dtype=None: _full_like(x, 1, dtype),
-    **dict.fromkeys((np.dot, np.inner, np.vdot), _dot),
+    np.dot: _dot,
+    np.inner: lambda a, b: _dot(a, unboxed(boxed(b).T)),
+    np.allclose: lambda a, b, **limits: _FUNCTIONS[np.all](_is_close(a, b, **limits)),
+    np.isclose: _is_close,
     np.matmul: lambda a, b: like_operands(operate("@", _array(a), _array(b)), a, b),
     np.outer: lambda a, b: operate("*", unboxed(boxed(a)[:, None]), _array(b)),
     np.cross: _cross,

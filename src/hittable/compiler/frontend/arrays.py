@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,11 @@ from hittable.compiler.codegen.emitter import Unsupported, emitter
 from hittable.compiler.codegen.numpy_scalars import from_scalar, to_scalar
 from hittable.compiler.codegen.structures import (
     OUTSIDE,
+    LocalList,
     Maybe,
     Sites,
     SmallArray,
+    Symbolic,
     describe,
     is_leaf,
     leaves,
@@ -22,6 +25,8 @@ from hittable.compiler.codegen.structures import (
 )
 from hittable.compiler.codegen.values import Value, dtype_of
 from hittable.compiler.frontend.iteration import items_of
+from hittable.compiler.frontend.lists import appended
+from hittable.compiler.frontend.sequences import length, min_or_max, sum_, truth
 from hittable.compiler.intrinsics import maths
 from hittable.compiler.intrinsics.lanes import where
 from hittable.compiler.intrinsics.tables import TableView, check_index, pick, whole_index
@@ -30,6 +35,29 @@ from hittable.kernel import Vec3
 LARGEST = 256
 """The most numbers in an array that compiled code computes with. Each takes a register."""
 Boxed = NDArray[np.object_]
+
+
+@dataclass(frozen=True, eq=False)
+class Selection(Symbolic):
+    """The items of a vector that a mask picks, whose number varies. It has only these members, and a `len`."""
+
+    items: Any
+
+    @property
+    def size(self) -> Any:
+        return length(self.items)
+
+    def __getitem__(self, index: Any) -> Any:
+        return pick(self.items, index)
+
+    def min(self) -> Any:
+        return min_or_max(False, self.items)
+
+    def max(self) -> Any:
+        return min_or_max(True, self.items)
+
+    def sum(self) -> Any:
+        return sum_(self.items)
 
 
 def is_array(x: Any) -> bool:
@@ -102,6 +130,11 @@ def item_of(array: SmallArray | TableView, index: Any) -> Any:
     bounds = [x for k in (first, *rest) for x in ((k.start, k.stop, k.step) if isinstance(k, slice) else (k,))]
     if isinstance(array, SmallArray) and not any(isinstance(leaf, Value) for leaf in leaves(bounds)):
         return unboxed(boxed(array)[as_ndarray((first, *rest))], sites)
+    if is_of_bools(first) and first.shape == array.shape and len(array.shape) == 1 and not rest:
+        chosen: Any = LocalList([], emitter().site)
+        for is_in, item in zip(first.items, items_of(array), strict=True):
+            chosen = where(is_in, appended(chosen, item), chosen)
+        return Selection(chosen)
     if is_leaf(first):
         row = array[first] if isinstance(array, TableView) else pick(array.rows(), first)
         return item_of(row, tuple(rest)) if rest else row
@@ -126,8 +159,10 @@ def with_items(array: SmallArray, index: Any, value: Any) -> SmallArray:
     old, new, indices = boxed(array), boxed(value), index if isinstance(index, tuple) else (index,)
     if not dtype_of(old.flat[0]).is_float and any(dtype_of(x).is_float for x in new.flat):
         raise Unsupported("an array of ints cannot take floats; make it of floats, as np.zeros(3) is")
+    new = boxed(_each(truth, new)) if is_of_bools(array) else new
     if is_of_bools(index) and not new.ndim:
-        changed = _each(where, boxed(index), new, old)
+        mask = boxed(index)
+        changed = _each(where, mask.reshape(mask.shape + (1,) * (old.ndim - mask.ndim)), new, old)
     elif any(isinstance(leaf, Value) for leaf in leaves(indices)):
         changed, sizes = old.copy(), old.shape[: len(indices)]
         for k, size in zip(indices, sizes, strict=True):

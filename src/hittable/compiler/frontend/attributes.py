@@ -12,12 +12,12 @@ import numpy as np
 from hittable.compiler.codegen.emitter import Unsupported, emitter
 from hittable.compiler.codegen.structures import (
     OUTSIDE,
-    Maybe,
     Ragged,
     Record,
     Symbolic,
     Unusable,
     describe,
+    is_leaf,
     rebuilt,
     staged,
 )
@@ -26,7 +26,7 @@ from hittable.compiler.frontend import lists
 from hittable.compiler.frontend.array_functions import array_attribute
 from hittable.compiler.frontend.arrays import LARGEST, boxed, is_array, unboxed
 from hittable.compiler.frontend.library import class_of
-from hittable.compiler.frontend.operators import as_python
+from hittable.compiler.frontend.operators import as_python, present
 from hittable.fields.dependencies import attribute_value, captured_value, global_value, own_member
 from hittable.fields.derived import derived
 from hittable.fields.snapshot import MISSING
@@ -100,8 +100,9 @@ def _bind(member: Any, owner: Any) -> Any:
 
 def attribute(owner: Any, name: str) -> Any:
     """Return `owner.name`, or a `Property` for the caller to call."""
-    if isinstance(owner, Maybe):
-        raise Unsupported(f"'{name}' is read from what may be None; test it with `is None` first")
+    owner = present(owner, f"reads '{name}' of")
+    if name in ("real", "imag") and is_leaf(owner):
+        return owner if name == "real" else 0
     if name == "__class__":
         return class_of(owner)
     if isinstance(owner, list | Ragged):

@@ -7,7 +7,16 @@ from types import FunctionType
 from typing import Any
 
 from hittable.compiler.codegen.emitter import Unsupported, emitter
-from hittable.compiler.codegen.structures import OUTSIDE, Record, Sites, Symbolic, as_vector, describe, is_leaf
+from hittable.compiler.codegen.structures import (
+    OUTSIDE,
+    LocalList,
+    Record,
+    Sites,
+    Symbolic,
+    as_vector,
+    describe,
+    is_leaf,
+)
 from hittable.compiler.frontend.attributes import class_member
 from hittable.compiler.frontend.iteration import items_of
 from hittable.compiler.frontend.operators import as_python, is_constant
@@ -123,6 +132,13 @@ def _given(cls: type, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> d
 
 def _bound(cls: type, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> dict[str, Any]:
     given = _given(cls, arguments, keywords)
+    for field in dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else ():
+        if field.default_factory is not dataclasses.MISSING and field.name not in given:
+            made, sites = (
+                emitter().frames[-1].call(field.default_factory),
+                frozenset((*x, field.name) for x in emitter().site),
+            )
+            given[field.name] = LocalList(made, sites) if isinstance(made, list) else made  # type: ignore[arg-type]
     return {
         name: as_python(given[name] if name in given else emitter().dependencies.read(default_value, cls, name))
         for name in signature_of(cls).parameters

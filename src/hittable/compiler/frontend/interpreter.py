@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import inspect
 import itertools
+import statistics
 import sys
 from dis import Instruction
 from pkgutil import resolve_name
@@ -40,6 +41,7 @@ from hittable.compiler.frontend.array_functions import call_array_function, is_a
 from hittable.compiler.frontend.attributes import Method, Property, Super, attribute, class_member, outer_name
 from hittable.compiler.frontend.bytecode import RETURN, Loop, control_flow_graph, may_change_self
 from hittable.compiler.frontend.closures import Closure, close_over
+from hittable.compiler.frontend.complex_numbers import Complex
 from hittable.compiler.frontend.construction import construct, is_constructible, replaced
 from hittable.compiler.frontend.flow import ControlFlow, Divergence, Edge, State, Terminator
 from hittable.compiler.frontend.iteration import Counter, items_of
@@ -53,7 +55,7 @@ from hittable.compiler.intrinsics.tables import pick
 from hittable.fields.methods import provides
 from hittable.fields.table import Table
 from hittable.kernel import Hit, Vec3
-from hittable.kernel.random_numbers import drawing_from, random_triple
+from hittable.kernel.random_numbers import drawing_from, has_drawn, random_triple
 
 MAX_INLINE_DEPTH = 56
 _NUMERIC = (Value, int, float, Vec3)
@@ -80,6 +82,7 @@ def call(callee: Any, /, *arguments: Any, **keywords: Any) -> Any:
         return _inline(callee, arguments, keywords)
     if isinstance(callee, MethodType):
         return call(callee.__func__, callee.__self__, *arguments, **keywords)
+    callee = Complex if callee is complex else callee
     if isinstance(callee, type) and is_constructible(callee):
         return construct(callee, arguments, keywords, call_changing)
     if isinstance(callee, functools.partial):
@@ -121,6 +124,7 @@ _STAND_INS: dict[Any, Any] = {
     dataclasses.replace: staged(lambda original, /, **changes: replaced(original, changes)),
     drawing_from: _drawing_from,
     random_triple: draw_triple,
+    has_drawn: staged(lambda: bool(emitter().draws)),
     provides: staged(lambda cls, name: emitter().dependencies.read(provides, cls, name)),
 }
 """What compiled code calls in place of some functions. One in a higher layer names its own, as `compiled_as`."""
@@ -161,6 +165,8 @@ def operate(symbol: str, a: Any, b: Any) -> Any:
     """Apply a binary operator, which a user's own class may overload."""
     if isinstance(a, _NUMERIC) and isinstance(b, _NUMERIC):
         return operators.operate(symbol, a, b)
+    if symbol not in ("==", "!="):
+        a, b = [operators.present(x, f"applies {symbol} to") for x in (a, b)]
     name = operators.METHOD_NAMES[symbol]
     for owner, other, method in ((a, b, name), (b, a, _REFLECTED.get(name, f"r{name}"))):
         overload = _overload(owner, f"__{method}__")
@@ -172,6 +178,7 @@ def operate(symbol: str, a: Any, b: Any) -> Any:
 
 
 def read(owner: Any, name: str) -> Any:
+    owner = operators.present(owner, f"reads '{name}' of") if isinstance(owner, Maybe) else owner
     if isinstance(owner, Choice):
         values = [read(option, name) for option in owner.options]
         is_method = isinstance(values[0], Method | MethodType)
@@ -236,7 +243,10 @@ def _inline(
 def _run(frame: "Frame", variables: dict[str, Any]) -> Any:
     out = emitter()
     if len(out.frames) > MAX_INLINE_DEPTH:
-        raise Unsupported("compiled code cannot recurse; use a loop")
+        failure = Unsupported("compiled code cannot recurse; use a loop")
+        code = statistics.mode(each.code for each in out.frames)
+        failure.culprit = next(each for each in out.frames if each.code is code)
+        raise failure
     restore, mask = out.checkpoint(), out.branch_mask
     out.frames.append(frame)
     try:
@@ -249,7 +259,8 @@ def _run(frame: "Frame", variables: dict[str, Any]) -> Any:
     except Exception as error:  # constants are worked out by Python, which may raise anything
         failure = error if isinstance(error, Unsupported) else Unsupported(_reason(error))
         frame.line = frame.line if failure.trail else failure.line or frame.line
-        failure.trail.append(frame.place)
+        if failure.trail or failure.culprit in (None, frame):
+            failure.trail.append(frame.place)
         if failure is error:
             raise
         raise failure from error
@@ -352,7 +363,7 @@ class Frame(StackMachine):
     def call_method(self, owner: Any, name: str) -> Any:
         return call(read(owner, name))
 
-    operate = staticmethod(operate)
+    call, operate = staticmethod(call), staticmethod(operate)
 
     def op_load_deref(self, inst: Instruction) -> None:
         value = self.captured(inst.argval)
@@ -572,7 +583,7 @@ _MUTATIONS: dict[str, Any] = {"append": lists.appended, "extend": lists.extended
 
 def _overload(operand: Any, name: str) -> FunctionType | None:
     """Return the special method `name` if the operand is of a user's own class that defines it."""
-    if type(operand) is tuple or (isinstance(operand, _NOT_OVERLOADED) and not isinstance(operand, Record)):
+    if type(operand) in (tuple, Maybe) or (isinstance(operand, _NOT_OVERLOADED) and not isinstance(operand, Record)):
         return None
     member = class_member(library.class_of(operand), name)
     return member if isinstance(member, FunctionType) else None

@@ -122,6 +122,9 @@ def items_of(source: Any) -> tuple[Any, ...]:
             raise Unsupported("a table's length is not a constant; index it, or use a plain for loop")
         return items_of(iterator(source))
     if isinstance(source, Counter | Unrolled | Ragged):
-        raise Unsupported("this needs a sequence whose length is a constant; use a plain for loop")
+        raise Unsupported(
+            "this needs a sequence whose length is a constant, which a field is not; "
+            "use a plain for loop, or make the list in __init__"
+        )
     advice = "; give its class an __iter__" if isinstance(source, Record) else ""
     raise Unsupported(f"cannot iterate over {describe(source)}{advice}")

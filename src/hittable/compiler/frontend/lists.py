@@ -2,7 +2,7 @@
 
 import functools
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from hittable.compiler.codegen.emitter import Unsupported, emitter
@@ -12,6 +12,7 @@ from hittable.compiler.codegen.structures import (
     LocalList,
     Ragged,
     Record,
+    Sites,
     SmallArray,
     Symbolic,
     nodes,
@@ -62,9 +63,13 @@ def with_item(target: Any, index: Any, item: Any) -> LocalList:
 
 
 def with_duplicates_marked(items: Any) -> list[Any]:
-    """Mark the lists that stand more than once among some items, as the rows of `[[0] * 3] * 3` do."""
-    counts = Counter(id(item) for item in items if isinstance(item, LocalList))
-    return [LocalList(item, item.sites | _REPEATED) if counts[id(item)] > 1 else item for item in items]
+    """Mark the lists, arrays and objects that stand more than once among items, as the rows of `[[0] * 3] * 3` do."""
+    counts = Counter(id(item) for item in items if isinstance(item, MUTABLE) and item.sites != OUTSIDE)
+    return [_at_sites(item, item.sites | _REPEATED) if counts[id(item)] > 1 else item for item in items]
+
+
+def _at_sites(item: Any, sites: Sites) -> Any:
+    return LocalList(item, sites) if isinstance(item, LocalList) else replace(item, sites=sites)
 
 
 def owning_variable(target: Any, roots: tuple[Any, ...] = ()) -> str | None:
@@ -76,7 +81,7 @@ def owning_variable(target: Any, roots: tuple[Any, ...] = ()) -> str | None:
     kind = "object" if isinstance(target, Record) else "array" if isinstance(target, SmallArray) else "list"
     advice = "use dataclasses.replace" if getattr(target, "cls", None) is Hit else _ADVICE[kind]
     if sites >= _REPEATED:
-        raise Unsupported("this list stands in several places of another; make each row anew, in a comprehension")
+        raise Unsupported(f"this {kind} stands in several places of a list; make each row anew, in a comprehension")
 
     def count_in(*trees: Any) -> int:
         return sum(

@@ -105,7 +105,10 @@ class RegionEmitter:
             if new == old:
                 break
             if (growth := growth + (len(new) > len(old))) > _MAX_GROWTH:
-                raise Unsupported("a list can grow only in a for loop whose length is a constant")
+                raise Unsupported(
+                    "a list can grow only in a for loop whose length is a constant; "
+                    "make it in __init__, or use each item at once"
+                )
             types = wider
             restore()
         out.cost += MUST_SKIP

@@ -6,11 +6,24 @@ from typing import Any
 
 import numpy as np
 
+from hittable.compiler.codegen.checks import check
+from hittable.compiler.codegen.dtypes import ADDRESS, BOOL
 from hittable.compiler.codegen.emitter import Unsupported, emitter
 from hittable.compiler.codegen.numpy_scalars import from_scalar
-from hittable.compiler.codegen.structures import Maybe, Ragged, Record, SmallArray, as_vector, describe, is_leaf, nodes
-from hittable.compiler.codegen.values import Value, negate
+from hittable.compiler.codegen.structures import (
+    Maybe,
+    Ragged,
+    Record,
+    SmallArray,
+    as_vector,
+    describe,
+    is_leaf,
+    leaves,
+    nodes,
+)
+from hittable.compiler.codegen.values import Value, dtype_of, negate
 from hittable.compiler.frontend import arithmetic, arrays
+from hittable.compiler.frontend.complex_numbers import Complex
 from hittable.compiler.frontend.sequences import entries, equal, less, sum_
 from hittable.compiler.intrinsics import maths
 from hittable.compiler.intrinsics.tables import TableView, constant_table, pick
@@ -42,12 +55,25 @@ _NUMBERS = (Value, int, float)
 _FUNCTIONS = {symbol: getattr(operator, f"__{name}__") for symbol, name in METHOD_NAMES.items()}
 
 
+def present(x: Any, doing: str) -> Any:
+    """Return the value of something that may be None. Where it is, that is a fault, and the value is all zeros."""
+    if not isinstance(x, Maybe):
+        return x
+    if not emitter().is_checked:
+        raise Unsupported(f"it {doing} what may be None; test it with `is None` first")
+    check(negate(x.present), f"{doing} None, and goes on with zeros")
+    emitter().has_null_rows |= any(getattr(leaf, "dtype", None) is ADDRESS for leaf in leaves(x.value))
+    return x.value
+
+
 def is_constant(x: Any) -> bool:
     return not any(isinstance(node, Value) for node in nodes(x))
 
 
 def as_python(x: Any) -> Any:
-    """Convert a NumPy scalar to a Python number, and return anything else as it is."""
+    """Convert a NumPy scalar to a Python number, and a complex one to ours. Return anything else as it is."""
+    if isinstance(x, complex):
+        return Record(Complex, {"real": float(x.real), "imag": float(x.imag)})
     return from_scalar(x) if isinstance(x, (np.generic, np.ndarray)) and not x.ndim else x
 
 
@@ -70,7 +96,7 @@ def operate(symbol: str, a: Any, b: Any) -> Any:
     if symbol in ("==", "!="):
         return equal(a, b) if symbol == "==" else negate(equal(a, b))
     if isinstance(a, Maybe) or isinstance(b, Maybe):
-        raise Unsupported(f"an operand of {symbol} may be None; test it with `is None` first")
+        return operate(symbol, *[present(x, f"applies {symbol} to") for x in (a, b)])
     if symbol == "**" and not emitter().is_checked and not is_constant((a, b)):
         if is_leaf(a) and is_leaf(b):
             return maths.power(a, b)
@@ -88,6 +114,8 @@ def operate(symbol: str, a: Any, b: Any) -> Any:
 
 def on_items(symbol: str, a: Any, b: Any) -> Any:
     """Apply an operator to arrays' items. NumPy, unlike Python, divides by zero without raising."""
+    if symbol in ("+", "*") and dtype_of(a) is dtype_of(b) is BOOL:
+        return a | b if symbol == "+" else a & b
     if symbol != "/":
         return operate(symbol, a, b)
     with np.errstate(all="ignore"):
@@ -126,6 +154,7 @@ def contains(container: Any, item: Any) -> Any:
 
 
 def subscript(container: Any, index: Any) -> Any:
+    container, index = present(container, "indexes"), present(index, "indexes with")
     if isinstance(index, slice) and not is_constant((index.start, index.stop, index.step)):
         raise Unsupported("the bounds of a slice must be constants; index one item at a time")
     indices = index if isinstance(index, tuple) else (index,)

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from hittable.compiler.codegen.emitter import Unsupported
+from hittable.compiler.codegen.structures import staged
+from hittable.compiler.frontend.arrays import boxed
 from hittable.compiler.intrinsics.random_sources import draw
 
 
@@ -54,23 +56,42 @@ def _choice(seq: Any) -> Any:
     return seq[_randrange(len(seq))]
 
 
-def _filled(size: int | None, function: Callable[..., Any], *arguments: Any) -> Any:
-    return function(*arguments) if size is None else np.array([function(*arguments) for _ in range(size)])
+def _choices(population: Any, weights: Any = None, *, k: int = 1) -> list[Any]:
+    return [_choice(population) if weights is None else population[_weighted(weights)] for _ in range(k)]
 
 
-def _numpy_random(size: int | None = None) -> Any:
+def _weighted(weights: Any) -> int:
+    left, index = draw() * sum(weights), 0
+    for weight in tuple(weights)[:-1]:
+        left -= weight
+        index += left >= 0.0
+    return index
+
+
+def _filled(size: Any, function: Callable[[], Any], *parameters: Any) -> Any:
+    """Draw an array of a size, or else one number for each that the distribution's parameters broadcast to."""
+    shape = _shape_of(size, parameters)
+    return np.array([function() for _ in np.ndindex(*shape)]).reshape(shape) if shape else function()
+
+
+@staged
+def _shape_of(size: Any, parameters: tuple[Any, ...]) -> tuple[int, ...]:
+    return np.broadcast_shapes(*[boxed(x).shape for x in parameters] if size is None else [size])
+
+
+def _numpy_random(size: Any = None) -> Any:
     return _filled(size, _random)
 
 
-def _numpy_uniform(low: float = 0.0, high: float = 1.0, size: int | None = None) -> Any:
-    return low + (high - low) * _filled(size, _random)
+def _numpy_uniform(low: Any = 0.0, high: Any = 1.0, size: Any = None) -> Any:
+    return np.add(low, np.subtract(high, low) * _filled(size, _random, low, high))
 
 
-def _numpy_normal(loc: float = 0.0, scale: float = 1.0, size: int | None = None) -> Any:
-    return loc + scale * _filled(size, _gauss)
+def _numpy_normal(loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Any:
+    return np.add(loc, np.multiply(scale, _filled(size, _gauss, loc, scale)))
 
 
-def _numpy_standard_normal(size: int | None = None) -> Any:
+def _numpy_standard_normal(size: Any = None) -> Any:
     return _filled(size, _gauss)
 
 
@@ -83,6 +104,7 @@ _PYTHON: dict[str, Callable[..., Any]] = {
     "randrange": _randrange,
     "randint": _randint,
     "choice": _choice,
+    "choices": _choices,
 }
 _NUMPY: dict[str, Callable[..., Any]] = {
     "random": _numpy_random,

@@ -135,6 +135,8 @@ def length(x: Any) -> Any:
         return x.shape[0]
     if isinstance(x, Record) and hasattr(x.cls, "__len__"):
         return emitter().frames[-1].call_method(x, "__len__")
+    if isinstance(x, Symbolic) and hasattr(type(x), "size"):
+        return x.size  # type: ignore[attr-defined]
     if is_leaf(x) or is_iterator(x):
         raise Unsupported(f"{describe(x) if is_leaf(x) else 'an iterator'} has no len()")
     return x.count if isinstance(x, Ragged) else len(items_of(x))

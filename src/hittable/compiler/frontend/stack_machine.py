@@ -18,7 +18,7 @@ from hittable.compiler.frontend.iteration import items_of, iterator
 from hittable.compiler.frontend.iterators import READ_TWICE, SPENT, holds_iterator, refuse_if_awaited
 from hittable.compiler.frontend.library import CANNOT_RAISE
 from hittable.compiler.frontend.lists import appended, extended, with_duplicates_marked
-from hittable.compiler.frontend.operators import identical
+from hittable.compiler.frontend.operators import as_python, identical, present
 from hittable.compiler.frontend.sequences import added, truth
 from hittable.compiler.intrinsics.tables import TableView
 
@@ -194,7 +194,7 @@ class StackMachine:
         self.variables.pop(assignment_flag(inst.argval), None)
 
     def op_load_const(self, inst: Instruction) -> None:
-        self.push(inst.argval)
+        self.push(as_python(inst.argval) if type(inst.argval) is complex else inst.argval)
 
     op_load_small_int = op_load_const
 
@@ -255,7 +255,7 @@ class StackMachine:
         self.push(items_of(self.pop()))
 
     def op_unpack_sequence(self, inst: Instruction) -> None:
-        source = self.pop()
+        source = present(self.pop(), "unpacks")
         is_table = isinstance(source, TableView) and isinstance(source.shape[0], Value)
         items = [source[k] for k in range(inst.argval)] if is_table else items_of(source)
         if is_table and self.is_checked:

@@ -9,9 +9,11 @@ from typing import Any, Protocol
 
 from hittable.compiler.codegen.dtypes import F32, I32, U32
 from hittable.compiler.codegen.emitter import Unsupported, emitter
-from hittable.compiler.codegen.structures import staged
+from hittable.compiler.codegen.structures import leaves, staged
 from hittable.compiler.codegen.values import Value, convert, emit, intrinsic, reinterpret, select
 from hittable.kernel import Vec3
+
+_MOST_SEEDS = 40
 
 
 class RandomSource(Protocol):
@@ -41,11 +43,11 @@ class MethodSource:
         out = emitter()
         k, out.draws = out.draws - self.first, out.draws + 1
         turn = self._count_turn() if out.loop_depth > self._loop_depth else 0
-        hashed: Any = convert(self._salt + out.draws * 0x9E3779B9 & 0xFFFFFFFF, U32)
-        for seed in (*self._seeds, turn):
-            if isinstance(seed, Value) and seed.dtype.bits == 32:
-                hashed = (hashed ^ reinterpret(seed, U32)) * 0x21F0AAAD
-                hashed ^= hashed >> 15
+        hashed: Any = convert(self._salt, U32)
+        seeds = [seed for seed in leaves(self._seeds) if isinstance(seed, Value) and seed.dtype.bits == 32]
+        for seed in (*seeds[:_MOST_SEEDS], convert(out.draws * 0x9E3779B9 & 0xFFFFFFFF, U32), convert(turn, I32)):
+            hashed = (hashed ^ reinterpret(seed, U32)) * 0x21F0AAAD
+            hashed ^= hashed >> 15
         hashed = hashed * 0x735A2D97
         shift = convert(convert((hashed ^ hashed >> 15) >> 8, I32), F32) * 2.0**-24
         if self.u is None:

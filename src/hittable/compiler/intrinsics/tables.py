@@ -53,7 +53,7 @@ class TableView(Symbolic):
             elif is_leaf(k):
                 k = k.as_float if getattr(k, "as_float", None) is not None else k  # it may not fit in an int
             else:
-                raise Unsupported(f"an index must be a number, not {describe(k)}")
+                raise Unsupported(f"an index must be a number, not {describe(k)}; loop over range(len(table))")
             position = position * size + _clamped(k, size)
         data, rest = self.data, self.shape[len(indices) :]
         if emitter().has_null_rows:

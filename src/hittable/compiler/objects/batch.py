@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from hittable.compiler.codegen.dtypes import ADDRESS, BOOL, F32, F64, I32, I64, DType, from_numpy
 from hittable.compiler.codegen.emitter import Unsupported
 from hittable.compiler.codegen.structures import Unusable, leaves, staged
+from hittable.compiler.frontend.complex_numbers import Complex
 from hittable.compiler.frontend.interpreter import call, read
 from hittable.compiler.frontend.randomness import library_of
 from hittable.compiler.intrinsics.columns import Span, each
@@ -152,6 +153,9 @@ def _encode_any(value: Any, numbers: list[Any], tables: list[Table]) -> Part:
         return _encode(value, numbers, tables)
     if isinstance(value, int | float | Vec3 | Table) and not isinstance(value, enum.Enum) and _fits(value):
         return _encode_value(value, numbers, tables)
+    if isinstance(value, complex):
+        numbers += value.real, value.imag
+        return Form(Complex, (("real", F32), ("imag", F32)))
     if (array := _as_array(value)) is not None:
         return _encode_array(array, "array" if array is value else "list", numbers, tables)
     if isinstance(value, tuple):

@@ -40,6 +40,8 @@ def invoke(owner: Record, name: str, template: Any, *arguments: Any, source: Ran
         converted = _coerce(template, result)
         if converted is None:
             advice = _ADVICE_FOR_NONE.get(name, "") if result is None or isinstance(result, Maybe) else ""
+            if isinstance(result, str) or (isinstance(result, tuple) and str in map(type, result)):
+                advice = "; a colour's name works only in a field, so write a Vec3"
             raise Unsupported(f"it must return {_wanted(template)}, not {_given(result)}{advice}")
     return converted
 
@@ -61,12 +63,11 @@ def _blaming(owner: Record, name: str) -> Iterator[Any]:
 
 
 def _source_for(owner: Record, name: str, arguments: tuple[Any, ...]) -> MethodSource:
-    """Seed a method's random numbers with its ray, else with its other arguments; and with a shape's own fields."""
+    """Seed a method's random numbers with its ray, else with its other arguments, and with its object's fields."""
     rays = [x for x in arguments if isinstance(x, Ray)]
     places = rays or [x.values["point"] if isinstance(x, Record) and x.cls is Hit else x for x in arguments]
-    own = [x for x in owner.values.values() if isinstance(x, Vec3 | Value)] if name == "intersect" else []
     u = arguments[-1] if name == "scatter" else None
-    return MethodSource(zlib.crc32(owner.cls.__name__.encode()), leaves((places, own)), u)
+    return MethodSource(zlib.crc32(owner.cls.__name__.encode()), (places, owner), u)
 
 
 @staged

@@ -113,6 +113,9 @@ class _Reader:
         ours = [base for base in cls.__mro__ if is_built_in(base)]
         members = {}
         for name, member in sorted(vars(cls).items()):
+            if (own := _as_written(member)) is not member and own is _as_written(getattr(super(cls, cls), name, None)):
+                continue  # it is inherited, and only the wrapper is on this class
+            member = own
             # Python and our base classes both leave notes on a class, which differ from version to version.
             is_note = name.startswith("__") or (name.startswith("_") and any(hasattr(base, name) for base in ours))
             if not is_note or (isinstance(member, FunctionType) and not name.startswith("__annotate")):
@@ -131,6 +134,13 @@ class _Reader:
 
     def _covers(self, module: str | None) -> bool:
         return package_of(module) in self._packages or not is_installed(str(module))
+
+
+def _as_written(member: Any) -> Any:
+    """Return a method without the wrappers that 0.1.0 did not add."""
+    while isinstance(member, FunctionType) and vars(member).keys() & {"_has_optional_u", "_collects_fields"}:
+        member = member.__wrapped__  # type: ignore[attr-defined]
+    return member
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:

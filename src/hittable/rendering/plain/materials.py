@@ -4,6 +4,7 @@ import random
 from collections import Counter
 from typing import Any
 
+from hittable.errors import InvalidValueError
 from hittable.fields.color import field_value
 from hittable.fields.kinds import Kind
 from hittable.fields.methods import is_outdated, provides
@@ -101,6 +102,8 @@ class PlainMaterial:
 
     def _sample(self, ray: Ray, hit: Hit, u: Vec3) -> Scatter:
         scatter = None if self._is_black(hit) else at_hit(self.material, hit).scatter(_unit_ray(ray), hit, u)
+        if scatter is not None and isinstance(scatter[1], str):
+            raise InvalidValueError(f"{type(self.material).__name__}.scatter: a colour's name works only in a field")
         if scatter is None or not any(as_vec3(scatter[1])) or not any(as_vec3(scatter[0])):
             return Scatter(hit.normal, BLACK)
         scatter = Scatter(unit(as_vec3(scatter[0])), as_vec3(scatter[1]), *scatter[2:])

@@ -31,6 +31,7 @@ from hittable.geometry.mesh.arrays import MESH_WIDTHS
 from hittable.geometry.mesh.mesh import Mesh
 from hittable.geometry.shape import Shape
 from hittable.geometry.transform import IDENTITY
+from hittable.rendering.checkpoint.scene_digest import SceneDigest
 from hittable.rendering.settings import Settings
 from hittable.scene.scene import Scene
 
@@ -165,6 +166,8 @@ class Writer:
         arguments, attributes = arguments_of(plugin), attributes_of(type(plugin))
         for name in arguments.keys() - {field.name for field in attributes.values()}:
             raise InvalidValueError(f"save: {type(plugin).__name__} was given {name}, which no attribute stands for")
+        if plugin._arguments is not None:
+            _check_repeatable(plugin, arguments)
         if isinstance(plugin, Shape) and (color := (plugin._arguments or vars(plugin)).get("color")) is not None:
             if not _is_implied(plugin):
                 raise InvalidValueError(f"save: {type(plugin).__name__} has both a color and another material")
@@ -201,6 +204,18 @@ class Writer:
                 f"save: the scene needs <{tag}>, which {cls.__module__}.{cls.__name__} hides; rename it"
             )
         return etree.Element(tag, attributes)
+
+
+def _check_repeatable(plugin: Any, arguments: dict[str, Any]) -> None:
+    """Refuse an object that its own `__init__` would not make again, as one that draws a random table would not."""
+    keywords = {name: value for name, value in plugin._arguments.items() if name in plugin._keywords}
+    again, digest = type(plugin)(**arguments, **keywords), SceneDigest()
+    for name in [field.name for field in plugin._all_fields if field.name != "color" or not plugin._keywords]:
+        if digest.of(getattr(plugin, name)) != digest.of(getattr(again, name, None)):
+            raise InvalidValueError(
+                f"save: the arguments of {type(plugin).__name__} give it another {name} each time; "
+                "pass it that, or a seed"
+            )
 
 
 def _is_implied(item: Any) -> bool:
