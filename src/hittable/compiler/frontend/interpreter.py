@@ -243,10 +243,7 @@ def _inline(
 def _run(frame: "Frame", variables: dict[str, Any]) -> Any:
     out = emitter()
     if len(out.frames) > MAX_INLINE_DEPTH:
-        failure = Unsupported("compiled code cannot recurse; use a loop")
-        code = statistics.mode(each.code for each in out.frames)
-        failure.culprit = next(each for each in out.frames if each.code is code)
-        raise failure
+        raise _failure(RecursionError())
     restore, mask = out.checkpoint(), out.branch_mask
     out.frames.append(frame)
     try:
@@ -257,7 +254,7 @@ def _run(frame: "Frame", variables: dict[str, Any]) -> Any:
             out.divergent.add(frame.code)
             return frame.run(variables)
     except Exception as error:  # constants are worked out by Python, which may raise anything
-        failure = error if isinstance(error, Unsupported) else Unsupported(_reason(error))
+        failure = error if isinstance(error, Unsupported) else _failure(error)
         frame.line = frame.line if failure.trail else failure.line or frame.line
         if failure.trail or failure.culprit in (None, frame):
             failure.trail.append(frame.place)
@@ -280,10 +277,15 @@ def _is_users(function: FunctionType, is_caller_users: bool) -> bool:
     )
 
 
-def _reason(error: Exception) -> str:
+def _failure(error: Exception) -> Unsupported:
+    """Describe an exception as a reason not to compile. Recursion is blamed on the first of the recursive calls."""
     if isinstance(error, RecursionError):
-        return "compiled code cannot recurse; use a loop"
-    return f"there is no key {error}" if isinstance(error, KeyError) else str(error) or type(error).__name__
+        failure, frames = Unsupported("compiled code cannot recurse; use a loop"), emitter().frames
+        code = statistics.mode(each.code for each in frames)
+        failure.culprit = next(each for each in frames if each.code is code)
+        return failure
+    reason = f"there is no key {error}" if isinstance(error, KeyError) else str(error)
+    return Unsupported(reason or type(error).__name__)
 
 
 class Frame(StackMachine):

@@ -54,7 +54,7 @@ def _blaming(owner: Record, name: str) -> Iterator[Any]:
     try:
         yield method
     except Unsupported as failure:
-        if code and all(place[0].co_filename.startswith(PACKAGE) for place in failure.trail):
+        if code and not failure.culprit and all(place[0].co_filename.startswith(PACKAGE) for place in failure.trail):
             wanted = getattr(owner.cls, "_signatures", {}).get(name)
             if wanted is not None and str(failure).startswith(f"{code.co_name}(): "):
                 failure.args = (f"it must be defined as {name}({', '.join(['self', wanted]).rstrip(', ')})",)
