@@ -30,7 +30,7 @@ class Endless(ht.Hittable):
         return None
 
 
-class Globe(Endless):
+class PaintedBall(Endless):
     def bounds(self):
         return np.subtract(self.center, self.radius), list(self.center + self.radius)
 
@@ -95,15 +95,18 @@ def grid(make):
 BOX = ht.Box((0.1, -1, -2), (2, 1, 0.5))
 TWINS = {
     "unbounded": (Endless((0.5, 0, 0), 2), ht.Sphere((0.5, 0, 0), 2)),
-    "in a BVH": (grid(Globe), grid(ht.Sphere)),
+    "in a BVH": (grid(PaintedBall), grid(ht.Sphere)),
     "instanced": (
-        grid(Globe).scaled((1, 0.5, 3)).rotated((0, 1, 0), 30),
+        grid(PaintedBall).scaled((1, 0.5, 3)).rotated((0, 1, 0), 30),
         grid(ht.Sphere).scaled((1, 0.5, 3)).rotated((0, 1, 0), 30),
     ),
-    "in CSG": (BOX - Globe((1, 0, 0), 1.2), BOX - ht.Sphere((1, 0, 0), 1.2)),
-    "clipped": (Globe((0, 0, 0), 2).clipped((0, 0, 1), (0, 0, 1)), ht.Sphere(radius=2).clipped((0, 0, 1), (0, 0, 1))),
+    "in CSG": (BOX - PaintedBall((1, 0, 0), 1.2), BOX - ht.Sphere((1, 0, 0), 1.2)),
+    "clipped": (
+        PaintedBall((0, 0, 0), 2).clipped((0, 0, 1), (0, 0, 1)),
+        ht.Sphere(radius=2).clipped((0, 0, 1), (0, 0, 1)),
+    ),
     "wrapping": (Turned(BOX), BOX.rotated((0, 1, 0), 90)),
-    "wrapping twice": (Turned(Turned(Globe((1, 0, 1), 2))), ht.Sphere((-1, 0, -1), 2)),
+    "wrapping twice": (Turned(Turned(PaintedBall((1, 0, 1), 2))), ht.Sphere((-1, 0, -1), 2)),
 }
 
 
@@ -126,8 +129,8 @@ def test_it_is_hit_where_its_built_in_twin_is(name):
     ("shape", "camera"),
     [
         (Endless((0, -1000, 0), 1000), ht.Camera((13, 2, 3), (0, -3, 0), fov=20)),
-        (Globe((0, -1000, 0), 1000), ht.Camera((13, 2, 3), (0, -3, 0), fov=20)),
-        (Globe((0, 0, 0), 0.2), ht.Camera((0, 0, 40), fov=0.35)),
+        (PaintedBall((0, -1000, 0), 1000), ht.Camera((13, 2, 3), (0, -3, 0), fov=20)),
+        (PaintedBall((0, 0, 0), 0.2), ht.Camera((0, 0, 40), fov=0.35)),
         (Marched(), ht.Camera((0, 0, 4), fov=15)),
     ],
 )
@@ -141,7 +144,7 @@ def test_a_convex_shape_does_not_shadow_itself(shape, camera, compiled):
 
 
 def test_it_is_sampled_as_an_area_light():
-    world = [ht.Plane(color=0.5), Globe((0, 2, 0), 0.02, ht.Emissive(1e4))]
+    world = [ht.Plane(color=0.5), PaintedBall((0, 2, 0), 0.02, ht.Emissive(1e4))]
     assert_reads(ht.Scene(world, probe((1, 1, 0), (0, 0, 0))), 0.5, bounces=1)
 
 
@@ -164,13 +167,13 @@ def test_smoke_scatters_from_where_it_is_hit():
 
 def test_its_material_comes_from_any_attribute_a_keyword_or_what_it_holds():
     glass = ht.Dielectric()
-    assert Globe((0, 0, 0), 1, glass).material is Globe((0, 0, 0), 1, material=glass).material is glass
+    assert PaintedBall((0, 0, 0), 1, glass).material is PaintedBall((0, 0, 0), 1, material=glass).material is glass
     assert Turned(ht.Sphere(material=glass)).material is glass
     assert Turned(ht.Sphere(material=glass), color=0.25, name="a").material.albedo.x == 0.25
     assert isinstance(Marched(), ht.Shape) and Marched().bounds()[1].x == math.inf
 
 
-class PaintedGlobe(Globe):
+class PaintedGlobe(PaintedBall):
     def __init__(self, color):
         super().__init__((0, 0, 0), 1.0)
         self.color = color
@@ -192,7 +195,7 @@ class PaintedSphere(ht.Sphere):
         PaintedSphere(),
         PassingOn(color=0.25),
         PassingOn((0, 0, 0), 2, color=0.25),
-        Turned(Globe((0, 0, 0), 1, ht.Metal(0.25))),
+        Turned(PaintedBall((0, 0, 0), 1, ht.Metal(0.25))),
     ],
 )
 def test_its_color_or_material_is_rendered_and_saved(shape, tmp_path):
@@ -203,7 +206,7 @@ def test_its_color_or_material_is_rendered_and_saved(shape, tmp_path):
 
 
 def test_it_passes_the_checks():
-    check_shape(Globe((1, 2, 3), 0.5))
+    check_shape(PaintedBall((1, 2, 3), 0.5))
 
 
 class Returning(ht.Hittable):

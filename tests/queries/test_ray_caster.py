@@ -141,4 +141,4 @@ def test_bad_rays(arguments, message):
 
 def test_a_camera_is_not_a_world():
     with pytest.raises(ValueError, match="world must be a hittable"):
-        ht.RayCaster(ht.Camera())
+        ht.RayCaster(ht.Camera((0, 0, 1)))
