@@ -24,6 +24,7 @@ from hittable.formats.xml.saving.save import save as save
 from hittable.geometry.csg.difference import Difference as Difference
 from hittable.geometry.csg.intersection import Intersection as Intersection
 from hittable.geometry.csg.union import Union as Union
+from hittable.geometry.curve.curve import Curve as Curve
 from hittable.geometry.group import Group as Group
 from hittable.geometry.hittable import Hittable as Hittable
 from hittable.geometry.instance import Instance as Instance
@@ -35,6 +36,7 @@ from hittable.geometry.shapes.cone import Cone as Cone
 from hittable.geometry.shapes.cylinder import Cylinder as Cylinder
 from hittable.geometry.shapes.disk import Disk as Disk
 from hittable.geometry.shapes.implicit import Implicit as Implicit
+from hittable.geometry.shapes.isosurface import Isosurface as Isosurface
 from hittable.geometry.shapes.plane import Plane as Plane
 from hittable.geometry.shapes.quad import Quad as Quad
 from hittable.geometry.shapes.sphere import Sphere as Sphere
@@ -65,6 +67,7 @@ from hittable.materials.phong import Phong as Phong
 from hittable.materials.plastic import Plastic as Plastic
 from hittable.materials.principled import Principled as Principled
 from hittable.materials.shadow_catcher import ShadowCatcher as ShadowCatcher
+from hittable.materials.volume import Volume as Volume
 from hittable.queries.hits import Crossings as Crossings
 from hittable.queries.hits import Hits as Hits
 from hittable.queries.ray_caster import RayCaster as RayCaster
@@ -73,6 +76,9 @@ from hittable.rendering.render import render as render
 from hittable.scene.scene import Scene as Scene
 from hittable.textures.bitmap import Bitmap as Bitmap
 from hittable.textures.checker import Checker as Checker
+from hittable.textures.color_map import ColorMap as ColorMap
+from hittable.textures.color_map import color_map as color_map
+from hittable.textures.grid import Grid as Grid
 from hittable.textures.noise import Noise as Noise
 from hittable.textures.texels import ImageFile as ImageFile
 from hittable.textures.texture import Texture as Texture

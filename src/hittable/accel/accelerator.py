@@ -23,6 +23,7 @@ from hittable.compiler.intrinsics.memory import address_of, allocate, allocated
 from hittable.compiler.objects.forms import Form
 from hittable.compiler.targets.kernels import kernel
 from hittable.errors import InvalidValueError
+from hittable.fields.methods import provides
 from hittable.geometry.hittable import Hittable
 from hittable.kernel import Vec3
 from hittable.runtime.device import CPU, Device
@@ -105,8 +106,9 @@ class Accelerator:
         """Return whether each placement is a mesh."""
         return np.array([form is None for form in self.kinds], bool)[self.placements["kind"]]  # type: ignore[no-any-return]
 
-    def any_mesh_has(self, attribute: str) -> bool:
-        return any(part.form is None and part.rows[attribute][0] for part in self.parts)
+    @property
+    def has_shading_normals(self) -> bool:
+        return any(provides(x.form.cls, "shading_normal_at") if x.form else x.rows["normals"][0] for x in self.parts)
 
     def material_assignments(self) -> Iterator[tuple[NDArray[np.intp], Part, NDArray[np.int32]]]:
         """Yield each set of placements that differ only by transform, their part, and each member's final material."""

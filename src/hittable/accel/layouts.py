@@ -160,6 +160,7 @@ SURFACE = layout(
     material="i4",
     primitive="i4",
     owner="i4",
+    derivatives=("f4", 14),  # as a `Hit` has them
 )
 
 TRACED = layout(ray=RAY, surface=SURFACE)

@@ -58,7 +58,7 @@ def render(
             "-o",
             "--output",
             metavar="OUT",
-            help="A .png, .jpg, .ppm, .hdr, .exr or .npz; {name} is the input's stem.  [default: {name}.png]",
+            help="A .png, .jpg, .tif, .ppm, .hdr, .exr or .npz; {name} is the input's stem.  [default: {name}.png]",
         ),
     ] = None,
     size: Size = None,

@@ -17,6 +17,7 @@ from hittable.fields.field import Field
 from hittable.fields.immutable import Immutable
 from hittable.fields.kinds import Kind
 from hittable.fields.methods import is_abstract, make_u_optional
+from hittable.fields.provenance import is_built_in
 from hittable.fields.wording import brief, call, near_miss
 from hittable.kernel import Vec3
 
@@ -121,7 +122,7 @@ class Plugin(Immutable):
         if used != len(args) + len(kwargs):
             _refuse_arguments(cls, args, kwargs)
         if UNDER_CONSTRUCTION not in values:
-            if cls._infers_fields:
+            if cls._infers_fields and (not is_built_in(cls) or any(self._held())):
                 self._infer_fields()
             self._validate()
 
@@ -181,7 +182,8 @@ class Plugin(Immutable):
     @property
     def _is_movable(self) -> bool:
         """Whether its `Point` fields are all that places it. A value of no declared kind may be a position too."""
-        return not self._infers_fields and len(self._all_fields) == len(type(self)._all_fields)
+        is_declared = not self._infers_fields or (is_built_in(type(self)) and not self._extent[0])
+        return is_declared and len(self._all_fields) == len(type(self)._all_fields)
 
     def _held(self) -> Iterator["Plugin"]:
         """Yields the plugins in its fields whose methods it may call."""

@@ -67,7 +67,7 @@ class Hittable:
     @classmethod
     def _as_part(cls, value: Any) -> Any:
         """Checks a value for a field that holds a shape."""
-        if isinstance(value, Hittable) and not isinstance(value, Plugin):
+        if isinstance(value, Hittable) and getattr(value, "_traced", None) is not value:
             raise InvalidValueError(
                 f"must be a single shape, since compiled code cannot call the methods of this {type(value).__name__}; "
                 "wrap each shape by itself, or move the whole with translated, rotated or scaled"

@@ -23,6 +23,7 @@ from hittable.geometry.coincidence import narrowed, shown
 from hittable.geometry.hittable import Hittable, given_material
 from hittable.geometry.intervals import Boundary, Interior, Intervals, intervals_between, t_error_of, union_of
 from hittable.geometry.keywords import checked_material, checked_name
+from hittable.geometry.missing_rows import holds_nan, without_nan
 from hittable.geometry.support import BOX_DIRECTIONS, EMPTY, Bounds, Leaf, bounds_from, box_support
 from hittable.geometry.surface import surface_hit
 from hittable.geometry.transform import Matrix
@@ -44,6 +45,8 @@ class Shape(Hittable, Plugin):
 
     Optional methods:
     uv_at(point) -> (u, v), and tangent_at(point) -> the direction of growing u.
+    shading_normal_at(point) -> a smoother unit outward normal, for shading.
+    vertex_color_at(point) -> the linear colour that `VertexColor` gives, and that shows without a material.
     contains(point) -> bool, which marks a solid.
     area(), and sample(u) -> a point chosen uniformly by area. They let the shape be sampled as an area light.
     sample_toward(origin, u) -> (point, pdf), and pdf_toward(origin, point), both per solid angle at `origin`. They
@@ -53,7 +56,7 @@ class Shape(Hittable, Plugin):
     why_not_solid() -> None, or a phrase such as "is flat" if these fields leave it without an inside, which CSG then
         refuses. It runs as plain Python; in the array form it answers for all rows.
 
-    Of these, a subclass that overrides `intersect` inherits only `uv_at` and `tangent_at`.
+    Of these, a subclass that overrides `intersect` inherits only `uv_at`, `tangent_at` and `vertex_color_at`.
 
     A class whose `intersect` is less exact than a sphere's sets `intersection_error_scale` to how many times less.
     Rays then leave its surface from that much farther off, which prevents self-intersection.
@@ -63,10 +66,14 @@ class Shape(Hittable, Plugin):
     _keywords = ("material", "color", "name")
     _own_material: Material | None = None
     """The material that its constructor's other arguments gave it, if they did."""
+    _row_numbers: NDArray[np.intp] | None = None
+    """If rows with NaN were left out, the number that each of the rest was given with."""
+    _given_rows: int | None = None
     _defines_hit: ClassVar[bool] = False
     _signatures: ClassVar = {
         "intersect": "ray, t_min, t_max",
         **dict.fromkeys(("normal_at", "uv_at", "tangent_at", "contains", "distance_at"), "point"),
+        **dict.fromkeys(("shading_normal_at", "vertex_color_at"), "point"),
         "area": "",
         "sample": "u",
         "sample_toward": "origin, u",
@@ -74,6 +81,7 @@ class Shape(Hittable, Plugin):
     }
     _must_match: ClassVar = {
         **dict.fromkeys(("contains", "why_not_solid", "area", "sample", "sample_toward"), _SURFACE),
+        "shading_normal_at": (*_SURFACE, "normal_at"),
         "pdf_toward": (*_SURFACE, "sample_toward"),
         "support_along": (*_SURFACE, "bounds"),
     }
@@ -98,7 +106,18 @@ class Shape(Hittable, Plugin):
             kwargs = dict(zip(names, args, strict=False), **kwargs)
             keywords |= {key: kwargs.pop(key) for key in keywords if key in kwargs}
             args = args[len(names) :]
-        super().__init__(*args, **kwargs)
+        try:
+            super().__init__(*args, **kwargs)
+            has_nan = self._rows is not None and holds_nan(keywords["color"])
+        except InvalidValueError:
+            if not (has_nan := self._has_array_form and any(map(holds_nan, (*args, *kwargs.values())))):
+                raise
+        if has_nan:
+            given = dict(zip(names, args, strict=False), **kwargs)
+            given, keywords["color"], numbers = without_nan(type(self), given, keywords["color"])
+            vars(self).pop("_rows", None)
+            super().__init__(**given)
+            vars(self).update(numbers)
         if UNDER_CONSTRUCTION in self.__dict__:
             self.__dict__.update({key: value for key, value in keywords.items() if value is not None})
         elif "color" in names:  # so its methods may read it
@@ -123,7 +142,22 @@ class Shape(Hittable, Plugin):
             values["_own_material"] = self.material
 
     def _inferences(self) -> dict[str, Any]:
-        return super()._inferences() | ({"_own_material": self._own_material} if self._own_material else {})
+        own = {
+            name: vars(self)[name] for name in ("_own_material", "_row_numbers", "_given_rows") if name in vars(self)
+        }
+        return super()._inferences() | own
+
+    @property
+    def _traced(self) -> "Shape":
+        """The shape whose methods the renderer compiles, which usually is itself."""
+        return self
+
+    @property
+    def _has_vertex_colors(self) -> bool:
+        return hasattr(self._traced, "vertex_color_at")
+
+    def _number(self, row: int) -> int:
+        return row if self._row_numbers is None else int(self._row_numbers[row])
 
     def _infer_fields(self, *more: Field) -> None:
         super()._infer_fields(*more, *[Field("color", Kind.ANY)] * ("color" in self.__dict__))  # methods may read it
@@ -160,7 +194,7 @@ class Shape(Hittable, Plugin):
         owner = type(self).__name__
         if material is None and color is None:
             material = self._implied_material() if self._extent[0] else type(self).material
-        self.__dict__["material"] = checked_material(owner, material, color, self._rows)
+        self.__dict__["material"] = checked_material(owner, material, color, self._given_rows or self._rows)
         self.__dict__["name"] = checked_name(owner, name)
 
     def _materials_within(self) -> list[Material]:
@@ -188,7 +222,7 @@ class Shape(Hittable, Plugin):
     def _row(self, index: int) -> Self:
         single = super()._row(index)
         if single is not self:
-            single.__dict__.update(material=self.material and self.material._row(index), name=self.name)
+            single.__dict__.update(material=self.material and self.material._row(self._number(index)), name=self.name)
         return single
 
     def _describe(self) -> str:
@@ -253,7 +287,7 @@ class Shape(Hittable, Plugin):
         if provides(type(self), "contains"):
             for row, single in self._singles():
                 if single.contains(point) and not single._solid_complaint():
-                    return Interior(self, single.material, row, point)
+                    return Interior(self, single.material, self._number(row), point)
         return None
 
     def _hit_at(self, row: int, single: Any, ray: Ray, t: float) -> Hit:
@@ -268,7 +302,9 @@ class Shape(Hittable, Plugin):
             uv2=(u, v),
             shape=self,
             material=single.material,
-            primitive=row,
+            shading=Vec3(*single.shading_normal_at(point)) if provides(type(self), "shading_normal_at") else None,
+            color=as_vec3(single.vertex_color_at(point) if provides(type(self), "vertex_color_at") else 1.0),
+            primitive=self._number(row),
         )
 
 

@@ -22,7 +22,7 @@ from hittable.images.atomic import checked_path, write_or_rescue
 from hittable.images.bands import bands
 from hittable.images.objects import ids_of
 from hittable.images.passes import CHANNELS
-from hittable.images.save_options import SaveOptions, checked_suffix
+from hittable.images.save_options import LOSSLESS, SaveOptions, checked_suffix
 
 if TYPE_CHECKING:
     from hittable.geometry.hittable import Hittable
@@ -96,13 +96,13 @@ class Image:
 
         If the file cannot be written, the error says where the image was saved instead.
 
-        .png, .jpg, .jpeg and .ppm are for viewing. .hdr is linear. .exr and .npz are linear, and hold every pass.
+        .png, .jpg, .tif and .ppm are for viewing. .hdr is linear. .exr and .npz are linear, and hold every pass.
 
         layer: a pass, "rgb" or "alpha", to save only that; in a format for viewing, as colours.
         exposure: in stops; 1 doubles the light.
         tone_map: "srgb", which clips at 1, or "aces", which rolls highlights off.
-        scale: saves "depth" or "distance" in a PNG as whole numbers, times this; 0 on a miss or out of range.
-        bits: 8 or 16, for a PNG; 16 with a scale, else 8.
+        scale: saves "depth" or "distance" in a PNG or TIFF as whole numbers, times this; 0 on a miss or out of range.
+        bits: 8 or 16, for a PNG or TIFF; 16 with a scale, else 8.
         """
         save(self, checked_path("save", path), SaveOptions(layer, exposure, tone_map, scale, bits))
 
@@ -164,7 +164,7 @@ def _levels(image: Image, suffix: str, options: SaveOptions) -> NDArray[Any]:
 
     def levels(part: Image) -> NDArray[Any]:
         view = for_display(part, options)
-        return tone.levels(view if suffix == ".png" else tone.over_white(view), options.bits or 8)
+        return tone.levels(view if suffix in LOSSLESS else tone.over_white(view), options.bits or 8)
 
     return _by_bands(image, levels) if options.is_rgb else levels(image)  # a pass is shown by its whole range
 

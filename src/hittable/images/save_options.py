@@ -13,7 +13,9 @@ from hittable.images.atomic import check_replaceable
 
 LAYERED = (".exr", ".npz")
 _LINEAR = (".hdr", *LAYERED)
-SUFFIXES = (".png", ".jpg", ".jpeg", ".ppm", *_LINEAR)
+LOSSLESS = (".png", ".tif", ".tiff")
+"""The formats for viewing that hold alpha, and 8 or 16 bits."""
+SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".ppm", *_LINEAR)
 _CHOICES = {"layer": ("rgb", "alpha", *passes.CHANNELS), "tone_map": tone.TONE_MAPS, "bits": (8, 16)}
 _STOPS = Limits(-64.0, 64.0)
 
@@ -45,8 +47,8 @@ class SaveOptions:
         return self.layer in (None, "rgb")
 
     def check_format(self, suffix: str) -> None:
-        if suffix != ".png" and (self.bits or self.scale):
-            raise InvalidValueError(f"save: bits and scale are for .png files, not {suffix}")
+        if suffix not in LOSSLESS and (self.bits or self.scale):
+            raise InvalidValueError(f"save: bits and scale are for .png and .tif files, not {suffix}")
         if suffix in _LINEAR and self.tone_map != "srgb":
             raise InvalidValueError(f"save: a {suffix} file holds linear light, so it takes no tone_map")
         if suffix == ".hdr" and not self.is_rgb:

@@ -14,6 +14,9 @@ _PILLOW: dict[str, dict[str, Any]] = {
     # Full-size chroma keeps coloured edges sharp.
     **{suffix: {"format": "JPEG", "quality": 95, "subsampling": 0} for suffix in (".jpg", ".jpeg")},
 }
+# Journals ask for LZW and 300 dots an inch. A fixed date keeps the file the same from run to run.
+_TIFF = {"compression": "lzw", "oiio:UnassociatedAlpha": 1, "XResolution": 300.0, "YResolution": 300.0}
+_TIFF |= {"ResolutionUnit": "in", "DateTime": "0000:00:00 00:00:00"}
 MAX_RGBE = 1e38  # the shared exponent stops at 2**127
 
 
@@ -30,7 +33,10 @@ def encoded(levels: NDArray[Any], suffix: str) -> bytes:
 
 def write_levels(path: Path, levels: NDArray[Any]) -> None:
     """Write uint8 or uint16 pixels, whose alpha, if any, is not premultiplied."""
-    if levels.dtype == np.uint8 or levels.shape[2] == 1:
+    if path.suffix in (".tif", ".tiff"):
+        names = ["Y"] if levels.shape[2] == 1 else list("RGBA"[: levels.shape[2]])
+        _write(path, levels, levels.dtype.name, names, _TIFF)
+    elif levels.dtype == np.uint8 or levels.shape[2] == 1:
         path.write_bytes(encoded(levels, path.suffix))
     else:
         _write(path, levels, "uint16", list("RGBA"[: levels.shape[2]]), {"oiio:UnassociatedAlpha": 1})

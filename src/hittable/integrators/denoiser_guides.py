@@ -22,7 +22,9 @@ class AlbedoGuide(WavefrontIntegrator):
 
 
 class NormalGuide(AlbedoIntegrator):
-    """Shows the shading normal, and zero where there is none."""
+    """Shows the shading normal, and zero where there is none, as in a volume."""
+
+    sees_volumes = True
 
     def hit_stages(self) -> Stages:
         return self.shading(_show_normal)

@@ -8,6 +8,8 @@ from hittable.wavefront.vertex import Vertex
 class NormalsIntegrator(WavefrontIntegrator):
     """Shows the shading normal at the first hit as a colour."""
 
+    sees_volumes = False
+
     def hit_stages(self) -> Stages:
         return self.shading(_show_normal)
 

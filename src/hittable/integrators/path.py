@@ -32,6 +32,12 @@ from hittable.wavefront.wide_lights import has_evaluate, lit_region, needs_estim
 FIRST_ROULETTE = 5
 """The first bounce at which Russian roulette may end a path."""
 
+_LONG_WALKS = 50
+"""With a limit of so many bounces, scattering in a volume does not count, since a cloud or milk needs thousands."""
+
+_IN_VOLUMES = 4.0, 1.0 - 2.0**-12
+"""There Russian roulette spares a path with this many times its throughput, and with at most this probability."""
+
 
 class PathIntegrator(WavefrontIntegrator):
     """Unidirectional path tracing, with next event estimation, multiple importance sampling and Russian roulette."""
@@ -117,7 +123,14 @@ def _shade(vertex: Vertex, bounces: int, glass: BoxList | None, estimates: bool)
         return
     if vertex.wave.carries(BSDF_PDF) and samples_lights(vertex, estimates) and is_nonzero(vertex.item.light.value):
         _add_light_sample(vertex, glass)
+    if vertex.material._is_volume:
+        vertex = vertex._replace(path=vertex.path.replace(depth=_depth_in_volume(vertex.path.depth, bounces)))
     _bounce(vertex, estimates)
+
+
+def _depth_in_volume(depth: int, bounces: int) -> int:
+    """Return the depth before a scattering. One that does not count still marks a camera's ray as having bounced."""
+    return max(depth - (bounces >= _LONG_WALKS), 0)
 
 
 def _add_light_sample(vertex: Vertex, glass: BoxList | None) -> None:
@@ -142,9 +155,9 @@ def _bounce(vertex: Vertex, estimates: bool) -> None:
     if not vertex.check_finite(scatter, throughput):
         return
     # Refraction's change of radiance is undone on the way out, so it must not count here.
-    survival = max(throughput) * (path.eta * scatter.eta) ** 2
-    if path.depth + 1 >= FIRST_ROULETTE:
-        survival = min(survival, 0.95)
+    survival = max(abs(throughput) if vertex.wave.has_volumes else throughput) * (path.eta * scatter.eta) ** 2
+    if vertex.material._is_volume or path.depth + 1 >= FIRST_ROULETTE:
+        survival = min(_IN_VOLUMES[0] * survival, _IN_VOLUMES[1]) if vertex.material._is_volume else min(survival, 0.95)
         if vertex.sampler.get_1d("roulette") >= survival:
             return
         throughput *= 1.0 / survival

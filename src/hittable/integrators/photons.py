@@ -14,7 +14,7 @@ from hittable.compiler.objects.methods import has, invoke
 from hittable.fields.color import LUMINANCE
 from hittable.integrators.settings import IntegratorSettings
 from hittable.integrators.wavefront_integrator import IntegratorProgram, WavefrontIntegrator
-from hittable.kernel import Scatter, Vec3, dot, length, reflect, unit
+from hittable.kernel import Scatter, Vec3, clamp, dot, length, reflect, unit
 from hittable.runtime.program import ENGINE, Loop, Program, Stage, Stages
 from hittable.runtime.queues import Item, each_item
 from hittable.sampling import sobol
@@ -23,7 +23,7 @@ from hittable.wavefront.alpha import alpha_of
 from hittable.wavefront.boxes import are_inside, first_containing
 from hittable.wavefront.caustics.aiming import PATCH
 from hittable.wavefront.caustics.photon_grid import GRID, cell_at, to_grid
-from hittable.wavefront.caustics.photon_map import PHOTON
+from hittable.wavefront.caustics.photon_map import PHOTON, volume_cell
 from hittable.wavefront.compiled_scene import CompiledScene
 from hittable.wavefront.lights.direct_lighting import DirectLighting
 from hittable.wavefront.lights.light_sampler import choose_light
@@ -149,7 +149,7 @@ def _emit(item: Item, wave: Wave) -> None:
     is_emitted = is_nonzero(flux) & (photon_share(brightness, 1.0) > 0.0)
     item.throughput = where(is_emitted, flux, Vec3(0.0, 0.0, 0.0))
     if is_emitted and is_distant:
-        add_shadow_ray(wave, origin, -direction, math.inf, Vec3(1.0, 1.0, 1.0), item.slot)
+        add_shadow_ray(wave, origin, -direction, math.inf, Vec3(1.0, 1.0, 1.0), item.slot, item)
 
 
 def _launch(item: Item, wave: Wave) -> None:
@@ -158,7 +158,7 @@ def _launch(item: Item, wave: Wave) -> None:
     if item.light.is_distant:
         chain = Chain(math.inf, math.inf).words()
         path = path.replace(throughput=path.throughput * wave.unit.slots[path.slot][0], chain=chain)
-    if is_nonzero(path.throughput):
+    if is_nonzero(abs(path.throughput)):
         origin, direction, photon = item.ray.origin, item.ray.direction, wave.paths.push()
         set_ray(photon, origin, direction, wave.first_cursor)
         write_path(photon, wave.state, path)
@@ -224,10 +224,13 @@ def _deposit(vertex: Vertex) -> None:
     wave, path, item = vertex.wave, vertex.path, vertex.item
     emission, point = _emission(wave), item.surface.point
     share = 1.0 - straightness(chain_of(path), item.ray.t, emission.shares, is_toward_light=False)
-    if share > 0.0 and is_nonzero(path.throughput):
-        cell = cell_at(emission.grid, to_grid(emission.grid, point))
+    if share > 0.0 and is_nonzero(abs(path.throughput)):
+        is_volume = vertex.material._is_volume
+        cell = volume_cell(emission, item) if is_volume else cell_at(emission.grid, to_grid(emission.grid, point))
         inverse = 1.0 / (cell.size * emission.grid.unit)
         irradiance = path.throughput * inverse * inverse * share
+        if is_volume:  # collisions are as dense as the fluence times the density
+            irradiance *= inverse / clamp(vertex.material.density, 1e-20, 1e30)
         key, bounces, number = [bits_as_float(x) for x in (cell.key, path.depth, _number(wave, path.slot))]
         words = (*point, key, *item.surface.normal, bounces, *-item.ray.direction, path.brightness, *irradiance, number)
         _append(wave, active_bits(True), spill(words))

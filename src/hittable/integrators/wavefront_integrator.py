@@ -64,6 +64,9 @@ class WavefrontIntegrator(ABC):
     catches_shadows: ClassVar[bool] = False
     """Whether `shading` treats `catchers` as such. If not, they are ordinary surfaces."""
 
+    sees_volumes: ClassVar[bool] = True
+    """If not, its rays pass through them unchanged."""
+
     has_glass_rays = False
     """Whether its wave has a queue for refracting shadow rays."""
 
@@ -133,6 +136,7 @@ class WavefrontIntegrator(ABC):
             len(self.groups),
             max(words, default=0),
             has_glass_rays=self.has_glass_rays,
+            has_volumes=self.sees_volumes and bool(self.scene.volumes),
             faults=self.scene.accelerator.faults.flags,
             dimensions=self.dimensions,
             has_alpha=has_alpha,

@@ -131,7 +131,7 @@ def _shade_covered(whole: Vertex, ambient: AmbientLight, bounces: int) -> None:
 
 
 def _is_worth_following(wave: Wave, throughput: Vec3, eta: float) -> bool:
-    return max(throughput) * eta * eta >= LEAST_WEIGHT and has_room(wave, _MOST_BRANCHES)
+    return max(abs(throughput)) * eta * eta >= LEAST_WEIGHT and has_room(wave, _MOST_BRANCHES)
 
 
 def _lobes(vertex: Vertex) -> tuple[Vec3, tuple[Scatter, Scatter]]:

@@ -8,6 +8,8 @@ from hittable.kernel.basis import basis
 from hittable.kernel.ray import Ray
 from hittable.kernel.vec3 import Vec3, as_vec3, dot, unit
 
+NO_DERIVATIVES = (0.0,) * 14
+
 
 @dataclass(unsafe_hash=True, slots=True, kw_only=True)
 class Hit:
@@ -44,6 +46,8 @@ class Hit:
     material: Any = None
     primitive: int = 0
     _error: float = field(default=0.0, repr=False, compare=False)
+    # Along each direction of the outward geometric normal's `basis`: the rates of `local_point`, `uv` and `uv2`.
+    _derivatives: tuple[float, ...] = field(default=NO_DERIVATIVES, repr=False, compare=False)
 
     @staticmethod
     def at(ray: Ray, t: float, outward_normal: Any, uv: Any = (0.0, 0.0), material: Any = None) -> "Hit":

@@ -3,10 +3,12 @@
 from typing import Annotated, Literal
 
 from hittable.fields.kinds import FRACTION, KEYWORD_ONLY, NOT_NEGATIVE, POSITIVE, SPECIALIZED, UNTEXTURED, Color, Scalar
+from hittable.fields.plugin import ensure
 from hittable.kernel import Hit, Ray, Scatter, Vec3, dot, fresnel, reflect, refract
 from hittable.materials.lobes import BLACK, frame_at, relative_ior
 from hittable.materials.material import Material
 from hittable.materials.microfacet import is_delta_btdf, microfacets_of, refraction_wm, safe_unit
+from hittable.materials.volume import Volume
 
 
 class Dielectric(Material):
@@ -18,6 +20,7 @@ class Dielectric(Material):
     roughness_v: if given, the roughness along the bitangent, while `roughness` is that along the tangent.
     distribution: of the microfacets.
     specular_color, transmission_color: multiply the reflection, and the refraction at each crossing.
+    inside: a `Volume` that fills the solid, for subsurface scattering.
     """
 
     specular_when_zero = ("roughness", "roughness_v")
@@ -29,6 +32,10 @@ class Dielectric(Material):
     distribution: Annotated[Literal["ggx", "beckmann"], KEYWORD_ONLY] = "ggx"
     specular_color: Annotated[Color, FRACTION, KEYWORD_ONLY, SPECIALIZED] = Vec3(1.0, 1.0, 1.0)
     transmission_color: Annotated[Color, FRACTION, KEYWORD_ONLY, SPECIALIZED] = Vec3(1.0, 1.0, 1.0)
+    inside: Annotated[Volume | None, KEYWORD_ONLY] = None
+
+    def __post_init__(self) -> None:
+        ensure(self.inside is None or isinstance(self.absorption, Vec3), "with inside, absorption takes no rows")
 
     def scatter(self, ray: Ray, hit: Hit, u: Vec3) -> Scatter:
         eta = relative_ior(hit, self.ior)

@@ -2,14 +2,18 @@
 
 from abc import abstractmethod
 from dataclasses import replace
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+import numpy as np
 
 from hittable.errors import InvalidValueError
-from hittable.fields.kinds import FRACTION, KEYWORD_ONLY, NON_COLOR, NOT_NEGATIVE, SPECIALIZED, Color, Scalar
+from hittable.fields.kinds import FINITE, FRACTION, KEYWORD_ONLY, NON_COLOR, NOT_NEGATIVE, SPECIALIZED, Color, Scalar
 from hittable.fields.methods import is_abstract, provides
 from hittable.fields.plugin import Plugin
 from hittable.fields.wording import near_miss
 from hittable.kernel import Hit, Ray, Scatter, Vec3
+from hittable.materials.bump_mapping import BumpNormals
+from hittable.textures.texture import Texture
 
 
 class Material(Plugin):
@@ -24,6 +28,8 @@ class Material(Plugin):
     opacity: the share of rays that the surface stops; the rest pass as if it were not there.
     normal_map: a normal along (tangent, bitangent, normal), each of its numbers stored as (n + 1) / 2.
     backface: from behind, the surface is the "same", or "black", or with "cull" not there.
+    bump_map, bump_height: the surface is shaded as if it were raised by this texture times this length, which is in
+        the shape's own coordinates.
 
     Optional methods:
     evaluate(ray, hit, direction) -> (BSDF x cosine, pdf per solid angle), for a direction that leaves on either side.
@@ -41,6 +47,7 @@ class Material(Plugin):
 
     _has_array_form = True
     _takes_textures = True
+    _is_volume: ClassVar[bool] = False
     _signatures: ClassVar = {
         "scatter": "ray, hit, u",
         "evaluate": "ray, hit, direction",
@@ -59,6 +66,8 @@ class Material(Plugin):
     opacity: Annotated[Scalar, FRACTION, KEYWORD_ONLY, SPECIALIZED] = 1.0
     normal_map: Annotated[Color | None, FRACTION, NON_COLOR, KEYWORD_ONLY] = None
     backface: Annotated[Literal["same", "black", "cull"], KEYWORD_ONLY] = "same"
+    bump_map: Annotated[Scalar | None, KEYWORD_ONLY] = None
+    bump_height: Annotated[float, FINITE, KEYWORD_ONLY, SPECIALIZED] = 0.01
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         misspelt = [name for name in vars(cls) if near_miss(name, ["scatter"])]
@@ -86,14 +95,39 @@ class Material(Plugin):
 
     def emitted(self, ray: Ray, hit: Hit) -> Vec3:
         """The radiance that the surface sends back along the ray."""
-        return self.emission if hit.front_face or self.two_sided else Vec3(0.0, 0.0, 0.0)
+        return self.emission if hit.front_face or self.two_sided or self._is_volume else Vec3(0.0, 0.0, 0.0)
+
+    def _lowered(self) -> Any:
+        """Returns a copy whose bump map has become a normal map, if it has one."""
+        if not isinstance(heights := vars(self).get("bump_map"), Texture):
+            return self
+        height, base = self.bump_height, self.normal_map
+        return self._unchecked(bump_map=None, normal_map=BumpNormals(heights, height, base))
+
+    def _validate(self) -> None:
+        if isinstance(vars(self).get("bump_map"), Texture) and np.ndarray in map(
+            type, (self.bump_height, self.normal_map)
+        ):
+            raise InvalidValueError(f"{type(self).__name__}: with a bump_map, bump_height and normal_map take no rows")
+        super()._validate()
+
+    def _unchecked(self, **changes: Any) -> Self:
+        """Returns a copy with values that only the renderer may give it."""
+        copy = object.__new__(type(self))
+        vars(copy).update(vars(self), **changes)
+        return copy
+
+    def _parts(self) -> dict[str, "Material"]:
+        """Returns the materials in its fields, by name."""
+        return {name: value for name, value in vars(self).items() if isinstance(value, Material)}
 
     def _evaluates(self) -> bool:
         return provides(type(self), "evaluate")
 
     def _may_emit(self) -> bool:
         is_dark = isinstance(self.emission, Vec3) and not any(self.emission)
-        return not is_dark or type(self).emitted is not Material.emitted
+        inside = self._parts().get("inside")
+        return not is_dark or type(self).emitted is not Material.emitted or bool(inside and inside._may_emit())
 
 
 def _absorb(self: Material, ray: Ray, hit: Hit, u: Vec3) -> None:

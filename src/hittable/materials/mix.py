@@ -33,6 +33,7 @@ class Mix(Material):
     def __post_init__(self) -> None:
         is_culled = [part.backface == "cull" for part in (self.first, self.second)]
         ensure(not any(is_culled), 'a part cannot have backface="cull"; give that to the Mix itself')
+        ensure(not (self.first._is_volume or self.second._is_volume), "a part cannot be a Volume; overlap two solids")
         self._lowered()
 
     def scatter(self, ray: Ray, hit: Hit, u: Vec3) -> Scatter:
@@ -96,7 +97,7 @@ class Mix(Material):
         }
         cls: Any = type(self)
         lowered = object.__new__(_without(cls, *[name for name in kept if not kept[name]]))
-        vars(lowered).update(vars(self), first=parts[0], second=parts[1])
+        vars(lowered).update(vars(super()._lowered()), first=parts[0], second=parts[1])
         factors = self.opacity, parts[0].opacity, parts[1].opacity, self.weight
         if any(isinstance(part.opacity, Varying) or part.opacity < 1.0 for part in parts):
             is_textured = any(isinstance(factor, Varying) for factor in factors)

@@ -4,11 +4,13 @@ import math
 from typing import Annotated
 
 from hittable.fields.kinds import FRACTION, KEYWORD_ONLY, NOT_NEGATIVE, SPECIALIZED, UNTEXTURED, Color, Limits, Scalar
+from hittable.fields.plugin import ensure
 from hittable.kernel import Hit, Ray, Scatter, Vec3, clamp, dot, reflect, refract
 from hittable.materials.layers import Base, Layers, layers_of
 from hittable.materials.lobes import BLACK, WHITE, cosine_weighted, frame_at, relative_ior, scatter_from, sharpness
 from hittable.materials.material import Material
 from hittable.materials.microfacet import is_smooth, microfacets_of, safe_unit
+from hittable.materials.volume import Volume
 
 
 class Principled(Material):
@@ -24,6 +26,7 @@ class Principled(Material):
     absorption: per unit length inside a solid; exp(-absorption x distance) of the light is left.
     clearcoat, clearcoat_roughness: the strength and roughness of a varnish over everything.
     sheen_color, sheen_roughness: the reflection from fibres at grazing angles, and how far it spreads from them.
+    inside: a `Volume` that fills the solid, for subsurface scattering. With it, a `transmission` of 0 stands for 1.
     """
 
     base_color: Annotated[Color, FRACTION] = Vec3(0.8, 0.8, 0.8)
@@ -39,6 +42,14 @@ class Principled(Material):
     clearcoat_roughness: Annotated[Scalar, FRACTION, KEYWORD_ONLY] = 0.0
     sheen_color: Annotated[Color, FRACTION, KEYWORD_ONLY, SPECIALIZED] = Vec3(0.0, 0.0, 0.0)
     sheen_roughness: Annotated[Scalar, FRACTION, KEYWORD_ONLY] = 0.5
+    inside: Annotated[Volume | None, KEYWORD_ONLY] = None
+
+    def __post_init__(self) -> None:
+        if self.inside is not None:
+            ensure(isinstance(self.absorption, Vec3), "with inside, absorption takes no rows")
+            ensure(self.thin is False, "a thin sheet has no inside")
+            if isinstance(self.transmission, float) and self.transmission == 0.0:
+                vars(self)["transmission"] = 1.0
 
     def scatter(self, ray: Ray, hit: Hit, u: Vec3) -> Scatter:
         frame = frame_at(hit)

@@ -93,11 +93,14 @@ class RenderJob:
     def warn(self, stacklevel: int = 3) -> None:
         """Warn of the faults that users' classes have had since the last call."""
         if self._place:
-            self.scene.accelerator.faults.warn(stacklevel + 1)
+            for accelerator in filter(None, (self.scene.accelerator, self.scene.volumes.accelerator)):
+                accelerator.faults.warn(stacklevel + 1)
 
     def set_camera(self, camera: BaseCamera, size: tuple[int, int]) -> None:
         """Change the camera and the image's size, and keep all else."""
         self.scene.set_camera(camera, size)
+        if self.scene.volumes.fog is not None:  # whose box has changed
+            self._integrators = {}
         self._programs: dict[Kind, IntegratorProgram] = {}
 
     def program(self, kind: Kind) -> IntegratorProgram:

@@ -58,13 +58,14 @@ class Flattener:
             if id(node) in self._contents:
                 continue
             if isinstance(node, Shape | Mesh):
-                member = Member(node, self.materials(node.material), self.objects(node))
+                leaf = node._traced if isinstance(node, Shape) else node
+                member = Member(leaf, self.materials(node.material), self.objects(node))
                 self._contents[id(node)] = Contents([member] if member.size else [])
             elif is_ready:
                 self._contents[id(node)] = self._composite(node)
                 self._release(node, uses)
             else:
-                self.objects(None if node.name is None else node)
+                self.objects(None if node.name is None else _original(node))
                 pending += [(node, True), *((child, False) for child in reversed(node._children()))]
         return self._contents[id(root)]
 
@@ -95,8 +96,16 @@ class Flattener:
             inner = csg_contents(operation, children)
         else:
             inner = together(children)
-        owner, override = NONE if node.name is None else self.objects(node), node.override and node.material is not None
+        owner, override = (
+            NONE if node.name is None else self.objects(_original(node)),
+            node.override and node.material is not None,
+        )
         return placed(inner, np.array([(matrix, self.materials(node.material), override, owner)], COPY))
+
+
+def _original(node: Hittable) -> Hittable:
+    """Return the user's own composite, of which this may be a copy without the volumes."""
+    return vars(node).get("_original", node)  # type: ignore[no-any-return]
 
 
 def _check_copies(composites: list[Hittable]) -> None:

@@ -20,9 +20,11 @@ from hittable.lights.background import Background
 from hittable.lights.light import Light
 from hittable.lights.studio import Studio
 from hittable.lights.uniform import Uniform
+from hittable.materials.volume import Volume
 from hittable.scene.caught_shadows import has_catchers, objects_and_shadows
 
 _UP = Field("up", Kind.CHOICE, choices=("y", "z"))
+_FOG = Field("fog", Kind.OBJECT, nullable=True, holds=Volume)
 _LIGHTS_SHOWN = 10
 
 
@@ -35,6 +37,7 @@ class Scene:
     background: a colour, which is radiance, or a `Background`. None leaves it to the renderer.
     lights: a light, or an iterable of them, kept as a tuple. Shapes that emit need not be listed.
     up: "y" or "z". It turns the background and the automatic camera, and moves no geometry.
+    fog: a `Volume` that fills the world's bounds and reaches the camera, but not the inside of glass.
 
     `settings` holds the arguments of `render` that a scene file set.
     """
@@ -44,6 +47,7 @@ class Scene:
         "_background",
         "_camera",
         "_cameras",
+        "_fog",
         "_has_default_lighting",
         "_lights",
         "_settings",
@@ -65,12 +69,14 @@ class Scene:
         background: Any = None,
         lights: Light | Iterable[Light] | None = None,
         up: Literal["y", "z"] = "y",
+        fog: Volume | None = None,
     ) -> None:
         self.world = world
         self.camera = camera
         self.background = background
         self.lights = lights
         self.up = up
+        self.fog = fog
         self.settings = {}
         self._cameras = ()
 
@@ -134,6 +140,15 @@ class Scene:
         self._up: Literal["y", "z"] = convert("Scene", _UP, up)
 
     @property
+    def fog(self) -> Volume | None:
+        """The volume that is between everything."""
+        return self._fog
+
+    @fog.setter
+    def fog(self, fog: Volume | None) -> None:
+        self._fog: Volume | None = convert("Scene", _FOG, fog)
+
+    @property
     def settings(self) -> dict[str, Any]:
         """The arguments of `render` that a scene file set. A call's own override them."""
         return self._settings
@@ -145,7 +160,7 @@ class Scene:
         self._settings = dict(settings)
 
     def __repr__(self) -> str:
-        lines = [f"{name}: {brief(part)}" for name in ("camera", "background") if (part := getattr(self, name))]
+        lines = [f"{name}: {brief(part)}" for name in ("camera", "background", "fog") if (part := getattr(self, name))]
         lines += [f"light: {brief(light)}" for light in self.lights[:_LIGHTS_SHOWN]]
         if len(self.lights) > _LIGHTS_SHOWN:
             lines.append(f"... and {len(self.lights) - _LIGHTS_SHOWN:,} more lights")

@@ -15,6 +15,7 @@ from hittable.geometry.transform import translation
 from hittable.runtime.device import Device
 from hittable.scene.origin import origin_seen_from
 from hittable.scene.scene import Scene, background_of
+from hittable.scene.volumes import separated
 from hittable.wavefront.alpha_filters import alpha_filters
 from hittable.wavefront.casters import Casters, find_casters
 from hittable.wavefront.lights.area import AreaLights
@@ -22,6 +23,7 @@ from hittable.wavefront.lights.area_search import find_area_lights
 from hittable.wavefront.lights.environment import EnvironmentLight
 from hittable.wavefront.material_groups import SceneMaterials
 from hittable.wavefront.object_rows import ObjectRows, has_users_derived
+from hittable.wavefront.volumes.scene_volumes import SceneVolumes
 
 
 class CompiledScene:
@@ -42,27 +44,33 @@ class CompiledScene:
 
         With `transparent`, the camera does not see the background.
         """
-        world = _snapshot(scene.world)
+        world = [*_snapshot(scene.world), scene.fog]
         is_new = list(map(id, world)) != list(map(id, self._world)) or self._may_be_stale()
         if is_new:
             # Start afresh, in case this fails halfway, and so that the old BVHs are freed before new ones are built.
             self.__dict__ = vars(CompiledScene(self.device, self.threads))
-            self._usual = Accelerator(scene.world, self.threads, self.device)
-        origin = origin_seen_from(_position_of(camera), self._usual.root.item_boxes, self._usual.origin)
+            surfaces, solids = separated(scene.world)
+            self._usual = Accelerator(surfaces, self.threads, self.device)
+            self.volumes = SceneVolumes(solids, scene.fog, self.threads, self.device)
+            self._usual.materials = self.volumes.mark_media(self._usual.materials)
+            self._main = self._usual if self._usual.parts else self.volumes.accelerator or self._usual
+        origin = origin_seen_from(_position_of(camera), self._main.root.item_boxes, self._main.origin)
         if is_new or not np.array_equal(origin, self.accelerator.origin):
             self._world, self.accelerator = [], self._usual.about(origin)
-            self.materials = SceneMaterials(self.accelerator)
+            self.materials = SceneMaterials(self.accelerator, self.volumes.materials)
+            self.volumes.lay_out(self.materials, origin)
             self._casters: Casters | None = None
             self.alpha_filters = functools.cache(functools.partial(alpha_filters, self.accelerator, self.materials))
             self._world, self._area_lights = world, dict[bool, list[AreaLights]]()
         background = background_of(scene, any(group.is_emissive for group in self.materials.groups))
         self.environment = EnvironmentLight.of(background, scene.up, not transparent, self.accelerator)
-        self.lights = scene.lights
+        self.lights, self._extent = scene.lights, (scene.world, scene.up)
 
     def set_camera(self, camera: BaseCamera, size: tuple[int, int]) -> None:
         origin, self.camera, self.size = self.accelerator.origin, camera, size
         moved = camera.rigidly_moved(translation(-origin)) if origin.any() else None
         self.camera_rows = ObjectRows.of([moved or camera], self.accelerator, are_moved=moved is not None)
+        self.volumes.set_camera(*self._extent, camera, size)
 
     def area_lights(self, roughly: bool = False) -> list[AreaLights]:
         """Return what `find_area_lights` does, which is measured when it is first needed."""
@@ -78,6 +86,7 @@ class CompiledScene:
     def _may_be_stale(self) -> bool:
         """Return whether rows hold what users' `@derived` methods gave, which may read anything that has changed."""
         forms = [*filter(None, self.accelerator.kinds), *(group.form for group in self.materials.groups)]
+        forms += filter(None, self.volumes.accelerator.kinds if self.volumes.accelerator else ())
         return any(map(has_users_derived, forms))
 
 

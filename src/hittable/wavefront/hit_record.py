@@ -6,10 +6,12 @@ from typing import Any
 from hittable.accel.intersect.surfaces import facing, largest
 from hittable.kernel import Hit, Vec3, cross, dot, unit
 from hittable.kernel.basis import basis
+from hittable.kernel.hit import NO_DERIVATIVES
 
 _COLUMNS = {
     **{f"Hit.{name}": (name,) for name in ("uv", "uv2", "local_point", "color", "primitive")},
     **dict.fromkeys(("Hit.tangent", "Hit.bitangent"), ("tangent", "handedness")),
+    "Hit._derivatives": ("derivatives",),
 }
 
 
@@ -44,4 +46,5 @@ def hit_on(
         outside_ior=outside_ior,
         primitive=surface.primitive,
         _error=surface.error,
+        _derivatives=surface.derivatives if has_shading_normals else NO_DERIVATIVES,
     )

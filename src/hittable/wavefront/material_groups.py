@@ -1,5 +1,6 @@
 """Grouping a scene's materials by form, and laying them out in a table."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
 import numpy as np
@@ -16,6 +17,7 @@ from hittable.errors import InvalidValueError
 from hittable.fields.methods import provides
 from hittable.kernel import Ray, Vec3
 from hittable.materials.lambertian import NEUTRAL, Lambertian
+from hittable.materials.material import Material
 from hittable.materials.smoothness import takes_light
 from hittable.scene.origin import points_of, recentred
 from hittable.textures.vertex_color import VertexColor
@@ -33,12 +35,16 @@ from hittable.wavefront.vertex import SCATTER
 
 
 class SceneMaterials:
-    """The materials that a scene uses. Of its `groups`, the first `lit_count` are those that take light."""
+    """The materials that a scene uses. Of its `groups`, the first `lit_count` are those that take light.
 
-    def __init__(self, accelerator: Accelerator) -> None:
-        materials = [Lambertian(VertexColor()), Lambertian(NEUTRAL), *accelerator.materials]
+    The numbers of `volumes` follow those of the accelerator's materials.
+    """
+
+    def __init__(self, accelerator: Accelerator, volumes: Sequence[Material] = ()) -> None:
+        materials = [Lambertian(VertexColor()), Lambertian(NEUTRAL), *accelerator.materials, *volumes]
         assigned = (numbers for _, _, numbers in accelerator.material_assignments())
         used = sorted({int(number) + DEFAULT_COUNT for numbers in assigned for number in np.unique(numbers)})
+        used += range(len(materials) - len(volumes), len(materials))
         found = sorted(batches(materials[number] for number in used), key=lambda pair: not takes_light(pair[0].form))
         entries, words, start = allocate(len(materials), MATERIAL), [np.empty(0, np.float32)], 0
         entries["group"], self.row_counts = -1, np.zeros(len(materials), np.int64)
@@ -64,7 +70,9 @@ class SceneMaterials:
         self.solids = Solids(accelerator)
         solid_groups = np.unique(entries["group"][self.solids.materials + DEFAULT_COUNT])
         self.solid_groups = [self.groups[k] for k in solid_groups if k >= 0]
-        self.has_shading_normals = accelerator.any_mesh_has("normals") or any(x.has_normal_map for x in self.groups)
+        self.has_shading_normals = accelerator.has_shading_normals or any(
+            x.has_normal_map or x.has_bump_map for x in self.groups
+        )
         accelerator.faults.watch(group.form for group in self.groups)
 
 

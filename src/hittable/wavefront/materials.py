@@ -13,6 +13,7 @@ from hittable.compiler.objects.methods import TRIPLE, all_finite, invoke
 from hittable.compiler.targets.parameters import Array, Struct
 from hittable.fields.color import field_value
 from hittable.kernel import Hit, Vec3
+from hittable.materials.bump_mapping import BumpNormals
 from hittable.materials.material import Material
 from hittable.materials.shadow_catcher import ShadowCatcher
 from hittable.materials.smoothness import takes_light
@@ -70,6 +71,11 @@ class MaterialGroup(Struct):
         return not isinstance(self.form.part("normal_map"), Fixed)
 
     @property
+    def has_bump_map(self) -> bool:
+        """Whether it or a material in it has one."""
+        return any(form.cls is BumpNormals for form in self.form.inner_forms())
+
+    @property
     def is_shadow_catcher(self) -> bool:
         return issubclass(self.form.cls, ShadowCatcher)
 
@@ -106,15 +112,22 @@ def _takes_light(form: Form, _: str) -> bool:
 @staged
 def textured_material(table: MaterialTable, form: Form, row: int, hit: Hit, reports: bool = True) -> tuple[Any, bool]:
     """Return a material with its textures' values at a hit, and whether those were all finite. It `reports` if not."""
+    words = (table.words + row).words(word_count(form))
+    return unpacked_material(form, words, hit, table.faults if reports else None)
+
+
+@staged
+def unpacked_material(form: Form, words: Any, hit: Hit, faults: Pointer | None) -> tuple[Any, bool]:
+    """Do what `textured_material` does, with words that have been read already."""
     are_finite: Any = True
 
     def value(texture: Record, part: Part) -> Any:
         nonlocal are_finite
-        result, is_finite = call(_texture_value, texture, hit, part is F32, table.faults if reports else None)
+        result, is_finite = call(_texture_value, texture, hit, part is F32, faults)
         are_finite &= is_finite
         return result
 
-    return unpack(form, (table.words + row).words(word_count(form)), value), are_finite
+    return unpack(form, words, value), are_finite
 
 
 @staged

@@ -12,7 +12,10 @@ MOST_MEDIA = 4
 MEDIUM_WORDS = 6
 
 Medium = tuple[float, float, float, float]
-"""An index of refraction, which is 0 for no medium, and an absorption."""
+"""An index of refraction, which is 0 for no medium, and an absorption.
+
+One that scatters has minus its number among the scene's volumes in place of the red absorption, and then zeros.
+"""
 
 Media = tuple[float, ...]
 """For each `Medium`, innermost first: itself, its solid's size and how many of its solids a path is in. Then zeros."""
@@ -52,6 +55,11 @@ MEDIA = Column("media", ("f4", len(AIR)), AIR, _scattered, sparse_from=(0, MEDIU
 
 def absorption_in(media: Media) -> Vec3:
     return Vec3(media[1], media[2], media[3])
+
+
+def medium_number(media: Media) -> Any:
+    """Return the number of a path's innermost medium if that scatters, -1 if it is clear, and 0 outside all solids."""
+    return where(media[0] > 0.0, where(media[1] < 0.0, -media[1], -1.0), 0.0)
 
 
 def _index_in(media: Media) -> float:

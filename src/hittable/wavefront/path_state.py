@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from hittable.compiler.codegen.structures import Symbolic, staged
+from hittable.film.film import Plane
+from hittable.film.tiling import MOST_SLOTS
 from hittable.kernel import Scatter, Vec3
 from hittable.runtime.queues import Item
 
@@ -43,6 +45,9 @@ LIGHT_U = Column("light_u", ("f4", 3), is_scratch=True)
 
 PASSED_FACES = Column("passed_faces", "i4", 0, lambda *_: 0)
 """Among faces that coincide, a bit for each that the path has passed through, or is at. Two more bits are flags."""
+
+FIRST_REFERENCE_SLOT = MOST_SLOTS * Plane.REFERENCE
+"""From here on, a path measures the light that a shadow catcher would get without the objects."""
 
 MOST_FACES = 16
 LAST_FACE = 1 << MOST_FACES

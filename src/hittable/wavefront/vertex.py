@@ -146,7 +146,9 @@ class Vertex(NamedTuple):
             radiance = media.leaving(radiance, self.path.media, self.boundary, transmits, distance)
         if not light.is_distant:
             distance = short_of(light.target, distance)
-        add_shadow_ray(self.wave, origin, direction, distance, radiance, slot)
+        item = add_shadow_ray(self.wave, origin, direction, distance, radiance, slot, self.path)
+        if self.wave.has_volumes and self.boundary is not None:
+            item.medium = media.medium_number(where(transmits, self.boundary.beyond, self.path.media))
 
 
 def short_of(target: Vec3, distance: float) -> float:
@@ -154,12 +156,18 @@ def short_of(target: Vec3, distance: float) -> float:
     return max(distance - _SHORT_BY * (distance + largest(target)), 0.0)
 
 
-def add_shadow_ray(wave: Wave, origin: Vec3, direction: Vec3, distance: float, radiance: Vec3, slot: int) -> None:
+def add_shadow_ray(
+    wave: Wave, origin: Vec3, direction: Vec3, distance: float, radiance: Vec3, slot: int, path: Any
+) -> Item:
+    """Queue a shadow ray. In volumes it draws its random numbers from the sampler of a path, or of its item."""
     item = wave.shadow_rays.push()
     set_ray(item, origin, direction, None, distance)
     item.throughput, item.slot = radiance, slot
     if wave.has_alpha:
         item.length = distance
+    if wave.has_volumes:
+        item.key, item.order, item.medium = path.key, path.order, 0.0
+    return item
 
 
 def each_vertex(

@@ -21,6 +21,7 @@ from hittable.sampling.sampler import Sampler
 from hittable.wavefront.media import MEDIA
 from hittable.wavefront.path_state import LIGHT_U, Column
 from hittable.wavefront.solids import SolidSizes
+from hittable.wavefront.volume_layouts import SEGMENT
 
 WORK_UNIT = layout(
     x="i4",
@@ -41,8 +42,8 @@ WORK_UNIT = layout(
 _HIT: dict[str, Any] = {"ray": RAY, "surface": SURFACE, "group": "i4", "row": "i4"}
 """`group` is the number of the hit's `MaterialGroup`, and `row` is where its material's words begin."""
 
-SHADOW_RAY = layout(**_HIT, slot="i4", throughput=VECTOR, length="f4")
-"""`throughput` is the light that it adds to its slot if it arrives."""
+SHADOW_RAY = layout(**_HIT, slot="i4", throughput=VECTOR, length="f4", key="u4", order="u4", medium="f4")
+"""`throughput` is the light that it adds to its slot if it arrives. The last three are for volumes."""
 
 _LIGHT_SAMPLE = layout(
     index="i4",
@@ -91,6 +92,7 @@ class Wave(Struct):
     hits: those that hit, sorted by material group.
     shadow_rays: those of next event estimation.
     glass_rays: those that may meet glass, which are paths.
+    segments: one for each ray of the queue that is being tracked, if the wave `has_volumes`.
     stack: paths that wait for room, in an integrator that splits them.
     has_alpha: whether rays may pass through a surface, and so carry a cursor.
     has_shading_normals: whether any shading normal differs from the geometric one.
@@ -104,12 +106,14 @@ class Wave(Struct):
     counter_words: Offset
     camera_words: Offset
     stack: Queue
+    segments: Queue
     faults: Annotated[Array, I32]
     state: tuple[Column, ...]
     counter_names: tuple[str, ...]
     dimensions: tuple[str, ...]
     has_alpha: bool
     has_shading_normals: bool
+    has_volumes: bool
     nbytes: HostOnly[int]
     solid_sizes: SolidSizes | None = None
 
@@ -122,6 +126,7 @@ class Wave(Struct):
         groups: int,
         words: int,
         has_glass_rays: bool,
+        has_volumes: bool,
         **rest: Any,
     ) -> "Wave":
         """Make room for an integrator's declarations, and for `groups` material groups of up to `words` words."""
@@ -133,8 +138,10 @@ class Wave(Struct):
         stack = Queue(-(-(camera_words + _CAMERA_MEDIA.itemsize) // 64) * 64, waiting, stack_size and stack_size + 16)
         glass_rays = Queue(-(-(stack.start + stack.nbytes) // 64) * 64, paths.layout)
         size = glass_rays.start + (glass_rays.nbytes if has_glass_rays else HEADER_BYTES)
-        places = 0, paths.start, glass_rays, ends, counter_words, camera_words, stack
-        return cls(*places, state=state, counter_names=counters, nbytes=size, **rest)
+        segments = Queue(-(-size // 64) * 64, SEGMENT)
+        size = segments.start + segments.nbytes if has_volumes else size
+        places = 0, paths.start, glass_rays, ends, counter_words, camera_words, stack, segments
+        return cls(*places, has_volumes=has_volumes, state=state, counter_names=counters, nbytes=size, **rest)
 
     @property
     def unit(self) -> Any:

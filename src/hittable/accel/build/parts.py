@@ -55,8 +55,7 @@ def cached(leaves: Sequence[Any], version: object, make: Callable[[], Cached]) -
 
 
 def material_of(member: Member) -> int:
-    has_colors = isinstance(member.leaf, Mesh) and member.leaf.colors is not None
-    return VERTEX_COLORED if has_colors and member.material == NONE else member.material
+    return VERTEX_COLORED if member.material == NONE and member.leaf._has_vertex_colors else member.material
 
 
 def entries_of(members: Sequence[Member], for_each_row: bool) -> NDArray[Any]:
@@ -65,7 +64,15 @@ def entries_of(members: Sequence[Member], for_each_row: bool) -> NDArray[Any]:
     entries["first"] = np.cumsum([0, *sizes[:-1]])
     entries["material"], entries["owner"] = [material_of(m) for m in members], [m.owner for m in members]
     entries["flags"] = [HAS_UVS * (isinstance(m.leaf, Mesh) and m.leaf.uvs is not None) for m in members]
-    return allocated(np.repeat(entries, sizes) if for_each_row and len(members) > 1 else entries, ENTRY)
+    gapped = [
+        (k, x.leaf._row_numbers) for k, x in enumerate(members) if for_each_row and x.leaf._row_numbers is not None
+    ]
+    if not for_each_row or (len(members) == 1 and not gapped):
+        return allocated(entries, ENTRY)
+    rows = allocated(np.repeat(entries, sizes), ENTRY)
+    for k, numbers in gapped:  # so that each row keeps its number, though some before it were left out
+        rows["first"][entries["first"][k] :][: sizes[k]] -= numbers - np.arange(sizes[k])
+    return rows
 
 
 def shape_boxes(batch: Batch) -> NDArray[np.float64]:

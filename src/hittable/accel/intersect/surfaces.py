@@ -3,6 +3,7 @@
 import math
 from typing import Annotated, Any, NamedTuple
 
+from hittable.accel.intersect.derivatives import derivatives_at
 from hittable.accel.intersect.shapes import shape_row
 from hittable.accel.intersect.triangles import accurate_cross
 from hittable.accel.layouts import (
@@ -25,6 +26,7 @@ from hittable.compiler.objects.forms import Form, unpack, word_count
 from hittable.compiler.objects.methods import NUMBER, TRIPLE, all_finite, has, invoke
 from hittable.compiler.targets.parameters import Array, Matrix
 from hittable.kernel import Ray, Vec3, cross, dot, length, unit
+from hittable.kernel.hit import NO_DERIVATIVES
 from hittable.runtime.faults import fault_number
 from hittable.runtime.queues import Item
 
@@ -55,6 +57,11 @@ class Surface(NamedTuple):
     material: int
     primitive: int
     owner: int
+
+    @property
+    def derivatives(self) -> tuple[float, ...]:
+        """They are computed for closest hits alone."""
+        return NO_DERIVATIVES
 
 
 ALL_COLUMNS = frozenset(Surface._fields)
@@ -98,7 +105,13 @@ def on_shape(placement: Row, row: tuple[Any, Vec3, int], point: Vec3, drift: flo
         uv = invoke(shape, "uv_at", (NUMBER, NUMBER), point)
     if "tangent" in needs and has(shape, "tangent_at"):
         tangent = invoke(shape, "tangent_at", TRIPLE, point)
-    return _shape_surface(placement, row, point, drift, normal, uv, tangent)
+    surface = _shape_surface(placement, row, point, drift, normal, uv, tangent)
+    if "shading" in needs and has(shape, "shading_normal_at"):
+        shading = invoke(shape, "shading_normal_at", TRIPLE, point)
+        surface = surface._replace(shading=shading if dot(shading, normal) > 0.0 else normal)
+    if "color" in needs and has(shape, "vertex_color_at"):
+        surface = surface._replace(color=invoke(shape, "vertex_color_at", TRIPLE, point))
+    return surface
 
 
 def _shape_surface(
@@ -261,5 +274,7 @@ def fill_surface(
     for name in Surface._fields:
         if name in needs:
             setattr(columns, name, getattr(surface, name))
+    if "derivatives" in needs:
+        columns.derivatives = derivatives_at(form, placement, ray.primitive, surface.point, surface.normal)
     if form is not None and not all_finite(surface.normal):
         faults[fault_number(form)] = 1

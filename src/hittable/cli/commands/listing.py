@@ -15,7 +15,7 @@ from hittable.formats.xml.saving.attributes import text
 from hittable.geometry.shape import Shape
 
 _OTHER_ELEMENTS = (
-    "render, background, group, union, intersection, difference, mesh, model, use, define, include, "
+    "render, background, fog, group, union, intersection, difference, mesh, model, use, define, include, "
     "translate, rotate, scale, matrix, clip"
 )
 

@@ -14,14 +14,14 @@ from hittable.formats.gltf.materials import MaterialConverter
 from hittable.formats.gltf.textures import Textures
 from hittable.formats.mesh_parts import strip_triangles, usable_directions
 from hittable.formats.point_cloud import point_cloud
+from hittable.formats.polylines import curve_along, line_radius
 from hittable.geometry.group import Group
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.instance import Instance
 from hittable.geometry.mesh.mesh import Mesh
-from hittable.geometry.shapes.sphere import Sphere
 from hittable.materials.material import Material
 
-_POINTS, _LINES, _STRIP, _FAN = 0, (1, 2, 3), 5, 6
+_POINTS, _LINES, _LINE_LOOP, _LINE_STRIP, _TRIANGLES, _STRIP, _FAN = range(7)
 _TYPES = {"POSITION": ["VEC3"], "NORMAL": ["VEC3"], "TANGENT": ["VEC4"], "COLOR_0": ["VEC3", "VEC4"]}
 _BYTES_PER_VERTEX = 32
 
@@ -36,7 +36,7 @@ class Meshes:
         self._document, self._log = document, document.log
         self._textures = Textures(document)
         self._meshes: dict[str, MeshPart | None] = {}
-        self._geometries: dict[Hashable, Mesh | Sphere | None] = {}
+        self._geometries: dict[Hashable, Hittable | None] = {}
         self._converters: dict[Hashable, MaterialConverter] = {}
 
     def mesh(self, mesh: JsonObject) -> MeshPart | None:
@@ -50,9 +50,8 @@ class Meshes:
 
     def _primitive(self, primitive: JsonObject) -> MeshPart | None:
         mode, attributes = primitive.choice("mode", range(7), 4), primitive.child("attributes")
-        if mode in _LINES or "POSITION" not in attributes:
-            what = "lines" if mode in _LINES else "primitives without positions"
-            self._log.add(f"{what} are skipped", primitive.place)
+        if "POSITION" not in attributes:
+            self._log.add("primitives without positions are skipped", primitive.place)
             return None
         if primitive.count("targets"):
             self._log.add("morph targets are not applied")
@@ -60,7 +59,7 @@ class Meshes:
         material, sets = None, list(available[:2])
         if "material" in primitive:
             entry = self._document.follow(primitive, "material", "materials")
-            converter = self._converter(entry, () if mode == _POINTS else available, "COLOR_0" in attributes)
+            converter = self._converter(entry, () if mode < _TRIANGLES else available, "COLOR_0" in attributes)
             material, sets = converter.material, converter.sets
             if entry.text("alphaMode", "OPAQUE") != "OPAQUE" and "COLOR_0" in attributes:
                 alpha = self._attribute(attributes, "COLOR_0", slice(None))[:, 3:]
@@ -81,14 +80,14 @@ class Meshes:
             self._converters[key] = MaterialConverter(entry, self._textures, self._log, available, has_colors)
         return self._converters[key]
 
-    def _geometry(self, primitive: JsonObject, mode: int, names: list[str]) -> Mesh | Sphere | None:
+    def _geometry(self, primitive: JsonObject, mode: int, names: list[str]) -> Hittable | None:
         attributes = primitive.child("attributes")
         count = len(self._stored(attributes, "POSITION"))
         for name in names:
             if (own := self._document.follow(attributes, name, "accessors").integer("count")) != count:
                 attributes.refuse(f"{name} has {own:,} elements, but POSITION has {count:,}")
         indices = self._indices(primitive, count)
-        faces = indices if mode == _POINTS else self._triangles(primitive, mode, indices)
+        faces = indices if mode == _POINTS else self._corners(primitive, mode, indices)
         if not len(faces):
             return None
         used: Any = slice(None)
@@ -96,12 +95,14 @@ class Meshes:
             used = indices
         elif len(indices) < count:  # some exporters give all primitives one long list of vertices
             used, corners = np.unique(faces, return_inverse=True)
-            faces = corners.reshape(-1, 3)
+            faces = corners.reshape(faces.shape)
         self._document.reserve(primitive, _BYTES_PER_VERTEX * min(count, len(indices)) + 4 * faces.size)
         arrays = {name: self._attribute(attributes, name, used) for name in names}
         colors = np.nan_to_num(arrays["COLOR_0"][:, :3], nan=1.0).clip(0, 1) if "COLOR_0" in arrays else None
         if mode == _POINTS:
             return point_cloud(arrays["POSITION"], colors)
+        if mode < _TRIANGLES:
+            return curve_along(arrays["POSITION"], faces, colors, line_radius(arrays["POSITION"], faces))
         normals = usable_directions(arrays["NORMAL"]) if "NORMAL" in arrays else None
         tangents = usable_directions(arrays["TANGENT"]) if "TANGENT" in arrays and normals is not None else None
         sets = [np.nan_to_num(arrays[name]) for name in names if name.startswith("TEXCOORD")]
@@ -120,14 +121,18 @@ class Meshes:
                 primitive.refuse(f"there is no vertex {index}: POSITION has {count:,}, counted from 0")
         return indices
 
-    def _triangles(self, primitive: JsonObject, mode: int, indices: NDArray[np.integer]) -> NDArray[np.integer]:
+    def _corners(self, primitive: JsonObject, mode: int, indices: NDArray[np.integer]) -> NDArray[np.integer]:
+        """Return a row of indices for each triangle, or for each segment of a line."""
+        if mode in (_LINE_LOOP, _LINE_STRIP):
+            return np.column_stack([indices, np.roll(indices, -1)])[: len(indices) - (mode == _LINE_STRIP)]
         if mode == _STRIP:
             return strip_triangles(indices)
         if mode == _FAN:
             return np.column_stack([indices[1:-1], indices[2:], np.repeat(indices[:1], len(indices[2:]))])
-        if len(indices) % 3:
-            self._log.add("vertices that do not make up a triangle are skipped", primitive.place)
-        return indices[: len(indices) // 3 * 3].reshape(-1, 3)
+        size, what = (2, "line") if mode == _LINES else (3, "triangle")
+        if len(indices) % size:
+            self._log.add(f"vertices that do not make up a {what} are skipped", primitive.place)
+        return indices[: len(indices) // size * size].reshape(-1, size)
 
     def _stored(self, attributes: JsonObject, name: str) -> NDArray[Any]:
         accessor = self._document.follow(attributes, name, "accessors")

@@ -10,7 +10,7 @@ from hittable.errors import InvalidValueError
 from hittable.formats.mitsuba.ior_tables import CONDUCTORS, DIELECTRICS
 from hittable.formats.mitsuba.node import Node
 from hittable.formats.mitsuba.spectra import SpectrumType, color
-from hittable.formats.mitsuba.textures import fraction, roughness, scalar, varying
+from hittable.formats.mitsuba.textures import fraction, roughness, scalar, texture_of, varying
 from hittable.formats.mitsuba.values import floats
 from hittable.materials.albedo_tables import HIGHEST_COAT_IOR
 from hittable.materials.conductor import Conductor
@@ -87,8 +87,12 @@ class Bsdfs:
         return inner._replace(normal_map=fraction(node, "normalmap", 0.5, flipped))
 
     def _bump_map(self, node: Node, flipped: bool) -> Material:
-        node.replaced("is left smooth")
-        return self._wrapped(node, flipped)
+        node.ignore("flip_invalid_normals", "use_shadowing_function")
+        inner, textures = self._wrapped(node, flipped), node.by_name("texture")
+        if len(textures) != 1:
+            raise node.element.invalid(f"{node.title} needs one texture")
+        heights, scale = texture_of(node.objects("texture")[0], flipped), node.number("scale", 1.0)
+        return inner._replace(bump_map=heights, bump_height=scale) if isinstance(heights, Texture) else inner
 
     def _coating(self, node: Node, flipped: bool) -> Material:
         inner = self._wrapped(node, flipped)

@@ -6,6 +6,7 @@ import numpy as np
 
 from hittable.formats.mitsuba.document import Document
 from hittable.formats.mitsuba.emitters import Emitters
+from hittable.formats.mitsuba.media import Media
 from hittable.formats.mitsuba.node import Node, object_graph
 from hittable.formats.mitsuba.sensors import camera_of, warn_of_clipping
 from hittable.formats.mitsuba.settings import integrator_settings, sensor_settings
@@ -34,7 +35,8 @@ def _scene(root: Node) -> Scene:
     for tag in ("bsdf", "texture", "spectrum", "medium", "phase", "volume", "subsurface", "film", "sampler"):
         root.objects(tag)  # definitions, which are read where they are used
     scene.settings, has_media = integrator_settings(root.only("integrator"), root.is_old)
-    members = Shapes(root, has_media).inside(root)
+    media = Media(sensors[0] if sensors else None, root.within("shape")) if has_media else None
+    members = Shapes(root, media).inside(root)
 
     # Our cameras cannot mirror the image, but can render a mirrored world.
     frame = IDENTITY
@@ -43,6 +45,7 @@ def _scene(root: Node) -> Scene:
         frame = scaling((-1, 1, 1))
     scene.world = members if frame is IDENTITY else [Instance(Group(members), frame)]
 
+    scene.fog = media and media.fog(frame)
     emitters = Emitters(scene, frame)
     on_shapes = set(root.within("shape"))
     for node in dict.fromkeys(root.objects("emitter")):

@@ -7,14 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.formats.mitsuba.bsdfs import NEUTRAL, Bsdfs
+from hittable.formats.mitsuba.curves import curve_points
 from hittable.formats.mitsuba.document import modern_name
-from hittable.formats.mitsuba.media import with_medium
+from hittable.formats.mitsuba.media import Media
 from hittable.formats.mitsuba.meshes import Meshes, tessellated
 from hittable.formats.mitsuba.node import Node
 from hittable.formats.mitsuba.spectra import SpectrumType
 from hittable.formats.mitsuba.textures import varying
 from hittable.formats.mitsuba.values import affine, frame_about, is_mirror
 from hittable.formats.obj.meshes import read_obj
+from hittable.geometry.curve.curve import Curve
 from hittable.geometry.group import Group
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.instance import Instance
@@ -29,10 +31,7 @@ from hittable.materials.emissive import Emissive
 from hittable.materials.lambertian import Lambertian
 from hittable.materials.material import Material
 
-_UNSUPPORTED = (
-    "bsplinecurve", "linearcurve", "sdfgrid", "ellipsoids", "ellipsoidsmesh", "blender", "packed",
-    "hair", "heightfield", "deformable",
-)  # fmt: skip
+_UNSUPPORTED = "sdfgrid", "ellipsoids", "ellipsoidsmesh", "blender", "packed", "heightfield", "deformable"
 _WITH_MTL = "is read with its MTL materials as any OBJ file is, which may look different from Mitsuba's"
 # These turn our shapes until u starts where Mitsuba's does.
 _SPHERE_FRAME = affine(np.array([(-1.0, 0.0, 0.0), (0.0, 0.0, 1.0), (0.0, 1.0, 0.0)]))
@@ -41,14 +40,15 @@ _CUBE = Box((-1, -1, -1), (1, 1, 1))
 
 
 class Shapes:
-    """Makes each shape once. `has_media` is False for the integrators that pass through media unchanged."""
+    """Makes each shape once. `media` is None for the integrators that pass through media unchanged."""
 
-    def __init__(self, scene: Node, has_media: bool) -> None:
-        self._bsdfs, self._meshes, self._has_media = Bsdfs(scene.within("shape")), Meshes(), has_media
+    def __init__(self, scene: Node, media: Media | None) -> None:
+        self._bsdfs, self._meshes, self._media = Bsdfs(scene.within("shape")), Meshes(), media
         self._made: dict[Node, Hittable | None] = {}
         self._makers: dict[str, Callable[[Node], Hittable | None]] = {
             **dict.fromkeys(("obj", "ply", "serialized"), self._mesh),
             **dict.fromkeys(("shapegroup", "merge"), lambda node: Group(self.inside(node))),
+            **dict.fromkeys(("linearcurve", "bsplinecurve", "hair"), self._curve),
             "instance": self._instance,
             "cube": self._cube,
             "rectangle": self._rectangle,
@@ -68,8 +68,27 @@ class Shapes:
             return None
         if node not in self._made:
             node.ignore("silhouette_sampling_weight", "name")
-            self._made[node] = self._makers[node.type](node)
+            made = self._makers[node.type](node)
+            self._made[node] = made if made is None or node.objects("shape") else self._in_own_frame(node, made)
         return self._made[node]
+
+    def _in_own_frame(self, node: Node, made: Hittable) -> Hittable:
+        """Add a shape's medium and scale its bumps. Mitsuba states both in the world's coordinates."""
+        if isinstance(made, Group):
+            return Group([self._in_own_frame(node, part) for part in made], name=made.name)
+        if (material := made.material) is None:
+            return made
+        frame = made.transform if isinstance(made, Instance) else IDENTITY
+        if "bumpmap" in node.traits or "bump" in node.traits:
+            material = _with_bumps_over(material, np.linalg.svd(frame[:3, :3], compute_uv=False)[1])
+        if self._media and node.objects("medium"):
+            material = self._media.filling(node, material, frame, all(map(_is_closed, made._with_descendants())))
+        node.objects("medium")
+        return made if material is made.material else made.with_material(material)
+
+    def _curve(self, node: Node) -> Hittable | None:
+        rows = curve_points(node)
+        return _made(node, Curve, rows[:, :3], rows[:, 3], smooth=False, material=self._material(node, False))
 
     def _instance(self, node: Node) -> Hittable | None:
         group = node.only("shape")
@@ -175,10 +194,6 @@ class Shapes:
         if len(bsdfs) > 1:
             node.warn("a shape with several BSDFs is given the first throughout")
         material = self._bsdfs.material(bsdfs[0], flipped) if bsdfs else None
-        if self._has_media:
-            material = with_medium(node, material)
-        else:
-            node.objects("medium")
         if emitter is None:
             return material or NEUTRAL
         if emitter.type != "area":
@@ -195,6 +210,16 @@ class Shapes:
 
 def _made(node: Node, cls: Callable[..., Hittable], *arguments: Any, **keywords: Any) -> Hittable:
     return node.element.call(cls, *arguments, **keywords, name=node.element.attributes.get("id") or None)
+
+
+def _is_closed(node: Hittable) -> bool:
+    return node._is_closed if isinstance(node, Mesh) else not node._solid_complaint()
+
+
+def _with_bumps_over(material: Material, scale: float) -> Material:
+    changes: dict[str, Any] = {name: _with_bumps_over(part, scale) for name, part in material._parts().items()}
+    changes |= {} if material.bump_map is None else {"bump_height": material.bump_height / scale}
+    return material._replace(**changes) if changes and scale != 1.0 else material
 
 
 def _with_own_materials(node: Node) -> Hittable | None:

@@ -35,6 +35,15 @@ def varying(
     return color(node, name, default, kind)
 
 
+def texture_of(node: Node, flipped: bool) -> Value:
+    """Read a texture that needs no name."""
+    return (
+        _TEXTURES[node.type](node, flipped)
+        if node.type in _TEXTURES
+        else plugin_color(node, 0.5, SpectrumType.REFLECTANCE)
+    )
+
+
 def fraction(node: Node, name: str, default: float, flipped: bool) -> Value:
     """Read a reflectance or transmittance, as a texture or a colour between 0 and 1."""
     value = varying(node, name, default, flipped)

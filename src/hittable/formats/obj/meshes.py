@@ -1,5 +1,6 @@
 """Wavefront OBJ, as meshes whose triangles are in the file's order."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from hittable.formats.obj.mtl.library import materials_for
 from hittable.formats.obj.normals import corner_normals
 from hittable.formats.obj.statements import Floats, Statements, read_statements
 from hittable.formats.polygons import triangulate
+from hittable.formats.polylines import curve_along, line_radius
 from hittable.geometry.group import Group
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.mesh.mesh import Mesh
@@ -38,38 +40,54 @@ def read_obj_parts(path: Path, with_materials: bool) -> dict[str, Mesh]:
 
 
 def read_obj(path: Path) -> list[Hittable]:
-    """Read a hittable for each object: a mesh, or a group with a mesh for each material."""
+    """Read a hittable for each object: a mesh, or a group with a mesh for each material. Curves follow them."""
     with reading_model(path) as log:
-        obj = _statements(path, log)
-        mesh_of = _Parts(obj)
+        obj = _statements(path, log, with_lines=True)
         materials = materials_for(path, obj, log)
-        firsts = {id(material): number for number, material in reversed(list(enumerate(materials)))}
-        distinct = np.array([firsts[id(material)] for material in materials])
-        if len(firsts) == 1 and obj.face_objects.min() == obj.face_objects.max():
-            return [mesh_of(slice(None), materials[0], printable(obj.objects[obj.face_objects[0]]))]
-        keys = obj.face_objects.astype(np.int64) * len(materials) + distinct[obj.face_materials]
-        objects: dict[int, list[tuple[NDArray[np.integer] | slice, Material | None]]] = {}
-        for key, faces in by_key(np.repeat(keys, obj.face_sizes - 2)):
-            objects.setdefault(key // len(materials), []).append((faces, materials[key % len(materials)]))
-        members: list[Hittable] = []
-        for number, parts in objects.items():
-            name = printable(obj.objects[number])
-            if len(parts) == 1 or name is None:
-                members += [mesh_of(*part, name) for part in parts]
-            else:
-                members.append(Group([mesh_of(*part) for part in parts], name=name))
-        return members
+        return [*(_meshes(obj, materials) if len(obj.face_sizes) else ()), *_curves(obj, materials)]
 
 
-def _statements(path: Path, log: ImportLog) -> Statements:
+def _curves(obj: Statements, materials: list[Material | None]) -> Iterator[Hittable]:
+    """Yield a curve for the lines of each object and material."""
+    if len(segments := obj.segments):
+        colors = None if obj.colors is None else _linear(obj.colors, NEUTRAL)
+        radius = line_radius(obj.positions, segments[:, :2])
+        for key, rows in by_key(segments[:, 3].astype(np.int64) * len(materials) + segments[:, 2]):
+            name, material = printable(obj.objects[key // len(materials)]), materials[key % len(materials)]
+            yield curve_along(obj.positions, segments[rows, :2], colors, radius, material=material, name=name)
+
+
+def _meshes(obj: Statements, materials: list[Material | None]) -> list[Hittable]:
+    mesh_of = _Parts(obj)
+    firsts = {id(material): number for number, material in reversed(list(enumerate(materials)))}
+    distinct = np.array([firsts[id(material)] for material in materials])
+    if len(firsts) == 1 and obj.face_objects.min() == obj.face_objects.max():
+        return [mesh_of(slice(None), materials[0], printable(obj.objects[obj.face_objects[0]]))]
+    keys = obj.face_objects.astype(np.int64) * len(materials) + distinct[obj.face_materials]
+    objects: dict[int, list[tuple[NDArray[np.integer] | slice, Material | None]]] = {}
+    for key, faces in by_key(np.repeat(keys, obj.face_sizes - 2)):
+        objects.setdefault(key // len(materials), []).append((faces, materials[key % len(materials)]))
+    members: list[Hittable] = []
+    for number, parts in objects.items():
+        name = printable(obj.objects[number])
+        if len(parts) == 1 or name is None:
+            members += [mesh_of(*part, name) for part in parts]
+        else:
+            members.append(Group([mesh_of(*part) for part in parts], name=name))
+    return members
+
+
+def _statements(path: Path, log: ImportLog, with_lines: bool = False) -> Statements:
     with reading(path):
         obj = read_statements(path)
     skipped = [f"{keyword[:20]!r} (line {line})" for keyword, line in obj.skipped.items()]
-    if not len(obj.face_sizes):
+    if len(obj.segments) and not with_lines:
+        skipped.append("'l'")
+    if not len(obj.face_sizes) and not (with_lines and len(obj.segments)):
         others = f", only statements such as {', '.join(skipped[:8])}" if skipped else ""
         raise FileError(f"{path}: there are no faces in it{others}")
     for statement in skipped:
-        log.add("only faces are read, so these statements are skipped", statement)
+        log.add("these statements are skipped", statement)
     return obj
 
 

@@ -44,6 +44,7 @@ class Statements:
     face_smoothing: Numbers  # 0 is off
     face_materials: Numbers
     face_objects: Numbers
+    segments: Numbers  # of lines: two positions, a material and an object
     materials: list[str]  # the first of these, and of the objects, is "" and stands for none
     objects: list[str]
     libraries: dict[str, int]  # each with its line
@@ -94,10 +95,17 @@ class _Setting:
 
     def read(self, names: dict[int, str], faces: Indices) -> None:
         """Assign a name to each of a chunk's faces. `names` maps each row that sets one to that name."""
-        numbers = [self._current, *(self.numbers.setdefault(name, len(self.numbers)) for name in names.values())]
+        numbers = self._numbered(names)
         self._current = numbers[-1]
         chosen = np.array(numbers, np.int32)[np.searchsorted(list(names), faces)] if any(numbers) else None
         self.of_faces.append(len(faces), chosen)
+
+    def upcoming(self, names: dict[int, str], rows: Indices) -> Numbers:
+        """Return the name's number at each of some rows of a chunk, before that is read."""
+        return np.array(self._numbered(names), np.int32)[np.searchsorted(list(names), rows)]
+
+    def _numbered(self, names: dict[int, str]) -> list[int]:
+        return [self._current, *(self.numbers.setdefault(name, len(self.numbers)) for name in names.values())]
 
     def finish(self) -> Numbers:
         whole = self.of_faces.join()
@@ -111,19 +119,24 @@ class _Reader:
         self.corners = {keyword: _Column() for keyword in _TABLES}
         self.colors, self.sizes, self.lines = _Column(), _Column(), _Column()
         self.smoothing, self.materials, self.objects = _Setting(), _Setting(), _Setting()
+        self.segments = [np.empty((0, 5), np.int64)]  # each with its line in the file
         self.libraries: dict[str, int] = {}
         self.skipped: dict[str, int] = {}
 
     def read(self, chunk: Chunk) -> None:
-        rows = {keyword: chunk.claim(keyword) for keyword in (*_TABLES, "f", "s", "g", "o")}
+        rows = {keyword: chunk.claim(keyword) for keyword in (*_TABLES, "f", "l", "s", "g", "o")}
         faces, materials = rows["f"], {}
         for row in np.flatnonzero(chunk.unclaimed).tolist():
             if chunk.words(row)[0].lower() == "usemtl":
                 materials[row] = chunk.rest(row)
             else:
                 self._note(chunk, row)
+        objects = {row: chunk.rest(row) for row in rows["o"]}
+        if len(lines := rows["l"]):
+            owners = self.materials.upcoming(materials, lines), self.objects.upcoming(objects, lines)
+            self._read_lines(chunk, rows, np.column_stack([*owners, chunk.lines[lines]]))
         self.materials.read(materials, faces)
-        self.objects.read({row: chunk.rest(row) for row in rows["o"]}, faces)
+        self.objects.read(objects, faces)
         self.smoothing.read({row: chunk.rest(row).lower().lstrip("0").removeprefix("off") for row in rows["s"]}, faces)
         if count := len(faces):
             self._read_faces(chunk, rows)
@@ -143,6 +156,9 @@ class _Reader:
                 line = self.lines.join_or_empty()[np.searchsorted(np.cumsum(sizes), corner, side="right")]
                 cause = f"there is no {_TABLES[keyword]} {indices[corner] + 1}: the file has {count}"
                 raise FileError(f"{self.path}, line {line}: {cause}")
+        segments, count = np.concatenate(self.segments), self.tables["v"].length
+        for *ends, _, _, line in segments[segments[:, :2].max(axis=1) >= count][:1].tolist():
+            raise FileError(f"{self.path}, line {line}: there is no vertex {max(ends) + 1}: the file has {count}")
         assert corners["v"] is not None
         return Statements(
             positions=self.tables["v"].join_or_empty(3),
@@ -156,6 +172,7 @@ class _Reader:
             face_smoothing=self.smoothing.finish(),
             face_materials=self.materials.finish(),
             face_objects=self.objects.finish(),
+            segments=segments[:, :4].astype(np.int32),
             materials=list(self.materials.numbers),
             objects=list(self.objects.numbers),
             libraries=self.libraries,
@@ -201,17 +218,38 @@ class _Reader:
         for keyword, (corners, indices) in zip(_TABLES, _read_corners(chunk, faces, count), strict=True):
             column = None
             if len(indices):
-                resolved = indices - 1
-                if indices.min() <= 0 or indices.max() > _LARGEST_INDEX:
-                    owners = np.repeat(faces, sizes)[corners]
-                    defined = self.tables[keyword].length + np.searchsorted(rows[keyword], owners)
-                    resolved = np.where(indices < 0, defined + indices, resolved)
-                    for bad in np.flatnonzero((resolved < 0) | (indices > _LARGEST_INDEX))[:1]:
-                        why = "indices start at 1" if indices[bad] == 0 else f"{defined[bad]} come before this line"
-                        chunk.refuse(owners[bad], f"there is no {_TABLES[keyword]} {indices[bad]}: {why}")
                 column = np.full(count, ABSENT, np.int32)
-                column[corners] = resolved
+                column[corners] = self._resolved(chunk, rows, "f", keyword, corners, indices)
             self.corners[keyword].append(count, column)
+
+    def _read_lines(self, chunk: Chunk, rows: dict[str, Indices], owners: Indices) -> None:
+        """Add the segments of the `l` statements, each with its statement's row of `owners`."""
+        sizes = chunk.sizes[rows["l"]]
+        if count := int(sizes.sum()):
+            points = self._resolved(chunk, rows, "l", "v", *_read_corners(chunk, rows["l"], count)[0])
+            statements = np.repeat(np.arange(len(sizes)), sizes)
+            firsts = np.flatnonzero(statements[1:] == statements[:-1])
+            self.segments.append(np.column_stack([points[firsts], points[firsts + 1], owners[statements[firsts]]]))
+
+    def _resolved(
+        self,
+        chunk: Chunk,
+        rows: dict[str, Indices],
+        kind: str,
+        keyword: str,
+        corners: Indices | slice,
+        indices: Indices,
+    ) -> Indices:
+        """Count from 0 the indices into a table, which some corners of the statements of one kind have."""
+        resolved = indices - 1
+        if indices.min() <= 0 or indices.max() > _LARGEST_INDEX:
+            owners = np.repeat(rows[kind], chunk.sizes[rows[kind]])[corners]
+            defined = self.tables[keyword].length + np.searchsorted(rows[keyword], owners)
+            resolved = np.where(indices < 0, defined + indices, resolved)
+            for bad in np.flatnonzero((resolved < 0) | (indices > _LARGEST_INDEX))[:1]:
+                why = "indices start at 1" if indices[bad] == 0 else f"{defined[bad]} come before this line"
+                chunk.refuse(owners[bad], f"there is no {_TABLES[keyword]} {indices[bad]}: {why}")
+        return resolved
 
 
 def _read_floats(chunk: Chunk, rows: Indices, keyword: str) -> Floats:
@@ -271,4 +309,4 @@ def _refuse_bad_corner(chunk: Chunk, faces: Indices) -> None:
     for row in faces:
         for word in chunk.words(row)[1:]:
             if not _CORNER.fullmatch(word):
-                chunk.refuse(row, f"a face's corner is v, v/vt, v//vn or v/vt/vn in whole numbers, not {word[:40]!r}")
+                chunk.refuse(row, f"a corner is v, v/vt, v//vn or v/vt/vn in whole numbers, not {word[:40]!r}")

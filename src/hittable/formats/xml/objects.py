@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 from hittable.cameras.base_camera import BaseCamera
 from hittable.fields.convert import argument
@@ -32,11 +32,18 @@ from hittable.geometry.mesh.mesh import Mesh
 from hittable.geometry.shape import Shape
 from hittable.geometry.transform import IDENTITY, Matrix
 from hittable.materials.material import Material
+from hittable.materials.volume import Volume
 from hittable.textures.texture import Texture
 
 LEAF_ATTRIBUTES = ("material", "color", "name", "id")
 _COMPOSITE_ATTRIBUTES = (*LEAF_ATTRIBUTES, "override")
 _DIRECTIVES = ("render", "define", "include", *STEPS)
+
+
+class Fog(NamedTuple):
+    """What a <fog> stands for."""
+
+    volume: Volume
 
 
 @dataclass
@@ -75,6 +82,7 @@ class Objects:
             "model": self._model,
             "mesh": self._mesh,
             "background": self._plain_background,
+            "fog": self._fog,
         }
         self._made: dict[Element, tuple[Any, int]] = {}  # with how deeply each is nested inside
         self._in_progress: dict[Element, int] = {}
@@ -217,6 +225,13 @@ class Objects:
         color = value(element, "color", Kind.COLOR)
         return element.call(argument, "<background>", "color", Kind.COLOR, color, NOT_NEGATIVE)
 
+    def _fog(self, element: Element) -> Fog:
+        element.check_attributes(())
+        inner = [made for _, made in self.items(element)]
+        if len(inner) != 1 or not isinstance(inner[0], Volume):
+            raise element.error("<fog> takes one <volume>")
+        return Fog(inner[0])
+
     def _contents(self, element: Element, takes_members: bool = False) -> _Contents:
         attributes = element.attributes
         keywords: dict[str, Any] = {"name": attributes["name"].strip()} if "name" in attributes else {}
@@ -254,8 +269,8 @@ class Objects:
 
 def family_of(made: Any) -> str:
     """Return the word that messages use for an object. A plain colour is a background."""
-    if isinstance(made, Hittable):
-        return "shape"
+    if isinstance(made, Hittable | Fog):
+        return "fog" if isinstance(made, Fog) else "shape"
     return next((name for name, family in FAMILIES.items() if isinstance(made, family)), "background")
 
 

@@ -8,7 +8,7 @@ from hittable.fields.kinds import Kind
 from hittable.formats.default_lighting import add_studio, is_left_dark
 from hittable.formats.xml.document import Element
 from hittable.formats.xml.limits import check_copies
-from hittable.formats.xml.objects import Objects, family_of
+from hittable.formats.xml.objects import Fog, Objects, family_of
 from hittable.formats.xml.values import numbers, value
 from hittable.geometry.group import Group
 from hittable.geometry.hittable import Hittable
@@ -47,7 +47,7 @@ def scene_of(root: Element) -> Scene:
             scene.settings["integrator"] = made
         elif made is not None:
             claim(family_of(made), element)
-            setattr(scene, family_of(made), made)
+            setattr(scene, family_of(made), made.volume if isinstance(made, Fog) else made)
         else:
             for name, setting in _render_settings(element).items():
                 claim(f"{name} setting", element)

@@ -19,6 +19,7 @@ Number = int | float
 _SEPARATOR = re.compile(r"\s*,\s*|\s+")
 _WHOLE = re.compile(r"[-+]?[0-9]{1,19}")
 _REAL = re.compile(r"[-+]?(([0-9]+(\.[0-9]*)?|\.[0-9]+)(e[-+]?[0-9]+)?|inf|infinity|nan)", re.IGNORECASE | re.ASCII)
+_NAME = re.compile(r"[A-Za-z][\w:-]*")
 _TRUTHS = {"true": True, "false": False, "1": True, "0": False}
 _WIDTHS = {Kind.POINT: (3,), Kind.VECTOR: (3,), Kind.COLOR: (1, 3), Kind.PAIR: (1, 2)}
 _COUNTS = {1: "one number", 2: "two numbers", 3: "three numbers"}
@@ -32,6 +33,8 @@ def field_value(element: Element, attribute: str, field: Field) -> Any:
     if field.kind is Kind.FILE:
         stored = _stored_array(element, attribute)
         return element.path(attribute) if stored is None else stored
+    if field.kind is Kind.TABLE and field.read and _NAME.fullmatch(text) and not _REAL.fullmatch(text):
+        return text  # such as a colour map's
     if field.kind is Kind.ANY:
         return _guessed(element, attribute)
     if field.kind is Kind.OBJECT:  # a colour stands for a texture

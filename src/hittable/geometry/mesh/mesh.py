@@ -133,6 +133,10 @@ class Mesh(Hittable, Immutable):
         copy.__dict__.update(self.__dict__, material=checked_material("Mesh", material, None, len(self.faces), "faces"))
         return copy
 
+    @property
+    def _has_vertex_colors(self) -> bool:
+        return self.colors is not None
+
     @cached_property
     def _used_vertices(self) -> NDArray[Any]:
         used = np.zeros(len(self.vertices), dtype=bool)

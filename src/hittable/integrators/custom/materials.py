@@ -3,6 +3,7 @@
 Hits are sorted by group, so most vectors take one branch.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,7 +14,7 @@ from hittable.compiler.frontend.interpreter import call
 from hittable.compiler.intrinsics.random_sources import draw_triple
 from hittable.compiler.objects.methods import TRIPLE, all_finite, has, invoke
 from hittable.integrators.custom.context import Context
-from hittable.kernel import Hit, Ray, Scatter, Vec3, unit
+from hittable.kernel import Hit, Ray, Scatter, Vec3, clamp, unit
 from hittable.materials.estimation import pdf_at
 from hittable.materials.lobes import BLACK, UP
 from hittable.wavefront.materials import MaterialGroup, is_emissive, is_evaluated, lazy_material, textured_material
@@ -134,4 +135,4 @@ def _interior(context: Context, number: int, row: int) -> tuple[float, Vec3]:
     for group in context.groups:
         if has(group.form.cls, "interior") and number == group.number:
             medium = medium_of(lazy_material(context.table, group.form, row, None))  # type: ignore[arg-type]
-    return medium[0], Vec3(*medium[1:])
+    return medium[0], clamp(Vec3(*medium[1:]), 0.0, math.inf)  # without a scattering medium's number

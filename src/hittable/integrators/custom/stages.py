@@ -179,8 +179,8 @@ def _has_more(wave: Wave, waiting: tuple[Queue, ...]) -> bool:
 def _answer_miss(item: Item, wave: Wave, answered: Queue, state: tuple[str, ...], is_transparent: bool) -> None:
     if item.ray.placement == MISS:
         if item.depth == 1:
-            add_radiance(wave, item.slot, _ZERO, 1.0)
-            item.throughput = 0.0 if is_transparent else 1.0
+            add_radiance(wave, item.slot, _ZERO, item.throughput.y)
+            item.throughput *= 0.0 if is_transparent else 1.0
         copy = answered.push()
         copy_columns(item, copy, answered.layout, state)
         copy.group = NO_GROUP
@@ -205,7 +205,7 @@ def _choose_light(item: Item, wave: Wave, sampler: LightSampler) -> None:
 def _send_shadow_rays(wave: Wave, requests: Queue, arrivals: Offset) -> None:
     def send(span: Span) -> None:
         ray = requests[span].ray
-        add_shadow_ray(wave, ray.origin, ray.direction, ray.t, Vec3(1.0, 1.0, 1.0), span.index)
+        add_shadow_ray(wave, ray.origin, ray.direction, ray.t, Vec3(1.0, 1.0, 1.0), span.index, requests[span])
 
     each(0, requests.count[0], send)
     arrivals.cast(_ARRIVALS)[0].slots = wave.unit.slots

@@ -50,7 +50,7 @@ class SceneDigest:
                 self._known[id(value)] = self._image(value.pixels) if is_image else self._object(value)  # type: ignore[arg-type, union-attr]
             return self._known[id(value)]
         if isinstance(value, Scene):
-            value = value.world, value.camera, value.background, value.lights, value.up
+            value = value.world, value.camera, value.background, value.lights, value.up, *filter(None, [value.fog])
         if isinstance(value, tuple | list):
             return digest("list", *map(self.of, value))
         return plain_digest(value, self.rounds) or self._other(value)

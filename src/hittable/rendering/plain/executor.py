@@ -17,9 +17,11 @@ from hittable.images.image import Image
 from hittable.kernel import Ray, unit
 from hittable.kernel.random_numbers import random_triple
 from hittable.kernel.vec3 import as_vec3
+from hittable.materials.lobes import WHITE
 from hittable.rendering.executors.executor import Executor
 from hittable.rendering.plain.integrators import radiance_function
 from hittable.rendering.plain.scene_view import PlainSceneView
+from hittable.rendering.plain.volumes import PlainVolumes
 from hittable.rendering.render_job import Outcome
 from hittable.rendering.sample_loop import Report, SampleLoop
 from hittable.rendering.settings import Settings
@@ -47,7 +49,12 @@ class PlainExecutor(Executor):
     def __init__(self, scene: Scene, settings: Settings) -> None:
         super().__init__(Film(settings.size, 1, settings.transparent))
         self._camera = scene.camera or Camera.framing(scene, up=scene.up, aspect=settings.size[0] / settings.size[1])
-        self._settings, self._radiance, self._view = settings, radiance_function(settings), PlainSceneView(scene)
+        volumes = PlainVolumes(scene, self._camera, settings.size, settings.integrator not in ("ao", "normals"))
+        self._settings, self._radiance, self._view = (
+            settings,
+            radiance_function(settings),
+            PlainSceneView(scene, volumes),
+        )
 
     def __enter__(self) -> Self:
         self._states = random.getstate(), np.random.get_state()
@@ -77,8 +84,9 @@ class PlainExecutor(Executor):
         ray = Ray(*self._camera.ray_through(*place, width / height, random_triple()))
         if not any(ray.direction):
             return 0.0, 0.0, 0.0, 1.0, 1.0
-        view.first_missed = None
+        view.first_missed, view.weight = None, WHITE
         radiance = as_vec3(self._radiance(Ray(ray.origin, unit(ray.direction)), view))
+        radiance *= view.weight
         if view.first_missed and settings.transparent:
             return 0.0, 0.0, 0.0, 1.0, 1.0
         scale = settings.clamp / max(radiance) if max(radiance) > settings.clamp else 1.0

@@ -16,7 +16,9 @@ from hittable.materials.lambertian import NEUTRAL, Lambertian
 from hittable.materials.lobes import BLACK, WHITE
 from hittable.materials.normal_mapping import mapped_normal
 from hittable.rendering.plain.area_lights import AreaLight, AreaLights
+from hittable.rendering.plain.derivatives import with_derivatives
 from hittable.rendering.plain.materials import PlainMaterial, at_hit
+from hittable.rendering.plain.volumes import PlainVolumes
 from hittable.scene.scene import Scene, background_of
 from hittable.textures.vertex_color import VertexColor
 
@@ -28,22 +30,25 @@ class PlainSceneView:
     """A scene's hits and lights, found with no BVH. Each light is as likely as the background, or as all area lights.
 
     first_missed: whether the first ray since it was set to None has missed.
+    weight: the product of the weights that volumes have given to hits, which multiplies a sample.
     """
 
-    def __init__(self, scene: Scene) -> None:
-        self._world, self._area, self._to_local = scene.world, AreaLights(scene.world), TO_LOCAL[scene.up]
-        self._background: Any = background_of(scene, self._area.any_emit)
+    def __init__(self, scene: Scene, volumes: PlainVolumes) -> None:
+        self._world, self._volumes = volumes.surfaces, volumes
+        self._area, self._to_local = AreaLights(self._world), TO_LOCAL[scene.up]
+        self._background: Any = background_of(scene, self._area.any_emit or volumes.any_emit)
         self._lights: list[Any] = list(scene.lights)
         self._suns = [light for light in self._lights if provides(type(light), "seen_along")]
         self._is_lit_by_sky = not isinstance(self._background, Uniform) or any(self._background.radiance(WHITE))
         self._aims = all(provides(type(self._background), name) for name in ("sample", "pdf"))
         self._choices = len(self._lights) + self._is_lit_by_sky + bool(self._area.all)
-        self.estimates = False
+        self.estimates, self.weight = False, WHITE
         self.first_missed: bool | None = None
 
     def hit(self, ray: Ray, t_min: float = 0.0, t_max: float = math.inf) -> Hit | None:
-        t_min = max(t_min, _least_t(ray))
+        start = t_min = max(t_min, _least_t(ray))
         while hit := self._crossing(ray, t_min, t_max):
+            hit = with_derivatives(self._world, ray, hit)
             material, t_min = at_hit(hit.material, hit), hit.t
             if (alpha := _alpha(material, hit.front_face)) >= 1.0 or random.random() < alpha:
                 normal = (
@@ -53,6 +58,9 @@ class PlainSceneView:
                 )
                 hit = replace(hit, normal=normal, material=PlainMaterial(hit.material, self))
                 break
+        collision, weight = self._volumes.collision(ray, start, t_max if hit is None else hit.t)
+        self.weight *= weight
+        hit = replace(collision, material=PlainMaterial(collision.material, self)) if collision else hit
         self.first_missed = hit is None if self.first_missed is None else self.first_missed
         return hit
 
@@ -90,12 +98,12 @@ class PlainSceneView:
         share, t_min = 1.0, _least_t(ray)
         while share and (hit := self._crossing(ray, t_min, distance * (1.0 - 1e-4))):
             share, t_min = share * (1.0 - _alpha(at_hit(hit.material, hit), not hit.front_face)), hit.t
-        return WHITE * share
+        return self._volumes.transmittance(ray, distance) * share if share else BLACK
 
     def _crossing(self, ray: Ray, t_min: float, t_max: float) -> Hit | None:
         if not t_min < t_max or (hit := Hittable.hit(self._world, ray, t_min, t_max)) is None:
             return None
-        default = _GREY if getattr(hit.shape, "colors", None) is None else _VERTEX_COLORED
+        default = _VERTEX_COLORED if hit.shape._has_vertex_colors else _GREY
         return replace(hit, material=(default if hit.material is None else hit.material)._lowered())
 
     def _sky(self, direction: Vec3) -> Vec3:

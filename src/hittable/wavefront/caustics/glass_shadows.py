@@ -22,6 +22,7 @@ from hittable.wavefront.path_state import read_column
 from hittable.wavefront.specular_chain import Chain, chain_of, is_undeflected, shares_in, straightness
 from hittable.wavefront.stages.intersection import intersection_stages
 from hittable.wavefront.vertex import SCATTER, Vertex, each_vertex, short_of
+from hittable.wavefront.volumes.stages import Rays
 from hittable.wavefront.wave import Wave, add_radiance, is_nonzero
 
 
@@ -48,7 +49,7 @@ def trace_glass_rays(wave: Wave, scene: CompiledScene, glass: list[MaterialGroup
     with_alpha = [group for group in scene.materials.groups if group.has_alpha and group not in glass]
     on_hits = [*each_vertex(wave, glass, _refract, bounces), *each_vertex(wave, with_alpha, _dim)]
     arrival: Stages = [each_item(ENGINE, wave.paths, _add_if_arrived, wave)]
-    stages = intersection_stages(wave, scene, arrival, [*glass, *with_alpha], on_hits)[0]
+    stages = intersection_stages(wave, scene, arrival, [*glass, *with_alpha], on_hits, Rays.GLASS_RAYS)[0]
     return [Loop([each_item(ENGINE, wave.paths, _aim, wave), *stages, Stage(ENGINE, _has_more, wave)])]
 
 
@@ -75,7 +76,7 @@ def _add_if_arrived(item: Item, wave: Wave) -> None:
 
 def _dim(vertex: Vertex) -> None:
     throughput = vertex.path.throughput * (1.0 - alpha_of(vertex.material, not vertex.hit.front_face))
-    if is_nonzero(throughput):
+    if is_nonzero(abs(throughput)):
         vertex.pass_through(vertex.wave.paths, throughput)
 
 
@@ -86,7 +87,7 @@ def _refract(vertex: Vertex, bounces: int) -> None:
     elif path.depth < bounces and not vertex.is_black:
         scatter, is_delta = _transmitted(vertex)
         throughput = path.throughput * scatter.attenuation
-        if is_delta and is_nonzero(throughput) and media.transmits(vertex.hit, scatter.direction):
+        if is_delta and is_nonzero(abs(throughput)) and media.transmits(vertex.hit, scatter.direction):
             vertex.spawn(wave.paths, Scatter(unit(scatter.direction), throughput, 0.0, scatter.eta), throughput)
 
 

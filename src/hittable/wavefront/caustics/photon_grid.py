@@ -100,12 +100,14 @@ def wanted_size(grid: Any, point: Vec3) -> Any:
     return max(grid.size + grid.size_slope * length(point) + grid.coarsening * outside, 1e-30)
 
 
-def cell_at(grid: Any, point: Vec3) -> Cell:
-    """Return the largest cube around a point that is no larger than is wanted at the cube's centre."""
+def cell_at(grid: Any, point: Vec3, largest: float | None = None) -> Cell:
+    """Return the largest cube around a point that is no larger than is wanted at the cube's centre, or `largest`."""
     power = bits_as_float(bits_as_int(wanted_size(grid, point)) & 0x7F800000)
     size = 0.5 * power
     for candidate in (power, 2.0 * power):
         size = where(candidate <= wanted_size(grid, _center(point, candidate)), candidate, size)
+    if largest is not None:
+        size = min(size, bits_as_float(bits_as_int(largest) & 0x7F800000))
     center, key = _center(point, size), u32(bits_as_int(size))
     for coordinate in center:
         key = sobol.mixed(key + u32(bits_as_int(coordinate)))

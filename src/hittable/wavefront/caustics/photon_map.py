@@ -11,13 +11,16 @@ from numpy.typing import NDArray
 
 from hittable.accel.rays import times
 from hittable.compiler.codegen.dtypes import I32
+from hittable.compiler.intrinsics.lanes import i32, u32
 from hittable.compiler.intrinsics.memory import VECTOR, allocate, layout, pointer_to
 from hittable.kernel import dot
 from hittable.kernel.basis import basis
+from hittable.materials.lobes import BLACK
 from hittable.runtime.queues import Item
+from hittable.sampling import sobol
 from hittable.wavefront import media
 from hittable.wavefront.alpha import is_passed
-from hittable.wavefront.caustics.photon_grid import GRID, cell_at, section_area, to_grid, wanted_size
+from hittable.wavefront.caustics.photon_grid import GRID, Cell, cell_at, section_area, to_grid, wanted_size
 from hittable.wavefront.specular_chain import SHARES, photon_share
 from hittable.wavefront.stages.shadow_catcher import is_reference
 from hittable.wavefront.vertex import Vertex
@@ -30,7 +33,7 @@ PHOTON = layout(
     bounces="i4",
     direction=VECTOR,  # back toward the light
     brightness="f4",  # as `photon_share` takes it
-    irradiance=VECTOR,  # its flux over the area of its cell's face
+    irradiance=VECTOR,  # its flux over the area of its cell's face; in a volume, the fluence that it brings
     number="i4",  # in the order of emission
 )
 _CELL = layout(key="i4", first="i4", count="i4", unused="i4")
@@ -46,6 +49,8 @@ ROUND = layout(
 """What the samples of one round share."""
 
 _NONE = -1
+_FREE_PATHS = 4.0
+"""Times the tolerance, the most free paths across a cell. A larger one would lose light through a solid's surface."""
 
 
 def sorted_by_cell(photons: NDArray[Any], places: NDArray[np.intp]) -> tuple[dict[str, NDArray[Any]], int]:
@@ -73,22 +78,40 @@ def choose_photon(item: Item, wave: Wave) -> None:
     if table.cells.is_null():
         return
     grid, u = table.grid, wave.sampler(item).get_3d("photon")
+    if wave.has_volumes and surface.normal == BLACK:
+        index, count = _one_in(table, volume_cell(table, item), u.z)
+        light.index, light.probability = index, 1.0 / max(count, 1)
+        return
     center, normal = to_grid(grid, surface.point), times(grid.rotation, surface.normal)
     (tangent, bitangent), spread = basis(normal), 0.7 * wanted_size(grid, center)
     point = center + spread * ((u.x - 0.5) * tangent + (u.y - 0.5) * bitangent)
     cell = cell_at(grid, point)
-    number = table.buckets[cell.key >> table.shift]
-    if number == _NONE:
-        return
-    while table.cells[number].key < cell.key:
-        number += 1
-    found = table.cells[number]
-    if found.key == cell.key and found.count > 0:
-        index = found.first + min(int(u.z * found.count), found.count - 1)
+    index, count = _one_in(table, cell, u.z)
+    if index != _NONE:
         photon = table.photons[index]
         height = abs(dot(photon.point - surface.point, surface.normal))
         if height < 0.35 * cell.size * grid.unit and abs(dot(photon.normal, surface.normal)) > 0.5:
-            light.index, light.probability = index, section_area(cell, point, normal) / found.count
+            light.index, light.probability = index, section_area(cell, point, normal) / count
+
+
+def volume_cell(table: Any, item: Item) -> Cell:
+    """Return the cell of a collision in a volume. Each volume has its own, and they are small beside its free path."""
+    grid, largest = table.grid, _FREE_PATHS * table.shares.tolerance * item.surface.error
+    cell = cell_at(grid, to_grid(grid, item.surface.point), largest / grid.unit)
+    return cell._replace(key=cell.key ^ i32(sobol.mixed(u32(item.row + 1)) >> 1))
+
+
+def _one_in(table: Any, cell: Cell, u: float) -> tuple[int, int]:
+    """Return the place of one of a cell's photons, or _NONE, and how many it has."""
+    number = table.buckets[cell.key >> table.shift]
+    if number == _NONE:
+        return _NONE, 0
+    while table.cells[number].key < cell.key:
+        number += 1
+    found = table.cells[number]
+    if found.key != cell.key or found.count == 0:
+        return _NONE, 0
+    return found.first + min(int(u * found.count), found.count - 1), found.count
 
 
 def add_photon(vertex: Vertex, bounces: int) -> None:
@@ -99,6 +122,7 @@ def add_photon(vertex: Vertex, bounces: int) -> None:
     photon = vertex.wave.unit.round.cast(ROUND)[0].photons[light.index]
     value, pdf = vertex.evaluate_bsdf(photon.direction)
     cosine, transmits = dot(photon.direction, hit.geometric_normal), media.transmits(hit, photon.direction)
+    cosine = 1.0 if vertex.material._is_volume else cosine
     if path.depth + photon.bounces < bounces and is_nonzero(value) and (cosine < 0.0) == transmits:
         weight = photon_share(photon.brightness, pdf) / (light.probability * max(abs(cosine), 0.01))
         radiance = path.throughput * value * photon.irradiance * weight

@@ -4,7 +4,6 @@ A probe from the ray's origin leaves those solids without having entered them. I
 is left one way too. A wave remembers the last origin, so a pinhole costs one probe.
 """
 
-import itertools
 import math
 from typing import Any
 
@@ -12,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.accel.layouts import LAST, MISS
-from hittable.cameras.base_camera import BaseCamera
+from hittable.cameras.ray_origins import origin_bounds
 from hittable.compiler.intrinsics.columns import Span, each
 from hittable.compiler.targets.parameters import deferred
 from hittable.kernel import Vec3, dot
@@ -39,13 +38,12 @@ _PROBE = crossing_layout(
     ahead=MEDIA.dtype,  # the solids that the probe has entered and not left
     one_way=MEDIA.dtype,  # those that it left on its way outward
 )
-_LENS_SAMPLES = [Vec3(0.0, 0.0, 0.5), *(Vec3(0.999, k / 8, (k + 0.5) / 8) for k in range(8))]
 
 
 def camera_media_stages(wave: Wave, scene: CompiledScene, needs: frozenset[str]) -> Stages:
     """List the stages that follow the camera's. There are none if it is clear of all solids."""
     has_solids = wave.carries(MEDIA) and len(scene.materials.solids.materials)
-    return starting_media_stages(wave, scene, needs, _origin_bounds(scene.camera, scene.size)) if has_solids else []
+    return starting_media_stages(wave, scene, needs, origin_bounds(scene.camera, scene.size)) if has_solids else []
 
 
 def starting_media_stages(
@@ -58,19 +56,6 @@ def starting_media_stages(
     rays = crossing_queue(wave, _PROBE)
     probing = follow(rays, scene, classifying_stages(rays, scene), needs, deferred(_visit, wave, solids.sizes))
     return [Stage(ENGINE, _gather, wave, rays), probing, each_item(ENGINE, wave.paths, _recall, wave)]
-
-
-def _origin_bounds(camera: BaseCamera, size: tuple[int, int]) -> NDArray[np.float64]:
-    """Return a box around the origins of a camera's rays: that of a grid of them, with a margin for the rest."""
-    grid = zip(itertools.product([k / 6 for k in range(7)], repeat=2), itertools.cycle(_LENS_SAMPLES))
-    everywhere = np.repeat([-np.inf, np.inf], 3)
-    try:
-        origins = np.array([camera.ray_through(x, y, size[0] / size[1], u)[0] for (x, y), u in grid], np.float64)
-    except (ArithmeticError, ValueError):  # where compiled code gives NaN, Python raises
-        return everywhere
-    low, high = origins.min(axis=0), origins.max(axis=0)
-    margin = 0.125 * (high - low)
-    return np.concatenate([low - margin, high + margin]) if np.isfinite(origins).all() else everywhere
 
 
 def _is_known(path: Item, wave: Wave) -> Any:

@@ -10,11 +10,17 @@ from hittable.wavefront.materials import MATERIAL_COLUMNS, MaterialGroup
 from hittable.wavefront.stages.coincident_faces import CoincidentFaces
 from hittable.wavefront.stages.sorting import find_material, sort_by_material
 from hittable.wavefront.stages.textures import surface_columns, texture_stages
+from hittable.wavefront.volumes.stages import Rays, volume_stages
 from hittable.wavefront.wave import Wave
 
 
 def intersection_stages(
-    wave: Wave, scene: CompiledScene, on_misses: Stages, groups: Sequence[MaterialGroup], on_hits: Stages
+    wave: Wave,
+    scene: CompiledScene,
+    on_misses: Stages,
+    groups: Sequence[MaterialGroup],
+    on_hits: Stages,
+    kind: Rays = Rays.PATHS,
 ) -> tuple[Stages, frozenset[str]]:
     """List the stages that trace `wave.paths`, sort their hits, and evaluate the textures of those on `groups`.
 
@@ -33,6 +39,7 @@ def intersection_stages(
         *accelerator.intersect(wave.paths, search, scene.alpha_filters(for_shadows=False), passable),
         *accelerator.surfaces(wave.paths, needs),
         *coincident.stages(needs),
+        *volume_stages(wave, scene.volumes, kind),
         *on_misses,
         each_item(ENGINE, wave.paths, find_material, wave, table),
         Stage(ENGINE, sort_by_material, wave, len(scene.materials.groups), tuple(sorted(columns))),

@@ -25,13 +25,13 @@ from hittable.wavefront.hit_record import hit_on
 from hittable.wavefront.lights.environment import EnvironmentLight, radiance_toward
 from hittable.wavefront.materials import MaterialGroup, MaterialTable, is_emissive, lazy_material
 from hittable.wavefront.media import AIR, MEDIA
-from hittable.wavefront.path_state import Path
+from hittable.wavefront.path_state import FIRST_REFERENCE_SLOT, Path
 from hittable.wavefront.stages.shadows import PASSED
 from hittable.wavefront.vertex import Vertex
 from hittable.wavefront.wave import Wave, add_radiance, check_finite
 
 Shade = Callable[[Vertex], None]
-_BEHIND, _RECEIVED, _REFERENCE = (MOST_SLOTS * plane for plane in (Plane.BEHIND, Plane.RECEIVED, Plane.REFERENCE))
+_BEHIND, _RECEIVED, _REFERENCE = MOST_SLOTS * Plane.BEHIND, MOST_SLOTS * Plane.RECEIVED, FIRST_REFERENCE_SLOT
 """Where the slots of each plane begin."""
 
 

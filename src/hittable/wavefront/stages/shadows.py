@@ -15,6 +15,7 @@ from hittable.wavefront.compiled_scene import CompiledScene
 from hittable.wavefront.materials import MATERIAL_COLUMNS
 from hittable.wavefront.stages.sorting import find_material
 from hittable.wavefront.stages.textures import surface_columns
+from hittable.wavefront.volumes.stages import Rays, volume_stages
 from hittable.wavefront.wave import Wave, add_radiance, is_nonzero, set_ray
 
 PASSED = -2
@@ -28,12 +29,13 @@ def trace_shadow_rays(wave: Wave, scene: CompiledScene, passing: Sequence[Stage]
     """
     rays, accelerator, materials = wave.shadow_rays, scene.accelerator, scene.materials
     filters = scene.alpha_filters(for_shadows=True)
+    attenuating = volume_stages(wave, scene.volumes, Rays.SHADOW_RAYS)
     if passing:
         first: Stages = [each_item(ENGINE, rays, _add_cursor)]
     elif filters:
         first = [*accelerator.intersect(rays, Search.ANY, filters), Stage(ENGINE, _keep_undecided, wave, filters.table)]
     else:
-        return [*accelerator.intersect(rays, Search.ANY), Stage(ENGINE, _add_unblocked, wave)]
+        return [*accelerator.intersect(rays, Search.ANY), *attenuating, Stage(ENGINE, _add_unblocked, wave)]
     dimming = [each_item(x.form.title, rays, _dim, AlphaTest.of(x, materials)) for x in materials.groups if x.has_alpha]
     columns = surface_columns(wave, scene, [*passing, *dimming])
     crossing = [
@@ -44,7 +46,7 @@ def trace_shadow_rays(wave: Wave, scene: CompiledScene, passing: Sequence[Stage]
         *dimming,
         Stage(ENGINE, _advance, wave),
     ]
-    return [*first, Loop(crossing)]
+    return [*attenuating, *first, Loop(crossing)]
 
 
 def pass_group(item: Item, group: int) -> None:
@@ -114,7 +116,7 @@ def _advance(wave: Wave) -> bool:
     def decide(ray: _ShadowRay, wave: Wave) -> None:
         if ray.hit[1] == MISS:
             add_radiance(wave, ray.slot, ray.radiance)
-        elif ray.group == PASSED and is_nonzero(ray.radiance):
+        elif ray.group == PASSED and is_nonzero(abs(ray.radiance)):
             _keep(ray, wave, ray.hit)
 
     sift(wave.shadow_rays.count, _read, decide, wave)

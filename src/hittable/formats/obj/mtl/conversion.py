@@ -17,11 +17,13 @@ from hittable.textures.vertex_color import VertexColor
 
 _DIFFUSE, _MIRRORS, _GLASSES = (0, 1), (3, 5, 8), (6, 7)  # values of illum
 _PBR = {"pr", "pm", "ps", "pc", "map_pr", "map_pm", "map_ps"}
+_BUMP_HEIGHT = 0.001  # of the model's diagonal, since the format gives heights no unit
 _CHANNELS = {"r": "r", "g": "g", "b": "b", "m": "a"}
 
 
 class MaterialConverter:
-    def __init__(self, definition: Definition, log: ImportLog, has_uvs: bool, has_colors: bool) -> None:
+    def __init__(self, definition: Definition, log: ImportLog, has_uvs: bool, has_colors: bool, size: float) -> None:
+        self._size = size
         self._definition, self._log, self._has_colors = definition, log, has_colors
         self._values = definition.values
         self._maps: dict[str, tuple[Map, Texels]] = {}
@@ -37,6 +39,7 @@ class MaterialConverter:
         illum, ior = self._number("illum", 2), self._number("ni", 1)
         is_glass = illum in _GLASSES and ior > 1 and not self._definition.is_from_blender
         common = {"emission": self._color("ke", 0.0, math.inf), "normal_map": self._normal_map()}
+        common |= self._bump_map()
         if self._number("aniso", 0):
             self._log.add("anisotropy (aniso) is not used")
         ior = min(ior, 1000.0) if ior > 1 else 1.5  # exporters write 0 or 1 where they have none
@@ -122,11 +125,19 @@ class MaterialConverter:
             return None
         statement, texels = self._maps[keyword]
         if keyword == "map_bump" and not _holds_normals(texels):
-            self._log.add("bump maps that hold heights rather than normals are skipped", repr(statement.file))
             return None
         (strength,) = statement.numbers("bm", 1.0)
         factor = np.array([strength, strength, 1.0])
         return self._bitmap(keyword, factor, (1 - factor) / 2)
+
+    def _bump_map(self) -> dict[str, Any]:
+        if "map_bump" not in self._maps or _holds_normals(self._maps["map_bump"][1]):
+            return {}
+        (strength,) = self._maps["map_bump"][0].numbers("bm", 1.0)
+        return {
+            "bump_map": self._bitmap("map_bump", is_scalar=True),
+            "bump_height": strength * _BUMP_HEIGHT * self._size,
+        }
 
     def _bitmap(
         self, keyword: str, factor: Any = 1.0, bias: Any = 0.0, *, is_scalar: bool = False, channel: str = "rgb"

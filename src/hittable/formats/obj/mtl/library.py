@@ -30,12 +30,16 @@ def materials_for(path: Path, obj: Statements, log: ImportLog) -> list[Material 
         defined = definitions | defined  # the first library that has a name wins
     loosely = {_loose(name): definition for name, definition in reversed(defined.items())}
     made: dict[int, Material] = {}
+    has_bumps = any("map_bump" in definition.maps for definition in defined.values())
+    size = float(np.linalg.norm(np.ptp(obj.positions, axis=0))) if has_bumps else 0.0
     materials: list[Material | None] = [None] * len(obj.materials)
-    for number in np.flatnonzero(np.bincount(obj.face_materials)) if len(materials) > 1 else ():
+    for number in (
+        np.flatnonzero(np.bincount(np.append(obj.face_materials, obj.segments[:, 2]))) if len(materials) > 1 else ()
+    ):
         name = obj.materials[number]
         if definition := defined.get(name) or defined.get(without_comment(name)) or loosely.get(_loose(name)):
             if id(definition) not in made:
-                converter = MaterialConverter(definition, log, obj.corner_uvs is not None, obj.colors is not None)
+                converter = MaterialConverter(definition, log, obj.corner_uvs is not None, obj.colors is not None, size)
                 made[id(definition)] = converter.material()
             materials[number] = made[id(definition)]
         elif is_complete and name not in ("", "(null)"):  # the latter is how Blender says none

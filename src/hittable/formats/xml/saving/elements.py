@@ -29,6 +29,7 @@ from hittable.geometry.hittable import Hittable
 from hittable.geometry.instance import Instance
 from hittable.geometry.mesh.arrays import MESH_WIDTHS
 from hittable.geometry.mesh.mesh import Mesh
+from hittable.geometry.missing_rows import with_nan
 from hittable.geometry.shape import Shape
 from hittable.geometry.transform import IDENTITY
 from hittable.rendering.checkpoint.scene_digest import SceneDigest
@@ -59,6 +60,9 @@ class Writer:
             self.root.append(self._plugin(scene.background))
         elif scene.background is not None:
             self.root.append(self._built_in("background", color=color_text(scene.background)))
+        if scene.fog is not None:
+            self.root.append(self._built_in("fog"))
+            self.root[-1].append(self._member(scene.fog))
         self.root.extend([self._plugin(light) for light in scene.lights])
         world = scene.world
         is_plain = type(world) is Group and world.material is None and world.name is None
@@ -164,6 +168,8 @@ class Writer:
     def _plugin(self, plugin: Plugin) -> Tree:
         element = etree.Element(self._tag(type(plugin)))
         arguments, attributes = arguments_of(plugin), attributes_of(type(plugin))
+        if isinstance(plugin, Shape) and plugin._row_numbers is not None:
+            arguments = with_nan(arguments, plugin._row_numbers, plugin._given_rows or 0)
         for name in arguments.keys() - {field.name for field in attributes.values()}:
             raise InvalidValueError(f"save: {type(plugin).__name__} was given {name}, which no attribute stands for")
         if plugin._arguments is not None:

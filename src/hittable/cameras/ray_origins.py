@@ -1,0 +1,24 @@
+"""Where a camera's rays start."""
+
+import itertools
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hittable.cameras.base_camera import BaseCamera
+from hittable.kernel import Vec3
+
+_LENS_SAMPLES = [Vec3(0.0, 0.0, 0.5), *(Vec3(0.999, k / 8, (k + 0.5) / 8) for k in range(8))]
+
+
+def origin_bounds(camera: BaseCamera, size: tuple[int, int]) -> NDArray[np.float64]:
+    """Return a box around the origins of a camera's rays: that of a grid of them, with a margin for the rest."""
+    grid = zip(itertools.product([k / 6 for k in range(7)], repeat=2), itertools.cycle(_LENS_SAMPLES))
+    everywhere = np.repeat([-np.inf, np.inf], 3)
+    try:
+        origins = np.array([camera.ray_through(x, y, size[0] / size[1], u)[0] for (x, y), u in grid], np.float64)
+    except (ArithmeticError, ValueError):  # where compiled code gives NaN, Python raises
+        return everywhere
+    low, high = origins.min(axis=0), origins.max(axis=0)
+    margin = 0.125 * (high - low)
+    return np.concatenate([low - margin, high + margin]) if np.isfinite(origins).all() else everywhere

@@ -1,0 +1,1 @@
+"""Curves: their lines, and the round segments that are traced."""

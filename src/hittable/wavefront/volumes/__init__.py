@@ -1,0 +1,1 @@
+"""Participating media: their tables, their majorants, and tracking rays through them."""
