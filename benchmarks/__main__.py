@@ -9,6 +9,7 @@ NAMES = (
     "noise",
     "plugins",
     "plain_python",
+    "volumes",
     "scaling",
     "start_up",
     "ray_queries",

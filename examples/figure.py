@@ -4,13 +4,6 @@ import numpy as np
 
 import hittable as ht
 
-VIRIDIS = np.array([(68, 1, 84), (59, 82, 139), (33, 145, 140), (94, 201, 98), (253, 231, 37)]) / 255
-
-
-def color_map(values):
-    """Stands in for Matplotlib's `colormaps["viridis"](values)`, which gives sRGB too."""
-    return np.column_stack([np.interp(values, np.linspace(0, 1, len(VIRIDIS)), channel) for channel in VIRIDIS.T])
-
 
 def lorenz(steps=6000, dt=0.004):
     def velocity(x, y, z):
@@ -24,9 +17,8 @@ def lorenz(steps=6000, dt=0.004):
 
 def scene():
     points = lorenz()
-    speed = np.linalg.norm(np.diff(points, axis=0), axis=1)
-    colors = ht.srgb(color_map((speed - speed.min()) / np.ptp(speed)))
-    curve = ht.Capsule(points[:-1], points[1:], radius=0.3, material=ht.Plastic(colors, roughness=0.4))
+    speed = np.linalg.norm(np.gradient(points, axis=0), axis=1)
+    curve = ht.Curve(points, 0.3, colors=ht.color_map(speed), material=ht.Plastic(ht.VertexColor(), roughness=0.4))
     ground = ht.Plane((0, 0, points[:, 2].min() - 0.3), normal=(0, 0, 1), material=ht.ShadowCatcher())
     camera = ht.Camera.framing(curve, azimuth=30, elevation=20, up="z", margin=0.03, fov=25)
     sun = ht.SunLight(direction=(0.15, 0.35, -1), irradiance=4, angle=12)

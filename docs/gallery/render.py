@@ -9,6 +9,7 @@ import hittable as ht
 HERE = Path(__file__).parent
 EXAMPLES = HERE.parents[1] / "examples"
 NAMES = "cover", "cornell_box", "molecule", "machined_part", "gyroid", "knot", "height_field", "figure", "bottle"
+NAMES += "cloud", "scan", "candle"
 
 
 def image(name, size=(900, 600), samples=None):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from hittable.errors import HittableWarning
 from hittable.fields.kinds import Kind
 
-_DIMENSIONS = dict.fromkeys((Kind.POINT, Kind.VECTOR, Kind.COLOR), (2,))
+_DIMENSIONS: dict[Kind, tuple[int, ...]] = dict.fromkeys((Kind.POINT, Kind.VECTOR, Kind.COLOR), (2,))
 _DIMENSIONS |= dict.fromkeys((Kind.FLOAT, Kind.SCALAR, Kind.INT, Kind.BOOL), (1, 2))
 """The dimensions of an array that gives a field of each kind rows."""
 

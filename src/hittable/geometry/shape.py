@@ -113,10 +113,10 @@ class Shape(Hittable, Plugin):
             if not (has_nan := self._has_array_form and any(map(holds_nan, (*args, *kwargs.values())))):
                 raise
         if has_nan:
-            given = dict(zip(names, args, strict=False), **kwargs)
-            given, keywords["color"], numbers = without_nan(type(self), given, keywords["color"])
+            kwargs = dict(zip(names, args, strict=False), **kwargs)
+            kwargs, keywords["color"], numbers = without_nan(type(self), kwargs, keywords["color"])
             vars(self).pop("_rows", None)
-            super().__init__(**given)
+            super().__init__(**kwargs)
             vars(self).update(numbers)
         if UNDER_CONSTRUCTION in self.__dict__:
             self.__dict__.update({key: value for key, value in keywords.items() if value is not None})

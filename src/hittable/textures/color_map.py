@@ -29,7 +29,7 @@ def _palette_of(colors: Any) -> Table:
         return _named(colors)
     if callable(colors):
         colors = srgb(colors(np.linspace(0.0, 1.0, _LEVELS)))
-    rows = convert("", Field("", Kind.COLOR, limits=NOT_NEGATIVE), colors) if np.ndim(colors) else None
+    rows: Any = convert("", Field("", Kind.COLOR, limits=NOT_NEGATIVE), colors) if np.ndim(colors) else None
     if np.ndim(rows) != 2 or len(rows) < 2:
         raise InvalidValueError(f"must be a colour map, its name, or two or more colours, not {brief(colors)}")
     return Table(rows)

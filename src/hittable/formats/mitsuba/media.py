@@ -33,7 +33,7 @@ class Media:
         return self._volume(self._around, frame)
 
     def filling(self, shape: Node, material: Material, frame: Matrix, is_solid: bool) -> Material:
-        """Return a shape's material with its interior medium. `frame` leads from the shape's coordinates to the world."""
+        """Return a shape's material with its interior medium. `frame` is the shape's transform."""
         medium, outer = shape.object("interior"), shape.object("exterior")
         is_bare = material.opacity == 0.0 or (shape.is_old and not (shape.objects("bsdf") or shape.objects("emitter")))
         if is_bare and outer is not None:

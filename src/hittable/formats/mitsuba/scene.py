@@ -45,7 +45,7 @@ def _scene(root: Node) -> Scene:
         frame = scaling((-1, 1, 1))
     scene.world = members if frame is IDENTITY else [Instance(Group(members), frame)]
 
-    scene.fog = media and media.fog(frame)
+    scene.fog = media.fog(frame) if media else None
     emitters = Emitters(scene, frame)
     on_shapes = set(root.within("shape"))
     for node in dict.fromkeys(root.objects("emitter")):

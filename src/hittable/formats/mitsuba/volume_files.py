@@ -12,7 +12,7 @@ from hittable.errors import FileError
 from hittable.files import reading
 
 _HEADER = struct.Struct("<3sB5i6f")
-_ENCODINGS = {1: np.dtype("<f4"), 2: np.dtype("<f2"), 3: np.dtype("u1")}
+_ENCODINGS: dict[int, np.dtype[Any]] = {1: np.dtype("<f4"), 2: np.dtype("<f2"), 3: np.dtype("u1")}
 
 
 def read_vol(path: Path) -> tuple[NDArray[Any], NDArray[np.float64]]:

@@ -48,7 +48,7 @@ class Majorants(NamedTuple):
 def majorants_of(filled: FilledSolid, density: Density, entry: Any, cells: int, device: Device) -> Majorants:
     """Bound a density, in at most so many cells along each axis. `entry` is its VOLUME."""
     texture, size = filled.volume.density, np.linalg.norm(filled.frame[:3, :3] * np.ptp(filled.box, axis=0), axis=0)
-    edges = [np.linspace(*ends, cells + 1) for ends in filled.box.T]
+    edges = list(np.linspace(filled.box[0], filled.box[1], cells + 1).T)
     if isinstance(texture, Grid) and (exact := texture._ranges(edges)):
         return _cheapest(Majorants(exact[0], exact[1] * (1.0 + 2.0**-16)), size.mean())
     low, high = _sampled(filled, density, entry, cells, device)
