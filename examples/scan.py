@@ -38,7 +38,7 @@ def streamlines(count=14, steps=70):
         x, y, z = points[-1].T
         spread = 1.6 * np.maximum(y, 0)
         points.append(points[-1] + 0.03 * np.column_stack([spread * x - 3 * z, 1.1 - y, spread * z + 3 * x]))
-    lines = np.stack(points, axis=1) + (0, 0, 0.1)
+    lines = np.stack(points, axis=1) + np.array((0, 0, 0.1))
     return lines, np.linalg.norm(np.gradient(lines, axis=1), axis=2)
 
 

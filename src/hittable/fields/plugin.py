@@ -264,6 +264,8 @@ class Plugin(Immutable):
                 copy._count_rows(name)
         if changes:
             _refuse_arguments(cls, (), changes)
+        if cls._infers_fields and is_built_in(cls) and (copy._extent[0] or any(copy._held())):
+            copy._infer_fields()
         if self._arguments is None:  # otherwise `__post_init__` may assign
             copy._validate()
         return copy

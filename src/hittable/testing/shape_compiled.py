@@ -54,7 +54,8 @@ def _differences(probe: ShapeProbe, ray: Ray, hits: Any, inside: Any, k: int) ->
     # Judged at the compiled point, since on a thin shape a little rounding moves the normal a long way.
     point = Vec3(*hits.point[k].tolist())
     normal = Vec3(*hits.normal[k].tolist()) * (1.0 if hits.front_face[k] else -1.0)
-    if not length(normal - probe.normal(point)) < 0.02:
-        yield difference("the normal", normal, probe.normal(point))
+    expected = hit.normal * (1.0 if hit.front_face else -1.0) if probe.has("shading_normal_at") else probe.normal(point)
+    if not length(normal - expected) < 0.02:
+        yield difference("the normal", normal, expected)
     if probe.has("uv_at") and not np.allclose(hits.uv[k], uv := probe.call("uv_at", point), rtol=0.01, atol=0.01):
         yield difference("uv", tuple(hits.uv[k]), tuple(uv))

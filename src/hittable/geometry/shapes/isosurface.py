@@ -13,6 +13,7 @@ from hittable.kernel import Ray, Vec3, clamp, dot, unit
 from hittable.textures.voxels import BLOCK_BITS, Voxels, corners_of, trilinear
 
 _BISECTIONS = 12
+_GAP = 2.0**-12
 _NUDGE = 2.0**-10
 """A search resumes this many cells before `t_min`, so that it sees both sides of a crossing on a cell's face."""
 
@@ -106,16 +107,21 @@ class Isosurface(Shape):
         i, j, k = [int(x) >> BLOCK_BITS for x in cell]
         least, most = self._blocks[i, j, k, 0], self._blocks[i, j, k, 1]
         if least <= self.level < most:
-            corners = corners_of(self.values, int(cell.x), int(cell.y), int(cell.z))
-            return cell, cell + 1.0, [value - self.level for value in corners]
+            return cell, cell + 1.0, self._corners(cell)
         low = Vec3(float(i), float(j), float(k)) * 2.0**BLOCK_BITS
         return low, clamp(low + 2.0**BLOCK_BITS, 0.0, self._cells), [most - self.level] * 8
+
+    def _corners(self, cell: Vec3) -> list[float]:
+        """Returns a cell's values less the level. One at the level counts as just below, or sides would touch there."""
+        corners = [x - self.level for x in corners_of(self.values, int(cell.x), int(cell.y), int(cell.z))]
+        below = -_GAP * max(*corners, 0.0)
+        return [below if x == 0.0 else x for x in corners]
 
     def _normal(self, point: Vec3, is_smooth: bool) -> Vec3:
         """Returns the normal of the box or of the field. The smooth one is by central differences of the samples."""
         place = clamp((point - self.min) * self._scale, 0.0, self._cells)
         cell = _floor(clamp(place, 0.0, self._cells - 1.0))
-        corners = [x - self.level for x in corners_of(self.values, int(cell.x), int(cell.y), int(cell.z))]
+        corners = self._corners(cell)
         cubics = [_along(corners, place - cell, axis) for axis in _AXES]
         gradient, (face, beyond) = Vec3(*[x[1] for x in cubics]) * self._scale, nearest_face(self.min, self.max, point)
         if cubics[0][0] + beyond * math.hypot(*gradient) > 0.0 and beyond * max(self._scale) > -0.25:
