@@ -43,6 +43,11 @@ def test_a_colour_map_as_a_texture_and_for_arrays():
     np.testing.assert_allclose(
         ht.color_map([0, 1, 4, np.nan], ["red", "blue"])[1:], [(0.75, 0, 0.25), (0, 0, 1), [np.nan] * 3]
     )
+    ends = ht.srgb(VIRIDIS)
+    np.testing.assert_allclose(
+        [ht.color_map([0, 5], low=10), ht.color_map([20, 30], high=10)], ends[[[0, 0], [1, 1]]], atol=1e-5
+    )
+    np.testing.assert_allclose(ht.color_map(np.ma.masked_less([0, 1, -99], 0)), [*ends, [np.nan] * 3], atol=1e-5)
     as_matplotlibs = lambda x: np.column_stack([x, 0 * x, 1 - x, 1 + 0 * x])  # noqa: E731
     np.testing.assert_allclose(ht.color_map([0, 0.5, 1], as_matplotlibs)[1], ht.srgb([0.5, 0, 0.5]), atol=1e-4)
 
@@ -83,6 +88,14 @@ def test_a_bump_map_tilts_the_normal_by_its_slope(kind, by, slope, compiled):
     scene = ht.Scene(shape, probe((0.3, 0.2, 2), (0.3, 0.2, 0)))
     normal = 2 * ht.render(scene, size=(1, 1), samples=1, integrator="normals", compiled=compiled).rgb[0, 0] - 1
     np.testing.assert_allclose(normal, np.array((-slope, 0, 1)) / math.hypot(slope, 1), atol=2e-3)
+
+
+def test_bumps_keep_their_slope_far_from_the_origin():
+    ramp = ht.Grid(np.linspace(0, 1, 2)[:, None, None], (1e4, -1, -1), (1e4 + 1, 1, 1))
+    floor = ht.Plane((1e4, 0, 0), (0, 0, 1), material=ht.Lambertian(bump_map=ramp, bump_height=0.3))
+    scene = ht.Scene(floor, probe((1e4 + 0.5, 0, 2), (1e4 + 0.5, 0, 0)))
+    x, _, z = 2 * ht.render(scene, size=(1, 1), integrator="normals").rgb[0, 0] - 1
+    assert -x / z == pytest.approx(0.3, rel=0.05)
 
 
 def test_bumps_add_to_a_normal_map_and_work_in_a_mix():

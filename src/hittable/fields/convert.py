@@ -186,7 +186,8 @@ def _color(field: Field, value: Any) -> Any:
         return _vec3(field, *np.broadcast_to(array, 3).tolist())
     if array.shape[1:] in ((1,), (3,)):
         return _vec3_rows(field, np.broadcast_to(array, (len(array), 3)), np.float32)
-    hint = "; ht.srgb converts a colour map's RGBA" if array.shape[-1] == 4 else ""
+    hint = "; ht.srgb converts a colour map's RGBA" if array.shape[-1] == 4 and array.ndim == 2 else ""
+    hint = "; ht.Grid makes a texture of a 3D array" if array.ndim == 3 and field.name == "density" else hint
     expected = "a number, three numbers, a string, or an array of shape (N, 3) or (N, 1)"
     raise InvalidValueError(f"{_not(expected, value)}{hint}")
 

@@ -50,7 +50,9 @@ def ids_of(wanted: object, objects: Sequence[Hittable], uses: Sequence[int], hol
     own = uses_in(wanted)  # type: ignore[arg-type]
     ids = [k for k, item in enumerate(objects) if id(item) in own]
     if not ids:
-        raise InvalidValueError(f"mask: {brief(wanted)} is not in the scene, or is inside something named")
+        raise InvalidValueError(
+            f"mask: {brief(wanted)} is not in the scene, or is inside something named, or is a volume"
+        )
     if id(wanted) not in own and any(own[id(objects[k])] < uses[k] for k in ids):
         raise InvalidValueError(
             f"mask: {brief(wanted)} shares its id with other instances of the same thing; give it a name"

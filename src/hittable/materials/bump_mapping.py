@@ -5,7 +5,7 @@ from typing import Annotated
 
 from hittable.fields.color import field_value
 from hittable.fields.kinds import NON_COLOR, Color
-from hittable.kernel import Hit, Vec3, dot, length, unit
+from hittable.kernel import Hit, Vec3, clamp, dot, length, unit
 from hittable.kernel.basis import basis
 from hittable.kernel.vec3 import as_vec3
 from hittable.textures.texture import Texture
@@ -35,7 +35,8 @@ class BumpNormals(Texture):
         stretch, uvs = length(local), (*hit.uv, *hit.uv2)
         if not stretch > 0.0:
             return 0.0
-        step = _STEP * max(max(abs(hit.local_point)) / stretch, 0.125 * hit.t, 1e-20)
+        size = max(abs(hit.local_point)) / stretch
+        step = _STEP * max(clamp(size, 0.125 * hit.t, 2.0 * hit.t), size / 128.0, 1e-20)  # far out, as little as it can
         moved = replace(hit, point=hit.point + step * direction, local_point=hit.local_point + step * local)
         uv_step = _STEP * max(0.25, *[abs(x) for x in uvs]) / max(1e-20, *[abs(x) for x in uv_rates])
         shifted = [x + uv_step * rate for x, rate in zip(uvs, uv_rates, strict=True)]

@@ -37,9 +37,10 @@ class Volume(Material):
         for field in (field for field in self._all_fields if field.name in _OF_SURFACES):
             ensure(field.is_default(getattr(self, field.name)), f"it has no surface, so it takes no {field.name}")
         ensure("density" in vars(self), "density must be a field; to compute it, give it a texture of your own")
-        if isinstance(grid := self.density, Grid):
-            lowest = min(grid.values.lowest, *grid.factor)
-            ensure(lowest >= 0.0, f"density must be at least 0, but its Grid goes down to {lowest:g}")
+        for name in ("density", "albedo", "emission"):
+            if isinstance(grid := getattr(self, name), Grid):
+                lowest = min(grid.values.lowest, *grid.factor)  # type: ignore[attr-defined]
+                ensure(lowest >= 0.0, f"{name} must be at least 0, but its Grid goes down to {lowest:g}")
 
     def scatter(self, ray: Ray, hit: Hit, u: Vec3) -> Scatter:
         g, s = self._mean_cosine, 2.0 * u.x - 1.0
@@ -47,14 +48,14 @@ class Volume(Material):
         cosine = clamp((s + g + 0.5 * g * (1.0 - s * s) * (1.0 - g * g) * inverse) * inverse, -1.0, 1.0)
         (tangent, bitangent), (x, y) = basis(ray.direction), on_circle(math.sqrt(1.0 - cosine * cosine), u.y)
         direction = x * tangent + y * bitangent + cosine * ray.direction
-        return Scatter(direction, self.albedo, _henyey_greenstein(g, ray.direction, direction))
+        return Scatter(direction, clamp(self.albedo), _henyey_greenstein(g, ray.direction, direction))
 
     def evaluate(self, ray: Ray, hit: Hit, direction: Vec3) -> tuple[Vec3, float]:
         pdf = _henyey_greenstein(self._mean_cosine, ray.direction, direction)
-        return self.albedo * pdf, pdf
+        return clamp(self.albedo) * pdf, pdf
 
     def albedo_at(self, ray: Ray, hit: Hit) -> Vec3:
-        return self.albedo
+        return clamp(self.albedo)
 
     @property
     def _mean_cosine(self) -> float:

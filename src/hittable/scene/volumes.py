@@ -12,11 +12,14 @@ from hittable.errors import InvalidValueError
 from hittable.geometry.csg.clipped import Clipped
 from hittable.geometry.csg.difference import Difference
 from hittable.geometry.csg.intersection import Intersection
+from hittable.geometry.csg.overlap import placed_half_spaces
+from hittable.geometry.csg.polyhedron import HalfSpaces
 from hittable.geometry.csg.union import Union
 from hittable.geometry.group import Group
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.instance import Instance
 from hittable.geometry.mesh.mesh import Mesh
+from hittable.geometry.mesh.pieces import inside_out_faces
 from hittable.geometry.nesting import check_expansion, recursing
 from hittable.geometry.shapes.box import Box
 from hittable.geometry.support import BOX_DIRECTIONS
@@ -29,6 +32,7 @@ Corners = NDArray[np.float64]
 """A low and a high corner, as two rows."""
 
 MOST_VOLUMES = 2**18
+_UNCLIPPED = np.empty((0, 4))
 _REACH = 100.0
 """What is unbounded is filled to this many times the size of what is not."""
 
@@ -37,6 +41,7 @@ class FilledSolid(NamedTuple):
     """A solid with its volume. `frame` leads from the coordinates of the volume's textures, in which `box` bounds it.
 
     holder: the material that has the volume `inside`, or None if the solid has no surface.
+    planes: the half-spaces that it is clipped to. They are kept apart, since one cap cannot close parts that overlap.
     """
 
     solid: Hittable
@@ -44,6 +49,10 @@ class FilledSolid(NamedTuple):
     holder: Material | None
     frame: Matrix
     box: Corners
+    planes: HalfSpaces = _UNCLIPPED
+
+    def keeps(self, point: Any) -> bool:
+        return bool((self.planes @ (*point, 1.0) <= 0.0).all())
 
 
 class Separated(NamedTuple):
@@ -101,7 +110,7 @@ def _within_reach(box: Corners) -> Corners:
 def _volumes_of(material: Material | None) -> list[tuple[Volume, Material | None]]:
     if isinstance(material, Volume):
         return [(material, None)]
-    return [(x.inside, x) for x in holders_in(material) if is_textured(x.inside)] if material else []
+    return [(x.inside, x) for x in holders_in(material)] if material else []
 
 
 def _with_solid(filled: FilledSolid, solid: Hittable) -> FilledSolid:
@@ -133,11 +142,9 @@ class _Separator:
             return _cut(node, parts)
         solids, kept = [x for part in parts for x in part.solids], [x for x, _ in parts if x is not None]
         if isinstance(node, Instance):
-            solids = [
-                x._replace(solid=Instance(x.solid, node.transform), frame=node.transform @ x.frame) for x in solids
-            ]
+            solids = [_transformed(x, node) for x in solids]
         elif isinstance(node, Clipped):
-            solids = [x._replace(solid=_with_children(node, [_as_one(x)])) for x in solids]
+            solids = [x._replace(planes=np.vstack([x.planes, node._half_spaces()])) for x in solids]
         elif isinstance(node, Union):
             solids = _merged(solids)
         return Separated(_with_children(node, kept) if kept else None, solids)
@@ -147,19 +154,27 @@ def _leaf(leaf: Hittable, material: Material | None) -> Separated:
     if not (volumes := _volumes_of(material)):
         return Separated(leaf, [])
     complaint = leaf._solid_complaint()
-    if isinstance(leaf, Mesh) and not complaint:
+    volumes = [(volume, holder) for volume, holder in volumes if holder is None or is_textured(volume)]
+    if isinstance(leaf, Mesh) and volumes and not complaint:
         complaint = "has holes, or faces that are turned the wrong way" if not leaf._is_closed else None
         complaint = complaint or ("has a Volume for each face" if volumes[0][0]._rows else None)
     if complaint:
         raise InvalidValueError(f"a Volume fills a solid, but {leaf._describe()} {complaint}")
-    solid, box = _facing_out(leaf) if isinstance(leaf, Mesh) else leaf, np.array(leaf.bounds())
+    solid, box = _facing_out(leaf) if isinstance(leaf, Mesh) and volumes else leaf, np.array(leaf.bounds())
     surfaces = None if isinstance(material, Volume) else leaf
     return Separated(surfaces, [FilledSolid(solid, volume, holder, IDENTITY, box) for volume, holder in volumes])
 
 
 def _facing_out(mesh: Mesh) -> Mesh:
-    a, b, c = (mesh.vertices[corners] - mesh.vertices[:1].astype(np.float64) for corners in mesh.faces.T)
-    return mesh if np.vdot(a, np.cross(b, c)) >= 0.0 else Mesh(mesh.vertices, mesh.faces[:, ::-1])
+    if not len(mesh.faces) or not (is_turned := inside_out_faces(mesh.vertices, mesh.faces)).any():
+        return mesh
+    return Mesh(mesh.vertices, np.where(is_turned[:, None], mesh.faces[:, ::-1], mesh.faces))
+
+
+def _transformed(filled: FilledSolid, instance: Instance) -> FilledSolid:
+    matrix = instance.transform
+    planes = placed_half_spaces(filled.planes, instance._inverse) if len(filled.planes) else _UNCLIPPED
+    return filled._replace(solid=Instance(filled.solid, matrix), frame=matrix @ filled.frame, planes=planes)
 
 
 def _cut(node: Hittable, parts: list[Separated]) -> Separated:
@@ -182,8 +197,8 @@ def _merged(solids: list[FilledSolid]) -> list[FilledSolid]:
     alike: dict[tuple[int, int], list[FilledSolid]] = {}
     for each in solids:
         alike.setdefault((id(each.volume), id(each.holder)), []).append(each)
-    united = [(some[0], Union(*[x.solid for x in some])) for some in alike.values()]
-    return [_with_solid(_single(first, union), union) for first, union in united]
+    united = [(some[0], Union(*map(_clipped, some))) for some in alike.values()]
+    return [_with_solid(_single(first, union)._replace(planes=_UNCLIPPED), union) for first, union in united]
 
 
 def _single(filled: FilledSolid, node: Hittable) -> FilledSolid:
@@ -192,10 +207,11 @@ def _single(filled: FilledSolid, node: Hittable) -> FilledSolid:
     return filled
 
 
-def _as_one(filled: FilledSolid) -> Hittable:
-    """Return a solid that a plane closes with one cap, though its rows may overlap there."""
-    has_rows = any(getattr(node, "_rows", None) for node in filled.solid._with_descendants())
-    return Union(filled.solid) if has_rows and filled.volume._rows is None else filled.solid
+def _clipped(filled: FilledSolid) -> Hittable:
+    solid = filled.solid
+    for plane in filled.planes:
+        solid = solid.clipped(-plane[3] * plane[:3], plane[:3])
+    return solid
 
 
 def _with_children(node: Hittable, children: Sequence[Hittable]) -> Hittable:

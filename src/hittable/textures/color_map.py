@@ -2,6 +2,7 @@
 
 import functools
 import math
+from contextlib import suppress
 from typing import Annotated, Any
 
 import numpy as np
@@ -27,10 +28,13 @@ def _palette_of(colors: Any) -> Table:
     """Convert a colour map to rows of linear colours, which are evenly spaced."""
     if isinstance(colors, str):
         return _named(colors)
-    if callable(colors):
-        colors = srgb(colors(np.linspace(0.0, 1.0, _LEVELS)))
-    rows: Any = convert("", Field("", Kind.COLOR, limits=NOT_NEGATIVE), colors) if np.ndim(colors) else None
-    if np.ndim(rows) != 2 or len(rows) < 2:
+    rows: Any = None
+    with suppress(InvalidValueError, TypeError):
+        if callable(colors):
+            rows = srgb(colors(np.linspace(0.0, 1.0, _LEVELS)))
+        else:
+            rows = np.array([argument("", "", Kind.COLOR, color, NOT_NEGATIVE) for color in colors])
+    if np.shape(rows)[1:] != (3,) or len(rows) < 2:
         raise InvalidValueError(f"must be a colour map, its name, or two or more colours, not {brief(colors)}")
     return Table(rows)
 
@@ -84,16 +88,22 @@ def color_map(
 ) -> NDArray[np.float32]:
     """Linear colours for an array of numbers, with a new last axis of three. They suit `color=`, and NaN stays NaN.
 
+    So does what a masked array hides.
+
     colors: as for `ColorMap`.
     low, high: the numbers that get the first and the last colour. None is the least or the greatest that is finite.
     """
     palette = convert("color_map", _COLORS, colors).array
     try:
-        given = numbers(values, "an array of numbers").astype(np.float64)
+        given = np.where(np.ma.getmask(values), np.nan, numbers(values, "an array of numbers").astype(np.float64))
     except InvalidValueError as error:
         raise InvalidValueError(f"color_map: values {error}") from None
     finite = given[np.isfinite(given)] if np.isfinite(given).any() else np.zeros(1)
-    low = finite.min() if low is None else argument("color_map", "low", Kind.FLOAT, low)
-    high = finite.max() if high is None else argument("color_map", "high", Kind.FLOAT, high)
-    shares, stops = (given - low) / ((high - low) or 1.0), np.linspace(0.0, 1.0, len(palette))
+    low, high = (
+        x if x is None else argument("color_map", name, Kind.FLOAT, x) for name, x in (("low", low), ("high", high))
+    )
+    first = finite.min(initial=math.inf if high is None else high) if low is None else low
+    last = finite.max(initial=first) if high is None else high
+    shares = (given - first) / (last - first) if last != first else np.heaviside(given - first, high is not None)
+    stops = np.linspace(0.0, 1.0, len(palette))
     return np.stack([np.interp(shares, stops, channel) for channel in palette.T], axis=-1, dtype=np.float32)

@@ -24,12 +24,17 @@ VOLUME = layout(
     cell_scale=VECTOR,  # cells of its majorant grid to a unit of those
     cells="i4",  # along each axis
     first_cell="i4",
+    first_plane="i4",
+    plane_count="i4",
     free_path="f4",  # the mean where it is densest
 )
 """One filled solid, one scattering medium of `MEDIA`, or the fog."""
 
 CELL = np.dtype(("f4", 2))
 """A cell of a majorant grid has the least and the greatest density that is expected in it."""
+
+PLANE = np.dtype(("f4", 4))
+"""A clipping plane keeps the points whose product with it is not positive."""
 
 MOST_OPEN = 8
 """The most different volumes that a ray may have entered and not left."""
@@ -65,7 +70,9 @@ class VolumeTable(Struct):
 
     entries: Annotated[Array, VOLUME]
     cells: Annotated[Array, CELL]
+    planes: Annotated[Array, PLANE]
     absorptions: Annotated[Array, VECTOR]
     by_material: Annotated[Array, I32]
     most_open: Any
     has_media: bool
+    most_planes: int

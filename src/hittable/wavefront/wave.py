@@ -226,6 +226,11 @@ def _add_lanes(slots: Pointer, lanes: int, spilled: Any) -> None:
         sample[0] = sample.vector(0, 4) + addition
 
 
+def coverage_of(wave: Wave, throughput: Vec3) -> float:
+    """Return the weight of a camera ray in alpha. Only a volume gives it colour, by weights whose mean is 1."""
+    return (throughput.x + throughput.y + throughput.z) * (1.0 / 3.0) if wave.has_volumes else throughput.y
+
+
 def drop_sample(wave: Wave, slot: int) -> None:
     """Leave a sample out of its pixel."""
     add_radiance(wave, slot, Vec3(math.nan, 0.0, 0.0))

@@ -51,7 +51,8 @@ def test_media_agree(mi, mitsuba_file, tmp_path, medium, bsdf, depth):
     (tmp_path / "density.vol").write_bytes(vol(random.random((3, 4, 5, 1)) ** 3))
     (tmp_path / "albedo.vol").write_bytes(vol(random.uniform(0.4, 1, (4, 3, 2, 3))))
     shape = f'<shape type="sphere"><float name="radius" value="1.1"/><bsdf type="{bsdf}"/>{MEDIA[medium].format(phase=HG)}</shape>'
-    assert_alike(mi, mitsuba_file(VIEW.format(depth=depth) + SUN * (bsdf == "null") + shape), 2048)
+    view = VIEW if bsdf == "null" else VIEW.replace("volpath", "volpathmis")  # the former has fireflies there
+    assert_alike(mi, mitsuba_file(view.format(depth=depth) + SUN * (bsdf == "null") + shape), 2048)
 
 
 @pytest.mark.parametrize("kind", ["linearcurve", "bsplinecurve"])

@@ -101,6 +101,8 @@ def test_it_is_a_solid():
     [
         ({"points": np.zeros((4, 2))}, "points must be an array of shape"),
         ({"points": [(0, 0, 0)]}, "at least two points"),
+        ({"points": ZIGZAG, "color": np.ones((6, 3)), "material": ht.Metal()}, "material or color, not both"),
+        ({"points": [ZIGZAG, ZIGZAG[:2]], "radius": [[1] * 6, 2]}, "radius has lines or rows"),
         ({"points": ZIGZAG, "radius": -1}, "radius must be finite and above 0"),
         ({"points": ZIGZAG, "radius": [1, 2]}, "radius must be one value, or one for each of the 6 points"),
         ({"points": ZIGZAG, "color": np.full((6, 3), 2)}, "colors must be between 0 and 1"),

@@ -58,6 +58,16 @@ DEPTH_ONE = {
     "part of a ramp": cube(ink(RAMP._replace(factor=4))).clipped((0, 0, 0.5), (0, 0, 1)),
     "a mesh": ht.Mesh(CORNERS, FACES, material=ink(RAMP)),
     "a mesh inside out": ht.Mesh(CORNERS, FACES[:, ::-1], material=ink(1)),
+    "a mesh with one part inside out": ht.Mesh(
+        np.vstack([CORNERS, 2 * np.array(CORNERS) + 5]), np.vstack([FACES[:, ::-1], FACES + 8]), material=ink(1)
+    ),
+    "a hollow mesh": ht.Mesh(
+        np.vstack([CORNERS, 0.5 * np.array(CORNERS) + 0.25]), np.vstack([FACES, FACES[:, ::-1] + 8]), material=ink(2)
+    ),
+    "clipped where rows overlap": ht.Sphere(ROW[[0, 0]], 1, material=ink(np.array([[0.25], [0.75]])))
+    .clipped((0, 0, 0), (0, 0, 1))
+    .translated((0, 0, 1)),
+    "a union of clipped solids": cube(SMOKE := ink(1), 0, 2).clipped((0, 0, 1), (0, 0, 1)) | cube(SMOKE, 0.2, 0.4),
     "a difference": cube(ink(2)) - ht.Sphere(radius=0.25).translated((0.4, 0.45, 0.5)),
     "an intersection": cube(None, 0.5, 2) & cube(ink(2)),
     "a union": ht.Union(cube(None, 0, 0.7), cube(None, 0.3, 1), material=ink(1)),
@@ -228,6 +238,11 @@ def test_alpha_is_coverage_and_passes_show_what_is_behind():
     assert clear.alpha.mean() == pytest.approx(1 - math.exp(-1), 0.005) and not clear.rgb.any()
 
 
+def test_alpha_is_the_mean_coverage_of_a_coloured_volume():
+    image = ht.render(ht.Scene(cube(ink((0.5, 0, 2))), THROUGH, 1), size=(16, 16), samples=1024, transparent=True)
+    assert image.alpha.mean() == pytest.approx(1 - np.exp([-0.5, 0, -2]).mean(), rel=0.01)
+
+
 @pytest.mark.parametrize("how", ["own integrator", "plain Python", "whitted"])
 def test_other_ways_to_render(how):
     scene = ht.Scene(cube(ink(RAMP._replace(factor=(0.5, 1, 1.5)))), THROUGH, 1)
@@ -297,6 +312,11 @@ class Hollow(ht.Texture):
         (lambda: ht.Volume(opacity=0.5), "no surface, so it takes no opacity"),
         (lambda: ht.Disk((0, 0, 0), (0, 0, 1), material=ht.Volume()), r"fills a solid, but Disk\(.* has no inside"),
         (lambda: ht.Mesh(CORNERS, FACES[1:], material=ht.Volume()), r"fills a solid, but Mesh\(.* has holes"),
+        (
+            lambda: ht.Disk((0, 0, 0), (0, 0, 1), material=ht.Dielectric(inside=ht.Volume())),
+            r"but Disk\(.* has no inside",
+        ),
+        (lambda: ht.Volume(np.ones((3, 3, 3))), "ht.Grid makes a texture of a 3D array"),
         (lambda: cube() - ht.Sphere(material=ht.Volume()), "Difference: a Volume cannot cut a surface"),
         (lambda: ht.Mix(ht.Volume(), ht.Lambertian()), "a part cannot be a Volume"),
         (lambda: ht.Dielectric(inside=ht.Lambertian()), "Dielectric: inside must be a Volume"),

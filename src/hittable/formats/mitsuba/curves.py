@@ -19,21 +19,21 @@ _B_SPLINE = np.array([(1, 4, 1, 0), (-3, 0, 3, 0), (3, -6, 3, 0), (-1, 3, -3, 1)
 def curve_points(node: Node) -> NDArray[np.float64]:
     """Return rows of x, y, z and a radius, in the world, with a row of NaN between lines."""
     matrix, is_hair = node.transform(), node.type == "hair"
-    with node.element.error_context():
-        with reading(path := node.file()):
-            contents = path.read_bytes()
-        rows = (
-            _binary(path, contents) if contents.startswith(_BINARY) and is_hair else _text(path, contents, 4 - is_hair)
-        )
-        if is_hair:  # whose radius a transform does scale
-            node.ignore("angle_threshold")
-            radius = node.number("radius", 0.025) * np.linalg.norm(matrix[:3, 2])
-            rows = np.column_stack([rows, np.full(len(rows), radius)])
-        rows[:, :3] = rows[:, :3] @ matrix[:3, :3].T + matrix[:3, 3]
-        rows = _on_b_spline(rows) if node.type == "bsplinecurve" else rows
-        if not np.isfinite(rows[1:] + rows[:-1]).all(axis=1).any():
-            raise FileError(f"{path}: no curve in it has enough points")
+    rows = node.element.call(_read, path := node.file(), is_hair)
+    if is_hair:  # whose radius a transform does scale
+        node.ignore("angle_threshold")
+        rows = np.column_stack([rows, np.full(len(rows), node.number("radius", 0.025) * np.linalg.norm(matrix[:3, 2]))])
+    rows[:, :3] = rows[:, :3] @ matrix[:3, :3].T + matrix[:3, 3]
+    rows = _on_b_spline(rows) if node.type == "bsplinecurve" else rows
+    if not np.isfinite(rows[1:] + rows[:-1]).all(axis=1).any():
+        raise node.element.error(f"{path}: no curve in it has enough points")
     return rows
+
+
+def _read(path: Path, is_hair: bool) -> NDArray[np.float64]:
+    with reading(path):
+        contents = path.read_bytes()
+    return _binary(path, contents) if is_hair and contents.startswith(_BINARY) else _text(path, contents, 4 - is_hair)
 
 
 def _text(path: Path, contents: bytes, width: int) -> NDArray[np.float64]:

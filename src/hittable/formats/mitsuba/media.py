@@ -43,15 +43,15 @@ class Media:
         if not is_bare and not (isinstance(material, Dielectric | Principled) and _lets_light_in(material)):
             return material
         volume = self._volume(medium, inverse(frame))
-        if not is_solid and (is_bare or isinstance(volume.density, Grid) or isinstance(volume.albedo, Grid)):
+        if not is_bare and volume.albedo == (0.0, 0.0, 0.0) and not isinstance(volume.density, Grid):
+            return material._replace(absorption=volume.density)
+        if not is_solid:
             shape.warn("the medium of a shape that is not closed is left out")
             return material._replace(opacity=0.0) if is_bare else material
         if is_bare:
             if material._may_emit():
                 shape.warn("the emitter on a medium's bare boundary is left out")
             return volume
-        if volume.albedo == (0.0, 0.0, 0.0) and not isinstance(volume.density, Grid):
-            return material._replace(absorption=volume.density)
         return material._replace(inside=volume)
 
     def _volume(self, medium: Node, to_shape: Matrix) -> Volume:
@@ -61,8 +61,7 @@ class Media:
         if (key := (medium, to_shape.tobytes() * is_gridded)) not in self._made:
             medium.ignore("sample_emitters", "has_spectral_extinction", "strategy", "medium_sampling_weight")
             medium.ignore("method", "step_size", "majorant_resolution_factor")
-            with medium.element.error_context():
-                self._made[key] = Volume(*self._coefficients(medium, to_shape), _anisotropy(medium))
+            self._made[key] = medium.element.call(Volume, *self._coefficients(medium, to_shape), _anisotropy(medium))
         return self._made[key]
 
     def _coefficients(self, medium: Node, to_shape: Matrix) -> tuple[Any, Any]:
@@ -84,7 +83,9 @@ class Media:
         if node not in self._grids:
             self._grids[node] = _grid(node)
         matrix = to_shape @ node.transform()
-        return self._grids[node]._replace(factor=scale, transform=None if (matrix == IDENTITY).all() else matrix)
+        return node.element.call(
+            self._grids[node]._replace, factor=scale, transform=None if (matrix == IDENTITY).all() else matrix
+        )
 
 
 def _lets_light_in(material: Dielectric | Principled) -> bool:
@@ -95,13 +96,12 @@ def _grid(node: Node) -> Grid:
     node.ignore("accel", "raw", "max_value", "send_data")
     if node.choice("wrap_mode", "clamp", ("clamp", "repeat", "mirror")) != "clamp":
         node.warn("a gridvolume's wrap_mode is taken for clamp")
-    with node.element.error_context():
-        values, box = read_vol(node.file())
-        if not (node.is_old or node.boolean("use_grid_bbox")):
-            box = np.array([(0.0, 0.0, 0.0), (1.0, 1.0, 1.0)])
-        corners = node.vector("min", tuple(box[0])), node.vector("max", tuple(box[1]))
-        kind = node.choice("filter_type", "trilinear", ("trilinear", "nearest"))
-        return Grid(values, *corners, filter=kind, centered=not node.is_old)
+    values, box = node.element.call(read_vol, node.file())
+    if not (node.is_old or node.boolean("use_grid_bbox")):
+        box = np.array([(0.0, 0.0, 0.0), (1.0, 1.0, 1.0)])
+    corners = node.vector("min", tuple(box[0])), node.vector("max", tuple(box[1]))
+    kind = node.choice("filter_type", "trilinear", ("trilinear", "nearest"))
+    return node.element.call(Grid, values, *corners, filter=kind, centered=not node.is_old)
 
 
 def _anisotropy(medium: Node) -> float:

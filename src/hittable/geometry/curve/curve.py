@@ -70,6 +70,10 @@ class Curve(Shape):
         **others: Any,
     ) -> None:
         if colors is None and _is_many(color):
+            if material is not None:
+                raise InvalidValueError(
+                    "Curve: give material or color, not both; give colors=, and the material VertexColor()"
+                )
             colors, color = color, None
         name = "points"
         try:
@@ -80,8 +84,9 @@ class Curve(Shape):
             if (name := "colors") and colors is not None:
                 colors = [parse_color(x) for x in colors] if _is_names(colors) else colors
                 colors = separated(for_each_point(colors, counts, (3,)), counts)
-        except InvalidValueError as error:
-            raise InvalidValueError(f"{type(self).__name__}: {name} {error}") from None
+        except (ValueError, TypeError) as error:
+            cause = error if isinstance(error, InvalidValueError) else "has lines or rows of shapes that do not match"
+            raise InvalidValueError(f"{type(self).__name__}: {name} {cause}") from None
         super().__init__(
             separated(joined, counts), radius, smooth, colors=colors, material=material, color=color, **others
         )
@@ -154,6 +159,6 @@ def _is_names(colors: Any) -> bool:
 
 def _is_many(color: Any) -> bool:
     """Whether a `color` is one for each point or line, and not a single colour or a texture."""
-    if color is None or isinstance(color, str | Varying) or np.isscalar(color) or not np.size(color[:1]):
+    if color is None or isinstance(color, str | Varying) or not np.iterable(color) or not len(color):
         return False
     return isinstance(color[0], str) or np.ndim(color[0]) > 0

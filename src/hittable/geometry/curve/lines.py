@@ -49,9 +49,9 @@ def for_each_point(values: Any, counts: NDArray[np.intp], tail: tuple[int, ...])
     if is_listed and [len(line) for line in values] == counts.tolist():
         values = np.concatenate(values)
     array, total = numbers(values, "numbers"), int(counts.sum())
-    is_regular = bool((counts == counts[0]).all())
-    if array.shape == (total, *tail):
-        return array
+    is_regular = len(set(counts.tolist())) == 1
+    if array.shape in ((total, *tail), tail):
+        return np.broadcast_to(array, (total, *tail))
     if array.shape == (len(counts), *tail):
         return np.repeat(array, counts, axis=0)
     if is_regular and array.shape in [

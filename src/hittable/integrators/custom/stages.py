@@ -31,7 +31,7 @@ from hittable.wavefront.stages.camera_rays import PixelSampling, generate_camera
 from hittable.wavefront.stages.intersection import intersection_stages
 from hittable.wavefront.stages.sorting import NO_GROUP, copy_columns
 from hittable.wavefront.vertex import Vertex, add_shadow_ray, each_vertex
-from hittable.wavefront.wave import WORK_UNIT, Wave, add_radiance
+from hittable.wavefront.wave import WORK_UNIT, Wave, add_radiance, coverage_of
 
 _ZERO = Vec3(0.0, 0.0, 0.0)
 _ARRIVALS = layout(slots=WORK_UNIT["slots"], unused="i8", light=("f4", (CAPACITY, 4)))
@@ -179,7 +179,7 @@ def _has_more(wave: Wave, waiting: tuple[Queue, ...]) -> bool:
 def _answer_miss(item: Item, wave: Wave, answered: Queue, state: tuple[str, ...], is_transparent: bool) -> None:
     if item.ray.placement == MISS:
         if item.depth == 1:
-            add_radiance(wave, item.slot, _ZERO, item.throughput.y)
+            add_radiance(wave, item.slot, _ZERO, coverage_of(wave, item.throughput))
             item.throughput *= 0.0 if is_transparent else 1.0
         copy = answered.push()
         copy_columns(item, copy, answered.layout, state)

@@ -79,8 +79,9 @@ class _Medium:
         ends = [*[t_min] * starts_inside, *(boundary.hit.t for boundary in boundaries)]
         for t, end in zip(ends[::2], ends[1::2], strict=False) if self._majorant else ():
             while (t := t + random.expovariate(self._majorant * length(ray.direction))) < min(end, t_max):
-                hit, density = self._at(ray.at(t), t)
-                yield hit, density / self._majorant
+                if self._filled.keeps(ray.at(t)):
+                    hit, density = self._at(ray.at(t), t)
+                    yield hit, density / self._majorant
 
     def _at(self, point: Vec3, t: float) -> tuple[Hit, Vec3]:
         local, volume = Vec3(*(self._to_local[:3] @ (*point, 1.0)).tolist()), self._filled.volume

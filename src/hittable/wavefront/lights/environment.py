@@ -19,7 +19,7 @@ from hittable.wavefront.lights.mis import power_heuristic
 from hittable.wavefront.object_rows import ObjectRows
 from hittable.wavefront.path_state import read_column
 from hittable.wavefront.specular_chain import CHAIN, weight_after_chain
-from hittable.wavefront.wave import Wave, add_radiance, check_finite, is_nonzero
+from hittable.wavefront.wave import Wave, add_radiance, check_finite, coverage_of, is_nonzero
 
 _UNIFORM_PDF = 0.25 / math.pi
 _UNIFORM_SHARE = 0.25
@@ -94,7 +94,7 @@ def add_environment(item: Item, wave: Wave, environment: EnvironmentLight, sampl
         arriving = from_infinity(item, wave, radiance, pdf, environment.is_seen, sampler)
         is_camera_ray = item.depth == 0
         if is_camera_ray | is_nonzero(abs(arriving)):
-            add_radiance(wave, item.slot, arriving, item.throughput.y if is_camera_ray else 0.0)
+            add_radiance(wave, item.slot, arriving, coverage_of(wave, item.throughput) if is_camera_ray else 0.0)
 
 
 def from_infinity(

@@ -28,7 +28,7 @@ from hittable.wavefront.media import AIR, MEDIA
 from hittable.wavefront.path_state import FIRST_REFERENCE_SLOT, Path
 from hittable.wavefront.stages.shadows import PASSED
 from hittable.wavefront.vertex import Vertex
-from hittable.wavefront.wave import Wave, add_radiance, check_finite
+from hittable.wavefront.wave import Wave, add_radiance, check_finite, coverage_of
 
 Shade = Callable[[Vertex], None]
 _BEHIND, _RECEIVED, _REFERENCE = MOST_SLOTS * Plane.BEHIND, MOST_SLOTS * Plane.RECEIVED, FIRST_REFERENCE_SLOT
@@ -47,8 +47,9 @@ def catch(vertex: Vertex, environment: EnvironmentLight, coverage: float = 1.0) 
         return
     behind = radiance_toward(environment, item.ray.direction) if environment.is_seen else Vec3(0.0, 0.0, 0.0)
     if check_finite(vertex.wave, path.slot, environment.background.form, behind):
-        weight = path.throughput.y * coverage
-        add_radiance(vertex.wave, path.slot + _BEHIND, behind * weight, weight)
+        weight = coverage_of(vertex.wave, path.throughput) * coverage
+        behind *= path.throughput * coverage if vertex.wave.has_volumes else weight
+        add_radiance(vertex.wave, path.slot + _BEHIND, behind, weight)
     item.set_words("fields", pack(vertex.form, _white(vertex.material)))
     item.slot, item.emission_weight = path.slot + _RECEIVED, 0.0
 

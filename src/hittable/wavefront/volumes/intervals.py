@@ -5,11 +5,12 @@ it leaves without having entered holds its origin. So a camera, a shadow ray or 
 """
 
 import math
+from typing import Any
 
 from hittable.accel.layouts import LAST, MISS
 from hittable.compiler.intrinsics.columns import Span, each
 from hittable.compiler.intrinsics.lanes import where
-from hittable.kernel import dot
+from hittable.kernel import Vec3, dot
 from hittable.materials.lobes import WHITE
 from hittable.runtime.queues import Item, Queue
 from hittable.wavefront.volume_layouts import ANY_MEDIUM, NONE, VolumeTable
@@ -80,10 +81,21 @@ def _cross(item: Item, table: VolumeTable) -> None:
     if not enters and count == 0.0:
         count, start = 1.0, where(overflow.count > 0, overflow.t, 0.0)
         overflow.count = max(overflow.count - 1, 0)
-    if (count > 0.0) & (start < item.length) & ((entry.medium == ANY_MEDIUM) | (entry.medium == item.medium)):
+    start, end = _clipped(ray, entry, table, start, ray.t)
+    if (count > 0.0) & (start < min(end, item.length)) & ((entry.medium == ANY_MEDIUM) | (entry.medium == item.medium)):
         interval = item.interval
         interval.group, interval.volume, interval.primitive = entry.group, number, primitive
-        interval.count, interval.start, interval.end = count, start, ray.t
+        interval.count, interval.start, interval.end = count, start, end
+
+
+def _clipped(ray: Any, entry: Any, table: VolumeTable, start: float, end: float) -> tuple[float, float]:
+    for k in range(table.most_planes):
+        if k < entry.plane_count:
+            x, y, z, offset = table.planes[entry.first_plane + k]
+            height, climb = dot(ray.origin, Vec3(x, y, z)) + offset, dot(ray.direction, Vec3(x, y, z))
+            t = -height / where(climb == 0.0, 1e-30, climb)
+            start, end = where(climb < 0.0, (max(start, t), end), (start, min(end, t)))
+    return start, end
 
 
 def resume(segments: Queue, table: VolumeTable) -> bool:

@@ -85,7 +85,10 @@ def _check(filled: FilledSolid, least: NDArray[Any], peak: float, spacing: NDArr
     for number in suspects[np.linspace(0, len(suspects) - 1, min(len(suspects), _MOST_CHECKED)).astype(int)]:
         point = filled.box[0] + (np.array(np.unravel_index(number, least.shape)) + 0.5) * spacing
         corners = point + 0.5 * spacing * (2 * np.indices((2, 2, 2)).reshape(3, -1).T - 1)
-        if all(filled.solid._contains(filled.frame[:3] @ (*corner, 1.0)) for corner in corners):
+        if all(
+            filled.keeps(x) and filled.solid._contains(x)
+            for x in corners @ filled.frame[:3, :3].T + filled.frame[:3, 3]
+        ):
             given, place = type(filled.volume.density).__name__, ", ".join(f"{x:.3g}" for x in point)
             found = f"{given} gives {least.flat[number]:.3g} near ({place})"
             raise InvalidValueError(f"Volume: density must be finite and at least 0, but {found}")

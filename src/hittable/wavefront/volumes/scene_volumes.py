@@ -91,6 +91,13 @@ class SceneVolumes:
         for number, filled in enumerate(self._solids, 1 + len(self._media)):
             self._place(number, filled, self._medium_number(filled.holder) if filled.holder else ANY_MEDIUM)
         self._solid_cells = list(self._cells)
+        planes, counts = (
+            np.vstack([np.empty((0, 4)), *(x.planes for x in self._solids)]),
+            [len(x.planes) for x in self._solids],
+        )
+        planes[:, 3] += planes[:, :3] @ origin
+        self._planes, of_solids = allocated(planes, np.float32), self._entries[1 + len(self._media) :]
+        of_solids["first_plane"], of_solids["plane_count"] = np.cumsum(counts) - counts, counts
 
     def set_camera(self, world: Hittable, up: str, camera: BaseCamera, size: tuple[int, int]) -> None:
         """Make the table, with a fog that reaches the camera."""
@@ -109,8 +116,13 @@ class SceneVolumes:
         )
         absorptions = np.array([(0.0, 0.0, 0.0), *(holder.absorption for holder in self._media)])
         most_open = min(sum(x.volume._rows or 1 for x in self._solids), MOST_OPEN)
-        arrays = allocated(cells, CELL.base), allocated(absorptions, np.float32), allocated(owners, np.int32)
-        self.table = VolumeTable(entries, *arrays, most_open, bool(self._media))
+        arrays = (
+            allocated(cells, CELL.base),
+            self._planes,
+            allocated(absorptions, np.float32),
+            allocated(owners, np.int32),
+        )
+        self.table = VolumeTable(entries, *arrays, most_open, bool(self._media), int(entries["plane_count"].max()))
         groups = np.unique(entries["group"][entries["group"] != NONE])
         self.densities = [Density.of(self._groups[number], self._table) for number in groups]
 
