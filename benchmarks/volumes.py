@@ -88,7 +88,8 @@ def their_image(variant, scene, seed=0):
     import mitsuba as mi
 
     mi.set_variant(variant)
-    return np.array(mi.render(scene, seed=seed))[..., :3]
+    mi.set_log_level(mi.LogLevel.Error)  # its scalar variant gives a NaN now and then, and reports each
+    return np.nan_to_num(np.array(mi.render(scene, seed=seed))[..., :3])
 
 
 def first_image(size):

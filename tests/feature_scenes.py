@@ -93,7 +93,18 @@ def catcher():
     return ht.Scene(world, EYE, 0.5, ht.SunLight((1, -1, 0)))
 
 
-SCENES = [shapes, materials, textures, faces, lights, bvhs, csg, catcher]
+def volumes():
+    """Fog, a grid as a cut-away volume and as an isosurface, subsurface scattering, a curve and bumps."""
+    grid = ht.Grid(np.random.default_rng(0).random((4, 5, 6)), factor=4)
+    smoke = ht.Box((0, 0, 0), (1, 1, 1), material=ht.Volume(grid, ht.ColorMap(grid, high=4), 0.3))
+    wax = ht.Sphere((-1.5, 0, 0), 0.7, material=ht.Dielectric(1.4, 0.3, inside=ht.Volume((1, 2, 3), 0.9)))
+    lumps = ht.Isosurface(grid.values, material=ht.Lambertian(bump_map=ht.Noise())).translated((1.2, -1, 0))
+    tube = ht.Curve([(-1, -1, 0), (0, -0.7, 0), (1, -1, 0)], 0.2, color=["red", "green", "blue"])
+    world = [smoke.clipped((0, 0, 0.7), (0, 0, 1)), wax, lumps, tube]
+    return ht.Scene(world, EYE, 0.5, ht.SunLight((1, -1, 0)), fog=ht.Volume(0.02))
+
+
+SCENES = [shapes, materials, textures, faces, lights, bvhs, csg, catcher, volumes]
 CAMERAS = [
     ht.Camera((0, 1, 5), aperture=0.3),
     ht.OrthographicCamera((0, 1, 5), height=4),

@@ -66,7 +66,7 @@ def test_arrays_of_the_wrong_shape_are_refused(arguments):
 @pytest.mark.parametrize("attempt", [check_writable, Image(LINEAR).save])
 @pytest.mark.parametrize(
     ("name", "cause"),
-    [("a.tiff", r"\.png"), ("a", r"\.png"), ("missing/a.png", "no folder"), ("folder.png", "is a folder")],
+    [("a.psd", r"\.png"), ("a", r"\.png"), ("missing/a.png", "no folder"), ("folder.png", "is a folder")],
 )
 def test_a_bad_path_is_named_with_its_cause(tmp_path, monkeypatch, attempt, name, cause):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))

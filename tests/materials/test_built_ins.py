@@ -65,7 +65,7 @@ def test_built_ins_pass_the_checks(material):
 def test_no_built_in_is_left_out():
     exported = [getattr(ht, name) for name in ht.__all__ if name[0].isupper()]
     classes = {cls for cls in exported if isinstance(cls, type) and issubclass(cls, ht.Material)}
-    assert classes - {type(material) for material in MATERIALS} == {ht.Material}
+    assert classes - {type(material) for material in MATERIALS} == {ht.Material, ht.Volume}  # which is no surface
 
 
 @pytest.mark.parametrize("material", [m for m in MATERIALS if "Checker" not in repr(m)], ids=repr)

@@ -196,7 +196,7 @@ def test_other_lights_are_scaled_together_until_white_is_white(gltf, tmp_path, l
         (lambda g: g.update(animations=[{}, {}]), "animations"),
         (lambda g: g.primitive.update(targets=[{}]), "morph targets"),
         (lambda g: g.update(extensionsUsed=["KHR_materials_iridescence"]), "KHR_materials_iridescence"),
-        (lambda g: g["meshes"][0]["primitives"].extend([g.primitive | {"mode": 1}] * 2), r"lines.*primitives\[2\]"),
+        (lambda g: g["meshes"][0]["primitives"].extend([{"attributes": {}}] * 2), r"positions.*primitives\[2\]"),
     ],
 )
 def test_what_is_skipped_gives_one_warning(gltf, tmp_path, change, named):

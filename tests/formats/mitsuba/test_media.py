@@ -14,8 +14,10 @@ VIEW = """<integrator type="volpath"><integer name="max_depth" value="{depth}"/>
 <film type="hdrfilm"><integer name="width" value="16"/><integer name="height" value="16"/><rfilter type="box"/></film>
 </sensor>
 <emitter type="constant"><float name="radiance" value="0.1"/></emitter>"""
-SUN = '<emitter type="directional"><vector name="direction" value="-1, -2, -1"/><float name="irradiance" value="3"/></emitter>'
-TURNED = '<transform name="to_world"><translate value="-0.5"/><scale x="2" y="1.5" z="1.8"/><rotate y="1" angle="90"/></transform>'
+SUN = """<emitter type="directional">
+<vector name="direction" value="-1, -2, -1"/><float name="irradiance" value="3"/></emitter>"""
+TURNED = """<transform name="to_world">
+<translate value="-0.5"/><scale x="2" y="1.5" z="1.8"/><rotate y="1" angle="90"/></transform>"""
 GRID = f'<string name="filename" value="{{}}.vol"/>{TURNED}'
 MEDIA = {
     "homogeneous": '<medium type="homogeneous" name="interior"><float name="sigma_t" value="2"/>{phase}</medium>',
@@ -50,7 +52,8 @@ def test_media_agree(mi, mitsuba_file, tmp_path, medium, bsdf, depth):
     random = np.random.default_rng(0)
     (tmp_path / "density.vol").write_bytes(vol(random.random((3, 4, 5, 1)) ** 3))
     (tmp_path / "albedo.vol").write_bytes(vol(random.uniform(0.4, 1, (4, 3, 2, 3))))
-    shape = f'<shape type="sphere"><float name="radius" value="1.1"/><bsdf type="{bsdf}"/>{MEDIA[medium].format(phase=HG)}</shape>'
+    inside = MEDIA[medium].format(phase=HG)
+    shape = f'<shape type="sphere"><float name="radius" value="1.1"/><bsdf type="{bsdf}"/>{inside}</shape>'
     view = VIEW if bsdf == "null" else VIEW.replace("volpath", "volpathmis")  # the former has fireflies there
     assert_alike(mi, mitsuba_file(view.format(depth=depth) + SUN * (bsdf == "null") + shape), 2048)
 
@@ -73,9 +76,11 @@ def test_curves_lie_where_mitsubas_do(mi, mitsuba_file, tmp_path, kind):
 
 def test_bump_maps_agree(mi, mitsuba_file, tmp_path):
     ht.Image(np.dstack([0.09 * np.add.outer(np.arange(8.0), 0.5 * np.arange(8.0))] * 3)).save(tmp_path / "ramp.exr")
-    texture = '<texture type="bitmap"><string name="filename" value="ramp.exr"/><string name="wrap_mode" value="clamp"/></texture>'
+    texture = """<texture type="bitmap">
+    <string name="filename" value="ramp.exr"/><string name="wrap_mode" value="clamp"/></texture>"""
     plain = '<boolean name="use_shadowing_function" value="false"/><float name="scale" value="0.6"/>'
-    shape = f'<shape type="cube"><transform name="to_world"><scale value="1.3"/></transform><bsdf type="bumpmap">{texture}{plain}<bsdf type="diffuse"/></bsdf></shape>'
+    shape = f"""<shape type="cube"><transform name="to_world"><scale value="1.3"/></transform>
+    <bsdf type="bumpmap">{texture}{plain}<bsdf type="diffuse"/></bsdf></shape>"""
     assert_alike(mi, mitsuba_file(VIEW.format(depth=2).replace("0.1", "0") + SUN + shape), 256, 0.02)
 
 

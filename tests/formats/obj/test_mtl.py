@@ -114,7 +114,6 @@ def test_vertex_colours_multiply_a_plain_colour(read):
         ({"statements": "map_Kd gone.png\nmap_Ke gone.png"}, "'gone.png'"),
         ({"statements": "map_Kd a.obj"}, "cannot read as an image"),
         ({"statements": "map_Kd four.png", "faces": "usemtl m\nf 1 2 3\n"}, "no texture coordinates"),
-        ({"statements": "bump grey.png"}, "heights"),
         ({"statements": "disp grey.png"}, "'disp'"),
         ({"statements": "Kd spectral a.rfl"}, "a.mtl, line 3"),
         ({"statements": "Tr 1"}, "opaque"),
@@ -141,3 +140,9 @@ def test_the_colour_map_gives_only_its_alpha_as_opacity(tmp_path, keyword, alpha
     opacity = hit.material.opacity
     value = opacity.value_at(hit) if isinstance(opacity, ht.Texture) else opacity
     np.testing.assert_allclose(value, 0.2 if alpha == (51,) else 1.0, atol=1e-6)
+
+
+def test_a_grey_bump_image_holds_heights(read):
+    material = hit_at(read("bump -bm 3 grey.png")).material
+    assert material.normal_map is None and material.bump_height == pytest.approx(3 * 2**0.5 / 1000)
+    assert material.bump_map.color_space == "linear"

@@ -137,14 +137,14 @@ def test_an_error_names_the_file_the_line_and_the_cause(read, statement, cause):
     assert cause in str(raised.value)
 
 
-@pytest.mark.parametrize("contents", ["", "# nothing\n", CORNERS, CORNERS + "l 1 2\n"])
+@pytest.mark.parametrize("contents", ["", "# nothing\n", CORNERS, CORNERS + "p 1 2\n"])
 def test_a_file_without_faces_is_an_error(read, contents):
     with pytest.raises(ht.HittableError, match="no faces"):
         read(contents)
 
 
 @pytest.mark.parametrize(
-    ("extra", "named"), [("mtllib my paint.mtl\nmtllib b.mtl\n", "'my paint.mtl', 'b.mtl'"), ("l 1 2\nl 2 3\n", "'l'")]
+    ("extra", "named"), [("mtllib my paint.mtl\nmtllib b.mtl\n", "'my paint.mtl', 'b.mtl'"), ("p 1 2\np 2 3\n", "'p'")]
 )
 def test_what_is_skipped_gives_one_warning(read, extra, named):
     with pytest.warns(ht.HittableWarning, match=named) as caught:

@@ -66,7 +66,7 @@ def assert_same(a, b, pairs):
 
 
 def parts(scene):
-    return [scene.world, scene.camera, scene.background, scene.lights, scene.up, scene.settings]
+    return [scene.world, scene.camera, scene.background, scene.lights, scene.up, scene.fog, scene.settings]
 
 
 @pytest.fixture
@@ -93,7 +93,7 @@ def everything():
         ht.Metal(ht.Checker(bitmaps[0], bitmaps[1]), 0.1, normal_map=bitmaps[2]),
         ht.Conductor("gold", ior=(1, 2, 3), extinction=0.0, backface="black"),
         ht.Plastic(bitmaps[3], nonlinear=True, opacity=bitmaps[0]),
-        ht.Mix(ht.Phong("tomato"), ht.Lambertian(), 0.25),
+        ht.Mix(ht.Phong("tomato", bump_map=ht.Checker(), bump_height=2), ht.Lambertian(), 0.25),
         ht.Principled(thin=True, transmission=1e-30),
         ht.Emissive(1e20, two_sided=True),
     ]
@@ -101,6 +101,7 @@ def everything():
     mesh = ht.Mesh(CUBE_VERTICES.astype("f4"), CUBE_FACES, "smooth", **attributes, color=RNG.random((12, 3)))
     shared = ht.Group([mesh, ht.Torus(material=materials[0])], material=glass, override=True, name="<a & 'b'\n\"é\">")
     a, b = (0, 0, 0), (0.1, 1, 1e-300)
+    grid = ht.Grid(RNG.random((2, 3, 4)), centered=True, transform=np.diag([1, 2, 3, 1]))
     world = [
         ht.Sphere(RNG.random((3, 3)), RNG.random(3), material=ht.Dielectric(1 + RNG.random(3), noise)),
         ht.Sphere(np.empty((0, 3))),
@@ -114,10 +115,12 @@ def everything():
         ht.Instance(shared),
         shared.translated(b).with_material(glass),
         ht.Group(material=ht.ShadowCatcher(0.3)),
+        ht.Isosurface(grid.values, 0.3, material=ht.Dielectric(inside=ht.Volume(grid, ht.ColorMap(grid, "jet")))),
+        ht.Curve([RNG.random((3, 3)), RNG.random((2, 3))], RNG.random(5), color=RNG.random((2, 3))),
         SavedTerrain(BYTES, 2, -7, True, math.inf),
     ]
     lights = [ht.PointLight(b), ht.SpotLight(b, inner_angle=0.0, falloff="linear"), ht.SunLight(b, 2, 0.53)]
-    scene = ht.Scene(world, ht.Camera(b, aperture=0.1), ht.Environment(BYTES, 10), lights, "z")
+    scene = ht.Scene(world, ht.Camera(b, aperture=0.1), ht.Environment(BYTES, 10), lights, "z", ht.Volume(0.1))
     scene.settings = {"size": (3, 2), "seed": 2**63 - 1, "clamp": 2.5, "ao_distance": math.inf, "integrator": "ao"}
     return scene
 

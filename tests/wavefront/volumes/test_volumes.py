@@ -279,11 +279,6 @@ def test_threads_files_and_checkpoints_change_nothing(tmp_path):
         rendered(other, samples=9, checkpoint=tmp_path / "kept")
 
 
-def test_a_gpu_renders_the_same(gpu):
-    cpu, cuda = (ht.render(varied(), size=(8, 8), samples=8, device=device).rgb for device in ("cpu", "cuda"))
-    assert np.isclose(cpu, cuda, rtol=1e-2, atol=1e-4).mean() > 0.9
-
-
 def test_the_denoiser_keeps_a_volumes_colour():
     pytest.importorskip("mitsuba_oidn")
     scene = ht.Scene(cube(ink(1)), probe((0.5, 0.5, 3), (0.5, 0.5, 0), 0.5), 1)

@@ -10,7 +10,7 @@ from hittable.wavefront.materials import MATERIAL_COLUMNS, MaterialGroup
 from hittable.wavefront.stages.coincident_faces import CoincidentFaces
 from hittable.wavefront.stages.sorting import find_material, sort_by_material
 from hittable.wavefront.stages.textures import surface_columns, texture_stages
-from hittable.wavefront.volumes.stages import Rays, volume_stages
+from hittable.wavefront.volumes.stages import Rays, shortening_stages, volume_stages
 from hittable.wavefront.wave import Wave
 
 
@@ -36,6 +36,7 @@ def intersection_stages(
     has_catchers = any(group.is_shadow_catcher for group in scene.materials.groups)  # whose paths pass any object
     passable = with_alpha.table if with_alpha and not has_catchers else None
     return [
+        *shortening_stages(wave, scene.volumes, kind),
         *accelerator.intersect(wave.paths, search, scene.alpha_filters(for_shadows=False), passable),
         *accelerator.surfaces(wave.paths, needs),
         *coincident.stages(needs),

@@ -35,7 +35,9 @@ def trace_shadow_rays(wave: Wave, scene: CompiledScene, passing: Sequence[Stage]
     elif filters:
         first = [*accelerator.intersect(rays, Search.ANY, filters), Stage(ENGINE, _keep_undecided, wave, filters.table)]
     else:
-        return [*accelerator.intersect(rays, Search.ANY), *attenuating, Stage(ENGINE, _add_unblocked, wave)]
+        tracing = accelerator.intersect(rays, Search.ANY)
+        is_culled = attenuating and scene.volumes.table.has_media  # either of the two may spare the other its rays
+        return [*(attenuating + tracing if is_culled else tracing + attenuating), Stage(ENGINE, _add_unblocked, wave)]
     dimming = [each_item(x.form.title, rays, _dim, AlphaTest.of(x, materials)) for x in materials.groups if x.has_alpha]
     columns = surface_columns(wave, scene, [*passing, *dimming])
     crossing = [

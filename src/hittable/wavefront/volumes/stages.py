@@ -20,12 +20,14 @@ from hittable.sampling import sobol
 from hittable.wavefront import media
 from hittable.wavefront.path_state import FIRST_REFERENCE_SLOT, PASSED_FACES
 from hittable.wavefront.volume_layouts import NONE, VolumeTable
+from hittable.wavefront.volumes.density import Density
 from hittable.wavefront.volumes.intervals import cross_boundaries, resume, start_over
 from hittable.wavefront.volumes.scene_volumes import SceneVolumes
 from hittable.wavefront.volumes.tracking import track
 from hittable.wavefront.wave import Wave
 
 _LONGEST = 1e30
+_FAINT = 2.0**-6
 _BOUNDARY_COLUMNS = frozenset({"normal", "material", "primitive"})
 
 
@@ -43,17 +45,40 @@ def volume_stages(wave: Wave, volumes: SceneVolumes, kind: Rays) -> Stages:
     """List the stages that track a queue of rays. There are none unless the wave `has_volumes`."""
     if not wave.has_volumes:
         return []
-    segments, table, tracking = wave.segments, volumes.table, Stages()
-    for density in volumes.densities:
-        own = np.flatnonzero(table.entries["group"] == density.group)
-        which = len(own) == 1 and not table.entries["step"][own[0]], int(own[0])
-        title = next(density.form.inner_forms(), density.form).title
-        tracking.append(each_item(title, segments, track, table, density, *which, kind is not Rays.PATHS))
+    segments, table = wave.segments, volumes.table
+    tracking = _tracking(wave, table, volumes.densities, kind)
     if solids := volumes.accelerator:
         tracing = *solids.intersect(segments, Search.NEXT), *solids.surfaces(segments, _BOUNDARY_COLUMNS)
         finding = Loop([*tracing, Stage(ENGINE, cross_boundaries, segments, table)])
         tracking = [Loop([finding, *tracking, Stage(ENGINE, resume, segments, table)])]
     return [Stage(ENGINE, _begin, wave, table, kind), *tracking, Stage(ENGINE, _finish, wave, table, kind)]
+
+
+def shortening_stages(wave: Wave, volumes: SceneVolumes, kind: Rays) -> Stages:
+    """List the stages that end paths in a uniform `inside` just past where they will collide, to trace them sooner."""
+    if not (wave.has_volumes and volumes.table.has_media and kind is Rays.PATHS and wave.carries(media.MEDIA)):
+        return []
+    tracking = _tracking(wave, volumes.table, [x for x in volumes.densities if not x.varies], kind)
+    return [Stage(ENGINE, _begin, wave, volumes.table, kind), *tracking, Stage(ENGINE, _shorten, wave)]
+
+
+def _tracking(wave: Wave, table: VolumeTable, densities: list[Density], kind: Rays) -> Stages:
+    stages = Stages()
+    for density in densities:
+        own = np.flatnonzero(table.entries["group"] == density.group)
+        which = len(own) == 1 and not table.entries["step"][own[0]], int(own[0])
+        title = next(density.form.inner_forms(), density.form).title
+        stages.append(each_item(title, wave.segments, track, table, density, *which, kind is not Rays.PATHS))
+    return stages
+
+
+def _shorten(wave: Wave) -> None:
+    def shorten(span: Span) -> None:
+        item, segment = wave.paths[span], wave.segments[span]
+        if (segment.collision.volume != NONE) & (segment.medium > 0.0):
+            item.ray.t = (_start_of(item, wave, Rays.PATHS) + segment.length) * 1.01 + 1e-30
+
+    each(0, wave.paths.count[0], shorten)
 
 
 def _queue(wave: Wave, kind: Rays) -> Queue:
@@ -105,6 +130,10 @@ def _finish(wave: Wave, table: VolumeTable, kind: Rays) -> None:
             weight = media.absorbed(weight, table.absorptions[max(int(segment.medium), 0)], segment.length)
         if kind is Rays.PATHS and segment.weighted_until > 0.0:
             weight *= 1.0 / max(dot(_channel_chances(item.throughput), segment.pdf_ratios), 1e-30)
+        if kind is Rays.SHADOW_RAYS and table.has_media:  # most are faint, and then would be blocked as well
+            survival = min(max(abs(weight)) * (1.0 / _FAINT), 1.0)
+            survives = sobol.sample_1d(segment.key, segment.order, 0) < survival
+            weight, item.ray.t = where(survives, (weight * (1.0 / survival), item.ray.t), (BLACK, -1.0))
         item.throughput *= weight
         if kind is Rays.PATHS and segment.collision.volume != NONE:
             _make_hit(item, segment, table.entries[segment.collision.volume], wave)
