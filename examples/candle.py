@@ -20,7 +20,7 @@ def candle(size=96):
 
 def scene():
     wick = ht.Curve([(0, 1.15, 0), (0, 1.35, 0), (0.03, 1.47, 0)], radius=0.012, color=0.02)
-    flame = ht.Sphere(radius=0.07, material=ht.Emissive((150, 85, 30))).scaled((1, 2.8, 1)).translated((0.02, 1.68, 0))
+    flame = ht.Sphere(radius=0.07, material=ht.Emissive((70, 40, 14))).scaled((1, 2.8, 1)).translated((0.02, 1.68, 0))
     table = ht.Plastic((0.2, 0.11, 0.06), roughness=0.35, bump_map=ht.Noise(scale=12), bump_height=0.003)
     camera = ht.Camera((0, 2.3, 5.5), (0, 0.9, 0), fov=26)
     window = ht.SunLight((1, -0.7, 0.4), irradiance=(0.7, 0.8, 1.1), angle=20)

@@ -32,7 +32,7 @@ class Dusk(ht.Background):
 
 def scene():
     cloud = ht.Box((-3.4, -0.85, -1.6), (3.4, 2.1, 1.6), material=ht.Volume(Cumulus(), albedo=0.995, anisotropy=0.6))
-    water = ht.Plastic((0.01, 0.02, 0.04), roughness=0.15, bump_map=ht.Noise(scale=2.5), bump_height=0.03)
+    water = ht.Plastic((0.01, 0.02, 0.04), roughness=0.15, normal_map=ht.Noise((0.45, 0.42, 1), (0.55, 0.58, 1), 3))
     sun = ht.SunLight((1, -0.12, -0.15), irradiance=(7, 3.6, 1.7))
     camera = ht.Camera((0, 0.6, 13), (0, 2.1, 0), fov=28)
     return ht.Scene([cloud.translated((0, 2.7, 0)), ht.Plane(material=water)], camera, Dusk(), sun)

@@ -10,13 +10,14 @@ HERE = Path(__file__).parent
 EXAMPLES = HERE.parents[1] / "examples"
 NAMES = "cover", "cornell_box", "molecule", "machined_part", "gyroid", "knot", "height_field", "figure", "bottle"
 NAMES += "cloud", "scan", "candle"
+SAMPLES = {"gyroid": 24, "machined_part": 64, "cornell_box": 1024, "cloud": 24, "scan": 16, "candle": 48}
 
 
 def image(name, size=(900, 600), samples=None):
     (path,) = EXAMPLES.glob(f"{name}.*")
     scene = ht.load(path) if path.suffix == ".xml" else runpy.run_path(path)["scene"]()
     size = (size[1], size[1]) if name == "cornell_box" else size
-    samples = samples or {"gyroid": 24, "machined_part": 64, "cornell_box": 1024}.get(name, 128)
+    samples = samples or SAMPLES.get(name, 128)
     settings = {"clamp": 15} if name == "cornell_box" else {"transparent": name == "figure"}
     return ht.render(scene, size=size, samples=samples, denoise=True, **settings)
 
