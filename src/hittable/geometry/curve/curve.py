@@ -11,7 +11,7 @@ from hittable.errors import InvalidValueError
 from hittable.fields.cached_property import cached_property
 from hittable.fields.color import parse_color
 from hittable.fields.convert import numbers, require
-from hittable.fields.kinds import FRACTION, KEYWORD_ONLY, NOT_NEGATIVE, POSITIVE, Limits, ReadBy, Varying
+from hittable.fields.kinds import FRACTION, KEYWORD_ONLY, NOT_NEGATIVE, POSITIVE, Limits, ReadBy
 from hittable.fields.plugin import ensure
 from hittable.fields.table import Table
 from hittable.geometry.curve.lines import PerPoint, for_each_point, joined_lines, point_table, separated
@@ -159,6 +159,5 @@ def _is_names(colors: Any) -> bool:
 
 def _is_many(color: Any) -> bool:
     """Whether a `color` is one for each point or line, and not a single colour or a texture."""
-    if color is None or isinstance(color, str | Varying) or not np.iterable(color) or not len(color):
-        return False
-    return isinstance(color[0], str) or np.ndim(color[0]) > 0
+    first = next(iter(color), 0.0) if np.iterable(color) and not isinstance(color, str) else 0.0
+    return isinstance(first, str) or np.iterable(first)
