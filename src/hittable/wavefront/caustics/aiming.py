@@ -149,7 +149,7 @@ def shared_out(patches: NDArray[Any], weights: NDArray[np.float64], photons: int
     shares = weights / weights.sum() if weights.any() else np.full(len(patches), 1 / len(patches))
     counts = ((1 - _DEFENSIVE) * shares + _DEFENSIVE / len(patches)) * (photons - len(patches))
     table = allocate(len(patches) + 1, PATCH)
-    table[:-1], table["count"] = patches, np.append(counts.astype(np.int32) + 1, 1)
+    table[:-1], table["count"] = patches, np.concatenate([counts.astype(np.int32) + 1, [1]])
     table["first"] = table["count"].cumsum() - table["count"]
     table["area"] = np.linalg.norm(table["across"].astype(float), axis=1) * np.linalg.norm(
         table["up"].astype(float), axis=1

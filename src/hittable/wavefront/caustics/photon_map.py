@@ -62,7 +62,7 @@ def sorted_by_cell(photons: NDArray[Any], places: NDArray[np.intp]) -> tuple[dic
     np.take(photons.view(whole), places[order], out=ordered.view(whole), mode="clip")
     firsts = np.flatnonzero(np.diff(keys, prepend=_NONE))
     cells, bits = allocate(len(firsts) + 1, _CELL), len(firsts).bit_length() + 1
-    cells["key"], cells["first"][:-1] = np.append(keys[firsts], 2**31 - 1), firsts
+    cells["key"], cells["first"][:-1] = np.concatenate([keys[firsts], [2**31 - 1]]), firsts
     cells["count"][:-1] = np.diff(firsts, append=len(keys))
     leading, buckets = keys[firsts] >> (31 - bits), allocate(1 << bits, np.int32)
     starts = np.flatnonzero(np.diff(leading, prepend=_NONE))
