@@ -1,4 +1,4 @@
-"""Reading an image's pixels as they are stored, with no colour conversion."""
+"""Reading an image's pixels, with no colour conversion."""
 
 import tempfile
 from pathlib import Path
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from hittable.errors import FileError
 from hittable.files import reading
+from hittable.images import conventions
 
 MOST_PIXELS = 16384 * 16384
 LONGEST_SIDE = 65535
@@ -62,18 +63,19 @@ def _decode(path: Path, title: str) -> NDArray[Any]:
         if file is None:
             cause = oiio.geterror()  # the library has limits of its own, which it applies first
             raise refuse(cause, TooLargeError if "header claims" in cause or "MB limit" in cause else FileError)
-        spec = file.spec()
-        if file.format_name() not in _FORMATS or spec.deep or spec.depth > 1:
-            raise refuse(f"this kind of {file.format_name()} file is not supported")
-        if problem := size_problem(spec.height, spec.width):
+        spec, format_name = file.spec(), file.format_name()
+        if format_name not in _FORMATS or spec.deep or spec.depth > 1:
+            raise refuse(f"this kind of {format_name} file is not supported")
+        whole = (spec.full_height, spec.full_width) if format_name == "openexr" else (0, 0)
+        if problem := size_problem(spec.height, spec.width) or size_problem(*whole):
             raise refuse(f"it {problem}", TooLargeError)
         if spec.height * spec.width > max(_SMALL, _MAX_COMPRESSION * path.stat().st_size):
             promise = f"its header promises {spec.width} x {spec.height} pixels, more than the file can hold"
             raise refuse(promise, TooLargeError)
         kind = str(spec.format) if str(spec.format) in ("uint8", "uint16") else "float"
-        colors = 3 if spec.nchannels >= 3 else 1
-        has_alpha = spec.nchannels > colors and (spec.alpha_channel == colors or kind != "float")
-        pixels = file.read_image(0, 0, 0, colors + has_alpha, kind)
+        colors, alpha = conventions.channels_of(spec, format_name)
+        wanted = colors if alpha is None else [*colors, alpha]
+        pixels = file.read_image(0, 0, min(wanted), max(wanted) + 1, kind)
         if pixels is None or file.has_error:
             raise refuse(file.geterror())
     except (UnicodeError, RuntimeError):  # a message that quotes the damaged bytes is not text
@@ -81,4 +83,9 @@ def _decode(path: Path, title: str) -> NDArray[Any]:
     finally:
         if file is not None:
             file.close()
-    return np.asarray(pixels).reshape(spec.height, spec.width, -1)
+    pixels = np.asarray(pixels).reshape(spec.height, spec.width, -1)
+    pixels = pixels if wanted == list(range(len(wanted))) else pixels[..., np.subtract(wanted, min(wanted))]
+    pixels = pixels if alpha is None else conventions.with_straight_alpha(pixels, spec, format_name)
+    if format_name == "openexr":
+        return conventions.in_display_window(pixels, spec)
+    return conventions.as_radiance(pixels, path) if format_name == "hdr" else pixels
