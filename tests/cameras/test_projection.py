@@ -117,7 +117,7 @@ def test_a_users_camera_has_rays_but_no_inherited_project():
     [
         ({"K": K.T}, "K must be .* transposed"),
         ({"K": K[:2]}, "K must be a 3 x 3"),
-        ({"K": K * [[1], [-1], [1]]}, "fy above 0"),
+        ({"K": K * [[1], [0], [1]]}, "fy other than 0"),
         ({"world_to_camera": np.vstack([POSE, (0, 0, 0, 1)]).T}, "world_to_camera .* transpose"),
         ({"world_to_camera": 2 * POSE}, "scales"),
         ({"world_to_camera": POSE * [[1], [-1], [1]]}, "mirror"),
@@ -144,3 +144,13 @@ def test_a_bad_calibration_is_refused(changes, message):
 def test_other_mistakes(attempt, message):
     with pytest.raises(ht.HittableError, match=message):
         attempt()
+
+
+def test_negative_focal_lengths_and_a_pose_in_float32():
+    pose, K = np.identity(4, np.float32), np.array([[-160.0, 0, 64], [0, -160, 64], [0, 0, 1]])
+    pose[2, 3], pose[3, 3] = 4, np.nextafter(np.float32(1), np.float32(0))
+    camera = ht.CalibratedCamera(K, pose, (128, 128))
+    np.testing.assert_allclose(camera.project((0.5, 0.25, 0)), (44, 54))
+    image = ht.render(ht.Scene(ht.Sphere((0.5, 0.25, 0), 0.02), camera), samples=1, passes=["depth"])
+    assert np.isfinite(image["depth"][54, 44]) and np.isfinite(image["depth"]).sum() < 9
+    assert ht.Sphere().transformed(pose).bounds()[1][2] == 5

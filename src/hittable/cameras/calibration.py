@@ -10,6 +10,7 @@ from hittable.errors import InvalidValueError
 from hittable.fields.convert import numbers, read_only
 from hittable.fields.table import Table
 from hittable.fields.wording import brief
+from hittable.geometry.transform import LAST_ROW_ROUNDING
 from hittable.images.size import MAX_PIXELS, MAX_SIDE, checked_size
 
 _ROUNDING = 2e-3
@@ -54,17 +55,18 @@ def _rows(value: Any, expected: str, heights: tuple[int, ...], width: int) -> ND
 
 def intrinsics(value: Any) -> Matrix:
     matrix = _rows(value, "a 3 x 3 matrix", (3,), 3)
-    if matrix[1, 0] or matrix[2].tolist() != [0, 0, 1]:
+    if matrix[1, 0] or matrix[2, :2].any() or abs(matrix[2, 2] - 1) > LAST_ROW_ROUNDING:
         hint = "; it looks transposed" if matrix[2, :2].any() and not matrix[:2, 2].any() else ""
         raise InvalidValueError(f"must be [[fx, skew, cx], [0, fy, cy], [0, 0, 1]], not {matrix.tolist()}{hint}")
-    if min(matrix[0, 0], matrix[1, 1]) <= 0:
-        raise InvalidValueError(f"must have fx and fy above 0, not {matrix[0, 0]:g} and {matrix[1, 1]:g}")
+    matrix[2, 2] = 1.0
+    if not (matrix[0, 0] and matrix[1, 1]):
+        raise InvalidValueError(f"must have fx and fy other than 0, not {matrix[0, 0]:g} and {matrix[1, 1]:g}")
     return Matrix(matrix)
 
 
 def pose(value: Any) -> Matrix:
     matrix = np.vstack([_rows(value, "a 4 x 4 or 3 x 4 matrix", (3, 4), 4), (0, 0, 0, 1)])
-    if np.abs(matrix[3] - (0, 0, 0, 1)).max() > 1e-9:
+    if np.abs(matrix[3] - (0, 0, 0, 1)).max() > LAST_ROW_ROUNDING:
         hint = "" if matrix[:3, 3].any() else "; if that row is a translation, transpose the matrix"
         raise InvalidValueError(f"must end in (0, 0, 0, 1), not {brief(tuple(matrix[3]))}{hint}")
     rotation = matrix[:3, :3]

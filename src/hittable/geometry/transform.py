@@ -17,6 +17,9 @@ IDENTITY: Matrix = read_only(np.eye(4), np.float64)
 _IDENTITY_ROWS = IDENTITY.tolist()
 
 # Squashing one direction by more than this against another leaves too few digits of the inverse.
+LAST_ROW_ROUNDING = 1e-6
+"""A matrix that was computed in float32 may miss (0, 0, 0, 1) by this much."""
+
 _MIN_SINGULAR_VALUE_RATIO = 1e-12
 _QUARTER_TURNS = ((1.0, 0.0), (0.0, 1.0), (-1.0, 0.0), (0.0, -1.0))
 
@@ -61,7 +64,7 @@ def checked(owner: str, matrix: Any) -> Matrix:
         raise InvalidValueError(f"{owner}: the transform must be 4 x 4, 3 x 4 or 3 x 3, not {brief(given)}")
     if not np.isfinite(given).all():
         raise InvalidValueError(f"{owner}: the transform must be finite")
-    if len(given) == 4 and abs(given[3] - IDENTITY[3]).max() > 1e-12:
+    if len(given) == 4 and abs(given[3] - IDENTITY[3]).max() > LAST_ROW_ROUNDING:
         hint = "" if given[:3, 3].any() else "; if that row is a translation, transpose the matrix"
         last_row = brief(tuple(given[3]))
         raise InvalidValueError(f"{owner}: the transform is projective: it ends in {last_row}, not (0, 0, 0, 1){hint}")
