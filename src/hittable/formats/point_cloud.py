@@ -21,6 +21,8 @@ def point_cloud(points: NDArray[Any], colors: NDArray[Any] | None, radii: NDArra
 def _radius(points: NDArray[Any]) -> float:
     rng = np.random.default_rng(0)
     compared = points if len(points) <= _MAX_COMPARED else points[rng.choice(len(points), _MAX_COMPARED, False)]
+    thinning = np.sqrt(len(compared) / len(points))  # scans lie on surfaces
+    compared = _without_repeats(compared)  # such as a depth camera's invalid pixels, which are all at zero
     columns = np.ascontiguousarray(compared.T, np.float64)
     diagonal = float(np.linalg.norm(np.ptp(columns, axis=1)))
     if not diagonal > 0:
@@ -31,5 +33,9 @@ def _radius(points: NDArray[Any]) -> float:
         others = squares[squares > 0]
         rank = min(_NEIGHBOUR, len(others)) - 1
         gaps.append(np.sqrt(np.partition(others, rank)[rank]) if len(others) else diagonal)
-    thinning = np.sqrt(len(compared) / len(points))  # scans lie on surfaces
     return float(min(_OVERLAP * np.median(gaps) * thinning, _LARGEST * diagonal))
+
+
+def _without_repeats(points: NDArray[Any]) -> NDArray[Any]:
+    rows = np.ascontiguousarray(points + 0.0, np.float64).view("V24").ravel()
+    return points[np.sort(np.unique(rows, return_index=True)[1])]

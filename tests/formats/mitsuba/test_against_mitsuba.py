@@ -306,3 +306,20 @@ def test_a_plys_float_colours_are_linear_and_its_face_colours_hide_no_bsdf(mi, b
         for _, hit, theirs in hits(mi, *both(shape)):
             expected = theirs.bsdf().eval_diffuse_reflectance(theirs)
             np.testing.assert_allclose(at(hit, hit.material.albedo), expected, atol=1e-5)
+
+
+HALF, GREEN = '<float name="opacity" value="0.5"/>', '<rgb name="opacity" value="0, 1, 0"/>'
+RAMPED = texture("bitmap", RAMP, "opacity")
+
+
+@pytest.mark.parametrize("opacities", [[GREEN], [HALF, HALF], [HALF, RAMPED], [RAMPED, HALF], [RAMPED, RAMPED]])
+@pytest.mark.usefixtures("both")
+def test_masks_multiply_and_a_colour_is_its_mean(mi, mitsuba_file, opacities):
+    bsdf = diffuse('<rgb name="reflectance" value="0"/>')
+    for opacity in opacities:
+        bsdf = f'<bsdf type="mask">{opacity}{bsdf}</bsdf>'
+    path = mitsuba_file(f"""<integrator type="path"/><emitter type="constant"/><shape type="rectangle">{bsdf}</shape>
+    <sensor type="perspective"><transform name="to_world"><lookat origin="0,0,2" target="0,0,0" up="0,1,0"/></transform>
+    <film type="hdrfilm"><integer name="width" value="8"/><integer name="height" value="8"/></film></sensor>""")
+    expected = np.array(mi.render(mi.load_file(str(path)), spp=4096)).mean()
+    assert ht.render(ht.load(path), samples=4096).rgb.mean() == pytest.approx(expected, abs=0.004)

@@ -37,6 +37,7 @@ def read(tmp_path):
             {"transmission": 1, "ior": 2.4, "base_color": RED, "roughness": 0},
         ),
         ("illum 4\nNi 1\nTf 1 1 1", ht.Lambertian, {"opacity": 1}),
+        ("Kd 255 0 10", ht.Lambertian, {"albedo": (1, 0, 10 / 255 / 12.92)}),
         ("Tr 0.25", ht.Lambertian, {"opacity": 0.75}),
         ("d 0.25\nTr 0.25", ht.Lambertian, {"opacity": 0.25}),
         ("map_d grey.png\nd 0.5", ht.Lambertian, {"opacity": (0.1,) * 3}),

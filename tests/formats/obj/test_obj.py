@@ -120,14 +120,11 @@ def test_vertex_colours_are_srgb(read, full, grey):
         ("vn 1 0", "x y z"),
         ("v1 2 3", "'v1' does not start"),
         ("\ufeffv 1 2 3", "does not start"),
-        ("f 1 2", "at least 3"),
         ("f 1 2 0", "start at 1"),
         ("f 1 2 9", "no vertex 9: the file has 5"),
         ("f 1 2 -5", "no vertex -5: 4 come before"),
         ("f 1 2 4294967297", "no vertex 4294967297"),
         ("f 1 2 " + "9" * 30, "no vertex"),
-        ("f 1/1 2/1 3/1", "no texture coordinate 1"),
-        ("f 1//1 2//1 3//1", "no normal 1"),
         *((f"f 1 2 {corner}", f"not '{corner}'") for corner in ["3.0", "/3", "3-1", "-", "3///1", "3/1/1/1", "3//1/1"]),
     ],
 )
@@ -137,7 +134,7 @@ def test_an_error_names_the_file_the_line_and_the_cause(read, statement, cause):
     assert cause in str(raised.value)
 
 
-@pytest.mark.parametrize("contents", ["", "# nothing\n", CORNERS, CORNERS + "p 1 2\n"])
+@pytest.mark.parametrize("contents", ["", "# nothing\n", CORNERS + "curv 0 1 1 2\n"])
 def test_a_file_without_faces_is_an_error(read, contents):
     with pytest.raises(ht.HittableError, match="no faces"):
         read(contents)
@@ -195,3 +192,30 @@ def test_spot_is_the_same_as_quads_and_as_triangles(data):
     assert area(quads) == pytest.approx(area(triangles), rel=1e-3)
     corners = [{*map(tuple, np.hstack([m.vertices, m.uvs])[m.faces.ravel()].round(5))} for m in (quads, triangles)]
     assert corners[0] == corners[1]
+
+
+@pytest.mark.parametrize(
+    ("flawed", "warning"),
+    [
+        ("f 1 2\nf 1 2 3 4\n", "fewer than three corners are left out: line 5"),
+        ("f 1/1 2/2 3/3 4/4\n", "texture coordinate that a face names and the file lacks is left out: line 5"),
+        ("vt 1 1\nf 1/1 2/0 3/-2 4/9\n", "texture coordinate .* line 6"),
+        ("f 1//1 2//1 3//1 4//1\n", "each normal"),
+        ("#MRGB ffff0000\nf 1 2 3 4\n", "ZBrush's colours are left out"),
+    ],
+)
+def test_a_flaw_costs_only_its_own_part(read, flawed, warning):
+    with pytest.warns(ht.HittableWarning, match=warning) as caught:
+        assert area(read(CORNERS + flawed)) == 1
+    assert len(caught) == 1
+
+
+def test_zbrushs_colours(read):
+    mesh = read(CORNERS + "#MRGB ffff0000ff00ff00\n#MRGB 000000ffffffffff\nf 1 2 3 4\n")
+    np.testing.assert_array_equal(mesh.colors, [(1, 0, 0), (0, 1, 0), (0, 0, 1), (1, 1, 1)])
+
+
+@pytest.mark.parametrize("invalid", [0, 1000])
+def test_vertices_alone_are_a_point_cloud_whose_repeats_do_not_count(read, invalid):
+    cloud = read("".join(f"v {k % 20} {k // 20} 500 1 0 0\n" for k in range(400)) + "v 0 0 0 1 0 0\n" * invalid)
+    assert 0.5 <= cloud.radius <= 1 and tuple(cloud.material.albedo[0]) == (1, 0, 0)

@@ -80,6 +80,12 @@ def test_colours_are_srgb(read, kind, full, grey):
     np.testing.assert_allclose(mesh.colors, [[1, 0.21586, 0]] * 4, atol=1e-5)
 
 
+def test_colours_may_have_mitsubas_names(read):
+    rows = [(*corner, 255, 0, 255) for corner in SQUARE]
+    mesh = read(vertex=(XYZ + [f"uint8 color_{channel}" for channel in range(3)], rows))
+    np.testing.assert_allclose(only(mesh).colors, [(1, 0, 1)] * 4)
+
+
 def test_each_triangle_has_the_colour_of_its_face(read):
     mesh = only(read(face=([INDICES, *RGB], [[[0, 1, 2, 3], 255, 0, 0], [[0, 1, 2], 0, 0, 255]])))
     assert mesh.material.albedo.tolist() == [[1, 0, 0], [1, 0, 0], [0, 0, 1]]

@@ -10,7 +10,7 @@ from hittable.errors import InvalidValueError
 from hittable.formats.mitsuba.ior_tables import CONDUCTORS, DIELECTRICS
 from hittable.formats.mitsuba.node import Node
 from hittable.formats.mitsuba.spectra import SpectrumType, color
-from hittable.formats.mitsuba.textures import fraction, roughness, scalar, texture_of, varying
+from hittable.formats.mitsuba.textures import fraction, product, roughness, scalar, texture_of, varying
 from hittable.formats.mitsuba.values import floats
 from hittable.materials.albedo_tables import HIGHEST_COAT_IOR
 from hittable.materials.conductor import Conductor
@@ -77,7 +77,8 @@ class Bsdfs:
         return _on_both_sides(front)
 
     def _mask(self, node: Node, flipped: bool) -> Material:
-        return self._wrapped(node, flipped)._replace(opacity=scalar(node, "opacity", 0.5, flipped))
+        inner = self._wrapped(node, flipped)
+        return inner._replace(opacity=product(scalar(node, "opacity", 0.5, flipped), inner.opacity))
 
     def _normal_map(self, node: Node, flipped: bool) -> Material:
         node.ignore("flip_invalid_normals", "use_shadowing_function")

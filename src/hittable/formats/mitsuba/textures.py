@@ -64,7 +64,9 @@ def scalar(node: Node, name: str, default: float, flipped: bool) -> float | Text
     value = fraction(node, name, default, flipped)
     if isinstance(value, Texture):
         return value
-    return float(value[0]) if value.min() == value.max() else min(float(value @ _LUMINANCE), 1.0)
+    if value.min() == value.max():
+        return float(value[0])
+    return min(float(value @ _LUMINANCE if node.is_old else value.mean()), 1.0)
 
 
 def roughness(node: Node, name: str, flipped: bool) -> float | Texture:
@@ -78,6 +80,18 @@ def roughness(node: Node, name: str, flipped: bool) -> float | Texture:
         return alpha._replace(file=roots, color_space="linear", channel="rgb", factor=1.0, bias=0.0)
     node.warn(f"the texture for {name} of {node.title} is taken for the square root of alpha")
     return alpha
+
+
+def product(a: Any, b: Any) -> Any:
+    """Multiply two of the numbers or textures that `scalar` gives."""
+    if isinstance(a, Texture) and isinstance(b, Texture):
+        if isinstance(b, Bitmap) and (pixels := _linear(b)).shape[2] == 3:
+            # Each is read as its luminance, and the luminance of a product of two colours would be another number.
+            b = b._replace(file=pixels @ _LUMINANCE.astype(np.float32), color_space="linear", channel="rgb")
+        names = ("factor", "bias") if isinstance(a, Bitmap) else ("factor",)
+        return a._replace(**{name: product(getattr(a, name), b) for name in names})
+    a, b = (b, a) if isinstance(b, Texture) else (a, b)
+    return a if np.all(np.equal(b, 1.0)) else _times(a, np.array(b))
 
 
 def _times(value: Any, factor: Rgb) -> Any:

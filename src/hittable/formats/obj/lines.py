@@ -17,6 +17,10 @@ Indices = NDArray[np.int64]
 CHUNK_CHARACTERS = 1 << 19  # bounds the temporaries, which are many times its size
 SPACE = ord(" ")
 
+POLYPAINT = "mrgb"
+"""The statement that stands for a comment in which ZBrush writes its vertices' colours."""
+
+_POLYPAINT = re.compile(r"#MRGB +([0-9A-Fa-f]+)\s*")
 _COMMENT = re.compile(r"#.*")
 _NAMING = re.compile(r"[ \t]*(usemtl|mtllib)[ \t]", re.IGNORECASE)
 _OBJECT = re.compile(r"[ \t]*o[ \t].*\S\Z", re.IGNORECASE)
@@ -109,6 +113,8 @@ def _kept_of_comment(comment: re.Match[str]) -> str:
     if comment[0].startswith(("#IND", "#QNAN", "#SNAN", "#INF")) and comment.string.endswith("1.", 0, comment.start()):
         return comment[0]
     line_start = comment.string.rfind("\n", 0, comment.start()) + 1
+    if line_start == comment.start() and (painted := _POLYPAINT.fullmatch(comment[0])):
+        return f"{POLYPAINT} {painted[1]}"
     if _OBJECT.match(comment.string, line_start, comment.start()):
         return _TRAILING.sub("", comment[0]).rstrip("\\ \t")
     return comment[0].rstrip("\\ \t") if _NAMING.match(comment.string, line_start) else ""

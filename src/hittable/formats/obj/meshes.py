@@ -14,6 +14,7 @@ from hittable.formats.model_text import printable
 from hittable.formats.obj.mtl.library import materials_for
 from hittable.formats.obj.normals import corner_normals
 from hittable.formats.obj.statements import Floats, Statements, read_statements
+from hittable.formats.point_cloud import point_cloud
 from hittable.formats.polygons import triangulate
 from hittable.formats.polylines import curve_along, line_radius
 from hittable.geometry.group import Group
@@ -40,9 +41,14 @@ def read_obj_parts(path: Path, with_materials: bool) -> dict[str, Mesh]:
 
 
 def read_obj(path: Path) -> list[Hittable]:
-    """Read a hittable for each object: a mesh, or a group with a mesh for each material. Curves follow them."""
+    """Read a hittable for each object: a mesh, or a group with a mesh for each material. Curves follow them.
+
+    A file with neither faces nor lines is a point cloud.
+    """
     with reading_model(path) as log:
-        obj = _statements(path, log, with_lines=True)
+        obj = _statements(path, log, only_faces=False)
+        if not (len(obj.face_sizes) or len(obj.segments)):
+            return [point_cloud(obj.positions, None if obj.colors is None else _linear(obj.colors, NEUTRAL))]
         materials = materials_for(path, obj, log)
         return [*(_meshes(obj, materials) if len(obj.face_sizes) else ()), *_curves(obj, materials)]
 
@@ -77,17 +83,22 @@ def _meshes(obj: Statements, materials: list[Material | None]) -> list[Hittable]
     return members
 
 
-def _statements(path: Path, log: ImportLog, with_lines: bool = False) -> Statements:
+def _statements(path: Path, log: ImportLog, only_faces: bool = True) -> Statements:
     with reading(path):
         obj = read_statements(path)
     skipped = [f"{keyword[:20]!r} (line {line})" for keyword, line in obj.skipped.items()]
-    if len(obj.segments) and not with_lines:
+    if len(obj.segments) and only_faces:
         skipped.append("'l'")
-    if not len(obj.face_sizes) and not (with_lines and len(obj.segments)):
+    is_cloud = len(obj.positions) and not obj.flaws and obj.skipped.keys() <= {"p"} and not len(obj.segments)
+    if is_cloud and not len(obj.face_sizes) and not only_faces:
+        return obj
+    if not len(obj.face_sizes) and (only_faces or not len(obj.segments)):
         others = f", only statements such as {', '.join(skipped[:8])}" if skipped else ""
         raise FileError(f"{path}: there are no faces in it{others}")
     for statement in skipped:
         log.add("these statements are skipped", statement)
+    for flaw, line in obj.flaws.items():
+        log.add(flaw, f"line {line}" if line else "")
     return obj
 
 

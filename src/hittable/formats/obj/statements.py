@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from hittable.errors import FileError
 from hittable.formats.model_text import floats_in
-from hittable.formats.obj.lines import SPACE, Chunk, Indices, read_chunks
+from hittable.formats.obj.lines import POLYPAINT, SPACE, Chunk, Indices, read_chunks
 
 Floats = NDArray[np.float64]
 Numbers = NDArray[np.int32]
@@ -26,6 +26,7 @@ _SIZES = {
 _IGNORED = {"mg", "lod", "bevel", "c_interp", "d_interp", "shadow_obj", "trace_obj", "usemap", "maplib"}
 _KEYWORD = re.compile(r"[a-z]\w*", re.ASCII)
 _CORNER = re.compile(r"[-+]?\d+(/([-+]?\d+)?){0,2}", re.ASCII)
+_HEXADECIMAL = re.compile("[0-9A-Fa-f]+")
 _LARGEST_INDEX = 2**31 - 1
 
 
@@ -49,6 +50,7 @@ class Statements:
     objects: list[str]
     libraries: dict[str, int]  # each with its line
     skipped: dict[str, int]  # each keyword that was not understood, and its first line
+    flaws: dict[str, int]  # what was left out, and its first line
 
 
 def read_statements(path: Path) -> Statements:
@@ -122,13 +124,20 @@ class _Reader:
         self.segments = [np.empty((0, 5), np.int64)]  # each with its line in the file
         self.libraries: dict[str, int] = {}
         self.skipped: dict[str, int] = {}
+        self.flaws: dict[str, int] = {}
+        self.painted: list[str] = []
 
     def read(self, chunk: Chunk) -> None:
         rows = {keyword: chunk.claim(keyword) for keyword in (*_TABLES, "f", "l", "s", "g", "o")}
-        faces, materials = rows["f"], {}
+        for row in rows["f"][chunk.sizes[rows["f"]] < 3][:1]:
+            self.flaws.setdefault("faces with fewer than three corners are left out", int(chunk.lines[row]))
+        rows["f"] = faces = rows["f"][chunk.sizes[rows["f"]] >= 3]
+        materials = {}
         for row in np.flatnonzero(chunk.unclaimed).tolist():
-            if chunk.words(row)[0].lower() == "usemtl":
+            if (word := chunk.words(row)[0].lower()) == "usemtl":
                 materials[row] = chunk.rest(row)
+            elif word == POLYPAINT and _HEXADECIMAL.fullmatch(chunk.rest(row)):
+                self.painted.append(chunk.rest(row))
             else:
                 self._note(chunk, row)
         objects = {row: chunk.rest(row) for row in rows["o"]}
@@ -154,15 +163,20 @@ class _Reader:
             if indices is not None and indices.max(initial=ABSENT) >= count:
                 corner = np.argmax(indices >= count)
                 line = self.lines.join_or_empty()[np.searchsorted(np.cumsum(sizes), corner, side="right")]
-                cause = f"there is no {_TABLES[keyword]} {indices[corner] + 1}: the file has {count}"
-                raise FileError(f"{self.path}, line {line}: {cause}")
+                if keyword == "v":
+                    raise FileError(
+                        f"{self.path}, line {line}: there is no vertex {indices[corner] + 1}: the file has {count}"
+                    )
+                self.flaws[f"each {_TABLES[keyword]} that a face names and the file lacks is left out"] = int(line)
+                indices[indices >= count] = ABSENT
+                corners[keyword] = indices if count else None
         segments, count = np.concatenate(self.segments), self.tables["v"].length
         for *ends, _, _, line in segments[segments[:, :2].max(axis=1) >= count][:1].tolist():
             raise FileError(f"{self.path}, line {line}: there is no vertex {max(ends) + 1}: the file has {count}")
         assert corners["v"] is not None
         return Statements(
             positions=self.tables["v"].join_or_empty(3),
-            colors=self.colors.join(np.nan),
+            colors=self._vertex_colors(),
             uvs=self.tables["vt"].join_or_empty(2),
             normals=self.tables["vn"].join_or_empty(3),
             corner_positions=corners["v"],
@@ -177,7 +191,18 @@ class _Reader:
             objects=list(self.objects.numbers),
             libraries=self.libraries,
             skipped=self.skipped,
+            flaws=self.flaws,
         )
+
+    def _vertex_colors(self) -> Floats | None:
+        """Return the colours of the `v` statements, or else ZBrush's: a mask and three bytes, in hexadecimal."""
+        colors, digits = self.colors.join(np.nan), "".join(self.painted)
+        if colors is not None or not digits:
+            return colors
+        if len(digits) != 8 * self.tables["v"].length:
+            self.flaws["ZBrush's colours are left out, since they are not one for each vertex"] = 0
+            return None
+        return np.frombuffer(bytes.fromhex(digits), np.uint8).reshape(-1, 4)[:, 1:] / 255
 
     def _note(self, chunk: Chunk, row: int) -> None:
         first = chunk.words(row)[0]
@@ -212,8 +237,6 @@ class _Reader:
     def _read_faces(self, chunk: Chunk, rows: dict[str, Indices]) -> None:
         faces = rows["f"]
         sizes = chunk.sizes[faces]
-        for row in faces[sizes < 3][:1]:
-            chunk.refuse(row, f"a face needs at least 3 corners, not {chunk.sizes[row]}")
         count = int(sizes.sum())
         for keyword, (corners, indices) in zip(_TABLES, _read_corners(chunk, faces, count), strict=True):
             column = None
@@ -246,7 +269,10 @@ class _Reader:
             owners = np.repeat(rows[kind], chunk.sizes[rows[kind]])[corners]
             defined = self.tables[keyword].length + np.searchsorted(rows[keyword], owners)
             resolved = np.where(indices < 0, defined + indices, resolved)
-            for bad in np.flatnonzero((resolved < 0) | (indices > _LARGEST_INDEX))[:1]:
+            is_bad = (resolved < 0) | (indices > _LARGEST_INDEX)
+            if keyword != "v":  # these are past any table's end, and so are left out when the file has been read
+                return np.where(is_bad, _LARGEST_INDEX, resolved)
+            for bad in np.flatnonzero(is_bad)[:1]:
                 why = "indices start at 1" if indices[bad] == 0 else f"{defined[bad]} come before this line"
                 chunk.refuse(owners[bad], f"there is no {_TABLES[keyword]} {indices[bad]}: {why}")
         return resolved

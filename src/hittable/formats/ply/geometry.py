@@ -33,7 +33,7 @@ from hittable.textures.bitmap import Bitmap
 
 _NORMALS = ("nx ny nz", "normal_x normal_y normal_z")
 _UVS = ("s t", "u v", "texture_u texture_v", "texture_s texture_t")
-_COLORS = ("red green blue", "r g b", "diffuse_red diffuse_green diffuse_blue")
+_COLORS = ("red green blue", "r g b", "diffuse_red diffuse_green diffuse_blue", "color_0 color_1 color_2")
 _INDICES = ("vertex_indices", "vertex_index")
 
 

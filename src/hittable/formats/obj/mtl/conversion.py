@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from hittable.fields.color import srgb
 from hittable.formats.import_log import ImportLog
 from hittable.formats.obj.mtl.definitions import Definition, Map, without_comment
 from hittable.formats.referenced_files import find_file, find_texture, has_alpha
@@ -74,7 +75,10 @@ class MaterialConverter:
         return self._values.get(keyword, (default,))[0]
 
     def _color(self, keyword: str, default: float, most: float = 1.0, gain: float = 1.0) -> Any:
-        given = np.minimum(self._values.get(keyword, (default,) * 3), most)
+        given = np.array(self._values.get(keyword, (default,) * 3))
+        if most == 1.0 and 2 < given.max() <= 255 and (given == np.rint(given)).all():  # bytes, as in a colour picker
+            given = srgb(given / 255).astype(np.float64)
+        given = np.minimum(given, most)
         if f"map_{keyword}" not in self._maps:
             return given * gain
         # Exporters write black for a colour that a map stands in for.
