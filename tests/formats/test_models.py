@@ -93,7 +93,7 @@ def test_a_scene_places_a_model_without_its_lights(tmp_path, scene):
 
 @pytest.mark.filterwarnings("ignore::hittable.HittableWarning")
 def test_the_samples_have_the_area_and_bounds_that_trimesh_finds(data):
-    misread_by_trimesh = {"SimpleSparseAccessor", "SimpleInstancing"}
+    misread_by_trimesh = {"SimpleSparseAccessor", "SimpleInstancing", "SimpleMorph"}
     left_out = misread_by_trimesh | REQUIRED_EXTENSIONS.keys()
     paths = [path for path in data.glob("gltf/*/*.gl*") if path.parent.name not in left_out]
     paths += [path for path in data.glob("meshes/*") if path.suffix.lower() in (".ply", ".stl")]
@@ -130,6 +130,8 @@ def rich_gltf():
     gltf.attributes.update(NORMAL=0, COLOR_0=gltf.accessor([[1, 2, 3, 4]] * 4, "uint8", normalized=True))
     sparse = {"count": 1, "indices": {"bufferView": 2, "componentType": 5121}, "values": {"bufferView": 0}}
     gltf["accessors"][0]["sparse"] = sparse
+    gltf.attributes.update(JOINTS_0=gltf.accessor([[0] * 4] * 4, "uint8"), WEIGHTS_0=gltf.accessor(np.eye(4)))
+    gltf.primitive["targets"], gltf["meshes"][0]["weights"] = [{"POSITION": 0, "NORMAL": 0}], [0.5]
     gltf["meshes"][0]["primitives"] += [gltf.primitive | {"mode": mode} for mode in (0, 5, 6)]
     gltf["cameras"] = [{"type": "perspective", "perspective": {"yfov": 1}}]
     gltf["extensions"] = {"KHR_lights_punctual": {"lights": [{"type": "spot", "spot": {"outerConeAngle": 1}}]}}

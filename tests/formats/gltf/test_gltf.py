@@ -113,8 +113,7 @@ def test_a_skinned_mesh_stands_where_its_joints_do_and_not_its_node(gltf, tmp_pa
     unbind = np.eye(4)
     unbind[3, 2] = -1
     gltf["skins"] = [{"joints": [1], "inverseBindMatrices": gltf.accessor([unbind.ravel()])}]
-    with pytest.warns(ht.HittableWarning, match="skins"):
-        assert gltf.load(tmp_path).world.bounds()[0] == (0, 0, 2)
+    assert gltf.load(tmp_path).world.bounds()[0] == (0, 0, 2)
 
 
 def test_cameras_look_along_minus_z_and_keep_the_order_of_the_file(gltf, tmp_path):
@@ -194,7 +193,7 @@ def test_other_lights_are_scaled_together_until_white_is_white(gltf, tmp_path, l
     [
         (lambda g: g.node(camera=g.add("cameras", {"type": "perspective", "perspective": {"yfov": 45}})), "fov"),
         (lambda g: g.update(animations=[{}, {}]), "animations"),
-        (lambda g: g.primitive.update(targets=[{}]), "morph targets"),
+        (lambda g: g.update(skins=[{"joints": []}]) or g["nodes"][0].update(skin=0), "joints"),
         (lambda g: g.update(extensionsUsed=["KHR_materials_iridescence"]), "KHR_materials_iridescence"),
         (lambda g: g["meshes"][0]["primitives"].extend([{"attributes": {}}] * 2), r"positions.*primitives\[2\]"),
     ],

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.formats.gltf.accessors import as_floats, read_accessor
+from hittable.formats.gltf.deformation import Deformation, deformed
 from hittable.formats.gltf.document import Document
 from hittable.formats.gltf.json_object import JsonObject
 from hittable.formats.gltf.materials import MaterialConverter
@@ -35,26 +36,24 @@ class Meshes:
     def __init__(self, document: Document) -> None:
         self._document, self._log = document, document.log
         self._textures = Textures(document)
-        self._meshes: dict[str, MeshPart | None] = {}
+        self._meshes: dict[Hashable, MeshPart | None] = {}
         self._geometries: dict[Hashable, Hittable | None] = {}
         self._converters: dict[Hashable, MaterialConverter] = {}
 
-    def mesh(self, mesh: JsonObject) -> MeshPart | None:
+    def mesh(self, mesh: JsonObject, deformation: Deformation) -> MeshPart | None:
         """Convert a mesh. Returns None if it has nothing that can be drawn."""
-        if mesh.place not in self._meshes:
-            parts = [part for primitive in mesh.children("primitives") if (part := self._primitive(primitive))]
+        if (key := (mesh.place, deformation.key)) not in self._meshes:
+            parts = [part for each in mesh.children("primitives") if (part := self._primitive(each, deformation))]
             if len(parts) > 1:
                 parts = [MeshPart(Group(Instance(geometry, material=material) for geometry, material in parts), None)]
-            self._meshes[mesh.place] = parts[0] if parts else None
-        return self._meshes[mesh.place]
+            self._meshes[key] = parts[0] if parts else None
+        return self._meshes[key]
 
-    def _primitive(self, primitive: JsonObject) -> MeshPart | None:
+    def _primitive(self, primitive: JsonObject, deformation: Deformation) -> MeshPart | None:
         mode, attributes = primitive.choice("mode", range(7), 4), primitive.child("attributes")
         if "POSITION" not in attributes:
             self._log.add("primitives without positions are skipped", primitive.place)
             return None
-        if primitive.count("targets"):
-            self._log.add("morph targets are not applied")
         available = tuple(sorted(int(name[9:]) for name in attributes if re.fullmatch(r"TEXCOORD_(0|[1-9]\d?)", name)))
         material, sets = None, list(available[:2])
         if "material" in primitive:
@@ -67,10 +66,11 @@ class Meshes:
                     self._log.add("the alpha of vertex colours is not used", primitive.place)
         names = [name for name in (*_TYPES, *(f"TEXCOORD_{number}" for number in sets)) if name in attributes]
         indices = primitive.integer("indices", 0) if "indices" in primitive else None
-        key = mode, indices, *((name, attributes.integer(name)) for name in names)
+        pose = (primitive.place, deformation.key) if any(deformation) else None
+        key = mode, indices, pose, *((name, attributes.integer(name)) for name in names)
         if key not in self._geometries:
             with primitive.error_context():
-                self._geometries[key] = self._geometry(primitive, mode, names)
+                self._geometries[key] = self._geometry(primitive, mode, names, deformation)
         geometry = self._geometries[key]
         return None if geometry is None else MeshPart(geometry, material)
 
@@ -80,7 +80,9 @@ class Meshes:
             self._converters[key] = MaterialConverter(entry, self._textures, self._log, available, has_colors)
         return self._converters[key]
 
-    def _geometry(self, primitive: JsonObject, mode: int, names: list[str]) -> Hittable | None:
+    def _geometry(
+        self, primitive: JsonObject, mode: int, names: list[str], deformation: Deformation
+    ) -> Hittable | None:
         attributes = primitive.child("attributes")
         count = len(self._stored(attributes, "POSITION"))
         for name in names:
@@ -98,6 +100,10 @@ class Meshes:
             faces = corners.reshape(faces.shape)
         self._document.reserve(primitive, _BYTES_PER_VERTEX * min(count, len(indices)) + 4 * faces.size)
         arrays = {name: self._attribute(attributes, name, used) for name in names}
+        with np.errstate(all="ignore"):  # the shapes refuse whatever overflows
+            arrays, is_mirrored = deformed(self._document, primitive, arrays, used, count, deformation)
+        if is_mirrored is not None and mode >= _TRIANGLES:
+            faces = np.where(is_mirrored[faces].all(axis=1, keepdims=True), faces[:, ::-1], faces)
         colors = np.nan_to_num(arrays["COLOR_0"][:, :3], nan=1.0).clip(0, 1) if "COLOR_0" in arrays else None
         if mode == _POINTS:
             return point_cloud(arrays["POSITION"], colors)

@@ -6,11 +6,12 @@ import numpy as np
 
 from hittable.cameras.base_camera import BaseCamera
 from hittable.formats.gltf.cameras import camera_at
+from hittable.formats.gltf.deformation import Deformation, Skin, morph_weights, read_skin
 from hittable.formats.gltf.document import Document
 from hittable.formats.gltf.json_object import JsonObject
 from hittable.formats.gltf.lights import auto_exposed, light_at
 from hittable.formats.gltf.meshes import Meshes
-from hittable.formats.gltf.transforms import instance_count, instance_matrices, invertible, local_matrix, skin_matrix
+from hittable.formats.gltf.transforms import instance_count, instance_matrices, invertible, local_matrix
 from hittable.formats.import_log import reading_model
 from hittable.formats.model_text import printable
 from hittable.geometry.hittable import Hittable
@@ -71,13 +72,16 @@ def _members(document: Document, nodes: list[JsonObject], matrices: dict[str, Ma
         document.root.refuse(f"it has {total:,} instances, and the limit is {MAX_INSTANCES:,}")
     meshes = Meshes(document)
     members: list[Hittable] = []
+    skins: dict[str, Skin | None] = {}
     for node in nodes:
-        mesh, matrix = document.follow(node, "mesh", "meshes"), matrices[node.place]
+        mesh, skin = document.follow(node, "mesh", "meshes"), None
         if "skin" in node:
-            document.log.add("skins are not applied, so their meshes are in the bind pose")
-            bound = skin_matrix(document, document.follow(node, "skin", "skins"), matrices)
-            matrix = matrix if bound is None else bound
-        if part := meshes.mesh(mesh):
+            entry = document.follow(node, "skin", "skins")
+            if entry.place not in skins:
+                skins[entry.place] = read_skin(document, entry, matrices)
+            skin = skins[entry.place]
+        matrix = skin.placement if skin else matrices[node.place]  # a skinned mesh follows its joints alone
+        if part := meshes.mesh(mesh, Deformation(morph_weights(node, mesh), skin)):
             placements, name = matrix @ instance_matrices(document, node), printable(node.name or mesh.name)
             if not (np.abs(placements) < 1e30).all():
                 node.refuse("its transform is not finite")

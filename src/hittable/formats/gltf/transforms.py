@@ -51,20 +51,6 @@ def instance_matrices(document: Document, node: JsonObject) -> Matrix:
     return _composed(*parts)
 
 
-def skin_matrix(document: Document, skin: JsonObject, matrices: dict[str, Matrix]) -> Matrix | None:
-    """Return the first joint's transform of a skinned mesh. In the bind pose, all joints give the same."""
-    joints = skin.follow_all("joints", document.root, "nodes")
-    if not joints or joints[0].place not in matrices:
-        return None
-    unbind = np.eye(4)
-    if "inverseBindMatrices" in skin:
-        stored = read_accessor(document, document.follow(skin, "inverseBindMatrices", "accessors"), ["MAT4"])
-        if not len(stored):
-            skin.refuse("inverseBindMatrices is empty")
-        unbind[:3] = stored[0].reshape(4, 4).T[:3]
-    return matrices[joints[0].place] @ unbind
-
-
 def invertible(matrices: Matrix) -> Matrix:
     """Drop matrices that leave no area, which is a way to hide things, and thicken those that flatten to a plane."""
     left, stretches, right = np.linalg.svd(matrices[:, :3, :3])
