@@ -323,3 +323,24 @@ def test_masks_multiply_and_a_colour_is_its_mean(mi, mitsuba_file, opacities):
     <film type="hdrfilm"><integer name="width" value="8"/><integer name="height" value="8"/></film></sensor>""")
     expected = np.array(mi.render(mi.load_file(str(path)), spp=4096)).mean()
     assert ht.render(ht.load(path), samples=4096).rgb.mean() == pytest.approx(expected, abs=0.004)
+
+
+CROP = {"crop_offset_x": 5, "crop_offset_y": 9, "crop_width": 20, "crop_height": 30}
+
+
+@pytest.mark.parametrize(("shift", "crop"), [((0.25, -0.1), {}), ((0, 0), CROP), ((0.25, -0.1), CROP)])
+def test_principal_points_and_crop_windows(mi, both, shift, crop):
+    film = "".join(f'<integer name="{name}" value="{n}"/>' for name, n in ({"width": 64, "height": 48} | crop).items())
+    ours, theirs = both(f"""<shape type="sphere"/><sensor type="perspective"><float name="fov" value="50"/>
+    <float name="principal_point_offset_x" value="{shift[0]}"/>
+    <float name="principal_point_offset_y" value="{shift[1]}"/>
+    <transform name="to_world"><lookat origin="1,2,5" target="0,0,0" up="0.2,1,0"/></transform>
+    <film type="hdrfilm">{film}</film></sensor>""")
+    sensor = theirs.sensors()[0]
+    size = tuple(sensor.film().crop_size())
+    assert tuple(ours.settings["size"]) == size
+    for place in [(0.1, 0.2), (0.9, 0.7)]:
+        ray, _ = sensor.sample_ray(0, 0, place, (0.5, 0.5))
+        np.testing.assert_allclose(
+            ours.camera.project(np.array(ray(3)), size), np.multiply(place, size) - 0.5, atol=0.01
+        )

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from hittable.cameras.base_camera import BaseCamera
 from hittable.formats.mitsuba.document import Document
 from hittable.formats.mitsuba.emitters import Emitters
 from hittable.formats.mitsuba.media import Media
 from hittable.formats.mitsuba.node import Node, object_graph
-from hittable.formats.mitsuba.sensors import camera_of, warn_of_clipping
+from hittable.formats.mitsuba.sensors import camera_of, off_center, warn_of_clipping
 from hittable.formats.mitsuba.settings import integrator_settings, sensor_settings
 from hittable.formats.mitsuba.shapes import Shapes
 from hittable.formats.mitsuba.values import is_mirror
@@ -57,15 +58,17 @@ def _scene(root: Node) -> Scene:
 
 
 def _add_sensors(scene: Scene, sensors: list[Node], frame: Matrix) -> None:
-    cameras = []
+    cameras: list[BaseCamera] = []
     for sensor in sensors:
         settings = sensor_settings(sensor)
         width, height = settings["size"]
-        camera = camera_of(sensor, frame, width / height)
-        if camera is not None:
-            cameras.append(camera)
+        if (camera := camera_of(sensor, frame, width / height)) is not None:
+            if (calibrated := off_center(sensor, camera, (width, height))) is not None:
+                settings["size"] = calibrated.size
+            cameras.append(camera if calibrated is None else calibrated)
         if sensor is sensors[0]:
-            scene.settings, scene.camera = settings | scene.settings, camera
+            scene.settings = settings | scene.settings
             if camera is not None:
+                scene.camera = cameras[0]
                 warn_of_clipping(sensor, camera, scene.world)
     scene._cameras = tuple(cameras)

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from hittable.cameras.aimed_camera import AimedCamera
+from hittable.cameras.calibrated_camera import CalibratedCamera
 from hittable.cameras.camera import Camera
 from hittable.cameras.orthographic_camera import OrthographicCamera
 from hittable.formats.mitsuba.node import Node
@@ -24,7 +25,6 @@ def camera_of(node: Node, frame: Matrix, aspect: float) -> AimedCamera | None:
         node.unsupported("is skipped", _UNSUPPORTED, _KNOWN)
         return None
     node.ignore("shutter_open", "shutter_close", "near_clip", "far_clip", "focus_distance")
-    node.expect(principal_point_offset_x=0.0, principal_point_offset_y=0.0)
     matrix = frame @ node.transform()
     left, up, forward, position = matrix[:3].T
     if not (determinant := np.linalg.det(matrix[:3, :3])):
@@ -44,6 +44,30 @@ def camera_of(node: Node, frame: Matrix, aspect: float) -> AimedCamera | None:
         lens = {"aperture": 2.0 * node.number("aperture_radius", 0.0), "focus_distance": focus}
     fov = _vertical_fov(node, aspect)
     return node.element.call(Camera, position, look_at, up, fov, **lens)
+
+
+def off_center(node: Node, camera: AimedCamera, size: tuple[int, int]) -> CalibratedCamera | None:
+    """Return the camera that a pinhole sensor's principal point and crop window make, if it has either."""
+    (width, height), film = size, node.only("film")
+    whole = {"crop_offset_x": 0, "crop_offset_y": 0, "crop_width": width, "crop_height": height}
+    centered = {"principal_point_offset_x": 0.0, "principal_point_offset_y": 0.0}
+    if not isinstance(camera, Camera) or camera.aperture:
+        node.expect(**centered)
+        if film is not None:
+            film.expect(**whole)
+        return None
+    window = [value if film is None else film.integer(name, value) for name, value in whole.items()]
+    shift_x, shift_y = (node.number(name, value) for name, value in centered.items())
+    if window == list(whole.values()) and not (shift_x or shift_y):
+        return None
+    left, top, columns, rows = window
+    if film is not None and not (0 <= left < left + columns <= width and 0 <= top < top + rows <= height):
+        raise film.invalid("crop_width", f"and the rest of the crop window must lie within {width} x {height} pixels")
+    focal = 0.5 * height / math.tan(0.5 * math.radians(camera.fov))
+    x, y = width * (0.5 - shift_x) - left - 0.5, height * (0.5 - shift_y) - top - 0.5
+    intrinsics = [(focal, 0, x), (0, focal, y), (0, 0, 1)]
+    with node.element.error_context():
+        return CalibratedCamera.looking_at(intrinsics, (columns, rows), camera.position, camera.look_at, camera.up)
 
 
 def warn_of_clipping(node: Node, camera: AimedCamera, world: Hittable) -> None:

@@ -52,7 +52,7 @@ def _film_settings(film: Node) -> dict[str, Any]:
     # These say how to store the image, which is up to whoever saves it.
     film.ignore("file_format", "pixel_format", "component_format", "banner", "attach_log", "channel_names")
     film.ignore("gamma", "key", "burn", "high_quality_edges", "sample_border", "compensate")
-    film.expect(exposure=0.0, crop_offset_x=0, crop_offset_y=0, crop_width=width, crop_height=height)
+    film.expect(exposure=0.0)
     if film.string("tonemap_method", "gamma") != "gamma":
         film.warn("the film's tone mapping is left out")
     if film.type not in ("hdrfilm", "ldrfilm", "tiledhdrfilm"):
