@@ -344,3 +344,17 @@ def test_principal_points_and_crop_windows(mi, both, shift, crop):
         np.testing.assert_allclose(
             ours.camera.project(np.array(ray(3)), size), np.multiply(place, size) - 0.5, atol=0.01
         )
+
+
+@pytest.mark.parametrize("hide", ["true", "false"])
+@pytest.mark.parametrize("emitter", ["constant", "directional"])
+def test_alpha_and_hidden_environments(mi, both, hide, emitter):
+    ours, theirs = both(f"""<integrator type="path"><boolean name="hide_emitters" value="{hide}"/></integrator>
+    <emitter type="{emitter}"/><shape type="sphere"/><sensor type="perspective">
+    <transform name="to_world"><lookat origin="0,0,-9" target="0,0,0" up="0,1,0"/></transform><film type="hdrfilm">
+    <string name="pixel_format" value="rgba"/><integer name="width" value="32"/><integer name="height" value="24"/>
+    </film></sensor>""")
+    image, expected = ht.render(ours, samples=256), np.array(mi.render(theirs, spp=256))
+    saved_alpha = image.alpha if image.transparent else np.ones((24, 32))
+    for pixel in [(0, 0), (12, 16)]:
+        np.testing.assert_allclose([*image.rgb[pixel], saved_alpha[pixel]], expected[pixel], atol=0.02)

@@ -144,7 +144,11 @@ def test_a_mirrored_sensor_has_plus_x_on_its_right(load):
         ('<shape type="sdfgrid"/>', "sdfgrid shape is skipped"),
         ('<emitter type="sunsky"/>', "sunsky"),
         ('<integrator type="bdpt"/>', "bdpt integrator is replaced"),
-        ('<integrator type="path"><boolean name="hide_emitters" value="true"/></integrator>', "hide_emitters"),
+        (
+            '<integrator type="path"><boolean name="hide_emitters" value="true"/></integrator>'
+            '<shape type="disk"><emitter type="area"/></shape>',
+            "hide_emitters",
+        ),
         (f'<integrator type="volpath"/><shape type="disk">{GLASS}{medium(0.5)}</shape>', "not closed is left out"),
         ('<sensor type="perspective"><film type="hdrfilm"><rfilter type="lanczos"/></film></sensor>', "lanczos"),
         ('<sensor type="perspective"><float name="far_clip" value="0.5"/></sensor>' + sphere(), "far_clip"),

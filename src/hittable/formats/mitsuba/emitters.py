@@ -40,6 +40,10 @@ class Emitters:
             **dict.fromkeys(_SKIES, self._daylight),
         }
 
+    @property
+    def has_environment(self) -> bool:
+        return self._background_node is not None
+
     def add(self, node: Node) -> None:
         if node.type == "area":
             raise node.element.error("an area emitter must be inside a <shape>")

@@ -53,14 +53,18 @@ def _scene(root: Node) -> Scene:
         if node not in on_shapes:  # one may be defined here, for a shape to refer to
             emitters.add(node)
     scene.lights = emitters.lights
-    _add_sensors(scene, sensors, frame)
+    if scene.settings.get("transparent") and (
+        lamps := [node for node in root.within("shape") if node.tag == "emitter"]
+    ):
+        lamps[0].warn("hide_emitters hides only the environment, and area emitters stay in view")
+    _add_sensors(scene, sensors, frame, emitters.has_environment)
     return scene
 
 
-def _add_sensors(scene: Scene, sensors: list[Node], frame: Matrix) -> None:
+def _add_sensors(scene: Scene, sensors: list[Node], frame: Matrix, has_environment: bool) -> None:
     cameras: list[BaseCamera] = []
     for sensor in sensors:
-        settings = sensor_settings(sensor)
+        settings = sensor_settings(sensor, has_environment)
         width, height = settings["size"]
         if (camera := camera_of(sensor, frame, width / height)) is not None:
             if (calibrated := off_center(sensor, camera, (width, height))) is not None:

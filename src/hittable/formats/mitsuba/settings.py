@@ -8,6 +8,7 @@ from hittable.rendering.settings import MAX_BOUNCES, Settings
 
 _UNLIMITED = 1024  # bounces; Russian roulette ends paths long before
 _PATH_TRACERS = ("path", "volpath", "volpathmis", "volpath_simple")
+_WITH_ALPHA = ("rgba", "luminance_alpha", "luminancealpha", "xyza")
 _WITHOUT_MEDIA = ("path", "direct", "prb", "prb_basic")
 
 
@@ -20,10 +21,10 @@ def integrator_settings(node: Node | None, is_old: bool) -> tuple[dict[str, Any]
         return integrator_settings(inner[0], is_old)
     node.ignore("rr_depth", "strict_normals", "block_size", "samples_per_pass", "timeout")
     node.ignore("shading_samples", "emitter_samples", "bsdf_samples")
-    node.expect(hide_emitters=False)
+    hidden = {"transparent": True} if node.boolean("hide_emitters") else {}
     if node.type == "ao":
         reach = node.number("ray_length", -1.0)
-        return {"integrator": "ao"} | ({"ao_distance": reach} if reach > 0 else {}), False
+        return {"integrator": "ao"} | ({"ao_distance": reach} if reach > 0 else {}) | hidden, False
     depth = 2 if node.type == "direct" else node.integer("max_depth", -1)
     if depth < -1:
         raise node.invalid("max_depth", f"must be -1, for no limit, or more, not {depth}")
@@ -32,10 +33,10 @@ def integrator_settings(node: Node | None, is_old: bool) -> tuple[dict[str, Any]
     if node.type not in (*_PATH_TRACERS, "direct"):  # any name may be someone's plugin
         node.replaced("is replaced by path tracing")
     bounces = _UNLIMITED if depth == -1 else min(max(depth - 1, 0), MAX_BOUNCES)
-    return {"bounces": bounces}, node.type not in _WITHOUT_MEDIA
+    return {"bounces": bounces} | hidden, node.type not in _WITHOUT_MEDIA
 
 
-def sensor_settings(sensor: Node) -> dict[str, Any]:
+def sensor_settings(sensor: Node, has_environment: bool) -> dict[str, Any]:
     settings: dict[str, Any] = {"size": (768, 576), "samples": 4, "filter": "gaussian"}
     if (sampler := sensor.only("sampler")) is not None:  # its kind changes only the noise
         sampler.ignore("jitter", "strength", "dimension", "scramble")
@@ -44,13 +45,15 @@ def sensor_settings(sensor: Node) -> dict[str, Any]:
             settings |= _checked(sampler, seed=sampler.integer("seed", 0))
     if (film := sensor.only("film")) is not None:
         settings |= _film_settings(film)
+        if film.string("pixel_format", "rgb").lower() in _WITH_ALPHA and not has_environment:  # which would be opaque
+            settings["transparent"] = True
     return settings
 
 
 def _film_settings(film: Node) -> dict[str, Any]:
     width, height = film.integer("width", 768), film.integer("height", 576)
     # These say how to store the image, which is up to whoever saves it.
-    film.ignore("file_format", "pixel_format", "component_format", "banner", "attach_log", "channel_names")
+    film.ignore("file_format", "component_format", "banner", "attach_log", "channel_names")
     film.ignore("gamma", "key", "burn", "high_quality_edges", "sample_border", "compensate")
     film.expect(exposure=0.0)
     if film.string("tonemap_method", "gamma") != "gamma":
