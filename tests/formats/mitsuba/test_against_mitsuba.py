@@ -358,3 +358,18 @@ def test_alpha_and_hidden_environments(mi, both, hide, emitter):
     saved_alpha = image.alpha if image.transparent else np.ones((24, 32))
     for pixel in [(0, 0), (12, 16)]:
         np.testing.assert_allclose([*image.rgb[pixel], saved_alpha[pixel]], expected[pixel], atol=0.02)
+
+
+@pytest.mark.parametrize("bsdf", ['<bsdf type="null"/>', f'<bsdf type="mask">{HALF}<bsdf type="diffuse"/></bsdf>'])
+@pytest.mark.parametrize("origin", ["0,0,3", "0,0,1"], ids=["lamp", "wall lit by it"])
+def test_a_lamp_that_light_passes_through_is_as_bright(mi, both, bsdf, origin):
+    target = "0,0,0" if origin == "0,0,3" else "0,0,9"
+    ours, theirs = both(f"""<integrator type="path"/><emitter type="constant"/>
+    <shape type="rectangle">{bsdf}<emitter type="area"><rgb name="radiance" value="2"/></emitter></shape>
+    <shape type="rectangle"><transform name="to_world"><rotate x="1" angle="180"/><translate z="3.5"/></transform>
+    </shape>
+    <sensor type="perspective"><float name="fov" value="10"/>
+    <transform name="to_world"><lookat origin="{origin}" target="{target}" up="0,1,0"/></transform>
+    <film type="hdrfilm"><integer name="width" value="8"/><integer name="height" value="8"/></film></sensor>""")
+    expected = np.array(mi.render(theirs, spp=2048)).mean()
+    assert ht.render(ours, samples=2048).rgb.mean() == pytest.approx(expected, rel=0.01)

@@ -13,7 +13,7 @@ from hittable.formats.mitsuba.media import Media
 from hittable.formats.mitsuba.meshes import Meshes, tessellated
 from hittable.formats.mitsuba.node import Node
 from hittable.formats.mitsuba.spectra import SpectrumType
-from hittable.formats.mitsuba.textures import varying
+from hittable.formats.mitsuba.textures import Value, product, varying
 from hittable.formats.mitsuba.values import affine, frame_about, is_mirror
 from hittable.formats.obj.meshes import read_obj
 from hittable.geometry.curve.curve import Curve
@@ -27,9 +27,11 @@ from hittable.geometry.shapes.disk import Disk
 from hittable.geometry.shapes.quad import Quad
 from hittable.geometry.shapes.sphere import Sphere
 from hittable.geometry.transform import IDENTITY, Matrix
+from hittable.materials.dielectric import Dielectric
 from hittable.materials.emissive import Emissive
 from hittable.materials.lambertian import Lambertian
 from hittable.materials.material import Material
+from hittable.textures.texture import Texture
 
 _UNSUPPORTED = "sdfgrid", "ellipsoids", "ellipsoidsmesh", "blender", "packed", "heightfield", "deformable"
 _WITH_MTL = "is read with its MTL materials as any OBJ file is, which may look different from Mitsuba's"
@@ -201,15 +203,32 @@ class Shapes:
             return material or NEUTRAL
         emitter.ignore("sampling_weight")
         radiance = varying(emitter, "radiance", 1.0, flipped, SpectrumType.LIGHT)
+        if material is not None:
+            material, radiance = _undimmed(emitter, material, radiance)
         emission = {"emission": radiance, "two_sided": emitter.boolean("twosided")}
         with emitter.element.error_context():
-            if material is None or (isinstance(material, Lambertian) and material.albedo == (0, 0, 0)):
+            if material is None or _is_black(material):
                 return Emissive(**emission)
             return material._replace(**emission)
 
 
 def _made(node: Node, cls: Callable[..., Hittable], *arguments: Any, **keywords: Any) -> Hittable:
     return node.element.call(cls, *arguments, **keywords, name=node.element.attributes.get("id") or None)
+
+
+def _is_black(material: Material) -> bool:
+    return isinstance(material, Lambertian) and material.albedo == (0, 0, 0) and material.opacity == 1.0
+
+
+def _undimmed(emitter: Node, material: Material, radiance: Value) -> tuple[Material, Value]:
+    """Make up for the opacity of an emitter's material, which scales our emission and not Mitsuba's."""
+    opacity: Any = material.opacity
+    if isinstance(opacity, Texture):
+        emitter.warn("an area emitter is dimmed by its shape's textured mask")
+        return material, radiance
+    if opacity == 0.0:
+        return Dielectric(1.0), radiance
+    return material, product(radiance, 1.0 / opacity)
 
 
 def _is_closed(node: Hittable) -> bool:

@@ -83,7 +83,7 @@ def roughness(node: Node, name: str, flipped: bool) -> float | Texture:
 
 
 def product(a: Any, b: Any) -> Any:
-    """Multiply two of the numbers or textures that `scalar` gives."""
+    """Multiply a number, colour or texture by a number or texture that `scalar` gives."""
     if isinstance(a, Texture) and isinstance(b, Texture):
         if isinstance(b, Bitmap) and (pixels := _linear(b)).shape[2] == 3:
             # Each is read as its luminance, and the luminance of a product of two colours would be another number.
