@@ -27,11 +27,7 @@ from model_files import (
 import hittable as ht
 
 CASES = int(os.environ.get("HITTABLE_FUZZ_CASES", "150"))
-REQUIRED_EXTENSIONS = {
-    "BoxDraco": "KHR_draco_mesh_compression",
-    "RiggedSimpleDraco": "KHR_draco_mesh_compression",
-    "IridescenceSuzanne": "KHR_materials_iridescence",
-}
+REQUIRED_EXTENSIONS = {"IridescenceSuzanne": "KHR_materials_iridescence"}
 CORNER_COLORS = [FOUR_COLORS[1 - y, x] for x, y, _ in SQUARE]
 OBJ = "mtllib a.mtl\nv 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\nvt 0 0\nvt 1 0\nvt 1 1\nvt 0 1\nusemtl m\nf 1/1 2/2 3/3 4/4\n"
 XYZ = ["float32 x", "float32 y", "float32 z"]
@@ -93,7 +89,7 @@ def test_a_scene_places_a_model_without_its_lights(tmp_path, scene):
 
 @pytest.mark.filterwarnings("ignore::hittable.HittableWarning")
 def test_the_samples_have_the_area_and_bounds_that_trimesh_finds(data):
-    misread_by_trimesh = {"SimpleSparseAccessor", "SimpleInstancing", "SimpleMorph"}
+    misread_by_trimesh = {"SimpleSparseAccessor", "SimpleInstancing", "SimpleMorph", "BoxDraco", "RiggedSimpleDraco"}
     left_out = misread_by_trimesh | REQUIRED_EXTENSIONS.keys()
     paths = [path for path in data.glob("gltf/*/*.gl*") if path.parent.name not in left_out]
     paths += [path for path in data.glob("meshes/*") if path.suffix.lower() in (".ply", ".stl")]

@@ -214,8 +214,8 @@ def instanced(gltf, count):
     ("change", "message"),
     [
         (
-            lambda g: g.update(extensionsRequired=["KHR_draco_mesh_compression"]),
-            "requires 'KHR_draco_mesh_compression'",
+            lambda g: g.update(extensionsRequired=["EXT_meshopt_compression"]),
+            "requires 'EXT_meshopt_compression'",
         ),
         (lambda g: g["asset"].update(version="1.0"), "asset: it needs glTF '1.0'"),
         (lambda g: g["nodes"][0].update(mesh=1), r"nodes\[0\]: mesh refers to meshes\[1\]"),

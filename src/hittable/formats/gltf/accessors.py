@@ -18,6 +18,10 @@ def read_accessor(document: Document, accessor: JsonObject, types: Collection[st
     """Read an accessor as (count, components) in its stored type, where possible as a view of the buffer."""
     dtype = np.dtype(_COMPONENTS[accessor.choice("componentType", _COMPONENTS)])
     shape = accessor.integer("count"), _WIDTHS[accessor.choice("type", types)]
+    if (decompressed := document.decompressed.get(accessor.place)) is not None:
+        if decompressed.shape[1:] != shape[1:]:
+            accessor.refuse(f"its type has {shape[1]} components, which its compressed data has not")
+        return decompressed if decompressed.dtype.kind == "f" else decompressed.astype(dtype)
     sparse = accessor.child("sparse")
     values = _stored(document, accessor, dtype, shape) if "bufferView" in accessor else None
     if values is not None and not sparse:
@@ -32,6 +36,12 @@ def read_accessor(document: Document, accessor: JsonObject, types: Collection[st
             indices.refuse(f"there is no element {rows.max()}: the accessor has {len(values):,}")
         values[rows] = _stored(document, sparse.child("values"), dtype, (count, shape[1]))
     return values
+
+
+def element_count(document: Document, accessor: JsonObject) -> int:
+    """Return how many elements an accessor has. A compressor may have split vertices without changing its `count`."""
+    decompressed = document.decompressed.get(accessor.place)
+    return accessor.integer("count") if decompressed is None else len(decompressed)
 
 
 def as_floats(values: NDArray[Any], is_normalized: bool) -> NDArray[np.float32]:

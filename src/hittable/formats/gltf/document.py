@@ -5,7 +5,10 @@ import json
 import re
 import struct
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote, unquote_to_bytes
+
+from numpy.typing import NDArray
 
 from hittable.errors import FileError
 from hittable.files import reading
@@ -22,7 +25,7 @@ _MATERIALS = "transmission volume ior specular clearcoat sheen emissive_strength
 _SUPPORTED = {
     *(f"KHR_materials_{name}" for name in _MATERIALS.split()),
     *("KHR_lights_punctual", "KHR_texture_transform", "KHR_mesh_quantization", "KHR_node_visibility"),
-    *("EXT_mesh_gpu_instancing", "EXT_texture_webp"),
+    *("EXT_mesh_gpu_instancing", "EXT_texture_webp", "KHR_draco_mesh_compression"),
     *("KHR_xmp", "KHR_xmp_json_ld"),  # metadata, which does not show
 }
 
@@ -34,6 +37,7 @@ class Document:
             contents = path.read_bytes()
         text, self._chunk = _chunks(path, contents) if contents.startswith(b"glTF") else (contents, None)
         self.root = JsonObject(path, "", _parsed(path, text))
+        self.decompressed: dict[str, NDArray[Any]] = {}  # the values of accessors, by their places
         self._buffers: dict[str, memoryview] = {}
         self._budget = FREE_BYTES
         self._check_features()

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.formats.gltf.accessors import as_floats, read_accessor
+from hittable.formats.gltf.accessors import as_floats, element_count, read_accessor
 from hittable.formats.gltf.deformation import Deformation, deformed
 from hittable.formats.gltf.document import Document
+from hittable.formats.gltf.draco import decompress
 from hittable.formats.gltf.json_object import JsonObject
 from hittable.formats.gltf.materials import MaterialConverter
 from hittable.formats.gltf.textures import Textures
@@ -54,6 +55,8 @@ class Meshes:
         if "POSITION" not in attributes:
             self._log.add("primitives without positions are skipped", primitive.place)
             return None
+        corners = decompress(self._document, primitive)
+        mode = _TRIANGLES if corners is not None and mode == _STRIP else mode  # Draco gives a strip as triangles
         available = tuple(sorted(int(name[9:]) for name in attributes if re.fullmatch(r"TEXCOORD_(0|[1-9]\d?)", name)))
         material, sets = None, list(available[:2])
         if "material" in primitive:
@@ -66,11 +69,12 @@ class Meshes:
                     self._log.add("the alpha of vertex colours is not used", primitive.place)
         names = [name for name in (*_TYPES, *(f"TEXCOORD_{number}" for number in sets)) if name in attributes]
         indices = primitive.integer("indices", 0) if "indices" in primitive else None
-        pose = (primitive.place, deformation.key) if any(deformation) else None
-        key = mode, indices, pose, *((name, attributes.integer(name)) for name in names)
+        is_shared = corners is None and not any(deformation)
+        own = None if is_shared else (primitive.place, deformation.key)
+        key = mode, indices, own, *((name, attributes.integer(name)) for name in names)
         if key not in self._geometries:
             with primitive.error_context():
-                self._geometries[key] = self._geometry(primitive, mode, names, deformation)
+                self._geometries[key] = self._geometry(primitive, mode, names, corners, deformation)
         geometry = self._geometries[key]
         return None if geometry is None else MeshPart(geometry, material)
 
@@ -81,14 +85,19 @@ class Meshes:
         return self._converters[key]
 
     def _geometry(
-        self, primitive: JsonObject, mode: int, names: list[str], deformation: Deformation
+        self,
+        primitive: JsonObject,
+        mode: int,
+        names: list[str],
+        corners: NDArray[np.integer] | None,
+        deformation: Deformation,
     ) -> Hittable | None:
         attributes = primitive.child("attributes")
         count = len(self._stored(attributes, "POSITION"))
         for name in names:
-            if (own := self._document.follow(attributes, name, "accessors").integer("count")) != count:
+            if (own := element_count(self._document, self._document.follow(attributes, name, "accessors"))) != count:
                 attributes.refuse(f"{name} has {own:,} elements, but POSITION has {count:,}")
-        indices = self._indices(primitive, count)
+        indices = self._indices(primitive, count, corners)
         faces = indices if mode == _POINTS else self._corners(primitive, mode, indices)
         if not len(faces):
             return None
@@ -96,8 +105,8 @@ class Meshes:
         if mode == _POINTS:
             used = indices
         elif len(indices) < count:  # some exporters give all primitives one long list of vertices
-            used, corners = np.unique(faces, return_inverse=True)
-            faces = corners.reshape(faces.shape)
+            used, renumbered = np.unique(faces, return_inverse=True)
+            faces = renumbered.reshape(faces.shape)
         self._document.reserve(primitive, _BYTES_PER_VERTEX * min(count, len(indices)) + 4 * faces.size)
         arrays = {name: self._attribute(attributes, name, used) for name in names}
         with np.errstate(all="ignore"):  # the shapes refuse whatever overflows
@@ -115,13 +124,16 @@ class Meshes:
         uvs, uvs2, *_ = [np.column_stack([uv[:, 0], 1 - uv[:, 1]]) for uv in sets] + [None, None]
         return Mesh(arrays["POSITION"], faces, normals, uvs, uvs2, tangents, colors)
 
-    def _indices(self, primitive: JsonObject, count: int) -> NDArray[np.integer]:
-        if "indices" not in primitive:
-            return np.arange(count, dtype=np.int32)
-        accessor = self._document.follow(primitive, "indices", "accessors")
-        indices = read_accessor(self._document, accessor, ["SCALAR"])[:, 0]
-        if indices.dtype.kind == "f":
-            accessor.refuse("indices must be whole numbers, but its componentType is that of floats")
+    def _indices(
+        self, primitive: JsonObject, count: int, decompressed: NDArray[np.integer] | None
+    ) -> NDArray[np.integer]:
+        if (indices := decompressed) is None:
+            if "indices" not in primitive:
+                return np.arange(count, dtype=np.int32)
+            accessor = self._document.follow(primitive, "indices", "accessors")
+            indices = read_accessor(self._document, accessor, ["SCALAR"])[:, 0]
+            if indices.dtype.kind == "f":
+                accessor.refuse("indices must be whole numbers, but its componentType is that of floats")
         for index in (int(indices.min()), int(indices.max())) if len(indices) else ():
             if not 0 <= index < count:
                 primitive.refuse(f"there is no vertex {index}: POSITION has {count:,}, counted from 0")
