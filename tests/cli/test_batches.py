@@ -42,7 +42,7 @@ def test_strict_fails_each_file_that_warns(hittable, write, command, extension):
 @pytest.mark.parametrize(
     ("name", "contents"),
     [
-        ("a.obj", b"v 0 0 0\n"),
+        ("a.obj", b"vn 0 0 1\n"),
         ("a.stl", b"solid a\nendsolid a\n"),
         ("b.stl", bytes(80) + struct.pack("<I", 0)),
         (
