@@ -13,7 +13,7 @@ from hittable.errors import InvalidValueError
 from hittable.fields import kinds
 from hittable.fields.convert import convert
 from hittable.fields.field import Field
-from hittable.fields.kinds import Flag, Kind, Limits, ReadBy
+from hittable.fields.kinds import UNDECLARED, Flag, Kind, Limits, ReadBy
 from hittable.fields.table import Table
 from hittable.kernel import Vec3
 
@@ -57,13 +57,13 @@ def merged_fields(cls: type) -> tuple[Field, ...]:
                 continue  # the dataclass's `__init__` has the default
             if hasattr(given, "__get__"):
                 del fields[name]  # a property or a derived value takes the field's place
-            elif given is None and fields[name].kind in (Kind.OBJECT, Kind.ANY):
+            elif given is None and fields[name].kind in UNDECLARED:
                 fields[name] = replace(fields[name], required=False, nullable=True)
             else:
                 default = convert(cls.__name__, fields[name], given, rows=False)
                 fields[name] = replace(fields[name], default=default, required=False, nullable=default is None)
     for field in fields.values():
-        if field.nullable and field.required and field.kind not in (Kind.OBJECT, Kind.ANY):
+        if field.nullable and field.required and field.kind not in UNDECLARED:
             raise InvalidValueError(f"{cls.__name__}: the field {field.name} may be None, so give it the default None")
     return tuple(sorted(fields.values(), key=lambda field: field.keyword_only))
 

@@ -85,6 +85,10 @@ NOT_NEGATIVE = Limits(0.0)
 FRACTION = Limits(0.0, 1.0)
 
 
+UNDECLARED = Kind.ANY, Kind.OBJECT
+"""The kinds whose layout depends on the value that they are given."""
+
+
 class Flag(enum.Enum):
     """An option of a field, which is given in `Annotated`."""
 

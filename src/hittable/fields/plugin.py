@@ -15,7 +15,7 @@ from hittable.fields.constructors import UNDER_CONSTRUCTION, adopt_init, argumen
 from hittable.fields.convert import convert
 from hittable.fields.field import Field
 from hittable.fields.immutable import Immutable
-from hittable.fields.kinds import Kind
+from hittable.fields.kinds import UNDECLARED, Kind
 from hittable.fields.methods import is_abstract, make_u_optional
 from hittable.fields.provenance import is_built_in
 from hittable.fields.wording import brief, call, near_miss
@@ -23,7 +23,6 @@ from hittable.kernel import Vec3
 
 MOST_PARTS, DEEPEST_PART = 64, 8
 """The most objects that one may hold, and how deeply. The methods of each are compiled into its own."""
-_UNDECLARED = Kind.ANY, Kind.OBJECT
 
 
 class _Required:
@@ -88,7 +87,7 @@ class Plugin(Immutable):
         fields = merged_fields(cls)
         cls._all_fields = tuple(field for field in fields if field.name not in cls._keywords)
         cls._positional_names = tuple(field.name for field in fields if not field.keyword_only)
-        cls._infers_fields = any(field.kind in _UNDECLARED for field in cls._all_fields)
+        cls._infers_fields = any(field.kind in UNDECLARED for field in cls._all_fields)
         for name, member in list(vars(cls).items()):
             if isinstance(member, MemberDescriptorType):  # fields live in `__dict__`, whatever `__slots__` says
                 delattr(cls, name)
@@ -188,7 +187,7 @@ class Plugin(Immutable):
     def _held(self) -> Iterator["Plugin"]:
         """Yields the plugins in its fields whose methods it may call."""
         for field in self._all_fields:
-            if field.kind in _UNDECLARED:
+            if field.kind in UNDECLARED:
                 yield from (x for x in contents_of(self.__dict__[field.name]) if isinstance(x, Plugin))
 
     @classmethod

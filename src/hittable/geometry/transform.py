@@ -10,16 +10,17 @@ from hittable.errors import InvalidValueError
 from hittable.fields.convert import argument, numbers, read_only
 from hittable.fields.kinds import Kind
 from hittable.fields.wording import brief
+from hittable.kernel import Vec3
 
 Matrix: TypeAlias = NDArray[np.float64]
 
 IDENTITY: Matrix = read_only(np.eye(4), np.float64)
 _IDENTITY_ROWS = IDENTITY.tolist()
 
-# Squashing one direction by more than this against another leaves too few digits of the inverse.
 LAST_ROW_ROUNDING = 1e-6
 """A matrix that was computed in float32 may miss (0, 0, 0, 1) by this much."""
 
+# Squashing one direction by more than this against another leaves too few digits of the inverse.
 _MIN_SINGULAR_VALUE_RATIO = 1e-12
 _QUARTER_TURNS = ((1.0, 0.0), (0.0, 1.0), (-1.0, 0.0), (0.0, -1.0))
 
@@ -94,6 +95,10 @@ def inverse(matrix: Matrix) -> Matrix:
     """The transform that undoes `matrix`."""
     linear = np.linalg.inv(matrix[:3, :3])
     return _affine(linear, -linear @ matrix[:3, 3])
+
+
+def transformed_point(matrix: Matrix, point: Any) -> Vec3:
+    return Vec3(*(matrix[:3] @ (*point, 1.0)).tolist())
 
 
 def three_or_one(owner: str, name: str, value: Any) -> Any:

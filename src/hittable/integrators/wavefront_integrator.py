@@ -148,10 +148,8 @@ class WavefrontIntegrator(ABC):
         """List the stages that a wave repeats. The last returns whether any work is left."""
         wave, camera = self.wave, self.scene.camera_rows
         most_paths = CAPACITY // 2 if self.catchers or wave.carries(AGAINST_LIGHT) else CAPACITY  # these may split
-        first, (rest, needs) = (
-            Stage(camera.form.title, generate_camera_rays, wave, camera, pixels, most_paths),
-            self._sweep,
-        )
+        first = Stage(camera.form.title, generate_camera_rays, wave, camera, pixels, most_paths)
+        rest, needs = self._sweep
         return [first, *camera_media_stages(wave, self.scene, needs), *rest]
 
     def compiled(self) -> IntegratorProgram:

@@ -8,6 +8,9 @@ import math
 from hittable.kernel.basis import basis
 from hittable.kernel.vec3 import Vec3
 
+ALMOST_ONE = 1.0 - 2.0**-24
+"""The largest float32 below 1."""
+
 
 def sample_sphere(u: Vec3) -> Vec3:
     """Samples a unit direction uniformly; pdf 1 / (4 pi). Leaves u.z unused."""

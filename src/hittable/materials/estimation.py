@@ -15,10 +15,10 @@ from typing import NamedTuple
 
 from hittable.compiler.intrinsics.lanes import i32, where
 from hittable.kernel import Scatter, Vec3, clamp, cross, dot, length, sample_sphere, unit
+from hittable.kernel.sampling import ALMOST_ONE
 from hittable.materials.inversion import Search, is_same, seeded, solve
 from hittable.materials.lobes import BLACK
 from hittable.materials.scatter_map import (
-    ALMOST_ONE,
     GREATEST_STEP,
     LEAST_JACOBIAN,
     NO_POINT,

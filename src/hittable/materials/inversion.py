@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from hittable.compiler.intrinsics.lanes import i32, where
 from hittable.kernel import Vec3, clamp, cross, dot, length
+from hittable.kernel.sampling import ALMOST_ONE
 from hittable.materials.scatter_map import (
-    ALMOST_ONE,
     GREATEST_STEP,
     LEAST_JACOBIAN,
     LEAST_STEP,

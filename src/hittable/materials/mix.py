@@ -8,13 +8,12 @@ from hittable.fields.kinds import FRACTION, Scalar, Varying
 from hittable.fields.methods import provides
 from hittable.fields.plugin import ensure
 from hittable.kernel import Hit, Ray, Scatter, Vec3, clamp, dot, lerp, unit
+from hittable.kernel.sampling import ALMOST_ONE
 from hittable.kernel.vec3 import as_vec3
 from hittable.materials.lobes import BLACK, scatter_from
 from hittable.materials.material import Material
 from hittable.materials.normal_mapping import mapped_normal
 from hittable.textures.texture import Texture
-
-_BELOW_ONE = 1.0 - 2.0**-24
 
 
 class Mix(Material):
@@ -74,8 +73,8 @@ class Mix(Material):
     def _sample(self, ray: Ray, hit: Hit, u: Vec3) -> Scatter:
         share = self._share
         if u.z < share:
-            return _sample(self.second, ray, hit, Vec3(u.x, u.y, min(u.z / share, _BELOW_ONE)))
-        return _sample(self.first, ray, hit, Vec3(u.x, u.y, min((u.z - share) / (1.0 - share), _BELOW_ONE)))
+            return _sample(self.second, ray, hit, Vec3(u.x, u.y, min(u.z / share, ALMOST_ONE)))
+        return _sample(self.first, ray, hit, Vec3(u.x, u.y, min((u.z - share) / (1.0 - share), ALMOST_ONE)))
 
     def _evaluates(self) -> bool:
         return super()._evaluates() and self.first._evaluates() and self.second._evaluates()

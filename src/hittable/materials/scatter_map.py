@@ -11,12 +11,12 @@ from hittable.compiler.codegen.emitter import emitter
 from hittable.compiler.codegen.structures import map_leaves, staged
 from hittable.compiler.intrinsics.lanes import i32, spread, width
 from hittable.kernel import Scatter, Vec3, cross, dot, unit
+from hittable.kernel.sampling import ALMOST_ONE
 from hittable.materials.lobes import BLACK
 
 Sample = Callable[[Vec3], Scatter]
 """A material's `scatter`, for one ray and hit."""
 
-ALMOST_ONE = 1.0 - 2.0**-24
 LEAST_STEP, STEP, GREATEST_STEP = 2.0**-21, 2.0**-12, 2.0**-9
 """The steps of finite differences, in u."""
 

@@ -72,3 +72,8 @@ def each_item(
 ) -> Stage:
     """Make the stage that runs `function(item, *args, **kwargs)` for each item."""
     return Stage(title, for_each, items, deferred(function, *args, **kwargs))
+
+
+def aligned(size: int) -> int:
+    """Round a number of bytes up to where a queue may start."""
+    return -(-size // 64) * 64

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from hittable.compiler.codegen.emitter import Unsupported
 from hittable.compiler.codegen.structures import staged
 from hittable.kernel import Vec3, clamp
+from hittable.kernel.sampling import ALMOST_ONE
 from hittable.sampling import sobol
 
 DIMENSIONS = ("pixel", "lens", "bsdf", "light", "light choice", "roulette", "alpha")
@@ -13,7 +14,6 @@ DIMENSIONS = ("pixel", "lens", "bsdf", "light", "light choice", "roulette", "alp
 The order decides every image's noise, so changing it would mix two sequences in a resumed checkpoint.
 """
 
-_BELOW_ONE = 1.0 - 2.0**-24
 _HASHES = 4
 """The hashes that one dimension may use."""
 
@@ -31,14 +31,14 @@ class Sampler(NamedTuple):
 
     def get_1d(self, dimension: str) -> Any:
         if self.light_u is not None and dimension == "light choice":
-            return clamp(self.light_u.z, 0.0, _BELOW_ONE)
+            return clamp(self.light_u.z, 0.0, ALMOST_ONE)
         return sobol.sample_1d(self.key, self.order, _first_hash(self.dimensions, dimension))
 
     def get_3d(self, dimension: str) -> Vec3:
         """Return three numbers: x and y are stratified as a pair, and z by itself."""
         u = sobol.sample_3d(self.key, self.order, _first_hash(self.dimensions, dimension))
         if self.light_u is not None and dimension == "light":
-            return clamp(Vec3(self.light_u.x, self.light_u.y, u.z), 0.0, _BELOW_ONE)
+            return clamp(Vec3(self.light_u.x, self.light_u.y, u.z), 0.0, ALMOST_ONE)
         return u
 
     def next_key(self) -> Any:

@@ -9,7 +9,7 @@ from typing import Any
 
 from hittable.compiler.intrinsics.columns import CAPACITY
 from hittable.compiler.intrinsics.lanes import i32, where
-from hittable.compiler.objects.forms import Form, word_count
+from hittable.compiler.objects.forms import Form
 from hittable.compiler.targets.parameters import Struct
 from hittable.kernel import Scatter, Vec3
 from hittable.materials.material import Material
@@ -52,10 +52,9 @@ class AlphaTest(Struct):
 
     @classmethod
     def of(cls, group: MaterialGroup, materials: SceneMaterials) -> "AlphaTest":
-        members = group.form.members
-        before = Form(Material, members[: list(dict(members)).index("opacity")])
+        first_word = group.form.first_word_of("opacity")
         form = Form(Material, tuple((name, group.form.part(name)) for name in ("opacity", "backface")))
-        return cls(materials.table, form, word_count(before), group.number, group.shift, materials.has_shading_normals)
+        return cls(materials.table, form, first_word, group.number, group.shift, materials.has_shading_normals)
 
 
 def material_at(ray: Any, surface: Any, test: AlphaTest, row: int, reports: bool = True) -> tuple[Any, bool]:

@@ -16,7 +16,7 @@ from hittable.compiler.objects.methods import all_finite
 from hittable.compiler.targets.parameters import Array, HostOnly, Offset, Struct
 from hittable.kernel import Vec3
 from hittable.runtime.faults import fault_number
-from hittable.runtime.queues import HEADER_BYTES, Item, Queue
+from hittable.runtime.queues import HEADER_BYTES, Item, Queue, aligned
 from hittable.sampling.sampler import Sampler
 from hittable.wavefront.media import MEDIA
 from hittable.wavefront.path_state import LIGHT_U, Column
@@ -135,10 +135,10 @@ class Wave(Struct):
         counter_words = ends + 4 * (groups + 1)
         waiting = layout(ray=RAY, **{column.name: column.dtype for column in state})
         camera_words = counter_words + 4 * len(counters)
-        stack = Queue(-(-(camera_words + _CAMERA_MEDIA.itemsize) // 64) * 64, waiting, stack_size and stack_size + 16)
-        glass_rays = Queue(-(-(stack.start + stack.nbytes) // 64) * 64, paths.layout)
+        stack = Queue(aligned(camera_words + _CAMERA_MEDIA.itemsize), waiting, stack_size and stack_size + 16)
+        glass_rays = Queue(aligned(stack.start + stack.nbytes), paths.layout)
         size = glass_rays.start + (glass_rays.nbytes if has_glass_rays else HEADER_BYTES)
-        segments = Queue(-(-size // 64) * 64, SEGMENT)
+        segments = Queue(aligned(size), SEGMENT)
         size = segments.start + segments.nbytes if has_volumes else size
         places = 0, paths.start, glass_rays, ends, counter_words, camera_words, stack, segments
         return cls(*places, has_volumes=has_volumes, state=state, counter_names=counters, nbytes=size, **rest)

@@ -43,7 +43,7 @@ from hittable.errors import HittableError, InvalidValueError
 from hittable.fields.attributes import MOST_INLINE, members_of
 from hittable.fields.derived import derived_of
 from hittable.fields.field import fields_of
-from hittable.fields.kinds import Kind, Varying
+from hittable.fields.kinds import UNDECLARED, Kind, Varying
 from hittable.fields.plugin import Plugin
 from hittable.fields.table import Table
 from hittable.kernel import Vec3
@@ -60,7 +60,6 @@ _derived_names: Callable[[type], tuple[str, ...]] = functools.lru_cache(maxsize=
 MIN_COMPILED_ROWS = 200
 """Below this many rows, plain Python is quicker than compiling."""
 
-_UNDECLARED = Kind.OBJECT, Kind.ANY, Kind.KEYWORD
 _tables: weakref.WeakValueDictionary[int, Table] = weakref.WeakValueDictionary()
 _CHUNK = 4096
 _JOB = layout(inputs=pointer_to(F64), outputs=pointer_to(F64), count="i4")
@@ -124,8 +123,10 @@ def _encode(member: Any, numbers: list[Any], tables: list[Table], with_derived: 
     cls, parts = type(member), []
     for spec in fields_of(member):
         value, part = getattr(member, spec.name), _PARTS.get(spec.kind)
-        if spec.kind in _UNDECLARED:
-            part = Fixed(None) if spec.kind is Kind.KEYWORD else _encode_any(value, numbers, tables)
+        if spec.kind is Kind.KEYWORD:
+            part = Fixed(None)
+        elif spec.kind in UNDECLARED:
+            part = _encode_any(value, numbers, tables)
         elif isinstance(value, Varying):
             part = Textured(_encode(value, numbers, tables), _PARTS[spec.kind])
         elif isinstance(value, np.ndarray):

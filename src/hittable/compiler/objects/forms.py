@@ -81,6 +81,10 @@ class Form(NamedTuple):
     def part(self, name: str) -> Part:
         return dict(self.members)[name]
 
+    def first_word_of(self, name: str) -> int:
+        """Return where a field begins in a row of words."""
+        return word_count(Form(self.cls, self.members[: list(dict(self.members)).index(name)]))
+
     @staged
     def untextured(self) -> Form:
         """Return the form that it has at a hit, where the textures in it and in its materials have become values."""

@@ -73,8 +73,9 @@ def deformed(
         stored = read_accessor(document, accessor, types)
         if len(stored) != count:
             owner.refuse(f"{name} has {len(stored):,} elements, but the primitive has {count:,} vertices")
-        document.reserve(accessor, stored[rows].nbytes)
-        return as_floats(stored[rows], accessor.flag("normalized") or name.startswith("WEIGHTS"))
+        stored = stored[rows]
+        document.reserve(accessor, stored.nbytes)
+        return as_floats(stored, accessor.flag("normalized") or name.startswith("WEIGHTS"))
 
     arrays = dict(arrays)
     for weight, target in zip(deformation.weights, primitive.children("targets"), strict=False):

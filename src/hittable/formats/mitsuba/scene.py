@@ -36,7 +36,8 @@ def _scene(root: Node) -> Scene:
     for tag in ("bsdf", "texture", "spectrum", "medium", "phase", "volume", "subsurface", "film", "sampler"):
         root.objects(tag)  # definitions, which are read where they are used
     scene.settings, has_media = integrator_settings(root.only("integrator"), root.is_old)
-    media = Media(sensors[0] if sensors else None, root.within("shape")) if has_media else None
+    in_shapes = root.within("shape")
+    media = Media(sensors[0] if sensors else None, in_shapes) if has_media else None
     members = Shapes(root, media).inside(root)
 
     # Our cameras cannot mirror the image, but can render a mirrored world.
@@ -48,14 +49,12 @@ def _scene(root: Node) -> Scene:
 
     scene.fog = media.fog(frame) if media else None
     emitters = Emitters(scene, frame)
-    on_shapes = set(root.within("shape"))
+    on_shapes = set(in_shapes)
     for node in dict.fromkeys(root.objects("emitter")):
         if node not in on_shapes:  # one may be defined here, for a shape to refer to
             emitters.add(node)
     scene.lights = emitters.lights
-    if scene.settings.get("transparent") and (
-        lamps := [node for node in root.within("shape") if node.tag == "emitter"]
-    ):
+    if scene.settings.get("transparent") and (lamps := [node for node in in_shapes if node.tag == "emitter"]):
         lamps[0].warn("hide_emitters hides only the environment, and area emitters stay in view")
     _add_sensors(scene, sensors, frame, emitters.has_environment)
     return scene

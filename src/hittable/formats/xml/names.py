@@ -11,7 +11,7 @@ from hittable.cameras.base_camera import BaseCamera
 from hittable.errors import HittableWarning
 from hittable.fields.constructors import parameters_of
 from hittable.fields.field import Field
-from hittable.fields.kinds import Kind
+from hittable.fields.kinds import UNDECLARED
 from hittable.fields.plugin import Plugin, descendants_of
 from hittable.fields.provenance import is_built_in
 from hittable.geometry.shape import Shape
@@ -55,7 +55,7 @@ def attributes_of(cls: type[Plugin]) -> dict[str, Field]:
 
 def holds_objects(cls: type[Plugin]) -> bool:
     """Whether a class may be a wrapper, such as a textbook's `Translate`. Only an element with children is then one."""
-    return any(field.kind in (Kind.OBJECT, Kind.ANY) for field in parameters_of(cls))
+    return any(field.kind in UNDECLARED for field in parameters_of(cls))
 
 
 def element_classes() -> dict[str, type[Plugin]]:

@@ -19,7 +19,7 @@ from hittable.integrators.wavefront_integrator import WavefrontIntegrator
 from hittable.kernel import Vec3
 from hittable.lights.uniform import Uniform
 from hittable.runtime.program import ENGINE, Stage, Stages, attributes_read
-from hittable.runtime.queues import Item, Queue, each_item
+from hittable.runtime.queues import Item, Queue, aligned, each_item
 from hittable.wavefront.alpha import is_passed
 from hittable.wavefront.compiled_scene import CompiledScene
 from hittable.wavefront.lights.area import find_light_pdf
@@ -83,14 +83,14 @@ class CustomIntegrator(WavefrontIntegrator):
     @cached_property
     def wave(self) -> Wave:
         wave = self._laid_out()
-        more = len(_Queues._fields) * _aligned(wave.paths.nbytes) + _ARRIVALS.itemsize
-        return dataclasses.replace(wave, nbytes=_aligned(wave.nbytes) + more)
+        more = len(_Queues._fields) * aligned(wave.paths.nbytes) + _ARRIVALS.itemsize
+        return dataclasses.replace(wave, nbytes=aligned(wave.nbytes) + more)
 
     @cached_property
     def _queues(self) -> _Queues:
         paths, end = self.wave.paths, self.wave.nbytes - _ARRIVALS.itemsize
         return _Queues(
-            *[Queue(end - k * _aligned(paths.nbytes), paths.layout) for k in range(1, len(_Queues._fields) + 1)]
+            *[Queue(end - k * aligned(paths.nbytes), paths.layout) for k in range(1, len(_Queues._fields) + 1)]
         )
 
     def _resuming(self, queue: Queue, light_turn: int, shadow_turn: int) -> Stage:
@@ -162,10 +162,6 @@ class CustomIntegrator(WavefrontIntegrator):
             Stage(ENGINE, _collect_shadow_rays, wave, requests, arrivals),
             self._resuming(requests, turn + 1, turn + 1),
         ]
-
-
-def _aligned(size: int) -> int:
-    return -(-size // 64) * 64
 
 
 def _start_paths(wave: Wave, cameras: ObjectRows, pixels: PixelSampling, waiting: tuple[Queue, ...]) -> None:

@@ -12,7 +12,7 @@ from hittable.geometry.csg.clipped import Clipped
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.instance import Instance
 from hittable.geometry.mesh.mesh import Mesh
-from hittable.geometry.transform import IDENTITY, Matrix, inverse
+from hittable.geometry.transform import IDENTITY, Matrix, inverse, transformed_point
 from hittable.kernel import Hit, Vec3, dot, length, unit
 from hittable.materials.material import Material
 
@@ -32,15 +32,17 @@ class AreaLight:
         """Return a point in world space."""
         if isinstance(self._leaf, Mesh):
             a, b, c = (corners[np.searchsorted(self._areas, u.z * self._areas[-1])] for corners in self._corners)
-            return _moved(self._matrix, a + math.sqrt(u.x) * ((1.0 - u.y) * (b - a) + u.y * (c - a)))
+            return transformed_point(self._matrix, a + math.sqrt(u.x) * ((1.0 - u.y) * (b - a) + u.y * (c - a)))
         local = (
-            self._leaf.sample_toward(_moved(self._inverse, origin), u)[0] if self._is_by_angle else self._leaf.sample(u)
+            self._leaf.sample_toward(transformed_point(self._inverse, origin), u)[0]
+            if self._is_by_angle
+            else self._leaf.sample(u)
         )
-        return _moved(self._matrix, local)
+        return transformed_point(self._matrix, local)
 
     def pdf(self, origin: Vec3, hit: Hit) -> float:
         """Return the pdf of a hit on it, per solid angle at an origin."""
-        offset = hit.local_point - (start := _moved(self._inverse, origin))
+        offset = hit.local_point - (start := transformed_point(self._inverse, origin))
         if self._is_by_angle:
             pdf = self._leaf.pdf_toward(start, hit.local_point)
         else:
@@ -50,7 +52,9 @@ class AreaLight:
         return float(pdf * abs(np.linalg.det(self._inverse)) * (length(hit.point - origin) / length(offset)) ** 3)
 
     def is_at(self, hit: Hit) -> bool:
-        return length(_moved(self._matrix, hit.local_point) - hit.point) <= 1e-9 * (length(hit.point) + hit.t)
+        return length(transformed_point(self._matrix, hit.local_point) - hit.point) <= 1e-9 * (
+            length(hit.point) + hit.t
+        )
 
 
 class AreaLights:
@@ -81,7 +85,3 @@ def _emitters(
     matrix = matrix @ node.transform if isinstance(node, Instance) else matrix
     for child in node._children():
         yield from _emitters(child, matrix, material, overrides, is_clipped or isinstance(node, Clipped))
-
-
-def _moved(matrix: Matrix, point: Any) -> Vec3:
-    return Vec3(*(matrix[:3] @ (*point, 1.0)).tolist())

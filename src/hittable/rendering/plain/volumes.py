@@ -11,7 +11,7 @@ import numpy as np
 from hittable.cameras.base_camera import BaseCamera
 from hittable.errors import InvalidValueError
 from hittable.geometry.shapes.box import Box
-from hittable.geometry.transform import IDENTITY, inverse
+from hittable.geometry.transform import IDENTITY, inverse, transformed_point
 from hittable.kernel import Hit, Ray, Vec3, length
 from hittable.materials.lobes import WHITE
 from hittable.materials.volume import hit_in_volume
@@ -84,6 +84,6 @@ class _Medium:
                     yield hit, density / self._majorant
 
     def _at(self, point: Vec3, t: float) -> tuple[Hit, Vec3]:
-        local, volume = Vec3(*(self._to_local[:3] @ (*point, 1.0)).tolist()), self._filled.volume
+        local, volume = transformed_point(self._to_local, point), self._filled.volume
         hit = replace(hit_in_volume(point, local, t=t), material=volume)
         return hit, Vec3(*[max(x, 0.0) for x in at_hit(volume, hit).density])

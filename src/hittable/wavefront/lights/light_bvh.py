@@ -10,12 +10,12 @@ from hittable.compiler.intrinsics.lanes import i32, spread, u32, where, width
 from hittable.compiler.intrinsics.memory import VECTOR, allocate, layout
 from hittable.compiler.targets.parameters import Array, Struct
 from hittable.kernel import Vec3, dot, length
+from hittable.kernel.sampling import ALMOST_ONE
 from hittable.sampling.sampler import Sampler
 
 LIGHT_BOUNDS = layout(center=VECTOR, radius_squared="f4", axis=VECTOR, power="f4")
 """A summary of some lights. `axis` is the mean of the directions that they face, and `power` a flat one's intensity."""
 
-_BELOW_ONE = 1.0 - 2.0**-24
 _LEVELS_PER_NUMBER = 8
 _LEAST_SQUARE = 2.0**-104  # of a distance; the power of 2**22 lights over this still fits a float32
 
@@ -84,7 +84,7 @@ def sample(bvh: LightBvh, point: Vec3, normal: Vec3, numbers: Sampler, u: float,
         goes_right = u >= left
         share = where(goes_right, 1.0 - left, left)
         node, scale = 2 * node + i32(goes_right), scale * share
-        u = min(where(goes_right, u - left, u) / share, _BELOW_ONE)
+        u = min(where(goes_right, u - left, u) / share, ALMOST_ONE)
     return node - bvh.leaf_count, scale
 
 

@@ -23,10 +23,8 @@ class Density(Struct):
 
     @classmethod
     def of(cls, group: MaterialGroup, table: MaterialTable) -> "Density":
-        members = group.form.members
-        before = Form(Volume, members[: list(dict(members)).index("density")])
         form = Form(Volume, (("density", group.form.part("density")),))
-        return cls(table, form, word_count(before), group.number, group.shift)
+        return cls(table, form, group.form.first_word_of("density"), group.number, group.shift)
 
     @property
     def varies(self) -> bool:

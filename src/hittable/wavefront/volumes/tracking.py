@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from hittable.accel.rays import times
 from hittable.compiler.intrinsics.lanes import f32, i32, u32, where
 from hittable.kernel import Vec3, clamp
+from hittable.kernel.sampling import ALMOST_ONE
 from hittable.materials.lobes import BLACK, WHITE
 from hittable.runtime.queues import Item
 from hittable.sampling import sobol
@@ -188,7 +189,7 @@ def _delta_tracking(ray: _Ray, walk: _Walk, table: VolumeTable, density: Density
             _collide(item, walk.t)
             return
         state = sobol.advanced(state, 1)
-        u, choice = _uniform(state), min((choice - chance) / (1.0 - chance), 1.0 - 2.0**-24)  # which stays stratified
+        u, choice = _uniform(state), min((choice - chance) / (1.0 - chance), ALMOST_ONE)  # which stays stratified
 
 
 def _ratio_tracking(ray: _Ray, walk: _Walk, table: VolumeTable, density: Density, key: Any) -> None:
