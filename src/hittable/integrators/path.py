@@ -22,7 +22,7 @@ from hittable.wavefront.lights.environment import add_environment
 from hittable.wavefront.lights.light_sampler import choose_light
 from hittable.wavefront.lights.mis import BSDF_PDF, PREVIOUS_NORMAL, mis_pdf, power_heuristic, samples_lights
 from hittable.wavefront.media import MEDIA
-from hittable.wavefront.path_state import ETA, Column
+from hittable.wavefront.path_state import COLLISION, ETA, Column
 from hittable.wavefront.specular_chain import CHAIN, kept_along_chains
 from hittable.wavefront.stages.shadow_catcher import is_reference
 from hittable.wavefront.vertex import Vertex, each_vertex
@@ -76,7 +76,11 @@ class PathIntegrator(WavefrontIntegrator):
         if self._has_chains:
             for_mis = [*map(kept_along_chains, for_mis), CHAIN]
         is_single_sided = any(group.is_single_sided for group in self.groups)
-        return [ETA, *for_mis, *[MEDIA] * self.scene.materials.has_interiors, *[AGAINST_LIGHT] * is_single_sided]
+        for_media = [
+            *[MEDIA] * self.scene.materials.has_interiors,
+            *[COLLISION] * bool(self._photons and self.scene.volumes),
+        ]
+        return [ETA, *for_mis, *for_media, *[AGAINST_LIGHT] * is_single_sided]
 
     def rounds(self) -> Rounds | None:
         return CausticRounds(self.scene, self.settings.seed, self._photons) if self._has_chains else None

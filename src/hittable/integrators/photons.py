@@ -29,7 +29,7 @@ from hittable.wavefront.lights.direct_lighting import DirectLighting
 from hittable.wavefront.lights.light_sampler import choose_light
 from hittable.wavefront.materials import is_evaluated
 from hittable.wavefront.media import MEDIA
-from hittable.wavefront.path_state import Column, path_of, read_path, write_path
+from hittable.wavefront.path_state import COLLISION, Column, path_of, read_path, write_path
 from hittable.wavefront.specular_chain import CHAIN, SHARES, Chain, chain_of, photon_share, straightness
 from hittable.wavefront.stages.camera_media import starting_media_stages
 from hittable.wavefront.stages.resolve import resolve
@@ -73,7 +73,7 @@ class PhotonIntegrator(WavefrontIntegrator):
         self._lighting = lighting
 
     def state(self) -> list[Column]:
-        return [*_STATE, *[MEDIA] * self.scene.materials.has_interiors]
+        return [*_STATE, *[MEDIA] * self.scene.materials.has_interiors, *[COLLISION] * bool(self.scene.volumes)]
 
     def miss_stages(self) -> Stages:
         return []
@@ -230,7 +230,7 @@ def _deposit(vertex: Vertex) -> None:
         inverse = 1.0 / (cell.size * emission.grid.unit)
         irradiance = path.throughput * inverse * inverse * share
         if is_volume:  # collisions are as dense as the fluence times the density
-            irradiance *= inverse / clamp(vertex.material.density, 1e-20, 1e30)
+            irradiance *= inverse / clamp(vertex.material.density * item.collision[1], 1e-20, 1e30)
         key, bounces, number = [bits_as_float(x) for x in (cell.key, path.depth, _number(wave, path.slot))]
         words = (*point, key, *item.surface.normal, bounces, *-item.ray.direction, path.brightness, *irradiance, number)
         _append(wave, active_bits(True), spill(words))

@@ -43,6 +43,9 @@ ETA = Column("eta", "f4", 1.0, lambda vertex, scatter: vertex.path.eta * scatter
 LIGHT_U = Column("light_u", ("f4", 3), is_scratch=True)
 """The random numbers with which a light is sampled, in an integrator that supplies them itself."""
 
+COLLISION = Column("collision", ("f4", 2), (0.0, 1.0))
+"""At a collision, the number of its volume's entry, and how many of that entry's solids it lies in."""
+
 PASSED_FACES = Column("passed_faces", "i4", 0, lambda *_: 0)
 """Among faces that coincide, a bit for each that the path has passed through, or is at. Two more bits are flags."""
 

@@ -51,7 +51,7 @@ SEGMENT = layout(
     weight=VECTOR,  # the contribution over that channel's pdf
     pdf_ratios=VECTOR,  # each channel's pdf over that channel's
     weighted_until="f4",  # how far from the origin those two may depend on the volumes
-    collision=layout(volume="i4", primitive="i4"),
+    collision=layout(volume="i4", primitive="i4", count="f4"),
     interval=layout(volume="i4", primitive="i4", count="f4", start="f4", end="f4", group="i4"),
     crossed="i4",  # boundaries, by which each interval has its own random numbers
     overflow=layout(count="i4", t="f4"),

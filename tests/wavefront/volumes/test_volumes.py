@@ -201,6 +201,26 @@ def test_a_sun_lights_the_inside_of_polished_glass():
     assert measured(scene, bounces=3, size=(32, 32), samples=512)[0] == pytest.approx(expected, rel=0.05)
 
 
+HALF = ht.Volume(0.5, 0.5)
+LOWS, HIGHS = np.array([(0, 0, 0), (-1e-3,) * 3]), np.array([(1, 1, 1), (1.001,) * 3])
+OVERLAPPING = {
+    "one solid": lambda: [ht.Box(LOWS[0], HIGHS[0], material=ht.Volume(1, 0.5))],
+    "two solids": lambda: [ht.Box(low, high, material=HALF) for low, high in zip(LOWS, HIGHS, strict=True)],
+    "two rows": lambda: [ht.Box(LOWS, HIGHS, material=HALF)],
+}
+
+
+@pytest.mark.parametrize("name", OVERLAPPING)
+def test_a_mirror_lights_solids_that_share_a_volume(name):
+    """Single scattering of a sun that comes by a mirror alone, half way through a density of 1."""
+    mirror = ht.Quad((-3, -0.5, 1.5), (2, 0, -2), (0, 2, 0), material=ht.Metal(1))
+    roof = ht.Quad((-0.5, -0.5, 2), (2, 0, 0), (0, 2, 0), color=0)
+    camera = probe((0.5, -3, 0.5), (0.5, 0, 0.5), height=0.3)
+    scene = ht.Scene([mirror, roof, *OVERLAPPING[name]()], camera, 0, ht.SunLight((0, 0, -1), 1, angle=0))
+    expected = 0.5 / (4 * math.pi) * math.exp(-0.5) * (1 - math.exp(-1))
+    assert measured(scene, bounces=2, size=(32, 32), samples=4096)[0] == pytest.approx(expected, rel=0.02)
+
+
 def test_fog_is_not_inside_glass():
     world = [cube(ht.Dielectric(1), 1, 2), cube(ht.Emissive(1), -1, 0)]
     assert_reads(ht.Scene(world, THROUGH, fog=ink(0.5)), math.exp(-1), 0.005, samples=4096)

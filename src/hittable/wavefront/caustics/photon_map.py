@@ -98,7 +98,8 @@ def volume_cell(table: Any, item: Item) -> Cell:
     """Return the cell of a collision in a volume. Each volume has its own, and they are small beside its free path."""
     grid, largest = table.grid, _FREE_PATHS * table.shares.tolerance * item.surface.error
     cell = cell_at(grid, to_grid(grid, item.surface.point), largest / grid.unit)
-    return cell._replace(key=cell.key ^ i32(sobol.mixed(u32(item.row + 1)) >> 1))
+    volume = sobol.mixed(u32(item.row + 1)) + u32(int(item.collision[0]))
+    return cell._replace(key=cell.key ^ i32(sobol.mixed(volume) >> 1))
 
 
 def _one_in(table: Any, cell: Cell, u: float) -> tuple[int, int]:

@@ -18,7 +18,7 @@ from hittable.runtime.program import ENGINE, Loop, Stage, Stages
 from hittable.runtime.queues import Item, Queue, each_item
 from hittable.sampling import sobol
 from hittable.wavefront import media
-from hittable.wavefront.path_state import FIRST_REFERENCE_SLOT, PASSED_FACES
+from hittable.wavefront.path_state import COLLISION, FIRST_REFERENCE_SLOT, PASSED_FACES
 from hittable.wavefront.volume_layouts import NONE, VolumeTable
 from hittable.wavefront.volumes.density import Density
 from hittable.wavefront.volumes.intervals import cross_boundaries, resume, start_over
@@ -151,5 +151,7 @@ def _make_hit(item: Item, segment: Item, entry: Any, wave: Wave) -> None:
     surface.uv, surface.uv2, surface.handedness, surface.color = (0.0, 0.0), (0.0, 0.0), 1.0, WHITE
     if wave.carries(media.MEDIA):
         item.has_beyond = 0
+    if wave.carries(COLLISION):
+        item.collision = float(segment.collision.volume), segment.collision.count
     if wave.carries(PASSED_FACES):
         item.passed_faces = 0

@@ -100,6 +100,7 @@ def _uniform(state: Any) -> Any:
 
 def _collide(item: Item, t: float) -> None:
     item.length, item.collision.volume, item.collision.primitive = t, item.interval.volume, item.interval.primitive
+    item.collision.count = item.interval.count
 
 
 def _weigh(item: Item, weight: Vec3, pdf_ratios: Vec3, until: float) -> None:
