@@ -16,7 +16,8 @@ LINKS = 48
 MAX_SAH_DEPTH = 24
 """Deeper nodes are split at the median, which bounds the depth at 24 + 28 / 3 whatever the geometry."""
 
-STACK_SIZE = 7 * (MAX_SAH_DEPTH + 10) + 16
+MAX_DEPTH = MAX_SAH_DEPTH + 10
+STACK_SIZE = 7 * MAX_DEPTH + 16
 PACK_WORDS = 80
 """A pack is a leaf of eight triangles: x, y and z of each vertex, then the faces' numbers."""
 

@@ -1,10 +1,12 @@
 """Watertight ray-triangle intersection, eight triangles at once (Woop, Benthin and Wald, 2013)."""
 
+import math
 from typing import Any, NamedTuple
 
 from hittable.accel.layouts import FACE_NUMBERS, PACK_WORDS
 from hittable.accel.rays import just_past, record_hit, reproducible_dot
 from hittable.compiler.codegen.dtypes import F32, I32
+from hittable.compiler.intrinsics.blocks import on_gpu
 from hittable.compiler.intrinsics.lanes import bits, exact_product, lane, lowest_bit, mul_add, where
 from hittable.compiler.intrinsics.memory import Pointer, View, layout
 from hittable.kernel import Vec3, dot
@@ -47,9 +49,9 @@ def pack_at(packs: Pointer, leaf: int) -> Pointer:
     return (packs.cast(_PACK) + leaf).cast(F32)
 
 
-def pack_corners(pack: Pointer, ray: Sheared) -> list[Vec3]:
+def pack_corners(pack: Pointer, ray: Sheared, lanes: int = 8) -> list[Vec3]:
     """Return the vertices of a pack's triangles, one triangle in each SIMD lane, with the ray's order of axes."""
-    return [Vec3(*[pack.vector(first + column, 8) for column in ray.columns]) for first in (0, 24, 48)]
+    return [Vec3(*[pack.vector(first + column, lanes) for column in ray.columns]) for first in (0, 24, 48)]
 
 
 def triangle_corners(pack: Pointer, k: int, ray: Sheared) -> list[Vec3]:
@@ -91,6 +93,8 @@ def distance_to(corners: list[Vec3], ray: Sheared) -> Any:
 
 def intersect_pack(pack: Pointer, ray: Sheared, query: View, placement: int) -> bool:
     """Intersect a ray with eight triangles. Returns whether the query has a new closest hit."""
+    if on_gpu():
+        return _intersect_in_halves(pack, ray, query, placement)
     corners = pack_corners(pack, ray)
     if not (hits := bits(is_pierced(corners, ray))):
         return False
@@ -100,6 +104,20 @@ def intersect_pack(pack: Pointer, ray: Sheared, query: View, placement: int) -> 
         k = lowest_bit(hits)
         hits &= hits - 1
         found |= record_hit(query, lane(t, k), placement, face_number(pack, k))
+    return found
+
+
+def _intersect_in_halves(pack: Pointer, ray: Sheared, query: View, placement: int) -> bool:
+    """Test four triangles at a time and measure only those that are hit, which needs half of the registers."""
+    hits, found = 0, False
+    for first in range(0, 4 if math.isnan(pack[4]) else 8, 4):
+        hits |= bits(is_pierced(pack_corners(pack + first, ray, 4), ray)) << first
+    while hits:
+        k = lowest_bit(hits)
+        hits &= hits - 1
+        t = distance_to(triangle_corners(pack, k, ray), ray)
+        if query.t_min <= t <= just_past(query.t):
+            found |= record_hit(query, t, placement, face_number(pack, k))
     return found
 
 

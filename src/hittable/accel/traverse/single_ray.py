@@ -3,24 +3,31 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol
 
-from hittable.accel.layouts import LINKS, NODE_WORDS, STACK_SIZE
+from hittable.accel.layouts import LINKS, MAX_DEPTH, NODE_WORDS, STACK_SIZE
 from hittable.compiler.codegen.dtypes import I32
 from hittable.compiler.codegen.structures import staged
+from hittable.compiler.intrinsics.blocks import on_gpu
 from hittable.compiler.intrinsics.lanes import (
     bits,
     bits_as_int,
     count_bits,
     i32,
+    lane,
     lane_numbers,
     lowest_bit,
     permute,
     shuffle,
+    u32,
     where,
 )
 from hittable.compiler.intrinsics.memory import Pointer, layout, local
 from hittable.kernel import Vec3
 
 NODE = layout(words=("f4", NODE_WORDS))
+_SIBLINGS = layout(parent="i4", order="u4", nearest="i4")
+"""The children of a node that wait for a visit. `order` has four bits for each, 8 and its number, the next lowest.
+`nearest` is at most the key of any."""
+
 _LEAST_DIRECTION = 1e-18
 _PADDING = 2.0**-22
 
@@ -101,6 +108,8 @@ def traverse(
 
     `prefetch(link)` starts loading a child that will be visited later.
     """
+    if on_gpu():
+        return _traverse_by_levels(nodes, slabs, t_min, t_max, visit)
     stack, distances = local(I32, STACK_SIZE), local(I32, STACK_SIZE)
     link, top, limit = 0, 0, t_max()
     while True:
@@ -128,6 +137,44 @@ def traverse(
         if top < 0:
             return False
         link = stack[top]
+
+
+def _traverse_by_levels(
+    nodes: Pointer, slabs: Sequence[SlabTest], t_min: float, t_max: Callable[[], float], visit: Callable[[int], Any]
+) -> bool:
+    """Traverse with one entry on the stack for each level, since a GPU keeps a stack for each of many threads."""
+    stack, top, limit = local(_SIBLINGS, MAX_DEPTH), 0, t_max()
+    link, parent, order, nearest = 0, 0, u32(0), 0
+    while True:
+        if link >= 0:
+            is_hit, near = intersect_children(node_at(nodes, link), slabs, t_min, limit)
+            keys = _descending(child_keys(is_hit, near))
+            if lane(keys, 0) >= 0:
+                if order:
+                    stack[top].parent, stack[top].order, stack[top].nearest = parent, order, nearest
+                    top += 1
+                parent, (order, nearest) = link, _in_order(keys)
+        elif visit(~link):
+            return True
+        else:
+            limit = t_max()
+        while not order or nearest > bits_as_int(limit) | 7:
+            if top == 0:
+                return False
+            top -= 1
+            parent, order, nearest = stack[top].parent, stack[top].order, stack[top].nearest
+        link = (node_at(nodes, parent) + LINKS).cast(I32)[i32(order & 7)]
+        order >>= 4
+
+
+@staged
+def _in_order(keys: Any) -> tuple[Any, Any]:
+    """Return the `order` of the children whose keys descend, and the second lowest key."""
+    order, first, second = u32(0), 0, 0
+    for k in range(8):
+        key = lane(keys, k)
+        order, first, second = where(key >= 0, (order << 4 | u32(key & 7 | 8), key, first), (order, first, second))
+    return order, second
 
 
 def child_keys(is_hit: Any, near: Any) -> Any:
