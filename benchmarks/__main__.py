@@ -10,6 +10,7 @@ NAMES = (
     "plugins",
     "plain_python",
     "volumes",
+    "motion",
     "scaling",
     "start_up",
     "ray_queries",

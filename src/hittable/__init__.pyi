@@ -3,6 +3,7 @@
 from hittable.cameras.base_camera import BaseCamera as BaseCamera
 from hittable.cameras.calibrated_camera import CalibratedCamera as CalibratedCamera
 from hittable.cameras.camera import Camera as Camera
+from hittable.cameras.moving_camera import MovingCamera as MovingCamera
 from hittable.cameras.orthographic_camera import OrthographicCamera as OrthographicCamera
 from hittable.cameras.panorama_camera import PanoramaCamera as PanoramaCamera
 from hittable.errors import HittableError as HittableError

@@ -68,6 +68,7 @@ REFUSED = {
     "x = NUMBERS[2]": "out of range",
     "x = NUMBERS[: int(x)]": "slice must be constants",
     "x = {1: 2}[int(x)]": "only a constant can index a dict",
+    "x = {k: 1 for k in (x, 2)}": "only a constant can be a key",
     "a, b = ray.origin": "3 values cannot be unpacked into 2",
     "for k in range(x): pass": "needs integers",
     "x = max(k for k in range(int(x)))": "plain for loop",

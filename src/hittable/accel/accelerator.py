@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from hittable.accel.build.batch_solids import BatchSolid
 from hittable.accel.build.builder import Builder
 from hittable.accel.build.bvh import BOX_PADDING
+from hittable.accel.build.motions import motion_addresses
 from hittable.accel.build.parts import Part, material_of
 from hittable.accel.build.structure import Structure, Traversable
 from hittable.accel.filters import NO_FILTERS, UNFILTERED, Filters, FilterTable, filter_at
@@ -25,6 +26,7 @@ from hittable.compiler.targets.kernels import kernel
 from hittable.errors import InvalidValueError
 from hittable.fields.methods import provides
 from hittable.geometry.hittable import Hittable
+from hittable.geometry.motion import swept_boxes
 from hittable.kernel import Vec3
 from hittable.runtime.device import CPU, Device
 from hittable.runtime.faults import Faults
@@ -45,11 +47,14 @@ _MOST_BATCHED = 8
 class Accelerator:
     """A snapshot of a hittable, built for ray tracing. Kernels work in a frame whose zero is at `origin`.
 
-    `kinds` has each form of shape, and None for meshes.
+    `kinds` has each form of shape, and None for meshes. Rays may have any time from 0 to `shutter`, and they need
+    one only if it `has_motion`. `motions` are what the numbers in `host_placements` stand for, whatever the shutter.
     """
 
-    def __init__(self, hittable: Hittable, threads: int | None = None, device: Device = CPU) -> None:
-        flattener, self._threads, self.device = Flattener(), thread_count(threads), device
+    def __init__(
+        self, hittable: Hittable, threads: int | None = None, device: Device = CPU, shutter: float = 0.0
+    ) -> None:
+        flattener, self._threads, self.device, self.shutter = Flattener(), thread_count(threads), device, shutter
         self._contents = flattener.contents(hittable)
         self.materials, self._owners = flattener.materials.items, flattener.objects.items
         self._build(None)
@@ -65,14 +70,17 @@ class Accelerator:
         return again
 
     def _build(self, origin: NDArray[np.float64] | None) -> None:
-        builder = Builder(self._threads, self.device)
+        builder = Builder(self._threads, self.device, self.shutter)
         try:
             self.root, self._arena = builder.root(self._contents, MOST_LISTED, origin), builder.arena
         except RecursionError:
             raise InvalidValueError("the scene's clipped and CSG solids are nested too deeply") from None
         self.origin, self.host_placements, self.parts = self.root.origin, self.root.placements, self._arena.parts
         self.kinds: list[Form | None] = list(dict.fromkeys(part.form for part in self.parts))
-        self.placements = self._placements()
+        self.placements, self.motions = self._placements(), self._arena.motions
+        deforms = np.array([part.deforms for part in self.parts], bool)[self.host_placements["part"]]
+        self.is_moving: NDArray[np.bool_] = deforms | (self.placements["motion"] != 0)
+        self.has_motion = bool(self.is_moving.any())
         self._batch_solids: dict[Structure, BatchSolid] = {}
         self._solid_rows: dict[tuple[tuple[Structure, ...], bool], NDArray[Any]] = {}
         self.faults = Faults(self.device)
@@ -110,6 +118,11 @@ class Accelerator:
     def has_shading_normals(self) -> bool:
         return any(provides(x.form.cls, "shading_normal_at") if x.form else x.rows["normals"][0] for x in self.parts)
 
+    def swept(self, placement: int, boxes: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Return bounds on what boxes in a placement's own frame pass through, as that frame is at time 0."""
+        number = self.host_placements["motion"][placement]
+        return boxes if number == NONE or not self.shutter else swept_boxes(self.motions[number], boxes, self.shutter)
+
     def material_assignments(self) -> Iterator[tuple[NDArray[np.intp], Part, NDArray[np.int32]]]:
         """Yield each set of placements that differ only by transform, their part, and each member's final material."""
         keys = np.column_stack([self.host_placements[name] for name in ("part", "row", "material", "override")])
@@ -132,7 +145,8 @@ class Accelerator:
         placements["rows"] = of_parts([self.device.address_of(part.rows) for part in self.parts])
         placements["entries"] = of_parts([self.device.address_of(part.entries) for part in self.parts])
         linear, position = host["matrix"][:, :3, :3], host["matrix"][:, :3, 3] - self.origin
-        moved = (linear != np.identity(3)).any(axis=(1, 2)) | position.any(axis=1)
+        placements["motion"] = motion_addresses(self._arena, host["motion"])
+        moved = (linear != np.identity(3)).any(axis=(1, 2)) | position.any(axis=1) | (placements["motion"] != 0)
         placements["flags"] = (
             MOVED * moved
             | OVERRIDES * (host["override"] & (host["material"] != NONE))
@@ -159,9 +173,10 @@ class Accelerator:
             form, listed = self.kinds[kind], allocated(np.array(items, shapes.LISTED), shapes.LISTED)
             assert form
             arguments = rays, listed, len(items), self.placements, self.faults.flags, form
+            moves = bool(self.is_moving[listed["placement"]].any())
             for each in (Search.CLOSEST, search) if is_shared else (search,):
-                stages.append(Stage(form.title, shapes.intersect_list, *arguments, each, is_shared))
-        whole = structure.target.address, (0, 0, 0), np.identity(3), 0, 0
+                stages.append(Stage(form.title, shapes.intersect_list, *arguments, each, is_shared, moves))
+        whole = structure.target.address, (0, 0, 0), np.identity(3), 0, 0, 0, 0
         roots = [] if structure.is_empty else structure.few_instances or [(whole, structure)]
         return stages + [self._traversal(rays, search, filters, instance, inner) for instance, inner in roots]
 
@@ -170,8 +185,9 @@ class Accelerator:
     ) -> Stage:
         bounds, padding = structure.bounds, np.abs(structure.bounds).max() * BOX_PADDING
         low, high = Vec3(*bounds[:3] - padding), Vec3(*bounds[3:] + padding)
-        target, position, to_local, placement, row, *_ = instance
-        root = shape_bvh.Root(target, position, to_local, placement, row, low, high, self.faults.flags)
+        target, position, to_local, placement, row, _, motion = instance
+        rest = low, high, self.faults.flags, motion, bool(self.is_moving[placement:][: len(structure.placements)].any())
+        root = shape_bvh.Root(target, position, to_local, placement, row, *rest)
         if structure.kind is StructureKind.OTHER or self.device is not CPU:
             callees = [structure.target.intersect()]
             return Stage("BVH traversal", shape_bvh.traverse_singly, rays, root, search).calling(callees)
@@ -187,7 +203,7 @@ class Accelerator:
         solids = solids if len(solids) <= _MOST_BATCHED else []
         shared = address_of(root.faults), address_of(self._solids(solids, search)), len(solids), root.placement
         parts = [
-            (_batch_kernel(form, part, search), part.address, *shared)
+            (_batch_kernel(form, part, search, root.has_motion), part.address, *shared)
             for form, part in structure.bvh_parts
             if form or len(meshes) < len(structure.instanced)
         ]
@@ -224,13 +240,21 @@ class Accelerator:
             own, title = np.flatnonzero(self.placements["kind"] == kind), form.title if form else "Mesh"
             is_one = len(own) <= surfaces.MOST_SEPARATE
             for number in own.tolist() if is_one else [kind]:
-                arguments = self.placements, self.faults.flags, form, needs, is_one, number
+                moves = self.is_moving[number if is_one else own].any()
+                arguments = (
+                    self.placements,
+                    self.faults.flags,
+                    form,
+                    needs | {"time"} if moves else needs,
+                    is_one,
+                    number,
+                )
                 stages.append(each_item(title, traced(rays), surfaces.fill_surface, *arguments))
         return stages
 
 
-def _batch_kernel(form: Form | None, part: Traversable, search: Search) -> int:
+def _batch_kernel(form: Form | None, part: Traversable, search: Search, has_motion: bool) -> int:
     if form is None:
         part.intersect()  # which the batch's kernel calls for each ray
-        return kernel("Instance", leaf_batches.intersect_instances, search).address
+        return kernel("Instance", leaf_batches.intersect_instances, search, has_motion).address
     return kernel(form.title, leaf_batches.intersect_shapes, form, search).address

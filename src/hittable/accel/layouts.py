@@ -38,6 +38,14 @@ VERTEX_COLORED = -2
 
 HAS_UVS, CLOSED = 1, 2
 _FOUR = np.dtype(("f4", 4))
+_AFFINE = np.dtype(("f4", 12))
+TURNING_TERMS = "sine", "versine", "linear_sine", "linear_versine"
+
+SEGMENT = layout(constant=_AFFINE, linear=_AFFINE, angle="f4", unused=VECTOR, **dict.fromkeys(TURNING_TERMS, _AFFINE))
+"""A segment of a `Motion` has its angle, and the first three rows of each of its terms."""
+
+MOTION = layout(segments=pointer_to(SEGMENT), count="i4", depth="i4")
+"""Nested motions lie side by side, the outermost first, and `depth` says how many there are."""
 
 MESH = layout(
     vertices=pointer_to(VECTOR),
@@ -46,6 +54,8 @@ MESH = layout(
     uvs=pointer_to(_FOUR),  # both sets
     tangents=pointer_to(_FOUR),
     colors=pointer_to(VECTOR),
+    vertex_changes=pointer_to(VECTOR),  # by time 1, in a mesh that deforms
+    normal_changes=pointer_to(VECTOR),
 )
 
 DIPOLES = layout(vector_area=("f4", (3, 8)), center=("f4", (3, 8)), far=("f4", 8))
@@ -71,6 +81,8 @@ BVH = layout(
     extra_leaves=pointer_to(I32),  # leaves outside the BVH: the unbounded ones, then the listed
     unbounded_count="i4",
     extra_count="i4",
+    node_changes="i8",  # in a mesh that deforms, the words from a node or a pack to its change by time 1
+    pack_changes="i8",
 )
 
 
@@ -84,9 +96,17 @@ class StructureKind(enum.IntEnum):
     OTHER = enum.auto()
 
 
-INSTANCE = layout(target=pointer_to(BVH), position=VECTOR, to_local=MATRIX, placement="i4", row="i4", kind="i4")
+INSTANCE = layout(
+    target=pointer_to(BVH),
+    position=VECTOR,
+    to_local=MATRIX,
+    placement="i4",
+    row="i4",
+    kind="i4",
+    motion=pointer_to(MOTION),
+)
 """An instance's `target` is a BVH, a CSG node, or a part and `row` one of its shapes. All begin with two kernels.
-`kind` is the value of its `StructureKind`."""
+`kind` is the value of its `StructureKind`. `motion` is in the target's frame, and null if it is still."""
 
 QUERY = layout(
     origin=VECTOR,
@@ -104,6 +124,7 @@ QUERY = layout(
     placement="i4",
     primitive="i4",
     second_t="f4",  # as in RAY
+    time="f4",
     faults=pointer_to(I32),
 )
 """A query is one ray, or one point, on its way through nested structures. `intersect` kernels update its hit and
@@ -125,11 +146,13 @@ PLACEMENT = layout(
     to_world=MATRIX,
     local_origin=VECTOR,
     cap=_FOUR,  # the unit normal and the height of the plane that clipped it
-    slack="f4",  # more error, from the frames of the CSG nodes that it is in
+    slack="f4",  # more error, from the frames of the CSG nodes that it is in, and from its motion
+    motion=pointer_to(MOTION),  # as an INSTANCE has it
 )
 """A placement is one part with its transform to the world. A hit is a placement and the number of a row or face."""
 
-MOVED, OVERRIDES, ENTRY_PER_ROW, IN_CSG, INVERTED, CAP = 1, 2, 4, 8, 16, 32
+MOVED, OVERRIDES, ENTRY_PER_ROW, IN_CSG, INVERTED, CAP, SWEPT = 1, 2, 4, 8, 16, 32, 64
+"""These are a placement's flags. A cap is SWEPT if its solid moves through its plane."""
 
 SHAPE_EXTRAS = 4
 """After its fields, a shape's row has the greatest magnitude of its coordinates on each axis, and its number."""
@@ -144,6 +167,7 @@ RAY = layout(
     after_placement="i4",
     after_primitive="i4",
     second_t="f4",  # of the second closest hit. It is known only as far as `just_past(t)`, and starts at infinity
+    time="f4",  # written only in a scene that depends on it
 )
 
 SURFACE = layout(

@@ -1,7 +1,7 @@
 """The base of cameras."""
 
 from abc import abstractmethod
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -32,6 +32,8 @@ class BaseCamera(Plugin):
 
     _signatures: ClassVar = {"ray_through": "x, y, aspect, u"}
     _must_match: ClassVar = {"project_to_ndc": ("ray_through",)}
+    _moving_class: ClassVar[Any]
+    """`MovingCamera`, which imports this class, so the package's `__init__` gives it."""
 
     @abstractmethod
     def ray_through(self, x: float, y: float, aspect: float, u: Vec3) -> Ray:
@@ -68,6 +70,10 @@ class BaseCamera(Plugin):
         with np.errstate(all="ignore"):
             x, y = self.project_to_ndc(array, width / height)  # type: ignore[attr-defined]
         return np.stack([x * width - 0.5, y * height - 0.5], axis=-1)
+
+    def moving(self, to: "BaseCamera") -> "BaseCamera":
+        """Returns a camera that is this one at time 0, and the other at time 1."""
+        return self._moving_class(self, to)  # type: ignore[no-any-return]
 
     def native_image_size(self) -> tuple[int, int] | None:
         """The width and height that it is calibrated for, or None. Renders default to it, and keep its proportions."""

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.cameras.base_camera import BaseCamera
+from hittable.cameras.moving_camera import MovingCamera
 from hittable.kernel import Vec3
 
 _LENS_SAMPLES = [Vec3(0.0, 0.0, 0.5), *(Vec3(0.999, k / 8, (k + 0.5) / 8) for k in range(8))]
@@ -13,6 +14,10 @@ _LENS_SAMPLES = [Vec3(0.0, 0.0, 0.5), *(Vec3(0.999, k / 8, (k + 0.5) / 8) for k 
 
 def origin_bounds(camera: BaseCamera, size: tuple[int, int]) -> NDArray[np.float64]:
     """Return a box around the origins of a camera's rays: that of a grid of them, with a margin for the rest."""
+    if isinstance(camera, MovingCamera):
+        boxes = np.array([origin_bounds(each, size) for each in (camera.start, camera.end)])
+        first, last = camera._motion(size[0] / size[1]).swept(boxes[:1], 1.0)[0], boxes[1]
+        return np.concatenate([np.minimum(first[:3], last[:3]), np.maximum(first[3:], last[3:])])
     grid = zip(itertools.product([k / 6 for k in range(7)], repeat=2), itertools.cycle(_LENS_SAMPLES))
     everywhere = np.repeat([-np.inf, np.inf], 3)
     try:

@@ -7,5 +7,6 @@ from hittable.geometry.csg.union import Union
 from hittable.geometry.hit_shape import HitShape
 from hittable.geometry.hittable import CompositeClasses, Hittable
 from hittable.geometry.instance import Instance
+from hittable.geometry.moving import Moving
 
-Hittable._composites = CompositeClasses(Instance, Clipped, Union, Intersection, Difference, HitShape)
+Hittable._composites = CompositeClasses(Instance, Moving, Clipped, Union, Intersection, Difference, HitShape)

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from hittable.geometry.csg.intersection import Intersection
     from hittable.geometry.csg.union import Union
     from hittable.geometry.instance import Instance
+    from hittable.geometry.moving import Moving
 
 _MAX_CHILDREN = 12
 _MAX_LINES = 200
@@ -35,6 +36,7 @@ class CompositeClasses(NamedTuple):
     """The subclasses that the methods of `Hittable` use. They import it, so the package's `__init__` gives them."""
 
     instance: type["Instance"]
+    moving: type["Moving"]
     clipped: type["Clipped"]
     union: type["Union"]
     intersection: type["Intersection"]
@@ -127,6 +129,14 @@ class Hittable:
             raise InvalidValueError(f"fitted: this {type(self).__name__} is empty, unbounded or a mere point")
         to_origin = transform.translation(-0.5 * (low + high))
         return self.transformed(transform.translation(center) @ transform.scaling(min(factors)) @ to_origin)
+
+    def moving(self, to: Any) -> "Hittable":
+        """Returns it in motion, which blurs an image and gives the flow pass.
+
+        to: the offset or the 4x4 matrix that moves it from where it is at time 0 to where it is at time 1; or a list of
+            the matrices that place it at even times from 0 to 1. From each to the next it turns the short way.
+        """
+        return self._composites.moving(self, to)
 
     def clipped(self, point: Any, normal: Any) -> "Hittable":
         """Returns it without the side of a plane that `normal` points to.

@@ -12,7 +12,7 @@ from hittable.wavefront.vertex import Vertex
 class AlbedoIntegrator(WavefrontIntegrator):
     """Shows the albedo at the first hit, and black where there is none."""
 
-    sees_volumes = False
+    is_blurred = sees_volumes = False
 
     def miss_stages(self) -> Stages:
         return []

@@ -20,4 +20,4 @@ class AmbientOcclusionIntegrator(WavefrontIntegrator):
 def _occlude(vertex: Vertex, distance: float) -> None:
     surface, normal = vertex.item.surface, vertex.hit.geometric_normal  # a smooth mesh would occlude itself
     origin, direction = surface.point + surface.error * normal, sample_cosine(normal, vertex.sampler.get_3d("bsdf"))
-    add_shadow_ray(vertex.wave, origin, direction, distance, Vec3(1.0, 1.0, 1.0), vertex.path.slot, vertex.path)
+    add_shadow_ray(vertex.wave, origin, direction, distance, Vec3(1.0, 1.0, 1.0), vertex.path.slot, vertex.item)

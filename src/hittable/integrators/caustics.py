@@ -126,7 +126,8 @@ class CausticRounds(Rounds):
         patches = aiming.shared_out(aim.patches, aim.weights, units * _UNIT)
         shares = _tolerance(sample), SMALL_SOLID_ANGLE / self._photons.irradiance, device.address_of(boxes), len(boxes)
         scale = float(np.abs(aim.boxes[0].reshape(2, 3) - aim.view.eye).max()) or 1.0
-        grid = random_grid(aim.view, scale, max(sample / _STEADY_SAMPLES, 1) ** (-1 / 6), random)
+        shrinking = max(sample / _STEADY_SAMPLES, 1) ** (-1 / 6)
+        grid = random_grid(aim.view, scale, shrinking, self._scene.accelerator.shutter, random)
         aiming_at = device.address_of(patches), len(patches), random.integers(2**31, size=2)
         room = 1
         while True:

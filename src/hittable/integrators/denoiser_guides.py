@@ -24,7 +24,7 @@ class AlbedoGuide(WavefrontIntegrator):
 class NormalGuide(AlbedoIntegrator):
     """Shows the shading normal, and zero where there is none, as in a volume."""
 
-    sees_volumes = True
+    is_blurred = sees_volumes = True
 
     def hit_stages(self) -> Stages:
         return self.shading(_show_normal)

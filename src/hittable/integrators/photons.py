@@ -22,7 +22,7 @@ from hittable.scene.sites import union
 from hittable.wavefront.alpha import alpha_of
 from hittable.wavefront.boxes import are_inside, first_containing
 from hittable.wavefront.caustics.aiming import PATCH
-from hittable.wavefront.caustics.photon_grid import GRID, cell_at, to_grid
+from hittable.wavefront.caustics.photon_grid import GRID, at_time, cell_at, to_grid
 from hittable.wavefront.caustics.photon_map import PHOTON, volume_cell
 from hittable.wavefront.compiled_scene import CompiledScene
 from hittable.wavefront.lights.direct_lighting import DirectLighting
@@ -84,7 +84,7 @@ class PhotonIntegrator(WavefrontIntegrator):
     def compiled(self) -> IntegratorProgram:
         wave, lighting, aimed = self.wave, self._lighting, self.wave.hits_on(0)
         emission = [
-            Stage(ENGINE, _aim, wave),
+            Stage(ENGINE, _aim, wave, self.settings.shutter),
             each_item(ENGINE, aimed, choose_light, wave, lighting.sampler),
             *lighting.sampling_stages(wave, aimed),
             each_item(ENGINE, aimed, _emit, wave),
@@ -111,15 +111,15 @@ def _number(wave: Wave, slot: int) -> Any:
     return wave.unit.first_sample * BLOCKS + slot
 
 
-def _aim(wave: Wave) -> None:
+def _aim(wave: Wave, shutter: float) -> None:
     """Fill `wave.hits` with points on the patches, from which the lights' own stages then sample them."""
     start, wave.hits.count[0] = wave.unit.next_slot, 0
     wave.unit.next_slot = end = min(start + CAPACITY - wave.paths.count[0], wave.unit.end_slot)
-    each(start, end, _aim_one, wave)
+    each(start, end, _aim_one, wave, shutter)
     wave.group_ends.cast(I32)[1] = wave.hits.count[0]
 
 
-def _aim_one(span: Span, wave: Wave) -> None:
+def _aim_one(span: Span, wave: Wave, shutter: float) -> None:
     emission, number = _emission(wave), _number(wave, span.index)
     source, size = spread(0, width()), emission.patch_count
     while size > 1:
@@ -134,6 +134,8 @@ def _aim_one(span: Span, wave: Wave) -> None:
         surface, item.ray.direction = item.surface, patch.normal
         surface.point, surface.normal = patch.corner + u.x * patch.across + u.y * patch.up, patch.normal
         surface.shading = patch.normal
+        if wave.has_time:
+            item.ray.time = shutter * wave.sampler(path).get_time("patch")
         write_path(item, wave.state, path)
 
 
@@ -160,7 +162,7 @@ def _launch(item: Item, wave: Wave) -> None:
         path = path.replace(throughput=path.throughput * wave.unit.slots[path.slot][0], chain=chain)
     if is_nonzero(abs(path.throughput)):
         origin, direction, photon = item.ray.origin, item.ray.direction, wave.paths.push()
-        set_ray(photon, origin, direction, wave.first_cursor)
+        set_ray(photon, origin, direction, wave.first_cursor, time=wave.time_of(item))
         write_path(photon, wave.state, path)
 
 
@@ -227,6 +229,7 @@ def _deposit(vertex: Vertex) -> None:
     if share > 0.0 and is_nonzero(abs(path.throughput)):
         is_volume = vertex.material._is_volume
         cell = volume_cell(emission, item) if is_volume else cell_at(emission.grid, to_grid(emission.grid, point))
+        cell = at_time(emission.grid, cell, wave.time_of(item))
         inverse = 1.0 / (cell.size * emission.grid.unit)
         irradiance = path.throughput * inverse * inverse * share
         if is_volume:  # collisions are as dense as the fluence times the density

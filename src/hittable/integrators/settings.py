@@ -17,3 +17,4 @@ class IntegratorSettings:
     clamp: float = math.inf
     ao_distance: float = math.inf
     transparent: bool = False
+    shutter: float = 1.0

@@ -64,6 +64,8 @@ class WavefrontIntegrator(ABC):
     catches_shadows: ClassVar[bool] = False
     """Whether `shading` treats `catchers` as such. If not, they are ordinary surfaces."""
 
+    is_blurred: ClassVar[bool] = True
+    """If not, all its rays are at time 0."""
     sees_volumes: ClassVar[bool] = True
     """If not, its rays pass through them unchanged."""
 
@@ -140,6 +142,7 @@ class WavefrontIntegrator(ABC):
             faults=self.scene.accelerator.faults.flags,
             dimensions=self.dimensions,
             has_alpha=has_alpha,
+            has_time=self.scene.has_time,
             has_shading_normals=materials.has_shading_normals,
             solid_sizes=None if materials.solids.are_alike or MEDIA not in self.state() else materials.solids.sizes,
         )
@@ -148,7 +151,7 @@ class WavefrontIntegrator(ABC):
         """List the stages that a wave repeats. The last returns whether any work is left."""
         wave, camera = self.wave, self.scene.camera_rows
         most_paths = CAPACITY // 2 if self.catchers or wave.carries(AGAINST_LIGHT) else CAPACITY  # these may split
-        first = Stage(camera.form.title, generate_camera_rays, wave, camera, pixels, most_paths)
+        first = Stage(camera.start.form.title, generate_camera_rays, wave, camera, pixels, most_paths)
         rest, needs = self._sweep
         return [first, *camera_media_stages(wave, self.scene, needs), *rest]
 
@@ -158,7 +161,9 @@ class WavefrontIntegrator(ABC):
         low, high = np.array([settings.seed], "<u8").view("<i4").tolist()
         # The passes that go with an image are sampled at the same places as it is.
         is_regular = not integrator_for(settings.integrator).is_random
-        pixels = PixelSampling(*self.scene.size, high, low, settings.filter, is_regular)
+        pixels = PixelSampling(
+            *self.scene.size, high, low, settings.filter, is_regular, settings.shutter * self.is_blurred
+        )
         planes = len(Plane) if self.catchers else 1
         loop = Loop(self.sweeps(pixels))
         last = Stage(ENGINE, resolve, wave, min(self.largest_sample(), LARGEST), planes)

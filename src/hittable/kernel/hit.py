@@ -24,6 +24,7 @@ class Hit:
     color: a mesh's vertex colour, else white.
     outside_ior: the refractive index around the shape.
     primitive: the row of an array of shapes or the face of a mesh, else 0.
+    time: when the ray passed, from 0 to the render's `shutter`.
 
     Only plain Python has the rest:
     shape: the shape or mesh that was hit.
@@ -45,6 +46,7 @@ class Hit:
     shape: Any = None
     material: Any = None
     primitive: int = 0
+    time: float = field(default=0.0, repr=False)
     _error: float = field(default=0.0, repr=False, compare=False)
     # Along each direction of the outward geometric normal's `basis`: the rates of `local_point`, `uv` and `uv2`.
     _derivatives: tuple[float, ...] = field(default=NO_DERIVATIVES, repr=False, compare=False)

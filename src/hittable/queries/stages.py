@@ -133,7 +133,7 @@ def _load_ray(number: int, wave: QueryWave) -> None:
 
 def _set_ray(ray: View, origin: Vec3, unit_direction: Vec3, t_max: float, cursor: HitKey) -> None:
     ray.origin, ray.direction, ray.t, ray.placement, ray.second_t = origin, unit_direction, t_max, MISS, math.inf
-    ray.t_min, ray.after_placement, ray.after_primitive = cursor
+    (ray.t_min, ray.after_placement, ray.after_primitive), ray.time = cursor, 0.0
 
 
 def record_results(wave: QueryWave) -> bool:

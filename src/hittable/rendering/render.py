@@ -32,6 +32,7 @@ def render(
     filter: str | None = None,
     clamp: float | None = None,
     ao_distance: float | None = None,
+    shutter: float | None = None,
     threads: int | None = None,
     device: str | None = None,
     compiled: bool | None = None,
@@ -56,6 +57,7 @@ def render(
     filter: "tent", or "box" or "gaussian".
     clamp: the most that one sample may bring, which trades fireflies for a darker image; no limit.
     ao_distance: how far "ao" looks for what occludes; no limit.
+    shutter: what moves is blurred from time 0 to this time, so 0 is sharp; 1.
     threads: one for each core.
     device: "cpu", or "cuda" for an NVIDIA GPU, or one of several such as "cuda:1".
     compiled: False runs every method as plain Python, slowly, so that `print` and breakpoints work.
@@ -71,7 +73,7 @@ def render(
     scene, path = as_scene("render", scene_or_hittable), checked_options("render", checkpoint, client, progress)
     given: dict[str, Any] = {"size": size, "samples": samples, "bounces": bounces, "seed": seed, "threads": threads}
     given |= {"integrator": integrator, "filter": filter, "clamp": clamp, "ao_distance": ao_distance}
-    given |= {"passes": passes, "transparent": transparent, "denoise": denoise, "noise": noise}
+    given |= {"passes": passes, "transparent": transparent, "denoise": denoise, "noise": noise, "shutter": shutter}
     settings = settings_for(scene, given | {"time_limit": time_limit, "device": device, "compiled": compiled})
     return render_image(RenderJob(), scene, settings, path, client, progress)
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from hittable.cameras.base_camera import BaseCamera
 from hittable.cameras.camera import Camera
+from hittable.cameras.moving_camera import MovingCamera
 from hittable.compiler.targets.kernels import Kernel, recording
 from hittable.fields.cached_property import cached_property
 from hittable.fields.staleness import forget_stale
@@ -82,7 +83,7 @@ class RenderJob:
         for name in ("geometry", "_programs"):  # they hold the last scene's memory
             vars(self).pop(name, None)
         with recording(self._kernels):
-            self.scene.update(scene, camera, settings.transparent)
+            self.scene.update(scene, camera, settings.transparent, settings.shutter)
             self.set_camera(camera, settings.size)
             for kind in [self.integrator, *[AlbedoIntegrator] * ("albedo" in settings.passes), *self._guides]:
                 self.program(kind)
@@ -108,6 +109,9 @@ class RenderJob:
             self._integrators[kind] = kind(self.scene, self.settings)
         if kind not in self._programs:
             self._programs[kind] = self._integrators[kind].compiled()
+        if not self.scene.has_time and "Hit.time" in self._programs[kind].program.reads:
+            self.scene.has_time, self._integrators, self._programs = True, {}, {}
+            return self.program(kind)
         return self._programs[kind]
 
     @cached_property
@@ -172,7 +176,7 @@ class RenderJob:
         guides = [self._auxiliary(kind, samples, stop).buffers().rgb for kind in self._guides if not stop.is_asked]
         if not guides or stop.is_asked:
             return film.drained()
-        blurs_background = bool(getattr(self.scene.camera, "aperture", 0)) and not self.settings.transparent
+        blurs_background = _is_blurry(self.scene.camera, self.settings.shutter) and not self.settings.transparent
         return denoised(film.buffers(), guides[0], guides[1], self.threads, blurs_background).to_image()
 
     def _auxiliary(self, kind: Kind, samples: int, stop: Stop) -> Film:
@@ -184,3 +188,9 @@ class RenderJob:
         if self.remote and not stop.is_asked:
             return self.remote(kind, film, stop, self.program(kind).rounds)
         return ThreadExecutor(self.program(kind), film, self.threads, stop.interval)
+
+
+def _is_blurry(camera: BaseCamera, shutter: float) -> bool:
+    if isinstance(camera, MovingCamera):
+        return shutter > 0.0 or _is_blurry(camera.start, shutter)
+    return bool(getattr(camera, "aperture", 0))

@@ -61,6 +61,7 @@ class Settings(IntegratorSettings):
             "compiled": _flag("compiled", self.compiled),
             "passes": _passes(self.passes),
             "transparent": _flag("transparent", self.transparent),
+            "shutter": _shutter(self.shutter),
             "denoise": _flag("denoise", self.denoise),
             "noise": _noise(self.noise),
             "time_limit": _above_zero("time_limit", self.time_limit),
@@ -105,6 +106,12 @@ def _above_zero(name: str, value: object) -> float:
 def _noise(value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, _NUMBER) or not (value == 0 or 1e-9 <= value <= 1):
         raise InvalidValueError(f"noise must be a share of white such as 0.01, or 0 for no target, not {value!r}")
+    return float(value)
+
+
+def _shutter(value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, _NUMBER) or not 0 <= value <= 1:
+        raise InvalidValueError(f"shutter must be a time from 0, which is sharp, to 1, not {value!r}")
     return float(value)
 
 

@@ -88,12 +88,16 @@ def _flattened(stages: Iterable[Stage | Loop], number: int) -> Iterator[tuple[St
 
 
 class Program:
-    """Stages compiled for a device. `steps` has a STEP for each. Running it adds the messages of faults to `faults`."""
+    """Stages compiled for a device. `steps` has a STEP for each. Running it adds the messages of faults to `faults`.
+
+    reads: each "Class.attribute" that they read.
+    """
 
     def __init__(self, device: Device, stages: Iterable[Stage | Loop], faults: set[str] | None = None) -> None:
         self.faults = set() if faults is None else faults
         self.device, self._stages = device, list(_flattened(stages, 0))  # they hold the arrays that records point to
         kernels, records = zip(*(stage.compiled(device) for stage, _ in self._stages), strict=True)
+        self.reads = frozenset[str]().union(*(each.reads for each in kernels))
         size = -(-max(record.nbytes for record in records) // 16) * 16
         self._records = allocated(np.frombuffer(b"".join(x.tobytes().ljust(size) for x in records), np.uint8), np.uint8)
         self.steps = steps = allocate(len(kernels), STEP)

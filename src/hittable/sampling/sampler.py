@@ -41,6 +41,10 @@ class Sampler(NamedTuple):
             return clamp(Vec3(self.light_u.x, self.light_u.y, u.z), 0.0, ALMOST_ONE)
         return u
 
+    def get_time(self, dimension: str) -> Any:
+        """Return a number that is stratified together with the x and y of a dimension."""
+        return sobol.sample_third(self.key, self.order, _first_hash(self.dimensions, dimension))
+
     def next_key(self) -> Any:
         """Return the key of the path's next vertex. Dimensions are reserved eight at a time."""
         return sobol.advanced(self.key, _HASHES * 8 * -(-len(self.dimensions) // 8))

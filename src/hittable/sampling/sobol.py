@@ -6,6 +6,7 @@ its bits reversed, `key` seeds the hashes, and `hash_number` picks one of a key'
 
 from typing import Any
 
+from hittable.compiler.codegen.structures import staged
 from hittable.compiler.intrinsics.lanes import f32, i32, reverse_bits, u32
 from hittable.kernel import Vec3
 
@@ -49,6 +50,27 @@ def _pascal(index: Any) -> Any:
     for level, mask in enumerate(_UPPER_HALVES):
         index ^= index >> (1 << level) & mask
     return index
+
+
+@staged
+def _third(index: Any) -> Any:
+    """Return Sobol's third dimension, lowest bit first, from the direction numbers of x**2 + x + 1."""
+    column, following, total = 1, 3, u32(0)
+    for bit in range(32):
+        total ^= (index >> bit & 1) * u32(column)
+        column, following = following, (following ^ column ^ column << 2) % 2**32
+    return total
+
+
+def sample_third(key: Any, order: Any, hash_number: int) -> Any:
+    """Return another z for `sample_3d`, which is stratified together with its x and y, and takes longer."""
+    index = reverse_bits(_scrambled(order, key, hash_number))
+    return _fraction(reverse_bits(_scrambled(_third(index), mixed(key), hash_number)))
+
+
+def unscrambled_third(order: Any) -> Any:
+    """Return such a z for `unscrambled`."""
+    return _fraction(reverse_bits(_third(reverse_bits(order))))
 
 
 def sample_1d(key: Any, order: Any, hash_number: int) -> Any:

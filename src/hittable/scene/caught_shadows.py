@@ -18,6 +18,7 @@ from hittable.geometry.composite import LeavesOf
 from hittable.geometry.group import Group
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.instance import Instance
+from hittable.geometry.moving import Moving
 from hittable.geometry.nesting import MANY, repeated_in
 from hittable.geometry.support import BOX_DIRECTIONS, Bounds, Placed, bounds_from, support_of
 from hittable.geometry.transform import IDENTITY, Matrix
@@ -127,7 +128,7 @@ def _parts(world: Hittable) -> list[_Part]:
                 continue
             if node.material is not None and not is_forced:
                 material, is_forced = node.material, getattr(node, "override", False)
-            if isinstance(node, Group | Instance):
+            if isinstance(node, Group | Instance | Moving):
                 inner = matrix @ node.transform if isinstance(node, Instance) else matrix
                 pending += [(child, inner, material, is_forced) for child in node._children()]
             else:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.geometry.mesh.mesh import Mesh
+from hittable.geometry.motion import Motion
 from hittable.geometry.nesting import check_count as check_count
 from hittable.geometry.transform import IDENTITY, is_identity
 from hittable.scene.origin import points_of
@@ -23,6 +24,9 @@ LARGE_MESH = 100_000
 
 _MOST_UNEQUAL = 8
 """Arrays share a BVH only up to this ratio of extents. It has one origin, which a far smaller one may be far from."""
+
+_MOST_MOVED_APART = 256
+"""More copies than this move as one model, whose BVH is built in their own frame."""
 
 COPY = np.dtype([("matrix", "f8", (4, 4)), ("material", "i4"), ("override", "?"), ("owner", "i4")])
 """A copy is an instance of a model: its transform, and the material and the name that it is given there."""
@@ -61,6 +65,21 @@ class ClippedModel(Model):
     normals: NDArray[np.float64]
 
 
+@dataclass(eq=False)
+class GroupModel(Model):
+    """Any contents as one model."""
+
+    whole: Contents
+
+
+@dataclass(eq=False)
+class MovingModel(Model):
+    """Another model under a motion, which is in their own frame."""
+
+    inner: Model
+    motion: Motion
+
+
 def unmoved() -> NDArray[Any]:
     return np.array([(IDENTITY, NONE, False, NONE)], COPY)
 
@@ -85,6 +104,14 @@ def clipped(whole: Contents, points: NDArray[np.float64], normals: NDArray[np.fl
     return single(ClippedModel([], whole, points, normals))
 
 
+def moving(contents: Contents, motion: Motion) -> Contents:
+    """Set contents that are all models in motion. Each copy moves by itself, so that instances stay one level deep."""
+    if sum(map(len, contents.copies.values())) > _MOST_MOVED_APART:
+        contents = single(GroupModel([], contents))
+    copies = [(model, some[k : k + 1]) for model, some in contents.copies.items() for k in range(len(some))]
+    return Contents([], {MovingModel([], model, motion.within(copy["matrix"][0])): copy for model, copy in copies})
+
+
 def nested(outer: NDArray[Any], inner: NDArray[Any]) -> NDArray[Any]:
     """Compose each copy of `outer` with each of `inner`, which may have more fields than a COPY has."""
     result, outer = np.tile(inner, (len(outer), 1)), outer[:, None]
@@ -102,7 +129,7 @@ def as_models(contents: Contents, keep_shapes: bool = False) -> Contents:
     for member in contents.members:
         if not isinstance(member.leaf, Mesh):
             (arrays if member.size >= LARGE_ARRAY else shapes).append(member)
-        elif member.size >= LARGE_MESH:
+        elif member.size >= LARGE_MESH or member.leaf._later_vertices is not None:
             alone.append([member])
         else:
             meshes.append(member)

@@ -14,11 +14,12 @@ from hittable.geometry.group import Group
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.instance import Instance
 from hittable.geometry.mesh.mesh import Mesh
+from hittable.geometry.moving import Moving
 from hittable.geometry.nesting import check_count, composites_in
 from hittable.geometry.shape import Shape
 from hittable.geometry.transform import IDENTITY, is_identity
 from hittable.materials.material import Material
-from hittable.scene.contents import COPY, NONE, Contents, Member, as_models, clipped, placed, together
+from hittable.scene.contents import COPY, NONE, Contents, Member, as_models, clipped, moving, placed, together
 from hittable.scene.csg_expression import CsgOp, csg_contents
 
 Item = TypeVar("Item")
@@ -79,14 +80,15 @@ class Flattener:
                     self._models.pop(key, None)
 
     def _composite(self, node: Hittable) -> Contents:
-        if not isinstance(node, Group | Instance | CSGNode | Clipped):
+        if not isinstance(node, Group | Instance | Moving | CSGNode | Clipped):
             raise InvalidValueError(f"{type(node).__name__} cannot be traced; a new kind of surface subclasses Shape")
         children = [self._contents[id(child)] for child in node._children()]
         matrix = node.transform if isinstance(node, Instance) else IDENTITY
-        if isinstance(node, Instance) and not is_identity(matrix):
+        if isinstance(node, Instance | Moving) and not _is_unmoved(node):
             if id(node.child) not in self._models:
                 self._models[id(node.child)] = as_models(children[0])
             inner = self._models[id(node.child)]
+            inner = moving(inner, node._motion) if isinstance(node, Moving) else inner
         elif isinstance(node, Clipped):
             inner = clipped(children[0], *np.array(node.planes).swapaxes(0, 1))
         elif isinstance(node, CSGNode):

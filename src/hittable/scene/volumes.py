@@ -20,6 +20,8 @@ from hittable.geometry.hittable import Hittable
 from hittable.geometry.instance import Instance
 from hittable.geometry.mesh.mesh import Mesh
 from hittable.geometry.mesh.pieces import inside_out_faces
+from hittable.geometry.motion import Motions
+from hittable.geometry.moving import Moving
 from hittable.geometry.nesting import check_expansion, recursing
 from hittable.geometry.shapes.box import Box
 from hittable.geometry.support import BOX_DIRECTIONS
@@ -42,6 +44,7 @@ class FilledSolid(NamedTuple):
 
     holder: the material that has the volume `inside`, or None if the solid has no surface.
     planes: the half-spaces that it is clipped to. They are kept apart, since one cap cannot close parts that overlap.
+    motions: those of its textures, in their coordinates.
     """
 
     solid: Hittable
@@ -50,6 +53,7 @@ class FilledSolid(NamedTuple):
     frame: Matrix
     box: Corners
     planes: HalfSpaces = _UNCLIPPED
+    motions: Motions = ()
 
     def keeps(self, point: Any) -> bool:
         return bool((self.planes @ (*point, 1.0) <= 0.0).all())
@@ -143,6 +147,8 @@ class _Separator:
         solids, kept = [x for part in parts for x in part.solids], [x for x, _ in parts if x is not None]
         if isinstance(node, Instance):
             solids = [_transformed(x, node) for x in solids]
+        elif isinstance(node, Moving):
+            solids = [_moving(x, node) for x in solids]
         elif isinstance(node, Clipped):
             solids = [x._replace(planes=np.vstack([x.planes, node._half_spaces()])) for x in solids]
         elif isinstance(node, Union):
@@ -161,6 +167,7 @@ def _leaf(leaf: Hittable, material: Material | None) -> Separated:
     if complaint:
         raise InvalidValueError(f"a Volume fills a solid, but {leaf._describe()} {complaint}")
     solid, box = _facing_out(leaf) if isinstance(leaf, Mesh) and volumes else leaf, np.array(leaf.bounds())
+    box = leaf._swept_bounds() if isinstance(leaf, Mesh) else box
     surfaces = None if isinstance(material, Volume) else leaf
     return Separated(surfaces, [FilledSolid(solid, volume, holder, IDENTITY, box) for volume, holder in volumes])
 
@@ -168,13 +175,21 @@ def _leaf(leaf: Hittable, material: Material | None) -> Separated:
 def _facing_out(mesh: Mesh) -> Mesh:
     if not len(mesh.faces) or not (is_turned := inside_out_faces(mesh.vertices, mesh.faces)).any():
         return mesh
-    return Mesh(mesh.vertices, np.where(is_turned[:, None], mesh.faces[:, ::-1], mesh.faces))
+    turned = Mesh(mesh.vertices, np.where(is_turned[:, None], mesh.faces[:, ::-1], mesh.faces))
+    return turned._with(_later_vertices=mesh._later_vertices)
 
 
 def _transformed(filled: FilledSolid, instance: Instance) -> FilledSolid:
     matrix = instance.transform
     planes = placed_half_spaces(filled.planes, instance._inverse) if len(filled.planes) else _UNCLIPPED
     return filled._replace(solid=Instance(filled.solid, matrix), frame=matrix @ filled.frame, planes=planes)
+
+
+def _moving(filled: FilledSolid, node: Moving) -> FilledSolid:
+    motions = node._motion.within(filled.frame), *filled.motions
+    solid = Moving(_clipped(filled), node.poses)
+    vars(solid)["_motion"] = node._motion  # which may stretch about the centre of more than this solid
+    return filled._replace(solid=solid, planes=_UNCLIPPED, motions=motions)
 
 
 def _cut(node: Hittable, parts: list[Separated]) -> Separated:
@@ -218,7 +233,9 @@ def _with_children(node: Hittable, children: Sequence[Hittable]) -> Hittable:
     """Return a composite with other children. The copy stands for the original in the `object_id` pass."""
     if list(map(id, children)) == list(map(id, node._children())):
         return node
-    name, value = ("child", children[0]) if isinstance(node, Instance | Clipped) else ("operands", tuple(children))
+    name, value = (
+        ("child", children[0]) if isinstance(node, Instance | Moving | Clipped) else ("operands", tuple(children))
+    )
     copy = object.__new__(type(node))
     vars(copy).update(vars(node), **{"_members" if isinstance(node, Group) else name: value}, _original=node)
     return copy

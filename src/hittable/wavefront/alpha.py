@@ -59,7 +59,7 @@ class AlphaTest(Struct):
 
 def material_at(ray: Any, surface: Any, test: AlphaTest, row: int, reports: bool = True) -> tuple[Any, bool]:
     """Return the material that `alpha_of` needs at a traced ray's hit, and whether the ray meets its front."""
-    hit = hit_on(surface, ray.direction, ray.t, test.shift, test.has_shading_normals)
+    hit = hit_on(surface, ray.direction, ray.t, ray.time, test.shift, test.has_shading_normals)
     return textured_material(test.table, test.form, row + test.first_word, hit, reports)[0], hit.front_face
 
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from hittable.accel.accelerator import Accelerator
 from hittable.accel.filters import CANDIDATES, UNFILTERED, Filters, FilterTable
+from hittable.accel.intersect.motion import placement_at
 from hittable.accel.intersect.surfaces import ALL_COLUMNS, at_hit
 from hittable.accel.layouts import PLACEMENT
 from hittable.compiler.intrinsics.memory import allocate, allocated
@@ -34,16 +35,18 @@ def alpha_filters(accelerator: Accelerator, materials: SceneMaterials, for_shado
         return None
     table, on_meshes = _table(accelerator, materials, [group.number for group in groups])
     tests = [AlphaTest.of(x, materials) for x in groups if x.number in on_meshes and accelerator.device is CPU]
-    stages = [each_item("Mesh", CANDIDATES, _test, accelerator.placements, test, for_shadows) for test in tests]
+    flags = for_shadows, accelerator.has_motion
+    stages = [each_item("Mesh", CANDIDATES, _test, accelerator.placements, test, *flags) for test in tests]
     return Filters.of(table, Program(CPU, stages) if stages else None)
 
 
-def _test(item: Item, placements: Annotated[Array, PLACEMENT], test: AlphaTest, for_shadows: bool) -> None:
+def _test(
+    item: Item, placements: Annotated[Array, PLACEMENT], test: AlphaTest, for_shadows: bool, has_motion: bool
+) -> None:
     if item.filter == test.number:
         ray = item.ray
-        surface = at_hit(
-            None, placements[ray.placement], ray.primitive, Ray(ray.origin, ray.direction), ray.t, ALL_COLUMNS
-        )
+        placement = placement_at(placements[ray.placement], ray.time if has_motion else None)
+        surface = at_hit(None, placement, ray.primitive, Ray(ray.origin, ray.direction), ray.t, ALL_COLUMNS)
         material, front_face = material_at(ray, surface, test, test.table.find(surface)[1], reports=False)
         item.alpha = alpha_of(material, not front_face) if for_shadows else material.opacity
 

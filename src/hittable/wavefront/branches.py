@@ -17,7 +17,7 @@ def pop_branches(wave: Wave, most_paths: int) -> None:
     def move(span: Span) -> None:
         old, new = wave.stack[span], wave.paths.push()
         cursor = (old.ray.t_min, old.ray.after_placement, old.ray.after_primitive) if wave.has_alpha else None
-        set_ray(new, old.ray.origin, old.ray.direction, cursor)
+        set_ray(new, old.ray.origin, old.ray.direction, cursor, time=wave.time_of(old))
         write_path(new, wave.state, read_path(old, wave.state))
 
     end = wave.stack.count[0]

@@ -17,6 +17,7 @@ from hittable.kernel import Hit, Ray, Vec3, sample_cosine
 from hittable.runtime.device import Device
 from hittable.runtime.queues import HEADER_BYTES, Item, Queue, each_item
 from hittable.sampling import sobol
+from hittable.scene.contents import NONE
 from hittable.scene.origin import points_of
 from hittable.scene.sites import union
 from hittable.wavefront import media
@@ -28,6 +29,7 @@ from hittable.wavefront.vertex import Vertex
 REFLECTS, TRANSMITS = 1, 2
 _PROBE = layout(row="i4", seed="i4", lobes="i4")
 _MOST_PHOTON_BOXES, _MOST_GLASS_BOXES = 24, 8
+_FARTHEST = 1e3 * LARGEST_COORDINATE
 _MOST_RUNS = 1024
 _MOST_PLACED = 2**16
 """Beyond this many copies of rows, a part counts as one box in each of its placements."""
@@ -132,9 +134,11 @@ def _placed(world: Accelerator, placements: NDArray[np.intp], part: Part, is_wan
     boxes = shape_boxes(Batch.of(leaves)) if part.form else np.concatenate([_face_boxes(leaf) for leaf in leaves])
     if len(placed) > 1 and len(placed) * len(boxes) > _MOST_PLACED:
         boxes = np.concatenate([boxes[:, :3].min(axis=0), boxes[:, 3:].max(axis=0)])[None]
-    boxes = np.clip(boxes - np.tile(placed["origin"][0], 2), -1e3 * LARGEST_COORDINATE, 1e3 * LARGEST_COORDINATE)
+    boxes = np.clip(boxes - np.tile(placed["origin"][0], 2), -_FARTHEST, _FARTHEST)
+    if (placed["motion"] != NONE).any():
+        boxes = np.array([world.swept(k, boxes) for k in placements]).clip(-_FARTHEST, _FARTHEST)
     linear, position = placed["matrix"][:, None, :3, :3], placed["matrix"][:, None, :3, 3] - world.origin
-    ends = linear * boxes[:, None, :3], linear * boxes[:, None, 3:]
+    ends = linear * boxes[..., None, :3], linear * boxes[..., None, 3:]
     low, high = np.minimum(*ends).sum(axis=-1) + position, np.maximum(*ends).sum(axis=-1) + position
     moved: Corners = np.concatenate([low, high], axis=-1).reshape(-1, 6)
     return moved.clip(-LARGEST_COORDINATE, LARGEST_COORDINATE)
@@ -142,8 +146,9 @@ def _placed(world: Accelerator, placements: NDArray[np.intp], part: Part, is_wan
 
 def _face_boxes(mesh: Mesh) -> Corners:
     """Return boxes around runs of a mesh's faces, since one mesh may hold panes that are far apart."""
-    corners = mesh.vertices[mesh.faces.ravel()]
-    starts = np.arange(0, len(corners), 3 * max(len(mesh.faces) // _MOST_RUNS, 1))
+    corners = np.hstack([x[mesh.faces] for x in (mesh.vertices, mesh._later_vertices) if x is not None])
+    starts = corners.shape[1] * np.arange(0, len(corners), max(len(mesh.faces) // _MOST_RUNS, 1))
+    corners = corners.reshape(-1, 3)
     return np.hstack([np.minimum.reduceat(corners, starts), np.maximum.reduceat(corners, starts)], dtype=np.float64)
 
 

@@ -11,18 +11,18 @@ from hittable.cameras.base_camera import BaseCamera
 from hittable.cameras.frame import LENS_CENTER
 from hittable.geometry.group import Group
 from hittable.geometry.hittable import Hittable
-from hittable.geometry.transform import translation
 from hittable.runtime.device import Device
 from hittable.scene.origin import origin_seen_from
 from hittable.scene.scene import Scene, background_of
 from hittable.scene.volumes import separated
 from hittable.wavefront.alpha_filters import alpha_filters
+from hittable.wavefront.camera_rows import CameraRows
 from hittable.wavefront.casters import Casters, find_casters
 from hittable.wavefront.lights.area import AreaLights
 from hittable.wavefront.lights.area_search import find_area_lights
 from hittable.wavefront.lights.environment import EnvironmentLight
 from hittable.wavefront.material_groups import SceneMaterials
-from hittable.wavefront.object_rows import ObjectRows, has_users_derived
+from hittable.wavefront.object_rows import has_users_derived
 from hittable.wavefront.volumes.scene_volumes import SceneVolumes
 
 
@@ -31,29 +31,34 @@ class CompiledScene:
 
     The geometry, its materials and its area lights are kept while the world is unchanged. When it does change, the
     BVHs of the meshes and large arrays that remain are kept, and only what places them is built again.
+
+    has_time: whether rays need their time, since something moves or reads it.
     """
 
     accelerator: Accelerator
+    _usual: Accelerator
 
     def __init__(self, device: Device, threads: int) -> None:
         self.device, self.threads = device, threads
         self._world: list[Any] = []
 
-    def update(self, scene: Scene, camera: BaseCamera, transparent: bool) -> None:
+    def update(self, scene: Scene, camera: BaseCamera, transparent: bool, shutter: float) -> None:
         """Take a scene's world, lights and background, about an origin that suits a camera.
 
         With `transparent`, the camera does not see the background.
         """
         world = [*_snapshot(scene.world), scene.fog]
         is_new = list(map(id, world)) != list(map(id, self._world)) or self._may_be_stale()
+        is_new = is_new or shutter != self._usual.shutter
         if is_new:
             # Start afresh, in case this fails halfway, and so that the old BVHs are freed before new ones are built.
             self.__dict__ = vars(CompiledScene(self.device, self.threads))
             surfaces, solids = separated(scene.world)
-            self._usual = Accelerator(surfaces, self.threads, self.device)
-            self.volumes = SceneVolumes(solids, scene.fog, self.threads, self.device)
+            self._usual = Accelerator(surfaces, self.threads, self.device, shutter)
+            self.volumes = SceneVolumes(solids, scene.fog, self.threads, self.device, shutter)
             self._usual.materials = self.volumes.mark_media(self._usual.materials)
             self._main = self._usual if self._usual.parts else self.volumes.accelerator or self._usual
+            self.has_time = any(x and x.has_motion for x in (self._usual, self.volumes.accelerator))
         origin = origin_seen_from(_position_of(camera), self._main.root.item_boxes, self._main.origin)
         if is_new or not np.array_equal(origin, self.accelerator.origin):
             self._world, self.accelerator = [], self._usual.about(origin)
@@ -67,9 +72,8 @@ class CompiledScene:
         self.lights, self._extent = scene.lights, (scene.world, scene.up)
 
     def set_camera(self, camera: BaseCamera, size: tuple[int, int]) -> None:
-        origin, self.camera, self.size = self.accelerator.origin, camera, size
-        moved = camera.rigidly_moved(translation(-origin)) if origin.any() else None
-        self.camera_rows = ObjectRows.of([moved or camera], self.accelerator, are_moved=moved is not None)
+        self.camera, self.size = camera, size
+        self.camera_rows = CameraRows.of(camera, size[0] / size[1], self.accelerator)
         self.volumes.set_camera(*self._extent, camera, size)
 
     def area_lights(self, roughly: bool = False) -> list[AreaLights]:

@@ -22,7 +22,13 @@ def columns_for(reads: Iterable[str], has_shading_normals: bool) -> frozenset[st
 
 
 def hit_on(
-    surface: Any, direction: Vec3, t: float, shift: Vec3, has_shading_normals: bool, outside_ior: float = 1.0
+    surface: Any,
+    direction: Vec3,
+    t: float,
+    time: float,
+    shift: Vec3,
+    has_shading_normals: bool,
+    outside_ior: float = 1.0,
 ) -> Hit:
     front_face, geometric, normal = facing(
         direction, surface.normal, surface.shading if has_shading_normals else surface.normal
@@ -45,6 +51,7 @@ def hit_on(
         color=surface.color,
         outside_ior=outside_ior,
         primitive=surface.primitive,
+        time=time,
         _error=surface.error,
         _derivatives=surface.derivatives if has_shading_normals else NO_DERIVATIVES,
     )

@@ -93,7 +93,7 @@ def _moved(batch: Batch, origin: Vec3) -> tuple[Batch, Vec3]:
 def _shade(item: Annotated[Row, TRACED], memory: Pointer, form: Form) -> None:
     """Call a material's textures and methods. It is translated only to learn what they read, and never runs."""
     ray = Ray(item.ray.origin, item.ray.direction)
-    hit = hit_on(item.surface, ray.direction, item.ray.t, ray.origin, True)
+    hit = hit_on(item.surface, ray.direction, item.ray.t, item.ray.time, ray.origin, True)
     material = textured_material(MaterialTable(memory, memory.cast(F32), memory.cast(I32)), form, 0, hit)[0]
     invoke(material, "emitted", TRIPLE, ray, hit)
     invoke(material, "scatter", SCATTER, ray, hit, ray.direction)

@@ -61,7 +61,7 @@ class Solids:
     """
 
     def __init__(self, accelerator: Accelerator) -> None:
-        self._host, self._uses = accelerator.host_placements, list[_Use]()
+        self._world, self._host, self._uses = accelerator, accelerator.host_placements, list[_Use]()
         self._is_clear, self._known_boxes = dict[Part, NDArray[np.bool_]](), dict[Part, Boxes]()
         numbers, media = dict[Hashable, int](), np.full(len(accelerator.materials) + DEFAULT_COUNT, NONE)
         for k, material in enumerate(accelerator.materials):
@@ -97,6 +97,10 @@ class Solids:
             boxes = self._boxes(part)[_selected(first["row"])] - np.tile(first["origin"], 2)
             counts = [member.size if part.form else 1 for member in members]
             clear = boxes[np.repeat(media != NONE, counts)]
+            for k in placements[self._host["motion"][placements] != NONE]:
+                swept = self._world.swept(k, union(clear)[None])
+                if _overlap(transformed_boxes(swept, self._host["matrix"][k : k + 1]), box).any():
+                    return True
             near = matrices[_overlap(transformed_boxes(union(clear)[None], matrices), box)]
             if any(_overlap(clear, local).any() for local in transformed_boxes(box[None], np.linalg.inv(near))):
                 return True
@@ -120,7 +124,9 @@ class Solids:
             leaves = [part.members[k].leaf for k in np.flatnonzero(self._is_clear[part]).tolist()]
             is_clear = np.repeat(self._is_clear[part], [member.size if part.form else 1 for member in part.members])
             boxes = self._known_boxes[part] = np.zeros((len(is_clear), 6))
-            boxes[is_clear] = shape_boxes(Batch.of(leaves)) if part.form else [np.ravel(x.bounds()) for x in leaves]
+            boxes[is_clear] = (
+                shape_boxes(Batch.of(leaves)) if part.form else [x._swept_bounds().ravel() for x in leaves]
+            )
         return self._known_boxes[part]
 
 

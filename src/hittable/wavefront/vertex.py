@@ -118,7 +118,7 @@ class Vertex(NamedTuple):
         """Continue the path along a scatter's unit direction, with a new throughput. Returns its place in the queue."""
         origin, state = self.offset_origin(scatter.direction), self.wave.state
         item = queue.push()
-        set_ray(item, origin, scatter.direction, self.wave.first_cursor)
+        set_ray(item, origin, scatter.direction, self.wave.first_cursor, time=self.wave.time_of(self.item))
         values = [getattr(self.path, x.name) if x.scattered is None else x.scattered(self, scatter) for x in state]
         write_path(item, state, path_of(state, values).replace(throughput=throughput))
         return item
@@ -130,7 +130,7 @@ class Vertex(NamedTuple):
         if self.wave.carries(PASSED_FACES):
             after = where(path.passed_faces != 0, (ray.after_placement, ray.after_primitive), after)
             path = path.replace(passed_faces=where(path.passed_faces & LAST_FACE != 0, 0, path.passed_faces))
-        set_ray(item, ray.origin, ray.direction, (ray.t, *after))
+        set_ray(item, ray.origin, ray.direction, (ray.t, *after), time=self.wave.time_of(self.item))
         # Traversal may skip a face that is wholly clear, so that must not change the random numbers.
         key = where(self.material.opacity == 0.0, path.key, self.sampler.next_key())
         write_path(item, self.wave.state, path.replace(throughput=throughput, key=key))
@@ -146,7 +146,7 @@ class Vertex(NamedTuple):
             radiance = media.leaving(radiance, self.path.media, self.boundary, transmits, distance)
         if not light.is_distant:
             distance = short_of(light.target, distance)
-        item = add_shadow_ray(self.wave, origin, direction, distance, radiance, slot, self.path)
+        item = add_shadow_ray(self.wave, origin, direction, distance, radiance, slot, self.item)
         if self.wave.has_volumes and self.boundary is not None:
             item.medium = media.medium_number(where(transmits, self.boundary.beyond, self.path.media))
 
@@ -157,16 +157,16 @@ def short_of(target: Vec3, distance: float) -> float:
 
 
 def add_shadow_ray(
-    wave: Wave, origin: Vec3, direction: Vec3, distance: float, radiance: Vec3, slot: int, path: Any
+    wave: Wave, origin: Vec3, direction: Vec3, distance: float, radiance: Vec3, slot: int, source: Item
 ) -> Item:
-    """Queue a shadow ray. In volumes it draws its random numbers from the sampler of a path, or of its item."""
+    """Queue a shadow ray. It has the time of its source's path, and in volumes draws on that path's sampler."""
     item = wave.shadow_rays.push()
-    set_ray(item, origin, direction, None, distance)
+    set_ray(item, origin, direction, None, distance, wave.time_of(source))
     item.throughput, item.slot = radiance, slot
     if wave.has_alpha:
         item.length = distance
     if wave.has_volumes:
-        item.key, item.order, item.medium = path.key, path.order, 0.0
+        item.key, item.order, item.medium = source.key, source.order, 0.0
     return item
 
 
@@ -194,5 +194,5 @@ def _at_vertex(item: Item, wave: Wave, group: MaterialGroup, function: Callable[
         travelled = ray.t - ray.t_min if wave.has_alpha else ray.t
         path = path.replace(throughput=media.absorbed(path.throughput, boundary.absorption, travelled))
     outside_ior = 1.0 if boundary is None else boundary.outside_ior
-    hit = hit_on(item.surface, ray.direction, ray.t, group.shift, wave.has_shading_normals, outside_ior)
+    hit = hit_on(item.surface, ray.direction, ray.t, ray.time, group.shift, wave.has_shading_normals, outside_ior)
     function(Vertex(wave, item, path, form, material, Ray(ray.origin + group.shift, ray.direction), hit, boundary))

@@ -4,9 +4,9 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from hittable.accel.layouts import RAY, SURFACE
+from hittable.accel.layouts import MOTION, RAY, SURFACE
 from hittable.compiler.codegen.dtypes import I32
-from hittable.compiler.intrinsics.memory import MATRIX, VECTOR, layout
+from hittable.compiler.intrinsics.memory import MATRIX, VECTOR, layout, pointer_to
 from hittable.compiler.targets.parameters import Array, Struct
 
 NONE = -1
@@ -20,6 +20,7 @@ VOLUME = layout(
     medium="f4",  # the `medium_number` of the rays that it acts on, or ANY_MEDIUM
     position=VECTOR,  # of the low corner of its box, in the accelerator's frame
     to_local=MATRIX,
+    motion=pointer_to(MOTION),  # of its textures, about that corner, or null
     low=VECTOR,  # that corner in its textures' coordinates
     cell_scale=VECTOR,  # cells of its majorant grid to a unit of those
     cells="i4",  # along each axis
@@ -66,6 +67,7 @@ class VolumeTable(Struct):
     absorptions: the solid's own in each of those media.
     by_material: the volume of each material number in the accelerator of filled solids.
     most_open: 0 if there are no filled solids.
+    has_motion: whether any volume's textures move.
     """
 
     entries: Annotated[Array, VOLUME]
@@ -76,3 +78,4 @@ class VolumeTable(Struct):
     most_open: Any
     has_media: bool
     most_planes: int
+    has_motion: bool

@@ -53,7 +53,7 @@ _LIGHT_SAMPLE = layout(
     value=VECTOR,  # radiance / pdf, or zero
     pdf="f4",
 )
-_CAMERA_MEDIA = layout(is_set="i4", origin=VECTOR, media=MEDIA.dtype)
+_CAMERA_MEDIA = layout(is_set="i4", origin=VECTOR, time="f4", media=MEDIA.dtype)
 _STATE_BYTES = 128
 """State is padded to a multiple of this, so that the stages that ignore it share their code between integrators."""
 
@@ -96,6 +96,7 @@ class Wave(Struct):
     stack: paths that wait for room, in an integrator that splits them.
     has_alpha: whether rays may pass through a surface, and so carry a cursor.
     has_shading_normals: whether any shading normal differs from the geometric one.
+    has_time: whether rays carry their time.
     solid_sizes: None unless solids of different media may overlap.
     """
 
@@ -114,6 +115,7 @@ class Wave(Struct):
     has_alpha: bool
     has_shading_normals: bool
     has_volumes: bool
+    has_time: bool
     nbytes: HostOnly[int]
     solid_sizes: SolidSizes | None = None
 
@@ -178,6 +180,10 @@ class Wave(Struct):
         """The cursor of a new ray, where rays have one."""
         return (0.0, LAST, 0) if self.has_alpha else None
 
+    def time_of(self, item: Item) -> Any:
+        """Return the time of an item's ray, or None if rays have none."""
+        return item.ray.time if self.has_time else None
+
     def hits_on(self, first_group: int, end_group: int | None = None) -> SortedHits:
         """Return the hits on one material group, or on a range of them."""
         return SortedHits(self.hits, self.group_ends, first_group, first_group + 1 if end_group is None else end_group)
@@ -197,12 +203,14 @@ def _queues(memory: Any, state: tuple[Column, ...]) -> tuple[Queue, Queue, Queue
     return Queue(memory + first, SHADOW_RAY), Queue(memory + second, path), Queue(memory + third, path)
 
 
-def set_ray(item: Item, origin: Vec3, direction: Vec3, cursor: Any, length: float = math.inf) -> None:
-    """Start a ray. `cursor` is the crossing on it to go on from, or None in a queue whose rays have no cursor."""
+def set_ray(item: Item, origin: Vec3, direction: Vec3, cursor: Any, length: float = math.inf, time: Any = None) -> None:
+    """Start a ray. `cursor` is the crossing on it to go on from. It and `time` are None where rays have none."""
     ray = item.ray
     ray.origin, ray.direction, ray.t, ray.placement, ray.second_t = origin, direction, length, MISS, math.inf
     if cursor is not None:
         ray.t_min, ray.after_placement, ray.after_primitive = cursor
+    if time is not None:
+        ray.time = time
 
 
 def add_radiance(wave: Wave, slot: int, radiance: Vec3, missed: Any = 0.0) -> None:

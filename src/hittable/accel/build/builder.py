@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.accel.build.csg_structures import clipped_structure, csg_structure
+from hittable.accel.build.deforming_bvh import deforming_bvh
 from hittable.accel.build.mesh_bvh import mesh_bvh, mesh_record, open_meshes
+from hittable.accel.build.motions import motion_addresses, moving_structure
 from hittable.accel.build.partition import Partition, finite_union, partitioned, transformed_boxes
 from hittable.accel.build.parts import Part, cached, entries_of
 from hittable.accel.build.shape_groups import shape_groups, shared_origin
@@ -18,6 +20,7 @@ from hittable.accel.traverse import shape_bvh, triangle_bvh
 from hittable.compiler.intrinsics.memory import allocate
 from hittable.compiler.objects.forms import Form
 from hittable.compiler.targets.kernels import Kernel
+from hittable.errors import InvalidValueError
 from hittable.fields.provenance import is_built_in
 from hittable.geometry.mesh.mesh import Mesh
 from hittable.runtime.device import Device
@@ -25,8 +28,10 @@ from hittable.scene.contents import (
     LARGE_ARRAY,
     ClippedModel,
     Contents,
+    GroupModel,
     Member,
     Model,
+    MovingModel,
     as_models,
     check_count,
     joined,
@@ -47,9 +52,9 @@ _FEW_INSTANCES = 16
 
 
 class Builder:
-    def __init__(self, threads: int, device: Device) -> None:
+    def __init__(self, threads: int, device: Device, shutter: float) -> None:
         self.threads, self.device = threads, device
-        self.arena = Arena(device)
+        self.arena = Arena(device, shutter)
         self._structures: dict[Model, Structure] = {}
         self._wholes: dict[Contents, Structure] = {}
 
@@ -62,7 +67,7 @@ class Builder:
         models = as_models(contents).copies
         if len(models) == 1:
             ((model, copies),) = models.items()
-            if copies.tobytes() == unmoved().tobytes():
+            if copies.tobytes() == unmoved().tobytes() and not isinstance(model, MovingModel):
                 return self._model(model)
         return self.root(contents, 0)
 
@@ -74,6 +79,10 @@ class Builder:
         return self._structures[model]
 
     def _built(self, model: Model) -> Structure:
+        if isinstance(model, MovingModel):
+            return moving_structure(self.arena, self._model(model.inner), model.motion)
+        if isinstance(model, GroupModel):
+            return self.root(model.whole, 0)
         if isinstance(model, CsgExpression):
             return csg_structure(self.arena, model.steps, [self._operand(operand) for operand in model.operands])
         if isinstance(model, ClippedModel):
@@ -85,28 +94,32 @@ class Builder:
         return self._shape_bvh(model.members, {}, 0)
 
     def _triangle_bvh(self, members: list[Member]) -> Structure:
-        bvh, entries = mesh_bvh([member.leaf for member in members], self.threads), entries_of(members, False)
+        leaves, entries = [member.leaf for member in members], entries_of(members, False)
+        deforms = self.arena.shutter > 0 and leaves[0]._later_vertices is not None
+        bvh = deforming_bvh(leaves[0], self.threads) if deforms else mesh_bvh(leaves, self.threads)
         device, mesh = self.device, mesh_record(bvh.arrays, self.device)
         unsplit, threads = allocate(1, UNSPLIT), self.threads
         memory: list[Any] = [bvh, unsplit, bvh.nodes, bvh.packs, *bvh.arrays.values()]
         part = Part(None, mesh, entries, members, memory)
 
         def contains() -> Kernel:  # it must not hold the builder, or a cycle would keep the BVH alive
-            entries["flags"] |= [CLOSED * member.leaf._is_closed for member in members]
-            opened = open_meshes(bvh, [member.leaf for member in members], threads, device)
+            if deforms and leaves[0]._open_surface:
+                raise InvalidValueError("a mesh that has holes cannot both deform and be cut; close it first")
+            entries["flags"] |= [CLOSED * leaf._is_closed for leaf in leaves]
+            opened = open_meshes(bvh, leaves, threads, device)
             memory.append(opened)
             unsplit[0] = *map(device.address_of, (*bvh.unsplit(), opened)), len(opened)
             device.send(entries)
             device.send(unsplit)
-            return device.callee("Mesh", triangle_bvh.contains, bool(len(opened)))
+            return device.callee("Mesh", triangle_bvh.contains, bool(len(opened)), deforms)
 
         arrays = {"nodes": bvh.nodes, "packs": bvh.packs, "mesh": mesh, "entries": entries, "unsplit": unsplit}
         addresses = {name: device.address_of(array) for name, array in arrays.items()}
-        kernels = {"intersect": self.arena.lazy("Mesh", triangle_bvh.intersect), "contains": contains}
+        addresses |= {"node_changes": bvh.nodes.size // 2, "pack_changes": bvh.packs.size // 2} if deforms else {}
+        kernels = {"intersect": self.arena.lazy("Mesh", triangle_bvh.intersect, deforms), "contains": contains}
         (target,), placement = self.arena.add(BVH, kernels | addresses), self.arena.placement(part, bvh.origin)
-        return Structure(
-            target, StructureKind.TRIANGLES, bvh.origin, bvh.bounds, placement, finite_bounds=bvh.bulk, nodes=bvh.nodes
-        )
+        kind, nodes = (StructureKind.OTHER, None) if deforms else (StructureKind.TRIANGLES, bvh.nodes)
+        return Structure(target, kind, bvh.origin, bvh.bounds, placement, finite_bounds=bvh.bulk, nodes=nodes)
 
     def _single_shapes(self, models: Sequence[Model]) -> None:
         """Build models of one shape each. They need no BVH, and share a part for each form."""
@@ -126,7 +139,7 @@ class Builder:
     ) -> Structure:
         if members and members[0].size >= LARGE_ARRAY:
             return self._large_arrays(members)
-        self._single_shapes([model for model in copies if _is_single(model)])
+        self._single_shapes(list(dict.fromkeys(filter(_is_single, map(_still, copies)))))
         placed = [(self._model(model), some) for model, some in copies.items()]
         groups = shape_groups(members)
         instance_boxes = [inner.bounds_under(some["matrix"]) for inner, some in placed]
@@ -144,7 +157,7 @@ class Builder:
         groups = [group.moved(origin) for group in groups]
         boxes = [group.boxes for group in groups]
         boxes.append(np.concatenate([np.empty((0, 6)), *instance_boxes]) - np.tile(origin, 2))
-        can_list = np.repeat([_is_single(model) for model in copies], [len(some) for _, some in placed])
+        can_list = np.repeat([_is_single(_still(model)) for model in copies], [len(some) for _, some in placed])
         partition = partitioned(boxes, can_list.astype(bool), most_listed, self.threads)
         parts = [group.part(partition.sorted(k, group.rows(self.device))) for k, group in enumerate(groups)]
         structure = self._assembled(parts, placed, partition, origin)
@@ -185,7 +198,7 @@ class Builder:
         placements += [nested(some, inner.placements) for inner, some in placed]
         tables = [(part.form, part.rows) for part in parts]
         if placed:
-            tables.append((None, partition.sorted(len(parts), _instances(placed, origin, len(parts)))))
+            tables.append((None, partition.sorted(len(parts), _instances(arena, placed, origin, len(parts)))))
         arena.memory += [partition.nodes, partition.extra_leaves, *(rows for _, rows in tables)]
         records, listed, in_bvh, few_instances, start = [], [], [], [], 0
         for k, (form, rows) in enumerate(tables):
@@ -196,7 +209,7 @@ class Builder:
             in_bvh += [(form, k)] if count else []
             listed += [(k, row) if form else rows[["placement", "row"]][row].item() for row in range(count, len(rows))]
             if not form and count == partition.unlisted_count <= _FEW_INSTANCES:
-                by_target = {(inner.target.address, inner.row): inner for inner, _ in placed}
+                by_target = {(inner.target.address, inner.row): inner.still or inner for inner, _ in placed}
                 few_instances = [(each, by_target[each["target"], each["row"]]) for each in rows[:count]]
         targets = arena.add(PART, *records)
         record = {
@@ -218,7 +231,7 @@ class Builder:
             bvh_parts=[(form, targets[k]) for form, k in in_bvh],
             listed_bounds=partition.listed_bounds,
             few_instances=few_instances,
-            instanced=[inner for inner, _ in placed],
+            instanced=[inner.still or inner for inner, _ in placed],
             instances=tables[-1][1] if placed else None,
             first_instance=records[-1]["start"] if placed else start,
             nodes=partition.nodes,
@@ -231,7 +244,8 @@ class Builder:
 
     def _instance_kernels(self, placed: Placed) -> dict[str, Any]:
         calls = {name: [getattr(inner.target, name) for inner, _ in placed] for name in KERNELS}
-        return {name: self.arena.lazy("Instance", shape_bvh.enter_instance, name, calls=calls[name]) for name in calls}
+        enter, has_motion = shape_bvh.enter_instance, any(inner.still for inner, _ in placed)
+        return {name: self.arena.lazy("Instance", enter, name, has_motion, calls=calls[name]) for name in calls}
 
 
 def _sample_of(boxes: list[NDArray[np.float64]]) -> NDArray[np.float64]:
@@ -246,11 +260,15 @@ def _with_items(structure: Structure, sample: NDArray[np.float64]) -> Structure:
     return structure
 
 
+def _still(model: Model) -> Model:
+    return _still(model.inner) if isinstance(model, MovingModel) else model
+
+
 def _is_single(model: Model) -> bool:
     return len(model.members) == 1 and not isinstance(model.members[0].leaf, Mesh) and model.members[0].size == 1
 
 
-def _instances(placed: Placed, origin: NDArray[np.float64], first_placement: int) -> NDArray[Any]:
+def _instances(arena: Arena, placed: Placed, origin: NDArray[np.float64], first_placement: int) -> NDArray[Any]:
     structures, counts = [structure for structure, _ in placed], [len(some) for _, some in placed]
     matrices = joined([some for _, some in placed])["matrix"]
 
@@ -260,6 +278,7 @@ def _instances(placed: Placed, origin: NDArray[np.float64], first_placement: int
     instances, sizes = np.zeros(len(matrices), INSTANCE), for_each([len(x.placements) for x in structures])
     instances["target"] = for_each([x.target.address for x in structures])
     instances["kind"] = for_each([x.kind for x in structures])
+    instances["motion"] = motion_addresses(arena, for_each([x.motion for x in structures]))
     instances["row"] = for_each([x.row for x in structures])
     instances["placement"] = first_placement + np.cumsum(sizes) - sizes
     anchors = for_each([structure.origin for structure in structures])[:, :, None]

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from hittable.accel.build.partition import finite_union
 from hittable.accel.build.structure import Arena, Structure, Traversable
 from hittable.accel.intersect.surfaces import ROUNDING
-from hittable.accel.layouts import CAP, IN_CSG, INVERTED, StructureKind
+from hittable.accel.layouts import CAP, IN_CSG, INVERTED, SWEPT, StructureKind
 from hittable.accel.traverse import batch_csg, clipped, csg
 from hittable.compiler.intrinsics.memory import allocated
-from hittable.scene.contents import check_count, joined
+from hittable.scene.contents import NONE, check_count, joined
 from hittable.scene.csg_expression import CsgOp
 from hittable.scene.origin import origin_of, origins_near
 from hittable.scene.sites import bulk_of, union
@@ -48,11 +48,20 @@ def csg_structure(arena: Arena, steps: list[CsgOp], operands: list[Structure]) -
     has_holes = bool(tables[0]["has_holes"].any())
     node = _node(arena, "CSG", csg, operands, fields, csg.room_for(len(operands)), has_holes)
     structure, sides = _structure(node, origin, bounds, finite, placements), bounds[3:] - bounds[:3]
-    if len(operands) <= batch_csg.MOST_OPERANDS and not has_holes:
+    if (
+        len(operands) <= batch_csg.MOST_OPERANDS
+        and not has_holes
+        and not _are_moving(arena, structure.placements).any()
+    ):
         structure.kind, structure.operands, structure.operand_rows = StructureKind.CSG, operands, tables[0]
     to_local = np.linalg.inv(structure.placements["matrix"][:, :3, :3])
     structure.placements["solid"] = to_local * sides if np.isfinite(sides).all() else np.inf
     return structure
+
+
+def _are_moving(arena: Arena, placements: NDArray[Any]) -> NDArray[np.bool_]:
+    deforms = np.array([arena.parts[number].deforms for number in placements["part"]], bool)
+    return deforms | (placements["motion"] != NONE) & (arena.shutter > 0)  # type: ignore[no-any-return]
 
 
 def _has_holes(arena: Arena, operand: Structure) -> bool:
@@ -89,7 +98,7 @@ def clipped_structure(arena: Arena, whole: Structure, points: Point, normals: ND
     gradients = np.einsum("pi,mij->pmj", normals, members["matrix"][:, :3, :3])
     heights = np.einsum("pmi,pi->pm", points[:, None] - members["matrix"][:, :3, 3], normals)
     caps["cap"] = np.dstack([gradients, heights]) / np.linalg.norm(gradients, axis=2, keepdims=True)
-    caps["flags"] = CAP
+    caps["flags"], caps["motion"] = CAP | SWEPT * _are_moving(arena, members), NONE
     planes = allocated(np.column_stack([normals, (normals * (points - origin)).sum(axis=1)]), np.float32)
     arena.memory.append(planes)
     fields: dict[str, Any] = {
@@ -110,6 +119,7 @@ def _instance(structure: Structure, origin: Point, first_placement: int) -> tupl
         first_placement,
         structure.row,
         structure.kind,
+        0,
     )
 
 

@@ -59,11 +59,11 @@ def _mesh_bvh(meshes: Sequence[Mesh], threads: int) -> MeshBvh:
         raise InvalidValueError(f"a mesh is {(high - low).max():g} across, and the limit is {LARGEST_COORDINATE:g}")
     bulk = _bulk(meshes, np.concatenate([low, high]))
     origin = origin_of(np.concatenate([low, high]) if bulk is None else bulk)
-    arrays = _merged_arrays(meshes, origin)
-    boxes, area_ratio = _boxes(arrays, threads)
+    arrays = merged_arrays(meshes, origin)
+    boxes, area_ratio = face_boxes(arrays, threads)
     split = presplitting.presplit(boxes, area_ratio, arrays["vertices"], arrays["faces"])
-    built = _nodes_and_packs(arrays, split, threads)
-    unsplit = functools.cache(lambda: _nodes_and_packs(arrays, _boxes(arrays, threads)[0], threads))
+    built = nodes_and_packs(arrays, split, threads)
+    unsplit = functools.cache(lambda: nodes_and_packs(arrays, face_boxes(arrays, threads)[0], threads))
     bounds = np.concatenate([low - origin, high - origin])
     bulk = None if bulk is None else bulk - np.tile(origin, 2)
     return MeshBvh(*built, origin, bounds, bulk, arrays, (lambda: built) if split is boxes else unsplit, {})
@@ -77,7 +77,7 @@ def open_meshes(whole: MeshBvh, meshes: Sequence[Mesh], threads: int, device: De
             if number not in whole.open_meshes:
                 faces = allocated(np.pad(surface.faces + vertex, ((0, 0), (0, 1))), np.int32)
                 arrays = {"vertices": whole.arrays["vertices"], "faces": faces}
-                nodes, packs = _nodes_and_packs(arrays, _boxes(arrays, threads)[0], threads)
+                nodes, packs = nodes_and_packs(arrays, face_boxes(arrays, threads)[0], threads)
                 whole.open_meshes[number] = nodes, packs, dipoles_of(nodes, packs)
             addresses = map(device.address_of, whole.open_meshes[number])
             records.append((*addresses, *(mesh.bounds() - whole.origin), face))
@@ -105,13 +105,13 @@ def _fill(out: NDArray[np.float32], function: Callable[..., None], threads: int,
     in_parallel(lambda chunk: run(chunk, out), chunks[:, None], threads)
 
 
-def _boxes(arrays: dict[str, NDArray[Any]], threads: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+def face_boxes(arrays: dict[str, NDArray[Any]], threads: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     boxes, area_ratio = bvh.new_boxes(len(arrays["faces"])), np.empty(len(arrays["faces"]), np.float32)
     _fill(boxes, write_boxes, threads, mesh=mesh_record(arrays, CPU), area_ratio=area_ratio)
     return boxes, area_ratio
 
 
-def _nodes_and_packs(arrays: dict[str, NDArray[Any]], boxes: NDArray[np.float32], threads: int) -> NodesAndPacks:
+def nodes_and_packs(arrays: dict[str, NDArray[Any]], boxes: NDArray[np.float32], threads: int) -> NodesAndPacks:
     hierarchy = bvh.build(boxes, threads)
     is_leaf = hierarchy.links < 0
     leaves = ~hierarchy.links[is_leaf]
@@ -121,7 +121,7 @@ def _nodes_and_packs(arrays: dict[str, NDArray[Any]], boxes: NDArray[np.float32]
     return hierarchy.nodes, packs
 
 
-def _merged_arrays(meshes: Sequence[Mesh], origin: NDArray[np.float64]) -> dict[str, NDArray[Any]]:
+def merged_arrays(meshes: Sequence[Mesh], origin: NDArray[np.float64]) -> dict[str, NDArray[Any]]:
     """Concatenate meshes' arrays. One that lacks an attribute that others have gets zeros, or white."""
     vertex_count, face_count = sum(len(m.vertices) for m in meshes), sum(len(m.faces) for m in meshes)
     arrays = {"faces": allocate(4 * face_count, np.int32).reshape(-1, 4)}

@@ -36,6 +36,11 @@ class Part:
     boxes: NDArray[np.float64] | None = None
     """These are the bounds of each row, unless it is of meshes or of large arrays."""
 
+    @property
+    def deforms(self) -> bool:
+        """Whether it is a mesh whose vertices move while the shutter is open."""
+        return self.form is None and bool(self.rows["vertex_changes"][0])
+
     def members_at(self, row: int) -> Sequence[Member]:
         return self.members if row == NONE else self.members[row : row + 1]
 

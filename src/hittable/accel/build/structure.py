@@ -15,13 +15,15 @@ from hittable.accel.layouts import StructureKind
 from hittable.compiler.intrinsics.memory import Layout, allocate
 from hittable.compiler.objects.forms import Form
 from hittable.compiler.targets.kernels import Kernel
+from hittable.geometry.motion import Motion, Motions
 from hittable.runtime.device import Device
 from hittable.scene.contents import COPY, NONE
 
 _FIELDS = [("part", "i4"), ("row", "i4"), ("origin", "f8", 3), ("flags", "i4"), ("cap", "f8", 4), ("slack", "f8")]
-HOST_PLACEMENT = np.dtype([*COPY.descr, *_FIELDS, ("solid", "f4", (3, 3))])
+HOST_PLACEMENT = np.dtype([*COPY.descr, *_FIELDS, ("solid", "f4", (3, 3)), ("motion", "i4")])
 """This is a placement in float64. `matrix` applies to rows that are relative to `origin`. `row` is NONE for all.
-In a CSG solid, the columns of `solid` are the edges of the box around that, in the rows' frame."""
+In a CSG solid, the columns of `solid` are the edges of the box around that, in the rows' frame.
+`matrix` is for time 0, and `motion` is the number of the arena's motions in the rows' frame, or NONE."""
 
 _MOST_FITTED = 2**14
 """More instances of one structure than this would take too long to bound tightly."""
@@ -68,6 +70,9 @@ class Structure:
     operand_rows: NDArray[Any] | None = None
     nodes: NDArray[np.float32] | None = None
     is_empty: bool = False
+    motion: int = NONE
+    """If it moves as a whole, this is the number of the arena's motions, and `still` is it without them."""
+    still: "Structure | None" = None
 
     @property
     def node_count(self) -> int:
@@ -93,10 +98,14 @@ class Structure:
 
 
 class Arena:
-    """The owner of all structures' parts, and of the memory that their addresses point to."""
+    """The owner of all structures' parts, and of the memory that their addresses point to.
 
-    def __init__(self, device: Device) -> None:
-        self.device = device
+    Their bounds cover the time from 0 to `shutter`. If that is 0, kernels see no motion.
+    """
+
+    def __init__(self, device: Device, shutter: float) -> None:
+        self.device, self.shutter = device, shutter
+        self.motions: list[Motions] = []
         self.parts: list[Part] = []
         self.memory: list[Any] = []
 
@@ -122,11 +131,16 @@ class Arena:
         device = self.device
         return lambda: device.callee(title, function, *constants, calls=[callee() for callee in calls])
 
+    def add_motion(self, motion: Motion, inner: int) -> int:
+        """Put a motion around those that have a number, and return the number of them all."""
+        self.motions.append((motion, *(() if inner == NONE else self.motions[inner])))
+        return len(self.motions) - 1
+
     def placement(self, part: Part, origin: NDArray[np.float64], row: int = NONE) -> NDArray[Any]:
         if not self.parts or self.parts[-1] is not part:
             self.parts.append(part)
         matrix = np.identity(4)
         matrix[:3, 3] = origin
         return np.array(
-            [(matrix, NONE, False, NONE, len(self.parts) - 1, row, origin, 0, 0.0, 0.0, 0.0)], HOST_PLACEMENT
+            [(matrix, NONE, False, NONE, len(self.parts) - 1, row, origin, 0, 0.0, 0.0, 0.0, NONE)], HOST_PLACEMENT
         )

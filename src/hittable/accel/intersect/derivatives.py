@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from hittable.accel.intersect.motion import deformed
 from hittable.accel.intersect.shapes import shape_row
 from hittable.accel.intersect.triangles import accurate_cross
 from hittable.accel.layouts import CAP, HAS_UVS, MESH, MOVED, SHAPE_EXTRAS
@@ -34,7 +35,8 @@ def derivatives_at(form: Form | None, placement: Row, number: int, point: Vec3, 
 def _on_triangle(placement: Row, number: int, direction: Vec3) -> Any:
     mesh = placement.rows.cast(MESH)[0]
     face = mesh.faces[number]
-    edge_b, edge_c = mesh.vertices[face.b] - mesh.vertices[face.a], mesh.vertices[face.c] - mesh.vertices[face.a]
+    corner, *others = deformed(placement, mesh.vertices, mesh.vertex_changes, (face.a, face.b, face.c))
+    edge_b, edge_c = [other - corner for other in others]
     across = accurate_cross(edge_b, edge_c)
     across *= 1.0 / max(abs(across))
     inverse = 1.0 / dot(accurate_cross(edge_b, edge_c), across)

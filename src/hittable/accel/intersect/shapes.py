@@ -3,6 +3,7 @@
 import math
 from typing import Annotated, Any, NamedTuple
 
+from hittable.accel.intersect.motion import unmoved_ray
 from hittable.accel.layouts import LAST, LEAF_SIZE, MISS, MOVED, PLACEMENT, SHAPE_EXTRAS, PartRow, Query
 from hittable.accel.rays import Search, just_past, occlude, precedes, times
 from hittable.compiler.codegen.dtypes import ADDRESS, F32, I32
@@ -163,6 +164,7 @@ def intersect_list(
     form: Form,
     search: Search,
     is_shared: int,
+    has_motion: bool,
 ) -> None:
     """Intersect rays with each of a few shapes of one form, which are in no BVH.
 
@@ -173,13 +175,14 @@ def intersect_list(
     def is_taken(span: Span) -> bool:
         return search is Search.ANY or (is_shared == 0) | ((rays[span].ray.t_min != 0.0) == (search is Search.NEXT))
 
-    def intersect(span: Span, shape: Any, frame: tuple[Vec3, Matrix] | None, number: int, row: int) -> None:
+    def intersect(span: Span, shape: Any, frame: tuple[Vec3, Matrix, Pointer] | None, number: int, row: int) -> None:
         if not is_taken(span):
             return
         ray = rays[span].ray
         origin, direction, scale = ray.origin, ray.direction, 1.0
         if frame is not None:
             origin, direction = times(frame[1], origin - frame[0]), times(frame[1], direction)
+            origin, direction = unmoved_ray(frame[2], ray.time if has_motion else None, origin, direction)
             scale = length(direction)
             direction = direction * (1.0 / scale)
         _intersect(ShapeTest(ray, Ray(origin, direction), scale, number, faults, form, search), shape, row)
@@ -191,6 +194,7 @@ def intersect_list(
         placement = placements[number]
         shape = read_shape(form, placement.rows, row)
         if placement.flags & MOVED:
-            each(0, rays.count[0], intersect, shape, (placement.position, placement.to_local), number, row)
+            frame = placement.position, placement.to_local, placement.motion
+            each(0, rays.count[0], intersect, shape, frame, number, row)
         else:
             each(0, rays.count[0], intersect, shape, None, number, row)

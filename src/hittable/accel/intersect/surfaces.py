@@ -4,6 +4,7 @@ import math
 from typing import Annotated, Any, NamedTuple
 
 from hittable.accel.intersect.derivatives import derivatives_at
+from hittable.accel.intersect.motion import deformed, placement_at, time_of
 from hittable.accel.intersect.shapes import shape_row
 from hittable.accel.intersect.triangles import accurate_cross
 from hittable.accel.layouts import (
@@ -129,7 +130,7 @@ def _shape_surface(
 def read_face(placement: Row, number: int) -> tuple[Row, Row, tuple[Vec3, Vec3, Vec3]]:
     mesh = placement.rows.cast(MESH)[0]
     face = mesh.faces[number]
-    return mesh, face, (mesh.vertices[face.a], mesh.vertices[face.b], mesh.vertices[face.c])
+    return mesh, face, deformed(placement, mesh.vertices, mesh.vertex_changes, (face.a, face.b, face.c))
 
 
 def on_triangle(placement: Row, number: int, near: Vec3, needs: frozenset[str]) -> Surface:
@@ -150,7 +151,7 @@ def on_triangle(placement: Row, number: int, near: Vec3, needs: frozenset[str]) 
 
     shading, lift = normal, _ZERO
     if "shading" in needs and not mesh.normals.is_null():
-        normals = [mesh.normals[corner] for corner in corners]
+        normals = deformed(placement, mesh.normals, mesh.normal_changes, corners)
         leaning = Vec3(*blend(normals))
         if dot(leaning, leaning) > 1e-12:
             shading = unit(leaning if dot(leaning, normal) >= 0.0 else -leaning)
@@ -235,8 +236,9 @@ def at_hit(form: Form | None, placement: Row, number: int, ray: Ray, t: float, n
             surface = on_cap(placement, surface, point)
         side = -1.0 if placement.flags & INVERTED else 1.0
         normal, shading, handedness = side * surface.normal, side * surface.shading, side * surface.handedness
-        error = surface.error + placement.slack
-        surface = surface._replace(error=error, normal=normal, shading=shading, handedness=handedness)
+        surface = surface._replace(normal=normal, shading=shading, handedness=handedness)
+    if "csg" in needs or time_of(placement) is not None:
+        surface = surface._replace(error=surface.error + placement.slack)
     return to_world(placement, surface)
 
 
@@ -263,13 +265,17 @@ def fill_surface(
     is_one: bool,
     number: int,
 ) -> None:
-    """Fill the SURFACE columns in `needs`, for a hit on geometry of kind `number`; with `is_one`, on that placement."""
+    """Fill the SURFACE columns in `needs`, for a hit on geometry of kind `number`; with `is_one`, on that placement.
+
+    With "time" in `needs`, the geometry may move.
+    """
     ray, columns = item.ray, item.surface
     if ray.placement != number if is_one else ray.placement == MISS:
         return
     placement = placements[number if is_one else ray.placement]
     if not is_one and placement.kind != number:
         return
+    placement = placement_at(placement, ray.time if "time" in needs else None)
     surface = at_hit(form, placement, ray.primitive, Ray(ray.origin, ray.direction), ray.t, needs)
     for name in Surface._fields:
         if name in needs:

@@ -133,7 +133,7 @@ def intersect(node: _Node, query: Query, room: int, has_holes: bool) -> bool:
     if not is_near:
         return False
     ray.direction, ray.unit_direction, ray.scale = query.direction, query.unit_direction, query.scale
-    ray.base, ray.faults, ray.second_t = query.base, query.faults, math.inf
+    ray.base, ray.faults, ray.second_t, ray.time = query.base, query.faults, math.inf, query.time
     states, stack = local(STATE, room), local(RESULT, room)
     t = _begin(node, states, ray, end, size)
     while t < math.inf:

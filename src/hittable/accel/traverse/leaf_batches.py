@@ -52,22 +52,30 @@ def intersect_shapes(intersector: Annotated[Row, INTERSECTOR], batch: Pointer, f
     for_each(batch_in(batch), intersect)
 
 
-def intersect_instances(intersector: Annotated[Row, INTERSECTOR], batch: Pointer, search: Search) -> None:
+def intersect_instances(
+    intersector: Annotated[Row, INTERSECTOR], batch: Pointer, search: Search, has_motion: bool
+) -> None:
     visits, query = batch_in(batch), local(QUERY)[0]
     instances, rays = intersector.target[0].rows.cast(INSTANCE), batch_csg.new_batch(scratch_of(visits))
+
+    def enter(visit: Item) -> None:
+        ray, time = visit.ray, visit.ray.time if has_motion else None
+        ray.origin, ray.direction = in_instance(instances[visit.first], ray.origin, ray.direction, time)
 
     def add(span: Span, solid: Row) -> None:
         visit, instance = visits[span], instances[visits[span].first]
         if i64(instance.target.address) == i64(solid.node.address):
-            in_node, visit.count = in_instance(instance, visit.ray.origin, visit.ray.direction), 0
+            in_node, visit.count = (visit.ray.origin, visit.ray.direction), 0
             batch_csg.add_ray(rays, visit.ray, span.index, in_node, intersector.base + instance.placement, search)
 
+    for_each(visits, enter)
     for k in range(intersector.solid_count):
         each(0, visits.count[0], add, intersector.solids[k])
         batch_csg.trace_batch(intersector.solids[k], rays, visits)
-    query.faults, query.base = intersector.faults, intersector.base
+    query.faults = intersector.faults
     for k in range(visits.count[0]):
         if visits[k].count:
             set_ray(query, visits[k].ray.origin, visits[k].ray.direction)
-            query.first = visits[k].first
-            trace_query(intersector.target, query, visits[k].ray, search)
+            instance = instances[visits[k].first]
+            query.base, query.first, query.count = intersector.base + instance.placement, instance.row, 1
+            trace_query(instance.target, query, visits[k].ray, search)

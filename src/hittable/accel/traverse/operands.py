@@ -18,7 +18,7 @@ def operand_contains(operand: Row, query: Query, point: Vec3) -> tuple[bool, int
     probe = local(QUERY)[0]
     probe.origin, probe.direction, probe.faults = point - operand.position, query.direction, query.faults
     probe.base, probe.first, probe.count = query.base + operand.placement, operand.row, 1
-    probe.placement, probe.primitive = MISS, 0
+    probe.placement, probe.primitive, probe.time = MISS, 0, query.time
     return operand.target[0].contains.call(operand.target, probe) != 0, probe.placement, probe.primitive
 
 
@@ -28,7 +28,7 @@ def intersect_operand(operand: Row, query: Query, cursor: HitKey, limit: float, 
     probe.origin, probe.faults, probe.any_hit = query.origin - operand.position, query.faults, any_hit
     probe.direction, probe.unit_direction, probe.scale = query.direction, query.unit_direction, query.scale
     probe.base, probe.first, probe.count = query.base + operand.placement, operand.row, 1
-    probe.t_min, probe.after_placement, probe.after_primitive = cursor
+    (probe.t_min, probe.after_placement, probe.after_primitive), probe.time = cursor, query.time
     probe.t, probe.placement, probe.primitive, probe.second_t = limit, MISS, 0, query.second_t
     operand.target[0].intersect.call(operand.target, probe)
     query.second_t = probe.second_t

@@ -75,8 +75,10 @@ def trace_packet(stream: Stream, first: int, origin: Vec3, direction: Vec3) -> b
         if root.has_instances and leaf >> 3 >= root.first_instance:
             instance = root.instances[(leaf >> 3) - root.first_instance]
             if instance.kind == StructureKind.TRIANGLES.value:
-                placement, inside = root.bvh.placement + instance.placement, in_instance(instance, origin, direction)
-                return _trace_mesh(stream, ray, instance.target[0], placement, *inside)
+                if root.bvh.has_motion and not instance.motion.is_null():  # each ray meets it in another place
+                    return False
+                inside = in_instance(instance, origin, direction, None)
+                return _trace_mesh(stream, ray, instance.target[0], root.bvh.placement + instance.placement, *inside)
         _visit_part(stream, ray, leaf, origin, direction)
         return True
 

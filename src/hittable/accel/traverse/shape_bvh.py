@@ -3,7 +3,8 @@
 import math
 from typing import Annotated, Any, NamedTuple
 
-from hittable.accel.layouts import BVH, INSTANCE, LAST, MISS, QUERY, BvhRow, PartRow, Query
+from hittable.accel.intersect.motion import unmoved_ray
+from hittable.accel.layouts import BVH, INSTANCE, LAST, MISS, MOTION, QUERY, BvhRow, PartRow, Query
 from hittable.accel.rays import Search, copy_hit, just_past, occlude, times
 from hittable.accel.traverse.single_ray import intersect_box, slabs_of, traverse
 from hittable.compiler.codegen.dtypes import I32
@@ -16,7 +17,10 @@ from hittable.runtime.queues import Queue
 
 
 class Root(Struct):
-    """The start of a stage's traversal: the fields of an INSTANCE, and the bounds of its target."""
+    """The start of a stage's traversal: the fields of an INSTANCE, and the bounds of its target.
+
+    has_motion: whether it or anything in it moves.
+    """
 
     target: Annotated[Array, BVH]
     position: Vec3
@@ -26,6 +30,11 @@ class Root(Struct):
     low: Vec3
     high: Vec3
     faults: Annotated[Array, I32]
+    motion: Annotated[Array, MOTION]
+    has_motion: bool
+
+    def time_of(self, ray: View) -> Any:
+        return ray.time if self.has_motion else None
 
 
 class _PointSlab(NamedTuple):
@@ -81,15 +90,16 @@ def set_ray(query: Query, origin: Vec3, direction: Vec3) -> None:
     query.unit_direction = direction * (1.0 / length(direction))
 
 
-def in_instance(instance: Any, origin: Vec3, direction: Vec3) -> tuple[Vec3, Vec3]:
-    return times(instance.to_local, origin - instance.position), times(instance.to_local, direction)
+def in_instance(instance: Any, origin: Vec3, direction: Vec3, time: float | None) -> tuple[Vec3, Vec3]:
+    origin, direction = times(instance.to_local, origin - instance.position), times(instance.to_local, direction)
+    return unmoved_ray(instance.motion, time, origin, direction)
 
 
-def enter_instance(part: PartRow, query: Query, kernel_name: str) -> Any:
+def enter_instance(part: PartRow, query: Query, kernel_name: str, has_motion: bool) -> Any:
     """Transform the query into an instance's frame, and run that kernel of its target. A leaf has one instance."""
     instance = part.rows.cast(INSTANCE)[query.first]
     outside = query.origin, query.direction, query.unit_direction, query.scale, query.base
-    set_ray(query, *in_instance(instance, query.origin, query.direction))
+    set_ray(query, *in_instance(instance, query.origin, query.direction, query.time if has_motion else None))
     query.base, query.first, query.count = query.base + instance.placement, instance.row, 1
     result = getattr(instance.target[0], kernel_name).call(instance.target, query)
     query.origin, query.direction, query.unit_direction, query.scale, query.base = outside
@@ -98,7 +108,7 @@ def enter_instance(part: PartRow, query: Query, kernel_name: str) -> Any:
 
 def trace_query(target: Pointer, query: Query, ray: View, search: Search) -> None:
     """Trace a query whose ray is set, from the cursor and closest hit in `ray`, and store the result there."""
-    query.any_hit = search is Search.ANY
+    query.any_hit, query.time = search is Search.ANY, ray.time
     copy_hit(ray, query)
     cursor = (ray.t_min, ray.after_placement, ray.after_primitive) if search is Search.NEXT else (0.0, LAST, 0)
     query.t_min, query.after_placement, query.after_primitive = cursor
@@ -111,7 +121,7 @@ def trace_query(target: Pointer, query: Query, ray: View, search: Search) -> Non
 
 def ray_in_root(root: Root, ray: View) -> tuple[Vec3, Vec3, bool, float]:
     """Return the ray in the root's frame, whether it hits the root's bounds, and where it leaves them."""
-    origin, direction = in_instance(root, ray.origin, ray.direction)
+    origin, direction = in_instance(root, ray.origin, ray.direction, root.time_of(ray))
     near, far = intersect_box(slabs_of(origin, direction), root.low, root.high, just_past(ray.t))
     return origin, direction, near <= far, far
 

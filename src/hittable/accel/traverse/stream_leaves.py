@@ -59,7 +59,12 @@ def _measure(stream: Stream, step: Item, k: int) -> None:
         if filters.count and (number := filter_at(filters.table, hit[2], hit[3])) != UNFILTERED:
             item = stream.candidates.push()
             item.number, item.ray.t, item.ray.placement, item.ray.primitive = hit
-            item.filter, item.ray.origin, item.ray.direction = number, ray.origin, ray.direction
+            item.filter, item.ray.origin, item.ray.direction, item.ray.time = (
+                number,
+                ray.origin,
+                ray.direction,
+                ray.time,
+            )
         else:
             _add_hit(stream, *hit)
 
@@ -100,10 +105,8 @@ def enter_instances(stream: Stream) -> None:
     def enter(step: Item) -> None:
         instance, outer = root.instances[(~step.link >> 3) - root.first_instance], stream.frames[step.frame]
         if instance.kind == StructureKind.TRIANGLES.value:
-            ray, placement = (
-                in_instance(instance, outer.origin, outer.direction),
-                root.bvh.placement + instance.placement,
-            )
+            ray = in_instance(instance, outer.origin, outer.direction, root.bvh.time_of(stream.rays[outer.ray].ray))
+            placement = root.bvh.placement + instance.placement
             set_frame(stream.frames[step.frame + 1], outer, ray, instance.target[0], placement, step.top, True)
             enqueue(stream.at_nodes, step.frame + 1, step.top, 0)
         else:
@@ -138,5 +141,7 @@ def intersect_parts(stream: Stream) -> None:
 def copy_ray(stream: Stream, ray: View, origin: Vec3, direction: Vec3, copy: View) -> None:
     copy.origin, copy.direction = origin, direction
     copy_hit(ray, copy)
+    if stream.root.bvh.has_motion:
+        copy.time = ray.time
     if stream.root.has_cursors:
         copy.t_min, copy.after_placement, copy.after_primitive = ray.t_min, ray.after_placement, ray.after_primitive

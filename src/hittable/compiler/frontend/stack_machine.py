@@ -29,7 +29,6 @@ _SPELLINGS = [("_FORWARD", ""), ("_BACKWARD", ""), ("_BORROW", ""), ("_CHECK", "
 _REASONS = {
     "RAISE_VARARGS": CANNOT_RAISE,
     "BUILD_SET": "compiled code cannot build a set; use a tuple",
-    "MAP_ADD": "compiled code cannot build a dict in a loop; use a list",
     "LOAD_BUILD_CLASS": "compiled code cannot define a class; move it to the top of the file",
     "CONVERT_VALUE": "compiled code cannot build strings",
     **dict.fromkeys(("MATCH_CLASS", "MATCH_SEQUENCE", "MATCH_MAPPING"), "a case must be a constant; use if"),
@@ -242,6 +241,13 @@ class StackMachine:
     def op_dict_merge(self, inst: Instruction) -> None:
         more = self.pop()
         self.stack[-inst.argval] = self.stack[-inst.argval] | more
+
+    def op_map_add(self, inst: Instruction) -> None:
+        """Python builds a dict so in a comprehension, and for a call with sixteen keywords or more."""
+        key, value = self.take(2)
+        if isinstance(key, Value):
+            raise Unsupported("only a constant can be a key of a dict")
+        self.stack[-inst.argval] = self.stack[-inst.argval] | {key: value}
 
     def op_list_append(self, inst: Instruction) -> None:
         item = self.pop()

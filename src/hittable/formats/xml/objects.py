@@ -18,7 +18,7 @@ from hittable.formats.xml.index import Index
 from hittable.formats.xml.limits import Includes, Sizes, check_copies, check_depth, check_textures
 from hittable.formats.xml.names import FAMILIES, attributes_of, element_classes, holds_objects
 from hittable.formats.xml.nested_fields import FIELD, fields_inside
-from hittable.formats.xml.transforms import STEPS, after_steps, split_at_last_clip
+from hittable.formats.xml.transforms import STEPS, after_steps, split_at_last_transforms
 from hittable.formats.xml.values import field_value, fixed_rows, value
 from hittable.geometry.csg.difference import Difference
 from hittable.geometry.csg.intersection import Intersection
@@ -36,6 +36,9 @@ from hittable.materials.volume import Volume
 from hittable.textures.texture import Texture
 
 LEAF_ATTRIBUTES = ("material", "color", "name", "id")
+LATER = {"later-vertices": "vertices", "later-normals": "normals"}
+"""The attributes of a <mesh> that deforms, and the arguments of `moving` that they are."""
+
 _COMPOSITE_ATTRIBUTES = (*LEAF_ATTRIBUTES, "override")
 _DIRECTIVES = ("render", "define", "include", *STEPS)
 
@@ -48,7 +51,7 @@ class Fog(NamedTuple):
 
 @dataclass
 class _Contents:
-    """The parts of a hittable's element besides its fields. `cuts` are its steps up to the last <clip>."""
+    """The parts of a hittable's element besides its fields. `cuts` are its steps up to the last <clip> or <move>."""
 
     keywords: dict[str, Any]
     cuts: Sequence[Element]
@@ -176,13 +179,19 @@ class Objects:
         return len(self._in_progress) > 1 and list(self._in_progress)[-2].tag in self._classes
 
     def _mesh(self, element: Element) -> Hittable:
-        element.check_attributes([*MESH_WIDTHS, *LEAF_ATTRIBUTES], ["vertices", "faces"])
+        element.check_attributes([*MESH_WIDTHS, *LATER, *LEAF_ATTRIBUTES], ["vertices", "faces"])
         given: dict[str, Any] = {}
         for name, width in MESH_WIDTHS.items():
             if (text := element.attributes.get(name)) is not None:
                 is_word = name == "normals" and text.strip().isalpha()
                 given[name] = text.strip() if is_word else fixed_rows(element, name, width)
-        return self._contents(element).placed(element, partial(Mesh, **given))
+        later = {name: fixed_rows(element, key, 3) for key, name in LATER.items() if key in element.attributes}
+
+        def make(**keywords: Any) -> Hittable:
+            mesh = Mesh(**given, **keywords)
+            return mesh.moving(**later) if later else mesh
+
+        return self._contents(element).placed(element, make)
 
     def _composite(self, make: Callable[..., Hittable], element: Element) -> Hittable:
         element.check_attributes(_COMPOSITE_ATTRIBUTES)
@@ -261,10 +270,11 @@ class Objects:
                 where = "" if child.file == element.file else f", at {element.place}, which includes this file"
                 raise child.error(f"<{child.tag}> cannot go inside <{element.tag}>{where}")
         check_copies(element, sum(map(self.size_of, members)))
-        # Each further run of <clip> elements wraps all that came before it.
-        self._in_progress[element] += max(sum(tag == "clip" for tag, _ in groupby(x.tag for x in steps)) - 1, 0)
+        # Each further <move>, or run of <clip> elements, wraps all that came before it.
+        wrappers = sum(tag == "clip" for tag, _ in groupby(x.tag for x in steps)) + sum(x.tag == "move" for x in steps)
+        self._in_progress[element] += max(wrappers - 1, 0)
         check_depth(element, self._in_progress[element])
-        return _Contents(keywords, *split_at_last_clip(steps), members)
+        return _Contents(keywords, *split_at_last_transforms(steps), members)
 
 
 def family_of(made: Any) -> str:

@@ -1,4 +1,4 @@
-"""The elements that transform or clip their parent."""
+"""The elements that transform, clip or move their parent."""
 
 import itertools
 from collections.abc import Callable, Iterable, Sequence
@@ -13,18 +13,18 @@ from hittable.geometry.instance import Instance
 from hittable.geometry.transform import IDENTITY, Matrix
 
 
-def split_at_last_clip(steps: Sequence[Element]) -> tuple[Sequence[Element], Matrix]:
-    """Return the steps up to the last <clip>, and the transform that those after it make."""
-    count = max((k + 1 for k, step in enumerate(steps) if step.tag == "clip"), default=0)
+def split_at_last_transforms(steps: Sequence[Element]) -> tuple[Sequence[Element], Matrix]:
+    """Return the steps up to the last <clip> or <move>, and the transform that those after it make."""
+    count = max((k + 1 for k, step in enumerate(steps) if step.tag in WRAPPERS), default=0)
     return steps[:count], combined_transform(steps[count:])
 
 
 def after_steps(hittable: Hittable, steps: Iterable[Element]) -> Hittable:
-    """Transform and clip a hittable, in the order written."""
-    for is_clip, run in itertools.groupby(steps, lambda step: step.tag == "clip"):
-        if is_clip:
+    """Transform, clip and move a hittable, in the order written."""
+    for is_wrapper, run in itertools.groupby(steps, lambda step: step.tag in WRAPPERS):
+        if is_wrapper:
             for step in run:
-                hittable = _clipped(hittable, step)
+                hittable = WRAPPERS[step.tag](hittable, step)
         else:
             hittable = Instance(hittable, combined_transform(run))
     return hittable
@@ -46,6 +46,21 @@ def _clipped(hittable: Hittable, element: Element) -> Hittable:
     element.check_empty()
     point, normal = numbers(element, "point", (3,)), numbers(element, "normal", (3,))
     return element.call(hittable.clipped, point, normal)
+
+
+def _moving(hittable: Hittable, element: Element) -> Hittable:
+    """Read a <move>, which holds the transforms to time 1, or else a <pose> of transforms for each time."""
+    element.check_attributes(())
+    poses = element.children if any(child.tag == "pose" for child in element.children) else [element]
+    for pose in poses:
+        if pose is not element and pose.tag != "pose":
+            raise pose.error(f"<{pose.tag}> must be inside a <pose>, since this <move> has those")
+        pose.check_attributes(())
+        for step in pose.children:
+            if step.tag not in TRANSFORMS:
+                raise step.error(f"<{step.tag}> cannot go inside <{pose.tag}>, which takes {', '.join(TRANSFORMS)}")
+    matrices = [combined_transform(pose.children) for pose in poses]
+    return element.call(hittable.moving, matrices[0] if poses[0] is element else matrices)
 
 
 def _translate(element: Element) -> Matrix:
@@ -78,4 +93,5 @@ TRANSFORMS: dict[str, Callable[[Element], Matrix]] = {
     "rotate": _rotate,
     "matrix": _matrix,
 }
-STEPS = (*TRANSFORMS, "clip")
+WRAPPERS: dict[str, Callable[[Hittable, Element], Hittable]] = {"clip": _clipped, "move": _moving}
+STEPS = (*TRANSFORMS, *WRAPPERS)

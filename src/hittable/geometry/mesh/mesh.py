@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from hittable.errors import InvalidValueError
 from hittable.fields.cached_property import cached_property
 from hittable.fields.immutable import Immutable
 from hittable.fields.wording import call
@@ -21,6 +22,7 @@ from hittable.geometry.mesh.arrays import (
     checked_vertices,
 )
 from hittable.geometry.mesh.closure import is_closed
+from hittable.geometry.mesh.deformation import later_arrays
 from hittable.geometry.mesh.from_trimesh import trimesh_arguments
 from hittable.geometry.mesh.pieces import piece_sides
 from hittable.geometry.mesh.watertight import Crossing, crossed_from, crossings
@@ -57,6 +59,8 @@ class Mesh(Hittable, Immutable):
     uvs2: NDArray[np.float32] | None
     tangents: NDArray[np.float32] | None
     colors: NDArray[np.float32] | None
+    _later_vertices: NDArray[Any] | None = None
+    _later_normals: NDArray[np.float32] | None = None
 
     def __init__(
         self,
@@ -129,9 +133,31 @@ class Mesh(Hittable, Immutable):
     def with_material(self, material: Material) -> Hittable:
         if getattr(material, "_rows", None) is None:
             return super().with_material(material)  # an instance, which shares this mesh's BVH
+        return self._with(material=checked_material("Mesh", material, None, len(self.faces), "faces"))
+
+    def moving(self, to: Any = None, *, vertices: Any = None, normals: Any = None) -> Hittable:
+        """Returns it in motion: as a whole by `to`, as any hittable moves, or deforming, or both.
+
+        vertices: (V, 3) positions at time 1, to which each vertex moves in a straight line.
+        normals: (V, 3) at time 1. Without them, the mesh's normals turn with its faces.
+        """
+        if vertices is None and (to is None or normals is not None):
+            raise InvalidValueError(f"moving: give {'to or vertices' if normals is None else 'vertices with normals'}")
+        mesh = self if vertices is None else self._with(**later_arrays(self, vertices, normals))
+        return mesh if to is None else Hittable.moving(mesh, to)
+
+    def _with(self, **changes: Any) -> Self:
         copy = object.__new__(type(self))
-        copy.__dict__.update(self.__dict__, material=checked_material("Mesh", material, None, len(self.faces), "faces"))
+        copy.__dict__.update(self.__dict__, **changes)
         return copy
+
+    def _swept_bounds(self) -> NDArray[np.float64]:
+        """Returns the low and high corner, as two rows, of all that it passes through while it deforms."""
+        later = np.empty((0, 3)) if self._later_vertices is None else self._later_vertices[self.faces.ravel()]
+        low, high = self._bounds
+        return np.array(
+            [np.minimum(later.min(0, initial=np.inf), low), np.maximum(later.max(0, initial=-np.inf), high)]
+        )
 
     @property
     def _has_vertex_colors(self) -> bool:

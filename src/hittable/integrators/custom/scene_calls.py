@@ -73,6 +73,7 @@ class _Session:
     def __init__(self, item: Item, context: Context) -> None:
         self.item, self.context, self.coroutine = item, context, Coroutine()
         self.path = call(read_path, item, COMMON_STATE)
+        self._time = item.ray.time
         self._triples = self.coroutine.variable(U32, 0)
         self._anchor = [self.coroutine.variable(F32, x) for x in (*item.ray.origin, 0.0, 0.0, 0.0)]
 
@@ -115,6 +116,8 @@ class _Session:
             item = queue.push()
             call(write_path, item, COMMON_STATE, path)
             call(fill, item)
+            if self.context.wave.has_time:
+                item.ray.time = self._time
             item.point = point
             return functools.partial(item.set_words, "frame")
 
@@ -182,7 +185,9 @@ def _hit(session: Any, ray: Ray, t_min: float, t_max: float) -> Hit | None:
     if item.group == NO_GROUP:
         return None
     surface, shift = item.surface, context.shift if context.is_far else Vec3(-0.0, -0.0, -0.0)
-    hit = hit_on(surface, item.ray.direction, t_min + item.ray.t / scale, shift, wave.has_shading_normals)
+    hit = hit_on(
+        surface, item.ray.direction, t_min + item.ray.t / scale, item.ray.time, shift, wave.has_shading_normals
+    )
     session.begin_vertex(surface.point, surface.error * surface.normal)
     return replace(hit, material=HitMaterial(session, item.group, item.row, (surface.point, hit.point), item.light.pdf))
 

@@ -21,6 +21,7 @@ from hittable.lights.uniform import Uniform
 from hittable.runtime.program import ENGINE, Stage, Stages, attributes_read
 from hittable.runtime.queues import Item, Queue, aligned, each_item
 from hittable.wavefront.alpha import is_passed
+from hittable.wavefront.camera_rows import CameraRows
 from hittable.wavefront.compiled_scene import CompiledScene
 from hittable.wavefront.lights.area import find_light_pdf
 from hittable.wavefront.lights.direct_lighting import DirectLighting
@@ -115,7 +116,7 @@ class CustomIntegrator(WavefrontIntegrator):
     def sweeps(self, pixels: PixelSampling) -> Stages:
         wave, camera, waiting = self.wave, self.scene.camera_rows, (self.wave.paths, *self._queues[1:])
         into_ready = dataclasses.replace(wave, paths_start=self._queues.ready.start)
-        first = Stage(camera.form.title, _start_paths, into_ready, camera, pixels, waiting)
+        first = Stage(camera.start.form.title, _start_paths, into_ready, camera, pixels, waiting)
         return [first, *self._sweeps[0], first, *self._sweeps[1], Stage(ENGINE, _has_more, wave, waiting)]
 
     def hit_stages(self) -> Stages:
@@ -139,7 +140,7 @@ class CustomIntegrator(WavefrontIntegrator):
 
     def _answering_hits(self, turn: int) -> Stages:
         wave, ready = self.wave, self._queues.ready
-        state = tuple(column.name for column in wave.state if not column.is_scratch)
+        state = tuple(column.name for column in wave.state if not column.is_scratch) + ("ray.time",) * wave.has_time
         misses: Stages = [each_item(ENGINE, wave.paths, _answer_miss, wave, ready, state, self.settings.transparent)]
         textured = [group for group in self.groups if group.has_alpha or group.has_normal_map]
         hits, resuming = [*self.hit_stages(), self._resuming(wave.hits, turn, turn)], self._resuming(ready, turn, turn)
@@ -164,7 +165,7 @@ class CustomIntegrator(WavefrontIntegrator):
         ]
 
 
-def _start_paths(wave: Wave, cameras: ObjectRows, pixels: PixelSampling, waiting: tuple[Queue, ...]) -> None:
+def _start_paths(wave: Wave, cameras: CameraRows, pixels: PixelSampling, waiting: tuple[Queue, ...]) -> None:
     generate_camera_rays(wave, cameras, pixels, CAPACITY - sum([queue.count[0] for queue in waiting]))
 
 

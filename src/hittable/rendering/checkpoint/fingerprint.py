@@ -14,7 +14,7 @@ from hittable.rendering.checkpoint.scene_digest import SceneDigest
 from hittable.rendering.settings import Settings
 from hittable.scene.scene import Scene
 
-_SETTINGS = ("size", "bounces", "integrator", "seed", "filter", "clamp", "ao_distance", "transparent")
+_SETTINGS = ("size", "bounces", "integrator", "seed", "filter", "clamp", "ao_distance", "transparent", "shutter")
 """The settings that change what a sample brings."""
 
 

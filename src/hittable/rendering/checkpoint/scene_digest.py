@@ -24,8 +24,9 @@ from hittable.rendering.checkpoint.digests import BITS, digest, plain_digest
 from hittable.scene.scene import Scene
 
 _PARTS = {
-    "Mesh": ("vertices", "faces", "normals", "uvs", "uvs2", "tangents", "colors"),
+    "Mesh": ("vertices", "faces", "normals", "uvs", "uvs2", "tangents", "colors", "_later_vertices", "_later_normals"),
     "Instance": ("transform",),
+    "Moving": ("poses",),
 }
 """What is digested of the hittables that have no fields, besides their children and material."""
 

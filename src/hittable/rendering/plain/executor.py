@@ -9,10 +9,12 @@ from typing import Self
 import numpy as np
 
 from hittable.cameras.camera import Camera
+from hittable.cameras.moving_camera import MovingCamera
 from hittable.errors import HittableWarning, InvalidValueError
 from hittable.fields.staleness import forget_stale
 from hittable.film.film import Film, WorkUnit, sum_count
 from hittable.film.filters import FILTERS
+from hittable.geometry.moving import has_motion
 from hittable.images.image import Image
 from hittable.kernel import Ray, unit
 from hittable.kernel.random_numbers import random_triple
@@ -34,6 +36,8 @@ def plain_outcome(scene: Scene, settings: Settings, stop: Stop, report: Report, 
     options |= {"passes": settings.passes, "denoise": settings.denoise, "device": settings.device != "cpu"}
     for name in [name for name, value in options.items() if value]:
         raise InvalidValueError(f"compiled=False renders only an image's colours, on one thread; leave out {name}")
+    if settings.shutter and (isinstance(scene.camera, MovingCamera) or has_motion(scene.world)):
+        raise InvalidValueError("compiled=False has no motion blur; give shutter=0")
     forget_stale()
     film = SampleLoop(PlainExecutor(scene, settings), settings, stop, report).run()
     if (film.counts < film.taken).any():

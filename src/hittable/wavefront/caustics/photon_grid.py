@@ -28,11 +28,16 @@ GRID = layout(
     radius="f4",
     radius_slope="f4",
     coarsening="f4",
+    time_bins="f4",  # into which the shutter is cut, where rays have a time
+    bins_per_time="f4",
 )
 """The grid's frame has its zero at the `eye`, and `unit` is its unit of length. The rest is a `View`, in that frame."""
 
 _PIXELS = 2.5
 """The largest that a cell may be. The smallest is half of that."""
+
+_TIME_BINS = 24
+"""A caustic that moves is only as sharp in time as this. The bins shrink as the cells do."""
 
 _COARSENING = 0.03
 """How quickly cells grow with their distance from what the camera sees."""
@@ -72,14 +77,18 @@ class View(NamedTuple):
         return np.square(1.0 / (1.0 + 4.0 * np.maximum(outside, 0.0) / radii))  # type: ignore[no-any-return]
 
 
-def random_grid(view: View, scale: float, shrinking: float, random: np.random.Generator) -> NDArray[Any]:
+def random_grid(
+    view: View, scale: float, shrinking: float, shutter: float, random: np.random.Generator
+) -> NDArray[Any]:
     """Return a GRID whose cells are `shrinking` times their first size. `scale` is any length in the scene."""
     rotation, unit = np.linalg.qr(random.normal(size=(3, 3)))[0], scale * 2.0 ** random.random()
     size, slope = (_PIXELS * shrinking * x for x in (view.size / unit, view.size_slope))
     is_cone = view.radius_slope < math.inf
     bounds = view.radius / unit, view.radius_slope if is_cone else 0.0, _COARSENING * shrinking * is_cone
     # `cell_at` needs the wanted size to change by less than half of any step.
-    return np.array((view.eye, unit, rotation, rotation @ view.axis, size, min(slope, 0.25), *bounds), GRID)
+    bins = round(_TIME_BINS / shrinking) if shutter else 1
+    in_time = bins, bins / max(shutter, 1e-30)
+    return np.array((view.eye, unit, rotation, rotation @ view.axis, size, min(slope, 0.25), *bounds, *in_time), GRID)
 
 
 class Cell(NamedTuple):
@@ -112,6 +121,14 @@ def cell_at(grid: Any, point: Vec3, largest: float | None = None) -> Cell:
     for coordinate in center:
         key = sobol.mixed(key + u32(bits_as_int(coordinate)))
     return Cell(center, size, i32(key >> 1))
+
+
+def at_time(grid: Any, cell: Cell, time: float | None) -> Cell:
+    """Return the part of a cell that holds the photons of about one time, if rays have one."""
+    if time is None:
+        return cell
+    number = int(min(time * grid.bins_per_time, grid.time_bins - 1.0))
+    return cell._replace(key=cell.key ^ i32(sobol.mixed(u32(number)) >> 1))
 
 
 def _center(point: Vec3, size: float) -> Vec3:

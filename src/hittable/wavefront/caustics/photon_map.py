@@ -20,7 +20,7 @@ from hittable.runtime.queues import Item
 from hittable.sampling import sobol
 from hittable.wavefront import media
 from hittable.wavefront.alpha import is_passed
-from hittable.wavefront.caustics.photon_grid import GRID, Cell, cell_at, section_area, to_grid, wanted_size
+from hittable.wavefront.caustics.photon_grid import GRID, Cell, at_time, cell_at, section_area, to_grid, wanted_size
 from hittable.wavefront.specular_chain import SHARES, photon_share
 from hittable.wavefront.stages.shadow_catcher import is_reference
 from hittable.wavefront.vertex import Vertex
@@ -78,20 +78,21 @@ def choose_photon(item: Item, wave: Wave) -> None:
     if table.cells.is_null():
         return
     grid, u = table.grid, wave.sampler(item).get_3d("photon")
+    time, share = wave.time_of(item), 1.0 / grid.time_bins if wave.has_time else 1.0
     if wave.has_volumes and surface.normal == BLACK:
-        index, count = _one_in(table, volume_cell(table, item), u.z)
-        light.index, light.probability = index, 1.0 / max(count, 1)
+        index, count = _one_in(table, at_time(grid, volume_cell(table, item), time), u.z)
+        light.index, light.probability = index, share / max(count, 1)
         return
     center, normal = to_grid(grid, surface.point), times(grid.rotation, surface.normal)
     (tangent, bitangent), spread = basis(normal), 0.7 * wanted_size(grid, center)
     point = center + spread * ((u.x - 0.5) * tangent + (u.y - 0.5) * bitangent)
     cell = cell_at(grid, point)
-    index, count = _one_in(table, cell, u.z)
+    index, count = _one_in(table, at_time(grid, cell, time), u.z)
     if index != _NONE:
         photon = table.photons[index]
         height = abs(dot(photon.point - surface.point, surface.normal))
         if height < 0.35 * cell.size * grid.unit and abs(dot(photon.normal, surface.normal)) > 0.5:
-            light.index, light.probability = index, section_area(cell, point, normal) / count
+            light.index, light.probability = index, share * section_area(cell, point, normal) / count
 
 
 def volume_cell(table: Any, item: Item) -> Cell:

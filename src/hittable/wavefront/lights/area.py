@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from numpy.typing import NDArray
 
 from hittable.accel.intersect import surfaces
+from hittable.accel.intersect.motion import placement_at, time_of
 from hittable.accel.intersect.surfaces import ALL_COLUMNS, ROUNDING, Surface, determinant, largest
 from hittable.accel.layouts import CAP, IN_CSG, MOVED, PLACEMENT
 from hittable.accel.rays import times
@@ -41,6 +42,7 @@ class AreaLights(Struct):
     by_angle: whether to use the shape's `sample_toward`, rather than sample by area.
     measured: an EMITTER for each.
     csg: None unless they are in CSG solids or clipped hittables.
+    have_motion: whether any of them moves.
     """
 
     shape: Form | None
@@ -51,6 +53,7 @@ class AreaLights(Struct):
     materials: MaterialTable
     measured: HostOnly[NDArray[Any]]
     csg: CsgLights | None
+    have_motion: bool
 
     @property
     def are_caps(self) -> bool:
@@ -71,6 +74,10 @@ class AreaLights(Struct):
         return f"{self.shape.title if self.shape else 'Mesh'} as an area light"
 
 
+def _placement(lights: AreaLights, number: int, item: Item) -> Any:
+    return placement_at(lights.placements[number], item.ray.time if lights.have_motion else None)
+
+
 def sample_by_area(lights: AreaLights, placement: Any, light: Any, u: Vec3) -> tuple[Surface, float]:
     """Return a point that is uniform by area, and that area, in the frame of a LIGHT or an EMITTER."""
     if lights.csg is not None and lights.are_caps:
@@ -85,20 +92,23 @@ def sample_by_area(lights: AreaLights, placement: Any, light: Any, u: Vec3) -> t
     return surfaces.on_shape(placement, row, point, 0.0, ALL_COLUMNS), invoke(row[0], "area", NUMBER)
 
 
-def in_world(lights: AreaLights, placement: Any, light: Any, sample: Surface) -> tuple[Surface, bool]:
+def in_world(lights: AreaLights, placement: Any, light: Any, sample: Surface, time: float) -> tuple[Surface, bool]:
     """Return a sample in world space, and whether it exists, which it does not on a part that CSG has removed."""
+    if lights.csg is not None or time_of(placement) is not None:
+        sample = sample._replace(error=sample.error + placement.slack)
+    near = surfaces.to_world(placement, sample)
     if lights.csg is None:
-        return surfaces.to_world(placement, sample), True
-    return on_result(lights.csg, lights.shape, lights.placements, light.placement, light.row, sample)
+        return near, True
+    return on_result(lights.csg, lights.shape, placement, light.placement, light.row, near, time)
 
 
 def _area(a: Vec3, b: Vec3, c: Vec3) -> float:
     return 0.5 * area_of(cross(b - a, c - a))
 
 
-def emitted_radiance(lights: AreaLights, surface: Surface, direction: Vec3, distance: float) -> Vec3:
+def emitted_radiance(lights: AreaLights, surface: Surface, direction: Vec3, distance: float, time: float) -> Vec3:
     """Return the radiance that a point on a light sends back along a ray, times its alpha."""
-    hit = hit_on(surface, direction, distance, lights.group.shift, True)
+    hit = hit_on(surface, direction, distance, time, lights.group.shift, True)
     ray = Ray(surface.point + lights.group.shift - distance * direction, direction)
     return _emitted(lights, lights.materials.find(surface)[1], ray, hit)
 
@@ -126,7 +136,7 @@ def sample_area_light(
     light, chosen = item.light, sampler.lights[number if is_alone else item.light.index]
     if light.index != number if is_alone else chosen.kind != number:
         return
-    placement, point = lights.placements[chosen.placement], item.surface.point
+    placement, point = _placement(lights, chosen.placement, item), item.surface.point
     u, origin = wave.sampler(item).get_3d("light"), surfaces.to_local(placement, point, _ZERO)[0]
     if lights.shape is not None and lights.by_angle:
         row = surfaces.read_row(lights.shape, placement, chosen.row)
@@ -135,11 +145,11 @@ def sample_area_light(
     else:
         local, area = sample_by_area(lights, placement, chosen, u)
         pdf = pdf_from_area(local.point - origin, local.normal, area)
-    surface, exists = in_world(lights, placement, chosen, local)
+    surface, exists = in_world(lights, placement, chosen, local, item.ray.time)
     distance = length(surface.point - point)
     direction = (surface.point - point) * (1.0 / distance)
     pdf = _pdf_in_world(placement, pdf, direction) * light.probability
-    value = emitted_radiance(lights, surface, direction, distance) * (1.0 / pdf)
+    value = emitted_radiance(lights, surface, direction, distance, item.ray.time) * (1.0 / pdf)
     if lights.shape is not None and not all_finite(local.point):
         wave.faults[fault_number(lights.shape)] = 1
     if exists and pdf > 0.0 and all_finite(value, direction):
@@ -165,7 +175,7 @@ def weigh_emission(item: Item, wave: Wave, sampler: LightSampler, lights: AreaLi
     if pdf > 0.0:
         item.emission_weight = power_heuristic(item.bsdf_pdf, pdf)
     if wave.carries(CHAIN) and item.chain[0] > 0.0:
-        hit = hit_on(item.surface, ray.direction, ray.t, lights.group.shift, wave.has_shading_normals)
+        hit = hit_on(item.surface, ray.direction, ray.t, ray.time, lights.group.shift, wave.has_shading_normals)
         radiance = _emitted(lights, item.row, Ray(hit.point - hit.t * ray.direction, ray.direction), hit)
         item.emission_weight = weight_after_chain(item, wave, radiance, ray.t, item.emission_weight)
 
@@ -187,7 +197,7 @@ def _light_hit(item: Item, sampler: LightSampler, lights: AreaLights) -> Any:
 
 
 def _pdf_from(item: Item, sampler: LightSampler, lights: AreaLights, index: int, start: Vec3, normal: Vec3) -> Any:
-    ray, placement = item.ray, lights.placements[item.ray.placement]
+    ray, placement = item.ray, _placement(lights, item.ray.placement, item)
     origin, point = [surfaces.to_local(placement, p, _ZERO)[0] for p in (start, item.surface.point)]
     if lights.csg is not None and lights.are_caps:
         pdf = pdf_from_area(point - origin, Vec3(*placement.cap[:3]), cap_area(lights.csg, sampler.lights[index].cap))

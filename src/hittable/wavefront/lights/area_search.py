@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from hittable.accel.accelerator import Accelerator
 from hittable.accel.build.parts import Part, shape_boxes
-from hittable.accel.layouts import CAP, IN_CSG
+from hittable.accel.layouts import CAP, IN_CSG, SWEPT
 from hittable.compiler.intrinsics.memory import allocated
 from hittable.compiler.objects.batch import Batch
 from hittable.fields.methods import provides
@@ -36,7 +36,8 @@ def find_area_lights(world: Accelerator, materials: SceneMaterials, roughly: boo
         # A ray that has passed through a light, or its removed part, meets a side that `sample_toward` never gives.
         by_angle = bool(shape and _has(shape.cls, "sample_toward", "pdf_toward") and not group.has_alpha and not flags)
         nothing = np.empty(0, EMITTER)
-        lights = AreaLights(shape, geometry, group, by_angle, world.placements, materials.table, nothing, None)
+        moves = any(world.is_moving[use.placements].any() for use in uses)
+        lights = AreaLights(shape, geometry, group, by_angle, world.placements, materials.table, nothing, None, moves)
         if shape is None and not flags and (measured := mesh_emitters(world, lights, uses, room)) is not None:
             lights, count = dataclasses.replace(lights, measured=measured), len(measured)
         else:
@@ -97,10 +98,10 @@ def _candidates(world: Accelerator, materials: SceneMaterials, roughly: bool) ->
     found: dict[_Kind, list[Use]] = {}
     for placements, part, numbers in world.material_assignments() if emissive else ():
         of_entries = group_of[numbers + DEFAULT_COUNT]
-        own_flags = world.host_placements["flags"][placements] & (IN_CSG | CAP)
+        own_flags = world.host_placements["flags"][placements] & (IN_CSG | CAP | SWEPT)
         for number, flags in itertools.product(np.unique(of_entries[of_entries != NONE]), np.unique(own_flags)):
             needed = ("contains",) if flags & CAP else () if roughly else ("area", "sample")
-            if part.form and not _has(part.form.cls, *needed):
+            if flags & SWEPT or (part.form and not _has(part.form.cls, *needed)):
                 continue
             use = Use(placements[own_flags == flags], part, np.where(of_entries == number, numbers, NONE))
             found.setdefault((world.kinds.index(part.form), int(number), int(flags)), []).append(use)

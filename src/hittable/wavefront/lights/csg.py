@@ -79,15 +79,13 @@ def row_of_cap(shape: Form | None, placement: Any, primitive: int) -> Any:
 
 
 def on_result(
-    csg: CsgLights, shape: Form | None, placements: Any, number: int, row: int, sample: Surface
+    csg: CsgLights, shape: Form | None, placement: Any, number: int, row: int, near: Surface, time: float
 ) -> tuple[Surface, bool]:
-    """Return the surface in world space that a ray finds at a sample of one placement and row, and whether it does."""
-    placement = placements[number]
-    near = surfaces.to_world(placement, sample._replace(error=sample.error + placement.slack))
+    """Return the surface that a ray finds at a world-space sample of one placement and row, and whether it does."""
     reach, any_row = _REACH * near.error, csg.are_caps and shape is None
     ray = Ray(near.point + reach * near.normal, -near.normal)
     distances, primitives = local(F32, width()), local(I32, width())
-    arguments = spill((ray.origin, ray.direction, 2.0 * reach, number, MISS if any_row else row))
+    arguments = spill((ray.origin, ray.direction, 2.0 * reach, number, MISS if any_row else row, time))
     _trace_lanes(csg, active_bits(reach > 0.0), arguments, distances, primitives)
     primitive = primitives.vector(0, width())
     if not reach > 0.0 or primitive == MISS or (any_row and row_of_cap(shape, placement, primitive) != row):
@@ -102,7 +100,7 @@ def _trace_lanes(csg: CsgLights, lanes: int, arguments: Spilled, distances: Poin
     while lanes:
         k = lowest_bit(lanes)
         lanes &= lanes - 1
-        origin, direction, limit, placement, row = arguments[k]
+        origin, direction, limit, placement, row, ray.time = arguments[k]
         set_ray(query, origin, direction)
         ray.t_min, ray.after_placement, ray.after_primitive, primitives[k] = 0.0, LAST, 0, MISS
         for _ in range(_MOST_COINCIDENT):

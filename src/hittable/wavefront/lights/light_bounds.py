@@ -93,14 +93,14 @@ def _measure(emitter: Item, lights: AreaLights, points: int) -> None:
             local, area = sample_by_area(lights, placement, emitter, u)
         else:
             local, area = _sample_by_line(shape, placement, emitter, u, k * _GOLDEN_RATIO % 1.0)
-        surface, exists = in_world(lights, placement, emitter, local)
+        surface, exists = in_world(lights, placement, emitter, local, 0.0)
         if placement.flags & MOVED:
             area *= _area_ratio(placement, local.normal)
         factor = where((factor == 0.0) & (area > 0.0), rescaling(area), factor)
         anchor = where(k == 0, surface.point, anchor)
         offset, normals = (surface.point - anchor) * factor, (surface.normal, -surface.normal)
         share = area * factor * factor / points
-        powers = [emitted_radiance(lights, surface, -normal, math.sqrt(area)) * share for normal in normals]
+        powers = [emitted_radiance(lights, surface, -normal, math.sqrt(area), 0.0) * share for normal in normals]
         if exists and area > 0.0:
             sums = tuple(_added(*arguments, offset) for arguments in zip(sums, powers, normals, strict=True))
     for side, (power, center, axis, square) in zip((emitter.front, emitter.back), sums, strict=True):

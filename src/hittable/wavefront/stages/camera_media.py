@@ -59,7 +59,11 @@ def starting_media_stages(
 
 
 def _is_known(path: Item, wave: Wave) -> Any:
-    return (wave.camera_media.is_set != 0) & (path.ray.origin == wave.camera_media.origin)
+    return (wave.camera_media.is_set != 0) & _start_alike(path.ray, wave.camera_media, wave)
+
+
+def _start_alike(ray: Any, other: Any, wave: Wave) -> Any:
+    return (ray.origin == other.origin) & (ray.time == other.time if wave.has_time else True)
 
 
 def _recall(path: Item, wave: Wave) -> None:
@@ -74,10 +78,10 @@ def _gather(wave: Wave, rays: Queue) -> None:
     def gather(span: Span) -> None:
         path = wave.paths[span]
         _recall(path, wave)
-        waits_for_last = (span.index != last) & (path.ray.origin == wave.paths[last].ray.origin)
+        waits_for_last = (span.index != last) & _start_alike(path.ray, wave.paths[last].ray, wave)
         if path.depth == 0 and not (_is_known(path, wave) or waits_for_last):
             item = rays.push()
-            aim(item, path.ray.origin, _OUTWARD, (0.0, LAST, 0), math.inf)
+            aim(item, path.ray.origin, _OUTWARD, (0.0, LAST, 0), math.inf, wave.time_of(path))
             item.path, item.ahead, item.one_way, path.media = span.index, AIR, AIR, AIR
 
     empty(rays, wave)
@@ -97,7 +101,7 @@ def _visit(item: Item, wave: Wave, sizes: SolidSizes) -> bool:
         item.ahead = AIR
     elif item.path == wave.paths.count[0] - 1:
         known = wave.camera_media
-        known.is_set, known.origin, known.media = 1, ray.origin, path.media
+        known.is_set, known.origin, known.time, known.media = 1, ray.origin, ray.time, path.media
     return bool(is_outward)
 
 

@@ -3,17 +3,16 @@
 from typing import Any
 
 from hittable.compiler.intrinsics.columns import Span, each
-from hittable.compiler.objects.methods import TRIPLE, all_finite, invoke
+from hittable.compiler.objects.methods import all_finite
 from hittable.compiler.targets.parameters import Struct
 from hittable.film.filters import FILTERS
-from hittable.kernel import Ray, Vec3, unit
+from hittable.kernel import Vec3, unit
 from hittable.runtime.faults import fault_number
 from hittable.sampling import sobol
-from hittable.wavefront.object_rows import ObjectRows
+from hittable.wavefront.camera_rows import CameraRows, camera_ray
 from hittable.wavefront.path_state import path_of, write_path
 from hittable.wavefront.wave import Wave, add_radiance, drop_sample, set_ray
 
-_RAY = Ray(TRIPLE, TRIPLE)
 _NOTHING = Vec3(0.0, 0.0, 0.0)
 
 
@@ -26,15 +25,16 @@ class PixelSampling(Struct):
     seed_low: int
     filter: str
     is_regular: bool
+    shutter: float
 
 
-def generate_camera_rays(wave: Wave, cameras: ObjectRows, pixels: PixelSampling, most_paths: int) -> None:
-    camera, start = cameras[0], wave.unit.next_slot
+def generate_camera_rays(wave: Wave, cameras: CameraRows, pixels: PixelSampling, most_paths: int) -> None:
+    camera, start = cameras.start[0], wave.unit.next_slot
     wave.unit.next_slot = end = min(start + max(most_paths - wave.paths.count[0], 0), wave.unit.end_slot)
-    each(start, end, _start_path, wave, camera, cameras.shift, pixels)
+    each(start, end, _start_path, wave, cameras, camera, pixels)
 
 
-def _start_path(span: Span, wave: Wave, camera: Any, shift: Vec3, pixels: PixelSampling) -> None:
+def _start_path(span: Span, wave: Wave, cameras: CameraRows, camera: Any, pixels: PixelSampling) -> None:
     slot, work = span.index, wave.unit
     pixel, sample = _divmod(slot, work.samples)
     if work.pixels.is_null():
@@ -51,11 +51,15 @@ def _start_path(span: Span, wave: Wave, camera: Any, shift: Vec3, pixels: PixelS
         u, lens = wave.sampler(path).get_3d("pixel"), wave.sampler(path).get_3d("lens")
     across, down = FILTERS[pixels.filter](u)
     place = (x + 0.5 + across) * (1.0 / pixels.width), (y + 0.5 + down) * (1.0 / pixels.height)
-    ray = invoke(camera, "ray_through", _RAY, *place, pixels.width / pixels.height, lens)
-    origin, direction = ray.origin - shift, unit(ray.direction)
+    time = 0.0
+    if wave.has_time or cameras.end is not None:
+        time = sobol.unscrambled_third(path.order) if pixels.is_regular else wave.sampler(path).get_time("pixel")
+        time *= pixels.shutter
+    ray = camera_ray(cameras, camera, time, *place, pixels.width / pixels.height, lens)
+    origin, direction = ray.origin, unit(ray.direction)
     if all_finite(origin, direction):
         item = wave.paths.push()
-        set_ray(item, origin, direction, wave.first_cursor)
+        set_ray(item, origin, direction, wave.first_cursor, time=time if wave.has_time else None)
         write_path(item, wave.state, path)
     elif ray.direction == _NOTHING:
         add_radiance(wave, slot, _NOTHING, 1.0)

@@ -93,7 +93,7 @@ def _gather(wave: Wave, rays: Queue) -> None:
             item, cursor = rays.push(), (2.0 * ray.t - just_past(ray.t), LAST, 0)
             if wave.has_alpha:
                 cursor = where(cursor[0] > ray.t_min, cursor, (ray.t_min, ray.after_placement, ray.after_primitive))
-            aim(item, ray.origin, ray.direction, cursor, just_past(ray.t))
+            aim(item, ray.origin, ray.direction, cursor, just_past(ray.t), wave.time_of(path))
             item.path, item.length, item.count = span.index, just_past(ray.t), 0
 
     empty(rays, wave)

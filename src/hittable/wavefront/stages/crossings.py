@@ -66,8 +66,8 @@ def follow(
     return Loop([*tracing, *classifying, Stage(ENGINE, _visit_all, rays, visit)])
 
 
-def aim(item: Item, origin: Vec3, direction: Vec3, cursor: HitKey, length: float) -> None:
-    set_ray(item, origin, direction, cursor, length)
+def aim(item: Item, origin: Vec3, direction: Vec3, cursor: HitKey, length: float, time: Any = None) -> None:
+    set_ray(item, origin, direction, cursor, length, time)
     item.precedence, item.medium = OPAQUE, NO_MEDIUM
 
 
@@ -85,7 +85,7 @@ def _classify(
     number, row = table.find(item.surface)
     if number != group.number:
         return
-    hit = hit_on(item.surface, ray.direction, ray.t, group.shift, has_shading_normals)
+    hit = hit_on(item.surface, ray.direction, ray.t, ray.time, group.shift, has_shading_normals)
     material = lazy_material(table, group.form, row, hit)
     medium = medium_of(material)
     precedence = where(medium[0] > 0.0, CLEAR, CATCHING if isinstance(material, ShadowCatcher) else OPAQUE)

@@ -124,7 +124,7 @@ def _pass_other_groups(item: Item, groups: Const[tuple[int, ...]]) -> None:
 def _pass_unless_light(item: Item, wave: Wave, table: MaterialTable, group: MaterialGroup) -> None:
     if item.group == group.number:
         ray = item.ray
-        hit = hit_on(item.surface, ray.direction, ray.t, group.shift, wave.has_shading_normals)
+        hit = hit_on(item.surface, ray.direction, ray.t, ray.time, group.shift, wave.has_shading_normals)
         material = lazy_material(table, group.form, item.row, hit)
         if not _is_light(material, Ray(ray.origin + group.shift, ray.direction), hit):
             item.group = PASSED

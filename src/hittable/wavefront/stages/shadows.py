@@ -85,17 +85,20 @@ class _ShadowRay(NamedTuple):
     group: int
     radiance: Vec3
     slot: int
+    time: float | None
 
 
 def _read(first: int, wave: Wave) -> _ShadowRay:
     item, ray = wave.shadow_rays[Span(first)], wave.shadow_rays[Span(first)].ray
     hit = ray.t, ray.placement, ray.primitive
-    return _ShadowRay(ray.origin, ray.direction, hit, item.length, item.group, item.throughput, item.slot)
+    return _ShadowRay(
+        ray.origin, ray.direction, hit, item.length, item.group, item.throughput, item.slot, wave.time_of(item)
+    )
 
 
 def _keep(ray: _ShadowRay, wave: Wave, cursor: HitKey) -> None:
     kept = wave.shadow_rays.push()
-    set_ray(kept, ray.origin, ray.direction, cursor, ray.length)
+    set_ray(kept, ray.origin, ray.direction, cursor, ray.length, ray.time)
     kept.throughput, kept.slot, kept.length = ray.radiance, ray.slot, ray.length
 
 

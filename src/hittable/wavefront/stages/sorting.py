@@ -84,7 +84,8 @@ def _runs(wave: Wave, columns: tuple[str, ...]) -> tuple[_Run, ...]:
 
     run_of = functools.partial(_run_of, wave.paths.layout)
     cursor = ("t_min", "after_placement", "after_primitive") if wave.has_alpha else ()
-    runs = [run_of("ray", name) for name in ("origin", "direction", "t", "placement", "primitive", *cursor)]
+    names = "origin", "direction", "t", "placement", "primitive", *cursor, *["time"] * wave.has_time
+    runs = [run_of("ray", name) for name in names]
     runs += [run_of("row"), *(run_of("surface", name) for name in columns)]
     runs += [run_of(column.name, sparse_from=column.sparse_from) for column in wave.state if not column.is_scratch]
     runs += [run_of("has_beyond")._replace(rest=(run_of("beyond"),))] if wave.carries(MEDIA) else []

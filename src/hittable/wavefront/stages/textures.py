@@ -25,7 +25,7 @@ def surface_columns(wave: Wave, scene: CompiledScene, stages: Iterable[Stage | L
 
 def evaluate_textures(item: Item, wave: Wave, table: MaterialTable, group: MaterialGroup) -> None:
     direction = item.ray.direction
-    hit = hit_on(item.surface, direction, item.ray.t, group.shift, wave.has_shading_normals)
+    hit = hit_on(item.surface, direction, item.ray.t, item.ray.time, group.shift, wave.has_shading_normals)
     material, are_finite = textured_material(table, group.form, item.row, hit)
     if not are_finite:
         drop_sample(wave, item.slot)

@@ -6,13 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.accel.accelerator import Accelerator
+from hittable.accel.build.motions import laid_out
 from hittable.cameras.base_camera import BaseCamera
 from hittable.compiler.intrinsics.memory import allocate, allocated
 from hittable.geometry.group import Group
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.instance import Instance
 from hittable.geometry.shapes.box import Box
-from hittable.geometry.transform import IDENTITY
+from hittable.geometry.transform import IDENTITY, translation
 from hittable.kernel import Vec3
 from hittable.materials.lambertian import Lambertian
 from hittable.materials.material import Material
@@ -41,13 +42,15 @@ class SceneVolumes:
     densities: those of the material groups.
     """
 
-    def __init__(self, solids: list[FilledSolid], fog: Volume | None, threads: int, device: Device) -> None:
+    def __init__(
+        self, solids: list[FilledSolid], fog: Volume | None, threads: int, device: Device, shutter: float
+    ) -> None:
         self._solids, self.fog, self._device = solids, fog, device
         self._media: list[Any] = []  # a material that has each inside
         self._media_numbers: dict[tuple[int, Vec3], int] = {}
         self._tags = [Lambertian() for _ in solids]  # a boundary's material tells only which solid it belongs to
         tagged = [Instance(x.solid, material=tag, override=True) for x, tag in zip(solids, self._tags, strict=True)]
-        self.accelerator = Accelerator(Group(tagged), threads, device) if solids else None
+        self.accelerator = Accelerator(Group(tagged), threads, device, shutter) if solids else None
 
     def __bool__(self) -> bool:
         return bool(self.materials)
@@ -98,6 +101,10 @@ class SceneVolumes:
         planes[:, 3] += planes[:, :3] @ origin
         self._planes, of_solids = allocated(planes, np.float32), self._entries[1 + len(self._media) :]
         of_solids["first_plane"], of_solids["plane_count"] = np.cumsum(counts) - counts, counts
+        moving = [k for k, x in enumerate(self._solids) if x.motions and self.accelerator and self.accelerator.shutter]
+        if moving:
+            nests = [[x.within(translation(self._solids[k].box[0])) for x in self._solids[k].motions] for k in moving]
+            of_solids["motion"][moving], self._motions = laid_out(nests, self._device)
 
     def set_camera(self, world: Hittable, up: str, camera: BaseCamera, size: tuple[int, int]) -> None:
         """Make the table, with a fog that reaches the camera."""
@@ -122,7 +129,8 @@ class SceneVolumes:
             allocated(absorptions, np.float32),
             allocated(owners, np.int32),
         )
-        self.table = VolumeTable(entries, *arrays, most_open, bool(self._media), int(entries["plane_count"].max()))
+        features = most_open, bool(self._media), int(entries["plane_count"].max()), bool(entries["motion"].any())
+        self.table = VolumeTable(entries, *arrays, *features)
         groups = np.unique(entries["group"][entries["group"] != NONE])
         self.densities = [Density.of(self._groups[number], self._table) for number in groups]
 

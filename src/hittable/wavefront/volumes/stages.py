@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from hittable.accel.layouts import HEADER
-from hittable.accel.rays import Search, times
+from hittable.accel.rays import Search
+from hittable.accel.traverse.shape_bvh import in_instance
 from hittable.compiler.intrinsics.columns import Span, each
 from hittable.compiler.intrinsics.lanes import bits_as_int, u32, where
 from hittable.kernel import Vec3, dot
@@ -102,6 +103,8 @@ def _begin(wave: Wave, table: VolumeTable, kind: Rays) -> None:
         item, segment = rays[span], segments[span]
         start = _start_of(item, wave, kind)
         segment.ray.origin, segment.ray.direction = item.ray.origin + start * item.ray.direction, item.ray.direction
+        if wave.has_time:
+            segment.ray.time = item.ray.time
         is_tracked = item.slot < FIRST_REFERENCE_SLOT  # to a shadow catcher, a volume is an object
         segment.length = where(is_tracked, max(min(item.ray.t - start, _LONGEST), 0.0), 0.0)
         if kind is Rays.SHADOW_RAYS:
@@ -145,7 +148,7 @@ def _make_hit(item: Item, segment: Item, entry: Any, wave: Wave) -> None:
     """Move a path's hit to its collision. With no normal, its `error` is free to hold the volume's `free_path`."""
     ray, surface, point = item.ray, item.surface, segment.ray.origin + segment.length * segment.ray.direction
     ray.t, ray.placement, ray.primitive = _start_of(item, wave, Rays.PATHS) + segment.length, 0, 0
-    surface.point, surface.local_point = point, entry.low + times(entry.to_local, point - entry.position)
+    surface.point, surface.local_point = point, entry.low + in_instance(entry, point, BLACK, wave.time_of(item))[0]
     surface.material, surface.primitive, surface.error = entry.material, segment.collision.primitive, entry.free_path
     surface.normal = surface.shading = surface.lift = surface.tangent = BLACK
     surface.uv, surface.uv2, surface.handedness, surface.color = (0.0, 0.0), (0.0, 0.0), 1.0, WHITE

@@ -7,7 +7,7 @@ multiply (Kutz and others, 2017). Densities in colour are sampled by one channel
 import math
 from typing import Any, NamedTuple
 
-from hittable.accel.rays import times
+from hittable.accel.traverse.shape_bvh import in_instance
 from hittable.compiler.intrinsics.lanes import f32, i32, u32, where
 from hittable.kernel import Vec3, clamp
 from hittable.kernel.sampling import ALMOST_ONE
@@ -45,9 +45,7 @@ class _Ray(NamedTuple):
 
 def box_span(entry: Any, origin: Vec3, direction: Vec3) -> tuple[float, float]:
     """Return where a ray enters and leaves a volume's box."""
-    place, _, inverse = _in_cells(
-        entry, times(entry.to_local, origin - entry.position), times(entry.to_local, direction)
-    )
+    place, _, inverse = _in_cells(entry, *in_instance(entry, origin, direction, None))
     return _span(entry, place, inverse)
 
 
@@ -77,7 +75,7 @@ def track(item: Item, table: VolumeTable, density: Density, is_alone: bool, numb
         else:
             _sample_uniform(item, sigma, start, end, key)
         return
-    ray, walk = _begin(item, entry, words, start, end)
+    ray, walk = _begin(item, entry, words, start, end, item.ray.time if table.has_motion else None)
     if walk.t < ray.end:
         (_ratio_tracking if is_shadow else _delta_tracking)(ray, walk, table, density, key)
 
@@ -120,11 +118,8 @@ def _sample_uniform(item: Item, sigma: Vec3, start: float, end: float, key: Any)
         _weigh(item, ratios, ratios, stop)
 
 
-def _begin(item: Item, entry: Any, words: Any, start: float, end: float) -> tuple[_Ray, _Walk]:
-    offset, direction = (
-        times(entry.to_local, item.ray.origin - entry.position),
-        times(entry.to_local, item.ray.direction),
-    )
+def _begin(item: Item, entry: Any, words: Any, start: float, end: float, time: float | None) -> tuple[_Ray, _Walk]:
+    offset, direction = in_instance(entry, item.ray.origin, item.ray.direction, time)
     (place, speed, inverse), cells = _in_cells(entry, offset, direction), entry.cells
     enter, leave = _span(entry, place, inverse)
     start = max(start, enter)

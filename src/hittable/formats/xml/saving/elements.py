@@ -17,6 +17,7 @@ from hittable.formats.xml.document import MAX_DEPTH
 from hittable.formats.xml.index import VERSION
 from hittable.formats.xml.names import attributes_of, element_classes, element_name, holds_objects
 from hittable.formats.xml.nested_fields import FIELD
+from hittable.formats.xml.objects import LATER
 from hittable.formats.xml.saving.assets import Assets
 from hittable.formats.xml.saving.attributes import color_text, field_text, name_text, rows_text, text
 from hittable.formats.xml.transforms import STEPS
@@ -30,6 +31,7 @@ from hittable.geometry.instance import Instance
 from hittable.geometry.mesh.arrays import MESH_WIDTHS
 from hittable.geometry.mesh.mesh import Mesh
 from hittable.geometry.missing_rows import with_nan
+from hittable.geometry.moving import Moving
 from hittable.geometry.shape import Shape
 from hittable.geometry.transform import IDENTITY
 from hittable.rendering.checkpoint.scene_digest import SceneDigest
@@ -123,6 +125,11 @@ class Writer:
         elif isinstance(item, Clipped):
             element = self._use(item.child)
             element.extend([self._built_in("clip", point=text(x.point), normal=text(x.normal)) for x in item.planes])
+        elif isinstance(item, Moving):
+            element = self._use(item.child)
+            element.append(move := self._built_in("move"))
+            for pose in item.poses:
+                etree.SubElement(move, "pose").append(self._built_in("matrix", rows=rows_text(pose[:3])))
         elif isinstance(item, Hittable):
             element = self._with_name_and_material(self._geometry(item), item)
         else:
@@ -134,7 +141,8 @@ class Writer:
         if isinstance(item, Plugin):
             return self._plugin(item)
         if isinstance(item, Mesh):
-            arrays = {name: array for name in MESH_WIDTHS if (array := getattr(item, name)) is not None}
+            names = {name: name for name in MESH_WIDTHS} | {key: f"_later_{name}" for key, name in LATER.items()}
+            arrays = {key: array for key, name in names.items() if (array := getattr(item, name)) is not None}
             return self._built_in("mesh", **{name: self._assets.array(name, array) for name, array in arrays.items()})
         for cls in _COMPOSITES:
             if isinstance(item, cls):
@@ -146,7 +154,7 @@ class Writer:
     def _instance(self, instance: Instance) -> Tree:
         child = instance.child
         is_own = self._uses[id(child)] == 1 and child.name is None and instance.material is None
-        is_inline = is_own and not isinstance(child, Instance | Clipped)
+        is_inline = is_own and not isinstance(child, Instance | Moving | Clipped)
         element = self._with_name_and_material(self._written(child) if is_inline else self._use(child), instance)
         # A <use> that says nothing stands for the child itself, and so does a child's element without a transform.
         if is_inline or (instance.transform != IDENTITY).any() or (instance.material is None and instance.name is None):
