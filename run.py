@@ -13,12 +13,15 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
+from xml.etree import ElementTree
 
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 EXTRAS = {"view": "view", "--denoise": "denoise", "--scheduler": "cluster"}
+FILE_EXTRAS = {".step": "cad", ".stp": "cad", ".las": "lidar", ".laz": "lidar"}
 
 
 def main(arguments):
@@ -36,9 +39,24 @@ def main(arguments):
         os.environ["PYTHONPATH"] = str(ROOT)
         return run("benchmarks", *arguments[1:])
     install()
-    for word in {argument.partition("=")[0] for argument in arguments} & EXTRAS.keys():
-        install(EXTRAS[word])
+    for extra in sorted(extras_for(arguments)):
+        install(extra)
     return run("hittable", *arguments)
+
+
+def extras_for(arguments):
+    """Return the extras that a command needs for its options, its files, and the files that its scenes name."""
+    extras = {EXTRAS.get(argument.partition("=")[0]) for argument in arguments}
+    pending, seen = [Path(argument) for argument in arguments], set()
+    while pending:
+        path = pending.pop()
+        extras.add(FILE_EXTRAS.get(path.suffix.lower()))
+        if path.suffix.lower() == ".xml" and os.path.isfile(path) and path.resolve() not in seen:
+            seen.add(path.resolve())
+            with suppress(OSError, ValueError, LookupError, ElementTree.ParseError):  # hittable reports it
+                names = (element.get("file", "") for _, element in ElementTree.iterparse(path))
+                pending += [path.parent / name.strip().replace("\\", "/") for name in names if name]
+    return extras - {None}
 
 
 def install(extra=None):

@@ -21,6 +21,7 @@ from hittable.fields.kinds import Scalar as Scalar
 from hittable.fields.kinds import Vector as Vector
 from hittable.fields.table import Table as Table
 from hittable.formats.load import load as load
+from hittable.formats.point_files import save_points as save_points
 from hittable.formats.xml.saving.save import save as save
 from hittable.geometry.csg.difference import Difference as Difference
 from hittable.geometry.csg.intersection import Intersection as Intersection

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from importlib.util import find_spec
 from pathlib import Path
 
 from hittable.errors import FileError
@@ -41,6 +42,12 @@ def reading(path: Path) -> Iterator[None]:
         raise FileError(f"{path}: there is no such file{_near_miss(path)}") from None
     except OSError as error:
         raise FileError(f"{path}: cannot read: {error.strerror or error}") from None
+
+
+def require_extra(path: Path, extra: str, *modules: str) -> None:
+    """Raise FileError, with the command that installs `extra`, if a module that the file needs is missing."""
+    if missing := [name for name in modules if find_spec(name) is None]:
+        raise FileError(f"{path}: it needs {' and '.join(missing)}; install the extra: pip install 'hittable[{extra}]'")
 
 
 def _near_miss(path: Path) -> str:

@@ -36,12 +36,35 @@ def _gltf(path: Path) -> Scene:
     return read_gltf(path)
 
 
+def _3mf(path: Path) -> Scene:
+    from hittable.formats.threemf.objects import read_3mf
+
+    return Scene(read_3mf(path), up="z")
+
+
+def _step(path: Path) -> Scene:
+    from hittable.formats.step.parts import read_step
+
+    return Scene(read_step(path), up="z")
+
+
+def _las(path: Path) -> Scene:
+    from hittable.formats.las.cloud import read_las
+
+    return Scene([read_las(path)], up="z")
+
+
 MODEL_READERS: dict[str, Callable[[Path], Scene]] = {
     ".obj": _obj,
     ".ply": _ply,
     ".stl": _stl,
     ".gltf": _gltf,
     ".glb": _gltf,
+    ".3mf": _3mf,
+    ".step": _step,
+    ".stp": _step,
+    ".las": _las,
+    ".laz": _las,
 }
 
 

@@ -58,7 +58,7 @@ class NamedFiles:
 
 def _lister_for(path: Path) -> Lister | None:
     listers = {".xml": _in_xml, ".obj": _in_obj, ".ply": _in_ply, ".gltf": _in_gltf, ".glb": _in_gltf}
-    return listers.get(path.suffix.lower())
+    return (listers | {".step": _in_step, ".stp": _in_step}).get(path.suffix.lower())
 
 
 def _places(model: Path, names: Iterable[str]) -> Iterator[Path]:
@@ -95,6 +95,12 @@ def _in_gltf(path: Path) -> Iterator[Path]:
             uri = json.loads(literal, strict=False)
             yield from places_of(path, unquote(uri))
             yield from places_of(path, uri)
+
+
+def _in_step(path: Path) -> Iterator[Path]:
+    from hittable.formats.step.text import document_names, read_text
+
+    return _places(path, document_names(read_text(path)).values())
 
 
 def _in_xml(path: Path) -> Iterator[Path]:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hittable.formats.mesh_parts import linear_colors
 from hittable.geometry.shapes.sphere import Sphere
 
 _PROBES = 64
@@ -12,10 +13,22 @@ _MAX_COMPARED = 100_000
 _NEIGHBOUR = 4
 _OVERLAP = 0.6  # of the distance to that neighbour
 _LARGEST = 0.02  # of the cloud's diagonal, so that a few points still look like points
+_INTENSITY_RANGE = (2, 98)  # percentiles, since a few reflectors are far brighter than the rest
+_DARKEST, _LIGHTEST = 0.25, 0.95  # in sRGB
 
 
 def point_cloud(points: NDArray[Any], colors: NDArray[Any] | None, radii: NDArray[Any] | None = None) -> Sphere:
     return Sphere(center=points, radius=_radius(points) if radii is None else radii, color=colors)
+
+
+def intensity_greys(intensity: NDArray[Any]) -> NDArray[np.float32] | None:
+    """Spread a scanner's intensities, which have no fixed scale, over (N, 1) greys. Returns None if all are equal."""
+    known = intensity[np.isfinite(intensity)].astype(np.float64)
+    if not len(known) or known.min() == known.max():
+        return None
+    low, high = np.percentile(known, _INTENSITY_RANGE)
+    ends = (low, high) if low < high else (known.min(), known.max())
+    return linear_colors(np.interp(intensity, ends, (_DARKEST, _LIGHTEST))[:, None], 1)
 
 
 def _radius(points: NDArray[Any]) -> float:

@@ -22,7 +22,7 @@ from hittable.formats.mesh_parts import (
 from hittable.formats.model_text import plain_text
 from hittable.formats.ply.header import read_header
 from hittable.formats.ply.rows import Rows, read_rows
-from hittable.formats.point_cloud import point_cloud
+from hittable.formats.point_cloud import intensity_greys, point_cloud
 from hittable.formats.polygons import triangulate
 from hittable.formats.referenced_files import find_texture
 from hittable.geometry.hittable import Hittable
@@ -34,6 +34,7 @@ from hittable.textures.bitmap import Bitmap
 _NORMALS = ("nx ny nz", "normal_x normal_y normal_z")
 _UVS = ("s t", "u v", "texture_u texture_v", "texture_s texture_t")
 _COLORS = ("red green blue", "r g b", "diffuse_red diffuse_green diffuse_blue", "color_0 color_1 color_2")
+_INTENSITIES = ("intensity", "scalar_intensity")
 _INDICES = ("vertex_indices", "vertex_index")
 
 
@@ -179,6 +180,8 @@ def _cloud(vertices: Rows, positions: NDArray[Any], colors: NDArray[Any] | None,
     if colors is None and (harmonics := vertices.columns("f_dc_0 f_dc_1 f_dc_2")) is not None:
         log.add("Gaussian splats are drawn as plain points")
         colors = linear_colors(0.5 + harmonics / np.sqrt(4 * np.pi), 1)
+    if colors is None and (intensity := vertices.columns(*_INTENSITIES)) is not None:
+        colors = intensity_greys(intensity[:, 0])
     kept = np.isfinite(positions).all(axis=1)  # depth cameras write NaN where they saw nothing
     if not kept.any():
         vertices.refuse(0, "no point has a finite position")

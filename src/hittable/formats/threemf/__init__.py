@@ -1,0 +1,1 @@
+"""3MF, with its extensions for materials and for models in several parts."""
