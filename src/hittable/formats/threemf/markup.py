@@ -1,15 +1,18 @@
 """3MF's XML. It is parsed as a stream, and vertices and triangles go straight into arrays: a tree would be huge."""
 
+import io
 from array import array
 from dataclasses import dataclass, field
-from typing import IO, Any, NoReturn
+from typing import Any, NoReturn
 from xml.parsers import expat
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hittable.errors import FileError
+from hittable.formats.model_text import codec_of
 
+_CHUNK = 2**20
 _PROPERTIES = ("pid", "p1", "p2", "p3")
 _PAINT = ("paint_color", "slic3rpe:mmu_segmentation")
 _NONE = (-1, -1, -1, -1)
@@ -69,8 +72,8 @@ class Node:
         self.refuse(f"{name} of <{self.tag}> must be numbers such as -1.5, not {text[:200]!r}")
 
 
-def parse(file: IO[bytes], source: str) -> Node:
-    """Parse a document, which `source` names in errors."""
+def parse(file: Any, source: str) -> Node:
+    """Parse an open entry of an archive, which `source` names in errors."""
     parser = expat.ParserCreate()
     stack = [Node("", {}, source, 0)]
 
@@ -95,13 +98,14 @@ def parse(file: IO[bytes], source: str) -> Node:
     parser.StartElementHandler, parser.EndElementHandler = start, lambda _: stack.pop()
     parser.StartDoctypeDeclHandler = lambda *_: node_of("", {}).refuse("3MF does not allow a <!DOCTYPE>")
     try:
-        parser.ParseFile(file)
+        text = io.TextIOWrapper(file, codec_of(file.peek(4)[:4])[0], "replace")  # declarations are often wrong
+        while chunk := text.read(_CHUNK):
+            parser.Parse(chunk)
+        parser.Parse("", True)
     except expat.ExpatError as error:
         raise FileError(
             f"{source}, line {error.lineno}: not well-formed XML: {expat.ErrorString(error.code)}"
         ) from None
-    except LookupError:
-        raise FileError(f"{source}: its encoding is unknown; 3MF is in UTF-8") from None
     return stack[0].children[0]
 
 

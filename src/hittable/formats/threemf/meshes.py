@@ -26,17 +26,17 @@ def geometry_of(node: Node, hidden: list[slice], properties: Properties, log: Im
         triangles = np.delete(triangles, np.concatenate([np.arange(len(triangles))[run] for run in hidden]), axis=0)
     if not len(triangles):
         return None
-    faces, (groups, indices) = triangles[:, :3], _corner_properties(node, triangles)
+    faces, (groups, indices) = np.ascontiguousarray(triangles[:, :3]), _corner_properties(node, triangles)
     if (groups < 0).all():
         return Mesh(vertices, faces)
     colors, uvs = np.empty((len(faces), 3, 4), np.float32), np.zeros((len(faces), 3, 2), np.float32)
     colors[:] = UNPAINTED
     materials: list[Material | None] = [None]
-    keys = np.zeros(len(faces), np.int32)
+    keys, everything = np.zeros(len(faces), np.int32), np.arange(len(faces))
     for number, selected in by_key(groups):
         if number < 0:
             continue
-        group, rows = properties.group(number), np.arange(len(faces))[selected]
+        group, rows = properties.group(number), everything[selected]
         is_known = indices[rows].max(axis=1) < (len(group.colors) if group else 0)
         if not is_known.all():
             log.add("properties that the file lacks, or of an unknown kind, are left out", f"group {number}")
