@@ -6,9 +6,8 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 from hittable.errors import FileError, HittableError
 
@@ -20,23 +19,31 @@ def run_isolated(path: Path, function: Callable[..., T], *arguments: Any) -> tup
 
     Any failure becomes a FileError that names `path`.
     """
+    try:
+        with tempfile.TemporaryFile() as request, tempfile.TemporaryFile() as printed:
+            pickle.dump((path, function, arguments), request)
+            request.seek(0)
+            outcome = _outcome(request, printed)
+            printed.seek(0)
+            said = printed.read().decode(errors="replace")
+    except (EOFError, pickle.UnpicklingError):
+        raise FileError(f"{path}: its decoder crashed, so the file is damaged or too large for the memory") from None
+    except OSError as error:
+        raise FileError(f"{path}: cannot start its decoder: {error.strerror or error}") from None
+    if isinstance(outcome, HittableError):
+        raise outcome
+    return outcome, said
+
+
+def _outcome(request: IO[bytes], printed: IO[bytes]) -> Any:
     command = [sys.executable, "-P", "-W", "ignore", "-m", __name__]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
-    outcome: Any = FileError(f"{path}: its decoder crashed, so the file is damaged or too large for the memory")
-    with tempfile.TemporaryFile() as request, tempfile.TemporaryFile() as printed:
-        pickle.dump((path, function, arguments), request)
-        request.seek(0)
-        with subprocess.Popen(command, stdin=request, stdout=subprocess.PIPE, stderr=printed, env=environment) as child:
-            assert child.stdout
-            try:
-                with suppress(EOFError, pickle.UnpicklingError):
-                    outcome = pickle.load(child.stdout)
-            finally:
-                child.kill()
-        if isinstance(outcome, HittableError):
-            raise outcome
-        printed.seek(0)
-        return outcome, printed.read().decode(errors="replace")
+    with subprocess.Popen(command, stdin=request, stdout=subprocess.PIPE, stderr=printed, env=environment) as child:
+        assert child.stdout
+        try:
+            return pickle.load(child.stdout)
+        finally:
+            child.kill()  # or an interrupted load would wait for it
 
 
 def _serve() -> None:
