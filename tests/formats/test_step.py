@@ -73,7 +73,8 @@ def test_curved_faces_are_as_fine_at_any_size(tmp_path):
         assert len(mesh.faces) < 10_000
 
 
-def test_parts_in_other_files_are_read_with_their_own_units(tmp_path):
+def test_parts_in_other_files_are_read_with_their_own_units(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # where Open CASCADE looks for them too
     tetrahedron("INCH").write(tmp_path / "fuß.stp")
     holder_of(r"C:\\work\\FU\X\DF.stp").write(tmp_path / "inner.stp")
     path = holder_of("gone.stp", "inner.stp", "inner.stp").write(tmp_path / "a.step")

@@ -50,7 +50,7 @@ class _Assembly:
             if f"'{EXTERNAL}{key}'".encode() in text:
                 if not (found := find_file(path, name, str(path))):
                     self._log.add("parts whose files are missing are left out", repr(name[:200]))
-                self._links[path][EXTERNAL + key] = found and Path(os.path.realpath(found))
+                self._links[path][EXTERNAL + key] = found and Path(os.path.realpath(found.parent), found.name)
 
     def file(self, path: Path, depth: int) -> Part:
         if path not in self._parts:
@@ -67,11 +67,12 @@ class _Assembly:
             raise FileError(f"{path}: an assembly holds itself, or assemblies are nested more than {MAX_DEPTH} deep")
         node = model.root["nodes"][number]
         matrix = local_matrix(JsonObject(path, "a part's placement", node))
-        if node.get("name") in self._links[path]:
+        mesh = model.mesh(node["mesh"]) if "mesh" in node else None
+        if mesh is None and node.get("name") in self._links[path]:
             linked = self._links[path][node["name"]]
             return matrix, self.file(linked, depth + 1) if linked else Part(None)
         if "mesh" in node:
-            return matrix, Part(_name(model.root["meshes"][node["mesh"]]), model.mesh(node["mesh"]))
+            return matrix, Part(_name(model.root["meshes"][node["mesh"]]), mesh)
         children = [self._node(path, model, child, depth + 1) for child in node.get("children", ())]
         if not children and (name := _name(node)):
             self._log.add("parts that have no surfaces are left out", repr(name[:80]))
