@@ -169,6 +169,12 @@ def test_an_optional_beam_lattice_is_named_in_a_warning(load):
         load(tetrahedron_3mf().replace("</mesh>", "<b:beamlattice/></mesh>"))
 
 
+def test_a_slicers_broken_settings_cost_only_a_warning(load):
+    with pytest.warns(ht.HittableWarning, match="settings cannot be read"):
+        (part,) = load(tetrahedron_3mf(), entries={"Metadata/model_settings.config": "<config a='&'/>"}).world
+    assert len(part.child.faces) == 4
+
+
 def test_prusaslicers_modifiers_are_left_out(load):
     corners, faces = CORNERS + [(9 * x, 9 * y, 9 * z) for x, y, z in CORNERS], FACES + (np.array(FACES) + 4).tolist()
     volumes = "".join(

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from hittable.errors import FileError
 from hittable.formats.import_log import ImportLog
 from hittable.formats.threemf.markup import Node
 from hittable.formats.threemf.package import Package
@@ -23,19 +24,26 @@ class SlicerSettings:
         self.names: dict[int, str] = {}
         self.hidden_triangles: defaultdict[int, list[slice]] = defaultdict(list)
         self.hidden_components: defaultdict[int, set[int]] = defaultdict(set)
-        for node in (node for name in _SETTINGS if name in package for node in package.tree(name).all("object")):
-            number = node.integer("id")
-            self.names[number] = _setting(node, "name")
-            for part in node.all("volume") + node.all("part"):
-                kind = part.text("subtype", "") or _setting(part, "volume_type")
-                if kind in _NEGATIVE:
-                    log.add("a slicer's negative volumes are not cut out")
-                if not kind or kind in _PRINTED:
-                    continue
-                if part.tag == "part":
-                    self.hidden_components[number].add(part.integer("id"))
-                else:
-                    self.hidden_triangles[number].append(slice(part.integer("firstid"), part.integer("lastid") + 1))
+        for name in filter(package.__contains__, _SETTINGS):
+            try:
+                for node in package.tree(name).all("object"):
+                    self._add(node, log)
+            except FileError:
+                log.add("a slicer's settings cannot be read, so its modifiers may show", repr(name))
+
+    def _add(self, node: Node, log: ImportLog) -> None:
+        number = node.integer("id")
+        self.names[number] = _setting(node, "name")
+        for part in node.all("volume") + node.all("part"):
+            kind = part.text("subtype", "") or _setting(part, "volume_type")
+            if kind in _NEGATIVE:
+                log.add("a slicer's negative volumes are not cut out")
+            if not kind or kind in _PRINTED:
+                continue
+            if part.tag == "part":
+                self.hidden_components[number].add(part.integer("id"))
+            else:
+                self.hidden_triangles[number].append(slice(part.integer("firstid"), part.integer("lastid") + 1))
 
 
 def _setting(node: Node, key: str) -> str:
