@@ -19,6 +19,7 @@ from hittable.accel.intersect import shapes, surfaces
 from hittable.accel.layouts import ENTRY_PER_ROW, IN_CSG, MOVED, OVERRIDES, PLACEMENT, StructureKind
 from hittable.accel.rays import Search, traced
 from hittable.accel.traverse import batch_csg, leaf_batches, packets, shape_bvh, stream
+from hittable.accel.traverse.leaf_batches import SINGLES
 from hittable.accel.traverse.stream_state import StreamRoot
 from hittable.compiler.intrinsics.memory import address_of, allocate, allocated
 from hittable.compiler.objects.forms import Form
@@ -41,7 +42,7 @@ MOST_LISTED = 40
 """Up to about this many shapes are listed: tested by brute force, with a ray in each SIMD lane, which beats a BVH."""
 
 _MOST_BATCHED = 8
-"""If a BVH instances more different CSG solids, each gets too few rays at a time to fill a batch."""
+"""If a BVH instances more different CSG solids, or forms of single shapes, each gets too few rays at a time to fill a batch."""
 
 
 class Accelerator:
@@ -83,6 +84,7 @@ class Accelerator:
         self.has_motion = bool(self.is_moving.any())
         self._batch_solids: dict[Structure, BatchSolid] = {}
         self._solid_rows: dict[tuple[tuple[Structure, ...], bool], NDArray[Any]] = {}
+        self._singles_rows: dict[tuple[Structure, Search], NDArray[Any]] = {}
         self.faults = Faults(self.device)
         self.faults.watch(form for form in self.kinds if form)
 
@@ -201,7 +203,8 @@ class Accelerator:
         meshes = [x for x in (structure, *structure.instanced) if x.kind is StructureKind.TRIANGLES]
         solids = [x for x in structure.instanced if x.kind is StructureKind.CSG]
         solids = solids if len(solids) <= _MOST_BATCHED else []
-        shared = address_of(root.faults), address_of(self._solids(solids, search)), len(solids), root.placement
+        tables = self._solids(solids, search), self._singles(structure, search)
+        shared = address_of(root.faults), *map(address_of, tables), *map(len, tables), root.placement
         parts = [
             (_batch_kernel(form, part, search, root.has_motion), part.address, *shared)
             for form, part in structure.bvh_parts
@@ -220,6 +223,18 @@ class Accelerator:
             has_triangles=bool(meshes),
             has_parts=structure.kind is StructureKind.PARTS,
         )
+
+    def _singles(self, structure: Structure, search: Search) -> NDArray[Any]:
+        """Return the SINGLES of the shapes that a BVH instances. Their memory lasts as long as the accelerator."""
+        if (structure, search) not in self._singles_rows:
+            forms = {x.target.address: x.form for x in structure.instanced if x.form}
+            kernels = [
+                kernel(x.title, leaf_batches.intersect_singles, x, search) for x in list(forms.values())[:_MOST_BATCHED]
+            ]
+            faults = address_of(self.faults.flags)
+            rows = [(x.address, target, faults, k) for k, (x, target) in enumerate(zip(kernels, forms, strict=False))]
+            self._singles_rows[structure, search] = allocated(np.array(rows, SINGLES), SINGLES)
+        return self._singles_rows[structure, search]
 
     def _solids(self, structures: list[Structure], search: Search) -> NDArray[Any]:
         """Return a SOLID for each CSG structure. Their memory lasts as long as the accelerator."""

@@ -49,6 +49,8 @@ Origin = NDArray[np.float64] | None
 """With None, a BVH chooses its own origin."""
 
 _FEW_INSTANCES = 16
+_MOST_MOVING_LISTED = 2
+"""Each moving shape that is listed costs every ray a matrix inverse."""
 
 
 class Builder:
@@ -132,7 +134,8 @@ class Builder:
             (target,) = self.arena.add(PART, self._shape_kernels(moved.batch.form) | {"rows": rows})
             for row, (position, origin, box) in enumerate(zip(group.positions, origins, moved.boxes, strict=True)):
                 placement = self.arena.placement(part, origin, row)
-                self._structures[models[position]] = Structure(target, StructureKind.OTHER, origin, box, placement, row)
+                fields = target, StructureKind.OTHER, origin, box, placement, row, moved.batch.form
+                self._structures[models[position]] = Structure(*fields)
 
     def _shape_bvh(
         self, members: list[Member], copies: dict[Model, NDArray[Any]], most_listed: int, chosen: Origin = None
@@ -157,8 +160,12 @@ class Builder:
         groups = [group.moved(origin) for group in groups]
         boxes = [group.boxes for group in groups]
         boxes.append(np.concatenate([np.empty((0, 6)), *instance_boxes]) - np.tile(origin, 2))
-        can_list = np.repeat([_is_single(_still(model)) for model in copies], [len(some) for _, some in placed])
-        partition = partitioned(boxes, can_list.astype(bool), most_listed, self.threads)
+        counts = [len(some) for _, some in placed]
+        can_list = np.repeat(np.array([_is_single(_still(model)) for model in copies], bool), counts)
+        moves = np.repeat(np.array([inner.still is not None for inner, _ in placed], bool), counts)
+        if np.count_nonzero(moves & can_list) > _MOST_MOVING_LISTED:
+            can_list &= ~moves | ~np.isfinite(boxes[-1]).all(axis=1)
+        partition = partitioned(boxes, can_list, most_listed, self.threads)
         parts = [group.part(partition.sorted(k, group.rows(self.device))) for k, group in enumerate(groups)]
         structure = self._assembled(parts, placed, partition, origin)
         if partition.unbounded_count:

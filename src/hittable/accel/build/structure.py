@@ -50,6 +50,8 @@ class Structure:
     bounds: NDArray[np.float64]
     placements: NDArray[Any]
     row: int = 0
+    form: Form | None = None
+    """If it is a single shape, this is its form, and `row` is its place in the target."""
     finite_bounds: NDArray[np.float64] | None = None
     """If `bounds` is infinite, or outliers make it far larger, this bounds the rest, if there is any."""
     item_boxes: NDArray[np.float64] = field(default_factory=lambda: np.empty((0, 6)))

@@ -21,20 +21,26 @@ IN_FLIGHT = 128
 
 BATCH_STRIDE = IN_FLIGHT + 16
 
+SINGLES = layout(kernel=pointer_to(), target=pointer_to(PART), faults=pointer_to(I32), number="i4")
+"""This is a part whose shapes are instanced one by one, and the `intersect_singles` of its form."""
+
 INTERSECTOR = layout(
     kernel=pointer_to(),
     target=pointer_to(PART),
     faults=pointer_to(I32),
     solids=pointer_to(SOLID),
+    singles=pointer_to(SINGLES),
     solid_count="i4",
+    singles_count="i4",
     base="i4",
 )
 """An intersector is one of these kernels, a part of the root BVH, and that BVH's first placement.
 
-Instances of its `solids` are traced in batches, and other instances one ray at a time.
+Instances of its `solids` and `singles` are traced in batches, and other instances one ray at a time.
 """
 
-VISIT = layout(ray=RAY, number="i4", first="i4", count="i4")
+VISIT = layout(ray=RAY, number="i4", first="i4", count="i4", part="i4", row="i4", placement="i4")
+"""The last three are for a visit to an instance. `part` is the `number` of its SINGLES, or -1."""
 
 
 def batch_in(memory: Pointer) -> Queue:
@@ -52,6 +58,19 @@ def intersect_shapes(intersector: Annotated[Row, INTERSECTOR], batch: Pointer, f
     for_each(batch_in(batch), intersect)
 
 
+def intersect_singles(singles: Annotated[Row, SINGLES], batch: Pointer, form: Form, search: Search) -> None:
+    """Settle the visits to instances of one part's shapes. Their rays are in the instances' frames."""
+
+    def intersect(visit: Item) -> None:
+        if visit.part == singles.number:
+            scale, visit.count = length(visit.ray.direction), 0
+            ray = Ray(visit.ray.origin, visit.ray.direction * (1.0 / scale))
+            test = ShapeTest(visit.ray, ray, scale, visit.placement, singles.faults, form, search)
+            intersect_rows(test, singles.target[0].rows, visit.row, 1)
+
+    for_each(batch_in(batch), intersect)
+
+
 def intersect_instances(
     intersector: Annotated[Row, INTERSECTOR], batch: Pointer, search: Search, has_motion: bool
 ) -> None:
@@ -59,16 +78,22 @@ def intersect_instances(
     instances, rays = intersector.target[0].rows.cast(INSTANCE), batch_csg.new_batch(scratch_of(visits))
 
     def enter(visit: Item) -> None:
-        ray, time = visit.ray, visit.ray.time if has_motion else None
-        ray.origin, ray.direction = in_instance(instances[visit.first], ray.origin, ray.direction, time)
+        ray, instance = visit.ray, instances[visit.first]
+        ray.origin, ray.direction = in_instance(instance, ray.origin, ray.direction, ray.time if has_motion else None)
+        visit.part, visit.row, visit.placement = -1, instance.row, intersector.base + instance.placement
+        for k in range(intersector.singles_count):
+            if i64(instance.target.address) == i64(intersector.singles[k].target.address):
+                visit.part = k
 
     def add(span: Span, solid: Row) -> None:
         visit, instance = visits[span], instances[visits[span].first]
         if i64(instance.target.address) == i64(solid.node.address):
             in_node, visit.count = (visit.ray.origin, visit.ray.direction), 0
-            batch_csg.add_ray(rays, visit.ray, span.index, in_node, intersector.base + instance.placement, search)
+            batch_csg.add_ray(rays, visit.ray, span.index, in_node, visit.placement, search)
 
     for_each(visits, enter)
+    for k in range(intersector.singles_count):
+        intersector.singles[k].kernel.call(intersector.singles + k, batch)
     for k in range(intersector.solid_count):
         each(0, visits.count[0], add, intersector.solids[k])
         batch_csg.trace_batch(intersector.solids[k], rays, visits)
@@ -76,6 +101,5 @@ def intersect_instances(
     for k in range(visits.count[0]):
         if visits[k].count:
             set_ray(query, visits[k].ray.origin, visits[k].ray.direction)
-            instance = instances[visits[k].first]
-            query.base, query.first, query.count = intersector.base + instance.placement, instance.row, 1
-            trace_query(instance.target, query, visits[k].ray, search)
+            query.base, query.first, query.count = visits[k].placement, visits[k].row, 1
+            trace_query(instances[visits[k].first].target, query, visits[k].ray, search)
