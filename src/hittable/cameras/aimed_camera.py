@@ -5,7 +5,8 @@ from abc import abstractmethod
 from collections.abc import Iterable
 from typing import Annotated, Any, Self
 
-from hittable.cameras.base_camera import IN_REACH, BaseCamera
+from hittable.cameras.base_camera import IN_REACH
+from hittable.cameras.clipped_camera import ClippedCamera
 from hittable.cameras.frame import Frame, horizontal_axes, look_along
 from hittable.cameras.subject import Measurable, Subject
 from hittable.errors import InvalidValueError
@@ -20,7 +21,7 @@ from hittable.kernel import Vec3, length, unit
 _NAMED_AXES = {"y": Vec3(0.0, 1.0, 0.0), "z": Vec3(0.0, 0.0, 1.0)}
 
 
-class AimedCamera(BaseCamera):
+class AimedCamera(ClippedCamera):
     """A camera at `position`, with `look_at` in the middle of its image and `up` toward the top."""
 
     position: Annotated[Point, IN_REACH]
@@ -28,6 +29,7 @@ class AimedCamera(BaseCamera):
     up: Annotated[Vector, IN_REACH] = Vec3(0.0, 1.0, 0.0)
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         ensure(length(self.look_at - self.position) > 0, "look_at must differ from position")
         ensure(length(self.up) > 0, "up must not be zero")
 

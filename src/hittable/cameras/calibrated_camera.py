@@ -5,7 +5,8 @@ from typing import Annotated, Any, Self
 import numpy as np
 
 from hittable.cameras import calibration
-from hittable.cameras.base_camera import IN_REACH, BaseCamera, Floats
+from hittable.cameras.base_camera import IN_REACH, Floats
+from hittable.cameras.clipped_camera import ClippedCamera
 from hittable.cameras.distortion import Distortion
 from hittable.cameras.frame import look_along
 from hittable.errors import InvalidValueError
@@ -16,13 +17,14 @@ from hittable.fields.table import Table
 from hittable.kernel import Ray, Vec3, unit
 
 
-class CalibratedCamera(BaseCamera):
+class CalibratedCamera(ClippedCamera):
     """A pinhole in OpenCV's conventions: x right, y down, z forward, and the top left pixel's centre at (0, 0).
 
     K: [[fx, skew, cx], [0, fy, cy], [0, 0, 1]], in pixels. A negative focal length reverses its axis of the image.
     world_to_camera: [R | t], 4x4 or 3x4, which takes a point p to R p + t.
     size: the width and the height that K is for, and a render's default. One of the same proportions scales K.
     distortion: k1, k2, p1, p2, and optionally k3, or k3 to k6.
+    near_clip, far_clip: the least and the greatest depth that it sees, if any.
     """
 
     K: Annotated[Table, ReadBy(calibration.intrinsics)]

@@ -23,6 +23,7 @@ class Camera(AimedCamera):
     fov: the vertical field of view, in degrees.
     aperture: the diameter of the lens; 0 keeps everything sharp.
     focus_distance: along the view to the plane that is sharp; 0 stands for the distance to `look_at`.
+    near_clip, far_clip: the least and the greatest depth that it sees, if any.
     """
 
     fov: Annotated[float, Limits(0.0, 180.0, exclusive=True)] = 40.0

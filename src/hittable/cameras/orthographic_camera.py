@@ -21,6 +21,7 @@ class OrthographicCamera(AimedCamera):
     look_at: the point in the middle of the image.
     up: what points to the image's top. When the view is along it, +X points to the image's right.
     height: of the view, in the scene's units.
+    near_clip, far_clip: the least and the greatest depth that it sees, if any.
     """
 
     height: Annotated[float, Limits(0.0, FARTHEST, exclusive=True)] = 2.0

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.cameras.base_camera import BaseCamera
+from hittable.cameras.clipped_camera import clipping_of, distance_at
 from hittable.cameras.moving_camera import MovingCamera
-from hittable.kernel import Vec3
+from hittable.kernel import Vec3, unit
 
 _LENS_SAMPLES = [Vec3(0.0, 0.0, 0.5), *(Vec3(0.999, k / 8, (k + 0.5) / 8) for k in range(8))]
 
@@ -21,9 +22,13 @@ def origin_bounds(camera: BaseCamera, size: tuple[int, int]) -> NDArray[np.float
     grid = zip(itertools.product([k / 6 for k in range(7)], repeat=2), itertools.cycle(_LENS_SAMPLES))
     everywhere = np.repeat([-np.inf, np.inf], 3)
     try:
-        origins = np.array([camera.ray_through(x, y, size[0] / size[1], u)[0] for (x, y), u in grid], np.float64)
+        rays = [camera.ray_through(x, y, size[0] / size[1], u) for (x, y), u in grid]
     except (ArithmeticError, ValueError):  # where compiled code gives NaN, Python raises
         return everywhere
+    origins = np.array([ray[0] for ray in rays], np.float64)
+    if clipping := clipping_of(camera):
+        directions = [unit(ray[1]) if any(ray[1]) else clipping.axis for ray in rays]
+        origins += [distance_at(clipping.near, direction, clipping.axis) * direction for direction in directions]
     low, high = origins.min(axis=0), origins.max(axis=0)
     margin = 0.125 * (high - low)
     return np.concatenate([low - margin, high + margin]) if np.isfinite(origins).all() else everywhere

@@ -26,6 +26,7 @@ from hittable.wavefront.path_state import COMMON_STATE, PASSED_FACES, Column
 from hittable.wavefront.stages import shadow_catcher, shadows
 from hittable.wavefront.stages.camera_media import camera_media_stages
 from hittable.wavefront.stages.camera_rays import PixelSampling, generate_camera_rays, has_more_paths
+from hittable.wavefront.stages.clipping_planes import far_plane_stages, near_plane_stages
 from hittable.wavefront.stages.intersection import intersection_stages
 from hittable.wavefront.stages.resolve import resolve
 from hittable.wavefront.vertex import Vertex, each_vertex
@@ -153,7 +154,13 @@ class WavefrontIntegrator(ABC):
         most_paths = CAPACITY // 2 if self.catchers or wave.carries(AGAINST_LIGHT) else CAPACITY  # these may split
         first = Stage(camera.start.form.title, generate_camera_rays, wave, camera, pixels, most_paths)
         rest, needs = self._sweep
-        return [first, *camera_media_stages(wave, self.scene, needs), *rest]
+        return [
+            first,
+            *near_plane_stages(wave.paths, self.scene.camera, wave.has_alpha),
+            *far_plane_stages(wave.paths, self.scene.camera),
+            *camera_media_stages(wave, self.scene, needs),
+            *rest,
+        ]
 
     def compiled(self) -> IntegratorProgram:
         """Return the program for the scene's present camera. Only the camera's stage is made anew for each."""

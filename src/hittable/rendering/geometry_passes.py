@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.accel.layouts import MISS
+from hittable.cameras.clipped_camera import clipping_of
 from hittable.cameras.pixel_rays import PixelRays
 from hittable.geometry.hittable import Hittable
 from hittable.images.objects import holders_in, uses_in
@@ -67,7 +68,11 @@ class GeometryPasses:
             self.identities = tuple(self.objects), [uses[id(item)] for item in self.objects], holders_in(world)
 
     def cast(self, origins: NDArray[np.float64], directions: NDArray[np.float64]) -> dict[str, NDArray[Any]]:
-        rays = RayArrays("render", origins=origins, directions=directions, t_min=0.0, t_max=np.inf)
+        """Cast rays of the scene's present camera, between its clipping planes."""
+        span: Any = 0.0, np.inf
+        if clipping := clipping_of(self._scene.camera):
+            span = np.divide.outer((clipping.near, clipping.far), np.maximum(directions @ clipping.axis, 1e-6))
+        rays = RayArrays("render", origins=origins, directions=directions, t_min=span[0], t_max=span[1])
         return self._runner.for_each_ray(rays, HIT_ARRAYS)
 
     def traced(self, names: Collection[str]) -> dict[str, NDArray[Any]]:

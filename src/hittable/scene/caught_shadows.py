@@ -27,6 +27,7 @@ from hittable.lights.background import TO_LOCAL, Background
 from hittable.lights.light import Light
 from hittable.materials.material import Material
 from hittable.materials.shadow_catcher import ShadowCatcher
+from hittable.textures.evaluation import with_held_textures
 
 Floats = NDArray[np.float64]
 
@@ -169,7 +170,7 @@ def _light_sources(lights: Sequence[Light], subject: Subject) -> Iterator[_Sourc
     for light, size in zip(lights, sizes, strict=True):
         rows = range(0, size, step)
         for row, u in itertools.product(rows, _stratified(_LIGHT_SAMPLES)):
-            direction, distance, value, _ = light._row(row).illuminate(subject.center, u)
+            direction, distance, value, _ = with_held_textures(light._row(row)).illuminate(subject.center, u)
             yield _Source(np.array(direction), distance, float(np.mean(value)) * size / len(rows) / _LIGHT_SAMPLES)
 
 

@@ -29,6 +29,7 @@ from hittable.wavefront.lights.light_sampler import LightSampler, choose_light
 from hittable.wavefront.object_rows import ObjectRows
 from hittable.wavefront.path_state import LIGHT_U, Column
 from hittable.wavefront.stages.camera_rays import PixelSampling, generate_camera_rays, has_more_paths
+from hittable.wavefront.stages.clipping_planes import far_plane_stages, near_plane_stages
 from hittable.wavefront.stages.intersection import intersection_stages
 from hittable.wavefront.stages.sorting import NO_GROUP, copy_columns
 from hittable.wavefront.vertex import Vertex, add_shadow_ray, each_vertex
@@ -117,7 +118,10 @@ class CustomIntegrator(WavefrontIntegrator):
         wave, camera, waiting = self.wave, self.scene.camera_rows, (self.wave.paths, *self._queues[1:])
         into_ready = dataclasses.replace(wave, paths_start=self._queues.ready.start)
         first = Stage(camera.start.form.title, _start_paths, into_ready, camera, pixels, waiting)
-        return [first, *self._sweeps[0], first, *self._sweeps[1], Stage(ENGINE, _has_more, wave, waiting)]
+        near = near_plane_stages(self._queues.ready, self.scene.camera, has_cursors=False)
+        far = far_plane_stages(wave.paths, self.scene.camera, depth=1)  # a path's first ray stands for the camera's
+        turns = [stage for resuming, *rest in self._sweeps for stage in (first, *near, resuming, *far, *rest)]
+        return [*turns, Stage(ENGINE, _has_more, wave, waiting)]
 
     def hit_stages(self) -> Stages:
         wave, lighting = self.wave, self._lighting

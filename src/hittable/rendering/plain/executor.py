@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from hittable.cameras.camera import Camera
+from hittable.cameras.clipped_camera import clipping_of, distance_at
 from hittable.cameras.moving_camera import MovingCamera
 from hittable.errors import HittableWarning, InvalidValueError
 from hittable.fields.staleness import forget_stale
@@ -53,6 +54,7 @@ class PlainExecutor(Executor):
     def __init__(self, scene: Scene, settings: Settings) -> None:
         super().__init__(Film(settings.size, 1, settings.transparent))
         self._camera = scene.camera or Camera.framing(scene, up=scene.up, aspect=settings.size[0] / settings.size[1])
+        self._clipping = clipping_of(self._camera)
         volumes = PlainVolumes(scene, self._camera, settings.size, settings.integrator not in ("ao", "normals"))
         self._settings, self._radiance, self._view = (
             settings,
@@ -89,7 +91,11 @@ class PlainExecutor(Executor):
         if not any(ray.direction):
             return 0.0, 0.0, 0.0, 1.0, 1.0
         view.first_missed, view.weight = None, WHITE
-        radiance = as_vec3(self._radiance(Ray(ray.origin, unit(ray.direction)), view))
+        origin, direction = ray.origin, unit(ray.direction)
+        if clipping := self._clipping:
+            origin += distance_at(clipping.near, direction, clipping.axis) * direction
+            view.first_t_max = distance_at(clipping.far - clipping.near, direction, clipping.axis)
+        radiance = as_vec3(self._radiance(Ray(origin, direction), view))
         radiance *= view.weight
         if view.first_missed and settings.transparent:
             return 0.0, 0.0, 0.0, 1.0, 1.0

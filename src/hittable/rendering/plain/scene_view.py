@@ -17,9 +17,10 @@ from hittable.materials.lobes import BLACK, WHITE
 from hittable.materials.normal_mapping import mapped_normal
 from hittable.rendering.plain.area_lights import AreaLight, AreaLights
 from hittable.rendering.plain.derivatives import with_derivatives
-from hittable.rendering.plain.materials import PlainMaterial, at_hit
+from hittable.rendering.plain.materials import PlainMaterial
 from hittable.rendering.plain.volumes import PlainVolumes
 from hittable.scene.scene import Scene, background_of
+from hittable.textures.evaluation import at_hit, with_held_textures
 from hittable.textures.vertex_color import VertexColor
 
 LightSample = tuple[Vec3, float, Vec3, float]
@@ -31,21 +32,24 @@ class PlainSceneView:
 
     first_missed: whether the first ray since it was set to None has missed.
     weight: the product of the weights that volumes have given to hits, which multiplies a sample.
+    first_t_max: where that first ray ends.
     """
 
     def __init__(self, scene: Scene, volumes: PlainVolumes) -> None:
         self._world, self._volumes = volumes.surfaces, volumes
         self._area, self._to_local = AreaLights(self._world), TO_LOCAL[scene.up]
         self._background: Any = background_of(scene, self._area.any_emit or volumes.any_emit)
-        self._lights: list[Any] = list(scene.lights)
+        self._lights: list[Any] = [with_held_textures(light) for light in scene.lights]
         self._suns = [light for light in self._lights if provides(type(light), "seen_along")]
         self._is_lit_by_sky = not isinstance(self._background, Uniform) or any(self._background.radiance(WHITE))
         self._aims = all(provides(type(self._background), name) for name in ("sample", "pdf"))
         self._choices = len(self._lights) + self._is_lit_by_sky + bool(self._area.all)
         self.estimates, self.weight = False, WHITE
         self.first_missed: bool | None = None
+        self.first_t_max = math.inf
 
     def hit(self, ray: Ray, t_min: float = 0.0, t_max: float = math.inf) -> Hit | None:
+        t_max = min(t_max, self.first_t_max) if self.first_missed is None else t_max
         start = t_min = max(t_min, _least_t(ray))
         while hit := self._crossing(ray, t_min, t_max):
             hit = with_derivatives(self._world, ray, hit)

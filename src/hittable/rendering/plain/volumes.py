@@ -15,9 +15,9 @@ from hittable.geometry.transform import IDENTITY, inverse, transformed_point
 from hittable.kernel import Hit, Ray, Vec3, length
 from hittable.materials.lobes import WHITE
 from hittable.materials.volume import hit_in_volume
-from hittable.rendering.plain.materials import at_hit
 from hittable.scene.scene import Scene
 from hittable.scene.volumes import FilledSolid, fog_box, holders_in, separated
+from hittable.textures.evaluation import at_hit
 from hittable.textures.texture import Texture
 
 _PROBES = 6

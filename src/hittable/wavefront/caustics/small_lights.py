@@ -14,6 +14,7 @@ from hittable.fields.methods import provides
 from hittable.kernel import Vec3
 from hittable.lights.light import Light
 from hittable.scene.sites import union
+from hittable.textures.evaluation import with_held_textures
 from hittable.wavefront.boxes import Corners, are_inside
 from hittable.wavefront.lights.area import AreaLights
 from hittable.wavefront.lights.environment import EnvironmentLight
@@ -92,9 +93,8 @@ def _of_lights(
         value = pdf = 0.0
         has_disc = provides(type(light), "seen_along")
         if has_disc or k < _MOST_LIGHTS:
-            samples = [
-                light._row(0).illuminate(Vec3(*point), Vec3(0.5, 0.5, 0.5)) for point in (points + origin).tolist()
-            ]
+            single = with_held_textures(light._row(0))
+            samples = [single.illuminate(Vec3(*point), Vec3(0.5, 0.5, 0.5)) for point in (points + origin).tolist()]
             value, pdf = float(np.median([_luminance(sample[2]) for sample in samples])), samples[0][3]
             if (distance := samples[0][1]) < math.inf:
                 value *= falloff(points[:1] + distance * np.array(samples[0][0]))[0]
