@@ -70,6 +70,14 @@ def lights():
     return ht.Scene(row([ht.Lambertian(), ht.Phong(reflectivity=0.5), ht.Dielectric()]), EYE, ht.Sky(), lit_by)
 
 
+def daylight():
+    """The sky with its sun, lights that project textures, and a camera's clipping planes."""
+    slide = ht.Bitmap(np.random.default_rng(0).random((5, 7, 3)))
+    lit_by = [ht.Projector((-2, 3, 0), texture=slide, intensity=9), ht.SpotLight((2, 3, 1), intensity=9, texture=slide)]
+    camera = ht.Camera((0, 3, 7), fov=45, near_clip=6, far_clip=12)
+    return ht.Scene(row([ht.Lambertian(), ht.Conductor(roughness=0.4)]), camera, ht.Daylight(), lit_by)
+
+
 def bvhs():
     """BVHs of spheres, boxes and triangles, and instances of them."""
     random = np.random.default_rng(0)
@@ -104,7 +112,7 @@ def volumes():
     return ht.Scene(world, EYE, 0.5, ht.SunLight((1, -1, 0)), fog=ht.Volume(0.02))
 
 
-SCENES = [shapes, materials, textures, faces, lights, bvhs, csg, catcher, volumes]
+SCENES = [shapes, materials, textures, faces, lights, daylight, bvhs, csg, catcher, volumes]
 CAMERAS = [
     ht.Camera((0, 1, 5), aperture=0.3),
     ht.OrthographicCamera((0, 1, 5), height=4),

@@ -51,9 +51,11 @@ from hittable.kernel.hit import Hit as Hit
 from hittable.kernel.ray import Ray as Ray
 from hittable.kernel.scatter import Scatter as Scatter
 from hittable.lights.background import Background as Background
+from hittable.lights.daylight import Daylight as Daylight
 from hittable.lights.environment import Environment as Environment
 from hittable.lights.light import Light as Light
 from hittable.lights.point_light import PointLight as PointLight
+from hittable.lights.projector import Projector as Projector
 from hittable.lights.sky import Sky as Sky
 from hittable.lights.spot_light import SpotLight as SpotLight
 from hittable.lights.studio import Studio as Studio

@@ -1,7 +1,7 @@
 """The base of backgrounds."""
 
 from abc import abstractmethod
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -26,3 +26,7 @@ class Background(Plugin):
     @abstractmethod
     def radiance(self, direction: Vec3) -> Vec3:
         """The radiance seen when looking along a unit direction. +Y is up here, whatever the scene's `up`."""
+
+    def _in_scene(self, up: str) -> Self:
+        """Returns the background to render in a scene, with any fields in the scene's frame turned to its own."""
+        return self

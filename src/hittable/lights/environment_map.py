@@ -1,5 +1,6 @@
 """The tables of an environment map."""
 
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,7 +50,7 @@ class EnvironmentMap(ImageTable):
         height, width, channels = pixels.shape
         nodes = np.empty((height + 2, width, 4), np.float32)
         rgb = nodes[1:-1, :, :3]
-        colors = pixels[:, :, : 3 if channels >= 3 else 1]
+        colors = premultiplied(pixels, self.path)[:, :, : 3 if channels >= 3 else 1]
         if pixels.dtype.kind == "u":
             colors = srgb(np.arange(2 ** (8 * pixels.itemsize), dtype=pixels.dtype))[colors]
         np.fmax(colors, 0.0, out=rgb)  # NaN too becomes 0
@@ -71,18 +72,26 @@ class EnvironmentMap(ImageTable):
     @cached_property
     def marginal(self) -> PiecewiseConstant:
         """The distribution of the rows of cells."""
-        return _piecewise_constant(_band_weights(self.array[:, :, 3])[None])
+        return piecewise_constant(_band_weights(self.array[:, :, 3])[None])
 
     @cached_property
     def conditional(self) -> PiecewiseConstant:
         """The distribution of the cells within each row."""
         edges = self.array[:-1, :, 3] + self.array[1:, :, 3]
-        return _piecewise_constant(edges + np.roll(edges, -1, axis=1))
+        return piecewise_constant(edges + np.roll(edges, -1, axis=1))
 
     @cached_property
     def sines(self) -> Table:
         """The sine of the polar angle at the middle of each row of cells."""
         return Table(_bands(len(self) - 2)[0])
+
+
+def premultiplied(pixels: NDArray[Any], path: Path | None) -> NDArray[Any]:
+    """Return an EXR's colours as the file has them, with its alpha multiplied in. Other pixels are unchanged."""
+    alpha = pixels[:, :, -1:]
+    if path is None or path.suffix.lower() != ".exr" or pixels.shape[2] % 2 or (alpha == 1.0).all():
+        return pixels
+    return np.asarray(pixels[:, :, :-1] * np.where((alpha > 0.0) & (alpha < 1.0), alpha, 1.0))
 
 
 def _bands(height: int) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -98,7 +107,7 @@ def _band_weights(density: NDArray[Any]) -> NDArray[Any]:
     return weights
 
 
-def _piecewise_constant(weights: NDArray[Any]) -> PiecewiseConstant:
+def piecewise_constant(weights: NDArray[Any]) -> PiecewiseConstant:
     rows, count = weights.shape
     buckets = min(1 << (count - 1).bit_length(), _MAX_BUCKETS)  # a power of two, so that u x buckets is exact
     marks = np.arange(buckets + 1, dtype=np.float32) / buckets

@@ -6,9 +6,11 @@ from typing import Annotated, Literal
 from hittable.fields.derived import derived
 from hittable.fields.kinds import KEYWORD_ONLY, NOT_NEGATIVE, Color, Limits, Point, Vector
 from hittable.fields.plugin import ensure
-from hittable.kernel import Vec3, clamp, length
+from hittable.kernel import Vec3, clamp, dot, length
 from hittable.kernel.cone import versine_between, versine_of
 from hittable.lights.light import Light, toward
+from hittable.lights.projection import color_at, image_axes
+from hittable.textures.texture import Texture
 
 
 class SpotLight(Light):
@@ -20,6 +22,8 @@ class SpotLight(Light):
     angle: the full angle of the cone, in degrees.
     inner_angle: the full angle at which it starts to fade; None is three quarters of `angle`.
     falloff: "quadratic" in the cosine, as in glTF, or "linear" in the angle, as in Mitsuba.
+    texture: multiplies the light. Its square from UV (0, 0) to (1, 1) just holds the cone, whose angle is below 180.
+    up: what points to the texture's top.
     """
 
     position: Point
@@ -28,11 +32,15 @@ class SpotLight(Light):
     angle: Annotated[float, Limits(0.0, 360.0)] = 60.0
     inner_angle: Annotated[float | None, Limits(0.0, 360.0)] = None
     falloff: Annotated[Literal["quadratic", "linear"], KEYWORD_ONLY] = "quadratic"
+    texture: Annotated[Texture | None, KEYWORD_ONLY] = None
+    up: Annotated[Vector, KEYWORD_ONLY] = Vec3(0.0, 1.0, 0.0)
 
     def __post_init__(self) -> None:
         ensure(any(self.direction), "direction cannot be zero")
         ensure(self.angle > 0.0, "angle must be above 0")
         ensure((self.inner_angle or 0.0) <= self.angle, "inner_angle cannot be larger than angle")
+        ensure(self.texture is None or self.angle < 180.0, "with a texture, angle must be below 180")
+        ensure(any(self.up), "up cannot be zero")
 
     @derived
     def _axis(self) -> Vec3:
@@ -45,6 +53,13 @@ class SpotLight(Light):
         start, end = (math.radians(a / 2) if self.falloff == "linear" else versine_of(a) for a in (inner, self.angle))
         return end, 1.0 / max(end - start, 1e-30)
 
+    @derived
+    def _image_axes(self) -> tuple[Vec3, ...]:
+        if self.texture is None:
+            return ()
+        radius = math.tan(0.5 * math.radians(self.angle))
+        return image_axes(self.direction, self.up, radius, radius)
+
     def illuminate(self, point: Vec3, u: Vec3) -> tuple[Vec3, float, Vec3, float]:
         direction, distance, inverse_square = toward(self.position, point)
         end, slope = self._fade
@@ -53,7 +68,11 @@ class SpotLight(Light):
             share = clamp((end - angle) * slope)
         else:
             share = clamp((end - versine_between(self._axis, -direction)) * slope) ** 2
-        return direction, distance, self.intensity * (share * inverse_square), 0.0
+        light = self.intensity * (share * inverse_square)
+        if self.texture is not None and share > 0.0:
+            x, y = [0.5 + dot(direction, axis) / dot(direction, self._axis) for axis in self._image_axes]
+            light *= color_at(self.texture, x, y)
+        return direction, distance, light, 0.0
 
     def beam(self) -> tuple[Vec3, Vec3, Vec3, float]:
         return self.position, self.intensity, self._axis, self.angle

@@ -178,7 +178,7 @@ class Scene:
 def background_of(scene: Scene, anything_emits: bool) -> Background:
     """Return a scene's background, or the default: a studio if the scene has no light of its own, else black."""
     if isinstance(scene.background, Background):
-        return scene.background
+        return scene.background._in_scene(scene.up)
     if scene.background is None and not anything_emits and not scene.lights:
         return Studio()
     return Uniform(0.0 if scene.background is None else scene.background)

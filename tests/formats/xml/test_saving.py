@@ -120,7 +120,9 @@ def everything():
         SavedTerrain(BYTES, 2, -7, True, math.inf),
     ]
     lights = [ht.PointLight(b), ht.SpotLight(b, inner_angle=0.0, falloff="linear"), ht.SunLight(b, 2, 0.53)]
-    scene = ht.Scene(world, ht.Camera(b, aperture=0.1), ht.Environment(BYTES, 10), lights, "z", ht.Volume(0.1))
+    lights += [ht.Projector(b, texture=bitmaps[1], aspect=1.5), ht.SpotLight(b, texture=noise, up=(1, 0, 0))]
+    camera = ht.Camera(b, aperture=0.1, near_clip=0.1, far_clip=9)
+    scene = ht.Scene(world, camera, ht.Environment(BYTES, 10), lights, "z", ht.Volume(0.1))
     scene.settings = {"size": (3, 2), "seed": 2**63 - 1, "clamp": 2.5, "ao_distance": math.inf, "integrator": "ao"}
     return scene
 
@@ -130,7 +132,8 @@ def test_everything_comes_back_to_the_bit(again, tmp_path):
     assert_same(parts(scene), parts(again(scene)), {})
     written = (tmp_path / "there/ma scène.XML").read_text(encoding="utf-8")
     left_out = {tag for tag, cls in element_classes().items() if is_built_in(cls) and f"<{tag}" not in written}
-    assert left_out == {"sky", "studio", "orthographic-camera", "panorama-camera", "calibrated-camera"}  # in the next
+    in_the_next = {"daylight", "sky", "studio", "orthographic-camera", "panorama-camera", "calibrated-camera"}
+    assert left_out == in_the_next
 
 
 @pytest.mark.parametrize(
@@ -139,6 +142,7 @@ def test_everything_comes_back_to_the_bit(again, tmp_path):
         (None, ht.OrthographicCamera((1, 2, 3))),
         (ht.Sky(), ht.PanoramaCamera()),
         (ht.Studio(30), ht.CalibratedCamera.looking_at(np.diag([9.1, 8.7, 1]), (8, 6), (1, 2, 3))),
+        (ht.Daylight((1, -2, 0.1), 4.5, ground=False, zenith=(0, 1, 0.1)), None),
         (0.0, None),
         ("tomato", None),
     ],

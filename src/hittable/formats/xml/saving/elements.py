@@ -50,7 +50,7 @@ class Writer:
         self._assets, self._classes = assets, element_classes()
         self._ids: dict[int, str] = {}
         self._serials: Counter[str] = Counter()
-        self._uses = _count_uses(scene.world)
+        self._uses = _count_uses(scene)
         self._depth = 0
         self._definitions = etree.Element("define")
         self.root = etree.Element("hittable", version=VERSION)
@@ -239,9 +239,9 @@ def _is_implied(item: Any) -> bool:
     )
 
 
-def _count_uses(world: Hittable) -> Counter[int]:
+def _count_uses(scene: Scene) -> Counter[int]:
     uses: Counter[int] = Counter()
-    pending: list[Any] = [world]
+    pending: list[Any] = [scene.world, *scene.lights]
     while pending:
         item = pending.pop()
         uses[id(item)] += 1
