@@ -24,9 +24,24 @@ def unpacked(mesh, version=4, double=False, flat=False, counts=None):
     return header + b"".join(array.tobytes() for array in [*arrays, np.array(mesh["faces"], "<u4")])
 
 
+def records(mesh, frames=None, flat=False):
+    """A stream of version 5. `frames` stand in the normals' place."""
+    count, faces = len(mesh["vertices"]), np.array(mesh["faces"], "<u4")
+    flags = 0x1000 | 0x1 | 0x4 | (0 if frames is None else 0x2) | (0x10 if flat else 0)
+    stream = struct.pack("<II4sQQQQ", flags, 4, b"tile", count, len(faces), count, 0)
+    stream += np.hstack(
+        [mesh["vertices"], mesh["normals"] if frames is None else frames, mesh["uvs"]], dtype="<f4"
+    ).data
+    stream += np.pad(faces, ((0, 0), (0, 1)), constant_values=2**31).tobytes() + np.arange(count, dtype="<u4").tobytes()
+    stream += struct.pack("<I", 2)
+    for name, values in {b"face_weight": np.ones((len(faces), 1)), b"vertex_color": np.array(mesh["colors"])}.items():
+        stream += struct.pack(f"<I{len(name)}sBI", len(name), name, 0, values.shape[1]) + values.astype("<f4").tobytes()
+    return stream
+
+
 def packed(*streams, version=4):
     contents, starts = b"", b""
     for stream in streams:
-        starts += struct.pack("<Q" if version == 4 else "<I", len(contents))
+        starts += struct.pack("<I" if version == 3 else "<Q", len(contents))
         contents += struct.pack("<HH", 0x041C, version) + zlib.compress(stream)
     return contents + starts + struct.pack("<I", len(streams))

@@ -93,16 +93,15 @@ def at(hit, value):
 
 def cases():
     for name, scale, flip in itertools.product(SHAPES, ["1.2", "-1.2, 1.2, 1.2", "1.5, 1, -0.7"], ["", FLIP]):
-        is_round = name in ("sphere", "cylinder")
-        # Mitsuba cannot stretch these unevenly, and turns a mirrored sphere inside out.
-        if not is_round or scale == "1.2":
+        # Mitsuba's cylinder cannot be sheared, and its stretched sphere has no sound texture coordinates.
+        if scale == "1.2" or (name != "cylinder" and not (name == "sphere" and "1.5" in scale)):
             yield pytest.param(name, scale, flip, id=f"{name} {scale} {'flipped' * bool(flip)}")
 
 
 @pytest.mark.parametrize(("name", "scale", "flip"), list(cases()))
 def test_shapes_lie_face_and_carry_textures_as_in_mitsuba(mi, both, name, scale, flip):
     placing = f'<transform name="to_world"><scale value="{scale}"/>{TURNED}</transform>'
-    is_rough = name == "disk" or (flip and name in ("sphere", "cylinder"))
+    is_rough = name == "disk" or (name in ("sphere", "cylinder") and bool(flip) != ("-" in scale))
     for bsdf in ("", diffuse(texture("bitmap", RAMP))):
         body = f'<shape type="{name.split()[0]}">{SHAPES[name]}{flip}{placing}{bsdf}</shape>'
         for ray, hit, theirs in hits(mi, *both(body, approximated=is_rough), count=6 if is_rough else 12):

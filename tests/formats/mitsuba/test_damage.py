@@ -44,6 +44,15 @@ BODIES = [
     <emitter type="directional"><vector name="direction" x="1"/><spectrum name="irradiance" type="regular">
     <string name="values" value="1, 2"/><float name="wavelength_min" value="400"/></spectrum></emitter>
     <sensor type="perspective"><string name="focal_length" value="35mm"/></sensor>""",
+    f"""<emitter type="sunsky"><float name="turbidity" value="3"/><integer name="year" value="2020"/>{PLACED}
+    <integer name="month" value="6"/><float name="hour" value="12"/><float name="latitude" value="40"/>
+    <float name="sun_aperture" value="1"/><float name="sky_scale" value="2"/><rgb name="albedo" value="0.2"/></emitter>
+    <emitter type="sun"><vector name="sun_direction" value="0 1 1"/></emitter>
+    <emitter type="projector"><texture type="bitmap" name="irradiance">{BITMAP}</texture><float name="fov" value="9"/>
+    <float name="scale" value="2"/>{PLACED}</emitter><emitter type="spot">{PLACED}
+    <texture type="checkerboard" name="texture"><texture type="rawconstant" name="color0">
+    <vector name="value" value="1 2 3"/></texture></texture></emitter><shape type="sphere"/>
+    <sensor type="orthographic"><float name="near_clip" value="0.5"/><float name="far_clip" value="0.7"/></sensor>""",
 ]
 WORDS = ["", "0", "-1", "3e38", "1e-200", "1e999", "0 0 0", "$n", "g", "bsdf", "diffuse", "a.obj", ".", "9" * 400]
 TAGS = ["float", "string", "shape", "bsdf", "texture", "ref", "transform", "rgb", "spectrum", "scale", "animation"]
@@ -65,7 +74,7 @@ def mutants(text, rng):
 
 
 @pytest.mark.parametrize("version", ["0.6.0", "3.0.0"])
-@pytest.mark.parametrize("body", BODIES, ids=["sensor", "shapes", "textures", "bsdfs", "emitters"])
+@pytest.mark.parametrize("body", BODIES, ids=["sensor", "shapes", "textures", "bsdfs", "emitters", "daylight"])
 def test_a_damaged_scene_gives_a_scene_or_our_error(mitsuba_file, tmp_path, body, version):
     PIL.Image.fromarray(np.full((2, 4, 3), 200, np.uint8)).save(tmp_path / "a.png")
     (tmp_path / "a.obj").write_text("v 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0\nvt 1 0\nvt 0 1\nf 1/1 2/2 3/3\n")

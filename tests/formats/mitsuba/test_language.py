@@ -14,6 +14,14 @@ def sphere(inside=""):
     return f'<shape type="sphere">{inside}</shape>'
 
 
+DIFFUSE = '<bsdf type="diffuse"/>'
+STRETCHED = '<transform name="to_world"><scale z="3"/></transform>'
+
+
+def normal_mapped(bsdf):
+    return f'<bsdf type="normalmap"><rgb name="normalmap" value="0.6 0.5 0.9"/>{bsdf}</bsdf>'
+
+
 def radius(value):
     return sphere(f'<float name="radius" value="{value}"/>')
 
@@ -142,7 +150,22 @@ def test_a_mirrored_sensor_has_plus_x_on_its_right(load):
         (sphere('<bsdf type="diffuse"><rgb name="reflectance" value="1.2"/></bsdf>'), "cut to 1"),
         (sphere('<transform name="to_world"><rotate x="1" y="1" angle="5"/></transform>'), "made unit"),
         ('<shape type="sdfgrid"/>', "sdfgrid shape is skipped"),
-        ('<emitter type="sunsky"/>', "sunsky"),
+        ('<emitter type="timed_sunsky"/>', "stays in the middle"),
+        ('<emitter type="sunsky"><float name="hour" value="1"/></emitter>', "below the horizon"),
+        ('<emitter type="sunsky"><boolean name="complex_sun" value="true"/></emitter>', "limb darkening"),
+        (f'<emitter type="directional">{STRETCHED}</emitter>', "scale of a directional"),
+        (f'<emitter type="spot">{STRETCHED}</emitter>', "uneven scale of the spot"),
+        ('<emitter type="point"><float name="sampling_weight" value="0"/></emitter>', "point emitter is skipped"),
+        (sphere(STRETCHED), "stays round"),
+        (sphere(normal_mapped(normal_mapped(DIFFUSE))), "replaces the one inside it"),
+        (sphere(f'<bsdf type="twosided">{normal_mapped(DIFFUSE)}</bsdf>'), "leans the other way"),
+        (sphere(normal_mapped(DIFFUSE + '<boolean name="use_shadowing_function" value="true"/>')), "use_shadowing"),
+        (
+            '<shape type="cube"><bsdf type="diffuse"><texture type="mesh_attribute" name="reflectance"/></bsdf>'
+            "</shape>",
+            "no vertex colours",
+        ),
+        ('<integrator type="direct"><integer name="bsdf_samples" value="0"/></integrator>', "no samples of one"),
         ('<integrator type="bdpt"/>', "bdpt integrator is replaced"),
         (
             '<integrator type="path"><boolean name="hide_emitters" value="true"/></integrator>'
@@ -151,7 +174,10 @@ def test_a_mirrored_sensor_has_plus_x_on_its_right(load):
         ),
         (f'<integrator type="volpath"/><shape type="disk">{GLASS}{medium(0.5)}</shape>', "not closed is left out"),
         ('<sensor type="perspective"><film type="hdrfilm"><rfilter type="lanczos"/></film></sensor>', "lanczos"),
-        ('<sensor type="perspective"><float name="far_clip" value="0.5"/></sensor>' + sphere(), "far_clip"),
+        (
+            '<sensor type="perspective"><film type="hdrfilm"><string name="pixel_format" value="xyz"/></film></sensor>',
+            "'xyz' is replaced by RGB",
+        ),
         ('<import filename="evil.py"/>', "never runs code"),
     ],
 )

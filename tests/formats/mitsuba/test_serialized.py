@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from serialized_meshes import SQUARE, packed, unpacked
+from serialized_meshes import SQUARE, packed, records, unpacked
 
 import hittable as ht
 
@@ -30,6 +30,26 @@ def test_each_mesh_of_a_file_has_its_arrays(tmp_path, version, double):
     assert float(flat.vertices[0, 0]) == (0.1 if double else float(np.float32(0.1)))
     for name, expected in SQUARE.items():
         np.testing.assert_allclose(getattr(square, name), expected, rtol=1e-7)
+
+
+def test_version_5(tmp_path):
+    # A quarter turn about +Y, none, a quarter turn about +X, and a third of a turn about the diagonal.
+    frames = [(0, np.tan(np.pi / 8), 0), (0, 0, 0), (np.tan(np.pi / 8), 0, 0), np.full(3, np.tan(np.pi / 6) / 3**0.5)]
+    contents = packed(records(SQUARE, flat=True), records(SQUARE), records(SQUARE, frames), version=5)
+    assert load(tmp_path, contents).normals is None
+    for name, expected in SQUARE.items():
+        np.testing.assert_allclose(getattr(load(tmp_path, contents, 1), name), expected, rtol=1e-7)
+    expected = [(1, 0, 0), (0, 0, 1), (0, -1, 0), (1, 0, 0)]
+    np.testing.assert_allclose(load(tmp_path, contents, 2).normals, expected, atol=1e-6)
+
+
+def test_version_5_is_refused_wherever_it_is_cut(tmp_path):
+    stream = records(SQUARE)
+    whole = packed(stream, version=5)[:-12]
+    for end in range(len(stream)):
+        for contents in [packed(stream[:end], version=5), *[whole[:end]] * (end < len(whole))]:
+            with pytest.raises(ht.HittableError, match=r"cut short|not a serialized|not 0"):
+                load(tmp_path, contents)
 
 
 @pytest.mark.parametrize(
@@ -61,16 +81,19 @@ def test_a_bad_file_is_refused_without_allocating(tmp_path, contents, index, cau
     cut=st.none() | st.integers(0, 250),
     inside=st.booleans(),
     index=st.integers(0, 1),
+    version=st.sampled_from([4, 5]),
 )
-def test_a_damaged_file_gives_a_mesh_or_our_error(tmp_path_factory, changes, cut, inside, index):
+def test_a_damaged_file_gives_a_mesh_or_our_error(tmp_path_factory, changes, cut, inside, index, version):
     def damaged(contents):
         contents = bytearray(contents)
         for place, byte in changes:
             contents[place % len(contents)] = byte
         return bytes(contents[:cut])
 
-    stream = unpacked(SQUARE)  # damage inside the stream gets past the checksum
-    contents = packed(damaged(stream), damaged(stream)) if inside else damaged(packed(stream, stream))
+    stream = unpacked(SQUARE) if version == 4 else records(SQUARE, SQUARE["normals"])
+    stream = damaged(stream) if inside else stream  # which gets past the checksum
+    contents = packed(stream, stream, version=version)
+    contents = contents if inside else damaged(contents)
     try:
         mesh = load(tmp_path_factory.getbasetemp(), contents, index)
     except ht.HittableError:

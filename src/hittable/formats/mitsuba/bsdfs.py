@@ -9,7 +9,7 @@ import numpy as np
 from hittable.errors import InvalidValueError
 from hittable.formats.mitsuba.ior_tables import CONDUCTORS, DIELECTRICS
 from hittable.formats.mitsuba.node import Node
-from hittable.formats.mitsuba.spectra import SpectrumType, color
+from hittable.formats.mitsuba.spectra import color
 from hittable.formats.mitsuba.textures import fraction, product, roughness, scalar, texture_of, varying
 from hittable.formats.mitsuba.values import floats
 from hittable.materials.albedo_tables import HIGHEST_COAT_IOR
@@ -74,22 +74,31 @@ class Bsdfs:
         if len(sides) == 2 and sides[0] is not sides[1]:
             node.warn("a twosided bsdf's back is made like its front")
         front = self.material(sides[0], flipped) if len(sides) == 2 else self._wrapped(node, flipped)
+        if not node.traits.isdisjoint(("normalmap", "bumpmap", "bump")):
+            node.warn("from behind, a normal or bump map inside a twosided bsdf leans the other way than in Mitsuba")
         return _on_both_sides(front)
 
     def _mask(self, node: Node, flipped: bool) -> Material:
         inner = self._wrapped(node, flipped)
         return inner._replace(opacity=product(scalar(node, "opacity", 0.5, flipped), inner.opacity))
 
-    def _normal_map(self, node: Node, flipped: bool) -> Material:
-        node.ignore("flip_invalid_normals", "use_shadowing_function")
+    def _under_map(self, node: Node, flipped: bool) -> Material:
+        """Return the material that a normal map or a bump map wraps."""
+        node.ignore("flip_invalid_normals")
+        node.expect(use_shadowing_function=False)
         inner = self._wrapped(node, flipped)
+        if (inner.normal_map if node.type == "normalmap" else inner.bump_map) is not None:
+            node.warn(f"{node.title} replaces the one inside it")
+        return inner
+
+    def _normal_map(self, node: Node, flipped: bool) -> Material:
+        inner = self._under_map(node, flipped)
         if "normalmap" not in node:
             raise node.element.invalid(f"{node.title} needs a texture named normalmap")
         return inner._replace(normal_map=fraction(node, "normalmap", 0.5, flipped))
 
     def _bump_map(self, node: Node, flipped: bool) -> Material:
-        node.ignore("flip_invalid_normals", "use_shadowing_function")
-        inner, textures = self._wrapped(node, flipped), node.by_name("texture")
+        inner, textures = self._under_map(node, flipped), node.by_name("texture")
         if len(textures) != 1:
             raise node.element.invalid(f"{node.title} needs one texture")
         heights, scale = texture_of(node.objects("texture")[0], flipped), node.number("scale", 1.0)
@@ -212,7 +221,7 @@ def _conductor(node: Node, flipped: bool) -> Material:
     index = np.reshape(CONDUCTORS[name.removesuffix("_palik")], (2, 3))
     outside = _ior(node, "ext_eta", "air" if node.is_old else "vacuum")
     ior, extinction = (
-        varying(node, part, 1.0, flipped, SpectrumType.OTHER) if part in node else known
+        varying(node, part, 1.0, flipped) if part in node else known
         for part, known in zip(("eta", "k"), index, strict=True)
     )
     return node.element.call(
@@ -277,7 +286,7 @@ def _phong(node: Node, flipped: bool) -> Material:
     diffuse = fraction(node, "diffuse_reflectance", 0.5, flipped)
     gloss = fraction(node, "specular_reflectance", 0.2, flipped)
     if node.type == "phong":
-        given = varying(node, "exponent", 30.0, flipped, SpectrumType.OTHER)
+        given = varying(node, "exponent", 30.0, flipped)
         exponent = given if isinstance(given, Texture) else float(given.mean())
     else:
         alpha = float(color(node, "alpha", 0.1).mean())

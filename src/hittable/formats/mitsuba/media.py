@@ -57,7 +57,9 @@ class Media:
     def _volume(self, medium: Node, to_shape: Matrix) -> Volume:
         if medium.type not in ("homogeneous", "heterogeneous"):
             medium.unsupported("", (), ("homogeneous", "heterogeneous"))
-        is_gridded = any(volume.type == "gridvolume" for volume in medium.by_name("volume").values())
+        is_gridded = medium.type == "heterogeneous" or "gridvolume" in [
+            x.type for x in medium.by_name("volume").values()
+        ]
         if (key := (medium, to_shape.tobytes() * is_gridded)) not in self._made:
             medium.ignore("sample_emitters", "has_spectral_extinction", "strategy", "medium_sampling_weight")
             medium.ignore("method", "step_size", "majorant_resolution_factor")
@@ -74,6 +76,10 @@ class Media:
             absorbed, scattered = color(medium, "sigma_a", 0.0), color(medium, "sigma_s", 0.0)
             return (absorbed + scattered) * scale, scattered / np.maximum(absorbed + scattered, 1e-300)
         density = self._value(medium, "density" if "density" in medium else "sigma_t", 1.0, scale, to_shape)
+        if medium.type == "heterogeneous" and not medium.is_old and not isinstance(density, Grid):
+            # Even a constant density ends at its volume's unit cube.
+            place = IDENTITY if (volume := medium.object("sigma_t")) is None else volume.transform()
+            density = medium.element.call(Grid, np.broadcast_to(density, (2, 2, 2, 3)), transform=to_shape @ place)
         return density, self._value(medium, "albedo", 0.75, 1.0, to_shape)
 
     def _value(self, medium: Node, name: str, default: float, scale: float, to_shape: Matrix) -> Any:

@@ -41,7 +41,7 @@ class Meshes:
     """Reads each file once, and makes each variation on it once."""
 
     def __init__(self) -> None:
-        self._read: dict[tuple[str, str, int, str], tuple[Mesh, bool]] = {}
+        self._read: dict[tuple[str, str, int, str, bool], tuple[Mesh, bool]] = {}
         self._parts: dict[tuple[str, bool], dict[str, Mesh]] = {}
         self._made: dict[tuple[Any, ...], Surface] = {}
 
@@ -49,7 +49,7 @@ class Meshes:
         """Return the oriented mesh of the whole shape, or of one of its `parts`."""
         given = _CUBE_MESH if node.type == "cube" else part
         mesh, is_flat = self._file(node) if given is None else (given, False)
-        is_flat |= node.boolean("face_normals")
+        is_flat = node.boolean("face_normals", is_flat)
         flipped = node.boolean("flip_tex_coords", node.type == "obj") and mesh.uvs is not None
         # Normals that Mitsuba works out for itself follow the winding after the transform, which a mirror turns.
         is_computed = is_flat or (mesh.normals is None and node.type != "cube")
@@ -70,10 +70,10 @@ class Meshes:
     def _file(self, node: Node) -> tuple[Mesh, bool]:
         path, index = node.file(), node.integer("shape_index", 0) if node.type == "serialized" else 0
         linear_kinds = _linear_kinds(node) if node.type == "ply" else ""
-        if (key := (node.type, os.path.realpath(path), index, linear_kinds)) not in self._read:
+        if (key := (node.type, os.path.realpath(path), index, linear_kinds, node.is_old)) not in self._read:
             with node.element.error_context():
                 if node.type == "serialized":
-                    self._read[key] = read_serialized(path, index)
+                    self._read[key] = read_serialized(path, index, node.is_old)
                     return self._read[key]
                 mesh = read_obj_geometry(path) if node.type == "obj" else read_ply(path, linear_kinds)
             if not isinstance(mesh, Mesh):

@@ -13,7 +13,7 @@ from hittable.formats.xml.document import Element
 from hittable.formats.xml.limits import check_copies, check_depth, check_textures
 from hittable.geometry.transform import IDENTITY, Matrix
 
-_TRAITS = frozenset({"texture", "normalmap", "alpha_u", "bumpmap", "bump"})
+_TRAITS = frozenset({"texture", "normalmap", "alpha_u", "bumpmap", "bump", "mesh_attribute"})
 
 
 class Node:

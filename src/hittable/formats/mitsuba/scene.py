@@ -9,12 +9,13 @@ from hittable.formats.mitsuba.document import Document
 from hittable.formats.mitsuba.emitters import Emitters
 from hittable.formats.mitsuba.media import Media
 from hittable.formats.mitsuba.node import Node, object_graph
-from hittable.formats.mitsuba.sensors import camera_of, off_center, warn_of_clipping
+from hittable.formats.mitsuba.sensors import camera_of, clipping_planes, off_center
 from hittable.formats.mitsuba.settings import integrator_settings, sensor_settings
 from hittable.formats.mitsuba.shapes import Shapes
 from hittable.formats.mitsuba.values import is_mirror
 from hittable.formats.xml.document import Element
 from hittable.geometry.group import Group
+from hittable.geometry.hittable import Hittable
 from hittable.geometry.instance import Instance
 from hittable.geometry.transform import IDENTITY, Matrix, scaling
 from hittable.scene.scene import Scene
@@ -45,7 +46,7 @@ def _scene(root: Node) -> Scene:
     if sensors and is_mirror(sensors[0].transform()):
         sensors[0].warn("the sensor is mirrored, so the world is mirrored in x instead")
         frame = scaling((-1, 1, 1))
-    scene.world = members if frame is IDENTITY else [Instance(Group(members), frame)]
+    scene.world = members = members if frame is IDENTITY else [Instance(Group(members), frame)]
 
     scene.fog = media.fog(frame) if media else None
     emitters = Emitters(scene, frame)
@@ -56,11 +57,13 @@ def _scene(root: Node) -> Scene:
     scene.lights = emitters.lights
     if scene.settings.get("transparent") and (lamps := [node for node in in_shapes if node.tag == "emitter"]):
         lamps[0].warn("hide_emitters hides only the environment, and area emitters stay in view")
-    _add_sensors(scene, sensors, frame, emitters.has_environment)
+    _add_sensors(scene, members, sensors, frame, emitters.has_environment)
     return scene
 
 
-def _add_sensors(scene: Scene, sensors: list[Node], frame: Matrix, has_environment: bool) -> None:
+def _add_sensors(
+    scene: Scene, members: list[Hittable], sensors: list[Node], frame: Matrix, has_environment: bool
+) -> None:
     cameras: list[BaseCamera] = []
     for sensor in sensors:
         settings = sensor_settings(sensor, has_environment)
@@ -68,10 +71,10 @@ def _add_sensors(scene: Scene, sensors: list[Node], frame: Matrix, has_environme
         if (camera := camera_of(sensor, frame, width / height)) is not None:
             if (calibrated := off_center(sensor, camera, (width, height))) is not None:
                 settings["size"] = calibrated.size
-            cameras.append(camera if calibrated is None else calibrated)
+            planes = clipping_planes(sensor, camera, (width, height), members)
+            cameras.append(sensor.element.call((calibrated or camera)._replace, **planes))
         if sensor is sensors[0]:
             scene.settings = settings | scene.settings
             if camera is not None:
                 scene.camera = cameras[0]
-                warn_of_clipping(sensor, camera, scene.world)
     scene._cameras = tuple(cameras)

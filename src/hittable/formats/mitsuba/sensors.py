@@ -7,12 +7,14 @@ import numpy as np
 from hittable.cameras.aimed_camera import AimedCamera
 from hittable.cameras.calibrated_camera import CalibratedCamera
 from hittable.cameras.camera import Camera
+from hittable.cameras.frame import LENS_CENTER
 from hittable.cameras.orthographic_camera import OrthographicCamera
 from hittable.formats.mitsuba.node import Node
 from hittable.formats.mitsuba.values import floats
+from hittable.geometry.group import Group
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.transform import Matrix
-from hittable.kernel import dot
+from hittable.kernel import dot, length
 
 _KNOWN = ("perspective", "thinlens", "orthographic", "telecentric", "perspective_rdist")
 _UNSUPPORTED = ("spherical", "radiancemeter", "irradiancemeter", "fluencemeter", "distant", "batch")
@@ -24,7 +26,7 @@ def camera_of(node: Node, frame: Matrix, aspect: float) -> AimedCamera | None:
     if node.type not in _KNOWN:
         node.unsupported("is skipped", _UNSUPPORTED, _KNOWN)
         return None
-    node.ignore("shutter_open", "shutter_close", "near_clip", "far_clip", "focus_distance")
+    node.ignore("shutter_open", "shutter_close", "focus_distance")
     matrix = frame @ node.transform()
     left, up, forward, position = matrix[:3].T
     if not (determinant := np.linalg.det(matrix[:3, :3])):
@@ -42,7 +44,7 @@ def camera_of(node: Node, frame: Matrix, aspect: float) -> AimedCamera | None:
     if node.type == "thinlens":
         focus = node.number("focus_distance", node.number("far_clip", 1e4))
         lens = {"aperture": 2.0 * node.number("aperture_radius", 0.0), "focus_distance": focus}
-    fov = _vertical_fov(node, aspect)
+    fov = vertical_fov(node, aspect)
     return node.element.call(Camera, position, look_at, up, fov, **lens)
 
 
@@ -70,21 +72,33 @@ def off_center(node: Node, camera: AimedCamera, size: tuple[int, int]) -> Calibr
         return CalibratedCamera.looking_at(intrinsics, (columns, rows), camera.position, camera.look_at, camera.up)
 
 
-def warn_of_clipping(node: Node, camera: AimedCamera, world: Hittable) -> None:
-    """Warn if the clipping planes would cut the scene. Our cameras have none, and most files' cut nothing."""
-    near, far = node.number("near_clip", 0.0), node.number("far_clip", math.inf)
-    if near <= 0.0 and far == math.inf:
-        return
-    forward = camera._frame.forward
-    ahead, behind = world._finite_support([forward, -forward])
+def clipping_planes(
+    node: Node, camera: AimedCamera, size: tuple[int, int], members: list[Hittable]
+) -> dict[str, float]:
+    """Return the camera's fields for those of a sensor's clipping planes that may cut the scene. Most cut nothing."""
+    near, far = node.number("near_clip", 0.01), node.number("far_clip", 1e4)
+    if not 0.0 <= near < far:
+        raise node.invalid("near_clip", f"must be at least 0 and less than far_clip, which is {far:g}")
+    if isinstance(camera, OrthographicCamera):  # whose scale moves the near plane, and not the length of its rays
+        start = near * float(np.linalg.norm(node.transform()[:3, 2]))
+        near, far = start, start + far - near
+    forward, aspect = camera._frame.forward, size[0] / size[1]
+    ahead, behind = Group(members)._finite_support([forward, -forward])
     nearest, farthest = -behind - dot(camera.position, forward), ahead - dot(camera.position, forward)
-    if far < farthest:
-        node.warn("far_clip is ignored, and some of the scene lies beyond it")
-    if near > max(nearest, 0.02 * farthest):
-        node.warn("near_clip is ignored, and some of the scene may lie before it")
+    planes = {"far_clip": far} if far < farthest else {}
+    if nearest < near:
+        # Generous, so that it also holds the view of a lens or of a principal point that is off the centre.
+        origin, direction = camera.ray_through(-1.0, -1.0, aspect, LENS_CENTER)
+        reach = length(origin + direction * (near / dot(direction, forward)) - camera.position)
+        reach += getattr(camera, "aperture", 0.0)
+        low, high = np.array([member.bounds() for member in members]).transpose(1, 0, 2)
+        if (np.linalg.norm(np.clip(camera.position, low, high) - camera.position, axis=1) < reach).any():
+            planes["near_clip"] = near
+    return planes
 
 
-def _vertical_fov(node: Node, aspect: float) -> float:
+def vertical_fov(node: Node, aspect: float) -> float:
+    """Return the field of view of a sensor or a projector, in degrees."""
     axis = node.choice("fov_axis", "x", ("x", "y", "diagonal", "smaller", "larger"))
     if "fov" in node:
         if not 0.0 < (fov := node.number("fov", 0.0)) < 180.0:

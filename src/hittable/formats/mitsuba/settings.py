@@ -20,7 +20,8 @@ def integrator_settings(node: Node | None, is_old: bool) -> tuple[dict[str, Any]
         node.replaced("is replaced by the one inside it")
         return integrator_settings(inner[0], is_old)
     node.ignore("rr_depth", "strict_normals", "block_size", "samples_per_pass", "timeout")
-    node.ignore("shading_samples", "emitter_samples", "bsdf_samples")
+    if 0 in [node.integer(name, 1) for name in ("shading_samples", "emitter_samples", "bsdf_samples")]:
+        node.warn(f"{node.title} samples both the emitters and the BSDFs, although it is given no samples of one")
     hidden = {"transparent": True} if node.boolean("hide_emitters") else {}
     if node.type == "ao":
         reach = node.number("ray_length", -1.0)
@@ -56,6 +57,8 @@ def _film_settings(film: Node) -> dict[str, Any]:
     film.ignore("file_format", "component_format", "banner", "attach_log", "channel_names")
     film.ignore("gamma", "key", "burn", "high_quality_edges", "sample_border", "compensate")
     film.expect(exposure=0.0)
+    if (pixel_format := film.string("pixel_format", "rgb").lower()) not in ("rgb", "rgba"):
+        film.warn(f"the film's pixel_format {pixel_format[:60]!r} is replaced by RGB")
     if film.string("tonemap_method", "gamma") != "gamma":
         film.warn("the film's tone mapping is left out")
     if film.type not in ("hdrfilm", "ldrfilm", "tiledhdrfilm"):

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hittable.formats.mitsuba.bsdfs import NEUTRAL, Bsdfs
 from hittable.formats.mitsuba.curves import curve_points
@@ -14,7 +13,7 @@ from hittable.formats.mitsuba.meshes import Meshes, tessellated
 from hittable.formats.mitsuba.node import Node
 from hittable.formats.mitsuba.spectra import SpectrumType
 from hittable.formats.mitsuba.textures import Value, product, varying
-from hittable.formats.mitsuba.values import affine, frame_about, is_mirror
+from hittable.formats.mitsuba.values import affine, frame_about, is_mirror, nearest_orthogonal, uniform_scale
 from hittable.formats.obj.meshes import read_obj
 from hittable.geometry.curve.curve import Curve
 from hittable.geometry.group import Group
@@ -31,13 +30,13 @@ from hittable.materials.dielectric import Dielectric
 from hittable.materials.emissive import Emissive
 from hittable.materials.lambertian import Lambertian
 from hittable.materials.material import Material
+from hittable.materials.mix import Mix
 from hittable.textures.texture import Texture
 
 _UNSUPPORTED = "sdfgrid", "ellipsoids", "ellipsoidsmesh", "blender", "packed", "heightfield", "deformable"
 _WITH_MTL = "is read with its MTL materials as any OBJ file is, which may look different from Mitsuba's"
-# These turn our shapes until u starts where Mitsuba's does.
+# This turns our sphere until u starts where Mitsuba's does.
 _SPHERE_FRAME = affine(np.array([(-1.0, 0.0, 0.0), (0.0, 0.0, 1.0), (0.0, 1.0, 0.0)]))
-_CYLINDER_FRAME = affine(np.diag([-1.0, -1.0, 1.0]))
 _CUBE = Box((-1, -1, -1), (1, 1, 1))
 
 
@@ -82,6 +81,8 @@ class Shapes:
             return made
         frame = made.transform if isinstance(made, Instance) else IDENTITY
         if "bumpmap" in node.traits or "bump" in node.traits:
+            if uniform_scale(frame[:3, :3], 0.05) is None:
+                node.warn("bumps under an uneven scale are steeper or flatter than in Mitsuba")
             material = _with_bumps_over(material, np.linalg.svd(frame[:3, :3], compute_uv=False)[1])
         if self._media and node.objects("medium"):
             material = self._media.filling(node, material, frame, all(map(_is_closed, made._with_descendants())))
@@ -90,6 +91,8 @@ class Shapes:
 
     def _curve(self, node: Node) -> Hittable | None:
         rows = curve_points(node)
+        if node.traits:
+            node.warn(f"textures and anisotropy lie otherwise on {node.title} than in Mitsuba")
         return _made(node, Curve, rows[:, :3], rows[:, 3], smooth=False, material=self._material(node, False))
 
     def _instance(self, node: Node) -> Hittable | None:
@@ -155,15 +158,20 @@ class Shapes:
         if node.traits:
             return self._tessellated(node, matrix, inverted, "for its polar texture coordinates")
         sign, material = -1.0 if inverted else 1.0, self._material(node, False)
-        if (radius := _uniform_scale(matrix[:3, :2])) is not None:
+        if (radius := uniform_scale(matrix[:3, :2])) is not None:
             return _made(node, Disk, center, sign * normal, radius, material=material)
         return _made(node, Instance, Disk(normal=(0, 0, sign)), matrix, material)
 
     def _sphere(self, node: Node) -> Hittable | None:
         matrix = node.transform() @ affine(np.eye(3) * _radius(node), node.vector("center", (0, 0, 0)))
-        if node.boolean("flip_normals"):
+        if not (radius := float(np.linalg.norm(matrix[:3, 0]))):
+            return _without_area(node)
+        if uniform_scale(matrix[:3, :3], 1e-3) is None:
+            node.warn("a sphere that is scaled unevenly stays round, with its scale along x, as in Mitsuba")
+        matrix = affine(nearest_orthogonal(matrix[:3, :3]) * radius, matrix[:3, 3])
+        if node.boolean("flip_normals") != (is_mirror(matrix) and not node.is_old):
             return self._tessellated(node, matrix, True, "to face inward")
-        if not node.traits and (radius := _uniform_scale(matrix[:3, :3])) is not None:
+        if not node.traits:
             return _made(node, Sphere, matrix[:3, 3], radius, material=self._material(node, True))
         return _made(node, Instance, Sphere(), matrix @ _SPHERE_FRAME, self._material(node, True))
 
@@ -175,9 +183,13 @@ class Shapes:
         if node.boolean("flip_normals"):
             return self._tessellated(node, matrix, True, "to face inward")
         material, axis, a = self._material(node, False), matrix[:3, 2], matrix[:3, 3]
-        if not node.traits and (even := _uniform_scale(matrix[:3, :3] * (1.0, 1.0, radius / length))) is not None:
+        if not node.traits and (even := uniform_scale(matrix[:3, :3] * (1.0, 1.0, radius / length))) is not None:
             return _made(node, Cylinder, a, a + axis, even, capped=False, material=material)
-        return _made(node, Instance, Cylinder((0, 0, 0), (0, 0, 1), capped=False), matrix @ _CYLINDER_FRAME, material)
+        if not np.linalg.det(matrix[:3, :3]):
+            return _without_area(node)
+        height = np.linalg.norm(axis) / np.linalg.norm(matrix[:3, 0])  # so that the scale is uniform, for bumps
+        frame = matrix @ affine(np.diag([-1.0, -1.0, 1.0 / height]))  # u then starts where Mitsuba's does
+        return _made(node, Instance, Cylinder((0, 0, 0), (0, 0, height), capped=False), frame, material)
 
     def _tessellated(self, node: Node, matrix: Matrix, inverted: bool, reason: str) -> Hittable:
         node.warn(f"a {node.type} is made of fine triangles, {reason}")
@@ -188,6 +200,8 @@ class Shapes:
             vertices = mesh.vertices @ matrix[:3, :3].T + matrix[:3, 3]
             mesh = node.element.call(Mesh, vertices, mesh.faces, uvs=mesh.uvs, colors=mesh.colors)
             matrix = IDENTITY
+        if "mesh_attribute" in node.traits and mesh.colors is None:
+            node.warn(f"{node.title} has no vertex colours for its mesh_attribute texture, which is white")
         return _made(node, Instance, mesh, matrix, self._material(node, flipped))
 
     def _material(self, node: Node, flipped: bool, chosen: list[Node] | None = None) -> Material:
@@ -203,10 +217,10 @@ class Shapes:
             return material or NEUTRAL
         emitter.ignore("sampling_weight")
         radiance = varying(emitter, "radiance", 1.0, flipped, SpectrumType.LIGHT)
-        if material is not None:
-            material, radiance = _undimmed(emitter, material, radiance)
-        emission = {"emission": radiance, "two_sided": emitter.boolean("twosided")}
         with emitter.element.error_context():
+            if material is not None:
+                material, radiance = _undimmed(material, radiance)
+            emission = {"emission": radiance, "two_sided": emitter.boolean("twosided")}
             if material is None or _is_black(material):
                 return Emissive(**emission)
             return material._replace(**emission)
@@ -220,15 +234,23 @@ def _is_black(material: Material) -> bool:
     return isinstance(material, Lambertian) and material.albedo == (0, 0, 0) and material.opacity == 1.0
 
 
-def _undimmed(emitter: Node, material: Material, radiance: Value) -> tuple[Material, Value]:
+def _undimmed(material: Material, radiance: Value) -> tuple[Material, Value]:
     """Make up for the opacity of an emitter's material, which scales our emission and not Mitsuba's."""
     opacity: Any = material.opacity
-    if isinstance(opacity, Texture):
-        emitter.warn("an area emitter is dimmed by its shape's textured mask")
-        return material, radiance
-    if opacity == 0.0:
-        return Dielectric(1.0), radiance
+    if isinstance(material, Mix) or isinstance(opacity, Texture) or opacity == 0.0:
+        return _without_alpha(material), radiance
     return material, product(radiance, 1.0 / opacity)
+
+
+def _without_alpha(material: Material) -> Material:
+    """Return a material that lets the same light through, by a lobe that does not bend it."""
+    opacity, clear = material.opacity, Dielectric(1.0)
+    if opacity == 0.0:
+        return clear
+    solid = material._replace(opacity=1.0)
+    if isinstance(solid, Mix):
+        solid = solid._replace(first=_without_alpha(solid.first), second=_without_alpha(solid.second))
+    return solid if opacity == 1.0 else Mix(clear, solid, opacity)
 
 
 def _is_closed(node: Hittable) -> bool:
@@ -268,9 +290,3 @@ def _radius(node: Node) -> float:
 def _is_singular(matrix: Matrix) -> bool:
     most, _, least = np.linalg.svd(matrix[:3, :3], compute_uv=False)
     return bool(least <= 1e-9 * most)
-
-
-def _uniform_scale(axes: NDArray[np.float64]) -> float | None:
-    """Return the columns' scale if it is uniform, to within the six digits that exporters write; else None."""
-    stretches = np.linalg.svd(axes, compute_uv=False)
-    return float(stretches.mean()) if stretches[0] - stretches[-1] <= 2e-5 * stretches[0] else None

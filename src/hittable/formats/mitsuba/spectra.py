@@ -39,14 +39,13 @@ _RGB_FROM_XYZ = np.array(
 
 
 class SpectrumType(enum.Enum):
-    """The quantity that a spectrum measures. Since Mitsuba 3, that decides whether a flat one is white."""
+    """Whether a spectrum is of light. Since Mitsuba 3 any other is seen in daylight, so a flat one is white."""
 
     LIGHT = enum.auto()
     REFLECTANCE = enum.auto()
-    OTHER = enum.auto()
 
 
-def color(node: Node, name: str, default: float, kind: SpectrumType = SpectrumType.OTHER) -> Rgb:
+def color(node: Node, name: str, default: float, kind: SpectrumType = SpectrumType.REFLECTANCE) -> Rgb:
     """Read a property that cannot be textured, as linear RGB."""
     given, plugin = node.take(name), node.object(name)
     if given is None:
@@ -60,7 +59,7 @@ def color(node: Node, name: str, default: float, kind: SpectrumType = SpectrumTy
         scale = floats(given, "scale", (1,))[0] if "scale" in given.attributes else 1.0
         return scale * _to_rgb(_planck(kelvins), SpectrumType.LIGHT)
     if given.tag == "spectrum":
-        return _of_spectrum(node, given, SpectrumType.OTHER if node.is_old else kind)
+        return _of_spectrum(node, given, SpectrumType.LIGHT if node.is_old else kind)
     given.check_attributes(["name", "intent"], ["value"])
     text = given.attributes["value"]
     if given.tag in ("rgb", "srgb") and text.startswith("#"):
@@ -89,6 +88,8 @@ def _of_spectrum(node: Node, given: Element, kind: SpectrumType) -> Rgb:
 
 def plugin_color(node: Node, default: float, kind: SpectrumType) -> Rgb:
     """Convert a spectrum, texture or volume that has a `type` to one colour."""
+    if node.type == "rawconstant" and (given := node.take("value")) is not None and given.tag in ("vector", "point"):
+        return node.vector("value", (1, 1, 1))
     if node.type in ("uniform", "rawconstant", "constvolume"):
         return color(node, "value", 1.0)
     if node.type == "srgb":

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from hittable.fields.color import srgb
 from hittable.formats.mitsuba.node import Node
 from hittable.formats.mitsuba.spectra import Rgb, SpectrumType, color, plugin_color
+from hittable.lights.environment_map import premultiplied
 from hittable.textures.bitmap import Bitmap
 from hittable.textures.texture import Texture
 from hittable.textures.vertex_color import VertexColor
@@ -30,7 +31,7 @@ def varying(
 ) -> Value:
     """Read a property as a colour or a texture."""
     texture = node.object(name)
-    if texture is not None and texture.tag == "texture" and texture.type in _TEXTURES:
+    if texture is not None and texture.type in _TEXTURES:
         return _TEXTURES[texture.type](texture, flipped)
     return color(node, name, default, kind)
 
@@ -94,6 +95,17 @@ def product(a: Any, b: Any) -> Any:
     return a if np.all(np.equal(b, 1.0)) else _times(a, np.array(b))
 
 
+def mirrored(value: Any) -> Any:
+    """Return a colour or a texture with 1 - u for its u."""
+    if not isinstance(value, Bitmap):
+        return value
+    (across, down), angle = value.scale, math.radians(value.rotation)
+    offset = value.offset[0] + across * math.cos(angle), value.offset[1] + across * math.sin(angle)
+    return value._replace(
+        scale=(-across, down), offset=offset, factor=mirrored(value.factor), bias=mirrored(value.bias)
+    )
+
+
 def _times(value: Any, factor: Rgb) -> Any:
     """Scale a colour or a texture. Each texture made here is linear in its `factor` and, if a bitmap, its `bias`."""
     if not isinstance(value, Texture):
@@ -128,6 +140,8 @@ def _bitmap(node: Node, flipped: bool) -> Value:
     fields |= {"channel": node.choice("channel", "", ("", "r", "g", "b", "a")) or "rgb"}
     with node.element.error_context():
         bitmap = Bitmap(path, color_space="linear", filter="nearest" if is_nearest else "bilinear", **fields)
+    if fields["channel"] != "a" and (colors := premultiplied(pixels := bitmap.file.pixels, path)) is not pixels:
+        bitmap = bitmap._replace(file=colors)
     if gamma <= 0.0:  # Mitsuba decodes sRGB whatever the texture feeds
         return bitmap._replace(color_space="srgb") if bitmap.file.array.dtype.kind != "f" else bitmap
     if gamma == 1.0:
@@ -161,6 +175,14 @@ def _scaled(node: Node, flipped: bool) -> Value:
     return scaled
 
 
+def _in_daylight(node: Node, flipped: bool) -> Value:
+    """Read a d65 spectrum, which in RGB is white, times a colour or a texture."""
+    inner = node.only("texture")
+    value = color(node, "color", 1.0) if inner is None else texture_of(inner, flipped)
+    scaled: Value = _times(value, np.full(3, node.number("scale", 1.0)))
+    return scaled
+
+
 def _uv_transform(node: Node, flipped: bool) -> dict[str, Any]:
     """Return the scale, rotation and offset that make a bitmap look up what Mitsuba would."""
     to_uv = node.transform("to_uv")[np.ix_((0, 1, 3), (0, 1, 3))]
@@ -182,4 +204,5 @@ _TEXTURES: dict[str, Callable[[Node, bool], Value]] = {
     "mesh_attribute": _vertex_colors,
     "vertexcolors": _vertex_colors,
     "scale": _scaled,
+    "d65": _in_daylight,
 }

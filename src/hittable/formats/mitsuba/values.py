@@ -55,6 +55,18 @@ def is_mirror(matrix: Matrix) -> bool:
     return bool(np.linalg.det(matrix[:3, :3]) < 0)
 
 
+def uniform_scale(axes: NDArray[np.float64], tolerance: float = 2e-5) -> float | None:
+    """Return the columns' scale if it is uniform, by default to the six digits that exporters write; else None."""
+    stretches = np.linalg.svd(axes, compute_uv=False)
+    return float(stretches.mean()) if stretches[0] - stretches[-1] <= tolerance * stretches[0] else None
+
+
+def nearest_orthogonal(axes: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return a transform's rotation or reflection, without its scale and shear."""
+    left, _, right = np.linalg.svd(axes)
+    return np.asarray(left @ right)
+
+
 def frame_about(axis: NDArray[np.float64]) -> NDArray[np.float64]:
     """Return the rotation that Mitsuba chooses to take +Z to a unit axis."""
     return np.column_stack([*basis(Vec3(*axis.tolist())), axis])
