@@ -112,11 +112,20 @@ def volumes():
     return ht.Scene(world, EYE, 0.5, ht.SunLight((1, -1, 0)), fog=ht.Volume(0.02))
 
 
-SCENES = [shapes, materials, textures, faces, lights, daylight, bvhs, csg, catcher, volumes]
+def motion():
+    """A light that turns, a mesh that deforms, and a moving mesh that is clipped."""
+    turn, ball = ht.Sphere().rotated((0, 1, 1), 80).transform, meshes.ball(1, normals="smooth")
+    lamp = ht.Sphere((0, 2, 1), 0.5, material=ht.Emissive(5)).moving(to=turn)
+    dome = ball.moving(to=(0, 1, 0)).clipped((0, 0.5, 0), (0, 1, 0)).translated((2.5, 0, 0))
+    return ht.Scene([lamp, ball.moving(vertices=ball.vertices * (1.5, 1, 0.5) - 1), dome], EYE, 0.5)
+
+
+SCENES = [motion, shapes, materials, textures, faces, lights, daylight, bvhs, csg, catcher, volumes]
 CAMERAS = [
     ht.Camera((0, 1, 5), aperture=0.3),
     ht.OrthographicCamera((0, 1, 5), height=4),
     ht.PanoramaCamera((0, 0, 2)),
+    EYE.moving(to=ht.Camera((2, 3, 6), fov=30)),
     ht.CalibratedCamera(
         [[20, 0, 12], [0, 20, 8], [0, 0, 1]], np.eye(4) + 5 * np.eye(4, k=1) * [0, 0, 0, 1], (24, 16), [0.1] * 4
     ),

@@ -176,6 +176,14 @@ def test_an_orbiting_camera():
     np.testing.assert_allclose(*images, atol=0.002)
 
 
+def test_clipping_planes_turn_with_the_camera():
+    """A narrow view that turns a quarter sees a sphere around it, which lies between its planes, all the time."""
+    start, end = (ht.Camera((0, 0, 0), x, fov=5, near_clip=0.9, far_clip=1.1) for x in ((0, 0, -1), (1, 0, 0)))
+    shells = ht.Sphere(radius=[0.5, 1], material=ht.Emissive([(1, 0, 0), (0, 1, 0)], two_sided=True))
+    image = ht.render(ht.Scene(shells, start.moving(to=end), 0), size=(4, 4), samples=16, bounces=0)
+    np.testing.assert_allclose(image.rgb, np.broadcast_to((0, 1, 0), (4, 4, 3)))
+
+
 def test_a_zoom_scales_the_image():
     """The edge is at x = -1, and the view's half width goes evenly from 2 to 1, so it is at -1 / (2 - time) of that."""
     scene = ht.Scene(slab(material=GLOW), FRONT.moving(to=ht.OrthographicCamera((0, 0, 9), height=2)), 0)

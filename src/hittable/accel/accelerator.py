@@ -42,7 +42,7 @@ MOST_LISTED = 40
 """Up to about this many shapes are listed: tested by brute force, with a ray in each SIMD lane, which beats a BVH."""
 
 _MOST_BATCHED = 8
-"""If a BVH instances more different CSG solids, or forms of single shapes, each gets too few rays at a time to fill a batch."""
+"""If a BVH instances more different CSG solids, or forms of shape, each gets too few rays to fill a batch."""
 
 
 class Accelerator:

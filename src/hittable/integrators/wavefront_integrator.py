@@ -156,8 +156,8 @@ class WavefrontIntegrator(ABC):
         rest, needs = self._sweep
         return [
             first,
-            *near_plane_stages(wave.paths, self.scene.camera, wave.has_alpha),
-            *far_plane_stages(wave.paths, self.scene.camera),
+            *near_plane_stages(wave.paths, self.scene, wave.has_alpha),
+            *far_plane_stages(wave.paths, self.scene),
             *camera_media_stages(wave, self.scene, needs),
             *rest,
         ]

@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 
 from hittable.accel.accelerator import Accelerator
 from hittable.cameras.base_camera import BaseCamera
+from hittable.cameras.clipped_camera import clipping_of
 from hittable.cameras.frame import LENS_CENTER
+from hittable.cameras.moving_camera import MovingCamera
 from hittable.geometry.group import Group
 from hittable.geometry.hittable import Hittable
 from hittable.runtime.device import Device
@@ -59,6 +61,7 @@ class CompiledScene:
             self._usual.materials = self.volumes.mark_media(self._usual.materials)
             self._main = self._usual if self._usual.parts else self.volumes.accelerator or self._usual
             self.has_time = any(x and x.has_motion for x in (self._usual, self.volumes.accelerator))
+        self.has_time |= isinstance(camera, MovingCamera) and clipping_of(camera) is not None
         origin = origin_seen_from(_position_of(camera), self._main.root.item_boxes, self._main.origin)
         if is_new or not np.array_equal(origin, self.accelerator.origin):
             self._world, self.accelerator = [], self._usual.about(origin)

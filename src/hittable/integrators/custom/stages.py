@@ -118,8 +118,8 @@ class CustomIntegrator(WavefrontIntegrator):
         wave, camera, waiting = self.wave, self.scene.camera_rows, (self.wave.paths, *self._queues[1:])
         into_ready = dataclasses.replace(wave, paths_start=self._queues.ready.start)
         first = Stage(camera.start.form.title, _start_paths, into_ready, camera, pixels, waiting)
-        near = near_plane_stages(self._queues.ready, self.scene.camera, has_cursors=False)
-        far = far_plane_stages(wave.paths, self.scene.camera, depth=1)  # a path's first ray stands for the camera's
+        near = near_plane_stages(self._queues.ready, self.scene, has_cursors=False)
+        far = far_plane_stages(wave.paths, self.scene, depth=1)  # a path's first ray stands for the camera's
         turns = [stage for resuming, *rest in self._sweeps for stage in (first, *near, resuming, *far, *rest)]
         return [*turns, Stage(ENGINE, _has_more, wave, waiting)]
 
