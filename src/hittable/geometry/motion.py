@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.geometry.transform import Matrix, inverse
+from hittable.geometry.transform import Matrix, is_identity
 
 Floats: TypeAlias = NDArray[np.float64]
 
@@ -37,7 +37,7 @@ class Motion(NamedTuple):
 
     def within(self, frame: Matrix) -> "Motion":
         """Returns the same motion in the coordinates from which `frame` leads to these."""
-        return Motion(inverse(frame) @ self.terms @ frame, self.angles)
+        return self if is_identity(frame) else Motion(np.linalg.inv(frame) @ self.terms @ frame, self.angles)
 
     def at(self, times: Any) -> Floats:
         """Returns the matrix at each time."""
@@ -55,7 +55,11 @@ class Motion(NamedTuple):
         corners = np.dstack([np.where(_CORNERS, finite[..., 3:], finite[..., :3]), np.ones((len(boxes), 8))])
         low, high, count = finite[:, 0, :3], finite[:, 0, 3:], len(self.angles)
         for k, angle in enumerate(self.angles[: math.ceil(until * count)]):
-            share, steps = min(until * count - k, 1.0), math.ceil(angle / _STEP) or 1
+            share, steps = min(until * count - k, 1.0), math.ceil(angle / _STEP)
+            if not steps:
+                points = corners @ (self.terms[k, 0] + share * self.terms[k, 1])[:3].T
+                low, high = np.minimum(low, points.min(axis=1)), np.maximum(high, points.max(axis=1))
+                continue
             points = corners[:, None] @ self.at((k + np.linspace(0.0, share, steps + 1)) / count)[:, :3].swapaxes(1, 2)
             # A curve strays from its chord by at most its second derivative times an eighth of the step squared.
             sizes = np.abs(corners[:, None] @ self.terms[k, 2:, :3].swapaxes(1, 2)).max(axis=2)

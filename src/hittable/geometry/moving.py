@@ -73,7 +73,8 @@ def _checked_poses(to: Any) -> Floats:
     if given.ndim == 1:
         given = transform.translation(argument("moving", "to", Kind.VECTOR, to))
     if given.shape[-2:] not in ((4, 4), (3, 4), (3, 3)) or given.ndim > 3 or (given.ndim == 3 and len(given) < 2):
-        raise InvalidValueError(f"moving: to must be {_EXPECTED}, not {brief(given)}")
+        hint = "; an array moves as a whole, so group shapes that move by themselves" * (given.shape[1:] == (3,))
+        raise InvalidValueError(f"moving: to must be {_EXPECTED}, not {brief(given)}{hint}")
     matrices = [transform.IDENTITY, given] if given.ndim == 2 else given
     poses = np.array([transform.checked("moving", matrix) for matrix in matrices])
     if len(set(np.linalg.det(poses) > 0)) > 1:

@@ -74,7 +74,7 @@ class Builder:
         return self.root(contents, 0)
 
     def _model(self, model: Model) -> Structure:
-        if _is_single(model):
+        if model not in self._structures and _is_single(model):
             self._single_shapes([model])
         elif model not in self._structures:
             self._structures[model] = self._built(model)

@@ -21,18 +21,20 @@ _TERMS = "constant", "linear", *TURNING_TERMS
 def moving_structure(arena: Arena, inner: Structure, motion: Motion) -> Structure:
     """Return a structure under a motion, which is in the frame that its origin is given in."""
     own, placements = motion.within(translation(inner.origin)), inner.placements.copy()
-    for placement in placements:
-        placement["motion"] = arena.add_motion(motion.within(placement["matrix"]), placement["motion"])
-    moved = dataclasses.replace(inner, placements=placements)
+    matrices = placements["matrix"]
+    inverses = np.linalg.inv(matrices)
+    for k, terms in enumerate(inverses[:, None, None] @ motion.terms @ matrices[:, None, None]):
+        placements["motion"][k] = arena.add_motion(Motion(terms, motion.angles), placements["motion"][k])
     if not arena.shutter:
-        return moved
-    bounds, finite = own.swept(inner.bounds[None], arena.shutter)[0], inner.placed_finite
-    finite = np.zeros(6) if finite is None else finite - np.tile(inner.origin, 2)
+        return dataclasses.replace(inner, placements=placements)
+    finite = np.zeros(6) if (box := inner.placed_finite) is None else box - np.tile(inner.origin, 2)
+    bounds, finite = own.swept(np.array([inner.bounds, finite]), arena.shutter)
     # Traversal and shading apply the motion in different ways, which round differently.
-    reach = np.abs(own.swept(finite[None], arena.shutter)).max()
-    placements["slack"] += 16.0 * ROUNDING * reach * np.abs(np.linalg.inv(placements["matrix"][:, :3, :3])).max((1, 2))
+    placements["slack"] += 16.0 * ROUNDING * np.abs(finite).max() * np.abs(inverses[:, :3, :3]).max(axis=(1, 2))
     number = arena.add_motion(own, inner.motion)
-    return dataclasses.replace(moved, bounds=bounds, nodes=None, motion=number, still=inner.still or inner)
+    return dataclasses.replace(
+        inner, placements=placements, bounds=bounds, nodes=None, motion=number, still=inner.still or inner
+    )
 
 
 def motion_addresses(arena: Arena, numbers: NDArray[Any]) -> NDArray[np.uint64]:
