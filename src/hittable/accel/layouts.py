@@ -56,6 +56,7 @@ MESH = layout(
     colors=pointer_to(VECTOR),
     vertex_changes=pointer_to(VECTOR),  # by time 1, in a mesh that deforms
     normal_changes=pointer_to(VECTOR),
+    alphas=pointer_to(F32),
 )
 
 DIPOLES = layout(vector_area=("f4", (3, 8)), center=("f4", (3, 8)), far=("f4", 8))
@@ -182,6 +183,7 @@ SURFACE = layout(
     handedness="f4",
     local_point=VECTOR,
     color=VECTOR,
+    alpha="f4",
     material="i4",
     primitive="i4",
     owner="i4",

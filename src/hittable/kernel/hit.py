@@ -21,7 +21,7 @@ class Hit:
     tangent, bitangent: across `normal` and each other, toward growing u and growing v, whichever side was hit.
     front_face: whether the ray came from the side that the shape's outward normal points to.
     uv, uv2: the two sets of texture coordinates; the second equals the first where there is only one.
-    color: a mesh's vertex colour, else white.
+    color, alpha: a mesh's vertex colour and alpha, else white and 1.
     outside_ior: the refractive index around the shape.
     primitive: the row of an array of shapes or the face of a mesh, else 0.
     time: when the ray passed, from 0 to the render's `shutter`.
@@ -42,6 +42,7 @@ class Hit:
     uv: tuple[float, float]
     uv2: tuple[float, float] = field(repr=False)
     color: Vec3 = field(default=Vec3(1.0, 1.0, 1.0), repr=False)
+    alpha: float = field(default=1.0, repr=False)
     outside_ior: float = field(default=1.0, repr=False)
     shape: Any = None
     material: Any = None

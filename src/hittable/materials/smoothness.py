@@ -48,7 +48,7 @@ def _analyse(memory: Pointer, _: Pointer, form: Form, report: Any) -> None:
     words: Any = memory.cast(F32)
     x, v, u = words[0], Vec3(*words.words(3)), Vec3(*(words + 3).words(3))
     vectors = dict.fromkeys(("point", "local_point", "normal", "geometric_normal", "tangent", "bitangent", "color"), v)
-    numbers = {"t": x, "uv": (x, x), "uv2": (x, x), "outside_ior": x, "primitive": memory.cast(I32)[0]}
+    numbers = {"t": x, "uv": (x, x), "uv2": (x, x), "alpha": x, "outside_ior": x, "primitive": memory.cast(I32)[0]}
     hit = call(Hit, **vectors, **numbers, front_face=x > 0.0)
     material = unpack(form, (words + 6).words(word_count(form)))
     scatter = invoke(material, "scatter", Scatter(TRIPLE, TRIPLE), call(Ray, v, v), hit, u)

@@ -9,7 +9,7 @@ from hittable.fields.derived import derived
 from hittable.fields.kinds import FINITE, KEYWORD_ONLY, SPECIALIZED, Color, ReadBy
 from hittable.kernel import Hit, Vec3
 from hittable.textures.texels import Texels, decoded, stored
-from hittable.textures.texture import Texture
+from hittable.textures.texture import Texture, thresholded
 
 _CHANNELS = {"rgb": (0, 1, 2), "r": (0,), "g": (1,), "b": (2,), "a": (3,)}
 
@@ -64,10 +64,7 @@ class Bitmap(Texture):
         cosine, sine = self._turn
         values = self._filtered(cosine * u - sine * v + self.offset[0], sine * u + cosine * v + self.offset[1])
         result = Vec3(values[0], values[len(values) // 2], values[-1]) * self.factor + self.bias
-        if self.threshold is None:
-            return result
-        x, y, z = result
-        return Vec3(*[1.0 if value >= self.threshold else 0.0 for value in (x, y, z)])
+        return thresholded(result, self.threshold)
 
     def _filtered(self, u: float, v: float) -> list[float]:
         height, width = self.file.shape[:2]

@@ -49,3 +49,11 @@ class Texture(Plugin, Varying):
         inner = {field.name: getattr(self, field.name) for field in self._all_fields}
         changes = {name: value.as_non_color() for name, value in inner.items() if isinstance(value, Varying)}
         return self if all(changes[name] is inner[name] for name in changes) else self._replace(**changes)
+
+
+def thresholded(color: Vec3, threshold: float | None) -> Vec3:
+    """Returns 1 for each channel that reaches the threshold and 0 for any other, or with None the colour itself."""
+    if threshold is None:
+        return color
+    x, y, z = color
+    return Vec3(*[1.0 if value >= threshold else 0.0 for value in (x, y, z)])

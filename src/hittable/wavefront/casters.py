@@ -115,7 +115,7 @@ def _probe(item: Item, table: MaterialTable, group: MaterialGroup, points: int) 
         u, view, place = [sobol.sample_3d(key, sobol.order_of(k), 4 * n) for n in range(3)]
         point, uv = (place - 0.5) * 10.0 ** (4.0 * view.z - 1.0), (place.x, place.y)
         frame: dict[str, Any] = {"normal": z, "geometric_normal": z, "tangent": x, "bitangent": y, "front_face": True}
-        hit = Hit(t=one, point=point, local_point=point, uv=uv, uv2=uv, color=place, **frame)
+        hit = Hit(t=one, point=point, local_point=point, uv=uv, uv2=uv, color=place, alpha=place.z, **frame)
         ray = Ray(point + z, -sample_cosine(z, view))
         material = textured_material(table, group.form, item.row, hit, reports=False)[0]
         vertex = Vertex(None, item, None, form, material, ray, hit, None)  # type: ignore[arg-type]

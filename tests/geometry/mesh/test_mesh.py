@@ -38,6 +38,10 @@ def test_attributes_are_interpolated():
     assert (*hit.normal, *hit.tangent, *hit.bitangent) == approx((0, half, half, 0, half, -half, 1, 0, 0))
 
 
+def test_alphas_are_interpolated_and_equal_ones_exactly():
+    assert [ht.Mesh(CORNERS, FACE, alphas=x).hit(DOWN).alpha for x in (None, [0, 1, 0.5], [[0.5]] * 3)] == [1, 0.5, 0.5]
+
+
 def test_given_tangents_carry_their_handedness():
     hit = ht.Mesh(CORNERS, FACE, tangents=[(0, 1, 0, -1)] * 3).hit(DOWN)
     assert (hit.tangent, hit.bitangent) == ((0, 1, 0), (1, 0, 0))
@@ -123,6 +127,7 @@ def test_with_material_takes_one_material_or_one_for_each_face():
         ({"uvs": np.zeros((2, 2))}, "uvs has 2 rows, but there are 3 vertices"),
         ({"normals": "smoth"}, "did you mean 'smooth'"),
         ({"colors": -np.eye(3)}, "colors must be at least 0"),
+        ({"alphas": [0, 1, 255]}, "alphas must be between 0 and 1"),
         ({"color": np.eye(3)}, "color has 3 rows, but this Mesh has 1 faces"),
     ],
 )

@@ -122,10 +122,10 @@ def nodes_and_packs(arrays: dict[str, NDArray[Any]], boxes: NDArray[np.float32],
 
 
 def merged_arrays(meshes: Sequence[Mesh], origin: NDArray[np.float64]) -> dict[str, NDArray[Any]]:
-    """Concatenate meshes' arrays. One that lacks an attribute that others have gets zeros, or white."""
+    """Concatenate meshes' arrays. One that lacks an attribute that others have gets zeros, or opaque white."""
     vertex_count, face_count = sum(len(m.vertices) for m in meshes), sum(len(m.faces) for m in meshes)
     arrays = {"faces": allocate(4 * face_count, np.int32).reshape(-1, 4)}
-    for name, size in (("vertices", 3), ("normals", 3), ("uvs", 4), ("tangents", 4), ("colors", 3)):
+    for name, size in (("vertices", 3), ("normals", 3), ("uvs", 4), ("tangents", 4), ("colors", 3), ("alphas", 1)):
         if any(getattr(mesh, name) is not None for mesh in meshes):
             arrays[name] = allocate(size * vertex_count, np.float32).reshape(-1, size)
     vertex, face = 0, 0
@@ -133,8 +133,9 @@ def merged_arrays(meshes: Sequence[Mesh], origin: NDArray[np.float64]) -> dict[s
         own, faces = slice(vertex, vertex + len(mesh.vertices)), arrays["faces"][face : face + len(mesh.faces)]
         faces[:, :3], faces[:, 3] = mesh.faces + vertex if vertex else mesh.faces, number
         arrays["vertices"][own] = mesh.vertices - origin if origin.any() else mesh.vertices
-        for name in arrays.keys() & {"normals", "tangents", "colors"}:
-            arrays[name][own] = float(name == "colors") if getattr(mesh, name) is None else getattr(mesh, name)
+        for name in arrays.keys() & {"normals", "tangents", "colors", "alphas"}:
+            given = getattr(mesh, name)
+            arrays[name][own] = float(name in ("colors", "alphas")) if given is None else given
         if mesh.uvs is not None:
             arrays["uvs"][own] = np.hstack([mesh.uvs, mesh.uvs if mesh.uvs2 is None else mesh.uvs2])
         vertex, face = own.stop, face + len(faces)

@@ -55,6 +55,7 @@ class Surface(NamedTuple):
     handedness: float
     local_point: Vec3
     color: Vec3
+    alpha: float
     material: int
     primitive: int
     owner: int
@@ -124,7 +125,7 @@ def _shape_surface(
     if shape._defines_hit:
         error = invoke(shape, "_clearance", NUMBER, point, normal, error)
     identity = entry.material, number - entry.first, entry.owner
-    return Surface(point, error, normal, normal, _ZERO, uv, uv, tangent, 1.0, point, _WHITE, *identity)
+    return Surface(point, error, normal, normal, _ZERO, uv, uv, tangent, 1.0, point, _WHITE, 1.0, *identity)
 
 
 def read_face(placement: Row, number: int) -> tuple[Row, Row, tuple[Vec3, Vec3, Vec3]]:
@@ -169,13 +170,17 @@ def on_triangle(placement: Row, number: int, near: Vec3, needs: frozenset[str]) 
         x, y, z, side = blend([mesh.tangents[corner] for corner in corners])
         if (x, y, z) != _ZERO:
             tangent, handedness = Vec3(x, y, z), math.copysign(1.0, side)
-    color = _WHITE
+    color, alpha = _WHITE, 1.0
     if "color" in needs and not mesh.colors.is_null():
         color = Vec3(*blend([mesh.colors[corner] for corner in corners]))
+    if "alpha" in needs and not mesh.alphas.is_null():
+        first, second, third = [mesh.alphas[corner] for corner in corners]
+        alpha = first + bary_b * (second - first) + bary_c * (third - first)  # exact where they are equal
     magnitude = Vec3(*[max(abs(p), abs(q), abs(r)) for p, q, r in zip(a, b, c, strict=True)])
     error = _error(point, normal, 2.0 * magnitude, 0.0)
     identity = entry.material, number - entry.first, entry.owner
-    return Surface(point, error, normal, shading, lift, uvs[:2], uvs[2:], tangent, handedness, point, color, *identity)
+    shaded = shading, lift, uvs[:2], uvs[2:], tangent, handedness
+    return Surface(point, error, normal, *shaded, point, color, alpha, *identity)
 
 
 def to_local(placement: Row, origin: Vec3, direction: Vec3) -> tuple[Vec3, Vec3]:
@@ -194,11 +199,13 @@ def on_cap(placement: Row, member: Surface, near: Vec3) -> Surface:
     point, flat = near - (dot(near, normal) - height) * normal, (0.0, 0.0)
     error = _error(point, normal, abs(point), largest(point))
     identity = member.material, member.primitive, member.owner
-    return Surface(point, error, normal, normal, _ZERO, flat, flat, _ZERO, 1.0, point, member.color, *identity)
+    return Surface(
+        point, error, normal, normal, _ZERO, flat, flat, _ZERO, 1.0, point, member.color, member.alpha, *identity
+    )
 
 
 def to_world(placement: Row, surface: Surface) -> Surface:
-    point, error, normal, shading, lift, uv, uv2, tangent, handedness, local, color, material, _, owner = surface
+    point, error, normal, shading, lift, uv, uv2, tangent, handedness, local, color, alpha, material, _, owner = surface
     if placement.flags & MOVED:
         forward, gradient = placement.to_world, transposed_times(placement.to_local, normal)
         steepness, offset = 1.0 / length(gradient), times(forward, point)
@@ -212,7 +219,7 @@ def to_world(placement: Row, surface: Surface) -> Surface:
         material = placement.material
     identity = material, surface.primitive, owner if placement.owner < 0 else placement.owner
     local += placement.local_origin
-    return Surface(point, error, normal, shading, lift, uv, uv2, tangent, handedness, local, color, *identity)
+    return Surface(point, error, normal, shading, lift, uv, uv2, tangent, handedness, local, color, alpha, *identity)
 
 
 def at_hit(form: Form | None, placement: Row, number: int, ray: Ray, t: float, needs: frozenset[str]) -> Surface:

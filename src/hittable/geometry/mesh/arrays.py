@@ -11,7 +11,7 @@ from hittable.errors import InvalidValueError
 from hittable.fields.convert import numbers, read_only, require
 from hittable.fields.wording import brief, near_miss
 
-MESH_WIDTHS = {"vertices": 3, "faces": 3, "normals": 3, "uvs": 2, "uvs2": 2, "tangents": 4, "colors": 3}
+MESH_WIDTHS = {"vertices": 3, "faces": 3, "normals": 3, "uvs": 2, "uvs2": 2, "tangents": 4, "colors": 3, "alphas": 1}
 """The number of columns in each of a mesh's arrays."""
 
 
@@ -42,6 +42,8 @@ def checked_attribute(name: str, values: Any, vertex_count: int) -> NDArray[np.f
             raise InvalidValueError(f"has {len(given)} rows, but there are {vertex_count} vertices")
         if name == "colors":
             require(~(given < 0), given, "at least 0")
+        elif name == "alphas":
+            require(~((given < 0) | (given > 1)), given, "between 0 and 1")
         return _finite(given, np.float32)
 
 
@@ -88,8 +90,8 @@ def _about(name: str) -> Iterator[None]:
 def _rows(values: Any, width: int) -> NDArray[Any]:
     expected = f"an array of shape (N, {width})"
     array = numbers(values, expected)
-    if array.shape == (0,):
-        return array.reshape(0, width)
+    if array.shape == (0,) or array.ndim == width == 1:
+        return array.reshape(-1, width)
     if array.shape[1:] != (width,):
         raise InvalidValueError(f"must be {expected}, not {brief(array)}")
     return array

@@ -49,6 +49,7 @@ class Mesh(Hittable, Immutable):
     uvs, uvs2: (V, 2) texture coordinates. Without `uvs`, a face's vertices are at (0, 0), (1, 0) and (0, 1).
     tangents: (V, 4) as in glTF: the direction of growing u, then 1 or -1 for the side that the bitangent is on.
     colors: (V, 3) linear RGB, which a material reads as `hit.color`.
+    alphas: (V,) or (V, 1), from 0 to 1, which a material reads as `hit.alpha`.
     material, color: a single one, or one with a row for each face.
     """
 
@@ -59,6 +60,7 @@ class Mesh(Hittable, Immutable):
     uvs2: NDArray[np.float32] | None
     tangents: NDArray[np.float32] | None
     colors: NDArray[np.float32] | None
+    alphas: NDArray[np.float32] | None
     _later_vertices: NDArray[Any] | None = None
     _later_normals: NDArray[np.float32] | None = None
 
@@ -71,6 +73,7 @@ class Mesh(Hittable, Immutable):
         uvs2: Any = None,
         tangents: Any = None,
         colors: Any = None,
+        alphas: Any = None,
         *,
         material: Material | None = None,
         color: Any = None,
@@ -78,7 +81,7 @@ class Mesh(Hittable, Immutable):
     ) -> None:
         vertices = checked_vertices(vertices)
         faces = checked_faces(faces, len(vertices))
-        attributes = {"uvs": uvs, "uvs2": uvs2, "tangents": tangents, "colors": colors}
+        attributes = {"uvs": uvs, "uvs2": uvs2, "tangents": tangents, "colors": colors, "alphas": alphas}
         self._set_up(vertices, faces, normals, material, color, name, **attributes)
 
     @classmethod
@@ -102,7 +105,7 @@ class Mesh(Hittable, Immutable):
         **attributes: Any,
     ) -> None:
         self.__dict__.update(vertices=vertices, faces=faces, normals=checked_normals(normals, vertices, faces))
-        for key in ("uvs", "uvs2", "tangents", "colors"):
+        for key in ("uvs", "uvs2", "tangents", "colors", "alphas"):
             self.__dict__[key] = checked_attribute(key, attributes.get(key), len(vertices))
         self.__dict__.update(
             material=checked_material("Mesh", material, color, len(faces), "faces"),
@@ -267,6 +270,7 @@ class Mesh(Hittable, Immutable):
             uv=uv,
             uv2=uv if self.uvs2 is None else tuple(blend(self.uvs2)),
             color=Vec3(1.0, 1.0, 1.0) if self.colors is None else Vec3(*blend(self.colors)),
+            alpha=1.0 if self.alphas is None else _exact_blend(self.alphas[corners, 0], weights),
             shape=self,
             material=self.material and self.material._row(face),
             primitive=face,
@@ -280,3 +284,8 @@ class Mesh(Hittable, Immutable):
             if determinant := ub * vc - uc * vb:
                 return (vc * edge_b - vb * edge_c) / determinant, determinant
         return edge_b, 1.0
+
+
+def _exact_blend(values: NDArray[np.float32], weights: NDArray[Any]) -> float:
+    """Blends three numbers so that equal ones give exactly their value, and a threshold there does not speckle."""
+    return float(values[0] + weights[1:] @ (values[1:] - values[0]))

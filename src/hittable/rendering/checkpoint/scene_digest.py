@@ -19,12 +19,13 @@ from hittable.geometry.csg.clipped import Clipped
 from hittable.geometry.csg.node import CSGNode
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.instance import Instance
+from hittable.geometry.mesh.arrays import MESH_WIDTHS
 from hittable.images.image_table import ImageTable
 from hittable.rendering.checkpoint.digests import BITS, digest, plain_digest
 from hittable.scene.scene import Scene
 
 _PARTS = {
-    "Mesh": ("vertices", "faces", "normals", "uvs", "uvs2", "tangents", "colors", "_later_vertices", "_later_normals"),
+    "Mesh": (*MESH_WIDTHS, "_later_vertices", "_later_normals"),
     "Instance": ("transform",),
     "Moving": ("poses",),
 }

@@ -31,7 +31,7 @@ _REACH = 32.0
 
 _MOST_COINCIDENT = 8
 _ZERO = Vec3(0.0, 0.0, 0.0)
-_BLANK = Surface(_ZERO, 0.0, _ZERO, _ZERO, _ZERO, (0.0, 0.0), (0.0, 0.0), _ZERO, 1.0, _ZERO, _ZERO, 0, 0, 0)
+_BLANK = Surface(_ZERO, 0.0, _ZERO, _ZERO, _ZERO, (0.0, 0.0), (0.0, 0.0), _ZERO, 1.0, _ZERO, _ZERO, 1.0, 0, 0, 0)
 
 
 class CsgLights(Struct):

@@ -18,7 +18,9 @@ from hittable.wavefront.lights.area import AreaLights
 from hittable.wavefront.lights.light_bounds import EMITTER, measure, measuring_stage, points_for, without_dark
 from hittable.wavefront.object_rows import has_users_derived
 
-_INTRINSIC = {f"Hit.{name}" for name in ("uv", "uv2", "local_point", "color", "primitive", "front_face", "outside_ior")}
+_INTRINSIC = {
+    f"Hit.{name}" for name in ("uv", "uv2", "local_point", "color", "alpha", "primitive", "front_face", "outside_ior")
+}
 """The attributes of a hit that no transform changes."""
 
 

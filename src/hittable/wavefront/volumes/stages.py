@@ -151,7 +151,7 @@ def _make_hit(item: Item, segment: Item, entry: Any, wave: Wave) -> None:
     surface.point, surface.local_point = point, entry.low + in_instance(entry, point, BLACK, wave.time_of(item))[0]
     surface.material, surface.primitive, surface.error = entry.material, segment.collision.primitive, entry.free_path
     surface.normal = surface.shading = surface.lift = surface.tangent = BLACK
-    surface.uv, surface.uv2, surface.handedness, surface.color = (0.0, 0.0), (0.0, 0.0), 1.0, WHITE
+    surface.uv, surface.uv2, surface.handedness, surface.color, surface.alpha = (0.0, 0.0), (0.0, 0.0), 1.0, WHITE, 1.0
     if wave.carries(media.MEDIA):
         item.has_beyond = 0
     if wave.carries(COLLISION):
