@@ -43,6 +43,8 @@ MATERIALS = [
     ht.Principled(1, 0.2, 0.5, transmission=0.7, ior=1),
     ht.Principled(1, 0.3, 0.4, **LAYERED),
     ht.Principled(1, 0, 0.4, **{**LAYERED, "clearcoat_roughness": 0, "sheen_roughness": 0}),
+    ht.Principled(1, 0.5, 0.3, transmission=0.5, anisotropy=0.7, anisotropy_rotation=40),
+    ht.Principled(1, 0.3, 0.4, transmission=0.5, iridescence=0.9, iridescence_ior=1.8),
 ]
 
 

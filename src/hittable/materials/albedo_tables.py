@@ -25,11 +25,11 @@ def slant(cosine: Any) -> Any:
     return (1.0 - cosine) / (1.0 + 2.0 * cosine)
 
 
-def _tabulated(build: Callable[..., Array]) -> Callable[..., Table]:
+def tabulated(build: Callable[..., Array]) -> Callable[..., Table]:
     return staged(functools.cache(lambda *arguments: Table(build(*arguments))))
 
 
-def _gauss(count: int) -> tuple[Array, Array]:
+def gauss(count: int) -> tuple[Array, Array]:
     """Nodes and weights for an integral from 0 to 1."""
     nodes, weights = np.polynomial.legendre.leggauss(count)
     return (nodes + 1) / 2, weights / 2
@@ -37,7 +37,7 @@ def _gauss(count: int) -> tuple[Array, Array]:
 
 def _visible_normals(distribution: str, alpha: Array, cosine: Array, tilts: int, turns: int) -> list[Array]:
     """Returns each microfacet's cosines with the view and normal, and its visible share, by (alpha, cosine, node)."""
-    t, weight = (np.repeat(values, turns) for values in _gauss(tilts))
+    t, weight = (np.repeat(values, turns) for values in gauss(tilts))
     around = np.tile(np.cos((np.arange(turns) + 0.5) * (np.pi / turns)), tilts)
     if distribution == "ggx":
         slope, weight = np.tan(t * (np.pi / 2)), weight * np.sin(t * np.pi)
@@ -67,18 +67,18 @@ def _fresnel(cosine: Array, eta: float) -> tuple[Array, Array]:
     return (((cosine - beyond) / (cosine + beyond)) ** 2 + ((scaled - beyond) / (scaled + beyond)) ** 2) / 2, beyond
 
 
-@_tabulated
+@tabulated
 def coat_table(distribution: str) -> Array:
     """Tabulates a `Coat`'s numbers by (the root of the contrast in index, roughness)."""
     alpha = np.maximum(np.linspace(0, 1, 17) ** 2, MIN_ALPHA)
-    cosine, weight = _gauss(12)
+    cosine, weight = gauss(12)
     facing, upright, share = _visible_normals(distribution, alpha, cosine, 14, 8)
     view = cosine[:, None].astype(np.float32)
     fit = np.linalg.pinv(np.vander(slant(cosine), TERMS) * np.sqrt(weight)[:, None]) * np.sqrt(weight)
 
     # From beneath, reflection leaps to 1 at the critical angle. A fine histogram of the microfacets' angles, which
     # serves every index, resolves that.
-    many, many_weights = _gauss(48)
+    many, many_weights = gauss(48)
     angles, tilt, seen = _visible_normals(distribution, alpha, many, 14, 8)
     seen = seen / (1 + _smith_lambda(distribution, alpha, 2 * angles * tilt - many[:, None]))
     seen *= (2 * many * many_weights)[:, None]
@@ -109,14 +109,14 @@ def _head_on_return(distribution: str, alpha: Array, eta: float) -> Array:
     return np.asarray((kept * _fresnel(facing, 1 / eta)[0]).sum(axis=(1, 2)))
 
 
-@_tabulated
+@tabulated
 def gloss_table() -> Array:
     """Tabulates `gloss_albedo`, 16 bits each, by (roughness, the root of the cosine). A last column has the means."""
     alpha = np.maximum(np.linspace(0, 1, 32) ** 2, MIN_ALPHA)[:, None, None].astype(np.float32)
     cosine = np.maximum(np.linspace(0, 1, 32) ** 2, 1e-4)[:, None].astype(np.float32)
     sine = np.sqrt(1 - cosine**2)
     # Visible normals, as `Microfacets.sample` draws them, with the nodes crowded toward the long tail.
-    t, weight = (np.repeat(values, 12).astype(np.float32) for values in _gauss(32))
+    t, weight = (np.repeat(values, 12).astype(np.float32) for values in gauss(32))
     around = np.tile(np.cos((np.arange(12) + 0.5) * (np.pi / 12)), 32).astype(np.float32)
     left, share = t**3, weight * t * t / 4
     length = np.hypot(alpha * sine, cosine)
@@ -128,7 +128,7 @@ def gloss_table() -> Array:
     seen = 1 + _smith_lambda("ggx", alpha[:, 0, 0], cosine)
     kept = share * seen / (seen + _smith_lambda("ggx", alpha[:, 0, 0], 2 * facing * z / size - cosine))
     b = (kept * np.maximum(1 - facing, 0) ** 5).sum(axis=-1)
-    roots, weights = _gauss(64)
+    roots, weights = gauss(64)
     columns = []
     for values in (np.minimum(kept.sum(axis=-1), 1) - b, b):
         means = [np.interp(roots, np.linspace(0, 1, 32), row) @ (4 * roots**3 * weights) for row in values]
@@ -136,12 +136,12 @@ def gloss_table() -> Array:
     return np.asarray(columns[0] << 16 | columns[1])
 
 
-@_tabulated
+@tabulated
 def sheen_table() -> Array:
     """Tabulates `sheen_albedo` by (roughness, the root of the cosine)."""
     power = (1 / np.maximum(np.linspace(0, 1, 21), MIN_SHEEN_ROUGHNESS) ** 2)[:, None, None, None]
     view = (np.linspace(0, 1, 24) ** 2)[:, None, None]
-    roots, weights = _gauss(20)
+    roots, weights = gauss(20)
     light, weights = (roots**2)[:, None], (2 * roots * weights)[:, None]
     around = np.cos((np.arange(24) + 0.5) * (np.pi / 24))
     between = view * light + np.sqrt((1 - view**2) * (1 - light**2)) * around

@@ -25,8 +25,8 @@ class Coat(NamedTuple):
 
 def coat_of(distribution: str, ior: float, roughness: float) -> Coat:
     table = coat_table(distribution)
-    row, down = _cell(math.sqrt((ior - 1.0) / (ior + 1.0) / HIGHEST_CONTRAST), table.shape[0])
-    column, across = _cell(roughness, table.shape[1])
+    row, down = cell(math.sqrt((ior - 1.0) / (ior + 1.0) / HIGHEST_CONTRAST), table.shape[0])
+    column, across = cell(roughness, table.shape[1])
     values = [
         _blend([table[i, j, k] for i in (row, row + 1) for j in (column, column + 1)], down, across)
         for k in tuple(range(TERMS + 2))
@@ -37,8 +37,8 @@ def coat_of(distribution: str, ior: float, roughness: float) -> Coat:
 def gloss_albedo(roughness: float, cosine: float) -> tuple[float, float]:
     """Returns (a, b) such that GGX with Schlick's Fresnel reflects a x F0 + b x F90."""
     table = gloss_table()
-    row, down = _cell(roughness, table.shape[0])
-    column, across = _cell(math.sqrt(cosine), table.shape[1] - 1)
+    row, down = cell(roughness, table.shape[0])
+    column, across = cell(math.sqrt(cosine), table.shape[1] - 1)
     words = [table[i, j] for i in (row, row + 1) for j in (column, column + 1)]
     a, b = _blend([w >> 16 for w in words], down, across), _blend([w & FULL for w in words], down, across)
     return a * (1.0 / FULL), b * (1.0 / FULL)
@@ -47,7 +47,7 @@ def gloss_albedo(roughness: float, cosine: float) -> tuple[float, float]:
 def mean_gloss_albedo(roughness: float) -> tuple[float, float]:
     """Returns the cosine-weighted mean of `gloss_albedo` over the hemisphere."""
     table = gloss_table()
-    row, down = _cell(roughness, table.shape[0])
+    row, down = cell(roughness, table.shape[0])
     first, second = table[row, table.shape[1] - 1], table[row + 1, table.shape[1] - 1]
     a, b = lerp(first >> 16, second >> 16, down), lerp(first & FULL, second & FULL, down)
     return a * (1.0 / FULL), b * (1.0 / FULL)
@@ -56,12 +56,12 @@ def mean_gloss_albedo(roughness: float) -> tuple[float, float]:
 def sheen_albedo(roughness: float, cosine: float) -> float:
     """Returns the directional albedo of white sheen; at grazing angles it is more than 1."""
     table = sheen_table()
-    row, down = _cell(roughness, table.shape[0])
-    column, across = _cell(math.sqrt(cosine), table.shape[1])
+    row, down = cell(roughness, table.shape[0])
+    column, across = cell(math.sqrt(cosine), table.shape[1])
     return _blend([table[i, j] for i in (row, row + 1) for j in (column, column + 1)], down, across)
 
 
-def _cell(t: float, count: int) -> tuple[int, float]:
+def cell(t: float, count: int) -> tuple[int, float]:
     position = clamp(t) * (count - 1)
     first = min(int(position), count - 2)
     return first, position - first

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from hittable.kernel import Hit, Ray, Scatter, Vec3, dot, reflect
+from hittable.kernel import Hit, Ray, Scatter, Vec3, cross, dot, reflect, unit
 from hittable.kernel.basis import basis
 from hittable.kernel.sampling import on_circle
 
@@ -37,6 +37,14 @@ def frame_at(hit: Hit, anisotropic: bool = False) -> Frame:
     """Returns the shading frame. Any tangent serves an isotropic BSDF, so the hit's need not be computed."""
     tangent, bitangent = (hit.tangent, hit.bitangent) if anisotropic else basis(hit.normal)
     return Frame(tangent, bitangent, hit.normal)
+
+
+def turned_frame(hit: Hit, normal: Vec3, along: float, across: float) -> Frame:
+    """Returns axes about a normal, whose x goes so far along the hit's tangent and so far along its bitangent."""
+    toward = along * hit.tangent + across * hit.bitangent
+    level = toward - dot(toward, normal) * normal
+    x = unit(level) if dot(level, level) > 1e-12 else basis(normal)[0]
+    return Frame(x, cross(normal, x), normal)
 
 
 def cosine_weighted(u: Vec3) -> Vec3:

@@ -22,6 +22,5 @@ def with_derivatives(world: Hittable, ray: Ray, hit: Hit) -> Hit:
 
 
 def _has_bump_map(material: Material) -> bool:
-    return isinstance(material._lowered().normal_map, BumpNormals) or any(
-        map(_has_bump_map, material._parts().values())
-    )
+    is_bumped = any(isinstance(value, BumpNormals) for value in vars(material._lowered()).values())
+    return is_bumped or any(map(_has_bump_map, material._parts().values()))
