@@ -131,6 +131,16 @@ class Gltf(dict):
     def node(self, **node):
         self["scenes"][0]["nodes"].append(self.add("nodes", node))
 
+    def animate(self, path, times, values, interpolation="LINEAR", node=0, dtype="float32", name=None):
+        """Add a channel to the animation of this name."""
+        named = [animation for animation in self.get("animations", ()) if animation["name"] == name]
+        animation = named[0] if named else {"name": name, "samplers": [], "channels": []}
+        if not named:
+            self.add("animations", animation)
+        keys = {"input": self.accessor(times), "output": self.accessor(values, dtype, normalized=dtype != "float32")}
+        animation["channels"].append({"sampler": len(animation["samplers"]), "target": {"node": node, "path": path}})
+        animation["samplers"].append(keys | {"interpolation": interpolation})
+
     def text(self):
         uri = "data:application/octet-stream;base64," + base64.b64encode(self.data).decode()
         return json.dumps({"buffers": [{"byteLength": len(self.data), "uri": uri}], **self})
@@ -141,5 +151,5 @@ class Gltf(dict):
         chunks = struct.pack("<I4s", len(text), b"JSON") + text + struct.pack("<I4s", len(self.data), b"BIN\0")
         return struct.pack("<4sII", b"glTF", 2, 12 + len(chunks) + len(self.data)) + chunks + self.data
 
-    def load(self, folder):
-        return ht.load(saved(folder / "model.glb", self.glb()))
+    def load(self, folder, **options):
+        return ht.load(saved(folder / "model.glb", self.glb()), **options)

@@ -27,7 +27,6 @@ from model_files import (
 import hittable as ht
 
 CASES = int(os.environ.get("HITTABLE_FUZZ_CASES", "150"))
-REQUIRED_EXTENSIONS = {"IridescenceSuzanne": "KHR_materials_iridescence"}
 CORNER_COLORS = [FOUR_COLORS[1 - y, x] for x, y, _ in SQUARE]
 OBJ = "mtllib a.mtl\nv 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\nvt 0 0\nvt 1 0\nvt 1 1\nvt 0 1\nusemtl m\nf 1/1 2/2 3/3 4/4\n"
 XYZ = ["float32 x", "float32 y", "float32 z"]
@@ -90,20 +89,13 @@ def test_a_scene_places_a_model_without_its_lights(tmp_path, scene):
 @pytest.mark.filterwarnings("ignore::hittable.HittableWarning")
 def test_the_samples_have_the_area_and_bounds_that_trimesh_finds(data):
     misread_by_trimesh = {"SimpleSparseAccessor", "SimpleInstancing", "SimpleMorph", "BoxDraco", "RiggedSimpleDraco"}
-    left_out = misread_by_trimesh | REQUIRED_EXTENSIONS.keys()
-    paths = [path for path in data.glob("gltf/*/*.gl*") if path.parent.name not in left_out]
+    paths = [path for path in data.glob("gltf/*/*.gl*") if path.parent.name not in misread_by_trimesh]
     paths += [path for path in data.glob("meshes/*") if path.suffix.lower() in (".ply", ".stl")]
     assert len(paths) > 20
     for path in paths:
         ours, theirs = ht.load(path).world, trimesh.load_scene(path, process=False)
         assert area(ours) == pytest.approx(trimesh.triangles.area(theirs.triangles).sum(), rel=5e-3), path
         np.testing.assert_allclose(ours.bounds(), theirs.bounds, atol=1e-5 * theirs.scale, err_msg=path)
-
-
-@pytest.mark.parametrize(("sample", "extension"), REQUIRED_EXTENSIONS.items())
-def test_a_sample_that_requires_an_unsupported_extension_is_refused(data, sample, extension):
-    with pytest.raises(ht.HittableError, match=extension):
-        ht.load(next(data.glob(f"gltf/{sample}/*.gl*")))
 
 
 def test_the_samples_that_trimesh_misreads(data):
@@ -136,6 +128,17 @@ def rich_gltf():
     child = gltf.add("nodes", {"mesh": 0, "skin": 0, "name": "a", "matrix": [*np.eye(4).ravel()], "extensions": copies})
     placed = {"translation": [0, 0, 3], "rotation": [0, 0, 0, 1], "scale": [1, 1, 1], "children": [child]}
     gltf.node(camera=0, extensions={"KHR_lights_punctual": {"light": 0}}, **placed)
+    others = {
+        "KHR_materials_clearcoat": {"clearcoatFactor": 1, "clearcoatNormalTexture": {"index": 0}},
+        "KHR_materials_anisotropy": {"anisotropyStrength": 1, "anisotropyRotation": 1, "anisotropyTexture": texture},
+        "KHR_materials_iridescence": {"iridescenceFactor": 1, "iridescenceIor": 2, "iridescenceThicknessMinimum": 9},
+    }
+    variant = gltf.add("materials", {"extensions": others})
+    gltf["extensions"]["KHR_materials_variants"] = {"variants": [{"name": "a"}]}
+    gltf.primitive["extensions"] = {"KHR_materials_variants": {"mappings": [{"material": variant, "variants": [0]}]}}
+    gltf.animate("rotation", [0, 1], [[0, 0, 0, 127], [0, 9, 0, 127]], node=child + 1, dtype="int8")
+    gltf.animate("scale", [0, 1], [[1, 1, 1]] * 6, "CUBICSPLINE", node=child)
+    gltf.animate("weights", [0, 1], [0, 1], "STEP")
     return gltf
 
 
@@ -170,11 +173,11 @@ def damaged(contents, rng):
     return contents[: rng.randrange(len(contents))] if rng.random() < 0.2 else contents
 
 
-def loads(path):
+def loads(path, **options):
     """Whether it gives a scene. Anything but that or our own error fails the test."""
     with warnings.catch_warnings(), contextlib.suppress(ht.HittableError):
         warnings.simplefilter("ignore", ht.HittableWarning)
-        assert np.isfinite(ht.load(path).world.bounds()).all()
+        assert np.isfinite(ht.load(path, **options).world.bounds()).all()
         return True
     return False
 
@@ -190,7 +193,10 @@ def test_a_damaged_file_gives_a_scene_or_our_error(tmp_path, name):
         loads(path)
 
 
-def test_any_value_in_a_gltf_file_gives_a_scene_or_our_error(tmp_path):
+@pytest.mark.parametrize("options", [{}, {"time": 0.5, "variant": 0}], ids=["still", "posed"])
+def test_any_value_in_a_gltf_file_gives_a_scene_or_our_error(tmp_path, monkeypatch, options):
+    monkeypatch.setattr("hittable.formats.gltf.playback.needs_studio", lambda _: False)  # which renders
+
     def places(holder):
         for key, value in holder.items() if isinstance(holder, dict) else enumerate(holder):
             yield holder, key
@@ -219,8 +225,9 @@ def test_any_value_in_a_gltf_file_gives_a_scene_or_our_error(tmp_path):
         {},
         5121,
     ]
+    assert loads(saved(tmp_path / "a.gltf", json.dumps(intact)), **options)
     for _ in range(3 * CASES):
         root = copy.deepcopy(intact)
         for holder, key in rng.sample(list(places(root)), rng.randint(1, 2)):
             holder[key] = rng.choice(values)
-        loads(saved(tmp_path / "a.gltf", json.dumps(root)))
+        loads(saved(tmp_path / "a.gltf", json.dumps(root)), **options)

@@ -13,7 +13,7 @@ from hittable.lights.studio import Studio
 from hittable.rendering.render_job import RenderJob
 from hittable.rendering.settings import Settings
 from hittable.rendering.stopping import Stop
-from hittable.scene.scene import Scene
+from hittable.scene.scene import Scene, emitters_in
 
 _TRIAL = Settings(size=(48, 36), samples=16, bounces=6, transparent=True)
 
@@ -26,6 +26,11 @@ _MOST_DARK = 1 / 4
 
 def add_studio(scene: Scene) -> None:
     scene.background, scene._has_default_lighting = Studio(), True
+
+
+def needs_studio(scene: Scene) -> bool:
+    """Return whether a model needs `add_studio`. The renderer would take an emissive detail for its lighting."""
+    return is_left_dark(scene) if scene.lights else bool(emitters_in(scene.world))
 
 
 def is_left_dark(scene: Scene) -> bool:

@@ -31,7 +31,7 @@ def _stl(path: Path) -> Scene:
 
 
 def _gltf(path: Path) -> Scene:
-    from hittable.formats.gltf.nodes import read_gltf
+    from hittable.formats.gltf.model import read_gltf
 
     return read_gltf(path)
 

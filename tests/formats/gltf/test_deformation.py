@@ -68,7 +68,6 @@ def test_a_mirroring_joint_keeps_the_front(tmp_path):
     assert (area_vectors(gltf.load(tmp_path).world)[:, 2] > 0).all()
 
 
-@pytest.mark.filterwarnings("ignore:.*animations")
 def test_the_simple_morph_sample_is_half_way_to_both_targets(data):
     world = ht.load(data / "gltf/SimpleMorph/SimpleMorph.gltf").world
     assert corners(world) == [[0, 0, 0], [0.5, 1.5, 0], [1, 0, 0]]

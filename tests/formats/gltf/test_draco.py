@@ -37,10 +37,10 @@ def test_data_that_is_cut_short_is_refused(tmp_path, length):
         compressed(lambda data: data[:length]).load(tmp_path)
 
 
-@pytest.mark.filterwarnings("ignore:.*animations")
-def test_a_skinned_sample_agrees_with_its_plain_twin(data):
-    ours = triangles(ht.load(data / "gltf/RiggedSimpleDraco/RiggedSimple.gltf").world)
-    plain = triangles(ht.load(data / "gltf/RiggedSimple/RiggedSimple.glb").world)
+@pytest.mark.parametrize("time", [None, 1.0])
+def test_a_skinned_sample_agrees_with_its_plain_twin(data, time):
+    ours = triangles(ht.load(data / "gltf/RiggedSimpleDraco/RiggedSimple.gltf", time=time).world)
+    plain = triangles(ht.load(data / "gltf/RiggedSimple/RiggedSimple.glb", time=time).world)
     assert len(ours) == len(plain)
     step = 9.2 / 2**11  # the model's length, in the 11 bits that it was compressed to
     assert KDTree(plain.mean(axis=1)).query(ours.mean(axis=1))[0].max() < step

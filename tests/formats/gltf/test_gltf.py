@@ -192,9 +192,8 @@ def test_other_lights_are_scaled_together_until_white_is_white(gltf, tmp_path, l
     ("change", "named"),
     [
         (lambda g: g.node(camera=g.add("cameras", {"type": "perspective", "perspective": {"yfov": 45}})), "fov"),
-        (lambda g: g.update(animations=[{}, {}]), "animations"),
         (lambda g: g.update(skins=[{"joints": []}]) or g["nodes"][0].update(skin=0), "joints"),
-        (lambda g: g.update(extensionsUsed=["KHR_materials_iridescence"]), "KHR_materials_iridescence"),
+        (lambda g: g.update(extensionsUsed=["KHR_materials_dispersion"]), "KHR_materials_dispersion"),
         (lambda g: g["meshes"][0]["primitives"].extend([{"attributes": {}}] * 2), r"positions.*primitives\[2\]"),
     ],
 )
@@ -214,8 +213,8 @@ def instanced(gltf, count):
     ("change", "message"),
     [
         (
-            lambda g: g.update(extensionsRequired=["EXT_meshopt_compression"]),
-            "requires 'EXT_meshopt_compression'",
+            lambda g: g.update(extensionsRequired=["KHR_gaussian_splatting"]),
+            "requires 'KHR_gaussian_splatting'",
         ),
         (lambda g: g["asset"].update(version="1.0"), "asset: it needs glTF '1.0'"),
         (lambda g: g["nodes"][0].update(mesh=1), r"nodes\[0\]: mesh refers to meshes\[1\]"),

@@ -76,6 +76,25 @@ def textured(material, pixels=TEXEL, **sampler):
             khr(pbrSpecularGlossiness={"diffuseFactor": [0, 0, 1, 1], "specularGlossinessTexture": TEXTURE}),
             {"base_color": BLUE, "metallic": 0, "roughness": 0.2, "specular_color": DECODED},
         ),
+        (
+            khr(clearcoat={"clearcoatFactor": 1, "clearcoatNormalTexture": TEXTURE | {"scale": 0.5}}),
+            {"clearcoat_normal_map": (0.35, 0.45, 0.6)},
+        ),
+        ({"normalTexture": TEXTURE} | khr(clearcoat={"clearcoatFactor": 1}), {"clearcoat_normal_map": (0.5, 0.5, 1)}),
+        (
+            khr(
+                anisotropy={"anisotropyStrength": 0.5, "anisotropyRotation": math.pi / 2, "anisotropyTexture": TEXTURE}
+            ),
+            {"anisotropy": 0.3, "anisotropy_rotation": 90, "anisotropy_map": (0.2, 0.4, 0.6)},
+        ),
+        (
+            khr(iridescence={"iridescenceFactor": 0.5, "iridescenceTexture": TEXTURE}),
+            {"iridescence": 0.1, "iridescence_ior": 1.3, "iridescence_thickness": 400},
+        ),
+        (
+            khr(iridescence={"iridescenceFactor": 1, "iridescenceIor": 2, "iridescenceThicknessTexture": TEXTURE}),
+            {"iridescence_ior": 2, "iridescence_thickness": 220},
+        ),
         (pbr(baseColorTexture=TEXTURE) | khr(unlit={}), {"emission": DECODED}),
     ],
 )
@@ -101,6 +120,48 @@ def test_vertex_colours_are_linear_and_multiply_the_texture(tmp_path):
     gltf = textured(pbr(baseColorTexture=TEXTURE, baseColorFactor=[0.5, 1, 1, 1]))
     gltf.attributes["COLOR_0"] = gltf.accessor([[255, 51, 0, 255]] * 4, "uint8", normalized=True)
     np.testing.assert_allclose(field_at(gltf.load(tmp_path), "base_color"), DECODED * [0.5, 0.2, 0], atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("material", "opacities"),
+    [
+        (pbr(baseColorFactor=[1, 1, 1, 0.5]), (1, 1)),
+        (pbr(baseColorFactor=[1, 1, 1, 0.5]) | {"alphaMode": "BLEND"}, (0.3, 0.4)),
+        (pbr(baseColorTexture=TEXTURE) | {"alphaMode": "BLEND"}, (0.48, 0.64)),
+        ({"alphaMode": "MASK", "alphaCutoff": 0.7}, (0, 1)),
+        (pbr(baseColorTexture=TEXTURE) | {"alphaMode": "MASK"}, (0, 1)),
+    ],
+)
+def test_vertex_alpha_multiplies_the_opacity_before_any_cutoff(tmp_path, material, opacities):
+    gltf = textured(material)
+    gltf.attributes["COLOR_0"] = gltf.accessor([[255, 255, 255, x] for x in (0, 255, 255, 0)], "uint8", normalized=True)
+    scene = gltf.load(tmp_path)
+    assert [np.mean(field_at(scene, "opacity", x)) for x in (0.6, 0.8)] == pytest.approx(opacities)
+
+
+def test_vertex_alpha_shows_in_an_image_also_once_saved(tmp_path):
+    gltf = Gltf({"alphaMode": "BLEND"})
+    gltf.attributes["COLOR_0"] = gltf.accessor([[1, 1, 1, x] for x in (0, 1, 1, 0)])
+    ht.save(gltf.load(tmp_path), tmp_path / "a.xml")
+    solid = ht.Mesh(
+        [(1, -1, 0), (4, -1, 0), (1, 3, 0)], [(0, 1, 2)], material=ht.Lambertian(opacity=ht.VertexColor(channel="a"))
+    )
+    scene = ht.Scene(
+        [ht.load(tmp_path / "a.xml").world, solid], ht.OrthographicCamera((0.625, 0.5, 1), (0.625, 0.5, 0), height=0.25)
+    )
+    alpha = ht.render(scene, size=(5, 1), samples=4096, filter="box", transparent=True, bounces=0).alpha
+    np.testing.assert_allclose(alpha[0], [0.125, 0.375, 0.625, 0.875, 1], atol=0.025)
+
+
+@pytest.mark.parametrize(("variant", "color"), [(None, RED), ("Day", GREEN), (1, BLUE), ("Dusk", BLUE), ("Fog", RED)])
+def test_a_variant_replaces_the_materials_that_it_maps(tmp_path, variant, color):
+    gltf = Gltf(pbr(baseColorFactor=[*RED, 1]))
+    gltf["materials"] += [pbr(baseColorFactor=[*other, 1]) for other in (GREEN, BLUE)]
+    gltf.update(khr(variants={"variants": [{"name": name} for name in ("Day", "Night", "Dusk", "Fog")]}))
+    gltf.primitive.update(
+        khr(variants={"mappings": [{"material": 2, "variants": [2, 1]}, {"material": 1, "variants": [0]}]})
+    )
+    assert field_at(gltf.load(tmp_path, variant=variant), "base_color") == color
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """glTF's morph targets and skins, which move a primitive's vertices to where the file's weights and joints put them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -18,9 +18,12 @@ _MOVED = ("POSITION", "NORMAL", "TANGENT")
 
 
 class Skin(NamedTuple):
-    """A skin's joint matrices. They give positions from the first joint's origin, which keeps far models precise."""
+    """A skin's joint matrices. They give positions from the first joint's origin, which keeps far models precise.
 
-    place: str
+    `key` is their bytes, by which a mesh that has not moved since the last pose is known.
+    """
+
+    key: bytes
     placement: Matrix
     joints: Matrix
 
@@ -32,15 +35,14 @@ class Deformation(NamedTuple):
     skin: Skin | None
 
     @property
-    def key(self) -> tuple[tuple[float, ...], str | None]:
-        return self.weights, self.skin.place if self.skin else None
+    def key(self) -> Hashable:
+        return self.weights, self.skin.key if self.skin else None
 
 
 def morph_weights(node: JsonObject, mesh: JsonObject) -> tuple[float, ...]:
-    """Return the node's weights, or else the mesh's, or none if all are zero."""
+    """Return the node's weights, or else the mesh's."""
     owner = node if "weights" in node else mesh
-    weights = owner.numbers("weights", [0.0] * owner.count("weights"))
-    return tuple(weights.tolist()) if weights.any() else ()
+    return tuple(owner.numbers("weights", [0.0] * owner.count("weights")).tolist())
 
 
 def read_skin(document: Document, skin: JsonObject, matrices: dict[str, Matrix]) -> Skin | None:
@@ -60,7 +62,7 @@ def read_skin(document: Document, skin: JsonObject, matrices: dict[str, Matrix])
     placement = IDENTITY.copy()
     placement[:3, 3] = posed[0, :3, 3]
     posed[:, :3, 3] -= placement[:3, 3]
-    return Skin(skin.place, placement, posed[:, :3])
+    return Skin(posed.tobytes(), placement, posed[:, :3])
 
 
 def deformed(

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from hittable.errors import FileError
 from hittable.files import reading
 from hittable.formats.gltf.json_object import JsonObject
+from hittable.formats.gltf.meshopt import compression_of, decoded, decoded_size
 from hittable.formats.import_log import ImportLog
 from hittable.formats.model_text import codec_of
 from hittable.formats.referenced_files import find_file
@@ -21,11 +22,13 @@ FREE_BYTES = 2**28
 MAX_GROWTH = 64
 """The arrays made from a file may take `FREE_BYTES`, plus this many times the size of its buffers."""
 
-_MATERIALS = "transmission volume ior specular clearcoat sheen emissive_strength unlit pbrSpecularGlossiness"
+_MATERIALS = """transmission volume ior specular clearcoat sheen anisotropy iridescence emissive_strength unlit variants
+    pbrSpecularGlossiness"""
 _SUPPORTED = {
     *(f"KHR_materials_{name}" for name in _MATERIALS.split()),
     *("KHR_lights_punctual", "KHR_texture_transform", "KHR_mesh_quantization", "KHR_node_visibility"),
-    *("EXT_mesh_gpu_instancing", "EXT_texture_webp", "KHR_draco_mesh_compression"),
+    *("EXT_mesh_gpu_instancing", "EXT_texture_webp", "KHR_texture_basisu"),
+    *("KHR_draco_mesh_compression", "KHR_meshopt_compression", "EXT_meshopt_compression"),
     *("KHR_xmp", "KHR_xmp_json_ld"),  # metadata, which does not show
 }
 
@@ -39,7 +42,8 @@ class Document:
         self.root = JsonObject(path, "", _parsed(path, text))
         self.decompressed: dict[str, NDArray[Any]] = {}  # the values of accessors, by their places
         self._buffers: dict[str, memoryview] = {}
-        self._budget = FREE_BYTES
+        self._decoded_views: dict[str, memoryview] = {}
+        self._budget, self._spent = FREE_BYTES, 0
         self._check_features()
 
     def follow(self, entry: JsonObject, key: str, array: str) -> JsonObject:
@@ -47,19 +51,24 @@ class Document:
 
     def reserve(self, entry: JsonObject, size: int) -> None:
         """Charge the memory budget before allocating: a few bytes of JSON can ask for any number of zeros or copies."""
-        self._budget -= size
-        if self._budget < 0:
+        self._spent += size
+        if self._spent > self._budget:
             limit = f"{FREE_BYTES >> 20} MB plus {MAX_GROWTH} times the size of its buffers"
             entry.refuse(f"the file's arrays would pass the limit of {limit}")
 
+    def renew_budget(self) -> None:
+        """Start the count again, for the arrays of a pose that replaces another."""
+        self._spent = sum(map(len, self._decoded_views.values()))
+
     def view(self, view: JsonObject) -> memoryview:
         """Return the bytes of a buffer view."""
-        data = self._buffer(self.follow(view, "buffer", "buffers"))
-        start = view.integer("byteOffset", 0)
-        end = start + view.integer("byteLength")
-        if end > len(data):
-            view.refuse(f"it promises {end:,} bytes, but its buffer holds {len(data):,}")
-        return data[start:end]
+        if not (compression := compression_of(view)):
+            return self._range(view)
+        if view.place not in self._decoded_views:
+            data = self._range(compression)
+            self.reserve(compression, decoded_size(view))
+            self._decoded_views[view.place] = decoded(compression, data)
+        return self._decoded_views[view.place]
 
     def source(self, entry: JsonObject) -> bytes | Path | None:
         """Return the bytes that a `uri` holds or the path that it names; None for a missing file."""
@@ -78,6 +87,14 @@ class Document:
         except ValueError as error:
             entry.refuse(f"its data URI is damaged: {error}")
         return data
+
+    def _range(self, view: JsonObject) -> memoryview:
+        data = self._buffer(self.follow(view, "buffer", "buffers"))
+        start = view.integer("byteOffset", 0)
+        end = start + view.integer("byteLength")
+        if end > len(data):
+            view.refuse(f"it promises {end:,} bytes, but its buffer holds {len(data):,}")
+        return data[start:end]
 
     def _buffer(self, buffer: JsonObject) -> memoryview:
         if buffer.place not in self._buffers:
@@ -112,8 +129,6 @@ class Document:
         for name in self.root.texts("extensionsUsed"):
             if name not in _SUPPORTED:
                 self.log.add(f"the extension {name[:80]!r} is not supported, and is ignored")
-        if self.root.count("animations"):
-            self.log.add("animations are not played")
 
 
 def json_text(path: Path) -> str:

@@ -45,6 +45,9 @@ class JsonObject:
     def name(self) -> str:
         return name if isinstance(name := self._values.get("name"), str) else ""
 
+    def equals(self, other: JsonObject) -> bool:
+        return self._values == other._values
+
     def refuse(self, cause: str) -> NoReturn:
         raise FileError(f"{self.title}: {cause}")
 
@@ -80,8 +83,7 @@ class JsonObject:
         return self._followed(key, self.integer(key), owner, array)
 
     def follow_all(self, key: str, owner: JsonObject, array: str) -> list[JsonObject]:
-        indices = self._typed(key, list, "an array", [])
-        return [self._followed(key, self._integer(key, index), owner, array) for index in indices]
+        return [self._followed(key, index, owner, array) for index in self.integers(key)]
 
     def text(self, key: str, default: str | None = None) -> str:
         return str(self._typed(key, str, "a string", default))
@@ -97,6 +99,9 @@ class JsonObject:
 
     def integer(self, key: str, default: int | None = None) -> int:
         return self._integer(key, self._typed(key, int | float, "a whole number", default))
+
+    def integers(self, key: str) -> list[int]:
+        return [self._integer(key, value) for value in self._typed(key, list, "an array", [])]
 
     def choice(self, key: str, choices: Collection[Any], default: Any = None) -> Any:
         expected = f"one of {', '.join(map(repr, choices))}"

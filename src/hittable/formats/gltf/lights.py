@@ -17,6 +17,7 @@ from hittable.lights.light import Light
 from hittable.lights.point_light import PointLight
 from hittable.lights.spot_light import SpotLight
 from hittable.lights.sun_light import SunLight
+from hittable.scene.scene import Scene
 
 MIN_IRRADIANCE, MAX_IRRADIANCE = math.pi / 4, 1.5 * math.pi
 """The range of typical irradiance that is left alone. Under pi, a white surface shows as white."""
@@ -46,21 +47,26 @@ def light_at(light: JsonObject, matrix: Matrix, log: ImportLog) -> Light | None:
         return SpotLight(position, direction, strength, 2 * math.degrees(outer), 2 * math.degrees(inner))
 
 
-def auto_exposed(lights: list[Light], members: Sequence[Hittable]) -> list[Light]:
-    """Scale all the lights by one factor if they would leave the image too dark or too bright.
+def exposure_for(scenes: Sequence[Scene]) -> float:
+    """Return one factor for all the lights of a model's scenes. It is 1 unless they would be too dark or too bright.
 
     No fixed factor serves: exporters write the same bulb as 1, as 100 or as 50,000 candela.
     """
-    if not lights:
-        return lights
-    rng = np.random.default_rng(0)
-    tested = [lights[k] for k in rng.permutation(len(lights))[:_MAX_LIGHTS_TESTED]]
-    levels = [_irradiance(tested, *probe) * len(lights) / len(tested) for probe in _probes(members, lights, rng)]
-    lit = [level for level in levels if 0 < level < math.inf]
+    lit = [level for scene in scenes if scene.lights for level in _levels(scene) if 0 < level < math.inf]
     typical = float(np.median(lit)) if lit else math.pi
-    if MIN_IRRADIANCE <= typical <= MAX_IRRADIANCE:
-        return lights
-    return [_scaled(light, math.pi / typical) for light in lights]
+    return 1.0 if MIN_IRRADIANCE <= typical <= MAX_IRRADIANCE else math.pi / typical
+
+
+def scaled_lights(lights: Sequence[Light], factor: float) -> list[Light]:
+    return [light if factor == 1 else _scaled(light, factor) for light in lights]
+
+
+def _levels(scene: Scene) -> list[float]:
+    """Return the irradiance at points all over a scene's objects."""
+    lights, members, rng = list(scene.lights), scene.world._children(), np.random.default_rng(0)
+    tested = [lights[k] for k in rng.permutation(len(lights))[:_MAX_LIGHTS_TESTED]]
+    probes = _probes(members, lights, rng) if members else []
+    return [_irradiance(tested, *probe) * len(lights) / len(tested) for probe in probes]
 
 
 def _without_fixtures(members: list[Hittable], lights: list[Light]) -> list[Hittable]:

@@ -8,12 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.formats.gltf.accessors import as_floats, element_count, read_accessor
+from hittable.formats.gltf.choices import number_of
 from hittable.formats.gltf.deformation import Deformation, deformed
 from hittable.formats.gltf.document import Document
 from hittable.formats.gltf.draco import decompress
 from hittable.formats.gltf.json_object import JsonObject
-from hittable.formats.gltf.materials import MaterialConverter
+from hittable.formats.gltf.materials import MaterialConverter, VertexInputs
 from hittable.formats.gltf.textures import Textures
+from hittable.formats.gltf.variants import material_of, variants_of
 from hittable.formats.mesh_parts import strip_triangles, usable_directions
 from hittable.formats.point_cloud import point_cloud
 from hittable.formats.polylines import curve_along, line_radius
@@ -33,55 +35,82 @@ class MeshPart(NamedTuple):
     material: Material | None
 
 
+class _Converted(NamedTuple):
+    meshes: dict[Hashable, MeshPart | None]
+    geometries: dict[Hashable, Hittable | None]
+
+
 class Meshes:
-    def __init__(self, document: Document) -> None:
-        self._document, self._log = document, document.log
-        self._textures = Textures(document)
-        self._meshes: dict[Hashable, MeshPart | None] = {}
-        self._geometries: dict[Hashable, Hittable | None] = {}
+    """Converts meshes, with the materials of a variant. A deformed one is kept only until the pose after its own."""
+
+    def __init__(self, document: Document, variant: str | int | None) -> None:
+        self._document, self._textures = document, Textures(document)
+        self._variant = None if variant is None else number_of(variant, variants_of(document), "variant")
+        self._rigid, self._deformed = _Converted({}, {}), _Converted({}, {})
+        self._last_deformed: dict[Hashable, MeshPart | None] = {}
         self._converters: dict[Hashable, MaterialConverter] = {}
+        self._draco_corners: dict[str, NDArray[np.integer] | None] = {}
+
+    def start_pose(self) -> None:
+        self._last_deformed, self._deformed = self._deformed.meshes, _Converted({}, {})
+        self._document.renew_budget()
 
     def mesh(self, mesh: JsonObject, deformation: Deformation) -> MeshPart | None:
         """Convert a mesh. Returns None if it has nothing that can be drawn."""
-        if (key := (mesh.place, deformation.key)) not in self._meshes:
+        key, meshes = (mesh.place, deformation.key), self._converted(deformation).meshes
+        if key in self._last_deformed:
+            meshes[key] = self._last_deformed[key]
+        elif key not in meshes:
             parts = [part for each in mesh.children("primitives") if (part := self._primitive(each, deformation))]
             if len(parts) > 1:
                 parts = [MeshPart(Group(Instance(geometry, material=material) for geometry, material in parts), None)]
-            self._meshes[key] = parts[0] if parts else None
-        return self._meshes[key]
+            meshes[key] = parts[0] if parts else None
+        return meshes[key]
+
+    def _converted(self, deformation: Deformation) -> _Converted:
+        return self._deformed if any(deformation) else self._rigid
 
     def _primitive(self, primitive: JsonObject, deformation: Deformation) -> MeshPart | None:
         mode, attributes = primitive.choice("mode", range(7), 4), primitive.child("attributes")
         if "POSITION" not in attributes:
-            self._log.add("primitives without positions are skipped", primitive.place)
+            self._document.log.add("primitives without positions are skipped", primitive.place)
             return None
-        corners = decompress(self._document, primitive)
+        if primitive.place not in self._draco_corners:
+            self._draco_corners[primitive.place] = decompress(self._document, primitive)
+        corners = self._draco_corners[primitive.place]
         mode = _TRIANGLES if corners is not None and mode == _STRIP else mode  # Draco gives a strip as triangles
         available = tuple(sorted(int(name[9:]) for name in attributes if re.fullmatch(r"TEXCOORD_(0|[1-9]\d?)", name)))
-        material, sets = None, list(available[:2])
-        if "material" in primitive:
-            entry = self._document.follow(primitive, "material", "materials")
-            converter = self._converter(entry, () if mode < _TRIANGLES else available, "COLOR_0" in attributes)
+        material, sets, has_alphas = None, list(available[:2]), False
+        if entry := material_of(self._document, primitive, self._variant):
+            has_alphas = entry.text("alphaMode", "OPAQUE") != "OPAQUE" and self._has_alphas(primitive, mode)
+            inputs = VertexInputs(() if mode < _TRIANGLES else available, "COLOR_0" in attributes, has_alphas)
+            converter = self._converter(entry, inputs)
             material, sets = converter.material, converter.sets
-            if entry.text("alphaMode", "OPAQUE") != "OPAQUE" and "COLOR_0" in attributes:
-                alpha = self._attribute(attributes, "COLOR_0", slice(None))[:, 3:]
-                if (alpha < 1).any():
-                    self._log.add("the alpha of vertex colours is not used", primitive.place)
         names = [name for name in (*_TYPES, *(f"TEXCOORD_{number}" for number in sets)) if name in attributes]
         indices = primitive.integer("indices", 0) if "indices" in primitive else None
         is_shared = corners is None and not any(deformation)
         own = None if is_shared else (primitive.place, deformation.key)
-        key = mode, indices, own, *((name, attributes.integer(name)) for name in names)
-        if key not in self._geometries:
+        key = mode, indices, own, has_alphas, *((name, attributes.integer(name)) for name in names)
+        if key not in (geometries := self._converted(deformation).geometries):
             with primitive.error_context():
-                self._geometries[key] = self._geometry(primitive, mode, names, corners, deformation)
-        geometry = self._geometries[key]
-        return None if geometry is None else MeshPart(geometry, material)
+                geometries[key] = self._geometry(primitive, mode, names, corners, deformation, has_alphas)
+        return None if (geometry := geometries[key]) is None else MeshPart(geometry, material)
 
-    def _converter(self, entry: JsonObject, available: tuple[int, ...], has_colors: bool) -> MaterialConverter:
-        key = entry.place, available, has_colors
-        if key not in self._converters:
-            self._converters[key] = MaterialConverter(entry, self._textures, self._log, available, has_colors)
+    def _has_alphas(self, primitive: JsonObject, mode: int) -> bool:
+        """Whether the alpha of some vertex of a surface is less than 1, or may be once it is morphed."""
+        attributes = primitive.child("attributes")
+        if "COLOR_0" not in attributes:
+            return False
+        alphas = self._attribute(attributes, "COLOR_0", slice(None))[:, 3:]
+        is_morphed = any("COLOR_0" in target for target in primitive.children("targets"))
+        has_alphas = bool(alphas.size and (is_morphed or (alphas < 1).any()))
+        if has_alphas and mode < _TRIANGLES:
+            self._document.log.add("the alpha of the colours of points and lines is not used", primitive.place)
+        return has_alphas and mode >= _TRIANGLES
+
+    def _converter(self, entry: JsonObject, inputs: VertexInputs) -> MaterialConverter:
+        if (key := (entry.place, inputs)) not in self._converters:
+            self._converters[key] = MaterialConverter(entry, self._textures, self._document.log, inputs)
         return self._converters[key]
 
     def _geometry(
@@ -91,6 +120,7 @@ class Meshes:
         names: list[str],
         corners: NDArray[np.integer] | None,
         deformation: Deformation,
+        has_alphas: bool,
     ) -> Hittable | None:
         attributes = primitive.child("attributes")
         count = len(self._stored(attributes, "POSITION"))
@@ -113,7 +143,10 @@ class Meshes:
             arrays, is_mirrored = deformed(self._document, primitive, arrays, used, count, deformation)
         if is_mirrored is not None and mode >= _TRIANGLES:
             faces = np.where(is_mirrored[faces].all(axis=1, keepdims=True), faces[:, ::-1], faces)
-        colors = np.nan_to_num(arrays["COLOR_0"][:, :3], nan=1.0).clip(0, 1) if "COLOR_0" in arrays else None
+        colors = alphas = None
+        if "COLOR_0" in arrays:
+            levels = np.nan_to_num(arrays["COLOR_0"], nan=1.0).clip(0, 1)
+            colors, alphas = levels[:, :3], levels[:, 3] if has_alphas else None
         if mode == _POINTS:
             return point_cloud(arrays["POSITION"], colors)
         if mode < _TRIANGLES:
@@ -122,7 +155,7 @@ class Meshes:
         tangents = usable_directions(arrays["TANGENT"]) if "TANGENT" in arrays and normals is not None else None
         sets = [np.nan_to_num(arrays[name]) for name in names if name.startswith("TEXCOORD")]
         uvs, uvs2, *_ = [np.column_stack([uv[:, 0], 1 - uv[:, 1]]) for uv in sets] + [None, None]
-        return Mesh(arrays["POSITION"], faces, normals, uvs, uvs2, tangents, colors)
+        return Mesh(arrays["POSITION"], faces, normals, uvs, uvs2, tangents, colors, alphas)
 
     def _indices(
         self, primitive: JsonObject, count: int, decompressed: NDArray[np.integer] | None
@@ -149,7 +182,7 @@ class Meshes:
             return np.column_stack([indices[1:-1], indices[2:], np.repeat(indices[:1], len(indices[2:]))])
         size, what = (2, "line") if mode == _LINES else (3, "triangle")
         if len(indices) % size:
-            self._log.add(f"vertices that do not make up a {what} are skipped", primitive.place)
+            self._document.log.add(f"vertices that do not make up a {what} are skipped", primitive.place)
         return indices[: len(indices) // size * size].reshape(-1, size)
 
     def _stored(self, attributes: JsonObject, name: str) -> NDArray[Any]:

@@ -1,10 +1,12 @@
 """glTF's references to textures, as bitmaps."""
 
 import math
+from pathlib import Path
 from typing import Any
 
 from hittable.formats.gltf.document import Document
 from hittable.formats.gltf.json_object import JsonObject
+from hittable.formats.gltf.ktx2 import ktx2_contents, read_ktx2
 from hittable.formats.referenced_files import read_texture
 from hittable.textures.bitmap import Bitmap
 from hittable.textures.texels import Texels
@@ -23,8 +25,8 @@ class Textures:
         if not reference:
             return None
         texture = self._document.follow(reference, "index", "textures")
-        holder = texture if "source" in texture else texture.extension("EXT_texture_webp")
-        if "source" not in holder:
+        holders = (texture, texture.extension("EXT_texture_webp"), texture.extension("KHR_texture_basisu"))
+        if (holder := next((holder for holder in holders if "source" in holder), None)) is None:
             self._document.log.add("textures with no image in a supported format are left out", texture.place)
             return None
         image = self._document.follow(holder, "source", "images")
@@ -48,10 +50,12 @@ class Textures:
 
     def _read(self, image: JsonObject) -> Texels | None:
         document = self._document
+        source: bytes | Path | None
         if "bufferView" in image:
-            data = bytes(document.view(document.follow(image, "bufferView", "bufferViews")))
-            return read_texture(data, image.title, document.log)
-        if (source := document.source(image)) is not None:
-            return read_texture(source, image.title, document.log)
-        document.log.add("missing textures are left out", repr(image.text("uri")[:200]))
-        return None
+            source = bytes(document.view(document.follow(image, "bufferView", "bufferViews")))
+        elif (source := document.source(image)) is None:
+            document.log.add("missing textures are left out", repr(image.text("uri")[:200]))
+            return None
+        if contents := ktx2_contents(source):
+            return read_ktx2(contents, image.title, document.log)
+        return read_texture(source, image.title, document.log)

@@ -1,5 +1,6 @@
 """The matrices of glTF's nodes and instances."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -15,16 +16,17 @@ _FLAT = 1e-11  # a little above where `Instance` finds a matrix singular
 _THICKNESS = 1e-6
 
 
-def local_matrix(node: JsonObject) -> Matrix:
+def local_matrix(node: JsonObject, animated: Mapping[str, NDArray[np.float64]]) -> Matrix:
+    """Return a node's transform, in which an `animated` translation, rotation or scale replaces its own."""
     if "matrix" in node:
         matrix = node.numbers("matrix", IDENTITY.ravel()).reshape(4, 4).T
         if not np.allclose(matrix[3], IDENTITY[3], rtol=0, atol=1e-4):
             node.refuse("matrix must be affine, and listed column by column")
         matrix[3] = IDENTITY[3]
-        return matrix
-    if not any(key in node for key in _PARTS):
+        return _recomposed(matrix, animated) if animated else matrix
+    if not animated and not any(key in node for key in _PARTS):
         return IDENTITY
-    return _composed(*(node.numbers(key, default) for key, default in _PARTS.items()))
+    return _composed(*(animated.get(key, node.numbers(key, default)) for key, default in _PARTS.items()))
 
 
 def instance_count(document: Document, node: JsonObject) -> int:
@@ -61,6 +63,17 @@ def invertible(matrices: Matrix) -> Matrix:
     stretches[:, 2] = _THICKNESS * stretches[:, 0] * np.linalg.det(left @ right)  # with the sign that does not mirror
     result[thickened, :3, :3] = ((left * stretches[:, None]) @ right)[thickened]
     return np.compress(~is_flat[:, 1], result, axis=0)
+
+
+def _recomposed(matrix: Matrix, parts: Mapping[str, NDArray[np.float64]]) -> Matrix:
+    """Replace parts of a matrix. glTF forbids one in an animated node, but some exporters write it all the same."""
+    scale = np.linalg.norm(matrix[:3, :3], axis=0) * (-1 if np.linalg.det(matrix) < 0 else 1, 1, 1)
+    turn = np.where(scale != 0, matrix[:3, :3] / scale, IDENTITY[:3, :3])
+    if "rotation" in parts:
+        turn = _composed(np.zeros(3), parts["rotation"], np.ones(3))[:3, :3]
+    result = matrix.copy()
+    result[:3, :3], result[:3, 3] = turn * parts.get("scale", scale), parts.get("translation", matrix[:3, 3])
+    return result
 
 
 def _composed(translation: NDArray[Any], rotation: NDArray[Any], scale: NDArray[Any]) -> Matrix:
