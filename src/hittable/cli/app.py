@@ -10,9 +10,9 @@ import typer
 from typer import Argument, Option
 
 from hittable.cli.batch import Batch
-from hittable.cli.outputs import plan_checkpoints
+from hittable.cli.outputs import MAX_FRAMES, plan_checkpoints
 from hittable.cli.plugins import using_plugins
-from hittable.cli.scene_overrides import parse_definitions, parse_overrides
+from hittable.cli.scene_overrides import parse_overrides
 from hittable.cli.terminal import reporting, show
 from hittable.errors import HittableError, InvalidValueError
 from hittable.integrators import INTEGRATORS
@@ -31,6 +31,11 @@ Up = Annotated[str | None, Option(metavar="y|z", help="Which way is up, for the 
 View = Annotated[str | None, Option(metavar="AZ,EL", help="Frame the scene from this azimuth and elevation.")]
 Camera = Annotated[str | None, Option(metavar="auto|INDEX", help="Frame the scene, or use a file's camera, from 0.")]
 Lighting = Annotated[str | None, Option(metavar="studio|file", help="Studio lighting, or only the file's own.")]
+Time = Annotated[float | None, Option(metavar="SECONDS", help="Pose a glTF model at this time of its animation.")]
+Animation = Annotated[
+    str | None, Option(metavar="NAME|INDEX|all", help="One of a glTF file's animations.  [default: the first]")
+]
+Variant = Annotated[str | None, Option(metavar="NAME|INDEX", help="One of a glTF file's material variants.")]
 KeepGoing = Annotated[bool, Option("--keep-going", help="After a file fails, go on to the next.")]
 SkipExisting = Annotated[bool, Option("--skip-existing", help="Pass over a file whose output is already there.")]
 Strict = Annotated[bool, Option("--strict", help="A warning fails the file.")]
@@ -98,14 +103,22 @@ def render(
     bits: Annotated[int | None, Option(metavar="8|16", help="Of a PNG.")] = None,
     turntable: Annotated[
         int | None,
-        Option(metavar="N", min=1, max=100_000, help="Circle the scene in N frames: a .gif, .webp or numbered files."),
+        Option(
+            metavar="N", min=1, max=MAX_FRAMES, help="Circle the scene in N frames: a .gif, .webp or numbered files."
+        ),
     ] = None,
-    fps: Annotated[float | None, Option(metavar="X", help="Frames a second of a turntable.  [default: 25]")] = None,
+    animate: Annotated[
+        bool, Option("--animate", help="Render a glTF file's animation: a .gif, .webp or numbered files.")
+    ] = False,
+    fps: Annotated[float | None, Option(metavar="X", help="Frames a second.  [default: 25]")] = None,
     up: Up = None,
     view: View = None,
     camera: Camera = None,
     lighting: Lighting = None,
     define: Define = None,
+    time: Time = None,
+    animation: Animation = None,
+    variant: Variant = None,
     keep_going: KeepGoing = False,
     skip_existing: SkipExisting = False,
     strict: Strict = False,
@@ -113,14 +126,19 @@ def render(
     quiet: Quiet = False,
 ) -> None:
     """Render each scene or model to an image. A flag overrides what the scene file sets."""
-    batch = Batch(files, output, ".gif" if turntable else ".png", keep_going, skip_existing, strict, quiet)
+    if animate and (turntable or time is not None):
+        other = "--turntable" if turntable else "--time"
+        raise typer.BadParameter(f"it cannot go with {other}", param_hint="--animate")
+    batch = Batch(files, output, ".gif" if turntable or animate else ".png", keep_going, skip_existing, strict, quiet)
     checkpoints = plan_checkpoints(files, checkpoint, batch.outputs)
-    overrides = parse_overrides(up, view, camera, lighting, define)
+    overrides = parse_overrides(up, view, camera, lighting, define, time, animation, variant)
     settings = _given_settings(context.params)
     from hittable.cli.output_options import parse_output_options
 
     options = {"layer": layer, "exposure": exposure, "tone_map": tone_map, "scale": scale, "bits": bits}
-    output_options = parse_output_options(Path(batch.pattern), options, settings.get("passes", ()), turntable, fps)
+    output_options = parse_output_options(
+        Path(batch.pattern), options, settings.get("passes", ()), turntable, animate, fps
+    )
     with reporting(quiet=quiet):
         from hittable.cli.commands.render import Rendering
 
@@ -146,6 +164,9 @@ def convert(
     camera: Camera = None,
     lighting: Lighting = None,
     define: Define = None,
+    time: Time = None,
+    animation: Animation = None,
+    variant: Variant = None,
     keep_going: KeepGoing = False,
     skip_existing: SkipExisting = False,
     strict: Strict = False,
@@ -158,7 +179,7 @@ def convert(
     elif output is None and len(files) > 1:
         raise typer.BadParameter("give IN and OUT.xml, or for several inputs -o 'out/{name}.xml'", param_hint="FILE")
     batch = Batch(files, output, ".xml", keep_going, skip_existing, strict, quiet)
-    overrides = parse_overrides(up, view, camera, lighting, define)
+    overrides = parse_overrides(up, view, camera, lighting, define, time, animation, variant)
     with reporting(quiet=quiet), using_plugins(plugins or []) as read_by_plugins:
         from hittable.cli.commands.convert import convert_files
 
@@ -171,14 +192,17 @@ def info(
     file: Annotated[Path, Argument(metavar="FILE", hidden=True)],
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
     define: Define = None,
+    time: Time = None,
+    animation: Animation = None,
+    variant: Variant = None,
     plugins: Plugins = None,
 ) -> None:
-    """Print the scene as a tree, with counts, bounds and memory."""
-    values = parse_definitions(define)
+    """Print the scene as a tree, with counts, bounds, memory and animations."""
+    overrides = parse_overrides(define=define, time=time, animation=animation, variant=variant)
     with reporting(quiet=False), using_plugins(plugins or []):
         from hittable.cli.commands.info import summary_lines
 
-        for line in summary_lines(file, values, as_json=as_json):
+        for line in summary_lines(file, overrides, as_json=as_json):
             show(line)
 
 
@@ -210,10 +234,13 @@ def view_in_browser(
     camera: Camera = None,
     lighting: Lighting = None,
     define: Define = None,
+    time: Time = None,
+    animation: Animation = None,
+    variant: Variant = None,
     plugins: Plugins = None,
 ) -> None:
     """Show a scene or model in the browser: move the camera, and see each save."""
-    overrides = parse_overrides(up, view, camera, lighting, define)
+    overrides = parse_overrides(up, view, camera, lighting, define, time, animation, variant)
     settings = _given_settings(context.params)
     with reporting(quiet=False):
         if missing := [name for name in ("aiohttp", "watchfiles") if find_spec(name) is None]:

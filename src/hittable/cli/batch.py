@@ -51,25 +51,25 @@ class Batch:
         self,
         check: Callable[[Path, Path], None],
         work: Callable[[Path, Path], None],
-        files_of: Callable[[Path], Sequence[Path]] = lambda output: [output],
+        files_of: Callable[[Path, Path], Sequence[Path]] = lambda _, output: [output],
     ) -> None:
         """Call `check` on every input and its output, then `work` on each. Exits with status 1 if any fails.
 
-        `files_of` gives the files written for an output, which may stand for several, such as numbered frames.
+        `files_of` gives the files written for an input's output, which may stand for several, such as numbered frames.
         """
         pending = []
         # A mistake in the last name should not come to light only after the first images' hours of work.
         for file, output in self._pairs:
-            if not self._attempt(lambda _, output: self._check_targets(files_of(output)), file, output):
+            if not self._attempt(lambda *pair: self._check_targets(files_of(*pair)), file, output):
                 continue
-            if self._skip_existing and is_finished(last := files_of(output)[-1]):
+            if self._skip_existing and is_finished(last := files_of(file, output)[-1]):
                 self._log(f"skipped {file}: {last} is already there")
             elif self._attempt(check, file, output):
                 pending.append((file, output))
         for file, output in pending:
             started = time.perf_counter()
             if self._attempt(work, file, output):
-                saved = output if (last := files_of(output)[-1]) == output else f"frames up to {last}"
+                saved = output if (last := files_of(file, output)[-1]) == output else f"frames up to {last}"
                 self._log(f"saved {saved} ({time.perf_counter() - started:.1f} s)")
         if self._failures:
             tell(f"{self._failures:,} of {len(self._pairs):,} files failed")

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from hittable.cameras.camera import Camera
+from hittable.cameras.subject import Subject
 from hittable.cli.scene_overrides import SceneOverrides
 from hittable.errors import InvalidValueError
 from hittable.formats.load import load
@@ -14,20 +15,34 @@ from hittable.scene.scene import Scene
 
 def load_with_overrides(file: Path, overrides: SceneOverrides, settings: dict[str, Any]) -> Scene:
     """Load a scene and apply the flags' overrides."""
-    scene = load(file, define=overrides.define)
+    scene = load(
+        file, define=overrides.define, time=overrides.time, animation=overrides.animation, variant=overrides.variant
+    )
+    apply_overrides(file, scene, overrides)
+    if overrides.view is not None:
+        scene.camera = automatic_camera(Subject.of(scene), scene, overrides, settings)
+    return scene
+
+
+def apply_overrides(file: Path, scene: Scene, overrides: SceneOverrides) -> Scene:
+    """Change a scene's lighting and camera. One that the flags want framed is left with no camera."""
     scene.up = overrides.up or scene.up
     if overrides.lighting == "studio":
         scene.background, scene.lights = Studio(), ()
     elif overrides.lighting == "file" and (scene.background is None or scene._has_default_lighting):
         scene.background = 0.0
-    if overrides.view is not None:
-        width, height = Settings(**scene.settings | settings).size
-        scene.camera = Camera.framing(scene, *overrides.view, up=scene.up, aspect=width / height)
-    elif isinstance(overrides.camera, int):
+    if isinstance(overrides.camera, int):
         if overrides.camera >= (count := len(scene._cameras)):
             has = "no camera" if count == 0 else "only camera 0" if count == 1 else f"cameras 0 to {count - 1}"
             raise InvalidValueError(f"{file}: --camera {overrides.camera} is out of range: the file has {has}")
         scene.camera = scene._cameras[overrides.camera]
-    elif overrides.camera == "auto":
+    elif overrides.camera == "auto" or overrides.view is not None:
         scene.camera = None
     return scene
+
+
+def automatic_camera(subject: Subject, scene: Scene, overrides: SceneOverrides, settings: dict[str, Any]) -> Camera:
+    """Frame a subject from the flags' view, for a scene's image."""
+    width, height = Settings(**scene.settings | settings).size
+    view: dict[str, Any] = dict(zip(("azimuth", "elevation"), overrides.view or (), strict=False))
+    return Camera.framing(subject, up=scene.up, aspect=width / height, **view)

@@ -16,10 +16,14 @@ from hittable.images.save_options import LAYERED, SUFFIXES, SaveOptions, check_w
 
 @dataclass(frozen=True)
 class OutputOptions:
-    """The output options of `render`. `frames` is the length of a turntable, or None for one image."""
+    """The output options of `render`. `frames` is how many there are, or None for one image.
+
+    With `animate`, each file's animation decides how many.
+    """
 
     options: SaveOptions
     frames: int | None
+    animate: bool
     fps: float
 
     def check(self, output: Path) -> None:
@@ -48,11 +52,11 @@ class OutputOptions:
 
 
 def parse_output_options(
-    output: Path, flags: dict[str, Any], passes: Sequence[str], frames: int | None, fps: float | None
+    output: Path, flags: dict[str, Any], passes: Sequence[str], frames: int | None, animate: bool, fps: float | None
 ) -> OutputOptions:
     suffix = output.suffix.lower()
-    if fps is not None and not (frames and is_one_file(output)):
-        raise typer.BadParameter("it is for a --turntable in a .gif or .webp file", param_hint="--fps")
+    if fps is not None and not (animate or (frames and is_one_file(output))):
+        raise typer.BadParameter("it is for --animate, or a --turntable in a .gif or .webp file", param_hint="--fps")
     try:
         options = SaveOptions(**{name: value for name, value in flags.items() if value is not None})
         if suffix in SUFFIXES or is_one_file(output):  # any other is a bad path, which is not bad usage
@@ -63,4 +67,4 @@ def parse_output_options(
     if set(passes) - {options.layer} and (options.layer or suffix not in LAYERED):
         problem = "they would not be saved: write an .exr or .npz file, or choose one with --layer alone"
         raise typer.BadParameter(problem, param_hint="--passes")
-    return OutputOptions(options, frames, FPS if fps is None else fps)
+    return OutputOptions(options, frames, animate, FPS if fps is None else fps)

@@ -9,6 +9,8 @@ import typer
 
 from hittable.errors import FileError
 
+MAX_FRAMES = 100_000
+
 
 def plan_outputs(inputs: Sequence[Path], pattern: str, flag: str = "-o") -> list[Path]:
     """Put each input's stem in place of {name}, refusing a plan in which one file would overwrite another."""

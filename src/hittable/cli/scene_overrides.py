@@ -1,4 +1,4 @@
-"""The flags that change a file's camera, lighting and parameters."""
+"""The flags that change a file's camera, lighting, parameters and pose."""
 
 import math
 import re
@@ -17,19 +17,31 @@ class SceneOverrides:
     camera: int | str | None
     lighting: str | None
     define: dict[str, str]
+    time: float | None
+    animation: str | None
+    variant: str | None
 
 
 def parse_overrides(
-    up: str | None, view: str | None, camera: str | None, lighting: str | None, define: list[str] | None
+    up: str | None = None,
+    view: str | None = None,
+    camera: str | None = None,
+    lighting: str | None = None,
+    define: list[str] | None = None,
+    time: float | None = None,
+    animation: str | None = None,
+    variant: str | None = None,
 ) -> SceneOverrides:
+    if time is not None and not math.isfinite(time):
+        raise typer.BadParameter(f"it must be a number of seconds, not {time}", param_hint="--time")
     chosen = _camera(camera)
     if view is not None and isinstance(chosen, int):
         raise typer.BadParameter("it places the automatic camera, so it cannot go with an index", param_hint="--view")
     up, lighting = _choice("--up", up, ("y", "z")), _choice("--lighting", lighting, ("studio", "file"))
-    return SceneOverrides(up, _view(view), chosen, lighting, parse_definitions(define))
+    return SceneOverrides(up, _view(view), chosen, lighting, _definitions(define), time, animation, variant)
 
 
-def parse_definitions(definitions: list[str] | None) -> dict[str, str]:
+def _definitions(definitions: list[str] | None) -> dict[str, str]:
     values = {}
     for definition in definitions or ():
         name, equals, value = definition.partition("=")

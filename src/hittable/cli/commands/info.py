@@ -9,8 +9,10 @@ from typing import Any
 
 from rich.filesize import decimal
 
+from hittable.cli.loading import load_with_overrides
+from hittable.cli.scene_overrides import SceneOverrides
 from hittable.fields.wording import brief
-from hittable.formats.load import load
+from hittable.formats.load import is_gltf
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.mesh.mesh import Mesh
 from hittable.geometry.nesting import composites_in
@@ -18,8 +20,9 @@ from hittable.geometry.shape import Shape
 from hittable.geometry.support import BOX_DIRECTIONS, Bounds, bounds_from
 
 
-def summary_lines(file: Path, define: dict[str, str], *, as_json: bool) -> Iterator[str]:
-    scene = load(file, define=define)
+def summary_lines(file: Path, overrides: SceneOverrides, *, as_json: bool) -> Iterator[str]:
+    scene = load_with_overrides(file, overrides, {})
+    animations, variants = _outline(file)
     world = scene.world
     shapes, triangles = _count(world)
     bounds, finite_bounds = world.bounds(), bounds_from(world._finite_support(BOX_DIRECTIONS))
@@ -34,6 +37,8 @@ def summary_lines(file: Path, define: dict[str, str], *, as_json: bool) -> Itera
             "settings": {name: None if value == math.inf else value for name, value in scene.settings.items()},
             "camera": None if scene.camera is None else brief(scene.camera),
             "cameras": [brief(camera) for camera in scene._cameras],
+            "animations": [{"name": name or None, "duration": duration} for name, duration in animations],
+            "variants": [name or None for name in variants],
             "background": None if scene.background is None else brief(scene.background),
             "shapes": shapes,
             "triangles": triangles,
@@ -48,12 +53,23 @@ def summary_lines(file: Path, define: dict[str, str], *, as_json: bool) -> Itera
     yield ""
     if len(scene._cameras) > 1:
         yield from (f"camera {index:<3} {brief(camera)}" for index, camera in enumerate(scene._cameras))
+    for index, (name, duration) in enumerate(animations):
+        yield f"animation  {index}: " + (f"{name!r}, " if name else "") + f"{duration:g} s"
+    yield from (f"variant    {index}: {name!r}" for index, name in enumerate(variants))
     yield f"shapes     {', '.join(f'{count:,} {name}' for name, count in shapes.items()) or 'none'}"
     yield f"triangles  {triangles:,} in meshes"
     yield f"bounds     {_text_bounds(bounds)}"
     if finite_bounds != bounds:
         yield f"           {_text_bounds(finite_bounds)} without the unbounded shapes"
     yield f"memory     {decimal(memory)} once built"
+
+
+def _outline(file: Path) -> tuple[list[tuple[str, float]], list[str]]:
+    if not is_gltf(file):
+        return [], []
+    from hittable.formats.gltf.outline import read_outline
+
+    return read_outline(file)
 
 
 def _count(world: Hittable) -> tuple[dict[str, int], int]:

@@ -1,5 +1,6 @@
-"""The `render` command loads each file, renders it and writes its image or turntable."""
+"""The `render` command loads each file, renders it and writes its image, turntable or animation."""
 
+import dataclasses
 import itertools
 import sys
 from collections.abc import Generator, Iterable, Iterator
@@ -39,45 +40,70 @@ class Rendering:
         self._batch, self._overrides, self._settings, self._output_options = batch, overrides, settings, output_options
         self._checkpoints = checkpoints
         self._client: Any = None
+        self._frame_counts: dict[Path, int] = {}
 
     def run(self, scheduler: str | None) -> None:
         with ExitStack() as stack:
             if scheduler is not None:
                 self._client = stack.enter_context(connected(scheduler))
-            self._batch.run(self._check, self._work, self._output_options.files)
+            self._batch.run(self._check, self._work, lambda file, output: self._options_for(file).files(output))
+
+    def _options_for(self, file: Path) -> OutputOptions:
+        options = self._output_options
+        if not options.animate:
+            return options
+        from hittable.cli.animating import frame_count  # which brings the glTF reader
+
+        if file not in self._frame_counts:
+            self._frame_counts[file] = frame_count(file, self._overrides, options.fps)
+        return dataclasses.replace(options, frames=self._frame_counts[file])
 
     def _check(self, file: Path, output: Path) -> None:
         check_loadable(file)
         make_folder(output, self._batch.pattern)
-        self._output_options.check(output)
+        self._options_for(file).check(output)
         if checkpoint := self._checkpoints.paths.get(file):
             make_folder(checkpoint, self._checkpoints.pattern)
-            if frames := self._output_options.frames:
+            if frames := self._options_for(file).frames:
                 check_numbering(checkpoint)
             checkpoints = [numbered(checkpoint, k) for k in range(frames)] if frames else [checkpoint]
             self._batch.protected.check(checkpoints, "--checkpoint")
             check_replaceable(checkpoints[0])
 
     def _work(self, file: Path, output: Path) -> None:
-        options = self._output_options
+        options = self._options_for(file)
         with self._batch.protected.loading(file, options.files(output)):
-            scene = load_with_overrides(file, self._overrides, self._settings)
+            scene, frames = self._load(file, options)
         self._batch.enforce_strictness(file)
         arguments = self._settings | {"passes": options.passes(output, settings_for(scene, self._settings).passes)}
         kept: list[Outcome] = []
-        with SignalStop(wants_image=True) as stop, closing(self._outcomes(file, scene, arguments, stop)) as outcomes:
+        with (
+            SignalStop(wants_image=True) as stop,
+            closing(self._outcomes(file, scene, frames, arguments, stop)) as outcomes,
+        ):
             images = self._images(file, output, outcomes, kept)
             if first := next(images, None):
                 images, first = itertools.chain([first], images), None
                 options.write(images, output)
                 self._batch.note_written(file, output)
-            if self._is_whole(kept):
+            if _is_whole(kept, options):
                 mark_finished(options.files(output)[-1])
             if stop.is_asked:
-                tell(self._stop_message(output, kept, settings_for(scene, arguments).denoise))
+                tell(_stop_message(output, options, kept, settings_for(scene, arguments).denoise))
+
+    def _load(self, file: Path, options: OutputOptions) -> tuple[Scene, Iterator[Scene] | None]:
+        """Return a file's scene, and those of its frames if it has any, which are made as they are asked for."""
+        if options.animate and options.frames:
+            from hittable.cli.animating import AnimatedFile
+
+            times = [number / options.fps for number in range(options.frames)]
+            animated = AnimatedFile(file, self._overrides, self._settings, times)
+            return animated.first, animated.scenes()
+        scene = load_with_overrides(file, self._overrides, self._settings)
+        return scene, _turntable(scene, self._overrides, self._settings, options.frames) if options.frames else None
 
     def _outcomes(
-        self, file: Path, scene: Scene, arguments: dict[str, Any], stop: Stop
+        self, file: Path, scene: Scene, scenes: Iterable[Scene] | None, arguments: dict[str, Any], stop: Stop
     ) -> Generator["Outcome", None, None]:
         # Imported after loading, so that a bad file is reported at once.
         from hittable.rendering.frames import numbered_frames
@@ -85,8 +111,8 @@ class Rendering:
         from hittable.rendering.render_job import RenderJob
 
         checkpoint, progress = self._checkpoints.paths.get(file), False if self._batch.quiet else None
-        if count := self._output_options.frames:
-            frames = numbered_frames(_turntable(scene, self._overrides, arguments, count), arguments, checkpoint)
+        if scenes is not None:
+            frames, count = numbered_frames(scenes, arguments, checkpoint), self._options_for(file).frames
             for number, outcome in enumerate(frame_outcomes(frames, self._client, stop, progress), 1):
                 if outcome.is_finished and not self._batch.quiet and sys.stderr.isatty():
                     tell(f"frame {number} of {count} is done")
@@ -101,7 +127,8 @@ class Rendering:
         self, file: Path, output: Path, outcomes: Iterable["Outcome"], kept: list["Outcome"]
     ) -> Iterator[Image]:
         """Yield each outcome's image and note it in `kept`. An unfinished file is marked before it is written."""
-        last = self._output_options.files(output)[-1]
+        options = self._options_for(file)
+        last = options.files(output)[-1]
         for outcome in outcomes:
             self._batch.enforce_strictness(file)
             if outcome.image:
@@ -110,21 +137,23 @@ class Rendering:
                     mark_unfinished(last)
                 yield outcome.image
         self._batch.enforce_strictness(file)
-        if kept and not self._is_whole(kept):
+        if kept and not _is_whole(kept, options):
             mark_unfinished(last)
 
-    def _is_whole(self, kept: list["Outcome"]) -> bool:
-        return len(kept) == (self._output_options.frames or 1) and kept[-1].is_finished
 
-    def _stop_message(self, output: Path, kept: list["Outcome"], denoise: bool) -> str:
-        """Return the message that says what an interrupted render saved."""
-        from hittable.rendering.checkpoint.checkpoint import samples_held
+def _is_whole(kept: list["Outcome"], options: OutputOptions) -> bool:
+    return len(kept) == (options.frames or 1) and kept[-1].is_finished
 
-        frames = self._output_options.frames
-        if not kept:
-            return f"{output} is not written: {'no frame was ready' if frames else 'some pixels had no sample yet'}"
-        held = samples_held(*kept[-1].samples) + ", not denoised" * (denoise and not kept[-1].is_finished)
-        return f"saved {output} with " + (f"{len(kept):,} of {frames:,} frames, the last of {held}" if frames else held)
+
+def _stop_message(output: Path, options: OutputOptions, kept: list["Outcome"], denoise: bool) -> str:
+    """Return the message that says what an interrupted render saved."""
+    from hittable.rendering.checkpoint.checkpoint import samples_held
+
+    frames = options.frames
+    if not kept:
+        return f"{output} is not written: {'no frame was ready' if frames else 'some pixels had no sample yet'}"
+    held = samples_held(*kept[-1].samples) + ", not denoised" * (denoise and not kept[-1].is_finished)
+    return f"saved {output} with " + (f"{len(kept):,} of {frames:,} frames, the last of {held}" if frames else held)
 
 
 def _turntable(scene: Scene, overrides: SceneOverrides, arguments: dict[str, Any], count: int) -> Iterator[Scene]:
@@ -133,4 +162,4 @@ def _turntable(scene: Scene, overrides: SceneOverrides, arguments: dict[str, Any
     camera, settings = scene.camera, settings_for(scene, arguments)
     if camera is None or overrides.view is not None:
         camera = all_round_framing(scene, count, settings.size[0] / settings.size[1], *filter(None, [overrides.view]))
-    return turntable(scene, camera, count, settings.threads)
+    yield from turntable(scene, camera, count, settings.threads)
