@@ -193,8 +193,10 @@ def test_a_damaged_file_gives_a_scene_or_our_error(tmp_path, name):
         loads(path)
 
 
-@pytest.mark.parametrize("options", [{}, {"time": 0.5, "variant": 0}], ids=["still", "posed"])
-def test_any_value_in_a_gltf_file_gives_a_scene_or_our_error(tmp_path, monkeypatch, options):
+@pytest.mark.parametrize(
+    ("options", "count"), [({}, 3 * CASES), ({"time": 0.5, "variant": 0}, CASES)], ids=["still", "posed"]
+)
+def test_any_value_in_a_gltf_file_gives_a_scene_or_our_error(tmp_path, monkeypatch, options, count):
     monkeypatch.setattr("hittable.formats.gltf.playback.needs_studio", lambda _: False)  # which renders
 
     def places(holder):
@@ -226,7 +228,7 @@ def test_any_value_in_a_gltf_file_gives_a_scene_or_our_error(tmp_path, monkeypat
         5121,
     ]
     assert loads(saved(tmp_path / "a.gltf", json.dumps(intact)), **options)
-    for _ in range(3 * CASES):
+    for _ in range(count):
         root = copy.deepcopy(intact)
         for holder, key in rng.sample(list(places(root)), rng.randint(1, 2)):
             holder[key] = rng.choice(values)

@@ -24,6 +24,11 @@ class ImportLog:
     def add(self, what: str, place: str = "") -> None:
         self._places.setdefault(what, {})[place] = None
 
+    def drop_repeats(self, known: set[str]) -> None:
+        """Forget the kinds that are `known` from earlier logs of the same file, and add the others to those."""
+        self._places = {what: places for what, places in self._places.items() if what not in known}
+        known.update(self._places)
+
     def messages(self) -> Iterator[str]:
         for what, places in self._places.items():
             named = [place for place in places if place]

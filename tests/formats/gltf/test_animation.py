@@ -181,6 +181,16 @@ def test_the_default_lighting_is_that_which_most_of_the_animation_needs(tmp_path
     assert [type(gltf.load(tmp_path, time=time).background) for time in (0, 3)] == [background] * 2
 
 
+def test_what_every_pose_skips_gives_one_warning(tmp_path):
+    gltf = with_a_bulb()
+    gltf["extensions"]["KHR_lights_punctual"]["lights"][0]["range"] = 9
+    gltf.node(extensions=LIGHT)
+    gltf.animate("translation", [0, 1], [(0, 0, 1), (0, 0, 2)], node=1)
+    with pytest.warns(ht.HittableWarning, match="range") as caught:
+        gltf.load(tmp_path, time=0.5)
+    assert len(caught) == 1
+
+
 def test_a_model_may_be_scaled_away(tmp_path):
     gltf = Gltf()
     gltf.animate("scale", [0, 1], [(0, 0, 0), (1, 1, 1)])
@@ -190,7 +200,7 @@ def test_a_model_may_be_scaled_away(tmp_path):
 def two_animations():
     gltf = Gltf()
     gltf.animate("translation", [0, 1], [(1, 0, 0), (3, 0, 0)], name="Walk")
-    gltf.animate("scale", [0, 1], [(2, 2, 2), (4, 4, 4)], name="0 größer")
+    gltf.animate("scale", [0, 1], [(2, 2, 2), (4, 4, 4)], name="0 gro\u0308ßer")
     return gltf
 
 

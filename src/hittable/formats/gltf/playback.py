@@ -21,6 +21,7 @@ class Playback:
     """A model with one of its animations. Exposure and default lighting are chosen for the whole, or would flicker."""
 
     def __init__(self, path: Path, animation: str | int, variant: str | int | None) -> None:
+        self._warned: set[str] = set()
         with reading_model(path) as log:
             document = Document(path, log)
             self.animation = Animation.chosen(document, animation)
@@ -28,6 +29,7 @@ class Playback:
             poses = [self.pose_at(share * self.animation.duration) for share in _TRIALS]
             trials = [self.model.scene(pose, may_be_empty=True) for pose in poses if self.model.lights(pose)]
             self._exposure, self._has_lights = exposure_for(trials), bool(trials)
+            log.drop_repeats(self._warned)
         for trial in trials:
             trial.lights = scaled_lights(trial.lights, self._exposure)
         self._is_left_dark = 2 * sum(map(needs_studio, trials)) > len(trials)
@@ -51,3 +53,4 @@ class Playback:
         document = self.model.document
         with reading_model(document.path) as document.log:
             yield
+            document.log.drop_repeats(self._warned)
