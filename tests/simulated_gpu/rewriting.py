@@ -37,11 +37,12 @@ def for_the_cpu(text, handle, state, place_constant):
     def register(found):
         return f"load volatile i32, ptr {_pointer(state + machine.STATE.fields[found[1]][1])}"
 
+    # Tables go first, since their bytes may spell what is rewritten below.
+    for line, name, size, value in re.findall(r"^((@\S+) = .*constant \[(\d+) x i8\] (.*), align.*)", text, re.M):
+        text = re.sub(re.escape(name) + r"\b", _pointer(place_constant(int(size), value)), text.replace(line, ""))
     # Numbered values must stay in order, and attributes may promise that a function touches no memory.
     text = re.sub(r"^(\d+):", r"n\1:", re.sub(r"%(\d+)\b", r"%n\1", text), flags=re.M)
     text = re.sub(r"^(target|attributes|declare .*@llvm\.nvvm).*| #\d+|ptx_kernel ", "", text, flags=re.M)
-    for line, name, size, value in re.findall(r"^((@\S+) = .*constant \[(\d+) x i8\] (.*), align.*)", text, re.M):
-        text = re.sub(re.escape(name) + r"\b", _pointer(place_constant(int(size), value)), text.replace(line, ""))
     for kind, access in _ACCESSES.items():
         text = access.sub(lambda found, kind=kind: checked(found, kind), text)
     text = re.sub(r"(?:tail )?call .*@llvm\.nvvm\.read\.ptx\.sreg\.(\w+)\.x.*", register, text)
