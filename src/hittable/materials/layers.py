@@ -62,6 +62,7 @@ class Base(NamedTuple):
 
     def transmits_specularly(self) -> bool:
         if self.is_anisotropic and not is_smooth(self.roughness_x):
+            # The narrower axis decides, and it is never narrower than the least alpha that is rough.
             return is_delta_btdf(max(self.roughness, 1.001 * math.sqrt(MIN_ALPHA)), self.eta)
         return is_delta_btdf(self.roughness, self.eta)
 
