@@ -21,7 +21,7 @@ ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 EXTRAS = {"view": "view", "--denoise": "denoise", "--scheduler": "cluster"}
-FILE_EXTRAS = {".step": "cad", ".stp": "cad", ".las": "lidar", ".laz": "lidar"}
+FILE_EXTRAS = {".step": "cad", ".stp": "cad", ".las": "lidar", ".laz": "lidar", ".gltf": "gltf", ".glb": "gltf"}
 
 
 def main(arguments):

@@ -31,10 +31,20 @@ def frame_count(file: Path, overrides: SceneOverrides, fps: float) -> int:
 
 
 class AnimatedFile:
-    """A file's scenes at some times. Where the camera is automatic, it is the same for all and has all in view."""
+    """A file's scenes at some times. Where the camera is automatic, it is the same for all and has all in view.
 
-    def __init__(self, file: Path, overrides: SceneOverrides, settings: dict[str, Any], times: Sequence[float]) -> None:
-        self._file, self._overrides, self._times = file, overrides, times
+    With a `step`, each scene moves to where it is so many seconds later, and is sharp by default.
+    """
+
+    def __init__(
+        self,
+        file: Path,
+        overrides: SceneOverrides,
+        settings: dict[str, Any],
+        times: Sequence[float],
+        step: float | None,
+    ) -> None:
+        self._file, self._overrides, self._times, self._step = file, overrides, times, step
         self._playback = load_playback(file, overrides.define, overrides.animation, overrides.variant)
         self.first = self._scene_at(times[0])
         self._framing = partial(automatic_camera, scene=self.first, overrides=overrides, settings=settings)
@@ -49,4 +59,6 @@ class AnimatedFile:
             yield scene
 
     def _scene_at(self, time: float) -> Scene:
-        return apply_overrides(self._file, self._playback.scene_at(time), self._overrides)
+        scene = self._playback.scene_at(time, self._step and time + self._step)
+        scene.settings["shutter"] = 0.0
+        return apply_overrides(self._file, scene, self._overrides)

@@ -44,7 +44,7 @@ Size = Annotated[str | None, Option(metavar="WxH", help="Width and height in pix
 Threads = Annotated[int | None, Option(metavar="N", help="By default, one for each core.")]
 
 app = typer.Typer(
-    help="Render, convert and inspect scenes (.xml, ours or Mitsuba's) and models (.obj, .ply, .stl, .gltf, .glb).",
+    help="Render, convert and inspect scenes (our XML or Mitsuba's) and OBJ, PLY, STL, glTF, 3MF, STEP or LAS files.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -76,6 +76,7 @@ def render(
     filter: Annotated[str | None, Option(metavar="NAME", help="The pixel filter: tent, box or gaussian.")] = None,
     clamp: Annotated[float | None, Option(metavar="X", help="The most that a sample may bring.")] = None,
     ao_distance: Annotated[float | None, Option(metavar="X", help="How far ao looks.")] = None,
+    shutter: Annotated[float | None, Option(metavar="X", help="Blur motion until this time, from 0 to 1.")] = None,
     threads: Threads = None,
     device: Annotated[str | None, Option(metavar="cpu|cuda", help="cuda, or cuda:N, is an NVIDIA GPU.")] = None,
     compiled: Annotated[bool | None, Option(help="Otherwise run as plain Python.", show_default=False)] = None,

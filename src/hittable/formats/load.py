@@ -27,22 +27,27 @@ def load(
     *,
     define: Mapping[str, str] | None = None,
     time: float | None = None,
+    until: float | None = None,
     animation: str | int | None = None,
     variant: str | int | None = None,
 ) -> Scene:
-    """Read a scene (.xml, ours or Mitsuba's) or a model (.obj, .ply, .stl, .gltf, .glb). Its `world` is a group.
+    """Read a scene (.xml, ours or Mitsuba's) or a model. Its `world` is a group.
+
+    A model's name ends in .obj, .ply, .stl, .gltf, .glb, .3mf, .step, .stp, .las or .laz.
 
     define: the values of a Mitsuba scene's `$name` parameters.
     time: poses a glTF model as it is this many seconds into an animation. Left out, no animation plays.
+    until: sets it in motion, so that the scene's time 1 is this many seconds into the animation.
     animation: its name or number, or "all" for all at once. The default is the first; without `time`, it is at 0.
     variant: the name or number of one of a glTF model's material variants.
     """
     file = checked_path("load", path)
     check_loadable(file)
     animation, variant = _checked_choice("animation", animation), _checked_choice("variant", variant)
-    if time is not None or animation is not None:
+    if time is not None or until is not None or animation is not None:
         seconds = 0.0 if time is None else argument("load", "time", Kind.FLOAT, time, FINITE)
-        return load_playback(file, define, animation, variant).scene_at(seconds)
+        end = None if until is None else argument("load", "until", Kind.FLOAT, until, FINITE)
+        return load_playback(file, define, animation, variant).scene_at(seconds, end)
     if variant is not None:
         from hittable.formats.gltf.model import read_gltf
 

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from hittable.formats.default_lighting import add_studio, is_left_dark
+from hittable.formats.default_lighting import add_studio, needs_studio
 from hittable.formats.import_log import reading_model
 from hittable.geometry.group import Group
 from hittable.geometry.hittable import Hittable
-from hittable.scene.scene import Scene, emitters_in
+from hittable.scene.scene import Scene
 
 # Each reader is imported when it is first needed, since a scene seldom needs more than one.
 
@@ -70,8 +70,7 @@ MODEL_READERS: dict[str, Callable[[Path], Scene]] = {
 
 def read_model(path: Path) -> Scene:
     scene = MODEL_READERS[path.suffix.lower()](path)
-    # The renderer would take an emissive detail for the scene's lighting, and leave the rest in the dark.
-    if is_left_dark(scene) if scene.lights else emitters_in(scene.world):
+    if needs_studio(scene):
         add_studio(scene)
     return scene
 

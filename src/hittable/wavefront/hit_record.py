@@ -37,8 +37,6 @@ def hit_on(
     given = surface.tangent * (1.0 / max(largest(surface.tangent), 1e-30))
     across = given - dot(given, outward) * outward
     tangent = unit(across) if dot(across, across) > 1e-10 else basis(outward)[0]
-    # For a call with more than 15 keywords, Python makes bytecode that does not compile.
-    blended = {"uv": surface.uv, "uv2": surface.uv2, "color": surface.color, "alpha": surface.alpha}
     return Hit(
         t=t,
         point=surface.point + shift,
@@ -48,10 +46,13 @@ def hit_on(
         tangent=tangent,
         bitangent=surface.handedness * cross(outward, tangent),
         front_face=front_face,
+        uv=surface.uv,
+        uv2=surface.uv2,
+        color=surface.color,
+        alpha=surface.alpha,
         outside_ior=outside_ior,
         primitive=surface.primitive,
         time=time,
         _error=surface.error,
         _derivatives=surface.derivatives if has_shading_normals else NO_DERIVATIVES,
-        **blended,
     )

@@ -292,3 +292,23 @@ def test_many_poses_do_not_use_up_the_limit_on_memory(tmp_path, monkeypatch):
     gltf.animate("weights", [0, 1], [0, 1])
     playback = load_playback(saved(tmp_path / "a.glb", gltf.glb()), None, None, None)
     assert [playback.scene_at(k / 128).world.bounds()[1].x for k in range(128)] == [1 + k / 128 for k in range(128)]
+
+
+@pytest.mark.parametrize("name", ["InterpolationTest", "RiggedSimple", "SimpleMorph"])
+def test_a_model_moves_from_one_time_until_another(data, name):
+    path = next((data / "gltf" / name).glob("*.gl*"))
+    first, last = (ht.load(path, time=time, animation="all") for time in (0.3, 0.6))
+    moving = ht.load(path, time=0.3, until=0.6, animation="all")
+    assert_allclose(moving.world.bounds(), first.world.bounds())
+    ends = [corners for member in moving.world for corners in vertices_at_time_1(member, np.identity(4))]
+    expected = [mesh.vertices @ matrix[:3, :3].T + matrix[:3, 3] for mesh, matrix in last.world._leaves(np.identity(4))]
+    assert_allclose(np.vstack(ends), np.vstack(expected), atol=1e-6)
+    assert not np.allclose(first.world.bounds(), last.world.bounds())
+
+
+def vertices_at_time_1(node, matrix):
+    if isinstance(node, ht.Mesh):
+        vertices = node.vertices if node._later_vertices is None else node._later_vertices
+        return [vertices @ matrix[:3, :3].T + matrix[:3, 3]]
+    own = node.poses[-1] if hasattr(node, "poses") else getattr(node, "transform", np.identity(4))
+    return [each for child in node._children() for each in vertices_at_time_1(child, matrix @ own)]

@@ -73,7 +73,7 @@ class Rendering:
     def _work(self, file: Path, output: Path) -> None:
         options = self._options_for(file)
         with self._batch.protected.loading(file, options.files(output)):
-            scene, frames = self._load(file, options)
+            scene, frames = self._load(file, output, options)
         self._batch.enforce_strictness(file)
         arguments = self._settings | {"passes": options.passes(output, settings_for(scene, self._settings).passes)}
         kept: list[Outcome] = []
@@ -91,13 +91,14 @@ class Rendering:
             if stop.is_asked:
                 tell(_stop_message(output, options, kept, settings_for(scene, arguments).denoise))
 
-    def _load(self, file: Path, options: OutputOptions) -> tuple[Scene, Iterator[Scene] | None]:
+    def _load(self, file: Path, output: Path, options: OutputOptions) -> tuple[Scene, Iterator[Scene] | None]:
         """Return a file's scene, and those of its frames if it has any, which are made as they are asked for."""
         if options.animate and options.frames:
             from hittable.cli.animating import AnimatedFile
 
             times = [number / options.fps for number in range(options.frames)]
-            animated = AnimatedFile(file, self._overrides, self._settings, times)
+            moves = self._settings.get("shutter") or "flow" in options.passes(output, self._settings.get("passes", ()))
+            animated = AnimatedFile(file, self._overrides, self._settings, times, 1 / options.fps if moves else None)
             return animated.first, animated.scenes()
         scene = load_with_overrides(file, self._overrides, self._settings)
         return scene, _turntable(scene, self._overrides, self._settings, options.frames) if options.frames else None

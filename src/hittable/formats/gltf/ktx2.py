@@ -33,7 +33,7 @@ def read_ktx2(contents: bytes, place: str, log: ImportLog) -> Texels | None:
         raise FileError(f"{place}: the image {problem}")
     try:
         import opengl_basisu
-    except ImportError:  # it has no wheel for some platforms, where it is not installed with us
+    except ImportError:  # it has no wheel for some platforms, where the extra leaves it out
         advice = "run pip install --pre opengl-basisu, or convert it: npx @gltf-transform/cli ktxdecompress IN OUT.glb"
         raise FileError(f"{place}: a KTX2 texture needs another package; {advice}") from None
     try:

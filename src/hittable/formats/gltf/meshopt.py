@@ -1,5 +1,6 @@
 """glTF's buffer views that are compressed with meshoptimizer."""
 
+from hittable.files import require_extra
 from hittable.formats.gltf.json_object import JsonObject
 
 _MODES = ("ATTRIBUTES", "TRIANGLES", "INDICES")
@@ -19,7 +20,8 @@ def decoded_size(view: JsonObject) -> int:
 
 
 def decoded(compression: JsonObject, data: memoryview) -> memoryview:
-    import meshopt  # type: ignore[import-untyped]
+    require_extra(compression.path, "gltf", "meshopt")
+    import meshopt
 
     count, stride = compression.integer("count"), compression.integer("byteStride")
     mode, kind = compression.choice("mode", _MODES), compression.choice("filter", _FILTERS, "NONE")

@@ -12,10 +12,12 @@ from hittable.formats.gltf.document import Document
 from hittable.formats.gltf.json_object import JsonObject
 from hittable.formats.gltf.lights import exposure_for, light_at, scaled_lights
 from hittable.formats.gltf.meshes import Meshes, MeshPart
+from hittable.formats.gltf.motion import deforming, moving_cameras, steps
 from hittable.formats.gltf.nodes import Hierarchy, Pose
-from hittable.formats.gltf.transforms import instance_count, instance_matrices, invertible
+from hittable.formats.gltf.transforms import instance_count, instance_matrices
 from hittable.formats.import_log import reading_model
 from hittable.formats.model_text import printable
+from hittable.geometry.hittable import Hittable
 from hittable.geometry.instance import Instance
 from hittable.geometry.transform import Matrix
 from hittable.lights.light import Light
@@ -42,17 +44,25 @@ class Model:
         if (total := sum(instance_count(document, node) for node in self._mesh_nodes)) > MAX_INSTANCES:
             document.root.refuse(f"it has {total:,} instances, and the limit is {MAX_INSTANCES:,}")
 
-    def scene(self, pose: Pose, may_be_empty: bool = False) -> Scene:
-        """Return the scene with its lights as strong as the file says. It `may_be_empty` where all is scaled to 0."""
-        placed, members = self.placed_meshes(pose), []
-        for node, name, part, matrices in placed:
+    def scene(self, pose: Pose, may_be_empty: bool = False, later: Pose | None = None) -> Scene:
+        """Return the scene with its lights as strong as the file says. It `may_be_empty` where all is scaled to 0.
+
+        later: the pose that its meshes and cameras move to by time 1.
+        """
+        placed, members = self.placed_meshes(pose), list[Hittable]()
+        for (node, name, part, matrices), end in zip(
+            placed, self.placed_meshes(later) if later else placed, strict=True
+        ):
             with node.error_context():
-                members += [Instance(part.geometry, m, part.material, name=name) for m in invertible(matrices)]
+                geometry = deforming(part.geometry, end.part.geometry)
+                for matrix, step in steps(matrices, end.matrices):
+                    instance = Instance(geometry, matrix, part.material, name=name)
+                    members.append(instance if step is None else instance.moving(to=step))
         if not (placed if may_be_empty else members):
             skipped = "".join(f"; {message}" for message in self.document.log.messages())
             self.document.root.refuse(f"its scene has no geometry{skipped}")
         scene = Scene(members, lights=self.lights(pose))
-        scene._cameras = self.cameras(pose)
+        scene._cameras = moving_cameras(self.cameras(pose), self.cameras(later)) if later else self.cameras(pose)
         scene.camera = next(iter(scene._cameras), None)
         return scene
 

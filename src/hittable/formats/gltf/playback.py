@@ -37,9 +37,11 @@ class Playback:
     def pose_at(self, time: float) -> Pose:
         return self.model.hierarchy.pose(self.animation.properties_at(time))
 
-    def scene_at(self, time: float) -> Scene:
+    def scene_at(self, time: float, until: float | None = None) -> Scene:
+        """Return the scene at a time. With `until`, it moves to where it is then."""
         with self.reading():
-            scene = self.model.scene(self.pose_at(time), may_be_empty=True)
+            later = None if until is None else self.pose_at(until)
+            scene = self.model.scene(self.pose_at(time), may_be_empty=True, later=later)
             scene.lights = scaled_lights(scene.lights, self._exposure)
         if self._has_lights and not self._is_left_dark:
             scene.background = None if scene.lights else 0.0  # a spot light that is scaled to 0 is off

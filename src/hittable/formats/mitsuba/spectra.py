@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.fields.color import parse_color, srgb
+from hittable.fields.observer import WAVELENGTHS, rgb_weights
 from hittable.files import reading
 from hittable.formats.mitsuba.node import Node
 from hittable.formats.mitsuba.values import floats
@@ -21,21 +22,11 @@ _VARYING = (
     "bitmap", "checkerboard", "mesh_attribute", "vertexcolors", "scale", "gridtexture", "wireframe", "curvature",
     "volume", "gridvolume", "hgridvolume", "volcache",
 )  # fmt: skip
-_WAVELENGTHS = np.arange(360.0, 831.0)  # nanometres
-# The CIE 1931 observer as Gaussians (height, middle, width below, width above), after Wyman, Sloan and Shirley, 2013.
-_LOBES = (
-    ((1.056, 599.8, 37.9, 31.0), (0.362, 442.0, 16.0, 26.7), (-0.065, 501.1, 20.4, 26.2)),
-    ((0.821, 568.8, 46.9, 40.5), (0.286, 530.9, 16.3, 31.1)),
-    ((1.217, 437.0, 11.8, 36.0), (0.681, 459.0, 26.0, 13.8)),
-)
 # CIE daylight, every 10 nanometres from 380.
 _D65 = (
     50.0, 54.6, 82.8, 91.5, 93.4, 86.7, 104.9, 117.0, 117.8, 114.9, 115.9, 108.8, 109.4, 107.8, 104.8, 107.7, 104.4,
     104.0, 100.0, 96.3, 95.8, 88.7, 90.0, 89.6, 87.7, 83.3, 83.7, 80.0, 80.2, 82.3, 78.3, 69.7, 71.6,
 )  # fmt: skip
-_RGB_FROM_XYZ = np.array(
-    [(3.240479, -1.53715, -0.498535), (-0.969256, 1.875991, 0.041556), (0.055648, -0.204043, 1.057311)]
-)
 
 
 class SpectrumType(enum.Enum):
@@ -81,7 +72,7 @@ def _of_spectrum(node: Node, given: Element, kind: SpectrumType) -> Rgb:
         if ":" not in text:
             values = np.resize(floats(given, "value", (1, 3)), 3)
             is_tinted = kind is SpectrumType.LIGHT and node.version >= 3
-            return values * _RGB_FROM_XYZ.sum(axis=1) if is_tinted else values
+            return values * rgb_weights().sum(axis=1) if is_tinted else values
         pairs = floats(given, "value", (), text.replace(":", " "))
     return _to_rgb(_sampled(given, pairs[::2], pairs[1::2]), kind)
 
@@ -101,7 +92,7 @@ def plugin_color(node: Node, default: float, kind: SpectrumType) -> Rgb:
         if "temperature" not in node:
             raise node.element.invalid(f"{node.title} needs a temperature")
         low, high = node.number("wavelength_min", 360.0), node.number("wavelength_max", 830.0)
-        within = (low <= _WAVELENGTHS) & (high >= _WAVELENGTHS)
+        within = (low <= WAVELENGTHS) & (high >= WAVELENGTHS)
         return _to_rgb(_planck(node.number("temperature", 0.0)) * within, SpectrumType.LIGHT)
     if node.type in ("regular", "irregular"):
         values = _listed(node, "values")
@@ -123,23 +114,17 @@ def _listed(node: Node, name: str) -> list[float]:
 def _sampled(element: Element, wavelengths: list[float], values: list[float]) -> NDArray[np.float64]:
     if len(wavelengths) != len(values) or len(values) < 2 or (np.diff(wavelengths) < 0).any():
         raise element.invalid("a spectrum needs two or more wavelengths, in rising order, and a value for each")
-    return np.asarray(np.interp(_WAVELENGTHS, wavelengths, values, left=0.0, right=0.0))
+    return np.asarray(np.interp(WAVELENGTHS, wavelengths, values, left=0.0, right=0.0))
 
 
 def _planck(kelvins: float) -> NDArray[np.float64]:
     """Return a black body's spectral radiance, in watts per square metre, steradian and nanometre."""
-    return 1.191043e20 / _WAVELENGTHS**5 / np.expm1(np.minimum(1.438777e7 / _WAVELENGTHS / max(kelvins, 1.0), 700.0))
+    return 1.191043e20 / WAVELENGTHS**5 / np.expm1(np.minimum(1.438777e7 / WAVELENGTHS / max(kelvins, 1.0), 700.0))
 
 
 def _to_rgb(spectrum: NDArray[np.float64], kind: SpectrumType) -> Rgb:
-    observer = np.zeros((3, len(_WAVELENGTHS)))
-    for curve, lobes in zip(observer, _LOBES, strict=True):
-        for height, middle, below, above in lobes:
-            curve += height * np.exp(
-                -0.5 * ((_WAVELENGTHS - middle) / np.where(middle > _WAVELENGTHS, below, above)) ** 2
-            )
-    weights = _RGB_FROM_XYZ @ (observer / observer.sum(axis=1, keepdims=True))
+    weights = rgb_weights()
     if kind is SpectrumType.REFLECTANCE:  # as it looks in daylight
-        weights *= np.interp(_WAVELENGTHS, np.arange(380, 701, 10), _D65)
+        weights *= np.interp(WAVELENGTHS, np.arange(380, 701, 10), _D65)
         weights /= weights.sum(axis=1, keepdims=True)
     return np.asarray(np.maximum(weights @ spectrum, 0.0))

@@ -66,7 +66,7 @@ class _Assembly:
         if depth > MAX_DEPTH:
             raise FileError(f"{path}: an assembly holds itself, or assemblies are nested more than {MAX_DEPTH} deep")
         node = model.root["nodes"][number]
-        matrix = local_matrix(JsonObject(path, "a part's placement", node))
+        matrix = local_matrix(JsonObject(path, "a part's placement", node), {})
         mesh = model.mesh(node["mesh"]) if "mesh" in node else None
         if mesh is None and node.get("name") in self._links[path]:
             linked = self._links[path][node["name"]]
