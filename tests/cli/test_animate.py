@@ -136,7 +136,7 @@ def test_the_shutter_blurs_a_share_of_the_way_to_the_next_frame(hittable, gltf):
     """The square is 1 wide and goes 2 between frames, so a shutter of 0.5 smears it over twice its area."""
 
     def coverage(*flags):
-        flags = *flags, "--fps", "4", "--view", "0,0", "--integrator", "normals", "--size", "200x30", "--samples", "64"
+        flags = *flags, "--fps", "4", "--view", "0,0", "--filter", "box", "--size", "200x30", "--samples", "64"
         assert hittable("render", "a.glb", "--animate", "-o", "f.npz", "-q", *flags).status == 0
         alpha = np.load(sorted(Path().glob("f-*.npz"))[1])["alpha"][15]
         return np.count_nonzero(alpha > 0.05), alpha.sum()

@@ -13,7 +13,7 @@ from hittable.integrators.wavefront_integrator import WavefrontIntegrator
 from hittable.kernel import Scatter, Vec3, clamp, unit
 from hittable.runtime.program import ENGINE, Loop, Stage, Stages
 from hittable.runtime.queues import Item, each_item
-from hittable.wavefront.alpha import alpha_of
+from hittable.wavefront.alpha import alpha_to_path
 from hittable.wavefront.branches import has_room
 from hittable.wavefront.estimated_bsdf import NO_BRANCH, estimated_lobes
 from hittable.wavefront.lights.ambient import AmbientLight, ambient_at
@@ -89,7 +89,7 @@ def _pass_own_light(item: Item, wave: Wave, groups: Annotated[Array, I32]) -> No
 
 def _covered(vertex: Vertex) -> Vertex:
     """Return a vertex with only the share of its throughput that its surface stops."""
-    throughput = vertex.path.throughput * alpha_of(vertex.material, vertex.hit.front_face)
+    throughput = vertex.path.throughput * alpha_to_path(vertex)
     return vertex._replace(path=vertex.path.replace(throughput=throughput))
 
 
@@ -153,4 +153,4 @@ def _typical_lobes(vertex: Vertex) -> tuple[Vec3, tuple[Scatter, Scatter]]:
 
 
 def _catch(vertex: Vertex, environment: EnvironmentLight) -> None:
-    catch(vertex, environment, alpha_of(vertex.material, vertex.hit.front_face))
+    catch(vertex, environment, alpha_to_path(vertex))

@@ -28,6 +28,7 @@ class Material(Plugin):
     opacity: the share of rays that the surface stops; the rest pass as if it were not there.
     normal_map: a normal along (tangent, bitangent, normal), each of its numbers stored as (n + 1) / 2.
     backface: from behind, the surface is the "same", or "black", or with "cull" not there.
+    to_camera: "visible", or "hidden" from the camera's own rays. It still lights, shadows and shows in mirrors.
     bump_map, bump_height: the surface is shaded as if it were raised by this texture times this length, which is in
         the shape's own coordinates.
 
@@ -68,6 +69,7 @@ class Material(Plugin):
     backface: Annotated[Literal["same", "black", "cull"], KEYWORD_ONLY] = "same"
     bump_map: Annotated[Scalar | None, KEYWORD_ONLY] = None
     bump_height: Annotated[float, FINITE, KEYWORD_ONLY, SPECIALIZED] = 0.01
+    to_camera: Annotated[Literal["visible", "hidden"], KEYWORD_ONLY] = "visible"
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         misspelt = [name for name in vars(cls) if near_miss(name, ["scatter"])]

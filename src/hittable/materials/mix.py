@@ -32,6 +32,8 @@ class Mix(Material):
     def __post_init__(self) -> None:
         is_culled = [part.backface == "cull" for part in (self.first, self.second)]
         ensure(not any(is_culled), 'a part cannot have backface="cull"; give that to the Mix itself')
+        is_hidden = [part.to_camera == "hidden" for part in (self.first, self.second)]
+        ensure(not any(is_hidden), 'a part cannot have to_camera="hidden"; give that to the Mix itself')
         ensure(not (self.first._is_volume or self.second._is_volume), "a part cannot be a Volume; overlap two solids")
         self._lowered()
 

@@ -13,7 +13,7 @@ from hittable.materials.material import Material
 from hittable.textures.grid import Grid
 
 _MOST_ANISOTROPY = 0.999
-_OF_SURFACES = "two_sided", "opacity", "normal_map", "backface", "bump_map", "bump_height"
+_OF_SURFACES = "two_sided", "opacity", "normal_map", "backface", "bump_map", "bump_height", "to_camera"
 
 
 class Volume(Material):

@@ -40,8 +40,10 @@ def _ignore_transparent(item: Item, test: AlphaTest) -> None:
     """Have a ray pass a surface of one material group if its alpha is under a half."""
     if item.ray.placement != MISS:
         number, row = test.table.find(item.surface)
-        if number == test.number and alpha_of(*material_at(item.ray, item.surface, test, row)) < 0.5:
-            item.surface.error = IGNORED
+        if number == test.number:
+            material, front_face = material_at(item.ray, item.surface, test, row)
+            if material.to_camera == "hidden" or alpha_of(material, front_face) < 0.5:
+                item.surface.error = IGNORED
 
 
 class GeometryPasses:

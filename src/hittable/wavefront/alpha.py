@@ -37,6 +37,12 @@ def alpha_of(material: Any, front_face: bool) -> Any:
     return where(front_face, material.opacity, 0.0) if material.backface == "cull" else material.opacity
 
 
+def alpha_to_path(vertex: Vertex, camera_depth: int = 0) -> Any:
+    """Return the share that is stopped of a path from the camera, whose first ray has a depth."""
+    alpha = alpha_of(vertex.material, vertex.hit.front_face)
+    return where(vertex.path.depth == camera_depth, 0.0, alpha) if vertex.material.to_camera == "hidden" else alpha
+
+
 class AlphaTest(Struct):
     """What a material group's alpha depends on. Its `form` has no other field, so groups share the code that reads it.
 
@@ -53,7 +59,7 @@ class AlphaTest(Struct):
     @classmethod
     def of(cls, group: MaterialGroup, materials: SceneMaterials) -> "AlphaTest":
         first_word = group.form.first_word_of("opacity")
-        form = Form(Material, tuple((name, group.form.part(name)) for name in ("opacity", "backface")))
+        form = Form(Material, tuple((name, group.form.part(name)) for name in ("opacity", "backface", "to_camera")))
         return cls(materials.table, form, first_word, group.number, group.shift, materials.has_shading_normals)
 
 
@@ -63,9 +69,9 @@ def material_at(ray: Any, surface: Any, test: AlphaTest, row: int, reports: bool
     return textured_material(test.table, test.form, row + test.first_word, hit, reports)[0], hit.front_face
 
 
-def is_passed(vertex: Vertex) -> bool:
+def is_passed(vertex: Vertex, camera_depth: int = 0) -> bool:
     """Decide, by the stochastic alpha test, whether a path passes through the side of the surface that it meets."""
-    return has_alpha(vertex.form) and vertex.sampler.get_1d("alpha") >= alpha_of(vertex.material, vertex.hit.front_face)
+    return has_alpha(vertex.form) and vertex.sampler.get_1d("alpha") >= alpha_to_path(vertex, camera_depth)
 
 
 def alpha_tested(vertex: Vertex, shade: Callable[[Vertex], None]) -> None:

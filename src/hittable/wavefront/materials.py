@@ -86,7 +86,8 @@ class MaterialGroup(Struct):
 
 @staged
 def has_alpha(form: Form) -> bool:
-    return not isinstance(form.part("opacity"), Fixed) or form.part("backface") == Fixed("cull")
+    is_hidden = form.part("backface") == Fixed("cull") or form.part("to_camera") == Fixed("hidden")
+    return is_hidden or not isinstance(form.part("opacity"), Fixed)
 
 
 def _is_emissive(form: Form) -> bool:

@@ -345,6 +345,15 @@ def test_principal_points_and_crop_windows(mi, both, shift, crop):
         )
 
 
+def test_a_hidden_area_emitter_still_lights(mi, both):
+    ours, theirs = both("""<integrator type="path"><boolean name="hide_emitters" value="true"/></integrator>
+    <shape type="rectangle"><transform name="to_world"><scale value="5"/></transform></shape>
+    <shape type="sphere"><point name="center" value="0,0,2"/><emitter type="area"/></shape><sensor type="perspective">
+    <transform name="to_world"><lookat origin="0,0,9" target="0,0,0" up="0,1,0"/></transform><film type="hdrfilm">
+    <integer name="width" value="8"/><integer name="height" value="8"/><rfilter type="box"/></film></sensor>""")
+    np.testing.assert_allclose(ht.render(ours, samples=1024).rgb, np.array(mi.render(theirs, spp=4096)), rtol=0.05)
+
+
 @pytest.mark.parametrize("hide", ["true", "false"])
 @pytest.mark.parametrize("emitter", ["constant", "directional"])
 def test_alpha_and_hidden_environments(mi, both, hide, emitter):

@@ -167,11 +167,6 @@ def test_a_mirrored_sensor_has_plus_x_on_its_right(load):
         ),
         ('<integrator type="direct"><integer name="bsdf_samples" value="0"/></integrator>', "no samples of one"),
         ('<integrator type="bdpt"/>', "bdpt integrator is replaced"),
-        (
-            '<integrator type="path"><boolean name="hide_emitters" value="true"/></integrator>'
-            '<shape type="disk"><emitter type="area"/></shape>',
-            "hide_emitters",
-        ),
         (f'<integrator type="volpath"/><shape type="disk">{GLASS}{medium(0.5)}</shape>', "not closed is left out"),
         ('<sensor type="perspective"><film type="hdrfilm"><rfilter type="lanczos"/></film></sensor>', "lanczos"),
         (

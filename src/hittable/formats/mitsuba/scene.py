@@ -39,7 +39,7 @@ def _scene(root: Node) -> Scene:
     scene.settings, has_media = integrator_settings(root.only("integrator"), root.is_old)
     in_shapes = root.within("shape")
     media = Media(sensors[0] if sensors else None, in_shapes) if has_media else None
-    members = Shapes(root, media).inside(root)
+    members = Shapes(root, media, hides_emitters="transparent" in scene.settings).inside(root)
 
     # Our cameras cannot mirror the image, but can render a mirrored world.
     frame = IDENTITY
@@ -55,8 +55,6 @@ def _scene(root: Node) -> Scene:
         if node not in on_shapes:  # one may be defined here, for a shape to refer to
             emitters.add(node)
     scene.lights = emitters.lights
-    if scene.settings.get("transparent") and (lamps := [node for node in in_shapes if node.tag == "emitter"]):
-        lamps[0].warn("hide_emitters hides only the environment, and area emitters stay in view")
     _add_sensors(scene, members, sensors, frame, emitters.has_environment)
     return scene
 

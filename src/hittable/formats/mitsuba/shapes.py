@@ -43,7 +43,8 @@ _CUBE = Box((-1, -1, -1), (1, 1, 1))
 class Shapes:
     """Makes each shape once. `media` is None for the integrators that pass through media unchanged."""
 
-    def __init__(self, scene: Node, media: Media | None) -> None:
+    def __init__(self, scene: Node, media: Media | None, hides_emitters: bool) -> None:
+        self._hides_emitters = hides_emitters
         self._bsdfs, self._meshes, self._media = Bsdfs(scene.within("shape")), Meshes(), media
         self._made: dict[Node, Hittable | None] = {}
         self._makers: dict[str, Callable[[Node], Hittable | None]] = {
@@ -220,7 +221,8 @@ class Shapes:
         with emitter.element.error_context():
             if material is not None:
                 material, radiance = _undimmed(material, radiance)
-            emission = {"emission": radiance, "two_sided": emitter.boolean("twosided")}
+            emission: dict[str, Any] = {"emission": radiance, "two_sided": emitter.boolean("twosided")}
+            emission["to_camera"] = "hidden" if self._hides_emitters else "visible"
             if material is None or _is_black(material):
                 return Emissive(**emission)
             return material._replace(**emission)

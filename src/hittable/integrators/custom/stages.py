@@ -192,7 +192,7 @@ def _mark_group(item: Item, number: int) -> None:
 
 
 def _test_alpha(vertex: Vertex) -> None:
-    if is_passed(vertex):
+    if is_passed(vertex, camera_depth=1):
         vertex.pass_through(vertex.wave.paths, vertex.path.throughput)
         vertex.item.point = GONE
 

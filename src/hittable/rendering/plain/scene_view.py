@@ -54,6 +54,8 @@ class PlainSceneView:
         while hit := self._crossing(ray, t_min, t_max):
             hit = with_derivatives(self._world, ray, hit)
             material, t_min = at_hit(hit.material, hit), hit.t
+            if material.to_camera == "hidden" and self.first_missed is None:
+                continue
             if (alpha := _alpha(material, hit.front_face)) >= 1.0 or random.random() < alpha:
                 normal = (
                     hit.normal
