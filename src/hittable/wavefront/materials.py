@@ -86,8 +86,12 @@ class MaterialGroup(Struct):
 
 @staged
 def has_alpha(form: Form) -> bool:
-    is_hidden = form.part("backface") == Fixed("cull") or form.part("to_camera") == Fixed("hidden")
-    return is_hidden or not isinstance(form.part("opacity"), Fixed)
+    """Return whether any ray may pass through a material."""
+    return lets_light_pass(form) or form.part("to_camera") == Fixed("hidden")
+
+
+def lets_light_pass(form: Form) -> bool:
+    return not isinstance(form.part("opacity"), Fixed) or form.part("backface") == Fixed("cull")
 
 
 def _is_emissive(form: Form) -> bool:

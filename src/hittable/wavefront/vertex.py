@@ -18,7 +18,7 @@ from hittable.sampling.sampler import Sampler
 from hittable.wavefront import media
 from hittable.wavefront.estimated_bsdf import estimated_bsdf
 from hittable.wavefront.hit_record import hit_on
-from hittable.wavefront.materials import MaterialGroup, is_emissive, is_evaluated
+from hittable.wavefront.materials import MaterialGroup, is_emissive, is_evaluated, lets_light_pass
 from hittable.wavefront.path_state import LAST_FACE, PASSED_FACES, Path, path_of, read_path, write_path
 from hittable.wavefront.wave import Wave, add_radiance, check_finite, set_ray
 
@@ -132,7 +132,8 @@ class Vertex(NamedTuple):
             path = path.replace(passed_faces=where(path.passed_faces & LAST_FACE != 0, 0, path.passed_faces))
         set_ray(item, ray.origin, ray.direction, (ray.t, *after), time=self.wave.time_of(self.item))
         # Traversal may skip a face that is wholly clear, so that must not change the random numbers.
-        key = where(self.material.opacity == 0.0, path.key, self.sampler.next_key())
+        is_hidden = self.material.to_camera == "hidden" and not lets_light_pass(self.form)
+        key = where(self.material.opacity == 0.0 or is_hidden, path.key, self.sampler.next_key())
         write_path(item, self.wave.state, path.replace(throughput=throughput, key=key))
 
     def spawn_shadow_ray(self, direction: Vec3, radiance: Vec3, slot: int) -> None:

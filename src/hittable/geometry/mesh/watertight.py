@@ -85,7 +85,7 @@ def _intersect_all(vertices: NDArray[Any], faces: NDArray[np.int32], ray: Ray) -
         hits = np.flatnonzero((sides >= 0).all(axis=1) | (sides <= 0).all(axis=1))
         areas, depths = sides[hits].sum(axis=1), relative[faces[hits], kz]
         weights = sides[hits] / areas[:, None]
-        t = (weights * depths).sum(axis=1) / direction[kz]
+        t = (depths[:, 0] + (weights * (depths - depths[:, :1])).sum(axis=1)) / direction[kz]
         # The weights lose digits as a face looks thinner, which matters as far as it is spread in depth.
         widths = np.ptp(x[hits], axis=1) + np.ptp(y[hits], axis=1)
         spread = np.ptp(depths, axis=1) * np.minimum(widths * widths / abs(areas), 1 / math.sqrt(ROUNDING))

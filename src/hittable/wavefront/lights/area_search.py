@@ -19,7 +19,7 @@ from hittable.wavefront.lights.csg import RECTANGLE, CsgLights, cap_rectangles
 from hittable.wavefront.lights.light_bounds import EMITTER, measure, measuring_stage, points_for, without_dark
 from hittable.wavefront.lights.mesh_emitters import Use, mesh_emitters
 from hittable.wavefront.material_groups import SceneMaterials
-from hittable.wavefront.materials import DEFAULT_COUNT
+from hittable.wavefront.materials import DEFAULT_COUNT, lets_light_pass
 
 MOST_AREA_LIGHTS = 2**22
 """Any more than this still emit, but are not sampled."""
@@ -34,7 +34,8 @@ def find_area_lights(world: Accelerator, materials: SceneMaterials, roughly: boo
     for (geometry, number, flags), uses in _candidates(world, materials, roughly).items():
         shape, group = world.kinds[geometry], materials.groups[number]
         # A ray that has passed through a light, or its removed part, meets a side that `sample_toward` never gives.
-        by_angle = bool(shape and _has(shape.cls, "sample_toward", "pdf_toward") and not group.has_alpha and not flags)
+        is_whole = not (flags or lets_light_pass(group.form))
+        by_angle = bool(shape and _has(shape.cls, "sample_toward", "pdf_toward") and is_whole)
         nothing = np.empty(0, EMITTER)
         moves = any(world.is_moving[use.placements].any() for use in uses)
         lights = AreaLights(shape, geometry, group, by_angle, world.placements, materials.table, nothing, None, moves)
