@@ -90,6 +90,7 @@ def has_alpha(form: Form) -> bool:
     return lets_light_pass(form) or form.part("to_camera") == Fixed("hidden")
 
 
+@staged
 def lets_light_pass(form: Form) -> bool:
     return not isinstance(form.part("opacity"), Fixed) or form.part("backface") == Fixed("cull")
 
