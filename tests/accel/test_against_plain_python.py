@@ -77,28 +77,25 @@ def objects_in(node):
 
 
 def expected_objects(world):
-    """In the order in which the tree first mentions them. One that holds no geometry has no id."""
-    solid = {
-        id(node) for node in objects_in(world) if any(isinstance(n, ht.Shape | ht.Mesh) for n in descendants(node))
-    }
-    return list({id(node): node for node in descendants(world) if id(node) in solid}.values())
+    """Each occurrence, depth first. One that holds no geometry has no id."""
+    return [node for node in objects_in(world) if any(isinstance(n, ht.Shape | ht.Mesh) for n in descendants(node))]
 
 
 def object_hit(node, ray, t_min):
-    """The object that holds the ray's closest hit, found by following that hit down the tree."""
+    """The id of the object that holds the ray's closest hit, found by following that hit down the tree."""
     if is_object(node):
-        return node
+        return 0
     if isinstance(node, ht.Instance):
         linear, offset = node.transform[:3, :3], node.transform[:3, 3]
         origin, direction = np.linalg.solve(linear, np.array([ray.origin - offset.tolist(), ray.direction]).T).T
         return object_hit(node.child, ht.Ray(origin, direction), t_min)
-    hits = [(hit.t, child) for child in node if (hit := child.hit(ray, t_min))]
-    return object_hit(min(hits, key=lambda pair: pair[0])[1], ray, t_min)
+    _, k = min((hit.t, k) for k, child in enumerate(node) if (hit := child.hit(ray, t_min)))
+    return len(expected_objects(ht.Group(children(node)[:k]))) + object_hit(children(node)[k], ray, t_min)
 
 
 def assert_same_hit(caster, hits, k, world, ray, t_min, expected):
-    owner = object_hit(world, ray, t_min)
-    assert caster.objects[hits.object_id[k]] is owner
+    assert hits.object_id[k] == object_hit(world, ray, t_min)
+    owner = caster.objects[hits.object_id[k]]
     assert (hits.name[k], hits.primitive[k], hits.front_face[k]) == (
         owner.name,
         expected.primitive,

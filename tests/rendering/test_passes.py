@@ -112,15 +112,39 @@ def test_masks():
         return np.flatnonzero(image.mask(wanted)[0]).tolist()
 
     assert [columns(wanted) for wanted in ("twin", twins[1], loose, small)] == [[0, 1], [1], [2, 3], [4, 5]]
+    assert [columns(copy) for copy in copies] == [[4], [5]]
     mistakes = [
         ("twins", "did you mean 'twin'"),
-        (copies[0], "give it a name"),
+        (small.translated((1, 0, 0)), "not in the"),
         (card(0, 0), "not in the"),
         (0, "name"),
     ]
     for wanted, message in mistakes:
         with pytest.raises(ht.HittableError, match=message):
             image.mask(wanted)
+
+
+def test_each_occurrence_has_an_id_of_its_own():
+    plain, named = card(0, 0), card(1, 0, name="named")
+    cut = ht.Box((2, -1, -1), (3, 1, 0)) & ht.Box((2, -2, -2), (3, 2, 1))
+    row = ht.Group([plain, named, ht.Group(), cut.clipped((0, 0, -0.5), (0, 0, 1)).moving(to=(0, 0, -1))])
+    second = row.translated((3, 0, 0))
+    pair = ht.Group([row, second])
+    world = [row.translated((-3, 0, 0)).named("whole"), pair, pair.translated((6, 0, 0)).moving(to=(0, 0, -1))]
+    image = passes(world, "object_id", camera=ht.OrthographicCamera((4.5, 0, 5), (4.5, 0, 0), height=1), size=(15, 1))
+    assert image.objects == (world[0], *[plain, named, *cut.operands] * 4)
+    assert image["object_id"].tolist() == [[0, 0, 0, *(1 + 4 * k + j for k in range(4) for j in range(3))]]
+    masks = {plain: [3, 6, 9, 12], "named": [4, 7, 10, 13], second: [6, 7, 8, 12, 13, 14], world[2]: range(9, 15)}
+    for wanted, columns in masks.items():
+        assert np.flatnonzero(image.mask(wanted)).tolist() == list(columns)
+
+
+def test_instances_count_whole_where_what_they_hold_would_be_too_many_objects():
+    beads = ht.Group([ht.Sphere((0, 0, -k), 0.4) for k in range(4097)])
+    world = [beads.translated((k + 1, 0, 0)) for k in range(4096)]
+    caster = ht.RayCaster(world)
+    assert caster.objects == tuple(world)
+    assert caster.cast([(1, 5, -7), (4096, 5, -9)], (0, -1, 0)).object_id.tolist() == [0, 4095]
 
 
 @pytest.mark.parametrize("hide", [lambda it: it.named("left"), lambda it: ht.Group([it], name="left")])

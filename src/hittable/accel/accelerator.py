@@ -49,6 +49,7 @@ class Accelerator:
 
     `kinds` has each form of shape, and None for meshes. Rays may have any time from 0 to `shutter`, and they need
     one only if it `has_motion`. `motions` are what the numbers in `host_placements` stand for, whatever the shutter.
+    A hit's object id, which `ids` explains, is its surface's `owner` plus the `id_shift` of its host placement.
     """
 
     def __init__(
@@ -56,7 +57,7 @@ class Accelerator:
     ) -> None:
         flattener, self._threads, self.device, self.shutter = Flattener(), thread_count(threads), device, shutter
         self._contents = flattener.contents(hittable)
-        self.materials, self._owners = flattener.materials.items, flattener.objects.items
+        self.materials, self.labels, self.ids = flattener.materials.items, flattener.labels.items, flattener.ids
         self._build(None)
 
     def about(self, origin: NDArray[np.float64]) -> "Accelerator":
@@ -100,15 +101,6 @@ class Accelerator:
         if structure.listed_bounds is None or structure.is_empty:
             return structure.bounds if structure.listed_bounds is None else structure.listed_bounds
         return union(np.array([structure.bounds, structure.listed_bounds]))
-
-    def visible_objects(self) -> tuple[list[Hittable], NDArray[np.int32]]:
-        """Return the objects that no outer name hides, and for each surface's `owner` its index among them."""
-        named = self.host_placements["owner"] != NONE
-        is_visible = np.zeros(len(self._owners), bool)
-        is_visible[self.host_placements["owner"][named]] = True
-        for number, row in np.unique(self.host_placements[~named][["part", "row"]]).tolist():
-            is_visible[[member.owner for member in self.parts[number].members_at(row)]] = True
-        return [self._owners[k] for k in np.flatnonzero(is_visible)], allocated(np.cumsum(is_visible) - 1, np.int32)
 
     def is_mesh(self) -> NDArray[np.bool_]:
         """Return whether each placement is a mesh."""

@@ -20,7 +20,7 @@ from hittable.fields.wording import brief, near_miss
 from hittable.images import passes, tone, writing
 from hittable.images.atomic import checked_path, write_or_rescue
 from hittable.images.bands import bands
-from hittable.images.objects import ids_of
+from hittable.images.objects import ObjectIds
 from hittable.images.passes import CHANNELS
 from hittable.images.save_options import LOSSLESS, SaveOptions, checked_suffix
 
@@ -58,8 +58,7 @@ class Image:
             raise InvalidValueError(f"alpha must have shape {shape}, to match rgb, not {self.alpha.shape}")
         self.transparent = argument("Image", "transparent", Kind.BOOL, transparent)
         self.objects = ()
-        self._uses: list[int] = []
-        self._holders: list[Hittable] = []
+        self._ids = ObjectIds((), (), (), ())
         self._passes: dict[str, NDArray[Any]] = {}
 
     def __getitem__(self, name: str) -> NDArray[Any]:
@@ -80,7 +79,8 @@ class Image:
 
     def mask(self, name_or_hittable: str | Hittable, /) -> NDArray[np.bool_]:
         """Select the pixels whose centres show a hittable, or any object of a name. Needs the pass `object_id`."""
-        return np.isin(self["object_id"], ids_of(name_or_hittable, self.objects, self._uses, self._holders))
+        ids = self["object_id"]
+        return np.append(self._ids.selection(name_or_hittable), False)[ids]  # type: ignore[no-any-return]
 
     def save(
         self,

@@ -21,6 +21,9 @@ HIT_ARRAYS: ArrayTypes = {
     "primitive": (np.int32, ()),
     "object_id": (np.int32, ()),
 }
+PLACED_HIT_ARRAYS: ArrayTypes = {**HIT_ARRAYS, "placement": (np.int32, ()), "part_primitive": (np.int32, ())}
+"""These also give each hit as traversal does: its placement, and its face or row in that part. A miss has -1."""
+
 CROSSING_ARRAYS: ArrayTypes = {**HIT_ARRAYS, "ray": (np.int64, ())}
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hittable.accel.accelerator import Accelerator
 from hittable.accel.rays import Search
@@ -21,7 +20,6 @@ from hittable.runtime.program import Loop, Program, Stage, Stages
 def query_runner(
     world: Accelerator,
     kind: QueryKind,
-    object_ids: NDArray[np.int32],
     threads: int,
     filters: Sequence[Stage] = (),
     columns: frozenset[str] = frozenset(),
@@ -30,7 +28,8 @@ def query_runner(
     device, low, high = world.device, world.bounds[:3], world.bounds[3:]
     margin = 0.01 * (high - low).max()
     frame = allocated(np.array([(world.origin, low - margin, high + margin)], stages.FRAME), stages.FRAME)
-    wave, root = stages.QueryWave(kind, frame, object_ids, allocated(world.is_mesh(), np.uint8)), world.root.target
+    id_shifts = allocated(world.host_placements["id_shift"], np.int32)
+    wave, root = stages.QueryWave(kind, frame, id_shifts, allocated(world.is_mesh(), np.uint8)), world.root.target
     steps: Stages = [] if device is CPU else [Stage("RayCaster", gather, wave)]
     if kind is QueryKind.CONTAINS:
         steps.append(Stage("RayCaster", stages.contain_points, wave, root.address).calling([root.contains()]))

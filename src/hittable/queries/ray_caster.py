@@ -46,6 +46,7 @@ class RayCaster:
     device: "cpu", "cuda" or a GPU such as "cuda:1". If an argument is an array on the GPU, so are the results.
 
     `objects` lists what `object_id` refers to: each outermost named hittable, and each shape or mesh outside those.
+    One that is instanced is there once for each instance.
     """
 
     objects: tuple[Hittable, ...]
@@ -59,8 +60,7 @@ class RayCaster:
 
     def _use(self, world: Accelerator) -> None:
         self._world, self._reads = world, possible_reads(form.cls for form in world.kinds if form)
-        objects, self._object_ids = self._world.visible_objects()
-        self.objects = tuple(objects)
+        self.objects = world.ids.objects()
         boxes = self._world.root.item_boxes
         self._sites = np.array([union(boxes[site]) for site in sites_of(boxes) if len(site)]).reshape(-1, 6)
         self._worlds = {self._world.origin.tobytes(): self._world}
@@ -122,7 +122,7 @@ class RayCaster:
 
     def _runner(self, world: Accelerator, kind: QueryKind) -> CpuRunner | GpuRunner:
         if (world, kind) not in self._runners:
-            self._runners[world, kind] = query_runner(world, kind, self._object_ids, self._threads)
+            self._runners[world, kind] = query_runner(world, kind, self._threads)
         return self._runners[world, kind]
 
     def __reduce__(self) -> NoReturn:

@@ -55,6 +55,8 @@ TASK = layout(
     uv=pointer_to(np.dtype(("f4", 2))),
     primitive=pointer_to(I32),
     object_id=pointer_to(I32),
+    placement=pointer_to(I32),  # this and the next are null unless they are wanted
+    part_primitive=pointer_to(I32),
     places=pointer_to(I64),  # on a GPU: where each ray's next crossing goes
     sources=pointer_to(),  # on a GPU: the caller's arrays
     first="i8",  # the number of its first ray among all
@@ -79,11 +81,11 @@ class QueryKind(enum.Enum):
 
 
 class QueryWave(Struct):
-    """The arguments of every query stage. `object_ids` is indexed by owner, and `is_mesh` by placement."""
+    """The arguments of every query stage. `id_shifts` and `is_mesh` are indexed by placement."""
 
     kind: QueryKind
     frame: Annotated[Array, FRAME]
-    object_ids: Annotated[Array, I32]
+    id_shifts: Annotated[Array, I32]
     is_mesh: Annotated[Array, U8]
     rays: Queue = RAYS
     start: Offset = 0
@@ -123,6 +125,8 @@ def _load_ray(number: int, wave: QueryWave) -> None:
     if wave.kind is QueryKind.CLOSEST_HIT:
         task.t[number], task.point[number] = math.inf, math.nan
         task.primitive[number], task.object_id[number] = -1, -1
+        if not task.placement.is_null():
+            task.placement[number], task.part_primitive[number] = MISS, -1
     origin, unit_direction, t_max, _, _ = _segment(wave, number)
     if t_max > 0.0 and abs(origin.x) + abs(origin.y) + abs(origin.z) + dot(unit_direction, unit_direction) < 1e30:
         item = wave.rays[fetch_and_add(wave.rays.count, 1)]
@@ -207,7 +211,9 @@ def _continues(wave: QueryWave, item: Item, segment: _Segment) -> bool:
         task.ray[place] = task.first + item.number
     task.t[place], task.point[place] = t, task.origins[item.number] + t * task.directions[item.number]
     task.normal[place], task.front_face[place], task.uv[place] = shading, front_face, surface.uv
-    task.primitive[place], task.object_id[place] = surface.primitive, wave.object_ids[surface.owner]
+    task.primitive[place], task.object_id[place] = surface.primitive, surface.owner + wave.id_shifts[ray.placement]
+    if not task.placement.is_null():
+        task.placement[place], task.part_primitive[place] = ray.placement, ray.primitive
     return kind is QueryKind.ALL_HITS or bool(may_coincide(ray, surface))
 
 

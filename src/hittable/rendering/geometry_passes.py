@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from hittable.accel.layouts import MISS
 from hittable.cameras.pixel_rays import PixelRays
+from hittable.fields.cached_property import cached_property
 from hittable.geometry.hittable import Hittable
-from hittable.images.objects import holders_in, uses_in
 from hittable.queries.hits import HIT_ARRAYS
 from hittable.queries.query_runner import query_runner
 from hittable.queries.ray_arrays import RayArrays
@@ -48,7 +48,6 @@ class GeometryPasses:
 
     def __init__(self, scene: CompiledScene) -> None:
         self._scene, materials = scene, scene.materials
-        self.objects, ids = scene.accelerator.visible_objects()
         filters = [
             each_item(x.form.title, RAYS, _ignore_transparent, AlphaTest.of(x, materials))
             for x in materials.groups
@@ -57,14 +56,15 @@ class GeometryPasses:
         filters += classifying_stages(RAYS, scene)
         columns = columns_for(attributes_read(filters, scene.device), materials.has_shading_normals) | MATERIAL_COLUMNS
         columns = columns if filters else frozenset()
-        self._runner = query_runner(scene.accelerator, QueryKind.CLOSEST_HIT, ids, 1, filters, columns)
+        self._runner = query_runner(scene.accelerator, QueryKind.CLOSEST_HIT, 1, filters, columns)
 
-    def prepare(self, world: Hittable, with_identities: bool) -> None:
-        """Compile the camera's rays, and note what an image needs to tell its objects apart."""
+    @cached_property
+    def objects(self) -> tuple[Hittable, ...]:
+        return self._scene.accelerator.ids.objects()
+
+    def prepare(self) -> None:
+        """Compile the camera's rays."""
         PixelRays(self._scene.camera, (1, 1))
-        if with_identities:
-            uses = uses_in(world)
-            self.identities = tuple(self.objects), [uses[id(item)] for item in self.objects], holders_in(world)
 
     def cast(self, origins: NDArray[np.float64], directions: NDArray[np.float64]) -> dict[str, NDArray[Any]]:
         rays = RayArrays("render", origins=origins, directions=directions, t_min=0.0, t_max=np.inf)

@@ -88,7 +88,7 @@ class RenderJob:
             for kind in [self.integrator, *[AlbedoIntegrator] * ("albedo" in settings.passes), *self._guides]:
                 self.program(kind)
             if set(settings.passes) - {"albedo"}:
-                self.geometry.prepare(scene.world, "object_id" in settings.passes)
+                self.geometry.prepare()
         return self
 
     def warn(self, stacklevel: int = 3) -> None:
@@ -169,7 +169,7 @@ class RenderJob:
             passes["albedo"] = self._auxiliary(AlbedoIntegrator, samples, GracefulStop(stop)).drained()[0]
         image._passes = {name: passes[name] for name in settings.passes}
         if "object_id" in names:
-            image.objects, image._uses, image._holders = self.geometry.identities
+            image.objects, image._ids = self.geometry.objects, self.scene.accelerator.ids
         return image
 
     def _colors(self, film: Film, samples: int, stop: Stop) -> tuple[NDArray[Any], NDArray[Any]]:

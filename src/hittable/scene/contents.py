@@ -28,14 +28,23 @@ _MOST_UNEQUAL = 8
 _MOST_MOVED_APART = 256
 """More copies than this move as one model, whose BVH is built in their own frame."""
 
-COPY = np.dtype([("matrix", "f8", (4, 4)), ("material", "i4"), ("override", "?"), ("owner", "i4")])
-"""A copy is an instance of a model: its transform, and the material and the name that it is given there."""
+_LABELS = [("owner", "i4"), ("id_shift", "i4"), ("label", "i4")]
+COPY = np.dtype([("matrix", "f8", (4, 4)), ("material", "i4"), ("override", "?"), *_LABELS])
+"""A copy is an instance of a model: its transform, and the material, `owner` and `label` that it is given there.
+A hit's object id is its owner plus `id_shift`."""
 
 
 class Member(NamedTuple):
+    """A shape or a mesh. Its `owner` is the id that its object has where that first occurs.
+
+    `source` is its own number among the flattener's `labels`, and `label` that of the innermost name around it.
+    """
+
     leaf: Any
     material: int
     owner: int
+    label: int
+    source: int
 
     @property
     def size(self) -> int:
@@ -81,7 +90,7 @@ class MovingModel(Model):
 
 
 def unmoved() -> NDArray[Any]:
-    return np.array([(IDENTITY, NONE, False, NONE)], COPY)
+    return np.array([(IDENTITY, NONE, False, NONE, 0, NONE)], COPY)
 
 
 _UNMOVED = unmoved().tobytes()
@@ -120,6 +129,8 @@ def nested(outer: NDArray[Any], inner: NDArray[Any]) -> NDArray[Any]:
     result["material"] = np.where(overrides | (inner["material"] == NONE), outer["material"], inner["material"])
     result["override"] |= overrides
     result["owner"] = np.where(outer["owner"] != NONE, outer["owner"], inner["owner"])
+    result["id_shift"] = outer["id_shift"] + inner["id_shift"] * (outer["owner"] == NONE)
+    result["label"] = np.where(inner["label"] != NONE, inner["label"], outer["label"])
     return result.ravel()
 
 
@@ -181,10 +192,16 @@ def placed(contents: Contents, copy: NDArray[Any]) -> Contents:
         return contents
     if contents.members and not is_identity(copy["matrix"][0]):
         contents = as_models(contents)
-    _, material, override, owner = copy.item()
+    _, material, override, owner, id_shift, label = copy.item()
     members = [
-        Member(leaf, material if override or own == NONE else own, named if owner == NONE else owner)
-        for leaf, own, named in contents.members
+        Member(
+            x.leaf,
+            material if override or x.material == NONE else x.material,
+            (x.owner if owner == NONE else owner) + id_shift,
+            label if x.label == NONE else x.label,
+            x.source,
+        )
+        for x in contents.members
     ]
     if len(contents.copies) < 2:
         pairs = contents.copies.items()

@@ -1,6 +1,8 @@
 """Flattening a scene graph of hittables into `Contents`."""
 
+import dataclasses
 from collections import Counter
+from collections.abc import Callable
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -15,9 +17,10 @@ from hittable.geometry.hittable import Hittable
 from hittable.geometry.instance import Instance
 from hittable.geometry.mesh.mesh import Mesh
 from hittable.geometry.moving import Moving
-from hittable.geometry.nesting import check_count, composites_in
+from hittable.geometry.nesting import MOST_COPIES, check_count, composites_in
 from hittable.geometry.shape import Shape
 from hittable.geometry.transform import IDENTITY, is_identity
+from hittable.images.objects import ObjectIds
 from hittable.materials.material import Material
 from hittable.scene.contents import COPY, NONE, Contents, Member, as_models, clipped, moving, placed, together
 from hittable.scene.csg_expression import CsgOp, csg_contents
@@ -42,9 +45,11 @@ class Numbering(Generic[Item]):
 
 
 class Flattener:
+    """Flattens one scene graph. `labels` numbers its shapes, meshes and named composites, and `ids` its objects."""
+
     def __init__(self) -> None:
         self.materials: Numbering[Material] = Numbering()
-        self.objects: Numbering[Hittable] = Numbering()
+        self.labels: Numbering[Hittable] = Numbering()
         self._contents: dict[int, Contents] = {}
         self._models: dict[int, Contents] = {}
 
@@ -52,6 +57,10 @@ class Flattener:
         """Flatten a hittable. This does not recurse, since a loop in a script can nest groups deeply."""
         composites, _ = composites_in(root)
         _check_copies(composites)
+        ids = ObjectIds.of(root, _object_counter(root, composites))
+        self.ids = dataclasses.replace(ids, nodes=list(map(_original, ids.nodes)))
+        self._numbers = {id(node): number for number, node in enumerate(ids.nodes)}
+        self._holders = set(ids.links[1::3])
         uses = Counter(id(child) for node in composites for child in node._children() if child._children())
         pending = [(root, False)]
         while pending:
@@ -59,14 +68,15 @@ class Flattener:
             if id(node) in self._contents:
                 continue
             if isinstance(node, Shape | Mesh):
-                leaf = node._traced if isinstance(node, Shape) else node
-                member = Member(leaf, self.materials(node.material), self.objects(node))
+                source = self.labels(node)
+                label = NONE if node.name is None else source
+                member = Member(_traced(node), self.materials(node.material), self._first_id(node), label, source)
                 self._contents[id(node)] = Contents([member] if member.size else [])
             elif is_ready:
                 self._contents[id(node)] = self._composite(node)
                 self._release(node, uses)
             else:
-                self.objects(None if node.name is None else _original(node))
+                self.labels(None if node.name is None else _original(node))
                 pending += [(node, True), *((child, False) for child in reversed(node._children()))]
         return self._contents[id(root)]
 
@@ -84,6 +94,10 @@ class Flattener:
             raise InvalidValueError(f"{type(node).__name__} cannot be traced; a new kind of surface subclasses Shape")
         children = [self._contents[id(child)] for child in node._children()]
         matrix = node.transform if isinstance(node, Instance) else IDENTITY
+        shifts = self._id_shifts(node)
+        shift = shifts.pop() if len(shifts) == 1 else 0  # an only child's goes in the copy, so that models are shared
+        for k in np.flatnonzero(shifts) if shifts else ():
+            children[k] = placed(children[k], np.array([(IDENTITY, NONE, False, NONE, shifts[k], NONE)], COPY))
         if isinstance(node, Instance | Moving) and not _is_unmoved(node):
             if id(node.child) not in self._models:
                 self._models[id(node.child)] = as_models(children[0])
@@ -98,11 +112,48 @@ class Flattener:
             inner = csg_contents(operation, children)
         else:
             inner = together(children)
-        owner, override = (
-            NONE if node.name is None else self.objects(_original(node)),
-            node.override and node.material is not None,
-        )
-        return placed(inner, np.array([(matrix, self.materials(node.material), override, owner)], COPY))
+        number, override = self._numbers.get(id(node)), node.override and node.material is not None
+        owner = NONE if number is None or number in self._holders else self._first_id(node)
+        label = self.labels(None if node.name is None else _original(node))
+        return placed(inner, np.array([(matrix, self.materials(node.material), override, owner, shift, label)], COPY))
+
+    def _first_id(self, node: Hittable) -> int:
+        """Return the first id in a node where it first occurs, or 0 if it is only ever inside an object."""
+        return self.ids.firsts[self._numbers[id(node)]] if id(node) in self._numbers else 0
+
+    def _id_shifts(self, node: Hittable) -> list[int]:
+        """Return how far the ids in each child are from those of its first occurrence; nothing within an object."""
+        if self._numbers.get(id(node)) not in self._holders:
+            return []
+        start, shifts = self._first_id(node), []
+        for child in node._children():
+            number = self._numbers[id(child)]
+            shifts.append(start - self.ids.firsts[number])
+            start += self.ids.counts[number]
+        return shifts
+
+
+def _traced(leaf: Hittable) -> Hittable:
+    return leaf._traced if isinstance(leaf, Shape) else leaf
+
+
+def _object_counter(root: Hittable, composites: list[Hittable]) -> Callable[[Hittable], int | None]:
+    """Return the rule for what is an object, as `ObjectIds.of` takes it. Inner composites come first.
+
+    It is the outermost name, or else a shape or a mesh. If those are too many, only groups are looked into.
+    """
+    counts: dict[int, int] = {}
+
+    def count(node: Hittable) -> int:
+        if id(node) not in counts:
+            counts[id(node)] = int(isinstance(node, Shape | Mesh) and Member(_traced(node), 0, 0, 0, 0).size > 0)
+        return counts[id(node)]
+
+    for node in composites:
+        total = sum(map(count, node._children()))
+        counts[id(node)] = total if node.name is None else min(total, 1)
+    holder = Hittable if count(root) <= MOST_COPIES else Group
+    return lambda x: None if x.name is None and isinstance(x, holder) and x._children() else min(count(x), 1)
 
 
 def _original(node: Hittable) -> Hittable:

@@ -141,6 +141,5 @@ class Arena:
             self.parts.append(part)
         matrix = np.identity(4)
         matrix[:3, 3] = origin
-        return np.array(
-            [(matrix, NONE, False, NONE, len(self.parts) - 1, row, origin, 0, 0.0, 0.0, 0.0, NONE)], HOST_PLACEMENT
-        )
+        copy = matrix, NONE, False, NONE, 0, NONE
+        return np.array([(*copy, len(self.parts) - 1, row, origin, 0, 0.0, 0.0, 0.0, NONE)], HOST_PLACEMENT)

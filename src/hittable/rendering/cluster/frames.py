@@ -1,5 +1,6 @@
 """An animation on a cluster: a frame to each thread."""
 
+import dataclasses
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
@@ -71,8 +72,8 @@ class _PendingFrame:
         if frame.image is None:
             self._submit()
             return
-        frame.image.objects = tuple(self._nodes[k] for k in frame.objects)
-        frame.image._holders = [self._nodes[k] for k in frame.holders]
+        frame.image._ids = dataclasses.replace(frame.image._ids, nodes=[self._nodes[k] for k in frame.nodes])
+        frame.image.objects = frame.image._ids.objects()
         self.outcome, self._saved, self._on_disk = Outcome(frame.image, frame.samples, True), None, None
 
     def _store(self, copy: CheckpointCopy) -> None:

@@ -34,8 +34,7 @@ class Frame(NamedTuple):
     """
 
     image: Image | None
-    objects: list[int]
-    holders: list[int]
+    nodes: list[int]
     samples: tuple[int, int]
     checkpoint: CheckpointCopy | None
     messages: list[str]
@@ -81,12 +80,12 @@ def render_frame(name: str, contents: bytes, saved: CheckpointCopy | None, secon
     saved = saved if saved and saved.has_changed else None
     samples, messages = film.sample_range(), _warnings_of(job)
     if stop.is_asked:
-        return Frame(None, [], [], samples, saved, messages)
+        return Frame(None, [], samples, saved, messages)
     image = job.to_image(film, _TimeSlice(payload, np.inf))
     numbers = {id(node): k for k, node in enumerate(scene.world._with_descendants())}
-    objects, holders = ([numbers[id(node)] for node in nodes] for nodes in (image.objects, image._holders))
-    image.objects, image._holders = (), []
-    return Frame(image, objects, holders, samples, saved, messages + _warnings_of(job))
+    nodes = [numbers[id(node)] for node in image._ids.nodes]
+    image.objects, image._ids = (), dataclasses.replace(image._ids, nodes=())
+    return Frame(image, nodes, samples, saved, messages + _warnings_of(job))
 
 
 class _TimeSlice(Stop):
