@@ -14,6 +14,7 @@ NAMES = (
     "scaling",
     "start_up",
     "ray_queries",
+    "nearest",
     "traversal",
     "scale",
     "loading",

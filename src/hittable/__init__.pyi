@@ -72,6 +72,7 @@ from hittable.materials.shadow_catcher import ShadowCatcher as ShadowCatcher
 from hittable.materials.volume import Volume as Volume
 from hittable.queries.hits import Crossings as Crossings
 from hittable.queries.hits import Hits as Hits
+from hittable.queries.hits import NearestPoints as NearestPoints
 from hittable.queries.ray_caster import RayCaster as RayCaster
 from hittable.rendering.frames import render_frames as render_frames
 from hittable.rendering.render import render as render

@@ -19,3 +19,8 @@ def test_the_lidar_sees_the_road_where_its_lowest_beam_lands(tmp_path, monkeypat
     runpy.run_path(EXAMPLES / "lidar.py")["main"]()
     (road,) = [line for line in capsys.readouterr().out.splitlines() if "road" in line]
     assert float(road.split()[-2]) == pytest.approx(1.8 / np.sin(np.radians(24)), abs=0.005)
+    rows = np.dtype([("point", "f8", 3), ("color", "u1", 3), ("intensity", "f4")])
+    scan = np.frombuffer((tmp_path / "lidar.ply").read_bytes().split(b"end_header\n", 1)[1], rows)
+    road = scan[abs(scan["point"][:, 1]) < 1e-5]
+    ranges = np.linalg.norm(road["point"] - (500_000, 1.8, 4_000_000), axis=1)
+    assert np.median(abs(road["intensity"] - 0.08 * 1.8 / ranges)) < 1e-6  # its albedo times the cosine

@@ -27,7 +27,9 @@ MISS = -1
 LAST = 2**31 - 1
 """This placement comes after every real one, so that a cursor that has it is a plain `t_min`."""
 
-PART = layout(intersect=pointer_to(), contains=pointer_to(), rows=pointer_to(F32), start="i4", end="i4", placement="i4")
+_KERNELS = dict.fromkeys(("intersect", "contains", "nearest"), pointer_to())
+
+PART = layout(**_KERNELS, rows=pointer_to(F32), start="i4", end="i4", placement="i4")
 """A part is a BVH's shapes of one form, or its instances. A leaf is `first << 3 | count - 1`, over all parts' rows."""
 
 ENTRY = layout(first="i4", material="i4", owner="i4", flags="i4")
@@ -70,8 +72,7 @@ UNSPLIT = layout(nodes=pointer_to(F32), packs=pointer_to(F32), open_meshes=point
 """Point queries use these BVHs of meshes, which are not presplit, so that no face is counted twice."""
 
 BVH = layout(
-    intersect=pointer_to(),
-    contains=pointer_to(),
+    **_KERNELS,
     nodes=pointer_to(F32),
     packs=pointer_to(F32),
     mesh=pointer_to(MESH),
@@ -105,7 +106,7 @@ INSTANCE = layout(
     kind="i4",
     motion=pointer_to(MOTION),
 )
-"""An instance's `target` is a BVH, a CSG node, or a part and `row` one of its shapes. All begin with two kernels.
+"""An instance's `target` is a BVH, a CSG node, or a part and `row` one of its shapes. All begin with their kernels.
 `kind` is the value of its `StructureKind`. `motion` is in the target's frame, and null if it is still."""
 
 QUERY = layout(

@@ -48,6 +48,7 @@ class Shape(Hittable, Plugin):
     shading_normal_at(point) -> a smoother unit outward normal, for shading.
     vertex_color_at(point) -> the linear colour that `VertexColor` gives, and that shows without a material.
     contains(point) -> bool, which marks a solid.
+    nearest_point(point) -> the point of the surface that is nearest, from inside too, for `RayCaster.nearest`.
     area(), and sample(u) -> a point chosen uniformly by area. They let the shape be sampled as an area light.
     sample_toward(origin, u) -> (point, pdf), and pdf_toward(origin, point), both per solid angle at `origin`. They
         give less noise near an area light.
@@ -73,14 +74,14 @@ class Shape(Hittable, Plugin):
     _signatures: ClassVar = {
         "intersect": "ray, t_min, t_max",
         **dict.fromkeys(("normal_at", "uv_at", "tangent_at", "contains", "distance_at"), "point"),
-        **dict.fromkeys(("shading_normal_at", "vertex_color_at"), "point"),
+        **dict.fromkeys(("shading_normal_at", "vertex_color_at", "nearest_point"), "point"),
         "area": "",
         "sample": "u",
         "sample_toward": "origin, u",
         "pdf_toward": "origin, point",
     }
     _must_match: ClassVar = {
-        **dict.fromkeys(("contains", "why_not_solid", "area", "sample", "sample_toward"), _SURFACE),
+        **dict.fromkeys(("contains", "why_not_solid", "nearest_point", "area", "sample", "sample_toward"), _SURFACE),
         "shading_normal_at": (*_SURFACE, "normal_at"),
         "pdf_toward": (*_SURFACE, "sample_toward"),
         "support_along": (*_SURFACE, "bounds"),

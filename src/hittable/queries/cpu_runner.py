@@ -12,7 +12,7 @@ from hittable.compiler.intrinsics.memory import address_of
 from hittable.compiler.targets.status import Status
 from hittable.errors import InvalidValueError
 from hittable.queries.hits import CROSSING_ARRAYS, ArrayTypes
-from hittable.queries.ray_arrays import RayArrays
+from hittable.queries.ray_arrays import RayArrays, host_copy
 from hittable.queries.stages import RAYS, TASK, TASK_BYTES
 from hittable.runtime.program import Program
 from hittable.runtime.threads import in_parallel
@@ -24,16 +24,20 @@ Result = TypeVar("Result")
 
 
 class CpuRunner:
-    """With `has_users_code`, whose loops may be long, Ctrl-C cancels a query of more than one wave in mid-chunk."""
+    """If it `is_cancellable`, for loops that may be long, Ctrl-C cancels a query of more than one wave in mid-chunk."""
 
-    def __init__(self, program: Program, threads: int, has_users_code: bool) -> None:
-        self._program, self._threads, self._has_users_code = program, threads, has_users_code
+    def __init__(self, program: Program, threads: int, is_cancellable: bool) -> None:
+        self._program, self._threads, self._is_cancellable = program, threads, is_cancellable
 
-    def for_each_ray(self, rays: RayArrays, kinds: ArrayTypes) -> Arrays:
+    copy_of = staticmethod(host_copy)
+
+    def for_each_ray(self, rays: RayArrays, kinds: ArrayTypes, given: Arrays | None = None) -> Arrays:
+        """Return arrays of those `kinds`. `given` has more of a TASK's arrays, with a number for each ray."""
         outputs = _zeros(kinds, rays.count)
+        arrays = outputs | {name: array.reshape(-1) for name, array in (given or {}).items()}
 
         def fill(chunk: slice, status: Status) -> list[int]:
-            parts = {name: array[chunk] for name, array in outputs.items()}
+            parts = {name: array[chunk] for name, array in arrays.items()}
             return list(self._run(rays, chunk, parts, CAPACITY, status))
 
         self._each_chunk(rays, fill)
@@ -56,7 +60,7 @@ class CpuRunner:
         size = min(_CHUNK, max(CAPACITY, -(-rays.count // self._threads)))
         chunks = [slice(start, min(start + size, rays.count)) for start in range(0, rays.count, size)]
         status = Status()
-        cancel = status.cancel if self._has_users_code and rays.count > CAPACITY else None
+        cancel = status.cancel if self._is_cancellable and rays.count > CAPACITY else None
         try:
             return in_parallel(lambda chunk: work(chunk, status), chunks, self._threads, cancel)
         except BaseException:

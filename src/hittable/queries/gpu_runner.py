@@ -5,14 +5,17 @@ import threading
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hittable.compiler.codegen.dtypes import F32, F64
 from hittable.compiler.intrinsics.columns import CAPACITY, one_by_one
 from hittable.compiler.intrinsics.lanes import f64, i64
 from hittable.compiler.intrinsics.memory import Row, layout, pointer_to
 from hittable.errors import InvalidValueError
+from hittable.fields.cached_property import cached_property
+from hittable.queries.gpu_copies import GpuCopier
 from hittable.queries.hits import CROSSING_ARRAYS, ArrayTypes
-from hittable.queries.ray_arrays import OnDevice, RayArrays, tail_of
+from hittable.queries.ray_arrays import OnDevice, RayArrays, host_copy, tail_of
 from hittable.queries.stages import RAYS, TASK, TASK_BYTES, QueryWave
 from hittable.runtime.device_array import DeviceArray
 from hittable.runtime.gpu import Gpu
@@ -58,9 +61,19 @@ class GpuRunner:
         self._program, self._gpu, self._lock = program, gpu, threading.Lock()
         self._waves: Waves | None = None
 
-    def for_each_ray(self, rays: RayArrays, kinds: ArrayTypes) -> dict[str, Any]:
+    def copy_of(self, array: NDArray[Any] | OnDevice) -> NDArray[Any] | OnDevice:
+        """Copy an array where it is."""
+        return self._copier.copy_of(array) if isinstance(array, OnDevice) else host_copy(array)
+
+    @cached_property
+    def _copier(self) -> GpuCopier:
+        return GpuCopier(self._gpu)
+
+    def for_each_ray(self, rays: RayArrays, kinds: ArrayTypes, given: dict[str, Any] | None = None) -> dict[str, Any]:
+        """Return arrays of those `kinds`. `given` has more of a TASK's arrays, with a number for each ray."""
         outputs = self._zeros(kinds, rays.shape)
-        self._run(rays, self._sources(rays), outputs, {})
+        inputs = {name: x if isinstance(x, DeviceArray) else self._gpu.copy_of(x) for name, x in (given or {}).items()}
+        self._run(rays, self._sources(rays), outputs | inputs, {})
         return _delivered(rays, outputs)
 
     def crossings(self, rays: RayArrays) -> dict[str, Any]:

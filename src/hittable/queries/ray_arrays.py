@@ -19,11 +19,23 @@ class OnDevice(NamedTuple):
     strides: tuple[int, ...]
     dtype: np.dtype[Any]
     address: int
-    owner: object
+    owner: Any
+
+    def on_host(self) -> NDArray[Any]:
+        """Download it. Its `owner` must be a `DeviceArray`."""
+        return np.ndarray(
+            self.shape, self.dtype, np.asarray(self.owner), self.address - self.owner._address, self.strides
+        )
 
 
 def tail_of(name: str) -> tuple[int, ...]:
     return () if name.startswith("t_") else (3,)
+
+
+def host_copy(array: Any) -> NDArray[Any]:
+    """Return a copy, which stays broadcast along the axes that the array is."""
+    distinct = array[tuple(slice(None if stride else 1) for stride in array.strides)]
+    return np.broadcast_to(np.array(distinct), array.shape)
 
 
 class RayArrays:
@@ -66,6 +78,8 @@ class RayArrays:
 
 
 def _numbers(place: str, value: Any) -> NDArray[Any] | OnDevice:
+    if isinstance(value, OnDevice):
+        return value
     if hasattr(value, "__cuda_array_interface__"):
         return _on_device(place, value)
     try:

@@ -1,8 +1,9 @@
 """Ray queries from NumPy."""
 
+import functools
 import math
 from collections.abc import Iterable
-from typing import Any, NoReturn, Protocol
+from typing import Any, Literal, NoReturn, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,9 +13,8 @@ from hittable.fields.possible_reads import possible_reads
 from hittable.fields.staleness import forget_stale
 from hittable.geometry.group import as_world
 from hittable.geometry.hittable import Hittable
-from hittable.queries.cpu_runner import CpuRunner
-from hittable.queries.gpu_runner import GpuRunner
-from hittable.queries.hits import HIT_ARRAYS, ArrayTypes, Crossings, Hits
+from hittable.queries.hits import NEAREST_ARRAYS, PLACED_HIT_ARRAYS, ArrayTypes, Crossings, Hits, NearestPoints
+from hittable.queries.kept_rays import Detail, KeptRays, Runner
 from hittable.queries.query_runner import query_runner
 from hittable.queries.ray_arrays import RayArrays
 from hittable.queries.stages import QueryKind
@@ -25,6 +25,7 @@ from hittable.scene.scene import Scene
 from hittable.scene.sites import sites_of, union
 
 _BOOLEAN: ArrayTypes = {"front_face": (np.bool_, ())}
+_Query = QueryKind | Detail | Literal["nearest", "signed_distance"]
 
 
 class _OnGpu(Protocol):
@@ -64,15 +65,16 @@ class RayCaster:
         boxes = self._world.root.item_boxes
         self._sites = np.array([union(boxes[site]) for site in sites_of(boxes) if len(site)]).reshape(-1, 6)
         self._worlds = {self._world.origin.tobytes(): self._world}
-        self._runners: dict[tuple[Accelerator, QueryKind], CpuRunner | GpuRunner] = {}
+        self._runners: dict[tuple[Accelerator, _Query], Runner] = {}
 
     def cast(self, origins: Numbers, directions: Numbers, t_min: Numbers = 0.0, t_max: Numbers = math.inf) -> Hits:
         """The closest hit of each ray."""
         rays = RayArrays("cast", origins=origins, directions=directions, t_min=t_min, t_max=t_max)
         world = self._world_for(rays, QueryKind.CLOSEST_HIT)
-        arrays = self._runner(world, QueryKind.CLOSEST_HIT).for_each_ray(rays, HIT_ARRAYS)
+        arrays = self._runner(world, QueryKind.CLOSEST_HIT).for_each_ray(rays, PLACED_HIT_ARRAYS)
         world.faults.warn()
-        return Hits(**arrays, _objects=self.objects)
+        kept = self._kept(rays, arrays, world, QueryKind.CLOSEST_HIT)
+        return Hits(**arrays, _objects=self.objects, _kept=kept)
 
     def occluded(
         self, origins: Numbers, directions: Numbers, t_min: Numbers = 0.0, t_max: Numbers = math.inf
@@ -92,7 +94,8 @@ class RayCaster:
         world = self._world_for(rays, QueryKind.ALL_HITS)
         arrays = self._runner(world, QueryKind.ALL_HITS).crossings(rays)
         world.faults.warn()
-        return Crossings(**arrays, _objects=self.objects)
+        kept = self._kept(rays, arrays, world, QueryKind.ALL_HITS)
+        return Crossings(**arrays, _objects=self.objects, _kept=kept)
 
     def contains(self, points: Numbers) -> NDArray[np.bool_]:
         """Whether each point is inside a solid: a shape with `contains`, a mesh that winds round it, or CSG."""
@@ -102,7 +105,26 @@ class RayCaster:
         world.faults.warn()
         return arrays["front_face"]
 
-    def _world_for(self, rays: RayArrays, kind: QueryKind) -> Accelerator:
+    def nearest(self, points: Numbers) -> NearestPoints:
+        """The nearest point of any surface to each point. Each shape needs `nearest_point`, and CSG is refused."""
+        given = RayArrays("nearest", {"origins": "points"}, origins=points)
+        world = self._world_for(given, "nearest")
+        arrays = self._runner(world, "nearest").for_each_ray(given, NEAREST_ARRAYS)
+        world.faults.warn()
+        return NearestPoints(distance=arrays.pop("t"), **arrays, _objects=self.objects)
+
+    def signed_distance(self, points: Numbers) -> NDArray[np.float64]:
+        """The distance that `nearest` gives, but negative where `contains` is true."""
+        given = RayArrays("signed_distance", {"origins": "points"}, origins=points)
+        world = self._world_for(given, "signed_distance")
+        arrays = self._runner(world, "signed_distance").for_each_ray(given, {"t": NEAREST_ARRAYS["t"]})
+        world.faults.warn()
+        return arrays["t"]
+
+    def _kept(self, rays: RayArrays, arrays: dict[str, Any], world: Accelerator, kind: QueryKind) -> KeptRays:
+        return KeptRays(rays, arrays, world, self._runner(world, kind), functools.partial(self._runner, world))
+
+    def _world_for(self, rays: RayArrays, kind: _Query) -> Accelerator:
         world = self._world_near(rays)
         # Code that is compiled now has today's globals in it, so its boxes must too.
         if (world, kind) not in self._runners and not self._reads.unchanged():
@@ -120,9 +142,9 @@ class RayCaster:
             self._worlds.setdefault(origin.tobytes(), self._world.about(origin))
         return self._worlds[origin.tobytes()]
 
-    def _runner(self, world: Accelerator, kind: QueryKind) -> CpuRunner | GpuRunner:
+    def _runner(self, world: Accelerator, kind: _Query) -> Runner:
         if (world, kind) not in self._runners:
-            self._runners[world, kind] = query_runner(world, kind, self._threads)
+            self._runners[world, kind] = _compiled(world, kind, self._threads)
         return self._runners[world, kind]
 
     def __reduce__(self) -> NoReturn:
@@ -130,3 +152,21 @@ class RayCaster:
 
     def __repr__(self) -> str:
         return f"<RayCaster of {len(self.objects)} objects>"
+
+
+def _compiled(world: Accelerator, kind: _Query, threads: int) -> Runner:
+    """Compile a query. The code of those that most programs never ask is imported only now."""
+    if isinstance(kind, QueryKind):
+        return query_runner(world, kind, threads)
+    if kind == "albedo":
+        from hittable.queries.albedos import albedo_runner
+
+        forget_stale()
+        return albedo_runner(world, threads)
+    if kind == "geometric_normal":
+        from hittable.queries.hit_details import geometric_normal_runner
+
+        return geometric_normal_runner(world, threads)
+    from hittable.queries.nearest_points import nearest_runner
+
+    return nearest_runner(world, kind == "signed_distance", threads)

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from hittable.testing.shape_sampling import check_sampling
 
 _MAX_ROWS = 3
 _MAX_POINTS = 150
+_NEAREST_POINTS = 40
 _EDGE_SHARE = 0.03
 """The share of points that may disagree with their neighbours, as those by an edge or a seam do."""
 
@@ -27,6 +28,7 @@ def check_shape(shape: Shape) -> None:
     - Hits lie in `bounds`, `t_min` and `t_max` are honoured, and the ray's reverse finds the same crossings.
     - Normals are unit, across the surface, and point out of a solid. `contains` changes just at the surface.
     - `tangent_at` is the direction of growing u.
+    - `nearest_point` is on the surface, and no hit is nearer.
     - `sample` is uniform over the surface, `area` is that surface's, and `sample_toward` has the right pdf.
     - Compiled code finds the same hits, normals, uvs and insides as plain Python.
 
@@ -48,6 +50,8 @@ def check_shape(shape: Shape) -> None:
             _check_inside(probe, points)
         if probe.has("uv_at"):
             _check_uvs(probe, points)
+        if probe.has("nearest_point"):
+            _check_nearest(probe, points)
         check_sampling(probe)
         check_compiled(probe)
 
@@ -140,6 +144,30 @@ def _check_uvs(probe: ShapeProbe, points: Sequence[Crossing]) -> None:
             if not (is_across and probe.call("uv_at", crossing.point + probe.tolerance * unit(tangent))[0] > uv[0]):
                 wrong.append(f"it gave {brief(tangent)} {crossing}")
     _allow_few(probe, "tangent_at is not a direction along the surface in which u grows", wrong, len(points))
+
+
+def _check_nearest(probe: ShapeProbe, points: Sequence[Crossing]) -> None:
+    hits, random = np.array([crossing.point for crossing in probe.crossings]), np.random.default_rng(0)
+    slack, strays = 100.0 * probe.tolerance, []
+    for k in range(_NEAREST_POINTS):
+        spread = probe.size * 10.0 ** random.uniform(-3.0, 0.0)
+        point = points[k % len(points)].point + spread * Vec3(*random.normal(size=3).tolist())
+        found, distances = Vec3(*probe.call("nearest_point", point)), np.linalg.norm(hits - point, axis=1)
+        case = f"for {brief(point)} it gave {brief(found)}"
+        if not length(found - point) <= distances.min() + slack:
+            nearer = probe.crossings[distances.argmin()]
+            raise probe.fail(f"nearest_point is not the nearest: {case}, but there is a hit {nearer}")
+        # It may be on an edge, which a ray aimed straight at it only grazes.
+        rays = (Ray(found + slack * (0.1 * offset - way), way) for way, offset in _ways(random))
+        if not any(probe.intersect(ray, 0.0, 2.0 * slack) < 2.0 * slack for ray in rays):
+            strays.append(case)
+    _allow_few(probe, "nearest_point is not on the surface", strays, _NEAREST_POINTS)
+
+
+def _ways(random: np.random.Generator) -> Iterator[tuple[Vec3, Vec3]]:
+    """Yield random directions, each with a small random offset."""
+    for direction, offset in random.normal(size=(200, 2, 3)).tolist():
+        yield unit(Vec3(*direction)), Vec3(*offset)
 
 
 def _allow_few(probe: ShapeProbe, problem: str, cases: Sequence[str], total: int) -> None:

@@ -150,4 +150,4 @@ def _structure(node: Traversable, origin: Point, bounds: Box, finite: Box | None
     shrinking = np.abs(np.linalg.inv(placements["matrix"][:, :3, :3])).max(axis=(1, 2), initial=0.0)
     placements["slack"] = np.maximum(placements["slack"], 6.0 * ROUNDING * _magnitude(finite, origin) * shrinking)
     finite = None if finite is None else finite - shift
-    return Structure(node, StructureKind.OTHER, origin, bounds - shift, placements, finite_bounds=finite)
+    return Structure(node, StructureKind.OTHER, origin, bounds - shift, placements, finite_bounds=finite, is_cut=True)

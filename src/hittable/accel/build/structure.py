@@ -28,16 +28,17 @@ In a CSG solid, the columns of `solid` are the edges of the box around that, in 
 _MOST_FITTED = 2**14
 """More instances of one structure than this would take too long to bound tightly."""
 
-Lazy = Callable[[], Kernel]
-KERNELS = "intersect", "contains"
+Lazy = Callable[..., Kernel]
+KERNELS = "intersect", "contains", "nearest"
 
 
 class Traversable(NamedTuple):
-    """A record that begins with two kernels' addresses. Each is compiled and filled in when it is first called for."""
+    """A record that begins with its kernels' addresses. Each is compiled and filled in when it is first called for."""
 
     address: int
     intersect: Lazy
     contains: Lazy
+    nearest: Lazy
 
 
 @dataclass(eq=False)
@@ -70,6 +71,8 @@ class Structure:
     operand_rows: NDArray[Any] | None = None
     nodes: NDArray[np.float32] | None = None
     is_empty: bool = False
+    is_cut: bool = False
+    """This marks a CSG or clipping node, which has no `nearest` kernel."""
     motion: int = NONE
     """If it moves as a whole, this is the number of the arena's motions, and `still` is it without them."""
     still: "Structure | None" = None
@@ -117,19 +120,31 @@ class Arena:
                 array[name][k] = record[name]
         self.memory.append(array)
 
-        def link(k: int, name: str) -> Kernel:
-            kernel: Kernel = records[k][name]()
+        def link(k: int, name: str, *constants: Hashable) -> Kernel:
+            kernel: Kernel = records[k][name](*constants)
             array[name][k] = kernel.address
             device.send(array[k : k + 1])
             return kernel
 
         links = [[functools.cache(functools.partial(link, k, name)) for name in KERNELS] for k in range(len(records))]
-        return [Traversable(device.address_of(array[k:]), *pair) for k, pair in enumerate(links)]
+        return [Traversable(device.address_of(array[k:]), *own) for k, own in enumerate(links)]
 
     def lazy(self, title: str, function: Callable[..., Any], *constants: Hashable, calls: Sequence[Lazy] = ()) -> Lazy:
         """Put off compiling a kernel, and those that it `calls`, until it is needed."""
         device = self.device
         return lambda: device.callee(title, function, *constants, calls=[callee() for callee in calls])
+
+    def lazy_nearest(self, title: str, name: str, *constants: Hashable, calls: Sequence[Lazy] = ()) -> Lazy:
+        """Put off a kernel of `traverse.nearest`, and importing that. The caller says whether anything is stretched."""
+        device = self.device
+
+        def compiled(is_stretched: bool) -> Kernel:
+            from hittable.accel.traverse import nearest
+
+            callees = [callee(is_stretched) for callee in calls]
+            return device.callee(title, getattr(nearest, name), *constants, is_stretched, calls=callees)
+
+        return compiled
 
     def add_motion(self, motion: Motion, inner: int) -> int:
         """Put a motion around those that have a number, and return the number of them all."""

@@ -31,11 +31,11 @@ def _plus(words: Any, weight: float, term: Any) -> Any:
     return tuple([mul_add(weight, x, word) for word, x in zip(words, term, strict=True)])
 
 
-def _product(a: Matrix, b: Matrix) -> Matrix:
+def product_of(a: Matrix, b: Matrix) -> Matrix:
     return tuple([transposed_times(b, row) for row in a])
 
 
-def _inverse(matrix: Matrix) -> Matrix:
+def inverse_of(matrix: Matrix) -> Matrix:
     a, b, c = matrix
     columns = accurate_cross(b, c), accurate_cross(c, a), accurate_cross(a, b)
     scale = 1.0 / reproducible_dot(a, columns[0])
@@ -53,7 +53,7 @@ def unmoved_ray(motion: Pointer, time: float | None, origin: Vec3, direction: Ve
     if time is not None and not motion.is_null():
         for k in range(motion[0].depth):
             linear, offset = _segment_at(motion[k], time)
-            inverse = _inverse(linear)
+            inverse = inverse_of(linear)
             origin, direction = times(inverse, origin - offset), times(inverse, direction)
     return origin, direction
 
@@ -86,7 +86,7 @@ def placement_at(placement: Row, time: float | None) -> Any:
         for k in range(motion[0].depth):
             linear, offset = _segment_at(motion[k], time)
             position += times(to_world, offset)
-            to_world, to_local = _product(to_world, linear), _product(_inverse(linear), to_local)
+            to_world, to_local = product_of(to_world, linear), product_of(inverse_of(linear), to_local)
     return _posed(placement, time, position, to_world, to_local)
 
 

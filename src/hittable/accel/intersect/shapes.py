@@ -36,7 +36,7 @@ def read_shape(form: Form, rows: Pointer, row: int) -> Any:
 
 
 @staged
-def _read_leaf(form: Form, rows: Pointer, first: int, count: int) -> Any:
+def read_leaf(form: Form, rows: Pointer, first: int, count: int) -> Any:
     """Read a leaf's shapes, one into each of eight SIMD lanes. The last is repeated to fill them."""
     addresses = Value("poison", ADDRESS, LEAF_SIZE)
     for k in range(LEAF_SIZE):  # scalar addresses, since taking them out of a vector is slow
@@ -126,7 +126,7 @@ def intersect_leaf(part: PartRow, query: Query, form: Form) -> bool:
     if on_gpu():
         intersect_rows(test, part.rows, first, query.count)
     else:
-        shapes = _read_leaf(form, part.rows, first, query.count)
+        shapes = read_leaf(form, part.rows, first, query.count)
         if query.t_min == 0.0:
             t = spread(_first_distance(test, shapes, just_past(query.t)), LEAF_SIZE)
         else:
@@ -148,7 +148,7 @@ def leaf_contains(part: PartRow, query: Query, form: Form) -> bool:
         for k in range(query.count):
             inside |= i32(invoke(read_shape(form, part.rows, query.first + k), "contains", True, query.origin)) << k
     else:
-        shapes = _read_leaf(form, part.rows, query.first, query.count)
+        shapes = read_leaf(form, part.rows, query.first, query.count)
         inside = bits(spread(invoke(shapes, "contains", True, query.origin), LEAF_SIZE))
     if inside:
         query.placement, query.primitive = query.base + part.placement, query.first + lowest_bit(inside)

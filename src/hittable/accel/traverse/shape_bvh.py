@@ -50,8 +50,8 @@ class _PointSlab(NamedTuple):
         return where(self.position <= node.vector(self.low_side + 8, 8), 7.0, -1.0)
 
 
-def _visit_leaf(bvh: BvhRow, leaf: int, query: Query, kernel_name: str) -> bool:
-    """Find the part that holds a leaf, and run its `intersect` or `contains` kernel on the leaf's rows."""
+def visit_leaf(bvh: BvhRow, leaf: int, query: Query, kernel_name: str) -> bool:
+    """Find the part that holds a leaf, and run one of its kernels on the leaf's rows."""
     part, first = bvh.parts, leaf >> 3
     while first >= part[0].end:
         part += 1
@@ -62,7 +62,7 @@ def _visit_leaf(bvh: BvhRow, leaf: int, query: Query, kernel_name: str) -> bool:
 def intersect(bvh: BvhRow, query: Query) -> bool:
     """Intersect a ray with a BVH of shapes and instances. Returns whether the search is over."""
     for k in range(bvh.unbounded_count):
-        if _visit_leaf(bvh, bvh.extra_leaves[k], query, "intersect"):
+        if visit_leaf(bvh, bvh.extra_leaves[k], query, "intersect"):
             return True
     slabs = slabs_of(query.origin, query.direction)
     return not bvh.nodes.is_null() and traverse(
@@ -70,7 +70,7 @@ def intersect(bvh: BvhRow, query: Query) -> bool:
         slabs,
         query.t_min,
         lambda: just_past(query.t),
-        lambda leaf: _visit_leaf(bvh, leaf, query, "intersect"),
+        lambda leaf: visit_leaf(bvh, leaf, query, "intersect"),
     )
 
 
@@ -78,10 +78,10 @@ def contains(bvh: BvhRow, query: Query) -> bool:
     """Return whether any shape or instance of a BVH contains the query's origin."""
     slabs = [_PointSlab(position, 16 * axis) for axis, position in enumerate(query.origin)]
     is_inside = not bvh.nodes.is_null() and traverse(
-        bvh.nodes, slabs, 0.0, lambda: 7.0, lambda leaf: _visit_leaf(bvh, leaf, query, "contains")
+        bvh.nodes, slabs, 0.0, lambda: 7.0, lambda leaf: visit_leaf(bvh, leaf, query, "contains")
     )
     for k in range(bvh.extra_count):
-        is_inside = is_inside or _visit_leaf(bvh, bvh.extra_leaves[k], query, "contains")
+        is_inside = is_inside or visit_leaf(bvh, bvh.extra_leaves[k], query, "contains")
     return is_inside
 
 

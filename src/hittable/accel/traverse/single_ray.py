@@ -42,6 +42,10 @@ SORTING_NETWORK = (
 """Each row is a round of the network, and gives the SIMD lane that each lane is compared with."""
 
 
+NodeTest = Callable[[Pointer, float], tuple[Any, Any]]
+"""Given a node and a limit, this returns which of its boxes are within the limit, and how far off each is."""
+
+
 class SlabTest(Protocol):
     """One axis of a test against a node's eight boxes: the t at which a ray enters and leaves each box's slab."""
 
@@ -108,14 +112,25 @@ def traverse(
 
     `prefetch(link)` starts loading a child that will be visited later.
     """
+    return traverse_with(nodes, lambda node, end: intersect_children(node, slabs, t_min, end), t_max, visit, prefetch)
+
+
+def traverse_with(
+    nodes: Pointer,
+    test: NodeTest,
+    t_max: Callable[[], float],
+    visit: Callable[[int], Any],
+    prefetch: Callable[[int], None] = lambda _: None,
+) -> bool:
+    """Do what `traverse` does, with any test of a node's boxes."""
     if on_gpu():
-        return _traverse_by_levels(nodes, slabs, t_min, t_max, visit)
+        return _traverse_by_levels(nodes, test, t_max, visit)
     stack, distances = local(I32, STACK_SIZE), local(I32, STACK_SIZE)
     link, top, limit = 0, 0, t_max()
     while True:
         if link >= 0:
             node = node_at(nodes, link)
-            is_hit, near = intersect_children(node, slabs, t_min, limit)
+            is_hit, near = test(node, limit)
             children, hits = (node + LINKS).cast(I32), bits(is_hit)
             if hits:
                 if hits & hits - 1 == 0:
@@ -140,14 +155,14 @@ def traverse(
 
 
 def _traverse_by_levels(
-    nodes: Pointer, slabs: Sequence[SlabTest], t_min: float, t_max: Callable[[], float], visit: Callable[[int], Any]
+    nodes: Pointer, test: NodeTest, t_max: Callable[[], float], visit: Callable[[int], Any]
 ) -> bool:
     """Traverse with one entry on the stack for each level, since a GPU keeps a stack for each of many threads."""
     stack, top, limit = local(_SIBLINGS, MAX_DEPTH), 0, t_max()
     link, parent, order, nearest = 0, 0, u32(0), 0
     while True:
         if link >= 0:
-            is_hit, near = intersect_children(node_at(nodes, link), slabs, t_min, limit)
+            is_hit, near = test(node_at(nodes, link), limit)
             keys = _descending(child_keys(is_hit, near))
             if lane(keys, 0) >= 0:
                 if order:

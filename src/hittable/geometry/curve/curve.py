@@ -18,6 +18,7 @@ from hittable.geometry.curve.lines import PerPoint, for_each_point, joined_lines
 from hittable.geometry.curve.segments import COLOR, RADIUS, ColoredSegments, Segments
 from hittable.geometry.intervals import Boundary, Interior, Intervals, intervals_between, t_error_of
 from hittable.geometry.shape import Shape
+from hittable.geometry.shapes.edges import NOWHERE
 from hittable.geometry.support import BOX_DIRECTIONS, bounds_from
 from hittable.kernel import Hit, Ray, Vec3, length
 from hittable.materials.material import Material
@@ -131,6 +132,10 @@ class Curve(Shape):
 
     def contains(self, point: Vec3) -> bool:
         return self._traced._interior_at(point) is not None
+
+    def nearest_point(self, point: Vec3) -> Vec3:
+        found = (segment.nearest_point(point) for _, segment in self._traced._singles())
+        return min(found, key=lambda place: length(place - point), default=NOWHERE)
 
     def _replace(self, **changes: Any) -> Self:
         copy = super()._replace(**changes)

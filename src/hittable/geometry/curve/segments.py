@@ -1,47 +1,18 @@
 """The round linear segments of curves. Each leaves out what is inside its neighbours, so that joints have no seams."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 from hittable.fields.kinds import Point
 from hittable.fields.table import Table
+from hittable.geometry.curve.nearest import nearest_exposed
+from hittable.geometry.curve.round_cone import RoundCone, ball_roots, cone_roots
 from hittable.geometry.shape import Shape
 from hittable.geometry.shapes.revolution import turns_about
-from hittable.kernel import Ray, Vec3, clamp, cross, dot, length, lerp, unit
+from hittable.kernel import Ray, Vec3, clamp, dot, length, lerp, unit
 
 RADIUS, ALONG, COLOR = 3, 4, 5
 """The columns of a table of points that follow x, y and z. A row whose radius is negative lies beyond a line's end."""
-
-_OVERLAP = 2.0**-12
-"""A point that is outside a neighbour by this share of its radius may still be inside it, but for rounding."""
-
-
-class _RoundCone(NamedTuple):
-    """The convex hull of two balls. `taper` is the sine of the cone's half-angle, and positive if it narrows."""
-
-    start: Vec3
-    radius: float
-    end_radius: float
-    axis: Vec3
-    height: float
-    taper: float
-
-    def nearest(self, point: Vec3) -> tuple[float, Vec3, float]:
-        """Returns the ball that is nearest a point: how far along it is, the way from its centre, and its radius."""
-        offset = point - self.start
-        z = dot(offset, self.axis)
-        lean = self.taper / math.sqrt(max(1.0 - self.taper * self.taper, 1e-12))
-        along = clamp(z - lean * length(offset - z * self.axis), 0.0, self.height)
-        return along, offset - along * self.axis, lerp(self.radius, self.end_radius, along / self.height)
-
-    def along_side(self, point: Vec3) -> tuple[float, float]:
-        """Returns how far a point on the infinite cone is past the side's start, and short of its end."""
-        z, secant = dot(point - self.start, self.axis), 1.0 / math.sqrt(max(1.0 - self.taper * self.taper, 1e-12))
-        return (z - self.radius * self.taper) * secant, (self.height + self.end_radius * self.taper - z) * secant
-
-    def covers(self, point: Vec3) -> bool:
-        _, offset, radius = self.nearest(point)
-        return min(self.radius, self.end_radius) >= 0.0 and length(offset) < radius * (1.0 + _OVERLAP)
 
 
 class Segments(Shape):
@@ -62,7 +33,7 @@ class Segments(Shape):
         skipped = dot(own.start + 0.5 * own.height * own.axis - ray.origin, ray.direction)
         skipped -= clamp(skipped, -own.height - own.radius, own.height + own.radius)
         near = Ray(ray.at(skipped), ray.direction)
-        sides = _cone_roots(own, near)
+        sides = cone_roots(own, near)
         if sides[0] == math.inf and abs(own.taper) < 1.0:  # the infinite cone holds both balls
             return math.inf
         before, after, found = self._cone(-1), self._cone(1), math.inf
@@ -75,13 +46,13 @@ class Segments(Shape):
                     after.along_side(point)[0] > short_of_end and after.covers(point)
                 )
                 found = skipped + s if min(past_start, short_of_end) >= 0.0 and not is_hidden else found
-        for s in _ball_roots(after.start, own.end_radius, near):  # a joint's ball belongs to the segment before it
+        for s in ball_roots(after.start, own.end_radius, near):  # a joint's ball belongs to the segment before it
             offset = near.origin - after.start + min(s, 1e30) * near.direction
             is_bare = after.end_radius < 0.0 or dot(offset, after.axis) <= own.end_radius * after.taper
             if t_min < skipped + s < found and is_bare and dot(offset, own.axis) >= own.end_radius * own.taper:
                 found = skipped + s
         if before.radius < 0.0:
-            for s in _ball_roots(own.start, own.radius, near):
+            for s in ball_roots(own.start, own.radius, near):
                 if t_min < skipped + s < found and dot(near.at(s) - own.start, own.axis) <= own.radius * own.taper:
                     found = skipped + s
         return found if found < t_max else math.inf
@@ -102,14 +73,17 @@ class Segments(Shape):
         _, offset, radius = self._cone(0).nearest(point)
         return length(offset) <= radius
 
+    def nearest_point(self, point: Vec3) -> Vec3:
+        return nearest_exposed(self._cone(-1), self._cone(0), self._cone(1), point)
+
     def _ball(self, step: int) -> tuple[Vec3, float]:
         x, y, z, radius = [self.points[self.first + step, column] for column in (0, 1, 2, RADIUS)]
         return self.origin + Vec3(x, y, z), radius
 
-    def _cone(self, step: int) -> _RoundCone:
+    def _cone(self, step: int) -> RoundCone:
         (a, a_radius), (b, b_radius) = self._ball(step), self._ball(step + 1)
         height = max(length(b - a), 1e-18)
-        return _RoundCone(
+        return RoundCone(
             a, a_radius, b_radius, (b - a) / height, height, clamp((a_radius - b_radius) / height, -1.0, 1.0)
         )
 
@@ -124,26 +98,3 @@ class ColoredSegments(Segments):
 
     def vertex_color_at(self, point: Vec3) -> Vec3:
         return Vec3(*[self._blended(point, COLOR + channel) for channel in (0, 1, 2)])
-
-
-def _cone_roots(cone: _RoundCone, ray: Ray) -> tuple[float, float]:
-    """Returns where a ray meets the infinite cone, or infinity."""
-    offset, square = ray.origin - cone.start, 1.0 - cone.taper * cone.taper
-    z, climb = dot(offset, cone.axis), dot(ray.direction, cone.axis)
-    across, drift = offset - z * cone.axis, ray.direction - climb * cone.axis
-    width, widening = cone.radius - cone.taper * z, -cone.taper * climb
-    # By Lagrange's identity, since b² - ac cancels badly for a long, thin segment.
-    spread, moment = width * drift - widening * across, cross(across, drift)
-    discriminant = square * (dot(spread, spread) - square * dot(moment, moment))
-    if discriminant < 0.0 or square <= 0.0:
-        return math.inf, math.inf
-    a, b = square * dot(drift, drift) - widening * widening, square * dot(across, drift) - width * widening
-    q = -(b + math.copysign(math.sqrt(discriminant), b))
-    return q / a if a else -math.inf, (square * dot(across, across) - width * width) / q if q else -math.inf
-
-
-def _ball_roots(center: Vec3, radius: float, ray: Ray) -> tuple[float, float]:
-    middle = dot(center - ray.origin, ray.direction)
-    gap = center - ray.origin - middle * ray.direction
-    square = radius * radius - dot(gap, gap)
-    return (middle - math.sqrt(square), middle + math.sqrt(square)) if square > 0.0 else (math.inf, math.inf)

@@ -7,7 +7,7 @@ from hittable.fields.plugin import complaint_unless, components, ensure
 from hittable.geometry.shape import Shape
 from hittable.geometry.shapes.slabs import box_interval, nearer_end, nearest_face
 from hittable.geometry.support import box_support
-from hittable.kernel import Ray, Vec3, cross, dot, lerp
+from hittable.kernel import Ray, Vec3, clamp, cross, dot, lerp
 
 
 class Box(Shape):
@@ -48,6 +48,10 @@ class Box(Shape):
     def contains(self, point: Vec3) -> bool:
         low, high = self.min, self.max
         return low.x <= point.x <= high.x and low.y <= point.y <= high.y and low.z <= point.z <= high.z
+
+    def nearest_point(self, point: Vec3) -> Vec3:
+        normal, beyond = nearest_face(self.min, self.max, point)
+        return clamp(point - min(beyond, 0.0) * normal, self.min, self.max)
 
     def area(self) -> float:
         x, y, z = self.max - self.min

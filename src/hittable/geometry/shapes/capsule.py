@@ -65,6 +65,13 @@ class Capsule(Shape):
         offset = self._from_segment(point)
         return dot(offset, offset) <= self.radius * self.radius
 
+    def nearest_point(self, point: Vec3) -> Vec3:
+        (axis, height), offset = self._segment, point - self.a
+        along, (outward, distance) = dot(offset, axis), away_from(axis, offset)
+        foot = clamp(along, 0.0, height)
+        way = distance * outward + (along - foot) * axis
+        return self.a + (foot * axis + self.radius * (unit(way) if dot(way, way) > 0.0 else outward))
+
     def area(self) -> float:
         return math.tau * self.radius * (self._segment.height + 2.0 * self.radius)
 

@@ -7,7 +7,7 @@ from hittable.fields.derived import derived
 from hittable.fields.kinds import POSITIVE, Point, Vector
 from hittable.fields.plugin import components, ensure
 from hittable.geometry.shape import Shape
-from hittable.geometry.shapes.revolution import around, circle_extent, circle_support, disk_uv
+from hittable.geometry.shapes.revolution import around, away_from, circle_extent, circle_support, disk_uv
 from hittable.kernel import Ray, Vec3, dot, unit
 from hittable.kernel.basis import basis
 
@@ -55,6 +55,10 @@ class Disk(Shape):
 
     def tangent_at(self, point: Vec3) -> Vec3:
         return basis(self._unit_normal)[0]
+
+    def nearest_point(self, point: Vec3) -> Vec3:
+        outward, distance = away_from(self._unit_normal, point - self.center)
+        return self.center + min(distance, self.radius) * outward
 
     def area(self) -> float:
         return math.pi * self.radius * self.radius

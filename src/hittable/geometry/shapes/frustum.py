@@ -10,6 +10,7 @@ from hittable.fields.derived import derived
 from hittable.fields.kinds import Point
 from hittable.fields.plugin import complaint_unless, components, ensure
 from hittable.geometry.shape import Shape
+from hittable.geometry.shapes.edges import nearer, nearest_on_edge
 from hittable.geometry.shapes.revolution import (
     Segment,
     around,
@@ -83,6 +84,17 @@ class Frustum(Shape):
         axis = self._segment.axis
         between_ends = dot(point - self.a, axis) >= 0.0 >= dot(point - self.b, axis)
         return self.capped and between_ends and self._side_at(point)[1] <= 0.0
+
+    def nearest_point(self, point: Vec3) -> Vec3:
+        (axis, height), (radius_a, radius_b) = self._segment, self._radii()
+        outward, distance = away_from(axis, point - self.a)
+        # In the half-plane through the axis and the point, the side and the caps are line segments.
+        place = Vec3(distance, dot(point - self.a, axis), 0.0)
+        found = nearest_on_edge(Vec3(radius_a, 0.0, 0.0), Vec3(radius_b - radius_a, height, 0.0), place)
+        if self.capped:
+            found = nearer(place, found, Vec3(min(distance, radius_a), 0.0, 0.0))
+            found = nearer(place, found, Vec3(min(distance, radius_b), height, 0.0))
+        return self.a + (found.x * outward + found.y * axis)
 
     def area(self) -> float:
         return sum(self._areas())

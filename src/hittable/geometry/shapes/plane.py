@@ -52,3 +52,6 @@ class Plane(Shape):
 
     def contains(self, point: Vec3) -> bool:
         return dot(point - self.point, self._unit_normal) <= 0.0
+
+    def nearest_point(self, point: Vec3) -> Vec3:
+        return point - dot(point - self.point, self._unit_normal) * self._unit_normal

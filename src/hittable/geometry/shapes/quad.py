@@ -9,6 +9,7 @@ from hittable.fields.derived import derived
 from hittable.fields.kinds import Point, Vector
 from hittable.fields.plugin import components, ensure
 from hittable.geometry.shape import Shape
+from hittable.geometry.shapes.edges import nearest_on_outline
 from hittable.geometry.shapes.parallelogram import Parallelogram, coordinates, crossing, parallelogram_of
 from hittable.geometry.shapes.solid_angle import SphericalQuad, pdf_from_area, sample_spherical_quad, spherical_quad
 from hittable.kernel import Ray, Vec3, clamp, cross, dot, unit
@@ -53,6 +54,13 @@ class Quad(Shape):
 
     def tangent_at(self, point: Vec3) -> Vec3:
         return unit(self.u)
+
+    def nearest_point(self, point: Vec3) -> Vec3:
+        offset, normal = point - self.corner, self._plane.normal
+        (u, v), flat = coordinates(self._plane, offset), offset - dot(offset, normal) * normal
+        if 0.0 <= u <= 1.0 and 0.0 <= v <= 1.0:
+            return self.corner + flat
+        return self.corner + nearest_on_outline((Vec3(0.0, 0.0, 0.0), self.u, self.u + self.v, self.v), flat)
 
     def area(self) -> float:
         return self._plane.area

@@ -56,6 +56,10 @@ class Sphere(Shape):
         offset = point - self.center
         return dot(offset, offset) <= self.radius * self.radius
 
+    def nearest_point(self, point: Vec3) -> Vec3:
+        offset = point - self.center
+        return self.center + self.radius * (unit(offset) if dot(offset, offset) > 0.0 else Vec3(0.0, 1.0, 0.0))
+
     def area(self) -> float:
         return 4.0 * math.pi * self.radius * self.radius
 

@@ -69,6 +69,9 @@ class Torus(Shape):
         _, across, along = self._in_tube(point)
         return across * across + along * along <= self.minor * self.minor
 
+    def nearest_point(self, point: Vec3) -> Vec3:
+        return self.center + (self.major * self._in_tube(point)[0] + self.minor * self.normal_at(point))
+
     def area(self) -> float:
         return math.tau * math.tau * self.major * self.minor
 

@@ -9,6 +9,7 @@ from hittable.fields.derived import derived
 from hittable.fields.kinds import Point
 from hittable.fields.plugin import components
 from hittable.geometry.shape import Shape
+from hittable.geometry.shapes.edges import NOWHERE, nearest_on_outline
 from hittable.geometry.shapes.parallelogram import Parallelogram, coordinates, crossing, parallelogram_of
 from hittable.kernel import Ray, Vec3, dot, unit
 
@@ -42,6 +43,15 @@ class Triangle(Shape):
 
     def tangent_at(self, point: Vec3) -> Vec3:
         return unit(self.b - self.a)
+
+    def nearest_point(self, point: Vec3) -> Vec3:
+        if self._plane.area == 0.0:
+            return NOWHERE
+        offset, normal = point - self.a, self._plane.normal
+        (u, v), flat = coordinates(self._plane, offset), offset - dot(offset, normal) * normal
+        if u >= 0.0 and v >= 0.0 and u + v <= 1.0:
+            return self.a + flat
+        return self.a + nearest_on_outline((Vec3(0.0, 0.0, 0.0), self.b - self.a, self.c - self.a), flat)
 
     def area(self) -> float:
         return 0.5 * self._plane.area
