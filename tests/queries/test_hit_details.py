@@ -77,9 +77,9 @@ def test_albedo_comes_from_colours_textures_and_users_materials():
 
 
 def test_changing_the_rays_or_the_results_changes_nothing():
-    origins, rays, t_min = np.zeros((50, 3)), directions(50), np.zeros(50)
+    origins, rays, t_min = np.zeros((100_000, 3)), directions(100_000), np.zeros(100_000)
     expected = -rays
-    hits = ht.RayCaster(ht.Sphere(material=Velvet())).cast(origins, rays, t_min)
+    hits = ht.RayCaster(ht.Sphere(material=Velvet()), threads=2).cast(origins, rays, t_min)
     for array in (origins, rays, t_min, hits.t, hits.point, hits.normal, hits.primitive):
         array[...] = 7
     np.testing.assert_allclose(hits.geometric_normal, expected, atol=1e-6)

@@ -87,6 +87,8 @@ def doubled_pdf(self, origin, u):
         ({"contains": lambda self, point: 0.5 < dot(point, point) < 1}, "contains changes where"),
         ({"uv_at": lambda self, point: (math.nan, 0.0)}, "not two finite numbers"),
         ({"tangent_at": lambda self, point: -ht.Sphere.tangent_at(self, point)}, "in which u grows"),
+        ({"nearest_point": lambda self, point: -unit(point)}, "nearest_point is not the nearest"),
+        ({"nearest_point": lambda self, p: p if dot(p, p) < 1 else unit(p)}, "nearest_point is not on the surface"),
         ({"sample": None}, "has area but no sample"),
         ({"area": lambda self: 4.12 * math.pi}, r"area gave 12.94, but .* about 12\.[56]"),
         ({"sample": lambda self, u: 0.99 * sample_sphere(u)}, "sample gave .* not on the surface"),

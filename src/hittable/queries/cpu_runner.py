@@ -29,7 +29,8 @@ class CpuRunner:
     def __init__(self, program: Program, threads: int, is_cancellable: bool) -> None:
         self._program, self._threads, self._is_cancellable = program, threads, is_cancellable
 
-    copy_of = staticmethod(host_copy)
+    def copy_of(self, array: Any) -> NDArray[Any]:
+        return host_copy(array, self._threads)
 
     def for_each_ray(self, rays: RayArrays, kinds: ArrayTypes, given: Arrays | None = None) -> Arrays:
         """Return arrays of those `kinds`. `given` has more of a TASK's arrays, with a number for each ray."""

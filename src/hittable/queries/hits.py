@@ -43,6 +43,8 @@ class Hits:
     uv: texture coordinates.
     primitive: your own row or face number; -1 on a miss.
     object_id: an index into the caster's `objects`; -1 on a miss.
+
+    `geometric_normal` and `albedo` do not change if you change the rays or these arrays before you read them.
     """
 
     t: NDArray[np.float64]

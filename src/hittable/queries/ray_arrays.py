@@ -8,8 +8,11 @@ from numpy.typing import NDArray
 
 from hittable.errors import InvalidValueError
 from hittable.fields.wording import brief
+from hittable.runtime.threads import in_parallel
 
 _SAMPLE = 63
+_LEAST_SHARE = 2**20
+"""Fewer bytes than this are not worth a thread of their own."""
 
 
 class OnDevice(NamedTuple):
@@ -32,10 +35,16 @@ def tail_of(name: str) -> tuple[int, ...]:
     return () if name.startswith("t_") else (3,)
 
 
-def host_copy(array: Any) -> NDArray[Any]:
+def host_copy(array: Any, threads: int = 1) -> NDArray[Any]:
     """Return a copy, which stays broadcast along the axes that the array is."""
     distinct = array[tuple(slice(None if stride else 1) for stride in array.strides)]
-    return np.broadcast_to(np.array(distinct), array.shape)
+    copy, count = np.empty(distinct.shape, array.dtype), min(threads, distinct.nbytes // _LEAST_SHARE)
+    if count < 2:
+        copy[...] = distinct
+    else:
+        pieces = zip(*(np.array_split(x, count, int(np.argmax(x.shape))) for x in (copy, distinct)), strict=True)
+        in_parallel(lambda pair: np.copyto(*pair), list(pieces), threads)
+    return np.broadcast_to(copy, array.shape)
 
 
 class RayArrays:
