@@ -8,8 +8,11 @@ from numpy.typing import NDArray
 
 from hittable.errors import InvalidValueError
 from hittable.fields.wording import brief
+from hittable.runtime.threads import in_parallel
 
 _SAMPLE = 63
+_LEAST_SHARE = 2**20
+"""Fewer bytes than this are not worth a thread of their own."""
 
 
 class OnDevice(NamedTuple):
@@ -19,11 +22,29 @@ class OnDevice(NamedTuple):
     strides: tuple[int, ...]
     dtype: np.dtype[Any]
     address: int
-    owner: object
+    owner: Any
+
+    def on_host(self) -> NDArray[Any]:
+        """Download it. Its `owner` must be a `DeviceArray`."""
+        return np.ndarray(
+            self.shape, self.dtype, np.asarray(self.owner), self.address - self.owner._address, self.strides
+        )
 
 
 def tail_of(name: str) -> tuple[int, ...]:
     return () if name.startswith("t_") else (3,)
+
+
+def host_copy(array: Any, threads: int = 1) -> NDArray[Any]:
+    """Return a copy, which stays broadcast along the axes that the array is."""
+    distinct = array[tuple(slice(None if stride else 1) for stride in array.strides)]
+    copy, count = np.empty(distinct.shape, array.dtype), min(threads, distinct.nbytes // _LEAST_SHARE)
+    if count < 2:
+        copy[...] = distinct
+    else:
+        pieces = zip(*(np.array_split(x, count, int(np.argmax(x.shape))) for x in (copy, distinct)), strict=True)
+        in_parallel(lambda pair: np.copyto(*pair), list(pieces), threads)
+    return np.broadcast_to(copy, array.shape)
 
 
 class RayArrays:
@@ -66,6 +87,8 @@ class RayArrays:
 
 
 def _numbers(place: str, value: Any) -> NDArray[Any] | OnDevice:
+    if isinstance(value, OnDevice):
+        return value
     if hasattr(value, "__cuda_array_interface__"):
         return _on_device(place, value)
     try:
