@@ -66,6 +66,8 @@ def _decode(path: Path, title: str) -> NDArray[Any]:
         spec, format_name = file.spec(), file.format_name()
         if format_name not in _FORMATS or spec.deep or spec.depth > 1:
             raise refuse(f"this kind of {format_name} file is not supported")
+        if "LAB" in spec.get_string_attribute("tiff:ColorSpace"):
+            raise refuse("its colours are Lab; save it as RGB")
         whole = (spec.full_height, spec.full_width) if format_name == "openexr" else (0, 0)
         if problem := size_problem(spec.height, spec.width) or size_problem(*whole):
             raise refuse(f"it {problem}", TooLargeError)
@@ -85,7 +87,11 @@ def _decode(path: Path, title: str) -> NDArray[Any]:
             file.close()
     pixels = np.asarray(pixels).reshape(spec.height, spec.width, -1)
     pixels = pixels if wanted == list(range(len(wanted))) else pixels[..., np.subtract(wanted, min(wanted))]
-    pixels = pixels if alpha is None else conventions.with_straight_alpha(pixels, spec, format_name)
+    pixels = pixels if alpha is None else conventions.with_straight_alpha(pixels, spec, format_name, path)
+    if len(colors) == 2:
+        pixels = np.insert(pixels, 2, 0, axis=2)
+    if format_name == "bmp":
+        return conventions.by_bmp_masks(pixels, path)
     if format_name == "openexr":
         return conventions.in_display_window(pixels, spec)
     return conventions.as_radiance(pixels, path) if format_name == "hdr" else pixels
