@@ -187,6 +187,42 @@ def test_prusaslicers_modifiers_are_left_out(load):
     assert (part.name, part.bounds()[1]) == ("lid", (1, 1, 1))
 
 
+def extruder(number):
+    return f'<metadata key="extruder" value="{number}"/>'
+
+
+def test_prusaslicers_volumes_have_their_extruders_or_filaments_colours(load):
+    volumes = "".join(
+        f'<volume firstid="{k}" lastid="{k}">{extruder(own)}{more}</volume>'
+        for k, own, more in ((0, 1, '<metadata key="volume_type" value="SupportBlocker"/>'), (1, 1, ""), (2, 0, ""))
+    )
+    entries = {
+        "Metadata/Slic3r_PE_model.config": f'<config><object id="1">{extruder(2)}{volumes}</object></config>',
+        "Metadata/Slic3r_PE.config": '; extruder_colour = #FF0000;""\r\n; filament_colour = #00FF00;#0000FF\r\n',
+    }
+    (part,) = load(tetrahedron_3mf(), entries=entries).world
+    assert part.child.material.albedo.tolist() == [[1, 0, 0], [0, 0, 1], [0, 0, 1]]
+
+
+def test_bambu_studios_parts_have_their_filaments_colours_unless_they_have_their_own(load):
+    components = "".join(f'<component objectid="{k}"/>' for k in (1, 2, 3))
+    objects = BASES + tetrahedron_3mf() + tetrahedron_3mf('id="2"') + tetrahedron_3mf('id="3" pid="5" pindex="0"')
+    objects += f'<object id="4"><components>{components}</components></object>'
+    entries = {
+        "Metadata/model_settings.config": f'<config><object id="4"><part id="2">{extruder(2)}</part></object></config>',
+        "Metadata/project_settings.config": '{"filament_colour": ["#FF0000", "#0000FFFF"]}',
+    }
+    parts = load(objects, '<item objectid="4"/>', entries=entries).world
+    np.testing.assert_allclose([x.child.material.albedo for x in parts], [(1, 0, 0), (0, 0, 1), (1, 0.21586, 0)], 1e-4)
+
+
+@pytest.mark.parametrize("text", ["{", "[]", '{"filament_colour": [1]}'])
+def test_a_slicers_broken_print_settings_cost_only_the_colours(load, text):
+    with pytest.warns(ht.HittableWarning, match="filaments' colours are not shown"):
+        (part,) = load(tetrahedron_3mf(), entries={"Metadata/project_settings.config": text}).world
+    assert part.child.material is None
+
+
 def test_bambu_studios_negative_parts_are_left_out_with_a_warning(load):
     holder = '<object id="3"><components><component objectid="1"/><component objectid="2"/></components></object>'
     parts = '<part id="1" subtype="negative_part"/><part id="2" subtype="normal_part"/>'

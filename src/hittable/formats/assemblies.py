@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,8 @@ from hittable.geometry.hittable import Hittable
 from hittable.geometry.instance import Instance
 from hittable.geometry.transform import IDENTITY, Matrix
 from hittable.materials.lambertian import NEUTRAL, Lambertian
+
+Rgba: TypeAlias = tuple[float, ...]
 
 MAX_INSTANCES = 2**22
 MAX_DEPTH = 100

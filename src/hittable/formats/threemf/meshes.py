@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.formats.assemblies import UNPAINTED, face_material
+from hittable.formats.assemblies import UNPAINTED, Rgba, face_material
 from hittable.formats.import_log import ImportLog
 from hittable.formats.mesh_parts import by_key, part_of, split_vertices
 from hittable.formats.threemf.markup import Node
@@ -18,19 +18,28 @@ from hittable.materials.material import Material
 from hittable.textures.vertex_color import VertexColor
 
 
-def geometry_of(node: Node, hidden: list[slice], properties: Properties, log: ImportLog) -> Hittable | None:
-    """Make an <object>'s mesh without the `hidden` triangles, or a group with a mesh for each of its textures."""
+def geometry_of(
+    node: Node, hidden: list[slice], filaments: list[tuple[slice, Rgba]], properties: Properties, log: ImportLog
+) -> Hittable | None:
+    """Make an <object>'s mesh without the `hidden` triangles, or a group with a mesh for each of its textures.
+
+    filaments: the colours of runs of triangles, where those have no properties. A later run covers an earlier.
+    """
     vertices, triangles = _rows(node, "vertices", np.float64, 3), _rows(node, "triangles", np.int32, 7)
     _check(node, vertices, triangles[:, :3])
+    plain = np.full((len(triangles), 4), UNPAINTED, np.float32)
+    for run, color in filaments:
+        plain[run] = color
     if hidden:
-        triangles = np.delete(triangles, np.concatenate([np.arange(len(triangles))[run] for run in hidden]), axis=0)
+        rows = np.concatenate([np.arange(len(triangles))[run] for run in hidden])
+        triangles, plain = np.delete(triangles, rows, axis=0), np.delete(plain, rows, axis=0)
     if not len(triangles):
         return None
     faces, (groups, indices) = np.ascontiguousarray(triangles[:, :3]), _corner_properties(node, triangles)
     if (groups < 0).all():
-        return Mesh(vertices, faces)
+        return Mesh(vertices, faces, material=face_material(plain))
     colors, uvs = np.empty((len(faces), 3, 4), np.float32), np.zeros((len(faces), 3, 2), np.float32)
-    colors[:] = UNPAINTED
+    colors[:] = plain[:, None]
     materials: list[Material | None] = [None]
     keys, everything = np.zeros(len(faces), np.int32), np.arange(len(faces))
     for number, selected in by_key(groups):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hittable.formats.assemblies import MAX_DEPTH, Part, instances_of
+from hittable.formats.assemblies import MAX_DEPTH, Part, Rgba, instances_of
 from hittable.formats.import_log import ImportLog, reading_model
 from hittable.formats.model_text import printable
 from hittable.formats.threemf.markup import Node
@@ -40,11 +40,11 @@ class _Build:
         self._package, self._log = package, log
         self._root, self._slicer = package.root_model(), SlicerSettings(package, log)
         self._models: dict[Node, _Model] = {}
-        self._parts: dict[Node, Part] = {}
+        self._parts: dict[tuple[Node, Rgba | None], Part] = {}
 
     def assembly(self) -> Part:
         metres = self._model(self._root).metres
-        items = [self._placed(item, self._root, 0) for item in self._root.all("build", "item")]
+        items = [self._placed(item, self._root, 0, None) for item in self._root.all("build", "item")]
         if not items:
             self._log.add("its <build> has no items")
         return Part(None, None, [(_scaling(metres) @ matrix, part) for matrix, part in items])
@@ -66,7 +66,7 @@ class _Build:
             self._models[root] = _Model(resources, Properties(self._package, resources, self._log), _METRES[unit])
         return self._models[root]
 
-    def _placed(self, reference: Node, root: Node, depth: int) -> tuple[Matrix, Part]:
+    def _placed(self, reference: Node, root: Node, depth: int, filament: Rgba | None) -> tuple[Matrix, Part]:
         """Follow an <item> or a <component> of the model `root`. The matrix gives that model's units."""
         if depth > MAX_DEPTH:
             reference.refuse(f"an object holds itself, or components are nested more than {MAX_DEPTH} deep")
@@ -75,11 +75,11 @@ class _Build:
         node = self._model(home).resources.get(number := reference.integer("objectid"))
         if node is None or node.tag != "object":
             reference.refuse(f"there is no object {number}")
-        if node not in self._parts:
-            self._parts[node] = self._part(node, home, depth)
-        return _matrix(reference) @ _scaling(self._model(home).metres / self._model(root).metres), self._parts[node]
+        if (key := (node, filament)) not in self._parts:
+            self._parts[key] = self._part(node, home, depth, filament)
+        return _matrix(reference) @ _scaling(self._model(home).metres / self._model(root).metres), self._parts[key]
 
-    def _part(self, node: Node, root: Node, depth: int) -> Part:
+    def _part(self, node: Node, root: Node, depth: int, filament: Rgba | None) -> Part:
         slicer, number = self._slicer, node.integer("id") if root is self._root else -1
         for child in [*node.children, *(inner for mesh in node.all("mesh") for inner in mesh.children)]:
             if child.tag not in _UNDERSTOOD:
@@ -91,10 +91,13 @@ class _Build:
             for component in node.all("components", "component")
             if component.integer("objectid") not in slicer.hidden_components[number]
         ]
+        filament, own = filament or slicer.colors.get(number), slicer.component_colors[number]
+        filaments = [(slice(None), filament)] if filament else []
+        filaments += slicer.triangle_colors[number]
         return Part(
             printable(node.text("name", "") or slicer.names.get(number, "")),
-            geometry_of(node, slicer.hidden_triangles[number], self._model(root).properties, self._log),
-            [self._placed(component, root, depth + 1) for component in shown],
+            geometry_of(node, slicer.hidden_triangles[number], filaments, self._model(root).properties, self._log),
+            [self._placed(each, root, depth + 1, own.get(each.integer("objectid"), filament)) for each in shown],
         )
 
 
