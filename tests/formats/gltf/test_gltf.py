@@ -226,7 +226,6 @@ def instanced(gltf, count):
             lambda g: g.primitive.update(indices=g.accessor([0, 1, 4], "uint8")),
             r"primitives\[0\]: there is no vertex 4",
         ),
-        (lambda g: g["accessors"][1].update(count=3), "TEXCOORD_0 has 3 elements, but POSITION has 4"),
         (lambda g: g["accessors"][0].update(count=10**12), r"accessors\[0\]: .*holds 48"),
         (lambda g: g["accessors"][0].update(count=10**12, bufferView=None), r"accessors\[0\]: .*limit"),
         (lambda g: g["bufferViews"][0].update(byteLength=10**12), r"bufferViews\[0\]: it promises"),
@@ -268,3 +267,17 @@ def test_nodes_nest_to_any_depth_and_json_to_a_limit(gltf, tmp_path):
     assert load(500).world.bounds()[0] == (12_000, 0, 0)
     with pytest.raises(ht.HittableError, match="nested too deeply"):
         load(1_000_000)
+
+
+@pytest.mark.parametrize("name", ["NORMAL", "TANGENT", "COLOR_0", "TEXCOORD_1"])
+@pytest.mark.parametrize(
+    "flaw", [{"count": 3}, {"count": 400}, {"type": "SCALAR"}, {"bufferView": 99}, {"componentType": 1}]
+)
+def test_a_bad_attribute_costs_only_itself(gltf, tmp_path, name, flaw):
+    width = {"TANGENT": 4, "TEXCOORD_1": 2}.get(name, 3)
+    gltf.primitive["attributes"][name] = gltf.accessor(np.ones((4, width)), **flaw)
+    with pytest.warns(ht.HittableWarning, match=f"attributes that cannot be read are left out: {name}"):
+        (node,) = gltf.load(tmp_path).world
+    mesh = node.child
+    assert len(mesh.faces) == 2 and mesh.uvs.shape == (4, 2)
+    assert mesh.normals is mesh.tangents is mesh.colors is mesh.uvs2 is None

@@ -172,3 +172,12 @@ def test_rows_longer_than_their_header_says_are_read(data):
     with pytest.warns(ht.HittableWarning, match="line 523"):
         mesh = only(ht.load(data / "meshes/fuze_ascii.ply"))
     assert (len(mesh.faces), mesh.material.albedo.file.path.name) == (1000, "fuze uv.jpg")
+
+
+def test_a_texcoord_list_of_the_wrong_length_costs_only_its_faces_uvs(tmp_path):
+    vertices = ["float32 x", "float32 y", "float32 z"], [(0, 0, 0), (1, 0, 0), (0, 1, 0), (1, 1, 0)]
+    faces = [INDICES, "list uint8 float32 texcoord"], [([0, 1, 2], [1, 1, 1]), ([1, 3, 2], [1, 0, 1, 1, 0, 1])]
+    path = saved(tmp_path / "a.ply", ply("ascii", {"vertex": vertices, "face": faces}))
+    with pytest.warns(ht.HittableWarning, match="texcoord lists .* face 0"):
+        (mesh,) = ht.load(path).world
+    assert mesh.uvs[mesh.faces].tolist() == [[[0, 0]] * 3, [[1, 0], [1, 1], [0, 1]]]

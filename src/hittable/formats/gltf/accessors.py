@@ -38,12 +38,6 @@ def read_accessor(document: Document, accessor: JsonObject, types: Collection[st
     return values
 
 
-def element_count(document: Document, accessor: JsonObject) -> int:
-    """Return how many elements an accessor has. A compressor may have split vertices without changing its `count`."""
-    decompressed = document.decompressed.get(accessor.place)
-    return accessor.integer("count") if decompressed is None else len(decompressed)
-
-
 def as_floats(values: NDArray[Any], is_normalized: bool) -> NDArray[np.float32]:
     floats = values.astype(np.float32, copy=False)
     if is_normalized and values.dtype.kind != "f":

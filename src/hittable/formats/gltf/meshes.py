@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.formats.gltf.accessors import as_floats, element_count, read_accessor
+from hittable.errors import FileError
+from hittable.formats.gltf.accessors import as_floats, read_accessor
 from hittable.formats.gltf.choices import number_of
 from hittable.formats.gltf.deformation import Deformation, deformed
 from hittable.formats.gltf.document import Document
@@ -27,6 +28,7 @@ from hittable.materials.material import Material
 
 _POINTS, _LINES, _LINE_LOOP, _LINE_STRIP, _TRIANGLES, _STRIP, _FAN = range(7)
 _TYPES = {"POSITION": ["VEC3"], "NORMAL": ["VEC3"], "TANGENT": ["VEC4"], "COLOR_0": ["VEC3", "VEC4"]}
+_OPTIONAL = re.compile(r"NORMAL|TANGENT|COLOR_0|TEXCOORD_(0|[1-9]\d?)")
 _BYTES_PER_VERTEX = 32
 
 
@@ -50,6 +52,7 @@ class Meshes:
         self._last_deformed: dict[Hashable, MeshPart | None] = {}
         self._converters: dict[Hashable, MaterialConverter] = {}
         self._draco_corners: dict[str, NDArray[np.integer] | None] = {}
+        self._usable: dict[str, list[str]] = {}
 
     def start_pose(self) -> None:
         self._last_deformed, self._deformed = self._deformed.meshes, _Converted({}, {})
@@ -79,14 +82,16 @@ class Meshes:
             self._draco_corners[primitive.place] = decompress(self._document, primitive)
         corners = self._draco_corners[primitive.place]
         mode = _TRIANGLES if corners is not None and mode == _STRIP else mode  # Draco gives a strip as triangles
-        available = tuple(sorted(int(name[9:]) for name in attributes if re.fullmatch(r"TEXCOORD_(0|[1-9]\d?)", name)))
+        usable = self._usable_attributes(attributes)
+        available = tuple(sorted(int(name[9:]) for name in usable if name not in _TYPES))
         material, sets, has_alphas = None, list(available[:2]), False
         if entry := material_of(self._document, primitive, self._variant):
-            has_alphas = entry.text("alphaMode", "OPAQUE") != "OPAQUE" and self._has_alphas(primitive, mode)
-            inputs = VertexInputs(() if mode < _TRIANGLES else available, "COLOR_0" in attributes, has_alphas)
+            has_colors, is_opaque = "COLOR_0" in usable, entry.text("alphaMode", "OPAQUE") == "OPAQUE"
+            has_alphas = has_colors and not is_opaque and self._has_alphas(primitive, mode)
+            inputs = VertexInputs(() if mode < _TRIANGLES else available, has_colors, has_alphas)
             converter = self._converter(entry, inputs)
             material, sets = converter.material, converter.sets
-        names = [name for name in (*_TYPES, *(f"TEXCOORD_{number}" for number in sets)) if name in attributes]
+        names = [name for name in (*_TYPES, *(f"TEXCOORD_{number}" for number in sets)) if name in usable]
         indices = primitive.integer("indices", 0) if "indices" in primitive else None
         is_shared = corners is None and not any(deformation)
         own = None if is_shared else (primitive.place, deformation.key)
@@ -96,12 +101,24 @@ class Meshes:
                 geometries[key] = self._geometry(primitive, mode, names, corners, deformation, has_alphas)
         return None if (geometry := geometries[key]) is None else MeshPart(geometry, material)
 
+    def _usable_attributes(self, attributes: JsonObject) -> list[str]:
+        """Return the names of the attributes that are shown. One that is damaged costs a warning, but for POSITION."""
+        if attributes.place not in self._usable:
+            count, usable = len(self._stored(attributes, "POSITION")), ["POSITION"]
+            for name in filter(_OPTIONAL.fullmatch, attributes):
+                try:
+                    if (own := len(self._stored(attributes, name))) != count:
+                        attributes.refuse(f"{name} has {own:,} elements, but POSITION has {count:,}")
+                    usable.append(name)
+                except FileError as error:
+                    cause = str(error).removeprefix(f"{attributes.path}: ")
+                    self._document.log.add("attributes that cannot be read are left out", f"{name} ({cause})")
+            self._usable[attributes.place] = usable
+        return self._usable[attributes.place]
+
     def _has_alphas(self, primitive: JsonObject, mode: int) -> bool:
         """Whether the alpha of some vertex of a surface is less than 1, or may be once it is morphed."""
-        attributes = primitive.child("attributes")
-        if "COLOR_0" not in attributes:
-            return False
-        alphas = self._attribute(attributes, "COLOR_0", slice(None))[:, 3:]
+        alphas = self._attribute(primitive.child("attributes"), "COLOR_0", slice(None))[:, 3:]
         is_morphed = any("COLOR_0" in target for target in primitive.children("targets"))
         has_alphas = bool(alphas.size and (is_morphed or (alphas < 1).any()))
         if has_alphas and mode < _TRIANGLES:
@@ -124,9 +141,6 @@ class Meshes:
     ) -> Hittable | None:
         attributes = primitive.child("attributes")
         count = len(self._stored(attributes, "POSITION"))
-        for name in names:
-            if (own := element_count(self._document, self._document.follow(attributes, name, "accessors"))) != count:
-                attributes.refuse(f"{name} has {own:,} elements, but POSITION has {count:,}")
         indices = self._indices(primitive, count, corners)
         faces = indices if mode == _POINTS else self._corners(primitive, mode, indices)
         if not len(faces):

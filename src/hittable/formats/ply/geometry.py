@@ -105,7 +105,7 @@ def _mesh(
     if faces.element.name == "tristrips":
         triangles = _from_strips(sizes, corners)
     else:
-        corner_uvs = _corner_uvs(faces, sizes)
+        corner_uvs = _corner_uvs(faces, sizes, log)
         kept = sizes >= 3
         if not kept.all():
             log.add("faces of fewer than 3 corners are skipped", f"face {np.argmin(kept)}")
@@ -164,15 +164,16 @@ def _from_strips(sizes: Numbers, corners: Numbers) -> Numbers:
     return np.concatenate([strip_triangles(strip[strip >= 0]) for strip in np.split(corners, cuts)])
 
 
-def _corner_uvs(faces: Rows, sizes: Numbers) -> NDArray[np.float32] | None:
-    """Read each corner's UV from `texcoord`. A face whose list is empty has (0, 0) at each corner."""
+def _corner_uvs(faces: Rows, sizes: Numbers, log: ImportLog) -> NDArray[np.float32] | None:
+    """Read each corner's UV from `texcoord`. A face whose list does not fit it has (0, 0) at each corner."""
     counts, values = faces.lists.get("texcoord", (sizes, np.empty(0)))
     if not len(values):
         return None
-    for row in np.flatnonzero((counts != 2 * sizes) & (counts != 0))[:1]:
-        faces.refuse(row, f"{sizes[row]} corners need {2 * sizes[row]} numbers in texcoord, not {counts[row]}")
+    fits = counts == 2 * sizes
+    for row in np.flatnonzero(~fits & (counts != 0))[:1]:
+        log.add("texcoord lists that lack two numbers for each corner are left out", f"face {row}")
     uvs = np.zeros((sizes.sum(), 2), np.float32)
-    uvs[np.repeat(counts > 0, sizes)] = values.reshape(-1, 2)
+    uvs[np.repeat(fits, sizes)] = values[np.repeat(fits, counts)].reshape(-1, 2)
     return uvs
 
 
