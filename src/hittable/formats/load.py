@@ -11,8 +11,7 @@ from hittable.fields.convert import argument
 from hittable.fields.kinds import FINITE, Kind
 from hittable.fields.wording import brief
 from hittable.files import reading
-from hittable.formats.default_lighting import add_studio, needs_studio
-from hittable.formats.models import MODEL_READERS, read_model
+from hittable.formats.models import MODEL_READERS, is_gltf, read_model
 from hittable.formats.xml.document import read_document
 from hittable.formats.xml.scene import scene_of
 from hittable.images.atomic import checked_path
@@ -49,12 +48,8 @@ def load(
         end = None if until is None else argument("load", "until", Kind.FLOAT, until, FINITE)
         return load_playback(file, define, animation, variant).scene_at(seconds, end)
     if variant is not None:
-        from hittable.formats.gltf.model import read_gltf
-
         check_gltf(file, "material variants", define)
-        if needs_studio(scene := read_gltf(file, variant)):
-            add_studio(scene)
-        return scene
+        return read_model(file, variant=variant)
     root = read_document(file) if file.suffix.lower() == ".xml" else None
     if root is not None and root.tag == "scene":
         from hittable.formats.mitsuba.scene import read_mitsuba  # most scenes do without it
@@ -72,10 +67,6 @@ def load_playback(
 
     check_gltf(file, "animations", define)
     return Playback(file, 0 if animation is None else animation, variant)
-
-
-def is_gltf(file: Path) -> bool:
-    return file.suffix.lower() in (".gltf", ".glb")
 
 
 def check_gltf(file: Path, feature: str, define: Mapping[str, str] | None) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from hittable.formats.default_lighting import add_studio, needs_studio
 from hittable.formats.import_log import reading_model
@@ -30,10 +31,10 @@ def _stl(path: Path) -> Scene:
     return Scene(read_stl(path), up="z")
 
 
-def _gltf(path: Path) -> Scene:
+def _gltf(path: Path, **choices: Any) -> Scene:
     from hittable.formats.gltf.model import read_gltf
 
-    return read_gltf(path)
+    return read_gltf(path, **choices)
 
 
 def _3mf(path: Path) -> Scene:
@@ -54,7 +55,7 @@ def _las(path: Path) -> Scene:
     return Scene([read_las(path)], up="z")
 
 
-MODEL_READERS: dict[str, Callable[[Path], Scene]] = {
+MODEL_READERS: dict[str, Callable[..., Scene]] = {
     ".obj": _obj,
     ".ply": _ply,
     ".stl": _stl,
@@ -68,15 +69,20 @@ MODEL_READERS: dict[str, Callable[[Path], Scene]] = {
 }
 
 
-def read_model(path: Path) -> Scene:
-    scene = MODEL_READERS[path.suffix.lower()](path)
+def is_gltf(path: Path) -> bool:
+    return MODEL_READERS.get(path.suffix.lower()) is _gltf
+
+
+def read_model(path: Path, **choices: Any) -> Scene:
+    """Read a model as a scene. Only glTF takes `choices`, which are the arguments of `read_gltf`."""
+    scene = MODEL_READERS[path.suffix.lower()](path, **choices)
     if needs_studio(scene):
         add_studio(scene)
     return scene
 
 
-def read_geometry(path: Path) -> Hittable:
-    scene = MODEL_READERS[path.suffix.lower()](path)
+def read_geometry(path: Path, **choices: Any) -> Hittable:
+    scene = MODEL_READERS[path.suffix.lower()](path, **choices)
     with reading_model(path) as log:
         if scene.lights:
             log.add("a model's lights are left out of the scene that it is placed in")

@@ -312,3 +312,32 @@ def vertices_at_time_1(node, matrix):
         return [vertices @ matrix[:3, :3].T + matrix[:3, 3]]
     own = node.poses[-1] if hasattr(node, "poses") else getattr(node, "transform", np.identity(4))
     return [each for child in node._children() for each in vertices_at_time_1(child, matrix @ own)]
+
+
+def test_a_scene_file_places_a_model_in_several_poses_and_variants(tmp_path, scene):
+    gltf = Gltf({"pbrMetallicRoughness": {"baseColorFactor": [1, 0, 0, 1]}})
+    gltf["materials"].append({"pbrMetallicRoughness": {"baseColorFactor": [0, 0, 1, 1]}})
+    gltf["extensions"] = {"KHR_materials_variants": {"variants": [{"name": "Night"}]}}
+    gltf.primitive["extensions"] = {"KHR_materials_variants": {"mappings": [{"material": 1, "variants": [0]}]}}
+    gltf.animate("translation", [0, 2], [(1, 0, 0), (9, 0, 0)], name="Walk")
+    gltf.animate("translation", [0, 2], [(0, 2, 0), (0, 4, 0)], name="Rise")
+    saved(tmp_path / "a.glb", gltf.glb())
+    choices = ["", 'time="0.5"', 'animation="Rise"', 'animation="1" time="1" variant="Night"', 'time="0.5"']
+    models = list(scene("".join(f'<model file="a.glb" {each}/>' for each in choices)).world)
+    assert [model.bounds()[0] for model in models] == [(0, 0, 0), (3, 0, 0), (0, 2, 0), (0, 3, 0), (3, 0, 0)]
+    assert [model.material.base_color.z for model in models] == [0, 0, 0, 1, 0]
+    assert models[1] is models[4]
+
+
+@pytest.mark.parametrize(
+    ("attributes", "message"),
+    [
+        ('file="a.glb" time="1"', "it has no animations"),
+        ('file="a.glb" time="nan"', "time must be finite"),
+        ('file="a.stl" variant="Night"', "only a glTF file has"),
+    ],
+)
+def test_a_scene_files_bad_pose_is_refused_with_its_line(tmp_path, scene, attributes, message):
+    saved(tmp_path / "a.glb", Gltf().glb())
+    with pytest.raises(ht.HittableError, match=f"scene.xml.*2.*{message}"):
+        scene(f"<model {attributes}/>")

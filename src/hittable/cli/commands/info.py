@@ -12,7 +12,7 @@ from rich.filesize import decimal
 from hittable.cli.loading import load_with_overrides
 from hittable.cli.scene_overrides import SceneOverrides
 from hittable.fields.wording import brief
-from hittable.formats.load import is_gltf
+from hittable.formats.models import is_gltf
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.mesh.mesh import Mesh
 from hittable.geometry.nesting import composites_in

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hittable.cameras.base_camera import BaseCamera
+from hittable.formats.gltf.animation import Animation
 from hittable.formats.gltf.cameras import camera_at
 from hittable.formats.gltf.deformation import Deformation, Skin, morph_weights, read_skin
 from hittable.formats.gltf.document import Document
@@ -106,10 +107,13 @@ class Model:
         return tuple(camera for camera in cameras if camera)
 
 
-def read_gltf(path: Path, variant: str | int | None = None) -> Scene:
-    """Read the scene as it is while no animation plays."""
+def read_gltf(
+    path: Path, variant: str | int | None = None, animation: str | int | None = None, time: float = 0.0
+) -> Scene:
+    """Read the scene as it is while no animation plays, or at a time in one. `Playback` is for many times."""
     with reading_model(path) as log:
         model = Model(Document(path, log), variant)
-        scene = model.scene(model.hierarchy.pose({}))
+        animated = {} if animation is None else Animation.chosen(model.document, animation).properties_at(time)
+        scene = model.scene(model.hierarchy.pose(animated), may_be_empty=bool(animated))
         scene.lights = scaled_lights(scene.lights, exposure_for([scene]))
         return scene

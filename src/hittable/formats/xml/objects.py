@@ -9,17 +9,17 @@ from typing import Any, NamedTuple
 
 from hittable.cameras.base_camera import BaseCamera
 from hittable.fields.convert import argument
-from hittable.fields.kinds import NOT_NEGATIVE, Kind
+from hittable.fields.kinds import FINITE, NOT_NEGATIVE, Kind
 from hittable.fields.plugin import Plugin
 from hittable.fields.wording import near_miss
-from hittable.formats.models import MODEL_READERS, read_geometry
+from hittable.formats.models import MODEL_READERS, is_gltf, read_geometry
 from hittable.formats.xml.document import Element
 from hittable.formats.xml.index import Index
 from hittable.formats.xml.limits import Includes, Sizes, check_copies, check_depth, check_textures
 from hittable.formats.xml.names import FAMILIES, attributes_of, element_classes, holds_objects
 from hittable.formats.xml.nested_fields import FIELD, fields_inside
 from hittable.formats.xml.transforms import STEPS, after_steps, split_at_last_transforms
-from hittable.formats.xml.values import field_value, fixed_rows, value
+from hittable.formats.xml.values import field_value, fixed_rows, numbers, value
 from hittable.geometry.csg.difference import Difference
 from hittable.geometry.csg.intersection import Intersection
 from hittable.geometry.csg.union import Union
@@ -91,7 +91,7 @@ class Objects:
         self._in_progress: dict[Element, int] = {}
         self._includes = Includes()
         self.size_of = Sizes()
-        self.models: dict[str, Hittable] = {}
+        self.models: dict[tuple[Any, ...], Hittable] = {}
 
     def items(self, parent: Element) -> Iterator[tuple[Element, Any]]:
         """Yield each child and its object, or None for a directive. Includes are expanded; definitions are left out."""
@@ -211,13 +211,16 @@ class Objects:
         return target
 
     def _model(self, element: Element) -> Hittable:
-        element.check_attributes(_COMPOSITE_ATTRIBUTES, ["file"])
+        element.check_attributes([*_COMPOSITE_ATTRIBUTES, "time", "animation", "variant"], ["file"])
         path = element.path("file")
         if path.suffix.lower() not in MODEL_READERS:
             hint = "; for another scene, use <include>" if path.suffix.lower() == ".xml" else ""
             raise element.error(f"{path}: a model's name must end in {' or '.join(MODEL_READERS)}{hint}")
-        if (key := os.path.realpath(path)) not in self.models:
-            self.models[key] = element.call(read_geometry, path)
+        choices = _gltf_choices(element)
+        if choices and not is_gltf(path):
+            raise element.invalid(f"{path}: only a glTF file has animations and material variants")
+        if (key := (os.path.realpath(path), *choices.items())) not in self.models:
+            self.models[key] = element.call(read_geometry, path, **choices)
         return self._instance(element, self.models[key])
 
     def _instance(self, element: Element, child: Hittable) -> Hittable:
@@ -282,6 +285,17 @@ def family_of(made: Any) -> str:
     if isinstance(made, Hittable | Fog):
         return "fog" if isinstance(made, Fog) else "shape"
     return next((name for name, family in FAMILIES.items() if isinstance(made, family)), "background")
+
+
+def _gltf_choices(element: Element) -> dict[str, Any]:
+    given = element.attributes
+    choices: dict[str, Any] = {name: given[name].strip() for name in ("animation", "variant") if name in given}
+    if "time" in given:
+        (time,) = numbers(element, "time", (1,))
+        return (
+            {"animation": 0} | choices | {"time": element.call(argument, "<model>", "time", Kind.FLOAT, time, FINITE)}
+        )
+    return choices
 
 
 def _composite_keywords(element: Element, keywords: dict[str, Any]) -> dict[str, Any]:
