@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from hittable.errors import FileError
+from hittable.extras import install_advice
 
 _opened: ContextVar[set[Path] | None] = ContextVar("opened", default=None)
 
@@ -47,7 +48,7 @@ def reading(path: Path) -> Iterator[None]:
 def require_extra(path: Path, extra: str, *modules: str) -> None:
     """Raise FileError, with the command that installs `extra`, if a module that the file needs is missing."""
     if missing := [name for name in modules if find_spec(name) is None]:
-        raise FileError(f"{path}: it needs {' and '.join(missing)}; install the extra: pip install 'hittable[{extra}]'")
+        raise FileError(f"{path}: it needs {' and '.join(missing)}; {install_advice(extra)}")
 
 
 def _near_miss(path: Path) -> str:

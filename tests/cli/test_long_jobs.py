@@ -134,4 +134,4 @@ def test_a_pattern_of_checkpoints_has_its_folder_made_whatever_the_output(hittab
 def test_a_cluster_without_dask_says_what_to_install(hittable, write, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     status, _, err = hittable("render", write("a.xml", SCENE), "--scheduler", "nonsense://127.0.0.1")
-    assert status == 1 and "hittable[cluster]" in err
+    assert status == 1 and 'pip install "cloudpickle' in err

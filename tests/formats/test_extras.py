@@ -3,12 +3,14 @@
 import runpy
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
 from cad_files import LAS_POINTS, Step, las, model_3mf, tetrahedron_3mf, write_3mf
 
 import hittable as ht
+from hittable.extras import REQUIREMENTS, install_advice
 
 extras_for = runpy.run_path(str(Path(__file__).parents[2] / "run.py"))["extras_for"]
 
@@ -40,3 +42,15 @@ def test_loading_an_stl_imports_none_of_these_readers(tmp_path):
     said = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True, check=True)
     words = {word for module in said.stdout.split() for word in module.split(".")}
     assert "stl" in words and not words & {"cascadio", "laspy", "lazrs", "threemf", "step", "las", "isolation"}
+
+
+def test_the_advice_names_this_python_and_the_packages_of_each_extra(monkeypatch):
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    declared = {
+        extra: [line.partition(";")[0] for line in lines]
+        for extra, lines in project["optional-dependencies"].items()
+        if extra not in ("test", "lint", "benchmark")
+    }
+    assert declared == REQUIREMENTS
+    monkeypatch.setattr(sys, "executable", "/my venv/python")
+    assert install_advice("gltf", only="meshopt").endswith(': "/my venv/python" -m pip install "meshopt>=0.1"')

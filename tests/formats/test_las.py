@@ -141,5 +141,5 @@ def test_damaged_laz_is_refused_quietly(load, capfd):
 def test_a_missing_extra_gives_the_line_that_installs_it(load, monkeypatch, missing, encode):
     contents = encode(las())
     monkeypatch.setitem(sys.modules, missing, None)
-    with pytest.raises(FileError, match=rf"it needs {missing}.*pip install 'hittable\[lidar\]'"):
+    with pytest.raises(FileError, match=rf'it needs {missing}.*pip install "laspy.*"lazrs'):
         load(contents)

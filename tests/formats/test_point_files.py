@@ -126,7 +126,7 @@ def test_a_full_disk_leaves_the_earlier_file_and_no_other(tmp_path, monkeypatch,
 def test_only_las_and_laz_need_the_extra(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "laspy", None)
     ht.save_points(tmp_path / "a.ply", POINTS)
-    with pytest.raises(FileError, match=r"pip install 'hittable\[lidar\]'"):
+    with pytest.raises(FileError, match='pip install "laspy'):
         ht.save_points(tmp_path / "a.las", POINTS)
     with pytest.raises(FileError, match=r"must end in one of \.ply, \.las, \.laz"):
         ht.save_points(tmp_path / "a.xyz", POINTS)

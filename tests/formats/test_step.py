@@ -122,5 +122,5 @@ def test_files_without_a_shape_are_refused(tmp_path):
 
 def test_a_missing_extra_gives_the_line_that_installs_it(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "cascadio", None)
-    with pytest.raises(FileError, match=r"a\.step: it needs cascadio.*pip install 'hittable\[cad\]'"):
+    with pytest.raises(FileError, match=r'a\.step: it needs cascadio.*pip install "cascadio'):
         ht.load(tetrahedron().write(tmp_path / "a.step"))

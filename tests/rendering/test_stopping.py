@@ -145,7 +145,7 @@ def test_denoising_smooths_a_caught_shadow_and_keeps_the_rest_clear():
 
 def test_without_the_denoiser_it_says_how_to_install_it_before_rendering(monkeypatch):
     monkeypatch.setitem(sys.modules, "mitsuba_oidn", None)
-    with pytest.raises(ht.HittableError, match=r"pip install 'hittable\[denoise\]'"):
+    with pytest.raises(ht.HittableError, match='pip install "mitsuba-oidn'):
         ht.render(ht.Sphere(), denoise=True, samples=2**30)
 
 

@@ -196,8 +196,9 @@ def test_a_port_in_use(refusal):
 
 def test_without_the_extra(refusal, monkeypatch):
     monkeypatch.setitem(sys.modules, "watchfiles", None)
-    expected = "error: view needs watchfiles; install the extra: pip install 'hittable[view]'\n"
-    assert refusal("scene.xml") == (1, expected)
+    status, message = refusal("scene.xml")
+    assert status == 1 and message.startswith("error: view needs watchfiles; to install it, run: ")
+    assert message.endswith(' -m pip install "aiohttp>=3.10" "watchfiles>=1"\n')
 
 
 def test_help_lists_it_without_importing_it():

@@ -15,6 +15,7 @@ from hittable.cli.plugins import using_plugins
 from hittable.cli.scene_overrides import parse_overrides
 from hittable.cli.terminal import reporting, show
 from hittable.errors import HittableError, InvalidValueError
+from hittable.extras import install_advice
 from hittable.integrators import INTEGRATORS
 
 # The flags that several commands share.
@@ -245,7 +246,7 @@ def view_in_browser(
     settings = _given_settings(context.params)
     with reporting(quiet=False):
         if missing := [name for name in ("aiohttp", "watchfiles") if find_spec(name) is None]:
-            raise HittableError(f"view needs {' and '.join(missing)}; install the extra: pip install 'hittable[view]'")
+            raise HittableError(f"view needs {' and '.join(missing)}; {install_advice('view')}")
         from hittable.cli.commands.view import show_until_interrupted, source_of
 
         show_until_interrupted(source_of(file, tuple(plugins or ()), overrides, settings), port, not no_browser)

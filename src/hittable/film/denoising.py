@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.errors import HittableError
+from hittable.extras import install_advice
 from hittable.fields.color import LUMINANCE
 from hittable.film.film import FilmBuffers, Floats
 
@@ -27,8 +28,7 @@ def _library() -> Any:
         import mitsuba_oidn
     except ImportError as error:
         cause = "" if isinstance(error, ModuleNotFoundError) else f", which failed to load ({error})"
-        message = f"denoising needs Open Image Denoise{cause}; install it with: pip install 'hittable[denoise]'"
-        raise HittableError(message) from None
+        raise HittableError(f"denoising needs Open Image Denoise{cause}; {install_advice('denoise')}") from None
     return mitsuba_oidn
 
 

@@ -68,7 +68,7 @@ def test_an_image_past_the_limit_is_refused(tmp_path):
 def test_without_the_decoder_the_error_says_what_to_do(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "opengl_basisu", None)
     gltf = textured(ktx2([[(0, 0, 0, 255)]]))
-    with pytest.raises(ht.HittableError, match=r"images\[0\]: .*pip install --pre opengl-basisu"):
+    with pytest.raises(ht.HittableError, match=r'images\[0\]: .*pip install "opengl-basisu[^ ]*$'):
         gltf.load(tmp_path)
     gltf["textures"][0]["source"] = gltf["textures"][gltf.texture([[(255, 0, 0)]])]["source"]
     assert field_at(gltf.load(tmp_path), "base_color") == RED

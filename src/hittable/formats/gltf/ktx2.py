@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from hittable.errors import FileError
+from hittable.extras import install_advice
 from hittable.files import reading
 from hittable.formats.import_log import ImportLog
 from hittable.images.reading import size_problem
@@ -34,8 +35,9 @@ def read_ktx2(contents: bytes, place: str, log: ImportLog) -> Texels | None:
     try:
         import opengl_basisu
     except ImportError:  # it has no wheel for some platforms, where the extra leaves it out
-        advice = "run pip install --pre opengl-basisu, or convert it: npx @gltf-transform/cli ktxdecompress IN OUT.glb"
-        raise FileError(f"{place}: a KTX2 texture needs another package; {advice}") from None
+        advice = install_advice("gltf", only="opengl-basisu")
+        conversion = "convert the file with `npx @gltf-transform/cli ktxdecompress IN OUT.glb`"
+        raise FileError(f"{place}: a KTX2 texture needs opengl-basisu; {conversion}, or {advice}") from None
     try:
         pixels = np.asarray(opengl_basisu.open(contents).transcode(opengl_basisu.Target.RGBA8).data, np.uint8)
     except opengl_basisu.BasisuError as error:

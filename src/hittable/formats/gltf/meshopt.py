@@ -1,6 +1,6 @@
 """glTF's buffer views that are compressed with meshoptimizer."""
 
-from hittable.files import require_extra
+from hittable.extras import install_advice
 from hittable.formats.gltf.json_object import JsonObject
 
 _MODES = ("ATTRIBUTES", "TRIANGLES", "INDICES")
@@ -20,9 +20,10 @@ def decoded_size(view: JsonObject) -> int:
 
 
 def decoded(compression: JsonObject, data: memoryview) -> memoryview:
-    require_extra(compression.path, "gltf", "meshopt")
-    import meshopt
-
+    try:
+        import meshopt
+    except ImportError:
+        compression.refuse(f"it needs meshopt; {install_advice('gltf', only='meshopt')}")
     count, stride = compression.integer("count"), compression.integer("byteStride")
     mode, kind = compression.choice("mode", _MODES), compression.choice("filter", _FILTERS, "NONE")
     try:

@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
 from hittable.errors import HittableError, InvalidValueError
+from hittable.extras import install_advice
 from hittable.fields.wording import brief
 
 _PATIENCE = 10
@@ -30,7 +31,7 @@ def connected(address: str) -> Iterator[Any]:
     try:
         from distributed import Client
     except ModuleNotFoundError:
-        raise HittableError("a cluster needs Dask; install it with: pip install 'hittable[cluster]'") from None
+        raise HittableError(f"a cluster needs Dask; {install_advice('cluster')}") from None
     with ExitStack() as stack:
         for log in map(logging.getLogger, ("distributed", "distributed.client")):  # each has a level of its own
             stack.callback(log.setLevel, log.level)
