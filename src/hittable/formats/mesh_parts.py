@@ -74,6 +74,11 @@ def linear_colors(levels: NDArray[Any], white: float) -> NDArray[np.float32]:
     return srgb(np.clip(np.nan_to_num(levels / white, nan=1.0), 0, 1))
 
 
+def usable_uvs(uvs: NDArray[Any]) -> NDArray[Any]:
+    """Zero the texture coordinates that are not finite in float32."""
+    return np.where(np.abs(uvs) < 1e38, uvs, 0)
+
+
 def usable_directions(vectors: NDArray[Any]) -> NDArray[Any] | None:
     """Zero the non-finite normals or tangents that exporters give degenerate faces. Returns None if all are zero."""
     vectors = vectors.astype(np.float32, copy=False)

@@ -116,8 +116,6 @@ def test_vertex_colours_are_srgb(read, full, grey):
         ("v 1 2 x", "'1 2 x'"),
         ("v 1,5 2,5 0", "such as -1.5"),
         ("v 1 2 nan", "finite"),
-        ("vt 1e999", "finite"),
-        ("vn 1 0", "x y z"),
         ("v1 2 3", "'v1' does not start"),
         ("\ufeffv 1 2 3", "does not start"),
         ("f 1 2 0", "start at 1"),
@@ -219,3 +217,26 @@ def test_zbrushs_colours(read):
 def test_vertices_alone_are_a_point_cloud_whose_repeats_do_not_count(read, invalid):
     cloud = read("".join(f"v {k % 20} {k // 20} 500 1 0 0\n" for k in range(400)) + "v 0 0 0 1 0 0\n" * invalid)
     assert 0.5 <= cloud.radius <= 1 and tuple(cloud.material.albedo[0]) == (1, 0, 0)
+
+
+@pytest.mark.parametrize("corners", ["1/0/0 2/0/0 3/0/0", "1/1/1 2/2/2 3/3/3"])
+def test_a_face_may_lack_both_its_uvs_and_its_normals(read, corners):
+    with pytest.warns(ht.HittableWarning, match="the file lacks is left out: line 5") as caught:
+        mesh = read(CORNERS + f"f {corners}\n")
+    assert (len(caught), area(mesh), mesh.uvs, mesh.normals) == (2, 0.5, None, None)
+
+
+@pytest.mark.parametrize("flawed", ["", "0,5 0,5 1", "1 x 1", "1 1 1 1"])
+def test_a_malformed_uv_or_normal_costs_only_itself(read, flawed):
+    tables = f"vt {flawed}\nvt 0.5 0.25\nvn {flawed}\nvn 0 1 0\n"
+    with pytest.warns(ht.HittableWarning, match="is malformed is left out: line [57]") as caught:
+        mesh = read(CORNERS + tables + "f 1/1/1 2/2/2 3/2/2\n")
+    assert len(caught) == 2
+    assert mesh.uvs[mesh.faces[0]].tolist() == [[0, 0], [0.5, 0.25], [0.5, 0.25]]
+    assert mesh.normals[mesh.faces[0, 1:]].tolist() == [[0, 1, 0]] * 2
+
+
+def test_a_uv_or_a_colour_that_is_not_finite_counts_as_missing(read):
+    mesh = read("v 0 0 0 nan 0 inf\nv 1 0 0 1 0 0\nv 0 1 0\nvt 1e99 0.5\nf 1/1 2/1 3/1\n")
+    assert mesh.uvs.tolist() == [[0, 0.5]] * 3
+    assert mesh.colors[0].tolist() == mesh.colors[2].tolist() != mesh.colors[1].tolist() == [1, 0, 0]

@@ -181,3 +181,10 @@ def test_a_texcoord_list_of_the_wrong_length_costs_only_its_faces_uvs(tmp_path):
     with pytest.warns(ht.HittableWarning, match="texcoord lists .* face 0"):
         (mesh,) = ht.load(path).world
     assert mesh.uvs[mesh.faces].tolist() == [[[0, 0]] * 3, [[1, 0], [1, 1], [0, 1]]]
+
+
+def test_an_infinite_uv_counts_as_zero(tmp_path):
+    vertices = [f"float32 {name}" for name in "xyzst"], [(0, 0, 0, np.inf, 1), (1, 0, 0, 1, 1), (0, 1, 0, 0, 1)]
+    path = saved(tmp_path / "a.ply", ply("ascii", {"vertex": vertices, "face": ([INDICES], [([0, 1, 2],)])}))
+    (mesh,) = ht.load(path).world
+    assert mesh.uvs.tolist() == [[0, 1], [1, 1], [0, 1]]

@@ -17,7 +17,7 @@ from hittable.formats.gltf.json_object import JsonObject
 from hittable.formats.gltf.materials import MaterialConverter, VertexInputs
 from hittable.formats.gltf.textures import Textures
 from hittable.formats.gltf.variants import material_of, variants_of
-from hittable.formats.mesh_parts import strip_triangles, usable_directions
+from hittable.formats.mesh_parts import strip_triangles, usable_directions, usable_uvs
 from hittable.formats.point_cloud import point_cloud
 from hittable.formats.polylines import curve_along, line_radius
 from hittable.geometry.group import Group
@@ -167,7 +167,7 @@ class Meshes:
             return curve_along(arrays["POSITION"], faces, colors, line_radius(arrays["POSITION"], faces))
         normals = usable_directions(arrays["NORMAL"]) if "NORMAL" in arrays else None
         tangents = usable_directions(arrays["TANGENT"]) if "TANGENT" in arrays and normals is not None else None
-        sets = [np.nan_to_num(arrays[name]) for name in names if name.startswith("TEXCOORD")]
+        sets = [usable_uvs(arrays[name]) for name in names if name.startswith("TEXCOORD")]
         uvs, uvs2, *_ = [np.column_stack([uv[:, 0], 1 - uv[:, 1]]) for uv in sets] + [None, None]
         return Mesh(arrays["POSITION"], faces, normals, uvs, uvs2, tangents, colors, alphas)
 

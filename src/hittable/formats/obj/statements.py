@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.errors import FileError
+from hittable.formats.mesh_parts import usable_uvs
 from hittable.formats.model_text import floats_in
 from hittable.formats.obj.lines import POLYPAINT, SPACE, Chunk, Indices, read_chunks
 
@@ -18,11 +19,7 @@ Numbers = NDArray[np.int32]
 ABSENT = -1
 
 _TABLES = {"v": "vertex", "vt": "texture coordinate", "vn": "normal"}  # in the order of a corner's v/vt/vn
-_SIZES = {
-    "v": ((3, 4, 6, 7), "x y z, then perhaps w or r g b"),
-    "vt": ((1, 2, 3), "u, then perhaps v and w"),
-    "vn": ((3,), "x y z"),
-}
+_SIZES = {"v": (3, 4, 6, 7), "vt": (1, 2, 3), "vn": (3,)}
 _IGNORED = {"mg", "lod", "bevel", "c_interp", "d_interp", "shadow_obj", "trace_obj", "usemap", "maplib"}
 _KEYWORD = re.compile(r"[a-z]\w*", re.ASCII)
 _CORNER = re.compile(r"[-+]?\d+(/([-+]?\d+)?){0,2}", re.ASCII)
@@ -151,18 +148,20 @@ class _Reader:
             self._read_faces(chunk, rows)
             self.sizes.append(count, chunk.sizes[faces].astype(np.int32))
             self.lines.append(count, chunk.lines[faces].astype(np.uint32))
-        for keyword in _TABLES:
+        if len(rows["v"]):
+            self._read_vertices(chunk, rows["v"])
+        for keyword in ("vt", "vn"):
             if len(rows[keyword]):
-                self._read_table(chunk, rows[keyword], keyword)
+                self._read_attributes(chunk, rows[keyword], keyword)
 
     def finish(self) -> Statements:
-        sizes = self.sizes.join_or_empty()
+        sizes, lines = self.sizes.join_or_empty(), self.lines.join_or_empty()
         corners = {"v": self.corners["v"].join_or_empty(), **{k: self.corners[k].join(ABSENT) for k in ("vt", "vn")}}
         for keyword, indices in corners.items():
             count = self.tables[keyword].length
             if indices is not None and indices.max(initial=ABSENT) >= count:
                 corner = np.argmax(indices >= count)
-                line = self.lines.join_or_empty()[np.searchsorted(np.cumsum(sizes), corner, side="right")]
+                line = lines[np.searchsorted(np.cumsum(sizes), corner, side="right")]
                 if keyword == "v":
                     raise FileError(
                         f"{self.path}, line {line}: there is no vertex {indices[corner] + 1}: the file has {count}"
@@ -215,24 +214,39 @@ class _Reader:
         elif keyword not in _IGNORED:
             self.skipped.setdefault(keyword, int(chunk.lines[row]))
 
-    def _read_table(self, chunk: Chunk, rows: Indices, keyword: str) -> None:
+    def _read_vertices(self, chunk: Chunk, rows: Indices) -> None:
         sizes = chunk.sizes[rows]
-        allowed, expected = _SIZES[keyword]
-        for row in rows[~np.isin(sizes, allowed)][:1]:
-            chunk.refuse(row, f"{keyword} takes {expected}, not {' '.join(chunk.words(row)[1:])[:80]!r}")
-        values = _read_floats(chunk, rows, keyword)
+        for row in rows[~np.isin(sizes, _SIZES["v"])][:1]:
+            found = " ".join(chunk.words(row)[1:])[:80]
+            chunk.refuse(row, f"v takes x y z, then perhaps w or r g b, not {found!r}")
+        values = _read_floats(chunk, rows)
+        positions, colors = _columns(values, sizes, range(3)), None
+        if not np.isfinite(positions).all():
+            row = rows[np.argmin(np.isfinite(positions)) // 3]
+            chunk.refuse(row, f"a vertex must be finite, not {' '.join(chunk.words(row)[1:])!r}")
+        if sizes.max() >= 6:
+            colors = np.where(sizes[:, None] >= 6, _columns(values, sizes, range(3, 6)), np.nan)
+            if not np.isfinite(values).all():
+                colors[~np.isfinite(colors).all(axis=1)] = np.nan
+        self.tables["v"].append(len(rows), positions)
+        self.colors.append(len(rows), colors)
+
+    def _read_attributes(self, chunk: Chunk, rows: Indices, keyword: str) -> None:
+        """Read UVs or normals. A malformed one becomes zero, which for a normal means that it is missing."""
+        sizes, text = chunk.sizes[rows], chunk.arguments(rows, keyword)
+        is_bad = ~np.isin(sizes, _SIZES[keyword])
+        try:
+            values = floats_in(text)
+        except ValueError:
+            numbers = [_float_or_none(word) for word in text.split()]
+            is_bad[np.repeat(np.arange(len(rows)), sizes)[[number is None for number in numbers]]] = True
+            values = np.array(numbers, np.float64)
+        table = _columns(values if len(values) else np.zeros(1), sizes, range(2 if keyword == "vt" else 3))
+        for row in rows[is_bad][:1]:
+            self.flaws.setdefault(f"each {_TABLES[keyword]} that is malformed is left out", int(chunk.lines[row]))
+        table[is_bad] = 0.0
         # Exporters write NaN for the normals and UVs of degenerate faces, and those can be done without.
-        if keyword == "vt":
-            values[np.isnan(values)] = 0.0
-        if keyword != "vn" and not np.isfinite(values).all():
-            row = rows[np.searchsorted(np.cumsum(sizes), np.argmin(np.isfinite(values)), side="right")]
-            chunk.refuse(row, f"a {_TABLES[keyword]} must be finite, not {' '.join(chunk.words(row)[1:])!r}")
-        self.tables[keyword].append(len(rows), _columns(values, sizes, range(2 if keyword == "vt" else 3)))
-        if keyword == "v":
-            colors = None
-            if sizes.max() >= 6:
-                colors = np.where(sizes[:, None] >= 6, _columns(values, sizes, range(3, 6)), np.nan)
-            self.colors.append(len(rows), colors)
+        self.tables[keyword].append(len(rows), usable_uvs(table) if keyword == "vt" else table)
 
     def _read_faces(self, chunk: Chunk, rows: dict[str, Indices]) -> None:
         faces = rows["f"]
@@ -278,15 +292,22 @@ class _Reader:
         return resolved
 
 
-def _read_floats(chunk: Chunk, rows: Indices, keyword: str) -> Floats:
+def _float_or_none(word: bytes) -> float | None:
     try:
-        return floats_in(chunk.arguments(rows, keyword))
+        return float(word)
+    except ValueError:
+        return None
+
+
+def _read_floats(chunk: Chunk, rows: Indices) -> Floats:
+    try:
+        return floats_in(chunk.arguments(rows, "v"))
     except ValueError:
         if len(rows) == 1:
             found = " ".join(chunk.words(rows[0])[1:])[:80]
-            chunk.refuse(rows[0], f"{keyword} takes numbers such as -1.5 with spaces between them, not {found!r}")
+            chunk.refuse(rows[0], f"v takes numbers such as -1.5 with spaces between them, not {found!r}")
     # Halving finds the line at fault without a second parser that might disagree.
-    return np.concatenate([_read_floats(chunk, half, keyword) for half in np.array_split(rows, 2)])
+    return np.concatenate([_read_floats(chunk, half) for half in np.array_split(rows, 2)])
 
 
 def _columns(values: Floats, sizes: Indices, columns: range) -> Floats:

@@ -18,6 +18,7 @@ from hittable.formats.mesh_parts import (
     split_vertices,
     strip_triangles,
     usable_directions,
+    usable_uvs,
 )
 from hittable.formats.model_text import plain_text
 from hittable.formats.ply.header import read_header
@@ -128,7 +129,7 @@ def _mesh(
         positions[sources],
         triangles.reshape(-1, 3),
         normals=None if normals is None else usable_directions(normals[sources]),
-        uvs=None if uvs is None else np.nan_to_num(uvs),
+        uvs=None if uvs is None else usable_uvs(uvs),
         colors=None if colors is None else colors[sources],
         color=face_colors,
     )
