@@ -240,3 +240,4 @@ def test_a_uv_or_a_colour_that_is_not_finite_counts_as_missing(read):
     mesh = read("v 0 0 0 nan 0 inf\nv 1 0 0 1 0 0\nv 0 1 0\nvt 1e99 0.5\nf 1/1 2/1 3/1\n")
     assert mesh.uvs.tolist() == [[0, 0.5]] * 3
     assert mesh.colors[0].tolist() == mesh.colors[2].tolist() != mesh.colors[1].tolist() == [1, 0, 0]
+    assert read("v 0 0 0 nan 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n").colors is None

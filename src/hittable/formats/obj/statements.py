@@ -229,7 +229,7 @@ class _Reader:
             if not np.isfinite(values).all():
                 colors[~np.isfinite(colors).all(axis=1)] = np.nan
         self.tables["v"].append(len(rows), positions)
-        self.colors.append(len(rows), colors)
+        self.colors.append(len(rows), None if colors is None or np.isnan(colors).all() else colors)
 
     def _read_attributes(self, chunk: Chunk, rows: Indices, keyword: str) -> None:
         """Read UVs or normals. A malformed one becomes zero, which for a normal means that it is missing."""
