@@ -42,6 +42,7 @@ def test_loading_an_stl_imports_none_of_these_readers(tmp_path):
     said = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True, check=True)
     words = {word for module in said.stdout.split() for word in module.split(".")}
     assert "stl" in words and not words & {"cascadio", "laspy", "lazrs", "threemf", "step", "las", "isolation"}
+    assert not {"hittable.rendering.render_job", "hittable.formats.xml.scene"} & set(said.stdout.split())
 
 
 def test_the_advice_names_this_python_and_the_packages_of_each_extra(monkeypatch):

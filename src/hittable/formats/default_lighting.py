@@ -10,12 +10,7 @@ import numpy as np
 from hittable.errors import HittableError
 from hittable.fields.color import LUMINANCE
 from hittable.lights.studio import Studio
-from hittable.rendering.render_job import RenderJob
-from hittable.rendering.settings import Settings
-from hittable.rendering.stopping import Stop
 from hittable.scene.scene import Scene, emitters_in
-
-_TRIAL = Settings(size=(48, 36), samples=16, bounces=6, transparent=True)
 
 _DARK = 1 / 8
 """A pixel is dark if the scene's own light gives less than this share of what it has with `Studio` as well."""
@@ -35,11 +30,16 @@ def needs_studio(scene: Scene) -> bool:
 
 def is_left_dark(scene: Scene) -> bool:
     """Return whether `Studio` would show much that the scene's own light does not, going by two small renders."""
+    from hittable.rendering.render_job import RenderJob  # most models load without the renderer
+    from hittable.rendering.settings import Settings
+    from hittable.rendering.stopping import Stop
+
+    settings = Settings(size=(48, 36), samples=16, bounces=6, transparent=True)
     job, with_studio, images = RenderJob(), copy.copy(scene), []
     with_studio.background = Studio()
     try:
         for trial in (scene, with_studio):
-            images.append(job.update(trial, _TRIAL).run(Stop()).drained())
+            images.append(job.update(trial, settings).run(Stop()).drained())
     except HittableError:  # such as a class that does not compile, which is for `render` to report
         return False
     own, both = (rgb @ np.array(LUMINANCE) for rgb, _ in images)

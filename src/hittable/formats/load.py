@@ -12,8 +12,6 @@ from hittable.fields.kinds import FINITE, Kind
 from hittable.fields.wording import brief
 from hittable.files import reading
 from hittable.formats.models import MODEL_READERS, is_gltf, read_model
-from hittable.formats.xml.document import read_document
-from hittable.formats.xml.scene import scene_of
 from hittable.images.atomic import checked_path
 from hittable.scene.scene import Scene
 
@@ -50,13 +48,22 @@ def load(
     if variant is not None:
         check_gltf(file, "material variants", define)
         return read_model(file, variant=variant)
-    root = read_document(file) if file.suffix.lower() == ".xml" else None
-    if root is not None and root.tag == "scene":
+    if file.suffix.lower() == ".xml":
+        return _load_xml(file, define)
+    _check_undefined(file, define)
+    return read_model(file)
+
+
+def _load_xml(file: Path, define: Mapping[str, str] | None) -> Scene:
+    from hittable.formats.xml.document import read_document  # a model does without these, and the renderer with them
+    from hittable.formats.xml.scene import scene_of
+
+    if (root := read_document(file)).tag == "scene":
         from hittable.formats.mitsuba.scene import read_mitsuba  # most scenes do without it
 
         return read_mitsuba(root, _checked_values(define))
     _check_undefined(file, define)
-    return read_model(file) if root is None else scene_of(root)
+    return scene_of(root)
 
 
 def load_playback(
