@@ -281,3 +281,11 @@ def test_a_bad_attribute_costs_only_itself(gltf, tmp_path, name, flaw):
     mesh = node.child
     assert len(mesh.faces) == 2 and mesh.uvs.shape == (4, 2)
     assert mesh.normals is mesh.tangents is mesh.colors is mesh.uvs2 is None
+
+
+def test_an_accessor_that_primitives_share_counts_once_against_the_limit(gltf, tmp_path):
+    zeros = gltf.add("accessors", {"componentType": 5126, "type": "VEC2", "count": 2**20})  # 8 MB, without a buffer
+    gltf.attributes.update(POSITION=gltf.accessor(np.eye(2**20, 3), "int8"), TEXCOORD_0=zeros)
+    gltf["meshes"][0]["primitives"] *= 100
+    (node,) = gltf.load(tmp_path).world
+    assert len(node.child) == 100

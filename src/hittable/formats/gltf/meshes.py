@@ -53,6 +53,7 @@ class Meshes:
         self._converters: dict[Hashable, MaterialConverter] = {}
         self._draco_corners: dict[str, NDArray[np.integer] | None] = {}
         self._usable: dict[str, list[str]] = {}
+        self._arrays: dict[tuple[str, str], NDArray[Any]] = {}
 
     def start_pose(self) -> None:
         self._last_deformed, self._deformed = self._deformed.meshes, _Converted({}, {})
@@ -201,7 +202,10 @@ class Meshes:
 
     def _stored(self, attributes: JsonObject, name: str) -> NDArray[Any]:
         accessor = self._document.follow(attributes, name, "accessors")
-        return read_accessor(self._document, accessor, _TYPES.get(name, ["VEC2"]))
+        key = accessor.place, name
+        if key not in self._arrays or accessor.place in self._document.decompressed:  # each primitive has its own Draco
+            self._arrays[key] = read_accessor(self._document, accessor, _TYPES.get(name, ["VEC2"]))
+        return self._arrays[key]
 
     def _attribute(self, attributes: JsonObject, name: str, rows: Any) -> NDArray[np.float32]:
         is_flagged = self._document.follow(attributes, name, "accessors").flag("normalized")
