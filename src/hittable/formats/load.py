@@ -11,10 +11,7 @@ from hittable.fields.convert import argument
 from hittable.fields.kinds import FINITE, Kind
 from hittable.fields.wording import brief
 from hittable.files import reading
-from hittable.formats.default_lighting import add_studio, needs_studio
-from hittable.formats.models import MODEL_READERS, read_model
-from hittable.formats.xml.document import read_document
-from hittable.formats.xml.scene import scene_of
+from hittable.formats.models import MODEL_READERS, is_gltf, read_model
 from hittable.images.atomic import checked_path
 from hittable.scene.scene import Scene
 
@@ -49,19 +46,24 @@ def load(
         end = None if until is None else argument("load", "until", Kind.FLOAT, until, FINITE)
         return load_playback(file, define, animation, variant).scene_at(seconds, end)
     if variant is not None:
-        from hittable.formats.gltf.model import read_gltf
-
         check_gltf(file, "material variants", define)
-        if needs_studio(scene := read_gltf(file, variant)):
-            add_studio(scene)
-        return scene
-    root = read_document(file) if file.suffix.lower() == ".xml" else None
-    if root is not None and root.tag == "scene":
+        return read_model(file, variant=variant)
+    if file.suffix.lower() == ".xml":
+        return _load_xml(file, define)
+    _check_undefined(file, define)
+    return read_model(file)
+
+
+def _load_xml(file: Path, define: Mapping[str, str] | None) -> Scene:
+    from hittable.formats.xml.document import read_document  # a model does without these, and the renderer with them
+    from hittable.formats.xml.scene import scene_of
+
+    if (root := read_document(file)).tag == "scene":
         from hittable.formats.mitsuba.scene import read_mitsuba  # most scenes do without it
 
         return read_mitsuba(root, _checked_values(define))
     _check_undefined(file, define)
-    return read_model(file) if root is None else scene_of(root)
+    return scene_of(root)
 
 
 def load_playback(
@@ -72,10 +74,6 @@ def load_playback(
 
     check_gltf(file, "animations", define)
     return Playback(file, 0 if animation is None else animation, variant)
-
-
-def is_gltf(file: Path) -> bool:
-    return file.suffix.lower() in (".gltf", ".glb")
 
 
 def check_gltf(file: Path, feature: str, define: Mapping[str, str] | None) -> None:
