@@ -55,6 +55,14 @@ def test_a_tiff_in_lab_is_refused(tmp_path):
         read_image(tmp_path / "a.tif")
 
 
+def test_an_exr_of_luminance_and_chroma_is_not_taken_for_grey(tmp_path):
+    spec = oiio.ImageSpec(2, 2, 3, "float")
+    spec.channelnames = "Y", "RY", "BY"
+    oiio.ImageBuf(spec).write(str(tmp_path / "a.exr"))
+    with pytest.raises(FileError, match="luminance and chroma"):
+        read_image(tmp_path / "a.exr")
+
+
 def test_a_grey_targa_keeps_its_alpha(tmp_path):
     PIL.Image.new("LA", (1, 1), (75, 128)).save(tmp_path / "a.tga")
     assert read_image(tmp_path / "a.tga").tolist() == [[[75, 128]]]

@@ -68,6 +68,8 @@ def _decode(path: Path, title: str) -> NDArray[Any]:
             raise refuse(f"this kind of {format_name} file is not supported")
         if "LAB" in spec.get_string_attribute("tiff:ColorSpace"):
             raise refuse("its colours are Lab; save it as RGB")
+        if {"RY", "BY"} <= set(spec.channelnames):  # OpenImageIO converts only the usual, subsampled kind
+            raise refuse("its colours are luminance and chroma; save it as RGB")
         whole = (spec.full_height, spec.full_width) if format_name == "openexr" else (0, 0)
         if problem := size_problem(spec.height, spec.width) or size_problem(*whole):
             raise refuse(f"it {problem}", TooLargeError)
