@@ -58,6 +58,7 @@ class Accelerator:
         flattener, self._threads, self.device, self.shutter = Flattener(), thread_count(threads), device, shutter
         self._contents = flattener.contents(hittable)
         self.materials, self.labels, self.ids = flattener.materials.items, flattener.labels.items, flattener.ids
+        self.given_materials = tuple(self.materials)  # a render may put marked copies in `materials`
         self._build(None)
 
     def about(self, origin: NDArray[np.float64]) -> "Accelerator":

@@ -78,7 +78,8 @@ def render(
         list[str] | None,
         Option(
             metavar="NAME,...",
-            help="For an .exr or .npz: depth, distance, position, normal, albedo, uv, object_id, primitive.",
+            help="For an .exr or .npz: depth, distance, position, normal, albedo, uv, object_id, primitive, flow, "
+            "local_position, material_id, part_id.",
         ),
     ] = None,
     transparent: Annotated[bool | None, Option(help="Leave the background out.", show_default=False)] = None,

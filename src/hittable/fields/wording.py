@@ -27,6 +27,8 @@ _SYNONYMS = {
     "look_at": "target to",
     "up": "vup",
     "object_id": "instanceid instance instances segmentation mask id objectindex",
+    "flow": "motion motionvectors velocity opticalflow vector",
+    "local_position": "localpoint objectcoordinates nocs",
     "primitive": "primindex primid faceid face",
     "center": "centre position",
     "albedo": "color colour reflectance diffuse",

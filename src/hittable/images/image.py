@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,12 +20,14 @@ from hittable.fields.wording import brief, near_miss
 from hittable.images import passes, tone, writing
 from hittable.images.atomic import checked_path, write_or_rescue
 from hittable.images.bands import bands
+from hittable.images.labels import boxes_of
 from hittable.images.objects import ObjectIds
 from hittable.images.passes import CHANNELS
 from hittable.images.save_options import LOSSLESS, SaveOptions, checked_suffix
 
 if TYPE_CHECKING:
     from hittable.geometry.hittable import Hittable
+    from hittable.materials.material import Material
 
 
 class MissingPassError(InvalidValueError, KeyError):
@@ -40,13 +42,16 @@ class Image:
 
     A `transparent` image has no background: `rgb` is premultiplied by `alpha`, and files get an alpha channel.
 
-    `objects` lists the hittables that the pass `object_id` refers to, and is empty without it.
+    `objects`, `parts` and `materials` list what the passes `object_id`, `part_id` and `material_id` refer to. Each is
+    empty without its pass.
     """
 
     rgb: NDArray[np.float32]
     alpha: NDArray[np.float32]
     transparent: bool
     objects: tuple[Hittable, ...]
+    parts: tuple[Hittable, ...]
+    materials: tuple[Material | None, ...]
 
     def __init__(self, rgb: ArrayLike, alpha: ArrayLike | None = None, *, transparent: bool = False) -> None:
         self.rgb = _floats("rgb", rgb)
@@ -57,7 +62,8 @@ class Image:
         if self.alpha.shape != shape:
             raise InvalidValueError(f"alpha must have shape {shape}, to match rgb, not {self.alpha.shape}")
         self.transparent = argument("Image", "transparent", Kind.BOOL, transparent)
-        self.objects = ()
+        self.objects = self.parts = self.materials = ()
+        self._calibration: dict[str, Any] = {}
         self._ids = ObjectIds((), (), (), ())
         self._passes: dict[str, NDArray[Any]] = {}
 
@@ -82,6 +88,13 @@ class Image:
         ids = self["object_id"]
         return np.append(self._ids.selection(name_or_hittable), False)[ids]  # type: ignore[no-any-return]
 
+    def boxes(self) -> dict[int, tuple[int, int, int, int]]:
+        """The box around the pixels of each object that shows, by its id. Needs the pass `object_id`.
+
+        A box is its left, top, right and bottom; the last two are exclusive.
+        """
+        return boxes_of(self["object_id"])
+
     def save(
         self,
         path: str | os.PathLike[str],
@@ -102,6 +115,7 @@ class Image:
         exposure: in stops; 1 doubles the light.
         tone_map: "srgb", which clips at 1, or "aces", which rolls highlights off.
         scale: saves "depth" or "distance" in a PNG or TIFF as whole numbers, times this; 0 on a miss or out of range.
+            A scale of 1 saves a pass of ids as each id plus 1.
         bits: 8 or 16, for a PNG or TIFF; 16 with a scale, else 8.
         """
         save(self, checked_path("save", path), SaveOptions(layer, exposure, tone_map, scale, bits))
@@ -133,8 +147,7 @@ def save(image: Image, path: Path, options: SaveOptions) -> None:
     write: Callable[[Path], None]
     if suffix == ".npz":
         arrays = _layers(image, options)
-        if "object_id" in arrays:
-            arrays["object_names"] = np.array([item.name or "" for item in image.objects], str)
+        arrays |= {key: np.array([name or "" for name in names], str) for key, names in _names(image, arrays).items()}
         write = partial(writing.write_npz, arrays=arrays)
     elif suffix == ".exr":
         channels, attributes = _exr_contents(image, options)
@@ -192,14 +205,19 @@ def _layers(image: Image, options: SaveOptions) -> dict[str, NDArray[Any]]:
     return {options.layer: image[options.layer]}
 
 
+def _names(image: Image, layers: Collection[str]) -> dict[str, list[str | None]]:
+    """Return the names that those layers' ids stand for."""
+    named = {"object": image.objects, "part": image.parts}
+    return {f"{kind}_names": [x.name for x in items] for kind, items in named.items() if f"{kind}_id" in layers}
+
+
 def _exr_contents(image: Image, options: SaveOptions) -> tuple[dict[str, NDArray[Any]], dict[str, str]]:
     """Return the channels and the attributes of an EXR file."""
-    layers, attributes = _layers(image, options), {}
-    if "position" in layers:
-        origin = passes.position_origin(layers["position"])
-        layers["position"], attributes["position_origin"] = layers["position"] - origin, json.dumps(origin.tolist())
-    if "object_id" in layers:
-        attributes["object_names"] = json.dumps([item.name for item in image.objects])
+    layers = _layers(image, options)
+    attributes = {key: json.dumps(names) for key, names in _names(image, layers).items()}
+    for name in (name for name in passes.POSITIONS if name in layers):
+        origin = passes.position_origin(layers[name])
+        layers[name], attributes[f"{name}_origin"] = layers[name] - origin, json.dumps(origin.tolist())
     if options.is_rgb and not image.transparent:
         del layers["alpha"]  # a viewer would take it to be premultiplied
     channels: dict[str, NDArray[Any]] = {}

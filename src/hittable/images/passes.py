@@ -18,10 +18,16 @@ CHANNELS = {
     "uv": "UV",
     "object_id": "I",
     "primitive": "I",
+    "flow": "XY",
+    "local_position": "XYZ",
+    "material_id": "I",
+    "part_id": "I",
 }
 """Every pass, with the names of its channels in an EXR file."""
 
 LENGTHS = ("depth", "distance")
+POSITIONS = ("position", "local_position")
+LABELS = ("object_id", "primitive", "material_id", "part_id")
 
 _NEAR = 16
 """Positions within this many times their spread of zero would gain little from another origin."""
@@ -29,6 +35,7 @@ _NEAR = 16
 _TOLERANCE = 1e-4
 """The rounding of positions that is not worth an origin: in units, or as a share of their spread if that is less."""
 
+_LEAST_FLOW = 0.01
 _FARTHEST_GREY = 0.15
 _ID_STEPS = np.array([0.8191725134, 0.6710436067, 0.5497004779])  # Roberts's sequence: neighbours differ the most
 
@@ -41,7 +48,9 @@ def viewable(name: str, values: NDArray[Any]) -> Any:
         with np.errstate(divide="ignore"):
             nearness = _normalized(np.where(np.isfinite(values), 1 / np.abs(values), np.nan))
         return np.nan_to_num(_FARTHEST_GREY + (1 - _FARTHEST_GREY) * nearness)
-    if name == "position":
+    if name == "flow":
+        return _flow_colors(values)
+    if name in POSITIONS:
         return np.nan_to_num(_normalized(values, leaving_out=5))
     if name == "normal":
         return np.clip(0.5 + 0.5 * values, 0, 1) * values.any(axis=2, keepdims=True)
@@ -52,6 +61,16 @@ def viewable(name: str, values: NDArray[Any]) -> Any:
     if name == "alpha":
         return np.clip(np.nan_to_num(values), 0, 1)
     return (0.2 + 0.8 * ((values + 1) * _ID_STEPS % 1)) * (values >= 0)
+
+
+def _flow_colors(flow: NDArray[Any]) -> Any:
+    """Show direction as hue, from red for rightward through yellow for downward, and speed as saturation."""
+    across, down, is_known = flow[..., :1], flow[..., 1:], np.isfinite(flow).all(axis=2, keepdims=True)
+    speed = np.where(is_known, np.hypot(across, down), 0)
+    moving = speed[speed > _LEAST_FLOW]
+    saturation = np.minimum(speed / (np.percentile(moving, 99) if len(moving) else 1.0), 1)
+    sixths = (np.nan_to_num(np.arctan2(down, across)) * (3 / np.pi) + (0, 4, 2)) % 6
+    return (1 - saturation * np.clip(2 - np.abs(sixths - 3), 0, 1)) * is_known
 
 
 def _normalized(values: NDArray[Any], leaving_out: float = 0) -> Any:
@@ -78,14 +97,16 @@ def position_origin(positions: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.asarray(np.round(center / grid) * grid + 0.0)
 
 
-def scaled(name: str, lengths: NDArray[Any], scale: float, bits: int) -> NDArray[Any]:
-    """Quantise lengths to whole numbers as a depth sensor does, with 0 for a miss and for what is out of range."""
-    whole, most = np.rint(lengths.astype(np.float64) * scale), 2**bits - 1
+def scaled(name: str, values: NDArray[Any], scale: float, bits: int) -> NDArray[Any]:
+    """Quantise lengths as a depth sensor does, or add 1 to ids. A miss and what is out of range become 0."""
+    most = 2**bits - 1
+    if name in LABELS:
+        whole, held = np.where(values < 0, np.nan, values + 1.0), f"hold {name} from 0 to {most - 1:,}"
+    else:
+        whole = np.rint(values.astype(np.float64) * scale)
+        held = f"at scale {scale:g} hold a {name} from {1 / scale:g} to {most / scale:g}"
     fits = (whole >= 1) & (whole <= most)
     if lost := np.count_nonzero(np.isfinite(whole) & ~fits):
-        message = (
-            f"{bits} bits at scale {scale:g} hold a {name} from {1 / scale:g} to {most / scale:g}; "
-            f"{lost:,} pixels are outside that, and are saved as 0"
-        )
+        message = f"{bits} bits {held}; {lost:,} pixels are outside that, and are saved as 0"
         warnings.warn(message, HittableWarning, stacklevel=5)
     return np.atleast_3d(np.where(fits, whole, 0).astype(f"uint{bits}"))

@@ -37,8 +37,10 @@ class SaveOptions:
         object.__setattr__(self, "exposure", argument("save", "exposure", Kind.FLOAT, self.exposure, _STOPS))
         if self.scale is not None:
             object.__setattr__(self, "scale", argument("save", "scale", Kind.FLOAT, self.scale, POSITIVE))
-            if self.layer not in passes.LENGTHS:
-                raise InvalidValueError("save: scale is for the layers 'depth' and 'distance'")
+            if self.layer not in passes.LENGTHS + passes.LABELS:
+                raise InvalidValueError("save: scale is for the layers 'depth' and 'distance', and those of ids")
+            if self.layer in passes.LABELS and self.scale != 1:
+                raise InvalidValueError(f"save: scale must be 1 for the layer {self.layer!r}, not {self.scale:g}")
         if not self.is_rgb and (self.exposure or self.tone_map != "srgb"):
             raise InvalidValueError(f"save: exposure and tone_map are for the image, not the layer {self.layer!r}")
 

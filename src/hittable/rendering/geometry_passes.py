@@ -7,13 +7,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.accel.layouts import MISS
+from hittable.cameras.base_camera import Floats
+from hittable.cameras.flow import flow, require_projection
+from hittable.cameras.moving_camera import MovingCamera
 from hittable.cameras.pixel_rays import PixelRays
 from hittable.fields.cached_property import cached_property
 from hittable.geometry.hittable import Hittable
-from hittable.queries.hits import HIT_ARRAYS
+from hittable.images.image import Image
+from hittable.images.passes import LABELS, LENGTHS, POSITIONS
+from hittable.queries.hits import HIT_ARRAYS, PLACED_HIT_ARRAYS, ArrayTypes
 from hittable.queries.query_runner import query_runner
 from hittable.queries.ray_arrays import RayArrays
 from hittable.queries.stages import IGNORED, RAYS, QueryKind
+from hittable.rendering.placed_points import PlacedPoints
 from hittable.runtime.program import attributes_read
 from hittable.runtime.queues import Item, each_item
 from hittable.runtime.threads import in_parallel
@@ -24,15 +30,16 @@ from hittable.wavefront.materials import MATERIAL_COLUMNS
 from hittable.wavefront.stages.crossings import classifying_stages
 
 _CHUNK = 16384
-_SOURCES = {
-    "depth": ("t", np.float32),
-    "distance": ("t", np.float32),
-    "position": ("point", np.float64),
-    "normal": ("normal", np.float32),
-    "uv": ("uv", np.float32),
-    "object_id": ("object_id", np.int32),
-    "primitive": ("primitive", np.int32),
+_TYPES: ArrayTypes = {
+    **dict.fromkeys(LENGTHS, (np.float32, ())),
+    **dict.fromkeys(POSITIONS, (np.float64, (3,))),
+    **dict.fromkeys(LABELS, (np.int32, ())),
+    **dict.fromkeys(("uv", "flow"), (np.float32, (2,))),
+    "normal": (np.float32, (3,)),
 }
+_SOURCES = {"distance": "t", "position": "point", "local_position": "local"}
+_PLACED = frozenset({"flow", "local_position", "material_id", "part_id"})
+"""These passes need each hit's placement."""
 
 
 def _ignore_transparent(item: Item, test: AlphaTest) -> None:
@@ -62,33 +69,58 @@ class GeometryPasses:
     def objects(self) -> tuple[Hittable, ...]:
         return self._scene.accelerator.ids.objects()
 
-    def prepare(self) -> None:
-        """Compile the camera's rays."""
-        PixelRays(self._scene.camera, (1, 1))
+    @cached_property
+    def _placed(self) -> PlacedPoints:
+        return PlacedPoints(self._scene.accelerator)
 
-    def cast(self, origins: NDArray[np.float64], directions: NDArray[np.float64]) -> dict[str, NDArray[Any]]:
+    def prepare(self, names: Collection[str]) -> None:
+        """Compile and check what those passes need, so that no error waits until after the samples."""
+        camera = self._scene.camera
+        PixelRays(camera, (1, 1))
+        has_motion = not _PLACED.isdisjoint(names) and self._placed.has_motion
+        if "flow" in names and (has_motion or isinstance(camera, MovingCamera)):
+            require_projection(camera)
+
+    def label(self, image: Image) -> None:
+        """Tell an image what the ids in its passes stand for."""
+        if "object_id" in image:
+            image.objects, image._ids = self.objects, self._scene.accelerator.ids
+        image.parts = self._placed.parts.used if "part_id" in image else ()
+        image.materials = self._placed.materials.used if "material_id" in image else ()
+
+    def cast(self, origins: Floats, directions: Floats, arrays: ArrayTypes = HIT_ARRAYS) -> dict[str, NDArray[Any]]:
         rays = RayArrays("render", origins=origins, directions=directions, t_min=0.0, t_max=np.inf)
-        return self._runner.for_each_ray(rays, HIT_ARRAYS)
+        return self._runner.for_each_ray(rays, arrays)
 
     def traced(self, names: Collection[str]) -> dict[str, NDArray[Any]]:
         """Return those passes, for the scene's present camera."""
+        self.prepare(names)
         camera, (width, height) = self._scene.camera, self._scene.size
         rays, axis = PixelRays(camera, (width, height)), camera.depth_axis()
-        tails = {name: HIT_ARRAYS[_SOURCES[name][0]][1] for name in names}
-        passes = {name: np.empty((width * height, *tail), _SOURCES[name][1]) for name, tail in tails.items()}
+        placed = None if _PLACED.isdisjoint(names) else self._placed
+        passes = {name: np.empty((width * height, *_TYPES[name][1]), _TYPES[name][0]) for name in names}
 
         def trace(start: int) -> None:
             end = min(start + _CHUNK, width * height)
             origins, directions = rays.between(start, end)
-            hits = self.cast(origins, directions)
+            hits = self.cast(origins, directions, PLACED_HIT_ARRAYS if placed else HIT_ARRAYS)
+            hits |= placed.look_up(hits) if placed else {}
             for name, array in passes.items():
-                array[start:end] = _depth(hits["t"], directions, axis) if name == "depth" else hits[_SOURCES[name][0]]
+                if name == "depth":
+                    array[start:end] = _depth(hits["t"], directions, axis)
+                elif placed and name == "flow":
+                    array[start:end] = flow(camera, (width, height), start, directions, hits["point"], hits["moved"])
+                elif placed and name in ("material_id", "part_id"):
+                    labels = placed.parts if name == "part_id" else placed.materials
+                    array[start:end] = labels.ids(hits["placement"], hits["member"])
+                else:
+                    array[start:end] = hits[_SOURCES.get(name, name)]
 
         in_parallel(trace, range(0, width * height, _CHUNK), self._scene.threads)
-        return {name: array.reshape(height, width, *tails[name]) for name, array in passes.items()}
+        return {name: array.reshape(height, width, *array.shape[1:]) for name, array in passes.items()}
 
 
-def _depth(distances: NDArray[np.float64], directions: NDArray[np.float64], axis: Any) -> NDArray[np.float64]:
+def _depth(distances: Floats, directions: Floats, axis: Any) -> Floats:
     if axis is None:
         return distances
     return distances * np.where(np.isfinite(distances), np.einsum("nk,k->n", directions, axis), 1.0)

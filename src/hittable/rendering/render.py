@@ -61,7 +61,8 @@ def render(
     threads: one for each core.
     device: "cpu", or "cuda" for an NVIDIA GPU, or one of several such as "cuda:1".
     compiled: False runs every method as plain Python, slowly, so that `print` and breakpoints work.
-    passes: any of "depth", "distance", "position", "normal", "albedo", "uv", "object_id" and "primitive".
+    passes: any of "depth", "distance", "position", "normal", "albedo", "uv", "object_id", "primitive", "flow",
+        "local_position", "material_id" and "part_id".
     transparent: leaves the background out of the image, though it still lights the scene and shows in mirrors.
     denoise: filters the image with Open Image Denoise, which the extra `denoise` installs.
     noise: samples go where they help most, until the objects' RMS error in sRGB is this share of white; 0, none.

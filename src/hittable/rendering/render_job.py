@@ -88,7 +88,7 @@ class RenderJob:
             for kind in [self.integrator, *[AlbedoIntegrator] * ("albedo" in settings.passes), *self._guides]:
                 self.program(kind)
             if set(settings.passes) - {"albedo"}:
-                self.geometry.prepare()
+                self.geometry.prepare(settings.passes)
         return self
 
     def warn(self, stacklevel: int = 3) -> None:
@@ -168,8 +168,8 @@ class RenderJob:
         if "albedo" in settings.passes:
             passes["albedo"] = self._auxiliary(AlbedoIntegrator, samples, GracefulStop(stop)).drained()[0]
         image._passes = {name: passes[name] for name in settings.passes}
-        if "object_id" in names:
-            image.objects, image._ids = self.geometry.objects, self.scene.accelerator.ids
+        if names:
+            self.geometry.label(image)
         return image
 
     def _colors(self, film: Film, samples: int, stop: Stop) -> tuple[NDArray[Any], NDArray[Any]]:

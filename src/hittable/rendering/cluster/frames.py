@@ -57,7 +57,7 @@ class _PendingFrame:
 
     def __init__(self, connection: Connection, scene: Scene, settings: Settings, path: Path | None) -> None:
         self.outcome: Outcome | None = None
-        self._nodes = list(scene.world._with_descendants()) if "object_id" in settings.passes else []
+        self._labelled = tasks.labelled_in(scene, settings)
         self._path, self._saved, self._on_disk = path, None, None
         if path:
             with CheckpointFile(path) as file:
@@ -72,7 +72,8 @@ class _PendingFrame:
         if frame.image is None:
             self._submit()
             return
-        frame.image._ids = dataclasses.replace(frame.image._ids, nodes=[self._nodes[k] for k in frame.nodes])
+        nodes, frame.image.parts, frame.image.materials = (tuple(self._labelled[k] for k in x) for x in frame.labels)
+        frame.image._ids = dataclasses.replace(frame.image._ids, nodes=nodes)
         frame.image.objects = frame.image._ids.objects()
         self.outcome, self._saved, self._on_disk = Outcome(frame.image, frame.samples, True), None, None
 

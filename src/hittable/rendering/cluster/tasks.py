@@ -6,7 +6,7 @@ import threading
 import time
 import warnings
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from distributed import get_worker
@@ -14,6 +14,7 @@ from distributed import get_worker
 from hittable.film.film import Floats, WorkUnit, sum_count
 from hittable.film.tiling import pieces
 from hittable.images.image import Image
+from hittable.images.passes import LABELS
 from hittable.integrators.wavefront_integrator import IntegratorProgram
 from hittable.rendering.checkpoint.checkpoint import Checkpoint
 from hittable.rendering.checkpoint.storage import CheckpointCopy
@@ -22,7 +23,9 @@ from hittable.rendering.cluster.pickling import unpacked
 from hittable.rendering.executors.executor import runner
 from hittable.rendering.executors.threads import ThreadExecutor, Worker
 from hittable.rendering.render_job import Kind, RenderJob
+from hittable.rendering.settings import Settings
 from hittable.rendering.stopping import Stop
+from hittable.scene.scene import Scene
 
 _catching = threading.Lock()
 
@@ -30,11 +33,11 @@ _catching = threading.Lock()
 class Frame(NamedTuple):
     """The result of a frame's task. `image` is None if the frame needs another time slice.
 
-    Its hittables are numbers, in the order of `_with_descendants`. `checkpoint` is None unless it has changed.
+    Its hittables and materials are numbers in `labelled_in`. `checkpoint` is None unless it has changed.
     """
 
     image: Image | None
-    nodes: list[int]
+    labels: list[list[int]]
     samples: tuple[int, int]
     checkpoint: CheckpointCopy | None
     messages: list[str]
@@ -82,10 +85,17 @@ def render_frame(name: str, contents: bytes, saved: CheckpointCopy | None, secon
     if stop.is_asked:
         return Frame(None, [], samples, saved, messages)
     image = job.to_image(film, _TimeSlice(payload, np.inf))
-    numbers = {id(node): k for k, node in enumerate(scene.world._with_descendants())}
-    nodes = [numbers[id(node)] for node in image._ids.nodes]
-    image.objects, image._ids = (), dataclasses.replace(image._ids, nodes=())
-    return Frame(image, nodes, samples, saved, messages + _warnings_of(job))
+    numbers = {id(item): k for k, item in enumerate(labelled_in(scene, settings))}
+    labels = [[numbers[id(item)] for item in items] for items in (image._ids.nodes, image.parts, image.materials)]
+    image.objects = image.parts = image.materials = ()
+    image._ids = dataclasses.replace(image._ids, nodes=())
+    return Frame(image, labels, samples, saved, messages + _warnings_of(job))
+
+
+def labelled_in(scene: Scene, settings: Settings) -> list[Any]:
+    """List all that a frame's passes of ids may refer to, in the same order on every machine."""
+    nodes = list(scene.world._with_descendants()) if set(LABELS) & set(settings.passes) else []
+    return [None, *nodes, *(node.material for node in nodes)]
 
 
 class _TimeSlice(Stop):
