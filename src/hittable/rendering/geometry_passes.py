@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from hittable.accel.layouts import MISS
 from hittable.cameras.base_camera import Floats
+from hittable.cameras.clipped_camera import clipping_of
 from hittable.cameras.flow import flow, require_projection
 from hittable.cameras.moving_camera import MovingCamera
 from hittable.cameras.pixel_rays import PixelRays
@@ -89,7 +90,11 @@ class GeometryPasses:
         image.materials = self._placed.materials.used if "material_id" in image else ()
 
     def cast(self, origins: Floats, directions: Floats, arrays: ArrayTypes = HIT_ARRAYS) -> dict[str, NDArray[Any]]:
-        rays = RayArrays("render", origins=origins, directions=directions, t_min=0.0, t_max=np.inf)
+        """Cast rays of the scene's present camera, between its clipping planes."""
+        span: Any = 0.0, np.inf
+        if clipping := clipping_of(self._scene.camera):
+            span = np.divide.outer((clipping.near, clipping.far), np.maximum(directions @ clipping.axis, 1e-6))
+        rays = RayArrays("render", origins=origins, directions=directions, t_min=span[0], t_max=span[1])
         return self._runner.for_each_ray(rays, arrays)
 
     def traced(self, names: Collection[str]) -> dict[str, NDArray[Any]]:
