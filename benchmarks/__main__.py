@@ -19,6 +19,7 @@ NAMES = (
     "loading",
     "mitsuba_scenes",
     "frames",
+    "datasets",
     "convergence",
     "view",
     "long_jobs",

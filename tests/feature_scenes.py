@@ -129,4 +129,7 @@ CAMERAS = [
     ht.CalibratedCamera(
         [[20, 0, 12], [0, 20, 8], [0, 0, 1]], np.eye(4) + 5 * np.eye(4, k=1) * [0, 0, 0, 1], (24, 16), [0.1] * 4
     ),
+    ht.CalibratedCamera.looking_at(
+        [[12, 0, 12], [0, 12, 8], [0, 0, 1]], (24, 16), (0, 2, 4), distortion=[0.01] * 4, model="fisheye"
+    ),
 ]

@@ -45,6 +45,7 @@ from hittable.geometry.shapes.sphere import Sphere as Sphere
 from hittable.geometry.shapes.torus import Torus as Torus
 from hittable.geometry.shapes.triangle import Triangle as Triangle
 from hittable.images.animation import save_animation as save_animation
+from hittable.images.coco import save_coco as save_coco
 from hittable.images.image import Image as Image
 from hittable.integrators.integrator import Integrator as Integrator
 from hittable.kernel.hit import Hit as Hit

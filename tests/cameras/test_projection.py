@@ -18,7 +18,10 @@ LENSES = [
     (-0.28, 0.07, 0.0002, 0.00002),
     (0.2624, -0.9531, -0.0054, 0.0026, 1.1633),
     (0.5, -2.6, 0.0006, -0.0004, 1.5, 0.39, -2.4, 1.4),
+    (-0.2, 0.05, 0.001, -0.002, 0.01, 0.02, 0.01, 0.003, 0.02, -0.01, -0.03, 0.015),
+    (-0.2, 0.05, 0.001, -0.002, 0.01, 0.02, 0.01, 0.003, 0.02, -0.01, -0.03, 0.015, 0.08, -0.11),
 ]
+FISHEYES = [None, (-0.04, 0.03, -0.02, 0.004), (0.2, -0.05, 0.01, -0.002)]
 
 
 def by_opencv(points, lens):
@@ -42,11 +45,41 @@ def test_opencv_projects_each_ray_onto_its_pixel(lens):
     assert abs(by_opencv((origins + 3 * directions)[::3, ::3], lens) - pixel_grid(*SIZE)[::3, ::3]).max() < 1e-6
 
 
-def test_the_image_is_distorted_as_opencv_says():
+@pytest.mark.parametrize("lens", FISHEYES)
+def test_a_fisheye_agrees_with_opencv(lens):
+    def expected(points):
+        D = np.array(lens or [0.0] * 4)
+        return cv2.fisheye.projectPoints(points.reshape(-1, 1, 3), RVEC, TVEC, wide, D, alpha=0.01)[0].reshape(-1, 2)
+
+    wide = np.array([[310.0, 3.1, 325], [0, 305, 250], [0, 0, 1]])
+    camera = ht.CalibratedCamera(wide, POSE, SIZE, lens, model="fisheye")
+    points = (np.random.default_rng(0).uniform((-3, -3, 0.1), (3, 3, 2), (2000, 3)) - TVEC) @ POSE[:, :3]
+    assert abs(camera.project(points) - expected(points)).max() < 1e-6
+    origins, directions = camera.rays()
+    assert abs(expected(origins + 3 * directions) - pixel_grid(*SIZE).reshape(-1, 2)).max() < 1e-6
+
+
+def test_a_fisheye_sees_behind_itself_up_to_its_fold():
+    """a (1 - a^2 / 12) is greatest at a = 2, where it is 4 / 3."""
+    intrinsics, radii = [[20, 0, 32], [0, 20, 32], [0, 0, 1]], np.linalg.norm(pixel_grid(65, 65) - 32, axis=2) / 20
+    camera = ht.CalibratedCamera(intrinsics, np.eye(4), (65, 65), (-1 / 12, 0, 0, 0), model="fisheye")
+    directions, is_seen = camera.rays()[1], radii < 4 / 3
+    assert np.array_equal(directions.any(axis=2), is_seen) and directions[32, 32].tolist() == [0, 0, 1]
+    angles = np.arccos(directions[is_seen][:, 2])
+    assert angles * (1 - angles**2 / 12) == pytest.approx(radii[is_seen], abs=1e-7) and angles.max() > 1.9
+    assert camera.project(directions[is_seen]) == pytest.approx(pixel_grid(65, 65)[is_seen], abs=1e-6)
+    behind = ht.Plane((0, 0, -0.01), (0, 0, 1), material=ht.Emissive(1))
+    image, level = ht.render(ht.Scene(behind, camera, 0), samples=4, filter="box"), np.pi / 2 * (1 - np.pi**2 / 48)
+    assert not image.alpha[(radii < level - 0.04) | (radii > 1.38)].any()
+    assert image.alpha[(radii > level + 0.036) & (radii < 1.297)].min() == 1
+
+
+@pytest.mark.parametrize("lens", [LENSES[1], LENSES[-1]])
+def test_the_image_is_distorted_as_opencv_says(lens):
     centers = (np.array([(-2.2, -1.6, 4), (2, 1.5, 4), (0.1, 0.2, 4)]) - TVEC) @ POSE[:, :3]
     dots = ht.Sphere(centers, 0.05, material=ht.Emissive(1))
-    image = ht.render(ht.Scene(dots, ht.CalibratedCamera(K, POSE, SIZE, LENSES[1])), samples=16, bounces=0)
-    for expected in by_opencv(centers, LENSES[1]):
+    image = ht.render(ht.Scene(dots, ht.CalibratedCamera(K, POSE, SIZE, lens)), samples=16, bounces=0)
+    for expected in by_opencv(centers, lens):
         weights = image.alpha * (np.linalg.norm(pixel_grid(*SIZE) - expected, axis=2) < 20)
         assert np.tensordot(weights, pixel_grid(*SIZE), 2) / weights.sum() == pytest.approx(expected, abs=0.05)
 
@@ -123,8 +156,10 @@ def test_a_users_camera_has_rays_but_no_inherited_project():
         ({"world_to_camera": POSE * [[1], [-1], [1]]}, "mirror"),
         ({"world_to_camera": POSE * np.nan}, "finite"),
         ({"size": (640.5, 480)}, "size must be a whole"),
-        ({"distortion": (0.1, 0.2)}, "distortion must be OpenCV's 4, 5 or 8"),
-        ({"distortion": np.ones(12)}, "thin prism"),
+        ({"distortion": (0.1, 0.2)}, "distortion must be OpenCV's 4, 5, 8, 12 or 14"),
+        ({"distortion": [0] * 13 + [5]}, "right angle"),
+        ({"distortion": np.ones(5), "model": "fisheye"}, "k1 to k4, not 5"),
+        ({"model": "fish"}, "fisheye"),
     ],
 )
 def test_a_bad_calibration_is_refused(changes, message):

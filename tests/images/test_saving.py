@@ -81,6 +81,33 @@ def test_depth_in_millimetres_has_zero_for_a_miss_and_for_too_far(cards, tmp_pat
     assert (depth.dtype, depth.tolist(), caught[0].filename) == (np.uint16, [[1235, 0, 0]], __file__)
 
 
+def test_a_label_image_holds_each_id_plus_one(cards, tmp_path):
+    cards.save(tmp_path / "ids.png", layer="object_id", scale=1)
+    ids = read(tmp_path / "ids.png")
+    assert (ids.dtype, ids.tolist()) == (np.uint16, [[1, 2, 0]])
+    with pytest.raises(ht.HittableError, match="scale must be 1"):
+        cards.save(tmp_path / "ids.png", layer="object_id", scale=2)
+    beads = ht.Sphere([(k - 127.5, 0, 0) for k in range(256)], 0.4)
+    image = ht.render(ht.Scene(beads, ht.OrthographicCamera((0, 0, 5), height=1)), size=(256, 1), passes=["primitive"])
+    with pytest.warns(ht.HittableWarning, match="from 0 to 254; 1 pixels"):
+        image.save(tmp_path / "ids.png", layer="primitive", scale=1, bits=8)
+    assert read(tmp_path / "ids.png").tolist() == [[*range(1, 256), 0]]
+
+
+def test_the_files_of_a_moving_scene(tmp_path):
+    steps = [(1, 0, 0), (-1, 0, 0), (0, 0, 0), (0, 0, 9)]
+    world = [ht.Sphere((k - 1.5, 0, 0), 0.4, name=f"ball {k}").moving(step) for k, step in enumerate(steps)]
+    scene = ht.Scene(world, ht.OrthographicCamera((0, 0, 5), height=1))
+    image = ht.render(scene, size=(4, 1), shutter=0, passes=["flow", "local_position", "material_id", "part_id"])
+    image.save(tmp_path / "a.exr")
+    channels, spec = read_exr(tmp_path / "a.exr")
+    assert channels["flow.X"][0] == pytest.approx([1, -1, 0, np.nan], nan_ok=True)
+    assert channels["local_position.Z"][0] == pytest.approx(0.4) and spec["local_position_origin"] == "[0.0, 0.0, 0.0]"
+    assert channels["part_id.I"].tolist() == [[0, 1, 2, 3]] and json.loads(spec["part_names"])[3] == "ball 3"
+    image.save(tmp_path / "a.png", layer="flow")
+    assert read(tmp_path / "a.png").tolist() == [[[255, 0, 0], [0, 255, 255], [255, 255, 255], [0, 0, 0]]]
+
+
 def test_one_exr_holds_every_pass(cards, tmp_path):
     cards.save(tmp_path / "a.exr")
     channels, spec = read_exr(tmp_path / "a.exr")

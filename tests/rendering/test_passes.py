@@ -160,6 +160,43 @@ def test_an_instance_under_a_name_is_not_given_the_mask_of_another(hide):
         image.mask(left)
 
 
+def test_materials_and_parts():
+    red, blue, grey, gold, unused = (ht.Lambertian(color) for color in ("red", "blue", "grey", "gold", "green"))
+    flat = [(0, -1, 0), (1, -1, 0), (1, 1, 0), (0, 1, 0)], [(0, 1, 2), (0, 2, 3)]
+    door = ht.Mesh(np.add(flat[0], (1, 0, 0)), flat[1], material=red, name="door")
+    beads, wheel = ht.Sphere([(2.5, 0, z) for z in range(-50, 0)], 0.3), card(3, 0, material=blue).named("wheel")
+    car = ht.Group([ht.Mesh(*flat), door, beads, wheel], material=grey, name="car")
+    loose, hidden = card(8, 0), card(9, 0, material=unused)
+    world = [car, car.with_material(gold).translated((4, 0, 0)), loose, ht.Group([hidden], material=red, override=True)]
+    camera = ht.OrthographicCamera((5.5, 0, 5), (5.5, 0, 0), height=1)
+    image = passes(world, "material_id", "part_id", camera=camera, size=(11, 1))
+    assert image.materials == (red, blue, grey, gold, None) and image.parts == (car, door, wheel, loose, hidden)
+    assert image["material_id"].tolist() == [[2, 0, 2, 1, 3, 3, 3, 3, 4, 0, -1]]
+    assert image["part_id"].tolist() == [[0, 1, 0, 2, 0, 1, 0, 2, 3, 4, -1]]
+
+
+@pytest.mark.parametrize("site", [np.zeros(3), np.array([5e5, 0, 4e6])], ids=["near", "far from zero"])
+def test_local_position_is_in_the_shapes_own_coordinates(site):
+    corners = np.add(site, [(-1, -2, 0), (3, -2, 0), (-1, 3, 0)])
+    things = ht.Group([ht.Sphere(np.add(site, (0, 0, 1)), 0.5), ht.Mesh(corners, [(0, 1, 2)])])
+    placed = things.translated(-site).scaled((1, 0.5, 2)).rotated((1, 2, 3), 20).translated(site[::-1])
+    camera = ht.Camera(np.add(site[::-1], (0, 0, 8)), site[::-1])
+    image = passes(placed, "local_position", "position", "object_id", camera=camera, size=SIZE)
+    local, ids = image["local_position"], image["object_id"]
+    assert np.bincount(ids.ravel() + 1).min() > 40 and np.isnan(local[ids < 0]).all()
+    assert np.linalg.norm(local[ids == 0] - site - (0, 0, 1), axis=1) == pytest.approx(0.5, abs=1e-5)
+    assert local[ids == 1][:, 2] - site[2] == pytest.approx(0, abs=1e-5)
+    again = local @ placed.transform[:3, :3].T + placed.transform[:3, 3]
+    assert again == pytest.approx(image["position"], rel=0, abs=1e-7, nan_ok=True)
+
+
+def test_boxes():
+    world = [card(-3, 0, 2), card(9, 0), ht.Sphere([(2.5, 1.5, 0), (0.5, 0.5, 0)], 0.2)]
+    image = passes(world, "object_id", camera=ht.OrthographicCamera((0, 0, 5), height=4), size=(6, 4))
+    assert image.boxes() == {0: (0, 1, 2, 3), 2: (3, 0, 6, 2)}
+    assert passes(None, "object_id", "part_id", "material_id", "flow").boxes() == {}
+
+
 def test_a_limit_too_large_for_a_float_is_no_limit():
     assert ht.render(ht.Sphere(), size=(1, 1), samples=1, time_limit=10**400).alpha.shape == (1, 1)
 

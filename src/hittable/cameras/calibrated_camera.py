@@ -1,29 +1,33 @@
 """The camera of computer vision."""
 
-from typing import Annotated, Any, Self
+import math
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 
 from hittable.cameras import calibration
 from hittable.cameras.base_camera import IN_REACH, Floats
 from hittable.cameras.clipped_camera import ClippedCamera
-from hittable.cameras.distortion import Distortion
+from hittable.cameras.distortion import Distortion, tilt
+from hittable.cameras.fisheye import Fisheye
 from hittable.cameras.frame import look_along
 from hittable.errors import InvalidValueError
 from hittable.fields.convert import argument
 from hittable.fields.derived import derived
-from hittable.fields.kinds import Kind, ReadBy
+from hittable.fields.kinds import KEYWORD_ONLY, Kind, ReadBy
+from hittable.fields.plugin import ensure
 from hittable.fields.table import Table
 from hittable.kernel import Ray, Vec3, unit
 
 
 class CalibratedCamera(ClippedCamera):
-    """A pinhole in OpenCV's conventions: x right, y down, z forward, and the top left pixel's centre at (0, 0).
+    """A camera in OpenCV's conventions: x right, y down, z forward, and the top left pixel's centre at (0, 0).
 
     K: [[fx, skew, cx], [0, fy, cy], [0, 0, 1]], in pixels. A negative focal length reverses its axis of the image.
     world_to_camera: [R | t], 4x4 or 3x4, which takes a point p to R p + t.
     size: the width and the height that K is for, and a render's default. One of the same proportions scales K.
-    distortion: k1, k2, p1, p2, and optionally k3, or k3 to k6.
+    distortion: k1, k2, p1, p2, k3, k4, k5, k6, s1, s2, s3, s4, tau_x and tau_y, or the first 4, 5, 8 or 12 of them.
+    model: "pinhole", or "fisheye" as in `cv2.fisheye`, whose `distortion` is k1 to k4.
     near_clip, far_clip: the least and the greatest depth that it sees, if any.
     """
 
@@ -31,6 +35,12 @@ class CalibratedCamera(ClippedCamera):
     world_to_camera: Annotated[Table, ReadBy(calibration.pose)]
     size: Annotated[tuple[int, int], Kind.PAIR, ReadBy(calibration.resolution)]
     distortion: Annotated[Table | None, ReadBy(calibration.coefficients)] = None
+    model: Annotated[Literal["pinhole", "fisheye"], KEYWORD_ONLY] = "pinhole"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        count = len(self._coefficients())
+        ensure(self.model == "pinhole" or count in (0, 4), f"a fisheye's distortion is k1 to k4, not {count} numbers")
 
     @classmethod
     def looking_at(
@@ -42,6 +52,7 @@ class CalibratedCamera(ClippedCamera):
         up: Any = (0.0, 1.0, 0.0),
         *,
         distortion: Any = None,
+        model: Literal["pinhole", "fisheye"] = "pinhole",
     ) -> Self:
         """A camera at `position`, with `look_at` on its axis and `up` toward the top of its image."""
         owner = f"{cls.__name__}.looking_at"
@@ -54,7 +65,10 @@ class CalibratedCamera(ClippedCamera):
             raise InvalidValueError(f"{owner}: up must not be zero")
         right, top, forward = look_along(view, up)
         rotation = np.array([right, -top, forward]) + 0.0
-        return cls(K, np.column_stack([rotation, 0.0 - rotation @ np.array(position)]), size, distortion)
+        return cls(K, np.column_stack([rotation, 0.0 - rotation @ np.array(position)]), size, distortion, model=model)
+
+    def _coefficients(self) -> list[float]:
+        return [] if self.distortion is None else self.distortion.array.tolist()
 
     @derived
     def _to_world(self) -> tuple[Vec3, ...]:
@@ -63,32 +77,65 @@ class CalibratedCamera(ClippedCamera):
 
     @derived
     def _to_plane(self) -> tuple[Vec3, ...]:
-        """The rows of the matrix from a position on the image, (x, y, 1), to the plane at depth 1."""
+        """The rows of the matrix from a position on the image, (x, y, 1), to the plane at depth 1, up to a factor."""
         to_pixels = np.array([(self.size[0], 0, -0.5), (0, self.size[1], -0.5), (0, 0, 1)])
-        return tuple(Vec3(*row) for row in np.linalg.solve(self.K.array, to_pixels)[:2].tolist())
+        return tuple(Vec3(*row) for row in np.linalg.solve(self._from_plane(), to_pixels).tolist())
+
+    def _from_plane(self) -> Floats:
+        return self.K.array @ tilt(*self._coefficients()[12:])
 
     @derived
     def _lens(self) -> Distortion:
-        return Distortion() if self.distortion is None else Distortion(*self.distortion.array.tolist())
+        return Distortion(*self._coefficients()[:12])
+
+    @derived
+    def _fisheye(self) -> Fisheye:
+        return Fisheye(*self._coefficients()[:4])
 
     @derived
     def _fold(self) -> float:
-        return self._lens.fold()
+        return self._fisheye.fold() if self.model == "fisheye" else self._lens.fold()
 
     def ray_through(self, x: float, y: float, aspect: float, u: Vec3) -> Ray:
         right, down, forward, position = self._to_world
-        across, below = [row.x * x + row.y * y + row.z for row in self._to_plane]
+        across, below, factor = [row.x * x + row.y * y + row.z for row in self._to_plane]
         is_seen = True
-        if self.distortion is not None:
-            across, below, is_seen = self._lens.undistort(across, below, self._fold)
+        if self.model == "fisheye":
+            radius = math.sqrt(across * across + below * below)
+            is_seen = radius <= self._fisheye.radius(self._fold)[0]
+            angle = self._fisheye.angle(radius if is_seen else 0.0, self._fold)
+            share = math.sin(angle) / max(radius, 1e-20)
+            across, below, forward = across * share, below * share, forward * math.cos(angle)
+        elif self.distortion is not None:
+            across, below, is_seen = self._lens.undistort(across / factor, below / factor, self._fold)
+            is_seen = is_seen and factor > 0.0
         return Ray(position, unit(forward + across * right + below * down) if is_seen else Vec3(0.0, 0.0, 0.0))
 
     def project_to_ndc(self, points: Floats, aspect: float) -> tuple[Any, Any]:
-        x, y, z = np.moveaxis((points - np.array(self._to_world[3])) @ self.world_to_camera.array[:3, :3].T, -1, 0)
-        depth = np.where(z > 0, z, np.nan)
-        across, below = self._lens.distort(x / depth, y / depth)
-        (fx, skew, cx), (_, fy, cy), _ = self.K.array
-        return (fx * across + skew * below + cx + 0.5) / self.size[0], (fy * below + cy + 0.5) / self.size[1]
+        return self._projected(points, math.inf)
+
+    def _seen_at(self, points: Floats, aspect: float) -> tuple[Any, Any]:
+        is_ours = type(self).project_to_ndc is CalibratedCamera.project_to_ndc and self.distortion is not None
+        return self._projected(points, self._fold) if is_ours else super()._seen_at(points, aspect)
+
+    def _projected(self, points: Floats, fold: float) -> tuple[Any, Any]:
+        """Projects points, and gives NaN for those beyond a fold."""
+        offsets = [points[..., k] - origin for k, origin in enumerate(self._to_world[3])]
+        x, y, z = (a * offsets[0] + b * offsets[1] + c * offsets[2] for a, b, c, _ in self.world_to_camera.array[:3])
+        if self.model == "fisheye":
+            aside = np.hypot(x, y)
+            angle = np.where((aside > 0) | (z > 0), np.arctan2(aside, z), np.nan)
+            share = self._fisheye.radius(np.where(angle <= fold, angle, np.nan))[0] / np.maximum(aside, 1e-300)
+            across, below = x * share, y * share
+        else:
+            depth = np.where(z > 0 if fold == math.inf else (z > 0) & (x * x + y * y <= fold * z * z), z, np.nan)
+            across, below = (
+                (x / depth, y / depth) if self.distortion is None else self._lens.distort(x / depth, y / depth)
+            )
+        (width, height), matrix = self.size, self._from_plane()
+        to_image = [(1 / width, 0, 0.5 / width), (0, 1 / height, 0.5 / height), (0, 0, 1)] @ matrix
+        u, v, w = (a * across + b * below + c for a, b, c in to_image)
+        return u / w, v / w
 
     def native_image_size(self) -> tuple[int, int]:
         return self.size

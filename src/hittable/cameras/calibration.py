@@ -80,13 +80,15 @@ def pose(value: Any) -> Matrix:
 
 
 def coefficients(value: Any) -> Matrix:
-    expected = "OpenCV's 4, 5 or 8 coefficients: k1, k2, p1, p2, k3, k4, k5, k6"
+    expected = "OpenCV's 4, 5, 8, 12 or 14 coefficients: k1, k2, p1, p2, k3 to k6, s1 to s4, tau_x and tau_y"
     array = _finite(value, expected).ravel()
     if len(array) not in (4, 5, 8, 12, 14):
         raise InvalidValueError(f"must be {expected}, not {len(array)} numbers")
-    if array[8:].any():
-        raise InvalidValueError(f"must be {expected}; the thin prism and the tilted sensor are not modelled")
-    return Matrix(array[:8])
+    if (np.abs(array[12:]) >= 0.5 * np.pi).any():
+        raise InvalidValueError(
+            f"must tilt the sensor by less than a right angle, in radians, not {array[12:].tolist()}"
+        )
+    return Matrix(array if array[8:].any() else array[:8])
 
 
 def resolution(value: Any) -> tuple[int, int]:

@@ -17,9 +17,7 @@ _SKY = 1e100
 def require_projection(camera: BaseCamera) -> None:
     cls = type(camera.end if isinstance(camera, MovingCamera) else camera)
     if not provides(cls, "project_to_ndc"):
-        raise InvalidValueError(
-            f"the pass 'flow' needs {cls.__name__} to define its own project_to_ndc"
-        )
+        raise InvalidValueError(f"the pass 'flow' needs {cls.__name__} to define its own project_to_ndc")
 
 
 def flow(

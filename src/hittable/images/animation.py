@@ -58,10 +58,10 @@ def save_animation(
 def write_animation(frames: Iterable[Image], path: Path, fps: float, options: SaveOptions) -> None:
     check_animation(path, fps, options)
     if is_one_file(path):
-        contents = _encoded(_checked(frames), path, float(fps), options)
+        contents = _encoded(checked_frames(frames), path, float(fps), options)
         write_or_rescue(path, lambda file: file.write_bytes(contents))
     else:
-        for number, frame in enumerate(_checked(frames)):
+        for number, frame in enumerate(checked_frames(frames)):
             save(frame, numbered(path, number), options)
 
 
@@ -101,17 +101,18 @@ def check_animation(path: Path, fps: float, options: SaveOptions) -> None:
         check_writable(numbered(path, 0), options)
 
 
-def _checked(frames: Iterable[Image]) -> Iterator[Image]:
+def checked_frames(frames: Iterable[Image], owner: str = "save_animation", noun: str = "frame") -> Iterator[Image]:
+    """Yield the images that a function was given, of which there must be some. It calls each a `noun`."""
     if not isinstance(frames, Iterable):
-        raise InvalidValueError(f"save_animation: frames must be an iterable of images, not {brief(frames)}")
+        raise InvalidValueError(f"{owner}: {noun}s must be an iterable of images, not {brief(frames)}")
     number = -1
     for number, frame in enumerate(frames):
         if not isinstance(frame, Image):
             hint = "; Image(array) makes one of linear RGB" if isinstance(frame, np.ndarray) else ""
-            raise InvalidValueError(f"save_animation: frame {number} must be an Image, not {brief(frame)}{hint}")
+            raise InvalidValueError(f"{owner}: {noun} {number} must be an Image, not {brief(frame)}{hint}")
         yield frame
     if number < 0:
-        raise InvalidValueError("save_animation: there are no frames")
+        raise InvalidValueError(f"{owner}: there are no {noun}s")
 
 
 def _encoded(frames: Iterable[Image], path: Path, fps: float, options: SaveOptions) -> bytes:

@@ -11,6 +11,7 @@ from hittable.cameras.base_camera import Floats
 from hittable.cameras.clipped_camera import clipping_of
 from hittable.cameras.flow import flow, require_projection
 from hittable.cameras.moving_camera import MovingCamera
+from hittable.cameras.opencv import calibration_of
 from hittable.cameras.pixel_rays import PixelRays
 from hittable.fields.cached_property import cached_property
 from hittable.geometry.hittable import Hittable
@@ -83,9 +84,10 @@ class GeometryPasses:
             require_projection(camera)
 
     def label(self, image: Image) -> None:
-        """Tell an image what the ids in its passes stand for."""
+        """Tell an image what the ids in its passes stand for, and what a dataset records of its camera."""
         if "object_id" in image:
             image.objects, image._ids = self.objects, self._scene.accelerator.ids
+            image._calibration = calibration_of(self._scene.camera, self._scene.size)
         image.parts = self._placed.parts.used if "part_id" in image else ()
         image.materials = self._placed.materials.used if "material_id" in image else ()
 

@@ -143,6 +143,8 @@ def test_everything_comes_back_to_the_bit(again, tmp_path):
         (ht.Sky(), ht.PanoramaCamera()),
         (ht.Studio(30), ht.CalibratedCamera.looking_at(np.diag([9.1, 8.7, 1]), (8, 6), (1, 2, 3))),
         (ht.Daylight((1, -2, 0.1), 4.5, ground=False, zenith=(0, 1, 0.1)), None),
+        (1.0, ht.CalibratedCamera(np.eye(3), np.eye(4), (8, 6), (0.1, 0, 0, 0.01), model="fisheye")),
+        (1.0, ht.CalibratedCamera(np.eye(3), np.eye(4), (8, 6), np.arange(14) / 100)),
         (0.0, None),
         ("tomato", None),
     ],

@@ -208,12 +208,18 @@ def test_frames_are_the_local_ones_and_a_texture_is_sent_once(client, monkeypatc
         send(self, task, *rest)
 
     moons = [ht.Sphere(radius=0.2).translated((k / 2 - 1.5, 0.5, 1.5)) for k in range(6)]
-    shot, sizes, send = SHOT | {"samples": 4, "passes": ["object_id"]}, [], connection.Connection.submit
+    shot, sizes, send = (
+        SHOT | {"samples": 4, "passes": ["object_id", "part_id", "material_id"]},
+        [],
+        connection.Connection.submit,
+    )
     monkeypatch.setattr(connection.Connection, "submit", submit)
     images = list(ht.render_frames(scenes(), **shot, client=client))
     for image, expected, moon in zip(images, ht.render_frames(scenes(), **shot), moons, strict=True):
         assert_same(image, expected)
         assert image.mask(moon).any() and np.array_equal(image.mask(moon), expected.mask(moon))
+        for items in ("objects", "parts", "materials"):
+            assert list(map(id, getattr(image, items))) == list(map(id, getattr(expected, items))) != []
     assert len(sizes) == 6 and max(sizes) < 10_000
 
 
