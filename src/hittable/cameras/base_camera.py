@@ -93,10 +93,6 @@ class BaseCamera(Plugin):
                 can_move |= field.kind is Kind.POINT
         return self._replace(**changes) if can_move and self._is_movable else None
 
-    def _seen_at(self, points: Floats, aspect: float) -> tuple[Any, Any]:
-        """Returns what `project_to_ndc` does, but NaN wherever the lens's model no longer holds."""
-        return self.project_to_ndc(points, aspect)  # type: ignore[attr-defined, no-any-return]
-
     def _pixel_rays(self, width: int, height: int) -> tuple[Floats, Floats]:
         from hittable.cameras.pixel_rays import PixelRays  # needs the compiler, which is slow to import
 

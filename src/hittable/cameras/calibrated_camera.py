@@ -76,13 +76,20 @@ class CalibratedCamera(ClippedCamera):
         return tuple(Vec3(*column) for column in np.linalg.inv(self.world_to_camera.array)[:3].T.tolist())
 
     @derived
-    def _to_plane(self) -> tuple[Vec3, ...]:
-        """The rows of the matrix from a position on the image, (x, y, 1), to the plane at depth 1, up to a factor."""
-        to_pixels = np.array([(self.size[0], 0, -0.5), (0, self.size[1], -0.5), (0, 0, 1)])
-        return tuple(Vec3(*row) for row in np.linalg.solve(self._from_plane(), to_pixels).tolist())
+    def _to_camera(self) -> tuple[Vec3, ...]:
+        return tuple(Vec3(*row) for row in self.world_to_camera.array[:3, :3].tolist())
 
-    def _from_plane(self) -> Floats:
-        return self.K.array @ tilt(*self._coefficients()[12:])
+    @derived
+    def _to_image(self) -> tuple[Vec3, ...]:
+        """The rows of the homography from the distorted plane at depth 1 to a position on the image."""
+        (width, height), to_pixels = self.size, self.K.array @ tilt(*self._coefficients()[12:])
+        from_pixels = np.array([(1 / width, 0, 0.5 / width), (0, 1 / height, 0.5 / height), (0, 0, 1)])
+        return tuple(Vec3(*row) for row in (from_pixels @ to_pixels).tolist())
+
+    @derived
+    def _to_plane(self) -> tuple[Vec3, ...]:
+        """The rows of the inverse of `_to_image`."""
+        return tuple(Vec3(*row) for row in np.linalg.inv(self._to_image).tolist())
 
     @derived
     def _lens(self) -> Distortion:
@@ -112,30 +119,25 @@ class CalibratedCamera(ClippedCamera):
         return Ray(position, unit(forward + across * right + below * down) if is_seen else Vec3(0.0, 0.0, 0.0))
 
     def project_to_ndc(self, points: Floats, aspect: float) -> tuple[Any, Any]:
-        return self._projected(points, math.inf)
+        return self._projected(np.moveaxis(points, -1, 0), math.inf)
 
-    def _seen_at(self, points: Floats, aspect: float) -> tuple[Any, Any]:
-        is_ours = type(self).project_to_ndc is CalibratedCamera.project_to_ndc and self.distortion is not None
-        return self._projected(points, self._fold) if is_ours else super()._seen_at(points, aspect)
-
-    def _projected(self, points: Floats, fold: float) -> tuple[Any, Any]:
-        """Projects points, and gives NaN for those beyond a fold."""
-        offsets = [points[..., k] - origin for k, origin in enumerate(self._to_world[3])]
-        x, y, z = (a * offsets[0] + b * offsets[1] + c * offsets[2] for a, b, c, _ in self.world_to_camera.array[:3])
+    def _projected(self, point: Any, fold: float) -> tuple[Any, Any]:
+        """Projects x, y and z, which are numbers or arrays. It gives NaN beyond a fold."""
+        a, b, c = [number - origin for number, origin in zip(point, self._to_world[3], strict=True)]
+        x, y, z = [row.x * a + row.y * b + row.z * c for row in self._to_camera]
         if self.model == "fisheye":
-            aside = np.hypot(x, y)
-            angle = np.where((aside > 0) | (z > 0), np.arctan2(aside, z), np.nan)
-            share = self._fisheye.radius(np.where(angle <= fold, angle, np.nan))[0] / np.maximum(aside, 1e-300)
-            across, below = x * share, y * share
+            aside = np.sqrt(x * x + y * y)
+            angle = np.arctan2(aside, z)
+            angle = np.where(((aside > 0.0) | (z > 0.0)) & (angle <= fold), angle, math.nan)
+            share = self._fisheye.radius(angle)[0] / np.maximum(aside, 1e-300)
+            x, y = x * share, y * share
         else:
-            depth = np.where(z > 0 if fold == math.inf else (z > 0) & (x * x + y * y <= fold * z * z), z, np.nan)
-            across, below = (
-                (x / depth, y / depth) if self.distortion is None else self._lens.distort(x / depth, y / depth)
-            )
-        (width, height), matrix = self.size, self._from_plane()
-        to_image = [(1 / width, 0, 0.5 / width), (0, 1 / height, 0.5 / height), (0, 0, 1)] @ matrix
-        u, v, w = (a * across + b * below + c for a, b, c in to_image)
-        return u / w, v / w
+            depth = np.where(z > 0.0, z, math.nan)
+            x, y = x / depth, y / depth
+            if self.distortion is not None:
+                x, y = self._lens.distort(np.where(x * x + y * y <= fold, x, math.nan), y)
+        across, below, factor = [row.x * x + row.y * y + row.z for row in self._to_image]
+        return across / factor, below / factor
 
     def native_image_size(self) -> tuple[int, int]:
         return self.size

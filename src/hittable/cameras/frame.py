@@ -20,8 +20,8 @@ class Frame(NamedTuple):
 
     def coordinates(self, points: NDArray[np.float64], origin: Vec3) -> tuple[Any, ...]:
         """Returns how far right, up and forward of `origin` each of (..., 3) points lies."""
-        offsets = points - np.array(origin)
-        return tuple(offsets @ np.array(axis) for axis in self)
+        x, y, z = (points[..., k] - origin[k] for k in range(3))
+        return tuple(axis.x * x + axis.y * y + axis.z * z for axis in self)
 
 
 def look_along(view: Vec3, up: Vec3) -> Frame:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from hittable.cameras.frame import LENS_CENTER
 from hittable.compiler.codegen.dtypes import F64
+from hittable.compiler.intrinsics import lanes
 from hittable.compiler.intrinsics.memory import Pointer, Row, address_of, layout, pointer_to
 from hittable.compiler.objects.batch import Batch
 from hittable.compiler.objects.forms import Form, from_float64
@@ -40,8 +41,11 @@ class PixelRays:
 
 def _write(job: Annotated[Row, _JOB], _: Pointer, form: Form) -> None:
     camera, width, height = from_float64(form, job.numbers.__getitem__), job.width, job.height
-    for k in range(job.count):
-        row, column = divmod(job.start + k, width)
+    for first in range(0, job.count, lanes.width()):
+        row, column = divmod(job.start + min(first + lanes.lane_numbers(lanes.width()), job.count - 1), width)
         place = (column + 0.5) / width, (row + 0.5) / height
         origin, direction = invoke(camera, "ray_through", _RAY, *place, width / height, LENS_CENTER)
-        job.origins[k], job.directions[k] = origin, direction if direction == Vec3(0.0, 0.0, 0.0) else unit(direction)
+        direction = direction if direction == Vec3(0.0, 0.0, 0.0) else unit(direction)
+        for k in range(lanes.width()):
+            if first + k < job.count:
+                job.origins[first + k], job.directions[first + k] = lanes.lane((origin, direction), k)

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from hittable.accel.layouts import MISS
 from hittable.cameras.base_camera import Floats
 from hittable.cameras.clipped_camera import clipping_of
-from hittable.cameras.flow import flow, require_projection
-from hittable.cameras.moving_camera import MovingCamera
+from hittable.cameras.flow import Flow
 from hittable.cameras.opencv import calibration_of
 from hittable.cameras.pixel_rays import PixelRays
 from hittable.fields.cached_property import cached_property
@@ -75,13 +74,11 @@ class GeometryPasses:
     def _placed(self) -> PlacedPoints:
         return PlacedPoints(self._scene.accelerator)
 
-    def prepare(self, names: Collection[str]) -> None:
-        """Compile and check what those passes need, so that no error waits until after the samples."""
-        camera = self._scene.camera
-        PixelRays(camera, (1, 1))
-        has_motion = not _PLACED.isdisjoint(names) and self._placed.has_motion
-        if "flow" in names and (has_motion or isinstance(camera, MovingCamera)):
-            require_projection(camera)
+    def prepare(self, names: Collection[str]) -> tuple[PixelRays, PlacedPoints | None, Flow | None]:
+        """Compile what those passes need, which a render does early, so that no error waits for the samples."""
+        camera, size, placed = self._scene.camera, self._scene.size, None if _PLACED.isdisjoint(names) else self._placed
+        flow = Flow(camera, size, placed.has_motion) if placed and "flow" in names else None
+        return PixelRays(camera, size), placed, flow
 
     def label(self, image: Image) -> None:
         """Tell an image what the ids in its passes stand for, and what a dataset records of its camera."""
@@ -101,11 +98,10 @@ class GeometryPasses:
 
     def traced(self, names: Collection[str]) -> dict[str, NDArray[Any]]:
         """Return those passes, for the scene's present camera."""
-        self.prepare(names)
-        camera, (width, height) = self._scene.camera, self._scene.size
-        rays, axis = PixelRays(camera, (width, height)), camera.depth_axis()
-        placed = None if _PLACED.isdisjoint(names) else self._placed
-        passes = {name: np.empty((width * height, *_TYPES[name][1]), _TYPES[name][0]) for name in names}
+        rays, placed, flow = self.prepare(names)
+        (width, height), axis, passes = self._scene.size, self._scene.camera.depth_axis(), dict[str, NDArray[Any]]()
+        for name in names:
+            passes[name] = np.empty((width * height, *_TYPES[name][1]), _TYPES[name][0])
 
         def trace(start: int) -> None:
             end = min(start + _CHUNK, width * height)
@@ -115,8 +111,8 @@ class GeometryPasses:
             for name, array in passes.items():
                 if name == "depth":
                     array[start:end] = _depth(hits["t"], directions, axis)
-                elif placed and name == "flow":
-                    array[start:end] = flow(camera, (width, height), start, directions, hits["point"], hits["moved"])
+                elif flow and name == "flow":
+                    array[start:end] = flow.of(start, directions, hits["point"], hits["moved"])
                 elif placed and name in ("material_id", "part_id"):
                     labels = placed.parts if name == "part_id" else placed.materials
                     array[start:end] = labels.ids(hits["placement"], hits["member"])
@@ -130,4 +126,5 @@ class GeometryPasses:
 def _depth(distances: Floats, directions: Floats, axis: Any) -> Floats:
     if axis is None:
         return distances
-    return distances * np.where(np.isfinite(distances), np.einsum("nk,k->n", directions, axis), 1.0)
+    cosines = directions[:, 0] * axis[0] + directions[:, 1] * axis[1] + directions[:, 2] * axis[2]
+    return distances * np.where(np.isfinite(distances), cosines, 1.0)

@@ -77,16 +77,16 @@ class PlacedPoints:
     def look_up(self, hits: Arrays) -> dict[str, NDArray[Any]]:
         """Return each hit's `local` point, how far it has `moved` in the world by time 1, and its `member`."""
         count = len(hits["t"])
-        found = {"local": np.empty((count, 3)), "moved": np.empty((count, 3)), "member": np.empty(count, np.int32)}
+        found: dict[str, NDArray[Any]] = {name: np.empty((count, 3)) for name in ("local", "moved")}
+        found["member"] = np.empty(count, np.int32)
         arrays = {"frames": self._frames, "members": self._members, "starts": self._starts, **hits, **found}
         self._run(np.array([(*(address_of(arrays[name]) for name in (_JOB.names or ())[:-1]), count)], _JOB))
         if self._any_deforms:
             which = np.flatnonzero(self._deforms[hits["placement"]])
             which = which[np.argsort(found["member"][which], kind="stable")]
             for some in np.split(which, np.flatnonzero(np.diff(found["member"][which])) + 1) if len(which) else ():
-                shift = _deformation(
-                    self._leaves[found["member"][some[0]]], hits["primitive"][some], found["local"][some]
-                )
+                mesh = self._leaves[found["member"][some[0]]]
+                shift = _deformation(mesh, hits["primitive"][some], found["local"][some])
                 found["moved"][some] += np.einsum("nij,nj->ni", self._later[hits["placement"][some]], shift)
         return found
 
@@ -114,13 +114,14 @@ class Labels:
         lacking, own = np.cumsum([0, *lacks]), np.where(lacks, fallback, own)
         is_used[given[(given != NONE) & (overrides | (lacking[ranges["end"]] > lacking[ranges["first"]]))]] = True
         is_used[own[np.where(lacks, covered_by(given == NONE), covered_by(~overrides))]] = True
-        self.used, ids = tuple(items[k] for k in np.flatnonzero(is_used)), np.cumsum(is_used) - 1
+        self.used, ids = tuple(items[k] for k in np.flatnonzero(is_used).tolist()), np.cumsum(is_used) - 1
         # The greater key wins: its rank is in the high bits. The last of each is for a miss.
         self._of_placements = np.append((given != NONE) * ((1 + 2 * overrides) << 32 | ids[given]), 0)
         self._of_members = np.append(2 * ~lacks << 32 | ids[own], 2**32 - 1)
 
     def ids(self, placements: NDArray[np.int32], members: NDArray[np.int32]) -> NDArray[np.int32]:
-        return np.maximum(self._of_placements.take(placements), self._of_members.take(members)).astype(np.int32)
+        keys: NDArray[np.int64] = np.maximum(self._of_placements.take(placements), self._of_members.take(members))
+        return keys.astype(np.int32)
 
 
 def _look_up(job: Annotated[Row, _JOB], _: Pointer) -> None:
