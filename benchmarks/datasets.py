@@ -1,10 +1,8 @@
 """A dataset of 1,000 frames with every pass: what a frame costs besides sampling and writing, and its memory."""
 
-import sys
 import tempfile
 import time
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import ExitStack, contextmanager
 from unittest import mock
 
 import numpy as np
@@ -14,6 +12,8 @@ import hittable as ht
 from benchmarks.meshes import rock
 from benchmarks.timing import THREADS
 from hittable.images.passes import CHANNELS
+from hittable.rendering.geometry_passes import GeometryPasses
+from hittable.rendering.render_job import RenderJob
 from hittable.rendering.sample_loop import SampleLoop
 
 SIZE = 640, 480
@@ -44,49 +44,49 @@ def scenes(count):
         yield ht.Scene(world, start.moving(to=end), background=1)
 
 
-@contextmanager
-def timed_sampling():
-    """Yield the seconds, by the clock and of CPU time, that are spent on samples: the image's and the albedo's."""
-    seconds, run = np.zeros(2), SampleLoop.run
-
-    def timed(loop):
-        start = clocks()
-        film = run(loop)
-        seconds[:] += clocks() - start
-        return film
-
-    with mock.patch.object(SampleLoop, "run", timed):
-        yield seconds
-
-
 def clocks():
     return np.array([time.perf_counter(), time.process_time()])
 
 
-def measured(count, sampling):
+@contextmanager
+def timing(cls, name):
+    """Yield the seconds that a method has taken, by the clock and in CPU time."""
+    seconds, method = np.zeros(2), getattr(cls, name)
+
+    def timed(*arguments):
+        start = clocks()
+        result = method(*arguments)
+        seconds[:] += clocks() - start
+        return result
+
+    with mock.patch.object(cls, name, timed):
+        yield seconds
+
+
+def measured(count, timers):
     """Yield the frames, and report on each quarter of them. What the caller does with a frame is writing."""
     images = ht.render_frames(scenes(count + 1), samples=1, shutter=0, passes=CHANNELS, threads=THREADS, progress=False)
     next(images)  # which compiles
     rows = []
     for number in range(1, count + 1):
-        start, sampling[:] = clocks(), 0
+        start, before = clocks(), np.array(timers)
         image = next(images)
-        rendered = clocks()
+        rendered, (sampling, setting_up, passes) = clocks(), timers - before
         yield image
-        rows.append((*(rendered - start - sampling), sampling[0], (clocks() - rendered)[0]))
+        rows.append((rendered - start - sampling, setting_up, passes, sampling, clocks() - rendered))
         if number % (count // 4) == 0:
-            rest, cpu, samples, writing = 1000 * np.median(rows, axis=0)
+            rest, setting_up, passes, sampling, writing = (f"{a:.0f} ({b:.0f})" for a, b in 1000 * np.median(rows, 0))
             print(
-                f"to frame {number}: {rest:.1f} ms a frame ({cpu:.1f} of CPU time), besides {samples:.0f} for a sample"
-                f" and {writing:.0f} for writing; {psutil.Process().memory_info().rss / 1e6:.1f} MB"
+                f"to frame {number}: {rest}, of which {setting_up} set the scene up and {passes} trace the passes;"
+                f" besides {sampling} for a sample of the image and the albedo, and {writing} for writing;"
+                f" {psutil.Process().memory_info().rss / 1e6:.1f} MB"
             )
             rows.clear()
 
 
 def main(count=1000):
-    with tempfile.TemporaryDirectory() as folder, timed_sampling() as sampling:
-        ht.save_coco(measured(count, sampling), Path(folder) / "dataset")
-
-
-if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    print("milliseconds a frame, and in brackets of CPU time")
+    with ExitStack() as stack:
+        methods = (SampleLoop, "run"), (RenderJob, "update"), (GeometryPasses, "traced")
+        timers = [stack.enter_context(timing(*method)) for method in methods]
+        ht.save_coco(measured(count, timers), stack.enter_context(tempfile.TemporaryDirectory()))

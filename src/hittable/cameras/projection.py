@@ -27,7 +27,7 @@ class Projection:
         self._aspect, self._run, cls = aspect, None, type(camera)
         if not provides(cls, "project_to_ndc"):
             raise InvalidValueError(f"the pass 'flow' needs {cls.__name__} to define its own project_to_ndc")
-        if type(self._camera).project_to_ndc is CalibratedCamera.project_to_ndc:
+        if cls.project_to_ndc is CalibratedCamera.project_to_ndc:  # type: ignore[attr-defined]
             self._batch = Batch.of([camera])
             self._numbers = np.array(self._batch.numbers[0], np.float64)
             self._run = kernel(self._batch.form.title, _project, self._batch.form, real=F64)

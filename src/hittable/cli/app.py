@@ -95,7 +95,7 @@ def render(
     layer: Annotated[str | None, Option(metavar="NAME", help="Save only this pass, or alpha.")] = None,
     exposure: Annotated[float | None, Option(metavar="STOPS", help="1 doubles the light.")] = None,
     tone_map: Annotated[str | None, Option(metavar="srgb|aces", help="Clip highlights, or roll them off.")] = None,
-    scale: Annotated[float | None, Option(metavar="X", help="Save a depth layer as whole numbers, times X.")] = None,
+    scale: Annotated[float | None, Option(metavar="X", help="Save depth times X as whole numbers; 1 for ids.")] = None,
     bits: Annotated[int | None, Option(metavar="8|16", help="Of a PNG.")] = None,
     turntable: Annotated[
         int | None,

@@ -30,7 +30,7 @@ from hittable.wavefront.hit_record import columns_for
 from hittable.wavefront.materials import MATERIAL_COLUMNS
 from hittable.wavefront.stages.crossings import classifying_stages
 
-_CHUNK = 16384
+_CHUNK = 32768
 _TYPES: ArrayTypes = {
     **dict.fromkeys(LENGTHS, (np.float32, ())),
     **dict.fromkeys(POSITIONS, (np.float64, (3,))),
