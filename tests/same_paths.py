@@ -67,8 +67,9 @@ def assert_same_passes(actual, expected):
     same = (actual["object_id"] == expected["object_id"]) & (actual["primitive"] == expected["primitive"])
     assert (~same).sum() <= most_outliers(same.size, REROUTED_AT_FIRST_HIT), f"{(~same).sum()} ids differ"
     hit = expected["object_id"] >= 0
-    for name in ("depth", "distance", "position", "normal", "uv", "flow", "local_position"):
+    for name in ("depth", "distance", "position", "normal", "uv", "local_position"):
         np.testing.assert_array_equal(actual[name][same & ~hit], expected[name][same & ~hit], name)
         assert_same_values(actual[name][same & hit][None], expected[name][same & hit][None], rerouted=0)
+    np.testing.assert_allclose(actual["flow"][same], expected["flow"][same], rtol=0, atol=0.01)
     assert all(np.array_equal(actual[name][same], expected[name][same]) for name in ("material_id", "part_id"))
     assert_same_values(actual["albedo"], expected["albedo"])

@@ -175,6 +175,16 @@ def test_materials_and_parts():
     assert image["part_id"].tolist() == [[0, 1, 0, 2, 0, 1, 0, 2, 3, 4, -1]]
 
 
+def test_labels_are_the_users_own_objects_beside_volumes():
+    milk = ht.Dielectric(inside=ht.Volume(1))
+    glass, smoke = ht.Sphere((0, 0, 0), 0.4, material=milk), ht.Sphere((0, 0, 1), 0.4, material=ht.Volume(1))
+    pair = ht.Group([smoke, glass], name="pair")
+    world = [pair.translated((x, 0, 0)) for x in (-1, 1)]
+    image = passes(world, "object_id", "part_id", "material_id", size=(2, 1))
+    assert (image.objects, image.parts) == ((pair, pair), (pair,)) and image.materials[0] is milk
+    assert image.mask(world[1]).tolist() == [[False, True]]
+
+
 @pytest.mark.parametrize("site", [np.zeros(3), np.array([5e5, 0, 4e6])], ids=["near", "far from zero"])
 def test_local_position_is_in_the_shapes_own_coordinates(site):
     corners = np.add(site, [(-1, -2, 0), (3, -2, 0), (-1, 3, 0)])

@@ -66,6 +66,14 @@ def test_passes():
     assert_same_passes(*assert_devices_agree(textures(), passes=PASSES))
 
 
+def test_passes_of_what_moves():
+    scene = textures()
+    scene.world = scene.world.moving(to=(0.5, 0, 0))
+    images = assert_devices_agree(scene, passes=PASSES, shutter=0)
+    assert_same_passes(*images)
+    assert abs(images[0]["flow"]).max() > 0.5
+
+
 @pytest.mark.parametrize("make", [lights, catcher])
 @pytest.mark.parametrize(("size", "samples"), [((70, 67), 1), ((24, 16), 7)])
 def test_partial_tiles_and_several_samples(make, size, samples):

@@ -219,7 +219,8 @@ def test_frames_are_the_local_ones_and_a_texture_is_sent_once(client, monkeypatc
         assert_same(image, expected)
         assert image.mask(moon).any() and np.array_equal(image.mask(moon), expected.mask(moon))
         for items in ("objects", "parts", "materials"):
-            assert list(map(id, getattr(image, items))) == list(map(id, getattr(expected, items))) != []
+            assert list(map(repr, getattr(image, items))) == list(map(repr, getattr(expected, items))) != []
+        assert image.parts[-1] is moon.child
     assert len(sizes) == 6 and max(sizes) < 10_000
 
 
