@@ -9,7 +9,7 @@ from hittable.kernel.basis import basis
 from hittable.kernel.hit import NO_DERIVATIVES
 
 _COLUMNS = {
-    **{f"Hit.{name}": (name,) for name in ("uv", "uv2", "local_point", "color", "primitive")},
+    **{f"Hit.{name}": (name,) for name in ("uv", "uv2", "local_point", "color", "alpha", "primitive")},
     **dict.fromkeys(("Hit.tangent", "Hit.bitangent"), ("tangent", "handedness")),
     "Hit._derivatives": ("derivatives",),
 }
@@ -49,6 +49,7 @@ def hit_on(
         uv=surface.uv,
         uv2=surface.uv2,
         color=surface.color,
+        alpha=surface.alpha,
         outside_ior=outside_ior,
         primitive=surface.primitive,
         time=time,

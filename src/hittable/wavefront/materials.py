@@ -86,6 +86,12 @@ class MaterialGroup(Struct):
 
 @staged
 def has_alpha(form: Form) -> bool:
+    """Return whether any ray may pass through a material."""
+    return lets_light_pass(form) or form.part("to_camera") == Fixed("hidden")
+
+
+@staged
+def lets_light_pass(form: Form) -> bool:
     return not isinstance(form.part("opacity"), Fixed) or form.part("backface") == Fixed("cull")
 
 

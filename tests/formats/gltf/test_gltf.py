@@ -192,9 +192,8 @@ def test_other_lights_are_scaled_together_until_white_is_white(gltf, tmp_path, l
     ("change", "named"),
     [
         (lambda g: g.node(camera=g.add("cameras", {"type": "perspective", "perspective": {"yfov": 45}})), "fov"),
-        (lambda g: g.update(animations=[{}, {}]), "animations"),
         (lambda g: g.update(skins=[{"joints": []}]) or g["nodes"][0].update(skin=0), "joints"),
-        (lambda g: g.update(extensionsUsed=["KHR_materials_iridescence"]), "KHR_materials_iridescence"),
+        (lambda g: g.update(extensionsUsed=["KHR_materials_dispersion"]), "KHR_materials_dispersion"),
         (lambda g: g["meshes"][0]["primitives"].extend([{"attributes": {}}] * 2), r"positions.*primitives\[2\]"),
     ],
 )
@@ -214,8 +213,8 @@ def instanced(gltf, count):
     ("change", "message"),
     [
         (
-            lambda g: g.update(extensionsRequired=["EXT_meshopt_compression"]),
-            "requires 'EXT_meshopt_compression'",
+            lambda g: g.update(extensionsRequired=["KHR_gaussian_splatting"]),
+            "requires 'KHR_gaussian_splatting'",
         ),
         (lambda g: g["asset"].update(version="1.0"), "asset: it needs glTF '1.0'"),
         (lambda g: g["nodes"][0].update(mesh=1), r"nodes\[0\]: mesh refers to meshes\[1\]"),
@@ -227,7 +226,6 @@ def instanced(gltf, count):
             lambda g: g.primitive.update(indices=g.accessor([0, 1, 4], "uint8")),
             r"primitives\[0\]: there is no vertex 4",
         ),
-        (lambda g: g["accessors"][1].update(count=3), "TEXCOORD_0 has 3 elements, but POSITION has 4"),
         (lambda g: g["accessors"][0].update(count=10**12), r"accessors\[0\]: .*holds 48"),
         (lambda g: g["accessors"][0].update(count=10**12, bufferView=None), r"accessors\[0\]: .*limit"),
         (lambda g: g["bufferViews"][0].update(byteLength=10**12), r"bufferViews\[0\]: it promises"),
@@ -269,3 +267,25 @@ def test_nodes_nest_to_any_depth_and_json_to_a_limit(gltf, tmp_path):
     assert load(500).world.bounds()[0] == (12_000, 0, 0)
     with pytest.raises(ht.HittableError, match="nested too deeply"):
         load(1_000_000)
+
+
+@pytest.mark.parametrize("name", ["NORMAL", "TANGENT", "COLOR_0", "TEXCOORD_1"])
+@pytest.mark.parametrize(
+    "flaw", [{"count": 3}, {"count": 400}, {"type": "SCALAR"}, {"bufferView": 99}, {"componentType": 1}]
+)
+def test_a_bad_attribute_costs_only_itself(gltf, tmp_path, name, flaw):
+    width = {"TANGENT": 4, "TEXCOORD_1": 2}.get(name, 3)
+    gltf.primitive["attributes"][name] = gltf.accessor(np.ones((4, width)), **flaw)
+    with pytest.warns(ht.HittableWarning, match=f"attributes that cannot be read are left out: {name}"):
+        (node,) = gltf.load(tmp_path).world
+    mesh = node.child
+    assert len(mesh.faces) == 2 and mesh.uvs.shape == (4, 2)
+    assert mesh.normals is mesh.tangents is mesh.colors is mesh.uvs2 is None
+
+
+def test_an_accessor_that_primitives_share_counts_once_against_the_limit(gltf, tmp_path):
+    zeros = gltf.add("accessors", {"componentType": 5126, "type": "VEC2", "count": 2**20})  # 8 MB, without a buffer
+    gltf.attributes.update(POSITION=gltf.accessor(np.eye(2**20, 3), "int8"), TEXCOORD_0=zeros)
+    gltf["meshes"][0]["primitives"] *= 100
+    (node,) = gltf.load(tmp_path).world
+    assert len(node.child) == 100

@@ -18,6 +18,7 @@ from hittable.formats.mesh_parts import (
     split_vertices,
     strip_triangles,
     usable_directions,
+    usable_uvs,
 )
 from hittable.formats.model_text import plain_text
 from hittable.formats.ply.header import read_header
@@ -105,7 +106,7 @@ def _mesh(
     if faces.element.name == "tristrips":
         triangles = _from_strips(sizes, corners)
     else:
-        corner_uvs = _corner_uvs(faces, sizes)
+        corner_uvs = _corner_uvs(faces, sizes, log)
         kept = sizes >= 3
         if not kept.all():
             log.add("faces of fewer than 3 corners are skipped", f"face {np.argmin(kept)}")
@@ -128,7 +129,7 @@ def _mesh(
         positions[sources],
         triangles.reshape(-1, 3),
         normals=None if normals is None else usable_directions(normals[sources]),
-        uvs=None if uvs is None else np.nan_to_num(uvs),
+        uvs=None if uvs is None else usable_uvs(uvs),
         colors=None if colors is None else colors[sources],
         color=face_colors,
     )
@@ -164,15 +165,16 @@ def _from_strips(sizes: Numbers, corners: Numbers) -> Numbers:
     return np.concatenate([strip_triangles(strip[strip >= 0]) for strip in np.split(corners, cuts)])
 
 
-def _corner_uvs(faces: Rows, sizes: Numbers) -> NDArray[np.float32] | None:
-    """Read each corner's UV from `texcoord`. A face whose list is empty has (0, 0) at each corner."""
+def _corner_uvs(faces: Rows, sizes: Numbers, log: ImportLog) -> NDArray[np.float32] | None:
+    """Read each corner's UV from `texcoord`. A face whose list does not fit it has (0, 0) at each corner."""
     counts, values = faces.lists.get("texcoord", (sizes, np.empty(0)))
     if not len(values):
         return None
-    for row in np.flatnonzero((counts != 2 * sizes) & (counts != 0))[:1]:
-        faces.refuse(row, f"{sizes[row]} corners need {2 * sizes[row]} numbers in texcoord, not {counts[row]}")
+    fits = counts == 2 * sizes
+    for row in np.flatnonzero(~fits & (counts != 0))[:1]:
+        log.add("texcoord lists that lack two numbers for each corner are left out", f"face {row}")
     uvs = np.zeros((sizes.sum(), 2), np.float32)
-    uvs[np.repeat(counts > 0, sizes)] = values.reshape(-1, 2)
+    uvs[np.repeat(fits, sizes)] = values[np.repeat(fits, counts)].reshape(-1, 2)
     return uvs
 
 
