@@ -141,10 +141,21 @@ class Film:
         height, width, depth = self.sums.shape
         rgb, alpha = np.empty((height, width, 3), np.float32), np.empty((height, width), np.float32)
         for rows in reversed(bands(height, width)):
-            rgb[rows], alpha[rows] = _buffers(self.sums[rows], self.transparent).to_image()
+            if self.has_catchers:
+                rgb[rows], alpha[rows] = _buffers(self.sums[rows], self.transparent).to_image()
+            else:
+                _write_means(self.sums[rows], rgb[rows], alpha[rows])
             if rows.start:
                 self.sums.resize((rows.start, width, depth), refcheck=False)  # a debugger's references would count
         return rgb, alpha
+
+
+def _write_means(sums: Floats, rgb: NDArray[np.float32], alpha: NDArray[np.float32]) -> None:
+    """Divide a channel at a time, which NumPy does several times faster than rows of four."""
+    counts = np.maximum(sums[..., -1], 1.0)
+    for channel in range(3):
+        rgb[..., channel] = sums[..., channel] / counts
+    alpha[:] = 1.0 - sums[..., 3] / counts
 
 
 def _buffers(sums: Floats, transparent: bool) -> FilmBuffers:

@@ -133,6 +133,7 @@ def test_everything_comes_back_to_the_bit(again, tmp_path):
     written = (tmp_path / "there/ma scène.XML").read_text(encoding="utf-8")
     left_out = {tag for tag, cls in element_classes().items() if is_built_in(cls) and f"<{tag}" not in written}
     in_the_next = {"daylight", "sky", "studio", "orthographic-camera", "panorama-camera", "calibrated-camera"}
+    in_the_next.add("moving-camera")
     assert left_out == in_the_next
 
 
@@ -145,6 +146,7 @@ def test_everything_comes_back_to_the_bit(again, tmp_path):
         (ht.Daylight((1, -2, 0.1), 4.5, ground=False, zenith=(0, 1, 0.1)), None),
         (1.0, ht.CalibratedCamera(np.eye(3), np.eye(4), (8, 6), (0.1, 0, 0, 0.01), model="fisheye")),
         (1.0, ht.CalibratedCamera(np.eye(3), np.eye(4), (8, 6), np.arange(14) / 100)),
+        (0.0, ht.Camera((1, 2, 3)).moving(to=ht.OrthographicCamera((3, 2, 1)))),
         (0.0, None),
         ("tomato", None),
     ],

@@ -48,7 +48,9 @@ Placed = list[tuple[Structure, NDArray[Any]]]
 Origin = NDArray[np.float64] | None
 """With None, a BVH chooses its own origin."""
 
-_FEW_INSTANCES = 16
+_FEW_INSTANCES = 4
+"""More instances than this are slower as roots, each with a stage of its own, than in a BVH."""
+
 _MOST_MOVING_LISTED = 2
 """Each moving shape that is listed costs every ray a matrix inverse."""
 

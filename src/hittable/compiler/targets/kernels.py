@@ -86,11 +86,11 @@ def kernel(title: str, function: Callable[..., Any], *constants: Hashable, real:
 def remembered(key: Hashable, make: Callable[[], Kernel]) -> Kernel:
     """Return what `make` gave last time, unless something that it read has changed."""
     with lock:
-        found = _known.pop(key, None)
-        if found is None or not found.dependencies.unchanged():
+        found, block = _known.pop(key, None), _recorded.get(None)
+        if found is None or not ((block and found in block.kernels) or found.dependencies.unchanged()):
             found = make()
         _known[key] = found
-        if block := _recorded.get(None):
+        if block:
             block.kernels.add(found)
         if len(_known) > _MOST_REMEMBERED:
             del _known[next(iter(_known))]
@@ -104,7 +104,10 @@ class _Recording:
 
 @contextmanager
 def recording(kernels: set[Kernel]) -> Iterator[None]:
-    """Add each kernel that this thread asks for within the block to a set. The block must not patch the package."""
+    """Add each kernel that this thread asks for within the block to a set. Those in it are taken to be up to date.
+
+    So the block must change nothing that they read, and must not patch the package.
+    """
     token = _recorded.set(_Recording(kernels))
     try:
         yield
