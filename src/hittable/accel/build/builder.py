@@ -48,8 +48,8 @@ Placed = list[tuple[Structure, NDArray[Any]]]
 Origin = NDArray[np.float64] | None
 """With None, a BVH chooses its own origin."""
 
-_FEW_INSTANCES = 4
-"""More instances than this are slower as roots, each with a stage of its own, than in a BVH."""
+_FEW_INSTANCES, _FEW_MESHES = 16, 4
+"""So many instances are traversed as roots, each by its own stage. Stream traversal enters meshes, so needs it less."""
 
 _MOST_MOVING_LISTED = 2
 """Each moving shape that is listed costs every ray a matrix inverse."""
@@ -218,7 +218,8 @@ class Builder:
             start = end
             in_bvh += [(form, k)] if count else []
             listed += [(k, row) if form else rows[["placement", "row"]][row].item() for row in range(count, len(rows))]
-            if not form and count == partition.unlisted_count <= _FEW_INSTANCES:
+            are_meshes = all(inner.kind is StructureKind.TRIANGLES or inner.form for inner, _ in placed)
+            if not form and count == partition.unlisted_count <= (_FEW_MESHES if are_meshes else _FEW_INSTANCES):
                 by_target = {(inner.target.address, inner.row): inner.still or inner for inner, _ in placed}
                 few_instances = [(each, by_target[each["target"], each["row"]]) for each in rows[:count]]
         targets = arena.add(PART, *records)
