@@ -306,6 +306,41 @@ def test_a_model_moves_from_one_time_until_another(data, name):
     assert not np.allclose(first.world.bounds(), last.world.bounds())
 
 
+def rolling_wheel(turns):
+    """A square whose node travels along x for a second, and turns about its own origin meanwhile."""
+    gltf, times = Gltf(), np.linspace(0, 1, 4 * math.ceil(turns) + 1)
+    gltf.animate("translation", [0, 1], [(0, 0, 0), (4, 0, 0)])
+    gltf.animate("rotation", times, [about_z(-360 * turns * time) for time in times])
+    return gltf
+
+
+@pytest.mark.parametrize("turns", [0.25, 1, 10])
+def test_a_node_follows_its_animation_all_the_way_until_the_end(tmp_path, turns):
+    (wheel,) = rolling_wheel(turns).load(tmp_path, until=1).world
+    times = np.linspace(0, 1, 101)
+    matrices = wheel._motion.at(times)
+    rotations = Rotation.from_rotvec(np.outer(-2 * math.pi * turns * times, (0, 0, 1)))
+    assert_allclose(matrices[:, :3, :3], rotations.as_matrix(), atol=1e-5)
+    # A screw's arc leaves its chord by at most half the chord times the tangent of a quarter of its angle.
+    assert_allclose(matrices[:, :3, 3], np.outer(times, (4, 0, 0)), atol=0.25 * math.tan(math.pi / 16))
+
+
+def test_what_a_camera_is_fixed_to_moves_just_as_it_does(tmp_path):
+    gltf = rolling_wheel(0.25)
+    lens = gltf.add("cameras", {"type": "perspective", "perspective": {"yfov": 1, "znear": 0.1}})
+    gltf["nodes"][0]["children"] = [gltf.add("nodes", {"camera": lens, "translation": [0, 0, 3]})]
+    scene = gltf.load(tmp_path, until=1)
+    (wheel,) = scene.world
+    assert_allclose(wheel._motion.at([0.3, 0.5]), scene.camera._motion(1.0).at([0.3, 0.5]), atol=1e-6)
+
+
+def test_a_jump_at_the_next_frame_does_not_blur_this_one(tmp_path):
+    gltf = Gltf()
+    gltf.animate("translation", [0, 1], [(0, 0, 0), (4, 0, 0)], "STEP")
+    (square,) = gltf.load(tmp_path, time=0.96, until=1).world
+    assert_allclose(square._motion.at([0.5, 1])[:, 0, 3], (0, 4), atol=1e-9)
+
+
 def vertices_at_time_1(node, matrix):
     if isinstance(node, ht.Mesh):
         vertices = node.vertices if node._later_vertices is None else node._later_vertices

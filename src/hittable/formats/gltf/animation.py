@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -59,7 +60,6 @@ class Animation:
     def __init__(self, document: Document, entries: Sequence[JsonObject]) -> None:
         self._document, self._entries = document, entries
         self._checked: dict[tuple[str, str], NDArray[Any]] = {}
-        self._channels: list[Channel] | None = None
         self.duration = 0.0
         for sampler in (sampler for entry in entries for sampler in entry.children("samplers")):
             with suppress(FileError):  # which is reported with its channel
@@ -75,14 +75,17 @@ class Animation:
 
     def properties_at(self, time: float) -> dict[str, Properties]:
         """Return the values of the animated nodes' properties, by the nodes' places."""
-        if self._channels is None:
-            self._channels = self._read_channels()
         nodes: dict[str, Properties] = {}
         for channel in self._channels:
             nodes.setdefault(channel.node, {})[channel.path] = channel.value_at(time)
         return nodes
 
-    def _read_channels(self) -> list[Channel]:
+    def most_keyframes_between(self, start: float, end: float) -> int:
+        """Return how many keyframes a channel has between two times, at the most."""
+        return max((int(np.ptp(np.searchsorted(each.times, (start, end)))) for each in self._channels), default=0)
+
+    @cached_property
+    def _channels(self) -> list[Channel]:
         channels, log = [], self._document.log
         for animation in self._entries:
             for entry in animation.children("channels"):

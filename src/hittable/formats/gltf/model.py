@@ -1,5 +1,6 @@
 """Converting a glTF file to a scene, in any pose. Each node with a mesh becomes an instance of it."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from hittable.formats.gltf.document import Document
 from hittable.formats.gltf.json_object import JsonObject
 from hittable.formats.gltf.lights import exposure_for, light_at, scaled_lights
 from hittable.formats.gltf.meshes import Meshes, MeshPart
-from hittable.formats.gltf.motion import deforming, moving_cameras, steps
+from hittable.formats.gltf.motion import deforming, follows, moving_cameras, steps
 from hittable.formats.gltf.nodes import Hierarchy, Pose
 from hittable.formats.gltf.transforms import instance_count, instance_matrices
 from hittable.formats.import_log import reading_model
@@ -45,25 +46,31 @@ class Model:
         if (total := sum(instance_count(document, node) for node in self._mesh_nodes)) > MAX_INSTANCES:
             document.root.refuse(f"it has {total:,} instances, and the limit is {MAX_INSTANCES:,}")
 
-    def scene(self, pose: Pose, may_be_empty: bool = False, later: Pose | None = None) -> Scene:
+    def scene(self, pose: Pose, may_be_empty: bool = False, later: Sequence[Pose] = ()) -> Scene:
         """Return the scene with its lights as strong as the file says. It `may_be_empty` where all is scaled to 0.
 
-        later: the pose that its meshes and cameras move to by time 1.
+        later: the poses at even times up to 1. Nodes with meshes pass through them all. Vertices and cameras go
+            directly to the last, and so does what a camera is fixed to, which must stay sharp.
         """
         placed, members = self.placed_meshes(pose), list[Hittable]()
+        paths = (_path(node, [pose, *later]) for node in self.hierarchy.nodes if later and "camera" in node)
+        cameras = [path @ np.linalg.pinv(path[0]) for path in paths if np.isfinite(path).all()]
         for (node, name, part, matrices), end in zip(
-            placed, self.placed_meshes(later) if later else placed, strict=True
+            placed, self.placed_meshes(later[-1]) if later else placed, strict=True
         ):
             with node.error_context():
                 geometry = deforming(part.geometry, end.part.geometry)
-                for matrix, step in steps(matrices, end.matrices):
+                path = np.array([matrices, end.matrices])
+                if later and "skin" not in node and not follows(own := _path(node, [pose, *later]), cameras):
+                    path = own[:, None] @ instance_matrices(self.document, node)
+                for matrix, poses in steps(path):
                     instance = Instance(geometry, matrix, part.material, name=name)
-                    members.append(instance if step is None else instance.moving(to=step))
+                    members.append(instance if poses is None else instance.moving(to=poses))
         if not (placed if may_be_empty else members):
             skipped = "".join(f"; {message}" for message in self.document.log.messages())
             self.document.root.refuse(f"its scene has no geometry{skipped}")
         scene = Scene(members, lights=self.lights(pose))
-        scene._cameras = moving_cameras(self.cameras(pose), self.cameras(later)) if later else self.cameras(pose)
+        scene._cameras = moving_cameras(self.cameras(pose), self.cameras(later[-1])) if later else self.cameras(pose)
         scene.camera = next(iter(scene._cameras), None)
         return scene
 
@@ -105,6 +112,10 @@ class Model:
             for node in sorted(nodes, key=lambda node: node.integer("camera"))
         ]
         return tuple(camera for camera in cameras if camera)
+
+
+def _path(node: JsonObject, poses: Sequence[Pose]) -> Matrix:
+    return np.array([pose.matrices[node.place] for pose in poses])
 
 
 def read_gltf(

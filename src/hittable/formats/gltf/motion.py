@@ -1,6 +1,6 @@
 """Setting a glTF model's meshes and cameras in motion, from one pose to a later one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from hittable.geometry.group import Group
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.instance import Instance
 from hittable.geometry.mesh.mesh import Mesh
-from hittable.geometry.transform import Matrix, inverse
+from hittable.geometry.transform import IDENTITY, Matrix, inverse
 
 
 def deforming(now: Hittable, later: Hittable) -> Hittable:
@@ -26,19 +26,33 @@ def deforming(now: Hittable, later: Hittable) -> Hittable:
     return now
 
 
-def steps(matrices: Matrix, later: Matrix) -> Iterator[tuple[Matrix, Matrix | None]]:
-    """Yield the matrix of each instance that is shown, and the one that moves it, if it moves.
+def steps(matrices: Matrix) -> Iterator[tuple[Matrix, Matrix | None]]:
+    """Yield the matrix of each instance that is shown, and the poses that move it, if it moves.
 
-    One that is about to be hidden or mirrored stands still, since no motion leads there.
+    matrices: (times, instances, 4, 4). One that is about to be hidden or mirrored stands still, since no motion leads
+        there. One that is so only on the way goes directly to the end.
     """
-    if np.array_equal(matrices, later):
-        yield from ((matrix, None) for matrix in invertible(matrices))
+    if (matrices == matrices[0]).all():
+        yield from ((matrix, None) for matrix in invertible(matrices[0]))
         return
-    for pair in np.stack([matrices, later], axis=1):
-        for start in invertible(pair[:1]):
-            step = next((end @ inverse(start) for end in invertible(pair[1:])), None)
-            is_sound = step is not None and np.linalg.det(step) > 0 and np.linalg.cond(step[:3, :3]) < 1e6
-            yield start, step if is_sound and (pair[0] != pair[1]).any() else None
+    for path in matrices.swapaxes(0, 1):
+        for start in invertible(path[:1]):
+            poses = (_poses(start, each[1:]) for each in (path, path[[0, -1]]) if (each != each[0]).any())
+            yield start, next((each for each in poses if each is not None), None)
+
+
+def _poses(start: Matrix, later: Matrix) -> Matrix | None:
+    """Return the identity and the matrices that lead from one to each of the later ones, if a motion can."""
+    poses = np.array([IDENTITY, *invertible(later) @ inverse(start)])
+    is_sound = (
+        len(poses) > len(later) and np.linalg.det(poses).min() > 0 and np.linalg.cond(poses[:, :3, :3]).max() < 1e6
+    )
+    return poses if is_sound else None
+
+
+def follows(path: Matrix, motions: Iterable[Matrix]) -> bool:
+    """Return whether a node's matrices at some times are those that one of the motions takes its first to."""
+    return any(np.allclose(motion @ path[0], path, rtol=1e-9) for motion in motions)
 
 
 def moving_cameras(cameras: tuple[BaseCamera, ...], later: tuple[BaseCamera, ...]) -> tuple[BaseCamera, ...]:

@@ -16,6 +16,8 @@ from hittable.scene.scene import Scene
 _TRIALS = (1 / 6, 1 / 2, 5 / 6)
 """The lighting is judged at these shares of the duration."""
 
+_FEWEST_POSES, _MOST_POSES = 8, 256
+
 
 class Playback:
     """A model with one of its animations. Exposure and default lighting are chosen for the whole, or would flicker."""
@@ -40,7 +42,7 @@ class Playback:
     def scene_at(self, time: float, until: float | None = None) -> Scene:
         """Return the scene at a time. With `until`, it moves to where it is then."""
         with self.reading():
-            later = None if until is None else self.pose_at(until)
+            later = [] if until is None else list(map(self.pose_at, self._times(time, until)))
             scene = self.model.scene(self.pose_at(time), may_be_empty=True, later=later)
             scene.lights = scaled_lights(scene.lights, self._exposure)
         if self._has_lights and not self._is_left_dark:
@@ -48,6 +50,11 @@ class Playback:
         elif scene.lights or self._has_lights or needs_studio(scene):
             add_studio(scene)
         return scene
+
+    def _times(self, start: float, end: float) -> list[float]:
+        """Return even times after the start, enough of them to follow a wheel that rolls or a propeller's turns."""
+        count = min(max(2 * self.animation.most_keyframes_between(start, end), _FEWEST_POSES), _MOST_POSES)
+        return [start + (end - start) * k / count for k in range(1, count)] + [end]
 
     @contextmanager
     def reading(self) -> Iterator[None]:
