@@ -87,6 +87,12 @@ def test_the_sky_does_not_move_as_a_camera_travels_and_a_panorama_wraps_round():
     assert rendered(None, turning, (16, 8))["flow"] == pytest.approx(np.tile([-2, 0], (8, 16, 1)), abs=1e-5)
 
 
+@pytest.mark.filterwarnings("error")
+def test_the_sky_does_not_move_as_an_orthographic_camera_turns():
+    turning = FRONT.moving(ht.OrthographicCamera((1, 2, 5), height=2))
+    assert not rendered(None, turning, (8, 6))["flow"].any()
+
+
 def test_a_point_that_goes_behind_the_camera_or_beyond_the_fold_has_no_flow():
     """The lens folds at 45 degrees, and OpenCV would put a point at 60 degrees back in the middle."""
     camera = ht.CalibratedCamera([[30, 0, 0], [0, 30, 0], [0, 0, 1]], np.eye(4), (1, 1), (-1 / 3, 0, 0, 0))

@@ -44,6 +44,7 @@ class Flow:
         across = x * width - 0.5 - (numbers - rows * width)
         if isinstance(self._end, PanoramaCamera):
             across = (across + 0.5 * width) % width - 0.5 * width
-        result[:, 0], result[:, 1] = across, y * height - 0.5 - rows
+        with np.errstate(over="ignore"):  # as the sky does in an orthographic camera
+            result[:, 0], result[:, 1] = across, y * height - 0.5 - rows
         result[still] = 0.0
         return result
