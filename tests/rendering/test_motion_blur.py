@@ -236,6 +236,16 @@ def test_xml_as_people_write_it(tmp_path):
     assert_ramp(ht.load(tmp_path / "scene.xml").world)
 
 
+def test_a_moving_camera_counts_as_one_of_a_files_cameras(tmp_path):
+    (tmp_path / "scene.xml").write_text(
+        """<hittable><moving-camera><camera field="start" position="0 0 1"/><camera field="end" position="0 0 2"/>
+        </moving-camera><define><camera id="far" position="0 0 9"/></define></hittable>"""
+    )
+    scene = ht.load(tmp_path / "scene.xml")
+    assert scene._cameras == (scene.camera, scene._cameras[1])
+    assert scene._cameras[1].position == (0, 0, 9)
+
+
 @pytest.mark.parametrize(
     ("inside", "message"),
     [

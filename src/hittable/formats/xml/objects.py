@@ -115,9 +115,10 @@ class Objects:
                 raise child.error(f"<{child.tag}> would not be used: give it an id, or put it inside a shape or group")
 
     def cameras(self) -> list[BaseCamera]:
-        """Return the cameras made so far, defined ones included, in the order written."""
-        made = (self._made[element][0] for element in self.index.elements if element in self._made)
-        return list(dict.fromkeys(camera for camera in made if isinstance(camera, BaseCamera)))
+        """Return the cameras made so far, defined ones included, in the order written, but not those within others."""
+        made = [x for x in self.index.elements if x in self._made and isinstance(self._made[x][0], BaseCamera)]
+        held = {child for element in made for child in element.children}
+        return list(dict.fromkeys(self._made[element][0] for element in made if element not in held))
 
     def _define(self, element: Element) -> None:
         element.check_attributes(())
