@@ -16,6 +16,8 @@ _STEP = 0.2
 """Swept bounds are taken at steps of this many radians, and padded for the arcs between them."""
 
 _CORNERS = np.array([[k & 1, k >> 1 & 1, k >> 2] for k in range(8)], bool)
+_CROSS = np.cross(np.identity(3)[:, None], np.identity(3)).swapaxes(1, 2)
+"""Times a vector, it gives the matrix that takes the cross product with that vector."""
 
 
 class Motion(NamedTuple):
@@ -32,8 +34,8 @@ class Motion(NamedTuple):
     def through(cls, poses: Floats, center: Any) -> Self:
         """Interpolates keyframes, the first of which is the identity. It stretches about `center`."""
         steps, pivots = poses[1:] @ np.linalg.inv(poses[:-1]), poses[:-1] @ (*center, 1.0)
-        terms, angles = zip(*map(_segment, steps, pivots), strict=True)
-        return cls(np.array(terms) @ poses[:-1, None], np.array(angles))
+        terms, angles = _segments(steps, pivots[:, :, None])
+        return cls(terms @ poses[:-1, None], angles)
 
     def within(self, frame: Matrix) -> "Motion":
         """Returns the same motion in the coordinates from which `frame` leads to these."""
@@ -86,21 +88,28 @@ def swept_boxes(motions: Motions, boxes: Floats, until: float) -> Floats:
     return boxes
 
 
-def _segment(step: Matrix, pivot: Floats) -> tuple[Floats, float]:
-    """Returns the terms and the angle that lead from the identity to a matrix, by its polar decomposition."""
-    linear, shift, terms = step[:3, :3], (step @ pivot - pivot)[:3], np.zeros((6, 4, 4))
+def _segments(steps: Floats, pivots: Floats) -> tuple[Floats, Floats]:
+    """Returns the terms and the angle that lead from the identity to each matrix, by its polar decomposition.
+
+    Vectors are columns here, of shape (N, 3, 1).
+    """
+    linear, shift, terms = steps[:, :3, :3], (steps @ pivots - pivots)[:, :3], np.zeros((len(steps), 6, 4, 4))
     left, _, right = np.linalg.svd(linear)
-    rotation = left @ right
-    axis = np.linalg.svd(rotation - np.identity(3))[2][2]
-    sine = 0.5 * axis @ (rotation - rotation.T)[[2, 0, 1], [1, 2, 0]]
-    axis, angle = math.copysign(1.0, sine) * axis, math.atan2(abs(sine), 0.5 * (np.trace(rotation) - 1.0))
-    if angle < _LEAST_ANGLE:
-        angle, terms[1, :3, :3], terms[1, :3, 3] = 0.0, linear - np.identity(3), shift
-    else:
-        stretch, turn, along = rotation.T @ linear - np.identity(3), np.cross(np.identity(3), axis), axis @ shift * axis
-        arm = -0.5 * (shift - along + turn @ shift / math.tan(0.5 * angle))  # from the screw's axis to the pivot
-        terms[1:, :3, :3] = stretch, turn, turn @ turn, turn @ stretch, turn @ turn @ stretch
-        terms[1:4, :3, 3] = along, turn @ arm, turn @ turn @ arm
-    terms[:, :3, 3] -= terms[:, :3, :3] @ pivot[:3]
-    terms[0] = np.identity(4)
-    return terms, angle
+    rotation, identity = left @ right, np.identity(3)
+    axis = np.linalg.svd(rotation - identity)[2][:, 2, :, None]
+    sine = 0.5 * axis.swapaxes(1, 2) @ (rotation - rotation.swapaxes(1, 2))[:, [2, 0, 1], [1, 2, 0], None]
+    cosine = 0.5 * (np.trace(rotation, axis1=1, axis2=2)[:, None, None] - 1.0)
+    axis, angles = np.copysign(1.0, sine) * axis, np.arctan2(abs(sine), cosine)
+    turn, along = (_CROSS @ axis[:, None])[..., 0], axis @ axis.swapaxes(1, 2) @ shift
+    # From the screw's axis to the pivot.
+    arm = -0.5 * (shift - along + turn @ shift / np.tan(0.5 * np.maximum(angles, _LEAST_ANGLE)))
+    stretch, twice = rotation.swapaxes(1, 2) @ linear - identity, turn @ turn
+    by_term = terms.swapaxes(0, 1)
+    by_term[1:, :, :3, :3] = stretch, turn, twice, turn @ stretch, twice @ stretch
+    by_term[1:4, :, :3, 3:] = along, turn @ arm, twice @ arm
+    if (is_straight := angles.ravel() < _LEAST_ANGLE).any():
+        angles[is_straight], terms[is_straight] = 0.0, 0.0
+        terms[is_straight, 1, :3] = np.dstack([linear - identity, shift])[is_straight]
+    terms[..., :3, 3:] -= terms[..., :3, :3] @ pivots[:, None, :3]
+    terms[:, 0] = np.identity(4)
+    return terms, angles.ravel()
