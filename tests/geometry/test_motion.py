@@ -90,6 +90,7 @@ def test_normals_turn_with_the_faces():
         ({"to": (np.nan, 0, 0)}, "moving: to"),
         ({"to": [np.identity(4)]}, "two or more"),
         ({"to": np.zeros((5, 3))}, "an offset, a 4 x 4 matrix"),
+        ({"to": [(0, 0, 0), (1, 0, 0), (1, 1, 0)]}, "not 3 offsets; for a path"),
         ({"to": np.diag([1, 1, 0, 1])}, "singular"),
         ({"to": np.diag([1, 1, -1, 1])}, "mirrors"),
         ({}, "give to or vertices"),
@@ -100,3 +101,10 @@ def test_normals_turn_with_the_faces():
 def test_wrong_arguments(arguments, message):
     with pytest.raises(ht.HittableError, match=message):
         ht.Mesh(np.identity(3), [(0, 1, 2)]).moving(**arguments)
+
+
+def test_offsets_for_three_shapes_are_not_taken_for_a_matrix():
+    balls = ht.Sphere(np.identity(3))
+    with pytest.raises(ht.HittableError, match="an array moves as a whole"):
+        balls.moving(to=[(1, 0, 0), (0, 1, 0), (0, 1, 2)])
+    assert balls.moving(to=[(0, 1, 0), (-1, 0, 0), (0, 0, 1)]).poses[1, 0, 1] == 1

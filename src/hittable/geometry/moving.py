@@ -32,7 +32,7 @@ class Moving(Composite, Immutable):
     poses: Floats
 
     def __init__(self, child: Hittable, to: Any) -> None:
-        poses = _checked_poses(to)
+        poses = _checked_poses(to, getattr(child, "_rows", None))
         if not transform.is_identity(poses[0]):
             child, poses = child.transformed(poses[0]), poses @ transform.inverse(poses[0])
             poses[0] = transform.IDENTITY
@@ -65,18 +65,28 @@ def has_motion(root: Hittable) -> bool:
     )
 
 
-def _checked_poses(to: Any) -> Floats:
+def _checked_poses(to: Any, rows: int | None) -> Floats:
     try:
         given = numbers(to, _EXPECTED)
     except InvalidValueError as error:
         raise InvalidValueError(f"moving: to {error}") from None
     if given.ndim == 1:
         given = transform.translation(argument("moving", "to", Kind.VECTOR, to))
+    if _are_offsets(given, rows):
+        hint = "an array moves as a whole, so group shapes that move by themselves"
+        hint = hint if len(given) == rows else "for a path, give a 4 x 4 matrix for each place on it"
+        raise InvalidValueError(f"moving: to must be {_EXPECTED}, not {len(given)} offsets; {hint}")
     if given.shape[-2:] not in ((4, 4), (3, 4), (3, 3)) or given.ndim > 3 or (given.ndim == 3 and len(given) < 2):
-        hint = "; an array moves as a whole, so group shapes that move by themselves" * (given.shape[1:] == (3,))
-        raise InvalidValueError(f"moving: to must be {_EXPECTED}, not {brief(given)}{hint}")
+        raise InvalidValueError(f"moving: to must be {_EXPECTED}, not {brief(given)}")
     matrices = [transform.IDENTITY, given] if given.ndim == 2 else given
     poses = np.array([transform.checked("moving", matrix) for matrix in matrices])
     if len(set(np.linalg.det(poses) > 0)) > 1:
         raise InvalidValueError("moving: one pose mirrors another, so the hittable would be flattened on its way")
     return poses
+
+
+def _are_offsets(given: Floats, rows: int | None) -> bool:
+    """Whether it has an offset in each row. Three do if they start at zero, or are for three shapes and no rotation."""
+    if given.shape != (3, 3):
+        return given.shape[1:] == (3,)
+    return not given[0].any() or (rows == 3 and not np.allclose(given @ given.T, np.identity(3), atol=1e-3))
