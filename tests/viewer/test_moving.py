@@ -43,6 +43,7 @@ CAMERAS = {
     "orthographic": (ht.OrthographicCamera((0, 0, 5), height=3), ht.OrthographicCamera),
     "panorama": (ht.PanoramaCamera((0, 0, 5), look_at=(0, 0, 0)), ht.PanoramaCamera),
     "calibrated": (ht.CalibratedCamera.looking_at(K, (64, 64), (0, 0, 5)), ht.CalibratedCamera),
+    "moving": (ht.OrthographicCamera((0, 0, 5)).moving(ht.OrthographicCamera((1, 0, 5))), ht.OrthographicCamera),
     "a subclass": (ViewedLens((0, 0, 5), tint=2), ViewedLens),
     "with its own fields": (ViewedPointer((0, 0, 5), (0, 0, -1)), ViewedPointer),
     "that cannot turn": (ViewedPinhole((0, 0, 5)), ht.Camera),
@@ -71,6 +72,12 @@ def test_a_quarter_turn_and_its_text(camera, becomes, write):
     )
     for copy in (eval(as_python(moved)), ht.load(write("a.xml", as_xml(moved))).camera):
         assert (type(copy), controller.ray(copy, 0.2, 0.7)) == (becomes, controller.ray(moved, 0.2, 0.7))
+
+
+def test_the_text_of_a_moving_camera(write):
+    camera = ht.Camera((0, 0, 5)).moving(ht.Camera((1, 0, 5), fov=30))
+    for copy in (eval(as_python(camera)), ht.load(write("a.xml", as_xml(camera))).camera):
+        assert repr(copy) == repr(camera)
 
 
 def test_a_camera_that_cannot_turn_is_kept_while_it_need_not():

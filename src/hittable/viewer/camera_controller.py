@@ -9,6 +9,7 @@ from hittable.cameras.aimed_camera import AimedCamera
 from hittable.cameras.base_camera import BaseCamera, Floats
 from hittable.cameras.camera import Camera
 from hittable.cameras.frame import LENS_CENTER, look_along
+from hittable.cameras.moving_camera import MovingCamera
 from hittable.cameras.orthographic_camera import OrthographicCamera
 from hittable.cameras.panorama_camera import PanoramaCamera
 from hittable.cameras.subject import Subject
@@ -27,12 +28,16 @@ _PROBES = ((0.5, 0.5), (0.5, 0.3), (0.7, 0.5))
 
 
 class CameraController:
-    """Moves a scene's camera to a pose. One whose fields cannot express the pose is replaced by a `Camera`."""
+    """Moves a scene's camera to a pose. One whose fields cannot express the pose is replaced by a `Camera`.
+
+    `still` is the camera at time 0, which is the one that is moved.
+    """
 
     def __init__(
         self, scene: Scene, camera: BaseCamera, aspect: float, is_automatic: bool, distances: Distances
     ) -> None:
         self.camera, self._aspect = camera, aspect
+        self.still = camera = camera.start if isinstance(camera, MovingCamera) else camera
         (origin, forward), above, below = (self.ray(camera, 0.5, 0.5 + step) for step in (0.0, -_STEP, _STEP))
         vertical = _AXES[4 if scene.up == "z" else 2]
         forward = forward if any(forward) else -_AXES[4]  # a lens may be blind in the middle
@@ -55,7 +60,7 @@ class CameraController:
         return _rounded(self._moved(pose), min(pose.distance, self.home.span(pose)))
 
     def _moved(self, pose: Pose) -> BaseCamera:
-        camera, home = self.camera, self.home
+        camera, home = self.still, self.home
         is_level = abs(dot(pose.right, home.vertical)) < 1e-6 and dot(pose.top, home.vertical) > 1e-2
         aim = {"position": pose.position, "look_at": pose.target, "up": home.vertical if is_level else pose.top}
         if isinstance(camera, PanoramaCamera):
@@ -81,7 +86,7 @@ class CameraController:
 
     def _pivot_distance(self, scene: Scene, origin: Vec3, forward: Vec3, distances: Distances) -> float:
         """Find the distance to orbit at. Many files give only a direction, and then what is in view decides."""
-        camera, subject = self.camera, Subject.of(scene.world)
+        camera, subject = self.still, Subject.of(scene.world)
         if isinstance(camera, AimedCamera):
             distance = length(camera.look_at - camera.position)
             is_the_focus = isinstance(camera, Camera) and camera.aperture > 0 and camera.focus_distance == 0

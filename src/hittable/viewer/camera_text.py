@@ -1,5 +1,6 @@
 """Formatting a camera as XML and as Python."""
 
+import textwrap
 from collections.abc import Iterator
 from typing import Any
 from xml.sax.saxutils import quoteattr
@@ -16,9 +17,15 @@ _LEFT_OUT = "..."
 """The placeholder for a plugin's table, which only a file could hold."""
 
 
-def as_xml(camera: BaseCamera) -> str:
-    attributes = [f"\n  {attribute}={quoteattr(_xml_value(value))}" for attribute, _, value in _shown(camera)]
-    return f"<{element_name(type(camera).__name__)}{''.join(attributes)}/>"
+def as_xml(camera: BaseCamera, field: str | None = None) -> str:
+    """Format a camera as an element, which may be that of another camera's `field`."""
+    tag, attributes, children = element_name(type(camera).__name__), f' field="{field}"' if field else "", ""
+    for attribute, _, value in _shown(camera):
+        if isinstance(value, BaseCamera):
+            children += textwrap.indent(as_xml(value, attribute), "  ") + "\n"
+        else:
+            attributes += f"\n  {attribute}={quoteattr(_xml_value(value))}"
+    return f"<{tag}{attributes}>\n{children}</{tag}>" if children else f"<{tag}{attributes}/>"
 
 
 def as_python(camera: BaseCamera) -> str:
@@ -40,6 +47,8 @@ def _xml_value(value: Any) -> str:
 
 
 def _python_value(value: Any) -> str:
+    if isinstance(value, BaseCamera):
+        return as_python(value).replace("\n", "\n    ")
     if isinstance(value, Table):
         return _python_value(value.array.tolist()) if isinstance(value, Matrix) else _LEFT_OUT
     if isinstance(value, tuple | list):

@@ -50,7 +50,7 @@ class ProgressiveRenderer:
     """
 
     def __init__(self, interactive: InteractiveScene, has_order: Callable[[float], bool]) -> None:
-        self._job, self._home_camera, self._has_order = interactive.job, interactive.controller.camera, has_order
+        self._job, self._controller, self._has_order = interactive.job, interactive.controller, has_order
         self._coarse_pixels: dict[str, float] = {}
         self._seconds = 0.0
 
@@ -60,7 +60,8 @@ class ProgressiveRenderer:
         kind = AlbedoIntegrator if layer == "albedo" else job.integrator
         goal = job.settings.samples if layer in _SAMPLED else 1
         facts = {"layer": layer, "xml": as_xml(camera), "python": as_python(camera), "goal": goal, "fullSize": full}
-        facts["standsInFor"] = None if type(camera) is type(self._home_camera) else type(self._home_camera).__name__
+        own = type(self._controller.still)
+        facts["standsInFor"] = None if type(camera) in (own, type(self._controller.camera)) else own.__name__
 
         def frame(pixels: NDArray[np.uint8], samples: int) -> Frame:
             size = pixels.shape[1::-1]
