@@ -64,6 +64,14 @@ def test_vertices_at_map_coordinates():
     check_against_triangles(ht.Mesh(vertices + SITE, faces), (vertices + SITE)[faces], cloud(100) + SITE)
 
 
+@pytest.mark.parametrize("ground", [ht.Plane((0, 100, 0)), ht.Plane().translated((0, 100, 0))])
+def test_heights_above_a_level_plane_at_map_coordinates(ground):
+    points = cloud(100) + np.array([512_345.678, 100, 4_212_345.678])
+    caster = ht.RayCaster(ground)
+    assert caster.signed_distance(points) == pytest.approx(points[:, 1] - 100, abs=1e-5)
+    assert caster.nearest(points).point[:, ::2] == pytest.approx(points[:, ::2], abs=3e-3, rel=0)
+
+
 def test_long_thin_triangles():
     random = np.random.default_rng(1)
     starts, ends = cloud(400, seed=2), cloud(400, seed=3)

@@ -125,7 +125,9 @@ def _in_world(placement: Row, is_mesh: bool, search: Row, point: Vec3) -> Vec3:
     """Return the point that a search has found, in float64. That of a triangle is worked out again."""
     matrix, position = f64(placement.to_world), f64(placement.position)
     if not is_mesh:
-        return position + times(matrix, f64(search.found))  # type: ignore[no-any-return]
+        found, offset = position + times(matrix, f64(search.found)), times(matrix, f64(search.offset))
+        # Far out on a plane, rounding moves the point along it, and what was found with it, by more than its height.
+        return found if length(found - point - offset) <= 1e-3 * length(offset) else point + offset
     a, b, c = [times(matrix, f64(corner)) for corner in read_face(placement, search.primitive)[2]]
     return point + nearest_to_zero(position + a - point, b - a, c - a)[0]
 

@@ -34,10 +34,11 @@ SEARCH = layout(
     base="i4",  # with the next two, as in a QUERY
     first="i4",
     count="i4",
-    square="f4",  # with the next three, the nearest so far: its squared distance in the world
+    square="f4",  # with the next four, the nearest so far: its squared distance in the world
     placement="i4",
     primitive="i4",
     found=VECTOR,  # on a shape, in its own frame
+    offset=VECTOR,  # to there, from the point as it was rounded in that frame
     stretches=pointer_to(STRETCH),
     faults=pointer_to(I32),
 )
@@ -170,6 +171,7 @@ def among_shapes(part: PartRow, search: _Search, form: Form, is_stretched: bool)
     def keep(found: Vec3, square: float, row: int) -> None:
         if square < search.square:
             search.square, search.placement, search.primitive, search.found = square, placement, row, found
+            search.offset = found - point
         elif math.isnan(square):
             search.faults[fault_number(form)] = 1
 
