@@ -7,7 +7,7 @@ from hittable.compiler.intrinsics.columns import CAPACITY, one_by_one
 from hittable.compiler.intrinsics.memory import VECTOR, layout
 from hittable.queries.kept_rays import Runner
 from hittable.queries.runners import runner_of, wave_of
-from hittable.queries.stages import TASK_BYTES, QueryWave, _segment
+from hittable.queries.stages import TASK_BYTES, QueryWave, segment_of
 from hittable.runtime.program import Stage, Stages
 from hittable.runtime.queues import Item, Queue, each_item
 
@@ -40,7 +40,7 @@ def _load_all(wave: QueryWave, hits: Queue) -> None:
 
 def _load(number: int, item: Item, wave: QueryWave) -> None:
     task, ray = wave.task, item.ray
-    ray.origin, ray.direction, ray.t, _, t_per_length = _segment(wave, number)
+    ray.origin, ray.direction, ray.t, _, t_per_length = segment_of(wave, number)
     ray.placement, ray.primitive = task.placement[number], task.part_primitive[number]
     item.number, item.length = number, task.t_max[number] / t_per_length
 

@@ -95,7 +95,7 @@ class QueryWave(Struct):
         return self.start.cast(TASK)[0]
 
 
-def _segment(wave: QueryWave, number: int) -> _Segment:
+def segment_of(wave: QueryWave, number: int) -> _Segment:
     """Return a ray's start, unit direction and length; then its t at that start, and t per unit of length.
 
     It starts no sooner than just before the world's bounds, so that a distant origin costs no precision.
@@ -127,7 +127,7 @@ def _load_ray(number: int, wave: QueryWave) -> None:
         task.primitive[number], task.object_id[number] = -1, -1
         if not task.placement.is_null():
             task.placement[number], task.part_primitive[number] = MISS, -1
-    origin, unit_direction, t_max, _, _ = _segment(wave, number)
+    origin, unit_direction, t_max, _, _ = segment_of(wave, number)
     if t_max > 0.0 and abs(origin.x) + abs(origin.y) + abs(origin.z) + dot(unit_direction, unit_direction) < 1e30:
         item = wave.rays[fetch_and_add(wave.rays.count, 1)]
         item.number, item.front.placement, item.back.placement = number, MISS, MISS
@@ -151,7 +151,7 @@ def record_results(wave: QueryWave) -> bool:
 def _record(k: int, wave: QueryWave) -> None:
     item, ray = wave.rays[k], wave.rays[k].ray
     if ray.placement != MISS:
-        segment = _segment(wave, item.number)
+        segment = segment_of(wave, item.number)
         if _continues(wave, item, segment):
             _set_ray(ray, ray.origin, ray.direction, segment[2], (ray.t, ray.placement, ray.primitive))
             item.precedence = 0
