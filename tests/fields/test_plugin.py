@@ -62,6 +62,7 @@ def test_values_are_stored_as_plain_python():
 
 def test_the_signature_lists_the_fields():
     shared = "two_sided=False, opacity=1.0, normal_map=None, backface='same', bump_map=None, bump_height=0.01"
+    shared += ", to_camera='visible'"
     assert str(inspect.signature(ht.Metal)) == (
         f"(albedo=Vec3(0.8, 0.8, 0.8), fuzz=0.0, *, emission=Vec3(0.0, 0.0, 0.0), {shared})"
     )
