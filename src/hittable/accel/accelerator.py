@@ -246,17 +246,12 @@ class Accelerator:
         stages = Stages()
         for kind, form in enumerate(self.kinds):
             own, title = np.flatnonzero(self.placements["kind"] == kind), form.title if form else "Mesh"
-            is_one = len(own) <= surfaces.MOST_SEPARATE
-            for number in own.tolist() if is_one else [kind]:
-                moves = self.is_moving[number if is_one else own].any()
-                arguments = (
-                    self.placements,
-                    self.faults.flags,
-                    form,
-                    needs | {"time"} if moves else needs,
-                    is_one,
-                    number,
-                )
+            # The top level's own shapes come first, and have most of the hits where only a few others move.
+            is_first_apart = form is not None and self.is_moving[own].any() and not self.is_moving[own[0]]
+            apart = len(own) if len(own) <= surfaces.MOST_SEPARATE else int(is_first_apart)
+            for some in filter(len, [*own[:apart, None], own[apart:]]):
+                columns = needs | {"time"} if self.is_moving[some].any() else needs
+                arguments = self.placements, self.faults.flags, form, columns, len(some) == 1, int(some[0]), kind
                 stages.append(each_item(title, traced(rays), surfaces.fill_surface, *arguments))
         return stages
 

@@ -13,7 +13,6 @@ from hittable.accel.layouts import (
     HAS_UVS,
     INVERTED,
     MESH,
-    MISS,
     MOVED,
     OVERRIDES,
     PLACEMENT,
@@ -270,17 +269,18 @@ def fill_surface(
     form: Form | None,
     needs: frozenset[str],
     is_one: bool,
-    number: int,
+    first: int,
+    kind: int,
 ) -> None:
-    """Fill the SURFACE columns in `needs`, for a hit on geometry of kind `number`; with `is_one`, on that placement.
+    """Fill the SURFACE columns in `needs`, for a hit on a kind's placements from `first` on; with `is_one`, on that.
 
     With "time" in `needs`, the geometry may move.
     """
     ray, columns = item.ray, item.surface
-    if ray.placement != number if is_one else ray.placement == MISS:
+    if ray.placement != first if is_one else ray.placement < first:
         return
-    placement = placements[number if is_one else ray.placement]
-    if not is_one and placement.kind != number:
+    placement = placements[first if is_one else ray.placement]
+    if not is_one and placement.kind != kind:
         return
     placement = placement_at(placement, ray.time if "time" in needs else None)
     surface = at_hit(form, placement, ray.primitive, Ray(ray.origin, ray.direction), ray.t, needs)
