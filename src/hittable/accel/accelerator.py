@@ -81,8 +81,7 @@ class Accelerator:
         self.origin, self.host_placements, self.parts = self.root.origin, self.root.placements, self._arena.parts
         self.kinds: list[Form | None] = list(dict.fromkeys(part.form for part in self.parts))
         self.placements, self.motions = self._placements(), self._arena.motions
-        deforms = np.array([part.deforms for part in self.parts], bool)[self.host_placements["part"]]
-        self.is_moving: NDArray[np.bool_] = deforms | (self.placements["motion"] != 0)
+        self.is_moving = self._arena.are_moving(self.host_placements)
         self.has_motion = bool(self.is_moving.any())
         self._batch_solids: dict[Structure, BatchSolid] = {}
         self._solid_rows: dict[tuple[tuple[Structure, ...], bool], NDArray[Any]] = {}

@@ -2,15 +2,13 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from hittable.accel.accelerator import Accelerator
 from hittable.accel.rays import Search
-from hittable.compiler.intrinsics.memory import allocated
 from hittable.fields.provenance import is_built_in
 from hittable.queries import stages
 from hittable.queries.cpu_runner import CpuRunner
 from hittable.queries.gpu_runner import GpuRunner, gather
+from hittable.queries.runners import wave_of
 from hittable.queries.stages import RAYS, QueryKind
 from hittable.runtime.device import CPU
 from hittable.runtime.gpu import Gpu
@@ -25,11 +23,7 @@ def query_runner(
     columns: frozenset[str] = frozenset(),
 ) -> CpuRunner | GpuRunner:
     """Compile a query. `filters` are stages over RAYS that may mark hits IGNORED, and read those SURFACE `columns`."""
-    device, low, high = world.device, world.bounds[:3], world.bounds[3:]
-    margin = 0.01 * (high - low).max()
-    frame = allocated(np.array([(world.origin, low - margin, high + margin)], stages.FRAME), stages.FRAME)
-    id_shifts = allocated(world.host_placements["id_shift"], np.int32)
-    wave, root = stages.QueryWave(kind, frame, id_shifts, allocated(world.is_mesh(), np.uint8)), world.root.target
+    device, wave, root = world.device, wave_of(world, kind), world.root.target
     steps: Stages = [] if device is CPU else [Stage("RayCaster", gather, wave)]
     if kind is QueryKind.CONTAINS:
         steps.append(Stage("RayCaster", stages.contain_points, wave, root.address).calling([root.contains()]))

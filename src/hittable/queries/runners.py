@@ -12,12 +12,12 @@ from hittable.runtime.gpu import Gpu
 from hittable.runtime.program import Loop, Program, Stage, Stages
 
 
-def wave_of(world: Accelerator) -> QueryWave:
+def wave_of(world: Accelerator, kind: QueryKind = QueryKind.CLOSEST_HIT) -> QueryWave:
     low, high = world.bounds[:3], world.bounds[3:]
     margin = 0.01 * (high - low).max()
     frame = allocated(np.array([(world.origin, low - margin, high + margin)], FRAME), FRAME)
     id_shifts = allocated(world.host_placements["id_shift"], np.int32)
-    return QueryWave(QueryKind.CLOSEST_HIT, frame, id_shifts, allocated(world.is_mesh(), np.uint8))
+    return QueryWave(kind, frame, id_shifts, allocated(world.is_mesh(), np.uint8))
 
 
 def runner_of(world: Accelerator, wave: QueryWave, stages: Stages, threads: int) -> Runner:

@@ -48,20 +48,11 @@ def csg_structure(arena: Arena, steps: list[CsgOp], operands: list[Structure]) -
     has_holes = bool(tables[0]["has_holes"].any())
     node = _node(arena, "CSG", csg, operands, fields, csg.room_for(len(operands)), has_holes)
     structure, sides = _structure(node, origin, bounds, finite, placements), bounds[3:] - bounds[:3]
-    if (
-        len(operands) <= batch_csg.MOST_OPERANDS
-        and not has_holes
-        and not _are_moving(arena, structure.placements).any()
-    ):
+    if len(operands) <= batch_csg.MOST_OPERANDS and not has_holes and not arena.are_moving(structure.placements).any():
         structure.kind, structure.operands, structure.operand_rows = StructureKind.CSG, operands, tables[0]
     to_local = np.linalg.inv(structure.placements["matrix"][:, :3, :3])
     structure.placements["solid"] = to_local * sides if np.isfinite(sides).all() else np.inf
     return structure
-
-
-def _are_moving(arena: Arena, placements: NDArray[Any]) -> NDArray[np.bool_]:
-    deforms = np.array([arena.parts[number].deforms for number in placements["part"]], bool)
-    return deforms | (placements["motion"] != NONE) & (arena.shutter > 0)  # type: ignore[no-any-return]
 
 
 def _has_holes(arena: Arena, operand: Structure) -> bool:
@@ -98,7 +89,7 @@ def clipped_structure(arena: Arena, whole: Structure, points: Point, normals: ND
     gradients = np.einsum("pi,mij->pmj", normals, members["matrix"][:, :3, :3])
     heights = np.einsum("pmi,pi->pm", points[:, None] - members["matrix"][:, :3, 3], normals)
     caps["cap"] = np.dstack([gradients, heights]) / np.linalg.norm(gradients, axis=2, keepdims=True)
-    caps["flags"], caps["motion"] = CAP | SWEPT * _are_moving(arena, members), NONE
+    caps["flags"], caps["motion"] = CAP | SWEPT * arena.are_moving(members), NONE
     planes = allocated(np.column_stack([normals, (normals * (points - origin)).sum(axis=1)]), np.float32)
     arena.memory.append(planes)
     fields: dict[str, Any] = {

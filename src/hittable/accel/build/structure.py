@@ -153,6 +153,12 @@ class Arena:
         self.motions.append((motion, *(() if inner == NONE else self.motions[inner])))
         return len(self.motions) - 1
 
+    def are_moving(self, placements: NDArray[Any]) -> NDArray[np.bool_]:
+        """Return whether each HOST_PLACEMENT moves or deforms while the shutter is open."""
+        used, which = np.unique(placements["part"], return_inverse=True)
+        deforms = np.array([self.parts[number].deforms for number in used], bool)[which]
+        return deforms | (placements["motion"] != NONE) & (self.shutter > 0)  # type: ignore[no-any-return]
+
     def placement(self, part: Part, origin: NDArray[np.float64], row: int = NONE) -> NDArray[Any]:
         if not self.parts or self.parts[-1] is not part:
             self.parts.append(part)

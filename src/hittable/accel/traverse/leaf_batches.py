@@ -48,11 +48,16 @@ def batch_in(memory: Pointer) -> Queue:
     return Queue(memory, VISIT, BATCH_STRIDE)
 
 
+def _shape_test(visit: Item, placement: int, faults: Pointer, form: Form, search: Search) -> ShapeTest:
+    scale = length(visit.ray.direction)
+    ray = Ray(visit.ray.origin, visit.ray.direction * (1.0 / scale))
+    return ShapeTest(visit.ray, ray, scale, placement, faults, form, search)
+
+
 def intersect_shapes(intersector: Annotated[Row, INTERSECTOR], batch: Pointer, form: Form, search: Search) -> None:
     def intersect(visit: Item) -> None:
-        part, scale = intersector.target[0], length(visit.ray.direction)
-        ray, placement = Ray(visit.ray.origin, visit.ray.direction * (1.0 / scale)), intersector.base + part.placement
-        test = ShapeTest(visit.ray, ray, scale, placement, intersector.faults, form, search)
+        part = intersector.target[0]
+        test = _shape_test(visit, intersector.base + part.placement, intersector.faults, form, search)
         intersect_rows(test, part.rows, visit.first, visit.count)
 
     for_each(batch_in(batch), intersect)
@@ -63,9 +68,7 @@ def intersect_singles(singles: Annotated[Row, SINGLES], batch: Pointer, form: Fo
 
     def intersect(visit: Item) -> None:
         if visit.part == singles.number:
-            scale, visit.count = length(visit.ray.direction), 0
-            ray = Ray(visit.ray.origin, visit.ray.direction * (1.0 / scale))
-            test = ShapeTest(visit.ray, ray, scale, visit.placement, singles.faults, form, search)
+            test, visit.count = _shape_test(visit, visit.placement, singles.faults, form, search), 0
             intersect_rows(test, singles.target[0].rows, visit.row, 1)
 
     for_each(batch_in(batch), intersect)
