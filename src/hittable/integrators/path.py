@@ -162,7 +162,7 @@ def _bounce(vertex: Vertex, estimates: bool) -> None:
     survival = max(abs(throughput) if vertex.wave.has_volumes else throughput) * (path.eta * scatter.eta) ** 2
     if vertex.material._is_volume or path.depth + 1 >= FIRST_ROULETTE:
         survival = min(_IN_VOLUMES[0] * survival, _IN_VOLUMES[1]) if vertex.material._is_volume else min(survival, 0.95)
-        if vertex.sampler.get_1d("roulette") >= survival:
+        if vertex.sampler.get_fourth("bsdf") >= survival:
             return
         throughput *= 1.0 / survival
     if survival > 0.0:

@@ -135,7 +135,7 @@ def _aim_one(span: Span, wave: Wave, shutter: float) -> None:
         surface.point, surface.normal = patch.corner + u.x * patch.across + u.y * patch.up, patch.normal
         surface.shading = patch.normal
         if wave.has_time:
-            item.ray.time = shutter * wave.sampler(path).get_time("patch")
+            item.ray.time = shutter * wave.sampler(path).get_3d("patch").z
         write_path(item, wave.state, path)
 
 
@@ -217,7 +217,7 @@ def _bounce(vertex: Vertex, scatter: Scatter) -> None:
         weight *= min(max(before / after, 0.0), _MOST_CORRECTION)
     survival = path.survival * max(weight)
     chance = min(20.0 * survival, 1.0 if path.depth < 8 else 0.9)
-    if vertex.check_finite(scatter) and vertex.sampler.get_1d("roulette") < chance:
+    if vertex.check_finite(scatter) and vertex.sampler.get_fourth("bsdf") < chance:
         vertex = vertex._replace(path=path.replace(survival=survival / chance))
         vertex.spawn(vertex.wave.paths, scatter, path.throughput * weight * (1.0 / chance))
 

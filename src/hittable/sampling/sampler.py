@@ -8,13 +8,10 @@ from hittable.kernel import Vec3, clamp
 from hittable.kernel.sampling import ALMOST_ONE
 from hittable.sampling import sobol
 
-DIMENSIONS = ("pixel", "lens", "bsdf", "light", "light choice", "roulette", "alpha")
-"""What the shared stages draw at each vertex of a path. An integrator appends its own.
+DIMENSIONS = ("pixel", "lens", "bsdf", "light", "alpha")
+"""What the shared stages draw at each vertex of a path. An integrator appends its own."""
 
-The order decides every image's noise, so changing it would mix two sequences in a resumed checkpoint.
-"""
-
-_HASHES = 4
+_HASHES = 5
 """The hashes that one dimension may use."""
 
 
@@ -30,20 +27,20 @@ class Sampler(NamedTuple):
     light_u: Vec3 | None = None
 
     def get_1d(self, dimension: str) -> Any:
-        if self.light_u is not None and dimension == "light choice":
-            return clamp(self.light_u.z, 0.0, ALMOST_ONE)
         return sobol.sample_1d(self.key, self.order, _first_hash(self.dimensions, dimension))
 
     def get_3d(self, dimension: str) -> Vec3:
-        """Return three numbers: x and y are stratified as a pair, and z by itself."""
+        """Return three numbers that are stratified together. The x and y are the best pair."""
         u = sobol.sample_3d(self.key, self.order, _first_hash(self.dimensions, dimension))
         if self.light_u is not None and dimension == "light":
             return clamp(Vec3(self.light_u.x, self.light_u.y, u.z), 0.0, ALMOST_ONE)
         return u
 
-    def get_time(self, dimension: str) -> Any:
-        """Return a number that is stratified together with the x and y of a dimension."""
-        return sobol.sample_third(self.key, self.order, _first_hash(self.dimensions, dimension))
+    def get_fourth(self, dimension: str) -> Any:
+        """Return a number that is stratified together with those three, for a choice that goes with them."""
+        if self.light_u is not None and dimension == "light":
+            return clamp(self.light_u.z, 0.0, ALMOST_ONE)
+        return sobol.sample_axis(self.key, self.order, _first_hash(self.dimensions, dimension), 3)
 
     def next_key(self) -> Any:
         """Return the key of the path's next vertex. Dimensions are reserved eight at a time."""

@@ -1,7 +1,9 @@
 """Owen-scrambled Sobol points, after Burley's "Practical Hash-based Owen Scrambling".
 
-Each pair of dimensions is Sobol's first two, shuffled and scrambled by its own hash. `order` is a sample's index with
-its bits reversed, `key` seeds the hashes, and `hash_number` picks one of a key's.
+Dimensions come in fours, each shuffled and scrambled by its own hashes. The first two are Sobol's, and all four are a
+(0, 4)-sequence in base 4, as in Ahmed and others' "SZ Sequences". So the samples that choose one lobe or one light
+still have evenly spread directions. `order` is a sample's index with its bits reversed, `key` seeds the hashes, and
+`hash_number` picks one of a key's.
 """
 
 from typing import Any
@@ -45,32 +47,32 @@ def _fraction(x: Any) -> Any:
     return f32(i32(x >> 8)) * 2.0**-24
 
 
-def _pascal(index: Any) -> Any:
-    """Return Sobol's second dimension, lowest bit first. Its matrix is Pascal's triangle modulo 2."""
-    for level, mask in enumerate(_UPPER_HALVES):
+def _pascal(index: Any, first_level: int = 0) -> Any:
+    """Multiply digits of 2**first_level bits by Pascal's triangle modulo 2. For bits, this is Sobol's second matrix."""
+    for level, mask in enumerate(_UPPER_HALVES[first_level:], first_level):
         index ^= index >> (1 << level) & mask
     return index
 
 
 @staged
-def _third(index: Any) -> Any:
-    """Return Sobol's third dimension, lowest bit first, from the direction numbers of x**2 + x + 1."""
-    column, following, total = 1, 3, u32(0)
-    for bit in range(32):
-        total ^= (index >> bit & 1) * u32(column)
-        column, following = following, (following ^ column ^ column << 2) % 2**32
-    return total
+def _digits_times(index: Any, power: int) -> Any:
+    """Multiply base-4 digit j by w**(power * j), in the field of four elements, where w * w = w + 1."""
+    one, w, w_squared = (sum(1 << 2 * j for j in range(16) if power * j % 3 == k) for k in range(3))
+    kept = one | one << 1 | w << 1 | w_squared
+    return index & u32(kept) ^ index >> 1 & u32(w | w_squared) ^ index << 1 & u32((w | w_squared) << 1)
 
 
-def sample_third(key: Any, order: Any, hash_number: int) -> Any:
-    """Return another z for `sample_3d`, which is stratified together with its x and y, and takes longer."""
+def _coordinate(index: Any, axis: int) -> Any:
+    """Return one of a point's four coordinates, lowest bit first. The last two are Faure's in base 4."""
+    if axis < 2:
+        return _pascal(index) if axis else index
+    return _digits_times(_pascal(_digits_times(index, axis - 1), 1), 1 - axis)
+
+
+def sample_axis(key: Any, order: Any, hash_number: int, axis: int) -> Any:
+    """Return one of four numbers that are stratified together. They take five hashes."""
     index = reverse_bits(_scrambled(order, key, hash_number))
-    return _fraction(reverse_bits(_scrambled(_third(index), mixed(key), hash_number)))
-
-
-def unscrambled_third(order: Any) -> Any:
-    """Return such a z for `unscrambled`."""
-    return _fraction(reverse_bits(_third(reverse_bits(order))))
+    return _fraction(reverse_bits(_scrambled(_coordinate(index, axis), key, hash_number + 1 + axis)))
 
 
 def sample_1d(key: Any, order: Any, hash_number: int) -> Any:
@@ -78,10 +80,12 @@ def sample_1d(key: Any, order: Any, hash_number: int) -> Any:
 
 
 def sample_3d(key: Any, order: Any, hash_number: int) -> Vec3:
-    """Return three numbers, from four hashes: x and y are stratified as a pair, and z by itself."""
-    index = reverse_bits(_scrambled(order, key, hash_number))
-    x, y = [reverse_bits(_scrambled(bits, key, hash_number + k)) for k, bits in ((1, index), (2, _pascal(index)))]
-    return Vec3(_fraction(x), _fraction(y), sample_1d(key, order, hash_number + 3))
+    return Vec3(*[sample_axis(key, order, hash_number, axis) for axis in range(3)])
+
+
+def unscrambled_third(order: Any) -> Any:
+    """Return a z that is stratified together with the x and y of `unscrambled`."""
+    return _fraction(reverse_bits(_coordinate(reverse_bits(order), 2)))
 
 
 def unscrambled(order: Any, start: int) -> Vec3:

@@ -79,7 +79,7 @@ def sample(bvh: LightBvh, point: Vec3, normal: Vec3, numbers: Sampler, u: float,
     node = spread(1, width())
     for level in range(bvh.depth):
         if level and level % _LEVELS_PER_NUMBER == 0:  # each choice uses up some of a number's bits
-            u = numbers._replace(key=numbers.key + u32(level), light_u=None).get_1d("light choice")
+            u = numbers._replace(key=numbers.key + u32(level), light_u=None).get_fourth("light")
         left = _left_probability(bvh, node, point, normal)
         goes_right = u >= left
         share = where(goes_right, 1.0 - left, left)

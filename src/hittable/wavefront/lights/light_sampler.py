@@ -41,7 +41,7 @@ def top_probability(sampler: LightSampler) -> Any:
 
 def choose_light(item: Item, wave: Wave, sampler: LightSampler) -> None:
     surface, light, numbers = item.surface, item.light, wave.sampler(item)
-    scaled = numbers.get_1d("light choice") * _choices(sampler)
+    scaled = numbers.get_fourth("light") * _choices(sampler)
     choice = int(scaled)
     index, probability = sampler.bvh.leaf_count + choice, top_probability(sampler)
     if choice >= sampler.distant_count:

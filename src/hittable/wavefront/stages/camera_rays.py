@@ -53,7 +53,7 @@ def _start_path(span: Span, wave: Wave, cameras: CameraRows, camera: Any, pixels
     place = (x + 0.5 + across) * (1.0 / pixels.width), (y + 0.5 + down) * (1.0 / pixels.height)
     time = 0.0
     if wave.has_time or cameras.end is not None:
-        time = sobol.unscrambled_third(path.order) if pixels.is_regular else wave.sampler(path).get_time("pixel")
+        time = sobol.unscrambled_third(path.order) if pixels.is_regular else u.z
         time *= pixels.shutter
     ray = camera_ray(cameras, camera, time, *place, pixels.width / pixels.height, lens)
     origin, direction = ray.origin, unit(ray.direction)
