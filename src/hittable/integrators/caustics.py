@@ -135,7 +135,7 @@ class CausticRounds(Rounds):
             counts = allocate(units * BLOCKS, np.int32)
             emission[0] = shares, grid, *aiming_at, room, 0, *map(device.address_of, (photons, counts))
             work = (WorkUnit(0, 0, BLOCKS, 1, k * BLOCK, BLOCK) for k in range(units))
-            run(self._photons.program, Film((BLOCKS, 1), 1), work, device.address_of(emission))
+            run(self._photons.program, Film((BLOCKS, 1), 1), work, Round(device.address_of(emission)))
             device.fetch(emission)
             if not emission["is_full"][0]:
                 break

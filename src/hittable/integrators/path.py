@@ -1,14 +1,21 @@
 """The `path` integrator."""
 
+import itertools
+from typing import NamedTuple
+
 import numpy as np
 
+from hittable.compiler.objects.methods import has
+from hittable.fields.cached_property import cached_property
 from hittable.integrators.caustics import CausticRounds, Photons
 from hittable.integrators.photons import PhotonIntegrator
 from hittable.integrators.rounds import Rounds
 from hittable.integrators.settings import IntegratorSettings
-from hittable.integrators.wavefront_integrator import WavefrontIntegrator
-from hittable.kernel import Vec3, unit
-from hittable.runtime.program import ENGINE, Stages
+from hittable.integrators.tuning.pilot import PilotLog, log_departure, log_vertex
+from hittable.integrators.tuning.rounds import TunedRounds
+from hittable.integrators.wavefront_integrator import IntegratorProgram, WavefrontIntegrator
+from hittable.kernel import Scatter, Vec3, clamp, unit
+from hittable.runtime.program import ENGINE, Loop, Program, Stage, Stages
 from hittable.runtime.queues import each_item
 from hittable.wavefront.alpha import AGAINST_LIGHT
 from hittable.wavefront.boxes import BoxList, box_table
@@ -17,20 +24,32 @@ from hittable.wavefront.caustics.glass_shadows import may_meet_glass, spawn_glas
 from hittable.wavefront.caustics.photon_map import add_photon, choose_photon
 from hittable.wavefront.caustics.small_lights import brightest_small, irradiance_if_small
 from hittable.wavefront.compiled_scene import CompiledScene
+from hittable.wavefront.guiding import Guide, guided
 from hittable.wavefront.lights.direct_lighting import DirectLighting
 from hittable.wavefront.lights.environment import add_environment
 from hittable.wavefront.lights.light_sampler import choose_light
-from hittable.wavefront.lights.mis import BSDF_PDF, PREVIOUS_NORMAL, mis_pdf, power_heuristic, samples_lights
+from hittable.wavefront.lights.mis import (
+    BSDF_PDF,
+    PREVIOUS_NORMAL,
+    balance_heuristic,
+    mis_pdf,
+    power_heuristic,
+    samples_lights,
+)
+from hittable.wavefront.materials import is_evaluated
 from hittable.wavefront.media import MEDIA
-from hittable.wavefront.path_state import COLLISION, ETA, Column
+from hittable.wavefront.path_state import COLLISION, Column
 from hittable.wavefront.specular_chain import CHAIN, kept_along_chains
 from hittable.wavefront.stages.shadow_catcher import is_reference
 from hittable.wavefront.vertex import Vertex, each_vertex
 from hittable.wavefront.wave import SortedHits, is_nonzero
 from hittable.wavefront.wide_lights import has_evaluate, lit_region, needs_estimates
 
-FIRST_ROULETTE = 5
-"""The first bounce at which Russian roulette may end a path."""
+_FULL_WEIGHT = 1.0 / 3.0
+"""Russian roulette brings a path's weight up to this. The weight is its throughput over that after its first bounce."""
+
+_SURE_BOUNCES, _MOST_SURVIVAL = 8, 0.95
+"""After so many bounces, Russian roulette ends some paths whatever their weight."""
 
 _LONG_WALKS = 50
 """With a limit of so many bounces, scattering in a volume does not count, since a cloud or milk needs thousands."""
@@ -39,11 +58,29 @@ _IN_VOLUMES = 4.0, 1.0 - 2.0**-12
 """There Russian roulette spares a path with this many times its throughput, and with at most this probability."""
 
 
+def _roulette_scale(vertex: Vertex, scatter: Scatter) -> float:
+    """Refraction's change of radiance is undone on the way out, and a dark surface needs as many paths as another."""
+    first = clamp(max(scatter.attenuation), 0.05, 1.0) if vertex.path.depth == 0 else 1.0
+    return vertex.path.roulette_scale * scatter.eta * scatter.eta / first  # type: ignore[no-any-return]
+
+
+_ROULETTE_SCALE = Column("roulette_scale", "f4", 1.0, _roulette_scale)
+"""What turns a path's throughput into its weight."""
+
+_PILOT_SEED = 0x5851F42D4C957F2D
+
+
+class _TunableStages(NamedTuple):
+    on_misses: Stages
+    sampling_lights: Stages
+    shading: Stages
+
+
 class PathIntegrator(WavefrontIntegrator):
     """Unidirectional path tracing, with next event estimation, multiple importance sampling and Russian roulette."""
 
     catches_shadows = True
-    dimensions = (*WavefrontIntegrator.dimensions, "photon")
+    dimensions = (*WavefrontIntegrator.dimensions, "photon", "guide")
 
     def __init__(self, scene: CompiledScene, settings: IntegratorSettings) -> None:
         super().__init__(scene, settings)
@@ -55,8 +92,9 @@ class PathIntegrator(WavefrontIntegrator):
             compile_probes(scene.materials, scene.device)
         area_lights = scene.area_lights() if takes_light else []
         environment = scene.environment if self._samples_environment else None
-        self._lighting = DirectLighting(scene.accelerator, area_lights, scene.lights, environment)
-        self._samples_lights = takes_light and self._lighting.count > 0
+        self.lighting = DirectLighting(scene.accelerator, area_lights, scene.lights, environment)
+        self._samples_lights = takes_light and self.lighting.count > 0
+        self.can_be_guided = settings.bounces > 1 and has_evaluate(scene)
         self._has_chains, self._glass_boxes, self._photons = False, None, None
         if self._samples_lights and settings.bounces > 1 and len((casters := scene.casters()).boxes):
             if casters.glass_groups:
@@ -65,14 +103,14 @@ class PathIntegrator(WavefrontIntegrator):
             if irradiance := irradiance_if_small(
                 near, lit_region(scene.accelerator), scene.accelerator.origin, area_lights, scene.lights, environment
             ):
-                program = PhotonIntegrator(scene, settings, self._lighting).compiled()
-                self._photons = Photons(program, irradiance, brightest_small(self._lighting.bounds, irradiance))
+                program = PhotonIntegrator(scene, settings, self.lighting).compiled()
+                self._photons = Photons(program, irradiance, brightest_small(self.lighting.bounds, irradiance))
                 self._estimates = True  # photons take their share by the estimated pdf
             self.has_glass_rays = bool(self._glass_boxes)
             self._has_chains = bool(self._glass_boxes or self._photons)
 
     def state(self) -> list[Column]:
-        for_mis = [*[BSDF_PDF] * self._samples_lights, *[PREVIOUS_NORMAL] * self._lighting.sampler.has_bvh]
+        for_mis = [*[BSDF_PDF] * self._samples_lights, *[PREVIOUS_NORMAL] * self.lighting.sampler.has_bvh]
         if self._has_chains:
             for_mis = [*map(kept_along_chains, for_mis), CHAIN]
         is_single_sided = any(group.is_single_sided for group in self.groups)
@@ -80,36 +118,64 @@ class PathIntegrator(WavefrontIntegrator):
             *[MEDIA] * self.scene.materials.has_interiors,
             *[COLLISION] * bool(self._photons and self.scene.volumes),
         ]
-        return [ETA, *for_mis, *for_media, *[AGAINST_LIGHT] * is_single_sided]
+        return [_ROULETTE_SCALE, *for_mis, *for_media, *[AGAINST_LIGHT] * is_single_sided]
 
     def rounds(self) -> Rounds | None:
-        return CausticRounds(self.scene, self.settings.seed, self._photons) if self._has_chains else None
+        caustics = CausticRounds(self.scene, self.settings.seed, self._photons) if self._has_chains else None
+        return TunedRounds(self, caustics) if self._samples_lights and not self.catchers else caustics
 
     def miss_stages(self) -> Stages:
-        wave, environment = self.wave, self.scene.environment
-        sampler = self._lighting.sampler if self._samples_environment else None
-        return [
-            each_item(environment.title, wave.paths, add_environment, wave, environment, sampler),
-            *self._lighting.miss_stages(wave, environment.is_seen, self._samples_lights),
-        ]
+        return self._untuned.on_misses
 
     def hit_stages(self) -> Stages:
-        wave, lighting, shading = (
-            self.wave,
-            self._lighting,
-            self.shading(_shade, self.settings.bounces, self._glass_boxes, self._estimates),
-        )
+        stages = self._untuned
         if not self._samples_lights:
-            return shading
-        lit_hits = wave.hits_on(0, self.scene.materials.lit_count)
-        return [
-            *lighting.emission_weight_stages(wave),
-            each_item(ENGINE, lit_hits, choose_light, wave, lighting.sampler),
-            *lighting.sampling_stages(wave, lit_hits),
-            *shading,
-            *self.shadow_stages(),
-            *self._caustic_stages(lit_hits),
+            return stages.shading
+        return [*stages.sampling_lights, *stages.shading, *self._bringing_light]
+
+    def pilot(self, size: tuple[int, int], log: PilotLog | None) -> IntegratorProgram:
+        """Return the program of a pilot pass, which may log its paths' vertices."""
+        wave, changes = self.wave, list[tuple[Stage | Loop, Stages]]()
+        if log:
+            shaded, lit = self._untuned.shading[-1], self._bringing_light[-1]
+            changes.append((shaded, [shaded, each_item(ENGINE, self._lit_hits, log_vertex, wave, log)]))
+            changes.append((lit, [lit, each_item(ENGINE, wave.paths, log_departure, wave, log)]))
+        return self.compiled_for(size, self.settings.seed ^ _PILOT_SEED, changes)
+
+    def tuned(self, lighting: DirectLighting, guide: Guide | None) -> Program:
+        """Return the image's program, with other probabilities for the lights, and perhaps with path guiding."""
+        old = self._untuned
+        new = _TunableStages(*self._light_stages(lighting), self._shading(guide) if guide else old.shading)
+        changes = zip(itertools.chain(*old), ([stage] for stage in itertools.chain(*new)), strict=True)
+        return self.compiled_for(self.scene.size, self.settings.seed, changes).program
+
+    @property
+    def _lit_hits(self) -> SortedHits:
+        return self.wave.hits_on(0, self.scene.materials.lit_count)
+
+    @cached_property
+    def _untuned(self) -> _TunableStages:
+        return _TunableStages(*self._light_stages(self.lighting), self._shading(None))
+
+    @cached_property
+    def _bringing_light(self) -> Stages:
+        return [*self.shadow_stages(), *self._caustic_stages(self._lit_hits)]
+
+    def _shading(self, guide: Guide | None) -> Stages:
+        return self.shading(_shade, self.settings.bounces, self._glass_boxes, self._estimates, guide)
+
+    def _light_stages(self, lighting: DirectLighting) -> tuple[Stages, Stages]:
+        """List the stages that add the light which misses find, and those that weigh and sample lights at hits."""
+        wave, environment, hits = self.wave, self.scene.environment, self._lit_hits
+        sampler = lighting.sampler if self._samples_environment else None
+        on_misses = [
+            each_item(environment.title, wave.paths, add_environment, wave, environment, sampler),
+            *lighting.miss_stages(wave, environment.is_seen, self._samples_lights),
         ]
+        if not self._samples_lights:
+            return on_misses, []
+        choosing = each_item(ENGINE, hits, choose_light, wave, lighting.sampler)
+        return on_misses, [*lighting.emission_weight_stages(wave), choosing, *lighting.sampling_stages(wave, hits)]
 
     def _caustic_stages(self, lit_hits: SortedHits) -> Stages:
         wave, bounces, stages = self.wave, self.settings.bounces, Stages()
@@ -121,7 +187,7 @@ class PathIntegrator(WavefrontIntegrator):
         return stages
 
 
-def _shade(vertex: Vertex, bounces: int, glass: BoxList | None, estimates: bool) -> None:
+def _shade(vertex: Vertex, bounces: int, glass: BoxList | None, estimates: bool, guide: Guide | None) -> None:
     vertex.add_emission(vertex.item.emission_weight)
     if vertex.path.depth >= bounces or vertex.is_black:
         return
@@ -129,7 +195,7 @@ def _shade(vertex: Vertex, bounces: int, glass: BoxList | None, estimates: bool)
         _add_light_sample(vertex, glass)
     if vertex.material._is_volume:
         vertex = vertex._replace(path=vertex.path.replace(depth=_depth_in_volume(vertex.path.depth, bounces)))
-    _bounce(vertex, estimates)
+    _bounce(vertex, estimates, guide)
 
 
 def _depth_in_volume(depth: int, bounces: int) -> int:
@@ -142,30 +208,41 @@ def _add_light_sample(vertex: Vertex, glass: BoxList | None) -> None:
     light, direction = vertex.item.light, vertex.toward_light()
     value, pdf = vertex.evaluate_bsdf(direction)
     if vertex.check_finite(value, pdf) and is_nonzero(value):
-        value *= vertex.path.throughput * light.value * power_heuristic(light.pdf, pdf)
+        weight = balance_heuristic(light.pdf, pdf) if light.is_distant else power_heuristic(light.pdf, pdf)
+        value *= vertex.path.throughput * light.value * weight
         if glass is not None and may_meet_glass(vertex, direction, glass) and not is_reference(vertex.path):
             spawn_glass_ray(vertex, direction, value)
         else:
             vertex.spawn_shadow_ray(direction, value, vertex.path.slot)
 
 
-def _bounce(vertex: Vertex, estimates: bool) -> None:
+def _bounce(vertex: Vertex, estimates: bool, guide: Guide | None) -> None:
     """Sample the BSDF, and continue the path if it survives Russian roulette."""
-    path, scatter = vertex.path, vertex.sample_bsdf(vertex.sampler.get_3d("bsdf"))
+    path, scatter, factor = vertex.path, vertex.sample_bsdf(vertex.sampler.get_3d("bsdf")), 1.0
+    scatter = scatter._replace(direction=unit(scatter.direction))
+    if guide is not None and _can_be_guided(vertex):
+        scatter, factor = guided(vertex, guide, scatter)
     if scatter.attenuation == Vec3(0.0, 0.0, 0.0):
         return
-    scatter = scatter._replace(direction=unit(scatter.direction))
     throughput = path.throughput * scatter.attenuation * (1.0 / (scatter.eta * scatter.eta))
-    if not vertex.check_finite(scatter, throughput):
+    if not vertex.check_finite(scatter, throughput, factor):
         return
-    # Refraction's change of radiance is undone on the way out, so it must not count here.
-    survival = max(abs(throughput) if vertex.wave.has_volumes else throughput) * (path.eta * scatter.eta) ** 2
-    if vertex.material._is_volume or path.depth + 1 >= FIRST_ROULETTE:
-        survival = min(_IN_VOLUMES[0] * survival, _IN_VOLUMES[1]) if vertex.material._is_volume else min(survival, 0.95)
-        if vertex.sampler.get_fourth("bsdf") >= survival:
-            return
-        throughput *= 1.0 / survival
-    if survival > 0.0:
+    survival = _survival(vertex, scatter, max(abs(throughput) if vertex.wave.has_volumes else throughput))
+    if vertex.sampler.get_fourth("bsdf") < survival:
         if vertex.wave.carries(BSDF_PDF) or vertex.wave.carries(AGAINST_LIGHT):
             scatter = scatter._replace(pdf=mis_pdf(vertex, scatter, estimates))
-        vertex.spawn(vertex.wave.paths, scatter, throughput)
+        if guide is not None:  # a guided path has little throughput, but is where the light is
+            vertex = vertex._replace(path=path.replace(roulette_scale=path.roulette_scale / clamp(factor, 1e-3, 1.0)))
+        vertex.spawn(vertex.wave.paths, scatter, throughput * (factor / survival))
+
+
+def _can_be_guided(vertex: Vertex) -> bool:
+    return is_evaluated(vertex.form) and has(vertex.material, "evaluate") and not vertex.material._is_volume
+
+
+def _survival(vertex: Vertex, scatter: Scatter, throughput: float) -> float:
+    """Return the probability with which Russian roulette spares a path that scatters with this throughput."""
+    weight = throughput * _roulette_scale(vertex, scatter)
+    if vertex.material._is_volume:
+        return min(_IN_VOLUMES[0] * weight, _IN_VOLUMES[1])
+    return min(weight * (1.0 / _FULL_WEIGHT), 1.0 if vertex.path.depth < _SURE_BOUNCES else _MOST_SURVIVAL)

@@ -2,24 +2,29 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
 from hittable.film.film import Film, WorkUnit
+from hittable.runtime.program import Program
 
-Run = Callable[[Any, Film, Iterable[WorkUnit], int], None]
-"""A function that runs an `IntegratorProgram`, given a film, work units and the address of their round's record."""
+Run = Callable[[Any, Film, Iterable[WorkUnit], "Round"], None]
+"""A function that runs an `IntegratorProgram`, given a film, work units and their round."""
 
 _MOST_KEPT_BYTES = 2**28
 
 
 class Round(NamedTuple):
-    """What the samples of one round share: a record at `address` on the device, and the arrays that must outlive it."""
+    """What the samples of one round share: a record at `address` on the device, and the arrays that must outlive it.
 
-    address: int
-    arrays: list[NDArray[Any]]
+    If there is a `program`, they run that in place of the integrator's, on the same layout of a wave.
+    """
+
+    address: int = 0
+    arrays: Sequence[NDArray[Any]] = ()
+    program: Program | None = None
 
 
 class Rounds(ABC):

@@ -1,7 +1,7 @@
 """The base of the integrators that are written as stages."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import ClassVar, Concatenate, NamedTuple, ParamSpec
 
 import numpy as np
@@ -33,6 +33,9 @@ from hittable.wavefront.vertex import Vertex, each_vertex
 from hittable.wavefront.wave import Wave
 
 P = ParamSpec("P")
+Changes = Iterable[tuple[Stage | Loop, Stages]]
+"""Stages of a sweep, each with those that take its place."""
+
 LARGEST = 3e38
 """Stands for an infinite limit, in float32."""
 
@@ -164,18 +167,21 @@ class WavefrontIntegrator(ABC):
 
     def compiled(self) -> IntegratorProgram:
         """Return the program for the scene's present camera. Only the camera's stage is made anew for each."""
+        return self.compiled_for(self.scene.size, self.settings.seed)._replace(rounds=self.rounds())
+
+    def compiled_for(self, size: tuple[int, int], seed: int, changes: Changes = ()) -> IntegratorProgram:
+        """Return the program for an image of any size and seed, with some of its stages changed, and no rounds."""
         wave, settings = self.wave, self.settings
-        low, high = np.array([settings.seed], "<u8").view("<i4").tolist()
+        low, high = np.array([seed], "<u8").view("<i4").tolist()
         # The passes that go with an image are sampled at the same places as it is.
         is_regular = not integrator_for(settings.integrator).is_random
-        pixels = PixelSampling(
-            *self.scene.size, high, low, settings.filter, is_regular, settings.shutter * self.is_blurred
-        )
+        pixels = PixelSampling(*size, high, low, settings.filter, is_regular, settings.shutter * self.is_blurred)
         planes = len(Plane) if self.catchers else 1
-        loop = Loop(self.sweeps(pixels))
+        replacements = {id(old): new for old, new in changes}
+        loop = Loop([new for old in self.sweeps(pixels) for new in replacements.get(id(old), [old])])
         last = Stage(ENGINE, resolve, wave, min(self.largest_sample(), LARGEST), planes)
         program = Program(self.scene.device, [loop, last], self.scene.accelerator.faults.messages)
-        return IntegratorProgram(program, wave, planes, self.rounds())
+        return IntegratorProgram(program, wave, planes)
 
     @cached_property
     def _sweep(self) -> tuple[Stages, frozenset[str]]:

@@ -7,7 +7,6 @@ from hittable.compiler.objects.methods import NUMBER, TRIPLE, invoke
 from hittable.integrators.custom.context import Context
 from hittable.kernel import Vec3, unit
 from hittable.wavefront.lights.environment import background_pdf, radiance_toward
-from hittable.wavefront.lights.light_sampler import top_probability
 
 
 def distant_radiance(context: Context, direction: Vec3) -> Any:
@@ -17,10 +16,11 @@ def distant_radiance(context: Context, direction: Vec3) -> Any:
 def distant_pdf(context: Context, direction: Vec3) -> Any:
     if not context.has_lights:
         return 0.0
-    environment, pdf = context.environment, _suns(context, unit(direction))[1]
+    environment, pdf = context.environment, _suns(context, unit(direction))[1] * context.sampler.distant_probability
     if context.samples_environment:
-        pdf += background_pdf(environment.background[0], times(environment.to_local, unit(direction)))
-    return pdf * top_probability(context.sampler)
+        local = times(environment.to_local, unit(direction))
+        pdf += background_pdf(environment.background[0], local) * context.sampler.environment_probability
+    return pdf
 
 
 def _suns(context: Context, direction: Vec3) -> tuple[Vec3, float]:

@@ -15,6 +15,7 @@ from hittable.film.film import Floats, WorkUnit, sum_count
 from hittable.film.tiling import pieces
 from hittable.images.image import Image
 from hittable.images.passes import LABELS
+from hittable.integrators.rounds import Round
 from hittable.integrators.wavefront_integrator import IntegratorProgram
 from hittable.rendering.checkpoint.checkpoint import Checkpoint
 from hittable.rendering.checkpoint.storage import CheckpointCopy
@@ -52,7 +53,7 @@ def trace(name: str, kind: Kind, work: WorkUnit) -> tuple[Floats, float, list[st
     payload = ScenePayload.named(name)
     job, compiled = _built(payload, kind)
     worker = payload.once((kind, threading.get_ident()), lambda: Worker(compiled))
-    current = None
+    current = Round()
     if rounds := compiled.rounds:  # the worker's other threads wait for it, so it takes them all
         run = runner(partial(ThreadExecutor, threads=job.threads, interval=1.0), lambda: None)
         current = rounds.prepared(rounds.containing(work.first_sample), run)
@@ -63,7 +64,7 @@ def trace(name: str, kind: Kind, work: WorkUnit) -> tuple[Floats, float, list[st
             break
         if unit.pixels is None:
             x, y = unit.x - work.x, unit.y - work.y
-        part = worker.run(unit, current.address if current else 0)
+        part = worker.run(unit, current)
         assert part is not None  # nothing cancels it
         sums[y : y + unit.height, x : x + unit.width] += part
         x = (x + unit.width) % work.width  # where the next scattered pixels go

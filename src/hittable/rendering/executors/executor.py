@@ -7,7 +7,7 @@ from typing import Self
 
 from hittable.film.film import Film, WorkUnit
 from hittable.film.tiling import pieces
-from hittable.integrators.rounds import Rounds, Run
+from hittable.integrators.rounds import Round, Rounds, Run
 from hittable.integrators.wavefront_integrator import IntegratorProgram
 
 
@@ -47,21 +47,20 @@ class LocalExecutor(Executor):
         """Return an executor of another program, on the same threads or GPU."""
 
     @abstractmethod
-    def run_round(self, units: Iterable[WorkUnit], record: int, tick: Callable[[], None]) -> None:
-        """Run units that share the record of a round, which is at that address."""
+    def run_round(self, units: Iterable[WorkUnit], current: Round, tick: Callable[[], None]) -> None:
+        """Run units of one round."""
 
     def run(self, units: Iterable[WorkUnit], tick: Callable[[], None]) -> None:
         if (rounds := self._rounds) is None:
-            self.run_round(units, 0, tick)
+            self.run_round(units, Round(), tick)
             return
         for samples, some in itertools.groupby(units, lambda unit: rounds.containing(unit.first_sample)):
-            current = rounds.prepared(samples, runner(self.another, tick))  # it owns what the record points to
-            self.run_round(some, current.address, tick)
+            self.run_round(some, rounds.prepared(samples, runner(self.another, tick)), tick)
 
 
 def runner(make: Callable[[IntegratorProgram, Film], LocalExecutor], tick: Callable[[], None]) -> Run:
-    def run(compiled: IntegratorProgram, film: Film, units: Iterable[WorkUnit], record: int) -> None:
+    def run(compiled: IntegratorProgram, film: Film, units: Iterable[WorkUnit], current: Round) -> None:
         with make(compiled, film) as executor:
-            executor.run_round(units, record, tick)
+            executor.run_round(units, current, tick)
 
     return run

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from hittable.compiler.intrinsics.columns import CAPACITY
 from hittable.film.film import Film, WorkUnit, sum_count
 from hittable.film.tiling import MOST_SLOTS
+from hittable.integrators.rounds import Round
 from hittable.integrators.wavefront_integrator import IntegratorProgram
 from hittable.rendering.executors.executor import LocalExecutor
 from hittable.runtime.device_array import DeviceArray
@@ -26,7 +27,7 @@ class GpuExecutor(LocalExecutor):
 
     def __init__(self, compiled: IntegratorProgram, film: Film, gpu: Gpu) -> None:
         super().__init__(compiled, film)
-        self._gpu, self._depth = gpu, sum_count(compiled.planes)
+        self._gpu, self._program, self._depth = gpu, compiled.program, sum_count(compiled.planes)
         self._slot_bytes = 16 * MOST_SLOTS * compiled.planes
         self._most_waves = gpu.room_for_waves(compiled.wave.nbytes + self._slot_bytes + 4 * MOST_SLOTS * self._depth)
         self._waves: Waves | None = None
@@ -39,14 +40,16 @@ class GpuExecutor(LocalExecutor):
     def another(self, compiled: IntegratorProgram, film: Film) -> LocalExecutor:
         return GpuExecutor(compiled, film, self._gpu)
 
-    def run_round(self, units: Iterable[WorkUnit], record: int, tick: Callable[[], None]) -> None:
+    def run_round(self, units: Iterable[WorkUnit], current: Round, tick: Callable[[], None]) -> None:
         def meanwhile() -> None:
             self._add_finished()
             tick()
 
+        if (program := current.program or self._compiled.program) is not self._program:
+            self._program, self._waves = program, None
         units = iter(units)
         while batch := list(itertools.islice(units, self._most_waves)):
-            self._finished = self._traced(batch, record, meanwhile)
+            self._finished = self._traced(batch, current.address, meanwhile)
         meanwhile()
 
     def _add_finished(self) -> None:
@@ -74,7 +77,7 @@ class GpuExecutor(LocalExecutor):
     def _memory_for(self, wave_count: int, unit_count: int) -> tuple[Waves, DeviceArray]:
         if self._waves is None or self._waves.count < wave_count:
             self._waves = None  # so that the GPU need not hold both
-            self._waves = Waves(self._gpu, self._compiled.program, wave_count, self._compiled.wave.nbytes, WORK_UNIT)
+            self._waves = Waves(self._gpu, self._program, wave_count, self._compiled.wave.nbytes, WORK_UNIT)
         if self._slots is None or self._slots.shape[0] < unit_count:
             self._slots = None
             self._slots = self._gpu.zeros((unit_count, self._slot_bytes), np.uint8)

@@ -11,6 +11,7 @@ from hittable.compiler.intrinsics.memory import address_of, allocate
 from hittable.compiler.targets.status import Status
 from hittable.film.film import Film, Floats, WorkUnit, sum_count
 from hittable.film.tiling import MOST_SLOTS
+from hittable.integrators.rounds import Round
 from hittable.integrators.wavefront_integrator import IntegratorProgram
 from hittable.rendering.executors.executor import LocalExecutor
 from hittable.wavefront.wave import WORK_UNIT
@@ -26,13 +27,13 @@ class Worker:
         self._slots, self._sums = allocate(4 * MOST_SLOTS * planes, np.float32), np.empty((0, 0, sum_count(planes)))
         self.status = Status()
 
-    def run(self, unit: WorkUnit, record: int) -> Floats | None:
+    def run(self, unit: WorkUnit, current: Round) -> Floats | None:
         """Return a unit's sums, which the next run overwrites, or None if it was cancelled."""
         if self._sums.shape[:2] != (unit.height, unit.width):
             self._sums = np.empty((unit.height, unit.width, self._sums.shape[2]))
-        addresses = *map(address_of, (self._sums, unit.pixels, self._slots)), record
+        addresses = *map(address_of, (self._sums, unit.pixels, self._slots)), current.address
         self._header[0] = unit.x, unit.y, unit.width, unit.first_sample, unit.samples, 0, 0, unit.slot_count, *addresses
-        return self._sums if self._program.run(self._memory, self.status) else None
+        return self._sums if (current.program or self._program).run(self._memory, self.status) else None
 
 
 class ThreadExecutor(LocalExecutor):
@@ -51,13 +52,13 @@ class ThreadExecutor(LocalExecutor):
     def another(self, compiled: IntegratorProgram, film: Film) -> LocalExecutor:
         return ThreadExecutor(compiled, film, self._threads, self._interval)
 
-    def run_round(self, units: Iterable[WorkUnit], record: int, tick: Callable[[], None]) -> None:
+    def run_round(self, units: Iterable[WorkUnit], current: Round, tick: Callable[[], None]) -> None:
         numbered, added = enumerate(units), 0
         finished: dict[int, tuple[WorkUnit, Floats]] = {}
 
         def serve(worker: Worker, task: tuple[int, WorkUnit] | None) -> None:
             nonlocal added
-            while task and (sums := worker.run(task[1], record)) is not None:
+            while task and (sums := worker.run(task[1], current)) is not None:
                 with self.film.lock:
                     finished[task[0]] = task[1], sums if task[0] == added else sums.copy()
                     while added in finished:

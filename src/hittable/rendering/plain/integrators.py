@@ -8,7 +8,6 @@ from functools import partial
 from typing import Any
 
 from hittable.errors import InvalidValueError
-from hittable.integrators.path import FIRST_ROULETTE
 from hittable.kernel import Ray, Vec3, dot, sample_cosine
 from hittable.kernel.random_numbers import random_triple
 from hittable.materials.lobes import BLACK, WHITE
@@ -66,7 +65,7 @@ def _path(ray: Ray, scene: PlainSceneView, bounces: int) -> Vec3:
         radiance += throughput * _direct_light(ray, hit, scene, media[-1], beyond[-1])
         scatter = hit.material.scatter(ray, hit)
         throughput, eta = throughput * scatter.attenuation / scatter.eta**2, eta * scatter.eta
-        survival = min(max(throughput) * eta**2, 0.95) if depth + 1 >= FIRST_ROULETTE else float(max(throughput) > 0.0)
+        survival = min(max(throughput) * eta**2, 0.95) if depth + 1 >= 5 else float(max(throughput) > 0.0)
         if random.random() >= survival:
             break
         throughput, pdf = throughput / survival, scatter.pdf * hit.material.has_evaluate

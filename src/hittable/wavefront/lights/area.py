@@ -25,7 +25,7 @@ from hittable.wavefront.alpha import alpha_of
 from hittable.wavefront.hit_record import hit_on
 from hittable.wavefront.lights import light_bvh
 from hittable.wavefront.lights.csg import CsgLights, cap_area, on_result, row_of_cap, sample_cap
-from hittable.wavefront.lights.light_sampler import LightSampler, area_light_index, top_probability
+from hittable.wavefront.lights.light_sampler import LightSampler, area_light_index
 from hittable.wavefront.lights.mis import power_heuristic
 from hittable.wavefront.materials import MaterialGroup, MaterialTable, lazy_material
 from hittable.wavefront.specular_chain import CHAIN, chain_of, weight_after_chain
@@ -212,7 +212,7 @@ def _pdf_from(item: Item, sampler: LightSampler, lights: AreaLights, index: int,
             pdf = pdf_from_area(
                 point - origin, invoke(shape, "normal_at", TRIPLE, point), invoke(shape, "area", NUMBER)
             )
-    pdf = _pdf_in_world(placement, pdf, ray.direction) * top_probability(sampler)
+    pdf = _pdf_in_world(placement, pdf, ray.direction) * sampler.bvh_probability
     if sampler.has_bvh:
         pdf *= light_bvh.probability(sampler.bvh, index, start, normal)
     return pdf

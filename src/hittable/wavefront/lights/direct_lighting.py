@@ -1,5 +1,7 @@
 """Next event estimation: the tables of all that a scene samples for direct light, and the stages that use them."""
 
+import copy
+import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
@@ -34,6 +36,9 @@ class DirectLighting:
 
     Unless it `is_random`, there is no light BVH, and each light is sampled at its middle. `count` is of all the lights,
     and `bounds` are the LIGHT_BOUNDS of those that have a place. `suns` are the lights that rays can see.
+
+    There are three classes of lights: those in the light BVH, the distant ones, and the environment. `choices` counts
+    what there is to choose among in each, where the BVH is one. At first all the choices are equally likely.
     """
 
     def __init__(
@@ -67,7 +72,21 @@ class DirectLighting:
         keys["placement"], keys["row"], keys["index"] = leaves["placement"][by_key], leaves["row"][by_key], by_key
         entries = allocated(_joined([leaves, *distant], LIGHT), LIGHT)
         self.count = len(entries)
-        self.sampler = LightSampler(entries, keys, bvh, len(entries) - len(leaves), has_bvh=len(leaves) > 1)
+        self.choices = np.array([len(leaves) > 0, self.count - len(leaves) - bool(environment), bool(environment)])
+        even = (self.choices > 0) / max(self.choices.sum(), 1)
+        self.sampler = LightSampler(entries, keys, bvh, int(self.choices[1]), len(leaves) > 1, *even)
+
+    def classes_of(self, indices: NDArray[np.int32]) -> NDArray[np.intp]:
+        """Return the class of each of some lights."""
+        return np.searchsorted(self.sampler.bvh.leaf_count + np.array([0, self.choices[1]]), indices, "right")
+
+    def with_shares(self, shares: NDArray[np.float64]) -> "DirectLighting":
+        """Return a copy that chooses each class of lights with these probabilities."""
+        lighting, (bvh, distant, environment) = copy.copy(self), shares / np.maximum(self.choices, 1)
+        lighting.sampler = dataclasses.replace(
+            self.sampler, bvh_probability=bvh, distant_probability=distant, environment_probability=environment
+        )
+        return lighting
 
     def sampling_stages(self, wave: Wave, hits: Items) -> Stages:
         """List the stages that sample a point on the light which each of the hits has chosen."""

@@ -14,8 +14,8 @@ from hittable.kernel import Vec3, sample_sphere
 from hittable.lights.background import TO_LOCAL, Background
 from hittable.runtime.queues import Item
 from hittable.wavefront import media
-from hittable.wavefront.lights.light_sampler import LightSampler, top_probability
-from hittable.wavefront.lights.mis import power_heuristic
+from hittable.wavefront.lights.light_sampler import LightSampler
+from hittable.wavefront.lights.mis import balance_heuristic
 from hittable.wavefront.object_rows import ObjectRows
 from hittable.wavefront.path_state import read_column
 from hittable.wavefront.specular_chain import CHAIN, weight_after_chain
@@ -89,23 +89,21 @@ def add_environment(item: Item, wave: Wave, environment: EnvironmentLight, sampl
         return
     background, direction = environment.background[0], times(environment.to_local, item.ray.direction)
     radiance = invoke(background, "radiance", TRIPLE, direction)
-    pdf = 0.0 if sampler is None else background_pdf(background, direction)
+    pdf = 0.0 if sampler is None else background_pdf(background, direction) * sampler.environment_probability
     if check_finite(wave, item.slot, background, radiance, pdf):
-        arriving = from_infinity(item, wave, radiance, pdf, environment.is_seen, sampler)
+        arriving = from_infinity(item, wave, radiance, pdf, environment.is_seen, sampler is not None)
         is_camera_ray = item.depth == 0
         if is_camera_ray | is_nonzero(abs(arriving)):
             add_radiance(wave, item.slot, arriving, coverage_of(wave, item.throughput) if is_camera_ray else 0.0)
 
 
-def from_infinity(
-    item: Item, wave: Wave, radiance: Vec3, pdf: float, is_seen: bool, sampler: LightSampler | None
-) -> Vec3:
+def from_infinity(item: Item, wave: Wave, radiance: Vec3, pdf: float, is_seen: bool, is_sampled: bool) -> Vec3:
     """Return what a distant light's radiance brings to a path that missed, with its MIS weight if it is sampled."""
     arriving: Vec3 = item.throughput * radiance
     if not is_seen:
         arriving = where(item.depth == 0, Vec3(0.0, 0.0, 0.0), arriving)
-    if sampler is not None:
-        weight = power_heuristic(item.bsdf_pdf, pdf * top_probability(sampler))
+    if is_sampled:
+        weight = balance_heuristic(item.bsdf_pdf, pdf)
         arriving *= weight_after_chain(item, wave, radiance, math.inf, weight) if wave.carries(CHAIN) else weight
     if wave.carries(media.MEDIA):
         arriving = media.absorbed(arriving, media.absorption_in(read_column(item, media.MEDIA)), math.inf)

@@ -59,7 +59,7 @@ def _merge(pairs: NDArray[Any], parents: NDArray[Any]) -> None:
     parents["radius_squared"] = (shares * (pairs["radius_squared"] + 2.0 * gaps)).sum(axis=1)
 
 
-def _importance(node: Any, point: Vec3, normal: Vec3) -> Any:
+def importance(node: Any, point: Vec3, normal: Vec3) -> Any:
     """Estimate the irradiance. It is never zero, since a node's numbers are means and not strict bounds."""
     offset, flatness = node.center - point, length(node.axis)
     inverse = 1.0 / math.sqrt(max(dot(offset, offset), node.radius_squared, _LEAST_SQUARE))
@@ -70,7 +70,7 @@ def _importance(node: Any, point: Vec3, normal: Vec3) -> Any:
 
 
 def _left_probability(bvh: LightBvh, node: int, point: Vec3, normal: Vec3) -> Any:
-    left, right = [_importance(bvh.nodes[2 * node + k], point, normal) for k in (0, 1)]
+    left, right = [importance(bvh.nodes[2 * node + k], point, normal) for k in (0, 1)]
     return where(left + right > 0.0, left / (left + right), 0.5)
 
 

@@ -1,4 +1,4 @@
-"""Choosing one light for each vertex: a distant light, or one from the light BVH, each with the same probability."""
+"""Choosing one light for each vertex: the environment, a distant light, or one from the light BVH."""
 
 from typing import Annotated, Any
 
@@ -6,6 +6,7 @@ from hittable.compiler.intrinsics.lanes import spread, where, width
 from hittable.compiler.intrinsics.memory import layout
 from hittable.compiler.targets.parameters import Array, Struct
 from hittable.kernel import dot
+from hittable.kernel.sampling import ALMOST_ONE
 from hittable.runtime.queues import Item
 from hittable.wavefront.lights import light_bvh
 from hittable.wavefront.lights.light_bvh import LightBvh
@@ -21,37 +22,36 @@ AREA_LIGHT_KEY = layout(placement="i4", row="i4", index="i4", unused="i4")
 
 
 class LightSampler(Struct):
-    """A scene's lights: the leaves of the light BVH, and then the distant lights. `keys` are the leaves', sorted."""
+    """A scene's lights: the leaves of the light BVH, the distant `Light` objects, and then any environment.
+
+    keys: the leaves', sorted.
+    bvh_probability, distant_probability, environment_probability: of choosing the BVH, and each of the others.
+    """
 
     lights: Annotated[Array, LIGHT]
     keys: Annotated[Array, AREA_LIGHT_KEY]
     bvh: LightBvh
     distant_count: int
     has_bvh: bool
-
-
-def _choices(sampler: LightSampler) -> int:
-    return sampler.distant_count + min(sampler.bvh.leaf_count, 1)
-
-
-def top_probability(sampler: LightSampler) -> Any:
-    """Return the probability of each distant light, which is also that of the whole light BVH."""
-    return 1.0 / _choices(sampler)
+    bvh_probability: float
+    distant_probability: float
+    environment_probability: float
 
 
 def choose_light(item: Item, wave: Wave, sampler: LightSampler) -> None:
     surface, light, numbers = item.surface, item.light, wave.sampler(item)
-    scaled = numbers.get_fourth("light") * _choices(sampler)
-    choice = int(scaled)
-    index, probability = sampler.bvh.leaf_count + choice, top_probability(sampler)
-    if choice >= sampler.distant_count:
-        index = 0
+    u, first_distant, count = numbers.get_fourth("light"), sampler.bvh.leaf_count, sampler.distant_count
+    index, probability = first_distant + count, sampler.environment_probability
+    if u < sampler.bvh_probability:
+        index, probability = 0, sampler.bvh_probability
         if sampler.has_bvh:
             normal = surface.shading if wave.has_shading_normals else surface.normal
             normal = where(dot(item.ray.direction, surface.normal) < 0.0, normal, -normal)
-            index, probability = light_bvh.sample(
-                sampler.bvh, surface.point, normal, numbers, scaled - choice, probability
-            )
+            u = min(u / probability, ALMOST_ONE)
+            index, probability = light_bvh.sample(sampler.bvh, surface.point, normal, numbers, u, probability)
+    elif count > 0 and u < 1.0 - sampler.environment_probability:
+        probability = sampler.distant_probability
+        index = first_distant + min(int((u - sampler.bvh_probability) / probability), count - 1)
     light.index, light.probability, light.value = index, probability, 0.0
 
 

@@ -39,3 +39,8 @@ def power_heuristic(pdf: float, other_pdf: float) -> float:
     """Return the MIS weight of a sample. A pdf of 0 marks a delta distribution, which the other strategy cannot hit."""
     ratio = other_pdf / pdf
     return 1.0 / (1.0 + ratio * ratio) if 0.0 < pdf < math.inf else 1.0
+
+
+def balance_heuristic(pdf: float, other_pdf: float) -> float:
+    """Return the MIS weight for a light in the sky. It is quieter where both strategies do fairly well."""
+    return 1.0 / (1.0 + other_pdf / pdf) if 0.0 < pdf < math.inf else 1.0

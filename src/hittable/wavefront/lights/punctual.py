@@ -47,6 +47,7 @@ def _add_distant_light(wave: Wave, light: Any, is_seen: bool, sampler: LightSamp
         if item.ray.placement == MISS:
             radiance, pdf = invoke(light, "seen_along", (TRIPLE, NUMBER), item.ray.direction)
             if check_finite(wave, item.slot, light, radiance, pdf) and is_nonzero(radiance):
-                add_radiance(wave, item.slot, from_infinity(item, wave, radiance, pdf, is_seen, sampler))
+                pdf *= 0.0 if sampler is None else sampler.distant_probability
+                add_radiance(wave, item.slot, from_infinity(item, wave, radiance, pdf, is_seen, sampler is not None))
 
     for_each(wave.paths, add)

@@ -1,0 +1,1 @@
+"""Tuning the `path` integrator to one image, from what a pilot pass finds."""
