@@ -33,6 +33,12 @@ def test_8_bit_files_are_srgb_with_the_top_row_first(tmp_path, name, kind):
     assert os.listdir(tmp_path) == [name]
 
 
+def test_a_jpeg_that_is_too_wide_is_refused_with_the_limit(tmp_path):
+    Image(np.zeros((1, 65_500, 3))).save(tmp_path / "a.jpg")
+    with pytest.raises(FileError, match="at most 65,500 pixels a side"):
+        Image(np.zeros((1, 65_501, 3))).save(tmp_path / "a.jpg")
+
+
 @pytest.mark.parametrize("name", ["a.jpg", "a.JPEG"])
 def test_jpeg_keeps_single_pixels_close(tmp_path, name):
     Image(LINEAR).save(tmp_path / name)

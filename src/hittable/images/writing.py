@@ -17,6 +17,7 @@ _PILLOW: dict[str, dict[str, Any]] = {
 # Journals ask for LZW and 300 dots an inch. A fixed date keeps the file the same from run to run.
 _TIFF = {"compression": "lzw", "oiio:UnassociatedAlpha": 1, "XResolution": 300.0, "YResolution": 300.0}
 _TIFF |= {"ResolutionUnit": "in", "DateTime": "0000:00:00 00:00:00"}
+_MAX_JPEG_SIDE = 65_500  # libjpeg's limit, past which Pillow reports a broken data stream
 MAX_RGBE = 1e38  # the shared exponent stops at 2**127
 
 
@@ -24,6 +25,8 @@ def encoded(levels: NDArray[Any], suffix: str) -> bytes:
     """Return the file's bytes for (height, width, channels) of 8 bits, or for one channel of 16."""
     import PIL.Image
 
+    if _PILLOW[suffix]["format"] == "JPEG" and max(levels.shape[:2]) > _MAX_JPEG_SIDE:
+        raise OSError(f"a JPEG file has at most {_MAX_JPEG_SIDE:,} pixels a side")
     if levels.shape[2] == 1:
         levels = levels.repeat(3, axis=2) if suffix == ".ppm" else levels[..., 0]
     contents = io.BytesIO()  # given a real file, Pillow misses the short write of a disk that fills up
