@@ -65,6 +65,8 @@ def test_bad_input_is_refused():
         group.remove(FAR)
     with pytest.raises(ht.HittableError, match=r"use its \.world"):
         group.add(ht.Scene())
+    with pytest.raises(ht.HittableError, match=r"a light goes in Scene\(world, lights="):
+        ht.Group([ht.Sphere(), ht.PointLight((0, 3, 0))])
     with pytest.raises(ht.HittableError, match="must be a hittable, not Metal"):
         ht.Group([ht.Metal()])
     with pytest.raises(ht.HittableError, match="takes a single one"):

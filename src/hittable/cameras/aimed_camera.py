@@ -58,6 +58,14 @@ class AimedCamera(ClippedCamera):
         margin: the room to spare, as a fraction of what the world takes up.
         aspect: the image's width over its height. The default suits any image that is not taller than wide.
         fields: the camera's other fields, such as `fov`.
+
+        A shadow counts where it takes about a tenth of the light, up to 2.5 times the objects' diagonal from their
+        middle. A hittable has no lights, so no shadows are fitted for it.
+
+        Strays are left out if that more than halves the extent. Among ten or more points, triangles or shapes, a stray
+        is three times as far from the middle as 98% of them, or as all the others, and no larger than a fiftieth of
+        that distance. A group of ten or more shapes that has ten or more instances loses its own strays first, as a
+        mesh or an array does.
         """
         owner = f"{cls.__name__}.framing"
         world = world if isinstance(world, Measurable | Subject) else as_world(owner, "world", world)

@@ -28,6 +28,12 @@ class BaseCamera(Plugin):
     Optional method:
     project_to_ndc(points, aspect) -> (x, y), the inverse of `ray_through` for a NumPy array of shape (..., 3), with NaN
         for points that it cannot see. It runs as plain Python, and `project` needs it.
+
+    A subclass that overrides `ray_through` does not inherit it. Its other optional methods run as plain Python too.
+
+    What `near_clip` and `far_clip` hide from a built-in camera still gives light, casts shadows and shows in mirrors.
+    In an integrator of your own, the camera's ray starts on the near plane, and the first ray traced ends at the far
+    one.
     """
 
     _signatures: ClassVar = {"ray_through": "x, y, aspect, u"}

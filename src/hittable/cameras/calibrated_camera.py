@@ -29,6 +29,13 @@ class CalibratedCamera(ClippedCamera):
     distortion: k1, k2, p1, p2, k3, k4, k5, k6, s1, s2, s3, s4, tau_x and tau_y, or the first 4, 5, 8 or 12 of them.
     model: "pinhole", or "fisheye" as in `cv2.fisheye`, whose `distortion` is k1 to k4.
     near_clip, far_clip: the least and the greatest depth that it sees, if any.
+
+    From OpenCV's vectors, `world_to_camera` is `np.column_stack([cv2.Rodrigues(rvec)[0], tvec])`, and it is kept in
+    float64. The fields are read-only, and `np.asarray` makes a plain array of one. K's skew counts, though
+    `cv2.projectPoints` ignores it; a fisheye's skew is alpha times fx. A size of other proportions is refused.
+
+    Pixels beyond where the distortion folds back are black misses. Like OpenCV, `project` may put a point from beyond
+    there inside the image. A fisheye may see behind itself, where `depth` is negative, so use the pass `distance`.
     """
 
     K: Annotated[Table, ReadBy(calibration.intrinsics)]

@@ -19,6 +19,8 @@ class MovingCamera(BaseCamera):
 
     It turns and travels evenly from one pose to the other, as a screw does, and its lens changes evenly on the way.
     Its own methods are those of `start`.
+
+    It keeps the `near_clip` and `far_clip` of `start`.
     """
 
     start: BaseCamera

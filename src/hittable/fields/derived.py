@@ -18,6 +18,7 @@ class derived(Generic[Value]):
 
     It returns a number, a Vec3, a tuple or named tuple of those, or an array, which becomes a `Table`. It is
     computed again for the next render if a global or a class attribute that it uses has changed.
+    A changed file is not noticed, so make a new object to read it again.
     """
 
     def __init__(self, function: Callable[[Any], Value]) -> None:

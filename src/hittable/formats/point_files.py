@@ -33,6 +33,10 @@ def save_points(
     points: positions, of shape (..., 3). Those with NaN, which is what a miss has, are left out.
     colors: one colour, or one for each point: linear RGB, which is clipped to 1, or sRGB as uint8 or uint16.
     intensity: one number, or one for each point. LAS takes floats from 0 to 1, or integers up to 65,535.
+
+    A PLY file has exact positions, 8-bit colours and float32 intensities. A LAS file has 16-bit colours, and positions
+    to the finest power of ten that fits, which is a micrometre for a cloud 4 km wide. It is of version 1.2, and names
+    no coordinate system.
     """
     file = checked_path("save_points", path)
     if file.suffix.lower() not in _SUFFIXES:

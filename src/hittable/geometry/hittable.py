@@ -18,6 +18,7 @@ from hittable.geometry.nesting import check_expansion, recursing
 from hittable.geometry.support import BOX_DIRECTIONS, Bounds, Leaf, Placed, bounds_from, support_of
 from hittable.geometry.transform import IDENTITY, Matrix
 from hittable.kernel import Hit, Ray, Vec3
+from hittable.lights.light import Light
 from hittable.materials.material import Material
 
 if TYPE_CHECKING:
@@ -52,6 +53,19 @@ class Hittable:
 
     The methods that change a transform, a name or a material return a new hittable, which shares the geometry.
     Solids combine with `|`, `&` and `-`.
+
+    `translated`, `rotated`, `scaled`, `transformed` and `fitted` return an `Instance`. Called on an instance that has
+    no name, they return a copy with the combined transform. `named` and `with_material` return a changed copy of a
+    shape or an instance, and an instance of a mesh or a group. A mesh is copied for a material with a row for each
+    face.
+
+    Groups, instances and CSG solids nest up to 10,000 deep. Python's recursion limit, which allows at least 150 levels,
+    applies in `hit`, with a checkpoint, and to intersections and clipped hittables inside each other. A chain of
+    `clipped` calls is one level.
+
+    A world may have 16,777,216 shapes and meshes, counting each instance. An array of shapes counts as one. Tracing
+    counts the shapes in an instanced group as one too, and so do `bounds` and the automatic camera from ten instances
+    of ten shapes on, but `hit` counts them all.
     """
 
     name: str | None = None
@@ -95,6 +109,10 @@ class Hittable:
         """The lowest and highest corners of the axis-aligned box around it. They may be infinite.
 
         Something empty gives (+inf, -inf).
+
+        The box is tight under any transform for meshes, built-in shapes and others that have `support_along`. For other
+        shapes it encloses the transformed corners of their own box. An intersection or a clipped hittable has the
+        overlap of its operands' boxes, cut by the planes among them, and like a difference it may not fill its box.
         """
         return bounds_from(support_of(self._bounding_leaves(), BOX_DIRECTIONS, finite_only=False))
 
@@ -111,7 +129,11 @@ class Hittable:
         return self.transformed(transform.scaling(factor))
 
     def transformed(self, matrix: Any) -> "Instance":
-        """Returns it under an invertible affine matrix, 4x4, 3x4 or 3x3, that multiplies column vectors."""
+        """Returns it under an invertible affine matrix, 4x4, 3x4 or 3x3, that multiplies column vectors.
+
+        A matrix counts as singular when it squashes one direction 10^12 times more than another, whatever its overall
+        scale. A mirroring transform keeps the outside of a solid outside.
+        """
         return self._instance(transform=matrix)
 
     def fitted(self, size: Any = 1.0, center: Any = (0.0, 0.0, 0.0)) -> "Instance":
@@ -135,6 +157,9 @@ class Hittable:
 
         to: the offset or the 4x4 matrix that moves it from where it is at time 0 to where it is at time 1; or a list of
             the matrices that place it at even times from 0 to 1. From each to the next it turns the short way.
+
+        Between two poses it moves as a screw does, turning evenly about one fixed line and sliding along it. An array
+        of shapes moves as a whole. Passes, ray queries, `bounds` and the automatic camera see it at time 0.
         """
         return self._composites.moving(self, to)
 
@@ -142,6 +167,10 @@ class Hittable:
         """Returns it without the side of a plane that `normal` points to.
 
         Each solid that the plane cuts gets a cap of its own material. What has no inside is just cut.
+
+        A cap has its solid's `shape` and `primitive`, the plane's normal, and uv (0, 0). Where solids overlap, any one
+        of them gives the cap, so to show a core inside a shell, subtract it from the shell. Calls can be chained, at a
+        cost in proportion to their number.
         """
         return self._composites.clipped(self, point, normal)
 
@@ -251,4 +280,6 @@ def checked_hittable(owner: str, role: str, value: Any) -> Hittable:
         hint = "; for what is in a scene, use its .world"
     elif isinstance(value, (list, tuple)):
         hint = "; Group(...) makes one hittable of many"
+    elif isinstance(value, Light):
+        hint = "; a light goes in Scene(world, lights=...)"
     raise InvalidValueError(f"{owner}: {role} must be a hittable, not {brief(value)}{hint}")

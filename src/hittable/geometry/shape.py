@@ -61,6 +61,10 @@ class Shape(Hittable, Plugin):
 
     A class whose `intersect` is less exact than a sphere's sets `intersection_error_scale` to how many times less.
     Rays then leave its surface from that much farther off, which prevents self-intersection.
+
+    A subclass that overrides `bounds` does not inherit `support_along`, and one that overrides `sample_toward` does not
+    inherit `pdf_toward`. To keep a method that is still right, name it in the subclass: `contains =
+    ht.Sphere.contains`.
     """
 
     _has_array_form = True

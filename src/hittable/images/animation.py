@@ -50,6 +50,9 @@ def save_animation(
     fps: frames a second.
 
     The other arguments are those of `Image.save`.
+
+    A GIF has 255 colours a frame and up to 50 frames a second, and each pixel is clear or opaque. A WebP has full
+    colour and alpha, and up to 90 frames a second.
     """
     options = SaveOptions(layer, exposure, tone_map, scale, bits)
     write_animation(frames, checked_path("save_animation", path), fps, options)

@@ -34,6 +34,14 @@ def save_coco(
     folder: is made if need be. A dataset that is in it is replaced.
     category: turns an object's name into that of its category, or into None to leave it out. An object without a name
         goes by that of its class, such as "Mesh". By default each name is a category.
+
+    Each image's entry has its `file_name`. For a `Camera` or a `CalibratedCamera` it also has `K`, `world_to_camera`,
+    `distortion` and `model` at time 0, as the latter takes them. Each annotation has an object's visible pixels as a
+    run-length mask, their `bbox` and `area`, and its `object_id` and `name`. Categories are numbered from 1 as the
+    scenes' objects first bring them up, whether or not those show.
+
+    The further images of an earlier, longer dataset stay, but are not listed. If the process is killed, the file is
+    still whole, but may lack the latest images.
     """
     path = checked_path("save_coco", folder, "folder")
     if category is not None and not callable(category):

@@ -44,6 +44,21 @@ class Image:
 
     `objects`, `parts` and `materials` list what the passes `object_id`, `part_id` and `material_id` refer to. Each is
     empty without its pass.
+
+    The pass `albedo` is the material's `albedo_at`, or else the mean attenuation of its `scatter`. It is averaged over
+    the first 64 samples at time 0, in which a miss counts as 0. The other passes come from one ray through the centres
+    of the pixel and the lens at time 0. That ray passes culled back faces and whatever has an `opacity` below 0.5, and
+    stops at glass and at a shadow catcher. `normal` ignores normal maps. `position` and `local_position` are float64,
+    ids are int32, and the rest are float32. A panorama has no axis, so its `depth` is the distance.
+
+    Object ids follow the order of the scene graph. If there would be more than 16,777,216, each outermost instance or
+    CSG solid is one object. A glTF node that is scaled to nothing is left out of its frame, and the ids after it shift.
+    In `materials`, None stands for having no material.
+
+    `flow` holds where a point goes by time 1, whatever the `shutter`, even if that is hidden or outside the image. It
+    is NaN if the point goes behind the camera, or beyond where a lens's distortion folds back. A miss is infinitely far
+    away, so it moves only as the camera turns or zooms, and never in an orthographic camera. In a panorama, flow goes
+    the short way round.
     """
 
     rgb: NDArray[np.float32]
@@ -84,7 +99,10 @@ class Image:
     __iter__ = None  # or Python would iterate by indexing with 0, 1, 2
 
     def mask(self, name_or_hittable: str | Hittable, /) -> NDArray[np.bool_]:
-        """Select the pixels whose centres show a hittable, or any object of a name. Needs the pass `object_id`."""
+        """Select the pixels whose centres show a hittable, or any object of a name. Needs the pass `object_id`.
+
+        It covers every instance. What is inside something named has no mask of its own.
+        """
         ids = self["object_id"]
         return np.append(self._ids.selection(name_or_hittable), False)[ids]  # type: ignore[no-any-return]
 
@@ -117,6 +135,25 @@ class Image:
         scale: saves "depth" or "distance" in a PNG or TIFF as whole numbers, times this; 0 on a miss or out of range.
             A scale of 1 saves a pass of ids as each id plus 1.
         bits: 8 or 16, for a PNG or TIFF; 16 with a scale, else 8.
+
+        "aces" is ACES 1.3's transform for sRGB screens, which is darker by about a stop. A value that does not fit with
+        `scale` gives a warning. For viewing, `depth`, `distance` and `position` are stretched to the image's own range,
+        with near things bright. Flow shows its direction as hue, with red for rightward, and is white where nothing
+        moves.
+
+        An .npz file holds `rgb`, `alpha` and the passes exactly, and `object_names` and `part_names` for the ids. An
+        EXR file has float32 channels such as `depth.Z`, `normal.X`, `albedo.R`, `uv.U`, `flow.X` and `object_id.I`, and
+        has those names as JSON in attributes. Add its attribute `position_origin` or `local_position_origin`, three
+        numbers in JSON, to its positions in float64. That is zero unless the scene is so far from zero that float32
+        would lose detail.
+
+        A transparent image's alpha is premultiplied in an EXR file, and straight in a PNG. A format without alpha gets
+        the image on white.
+
+        The file is written beside its destination and then renamed. A replaced file keeps its permissions, a symbolic
+        link is written through, and a read-only file is refused. A file that cannot be written, as when another program
+        holds it open on Windows, is saved under a name such as `a-rescued-x1y2z3.png`. That is in the same folder if it
+        can be, and otherwise in the system's folder for temporary files.
         """
         save(self, checked_path("save", path), SaveOptions(layer, exposure, tone_map, scale, bits))
 

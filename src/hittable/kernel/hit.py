@@ -22,7 +22,7 @@ class Hit:
     front_face: whether the ray came from the side that the shape's outward normal points to.
     uv, uv2: the two sets of texture coordinates; the second equals the first where there is only one.
     color, alpha: a mesh's vertex colour and alpha, else white and 1.
-    outside_ior: the refractive index around the shape.
+    outside_ior: the refractive index of the solid that the shape is in; 1 in the open, and in plain Python.
     primitive: the row of an array of shapes or the face of a mesh, else 0.
     time: when the ray passed, from 0 to the render's `shutter`.
 

@@ -15,7 +15,10 @@ def reflect(direction: Vec3, normal: Vec3) -> Vec3:
 
 
 def refract(direction: Vec3, normal: Vec3, eta: float) -> Vec3:
-    """The direction beyond the surface by Snell's law, or the mirror direction past the critical angle."""
+    """The direction beyond the surface by Snell's law, or the mirror direction past the critical angle.
+
+    eta: the index beyond the surface over the index on the ray's side, which is the inverse of the textbook's ratio.
+    """
     cosine = -dot(direction, normal)
     beyond_squared = _normal_part_squared(cosine, eta)
     if beyond_squared < 0.0:
@@ -24,7 +27,10 @@ def refract(direction: Vec3, normal: Vec3, eta: float) -> Vec3:
 
 
 def fresnel(cosine: float, eta: float) -> float:
-    """The share of unpolarised light that a dielectric reflects, given the cosine of the angle of incidence."""
+    """The share of unpolarised light that a dielectric reflects, given the cosine of the angle of incidence.
+
+    eta: the index beyond the surface over the index on the ray's side.
+    """
     cosine = abs(cosine)
     beyond_squared = _normal_part_squared(cosine, eta)
     if beyond_squared <= 0.0:

@@ -18,6 +18,9 @@ class Background(Plugin):
     Optional methods, which go together and let the renderer aim rays at the bright parts:
     sample(u) -> (unit direction, pdf per solid angle), from the random numbers `u`.
     pdf(direction) -> the pdf with which `sample` gives that direction.
+
+    A subclass that overrides `sample` does not inherit `pdf`, and is not sampled without one. One that overrides only
+    `radiance` keeps its base's `sample`, mixed with uniform directions.
     """
 
     _signatures: ClassVar = {"radiance": "direction", "sample": "u", "pdf": "direction"}

@@ -45,6 +45,10 @@ class Daylight(Background):
     sky_intensity, sun_intensity: multiply their radiance.
     sun_angle: the sun's diameter in degrees. A larger one gives the same light, with softer shadows.
     zenith: the direction of the top of the sky. None is the scene's `up`.
+
+    A high sun gives an irradiance of about 1.3, so a white floor shows as about 0.5. The sun is an evenly bright disc.
+    The model has no twilight, and a sun below the horizon gives a warning. Where the model gives a low sun a negative
+    blue, this has 0.
     """
 
     direction: Vector | None = None

@@ -17,7 +17,8 @@ class Light(Plugin):
     beam() -> (position, peak intensity, axis, the cone's full angle in degrees or 360), run as plain Python. It lets
         the renderer choose well among many lights.
 
-    A subclass that overrides `illuminate` inherits neither.
+    A subclass that overrides `illuminate` inherits neither. If it overrides only `seen_along`, the light of the
+    inherited `illuminate` comes from that.
     """
 
     _signatures: ClassVar = {"illuminate": "point, u", "seen_along": "direction"}

@@ -23,6 +23,9 @@ class Projector(Light):
     fov: the vertical angle that the image spans, in degrees.
     aspect: the image's width over its height. None is that of a `Bitmap`, and otherwise 1.
     up: what points to the image's top.
+
+    The texture multiplies `intensity`. It is seen from behind the light, and a solid texture is read on the unit square
+    of the plane z = 0. In XML it is a child element with `field="texture"`. A `SpotLight`'s texture is read likewise.
     """
 
     position: Point

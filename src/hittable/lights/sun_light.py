@@ -20,6 +20,8 @@ class SunLight(Light):
     direction: the way that its light travels.
     irradiance: what a surface that faces it receives, whatever its angle.
     angle: its diameter in degrees; the real sun's is 0.53. At 0 its shadows are hard, and it cannot itself be seen.
+
+    An `angle` under 0.005 degrees counts as 0.
     """
 
     direction: Vector = Vec3(0.0, -1.0, 0.0)

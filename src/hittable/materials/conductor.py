@@ -40,6 +40,10 @@ class Conductor(Material):
     distribution: of the microfacets.
     ior, extinction: the real and imaginary parts of an index that replaces the metal's. 0 and 1 reflect everything.
     specular_color: multiplies the reflection.
+
+    The metals are "aluminum", "brass", "chromium", "copper", "gold", "iron", "mercury", "nickel", "platinum", "silver",
+    "titanium" and "tungsten". The distribution is "ggx" or "beckmann", and both sample visible normals. Below an alpha
+    of 0.001, which is a roughness of about 0.03, this and every other material is polished.
     """
 
     specular_when_zero = ("roughness", "roughness_v")

@@ -21,6 +21,14 @@ class Dielectric(Material):
     distribution: of the microfacets.
     specular_color, transmission_color: multiply the reflection, and the refraction at each crossing.
     inside: a `Volume` that fills the solid, for subsurface scattering.
+
+    `ior` is absolute: the renderer finds the index outside, and where the two are equal, rays pass straight through. A
+    path knows the four innermost kinds of solid that it is in. Where two overlap, the one whose bounding box has the
+    shorter diagonal fills the space, and each piece of a closed mesh is measured by itself. Where two touch, light goes
+    straight from one into the other. Glass whose every face has a twin encloses nothing, and is invisible.
+
+    A camera's ray starts in the medium at its origin. A lone sheet encloses nothing, so make a sea from a `Box` or a
+    `Plane`.
     """
 
     specular_when_zero = ("roughness", "roughness_v")

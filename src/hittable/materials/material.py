@@ -38,12 +38,27 @@ class Material(Plugin):
     interior() -> (ior, absorption), for a solid that light enters. An ior of 0 says that this one has no inside.
     specular(ray, hit) -> (Scatter, Scatter), the reflected and the refracted ray, which `whitted` follows. Where the
         surface is polished glass they must be what `scatter` gives, weighted by their shares: shadow rays use them.
-    albedo_at(ray, hit) -> the share of light that it scatters, roughly, and without randomness.
+    albedo_at(ray, hit) -> the share of light that it scatters, roughly and without randomness, for the albedo pass.
 
     A class with `evaluate` may set `specular_when_zero` to the names of some `SPECIALIZED` fields, such as its
     roughness. While they all keep a default of 0 or None its BSDF is purely specular, and no lights are sampled for it.
 
     A subclass that overrides `scatter` does not inherit `evaluate`, `specular`, `albedo_at` or `specular_when_zero`.
+    One that overrides `evaluate` does not inherit the last three, and the attenuation of the inherited `scatter` then
+    comes from its `evaluate`.
+
+    Without `evaluate`, Newton's method finds the `u` that points at a small light. The result is right to about 2%
+    where the direction is a smooth function of `u`, whichever of its numbers chooses the lobe. Rejection sampling, and
+    lobes that overlap, give more noise and a blurred lobe. A matte one is then off by a few percent, or more where the
+    light grazes it. A direction that stays the same as `u` moves is specular, and has no extra cost.
+
+    A normal map's green points toward growing v, as in glTF and OpenGL. A bump map adds to it, and the result is bent
+    back wherever a mirror would otherwise reflect into the surface. Passing a surface by `opacity` or "cull" is no
+    bounce.
+
+    With "cull", the camera sees only the front, also in perfect mirrors and through polished glass. Light is stopped
+    only where it meets the front, and rough reflections follow the light. So a roof that faces the sun casts a shadow,
+    while a toon outline or a sky box lets light in, and so does a floor from below.
     """
 
     _has_array_form = True
@@ -96,7 +111,10 @@ class Material(Plugin):
         """
 
     def emitted(self, ray: Ray, hit: Hit) -> Vec3:
-        """The radiance that the surface sends back along the ray."""
+        """The radiance that the surface sends back along the ray.
+
+        Override it for emission that the `emission` field cannot express.
+        """
         return self.emission if hit.front_face or self.two_sided or self._is_volume else Vec3(0.0, 0.0, 0.0)
 
     def _lowered(self) -> Any:

@@ -22,6 +22,9 @@ class Plastic(Material):
     distribution: of the microfacets.
     nonlinear: whether each bounce under the coat is tinted again, which deepens the colour as wetting does.
     specular_color: multiplies the coat's reflection.
+
+    Like `Conductor` and `Dielectric`, it follows light off one microfacet only, so it darkens as it gets rough. A white
+    one reflects 96% head-on at a roughness of 0.22, 74% at 0.5 and 34% at 1.
     """
 
     albedo: Annotated[Color, FRACTION] = Vec3(0.5, 0.5, 0.5)

@@ -66,6 +66,19 @@ class Principled(Material):
     iridescence: the share of the base that is under a thin film, such as soap or oil, which colours its reflection.
     iridescence_ior, iridescence_thickness: the film's refractive index, and its thickness in nanometres.
     inside: a `Volume` that fills the solid, for subsurface scattering. With it, a `transmission` of 0 stands for 1.
+
+    The `ior` of a solid is absolute, as a `Dielectric`'s is, and otherwise it is relative to what is outside.
+
+    It departs from the formulas in glTF's appendix where they gain or lose energy. The matte colour gets what the gloss
+    leaves over, and light that bounces between microfacets is kept, except in glass. So a white metal returns all the
+    light within 1%, with `anisotropy` too.
+
+    The thin film lies beneath any sheen or coat, and its colours are strongest from about 100 to 700 nanometres. What
+    it does not reflect in its brightest channel goes on to the base. It uses Fresnel's equations for each polarisation
+    in place of Schlick's, so it is paler at oblique angles than in most viewers.
+
+    A clear coat also follows the bump map, unless it has a `clearcoat_normal_map`. The `normals` integrator and the
+    denoiser then see neither layer's map.
     """
 
     base_color: Annotated[Color, FRACTION] = Vec3(0.8, 0.8, 0.8)

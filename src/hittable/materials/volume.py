@@ -25,6 +25,24 @@ class Volume(Material):
 
     Its `emission` is the radiance that a thick volume with no scattering shows. Each of these takes any texture.
     `scatter` and `evaluate` are the phase function times the albedo, at a hit whose normal is zero.
+
+    Each collision adds the emission, whatever the albedo, and a volume is not sampled as a light. A density is per unit
+    of length in the world, and may be a colour. One that is negative or NaN is refused.
+
+    - A texture may read `hit.point`, and `hit.local_point`, which moves with an instance. In a CSG solid the latter is
+      in the first operand's coordinates. Normals, uvs and a density's `hit.time` are zero. Coordinates are float32, so
+      build a far-off solid near zero and move it with `translated`.
+    - The majorant grid is exact for a `Grid`, and is estimated from two million samples of any other texture. A density
+      that passes the estimate causes noise, but no bias.
+    - The solid may be any shape that has `contains`, a closed mesh, a CSG solid or a clipped one. A mesh with small
+      holes may only be the `inside` of glass, without textures. What is subtracted from a volume needs no material. An
+      unbounded solid is filled to 100 times the size of the scene's bounded objects.
+    - Densities add where solids overlap, unless they are united with `|`. A ray may be in any number of solids that
+      share one volume and one place in the scene, but only in eight different ones that it has entered. Beyond that
+      their extents along the ray are approximate.
+    - Passes, `ao` and `normals` show the first surface behind any volumes. With `transparent=True` the coverage,
+      averaged over the three colours, is in alpha. `whitted` shows single scattering, with noise. `RayCaster` and `hit`
+      treat the solid as any other. `compiled=False` refuses `inside`, and a volume that has rows.
     """
 
     _is_volume = True

@@ -45,6 +45,10 @@ class Hits:
     object_id: an index into the caster's `objects`; -1 on a miss.
 
     `geometric_normal` and `albedo` do not change if you change the rays or these arrays before you read them.
+    Read them before you pickle the hits. A cast that does not read `albedo` compiles no material, and a material
+    without `albedo_at` gives the mean weight of 256 calls of `scatter`.
+
+    `normal`, `geometric_normal`, `uv` and `albedo` are float32. On a miss `uv` is zero, and `front_face` is false.
     """
 
     t: NDArray[np.float64]

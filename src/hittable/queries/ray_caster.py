@@ -48,6 +48,18 @@ class RayCaster:
 
     `objects` lists what `object_id` refers to: each outermost named hittable, and each shape or mesh outside those.
     One that is instanced is there once for each instance.
+
+    - Materials do not change what is hit, so glass, `opacity` and `backface` do not let a ray through. What moves is
+      seen where it is at time 0.
+    - Of faces that coincide, `cast` gives one that faces the ray, and of several, that of the last object. So does
+      `Hittable.hit`, while `cast_all` gives them all.
+    - Rounding is about a millionth of a shape's coordinates. A returned `t` may be the next `t_min`, which may be
+      negative but not -inf.
+    - Hits are found in float32 and refined in float64. A distant origin costs no precision unless the world is
+      unbounded. If the world has clusters of objects that are very far apart, each call is precise at the one where
+      most of its rays start. With arrays on a GPU, that is the cluster with the most objects.
+    - Only the results, which keep a copy of the arguments, take memory in proportion to the number of rays.
+    - Several threads may share a caster, but each process must make its own.
     """
 
     objects: tuple[Hittable, ...]
@@ -106,7 +118,19 @@ class RayCaster:
         return arrays["front_face"]
 
     def nearest(self, points: Numbers) -> NearestPoints:
-        """The nearest point of any surface to each point. Each shape needs `nearest_point`, and CSG is refused."""
+        """The nearest point of any surface to each point. Each shape needs `nearest_point`, and CSG is refused.
+
+        Every surface that a ray can hit counts, even one that is buried in another solid of a group. A world with a
+        clipped hittable or an `Isosurface` is refused too.
+
+        The search is in float32, so a distance is right to about a millionth of the world's size, wherever that world
+        is. A point with NaN gives NaN, and one that is more than 1e18 away gives inf. Give a tilted `Plane` a `point`
+        near your points, since its error grows with the distance from that.
+
+        A shape that is scaled unevenly or sheared takes a search of its own: some microseconds a point at scales of 1,
+        2 and 3, and up to 30 milliseconds at 1, 1 and 100. It is refused if the ratios of its greatest scale to the
+        other two multiply to more than a million. Meshes have neither that cost nor that limit.
+        """
         given = RayArrays("nearest", {"origins": "points"}, origins=points)
         world = self._world_for(given, "nearest")
         arrays = self._runner(world, "nearest").for_each_ray(given, NEAREST_ARRAYS)

@@ -70,6 +70,32 @@ def render(
     checkpoint: a file that the samples are saved in, now and then and at the end, and that a rerun resumes from.
     client: a `dask.distributed.Client`, whose workers then take the samples.
     progress: whether to show a bar and what is being compiled; only on a terminal or in a notebook.
+
+    A side is at most 65,536 pixels, and an image 2^28. There may be 2^30 samples, 2^20 bounces and 4,096 threads, and a
+    seed runs from 0 to 2^63 - 1. A seed gives the same bits on one kind of CPU, unless a time limit ends the render.
+
+    The "box" filter covers the pixel, "tent" reaches one pixel, and "gaussian" has a deviation of half a pixel and
+    reaches two. `clamp` also dims area lights that are seen directly. A sample that is NaN or infinite is left out of
+    its pixel, and one `HittableWarning` names the class. From `intersect` it counts as a miss.
+
+    With `noise`, every pixel gets 16 samples, and then blocks of 4 by 4 have theirs doubled where that lowers the error
+    the most. Light that no nearby sample has found yet, such as a faint caustic, is missing from the estimate.
+    `time_limit` does not cover building, compiling, passes or denoising, and the first sample is always taken. Giving
+    `noise` or `time_limit` sets aside a scene file's `samples`, and `noise=0` sets aside its target.
+
+    The denoiser runs on the CPU. Its guides are albedo and normals, followed through mirrors and clear glass. It
+    filters the image and a catcher's shadows, but not passes or the objects' alpha.
+
+    "whitted" gives every light a hard shadow, and glass casts a full one. It follows both of a material's `specular`
+    branches until their weight falls under 1/512, or else the specular directions of `scatter`. Each emitting shape or
+    mesh acts as one point of the same power, where it is at time 0. An unbounded one gives no light, and those of one
+    class of material do not shadow each other. The background is unshadowed ambient light, which varies linearly with
+    the normal, on what `specular` leaves of `albedo_at`. The time grows with the number of lights.
+
+    `compiled=False` works in float64 and has no BVH. It runs "path", "ao", "normals" and your own integrators, with no
+    passes, denoising, checkpoint or cluster, and needs `shutter=0` if anything moves. It has no caustics or light
+    through glass from points and spots, and shows a shadow catcher as a matte surface. The same seed gives the same
+    paths again, though not those of a compiled render.
     """
     scene, path = as_scene("render", scene_or_hittable), checked_options("render", checkpoint, client, progress)
     given: dict[str, Any] = {"size": size, "samples": samples, "bounces": bounces, "seed": seed, "threads": threads}

@@ -40,6 +40,13 @@ class Scene:
     fog: a `Volume` that fills the world's bounds and reaches the camera, but not the inside of glass.
 
     `settings` holds the arguments of `render` that a scene file set.
+
+    Over a `Plane`, fog is a layer that ends at the camera or the highest bounded object, so the sun and the sky still
+    shine into it.
+
+    Faces coincide if they lie within a few millionths of their coordinates of each other, and only one of them shows. A
+    face that emits toward the ray comes first, then an opaque one, then a shadow catcher, and glass last. Among equals
+    it is one that faces the ray, and then the last object in the scene.
     """
 
     __slots__ = (

@@ -32,6 +32,9 @@ def check_material(material: Material, *, samples: int = 1_000_000) -> None:
     - Directions follow the pdf, by a chi-square test of `samples` for each of five views, and reach all of the value.
 
     Textures are read at one hit. Of the array form, the first, middle and last rows are checked.
+
+    The attenuation must agree within 0.5%, and its mean from each of ten directions must be below 1.01. The chi-square
+    test has 80 x 160 bins.
     """
     if not isinstance(material, Material):
         raise InvalidValueError(f"check_material: expected a material, such as Lambertian(), not {brief(material)}")

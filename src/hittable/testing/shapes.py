@@ -33,6 +33,8 @@ def check_shape(shape: Shape) -> None:
     - Compiled code finds the same hits, normals, uvs and insides as plain Python.
 
     The rays are random but seeded. Of an array of shapes, the first, middle and last rows are checked.
+    Up to 3% of rays may disagree about a normal or a crossing, as those at edges do. The area must be right within
+    about 3% for a shape that fills its box, and more loosely for one that is thin.
     """
     if not isinstance(shape, Shape):
         hint = f"; make one with {shape.__name__}(...)" if isinstance(shape, type) else ""

@@ -24,9 +24,20 @@ class Bitmap(Texture):
     wrap: what lies outside 0 to 1. `wrap_v` may say otherwise for v.
     scale, rotation, offset: applied to UV in that order, the rotation in degrees, anticlockwise about (0, 0).
     uv_set: 2 reads a mesh's `uvs2`.
-    channel: all three colours, or one channel as grey.
+    channel: "rgb" for all three colours, or "r", "g", "b" or "a" for one channel as grey.
     factor, bias: the result is the image's value x factor + bias.
     threshold: if given, a result that reaches it becomes 1, and any other 0.
+
+    `filter` is "bilinear" or "nearest", `wrap` is "repeat", "clamp" or "mirror", and `color_space` may be "srgb" or
+    "linear". `factor` and `bias` may be textures.
+
+    The formats are PNG, JPEG, WebP, TIFF, OpenEXR, Radiance HDR, BMP, TGA, GIF, PNM, DDS and PSD. Colour profiles and
+    EXIF rotation are ignored, and a TIFF in Lab is refused. Premultiplied alpha is divided out, and a fourth byte is
+    alpha only where the header says so. An EXR file gives its first layer of colours, in its display window. A Radiance
+    file is turned upright, and its exposure is undone.
+
+    An 8-bit image takes four bytes a pixel, or one if it is grey. Bitmaps of the same unchanged file share one copy. An
+    image of more than 268,435,456 pixels, or 65,535 on a side, is refused before it is read.
     """
 
     file: Annotated[Texels, ReadBy(Texels.of)]

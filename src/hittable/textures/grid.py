@@ -33,9 +33,11 @@ class Grid(Texture):
         they are.
     min, max: the box's corners, at which the first and the last sample lie.
     factor: multiplies the values.
-    filter: between samples.
+    filter: "trilinear" or "nearest", between samples.
     centered: whether each sample lies at the centre of a voxel instead, so that the voxels just fill the box.
     transform: a 4x4 matrix that takes the box into the shape's coordinates, such as a scan's affine.
+
+    The array is copied once, as float32 or as integers.
     """
 
     values: Annotated[Table, ReadBy(Voxels.of)]

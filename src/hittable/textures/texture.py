@@ -17,6 +17,8 @@ class Texture(Plugin, Varying):
     """A value that varies from hit to hit, for a `Color` or `Scalar` field of a material or another texture.
 
     A colour in a `Scalar` field gives its luminance, and a number in a `Color` field gives grey.
+
+    Textures nest up to 64 deep, and one may hold 1,000, counting each use. `absorption` takes no texture.
     """
 
     _takes_textures = True

@@ -17,6 +17,10 @@ class Difference(CSGNode):
     material: for the operands that have none of their own.
     override: whether it replaces their own too.
     name: makes the whole one object.
+
+    Faces within rounding of each other count as one, so a hole may end level with its plate. Where one face remains, it
+    is that of an operand that was not subtracted. A chain is flat: `a - b - c` has three operands, unless `a - b` has a
+    name or a material. A subtracted face keeps its uv, and its normal is reversed.
     """
 
     _is_associative = False

@@ -10,6 +10,9 @@ class Union(CSGNode):
     material: for the operands that have none of their own.
     override: whether it replaces their own too.
     name: makes the whole one object.
+
+    An operand of any CSG solid may be a shape with `contains`, an array of them, a mesh with an inside, or a group,
+    instance, CSG solid or clipped copy of solids. A group counts as the union of its members.
     """
 
     _may_be_empty = True

@@ -50,6 +50,10 @@ class Curve(Shape):
     colors: a linear colour for each point or each line, as `VertexColor` gives it. `color` takes such an array too.
 
     u runs from 0 to 1 along each line, and v once round it.
+
+    A line that ends where it began is a loop. With `smooth`, segments are subdivided until they turn by about 6
+    degrees. That stops at a million segments, or at a quarter more than were given. `hit.primitive` counts those
+    segments. A curve has no array form, and one that emits is not sampled as a light.
     """
 
     _has_array_form = False

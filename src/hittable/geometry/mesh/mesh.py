@@ -51,6 +51,14 @@ class Mesh(Hittable, Immutable):
     colors: (V, 3) linear RGB, which a material reads as `hit.color`.
     alphas: (V,) or (V, 1), from 0 to 1, which a material reads as `hit.alpha`.
     material, color: a single one, or one with a row for each face.
+
+    A point is inside where its generalised winding number is above a half, so the mesh may pass through itself or be
+    inside out. A flipped face counts as its neighbours do, and a hole stays a hole in the image. A box without its lid
+    is a solid, but a bowl is not. Vertices are matched by position, to 2^-36 of the mesh's size, so split normals, uv
+    seams and STL's separate triangles do no harm.
+
+    With smooth normals, grazing rays start from the curved surface that the normals suggest, so a coarse mesh has a
+    smooth shadow terminator. Where an interpolated normal faces away from the ray, the geometric one is used.
     """
 
     vertices: NDArray[Any]
@@ -143,6 +151,8 @@ class Mesh(Hittable, Immutable):
 
         vertices: (V, 3) positions at time 1, to which each vertex moves in a straight line.
         normals: (V, 3) at time 1. Without them, the mesh's normals turn with its faces.
+
+        A mesh that has holes cannot both deform and be cut by CSG or a plane.
         """
         if vertices is None and (to is None or normals is not None):
             raise InvalidValueError(f"moving: give {'to or vertices' if normals is None else 'vertices with normals'}")

@@ -17,6 +17,7 @@ class Cylinder(Frustum):
     capped: whether the ends are closed. Only then is it a solid.
 
     On the side, u runs once round the axis and v from 0 at `a` to 1 at `b`. A cap has the uv of a `Disk`.
+    When the axis is +Y, u runs as a `Sphere`'s does. The normal points away from the axis, also in an open tube.
     """
 
     radius: Annotated[float, POSITIVE] = 1.0

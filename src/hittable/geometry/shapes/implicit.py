@@ -63,6 +63,19 @@ class Implicit(Shape):
 
     A true distance is quickest, but any continuous function serves. Parts and gaps that are thicker than 1/256 of the
     box's diagonal are always found, and with a true distance most rays find those of 1/4,000.
+
+    Rays step by the function's value over its steepest slope until the sign changes, and the root is then refined to
+    rounding. A function that only touches zero has no inside and is not hit, so write a sheet as `abs(f) - thickness`.
+
+    - The slope is measured on first use, on a grid of up to 258 points each way. That takes about 10 ms for each shape
+      or row of a simple function. An array of more than 256 rows is not measured, nor is a function that cannot be
+      compiled. Their rays step at most 1/256 of the diagonal, which is slower.
+    - The shortest step grows as a ray goes on, so a ray takes at most 512. It finds parts of 1/4,000 of the diagonal if
+      it arrives within 30 steps.
+    - The normal points toward growing `distance_at`, by central differences, which round an edge over about 1/4,000 of
+      the diagonal. Define `normal_at` if you know better. The uv is (0, 0) unless you define `uv_at`.
+    - Far from zero, hold the position in a `Point` field or use `translated`. Coordinates that are written into the
+      methods cannot be recentred.
     """
 
     intersection_error_scale = 2.0  # a ball and a gyroid need 0.5; the rest is for functions that round more often

@@ -22,6 +22,18 @@ def save(scene_or_hittable: Scene | Hittable | Iterable[Hittable], path: str | o
 
     Meshes, arrays and images go in a folder beside it: `scene_files` for `scene.xml`. Nothing already there is
     changed or removed, and a save that fails leaves an earlier scene file whole.
+
+    - Numbers keep every bit, and fields at their defaults are left out.
+    - Meshes, arrays and tables become .npy files, which are never pickled. An image is a copy of its file if that is
+      unchanged, and otherwise its pixels as .png or .npy. Each file is named after its contents, so copies of an
+      earlier scene file keep working. To be rid of the unused ones, save under a new name.
+    - What is used more than once is defined once, so instances stay shared. A file's other cameras become definitions.
+    - Your own classes are saved as their elements, without their code. For one with its own `__init__`, the arguments
+      that it was given are saved, and an object that they would not make again is refused.
+    - A name with control codes or outer spaces is changed, with a warning.
+
+    The file is read back as a check. Saving fails for a scene beyond the limits of scene files, and for a class that
+    has no element or whose element another class hides.
     """
     scene = as_scene("save", scene_or_hittable)
     if not isinstance(path, str | os.PathLike):
