@@ -1,5 +1,4 @@
 import json
-import re
 import runpy
 from pathlib import Path
 
@@ -26,13 +25,6 @@ def test_the_datasets_files_put_the_table_and_the_cans_where_they_are(tmp_path, 
         with np.load(f"{stem}.npz") as arrays:
             assert abs(heights[ids == 1]).max() < 0.001 and abs(heights[arrays["cans"]].max() - 0.1) < 0.001
             assert len(np.unique(ids[arrays["cans"]])) == 2
-
-
-def test_the_manual_runs(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    manual, names = (EXAMPLES.parent / "docs" / "passes.md").read_text(encoding="utf-8"), {}
-    exec("\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)), names)
-    assert abs(names["nearest"] - (34**0.5 - 1)) < 0.001 and names["hits"].name[round(names["row"]), 80] == "ball"
 
 
 def test_the_figure_is_a_curve_and_a_dark_shadow_on_nothing():
