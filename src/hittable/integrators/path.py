@@ -19,7 +19,6 @@ from hittable.runtime.program import ENGINE, Loop, Program, Stage, Stages
 from hittable.runtime.queues import each_item
 from hittable.wavefront.alpha import AGAINST_LIGHT
 from hittable.wavefront.boxes import BoxList, box_table
-from hittable.wavefront.casters import compile_probes
 from hittable.wavefront.caustics.glass_shadows import may_meet_glass, spawn_glass_ray, trace_glass_rays
 from hittable.wavefront.caustics.photon_map import add_photon, choose_photon
 from hittable.wavefront.caustics.small_lights import brightest_small, irradiance_if_small
@@ -30,12 +29,14 @@ from hittable.wavefront.lights.environment import add_environment
 from hittable.wavefront.lights.light_sampler import choose_light
 from hittable.wavefront.lights.mis import (
     BSDF_PDF,
+    PREVIOUS_GLOSS,
     PREVIOUS_NORMAL,
     balance_heuristic,
     mis_pdf,
     power_heuristic,
     samples_lights,
 )
+from hittable.wavefront.material_probes import compile_probes
 from hittable.wavefront.materials import is_evaluated
 from hittable.wavefront.media import MEDIA
 from hittable.wavefront.path_state import COLLISION, Column
@@ -108,9 +109,12 @@ class PathIntegrator(WavefrontIntegrator):
                 self._estimates = True  # photons take their share by the estimated pdf
             self.has_glass_rays = bool(self._glass_boxes)
             self._has_chains = bool(self._glass_boxes or self._photons)
+        if self.lighting.sampler.has_bvh and self._samples_lights:
+            self.lighting = self.lighting.with_gloss(scene.probes().alphas)
 
     def state(self) -> list[Column]:
         for_mis = [*[BSDF_PDF] * self._samples_lights, *[PREVIOUS_NORMAL] * self.lighting.sampler.has_bvh]
+        for_mis += [PREVIOUS_GLOSS] * self.lighting.sampler.has_gloss
         if self._has_chains:
             for_mis = [*map(kept_along_chains, for_mis), CHAIN]
         is_single_sided = any(group.is_single_sided for group in self.groups)

@@ -14,6 +14,12 @@ from hittable.images.image_table import ImageTable
 _MAX_RADIANCE = 1e30
 _MAX_BUCKETS = 2048
 
+_COMPENSATION, _LEAST_KEPT = 0.8, 0.15
+"""BSDF sampling finds an even sky well, so it is left this share of the mean (MIS compensation, Karlík et al., 2019).
+
+Each texel keeps a share of its own density, since some light is found by light sampling alone.
+"""
+
 
 class PiecewiseConstant(NamedTuple):
     """Piecewise-constant distributions, one to a row.
@@ -62,6 +68,8 @@ class EnvironmentMap(ImageTable):
         brightest = density.max()
         # The floor keeps the pdf above zero wherever the radiance is, and gives a black map a distribution.
         density = np.maximum(density / brightest, 1e-15) if brightest > 0 else np.ones_like(density)
+        mean = float(_band_weights(density).sum()) / (4 * np.pi)
+        density = np.maximum(density - _COMPENSATION * mean, _LEAST_KEPT * density)
         nodes[:, :, 3] = density / float(_band_weights(density).sum())
         return nodes
 

@@ -180,8 +180,8 @@ class Layers(NamedTuple):
         sheen = self.sheen * (min(self.sheen_albedo, 1.0) * (1.0 - self.coat_albedo))
         return (self.reflected + self.transmitted + self.diffuse) * self.transmittance() + sheen + self.coat_albedo
 
-    def lobe_weights(self) -> tuple[float, float, float, float]:
-        """The probabilities of sampling the coat, the microfacets, specular transmission and the diffuse lobe."""
+    def lobe_weights(self) -> tuple[float, float, float, float, float]:
+        """The probabilities of sampling the coat, microfacets, specular transmission, sheen and the diffuse lobe."""
         transmittance = self.transmittance()
         micro, sharp = mean(self.reflected), 0.0
         if self.base.glass > 0.0:
@@ -190,10 +190,9 @@ class Layers(NamedTuple):
             else:
                 micro += mean(self.transmitted)
         micro, sharp, diffuse = micro * transmittance, sharp * transmittance, mean(self.diffuse) * transmittance
-        if max(self.sheen) > 0.0:
-            diffuse += mean(self.sheen) * clamp(self.sheen_albedo, 0.05)
-        scale = 1.0 / max(self.coat_albedo + micro + sharp + diffuse, TINY)
-        return self.coat_albedo * scale, micro * scale, sharp * scale, diffuse * scale
+        sheen = mean(self.sheen) * clamp(self.sheen_albedo, 0.05) if max(self.sheen) > 0.0 else 0.0
+        scale = 1.0 / max(self.coat_albedo + micro + sharp + sheen + diffuse, TINY)
+        return self.coat_albedo * scale, micro * scale, sharp * scale, sheen * scale, diffuse * scale
 
     def evaluate(self, wi: Vec3, coat_wi: Vec3, height: float | None = None) -> tuple[Vec3, float]:
         """The value and pdf of a direction, given in the base's frame and in the coat's.
@@ -201,7 +200,7 @@ class Layers(NamedTuple):
         Where those differ from the hit's, `height` is its cosine there, and a lobe that means the other side is lost.
         """
         wo, cosine = self.wo, abs(wi.z)
-        p_coat, p_microfacet, _, p_diffuse = self.lobe_weights()
+        p_coat, p_microfacet, _, p_sheen, p_diffuse = self.lobe_weights()
         value, pdf = self.base.microfacet_lobe(wo, wi)
         pdf *= p_microfacet
         if wi.z > 0.0:
@@ -215,6 +214,7 @@ class Layers(NamedTuple):
             value *= 1.0 - max(self.sheen) * min(taken, 1.0)
             if wi.z > 0.0:
                 value += self.sheen * (_sheen(self.sheen_roughness, wo, wi) / max(taken, 1.0))
+                pdf += p_sheen * (0.5 / math.pi)
         if height is not None and height * wi.z <= 0.0:
             value, pdf = BLACK, 0.0
         if self.coat > 0.0:

@@ -17,7 +17,7 @@ from hittable.fields.kinds import (
     Scalar,
 )
 from hittable.fields.plugin import ensure
-from hittable.kernel import Hit, Ray, Scatter, Vec3, clamp, dot, lerp, reflect, refract
+from hittable.kernel import Hit, Ray, Scatter, Vec3, clamp, dot, lerp, reflect, refract, sample_sphere
 from hittable.kernel.basis import basis
 from hittable.materials.layers import Base, Layers, layers_of
 from hittable.materials.lobes import (
@@ -117,10 +117,12 @@ class Principled(Material):
         frames = self._frames(ray, hit)
         layers = self._layers(ray, hit, frames)
         wo, base = layers.wo, layers.base
-        coat, micro, sharp, _ = layers.lobe_weights()
+        coat, micro, sharp, sheen, _ = layers.lobe_weights()
         if base.glass > 0.0 and u.z < sharp:
             return _specular_transmission(ray, hit, frames, base, layers.transmitted * (layers.transmittance() / sharp))
         wi, eta, side = cosine_weighted(u), 1.0, 1.0
+        if sheen > 0.0 and u.z >= 1.0 - sheen:  # which is brightest near the horizon, so it is sampled uniformly
+            wi = sample_sphere(Vec3(0.5 * u.x, u.y, u.z))
         on_coat = layers.coat > 0.0 and u.z < sharp + coat
         frame = frames.coat if frames.are_apart and on_coat else frames.base
         if u.z < sharp + coat + micro:

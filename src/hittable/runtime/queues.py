@@ -3,11 +3,15 @@
 from collections.abc import Callable
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeAlias
 
+import numpy as np
+from numpy.typing import NDArray
+
 from hittable.compiler.codegen.dtypes import I32, U8
 from hittable.compiler.codegen.structures import staged
-from hittable.compiler.intrinsics.columns import STRIDE, Columns, append, each
-from hittable.compiler.intrinsics.memory import Layout, local
+from hittable.compiler.intrinsics.columns import CAPACITY, STRIDE, Columns, append, each
+from hittable.compiler.intrinsics.memory import Layout, allocate, local
 from hittable.compiler.targets.parameters import Const, Offset, Struct, deferred
+from hittable.runtime.device import Device
 from hittable.runtime.program import Stage
 
 P = ParamSpec("P")
@@ -72,6 +76,18 @@ def each_item(
 ) -> Stage:
     """Make the stage that runs `function(item, *args, **kwargs)` for each item."""
     return Stage(title, for_each, items, deferred(function, *args, **kwargs))
+
+
+def run_over(stage: Stage, items: NDArray[Any], device: Device) -> None:
+    """Run a stage whose wave is only a queue on any number of the host's items, and update them."""
+    memory = allocate(Queue(0, items.dtype).nbytes // 4, np.int32)
+    columns = memory[HEADER_BYTES // 4 :].reshape(-1, STRIDE)
+    words = items.view(np.int32).reshape(-1, items.itemsize // 4)
+    for start in range(0, len(words), CAPACITY):
+        piece = words[start : start + CAPACITY]
+        memory[0], columns[:, : len(piece)] = len(piece), piece.T
+        stage.run(device, memory)
+        piece[:] = columns[:, : len(piece)].T
 
 
 def aligned(size: int) -> int:

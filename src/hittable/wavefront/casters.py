@@ -1,6 +1,6 @@
 """Finding the surfaces that have delta lobes, and so may cast caustics or let shadow rays through."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,26 +8,16 @@ from numpy.typing import NDArray
 from hittable.accel.accelerator import Accelerator
 from hittable.accel.build.partition import finite_union
 from hittable.accel.build.parts import LARGEST_COORDINATE, Part, shape_boxes
-from hittable.compiler.intrinsics.columns import CAPACITY, STRIDE
-from hittable.compiler.intrinsics.lanes import f32, where
-from hittable.compiler.intrinsics.memory import allocate, layout
 from hittable.compiler.objects.batch import Batch
 from hittable.geometry.mesh.mesh import Mesh
-from hittable.kernel import Hit, Ray, Vec3, sample_cosine
-from hittable.runtime.device import Device
-from hittable.runtime.queues import HEADER_BYTES, Item, Queue, each_item
-from hittable.sampling import sobol
 from hittable.scene.contents import NONE
 from hittable.scene.origin import points_of
 from hittable.scene.sites import union
-from hittable.wavefront import media
 from hittable.wavefront.boxes import Corners, clustered
 from hittable.wavefront.material_groups import SceneMaterials
-from hittable.wavefront.materials import DEFAULT_COUNT, MaterialGroup, MaterialTable, textured_material
-from hittable.wavefront.vertex import Vertex
+from hittable.wavefront.material_probes import TRANSMITS
+from hittable.wavefront.materials import DEFAULT_COUNT, MaterialGroup
 
-REFLECTS, TRANSMITS = 1, 2
-_PROBE = layout(row="i4", seed="i4", lobes="i4")
 _MOST_PHOTON_BOXES, _MOST_GLASS_BOXES = 24, 8
 _FARTHEST = 1e3 * LARGEST_COORDINATE
 _MOST_RUNS = 1024
@@ -49,18 +39,9 @@ class Casters(NamedTuple):
     extent: Corners
 
 
-def compile_probes(materials: SceneMaterials, device: Device) -> None:
-    """Start compiling all that `find_casters` runs, so that LLVM works on them at once."""
-    for group in materials.groups:
-        each_item(group.form.title, Queue(0, _PROBE), _probe, materials.table, group, 0).compiled(device)
-
-
-def find_casters(world: Accelerator, materials: SceneMaterials) -> Casters:
+def find_casters(world: Accelerator, materials: SceneMaterials, lobes: NDArray[np.int32]) -> Casters:
+    """Find them, given the `delta_lobes` of each material."""
     entries = materials.table.entries
-    lobes = np.zeros(len(entries), np.int32)
-    for group in materials.groups:
-        own = np.flatnonzero(entries["group"] == group.number)
-        lobes[own] = _delta_lobes(materials, group, own, world.device)
     found = [(np.empty((0, 6)), np.empty(0, np.int32))]
     for placements, part, numbers in world.material_assignments() if lobes.any() else ():
         of_members = lobes[numbers + DEFAULT_COUNT]
@@ -80,49 +61,6 @@ def _extent(world: Accelerator) -> Corners:
             return box
     points = [point for part in world.parts if part.form for x in part.members for point in points_of(x.leaf)]
     return union(np.tile(np.vstack(points) - world.origin, 2)) if points else np.zeros(6)
-
-
-def _delta_lobes(
-    materials: SceneMaterials, group: MaterialGroup, numbers: NDArray[np.intp], device: Device
-) -> NDArray[np.int32]:
-    """Return the REFLECTS and TRANSMITS of each of a group's materials, by sampling each of its rows many times."""
-    entries, counts = materials.table.entries[numbers], materials.row_counts[numbers]
-    owners = np.repeat(np.arange(len(numbers)), counts)
-    rows = entries["start"][owners] + entries["step"][owners] * (
-        np.arange(len(owners)) - (counts.cumsum() - counts)[owners]
-    )
-    # A texture may be polished in only a small part.
-    repeats = max(min(64 if group.form != group.form.untextured() else 1, CAPACITY // len(rows)), 1)
-    probes = np.zeros((3, len(rows) * repeats), np.int32)
-    probes[0], probes[1] = np.repeat(rows, repeats), np.arange(probes.shape[1])
-    queue, points = Queue(0, _PROBE), 64 if len(rows) <= 16 * CAPACITY else 4
-    stage = each_item(group.form.title, queue, _probe, materials.table, group, points)
-    memory = allocate(queue.nbytes // 4, np.int32)
-    columns = memory[HEADER_BYTES // 4 :].reshape(-1, STRIDE)
-    for start in range(0, probes.shape[1], CAPACITY):
-        piece = probes[:, start : start + CAPACITY]
-        memory[0], columns[:, : piece.shape[1]] = piece.shape[1], piece
-        stage.run(device, memory)
-        piece[:] = columns[:, : piece.shape[1]]
-    return np.bitwise_or.reduceat(probes[2], (counts.cumsum() - counts) * repeats)
-
-
-def _probe(item: Item, table: MaterialTable, group: MaterialGroup, points: int) -> None:
-    zero, one = f32((0.0, 1.0))  # not Python's numbers, with which a method's division by zero would fail to compile
-    x, y, z = Vec3(one, zero, zero), Vec3(zero, one, zero), Vec3(zero, zero, one)
-    key, lobes, form = sobol.pixel_key((0, 0), item.seed), item.lobes, group.form.untextured()
-    for k in range(points):
-        u, view, place = [sobol.sample_3d(key, sobol.order_of(k), 4 * n) for n in range(3)]
-        point, uv = (place - 0.5) * 10.0 ** (4.0 * view.z - 1.0), (place.x, place.y)
-        frame: dict[str, Any] = {"normal": z, "geometric_normal": z, "tangent": x, "bitangent": y, "front_face": True}
-        hit = Hit(t=one, point=point, local_point=point, uv=uv, uv2=uv, color=place, alpha=place.z, **frame)
-        ray = Ray(point + z, -sample_cosine(z, view))
-        material = textured_material(table, group.form, item.row, hit, reports=False)[0]
-        vertex = Vertex(None, item, None, form, material, ray, hit, None)  # type: ignore[arg-type]
-        scatter = vertex.sample_bsdf(u)
-        if max(scatter.attenuation) > 0.0 and vertex.is_specular(scatter, u):
-            lobes |= where(media.transmits(hit, scatter.direction), TRANSMITS, REFLECTS)
-    item.lobes = lobes
 
 
 def _placed(world: Accelerator, placements: NDArray[np.intp], part: Part, is_wanted: NDArray[np.bool_]) -> Corners:

@@ -24,6 +24,7 @@ from hittable.wavefront.lights.area import AreaLights
 from hittable.wavefront.lights.area_search import find_area_lights
 from hittable.wavefront.lights.environment import EnvironmentLight
 from hittable.wavefront.material_groups import SceneMaterials
+from hittable.wavefront.material_probes import Probes, probe_materials
 from hittable.wavefront.object_rows import has_users_derived
 from hittable.wavefront.volumes.scene_volumes import SceneVolumes
 
@@ -67,6 +68,7 @@ class CompiledScene:
             self._world, self.accelerator = [], self._usual.about(origin)
             self.materials = SceneMaterials(self.accelerator, self.volumes.materials)
             self.volumes.lay_out(self.materials, origin)
+            self._probes: Probes | None = None
             self._casters: Casters | None = None
             self.alpha_filters = functools.cache(functools.partial(alpha_filters, self.accelerator, self.materials))
             self._world, self._area_lights = world, dict[bool, list[AreaLights]]()
@@ -85,9 +87,14 @@ class CompiledScene:
             self._area_lights[roughly] = find_area_lights(self.accelerator, self.materials, roughly)
         return self._area_lights[roughly]
 
+    def probes(self) -> Probes:
+        """Return what sampling the materials finds, which is done when it is first needed."""
+        self._probes = self._probes or probe_materials(self.materials, self.device)
+        return self._probes
+
     def casters(self) -> Casters:
         """Return the surfaces that have delta lobes, which are found when they are first needed."""
-        self._casters = self._casters or find_casters(self.accelerator, self.materials)
+        self._casters = self._casters or find_casters(self.accelerator, self.materials, self.probes().delta_lobes)
         return self._casters
 
     def _may_be_stale(self) -> bool:

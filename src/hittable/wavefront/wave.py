@@ -52,6 +52,8 @@ _LIGHT_SAMPLE = layout(
     is_distant="i4",
     value=VECTOR,  # radiance / pdf, or zero
     pdf="f4",
+    normal=VECTOR,  # with `gloss`, the `Receiver` that the light BVH chose for
+    gloss=VECTOR,
 )
 _CAMERA_MEDIA = layout(is_set="i4", origin=VECTOR, time="f4", media=MEDIA.dtype)
 _STATE_BYTES = 128

@@ -19,7 +19,7 @@ DEPTHS = 6
 """The vertices of a path that are logged."""
 
 _VERTEX = layout(point=VECTOR, before="f4", normal=VECTOR, light="f4")
-"""`before` is the radiance that its path had gathered before its light sample, and `light` is 1 more than that index."""
+"""`before` is the radiance that its path had before its light sample, and `light` is that light's index plus 1."""
 
 _MOST_SQUARE = 100.0
 """The edges of a lamp that is in view would otherwise outweigh all other noise."""

@@ -25,6 +25,7 @@ from hittable.wavefront.alpha import alpha_of
 from hittable.wavefront.hit_record import hit_on
 from hittable.wavefront.lights import light_bvh
 from hittable.wavefront.lights.csg import CsgLights, cap_area, on_result, row_of_cap, sample_cap
+from hittable.wavefront.lights.light_bvh import Receiver
 from hittable.wavefront.lights.light_sampler import LightSampler, area_light_index
 from hittable.wavefront.lights.mis import power_heuristic
 from hittable.wavefront.materials import MaterialGroup, MaterialTable, lazy_material
@@ -171,7 +172,9 @@ def weigh_emission(item: Item, wave: Wave, sampler: LightSampler, lights: AreaLi
     if index < 0:
         return
     start = where(item.chain[0] > 0.0, chain_of(item).anchor, ray.origin) if wave.carries(CHAIN) else ray.origin
-    pdf = _pdf_from(item, sampler, lights, index, start, item.previous_normal if sampler.has_bvh else _ZERO)
+    normal = item.previous_normal if sampler.has_bvh else _ZERO
+    receiver = Receiver(start, normal, item.previous_gloss if sampler.has_gloss else None)
+    pdf = _pdf_from(item, sampler, lights, index, receiver)
     if pdf > 0.0:
         item.emission_weight = power_heuristic(item.bsdf_pdf, pdf)
     if wave.carries(CHAIN) and item.chain[0] > 0.0:
@@ -183,7 +186,7 @@ def weigh_emission(item: Item, wave: Wave, sampler: LightSampler, lights: AreaLi
 def find_light_pdf(item: Item, sampler: LightSampler, lights: AreaLights) -> None:
     """Give a hit on one of `lights` the pdf with which it is sampled from the ray's origin, with no normal there."""
     if (index := _light_hit(item, sampler, lights)) >= 0:
-        pdf = _pdf_from(item, sampler, lights, index, item.ray.origin, _ZERO)
+        pdf = _pdf_from(item, sampler, lights, index, Receiver(item.ray.origin, _ZERO))
         item.light.pdf = pdf if pdf > 0.0 else 0.0
 
 
@@ -196,9 +199,9 @@ def _light_hit(item: Item, sampler: LightSampler, lights: AreaLights) -> Any:
     return area_light_index(sampler, ray.placement, row)
 
 
-def _pdf_from(item: Item, sampler: LightSampler, lights: AreaLights, index: int, start: Vec3, normal: Vec3) -> Any:
+def _pdf_from(item: Item, sampler: LightSampler, lights: AreaLights, index: int, receiver: Receiver) -> Any:
     ray, placement = item.ray, _placement(lights, item.ray.placement, item)
-    origin, point = [surfaces.to_local(placement, p, _ZERO)[0] for p in (start, item.surface.point)]
+    origin, point = [surfaces.to_local(placement, p, _ZERO)[0] for p in (receiver.point, item.surface.point)]
     if lights.csg is not None and lights.are_caps:
         pdf = pdf_from_area(point - origin, Vec3(*placement.cap[:3]), cap_area(lights.csg, sampler.lights[index].cap))
     elif lights.shape is None:
@@ -214,5 +217,5 @@ def _pdf_from(item: Item, sampler: LightSampler, lights: AreaLights, index: int,
             )
     pdf = _pdf_in_world(placement, pdf, ray.direction) * sampler.bvh_probability
     if sampler.has_bvh:
-        pdf *= light_bvh.probability(sampler.bvh, index, start, normal)
+        pdf *= light_bvh.probability(sampler.bvh, index, receiver)
     return pdf

@@ -13,10 +13,11 @@ from hittable.accel.layouts import CAP, IN_CSG, SWEPT
 from hittable.compiler.intrinsics.memory import allocated
 from hittable.compiler.objects.batch import Batch
 from hittable.fields.methods import provides
+from hittable.runtime.queues import run_over
 from hittable.scene.contents import NONE
 from hittable.wavefront.lights.area import AreaLights
 from hittable.wavefront.lights.csg import RECTANGLE, CsgLights, cap_rectangles
-from hittable.wavefront.lights.light_bounds import EMITTER, measure, measuring_stage, points_for, without_dark
+from hittable.wavefront.lights.light_bounds import EMITTER, measuring_stage, points_for, without_dark
 from hittable.wavefront.lights.mesh_emitters import Use, mesh_emitters
 from hittable.wavefront.material_groups import SceneMaterials
 from hittable.wavefront.materials import DEFAULT_COUNT, lets_light_pass
@@ -73,7 +74,7 @@ def _measured_in_place(world: Accelerator, lights: AreaLights, emitters: NDArray
         points *= 32
     elif flags and (shape or lights.are_caps) and len(emitters) <= 256:
         points *= 16  # little of it may be left
-    measure(measuring_stage(lights, points), emitters, world.device)
+    run_over(measuring_stage(lights, points), emitters, world.device)
     return dataclasses.replace(lights, measured=without_dark(emitters))
 
 

@@ -3,7 +3,7 @@
 import copy
 import dataclasses
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -74,18 +74,24 @@ class DirectLighting:
         self.count = len(entries)
         self.choices = np.array([len(leaves) > 0, self.count - len(leaves) - bool(environment), bool(environment)])
         even = (self.choices > 0) / max(self.choices.sum(), 1)
-        self.sampler = LightSampler(entries, keys, bvh, int(self.choices[1]), len(leaves) > 1, *even)
+        self.sampler = LightSampler(entries, keys, bvh, int(self.choices[1]), len(leaves) > 1, *even, None, False)
 
     def classes_of(self, indices: NDArray[np.int32]) -> NDArray[np.intp]:
         """Return the class of each of some lights."""
         return np.searchsorted(self.sampler.bvh.leaf_count + np.array([0, self.choices[1]]), indices, "right")
 
-    def with_shares(self, shares: NDArray[np.float64]) -> "DirectLighting":
+    def with_shares(self, shares: NDArray[np.float64]) -> Self:
         """Return a copy that chooses each class of lights with these probabilities."""
-        lighting, (bvh, distant, environment) = copy.copy(self), shares / np.maximum(self.choices, 1)
-        lighting.sampler = dataclasses.replace(
-            self.sampler, bvh_probability=bvh, distant_probability=distant, environment_probability=environment
-        )
+        bvh, distant, environment = shares / np.maximum(self.choices, 1)
+        return self._with(bvh_probability=bvh, distant_probability=distant, environment_probability=environment)
+
+    def with_gloss(self, alphas: NDArray[np.float32] | None) -> Self:
+        """Return a copy whose BVH favours the lights that a glossy surface reflects, given the alphas of `Probes`."""
+        return self._with(alphas=alphas, has_gloss=alphas is not None)
+
+    def _with(self, **changes: Any) -> Self:
+        lighting = copy.copy(self)
+        lighting.sampler = dataclasses.replace(self.sampler, **changes)
         return lighting
 
     def sampling_stages(self, wave: Wave, hits: Items) -> Stages:

@@ -10,9 +10,8 @@ from hittable.accel.intersect import surfaces
 from hittable.accel.intersect.surfaces import ALL_COLUMNS, Surface, determinant
 from hittable.accel.layouts import MOVED
 from hittable.accel.rays import transposed_times
-from hittable.compiler.intrinsics.columns import CAPACITY, STRIDE
 from hittable.compiler.intrinsics.lanes import where
-from hittable.compiler.intrinsics.memory import VECTOR, allocate, layout
+from hittable.compiler.intrinsics.memory import VECTOR, layout
 from hittable.compiler.objects.forms import Form
 from hittable.compiler.objects.methods import NUMBER, has, invoke
 from hittable.fields.color import LUMINANCE
@@ -20,9 +19,8 @@ from hittable.kernel import Ray, Vec3, dot, length, sample_sphere
 from hittable.kernel.basis import basis
 from hittable.kernel.rescaling import rescaling
 from hittable.kernel.sampling import on_circle
-from hittable.runtime.device import Device
 from hittable.runtime.program import Stage
-from hittable.runtime.queues import HEADER_BYTES, Item, Queue, each_item
+from hittable.runtime.queues import Item, Queue, each_item
 from hittable.sampling import sobol
 from hittable.wavefront.lights.area import AreaLights, emitted_radiance, in_world, sample_by_area
 from hittable.wavefront.lights.light_bvh import LIGHT_BOUNDS
@@ -37,20 +35,8 @@ _ZERO = Vec3(0.0, 0.0, 0.0)
 
 
 def measuring_stage(lights: AreaLights, points: int) -> Stage:
-    """Return the stage that measures lights from so many points on each. `points` is a power of two."""
+    """Return the stage that fills in both sides of each EMITTER, from so many points, which is a power of two."""
     return each_item(lights.title, _QUEUE, _measure, lights, points).calling(lights.callees)
-
-
-def measure(stage: Stage, emitters: NDArray[Any], device: Device) -> None:
-    """Fill in both sides of each EMITTER, with a `measuring_stage`."""
-    memory = allocate(_QUEUE.nbytes // 4, np.int32)
-    columns = memory[HEADER_BYTES // 4 :].reshape(-1, STRIDE)
-    words = emitters.view(np.int32).reshape(-1, EMITTER.itemsize // 4)
-    for start in range(0, len(words), CAPACITY):
-        piece = words[start : start + CAPACITY]
-        memory[0], columns[:, : len(piece)] = len(piece), piece.T
-        stage.run(device, memory)
-        piece[:] = columns[:, : len(piece)].T
 
 
 def points_for(count: int) -> int:

@@ -1,7 +1,7 @@
 """The light BVH: a balanced binary tree that chooses among many lights by how much each is likely to bring."""
 
 import math
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,9 @@ from hittable.sampling.sampler import Sampler
 LIGHT_BOUNDS = layout(center=VECTOR, radius_squared="f4", axis=VECTOR, power="f4")
 """A summary of some lights. `axis` is the mean of the directions that they face, and `power` a flat one's intensity."""
 
+_MATTE_SHARE, _LEAST_ALPHA = 0.1, 0.02
+"""A glossy receiver is taken to be a little matte and a little rough, since its alpha is only an estimate."""
+
 _LEVELS_PER_NUMBER = 8
 _LEAST_SQUARE = 2.0**-104  # of a distance; the power of 2**22 lights over this still fits a float32
 
@@ -26,6 +29,14 @@ class LightBvh(Struct):
     nodes: Annotated[Array, LIGHT_BOUNDS]
     depth: int
     leaf_count: int
+
+
+class Receiver(NamedTuple):
+    """What a light is chosen for. `gloss` is `wo` times the alpha of a glossy BSDF, zero for another, or else None."""
+
+    point: Vec3
+    normal: Vec3
+    gloss: Vec3 | None = None
 
 
 def build(leaves: NDArray[Any]) -> tuple[LightBvh, NDArray[np.intp]]:
@@ -59,28 +70,38 @@ def _merge(pairs: NDArray[Any], parents: NDArray[Any]) -> None:
     parents["radius_squared"] = (shares * (pairs["radius_squared"] + 2.0 * gaps)).sum(axis=1)
 
 
-def importance(node: Any, point: Vec3, normal: Vec3) -> Any:
-    """Estimate the irradiance. It is never zero, since a node's numbers are means and not strict bounds."""
-    offset, flatness = node.center - point, length(node.axis)
+def _importance(node: Any, receiver: Receiver) -> Any:
+    """Estimate the reflected light. It is never zero, since a node's numbers are means and not strict bounds."""
+    offset, flatness = node.center - receiver.point, length(node.axis)
     inverse = 1.0 / math.sqrt(max(dot(offset, offset), node.radius_squared, _LEAST_SQUARE))
     size = math.sqrt(node.radius_squared) * inverse
     facing = 0.26 - 0.25 * flatness + max(flatness * size - dot(node.axis, offset) * inverse, 0.0)
-    incidence = 0.1 + max(dot(normal, offset) * inverse + size, 0.0)
+    incidence = 0.1 + max(dot(receiver.normal, offset) * inverse + size, 0.0)
+    if receiver.gloss is not None and receiver.gloss != Vec3(0.0, 0.0, 0.0):
+        incidence = _MATTE_SHARE * incidence + _highlight(receiver.normal, receiver.gloss, offset * inverse, size)
     return node.power * inverse * inverse * facing * incidence
 
 
-def _left_probability(bvh: LightBvh, node: int, point: Vec3, normal: Vec3) -> Any:
-    left, right = [importance(bvh.nodes[2 * node + k], point, normal) for k in (0, 1)]
+def _highlight(normal: Vec3, gloss: Vec3, wi: Vec3, size: float) -> Any:
+    """Return about pi times the BSDF and cosine of a GGX lobe, widened by the size of the lights."""
+    alpha = length(gloss)
+    half, squared = gloss + alpha * wi, alpha * alpha + 0.25 * size * size + _LEAST_ALPHA**2
+    upright = dot(half, normal) ** 2 / max(dot(half, half), 1e-30)
+    return 0.4 * squared / (squared * upright + max(1.0 - upright, 0.0)) ** 2
+
+
+def _left_probability(bvh: LightBvh, node: int, receiver: Receiver) -> Any:
+    left, right = [_importance(bvh.nodes[2 * node + k], receiver) for k in (0, 1)]
     return where(left + right > 0.0, left / (left + right), 0.5)
 
 
-def sample(bvh: LightBvh, point: Vec3, normal: Vec3, numbers: Sampler, u: float, scale: float) -> tuple[int, float]:
+def sample(bvh: LightBvh, receiver: Receiver, numbers: Sampler, u: float, scale: float) -> tuple[int, float]:
     """Choose a leaf, starting with the random number `u`. Returns its index, and its probability times `scale`."""
     node = spread(1, width())
     for level in range(bvh.depth):
         if level and level % _LEVELS_PER_NUMBER == 0:  # each choice uses up some of a number's bits
             u = numbers._replace(key=numbers.key + u32(level), light_u=None).get_fourth("light")
-        left = _left_probability(bvh, node, point, normal)
+        left = _left_probability(bvh, node, receiver)
         goes_right = u >= left
         share = where(goes_right, 1.0 - left, left)
         node, scale = 2 * node + i32(goes_right), scale * share
@@ -88,10 +109,10 @@ def sample(bvh: LightBvh, point: Vec3, normal: Vec3, numbers: Sampler, u: float,
     return node - bvh.leaf_count, scale
 
 
-def probability(bvh: LightBvh, index: int, point: Vec3, normal: Vec3) -> Any:
+def probability(bvh: LightBvh, index: int, receiver: Receiver) -> Any:
     """Return the probability that `sample` chooses a leaf."""
     node, result = index + bvh.leaf_count, spread(1.0, width())
     for _ in range(bvh.depth):
-        left = _left_probability(bvh, node >> 1, point, normal)
+        left = _left_probability(bvh, node >> 1, receiver)
         node, result = node >> 1, result * where(node & 1 == 1, 1.0 - left, left)
     return result

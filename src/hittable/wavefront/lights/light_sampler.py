@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any
 
+from hittable.compiler.codegen.dtypes import F32
 from hittable.compiler.intrinsics.lanes import spread, where, width
 from hittable.compiler.intrinsics.memory import layout
 from hittable.compiler.targets.parameters import Array, Struct
@@ -9,7 +10,7 @@ from hittable.kernel import dot
 from hittable.kernel.sampling import ALMOST_ONE
 from hittable.runtime.queues import Item
 from hittable.wavefront.lights import light_bvh
-from hittable.wavefront.lights.light_bvh import LightBvh
+from hittable.wavefront.lights.light_bvh import LightBvh, Receiver
 from hittable.wavefront.wave import Wave
 
 LIGHT = layout(kind="i4", placement="i4", row="i4", cap="i4")
@@ -26,6 +27,7 @@ class LightSampler(Struct):
 
     keys: the leaves', sorted.
     bvh_probability, distant_probability, environment_probability: of choosing the BVH, and each of the others.
+    alphas: as in `Probes`, if it `has_gloss`.
     """
 
     lights: Annotated[Array, LIGHT]
@@ -36,19 +38,25 @@ class LightSampler(Struct):
     bvh_probability: float
     distant_probability: float
     environment_probability: float
+    alphas: Annotated[Array, F32]
+    has_gloss: bool
 
 
 def choose_light(item: Item, wave: Wave, sampler: LightSampler) -> None:
     surface, light, numbers = item.surface, item.light, wave.sampler(item)
     u, first_distant, count = numbers.get_fourth("light"), sampler.bvh.leaf_count, sampler.distant_count
     index, probability = first_distant + count, sampler.environment_probability
+    if sampler.has_bvh:
+        normal = surface.shading if wave.has_shading_normals else surface.normal
+        light.normal = where(dot(item.ray.direction, surface.normal) < 0.0, normal, -normal)
+    if sampler.has_gloss:
+        light.gloss = -sampler.alphas[item.row] * item.ray.direction
     if u < sampler.bvh_probability:
         index, probability = 0, sampler.bvh_probability
         if sampler.has_bvh:
-            normal = surface.shading if wave.has_shading_normals else surface.normal
-            normal = where(dot(item.ray.direction, surface.normal) < 0.0, normal, -normal)
+            receiver = Receiver(surface.point, light.normal, light.gloss if sampler.has_gloss else None)
             u = min(u / probability, ALMOST_ONE)
-            index, probability = light_bvh.sample(sampler.bvh, surface.point, normal, numbers, u, probability)
+            index, probability = light_bvh.sample(sampler.bvh, receiver, numbers, u, probability)
     elif count > 0 and u < 1.0 - sampler.environment_probability:
         probability = sampler.distant_probability
         index = first_distant + min(int((u - sampler.bvh_probability) / probability), count - 1)

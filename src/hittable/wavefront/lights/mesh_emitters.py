@@ -13,9 +13,10 @@ from hittable.accel.build.parts import Part
 from hittable.accel.layouts import MOVED, PLACEMENT
 from hittable.compiler.intrinsics.memory import allocated
 from hittable.materials.material import Material
+from hittable.runtime.queues import run_over
 from hittable.scene.contents import NONE, joined
 from hittable.wavefront.lights.area import AreaLights
-from hittable.wavefront.lights.light_bounds import EMITTER, measure, measuring_stage, points_for, without_dark
+from hittable.wavefront.lights.light_bounds import EMITTER, measuring_stage, points_for, without_dark
 from hittable.wavefront.object_rows import has_users_derived
 
 _INTRINSIC = {
@@ -70,7 +71,7 @@ def mesh_emitters(world: Accelerator, lights: AreaLights, uses: Sequence[Use], m
             rows = np.flatnonzero(use.part.for_each_primitive(use.materials != NONE))
             emitters = np.zeros(len(rows), EMITTER)
             emitters["placement"], emitters["row"] = use.placements[0], rows
-            measure(stage, emitters, world.device)
+            run_over(stage, emitters, world.device)
             triangles = _triangles(use.part, without_dark(emitters))
             if can_keep:
                 _keep(owners, version, triangles)

@@ -31,8 +31,9 @@ def samples_lights(vertex: Any, estimates: bool) -> bool:
 BSDF_PDF = Column("bsdf_pdf", "f4", 0.0, lambda _, scatter: scatter.pdf)
 """The pdf of the path's direction, or 0 where no light sample could have found the same."""
 
-PREVIOUS_NORMAL = Column("previous_normal", ("f4", 3), Vec3(0.0, 0.0, 0.0), lambda vertex, _: vertex.hit.normal)
-"""The normal at the vertex that the path left, on which the light BVH's probabilities depend."""
+PREVIOUS_NORMAL = Column("previous_normal", ("f4", 3), Vec3(0.0, 0.0, 0.0), lambda x, _: x.item.light.normal)
+PREVIOUS_GLOSS = Column("previous_gloss", ("f4", 3), Vec3(0.0, 0.0, 0.0), lambda x, _: x.item.light.gloss)
+"""The `Receiver` at the vertex that the path left, on which the light BVH's probabilities depend."""
 
 
 def power_heuristic(pdf: float, other_pdf: float) -> float:
