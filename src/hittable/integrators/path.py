@@ -15,7 +15,7 @@ from hittable.integrators.tuning.pilot import PilotLog, log_departure, log_verte
 from hittable.integrators.tuning.rounds import TunedRounds
 from hittable.integrators.wavefront_integrator import IntegratorProgram, WavefrontIntegrator
 from hittable.kernel import Scatter, Vec3, clamp, unit
-from hittable.runtime.program import ENGINE, Loop, Program, Stage, Stages
+from hittable.runtime.program import ENGINE, Program, Stages
 from hittable.runtime.queues import each_item
 from hittable.wavefront.alpha import AGAINST_LIGHT
 from hittable.wavefront.boxes import BoxList, box_table
@@ -126,7 +126,8 @@ class PathIntegrator(WavefrontIntegrator):
 
     def rounds(self) -> Rounds | None:
         caustics = CausticRounds(self.scene, self.settings.seed, self._photons) if self._has_chains else None
-        return TunedRounds(self, caustics) if self._samples_lights and not self.catchers else caustics
+        is_tunable = self.can_be_guided or np.count_nonzero(self.lighting.choices) > 1
+        return TunedRounds(self, caustics) if is_tunable and self._samples_lights and not self.catchers else caustics
 
     def miss_stages(self) -> Stages:
         return self._untuned.on_misses
@@ -137,13 +138,13 @@ class PathIntegrator(WavefrontIntegrator):
             return stages.shading
         return [*stages.sampling_lights, *stages.shading, *self._bringing_light]
 
-    def pilot(self, size: tuple[int, int], log: PilotLog | None) -> IntegratorProgram:
-        """Return the program of a pilot pass, which may log its paths' vertices."""
-        wave, changes = self.wave, list[tuple[Stage | Loop, Stages]]()
-        if log:
-            shaded, lit = self._untuned.shading[-1], self._bringing_light[-1]
-            changes.append((shaded, [shaded, each_item(ENGINE, self._lit_hits, log_vertex, wave, log)]))
-            changes.append((lit, [lit, each_item(ENGINE, wave.paths, log_departure, wave, log)]))
+    def pilot(self, size: tuple[int, int], log: PilotLog) -> IntegratorProgram:
+        """Return the program of a pilot pass, which logs its paths' vertices."""
+        wave, shaded, lit = self.wave, self._untuned.shading[-1], self._bringing_light[-1]
+        changes = [
+            (shaded, [shaded, each_item(ENGINE, self._lit_hits, log_vertex, wave, log)]),
+            (lit, [lit, each_item(ENGINE, wave.paths, log_departure, wave, log)]),
+        ]
         return self.compiled_for(size, self.settings.seed ^ _PILOT_SEED, changes)
 
     def tuned(self, lighting: DirectLighting, guide: Guide | None) -> Program:

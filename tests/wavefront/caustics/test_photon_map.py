@@ -210,7 +210,8 @@ def test_a_photon_may_light_many_surfaces():
 )
 def test_a_scene_that_has_no_sharp_caustics_does_no_work_for_them(material, lighting):
     scene = ht.Scene([ht.Plane(), ht.Sphere((0, 1, 0), material=material)], **lighting)
-    assert RenderJob().update(scene, settings_for(scene, SMALL)).program(PathIntegrator).rounds is None
+    rounds = RenderJob().update(scene, settings_for(scene, SMALL)).program(PathIntegrator).rounds
+    assert rounds is None or not rounds.prepared(rounds.containing(0), run=None).address
 
 
 def test_a_catcher_shows_a_coloured_shadow():

@@ -21,9 +21,6 @@ DEPTHS = 6
 _VERTEX = layout(point=VECTOR, before="f4", normal=VECTOR, light="f4")
 """`before` is the radiance that its path had before its light sample, and `light` is that light's index plus 1."""
 
-_MOST_SQUARE = 100.0
-"""The edges of a lamp that is in view would otherwise outweigh all other noise."""
-
 _BLOCK = 16
 """Radiance is relative to the mean of a square of this side. A work unit is a row of them."""
 
@@ -101,16 +98,10 @@ def log_departure(item: Item, wave: Wave, log: PilotLog) -> None:
         _store(log.after, _place(item, wave, log, item.depth - 1), max(_gathered(item, wave), 1e-30))
 
 
-def relative_variance(first: Film, second: Film) -> float:
-    """Return the mean variance of a sample, relative to its part of the image, from two pilots."""
-    a, b = _totals(first), _totals(second)
-    return float(np.mean(np.minimum(np.square((a - b) / _brightness(0.5 * (a + b))), _MOST_SQUARE))) / 2
-
-
 def read_log(log: PilotLog, film: Film, device: Device) -> PilotVertices:
     device.fetch(log.vertices)
     device.fetch(log.after)
-    totals, places = _totals(film), np.flatnonzero(log.vertices["light"])
+    totals, places = film.sums[..., :3].sum(axis=2), np.flatnonzero(log.vertices["light"])
     places = places[film.counts.ravel()[places % log.paths] > 0]  # a dropped sample counts for nothing
     words = log.vertices.view(np.float32).reshape(len(log.vertices), -1).take(places, axis=0)  # quicker than structures
     vertices, paths, after = words.view(_VERTEX)[:, 0], places % log.paths, log.after[places]
@@ -122,10 +113,6 @@ def read_log(log: PilotLog, film: Film, device: Device) -> PilotVertices:
     return PilotVertices(
         vertices["point"], vertices["normal"], lights, direct, numbers[places], onward[places < log.paths]
     )
-
-
-def _totals(film: Film) -> NDArray[np.float64]:
-    return film.sums[..., 0] + film.sums[..., 1] + film.sums[..., 2]
 
 
 def _brightness(values: NDArray[np.float64]) -> NDArray[np.float64]:

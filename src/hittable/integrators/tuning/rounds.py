@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from hittable.film.film import Film
 from hittable.integrators.rounds import Round, Rounds, Run
 from hittable.integrators.tuning import pilot
-from hittable.integrators.tuning.sources import fit_guide
+from hittable.integrators.tuning.sources import fit_guide, has_fireflies
 from hittable.integrators.wavefront_integrator import IntegratorProgram
 from hittable.runtime.program import Program
 from hittable.wavefront.compiled_scene import CompiledScene
@@ -20,10 +20,7 @@ _LARGE_IMAGE, _LONG_RENDER = 2**15, 2**20
 """An image of so many pixels is tuned from the start, and a smaller one once it has had so many samples in all."""
 
 _FEW_PATHS, _MANY_PATHS = 2**13, 2**16
-"""The sizes of the pilots that test for noise or weigh the lights, and of the one that finds secondary sources."""
-
-_NOISY = 1.0
-"""The relative variance of a sample from which guiding is tried."""
+"""The size of the first pilot, and of the second, which looks for secondary sources if the first has seen fireflies."""
 
 _LEAST_SHARE = 0.08
 """No class of lights is chosen less often, since one that matters little to the image may light a part of it."""
@@ -36,7 +33,7 @@ class Tunable(Protocol):
     lighting: DirectLighting
     can_be_guided: bool
 
-    def pilot(self, size: tuple[int, int], log: pilot.PilotLog | None) -> IntegratorProgram: ...
+    def pilot(self, size: tuple[int, int], log: pilot.PilotLog) -> IntegratorProgram: ...
 
     def tuned(self, lighting: DirectLighting, guide: Guide | None) -> Program: ...
 
@@ -72,25 +69,20 @@ class TunedRounds(Rounds):
 
     def _tuned(self, run: Run) -> Program | None:
         integrator, lighting = self._integrator, self._integrator.lighting
-        is_noisy = integrator.can_be_guided and self._variance(run) > _NOISY
-        if not is_noisy and np.count_nonzero(lighting.choices) < 2:
+        vertices, guide = self._piloted(_FEW_PATHS, 0, run), None
+        if integrator.can_be_guided and has_fireflies(vertices):
+            vertices = self._piloted(_MANY_PATHS, 1, run)
+            guide = fit_guide(vertices)
+        if guide is None and np.count_nonzero(lighting.choices) < 2:
             return None
-        size = pilot.size_for(self._size, _MANY_PATHS if is_noisy else _FEW_PATHS)
-        log = pilot.PilotLog.for_size(size)
-        film = self._traced(integrator.pilot(size, log), size, 2, run)
-        vertices = pilot.read_log(log, film, integrator.scene.device)
-        guide = fit_guide(vertices) if is_noisy else None
         return integrator.tuned(lighting.with_shares(_light_shares(lighting, vertices)), guide)
 
-    def _variance(self, run: Run) -> float:
-        size = pilot.size_for(self._size, _FEW_PATHS)
-        program = self._integrator.pilot(size, None)
-        return pilot.relative_variance(*(self._traced(program, size, sample, run) for sample in (0, 1)))
-
-    def _traced(self, program: IntegratorProgram, size: tuple[int, int], sample: int, run: Run) -> Film:
-        film = Film(size, 1)
-        run(program, film, pilot.work_for(size, sample), self._untuned(self.containing(0), run))
-        return film
+    def _piloted(self, paths: int, sample: int, run: Run) -> pilot.PilotVertices:
+        size = pilot.size_for(self._size, paths)
+        log, film = pilot.PilotLog.for_size(size), Film(size, 1)
+        first_round = self._untuned(self.containing(0), run)
+        run(self._integrator.pilot(size, log), film, pilot.work_for(size, sample), first_round)
+        return pilot.read_log(log, film, self._integrator.scene.device)
 
 
 def _light_shares(lighting: DirectLighting, vertices: pilot.PilotVertices) -> NDArray[np.float64]:

@@ -12,8 +12,11 @@ from hittable.kernel import Vec3
 from hittable.wavefront.guiding import MOST_SOURCES, SOURCE, Guide, odds_of
 
 Floats = NDArray[np.float64]
-_FEWEST_BRIGHT, _MOST_POINTS, _MOST_STARTS = 32, 1024, 512
+_FEWEST_BRIGHT, _MOST_POINTS, _MOST_STARTS = 8, 1024, 512
 _LAST_STEPS = 4
+
+_FIREFLY, _NOISY = 4.0, 0.4
+"""A sample so many times brighter than its pixel is a firefly. Guiding is tried if they add this relative variance."""
 
 _ODDS = 8.0
 """A source's odds, over the chance that the BSDF finds it times the RMS of what that brings."""
@@ -28,6 +31,12 @@ class _Mixture(NamedTuple):
     centers: Floats
     variances: Floats
     shares: Floats
+
+
+def has_fireflies(vertices: PilotVertices) -> bool:
+    """Return whether light that arrives indirectly is noisy enough for guiding to be worth a try."""
+    indirect = vertices.direct[vertices.previous >= 0]
+    return bool(np.square(indirect[indirect > _FIREFLY]).sum() > _NOISY * len(vertices.total))
 
 
 def fit_guide(vertices: PilotVertices) -> Guide | None:
