@@ -89,3 +89,4 @@ from hittable.textures.noise import Noise as Noise
 from hittable.textures.texels import ImageFile as ImageFile
 from hittable.textures.texture import Texture as Texture
 from hittable.textures.vertex_color import VertexColor as VertexColor
+from hittable.viewer.view import view as view

@@ -8,7 +8,8 @@ REQUIREMENTS = {
     "denoise": ["mitsuba-oidn>=0.1.2"],
     "gltf": ["meshopt>=0.1", "opengl-basisu>=0.1.0a2"],
     "lidar": ["laspy>=2.6", "lazrs>=0.8"],
-    "view": ["aiohttp>=3.10", "watchfiles>=1"],
+    "notebook": ["anywidget>=0.9", "cloudpickle>=3"],
+    "view": ["aiohttp>=3.10", "cloudpickle>=3", "watchfiles>=1"],
 }
 
 

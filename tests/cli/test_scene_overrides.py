@@ -51,6 +51,15 @@ def test_camera_chooses_among_the_files_own(converted, hittable, write):
     )
 
 
+def test_camera_takes_an_element(converted, hittable, write):
+    write("a.xml", CAMERAS)
+    camera = converted("a.xml", "--camera", "<orthographic-camera position='1 2 3' height='4'/>").camera
+    assert (camera.position, camera.height) == ((1, 2, 3), 4)
+    for text, cause in [("<model file='a.obj'/>", "is not a camera"), ("<camera/>", "'position'"), ("<camera", "")]:
+        status, _, message = hittable("render", "a.xml", "--camera", text)
+        assert status == 1 and "--camera, line 1" in message and cause in message
+
+
 def test_lighting_is_the_studios_or_only_the_files(converted, write):
     (
         write("a.xml", '<sky/><point-light position="0 1 0"/>'),
@@ -99,6 +108,7 @@ def test_a_scene_file_sets_clamp_and_ao_distance(hittable, write, tmp_path):
         "--lighting sun",
         "-D spp",
         "--view 0,0 --camera 0",
+        "--view 0,0 --camera <camera/>",
     ],
 )
 def test_a_bad_value_is_bad_usage(hittable, flags):

@@ -1,19 +1,21 @@
 import asyncio
 import hmac
 import json
+import os
 import re
+import shutil
 import struct
 import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import aiohttp
 import numpy as np
 import pytest
-
-PATIENCE = 90
-"""Seconds. Only a test that is failing waits this long."""
+from playwright.sync_api import expect, sync_playwright
+from viewer import windows
+from viewer.windows import PATIENCE
 
 
 @pytest.fixture
@@ -30,24 +32,76 @@ def write(tmp_path, monkeypatch):
     return write
 
 
-@pytest.fixture
-def view(tmp_path_factory, monkeypatch):
-    """Start the command, and give its process, with the page's `address`, and that address's `origin` and `token`."""
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
-    monkeypatch.setenv("TMPDIR", str(tmp_path_factory.mktemp("temporary")))
+@contextmanager
+def _servers(tmp_path_factory):
+    """Yield a function that starts the command. Its process has the page's `address`, and its `origin` and `token`."""
+    folders = {name: str(tmp_path_factory.mktemp("viewer")) for name in ("XDG_STATE_HOME", "TMPDIR")}
     with ExitStack() as stack:
 
-        def start(*arguments, browser=("--no-browser",)):
-            command = [sys.executable, "-P", "-m", "hittable", "view", *arguments, "--threads", "1", *browser]
-            process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+        def start(*arguments, browser=("--no-browser",), script=None):
+            words = [script] if script else ["-P", "-m", "hittable", "view", *arguments, "--threads", "1", *browser]
+            pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+            process = subprocess.Popen([sys.executable, *words], env=os.environ | folders, text=True, **pipes)
             stack.enter_context(process)
             stack.callback(process.kill)
-            found = re.search(r"(http://127\.0\.0\.1:\d+)/\?token=(\w+)", process.stdout.readline())
+            found = re.search(r"(http://127\.0\.0\.1:(\d+))/\?token=(\w+)", process.stdout.readline())
             assert found, process.stderr.read()
-            process.address, process.origin, process.token = found[0], found[1], found[2]
+            process.address, process.origin, process.port, process.token = found[0], *found.groups()
             return process
 
         yield start
+
+
+@pytest.fixture
+def view(tmp_path_factory):
+    with _servers(tmp_path_factory) as start:
+        yield start
+
+
+@pytest.fixture(scope="module")
+def shared_view(tmp_path_factory):
+    """As `view`, for a server that a module's tests share."""
+    with _servers(tmp_path_factory) as start:
+        yield start
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (program := shutil.which("chromium")):
+        pytest.skip("needs a browser: apt-get install chromium")
+    expect.set_options(timeout=1000 * PATIENCE)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-background-networking"])
+
+
+@pytest.fixture
+def chromium(browser):
+    complaints = []
+    with browser.new_context(viewport={"width": 1280, "height": 800}) as context:
+        context.set_default_timeout(1000 * PATIENCE)
+        context.on("weberror", lambda event: complaints.append(event.error))
+        yield windows.Chromium(context.new_page())
+    assert complaints == []
+
+
+@pytest.fixture(scope="session")
+def _firefox(tmp_path_factory):
+    if not (program := shutil.which("firefox-esr") or shutil.which("firefox")):
+        pytest.skip("needs Firefox: apt-get install firefox-esr")
+    with windows.firefox(program, tmp_path_factory.mktemp("firefox")) as window:
+        yield window
+
+
+@pytest.fixture
+def firefox(_firefox):
+    _firefox.resize(1280, 800)
+    yield _firefox
+    _firefox.goto("about:blank")
+
+
+@pytest.fixture(params=["chromium", "firefox"])
+def window(request):
+    return request.getfixturevalue(request.param)
 
 
 class Tab:
@@ -59,6 +113,9 @@ class Tab:
 
     def send(self, *command):
         self._run(self.socket.send_json(command))
+
+    def show(self, layer):
+        self.send("choose", layer, 0, "srgb", "noisy")
 
     def until(self, condition):
         async def listen():

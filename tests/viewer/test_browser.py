@@ -1,7 +1,6 @@
-"""The page itself, in Debian's Chromium."""
+"""What only Playwright can test of the page: touch, the clipboard, downloads and the requests that it makes."""
 
 import re
-import shutil
 import socket
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -9,10 +8,7 @@ from urllib.parse import urlsplit
 import numpy as np
 import PIL.Image
 import pytest
-from playwright.sync_api import expect, sync_playwright
-
-CHROMIUM = shutil.which("chromium")
-pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs a browser: apt-get install chromium")
+from playwright.sync_api import expect
 
 PATIENCE_MS = 90_000
 NAME = "<img src=x onerror=document.title='run'>"
@@ -25,13 +21,6 @@ MIDDLE, MOON = (0.5, 0.5), (0.85, 0.5)
 
 def scene(color):
     return SCENE.format(name=NAME.replace("<", "&lt;"), color=color)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-background-networking"])
 
 
 @pytest.fixture
@@ -127,8 +116,9 @@ def test_naming_copying_passes_and_saving(open_page):
     drag(page, (0.5, 0.5), (0.15, 0.5), button="right")
     expect(page.locator("#xml")).to_contain_text('look-at="1.5')
     wait_for_color(page, MIDDLE, GREEN)
-    page.get_by_label("Copy the Python").click()
-    expect(page.get_by_label("Copy the Python")).to_have_text("Copied")
+    page.get_by_role("button", name="Python").click()
+    page.locator("#copy").click()
+    expect(page.locator("#copy")).to_have_text("Copied")
     assert page.evaluate("navigator.clipboard.readText()").startswith("ht.Camera(\n    position=(1.5")
 
     page.get_by_role("button", name="Alpha").click()

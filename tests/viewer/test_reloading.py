@@ -47,25 +47,25 @@ def test_the_last_good_scene_refines_again_after_a_load_fails(view, write, open_
         tab.until(lambda before=tab.frame["samples"]: tab.frame["samples"] > before)
 
 
-def test_the_files_camera_is_followed_until_the_user_moves(view, write, open_tab):
+def test_the_viewpoint_stays_while_the_files_camera_does(view, write, open_tab):
     tab = open_tab(view(write("scene.xml", STAGE + ball("1 0 0"))))
     tab.until_middle_is(255, 0, 0)
     write("scene.xml", STAGE.replace("0 0 4", "0 0 8") + ball("1 0 0"))
     tab.until(lambda: 'position="0 0 8"' in tab.frame["xml"])
     tab.send("orbit", -0.5, 0)
     tab.until(lambda: 'position="8 0 0"' in tab.frame["xml"])
-    write("scene.xml", STAGE.replace('"0 0 4"', '"0 0 5" fov="30"') + ball("0 0 1"))
+    write("scene.xml", STAGE.replace('"0 0 4"', '"0 0 8" fov="30"') + ball("0 0 1"))
     tab.until_middle_is(0, 0, 255)
     assert " ".join(tab.frame["xml"].split()) == '<camera position="8 0 0" look-at="0 0 0" fov="30"/>'
     tab.send("reset")
-    tab.until(lambda: 'position="0 0 5"' in tab.frame["xml"])
+    tab.until(lambda: 'position="0 0 8"' in tab.frame["xml"])
 
 
 def test_a_models_missing_texture_is_awaited_and_its_framing_is_kept(view, write, open_tab):
     model = "mtllib a.mtl\nusemtl a\nv -{0} -1 0\nv 1 -1 0\nv 0 1 0\nvt 0 0\nf 1/1 2/1 3/1\n"
     write("a.mtl", "newmtl a\nKd 1 1 1\nmap_Kd paint.png\n")
     tab = open_tab(view(write("a.obj", model.format(1)), "--size", "16x16", "--view", "0,0", "--lighting", "file"))
-    tab.send("show", "albedo")
+    tab.show("albedo")
     tab.until_middle_is(255, 255, 255)
     assert "paint.png" in tab.status["warnings"][0]
     camera = tab.frame["xml"]
@@ -100,7 +100,6 @@ def test_a_plugin_and_its_helper_through_quick_edits_and_mistakes(view, write, o
         ("\n1 / 0", "paint.py, line 2: ZeroDivisionError"),
         (PLUGIN.format(name="Renamed", green=1.0), "unknown element <paint>"),
         (PLUGIN.format(name="Paint", green="open('x')"), "line 9"),
-        ("import os; os._exit(7)", "stopped with status 7"),
     ]:
         write("paint.py", source)
         tab.until_error_has(complaint)

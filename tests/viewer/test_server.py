@@ -91,7 +91,9 @@ def test_the_key_is_private_and_is_replaced_if_it_may_not_have_been(tmp_path, mo
     [
         *("", "[]", "{}", '"reset"', '[["reset"]]', '["load", "a.xml"]', b'["reset"]', '["reset", 1]', '["zoom"]'),
         *(f'["zoom", {value}]' for value in ("NaN", "Infinity", "9", "1e999", "9" * 200, "true", '"1"', "null", "[1]")),
-        *('["pick", -0.1, 0]', '["centre", 0, 1.1]', '["show", "../a"]', '["show", ["depth"]]'),
+        *('["pick", -0.1, 0]', '["centre", 0, 1.1]', '["restore", 0, 0, 0, 0, 0, 0, 1, 0, 1, 0, -1, 0]'),
+        *(f'["choose", {layer}, 0, "srgb", "noisy"]' for layer in ('"../a"', '["depth"]')),
+        *(f'["choose", "picture", {rest}]' for rest in ('65, "srgb", "noisy"', '0, "x", "noisy"', '0, "srgb", true')),
     ],
 )
 def test_bad_commands_are_refused(text):
@@ -103,7 +105,7 @@ def test_tabs_share_a_view_and_ctrl_c_ends_it_all(view, write, open_tab):
     server = view(write("scene.xml", SCENE))
     first, second, rude, wordy = (open_tab(server) for _ in range(4))
     rude.send("zoom", 1000)
-    wordy.send("show", "x" * 1000)
+    wordy.show("x" * 1000)
     assert (rude.closing_code(), wordy.closing_code()) == (1008, 1009)
 
     first.until_middle_is(255, 0, 0)
@@ -198,7 +200,7 @@ def test_without_the_extra(refusal, monkeypatch):
     monkeypatch.setitem(sys.modules, "watchfiles", None)
     status, message = refusal("scene.xml")
     assert status == 1 and message.startswith("error: view needs watchfiles; to install it, run: ")
-    assert message.endswith(' -m pip install "aiohttp>=3.10" "watchfiles>=1"\n')
+    assert message.endswith(' -m pip install "aiohttp>=3.10" "cloudpickle>=3" "watchfiles>=1"\n')
 
 
 def test_help_lists_it_without_importing_it():

@@ -30,7 +30,10 @@ Define = Annotated[
 ]
 Up = Annotated[str | None, Option(metavar="y|z", help="Which way is up, for the background and the automatic camera.")]
 View = Annotated[str | None, Option(metavar="AZ,EL", help="Frame the scene from this azimuth and elevation.")]
-Camera = Annotated[str | None, Option(metavar="auto|INDEX", help="Frame the scene, or use a file's camera, from 0.")]
+Camera = Annotated[
+    str | None,
+    Option(metavar="auto|INDEX|XML", help="Frame the scene, or use a file's camera, from 0, or a <camera> element."),
+]
 Lighting = Annotated[str | None, Option(metavar="studio|file", help="Studio lighting, or only the file's own.")]
 Time = Annotated[float | None, Option(metavar="SECONDS", help="Pose a glTF model at this time of its animation.")]
 Animation = Annotated[

@@ -1,8 +1,10 @@
 """Loading a file, with its camera and lighting as the flags ask."""
 
+import dataclasses
 from pathlib import Path
 from typing import Any
 
+from hittable.cameras.base_camera import BaseCamera
 from hittable.cameras.camera import Camera
 from hittable.cameras.subject import Subject
 from hittable.cli.scene_overrides import SceneOverrides
@@ -38,7 +40,20 @@ def apply_overrides(file: Path, scene: Scene, overrides: SceneOverrides) -> Scen
         scene.camera = scene._cameras[overrides.camera]
     elif overrides.camera == "auto" or overrides.view is not None:
         scene.camera = None
+    elif overrides.camera is not None:
+        scene.camera = _parsed_camera(overrides.camera)
     return scene
+
+
+def _parsed_camera(text: str) -> BaseCamera | None:
+    from hittable.formats.xml.document import parse_document  # a model does without these
+    from hittable.formats.xml.names import element_classes
+    from hittable.formats.xml.scene import scene_of
+
+    element = parse_document(text.encode(errors="replace"), Path("--camera"))
+    if not issubclass(element_classes().get(element.tag, object), BaseCamera):
+        raise element.error(f"<{element.tag}> is not a camera; hittable list shows those that there are")
+    return scene_of(dataclasses.replace(element, tag="hittable", attributes={}, children=[element])).camera
 
 
 def automatic_camera(subject: Subject, scene: Scene, overrides: SceneOverrides, settings: dict[str, Any]) -> Camera:

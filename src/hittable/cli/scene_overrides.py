@@ -10,7 +10,7 @@ import typer
 
 @dataclass(frozen=True)
 class SceneOverrides:
-    """The flags' overrides of a scene file. None keeps the file's own. `camera` is an index, or "auto"."""
+    """The flags' overrides of a scene file. None keeps the file's own. `camera` is an index, "auto" or XML."""
 
     up: Any
     view: tuple[float, float] | None
@@ -35,8 +35,8 @@ def parse_overrides(
     if time is not None and not math.isfinite(time):
         raise typer.BadParameter(f"it must be a number of seconds, not {time}", param_hint="--time")
     chosen = _camera(camera)
-    if view is not None and isinstance(chosen, int):
-        raise typer.BadParameter("it places the automatic camera, so it cannot go with an index", param_hint="--view")
+    if view is not None and chosen not in (None, "auto"):
+        raise typer.BadParameter("it places the automatic camera, so it cannot go with another", param_hint="--view")
     up, lighting = _choice("--up", up, ("y", "z")), _choice("--lighting", lighting, ("studio", "file"))
     return SceneOverrides(up, _view(view), chosen, lighting, _definitions(define), time, animation, variant)
 
@@ -60,8 +60,11 @@ def _choice(flag: str, text: str | None, choices: tuple[str, ...]) -> str | None
 def _camera(text: str | None) -> int | str | None:
     if text is not None and re.fullmatch(r"[0-9]{1,18}", text):
         return int(text)
+    if text is not None and text.lstrip().startswith("<"):
+        return text
     if text is not None and text.lower() != "auto":
-        raise typer.BadParameter(f"it must be auto or a number from 0, not {text!r}", param_hint="--camera")
+        problem = f"it must be auto, a number from 0 or an element such as <camera position='0 0 5'/>, not {text!r}"
+        raise typer.BadParameter(problem, param_hint="--camera")
     return text and text.lower()
 
 

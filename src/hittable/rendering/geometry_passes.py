@@ -1,6 +1,6 @@
 """The passes that come from the one ray through each pixel's centre."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -98,14 +98,15 @@ class GeometryPasses:
         rays = RayArrays("render", origins=origins, directions=directions, t_min=span[0], t_max=span[1])
         return self._runner.for_each_ray(rays, arrays)
 
-    def traced(self, names: Collection[str]) -> dict[str, NDArray[Any]]:
-        """Return those passes, for the scene's present camera."""
+    def traced(self, names: Collection[str], tick: Callable[[], None] = lambda: None) -> dict[str, NDArray[Any]]:
+        """Return those passes, for the scene's present camera. `tick` is called now and then, and may raise."""
         rays, placed, flow = self.prepare(names)
         (width, height), axis, passes = self._scene.size, self._scene.camera.depth_axis(), dict[str, NDArray[Any]]()
         for name in names:
             passes[name] = np.empty((width * height, *_TYPES[name][1]), _TYPES[name][0])
 
         def trace(start: int) -> None:
+            tick()
             end = min(start + _CHUNK, width * height)
             origins, directions = rays.between(start, end)
             hits = self.cast(origins, directions, PLACED_HIT_ARRAYS if placed else HIT_ARRAYS)

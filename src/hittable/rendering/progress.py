@@ -12,7 +12,7 @@ _PATIENCE = 0.25
 """Seconds before a notebook shows a bar, and between its updates. A loop of quick renders leaves no trail."""
 
 
-def _is_notebook() -> bool:
+def is_notebook() -> bool:
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     return getattr(shell, "kernel", None) is not None
 
@@ -103,10 +103,10 @@ class Notices(logging.Handler):
 @contextmanager
 def showing(wanted: bool | None) -> Iterator[Progress]:
     """Yield a display. It also shows "compiling Sphere", unless the program logs that itself."""
-    if wanted is False or not (wanted or _is_notebook() or (sys.stderr and sys.stderr.isatty())):
+    if wanted is False or not (wanted or is_notebook() or (sys.stderr and sys.stderr.isatty())):
         yield Progress()
         return
-    progress, logger = _Notebook() if _is_notebook() else _Terminal(), logging.getLogger("hittable")
+    progress, logger = _Notebook() if is_notebook() else _Terminal(), logging.getLogger("hittable")
     with ExitStack() as stack:
         stack.callback(progress.close)
         if not logger.isEnabledFor(logging.INFO):

@@ -39,7 +39,7 @@ from hittable.scene.scene import Scene
 from hittable.wavefront.compiled_scene import CompiledScene
 
 Kind = type[WavefrontIntegrator]
-_MOST_AUXILIARY_SAMPLES = 64
+MOST_AUXILIARY_SAMPLES = 64
 
 
 class Outcome(NamedTuple):
@@ -161,7 +161,7 @@ class RenderJob:
 
     def to_image(self, film: Film, stop: Stop) -> Image:
         """Use a film up, and add the passes. After a stop there is no denoising, and the albedo gets few samples."""
-        settings, samples = self.settings, int(np.clip(film.counts.max(), 1, _MOST_AUXILIARY_SAMPLES))
+        settings, samples = self.settings, int(np.clip(film.counts.max(), 1, MOST_AUXILIARY_SAMPLES))
         image = Image(*self._colors(film, samples, stop), transparent=settings.transparent)
         names = [name for name in settings.passes if name != "albedo"]
         passes = self.geometry.traced(names) if names else {}
@@ -176,8 +176,11 @@ class RenderJob:
         guides = [self._auxiliary(kind, samples, stop).buffers().rgb for kind in self._guides if not stop.is_asked]
         if not guides or stop.is_asked:
             return film.drained()
-        blurs_background = _is_blurry(self.scene.camera, self.settings.shutter) and not self.settings.transparent
-        return denoised(film.buffers(), guides[0], guides[1], self.threads, blurs_background).to_image()
+        return denoised(film.buffers(), guides[0], guides[1], self.threads, self.blurs_background).to_image()
+
+    @property
+    def blurs_background(self) -> bool:
+        return _is_blurry(self.scene.camera, self.settings.shutter) and not self.settings.transparent
 
     def _auxiliary(self, kind: Kind, samples: int, stop: Stop) -> Film:
         return self.sample(kind, self.new_film(kind), samples, stop)

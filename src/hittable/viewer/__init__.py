@@ -1,1 +1,1 @@
-"""The live viewer: a server for the page, and a worker process that renders for it."""
+"""The live view: a page, served by itself or shown in a notebook, and a worker process that renders for it."""

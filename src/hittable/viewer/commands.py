@@ -3,19 +3,23 @@
 import json
 from typing import Any
 
+from hittable.cameras.base_camera import FARTHEST, IN_REACH
 from hittable.errors import InvalidValueError
 from hittable.fields.kinds import Limits
+from hittable.images.tone import TONE_MAPS
 from hittable.viewer.messages import LAYERS
 
-LONGEST = 256
+LONGEST = 512
 
-_SHIFT, _PLACE = Limits(-8.0, 8.0), Limits(0.0, 1.0)
+_SHIFT, _PLACE, _STOPS, _LENGTH = Limits(-8.0, 8.0), Limits(0.0, 1.0), Limits(-64.0, 64.0), Limits(0.0, FARTHEST)
 _PARAMETERS: dict[str, tuple[Limits | tuple[str, ...], ...]] = {
     "orbit": (_SHIFT, _SHIFT),  # across and down, in heights of the image
     "pan": (_SHIFT, _SHIFT),
     "zoom": (_SHIFT,),  # in doublings
     "reset": (),
-    "show": (LAYERS,),
+    "fit": (),
+    "restore": (*[IN_REACH] * 10, _LENGTH, _LENGTH),  # what an earlier server's status had as its viewpoint
+    "choose": (LAYERS, _STOPS, TONE_MAPS, ("noisy", "denoised")),
     "pick": (_PLACE, _PLACE),  # from the top left
     "centre": (_PLACE, _PLACE),
     "next": (),  # the last frame is drawn

@@ -10,6 +10,9 @@ _ZOOM_RANGE = 1e6
 _FINEST = 1e-10
 """The least distance to the target, relative to its coordinates, at which float64 still resolves the direction."""
 
+AUTOMATIC = -1
+"""The placement of a camera that is fitted to the scene."""
+
 
 class Pose(NamedTuple):
     """A camera pose. `target` is the pivot, `distance` ahead. `height` is an orthographic view's, and else None."""
@@ -28,6 +31,10 @@ class Pose(NamedTuple):
     def right(self) -> Vec3:
         return cross(self.forward, self.top)
 
+    def distance_to(self, point: Vec3) -> float:
+        """Return how far a camera ray goes to reach a point."""
+        return dot(point - self.position, self.forward) if self.height else length(point - self.position)
+
     def centred_on(self, point: Vec3) -> "Pose":
         """Translate the pose sideways until the point is straight ahead."""
         ahead = dot(point - self.position, self.forward)
@@ -35,20 +42,25 @@ class Pose(NamedTuple):
 
 
 class HomeView(NamedTuple):
-    """The scene's own pose, and the scales for gestures. `spread` is the height of the view at a distance of 1."""
+    """The scene's own pose, and the scales for gestures.
+
+    spread: the height of the view at a distance of 1.
+    placement: a checksum of where the camera is and how it is turned, which the pivot plays no part in; or AUTOMATIC.
+    """
 
     pose: Pose
     vertical: Vec3
     spread: float
-    is_automatic: bool
+    aspect: float
+    placement: int
+
+    @property
+    def fov(self) -> float:
+        return math.degrees(2 * math.atan(self.spread / 2))
 
     def span(self, pose: Pose) -> float:
         """Return the height of the view at the target."""
         return pose.height or self.spread * pose.distance
-
-    def adopted(self, pose: Pose) -> Pose:
-        """Adapt a pose from before a reload, which may have switched between perspective and orthographic."""
-        return pose._replace(height=self.pose.height and (pose.height or self.pose.height))
 
     def orbited(self, pose: Pose, across: float, down: float) -> Pose:
         """Orbit so that the scene follows a drag, by half a turn for the image's height."""
@@ -70,6 +82,11 @@ class HomeView(NamedTuple):
         least = max(own / _ZOOM_RANGE, _FINEST * length(pose.target))
         scale = clamp(present / 2.0**doublings, min(least, present), max(own * _ZOOM_RANGE, present))
         return pose._replace(height=scale) if pose.height else pose._replace(distance=scale)
+
+
+def length_text(number: float, scale: float) -> str:
+    """Format a length or a coordinate with the decimals that give `scale` four digits."""
+    return f"{number:z.{max(3 - math.floor(math.log10(abs(scale) or 1.0)), 0)}f}"
 
 
 def _rotated(vector: Vec3, axis: Vec3, radians: float) -> Vec3:

@@ -15,18 +15,18 @@ import socket
 import struct
 from collections.abc import Callable
 from contextlib import suppress
-from importlib.resources import files
 
 from aiohttp import WSCloseCode, WSMsgType, web
 from aiohttp.typedefs import Handler
 
 from hittable.errors import HittableError, InvalidValueError
 from hittable.viewer import commands
+from hittable.viewer.messages import Frame
+from hittable.viewer.page_files import page_file, page_script
 from hittable.viewer.secret import signature, token_for
 from hittable.viewer.session import Page, Session
 
 _ADDRESS = "127.0.0.1"
-_SCRIPTS = ("gestures.js", "page.js")
 _HEARTBEAT_SECONDS = 30.0
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff", "Referrer-Policy": "no-referrer"}
 
@@ -37,7 +37,7 @@ async def serve(session: Session, port: int, announce: Callable[[str], None]) ->
         listener = socket.create_server((_ADDRESS, port))
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno else error
-        raise HittableError(f"cannot listen on port {port}: {cause}; choose another, or leave --port out") from None
+        raise HittableError(f"cannot listen on port {port}: {cause}; choose another, or leave the port out") from None
     with listener:
         port = listener.getsockname()[1]
         token = token_for(port)
@@ -90,7 +90,7 @@ def _application(session: Session, port: int, token: str) -> web.Application:
 
 def _require(request: web.Request, parameter: str, expected: str) -> None:
     if not hmac.compare_digest(request.query.get(parameter, "").encode(errors="replace"), expected.encode()):
-        raise web.HTTPForbidden(text="Open the whole address that hittable view printed, with its token.\n")
+        raise web.HTTPForbidden(text="Open the whole address that the viewer printed, with its token.\n")
 
 
 async def _receive_commands(session: Session, connection: web.WebSocketResponse) -> None:
@@ -108,31 +108,20 @@ async def _receive_commands(session: Session, connection: web.WebSocketResponse)
 
 
 async def _send_updates(session: Session, page: Page, connection: web.WebSocketResponse) -> None:
-    """Send only the latest of everything, so that a slow page falls no further behind and holds up no other."""
-    status = frame = None
     with suppress(ConnectionError):
-        while await page.changed.wait():
-            page.changed.clear()
-            if session.status != status:
-                await connection.send_json({"status": (status := session.status)})
-            if picked := page.picked:
-                page.picked = None
-                await connection.send_json({"picked": picked.facts})
-            if page.wants_frame and session.frame and session.frame is not frame:
-                frame, page.wants_frame = session.frame, False
-                facts = json.dumps(frame.facts).encode()
-                await connection.send_bytes(struct.pack("<I", len(facts)) + facts + frame.pixels)
+        async for update in session.updates(page):
+            if isinstance(update, Frame):
+                facts = json.dumps(update.facts).encode()
+                await connection.send_bytes(struct.pack("<I", len(facts)) + facts + update.pixels)
+            else:
+                await connection.send_json(update)
 
 
 def _page() -> tuple[str, str]:
     """Return the page as one HTML document, and a content security policy that allows only its own script."""
-
-    def read(name: str) -> str:
-        return (files("hittable.viewer") / "page" / name).read_text(encoding="utf-8")
-
-    style, script = read("page.css"), "\n".join(map(read, _SCRIPTS))
-    html = read("page.html").replace("<style></style>", f"<style>{style}</style>")
-    html = html.replace("<script></script>", f'<script type="module">{script}</script>')
+    style, script = page_file("viewer.css"), page_script("socket.js")
+    body = f'{page_file("viewer.html")}<script type="module">{script}</script>'
+    html = page_file("page.html").replace("<style></style>", f"<style>{style}</style>").replace("<main></main>", body)
     policy = (
         f"default-src 'none'; script-src {_digest(script)}; style-src {_digest(style)}; connect-src 'self'; "
         "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"

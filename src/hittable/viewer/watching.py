@@ -7,8 +7,6 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import aclosing, suppress
 from pathlib import Path
 
-import watchfiles
-
 from hittable.errors import FileError
 
 Stamp = tuple[int, int, int, int] | None
@@ -42,6 +40,8 @@ class Watcher:
             self._stamps[file] = old.get(file, _UNKNOWN if may_have_changed else stamp)
 
     async def changes(self) -> AsyncIterator[None]:
+        import watchfiles  # a scene that was made in Python does without it
+
         while True:
             paths = self._paths()
             # Looking again now and then covers the gap between two watches, and disks that send no events.

@@ -3,11 +3,7 @@
 import asyncio
 import logging
 import sys
-import tempfile
-import threading
-import webbrowser
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,14 +14,29 @@ from hittable.cli.scene_overrides import SceneOverrides
 from hittable.cli.terminal import show, tell
 from hittable.files import reading
 from hittable.formats.load import check_loadable
-from hittable.viewer.messages import Source
+from hittable.viewer.browser import opened_in_browser
+from hittable.viewer.messages import Arguments, Source
 from hittable.viewer.server import serve
 from hittable.viewer.session import Session
 
 
 def source_of(file: Path, plugins: tuple[Path, ...], overrides: SceneOverrides, settings: dict[str, Any]) -> Source:
     load = partial(load_with_overrides, file, overrides, settings)
-    return Source(file, plugins, settings, overrides.view is not None, using_plugins, load)
+    arguments = _render_arguments(file, plugins, overrides)
+    return Source(file, load, settings, overrides.view is not None, arguments, plugins, using_plugins)
+
+
+def _render_arguments(file: Path, plugins: tuple[Path, ...], overrides: SceneOverrides) -> Arguments:
+    def flags(*pairs: tuple[str, object]) -> tuple[str, ...]:
+        return tuple(word for flag, value in pairs if value is not None for word in (flag, str(value)))
+
+    scene = flags(
+        *(("--plugin", plugin) for plugin in plugins),
+        *(("-D", f"{name}={value}") for name, value in overrides.define.items()),
+        *((f"--{name}", getattr(overrides, name)) for name in ("up", "lighting", "time", "animation", "variant")),
+    )
+    camera = flags(("--camera", overrides.camera), ("--view", overrides.view and ",".join(map(str, overrides.view))))
+    return Arguments((f"./{file}" if str(file).startswith("-") else str(file), *scene), camera)
 
 
 def show_until_interrupted(source: Source, port: int, opens_browser: bool) -> None:
@@ -38,19 +49,9 @@ def show_until_interrupted(source: Source, port: int, opens_browser: bool) -> No
     def announce(address: str) -> None:
         show(f"showing {source.file} at {address} (Ctrl-C to stop)")
         sys.stdout.flush()
-        if opens_browser:  # on a thread, since some browsers do not return until they are closed
-            link = cleanup.enter_context(_private_link(address))
-            threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
+        if opens_browser:
+            cleanup.enter_context(opened_in_browser(address))
 
     logging.getLogger("watchfiles").setLevel(logging.ERROR)
     with ExitStack() as cleanup:
         asyncio.run(serve(Session(source, tell), port, announce))
-
-
-@contextmanager
-def _private_link(address: str) -> Iterator[str]:
-    """Yield the URL of a private file that redirects to `address`. Any account can read a browser's command line."""
-    with tempfile.TemporaryDirectory(prefix="hittable-view-") as folder:
-        file = Path(folder, "open.html")
-        file.write_text(f'<!doctype html><meta http-equiv="refresh" content="0; url={address}">', encoding="utf-8")
-        yield file.as_uri()

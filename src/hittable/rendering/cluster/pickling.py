@@ -2,11 +2,12 @@
 
 import functools
 import io
+import marshal
 import pickle
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -58,6 +59,8 @@ def _pickled(value: object, number_of: Any) -> bytes:
         def reducer_override(self, each: object) -> Any:
             if isinstance(each, functools.cached_property):  # which holds a lock before Python 3.12
                 return functools.cached_property, (each.func,), {"attrname": each.attrname}
+            if isinstance(each, CodeType):  # cloudpickle would drop its file's name, which messages give
+                return marshal.loads, (marshal.dumps(each),)
             return super().reducer_override(each)
 
     forget_stale()  # derived values are sent too

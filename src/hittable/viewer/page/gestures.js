@@ -5,8 +5,10 @@ const DOUBLE_CLICK_MS = 400;
 const MOST_SHIFT = 8; // the server's limit
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const ZOOM_KEYS = { "+": 0.25, "=": 0.25, "-": -0.25 };
+const COMMAND_KEYS = { r: "reset", f: "fit" };
 
-function followGestures(stage, canvas, command) {
+function followGestures(root, command) {
+  const [stage, canvas] = [root.getElementById("stage"), root.getElementById("image")];
   const pointers = new Map();
   let press = null; // for as long as it may still be a click
   let lastClick = null;
@@ -58,16 +60,19 @@ function followGestures(stage, canvas, command) {
   stage.addEventListener("contextmenu", (event) => event.preventDefault());
 
   stage.addEventListener("wheel", (event) => {
+    if (root.host && !root.activeElement) return; // a notebook scrolls past the image until that is clicked
     event.preventDefault();
     const pixels = event.deltaY * [1, 33, 400][event.deltaMode];
     move("zoom", -pixels / (event.ctrlKey ? 100 : 500)); // a trackpad's pinch comes with Ctrl, in small steps
   }, { passive: false });
 
-  stage.addEventListener("keydown", (event) => {
+  root.addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
-    if (event.key in ARROWS) move(event.shiftKey ? "pan" : "orbit", ...ARROWS[event.key].map((step) => step / 36));
-    else if (event.key in ZOOM_KEYS) move("zoom", ZOOM_KEYS[event.key]);
-    else if (event.key.toLowerCase() === "r") command("reset");
+    const [key, isForAField] = [event.key, event.target.matches("[type=range], [type=number]")];
+    if (Object.hasOwn(COMMAND_KEYS, key.toLowerCase())) command(COMMAND_KEYS[key.toLowerCase()]);
+    else if (isForAField) return;
+    else if (key in ARROWS) move(event.shiftKey ? "pan" : "orbit", ...ARROWS[key].map((step) => step / 36));
+    else if (key in ZOOM_KEYS) move("zoom", ZOOM_KEYS[key]);
     else return;
     event.preventDefault();
   });

@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterator
 from typing import Any
-from xml.sax.saxutils import quoteattr
+from xml.sax.saxutils import escape, quoteattr
 
 from hittable.cameras.base_camera import BaseCamera
 from hittable.cameras.calibration import Matrix
@@ -13,6 +13,7 @@ from hittable.formats.xml.names import attributes_of, element_name
 from hittable.formats.xml.saving.attributes import rows_text, text
 
 _ALWAYS_SHOWN = ("position", "look_at", "fov", "height")
+_APOSTROPHE = {"'": "&apos;"}
 _LEFT_OUT = "..."
 """The placeholder for a plugin's table, which only a file could hold."""
 
@@ -26,6 +27,17 @@ def as_xml(camera: BaseCamera, field: str | None = None) -> str:
         else:
             attributes += f"\n  {attribute}={quoteattr(_xml_value(value))}"
     return f"<{tag}{attributes}>\n{children}</{tag}>" if children else f"<{tag}{attributes}/>"
+
+
+def as_one_line_of_xml(camera: BaseCamera, field: str | None = None) -> str:
+    """Format a camera as an element with single quotes, to go inside a shell's double ones."""
+    tag, attributes, children = element_name(type(camera).__name__), f" field='{field}'" if field else "", ""
+    for attribute, _, value in _shown(camera):
+        if isinstance(value, BaseCamera):
+            children += as_one_line_of_xml(value, attribute)
+        else:
+            attributes += f" {attribute}='{escape(_xml_value(value), _APOSTROPHE)}'"
+    return f"<{tag}{attributes}>{children}</{tag}>" if children else f"<{tag}{attributes}/>"
 
 
 def as_python(camera: BaseCamera) -> str:

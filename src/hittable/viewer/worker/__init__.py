@@ -1,0 +1,1 @@
+"""The worker process, which loads one version of a scene and renders it."""
