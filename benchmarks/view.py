@@ -1,4 +1,4 @@
-"""The live view in Chromium: from a drag to its image, and from a save to its image."""
+"""The live view in Chromium: from a drag, a change of exposure or a save to its image."""
 
 import re
 import shutil
@@ -18,16 +18,18 @@ from benchmarks.timing import THREADS
 
 CORNELL_BOX = Path(__file__).parents[1] / "examples/cornell_box.xml"
 DRAGS, SAVES = 40, 5
+SETTLED = "#save[aria-disabled=false]"
 
-# The camera's text changes with the frame that shows it. The next animation frame paints that, and the task after it
+# The command's text changes with the frame that shows it. The next animation frame paints that, and the task after it
 # runs once the paint is done.
 STOPWATCH = """() => {
     let moved;
-    addEventListener("pointermove", (event) => (moved = event.timeStamp), true);
+    for (const name of ["pointermove", "input"]) addEventListener(name, (event) => (moved = event.timeStamp), true);
     const painted = () => window.stop_watch?.(performance.now() - moved);
     const watcher = new MutationObserver(() => requestAnimationFrame(() => setTimeout(painted)));
-    watcher.observe(document.getElementById("xml"), { childList: true });
+    watcher.observe(document.getElementById("command"), { childList: true });
 }"""
+NEW_LAP = "() => { window.lap = new Promise((resolve) => (window.stop_watch = resolve)); }"
 
 
 @contextmanager
@@ -38,7 +40,8 @@ def viewing(browser, file):
             page = browser.new_page(viewport={"width": 1280, "height": 800})
             page.set_default_timeout(120_000)
             page.goto(re.search(r"http://\S+", server.stdout.readline())[0])
-            page.wait_for_selector("#save:enabled")
+            page.wait_for_selector(SETTLED)
+            page.evaluate(STOPWATCH)
             yield page
             page.close()
         finally:
@@ -47,13 +50,12 @@ def viewing(browser, file):
 
 def drags(page):
     """Milliseconds for each, made while the last one's image is at some stage of refining."""
-    page.evaluate(STOPWATCH)
     page.mouse.move(470, 400)
     page.mouse.down()
     times, widths = [], []
     for number, pause in enumerate(np.random.default_rng(0).uniform(0.0, 1.0, DRAGS)):
         time.sleep(pause)
-        page.evaluate("() => { window.lap = new Promise((resolve) => (window.stop_watch = resolve)); }")
+        page.evaluate(NEW_LAP)
         page.mouse.move(490 if number % 2 else 450, 400)
         milliseconds, width = page.evaluate("async () => [await lap, document.querySelector('canvas').width]")
         times.append(milliseconds)
@@ -61,6 +63,16 @@ def drags(page):
     page.mouse.up()
     median, most = np.median(times), max(times)
     return f"median {median:.0f} ms, worst {most:.0f} ms of {DRAGS}; {np.median(widths):.0f} pixels wide by then"
+
+
+def exposures(page):
+    page.wait_for_selector(SETTLED)
+    times = []
+    for stops in range(1, 11):
+        page.evaluate(NEW_LAP)
+        page.fill("#exposure", str(stops / 10))
+        times.append(page.evaluate("lap"))
+    return f"median {np.median(times):.0f} ms, worst {max(times):.0f} ms of {len(times)}"
 
 
 def saves(page, file):
@@ -86,10 +98,22 @@ def main():
         box, large = Path(shutil.copy(CORNELL_BOX, folder)), Path(folder, "rock.xml")
         with viewing(browser, box) as page:
             print(f"Cornell box, drag to image: {drags(page)}")
+            print(f"Cornell box, exposure to image: {exposures(page)}")
             print(f"Cornell box, save to image: {saves(page, box)}")
+            page.click("[value=aces]")
+            page.wait_for_selector(SETTLED)
+            print(f"Cornell box, drag to image with ACES: {drags(page)}")
+            page.click("[value=srgb]")
+            if page.is_visible("#denoise"):
+                page.click("#denoise")
+                page.wait_for_selector(SETTLED)
+                print(f"Cornell box, drag to image with denoising: {drags(page)}")
         ht.save(ht.Scene(ht.Mesh(*rock(2_000_000))), large)
         with viewing(browser, large) as page:
             print(f"2M triangles, drag to image: {drags(page)}")
+            page.click("[value=normal]")
+            page.wait_for_selector(SETTLED)
+            print(f"2M triangles, drag to normals: {drags(page)}")
 
 
 if __name__ == "__main__":

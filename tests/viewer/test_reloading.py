@@ -100,6 +100,7 @@ def test_a_plugin_and_its_helper_through_quick_edits_and_mistakes(view, write, o
         ("\n1 / 0", "paint.py, line 2: ZeroDivisionError"),
         (PLUGIN.format(name="Renamed", green=1.0), "unknown element <paint>"),
         (PLUGIN.format(name="Paint", green="open('x')"), "line 9"),
+        ("import ctypes\nctypes.string_at(0)", "paint.py, line 2: this code ended the renderer, with signal 11"),
     ]:
         write("paint.py", source)
         tab.until_error_has(complaint)

@@ -10,10 +10,13 @@ import sys
 import time
 from pathlib import Path
 
+import PIL.Image
 import pytest
+from viewer.windows import PATIENCE
 
 import hittable as ht
-from viewer.windows import PATIENCE
+from hittable.viewer import live_view
+from hittable.viewer.session import Session
 
 RED, GREEN = [255, 0, 0], [0, 255, 0]
 SCENE = """import hittable as ht
@@ -152,7 +155,6 @@ def test_a_notebook_shows_it_inline_through_the_kernels_own_connection(window, j
     window.type("r")  # which would make the cell a raw one, if the notebook heard it
     window.until(lambda: not window.is_enabled("#reset"))
     report = turned_to_the_moon(window)
-    window.screenshot(f"/tmp/view-nb-{type(window).__name__}.png")
     do("run-cell", 1)
     window.until(lambda: output(1))
     assert output(1)[0]["text"] == report
@@ -168,3 +170,15 @@ def test_a_notebook_shows_it_inline_through_the_kernels_own_connection(window, j
     window.until_done()
     assert window.middle() == GREEN
     window.js(f"{panel}.context.save()")  # or leaving the page would need confirming
+
+
+def test_the_manuals_program_runs(write, monkeypatch):
+    """Its blocks are not marked as Python for the manual's own test, which has nobody to close the page."""
+    manual = (Path(__file__).parents[2] / "docs/viewer.md").read_text(encoding="utf-8")
+    monkeypatch.setattr(
+        live_view, "shown_in_browser", lambda source, camera, *_: live_view.LiveView(Session(source, print), camera)
+    )
+    exec("\n".join(re.findall(r"```py\n(.*?)```", manual, re.DOTALL)), {})
+    with PIL.Image.open("ball.png") as image:
+        red, green, _ = image.getpixel((320, 240))
+    assert red > 1.5 * green

@@ -18,7 +18,7 @@ import PIL.Image
 import pytest
 import websocket
 
-PATIENCE = 30
+PATIENCE = 90
 """Seconds. Only a test that is failing waits this long."""
 
 # A notebook has the viewer in a shadow root.

@@ -1,5 +1,6 @@
 """Tone mapping: from linear radiance to display values."""
 
+import os
 from typing import Any
 
 import numpy as np
@@ -26,15 +27,21 @@ def tone_mapped(rgb: NDArray[np.float32], tone_map: str = "srgb") -> NDArray[np.
     return values
 
 
+def keep_aces_loaded() -> None:
+    """Make ours the default colour configuration of a new process. OpenImageIO loads any other at each call."""
+    os.environ["OCIO"] = _ACES_CONFIG
+
+
 def _aces(linear: NDArray[np.float32]) -> NDArray[np.float32]:
     import OpenImageIO as oiio  # slow to import
 
+    config: dict[str, Any] = {} if os.environ.get("OCIO") == _ACES_CONFIG else {"colorconfig": _ACES_CONFIG}
     result = oiio.ImageBufAlgo.ociodisplay(
         oiio.ImageBuf(np.ascontiguousarray(linear, np.float32)),
         "sRGB - Display",
         "ACES 1.0 - SDR Video",
         fromspace="Linear Rec.709 (sRGB)",
-        colorconfig=_ACES_CONFIG,
+        **config,
     )
     if result.has_error:
         raise HittableError(f"this OpenImageIO cannot apply ACES: {result.geterror()}")

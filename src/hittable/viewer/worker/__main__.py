@@ -12,6 +12,7 @@ from contextlib import ExitStack
 
 from hittable.errors import CompileError, HittableError, HittableWarning
 from hittable.files import noting_reads
+from hittable.images.tone import keep_aces_loaded
 from hittable.rendering.progress import Notices
 from hittable.viewer.messages import Fit, Fitted, Notice, Pick, Picked, Ready, Source, Uses, View
 from hittable.viewer.users_code import users_place
@@ -30,6 +31,7 @@ def main() -> None:
     logging.getLogger("hittable").addHandler(Notices(lambda text: connection.send(Notice("activity", text))))
     warnings.simplefilter("always", HittableWarning)
     warnings.showwarning = lambda message, *_, **__: connection.send(Notice("warning", str(message)))
+    keep_aces_loaded()
     source: Source = connection.order()
     dump_traceback_at_crash(connection.outgoing)
     watch_for_stalls(source.plugins, lambda text: connection.send(Notice("stall", text)))
