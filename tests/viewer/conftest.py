@@ -17,6 +17,8 @@ from playwright.sync_api import expect, sync_playwright
 from viewer import windows
 from viewer.windows import PATIENCE
 
+FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
+
 
 @pytest.fixture
 def write(tmp_path, monkeypatch):
@@ -86,9 +88,9 @@ def chromium(browser):
 
 @pytest.fixture(scope="session")
 def _firefox(tmp_path_factory):
-    if not (program := shutil.which("firefox-esr") or shutil.which("firefox")):
+    if not FIREFOX:
         pytest.skip("needs Firefox: apt-get install firefox-esr")
-    with windows.firefox(program, tmp_path_factory.mktemp("firefox")) as window:
+    with windows.firefox(FIREFOX, tmp_path_factory.mktemp("firefox")) as window:
         yield window
 
 
@@ -102,6 +104,11 @@ def firefox(_firefox):
 @pytest.fixture(params=["chromium", "firefox"])
 def window(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def both(request, chromium):
+    return windows.Windows([chromium, *([request.getfixturevalue("firefox")] if FIREFOX else [])])
 
 
 class Tab:

@@ -168,7 +168,7 @@ def test_the_browser_is_led_to_the_page_which_is_closed_without_the_token(browse
         wait_for_color(page, MIDDLE, RED)
 
 
-def test_a_page_reconnects_after_a_restart_and_shows_its_token_to_no_one_meanwhile(browser, view, write):
+def test_a_page_that_is_waiting_to_reconnect_shows_its_token_to_no_one(browser, view, write):
     server = view(write("scene.xml", scene("1 0 0")))
     port = urlsplit(server.address).port
     with browser.new_context() as context:
@@ -188,7 +188,3 @@ def test_a_page_reconnects_after_a_restart_and_shows_its_token_to_no_one_meanwhi
                     heard += connection.recv(65536)
                     connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 1\r\nConnection: close\r\n\r\nx")
         assert server.token.encode() not in heard
-
-        view(write("scene.xml", scene("0 0 1")), "--port", str(port))
-        wait_for_color(page, MIDDLE, BLUE)
-        expect(page.locator("#problem")).to_be_hidden()

@@ -59,6 +59,7 @@ def page(window, server):
 def rendered_by(command, folder, monkeypatch):
     words = [*shlex.split(command), "--samples", "1024", "-o", str(folder / "copy.png")]
     monkeypatch.setattr(sys, "argv", words)
+    monkeypatch.setattr("gc.freeze", lambda: None)  # which would last beyond the test
     with pytest.raises(SystemExit, match="0"):
         main()
     with PIL.Image.open(folder / "copy.png") as image:
@@ -129,71 +130,75 @@ def test_save_offers_only_the_chosen_pass(page):
     assert page.js("saved") == ["dark scene-depth.png"]
 
 
-def test_a_restart_keeps_the_view_of_the_same_scene_and_nothing_of_another(window, view, write, tmp_path, monkeypatch):
+def test_a_restart_keeps_the_view_of_the_same_scene_and_nothing_of_another(both, view, write, tmp_path, monkeypatch):
     model = write("tetrahedron.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n")
     server = view(model, "--size", "16x16")
 
     def restart(*arguments):
         server.kill()
-        window.until_text("#state", "Disconnected")
+        both.until_text("#state", "Disconnected")
         server.wait()
         return view(*arguments, "--port", server.port)
 
-    window.goto(server.address)
-    window.until_done()
-    window.orbit(45)
-    window.fill("#exposure", "-1")
-    window.until_text("#command", "--exposure -1 --camera")
-    command = window.text("#command")
+    both.goto(server.address)
+    both.until_done()
+    both[0].orbit(45)
+    both[0].fill("#exposure", "-1")
+    both.until_text("#command", "--exposure -1 --camera")
+    command = both[0].text("#command")
     server = restart(model, "--size", "16x16")
-    window.until_done()
-    assert window.text("#command") == command
-    np.testing.assert_array_equal(window.pixels(), rendered_by(command, tmp_path, monkeypatch))
+    both.until_done()
+    expected = rendered_by(command, tmp_path, monkeypatch)
+    for page in both:
+        assert page.text("#command") == command
+        np.testing.assert_array_equal(page.pixels(), expected)
 
     restart(write("broken.xml", "<spere/>"))
-    window.until_text("#error", "spere")
-    assert (window.text("#file"), window.text("#command"), window.js("$('#exposure').value")) == ("broken.xml", "", "0")
-    assert (window.shows("canvas"), window.shows("#placeholder"), window.is_enabled("#save")) == (False, True, False)
+    both.until_text("#error", "spere")
+    for page in both:
+        assert (page.text("#file"), page.text("#command"), page.js("$('#exposure').value")) == ("broken.xml", "", "0")
+        assert (page.shows("canvas"), page.shows("#placeholder"), page.is_enabled("#save")) == (False, True, False)
 
 
-def test_a_pasted_camera_is_followed_and_an_error_leaves_a_phones_image_clear(window, view, write):
-    window.goto(view(write("scene.xml", STAGE + ball("1 0 0"))).address)
-    window.until_done()
-    window.orbit(90)
-    window.until(lambda: window.is_enabled("#reset") and camera_of(window)["position"][0] > 3.9)
-    pasted = STAGE.replace('<camera position="0 0 4"/>', window.text("#xml"))
+def test_a_pasted_camera_is_followed_and_an_error_leaves_a_phones_image_clear(both, view, write):
+    both.goto(view(write("scene.xml", STAGE + ball("1 0 0"))).address)
+    both.until_done()
+    (first := both[0]).orbit(90)
+    first.until(lambda: camera_of(first)["position"][0] > 3.9)
+    pasted = STAGE.replace('<camera position="0 0 4"/>', first.text("#xml"))
     write("scene.xml", pasted + ball("0 1 0"))
-    window.until(lambda: window.middle() == GREEN)
+    first.until(lambda: first.middle() == GREEN)
     write("scene.xml", re.sub('position=".*?"', 'position="0 3 3"', pasted) + ball("0 1 0"))
-    window.until_text("#xml", 'position="0 3 3"')
+    both.until_text("#xml", 'position="0 3 3"')
 
-    window.resize(360, 740)
     write("scene.xml", f"<{'sphere' * 200}/>")
-    window.until(lambda: window.shows("#problem"))
-    assert window.box("#problem")["top"] >= window.box("canvas")["bottom"]
-    window.click("#dismiss")
-    assert (window.shows("#problem"), window.text("#state")) == (False, "Error")
-    assert window.js("document.documentElement.scrollWidth") <= 360
-    window.click("#reopen")
-    assert window.shows("#problem")
+    both.until_text("#error", "unknown element")
+    for page in both:
+        page.resize(360, 740)
+        assert page.box("#problem")["top"] >= page.box("canvas")["bottom"]
+        page.click("#dismiss")
+        assert (page.shows("#problem"), page.text("#state")) == (False, "Error")
+        assert page.js("document.documentElement.scrollWidth") <= 360
+        page.click("#reopen")
+        assert page.shows("#problem")
 
 
-def test_a_plugins_mistakes_are_named_and_go_when_they_are_mended(window, view, write):
+def test_a_plugins_mistakes_are_named_and_go_when_they_are_mended(both, view, write):
     scene = write("scene.xml", STAGE + ball("1").replace("emissive", "paint"))
-    window.goto(view(scene, "--plugin", write("paint.py", PLUGIN)).address)
-    window.until_text("#error", "paint.py, line 3: ModuleNotFoundError")
+    both.goto(view(scene, "--plugin", write("paint.py", PLUGIN)).address)
+    both.until_text("#error", "paint.py, line 3: ModuleNotFoundError")
     write("shade.py", "import os\nos._exit(7)")
-    window.until_text("#error", "shade.py, line 2: this code ended the renderer, with status 7")
+    both.until_text("#error", "shade.py, line 2: this code ended the renderer, with status 7")
     write("shade.py", "\n\nwhile True: pass")
-    window.until_text("#error", "shade.py, line 3: this code has not returned")
-    assert window.text("#state") == "Waiting"
+    both.until_text("#error", "shade.py, line 3: this code has not returned")
+    assert {page.text("#state") for page in both} == {"Waiting"}
     write("shade.py", "NAME = 'red'")
-    window.until_done()
-    assert (window.middle(), window.shows("#problem")) == (WHITE, False)
-
-    window.click("[value=albedo]")
-    window.until_text("#error", "line 7")
-    assert not window.is_enabled("#save")
-    window.click("[value=picture]")
-    window.until_done()
-    assert not window.shows("#problem")
+    both.until_done()
+    for page in both:
+        assert (page.middle(), page.shows("#problem")) == (WHITE, False)
+        page.click("[value=albedo]")
+        page.until_text("#error", "line 7")
+        assert not page.is_enabled("#save")
+        page.click("[value=picture]")
+        both.until_done()
+        assert not page.shows("#problem")

@@ -51,10 +51,11 @@ def turned_to_the_moon(window):
     return f"True 2.0 {position}\n"
 
 
-def test_a_script_goes_on_with_the_camera_once_the_page_is_closed(window, view, write):
+def test_a_script_goes_on_with_the_camera_once_the_page_is_closed(both, view, write):
     call = "view = ht.view(scene, size=(32, 32), threads=1, browser=False)\n"
     script = view(script=write("script.py", SCENE + call + REPORT))
-    window.goto(script.address)
+    both.goto(script.address)
+    window = both[-1]
     window.until(lambda: window.middle() == RED)
     assert (window.text("#file"), window.shows("#python"), window.shows("[value=command]")) == (
         "script.py",
@@ -62,7 +63,7 @@ def test_a_script_goes_on_with_the_camera_once_the_page_is_closed(window, view, 
         False,
     )
     report = turned_to_the_moon(window)
-    window.goto("about:blank")
+    both.goto("about:blank")
     assert (*script.communicate(timeout=PATIENCE), script.returncode) == (report, "", 0)
 
 

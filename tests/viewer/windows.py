@@ -86,6 +86,21 @@ class Window:
         self.type(text)
 
 
+class Windows(list):
+    """Windows in several browsers that watch one server, which is then started and reloaded once for them all."""
+
+    def goto(self, address):
+        for window in self:
+            window.goto(address)
+
+    def until_text(self, selector, part):
+        for window in self:
+            window.until_text(selector, part)
+
+    def until_done(self):
+        self.until_text("#state", "Done")
+
+
 class Chromium(Window):
     def __init__(self, page):
         self.page, self.goto, self._evaluate, self.type = page, page.goto, page.evaluate, page.keyboard.type
