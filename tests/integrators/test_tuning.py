@@ -42,6 +42,16 @@ def test_paths_are_guided_to_a_bright_spot(scale, offset):
     assert error(image, expected) < 0.1 * error(untuned(scene, samples=8, **LARGE), expected)
 
 
+@pytest.mark.parametrize("sky", [1.0, ht.Environment(np.ones((4, 8, 3)))], ids=["not sampled", "sampled"])
+def test_paths_are_guided_to_a_window(sky):
+    """A hole takes 1% of a sphere's area, and is that share of what each point inside sees."""
+    shell = (ht.Sphere(radius=1.0001, color=0.5) - ht.Sphere(color=0.5)).clipped((0, 0.98, 0), (0, 1, 0))
+    scene, expected = ht.Scene(shell, INSIDE, sky), 0.5 * 0.01 / (1 - 0.5 * 0.99)
+    image = ht.render(scene, samples=8, **LARGE).rgb
+    assert image.mean() == pytest.approx(expected, rel=0.01)
+    assert error(image, expected) < 0.2 * error(untuned(scene, samples=8, **LARGE), expected)
+
+
 def test_a_small_image_is_guided_once_it_has_many_samples():
     scene, expected = integrating_sphere()
     settings = {"size": (64, 64), "filter": "box"}

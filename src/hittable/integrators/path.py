@@ -13,7 +13,7 @@ from hittable.integrators.rounds import Rounds
 from hittable.integrators.settings import IntegratorSettings
 from hittable.integrators.tuning.pilot import PilotLog, log_departure, log_vertex
 from hittable.integrators.tuning.rounds import TunedRounds
-from hittable.integrators.wavefront_integrator import IntegratorProgram, WavefrontIntegrator
+from hittable.integrators.wavefront_integrator import Changes, IntegratorProgram, WavefrontIntegrator
 from hittable.kernel import Scatter, Vec3, clamp, unit
 from hittable.runtime.program import ENGINE, Program, Stages
 from hittable.runtime.queues import each_item
@@ -23,7 +23,7 @@ from hittable.wavefront.caustics.glass_shadows import may_meet_glass, spawn_glas
 from hittable.wavefront.caustics.photon_map import add_photon, choose_photon
 from hittable.wavefront.caustics.small_lights import brightest_small, irradiance_if_small
 from hittable.wavefront.compiled_scene import CompiledScene
-from hittable.wavefront.guiding import Guide, guided
+from hittable.wavefront.guiding import Guide, Sources, guided, sources_at
 from hittable.wavefront.lights.direct_lighting import DirectLighting
 from hittable.wavefront.lights.environment import add_environment
 from hittable.wavefront.lights.light_sampler import choose_light
@@ -95,7 +95,7 @@ class PathIntegrator(WavefrontIntegrator):
         environment = scene.environment if self._samples_environment else None
         self.lighting = DirectLighting(scene.accelerator, area_lights, scene.lights, environment)
         self._samples_lights = takes_light and self.lighting.count > 0
-        self.can_be_guided = settings.bounces > 1 and has_evaluate(scene)
+        self.can_be_guided = settings.bounces > 0 and has_evaluate(scene)
         self._has_chains, self._glass_boxes, self._photons = False, None, None
         if self._samples_lights and settings.bounces > 1 and len((casters := scene.casters()).boxes):
             if casters.glass_groups:
@@ -126,8 +126,10 @@ class PathIntegrator(WavefrontIntegrator):
 
     def rounds(self) -> Rounds | None:
         caustics = CausticRounds(self.scene, self.settings.seed, self._photons) if self._has_chains else None
-        is_tunable = self.can_be_guided or np.count_nonzero(self.lighting.choices) > 1
-        return TunedRounds(self, caustics) if is_tunable and self._samples_lights and not self.catchers else caustics
+        is_tunable = self.can_be_guided or (self._samples_lights and np.count_nonzero(self.lighting.choices) > 1)
+        return (
+            TunedRounds(self, caustics) if is_tunable and not self.catchers and not self.scene.is_preview else caustics
+        )
 
     def miss_stages(self) -> Stages:
         return self._untuned.on_misses
@@ -140,11 +142,12 @@ class PathIntegrator(WavefrontIntegrator):
 
     def pilot(self, size: tuple[int, int], log: PilotLog) -> IntegratorProgram:
         """Return the program of a pilot pass, which logs its paths' vertices."""
-        wave, shaded, lit = self.wave, self._untuned.shading[-1], self._bringing_light[-1]
-        changes = [
-            (shaded, [shaded, each_item(ENGINE, self._lit_hits, log_vertex, wave, log)]),
-            (lit, [lit, each_item(ENGINE, wave.paths, log_departure, wave, log)]),
-        ]
+        wave, shaded, last = self.wave, self._untuned.shading[-1], self.hit_stages()[-1]
+        vertices = each_item(ENGINE, self._lit_hits, log_vertex, wave, log, self._samples_lights)
+        departures = each_item(ENGINE, wave.paths, log_departure, wave, log)
+        changes: Changes = [(shaded, [shaded, vertices]), (last, [last, departures])]
+        if last is shaded:
+            changes = [(last, [last, vertices, departures])]
         return self.compiled_for(size, self.settings.seed ^ _PILOT_SEED, changes)
 
     def tuned(self, lighting: DirectLighting, guide: Guide | None) -> Program:
@@ -196,11 +199,12 @@ def _shade(vertex: Vertex, bounces: int, glass: BoxList | None, estimates: bool,
     vertex.add_emission(vertex.item.emission_weight)
     if vertex.path.depth >= bounces or vertex.is_black:
         return
+    sources = sources_at(vertex, guide) if guide is not None and _can_be_guided(vertex) else None
     if vertex.wave.carries(BSDF_PDF) and samples_lights(vertex, estimates) and is_nonzero(vertex.item.light.value):
-        _add_light_sample(vertex, glass)
+        _add_light_sample(vertex, glass, sources)
     if vertex.material._is_volume:
         vertex = vertex._replace(path=vertex.path.replace(depth=_depth_in_volume(vertex.path.depth, bounces)))
-    _bounce(vertex, estimates, guide)
+    _bounce(vertex, estimates, sources)
 
 
 def _depth_in_volume(depth: int, bounces: int) -> int:
@@ -208,11 +212,13 @@ def _depth_in_volume(depth: int, bounces: int) -> int:
     return max(depth - (bounces >= _LONG_WALKS), 0)
 
 
-def _add_light_sample(vertex: Vertex, glass: BoxList | None) -> None:
+def _add_light_sample(vertex: Vertex, glass: BoxList | None, sources: Sources | None) -> None:
     """Do next event estimation with the light sample that earlier stages drew."""
     light, direction = vertex.item.light, vertex.toward_light()
     value, pdf = vertex.evaluate_bsdf(direction)
     if vertex.check_finite(value, pdf) and is_nonzero(value):
+        if sources is not None and _has_guided_mis(vertex):
+            pdf = sources.mixed_pdf(pdf, sources.density(direction))
         weight = balance_heuristic(light.pdf, pdf) if light.is_distant else power_heuristic(light.pdf, pdf)
         value *= vertex.path.throughput * light.value * weight
         if glass is not None and may_meet_glass(vertex, direction, glass) and not is_reference(vertex.path):
@@ -221,12 +227,13 @@ def _add_light_sample(vertex: Vertex, glass: BoxList | None) -> None:
             vertex.spawn_shadow_ray(direction, value, vertex.path.slot)
 
 
-def _bounce(vertex: Vertex, estimates: bool, guide: Guide | None) -> None:
+def _bounce(vertex: Vertex, estimates: bool, sources: Sources | None) -> None:
     """Sample the BSDF, and continue the path if it survives Russian roulette."""
     path, scatter, factor = vertex.path, vertex.sample_bsdf(vertex.sampler.get_3d("bsdf")), 1.0
     scatter = scatter._replace(direction=unit(scatter.direction))
-    if guide is not None and _can_be_guided(vertex):
-        scatter, factor = guided(vertex, guide, scatter)
+    if sources is not None:
+        scatter, factor, pdf = guided(vertex, sources, scatter)
+        scatter = scatter._replace(pdf=pdf) if _has_guided_mis(vertex) else scatter
     if scatter.attenuation == Vec3(0.0, 0.0, 0.0):
         return
     throughput = path.throughput * scatter.attenuation * (1.0 / (scatter.eta * scatter.eta))
@@ -236,13 +243,18 @@ def _bounce(vertex: Vertex, estimates: bool, guide: Guide | None) -> None:
     if vertex.sampler.get_fourth("bsdf") < survival:
         if vertex.wave.carries(BSDF_PDF) or vertex.wave.carries(AGAINST_LIGHT):
             scatter = scatter._replace(pdf=mis_pdf(vertex, scatter, estimates))
-        if guide is not None:  # a guided path has little throughput, but is where the light is
+        if sources is not None:  # a guided path has little throughput, but is where the light is
             vertex = vertex._replace(path=path.replace(roulette_scale=path.roulette_scale / clamp(factor, 1e-3, 1.0)))
         vertex.spawn(vertex.wave.paths, scatter, throughput * (factor / survival))
 
 
 def _can_be_guided(vertex: Vertex) -> bool:
     return is_evaluated(vertex.form) and has(vertex.material, "evaluate") and not vertex.material._is_volume
+
+
+def _has_guided_mis(vertex: Vertex) -> bool:
+    """Return whether MIS knows of the guide. It does not where a photon's share follows from the BSDF's own pdf."""
+    return not vertex.wave.carries(CHAIN)
 
 
 def _survival(vertex: Vertex, scatter: Scatter, throughput: float) -> float:

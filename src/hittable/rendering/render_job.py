@@ -98,8 +98,8 @@ class RenderJob:
                 accelerator.faults.warn(stacklevel + 1)
 
     def set_camera(self, camera: BaseCamera, size: tuple[int, int]) -> None:
-        """Change the camera and the image's size, and keep all else."""
-        self.scene.set_camera(camera, size)
+        """Change the camera and the image's size, and keep all else. Any size but the settings' is a preview."""
+        self.scene.set_camera(camera, size, is_preview=size != self.settings.size)
         if self.scene.volumes.fog is not None:  # whose box has changed
             self._integrators = {}
         self._programs: dict[Kind, IntegratorProgram] = {}

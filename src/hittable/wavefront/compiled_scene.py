@@ -36,6 +36,7 @@ class CompiledScene:
     BVHs of the meshes and large arrays that remain are kept, and only what places them is built again.
 
     has_time: whether rays need their time, since something moves or reads it.
+    is_preview: whether the image will have too few samples to be worth a pilot pass.
     """
 
     accelerator: Accelerator
@@ -76,8 +77,8 @@ class CompiledScene:
         self.environment = EnvironmentLight.of(background, scene.up, not transparent, self.accelerator)
         self.lights, self._extent = scene.lights, (scene.world, scene.up)
 
-    def set_camera(self, camera: BaseCamera, size: tuple[int, int]) -> None:
-        self.camera, self.size = camera, size
+    def set_camera(self, camera: BaseCamera, size: tuple[int, int], is_preview: bool = False) -> None:
+        self.camera, self.size, self.is_preview = camera, size, is_preview
         self.camera_rows = CameraRows.of(camera, size[0] / size[1], self.accelerator)
         self.volumes.set_camera(*self._extent, camera, size)
 

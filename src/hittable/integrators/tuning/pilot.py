@@ -21,37 +21,49 @@ DEPTHS = 6
 _VERTEX = layout(point=VECTOR, before="f4", normal=VECTOR, light="f4")
 """`before` is the radiance that its path had before its light sample, and `light` is that light's index plus 1."""
 
+_DEPARTURE = layout(direction=VECTOR, after="f4")
+"""The ray that left a vertex, and the radiance that its path had then, which is kept above zero."""
+
 _BLOCK = 16
 """Radiance is relative to the mean of a square of this side. A work unit is a row of them."""
 
 
 class PilotLog(Struct):
-    """The vertices of each pixel's path, and the radiance that it had when it left each. Zeros mean none."""
+    """The vertices of each pixel's path, depth by depth, and the rays that left them. Zeros mean none."""
 
     vertices: Annotated[Array, np.dtype(("f4", _VERTEX.itemsize // 4))]
-    after: Annotated[Array, np.dtype("f4")]
+    departures: Annotated[Array, np.dtype(("f4", _DEPARTURE.itemsize // 4))]
     paths: int
 
     @classmethod
     def for_size(cls, size: tuple[int, int]) -> "PilotLog":
         paths = math.prod(size)
-        return cls(allocate(DEPTHS * paths, _VERTEX), allocate(DEPTHS * paths, np.float32), paths)
+        return cls(allocate(DEPTHS * paths, _VERTEX), allocate(DEPTHS * paths, _DEPARTURE), paths)
 
 
-class PilotVertices(NamedTuple):
-    """The vertices of a pilot's paths. Radiance is relative to that of the path's part of the image.
+class PilotRays(NamedTuple):
+    """The rays that left a pilot's vertices. `radiance` is what each one's path gathered at its far end.
 
-    light: the index of the light that it sampled.
-    direct: what that light sample brought.
-    previous: the number of the vertex before it, or -1.
+    A ray whose `length` is NaN met no surface that takes light. It may have left through a window.
+    """
+
+    origin: NDArray[Any]
+    normal: NDArray[Any]
+    direction: NDArray[Any]
+    length: NDArray[Any]
+    radiance: NDArray[np.float64]
+
+
+class Pilot(NamedTuple):
+    """What a pilot has found. Radiance is relative to that of the path's part of the image.
+
+    light, direct: for each vertex, the index of the light that it sampled, and what that brought.
     total: for each path that hit something, all that it gathered from there on.
     """
 
-    point: NDArray[np.float32]
-    normal: NDArray[np.float32]
+    rays: PilotRays
     light: NDArray[np.int32]
     direct: NDArray[np.float64]
-    previous: NDArray[np.intp]
     total: NDArray[np.float64]
 
 
@@ -83,36 +95,45 @@ def _store(array: Any, place: int, value: Any) -> None:
         lanes &= lanes - 1
 
 
-def log_vertex(item: Item, wave: Wave, log: PilotLog) -> None:
+def log_vertex(item: Item, wave: Wave, log: PilotLog, has_lights: bool) -> None:
     """Log a hit that has been shaded, before its shadow ray is traced."""
     if item.depth < DEPTHS:
         surface = item.surface
         normal = where(dot(item.ray.direction, surface.normal) < 0.0, surface.normal, -surface.normal)
-        words = *surface.point, _gathered(item, wave), *normal, item.light.index + 1.0
+        words = *surface.point, _gathered(item, wave), *normal, item.light.index + 1.0 if has_lights else 1.0
         _store(log.vertices, _place(item, wave, log, item.depth), words)
 
 
 def log_departure(item: Item, wave: Wave, log: PilotLog) -> None:
     """Log a path that goes on, after its shadow ray has been traced."""
     if 0 < item.depth <= DEPTHS:
-        _store(log.after, _place(item, wave, log, item.depth - 1), max(_gathered(item, wave), 1e-30))
+        words = *item.ray.direction, max(_gathered(item, wave), 1e-30)
+        _store(log.departures, _place(item, wave, log, item.depth - 1), words)
 
 
-def read_log(log: PilotLog, film: Film, device: Device) -> PilotVertices:
+def read_log(log: PilotLog, film: Film, device: Device) -> Pilot:
     device.fetch(log.vertices)
-    device.fetch(log.after)
+    device.fetch(log.departures)
     totals, places = film.sums[..., :3].sum(axis=2), np.flatnonzero(log.vertices["light"])
     places = places[film.counts.ravel()[places % log.paths] > 0]  # a dropped sample counts for nothing
-    words = log.vertices.view(np.float32).reshape(len(log.vertices), -1).take(places, axis=0)  # quicker than structures
-    vertices, paths, after = words.view(_VERTEX)[:, 0], places % log.paths, log.after[places]
-    total, scale = totals.ravel()[paths], 1.0 / _brightness(totals).ravel()[paths]
-    direct, onward = ((x - vertices["before"]) * scale for x in (np.where(after > 0, after, total), total))
-    numbers = np.full(len(log.vertices) + log.paths, -1)
-    numbers[places + log.paths] = np.arange(len(places))
-    lights = vertices["light"].astype(np.int32) - 1
-    return PilotVertices(
-        vertices["point"], vertices["normal"], lights, direct, numbers[places], onward[places < log.paths]
-    )
+    total, scale = (values.ravel()[places % log.paths] for values in (totals, 1.0 / _brightness(totals)))
+    vertices, departures = _taken(log.vertices, places), _taken(log.departures, places)
+    after = np.where(departures["after"] > 0, departures["after"], total)
+    direct, onward = (after - vertices["before"]) * scale, (total - vertices["before"]) * scale
+
+    starts = np.flatnonzero((departures["after"] > 0) & (places < len(log.vertices) - log.paths))
+    ends = np.minimum(np.searchsorted(places, places[starts] + log.paths), len(places) - 1)
+    has_end, origin = places[ends] == places[starts] + log.paths, vertices["point"][starts]
+    offset = vertices["point"][ends] - origin
+    length = np.where(has_end, np.einsum("nc,nc->n", offset, direction := departures["direction"][starts]), np.nan)
+    radiance = (np.where(has_end, after[ends], total[starts]) - after[starts]) * scale[starts]
+    rays = PilotRays(origin, vertices["normal"][starts], direction, length, radiance)
+    return Pilot(rays, vertices["light"].astype(np.int32) - 1, direct, onward[places < log.paths])
+
+
+def _taken(rows: NDArray[Any], places: NDArray[np.intp]) -> NDArray[Any]:
+    """Return `rows[places]`, copying each row at once and not field by field."""
+    return rows.view(np.dtype((np.void, rows.itemsize))).take(places).view(rows.dtype)
 
 
 def _brightness(values: NDArray[np.float64]) -> NDArray[np.float64]:

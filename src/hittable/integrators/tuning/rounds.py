@@ -69,15 +69,18 @@ class TunedRounds(Rounds):
 
     def _tuned(self, run: Run) -> Program | None:
         integrator, lighting = self._integrator, self._integrator.lighting
-        vertices, guide = self._piloted(_FEW_PATHS, 0, run), None
-        if integrator.can_be_guided and has_fireflies(vertices):
-            vertices = self._piloted(_MANY_PATHS, 1, run)
-            guide = fit_guide(vertices)
-        if guide is None and np.count_nonzero(lighting.choices) < 2:
+        found, guide = self._piloted(_FEW_PATHS, 0, run), None
+        if integrator.can_be_guided and has_fireflies(found):
+            found = self._piloted(_MANY_PATHS, 1, run)
+            guide = fit_guide(found)
+        has_classes = np.count_nonzero(lighting.choices) > 1
+        if guide is None and not has_classes:
             return None
-        return integrator.tuned(lighting.with_shares(_light_shares(lighting, vertices)), guide)
+        return integrator.tuned(
+            lighting.with_shares(_light_shares(lighting, found)) if has_classes else lighting, guide
+        )
 
-    def _piloted(self, paths: int, sample: int, run: Run) -> pilot.PilotVertices:
+    def _piloted(self, paths: int, sample: int, run: Run) -> pilot.Pilot:
         size = pilot.size_for(self._size, paths)
         log, film = pilot.PilotLog.for_size(size), Film(size, 1)
         first_round = self._untuned(self.containing(0), run)
@@ -85,9 +88,9 @@ class TunedRounds(Rounds):
         return pilot.read_log(log, film, self._integrator.scene.device)
 
 
-def _light_shares(lighting: DirectLighting, vertices: pilot.PilotVertices) -> NDArray[np.float64]:
+def _light_shares(lighting: DirectLighting, found: pilot.Pilot) -> NDArray[np.float64]:
     """Return the probability of each class of lights that gives the least variance."""
     even = lighting.choices / lighting.choices.sum()
-    shares = np.sqrt(even * np.bincount(lighting.classes_of(vertices.light), np.square(vertices.direct), len(even)))
+    shares = np.sqrt(even * np.bincount(lighting.classes_of(found.light), np.square(found.direct), len(even)))
     shares = np.maximum(shares / shares.sum(), _LEAST_SHARE * (even > 0)) if shares.any() else even
     return shares / shares.sum()  # type: ignore[no-any-return]

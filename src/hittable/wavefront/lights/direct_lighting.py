@@ -73,8 +73,10 @@ class DirectLighting:
         entries = allocated(_joined([leaves, *distant], LIGHT), LIGHT)
         self.count = len(entries)
         self.choices = np.array([len(leaves) > 0, self.count - len(leaves) - bool(environment), bool(environment)])
-        even = (self.choices > 0) / max(self.choices.sum(), 1)
-        self.sampler = LightSampler(entries, keys, bvh, int(self.choices[1]), len(leaves) > 1, *even, None, False)
+        bvh_share, distant_share, sky_share = (self.choices > 0) / max(self.choices.sum(), 1)
+        self.sampler = LightSampler(
+            entries, keys, bvh, int(self.choices[1]), len(leaves) > 1, bvh_share, distant_share, sky_share
+        )
 
     def classes_of(self, indices: NDArray[np.int32]) -> NDArray[np.intp]:
         """Return the class of each of some lights."""

@@ -38,8 +38,8 @@ class LightSampler(Struct):
     bvh_probability: float
     distant_probability: float
     environment_probability: float
-    alphas: Annotated[Array, F32]
-    has_gloss: bool
+    alphas: Annotated[Array, F32] = None
+    has_gloss: bool = False
 
 
 def choose_light(item: Item, wave: Wave, sampler: LightSampler) -> None:
