@@ -18,7 +18,7 @@ _LAST_STEPS = 4
 _FREEDOM = 0.98
 """How freely an end slides along a ray that has none. It is below 1, since parallel rays never cross."""
 
-_FIREFLY, _NOISY = 4.0, 0.4
+_FIREFLY, _NOISY = 4.0, 0.5
 """A sample so many times brighter than its pixel is a firefly. Guiding is tried if they add this relative variance."""
 
 _ODDS = 8.0
