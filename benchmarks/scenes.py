@@ -41,7 +41,7 @@ def rgb(color):
 
 
 def pair(world, parts, position, look_at, fov, bounces, **lighting):
-    """Both renderers begin Russian roulette at the fifth bounce."""
+    """Each renderer has its own default for Russian roulette."""
     pose = mi.ScalarTransform4f().look_at(position, look_at, [0, 1, 0])
     integrator = {"type": "path", "max_depth": bounces + 1, "rr_depth": 5}
     theirs = mi.load_dict({"type": "scene", "integrator": integrator} | parts)
@@ -149,6 +149,21 @@ def veach_plates():
     for name, center, v in (("floor", (0, -4.2, 0), (0, 0, -10)), ("wall", (0, 0, -2), (0, 10, 0))):
         parts[name] = add_rectangle(world, center, (10, 0, 0), v, ht.Lambertian(0.5), {"type": "diffuse"})
     return pair(world, parts, eye.tolist(), (0, -2, 2.5), 36, 2)
+
+
+def window_room():
+    """A matte room that only the sky lights, through one window."""
+    world, parts = ht.Group(), {"sky": {"type": "constant"}}
+    across, up, along = np.identity(3)
+    walls = [(-1.5 * up, 3 * across, -3 * along), (1.5 * up, 3 * across, 3 * along)]
+    walls += [(-3 * along, 3 * across, 1.5 * up), (3 * along, 1.5 * up, 3 * across), (-3 * across, 1.5 * up, 3 * along)]
+    walls += [(3 * across + side * up, 3 * along, 0.5 * up) for side in (-1, 1)]
+    walls += [(3 * across + side * 1.875 * along, 1.125 * along, 0.5 * up) for side in (-1, 1)]
+    for k, (center, u, v) in enumerate(walls):
+        bsdf = {"type": "twosided", "bsdf": {"type": "diffuse", "reflectance": rgb([0.7] * 3)}}
+        parts[f"wall{k}"] = add_rectangle(world, center, u, v, ht.Lambertian(0.7), bsdf)
+    parts["sky"]["radiance"] = rgb([20] * 3)
+    return pair(world, parts, (-2, 0.1, 2.8), (0.5, -0.5, -2), 65, 12, background=20)
 
 
 def add_rectangle(world, center, u, v, material, bsdf):

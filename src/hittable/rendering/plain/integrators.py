@@ -15,6 +15,9 @@ from hittable.rendering.plain.scene_view import PlainSceneView
 from hittable.rendering.settings import Settings
 from hittable.wavefront.media import absorbed
 
+_FIRST_ROULETTE = 5
+"""The first bounce at which Russian roulette may end a path."""
+
 
 def radiance_function(settings: Settings) -> Callable[[Ray, Any], Any]:
     if not isinstance(settings.integrator, str):
@@ -65,7 +68,7 @@ def _path(ray: Ray, scene: PlainSceneView, bounces: int) -> Vec3:
         radiance += throughput * _direct_light(ray, hit, scene, media[-1], beyond[-1])
         scatter = hit.material.scatter(ray, hit)
         throughput, eta = throughput * scatter.attenuation / scatter.eta**2, eta * scatter.eta
-        survival = min(max(throughput) * eta**2, 0.95) if depth + 1 >= 5 else float(max(throughput) > 0.0)
+        survival = min(max(throughput) * eta**2, 0.95) if depth + 1 >= _FIRST_ROULETTE else float(max(throughput) > 0.0)
         if random.random() >= survival:
             break
         throughput, pdf = throughput / survival, scatter.pdf * hit.material.has_evaluate
