@@ -187,7 +187,7 @@ def test_the_bar_shows_the_time_left(capfd, monkeypatch):
 
 def test_ctrl_c_stops_the_threads():
     scene = busy_scene()
-    ht.render(scene, size=(4, 4), samples=1)
+    ht.render(scene, samples=1)
     before, timer = threading.active_count(), threading.Timer(0.5, signal.raise_signal, [signal.SIGINT])
     with pytest.raises(KeyboardInterrupt):
         timer.start()

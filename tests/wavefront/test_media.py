@@ -109,7 +109,9 @@ def test_glass_under_water_reflects_by_the_ratio_of_their_indices():
         ht.Box((-1, -1, -2), (1, 1, -1), material=ht.Dielectric(2)),
     ]
     reflectance = (0.67 / 3.33) ** 2
-    assert_reads(ht.Scene([*world, wall(-3)], DOWN), (1 - reflectance) / (1 + reflectance))
+    through, surface = (1 - reflectance) / (1 + reflectance), (0.33 / 2.33) ** 2
+    # What the slab reflects may come back from the water's surface, behind the camera.
+    assert_reads(ht.Scene([*world, wall(-3)], DOWN), through / (1 - (1 - through) * surface))
 
 
 def test_each_ray_of_a_camera_that_is_half_under_water_has_its_own_medium():

@@ -38,8 +38,8 @@ def powers(*hittables):
 @pytest.fixture
 def measured(monkeypatch):
     """How many triangles each measurement had."""
-    counts, measure = [], mesh_emitters.measure
-    monkeypatch.setattr(mesh_emitters, "measure", lambda *x: counts.append(len(x[1])) or measure(*x))
+    counts, measure = [], mesh_emitters.run_over
+    monkeypatch.setattr(mesh_emitters, "run_over", lambda *x: counts.append(len(x[1])) or measure(*x))
     return counts
 
 

@@ -37,7 +37,9 @@ def pane(height=1.5, thickness=0.004, material=GLASS):
 
 @pytest.mark.parametrize("light", LIGHTS)
 def test_a_pane_dims_every_kind_of_light_and_adds_little_noise(light):
-    (bare, bare_error), (behind, error) = (floor_under(parts, **LIGHTS[light]) for parts in ([], [pane()]))
+    bare, bare_error = floor_under([], **LIGHTS[light])
+    # For about one seed in twenty, a single photon that the pane has reflected twice lands on the spot.
+    behind, error = np.median([floor_under([pane()], seed=seed, **LIGHTS[light]) for seed in range(3)], axis=0)
     assert behind == pytest.approx(PANE * bare, rel=0.005)
     assert (error < 1.5 * bare_error + 1e-3 * bare).all()
 
