@@ -118,6 +118,18 @@ def test_an_overridden_seen_along_weighs_the_inherited_illuminate():
     assert_reads(floor(ht.Lambertian(1), Dim(irradiance=math.pi, angle=120)), 0.5)
 
 
+def test_a_light_that_rays_see_in_the_sky_is_distant_whatever_distance_it_gives():
+    class Far(ht.SunLight):
+        def illuminate(self, point, u):
+            direction, _, light, pdf = super().illuminate(point, u)
+            return direction, 1e6, light, pdf
+
+        def seen_along(self, direction):
+            return super().seen_along(direction)
+
+    assert_reads(floor(ht.Lambertian(1), Far(irradiance=math.pi, angle=60)), 1)
+
+
 @pytest.mark.parametrize("integrator", ["path", "whitted"])
 def test_a_background_is_sampled_where_its_base_was_black(integrator):
     class Even(ht.Environment):

@@ -7,7 +7,11 @@ import pytest
 
 import hittable as ht
 from hittable.compiler.intrinsics.memory import allocated
-from hittable.integrators.tuning import rounds
+from hittable.film.film import Film
+from hittable.integrators.path import PathIntegrator
+from hittable.integrators.tuning import pilot, rounds
+from hittable.rendering import clock
+from hittable.runtime.device import CPU
 from hittable.wavefront.guiding import SOURCE, Guide
 from hittable.wavefront.lights.direct_lighting import DirectLighting
 
@@ -66,6 +70,26 @@ def test_threads_and_a_checkpoint_change_no_bit_of_a_guided_image(tmp_path):
     assert np.array_equal(ht.render(scene, samples=4, threads=3, **LARGE).rgb, whole)
     ht.render(scene, samples=1, checkpoint=tmp_path / "a.ckpt", **LARGE)
     np.testing.assert_allclose(ht.render(scene, samples=4, checkpoint=tmp_path / "a.ckpt", **LARGE).rgb, whole, 1e-6)
+
+
+def test_a_time_limit_does_not_cover_compiling_the_guided_program(monkeypatch):
+    scene, seconds, tuned = integrating_sphere()[0], [], PathIntegrator.tuned
+    expected = ht.render(scene, samples=2, **LARGE).rgb
+    monkeypatch.setattr(PathIntegrator, "tuned", lambda *arguments: seconds.append(60) or tuned(*arguments))
+    for module in (clock, rounds):
+        monkeypatch.setattr(module, "perf_counter", lambda: sum(seconds))
+    np.testing.assert_allclose(ht.render(scene, samples=2, time_limit=5, **LARGE).rgb, expected, 1e-6)
+    assert seconds == [60]
+
+
+def test_a_pilot_counts_the_paths_that_begin_with_glass():
+    """The first path is lit at depths 0 and 1, the second at 2 and 3, and the rest nowhere."""
+    log, film = pilot.PilotLog.for_size((16, 16)), Film((16, 16), 1)
+    film.counts[:], film.sums[0, :2, 0] = 1, (3, 6)
+    places = [0, 256, 1 + 2 * 256, 1 + 3 * 256]
+    log.vertices["light"][places], log.vertices["before"][places] = 1, (0, 1, 0, 1)
+    first, second = pilot.read_log(log, film, CPU).total
+    assert second == pytest.approx(2 * first)
 
 
 def test_an_evenly_lit_room_is_not_guided():

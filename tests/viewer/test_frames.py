@@ -130,13 +130,13 @@ def test_a_camera_of_another_class_can_stand_in(scene):
     assert found == [("Camera", 1), (None, 0)]
 
 
-@pytest.mark.parametrize("name", ["my scene.xml", 'it\'s $HOME `id` "a"!.xml', "-a.xml", "a\\\\b\\"])
+@pytest.mark.parametrize("name", ["my scene.xml", 'it\'s $HOME `id` "a"!.xml', "-a.xml", "a\\\\b\\", "a\\\nb"])
 def test_the_command_repeats_the_flags_and_survives_a_shell(name):
     overrides = parse_overrides("z", "10,-20", None, "file", ["spp=4"], 0.5, "Walk", "1")
     arguments = source_of(Path(name), (Path("a.py"), Path("b.py")), overrides, {}).arguments
     command = render_command(arguments, None, Settings(size=(3, 2), denoise=True), "depth", PLAIN)
-    echo = subprocess.run(["sh", "-c", f"printf '%s\\n' {command}"], capture_output=True, text=True, check=True)
-    _, _, file, *flags = echo.stdout.splitlines()
+    echo = subprocess.run(["sh", "-c", f"printf '%s\\0' {command}"], capture_output=True, text=True, check=True)
+    _, _, file, *flags, _ = echo.stdout.split("\0")
     assert Path(file) == Path(name) and not file.startswith("-")
     assert flags == shlex.split(
         "--plugin a.py --plugin b.py -D spp=4 --up z --lighting file --time 0.5 --animation Walk --variant 1 "

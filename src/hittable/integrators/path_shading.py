@@ -35,7 +35,8 @@ _IN_VOLUMES = 4.0, 1.0 - 2.0**-12
 
 def _roulette_scale(vertex: Vertex, scatter: Scatter) -> float:
     """Refraction's change of radiance is undone on the way out, and a dark surface needs as many paths as another."""
-    first = clamp(max(scatter.attenuation), 0.05, 1.0) if vertex.path.depth == 0 else 1.0
+    is_first = vertex.item.depth == 0  # the path's own depth is 0 at each step of a long walk
+    first = clamp(max(scatter.attenuation), 0.05, 1.0) if is_first else 1.0
     return vertex.path.roulette_scale * scatter.eta * scatter.eta / first  # type: ignore[no-any-return]
 
 

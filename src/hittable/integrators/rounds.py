@@ -32,7 +32,11 @@ class Rounds(ABC):
 
     A record depends only on the scene, the seed and the round, so any thread, worker or resumed render makes the same.
     Rounds double in length up to `longest`, which is a power of two.
+
+    compiling: the seconds that making rounds has spent on compiling, which a time limit does not cover.
     """
+
+    compiling = 0.0
 
     def __init__(self, longest: int) -> None:
         self._longest, self._kept, self._lock = longest, dict[range, Round](), threading.Lock()

@@ -35,7 +35,7 @@ class Environment(Background):
 
     It reads what a `Bitmap` does, within the same limits, and is laid out as Mitsuba's `envmap` is. An infinite value
     counts as the largest finite one. The image is blended bilinearly, across the seam and over the poles, and is
-    importance sampled in proportion to that blend.
+    importance sampled by that blend, with MIS compensation.
 
     It takes about 24 bytes a pixel. Another of the same unchanged file shares those tables, so turning it from frame to
     frame costs nothing.

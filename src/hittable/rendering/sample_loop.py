@@ -66,7 +66,7 @@ class SampleLoop:
                 self._stop.begin()
                 # A pace says whether another sample fits, and a pixel that has none must get one regardless.
                 pace = self._history.seconds / self._resumed if self._resumed and self._film.taken.all() else 0.0
-                self._clock = Clock(self._settings.time_limit, self._history.seconds, pace)
+                self._clock = Clock(self._settings.time_limit, self._history.seconds, pace, self._executor.compiling)
                 self._sample_adaptively(self._noise) if self._noise else self._sample_evenly()
         except Exception:  # such as a lost cluster; what has been added is sound
             self._save()

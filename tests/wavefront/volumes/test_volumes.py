@@ -347,3 +347,10 @@ def test_bad_input_is_named(make, message):
 def test_a_density_may_be_negative_outside_its_solid():
     scene = ht.Scene(ht.Sphere(material=ink(Hollow(1.0))), probe((0, 0, 3), (0, 0, 0)), 1)
     assert_reads(scene, math.exp(-1), 0.01, samples=1024)
+
+
+def test_russian_roulette_ends_dim_walks():
+    """The albedo is a half, and roulette keeps a quarter of the throughput that is left after the first scattering."""
+    scene = ht.Scene(cube(ht.Volume(1000, 0.5)), THROUGH, 1)
+    throughputs = ht.render(scene, size=(32, 32), samples=1).rgb
+    assert throughputs[throughputs > 0].min() == pytest.approx(0.125, rel=0.01)

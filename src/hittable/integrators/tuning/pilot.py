@@ -58,7 +58,7 @@ class Pilot(NamedTuple):
     """What a pilot has found. Radiance is relative to that of the path's part of the image.
 
     light, direct: for each vertex, the index of the light that it sampled, and what that brought.
-    total: for each path that hit something, all that it gathered from there on.
+    total: for each path that met a surface which takes light, all that it gathered from there on.
     """
 
     rays: PilotRays
@@ -128,7 +128,9 @@ def read_log(log: PilotLog, film: Film, device: Device) -> Pilot:
     length = np.where(has_end, np.einsum("nc,nc->n", offset, direction := departures["direction"][starts]), np.nan)
     radiance = (np.where(has_end, after[ends], total[starts]) - after[starts]) * scale[starts]
     rays = PilotRays(origin, vertices["normal"][starts], direction, length, radiance)
-    return Pilot(rays, vertices["light"].astype(np.int32) - 1, direct, onward[places < log.paths])
+    first_depths = (log.vertices["light"] > 0).reshape(DEPTHS, -1).argmax(axis=0)  # glass and mirrors are not logged
+    is_first = places // log.paths == first_depths[places % log.paths]
+    return Pilot(rays, vertices["light"].astype(np.int32) - 1, direct, onward[is_first])
 
 
 def _taken(rows: NDArray[Any], places: NDArray[np.intp]) -> NDArray[Any]:

@@ -1,6 +1,9 @@
 """The rounds of an image whose light sampling and path guiding are tuned by pilot passes."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from time import perf_counter
 from typing import Protocol
 
 import numpy as np
@@ -76,16 +79,24 @@ class TunedRounds(Rounds):
         has_classes = np.count_nonzero(lighting.choices) > 1
         if guide is None and not has_classes:
             return None
-        return integrator.tuned(
-            lighting.with_shares(_light_shares(lighting, found)) if has_classes else lighting, guide
-        )
+        lighting = lighting.with_shares(_light_shares(lighting, found)) if has_classes else lighting
+        with self._compiling():
+            return integrator.tuned(lighting, guide)
 
     def _piloted(self, paths: int, sample: int, run: Run) -> pilot.Pilot:
         size = pilot.size_for(self._size, paths)
         log, film = pilot.PilotLog.for_size(size), Film(size, 1)
         first_round = self._untuned(self.containing(0), run)
-        run(self._integrator.pilot(size, log), film, pilot.work_for(size, sample), first_round)
+        with self._compiling():
+            compiled = self._integrator.pilot(size, log)
+        run(compiled, film, pilot.work_for(size, sample), first_round)
         return pilot.read_log(log, film, self._integrator.scene.device)
+
+    @contextmanager
+    def _compiling(self) -> Iterator[None]:
+        began = perf_counter()
+        yield
+        self.compiling += perf_counter() - began
 
 
 def _light_shares(lighting: DirectLighting, found: pilot.Pilot) -> NDArray[np.float64]:

@@ -61,7 +61,7 @@ def fit_guide(pilot: Pilot) -> Guide | None:
     sources["brightness"] = _ODDS * rms
     is_sound = (sources["radius_squared"] > 1e-30) & (sources["radius_squared"] < 1e30)
     removable = shares[is_sound & (rms > _LEAST_RMS)].sum() * squares.sum()
-    if removable < _LEAST_SHARE * np.minimum(pilot.total, most).var() * len(pilot.total):
+    if removable <= _LEAST_SHARE * np.minimum(pilot.total, most).var() * len(pilot.total):
         return None
     return Guide(allocated(sources[is_sound], SOURCE), int(is_sound.sum()))
 

@@ -23,6 +23,10 @@ class Executor(ABC):
     @abstractmethod
     def __exit__(self, *_: object) -> None: ...
 
+    def compiling(self) -> float:
+        """Return the seconds that this process has spent on compiling between rounds."""
+        return self._rounds.compiling if self._rounds else 0.0
+
     def split(self, work: WorkUnit) -> Iterator[WorkUnit]:
         """Cut work of any size into the units that `run` takes: in rounds of samples, each from the top left."""
         return itertools.chain.from_iterable(map(self._pieces, self._rounds.split(work) if self._rounds else [work]))

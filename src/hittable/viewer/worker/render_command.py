@@ -9,7 +9,7 @@ from hittable.rendering.settings import Settings
 from hittable.viewer.messages import Arguments, Display
 from hittable.viewer.worker.camera_text import as_one_line_of_xml
 
-_SPECIAL_IN_DOUBLE_QUOTES = re.compile(r'["$`!]|\\(\\|$)')
+_SPECIAL_IN_DOUBLE_QUOTES = re.compile(r'["$`!]|\\(\\|\n|$)')
 
 
 def render_command(arguments: Arguments, camera: BaseCamera | None, own: Settings, layer: str, display: Display) -> str:

@@ -29,7 +29,7 @@ def sample_light(item: Item, wave: Wave, sampler: LightSampler, kind: int, light
     direction, distance, value, pdf = invoke(light, "illuminate", model, point + lights.shift, u)
     if has_outdated(light, "illuminate") and pdf > 0.0:
         value = invoke(light, "seen_along", (TRIPLE, NUMBER), direction)[0] * (1.0 / pdf)
-    is_distant = distance == math.inf
+    is_distant = has_disc or distance == math.inf  # as it is to the rays that see it, with which MIS must agree
     sample.target = target = where(is_distant, direction, point + _SHORT_OF * distance * direction)
     sample.is_distant, sample.value = is_distant, 0.0
     if check_finite(wave, item.slot, light, target, value, pdf) and distance > 0.0:
