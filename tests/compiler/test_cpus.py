@@ -45,6 +45,7 @@ def cross_compiled(world, monkeypatch, triple, model, width, has_avx512=False, *
 
     other, machine = cpu.Processor(), llvm.Target.from_triple(triple).create_target_machine(model, **options)
     other.width, other.has_avx512, other._machine = width, has_avx512, lambda: machine
+    other.has_neon = triple.startswith("aarch64")
     monkeypatch.setattr(kernels, "processor", lambda: other)
     assert len(kernels._known) > 5
     for function, constants, real in kernels._known:
@@ -53,8 +54,9 @@ def cross_compiled(world, monkeypatch, triple, model, width, has_avx512=False, *
 
 def test_the_kernels_of_a_render_compile_for_arm(monkeypatch):
     ball = ht.Sphere((0, 0, 0), 1, material=ht.Emissive(1))
-    for assembly in cross_compiled(ball, monkeypatch, "aarch64-unknown-linux-gnu", "generic", 8, opt=0):
-        assert set(re.findall(r"\bbl\s+(\w+)", assembly)) <= {"memset", "memcpy"}
+    assembly = "".join(cross_compiled(ball, monkeypatch, "aarch64-unknown-linux-gnu", "generic", 8, opt=0))
+    assert set(re.findall(r"\bbl\s+(\w+)", assembly)) <= {"memset", "memcpy"}
+    assert re.search(r"\btbl\s", assembly), "appending to a queue permutes the lanes in registers"
 
 
 def test_the_kernels_of_a_render_have_no_masked_stores_with_avx2(monkeypatch):

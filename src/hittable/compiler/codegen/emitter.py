@@ -37,8 +37,8 @@ class Emitter:
     A GPU has one lane: its threads take the place of the others. Only AVX-512 has fast gathers and compression.
     """
 
-    def __init__(self, width: int, real: DType, has_avx512: bool = False) -> None:
-        self.width, self.real, self.has_avx512 = width, real, has_avx512
+    def __init__(self, width: int, real: DType, has_avx512: bool = False, has_neon: bool = False) -> None:
+        self.width, self.real, self.has_avx512, self.has_neon = width, real, has_avx512, has_neon
         self.serial = 0
         self.cost = 0
         self.preamble: dict[str, str] = {}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from hittable.compiler.codegen.dtypes import ADDRESS, F32, DType
+from hittable.compiler.codegen.dtypes import ADDRESS, F32, U8, DType
 from hittable.compiler.codegen.emitter import emitter
 from hittable.compiler.codegen.values import Value, call_llvm, emit
 
@@ -81,12 +81,32 @@ def permuted(values: Value, order: Value) -> Value:
     if emitter().width > values.lanes == 8 and values.dtype.bits == 32:  # AVX2: naming the instruction compiles sooner
         name = "llvm.x86.avx2.permps" if values.dtype.is_float else "llvm.x86.avx2.permd"
         return call_llvm(name, values.dtype, 8, values, order)
+    if emitter().has_neon and values.lanes == 8 and values.dtype.bits == 32:
+        return _looked_up(values, order)
 
     def number(function: _Function, k: int) -> str:
         return function.lane(values.dtype.llvm, "%values", function.lane("i32", "%order", k))
 
     order = emit(f"freeze {order}", order.dtype, order.lanes)  # or one from memory is loaded a lane at a time
     return _lane_by_lane("permuted", values.dtype, values.lanes, {"values": values, "order": order}, number)
+
+
+def _looked_up(values: Value, order: Value) -> Value:
+    """Permute two NEON registers with a table lookup of bytes for each. LLVM would move each lane through memory."""
+
+    def halves(words: Value) -> list[Value]:
+        whole = emit(f"bitcast {words} to <32 x i8>", U8, 32)
+        return [_bytes(whole, whole, range(first, first + 16)) for first in (0, 16)]
+
+    table, offsets = halves(values), halves(order * 0x04040404 + 0x03020100)
+    low, high = (call_llvm("llvm.aarch64.neon.tbl2.v16i8", U8, 16, *table, half) for half in offsets)
+    return emit(f"bitcast {_bytes(low, high, range(32))} to {values.dtype.spelled(8)}", values.dtype, 8)
+
+
+def _bytes(a: Value, b: Value, picks: range) -> Value:
+    return emit(
+        f"shufflevector {a}, {b}, <{len(picks)} x i32> <{', '.join(f'i32 {k}' for k in picks)}>", U8, len(picks)
+    )
 
 
 def indexed(base: Value, index: Value, step: int) -> Value:

@@ -47,10 +47,11 @@ class Processor:
         if (chosen := os.environ.get("HITTABLE_CPU", "").strip()) not in ("", "native"):
             sets = _instruction_sets(chosen, self.model, self.features)
             self.model, self.features = chosen, ""
-        # With AVX2 a vector is two registers, whose independent instructions hide each other's latency.
+        # With AVX2 or NEON a vector is two registers, whose independent instructions hide each other's latency.
         self.width, self.has_avx512 = 16 if "+avx2" in sets else 8, "+avx512vl" in sets
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), self._machine())
         self.triple = llvm.get_process_triple()
+        self.has_neon = self.triple.startswith(("aarch64", "arm64"))  # on macOS, LLVM lists no features
         self._backend = cache.key_of(*(pkgutil.get_data(__package__, name) or b"" for name in _BACKEND))
         self._code: dict[str, Callable[[], int]] = {}
 

@@ -130,7 +130,8 @@ def _cause(failure: Exception) -> Exception | None:
 
 def translate(function: Callable[..., Any], *constants: Any, real: DType = F32) -> tuple[str, Emitter]:
     """Return a kernel's LLVM IR. Its hash is the machine code's key in the cache."""
-    out = written(Emitter(processor().width, real, processor().has_avx512), function, *constants)
+    cpu = processor()
+    out = written(Emitter(cpu.width, real, cpu.has_avx512, cpu.has_neon), function, *constants)
     options = f'nounwind "min-legal-vector-width"="{32 * out.width}" "prefer-vector-width"="{32 * out.width}"'
     head = f"define i32 {SYMBOL}(ptr noalias %first, ptr noalias %second) {options} {{"
     return "\n".join([*out.preamble.values(), head, out.body(), "}"]), out
