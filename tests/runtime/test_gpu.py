@@ -5,6 +5,8 @@ import gc
 import meshes
 import numpy as np
 import pytest
+from feature_scenes import bvhs
+from same_paths import SINGLE_PATHS, assert_same_image
 
 import hittable as ht
 from hittable.runtime import driver, gpu, names
@@ -48,6 +50,26 @@ def test_waves_fit_the_free_memory_or_the_error_says_so(simulated, monkeypatch):
     leave_free(simulated, monkeypatch, 100_000)
     with pytest.raises(ht.HittableError, match="too little free memory"):
         ht.render(ht.Sphere(), **settings)
+
+
+def test_waves_leave_room_for_the_threads_stacks(simulated, monkeypatch):
+    """The stacks take three quarters of the memory, so waves in half of all of it would not fit beside them."""
+    mesh, settings = meshes.ball(2), TINY | {"size": (200, 130)}
+    monkeypatch.setattr(simulated, "stack_limit", 0)
+    monkeypatch.setattr(names, "open_gpu", gpu.Gpu)  # each is new, so it loads its functions again
+    roomy = ht.render(mesh, **settings).rgb
+    monkeypatch.setattr(simulated, "resident_threads", (12 << 20) // simulated.stack_limit)
+    simulated.stack_limit = 0
+    leave_free(simulated, monkeypatch, 16 << 20)
+    assert np.array_equal(ht.render(mesh, **settings).rgb, roomy)
+
+
+def test_blocks_of_a_real_gpus_size(simulated, monkeypatch):
+    monkeypatch.setitem(simulated.attributes, "MAX_THREADS_PER_BLOCK", 1024)
+    monkeypatch.setattr(names.open_gpu(0), "_threads", threads := gpu.Gpu(0)._threads)
+    settings = SINGLE_PATHS | {"size": (40, 30)}
+    assert threads == 256
+    assert_same_image(ht.render(bvhs(), device="cuda", **settings), ht.render(bvhs(), **settings))
 
 
 def test_a_mesh_is_uploaded_once_and_freed_with_its_object(simulated):

@@ -11,7 +11,6 @@ from hittable.compiler.targets import ptx
 from hittable.compiler.targets.cpu import processor
 from hittable.compiler.targets.kernels import kernel
 from simulated_gpu import machine, memory
-from simulated_gpu.machine import THREADS
 from simulated_gpu.rewriting import for_the_cpu
 
 _STACK_BYTES = 1 << 18
@@ -21,9 +20,10 @@ class Blocks:
     def __init__(self, gpu_memory):
         self._memory, self._c, self._random = gpu_memory, ctypes.CDLL(None), np.random.default_rng(0)
         self._state = state = allocate(1, machine.STATE)
-        self._handle, self._order = np.array([address_of(state)]), np.arange(THREADS, dtype=np.int32)
-        self._contexts = allocate((THREADS + 1) * machine.CONTEXT.itemsize // 8, np.int64).reshape(THREADS + 1, -1)
-        self._stacks = np.zeros((THREADS, _STACK_BYTES), np.uint8)
+        most = ptx.MOST_THREADS
+        self._handle, self._order = np.array([address_of(state)]), np.zeros(most, np.int32)
+        self._contexts = allocate((most + 1) * machine.CONTEXT.itemsize // 8, np.int64).reshape(most + 1, -1)
+        self._stacks = np.zeros((most, _STACK_BYTES), np.uint8)
         self._stamps, self._before = np.zeros(3 * memory.SIZE // 4, np.int64), np.zeros(64, np.int32)
         self._constants, self._engines = {}, []
         tables = {"order": self._order, "contexts": self._contexts, "stamps": self._stamps, "before": self._before}
@@ -31,14 +31,14 @@ class Blocks:
             state[name] = address_of(table)
         for name, table in {"arena": gpu_memory.bytes, "stacks": self._stacks}.items():
             state[name] = address_of(table), address_of(table) + table.nbytes
-        state["ntid"], state["epoch"] = THREADS, 1
+        state["epoch"] = 1
         state["swap"] = ctypes.cast(self._c.swapcontext, ctypes.c_void_p).value
-        self._start_threads()
 
-    def _start_threads(self):
-        self._state["fault"] = self._state["turn"] = 0
+    def _start_threads(self, threads):
+        self._state["fault"], self._state["turn"], self._state["ntid"] = 0, 0, threads
+        self._order[:threads] = np.arange(threads)
         serve = ctypes.c_void_p(kernel("the simulated GPU", machine.serve).address)
-        for context, stack in zip(self._contexts, self._stacks, strict=False):
+        for context, stack in zip(self._contexts[:threads], self._stacks, strict=False):
             self._c.getcontext(context.ctypes)
             context[1:5] = 0, address_of(stack), 0, _STACK_BYTES  # uc_link and uc_stack
             self._c.makecontext(context.ctypes, serve, 2, self._handle.ctypes, None)
@@ -58,21 +58,23 @@ class Blocks:
         engine.finalize_object()
         return engine.get_function_address(ptx.ENTRY)
 
-    def run(self, function, first, second, blocks):
+    def run(self, function, first, second, blocks, threads):
         state = self._state[0]
+        if threads != state["ntid"]:
+            self._start_threads(threads)
         state["kernel"], state["first"], state["second"], state["launch_began"] = (
             function,
             first,
             second,
             state["epoch"],
         )
-        self._random.shuffle(self._order)
+        self._random.shuffle(self._order[:threads])
         for block in self._random.permutation(blocks):
             state["ctaid"], state["tid"], state["block_began"] = block, self._order[0], state["epoch"]
-            self._c.swapcontext(self._contexts[THREADS].ctypes, self._contexts[0].ctypes)
+            self._c.swapcontext(self._contexts[threads].ctypes, self._contexts[0].ctypes)
             if fault := machine.FAULTS[state["fault"]]:
                 state["epoch"] += 1
-                self._start_threads()
+                self._start_threads(threads)
                 raise AssertionError(f"{fault} ({state['place']:#x}), in thread {state['tid']} of block {block}")
 
 

@@ -3,31 +3,38 @@
 import collections
 import ctypes
 import functools
+import re
 import threading
 
 from hittable.compiler.targets import cache, optimiser, ptx
 from hittable.runtime.driver import CONSTANTS, PROTOTYPES
 from hittable.runtime.gpu import Gpu
 from simulated_gpu.blocks import Blocks
-from simulated_gpu.machine import THREADS
 from simulated_gpu.memory import Memory
 
 _FAILED = 719
+_THREADS = 32
+"""Blocks are smaller than a real GPU's unless a test says otherwise, since each thread costs time at every barrier."""
+
 _ANYWHERE = ("cuInit", "cuGetErrorString", "cuDevice", "cuCtxPush")
 """The functions that need no current context."""
 
 
 class SimulatedDriver:
-    """`calls` counts each function's, and `uploaded` the bytes sent."""
+    """`calls` counts each function's, and `uploaded` the bytes sent.
+
+    Memory is reserved for a stack of `stack_limit` bytes for each of `resident_threads`.
+    """
 
     def __init__(self):
         self.memory, self.calls, self.uploaded = Memory(), collections.Counter(), 0
         self.attributes = {
-            "MAX_THREADS_PER_BLOCK": THREADS,
+            "MAX_THREADS_PER_BLOCK": _THREADS,
             "MULTIPROCESSOR_COUNT": 1,
             "COMPUTE_CAPABILITY_MAJOR": 9,
             "COMPUTE_CAPABILITY_MINOR": 0,
         }
+        self.stack_limit, self.resident_threads, self._stack_sizes = 1024, 0, {}
         self._blocks, self._sources, self._functions = Blocks(self.memory), {}, {}
         self._assembly, self._complaint = ptx.assembly, b""
         self._lock, self._contexts = threading.RLock(), collections.Counter()
@@ -82,6 +89,17 @@ class SimulatedDriver:
     def _cuCtxSynchronize(self):
         """A launch has ended by the time that it returns."""
 
+    def _cuCtxGetLimit(self, value, which):
+        assert which == CONSTANTS["CU_LIMIT_STACK_SIZE"]
+        value[0] = self.stack_limit
+
+    def _cuCtxSetLimit(self, which, value):
+        assert which == CONSTANTS["CU_LIMIT_STACK_SIZE"]
+        if (more := (value - self.stack_limit) * self.resident_threads) > self.memory.free_bytes:
+            return CONSTANTS["CUDA_ERROR_OUT_OF_MEMORY"]
+        self.stack_limit, self.memory.limit = value, self.memory.limit - more
+        return 0
+
     def _cuMemGetInfo(self, free, total):
         free[0], total[0] = self.memory.free_bytes, self.memory.limit
 
@@ -110,17 +128,27 @@ class SimulatedDriver:
     def _cuModuleLoadData(self, module, code):
         module[0] = len(self._functions) + 1
         self._functions[module[0]] = self._sources[code]
+        self._stack_sizes[module[0]] = sum(map(int, re.findall(rb"__local_depot\d+\[(\d+)\]", code)))
 
     def _cuModuleGetFunction(self, function, module, name):
         assert name == ptx.ENTRY.encode()
         function[0] = module
 
+    def _cuFuncGetAttribute(self, value, which, function):
+        assert which == CONSTANTS["CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES"]
+        value[0] = self._stack_sizes[function]
+
     def _cuLaunchKernel(self, function, blocks, rows, layers, threads, *rest):
         *shape, _, arguments, _ = rest
-        assert blocks > 0 and (rows, layers, threads, *shape) == (1, 1, THREADS, 1, 1, 0)
+        assert blocks > 0 and (rows, layers, *shape) == (1, 1, 1, 1, 0)
+        assert threads <= min(ptx.MOST_THREADS, self.attributes["MAX_THREADS_PER_BLOCK"])
+        stack = max(self._stack_sizes[function], self.stack_limit)
+        if failure := self._cuCtxSetLimit(CONSTANTS["CU_LIMIT_STACK_SIZE"], stack):
+            return failure
         if isinstance(text := self._functions[function], str):
             key = cache.key_of("optimised for a GPU", text)
             optimised = cache.made(key, "a simulation", lambda: str(optimiser.optimised(text, ptx.machine())).encode())
             self._functions[function] = self._blocks.load(optimised.decode())
         first, second = (ctypes.c_uint64.from_address(arguments[k]).value for k in (0, 1))
-        self._blocks.run(self._functions[function], first, second, blocks)
+        self._blocks.run(self._functions[function], first, second, blocks, threads)
+        return 0

@@ -6,7 +6,6 @@ from hittable.compiler.codegen.dtypes import I32, I64, U8
 from hittable.compiler.intrinsics.lanes import i64
 from hittable.compiler.intrinsics.memory import layout, pointer_to
 
-THREADS = 32
 READ, WRITE, ATOMIC = range(3)
 FAULTS = (
     None,
@@ -51,14 +50,14 @@ _SEVERAL = 511
 
 def _fail(state, fault, place):
     state.fault, state.place = fault, place
-    state.swap.call(state.contexts + state.turn, state.contexts + THREADS)
+    state.swap.call(state.contexts + state.turn, state.contexts + state.ntid)
 
 
 def _meet(state, barrier):
     turn = state.turn
     if turn and state.barrier != barrier:
         _fail(state, 4, barrier)
-    state.barrier, state.turn = barrier, (turn + 1) % THREADS
+    state.barrier, state.turn = barrier, 0 if turn + 1 == state.ntid else turn + 1
     state.tid, state.epoch = state.order[state.turn], state.epoch + (state.turn == 0)
     state.swap.call(state.contexts + turn, state.contexts + (state.turn if barrier else turn + 1))
 

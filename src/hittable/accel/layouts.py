@@ -13,8 +13,9 @@ NODE_WORDS = 64
 """A BVH node has eight boxes, as low x, high x, low y, high y, low z, high z; then eight links: a node, or ~leaf."""
 
 LINKS = 48
-MAX_SAH_DEPTH = 24
-"""Deeper nodes are split at the median, which bounds the depth at 24 + 28 / 3 whatever the geometry."""
+MAX_SAH_DEPTH = 18
+"""Deeper nodes are split at the median, which bounds the depth at 18 + 28 / 3 whatever the geometry. A GPU's thread
+can then traverse instances within the 1 KB of stack that the driver gives it by default."""
 
 MAX_DEPTH = MAX_SAH_DEPTH + 10
 STACK_SIZE = 7 * MAX_DEPTH + 16

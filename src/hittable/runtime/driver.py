@@ -19,6 +19,8 @@ PROTOTYPES: dict[str, list[Any]] = {
     "cuCtxPushCurrent_v2": [c_void_p],
     "cuCtxPopCurrent_v2": [POINTER(c_void_p)],
     "cuCtxSynchronize": [],
+    "cuCtxGetLimit": [POINTER(c_size_t), c_int],
+    "cuCtxSetLimit": [c_int, c_size_t],
     "cuMemGetInfo_v2": [POINTER(c_size_t), POINTER(c_size_t)],
     "cuMemAlloc_v2": [POINTER(c_uint64), c_size_t],
     "cuMemFree_v2": [c_uint64],
@@ -28,6 +30,7 @@ PROTOTYPES: dict[str, list[Any]] = {
     "cuPointerGetAttribute": [c_void_p, c_int, c_uint64],
     "cuModuleLoadData": [POINTER(c_void_p), c_char_p],
     "cuModuleGetFunction": [POINTER(c_void_p), c_void_p, c_char_p],
+    "cuFuncGetAttribute": [POINTER(c_int), c_int, c_void_p],
     "cuLaunchKernel": [c_void_p, *[c_uint] * 7, c_void_p, POINTER(c_void_p), POINTER(c_void_p)],
 }
 CONSTANTS = {
@@ -37,6 +40,8 @@ CONSTANTS = {
     "CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR": 75,
     "CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR": 76,
     "CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL": 9,
+    "CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES": 3,
+    "CU_LIMIT_STACK_SIZE": 0,
 }
 LIBRARY = "nvcuda.dll" if os.name == "nt" else "libcuda.so.1"
 
@@ -84,9 +89,17 @@ class Driver:
         return number.value == self.number
 
     def load(self, ptx: bytes, entry: str) -> int:
+        """Return a function, and reserve its stack for every thread that the GPU can hold.
+
+        The first launch would do that too, but `free_bytes` would then have promised the memory to something else.
+        """
         with self._current():
             module = self._ask(c_void_p, "cuModuleLoadData", ptx)
-            return self._ask(c_void_p, "cuModuleGetFunction", module, entry.encode())
+            function = self._ask(c_void_p, "cuModuleGetFunction", module, entry.encode())
+            stack = self._ask(c_int, "cuFuncGetAttribute", CONSTANTS["CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES"], function)
+            if stack > self._ask(c_size_t, "cuCtxGetLimit", CONSTANTS["CU_LIMIT_STACK_SIZE"]):
+                self._call("cuCtxSetLimit", CONSTANTS["CU_LIMIT_STACK_SIZE"], stack)
+            return function
 
     def launch(self, launches: list[tuple[int, int]], second: int, blocks: int, threads: int) -> None:
         """Queue each function with its own first argument, and return without waiting."""
