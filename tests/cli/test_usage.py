@@ -1,5 +1,6 @@
 """What the command does without tracing a ray."""
 
+import importlib.metadata
 import os
 import re
 
@@ -11,6 +12,10 @@ def test_help_imports_neither_numpy_nor_rich(process):
     imported = set(re.findall(r"\| +(\w+)$", err, re.MULTILINE))
     assert (status, imported & {"typer", "numpy", "rich", "lxml"}) == (0, {"typer"})
     assert {"render", "info", "list"} <= set(out.split())
+
+
+def test_the_version_is_the_installed_packages(hittable):
+    assert hittable("--version") == (0, f"hittable {importlib.metadata.version('hittable')}\n", "")
 
 
 @pytest.mark.parametrize(

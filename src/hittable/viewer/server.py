@@ -9,7 +9,6 @@ import base64
 import hashlib
 import hmac
 import json
-import os
 import secrets
 import socket
 import struct
@@ -36,7 +35,7 @@ async def serve(session: Session, port: int, announce: Callable[[str], None]) ->
     try:
         listener = socket.create_server((_ADDRESS, port))
     except OSError as error:
-        cause = os.strerror(error.errno) if error.errno else error
+        cause = str(error.strerror or error).partition(" (while")[0]  # the rest repeats the address
         raise HittableError(f"cannot listen on port {port}: {cause}; choose another, or leave --port out") from None
     with listener:
         port = listener.getsockname()[1]

@@ -1,11 +1,13 @@
 """The text of attributes, read as values. Whether a value is in range is for its class to say."""
 
+import math
 import re
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
 
 import numpy as np
+from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from hittable.errors import FileError, InvalidValueError
@@ -142,8 +144,13 @@ def _stored_array(element: Element, attribute: str) -> NDArray[Any] | None:
 
 def _read_npy(path: Path) -> NDArray[Any]:
     try:
-        # Mapping never unpickles, and refuses a header that promises more than the file holds before allocating.
-        return np.array(np.lib.format.open_memmap(path, mode="r"))
+        with path.open("rb") as file:
+            read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
+            shape, _, dtype = read_header(file)
+            if math.prod(shape) * dtype.itemsize > path.stat().st_size - file.tell():  # before any is allocated
+                raise ValueError("it is shorter than its header says")
+            file.seek(0)
+            return npy.read_array(file, allow_pickle=False)
     except (ValueError, TypeError, OverflowError, SyntaxError, TokenError) as error:
         raise FileError(f"{path}: not a .npy file of plain numbers: {error}") from None
 
