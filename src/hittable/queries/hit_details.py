@@ -6,7 +6,7 @@ from hittable.accel.layouts import MISS, RAY, SURFACE
 from hittable.compiler.intrinsics.columns import CAPACITY, one_by_one
 from hittable.compiler.intrinsics.memory import VECTOR, layout
 from hittable.queries.kept_rays import Runner
-from hittable.queries.runners import runner_of, wave_of
+from hittable.queries.runners import for_each_wave, runner_of, wave_of
 from hittable.queries.stages import TASK_BYTES, QueryWave, segment_of
 from hittable.runtime.program import Stage, Stages
 from hittable.runtime.queues import Item, Queue, each_item
@@ -27,7 +27,8 @@ def detail_runner(world: Accelerator, columns: frozenset[str], stages: Stages, t
     """
     wave = wave_of(world)
     load, store = Stage("RayCaster", _load_all, wave, DETAILS), Stage("RayCaster", _store_all, wave, DETAILS)
-    return runner_of(world, wave, [load, *world.surfaces(DETAILS, columns | {"exact"}), *stages, store], threads)
+    loop = for_each_wave(wave, [load, *world.surfaces(DETAILS, columns | {"exact"}), *stages, store])
+    return runner_of(world, wave, loop, threads)
 
 
 def _load_all(wave: QueryWave, hits: Queue) -> None:

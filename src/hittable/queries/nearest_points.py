@@ -25,7 +25,7 @@ from hittable.fields.methods import is_outdated, provides
 from hittable.fields.provenance import is_built_in
 from hittable.kernel import Vec3, length
 from hittable.queries.kept_rays import Runner
-from hittable.queries.runners import runner_of, wave_of
+from hittable.queries.runners import for_each_wave, runner_of, wave_of
 from hittable.queries.stages import RAYS, QueryWave
 from hittable.runtime.program import Stage, Stages
 
@@ -51,7 +51,7 @@ def nearest_runner(world: Accelerator, is_signed: bool, threads: int) -> Runner:
     stages: Stages = [Stage("RayCaster", _search_all, wave, surfaces, is_signed).calling(callees)]
     if not is_signed:
         stages += [*world.surfaces(RAYS, _NEEDS), Stage("RayCaster", _record_all, wave)]
-    return runner_of(world, wave, stages, threads)
+    return runner_of(world, wave, for_each_wave(wave, stages), threads)
 
 
 def _instanced(structure: Structure) -> Iterator[Structure]:

@@ -20,12 +20,19 @@ def wave_of(world: Accelerator, kind: QueryKind = QueryKind.CLOSEST_HIT) -> Quer
     return QueryWave(kind, frame, id_shifts, allocated(world.is_mesh(), np.uint8))
 
 
-def runner_of(world: Accelerator, wave: QueryWave, stages: Stages, threads: int) -> Runner:
-    """Compile stages that answer for one wave's worth of rays each time that they run."""
-    device, loop = world.device, Loop([*stages, Stage("RayCaster", _has_more, wave)])
+def runner_of(
+    world: Accelerator, wave: QueryWave, step: Stage | Loop, threads: int, is_cancellable: bool = True
+) -> Runner:
+    """Compile a step that answers for all of a task's rays."""
+    device, faults = world.device, world.faults.messages
     if isinstance(device, Gpu):
-        return GpuRunner(Program(device, [Stage("RayCaster", gather, wave), loop], world.faults.messages), device)
-    return CpuRunner(Program(device, [loop], world.faults.messages), threads, is_cancellable=True)
+        return GpuRunner(Program(device, [Stage("RayCaster", gather, wave), step], faults), device)
+    return CpuRunner(Program(device, [step], faults), threads, is_cancellable)
+
+
+def for_each_wave(wave: QueryWave, stages: Stages) -> Loop:
+    """Repeat stages that answer for one wave's worth of rays each time that they run."""
+    return Loop([*stages, Stage("RayCaster", _has_more, wave)])
 
 
 def _has_more(wave: QueryWave) -> bool:

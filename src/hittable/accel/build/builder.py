@@ -16,7 +16,7 @@ from hittable.accel.build.shape_groups import shape_groups, shared_origin
 from hittable.accel.build.structure import HOST_PLACEMENT, Arena, Structure
 from hittable.accel.intersect import shapes
 from hittable.accel.layouts import BVH, CLOSED, INSTANCE, PART, UNSPLIT, StructureKind
-from hittable.accel.traverse import shape_bvh, triangle_bvh
+from hittable.accel.traverse import nearest, shape_bvh, triangle_bvh
 from hittable.compiler.intrinsics.memory import allocate
 from hittable.compiler.objects.forms import Form
 from hittable.compiler.targets.kernels import Kernel
@@ -121,7 +121,7 @@ class Builder:
         addresses = {name: device.address_of(array) for name, array in arrays.items()}
         addresses |= {"node_changes": bvh.nodes.size // 2, "pack_changes": bvh.packs.size // 2} if deforms else {}
         kernels = {"intersect": self.arena.lazy("Mesh", triangle_bvh.intersect, deforms), "contains": contains}
-        kernels["nearest"] = self.arena.lazy_nearest("Mesh", "among_triangles")
+        kernels["nearest"] = self.arena.lazy("Mesh", nearest.among_triangles)
         (target,), placement = self.arena.add(BVH, kernels | addresses), self.arena.placement(part, bvh.origin)
         kind, nodes = (StructureKind.OTHER, None) if deforms else (StructureKind.TRIANGLES, bvh.nodes)
         return Structure(target, kind, bvh.origin, bvh.bounds, placement, finite_bounds=bvh.bulk, nodes=nodes)
@@ -226,7 +226,7 @@ class Builder:
         record = {
             "intersect": arena.lazy("Group", shape_bvh.intersect, calls=[targets[k].intersect for _, k in in_bvh]),
             "contains": arena.lazy("Group", shape_bvh.contains, calls=[target.contains for target in targets]),
-            "nearest": arena.lazy_nearest("Group", "among_parts", calls=[target.nearest for target in targets]),
+            "nearest": arena.lazy("Group", nearest.among_parts, calls=[target.nearest for target in targets]),
             "nodes": address_of(partition.nodes),
             "parts": targets[0].address if targets else 0,
             "extra_leaves": address_of(partition.extra_leaves),
@@ -254,7 +254,7 @@ class Builder:
         return {
             "intersect": self.arena.lazy(form.title, shapes.intersect_leaf, form),
             "contains": self.arena.lazy(form.title, shapes.leaf_contains, form),
-            "nearest": self.arena.lazy_nearest(form.title, "among_shapes", form),
+            "nearest": self.arena.lazy(form.title, nearest.among_shapes, form),
         }
 
     def _instance_kernels(self, placed: Placed) -> dict[str, Any]:
@@ -262,7 +262,7 @@ class Builder:
         enter, has_motion = shape_bvh.enter_instance, any(inner.still for inner, _ in placed)
         kernels = {name: self.arena.lazy("Instance", enter, name, has_motion, calls=calls[name]) for name in calls}
         inner = [structure.target.nearest for structure, _ in placed]
-        return kernels | {"nearest": self.arena.lazy_nearest("Instance", "in_instance", calls=inner)}
+        return kernels | {"nearest": self.arena.lazy("Instance", nearest.in_instance, calls=inner)}
 
 
 def _sample_of(boxes: list[NDArray[np.float64]]) -> NDArray[np.float64]:

@@ -132,21 +132,9 @@ class Arena:
         return [Traversable(device.address_of(array[k:]), *own) for k, own in enumerate(links)]
 
     def lazy(self, title: str, function: Callable[..., Any], *constants: Hashable, calls: Sequence[Lazy] = ()) -> Lazy:
-        """Put off compiling a kernel, and those that it `calls`, until it is needed."""
+        """Put off compiling a kernel and those that it `calls`. Whoever needs it may give them all more constants."""
         device = self.device
-        return lambda: device.callee(title, function, *constants, calls=[callee() for callee in calls])
-
-    def lazy_nearest(self, title: str, name: str, *constants: Hashable, calls: Sequence[Lazy] = ()) -> Lazy:
-        """Put off a kernel of `traverse.nearest`, and importing that. The caller says whether anything is stretched."""
-        device = self.device
-
-        def compiled(is_stretched: bool) -> Kernel:
-            from hittable.accel.traverse import nearest
-
-            callees = [callee(is_stretched) for callee in calls]
-            return device.callee(title, getattr(nearest, name), *constants, is_stretched, calls=callees)
-
-        return compiled
+        return lambda *more: device.callee(title, function, *constants, *more, calls=[each(*more) for each in calls])
 
     def add_motion(self, motion: Motion, inner: int) -> int:
         """Put a motion around those that have a number, and return the number of them all."""
