@@ -3,6 +3,7 @@
     python run.py render examples/cornell_box.xml           any hittable command
     python run.py test [PYTEST ARGUMENTS]                   the tests
     python run.py benchmark [NAME ...]                      speed, noise and memory
+    python run.py emulate arm|windows [PYTEST ARGUMENTS]    tests and examples under QEMU or Wine
     python run.py lint                                      ruff, mypy and import-linter
 
 The first use makes a virtual environment in .venv and installs the package there.
@@ -38,6 +39,10 @@ def main(arguments):
         install("benchmark")
         os.environ["PYTHONPATH"] = str(ROOT)
         return run("benchmarks", *arguments[1:])
+    if command == "emulate":
+        install("emulate")
+        os.environ["PYTHONPATH"] = str(ROOT / "tests")
+        return run("emulated", *arguments[1:])
     install()
     for extra in sorted(extras_for(arguments)):
         install(extra)

@@ -1,0 +1,1 @@
+"""Runs tests and examples on platforms other than this one, under emulators."""
