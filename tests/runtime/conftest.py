@@ -1,11 +1,21 @@
+import functools
+
 import pytest
 
 from hittable.compiler.targets import ptx
+from hittable.runtime import names
+from hittable.runtime.gpu import Gpu
+
+
+@pytest.fixture(scope="module")
+def _open_own_gpu():
+    """A process remembers stages for each `Gpu` object, so a new one compiles them all again."""
+    return functools.cache(Gpu)
 
 
 @pytest.fixture
-def ptx_texts(gpu, monkeypatch):
-    """Those that the test compiles. None may use float64, but for the stages that read and write a caller's rays."""
+def checked_ptx(gpu, _open_own_gpu, monkeypatch):
+    """The PTX that is new to this file. None may use float64, but for the stages that read and write a caller's rays."""
     texts, assembly = [], ptx.assembly
 
     def checked(text, title):
@@ -14,5 +24,12 @@ def ptx_texts(gpu, monkeypatch):
         return code
 
     monkeypatch.setattr(ptx, "assembly", checked)
-    monkeypatch.setattr("hittable.compiler.targets.kernels._known", {})
+    monkeypatch.setattr(names, "open_gpu", _open_own_gpu)
     return texts
+
+
+@pytest.fixture
+def ptx_texts(checked_ptx, monkeypatch):
+    """The PTX of every stage that the test uses."""
+    monkeypatch.setattr(names, "open_gpu", functools.cache(Gpu))
+    return checked_ptx

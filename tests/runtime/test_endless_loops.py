@@ -1,5 +1,6 @@
 """A loop in a user's method that never ends raises an error that names it. The limit is lowered, to save time."""
 
+import collections
 import math
 import queue
 import signal
@@ -21,11 +22,18 @@ from hittable.rendering.settings import Settings
 from hittable.rendering.stopping import Stop
 from hittable.runtime.program import Program
 
+_KNOWN = collections.defaultdict(dict)
+"""The kernels for each limit, which is compiled into them."""
+
+
+def set_limit(monkeypatch, slices):
+    monkeypatch.setattr(checks, "MOST_SLICES", slices)
+    monkeypatch.setattr(kernels, "_known", _KNOWN[slices])
+
 
 @pytest.fixture(autouse=True)
 def _low_limit(monkeypatch):
-    monkeypatch.setattr(checks, "MOST_SLICES", 16)
-    monkeypatch.setattr(kernels, "_known", {})
+    set_limit(monkeypatch, 16)
 
 
 @pytest.fixture(params=["cpu", "cuda"])
@@ -179,7 +187,7 @@ def test_a_stop_ends_a_long_loop_and_names_it(monkeypatch):
         has_begun.set()
         return run(*arguments)
 
-    monkeypatch.setattr(checks, "MOST_SLICES", 2**31 - 1)
+    set_limit(monkeypatch, 2**31 - 1)
     monkeypatch.setattr(checks, "_NOTABLE_SLICES", 0)
     monkeypatch.setattr(Worker, "run", run)
     has_begun, scene = threading.Event(), ht.Scene(Pebble(), ht.OrthographicCamera((0, 0, 5), height=1))
@@ -199,7 +207,7 @@ def test_ctrl_c_ends_a_ray_query_that_is_in_a_long_loop(monkeypatch):
         signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
         ended.put(run(*arguments))
 
-    monkeypatch.setattr(checks, "MOST_SLICES", 2**20)  # past which it would raise, and add nothing to `ended`
+    set_limit(monkeypatch, 2**20)  # past which it would raise, and add nothing to `ended`
     monkeypatch.setattr(Program, "run", run)
     ended = queue.SimpleQueue()
     with pytest.raises(KeyboardInterrupt):

@@ -96,7 +96,7 @@ def test_the_host_does_not_wait_for_each_stage(simulated):
 
 def test_ptx_is_cached_on_disk(simulated, caplog, monkeypatch):
     ht.render(ht.Sphere(), **TINY)
-    monkeypatch.setattr("hittable.compiler.targets.kernels._known", {})
+    monkeypatch.setattr(names, "open_gpu", gpu.Gpu)  # each is new, so it asks for its stages again
     with caplog.at_level("INFO", "hittable"):
         ht.render(ht.Sphere(), **TINY)
     assert not caplog.records

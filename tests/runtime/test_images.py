@@ -13,7 +13,7 @@ from same_paths import DRIFT, DRIFT_IN_FINE_GEOMETRY, PASSES, SINGLE_PATHS, asse
 import hittable as ht
 from hittable.fields.plugin import Plugin
 
-pytestmark = pytest.mark.usefixtures("ptx_texts")
+pytestmark = pytest.mark.usefixtures("checked_ptx")
 FOLDER = Path(__file__).parents[2] / "examples"
 EXAMPLES = [path for path in sorted(FOLDER.glob("*.*")) if path.suffix == ".xml" or "def scene(" in path.read_text()]
 

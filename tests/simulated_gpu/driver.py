@@ -5,6 +5,7 @@ import ctypes
 import functools
 import re
 import threading
+from unittest import mock
 
 from hittable.compiler.targets import cache, optimiser, ptx
 from hittable.runtime.driver import CONSTANTS, PROTOTYPES
@@ -36,6 +37,7 @@ class SimulatedDriver:
         }
         self.stack_limit, self.resident_threads, self._stack_sizes = 1024, 0, {}
         self._blocks, self._sources, self._functions = Blocks(self.memory), {}, {}
+        self._address_of = functools.cache(self._loaded)
         self._assembly, self._complaint = ptx.assembly, b""
         self._lock, self._contexts = threading.RLock(), collections.Counter()
         self.opened = functools.cache(Gpu)
@@ -43,8 +45,14 @@ class SimulatedDriver:
             setattr(self, name, ctypes.CFUNCTYPE(ctypes.c_int, *arguments)(self._guarded(name)))
 
     def assembly(self, text, title):
-        """Stands in for `ptx.assembly`, to learn what each PTX text was written from."""
-        code = self._assembly(text, title)
+        """Stands in for `ptx.assembly`, to learn what each PTX text was written from, before and after the passes."""
+
+        def emit_assembly(module, emit=ptx.machine().emit_assembly):
+            cache.keep(_optimised_key(text), str(module).encode())
+            return emit(module)
+
+        with mock.patch.object(ptx.machine(), "emit_assembly", emit_assembly):
+            code = self._assembly(text, title)
         self._sources[code] = text
         return code
 
@@ -145,10 +153,16 @@ class SimulatedDriver:
         stack = max(self._stack_sizes[function], self.stack_limit)
         if failure := self._cuCtxSetLimit(CONSTANTS["CU_LIMIT_STACK_SIZE"], stack):
             return failure
-        if isinstance(text := self._functions[function], str):
-            key = cache.key_of("optimised for a GPU", text)
-            optimised = cache.made(key, "a simulation", lambda: str(optimiser.optimised(text, ptx.machine())).encode())
-            self._functions[function] = self._blocks.load(optimised.decode())
         first, second = (ctypes.c_uint64.from_address(arguments[k]).value for k in (0, 1))
-        self._blocks.run(self._functions[function], first, second, blocks, threads)
+        self._blocks.run(self._address_of(self._functions[function]), first, second, blocks, threads)
         return 0
+
+    def _loaded(self, text):
+        def optimised():
+            return str(optimiser.optimised(text, ptx.machine())).encode()
+
+        return self._blocks.load(cache.made(_optimised_key(text), "a simulation", optimised).decode())
+
+
+def _optimised_key(text):
+    return cache.key_of("optimised for a GPU", text)

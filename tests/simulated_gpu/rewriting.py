@@ -1,5 +1,6 @@
 """A GPU kernel's LLVM text, made into one for this CPU that calls the simulated machine."""
 
+import functools
 import itertools
 import re
 
@@ -21,12 +22,16 @@ def _pointer(address):
     return f"inttoptr (i64 {address} to ptr)"
 
 
+@functools.cache
+def _address_of(function, *constants):
+    return kernel("the simulated GPU", function, *constants).address
+
+
 def for_the_cpu(text, handle, state, place_constant):
     """`place_constant(size, its LLVM text)` puts a table in the GPU's memory, and returns its address."""
 
     def call(function, place, *constants):
-        address = kernel("the simulated GPU", function, *constants).address
-        return f"call i32 {_pointer(address)}(ptr {_pointer(handle)}, ptr {place})"
+        return f"call i32 {_pointer(_address_of(function, *constants))}(ptr {_pointer(handle)}, ptr {place})"
 
     def checked(found, kind):
         *lanes, element = found["type"].strip("<>").split(" x ")
