@@ -31,11 +31,17 @@ def samples_lights(vertex: Any, estimates: bool) -> bool:
 BSDF_PDF = Column("bsdf_pdf", "f4", 0.0, lambda _, scatter: scatter.pdf)
 """The pdf of the path's direction, or 0 where no light sample could have found the same."""
 
-PREVIOUS_NORMAL = Column("previous_normal", ("f4", 3), Vec3(0.0, 0.0, 0.0), lambda vertex, _: vertex.hit.normal)
-"""The normal at the vertex that the path left, on which the light BVH's probabilities depend."""
+PREVIOUS_NORMAL = Column("previous_normal", ("f4", 3), Vec3(0.0, 0.0, 0.0), lambda x, _: x.item.light.normal)
+PREVIOUS_GLOSS = Column("previous_gloss", ("f4", 3), Vec3(0.0, 0.0, 0.0), lambda x, _: x.item.light.gloss)
+"""The `Receiver` at the vertex that the path left, on which the light BVH's probabilities depend."""
 
 
 def power_heuristic(pdf: float, other_pdf: float) -> float:
     """Return the MIS weight of a sample. A pdf of 0 marks a delta distribution, which the other strategy cannot hit."""
     ratio = other_pdf / pdf
     return 1.0 / (1.0 + ratio * ratio) if 0.0 < pdf < math.inf else 1.0
+
+
+def balance_heuristic(pdf: float, other_pdf: float) -> float:
+    """Return the MIS weight for a light in the sky. It is quieter where both strategies do fairly well."""
+    return 1.0 / (1.0 + other_pdf / pdf) if 0.0 < pdf < math.inf else 1.0
