@@ -1,7 +1,7 @@
 """Run hittable from this checkout, with nothing installed but Python.
 
     python run.py render examples/cornell_box.xml           any hittable command
-    python run.py test [PYTEST ARGUMENTS]                   the tests
+    python run.py test [PYTEST ARGUMENTS]                   the tests, on every core; with -n 0, in one process
     python run.py benchmark [NAME ...]                      speed, noise and memory
     python run.py emulate arm|windows [PYTEST ARGUMENTS]    tests and examples under QEMU or Wine
     python run.py lint                                      ruff, mypy and import-linter
@@ -23,13 +23,17 @@ ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 EXTRAS = {"view": "view", "--denoise": "denoise", "--scheduler": "cluster"}
 FILE_EXTRAS = {".step": "cad", ".stp": "cad", ".las": "lidar", ".laz": "lidar", ".gltf": "gltf", ".glb": "gltf"}
+# Work stealing keeps neighbouring tests, which share kernels and fixtures, in one process.
+IN_PARALLEL = "--numprocesses=logical", "--maxprocesses=8", "--dist=worksteal"
 
 
 def main(arguments):
     command = arguments[0] if arguments else None
     if command == "test":
         install("test")
-        return run("pytest", *arguments[1:], folder=ROOT)
+        # Tests start Python hundreds of times, and under PYTHONDONTWRITEBYTECODE each would compile the package.
+        run("compileall", "-q", "src", folder=ROOT)
+        return run("pytest", *IN_PARALLEL, *arguments[1:], folder=ROOT)
     if command == "lint":
         install("lint")
         checks = [("ruff", "check", "."), ("ruff", "format", "--check", "."), ("mypy",)]

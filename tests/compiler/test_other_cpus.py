@@ -1,4 +1,4 @@
-"""Whole renders for other kinds of CPU, against geometry, physics, Mitsuba's images and the host's own width."""
+"""Whole renders for other kinds of CPU, against geometry, physics and the host's own width."""
 
 import math
 import platform
@@ -29,10 +29,11 @@ def elsewhere(kind):
 
 
 @pytest.mark.parametrize("name", reference_images.NAMES)
-def test_reference_images(elsewhere, name):
-    runs = elsewhere(reference_images.renders_of, name)
-    reference_images.assert_pixels_match(name, runs)
-    reference_images.assert_mean_matches(name, runs)
+def test_the_reference_scenes_have_the_hosts_paths(elsewhere, name):
+    """The integrators' tests compare the host's images with Mitsuba's. Many samples in a pixel make packets."""
+    scene = ht.load(reference_images.FOLDER / f"{name}.xml")
+    for settings in ({"size": (96, 96), "samples": 1}, {"samples": 64}):
+        assert_same_image(elsewhere(ht.render, scene, **settings), ht.render(scene, **settings), settings["samples"])
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,8 @@ from model_files import (
 )
 
 import hittable as ht
+from hittable.runtime.device import CPU
+from hittable.wavefront.compiled_scene import CompiledScene
 
 CASES = int(os.environ.get("HITTABLE_FUZZ_CASES", "150"))
 CORNER_COLORS = [FOUR_COLORS[1 - y, x] for x, y, _ in SQUARE]
@@ -182,8 +184,19 @@ def loads(path, **options):
     return False
 
 
+@pytest.fixture
+def untraced(monkeypatch):
+    """A model with lights is laid out for its trial renders, which are left out: each new material takes seconds."""
+
+    def lay_out(scene):
+        CompiledScene(CPU, 1).update(scene, scene.camera or ht.Camera.framing(scene), transparent=True, shutter=0)
+        return False
+
+    monkeypatch.setattr("hittable.formats.default_lighting.is_left_dark", lay_out)
+
+
 @pytest.mark.parametrize("name", intact_files())
-def test_a_damaged_file_gives_a_scene_or_our_error(tmp_path, name):
+def test_a_damaged_file_gives_a_scene_or_our_error(tmp_path, untraced, name):
     saved(tmp_path / "four.png", png(FOUR_COLORS))
     intact = {name: saved(tmp_path / name, contents).read_bytes() for name, contents in intact_files().items()}[name]
     path, rng = tmp_path / name.replace(".mtl", ".obj"), random.Random(name)
@@ -196,9 +209,7 @@ def test_a_damaged_file_gives_a_scene_or_our_error(tmp_path, name):
 @pytest.mark.parametrize(
     ("options", "count"), [({}, 3 * CASES), ({"time": 0.5, "variant": 0}, CASES)], ids=["still", "posed"]
 )
-def test_any_value_in_a_gltf_file_gives_a_scene_or_our_error(tmp_path, monkeypatch, options, count):
-    monkeypatch.setattr("hittable.formats.gltf.playback.needs_studio", lambda _: False)  # which renders
-
+def test_any_value_in_a_gltf_file_gives_a_scene_or_our_error(tmp_path, untraced, options, count):
     def places(holder):
         for key, value in holder.items() if isinstance(holder, dict) else enumerate(holder):
             yield holder, key

@@ -226,14 +226,18 @@ class Hittable:
     def _children(self) -> Sequence["Hittable"]:
         return ()
 
-    def _with_descendants(self) -> Iterator["Hittable"]:
-        """Yields itself and its descendants, each once, depth first. A script may nest too deeply for recursion."""
+    def _with_descendants(self, not_within: tuple[type, ...] = ()) -> Iterator["Hittable"]:
+        """Yields itself and its descendants, each once, depth first. A script may nest too deeply for recursion.
+
+        It does not look inside the descendants of the classes `not_within`.
+        """
         pending, seen = [self], set()
         while pending:
             if id(node := pending.pop()) not in seen:
                 seen.add(id(node))
                 yield node
-                pending.extend(reversed(node._children()))
+                if node is self or not isinstance(node, not_within):
+                    pending.extend(reversed(node._children()))
 
     def _contains(self, point: Any) -> bool:
         """Whether the point is in one of its solids, in plain Python."""

@@ -87,7 +87,7 @@ def _probes(
     chosen = _without_fixtures([members[k] for k in rng.permutation(len(members))[:_PROBES]], lights)
     probes: list[tuple[Vec3, NDArray[np.float64] | None]] = []
     for member in chosen:
-        leaves = list(member._leaves(IDENTITY))
+        leaves, corner = list(member._leaves(IDENTITY)), None
         for k in rng.integers(len(leaves), size=_PROBES // len(chosen)):
             leaf, matrix = leaves[k]
             if isinstance(leaf, Mesh):
@@ -95,7 +95,7 @@ def _probes(
                 normal = np.cross(corners[1] - corners[0], corners[2] - corners[0])
                 probes.append((Vec3(*(rng.dirichlet((1, 1, 1)) @ corners).tolist()), normal / np.linalg.norm(normal)))
             else:
-                probes.append((member.bounds()[0], None))
+                probes.append((corner := corner or member.bounds()[0], None))
     return probes
 
 

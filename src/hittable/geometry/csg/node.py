@@ -49,7 +49,7 @@ class CSGNode(Composite, Immutable):
         return node.operands if type(node) is cls and node.name is None and node.material is None else None
 
     def _hit(self, ray: Ray, t_min: float, t_max: float) -> Hit | None:
-        require_solid(type(self).__name__, self)  # a group in it may have changed
+        require_solid(type(self).__name__, self, deep=True)  # a group in it may have changed
         # Starting at the origin whatever `t_min` is, every call sees the same crossings.
         boundaries = self._intervals(ray, min(t_min, 0.0)).boundaries
         return next((each.hit for each in boundaries if t_min < each.hit.t < t_max and not each.is_hole), None)
@@ -58,8 +58,11 @@ class CSGNode(Composite, Immutable):
         return self.operands
 
 
-def require_solid(owner: str, hittable: Hittable) -> None:
-    """Raises unless every shape and mesh in the hittable is a solid, naming the first that is not."""
-    for node in hittable._with_descendants():
+def require_solid(owner: str, hittable: Hittable, deep: bool = False) -> None:
+    """Raises unless every shape and mesh in the hittable is a solid, naming the first that is not.
+
+    Unless it is `deep`, it leaves nested CSG nodes to their own checks, or a long script would take quadratic time.
+    """
+    for node in hittable._with_descendants(not_within=() if deep else (CSGNode,)):
         if reason := node._solid_complaint():
             raise InvalidValueError(f"{owner}: operands must be solids, but {node._describe()} {reason}")
