@@ -139,11 +139,12 @@ def depth_of(shape):
 
 @pytest.mark.parametrize("edit", EDITS)
 def test_an_edit_within_a_process_recompiles_that_class_alone(edit, caplog, monkeypatch, tmp_path):
-    base = 100.0 + 2 * EDITS.index(edit)
+    base = 100.0
     names = cell(NOTEBOOK, BASE=base)
     edited, other = names["Edited"](), names["Other"]()
     assert (depth_of(edited), depth_of(other)) == (base, 7)
     exec(edit, names)
+    monkeypatch.setattr(kernels.processor(), "_code", {})  # so that whatever is translated again is compiled again
     monkeypatch.setenv("HITTABLE_CACHE", str(tmp_path))
     with caplog.at_level(logging.INFO, "hittable"):
         assert (depth_of(edited), depth_of(other)) == (base + 1, 7)

@@ -88,8 +88,19 @@ def test_a_scene_places_a_model_without_its_lights(tmp_path, scene):
     assert (area(placed.world), placed.lights) == (9, ())
 
 
+@pytest.fixture
+def untraced(monkeypatch):
+    """A model with lights is laid out for its trial renders, which are left out: each new material takes seconds."""
+
+    def lay_out(scene):
+        CompiledScene(CPU, 1).update(scene, scene.camera or ht.Camera.framing(scene), transparent=True, shutter=0)
+        return False
+
+    monkeypatch.setattr("hittable.formats.default_lighting.is_left_dark", lay_out)
+
+
 @pytest.mark.filterwarnings("ignore::hittable.HittableWarning")
-def test_the_samples_have_the_area_and_bounds_that_trimesh_finds(data):
+def test_the_samples_have_the_area_and_bounds_that_trimesh_finds(data, untraced):
     misread_by_trimesh = {"SimpleSparseAccessor", "SimpleInstancing", "SimpleMorph", "BoxDraco", "RiggedSimpleDraco"}
     paths = [path for path in data.glob("gltf/*/*.gl*") if path.parent.name not in misread_by_trimesh]
     paths += [path for path in data.glob("meshes/*") if path.suffix.lower() in (".ply", ".stl")]
@@ -182,17 +193,6 @@ def loads(path, **options):
         assert np.isfinite(ht.load(path, **options).world.bounds()).all()
         return True
     return False
-
-
-@pytest.fixture
-def untraced(monkeypatch):
-    """A model with lights is laid out for its trial renders, which are left out: each new material takes seconds."""
-
-    def lay_out(scene):
-        CompiledScene(CPU, 1).update(scene, scene.camera or ht.Camera.framing(scene), transparent=True, shutter=0)
-        return False
-
-    monkeypatch.setattr("hittable.formats.default_lighting.is_left_dark", lay_out)
 
 
 @pytest.mark.parametrize("name", intact_files())
