@@ -15,7 +15,7 @@ def _open_own_gpu():
 
 @pytest.fixture
 def checked_ptx(gpu, _open_own_gpu, monkeypatch):
-    """The PTX that is new to this file. None may use float64, but for the stages that read and write a caller's rays."""
+    """The PTX that is new to this file. Only the stages that read and write a caller's rays may use float64."""
     texts, assembly = [], ptx.assembly
 
     def checked(text, title):

@@ -46,8 +46,9 @@ class SimulatedDriver:
 
     def assembly(self, text, title):
         """Stands in for `ptx.assembly`, to learn what each PTX text was written from, before and after the passes."""
+        emit = ptx.machine().emit_assembly
 
-        def emit_assembly(module, emit=ptx.machine().emit_assembly):
+        def emit_assembly(module):
             cache.keep(_optimised_key(text), str(module).encode())
             return emit(module)
 
