@@ -10,7 +10,7 @@ from hittable.compiler.intrinsics.memory import address_of, allocate
 from hittable.compiler.targets import ptx
 from hittable.compiler.targets.cpu import processor
 from hittable.compiler.targets.kernels import kernel
-from simulated_gpu import machine, memory
+from simulated_gpu import contexts, machine, memory
 from simulated_gpu.rewriting import for_the_cpu
 
 _STACK_BYTES = 1 << 18
@@ -18,11 +18,11 @@ _STACK_BYTES = 1 << 18
 
 class Blocks:
     def __init__(self, gpu_memory):
-        self._memory, self._c, self._random = gpu_memory, ctypes.CDLL(None), np.random.default_rng(0)
+        self._memory, self._switch, self._random = gpu_memory, contexts.switcher(), np.random.default_rng(0)
         self._state = state = allocate(1, machine.STATE)
         most = ptx.MOST_THREADS
         self._handle, self._order = np.array([address_of(state)]), np.zeros(most, np.int32)
-        self._contexts = allocate((most + 1) * machine.CONTEXT.itemsize // 8, np.int64).reshape(most + 1, -1)
+        self._contexts = allocate((most + 1) * contexts.CONTEXT.itemsize, np.uint8).reshape(most + 1, -1)
         self._stacks = np.zeros((most, _STACK_BYTES), np.uint8)
         self._stamps, self._before = np.zeros(3 * memory.SIZE // 4, np.int64), np.zeros(64, np.int32)
         self._constants, self._engines = {}, []
@@ -32,16 +32,14 @@ class Blocks:
         for name, table in {"arena": gpu_memory.bytes, "stacks": self._stacks}.items():
             state[name] = address_of(table), address_of(table) + table.nbytes
         state["epoch"] = 1
-        state["swap"] = ctypes.cast(self._c.swapcontext, ctypes.c_void_p).value
+        state["swap"] = ctypes.cast(self._switch, ctypes.c_void_p).value
 
     def _start_threads(self, threads):
         self._state["fault"], self._state["turn"], self._state["ntid"] = 0, 0, threads
         self._order[:threads] = np.arange(threads)
-        serve = ctypes.c_void_p(kernel("the simulated GPU", machine.serve).address)
+        serve = kernel("the simulated GPU", machine.serve).address
         for context, stack in zip(self._contexts[:threads], self._stacks, strict=False):
-            self._c.getcontext(context.ctypes)
-            context[1:5] = 0, address_of(stack), 0, _STACK_BYTES  # uc_link and uc_stack
-            self._c.makecontext(context.ctypes, serve, 2, self._handle.ctypes, None)
+            contexts.prepare(context, stack, serve, self._handle)
 
     def _place_constant(self, size, value):
         if (size, value) not in self._constants:
@@ -71,7 +69,7 @@ class Blocks:
         self._random.shuffle(self._order[:threads])
         for block in self._random.permutation(blocks):
             state["ctaid"], state["tid"], state["block_began"] = block, self._order[0], state["epoch"]
-            self._c.swapcontext(self._contexts[threads].ctypes, self._contexts[0].ctypes)
+            self._switch(self._contexts[threads].ctypes, self._contexts[0].ctypes)
             if fault := machine.FAULTS[state["fault"]]:
                 state["epoch"] += 1
                 self._start_threads(threads)

@@ -1,10 +1,9 @@
 """What a simulated kernel calls at each barrier, load and store. These are compiled too, since they run so often."""
 
-import numpy as np
-
 from hittable.compiler.codegen.dtypes import I32, I64, U8
 from hittable.compiler.intrinsics.lanes import i64
 from hittable.compiler.intrinsics.memory import layout, pointer_to
+from simulated_gpu.contexts import CONTEXT
 
 READ, WRITE, ATOMIC = range(3)
 FAULTS = (
@@ -14,9 +13,6 @@ FAULTS = (
     "a race",
     "threads at different barriers",
 )
-
-CONTEXT = np.dtype(("u1", 8192))
-"""Room for a `ucontext_t`. There is one for each thread, and then the host's."""
 
 _RANGE = layout(start="i8", end="i8")
 STATE = layout(
@@ -29,7 +25,7 @@ STATE = layout(
     first=pointer_to(),
     second=pointer_to(),
     swap=pointer_to(),
-    contexts=pointer_to(CONTEXT),
+    contexts=pointer_to(CONTEXT),  # one for each thread, and then the host's
     barrier="i8",
     epoch="i8",  # counts barriers
     block_began="i8",
