@@ -88,7 +88,7 @@ def plate(holes, radius):
 
 
 def test_other_sizes_and_more_holes_compile_nothing(caplog):
-    ht.RayCaster(plate(3, 0.2)[0]).occluded((0, 2, 0), DOWN)
+    ht.RayCaster(plate(50, 0.2)[0]).occluded((0, 2, 0), DOWN)  # enough holes for a BVH
     many, places = plate(200, 0.3)
     with caplog.at_level(logging.INFO, "hittable"):
         blocked = ht.RayCaster(many).occluded(places[:, None] + [(0.29, 2, 0), (0.31, 2, 0)], DOWN)
