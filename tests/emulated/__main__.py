@@ -20,9 +20,12 @@ _SYSTEMS = {"arm": systems.arm, "windows": systems.windows}
 _SLOW_UNDER_QEMU = "cache", "cpus", "index", "other_cpus", "vectorised"
 """These tests of the compiler start many processes, or are about other CPUs."""
 
+_NEED_LAZRS = "las", "point_files"
+"""Packages written in Rust, such as lazrs and watchfiles, need a library that Wine 8 lacks: bcryptprimitives.dll."""
+
 _USUAL_TESTS = {
     "arm": ["tests/compiler", *(f"--ignore=tests/compiler/test_{name}.py" for name in _SLOW_UNDER_QEMU)],
-    "windows": ["tests/images", "tests/formats", "tests/viewer/test_server.py"],
+    "windows": ["tests/images", "tests/formats", *(f"--ignore=tests/formats/test_{name}.py" for name in _NEED_LAZRS)],
 }
 
 

@@ -47,7 +47,9 @@ def windows():
     _install(prefix / "Lib" / "site-packages", "x86_64-pc-windows-msvc")
     # Wine's own C runtime lacks functions that NumPy calls, so Microsoft's is used, which comes with this Python.
     settings = [f"WINEPREFIX={_FOLDER / 'wine'}", "WINEDEBUG=-all", "WINEDLLOVERRIDES=ucrtbase=n,b;mscoree,mshtml="]
-    return ["env", *settings, "wine", prefix / "python.exe"]
+    # Under Wine, Python cannot start if its output goes straight to a file.
+    piped = ["bash", "-o", "pipefail", "-c", '"$@" 2>&1 | cat', "bash"]
+    return [*piped, "env", *settings, "wine", prefix / "python.exe"]
 
 
 def _require(program, packages):

@@ -67,7 +67,8 @@ def test_an_interrupted_run_leaves_a_whole_dataset(tmp_path):
     def frames():
         for number in range(6):
             yield image
-            shutil.copytree(tmp_path / "set", tmp_path / f"killed {number}")
+            # Windows lists the open temporary files, which it deletes when their process ends.
+            shutil.copytree(tmp_path / "set", tmp_path / f"killed {number}", ignore=shutil.ignore_patterns("tmp*"))
         raise KeyboardInterrupt
 
     image = frame()

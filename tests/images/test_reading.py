@@ -87,7 +87,7 @@ def test_truncated_files_are_refused(tmp_path, name):
 def test_a_missing_file_has_a_suggestion(tmp_path):
     (tmp_path / "wood.png").touch()
     with pytest.raises(ht.HittableError, match=r"no such file; did you mean 'wood\.png'"):
-        ht.Bitmap(tmp_path / "Wood.png ")
+        ht.Bitmap(tmp_path / "Woods.png")
 
 
 @pytest.mark.parametrize("cls", [ht.Bitmap, ht.Environment])
