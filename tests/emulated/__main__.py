@@ -20,12 +20,16 @@ _SYSTEMS = {"arm": systems.arm, "windows": systems.windows}
 _SLOW_UNDER_QEMU = "cache", "cpus", "index", "other_cpus", "vectorised"
 """These tests of the compiler start many processes, or are about other CPUs."""
 
-_NEED_LAZRS = "las", "point_files"
+_WITHOUT_LAZRS = (
+    "--ignore=tests/formats/test_las.py",
+    "--ignore=tests/formats/test_point_files.py",
+    "--deselect=tests/formats/test_extras.py::test_a_scene_file_places_each_kind_and_can_be_saved_again",
+)
 """Packages written in Rust, such as lazrs and watchfiles, need a library that Wine 8 lacks: bcryptprimitives.dll."""
 
 _USUAL_TESTS = {
     "arm": ["tests/compiler", *(f"--ignore=tests/compiler/test_{name}.py" for name in _SLOW_UNDER_QEMU)],
-    "windows": ["tests/images", "tests/formats", *(f"--ignore=tests/formats/test_{name}.py" for name in _NEED_LAZRS)],
+    "windows": ["tests/images", "tests/formats", *_WITHOUT_LAZRS],
 }
 
 
@@ -41,21 +45,30 @@ def main(system=None, *arguments):
 
 def compare_examples(python, names):
     """Print how each image compares with this machine's, and return 1 if any differs by more than rounding."""
-    status = 0
+    agreeing = 0
     with tempfile.TemporaryDirectory() as folder:
-        subprocess.run([*python, "-P", examples.__file__, folder, *names], check=True)
-        for name in names:
-            with np.load(Path(folder) / f"{name}.npz") as arrays:
-                theirs, ours = SimpleNamespace(**arrays), examples.rendered(name)
-            try:
-                assert_same_image(theirs, ours, drift=DRIFT_IN_FINE_GEOMETRY)
-            except AssertionError as failure:
-                status = 1
-                print(f"{name}: DIFFERS: {failure}")
-            else:
-                is_identical = np.array_equal(theirs.rgb, ours.rgb) and np.array_equal(theirs.alpha, ours.alpha)
-                print(f"{name}: {'identical' if is_identical else 'the same but for rounding'}")
-    return status
+        command = [*python, "-P", examples.__file__, folder, *names]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as child:
+            for line in map(str.rstrip, child.stdout):
+                if line in names:
+                    agreeing += agrees(line, Path(folder) / f"{line}.npz")
+                else:
+                    print(line)
+    print(f"{agreeing} of {len(names)} examples agree")
+    return int(agreeing < len(names))
+
+
+def agrees(name, file):
+    with np.load(file) as arrays:
+        theirs, ours = SimpleNamespace(**arrays), examples.rendered(name)
+    try:
+        assert_same_image(theirs, ours, drift=DRIFT_IN_FINE_GEOMETRY)
+    except AssertionError as failure:
+        print(f"{name}: DIFFERS: {failure}", flush=True)
+        return False
+    is_identical = np.array_equal(theirs.rgb, ours.rgb) and np.array_equal(theirs.alpha, ours.alpha)
+    print(f"{name}: {'identical' if is_identical else 'the same but for rounding'}", flush=True)
+    return True
 
 
 sys.exit(main(*sys.argv[1:]))

@@ -1,4 +1,4 @@
-"""A script that renders the examples, and saves each image in a folder: `examples.py FOLDER [EXAMPLE ...]`."""
+"""A script that renders examples into a folder, and prints each name when it is done: `examples.py FOLDER NAME ...`."""
 
 import runpy
 import sys
@@ -22,6 +22,6 @@ def rendered(name):
 
 if __name__ == "__main__":
     for name in sys.argv[2:]:
-        print(f"rendering {name}", flush=True)
         image = rendered(name)
         np.savez(Path(sys.argv[1]) / name, rgb=image.rgb, alpha=image.alpha)
+        print(name, flush=True)

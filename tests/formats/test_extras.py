@@ -50,7 +50,7 @@ def test_the_advice_names_this_python_and_the_packages_of_each_extra(monkeypatch
     declared = {
         extra: [line.partition(";")[0] for line in lines]
         for extra, lines in project["optional-dependencies"].items()
-        if extra not in ("test", "lint", "benchmark")
+        if extra not in ("test", "lint", "benchmark", "emulate")
     }
     assert declared == REQUIREMENTS
     monkeypatch.setattr(sys, "executable", "/my venv/python")
