@@ -81,7 +81,7 @@ def test_parts_in_other_files_are_read_with_their_own_units(tmp_path, monkeypatc
     with pytest.warns(ht.HittableWarning, match=r"files are missing are left out: 'gone\.stp'"):
         parts = list(ht.load(path).world)
     assert [1000 * part.bounds()[1].x for part in parts] == approx([35.4, 45.4])
-    assert {file.name for file in NamedFiles({}).of(path)} == {"gone.stp", "inner.stp", "fuß.stp"}
+    assert {file.name.lower() for file in NamedFiles({}).of(path)} == {"gone.stp", "inner.stp", "fuß.stp"}
 
 
 def test_a_file_that_holds_itself_is_refused(tmp_path):

@@ -191,9 +191,7 @@ def test_a_port_in_use(refusal):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         status, message = refusal("scene.xml", "--port", str(port))
-        with socket.socket() as second, pytest.raises(OSError) as busy:
-            second.bind(("127.0.0.1", port))
-    assert (status, f"port {port}: {busy.value.strerror};" in message) == (1, True)
+    assert (status, f"port {port}: Address already in use" in message) == (1, True)
 
 
 def test_without_the_extra(refusal, monkeypatch):

@@ -6,6 +6,7 @@ challenge instead, which is new at each start.
 
 import asyncio
 import base64
+import errno
 import hashlib
 import hmac
 import json
@@ -35,7 +36,7 @@ async def serve(session: Session, port: int, announce: Callable[[str], None]) ->
     try:
         listener = socket.create_server((_ADDRESS, port))
     except OSError as error:
-        cause = str(error.strerror or error).partition(" (while")[0]  # the rest repeats the address
+        cause = "Address already in use" if error.errno == errno.EADDRINUSE else error.strerror or error
         raise HittableError(f"cannot listen on port {port}: {cause}; choose another, or leave --port out") from None
     with listener:
         port = listener.getsockname()[1]
