@@ -1,49 +1,58 @@
 """The `path` integrator."""
 
+import itertools
+from typing import NamedTuple
+
 import numpy as np
 
+from hittable.fields.cached_property import cached_property
 from hittable.integrators.caustics import CausticRounds, Photons
+from hittable.integrators.path_shading import ROULETTE_SCALE, shade
 from hittable.integrators.photons import PhotonIntegrator
 from hittable.integrators.rounds import Rounds
 from hittable.integrators.settings import IntegratorSettings
-from hittable.integrators.wavefront_integrator import WavefrontIntegrator
-from hittable.kernel import Vec3, unit
-from hittable.runtime.program import ENGINE, Stages
+from hittable.integrators.tuning.pilot import PilotLog, log_departure, log_vertex
+from hittable.integrators.tuning.rounds import TunedRounds
+from hittable.integrators.wavefront_integrator import Changes, IntegratorProgram, WavefrontIntegrator
+from hittable.runtime.program import ENGINE, Program, Stages
 from hittable.runtime.queues import each_item
 from hittable.wavefront.alpha import AGAINST_LIGHT
 from hittable.wavefront.boxes import BoxList, box_table
-from hittable.wavefront.casters import compile_probes
-from hittable.wavefront.caustics.glass_shadows import may_meet_glass, spawn_glass_ray, trace_glass_rays
+from hittable.wavefront.caustics.glass_shadows import trace_glass_rays
 from hittable.wavefront.caustics.photon_map import add_photon, choose_photon
 from hittable.wavefront.caustics.small_lights import brightest_small, irradiance_if_small
 from hittable.wavefront.compiled_scene import CompiledScene
+from hittable.wavefront.guiding import Guide
 from hittable.wavefront.lights.direct_lighting import DirectLighting
 from hittable.wavefront.lights.environment import add_environment
 from hittable.wavefront.lights.light_sampler import choose_light
-from hittable.wavefront.lights.mis import BSDF_PDF, PREVIOUS_NORMAL, mis_pdf, power_heuristic, samples_lights
+from hittable.wavefront.lights.mis import (
+    BSDF_PDF,
+    PREVIOUS_GLOSS,
+    PREVIOUS_NORMAL,
+)
+from hittable.wavefront.material_probes import compile_probes
 from hittable.wavefront.media import MEDIA
-from hittable.wavefront.path_state import COLLISION, ETA, Column
+from hittable.wavefront.path_state import COLLISION, Column
 from hittable.wavefront.specular_chain import CHAIN, kept_along_chains
-from hittable.wavefront.stages.shadow_catcher import is_reference
-from hittable.wavefront.vertex import Vertex, each_vertex
-from hittable.wavefront.wave import SortedHits, is_nonzero
+from hittable.wavefront.vertex import each_vertex
+from hittable.wavefront.wave import SortedHits
 from hittable.wavefront.wide_lights import has_evaluate, lit_region, needs_estimates
 
-FIRST_ROULETTE = 5
-"""The first bounce at which Russian roulette may end a path."""
+_PILOT_SEED = 0x5851F42D4C957F2D
 
-_LONG_WALKS = 50
-"""With a limit of so many bounces, scattering in a volume does not count, since a cloud or milk needs thousands."""
 
-_IN_VOLUMES = 4.0, 1.0 - 2.0**-12
-"""There Russian roulette spares a path with this many times its throughput, and with at most this probability."""
+class _TunableStages(NamedTuple):
+    on_misses: Stages
+    sampling_lights: Stages
+    shading: Stages
 
 
 class PathIntegrator(WavefrontIntegrator):
     """Unidirectional path tracing, with next event estimation, multiple importance sampling and Russian roulette."""
 
     catches_shadows = True
-    dimensions = (*WavefrontIntegrator.dimensions, "photon")
+    dimensions = (*WavefrontIntegrator.dimensions, "photon", "guide")
 
     def __init__(self, scene: CompiledScene, settings: IntegratorSettings) -> None:
         super().__init__(scene, settings)
@@ -55,8 +64,9 @@ class PathIntegrator(WavefrontIntegrator):
             compile_probes(scene.materials, scene.device)
         area_lights = scene.area_lights() if takes_light else []
         environment = scene.environment if self._samples_environment else None
-        self._lighting = DirectLighting(scene.accelerator, area_lights, scene.lights, environment)
-        self._samples_lights = takes_light and self._lighting.count > 0
+        self.lighting = DirectLighting(scene.accelerator, area_lights, scene.lights, environment)
+        self._samples_lights = takes_light and self.lighting.count > 0
+        self.can_be_guided = settings.bounces > 0 and has_evaluate(scene)
         self._has_chains, self._glass_boxes, self._photons = False, None, None
         if self._samples_lights and settings.bounces > 1 and len((casters := scene.casters()).boxes):
             if casters.glass_groups:
@@ -65,14 +75,17 @@ class PathIntegrator(WavefrontIntegrator):
             if irradiance := irradiance_if_small(
                 near, lit_region(scene.accelerator), scene.accelerator.origin, area_lights, scene.lights, environment
             ):
-                program = PhotonIntegrator(scene, settings, self._lighting).compiled()
-                self._photons = Photons(program, irradiance, brightest_small(self._lighting.bounds, irradiance))
+                program = PhotonIntegrator(scene, settings, self.lighting).compiled()
+                self._photons = Photons(program, irradiance, brightest_small(self.lighting.bounds, irradiance))
                 self._estimates = True  # photons take their share by the estimated pdf
             self.has_glass_rays = bool(self._glass_boxes)
             self._has_chains = bool(self._glass_boxes or self._photons)
+        if self.lighting.sampler.has_bvh and self._samples_lights:
+            self.lighting = self.lighting.with_gloss(scene.probes().alphas)
 
     def state(self) -> list[Column]:
-        for_mis = [*[BSDF_PDF] * self._samples_lights, *[PREVIOUS_NORMAL] * self._lighting.sampler.has_bvh]
+        for_mis = [*[BSDF_PDF] * self._samples_lights, *[PREVIOUS_NORMAL] * self.lighting.sampler.has_bvh]
+        for_mis += [PREVIOUS_GLOSS] * self.lighting.sampler.has_gloss
         if self._has_chains:
             for_mis = [*map(kept_along_chains, for_mis), CHAIN]
         is_single_sided = any(group.is_single_sided for group in self.groups)
@@ -80,36 +93,68 @@ class PathIntegrator(WavefrontIntegrator):
             *[MEDIA] * self.scene.materials.has_interiors,
             *[COLLISION] * bool(self._photons and self.scene.volumes),
         ]
-        return [ETA, *for_mis, *for_media, *[AGAINST_LIGHT] * is_single_sided]
+        return [ROULETTE_SCALE, *for_mis, *for_media, *[AGAINST_LIGHT] * is_single_sided]
 
     def rounds(self) -> Rounds | None:
-        return CausticRounds(self.scene, self.settings.seed, self._photons) if self._has_chains else None
+        caustics = CausticRounds(self.scene, self.settings.seed, self._photons) if self._has_chains else None
+        is_tunable = self.can_be_guided or (self._samples_lights and np.count_nonzero(self.lighting.choices) > 1)
+        if not is_tunable or self.catchers or self.scene.is_preview:  # a catcher's light is not in the pilot's log
+            return caustics
+        return TunedRounds(self, caustics)
 
     def miss_stages(self) -> Stages:
-        wave, environment = self.wave, self.scene.environment
-        sampler = self._lighting.sampler if self._samples_environment else None
-        return [
-            each_item(environment.title, wave.paths, add_environment, wave, environment, sampler),
-            *self._lighting.miss_stages(wave, environment.is_seen, self._samples_lights),
-        ]
+        return self._untuned.on_misses
 
     def hit_stages(self) -> Stages:
-        wave, lighting, shading = (
-            self.wave,
-            self._lighting,
-            self.shading(_shade, self.settings.bounces, self._glass_boxes, self._estimates),
-        )
+        stages = self._untuned
         if not self._samples_lights:
-            return shading
-        lit_hits = wave.hits_on(0, self.scene.materials.lit_count)
-        return [
-            *lighting.emission_weight_stages(wave),
-            each_item(ENGINE, lit_hits, choose_light, wave, lighting.sampler),
-            *lighting.sampling_stages(wave, lit_hits),
-            *shading,
-            *self.shadow_stages(),
-            *self._caustic_stages(lit_hits),
+            return stages.shading
+        return [*stages.sampling_lights, *stages.shading, *self._bringing_light]
+
+    def pilot(self, size: tuple[int, int], log: PilotLog) -> IntegratorProgram:
+        """Return the program of a pilot pass, which logs its paths' vertices."""
+        wave, shaded, last = self.wave, self._untuned.shading[-1], self.hit_stages()[-1]
+        vertices = each_item(ENGINE, self._lit_hits, log_vertex, wave, log, self._samples_lights)
+        departures = each_item(ENGINE, wave.paths, log_departure, wave, log)
+        changes: Changes = [(shaded, [shaded, vertices]), (last, [last, departures])]
+        if last is shaded:
+            changes = [(last, [last, vertices, departures])]
+        return self.compiled_for(size, self.settings.seed ^ _PILOT_SEED, changes)
+
+    def tuned(self, lighting: DirectLighting, guide: Guide | None) -> Program:
+        """Return the image's program, with other probabilities for the lights, and perhaps with path guiding."""
+        old = self._untuned
+        new = _TunableStages(*self._light_stages(lighting), self._shading(guide) if guide else old.shading)
+        changes = zip(itertools.chain(*old), ([stage] for stage in itertools.chain(*new)), strict=True)
+        return self.compiled_for(self.scene.size, self.settings.seed, changes).program
+
+    @property
+    def _lit_hits(self) -> SortedHits:
+        return self.wave.hits_on(0, self.scene.materials.lit_count)
+
+    @cached_property
+    def _untuned(self) -> _TunableStages:
+        return _TunableStages(*self._light_stages(self.lighting), self._shading(None))
+
+    @cached_property
+    def _bringing_light(self) -> Stages:
+        return [*self.shadow_stages(), *self._caustic_stages(self._lit_hits)]
+
+    def _shading(self, guide: Guide | None) -> Stages:
+        return self.shading(shade, self.settings.bounces, self._glass_boxes, self._estimates, guide)
+
+    def _light_stages(self, lighting: DirectLighting) -> tuple[Stages, Stages]:
+        """List the stages that add the light which misses find, and those that weigh and sample lights at hits."""
+        wave, environment, hits = self.wave, self.scene.environment, self._lit_hits
+        sampler = lighting.sampler if self._samples_environment else None
+        on_misses = [
+            each_item(environment.title, wave.paths, add_environment, wave, environment, sampler),
+            *lighting.miss_stages(wave, environment.is_seen, self._samples_lights),
         ]
+        if not self._samples_lights:
+            return on_misses, []
+        choosing = each_item(ENGINE, hits, choose_light, wave, lighting.sampler)
+        return on_misses, [*lighting.emission_weight_stages(wave), choosing, *lighting.sampling_stages(wave, hits)]
 
     def _caustic_stages(self, lit_hits: SortedHits) -> Stages:
         wave, bounces, stages = self.wave, self.settings.bounces, Stages()
@@ -119,53 +164,3 @@ class PathIntegrator(WavefrontIntegrator):
         if self._glass_boxes:
             stages += trace_glass_rays(wave, self.scene, self.scene.casters().glass_groups, bounces)
         return stages
-
-
-def _shade(vertex: Vertex, bounces: int, glass: BoxList | None, estimates: bool) -> None:
-    vertex.add_emission(vertex.item.emission_weight)
-    if vertex.path.depth >= bounces or vertex.is_black:
-        return
-    if vertex.wave.carries(BSDF_PDF) and samples_lights(vertex, estimates) and is_nonzero(vertex.item.light.value):
-        _add_light_sample(vertex, glass)
-    if vertex.material._is_volume:
-        vertex = vertex._replace(path=vertex.path.replace(depth=_depth_in_volume(vertex.path.depth, bounces)))
-    _bounce(vertex, estimates)
-
-
-def _depth_in_volume(depth: int, bounces: int) -> int:
-    """Return the depth before a scattering. One that does not count still marks a camera's ray as having bounced."""
-    return max(depth - (bounces >= _LONG_WALKS), 0)
-
-
-def _add_light_sample(vertex: Vertex, glass: BoxList | None) -> None:
-    """Do next event estimation with the light sample that earlier stages drew."""
-    light, direction = vertex.item.light, vertex.toward_light()
-    value, pdf = vertex.evaluate_bsdf(direction)
-    if vertex.check_finite(value, pdf) and is_nonzero(value):
-        value *= vertex.path.throughput * light.value * power_heuristic(light.pdf, pdf)
-        if glass is not None and may_meet_glass(vertex, direction, glass) and not is_reference(vertex.path):
-            spawn_glass_ray(vertex, direction, value)
-        else:
-            vertex.spawn_shadow_ray(direction, value, vertex.path.slot)
-
-
-def _bounce(vertex: Vertex, estimates: bool) -> None:
-    """Sample the BSDF, and continue the path if it survives Russian roulette."""
-    path, scatter = vertex.path, vertex.sample_bsdf(vertex.sampler.get_3d("bsdf"))
-    if scatter.attenuation == Vec3(0.0, 0.0, 0.0):
-        return
-    scatter = scatter._replace(direction=unit(scatter.direction))
-    throughput = path.throughput * scatter.attenuation * (1.0 / (scatter.eta * scatter.eta))
-    if not vertex.check_finite(scatter, throughput):
-        return
-    # Refraction's change of radiance is undone on the way out, so it must not count here.
-    survival = max(abs(throughput) if vertex.wave.has_volumes else throughput) * (path.eta * scatter.eta) ** 2
-    if vertex.material._is_volume or path.depth + 1 >= FIRST_ROULETTE:
-        survival = min(_IN_VOLUMES[0] * survival, _IN_VOLUMES[1]) if vertex.material._is_volume else min(survival, 0.95)
-        if vertex.sampler.get_1d("roulette") >= survival:
-            return
-        throughput *= 1.0 / survival
-    if survival > 0.0:
-        if vertex.wave.carries(BSDF_PDF) or vertex.wave.carries(AGAINST_LIGHT):
-            scatter = scatter._replace(pdf=mis_pdf(vertex, scatter, estimates))
-        vertex.spawn(vertex.wave.paths, scatter, throughput)

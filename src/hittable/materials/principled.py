@@ -17,7 +17,7 @@ from hittable.fields.kinds import (
     Scalar,
 )
 from hittable.fields.plugin import ensure
-from hittable.kernel import Hit, Ray, Scatter, Vec3, clamp, dot, lerp, reflect, refract
+from hittable.kernel import Hit, Ray, Scatter, Vec3, clamp, dot, lerp, reflect, refract, sample_sphere
 from hittable.kernel.basis import basis
 from hittable.materials.layers import Base, Layers, layers_of
 from hittable.materials.lobes import (
@@ -66,6 +66,19 @@ class Principled(Material):
     iridescence: the share of the base that is under a thin film, such as soap or oil, which colours its reflection.
     iridescence_ior, iridescence_thickness: the film's refractive index, and its thickness in nanometres.
     inside: a `Volume` that fills the solid, for subsurface scattering. With it, a `transmission` of 0 stands for 1.
+
+    The `ior` of a solid is absolute, as a `Dielectric`'s is, and otherwise it is relative to what is outside.
+
+    It departs from the formulas in glTF's appendix where they gain or lose energy. The matte colour gets what the gloss
+    leaves over, and light that bounces between microfacets is kept, except in glass. So a white metal returns all the
+    light within 1%, with `anisotropy` too.
+
+    The thin film lies beneath any sheen or coat, and its colours are strongest from about 100 to 700 nanometres. What
+    it does not reflect in its brightest channel goes on to the base. It uses Fresnel's equations for each polarisation
+    in place of Schlick's, so it is paler at oblique angles than in most viewers.
+
+    A clear coat also follows the bump map, unless it has a `clearcoat_normal_map`. The `normals` integrator and the
+    denoiser then see neither layer's map.
     """
 
     base_color: Annotated[Color, FRACTION] = Vec3(0.8, 0.8, 0.8)
@@ -104,10 +117,12 @@ class Principled(Material):
         frames = self._frames(ray, hit)
         layers = self._layers(ray, hit, frames)
         wo, base = layers.wo, layers.base
-        coat, micro, sharp, _ = layers.lobe_weights()
+        coat, micro, sharp, sheen, _ = layers.lobe_weights()
         if base.glass > 0.0 and u.z < sharp:
             return _specular_transmission(ray, hit, frames, base, layers.transmitted * (layers.transmittance() / sharp))
         wi, eta, side = cosine_weighted(u), 1.0, 1.0
+        if sheen > 0.0 and u.z >= 1.0 - sheen:  # which is brightest near the horizon, so it is sampled uniformly
+            wi = sample_sphere(Vec3(0.5 * u.x, u.y, u.z))
         on_coat = layers.coat > 0.0 and u.z < sharp + coat
         frame = frames.coat if frames.are_apart and on_coat else frames.base
         if u.z < sharp + coat + micro:

@@ -24,6 +24,7 @@ from hittable.wavefront.lights.area import AreaLights
 from hittable.wavefront.lights.area_search import find_area_lights
 from hittable.wavefront.lights.environment import EnvironmentLight
 from hittable.wavefront.material_groups import SceneMaterials
+from hittable.wavefront.material_probes import Probes, probe_materials
 from hittable.wavefront.object_rows import has_users_derived
 from hittable.wavefront.volumes.scene_volumes import SceneVolumes
 
@@ -35,6 +36,7 @@ class CompiledScene:
     BVHs of the meshes and large arrays that remain are kept, and only what places them is built again.
 
     has_time: whether rays need their time, since something moves or reads it.
+    is_preview: whether the image will have too few samples to be worth a pilot pass.
     """
 
     accelerator: Accelerator
@@ -67,6 +69,7 @@ class CompiledScene:
             self._world, self.accelerator = [], self._usual.about(origin)
             self.materials = SceneMaterials(self.accelerator, self.volumes.materials)
             self.volumes.lay_out(self.materials, origin)
+            self._probes: Probes | None = None
             self._casters: Casters | None = None
             self.alpha_filters = functools.cache(functools.partial(alpha_filters, self.accelerator, self.materials))
             self._world, self._area_lights = world, dict[bool, list[AreaLights]]()
@@ -74,8 +77,8 @@ class CompiledScene:
         self.environment = EnvironmentLight.of(background, scene.up, not transparent, self.accelerator)
         self.lights, self._extent = scene.lights, (scene.world, scene.up)
 
-    def set_camera(self, camera: BaseCamera, size: tuple[int, int]) -> None:
-        self.camera, self.size = camera, size
+    def set_camera(self, camera: BaseCamera, size: tuple[int, int], is_preview: bool = False) -> None:
+        self.camera, self.size, self.is_preview = camera, size, is_preview
         self.camera_rows = CameraRows.of(camera, size[0] / size[1], self.accelerator)
         self.volumes.set_camera(*self._extent, camera, size)
 
@@ -85,9 +88,14 @@ class CompiledScene:
             self._area_lights[roughly] = find_area_lights(self.accelerator, self.materials, roughly)
         return self._area_lights[roughly]
 
+    def probes(self) -> Probes:
+        """Return what sampling the materials finds, which is done when it is first needed."""
+        self._probes = self._probes or probe_materials(self.materials, self.device)
+        return self._probes
+
     def casters(self) -> Casters:
         """Return the surfaces that have delta lobes, which are found when they are first needed."""
-        self._casters = self._casters or find_casters(self.accelerator, self.materials)
+        self._casters = self._casters or find_casters(self.accelerator, self.materials, self.probes().delta_lobes)
         return self._casters
 
     def _may_be_stale(self) -> bool:
