@@ -1,12 +1,10 @@
 """What a simulated kernel calls at each barrier, load and store. These are compiled too, since they run so often."""
 
-import numpy as np
-
 from hittable.compiler.codegen.dtypes import I32, I64, U8
 from hittable.compiler.intrinsics.lanes import i64
 from hittable.compiler.intrinsics.memory import layout, pointer_to
+from simulated_gpu.contexts import CONTEXT
 
-THREADS = 32
 READ, WRITE, ATOMIC = range(3)
 FAULTS = (
     None,
@@ -15,9 +13,6 @@ FAULTS = (
     "a race",
     "threads at different barriers",
 )
-
-CONTEXT = np.dtype(("u1", 8192))
-"""Room for a `ucontext_t`. There is one for each thread, and then the host's."""
 
 _RANGE = layout(start="i8", end="i8")
 STATE = layout(
@@ -30,7 +25,7 @@ STATE = layout(
     first=pointer_to(),
     second=pointer_to(),
     swap=pointer_to(),
-    contexts=pointer_to(CONTEXT),
+    contexts=pointer_to(CONTEXT),  # one for each thread, and then the host's
     barrier="i8",
     epoch="i8",  # counts barriers
     block_began="i8",
@@ -51,14 +46,14 @@ _SEVERAL = 511
 
 def _fail(state, fault, place):
     state.fault, state.place = fault, place
-    state.swap.call(state.contexts + state.turn, state.contexts + THREADS)
+    state.swap.call(state.contexts + state.turn, state.contexts + state.ntid)
 
 
 def _meet(state, barrier):
     turn = state.turn
     if turn and state.barrier != barrier:
         _fail(state, 4, barrier)
-    state.barrier, state.turn = barrier, (turn + 1) % THREADS
+    state.barrier, state.turn = barrier, 0 if turn + 1 == state.ntid else turn + 1
     state.tid, state.epoch = state.order[state.turn], state.epoch + (state.turn == 0)
     state.swap.call(state.contexts + turn, state.contexts + (state.turn if barrier else turn + 1))
 

@@ -6,10 +6,10 @@ challenge instead, which is new at each start.
 
 import asyncio
 import base64
+import errno
 import hashlib
 import hmac
 import json
-import os
 import secrets
 import socket
 import struct
@@ -36,7 +36,7 @@ async def serve(session: Session, port: int, announce: Callable[[str], None]) ->
     try:
         listener = socket.create_server((_ADDRESS, port))
     except OSError as error:
-        cause = os.strerror(error.errno) if error.errno else error
+        cause = "Address already in use" if error.errno == errno.EADDRINUSE else error.strerror or error
         raise HittableError(f"cannot listen on port {port}: {cause}; choose another, or leave the port out") from None
     with listener:
         port = listener.getsockname()[1]
