@@ -2,11 +2,7 @@
 
 import functools
 import itertools
-import multiprocessing
-import os
-import platform
 import sys
-from unittest import mock
 
 import drjit
 import mitsuba as mi
@@ -61,24 +57,12 @@ def faster_variant(name, make):
     return min(seconds, key=seconds.get)
 
 
-def our_rate(make):
-    mi.set_variant("scalar_rgb")
-    seconds = interleaved(functools.partial(make().render_ours, SAMPLES, threads=THREADS))
-    return scenes.SIZE**2 * SAMPLES / np.median(seconds) / 1e6
-
-
-def rate_with_avx2(make):
-    """Measure in a new process, since each chooses its CPU model once."""
-    with mock.patch.dict(os.environ, HITTABLE_CPU="x86-64-v3"), multiprocessing.get_context("spawn").Pool(1) as pool:
-        return pool.apply(our_rate, [make])
-
-
 def compare(name, make):
     mi.set_variant(variant := faster_variant(name, make))
     pair = make()
     ours = Contender(functools.partial(pair.render_ours, SAMPLES, threads=THREADS))
     peers = [Contender(functools.partial(pair.their_renderer(sampler), SAMPLES)) for sampler in scenes.SAMPLERS]
-    seconds = interleaved(ours, *peers)
+    seconds = interleaved(ours, *peers, rounds=4)
     reference = np.mean([each.images for each in (ours, *peers)], axis=(0, 1))
     errors, medians = np.array([each.error(reference) for each in (ours, *peers)]), np.median(seconds, axis=0)
     best = 1 + np.argmin((errors * medians)[1:])
@@ -89,10 +73,9 @@ def compare(name, make):
         seconds[:, best] / seconds[:, 0],
         SAMPLES * scenes.SIZE**2 / medians,
     )
-    avx2 = f"; {rate_with_avx2(make):.2f}M as x86-64-v3" if platform.machine() in ("x86_64", "AMD64") else ""
     print(
         f"{name}, {variant}, {scenes.SAMPLERS[best - 1]}: {ratio(speeds, error)} sooner to equal error;"
-        f" {rates[0] / 1e6:.2f}M samples/s against {rates[best] / 1e6:.2f}M, {ratio(speeds, 1)}{avx2};"
+        f" {rates[0] / 1e6:.2f}M samples/s against {rates[best] / 1e6:.2f}M, {ratio(speeds, 1)};"
         f" error {error:.2f}x;"
         f" means {np.mean(ours.images, dtype=float) / np.mean(peers[best - 1].images, dtype=float):.4f}x",
         flush=True,
