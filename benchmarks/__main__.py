@@ -10,6 +10,7 @@ NAMES = (
     "plugins",
     "plain_python",
     "volumes",
+    "daylight",
     "motion",
     "scaling",
     "start_up",
