@@ -18,7 +18,7 @@ from hittable.compiler.targets.parameters import Signature
 OWN = runpy.run_path(Path(__file__).parents[2] / "examples/own_classes.py")
 _ARITHMETIC = r"^\tv?(?:add|sub|mul|div|sqrt|min|max|fn?m(?:add|sub)\d+)(ss|ps)\t"
 HOT = {"generate_camera_rays", "intersect_list", "traverse_stream", "intersect_shapes", "fill_surface"}
-HOT |= {"sample_area_light", "_shade"}
+HOT |= {"sample_area_light", "shade"}
 
 
 def names_in(function, constants):
