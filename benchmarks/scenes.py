@@ -151,21 +151,6 @@ def veach_plates():
     return pair(world, parts, eye.tolist(), (0, -2, 2.5), 36, 2)
 
 
-def window_room():
-    """A matte room that only the sky lights, through one window."""
-    world, parts = ht.Group(), {"sky": {"type": "constant"}}
-    across, up, along = np.identity(3)
-    walls = [(-1.5 * up, 3 * across, -3 * along), (1.5 * up, 3 * across, 3 * along)]
-    walls += [(-3 * along, 3 * across, 1.5 * up), (3 * along, 1.5 * up, 3 * across), (-3 * across, 1.5 * up, 3 * along)]
-    walls += [(3 * across + side * up, 3 * along, 0.5 * up) for side in (-1, 1)]
-    walls += [(3 * across + side * 1.875 * along, 1.125 * along, 0.5 * up) for side in (-1, 1)]
-    for k, (center, u, v) in enumerate(walls):
-        bsdf = {"type": "twosided", "bsdf": {"type": "diffuse", "reflectance": rgb([0.7] * 3)}}
-        parts[f"wall{k}"] = add_rectangle(world, center, u, v, ht.Lambertian(0.7), bsdf)
-    parts["sky"]["radiance"] = rgb([20] * 3)
-    return pair(world, parts, (-2, 0.1, 2.8), (0.5, -0.5, -2), 65, 12, background=20)
-
-
 def add_rectangle(world, center, u, v, material, bsdf):
     """Add it to our world, and return Mitsuba's."""
     center, u, v = np.array([center, u, v], float)

@@ -15,7 +15,6 @@ SAMPLES = 64
 SCENES = {
     "Cornell box": scenes.cornell_box,
     "488 spheres": scenes.spheres,
-    "room with a window": scenes.window_room,
     "Cornell box, 1M triangles": functools.partial(scenes.cornell_box, 1_000_000),
 }
 FILES = {

@@ -44,7 +44,10 @@ class LightSampler(Struct):
 
 def choose_light(item: Item, wave: Wave, sampler: LightSampler) -> None:
     surface, light, numbers = item.surface, item.light, wave.sampler(item)
-    u, first_distant, count = numbers.get_fourth("light"), sampler.bvh.leaf_count, sampler.distant_count
+    u, first_distant, count = spread(0.5, width()), sampler.bvh.leaf_count, sampler.distant_count
+    likeliest = max(sampler.bvh_probability, sampler.distant_probability, sampler.environment_probability)
+    if sampler.has_bvh or likeliest < 1.0:
+        u = numbers.get_fourth("light")
     index, probability = first_distant + count, sampler.environment_probability
     if sampler.has_bvh:
         normal = surface.shading if wave.has_shading_normals else surface.normal
