@@ -71,9 +71,8 @@ def _coordinate(index: Any, axis: int) -> Any:
 
 def sample_axis(key: Any, order: Any, hash_number: int, axis: int) -> Any:
     """Return one of four numbers that are stratified together. They take five hashes."""
-    bits, own = _coordinate(reverse_bits(_scrambled(order, key, hash_number)), axis), hash_number + 1 + axis
-    # The last two make choices, for which even steps are quieter than jittered ones, so they are only shifted.
-    return _fraction(reverse_bits(_scrambled(bits, key, own) if axis < 2 else bits ^ mixed(advanced(key, own))))
+    index = reverse_bits(_scrambled(order, key, hash_number))
+    return _fraction(reverse_bits(_scrambled(_coordinate(index, axis), key, hash_number + 1 + axis)))
 
 
 def sample_1d(key: Any, order: Any, hash_number: int) -> Any:
