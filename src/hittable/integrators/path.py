@@ -97,7 +97,7 @@ class PathIntegrator(WavefrontIntegrator):
 
     def rounds(self) -> Rounds | None:
         caustics = CausticRounds(self.scene, self.settings.seed, self._photons) if self._has_chains else None
-        is_tunable = self.can_be_guided or (self._samples_lights and np.count_nonzero(self.lighting.choices) > 1)
+        is_tunable = self.can_be_guided or (self._samples_lights and self.lighting.has_several_classes)
         if not is_tunable or self.catchers or self.scene.is_preview:  # a catcher's light is not in the pilot's log
             return caustics
         return TunedRounds(self, caustics)

@@ -76,10 +76,10 @@ class TunedRounds(Rounds):
         if integrator.can_be_guided and has_fireflies(found):
             found = self._piloted(_MANY_PATHS, 1, run)
             guide = fit_guide(found)
-        has_classes = np.count_nonzero(lighting.choices) > 1
-        if guide is None and not has_classes:
+        if guide is None and not lighting.has_several_classes:
             return None
-        lighting = lighting.with_shares(_light_shares(lighting, found)) if has_classes else lighting
+        if lighting.has_several_classes:
+            lighting = lighting.with_shares(_light_shares(lighting, found))
         with self._compiling():
             return integrator.tuned(lighting, guide)
 

@@ -78,6 +78,10 @@ class DirectLighting:
             entries, keys, bvh, int(self.choices[1]), len(leaves) > 1, bvh_share, distant_share, sky_share
         )
 
+    @property
+    def has_several_classes(self) -> bool:
+        return bool(np.count_nonzero(self.choices) > 1)
+
     def classes_of(self, indices: NDArray[np.int32]) -> NDArray[np.intp]:
         """Return the class of each of some lights."""
         return np.searchsorted(self.sampler.bvh.leaf_count + np.array([0, self.choices[1]]), indices, "right")
