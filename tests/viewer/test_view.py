@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+import urllib.request
 from pathlib import Path
 
 import PIL.Image
@@ -84,6 +85,27 @@ def test_a_script_opens_the_browser_names_its_own_fault_and_ends_at_ctrl_c(view,
     said = script.communicate(timeout=PATIENCE)[1]
     assert said.startswith("error: script.py, line 11") and said.endswith("KeyboardInterrupt\n")
     assert not link.exists()
+
+
+def test_a_notebook_is_not_given_the_token_to_save(write, tmp_path):
+    shell = "import sys, types\nshell = types.SimpleNamespace(kernel=True)\n"
+    shell += "sys.modules['IPython'] = types.SimpleNamespace(get_ipython=lambda: shell)\n"
+    call = "ht.view(scene, size=(8, 8), threads=1, inline=False, browser=False)"
+    command = [sys.executable, write("cell.py", shell + SCENE + call)]
+    environment = os.environ | dict.fromkeys(("XDG_STATE_HOME", "TMPDIR"), str(tmp_path))
+    with subprocess.Popen(
+        command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    ) as cell:
+        try:
+            said = cell.stdout.readline()
+            link = Path(re.search(r"file://(\S+)", said)[1])
+            address, token = re.search(r"(http://127\.0\.0\.1:\d+/\?token=(\w+))", link.read_text()).groups()
+            assert not link.parent.stat().st_mode & 0o077
+            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(address) as page:
+                assert page.status == 200
+        finally:
+            cell.send_signal(signal.SIGINT)
+        assert token not in said + cell.stdout.read()
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,8 @@ from concurrent.futures import wait
 from contextlib import ExitStack
 
 from hittable.cameras.base_camera import BaseCamera
-from hittable.viewer.browser import opened_in_browser
+from hittable.rendering.progress import is_notebook
+from hittable.viewer.browser import open_in_browser, private_link
 from hittable.viewer.camera_controller import CameraController
 from hittable.viewer.messages import Source
 from hittable.viewer.session import Session
@@ -65,9 +66,12 @@ def shown_in_browser(source: Source, camera: BaseCamera, port: int, opens_browse
 
     async def run() -> None:
         def announce(address: str) -> None:
-            print(f"showing the scene at {address} (close the page to go on)", flush=True)
+            link = cleanup.enter_context(private_link(address))
+            # A notebook saves what is printed, and the token in the address would serve for later views too.
+            print(f"showing the scene at {link.as_uri() if is_notebook() else address} (close the page to go on)")
+            sys.stdout.flush()
             if opens_browser:
-                cleanup.enter_context(opened_in_browser(address))
+                open_in_browser(link)
 
         with ExitStack() as cleanup:
             cleanup.callback(has_ended.set)

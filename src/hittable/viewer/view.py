@@ -41,7 +41,7 @@ def view(
     threads: one for each core.
     inline: whether to show it in the notebook, and not in a page of its own; if there is a notebook.
     port: where the page is served, on this machine only; any that is free.
-    browser: False only prints the page's address.
+    browser: False only prints the page's address. In a notebook, that is of a private file which leads to the page.
     """
     scene = copy.copy(as_scene("view", scene_or_hittable))
     for name, flag in {"inline": False if inline is None else inline, "browser": browser}.items():

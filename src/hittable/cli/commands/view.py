@@ -14,7 +14,7 @@ from hittable.cli.scene_overrides import SceneOverrides
 from hittable.cli.terminal import show, tell
 from hittable.files import reading
 from hittable.formats.load import check_loadable
-from hittable.viewer.browser import opened_in_browser
+from hittable.viewer.browser import open_in_browser, private_link
 from hittable.viewer.messages import Arguments, Source
 from hittable.viewer.server import serve
 from hittable.viewer.session import Session
@@ -50,7 +50,7 @@ def show_until_interrupted(source: Source, port: int, opens_browser: bool) -> No
         show(f"showing {source.file} at {address} (Ctrl-C to stop)")
         sys.stdout.flush()
         if opens_browser:
-            cleanup.enter_context(opened_in_browser(address))
+            open_in_browser(cleanup.enter_context(private_link(address)))
 
     logging.getLogger("watchfiles").setLevel(logging.ERROR)
     with ExitStack() as cleanup:
