@@ -30,7 +30,9 @@ def assert_alike(ours, parts, samples, tolerance, sampler="independent", bounces
             "type": "scene",
             "integrator": {"type": "path", "max_depth": bounces + 1, "block_size": 8},
             "sensor": sensor,
-        }
+        },
+        # Mitsuba 3.9.1 merges rectangles into a mesh with no bounds, and shadow rays to its sky then end too soon.
+        optimize=False,
     )
     settings = {"size": (SIZE, SIZE), "samples": 4 * samples, "bounces": bounces, "filter": "box"}
     a = np.array([blocks(ht.render(ours, seed=k, **settings).rgb).mean(axis=2) for k in range(RUNS)])
@@ -53,6 +55,21 @@ def test_the_cornell_box():
     assert_alike(
         ht.Scene(world, ht.Camera((0, 0, 3.9), fov=39.3077)), parts, 1024, 0.005, "multijitter"
     )  # for the edge of the light
+
+
+def test_a_room_that_the_sky_lights_through_a_window():
+    x, y, z = np.identity(3)
+    walls = [(-3 * x, 1.5 * y, 3 * z)]
+    for side in (-1, 1):
+        walls += [(1.5 * side * y, 3 * x, 3 * z), (3 * side * z, 3 * x, 1.5 * y)]
+        walls += [(3 * x + side * y, 3 * z, 0.5 * y), (3 * x + 2.25 * side * z, 0.75 * z, 0.5 * y)]
+    bsdf = {"type": "twosided", "bsdf": {"type": "diffuse", "reflectance": rgb(0.7)}}
+    world, parts = ht.Group(), {"sky": {"type": "constant", "radiance": rgb(20)}}
+    for k, (center, u, v) in enumerate(walls):
+        world.add(ht.Quad(center - u - v, 2 * u, 2 * v, material=ht.Lambertian(0.7)))
+        matrix = np.vstack([np.column_stack([u, v, np.cross(u, v), center]), (0, 0, 0, 1)])
+        parts[f"wall{k}"] = {"type": "rectangle", "to_world": mi.ScalarTransform4f(matrix.tolist()), "bsdf": bsdf}
+    assert_alike(ht.Scene(world, ht.Camera((-2, 0.1, 2.8), (0.5, -0.5, -2), fov=65), 20), parts, 256, 0.02)
 
 
 COPPER = {"ior": (0.2, 0.92, 1.1), "extinction": (3.9, 2.45, 2.14)}
