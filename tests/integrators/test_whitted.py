@@ -7,6 +7,7 @@ from measurements import assert_reads, probe
 from meshes import ball
 
 import hittable as ht
+from hittable.geometry.transform import rotation, scaling
 from hittable.kernel import reflect
 
 SPOT = probe((2, 0.2, 0), (0, 0, 0), 1e-5)
@@ -117,3 +118,29 @@ def test_an_emitter_still_shadows_other_lights():
 def test_an_area_light_that_emits_on_both_sides_lights_with_the_one_that_is_seen(light, area_seen):
     light = light.translated((0, 90, 0)).with_material(ht.Emissive(8100, two_sided=True))
     assert seen(ht.Scene([ht.Plane(color=1), light], SPOT)) == pytest.approx(area_seen / np.pi, rel=0.02)
+
+
+LAMP = ht.Emissive(1000)
+PANEL = np.array([(-0.05, 2, -0.05), (0.05, 2, -0.05), (0.05, 2, 0.05), (-0.05, 2, 0.05)])
+FACES = [(0, 1, 2), (0, 2, 3)]
+BULB = ht.Sphere((0, 2, 0), 0.1, material=LAMP)
+QUAD = ht.Quad(PANEL[0], (0.1, 0, 0), (0, 0, 0.1), material=LAMP)
+
+
+@pytest.mark.parametrize(
+    ("lamp", "irradiance"),
+    [
+        (BULB.moving(to=(3, 0, 0)), lambda t: 10 * math.pi * 2 / (4 + 9 * t * t) ** 1.5),
+        (BULB.moving(to=scaling(3)), lambda t: 10 * math.pi / 4 + 0 * t),
+        (QUAD.moving(to=rotation((0, 0, 1), 80)).scaled(7), lambda t: 10 / 4 * np.cos(np.radians(80) * t)),
+        (QUAD.moving(to=scaling((3, 2, 1))), lambda t: 10 * (1 + 2 * t) / (2 + 2 * t) ** 2),
+        (
+            ht.Mesh(PANEL, FACES, material=LAMP).moving(vertices=PANEL * (3, 1, 1) + (3, 0, 0)).scaled(7),
+            lambda t: 10 * (1 + 2 * t) * 4 / (4 + 9 * t * t) ** 2,
+        ),
+    ],
+    ids=["sliding", "growing", "turning", "stretching", "deforming"],
+)
+def test_an_area_light_shines_from_where_it_is_at_the_rays_time(lamp, irradiance):
+    image = ht.render(ht.Scene([ht.Plane(color=1), lamp], SPOT, 0), size=(1, 1), samples=256, integrator="whitted")
+    assert image.rgb[0, 0, 0] == pytest.approx(irradiance((np.arange(999) + 0.5) / 999).mean() / math.pi, rel=0.01)

@@ -2,11 +2,7 @@
 
 from typing import Annotated
 
-import numpy as np
-
-from hittable.compiler.codegen.dtypes import I32
 from hittable.compiler.intrinsics.columns import CAPACITY
-from hittable.compiler.intrinsics.memory import allocated
 from hittable.compiler.objects.methods import TRIPLE, has, invoke
 from hittable.compiler.targets.parameters import Array, deferred
 from hittable.integrators.wavefront_integrator import WavefrontIntegrator
@@ -17,14 +13,13 @@ from hittable.wavefront.alpha import alpha_to_path
 from hittable.wavefront.branches import has_room
 from hittable.wavefront.estimated_bsdf import NO_BRANCH, estimated_lobes
 from hittable.wavefront.lights.ambient import AmbientLight, ambient_at
-from hittable.wavefront.lights.area_as_points import as_points
+from hittable.wavefront.lights.area_as_points import POINT, as_points, sample_point
 from hittable.wavefront.lights.direct_lighting import DirectLighting
 from hittable.wavefront.lights.environment import EnvironmentLight
 from hittable.wavefront.media import MEDIA
 from hittable.wavefront.path_state import ETA, Column
 from hittable.wavefront.stages.shadow_catcher import catch, shade_for_reference, uncaught
-from hittable.wavefront.stages.shadows import pass_group
-from hittable.wavefront.stages.sorting import NO_GROUP
+from hittable.wavefront.stages.shadows import PASSED
 from hittable.wavefront.vertex import SCATTER, Vertex, each_vertex
 from hittable.wavefront.wave import Wave, is_nonzero
 
@@ -55,21 +50,29 @@ class WhittedIntegrator(WavefrontIntegrator):
         ]
 
     def _light_stages(self) -> Stages:
-        scene, wave, bounces = self.scene, self.wave, self.settings.bounces
-        points, groups = as_points(scene.accelerator, scene.area_lights(roughly=True))
-        lighting = DirectLighting(scene.accelerator, [], [*scene.lights, *points], None, is_random=False)
-        own_groups = allocated(np.array([NO_GROUP] * (lighting.count - len(groups)) + groups), np.int32)
-        filters = [each_item(ENGINE, wave.shadow_rays, _pass_own_light, wave, own_groups)] if points else []
-        lit_hits = wave.hits_on(0, scene.materials.lit_count)
+        scene, wave, world = self.scene, self.wave, self.scene.accelerator
+        hits, stages = wave.hits_on(0, scene.materials.lit_count), Stages()
+        if (lighting := DirectLighting(world, [], scene.lights, None, is_random=False)).count:
+            sampling = [each_item(ENGINE, hits, _choose_current_light, wave), *lighting.sampling_stages(wave, hits)]
+            stages.append(self._for_each_light(lighting.count, sampling, []))
+        if len(points := as_points(world, scene.area_lights(roughly=True))):
+            have_motion = bool(world.is_moving[points["placement"]].any())
+            sampling = [each_item(ENGINE, hits, sample_point, wave, points, world.placements, have_motion)]
+            passing = each_item(ENGINE, wave.shadow_rays, _pass_own_light, wave, points)
+            stages.append(self._for_each_light(len(points), sampling, [passing]))
+        return stages
+
+    def _for_each_light(self, count: int, sampling: Stages, filters: list[Stage]) -> Loop:
+        """Return the loop that adds the light of `count` lights, each of which `sampling` samples in its turn."""
+        wave, bounces = self.wave, self.settings.bounces
         stages = [
-            each_item(ENGINE, lit_hits, _choose_current_light, wave),
-            *lighting.sampling_stages(wave, lit_hits),
-            *each_vertex(wave, self.groups[: scene.materials.lit_count], _add_light_sample, bounces),
+            *sampling,
+            *each_vertex(wave, self.groups[: self.scene.materials.lit_count], _add_light_sample, bounces),
             *self.shadow_stages(filters),
         ]
         if self.catchers:
             stages += self.reference_stages(deferred(_add_light_sample, bounces), filters)
-        return [Loop([*stages, Stage(ENGINE, _next_light, wave, lighting.count)])] if lighting.count else []
+        return Loop([*stages, Stage(ENGINE, _next_light, wave, count)])
 
 
 def _choose_current_light(item: Item, wave: Wave) -> None:
@@ -82,9 +85,10 @@ def _next_light(wave: Wave, count: int) -> bool:
     return bool(counters.light)
 
 
-def _pass_own_light(item: Item, wave: Wave, groups: Annotated[Array, I32]) -> None:
-    """Keep an area light that acts as a point from shadowing itself. `groups` has each light's material group."""
-    pass_group(item, groups[wave.counters.light])
+def _pass_own_light(item: Item, wave: Wave, points: Annotated[Array, POINT]) -> None:
+    """Keep an area light that acts as a point from shadowing itself."""
+    if item.group == points[wave.counters.light].group:
+        item.group = PASSED
 
 
 def _covered(vertex: Vertex) -> Vertex:

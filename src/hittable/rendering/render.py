@@ -88,9 +88,10 @@ def render(
 
     "whitted" gives every light a hard shadow, and glass casts a full one. It follows both of a material's `specular`
     branches until their weight falls under 1/512, or else the specular directions of `scatter`. Each emitting shape or
-    mesh acts as one point of the same power, where it is at time 0. An unbounded one gives no light, and those of one
-    class of material do not shadow each other. The background is unshadowed ambient light, which varies linearly with
-    the normal, on what `specular` leaves of `albedo_at`. The time grows with the number of lights.
+    mesh acts as one point of the same power, which moves with it but keeps the radiance of time 0. An unbounded one
+    gives no light, and those of one class of material do not shadow each other. The background is unshadowed ambient
+    light, which varies linearly with the normal, on what `specular` leaves of `albedo_at`. The time grows with the
+    number of lights.
 
     `compiled=False` works in float64 and has no BVH. It runs "path", "ao", "normals" and your own integrators, with no
     passes, denoising, checkpoint or cluster, and needs `shutter=0` if anything moves. It has no caustics or light

@@ -13,7 +13,7 @@ from hittable.wavefront.lights.light_sampler import LightSampler
 from hittable.wavefront.object_rows import ObjectRows
 from hittable.wavefront.wave import Wave, add_radiance, check_finite, is_nonzero
 
-_SHORT_OF = 1.0 - 1e-4
+SHORT_OF = 1.0 - 1e-4
 """A shadow ray stops just short, so that a light may lie in a surface."""
 
 
@@ -30,7 +30,7 @@ def sample_light(item: Item, wave: Wave, sampler: LightSampler, kind: int, light
     if has_outdated(light, "illuminate") and pdf > 0.0:
         value = invoke(light, "seen_along", (TRIPLE, NUMBER), direction)[0] * (1.0 / pdf)
     is_distant = has_disc or distance == math.inf  # as it is to the rays that see it, with which MIS must agree
-    sample.target = target = where(is_distant, direction, point + _SHORT_OF * distance * direction)
+    sample.target = target = where(is_distant, direction, point + SHORT_OF * distance * direction)
     sample.is_distant, sample.value = is_distant, 0.0
     if check_finite(wave, item.slot, light, target, value, pdf) and distance > 0.0:
         sample.value, sample.pdf = value * (1.0 / sample.probability), pdf * sample.probability if has_disc else 0.0

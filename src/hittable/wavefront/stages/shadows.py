@@ -51,12 +51,6 @@ def trace_shadow_rays(wave: Wave, scene: CompiledScene, passing: Sequence[Stage]
     return [*attenuating, *first, Loop(crossing)]
 
 
-def pass_group(item: Item, group: int) -> None:
-    """Let a shadow ray through the surfaces of one material group."""
-    if item.group == group:
-        item.group = PASSED
-
-
 def _add_unblocked(wave: Wave) -> None:
     def add(item: Item) -> None:
         if item.ray.t >= 0.0:
