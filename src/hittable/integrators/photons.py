@@ -158,8 +158,8 @@ def _launch(item: Item, wave: Wave) -> None:
     """Start a photon's path. The slot of one from a distant light holds the transmittance of the way so far."""
     path = read_path(item, wave.state)
     if item.light.is_distant:
-        chain = Chain(math.inf, math.inf).words()
-        path = path.replace(throughput=path.throughput * wave.unit.slots[path.slot][0], chain=chain)
+        transmittance, chain = Vec3(*wave.unit.slots[path.slot][:3]), Chain(math.inf, math.inf).words()
+        path = path.replace(throughput=path.throughput * transmittance, chain=chain)
     if is_nonzero(abs(path.throughput)):
         origin, direction, photon = item.ray.origin, item.ray.direction, wave.paths.push()
         set_ray(photon, origin, direction, wave.first_cursor, time=wave.time_of(item))
@@ -184,7 +184,7 @@ def _interact(vertex: Vertex, bounces: int) -> None:
     if not is_specular or path.depth + 1 >= bounces:
         return
     shares = emission.shares
-    if path.depth == 0 and first_containing(shares.boxes, shares.box_count, vertex.item.surface.point) != (path.box):
+    if path.depth == 0 and first_containing(shares.boxes, shares.box_count, vertex.item.surface.point) != path.box:
         return
     _bounce(vertex, Scatter(unit(scatter.direction), scatter.attenuation, 0.0, scatter.eta))
 

@@ -36,6 +36,15 @@ def test_a_mirror_adds_the_image_of_a_point_light(is_unbounded, offset):
     assert found - from_point((-1, 2, 0)) == pytest.approx(0.8 * from_point((3, 2, 0)), rel=0.03)
 
 
+def test_a_distant_cloud_tints_the_caustic_of_the_sun():
+    density = np.array([0.1, 0.5, 1.0])
+    cloud = ht.Box((-60, 50, -10), (-40, 51, 10), material=ht.Volume(density, albedo=0))
+    world = [ht.Plane(color=DARK), ht.Quad((1, 0, -2), (0, 0, 4), (0, 4, 0), material=MIRROR), cloud]
+    scene = ht.Scene(world, probe((0, 0.25, 0), (0, 0, 0), 0.1), 0, ht.SunLight((1, -1, 0), math.sqrt(2)))
+    found = measured(scene, 256, (32, 32))[0] * math.pi / DARK
+    assert found == pytest.approx(1.8 * np.exp(-math.sqrt(2) * density), rel=0.03)
+
+
 def test_a_spot_light_that_shines_only_into_a_mirror():
     wall = ht.Quad((1, 0, -2), (0, 0, 4), (0, 4, 0), material=MIRROR)
     found = irradiance([wall], ht.SpotLight((-1, 2, 0), (3, -2, 0), angle=10))
