@@ -165,13 +165,9 @@ def _stratified(count: int) -> list[Vec3]:
 
 
 def _light_sources(lights: Sequence[Light], subject: Subject) -> Iterator[_Source]:
-    sizes = [1 if light._rows is None else light._rows for light in lights]
-    step = max(sum(sizes) // _MOST_SOURCES, 1)
-    for light, size in zip(lights, sizes, strict=True):
-        rows = range(0, size, step)
-        for row, u in itertools.product(rows, _stratified(_LIGHT_SAMPLES)):
-            direction, distance, value, _ = with_held_textures(light._row(row)).illuminate(subject.center, u)
-            yield _Source(np.array(direction), distance, float(np.mean(value)) * size / len(rows) / _LIGHT_SAMPLES)
+    for light, u in itertools.product(map(with_held_textures, lights), _stratified(_LIGHT_SAMPLES)):
+        direction, distance, value, _ = light.illuminate(subject.center, u)
+        yield _Source(np.array(direction), distance, float(np.mean(value)) / _LIGHT_SAMPLES)
 
 
 def _area_sources(emitters: Sequence[_Part], center: Floats) -> Iterator[_Source]:

@@ -10,12 +10,12 @@ from hittable.errors import HittableWarning, InvalidValueError
 from hittable.fields.convert import argument
 from hittable.fields.kinds import Kind, Limits
 from hittable.fields.wording import brief
+from hittable.kernel.sampling import ALMOST_ONE
 from hittable.materials.material import Material
 from hittable.testing.directions import Array, chi_square, histogram, integrals
 from hittable.testing.material_probe import MaterialProbe, Samples, View
 
-_ALMOST_ONE = 1 - 2**-24
-_EXTREME_U = np.array(list(itertools.product((0, 2**-24, 0.25, 0.5, _ALMOST_ONE), repeat=3))).T
+_EXTREME_U = np.array(list(itertools.product((0, 2**-24, 0.25, 0.5, ALMOST_ONE), repeat=3))).T
 _EXTREME_VIEWS = [View(polar, 25, front) for polar in (0, 45, 89, 89.99, 89.99999, 90) for front in (True, False)]
 _ENERGY_VIEWS = [View(polar, 70, front) for polar in (0, 35, 60, 78, 88) for front in (True, False)]
 _SAMPLING_VIEWS = [View(8, 20), View(45, 125), View(78, 250), View(28, 310, False), View(62, 170, False)]

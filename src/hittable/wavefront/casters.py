@@ -71,7 +71,7 @@ def _placed(world: Accelerator, placements: NDArray[np.intp], part: Part, is_wan
     ]
     boxes = shape_boxes(Batch.of(leaves)) if part.form else np.concatenate([_face_boxes(leaf) for leaf in leaves])
     if len(placed) > 1 and len(placed) * len(boxes) > _MOST_PLACED:
-        boxes = np.concatenate([boxes[:, :3].min(axis=0), boxes[:, 3:].max(axis=0)])[None]
+        boxes = union(boxes)[None]
     boxes = np.clip(boxes - np.tile(placed["origin"][0], 2), -_FARTHEST, _FARTHEST)
     if (placed["motion"] != NONE).any():
         boxes = np.array([world.swept(k, boxes) for k in placements]).clip(-_FARTHEST, _FARTHEST)

@@ -105,7 +105,7 @@ def refined_near_lights(
 
     That is so for a narrow beam, and for a light that is close. `bounds` are the lights' LIGHT_BOUNDS.
     """
-    spots: list[Any] = [x._row(0) for x in lights if provides(type(x), "beam") and not provides(type(x), "seen_along")]
+    spots: list[Any] = [x for x in lights if provides(type(x), "beam") and not provides(type(x), "seen_along")]
     beams = sorted((beam for spot in spots if 0.0 < (beam := spot.beam())[3] < 90.0), key=lambda beam: beam[3])
     measures = [
         *(partial(_beam_widths, np.array(apex) - origin, np.array(axis), angle) for apex, _, axis, angle in beams),

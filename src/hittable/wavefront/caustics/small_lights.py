@@ -93,7 +93,7 @@ def _of_lights(
         value = pdf = 0.0
         has_disc = provides(type(light), "seen_along")
         if has_disc or k < _MOST_LIGHTS:
-            single = with_held_textures(light._row(0))
+            single = with_held_textures(light)
             samples = [single.illuminate(Vec3(*point), Vec3(0.5, 0.5, 0.5)) for point in (points + origin).tolist()]
             value, pdf = float(np.median([_luminance(sample[2]) for sample in samples])), samples[0][3]
             if (distance := samples[0][1]) < math.inf:

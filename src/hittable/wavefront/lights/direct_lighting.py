@@ -56,7 +56,7 @@ class DirectLighting:
         near = [_entries(k, *(some.measured[x] for x in _AREA_KEYS)) for k, some in enumerate(area_lights)]
         bounds, distant = [bounds_of(some.measured) for some in area_lights], []
         for kind, batch in enumerate(by_form, len(area_lights)):
-            entries = _entries(kind, -1, np.arange(sum(batch.counts)))
+            entries = _entries(kind, -1, np.arange(len(batch.members)))
             if is_random and provides(batch.form.cls, "beam") and not provides(batch.form.cls, "seen_along"):
                 beams = _beam_bounds(batch, accelerator.origin)
                 near.append(entries[beams["power"] > 0])
@@ -143,10 +143,8 @@ def _joined(arrays: list[NDArray[Any]], kind: np.dtype[Any]) -> NDArray[Any]:
 
 def _beam_bounds(batch: Batch, origin: NDArray[np.float64]) -> NDArray[Any]:
     """Return the LIGHT_BOUNDS of each light, from its `beam`."""
-    rows = []
-    for light in (
-        member._row(k) for member, count in zip(batch.members, batch.counts, strict=True) for k in range(count)
-    ):
+    rows: list[list[float]] = []
+    for light in batch.members:
         try:
             position, intensity, axis, angle = light.beam()
             rows.append([*Vec3(*position), *(Vec3(0.0, 0.0, 0.0) + intensity), *Vec3(*axis), float(angle)])
