@@ -17,8 +17,9 @@ MATTE, GOLD = ht.Lambertian(0.8), ht.Conductor("gold", roughness=0.4)
         ht.Mix(MATTE, GOLD, 0.3),
         ht.Mix(ht.Mix(ht.Conductor("silver"), MATTE), ht.Plastic("red", 0.5), 0.6),
         ht.Mix(ht.Dielectric(roughness=0.5), MATTE),
+        ht.Mix(Mirror(), MATTE),
     ],
-    ids=["two", "nested", "glass"],
+    ids=["two", "nested", "glass", "only_scatter"],
 )
 def test_it_passes_the_checks(mix):
     check_material(mix)

@@ -51,7 +51,7 @@ class Samples(NamedTuple):
 class MaterialProbe:
     def __init__(self, material: Material, outside_ior: float = 1.0) -> None:
         self.material = material
-        self.evaluates = provides(type(material), "evaluate")
+        self.evaluates = provides(type(material._lowered()), "evaluate")
         self._outside_ior = outside_ior
         self._compiled: dict[Any, Compiled] = {}
 
