@@ -4,7 +4,7 @@ import math
 from typing import Annotated, NamedTuple
 
 from hittable.cameras.base_camera import FARTHEST, BaseCamera
-from hittable.cameras.moving_camera import MovingCamera
+from hittable.cameras.moving_camera import still
 from hittable.fields.kinds import KEYWORD_ONLY, Limits
 from hittable.fields.plugin import ensure
 from hittable.kernel import Vec3, dot
@@ -30,7 +30,7 @@ class Clipping(NamedTuple):
 
 def clipping_of(camera: BaseCamera) -> Clipping | None:
     """Return a camera's clipping planes at time 0, or None if it has none."""
-    camera = camera.start if isinstance(camera, MovingCamera) else camera
+    camera = still(camera)
     if not isinstance(camera, ClippedCamera) or not (camera.near_clip or camera.far_clip):
         return None
     return Clipping(camera.near_clip or 0.0, camera.far_clip or math.inf, Vec3(*camera.depth_axis().tolist()))  # type: ignore[union-attr]

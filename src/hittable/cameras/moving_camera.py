@@ -58,6 +58,11 @@ class MovingCamera(BaseCamera):
         return Motion.through(np.array([np.identity(4), end @ np.linalg.inv(start)]), start[:3, 3])
 
 
+def still(camera: BaseCamera) -> BaseCamera:
+    """Return a camera as it is at time 0."""
+    return camera.start if isinstance(camera, MovingCamera) else camera
+
+
 def _pose_of(camera: BaseCamera, aspect: float) -> Floats:
     """Returns a frame that moves with any class of camera, from its rays at the middle of the image."""
     rays = [camera.ray_through(0.5 + x, 0.5, aspect, LENS_CENTER) for x in (0.0, -_NUDGE, _NUDGE)]

@@ -7,12 +7,12 @@ import numpy as np
 from hittable.cameras.base_camera import BaseCamera
 from hittable.cameras.calibrated_camera import CalibratedCamera
 from hittable.cameras.camera import Camera
-from hittable.cameras.moving_camera import MovingCamera
+from hittable.cameras.moving_camera import still
 
 
 def calibration_of(camera: BaseCamera, size: tuple[int, int]) -> dict[str, Any]:
     """Return the fields of the `CalibratedCamera` that takes the same image at time 0, or nothing if none does."""
-    camera, (width, height) = camera.start if isinstance(camera, MovingCamera) else camera, size
+    camera, (width, height) = still(camera), size
     if isinstance(camera, Camera) and type(camera).ray_through is Camera.ray_through:
         focal = 0.5 * height / camera._half_height
         K = [(focal, 0, 0.5 * (width - 1)), (0, focal, 0.5 * (height - 1)), (0, 0, 1)]

@@ -40,7 +40,7 @@ def declared_fields(cls: type, takes_textures: bool) -> tuple[Field, ...]:
         if name.startswith("_") or _is_class_variable(annotation) or isinstance(annotation, dataclasses.InitVar):
             continue
         _check_name(cls, name)
-        fields.append(_field(cls, name, _resolve(cls, name, annotation), takes_textures))
+        fields.append(_field(name, _resolve(cls, name, annotation), takes_textures))
     return tuple(fields)
 
 
@@ -113,7 +113,7 @@ def _unwrapped(annotation: Any) -> list[Any]:
     return [annotation]
 
 
-def _field(cls: type, name: str, annotation: Any, takes_textures: bool) -> Field:
+def _field(name: str, annotation: Any, takes_textures: bool) -> Field:
     base, *marks = _unwrapped(annotation)
     read = next((mark.read for mark in marks if isinstance(mark, ReadBy)), None)
     choices = get_args(base) if get_origin(base) is Literal else ()

@@ -31,7 +31,8 @@ _TOLERANCE, _STEADY_SAMPLES = 0.04, 64
 """The tolerance of `straightness`, and the size of cells, stay the same for so many samples, and then shrink."""
 
 _MOST_PILOTS, _MOST_PATCHES = 8, 512
-_VOTERS = 64
+_BRIGHTEST = 64
+"""A pilot should find so many photons. The patches that most of its brightest come from are split."""
 _RETRIED_PHOTONS = 16 * _UNIT
 
 
@@ -90,7 +91,7 @@ class CausticRounds(Rounds):
         for number in range(1, _MOST_PILOTS + 1):
             aim, count = _Aim(view, boxes, patches, np.zeros(len(patches))), _UNIT * (1 + 64 * len(patches) // _UNIT)
             _, _, photons, places = self._traced(aim, count, 0, number, run)
-            if number == 1 and len(places) < _VOTERS:  # what it lights may be small, so look once more, and harder
+            if number == 1 and len(places) < _BRIGHTEST:  # what it lights may be small, so look once more, and harder
                 count = max(count, _RETRIED_PHOTONS)
                 _, _, photons, places = self._traced(aim, count, 0, number, run)
             irradiance = photons["irradiance"][places].astype(np.float64) @ np.array(LUMINANCE)
@@ -107,8 +108,10 @@ class CausticRounds(Rounds):
             if is_enough or not is_heavy.any() or len(patches) > _MOST_PATCHES:
                 break
             # One photon may outweigh all others by chance, so the patches of the runners-up are split as well.
-            votes = np.bincount(sources[np.argsort(-irradiance, kind="stable")[:_VOTERS]] - 1, minlength=len(patches))
-            patches, inherited = aiming.subdivided(patches, 0.5 * weights, is_heavy | (votes > votes.sum() / 16))
+            tally = np.bincount(
+                sources[np.argsort(-irradiance, kind="stable")[:_BRIGHTEST]] - 1, minlength=len(patches)
+            )
+            patches, inherited = aiming.subdivided(patches, 0.5 * weights, is_heavy | (tally > tally.sum() / 16))
         # This is the deviation of a pixel from one photon for each, relative to the light that it is likely to get.
         deviation = (
             math.sqrt(count / len(patches)) * deviations.sum() / (math.prod(self._size) * self._photons.irradiance)

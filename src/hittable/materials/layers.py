@@ -16,7 +16,7 @@ _FILM_MARGIN = 0.1
 
 
 def schlick_weight(cosine: float) -> float:
-    """Schlick's weight."""
+    """The share of the way from F0 to F90 in Schlick's approximation of Fresnel's equations."""
     return clamp(1.0 - cosine) ** 5
 
 

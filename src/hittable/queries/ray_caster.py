@@ -93,10 +93,7 @@ class RayCaster:
     ) -> NDArray[np.bool_]:
         """Whether each ray hits anything."""
         rays = RayArrays("occluded", origins=origins, directions=directions, t_min=t_min, t_max=t_max)
-        world = self._world_for(rays, QueryKind.ANY_HIT)
-        arrays = self._runner(world, QueryKind.ANY_HIT).for_each_ray(rays, _BOOLEAN)
-        world.faults.warn()
-        return arrays["front_face"]
+        return self._answers(rays, QueryKind.ANY_HIT, _BOOLEAN)["front_face"]
 
     def cast_all(
         self, origins: Numbers, directions: Numbers, t_min: Numbers = 0.0, t_max: Numbers = math.inf
@@ -112,10 +109,7 @@ class RayCaster:
     def contains(self, points: Numbers) -> NDArray[np.bool_]:
         """Whether each point is inside a solid: a shape with `contains`, a mesh that winds round it, or CSG."""
         given = RayArrays("contains", {"origins": "points"}, origins=points)
-        world = self._world_for(given, QueryKind.CONTAINS)
-        arrays = self._runner(world, QueryKind.CONTAINS).for_each_ray(given, _BOOLEAN)
-        world.faults.warn()
-        return arrays["front_face"]
+        return self._answers(given, QueryKind.CONTAINS, _BOOLEAN)["front_face"]
 
     def nearest(self, points: Numbers) -> NearestPoints:
         """The nearest point of any surface to each point. Each shape needs `nearest_point`, and CSG is refused.
@@ -132,18 +126,19 @@ class RayCaster:
         other two multiply to more than a million. Meshes have neither that cost nor that limit.
         """
         given = RayArrays("nearest", {"origins": "points"}, origins=points)
-        world = self._world_for(given, "nearest")
-        arrays = self._runner(world, "nearest").for_each_ray(given, NEAREST_ARRAYS)
-        world.faults.warn()
+        arrays = self._answers(given, "nearest", NEAREST_ARRAYS)
         return NearestPoints(distance=arrays.pop("t"), **arrays, _objects=self.objects)
 
     def signed_distance(self, points: Numbers) -> NDArray[np.float64]:
         """The distance that `nearest` gives, but negative where `contains` is true."""
         given = RayArrays("signed_distance", {"origins": "points"}, origins=points)
-        world = self._world_for(given, "signed_distance")
-        arrays = self._runner(world, "signed_distance").for_each_ray(given, {"t": NEAREST_ARRAYS["t"]})
-        world.faults.warn()
-        return arrays["t"]
+        return self._answers(given, "signed_distance", {"t": NEAREST_ARRAYS["t"]})["t"]
+
+    def _answers(self, rays: RayArrays, kind: _Query, types: ArrayTypes) -> dict[str, NDArray[Any]]:
+        world = self._world_for(rays, kind)
+        arrays = self._runner(world, kind).for_each_ray(rays, types)
+        world.faults.warn(stacklevel=4)
+        return arrays
 
     def _kept(self, rays: RayArrays, arrays: dict[str, Any], world: Accelerator, kind: QueryKind) -> KeptRays:
         return KeptRays(rays, arrays, world, self._runner(world, kind), functools.partial(self._runner, world))

@@ -9,7 +9,7 @@ from hittable.cameras.base_camera import BaseCamera, Floats
 from hittable.cameras.calibrated_camera import CalibratedCamera
 from hittable.cameras.camera import Camera
 from hittable.cameras.frame import LENS_CENTER
-from hittable.cameras.moving_camera import MovingCamera
+from hittable.cameras.moving_camera import MovingCamera, still
 from hittable.cameras.orthographic_camera import OrthographicCamera
 from hittable.cameras.panorama_camera import PanoramaCamera
 from hittable.errors import InvalidValueError
@@ -85,10 +85,6 @@ class CameraController:
             if math.dist(found[0], wanted[0]) / distance + math.dist(found[1], wanted[1]) > 1e-3:
                 return False
         return True
-
-
-def still(camera: BaseCamera) -> BaseCamera:
-    return camera.start if isinstance(camera, MovingCamera) else camera
 
 
 def ray_at(camera: BaseCamera, x: float, y: float, aspect: float) -> tuple[Vec3, Vec3]:

@@ -57,6 +57,16 @@ def cover(nodes: NDArray[np.float32]) -> NDArray[np.float64]:
     return boxes[boxes[:, 0] <= boxes[:, 3]]
 
 
+def reduce_upward(links: NDArray[np.int32], values: NDArray[Any], operation: np.ufunc) -> None:
+    """Fill in the value of each child that is a node from those of its own eight, given those of the leaves."""
+    levels: list[NDArray[Any]] = [np.zeros(1, np.intp)]
+    while len(levels[-1]):
+        levels.append(links[levels[-1]][links[levels[-1]] > 0])
+    for level in reversed(levels):
+        rows, places = np.nonzero(links[level] > 0)
+        values[level[rows], places] = operation.reduce(values[links[level[rows], places]], axis=1)
+
+
 def build(boxes: NDArray[np.float32], threads: int, alone_from: float = np.inf) -> Bvh:
     """Build the BVH over at least one box, laid out as `binned_sah` describes. `boxes` is reordered."""
     run = kernel("BVH construction", build_nodes)

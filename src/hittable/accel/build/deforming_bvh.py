@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hittable.accel.build.bvh import BOX_PADDING
+from hittable.accel.build.bvh import BOX_PADDING, reduce_upward
 from hittable.accel.build.mesh_bvh import MeshBvh, face_boxes, merged_arrays, nodes_and_packs
 from hittable.accel.build.parts import cached
 from hittable.accel.layouts import FACE_NUMBERS, LINKS
@@ -52,10 +52,5 @@ def _refitted(links: NDArray[np.int32], points: NDArray[Any], padding: NDArray[A
     sides[links < 0] = (np.dstack([points.min(axis=1), -points.max(axis=1)]) - padding[:, None, None])[
         ~links[links < 0]
     ]
-    levels: list[NDArray[Any]] = [np.zeros(1, np.intp)]
-    while len(levels[-1]):
-        levels.append(links[levels[-1]][links[levels[-1]] > 0])
-    for level in reversed(levels):
-        rows, places = np.nonzero(links[level] > 0)
-        sides[level[rows], places] = sides[links[level[rows], places]].min(axis=1)
+    reduce_upward(links, sides, np.minimum)
     return (sides * np.array([1, -1], np.float32)).transpose(0, 2, 3, 1).reshape(-1, LINKS)

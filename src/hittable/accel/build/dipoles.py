@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from hittable.accel.build.bvh import reduce_upward
 from hittable.accel.layouts import DIPOLES, FACE_NUMBERS, LINKS
 from hittable.compiler.intrinsics.memory import allocate
 
@@ -19,12 +20,7 @@ def dipoles_of(nodes: NDArray[np.float32], packs: NDArray[np.float32]) -> NDArra
     links = nodes.view(np.int32)[:, LINKS : LINKS + 8]
     sums = np.zeros((*links.shape, 7))
     sums[links < 0] = of_packs[~links[links < 0]]
-    levels = [np.zeros(1, np.int32)]
-    while len(levels[-1]):
-        levels.append(links[levels[-1]][links[levels[-1]] > 0])
-    for level in reversed(levels):
-        rows, children = np.nonzero(links[level] > 0)
-        sums[level[rows], children] = sums[links[level[rows], children]].sum(axis=1)
+    reduce_upward(links, sums, np.add)
     sums = sums.transpose(0, 2, 1)
     has_area = sums[:, 6:] > 0
     centers = sums[:, 3:6] / np.where(has_area, sums[:, 6:], 1.0)

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hittable.geometry.mesh.components import components
+
 
 def oriented(faces: NDArray[np.int32], welded: NDArray[Any], areas: NDArray[np.float64]) -> NDArray[np.int32]:
     """Returns the faces, with those reversed that disagree with the greater part, by area, of their connected piece.
@@ -19,7 +21,7 @@ def oriented(faces: NDArray[np.int32], welded: NDArray[Any], areas: NDArray[np.f
     one, other = order[pairs], order[pairs + 1]
     # Node 2k is face k as it stands and node 2k + 1 is its reverse. Those that agree along an edge are joined.
     first, second = 2 * (one // 3), 2 * (other // 3) + (signs[one] == signs[other])
-    labels = _components(2 * len(faces), np.append(first, first ^ 1), np.append(second, second ^ 1))
+    labels = components(2 * len(faces), np.append(first, first ^ 1), np.append(second, second ^ 1))
     as_given, as_reversed = labels[::2], labels[1::2]
     votes = np.bincount(as_given, areas, len(labels))
     is_reversed = (votes[as_reversed] > votes[as_given]) | (
@@ -48,15 +50,3 @@ def _edges(faces: NDArray[Any]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     is_sound = (starts != ends).all(axis=1, keepdims=True)
     keys = np.minimum(starts, ends) << 31 | np.maximum(starts, ends)
     return (keys * is_sound).ravel(), (np.sign(ends - starts) * is_sound).ravel()
-
-
-def _components(count: int, starts: NDArray[Any], ends: NDArray[Any]) -> NDArray[np.intp]:
-    """Labels each node of a graph with the least node that it is connected to, by hooking and pointer jumping."""
-    labels = np.arange(count)
-    while (differ := starts != ends).any():
-        starts, ends = starts[differ], ends[differ]
-        np.minimum.at(labels, np.maximum(starts, ends), np.minimum(starts, ends))
-        while ((jumped := labels[labels]) != labels).any():
-            labels = jumped
-        starts, ends = labels[starts], labels[ends]
-    return labels

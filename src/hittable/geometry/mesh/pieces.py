@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hittable.geometry.mesh.components import components
+
 
 def piece_sides(vertices: NDArray[Any], faces: NDArray[np.int32]) -> NDArray[np.float32]:
     """Return for each face the sides of the box around its piece. A cavity gets those of the whole mesh."""
@@ -32,7 +34,9 @@ def _measured(vertices: NDArray[Any], faces: NDArray[np.int32]) -> tuple[NDArray
     _, firsts, welded = np.unique(
         np.ascontiguousarray(points).view("V12").ravel(), return_index=True, return_inverse=True
     )
-    pieces = np.unique(_components(len(firsts), welded[faces]), return_inverse=True)[1]
+    corners = welded[faces]
+    labels = components(len(firsts), corners[:, :2].ravel(), corners[:, 1:].ravel())
+    pieces = np.unique(labels[corners[:, 0]], return_inverse=True)[1]
     order = np.argsort(pieces, kind="stable")
     starts = np.flatnonzero(np.diff(pieces[order], prepend=-1))
     a, b, c = points[faces[order].T]
@@ -42,15 +46,3 @@ def _measured(vertices: NDArray[Any], faces: NDArray[np.int32]) -> tuple[NDArray
         np.einsum("nk,nk->n", a - low[pieces[order]], np.cross(b - a, c - a), dtype=float), starts
     )
     return pieces, low, high, volumes
-
-
-def _components(count: int, faces: NDArray[np.intp]) -> NDArray[np.intp]:
-    """Return for each face the lowest vertex that it is connected to, by hooking and pointer jumping."""
-    roots, one, other = np.arange(count), faces[:, :2].ravel(), faces[:, 1:].ravel()
-    while len(one):
-        np.minimum.at(roots, np.maximum(one, other), np.minimum(one, other))
-        while not np.array_equal(jumped := roots[roots], roots):
-            roots = jumped
-        one, other = roots[one], roots[other]
-        one, other = one[one != other], other[one != other]
-    return roots[faces[:, 0]]

@@ -48,7 +48,7 @@ def main() -> None:
             connection.send(Ready(interactive.controller.home))
             _serve(connection, interactive)
     except HittableError as error:
-        connection.send(_complaint("error", error))
+        connection.send(_notice_of("error", error))
     except MemoryError:
         connection.send(Notice("error", f"{source.file}: there is not enough memory for this scene"))
     except Exception as error:
@@ -58,7 +58,7 @@ def main() -> None:
         connection.send(Notice("error", f"{place or 'the renderer failed'}: {type(error).__name__}: {error}"))
 
 
-def _complaint(kind: str, error: HittableError) -> Notice:
+def _notice_of(kind: str, error: HittableError) -> Notice:
     return Notice(kind, str(error), has_lines=isinstance(error, CompileError))
 
 
@@ -87,7 +87,7 @@ def _serve(connection: Connection, interactive: InteractiveScene) -> None:
                 interactive.job.scene.accelerator.faults.warn()
             is_working = not view.is_finished
         except HittableError as error:  # a method that only a pass needs may not compile, while the image's do
-            connection.send(_complaint("view error", error))
+            connection.send(_notice_of("view error", error))
             is_working = False
 
 

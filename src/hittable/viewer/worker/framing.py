@@ -10,11 +10,12 @@ from hittable.cameras.aimed_camera import AimedCamera
 from hittable.cameras.base_camera import BaseCamera, Floats
 from hittable.cameras.camera import Camera
 from hittable.cameras.frame import look_along
+from hittable.cameras.moving_camera import still
 from hittable.cameras.orthographic_camera import OrthographicCamera
 from hittable.cameras.panorama_camera import PanoramaCamera
 from hittable.cameras.subject import Subject
 from hittable.kernel import Vec3, dot, length, unit
-from hittable.viewer.camera_controller import ray_at, still
+from hittable.viewer.camera_controller import ray_at
 from hittable.viewer.pose import AUTOMATIC, HomeView, Pose
 
 Distances = Callable[[Floats, Floats], Floats]

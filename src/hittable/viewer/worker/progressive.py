@@ -83,7 +83,7 @@ class ProgressiveRenderer:
         job, self._guides = self._job, {}
         kind = AlbedoIntegrator if layer == "albedo" else job.integrator
         values: Film | NDArray[Any]
-        for number, size in enumerate(_ladder(job.settings.size, self._coarse_pixels.get(layer, _FIRST_PIXELS))):
+        for number, size in enumerate(_sizes(job.settings.size, self._coarse_pixels.get(layer, _FIRST_PIXELS))):
             started, self.seconds, stop = time.perf_counter(), 0.0, self._stop if number else Stop()
             job.set_camera(camera, size)
             if layer in _SAMPLED:
@@ -150,7 +150,7 @@ class ProgressiveRenderer:
         return future.result()
 
 
-def _ladder(full: tuple[int, int], first_pixels: float) -> Iterator[tuple[int, int]]:
+def _sizes(full: tuple[int, int], first_pixels: float) -> Iterator[tuple[int, int]]:
     """Yield sizes that double up to the full one. A step that would be nearly that is not worth taking."""
     scale, limit = math.sqrt(first_pixels / math.prod(full)), 0.9
     while scale < limit:
