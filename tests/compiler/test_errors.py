@@ -73,7 +73,7 @@ REFUSED = {
     "for k in range(x): pass": "needs integers",
     "x = max(k for k in range(int(x)))": "plain for loop",
     "x = ray.origin\nx[0] = 1": "item of Vec3 cannot be assigned",
-    "x = math.sqrt(x if x > 0 else None)": "not float or None",
+    "x = math.sqrt(x if x > 0 else None)": "not float or None|not NoneType",  # from 3.12, each branch has the call
     "NUMBERS[0] = x": "only the lists that it has made",
     "a = [x]; b = a\na[0] = 1; x = b[0]": "another name",
     "a = [x]; b = a\na += [1]; x = len(b)": "another name",
