@@ -121,7 +121,7 @@ def render(
     exposure: Annotated[float | None, Option(metavar="STOPS", help="1 doubles the light.")] = None,
     tone_map: Annotated[str | None, Option(metavar="srgb|aces", help="Clip highlights, or roll them off.")] = None,
     scale: Annotated[float | None, Option(metavar="X", help="Save depth times X as whole numbers; 1 for ids.")] = None,
-    bits: Annotated[int | None, Option(metavar="8|16", help="Of a PNG.")] = None,
+    bits: Annotated[int | None, Option(metavar="8|16", help="Of a PNG or a TIFF.")] = None,
     turntable: Annotated[
         int | None,
         Option(

@@ -16,7 +16,7 @@ from hittable.geometry.shape import Shape
 
 _OTHER_ELEMENTS = (
     "render, background, fog, group, union, intersection, difference, mesh, model, use, define, include, "
-    "translate, rotate, scale, matrix, clip"
+    "translate, rotate, scale, matrix, clip, move, pose"
 )
 
 
