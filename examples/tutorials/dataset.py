@@ -35,9 +35,9 @@ image.save("dataset_depth.png", layer="depth")
 image.save("dataset_ids.png", layer="object_id")
 
 for number, box in image.boxes().items():
-    print(image.objects[number].name, box)
+    keypoint = image.poses[number] @ (0, 0, 0, 1)
+    print(image.objects[number].name, box, scene.camera.project(keypoint[:3]))
 print(image["depth"][image.mask("table")].min())
-print(scene.camera.project((0, 0, 0)))
 
 
 def frames(count):

@@ -56,6 +56,16 @@ def test_masks_boxes_areas_and_cameras(tmp_path):
         assert places == pytest.approx(np.column_stack([columns, rows]), abs=1e-6)
 
 
+def test_an_annotations_pose_takes_its_model_to_its_pixels(tmp_path):
+    image = frame(world=ht.Group([BALL, BALL.translated((1, 0, 0))]).rotated((0, 1, 0), 90).translated((0.5, 0, 0)))
+    ht.save_coco([image], tmp_path)
+    for annotation, center in zip(read(tmp_path)["annotations"], [(0.5, 0, 0), (0.5, 0, -1)], strict=True):
+        pose = np.array(annotation["object_to_world"])
+        assert pose[:3] == pytest.approx(np.column_stack([(0, 0, -1), (0, 1, 0), (1, 0, 0), center]))
+        points = image["position"][image["object_id"] == annotation["object_id"]]
+        assert np.linalg.norm(points - pose[:3, 3], axis=1) == pytest.approx(0.5, abs=1e-4)
+
+
 def test_category_renames_and_leaves_out(tmp_path):
     ht.save_coco([frame()], tmp_path, category={"bäll": "toy"}.get)
     dataset = read(tmp_path)

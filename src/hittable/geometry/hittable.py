@@ -226,6 +226,10 @@ class Hittable:
     def _children(self) -> Sequence["Hittable"]:
         return ()
 
+    def _placed_child(self) -> tuple["Hittable", Matrix] | None:
+        """Returns what it only places, moves or clips, with the transform to this one's frame at time 0; or None."""
+        return None
+
     def _with_descendants(self, not_within: tuple[type, ...] = ()) -> Iterator["Hittable"]:
         """Yields itself and its descendants, each once, depth first. A script may nest too deeply for recursion.
 

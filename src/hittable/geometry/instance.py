@@ -106,6 +106,9 @@ class Instance(Composite, Immutable):
     def _children(self) -> Sequence[Hittable]:
         return (self.child,)
 
+    def _placed_child(self) -> tuple[Hittable, Matrix]:
+        return self.child, self.transform
+
     def _describe(self) -> str:
         return call(type(self).__name__, describe(self.transform) + self._keyword_values())
 

@@ -52,6 +52,9 @@ class Moving(Composite, Immutable):
     def _children(self) -> Sequence[Hittable]:
         return (self.child,)
 
+    def _placed_child(self) -> tuple[Hittable, transform.Matrix]:
+        return self.child, transform.IDENTITY
+
     def _describe(self) -> str:
         count = len(self.poses)
         return call("Moving", transform.describe(self.poses[1]) if count == 2 else [("poses", count)])

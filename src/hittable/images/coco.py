@@ -37,8 +37,9 @@ def save_coco(
 
     Each image's entry has its `file_name`. For a `Camera` or a `CalibratedCamera` it also has `K`, `world_to_camera`,
     `distortion` and `model` at time 0, as the latter takes them. Each annotation has an object's visible pixels as a
-    run-length mask, their `bbox` and `area`, and its `object_id` and `name`. Categories are numbered from 1 as the
-    scenes' objects first bring them up, whether or not those show.
+    run-length mask, their `bbox` and `area`, its `object_id` and `name`, and its matrix in `Image.poses` as
+    `object_to_world`. Categories are numbered from 1 as the scenes' objects first bring them up, whether or not those
+    show.
 
     The further images of an earlier, longer dataset stay, but are not listed. If the process is killed, the file is
     still whole, but may lack the latest images.
@@ -124,6 +125,7 @@ class _Dataset:
                     "category_id": category,
                     "object_id": number,
                     "name": image.objects[number].name,
+                    "object_to_world": image.poses[number].tolist(),
                     "bbox": [left, top, right - left, bottom - top],
                     "area": int((ends - starts).sum()),
                     "iscrowd": 0,

@@ -113,6 +113,17 @@ class Image:
         """
         return boxes_of(self["object_id"])
 
+    @property
+    def poses(self) -> NDArray[np.float64]:
+        """The 4x4 object-to-world matrix of each of `objects` at time 0, by its id. Needs the pass `object_id`.
+
+        An object's own coordinates are those of the shape, mesh, group or CSG solid that it places. So its pose has
+        every transform around that, before or after `named`, with any scale that `scaled` or `fitted` gave it. To make
+        a transform part of the model instead, put the result in a named `Group`.
+        """
+        self["object_id"]  # which raises if it is missing
+        return self._ids.poses
+
     def save(
         self,
         path: str | os.PathLike[str],

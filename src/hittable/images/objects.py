@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hittable.errors import InvalidValueError
+from hittable.fields.cached_property import cached_property
 from hittable.fields.wording import brief, near_miss
 
 if TYPE_CHECKING:
@@ -62,6 +63,30 @@ class ObjectIds:
             if start == len(found) and count:  # or else it is a composite whose children have just been listed
                 found += found[first : first + count] if first < start else [self.nodes[number]]
         return tuple(found)
+
+    @cached_property
+    def poses(self) -> NDArray[np.float64]:
+        """The object-to-world matrix of each id at time 0. It is read-only, since frames may share it."""
+        poses, holders = np.empty((self.counts[0] if self.nodes else 0, 4, 4)), set(self.links[1::3])
+        # Each node's first ids and matrices, wherever it occurs. Backwards, its links all come before its children's.
+        occurrences = {_ROOT: [(np.zeros(1, np.int64), np.identity(4)[None])]}
+        for number, parent, start in zip(self.links[-3::-3], self.links[-2::-3], self.links[::-3], strict=True):
+            if not self.counts[number]:
+                continue
+            if len(occurrences[parent]) > 1:
+                starts, matrices = map(np.concatenate, zip(*occurrences[parent], strict=True))
+                occurrences[parent] = [(starts, matrices)]
+            ((starts, matrices),), node = occurrences[parent], self.nodes[number]
+            starts = starts + start - (0 if parent == _ROOT else self.firsts[parent])
+            if number in holders:
+                placed = node._placed_child()
+                occurrences.setdefault(number, []).append((starts, matrices @ placed[1] if placed else matrices))
+            else:
+                while placed := node._placed_child():
+                    node, matrices = placed[0], matrices @ placed[1]
+                poses[starts] = matrices
+        poses.flags.writeable = False
+        return poses
 
     def selection(self, wanted: object) -> NDArray[np.bool_]:
         """Return whether each id belongs to a name or a hittable."""

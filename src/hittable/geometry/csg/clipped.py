@@ -125,6 +125,9 @@ class Clipped(Composite, Immutable):
     def _children(self) -> Sequence[Hittable]:
         return (self.child,)
 
+    def _placed_child(self) -> tuple[Hittable, Matrix]:
+        return self.child, IDENTITY
+
     def _describe(self) -> str:
         values = self.planes[0]._asdict() if len(self.planes) == 1 else {"planes": len(self.planes)}
         return call(type(self).__name__, list(values.items()))
