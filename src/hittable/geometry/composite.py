@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Callable, Iterator
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, ClassVar, TypeAlias, TypeVar
 
 from hittable.fields.convert import argument
 from hittable.fields.kinds import Kind
@@ -15,6 +15,7 @@ from hittable.geometry.nesting import MANY, check_expansion, recursing, repeated
 from hittable.geometry.support import Leaf, LeafSet, Placed, split_by_boundedness
 from hittable.geometry.transform import IDENTITY, Matrix
 from hittable.kernel import Hit, Ray, Vec3
+from hittable.materials.material import Material
 
 Found = TypeVar("Found", Hit, Interior)
 LeavesOf: TypeAlias = Callable[[Hittable], list[Placed]]
@@ -31,6 +32,9 @@ class Composite(Hittable):
 
     override: bool = False
 
+    _cut_count: ClassVar[int] = 0
+    """How many of its first children are cut by the others."""
+
     def _set_keywords(self, owner: str, material: Any, override: Any, name: Any) -> None:
         self.__dict__.update(
             material=checked_material(owner, material),
@@ -39,9 +43,7 @@ class Composite(Hittable):
         )
 
     def _apply_material(self, found: Found) -> Found:
-        if self.material is not None and (self.override or found.material is None):
-            return dataclasses.replace(found, material=self.material)
-        return found
+        return inheriting(found, self.material, self.override)
 
     def _intervals(self, ray: Ray, start: float) -> Intervals:
         starts_inside, boundaries = self._combine([child._intervals(ray, start) for child in self._children()])
@@ -79,6 +81,13 @@ class Composite(Hittable):
 
     def _keyword_values(self) -> list[tuple[str, object]]:
         return [("material", self.material), ("override", self.override or None), ("name", self.name)]
+
+
+def inheriting(found: Found, material: Material | None, override: bool = False) -> Found:
+    """Returns a hit or an interior with a material, unless it has one and that is not to be overridden."""
+    if material is not None and (override or found.material is None):
+        return dataclasses.replace(found, material=material)
+    return found
 
 
 def _leaves_under(root: Hittable, matrix: Matrix, known: dict[int, list[Placed]]) -> list[Placed]:

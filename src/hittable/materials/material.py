@@ -137,6 +137,10 @@ class Material(Plugin):
         vars(copy).update(vars(self), **changes)
         return copy
 
+    def _first_row(self) -> Self:
+        """Returns its first row, or itself if it has none. It is the same object each time, as a pass's ids need."""
+        return vars(self).setdefault("_kept_rows", [self._row(0)])[0] if self._rows else self
+
     def _parts(self) -> dict[str, "Material"]:
         """Returns the materials in its fields, by name."""
         return {name: value for name, value in vars(self).items() if isinstance(value, Material)}

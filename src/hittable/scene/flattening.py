@@ -9,6 +9,7 @@ import numpy as np
 
 from hittable.errors import InvalidValueError
 from hittable.geometry.csg.clipped import Clipped
+from hittable.geometry.csg.cut_materials import CutMaterials
 from hittable.geometry.csg.difference import Difference
 from hittable.geometry.csg.intersection import Intersection
 from hittable.geometry.csg.node import CSGNode, require_solid
@@ -52,6 +53,7 @@ class Flattener:
         self.labels: Numbering[Hittable] = Numbering()
         self._contents: dict[int, Contents] = {}
         self._models: dict[int, Contents] = {}
+        self._cut_materials = CutMaterials()
 
     def contents(self, root: Hittable) -> Contents:
         """Flatten a hittable. This does not recurse, since a loop in a script can nest groups deeply."""
@@ -109,13 +111,19 @@ class Flattener:
             require_solid(type(node).__name__, node)  # a group in it may have changed
             operations = {Intersection: CsgOp.INTERSECTION, Difference: CsgOp.DIFFERENCE}
             operation = next((x for cls, x in operations.items() if isinstance(node, cls)), CsgOp.UNION)
-            inner = csg_contents(operation, children)
+            inner = csg_contents(operation, list(map(self._inheriting, children, self._cut_materials.of(node))))
         else:
             inner = together(children)
         number, override = self._numbers.get(id(node)), node.override and node.material is not None
         owner = NONE if number is None or number in self._holders else self._first_id(node)
         label = self.labels(None if node.name is None else _original(node))
         return placed(inner, np.array([(matrix, self.materials(node.material), override, owner, shift, label)], COPY))
+
+    def _inheriting(self, operand: Contents, material: Material | None) -> Contents:
+        """Give a material to the parts of a CSG operand that have none."""
+        if material is None:
+            return operand
+        return placed(operand, np.array([(IDENTITY, self.materials(material), False, NONE, 0, NONE)], COPY))
 
     def _first_id(self, node: Hittable) -> int:
         """Return the first id in a node where it first occurs, or 0 if it is only ever inside an object."""

@@ -224,6 +224,13 @@ def test_frames_are_the_local_ones_and_a_texture_is_sent_once(client, monkeypatc
     assert len(sizes) == 6 and max(sizes) < 10_000
 
 
+def test_a_frames_materials_include_the_row_that_a_cut_shows(client):
+    solid = ht.Sphere([(0, 0, 0), (5, 0, 0)], color=[(0, 1, 0), (0, 0, 1)]) - ht.Sphere((0, 0, 1))
+    scene = ht.Scene(solid, ht.Camera((0, 0, 5)))
+    (image,) = ht.render_frames([scene], size=(1, 1), samples=1, passes=["material_id"], client=client)
+    assert image.materials[image["material_id"].item()].albedo == (0, 1, 0)
+
+
 def test_frames_see_a_global_that_changes(client):
     def scenes():
         for scope["DARK"] in (0.25, 0.75):

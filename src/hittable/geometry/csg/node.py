@@ -5,8 +5,10 @@ from typing import ClassVar, Self
 
 from hittable.errors import InvalidValueError
 from hittable.fields.immutable import Immutable
-from hittable.geometry.composite import Composite
+from hittable.geometry.composite import Composite, inheriting
+from hittable.geometry.csg.cut_materials import CutMaterials
 from hittable.geometry.hittable import Hittable, checked_hittable
+from hittable.geometry.intervals import Intervals
 from hittable.kernel import Hit, Ray
 from hittable.materials.material import Material
 
@@ -53,6 +55,15 @@ class CSGNode(Composite, Immutable):
         # Starting at the origin whatever `t_min` is, every call sees the same crossings.
         boundaries = self._intervals(ray, min(t_min, 0.0)).boundaries
         return next((each.hit for each in boundaries if t_min < each.hit.t < t_max and not each.is_hole), None)
+
+    def _with_cut_materials(self, operands: list[Intervals]) -> list[Intervals]:
+        """Gives the operands' faces that have no material that of the solid which they cut."""
+        if all(each.hit.material is not None for operand in operands for each in operand.boundaries):
+            return operands
+        return [
+            operand._replace(boundaries=[x._replace(hit=inheriting(x.hit, material)) for x in operand.boundaries])
+            for operand, material in zip(operands, CutMaterials().of(self), strict=True)
+        ]
 
     def _children(self) -> Sequence[Hittable]:
         return self.operands

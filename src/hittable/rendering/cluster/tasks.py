@@ -96,7 +96,8 @@ def render_frame(name: str, contents: bytes, saved: CheckpointCopy | None, secon
 def labelled_in(scene: Scene, settings: Settings) -> list[Any]:
     """List all that a frame's passes of ids may refer to, in the same order on every machine."""
     nodes = list(scene.world._with_descendants()) if set(LABELS) & set(settings.passes) else []
-    return [None, *nodes, *(node.material for node in nodes)]
+    materials = [node.material for node in nodes if node.material is not None]
+    return [None, *nodes, *materials, *(material._first_row() for material in materials)]  # a cut may show the latter
 
 
 class _TimeSlice(Stop):

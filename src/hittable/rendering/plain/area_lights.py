@@ -9,6 +9,7 @@ import numpy as np
 
 from hittable.fields.methods import provides
 from hittable.geometry.csg.clipped import Clipped
+from hittable.geometry.csg.cut_materials import CutMaterials
 from hittable.geometry.hittable import Hittable
 from hittable.geometry.instance import Instance
 from hittable.geometry.mesh.mesh import Mesh
@@ -83,5 +84,6 @@ def _emitters(
     if not hasattr(node, "_parts"):
         yield from [(node, matrix, is_clipped)] if material is not None and material._may_emit() else ()
     matrix = matrix @ node.transform if isinstance(node, Instance) else matrix
-    for child in node._children():
-        yield from _emitters(child, matrix, material, overrides, is_clipped or isinstance(node, Clipped))
+    for child, of_cut in zip(node._children(), CutMaterials().of(node), strict=True):
+        inherited = material if overrides or of_cut is None else of_cut
+        yield from _emitters(child, matrix, inherited, overrides, is_clipped or isinstance(node, Clipped))
