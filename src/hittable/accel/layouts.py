@@ -195,5 +195,8 @@ SURFACE = layout(
 TRACED = layout(ray=RAY, surface=SURFACE)
 """These are the columns that tracing stages use. A caller's own may follow."""
 
-HEADER = layout(count="i4", scratch=pointer_to())
-"""A queue of rays begins with this header. `scratch` is its thread's memory for stream traversal."""
+HEADER = layout(count="i4", scratch=pointer_to(), goes_on="i4")
+"""A queue of rays begins with this header. `scratch` is its thread's memory for stream traversal.
+
+A stage that ends a loop over the queue sets `goes_on` if any ray needs another turn.
+"""

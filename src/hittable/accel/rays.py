@@ -29,9 +29,13 @@ def traced(rays: Queue) -> Queue:
     return Queue(rays.start, TRACED)
 
 
+def header_of(rays: Queue) -> Any:
+    return rays.start.cast(HEADER)[0]
+
+
 def scratch_of(rays: Queue) -> Any:
     """Return the memory that a queue's thread has for traversal."""
-    return rays.start.cast(HEADER)[0].scratch
+    return header_of(rays).scratch
 
 
 def reproducible_dot(a: Vec3, b: Vec3) -> Any:

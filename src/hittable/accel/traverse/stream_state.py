@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from hittable.accel.filters import CANDIDATE, Filters
 from hittable.accel.intersect.triangles import Sheared, sheared
 from hittable.accel.layouts import HEADER, INSTANCE, STACK_SIZE
-from hittable.accel.rays import scratch_of
+from hittable.accel.rays import header_of, scratch_of
 from hittable.accel.traverse import batch_csg
 from hittable.accel.traverse.leaf_batches import BATCH_STRIDE, IN_FLIGHT, INTERSECTOR, VISIT
 from hittable.accel.traverse.shape_bvh import Root
@@ -146,7 +146,7 @@ def new_stream(root: StreamRoot, rays: Queue) -> Stream:
 
 def new_visits(stream: Stream) -> Queue:
     visits = new_queue(VISIT, BATCH_STRIDE)
-    visits.start.cast(HEADER)[0].scratch = scratch_of(stream.rays)
+    header_of(visits).scratch = scratch_of(stream.rays)
     return visits
 
 

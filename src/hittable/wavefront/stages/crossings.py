@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from hittable.accel.filters import Filters
-from hittable.accel.layouts import HEADER, MISS, RAY, SURFACE
-from hittable.accel.rays import HitKey, Search
+from hittable.accel.layouts import MISS, RAY, SURFACE
+from hittable.accel.rays import HitKey, Search, header_of, scratch_of
 from hittable.compiler.intrinsics.columns import one_by_one
 from hittable.compiler.intrinsics.lanes import where
 from hittable.compiler.intrinsics.memory import Layout, layout
@@ -23,9 +23,6 @@ from hittable.wavefront.wave import Wave, is_nonzero, set_ray
 CLEAR, CATCHING, OPAQUE, EMITTING = -4, -2, 0, 2
 """The precedence of a face among those that coincide. Glass gives way, or light would leak through what touches it."""
 
-_GOES_ON = 4
-"""The word of the queue's header that says whether any ray goes on."""
-
 
 def crossing_layout(**columns: Any) -> Layout:
     """Lay out a ray with what is found out at each crossing, the number of its path, and the caller's own columns."""
@@ -40,7 +37,7 @@ def crossing_queue(wave: Wave, item: Layout) -> Queue:
 
 
 def empty(rays: Queue, wave: Wave) -> None:
-    rays.count[0], rays.start.cast(HEADER)[0].scratch = 0, wave.paths.start.cast(HEADER)[0].scratch
+    rays.count[0], header_of(rays).scratch = 0, scratch_of(wave.paths)
 
 
 def classifying_stages(rays: Queue, scene: CompiledScene) -> list[Stage]:
@@ -101,10 +98,10 @@ def _visit_all(rays: Queue, visit: Callable[[Item], bool]) -> bool:
     def step(k: int) -> None:
         if rays[k].ray.t >= 0.0:
             if visit(rays[k]):
-                rays.count[_GOES_ON] = 1
+                header_of(rays).goes_on = 1
             else:
                 rays[k].ray.t, rays[k].ray.placement = -1.0, MISS
 
-    rays.count[_GOES_ON] = 0
+    header_of(rays).goes_on = 0
     one_by_one(0, rays.count[0], step)
-    return bool(rays.count[_GOES_ON])
+    return bool(header_of(rays).goes_on)

@@ -8,6 +8,7 @@ import math
 from typing import Any
 
 from hittable.accel.layouts import LAST, MISS
+from hittable.accel.rays import header_of
 from hittable.compiler.intrinsics.columns import Span, each
 from hittable.compiler.intrinsics.lanes import where
 from hittable.kernel import Vec3, dot
@@ -15,9 +16,6 @@ from hittable.materials.lobes import WHITE
 from hittable.runtime.queues import Item, Queue
 from hittable.wavefront.volume_layouts import ANY_MEDIUM, NONE, VolumeTable
 from hittable.wavefront.volumes.tracking import box_span
-
-_GOES_ON = 4
-"""The word of the queue's header that says whether any segment goes on."""
 
 
 def start_over(item: Item, table: VolumeTable) -> None:
@@ -52,11 +50,11 @@ def cross_boundaries(segments: Queue, table: VolumeTable) -> bool:
                 _cross(item, table)
             _search(item, goes_on := (item.interval.group == NONE) & (not is_done))
             if goes_on:
-                segments.count[_GOES_ON] = 1
+                header_of(segments).goes_on = 1
 
-    segments.count[_GOES_ON] = 0
+    header_of(segments).goes_on = 0
     each(0, segments.count[0], step)
-    return bool(segments.count[_GOES_ON])
+    return bool(header_of(segments).goes_on)
 
 
 def _cross(item: Item, table: VolumeTable) -> None:
@@ -111,8 +109,8 @@ def resume(segments: Queue, table: VolumeTable) -> bool:
         if item.is_done != 0 and item.weighted_until > item.length:
             start_over(item, table)
         if item.is_done == 0:
-            segments.count[_GOES_ON] = 1
+            header_of(segments).goes_on = 1
 
-    segments.count[_GOES_ON] = 0
+    header_of(segments).goes_on = 0
     each(0, segments.count[0], step)
-    return bool(segments.count[_GOES_ON])
+    return bool(header_of(segments).goes_on)

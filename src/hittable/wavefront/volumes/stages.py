@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from hittable.accel.layouts import HEADER
-from hittable.accel.rays import Search
+from hittable.accel.rays import Search, header_of, scratch_of
 from hittable.accel.traverse.shape_bvh import in_instance
 from hittable.compiler.intrinsics.columns import Span, each
 from hittable.compiler.intrinsics.lanes import bits_as_int, u32, where
@@ -119,7 +118,7 @@ def _begin(wave: Wave, table: VolumeTable, kind: Rays) -> None:
             segment.channel = where(u < chances.x, 0, where(u < 1.0 - chances.z, 1, 2))
         start_over(segment, table)
 
-    segments.count[0], segments.start.cast(HEADER)[0].scratch = rays.count[0], rays.start.cast(HEADER)[0].scratch
+    segments.count[0], header_of(segments).scratch = rays.count[0], scratch_of(rays)
     each(0, rays.count[0], begin)
 
 
