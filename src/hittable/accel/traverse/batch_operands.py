@@ -6,6 +6,7 @@ from typing import Annotated, NamedTuple, TypeAlias
 from hittable.accel.intersect.shapes import ShapeTest, next_distance, read_shape
 from hittable.accel.layouts import INSTANCE, LAST, QUERY
 from hittable.accel.rays import times
+from hittable.accel.traverse.csg import HIT
 from hittable.accel.traverse.operands import intersect_operand, is_within, operand_contains
 from hittable.accel.traverse.shape_bvh import set_ray
 from hittable.accel.traverse.single_ray import Slab, intersect_box, slabs_of
@@ -22,7 +23,6 @@ from hittable.runtime.queues import Item, Queue, for_each, new_queue
 BATCH_SIZE = 512
 BATCH_STRIDE = BATCH_SIZE + 16
 
-HIT = layout(t="f4", placement="i4", primitive="i4")
 PROBE = layout(
     origin=VECTOR,
     direction=VECTOR,

@@ -27,8 +27,8 @@ NODE = layout(
 )
 _Node: TypeAlias = Annotated[Row, NODE]
 
-_HIT = layout(t="f4", placement="i4", primitive="i4")
-STATE = layout(was_inside="i4", is_inside="i4", last=_HIT, next=_HIT)
+HIT = layout(t="f4", placement="i4", primitive="i4")
+STATE = layout(was_inside="i4", is_inside="i4", last=HIT, next=HIT)
 RESULT = layout(was_inside="i4", is_inside="i4", operand="i4")
 
 _BESIDE = 2.0**-12

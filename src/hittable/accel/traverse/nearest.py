@@ -12,10 +12,11 @@ from hittable.accel.intersect.nearest_triangles import has_area, nearest_to_zero
 from hittable.accel.intersect.shapes import read_leaf, read_shape
 from hittable.accel.intersect.stretched import EVEN, STRETCH, nearest_stretched
 from hittable.accel.intersect.triangles import face_number, pack_at
-from hittable.accel.layouts import INSTANCE, LEAF_SIZE, NODE_WORDS, BvhRow, PartRow
+from hittable.accel.layouts import INSTANCE, LEAF_SIZE, BvhRow, PartRow
 from hittable.accel.rays import times, transposed_times
 from hittable.accel.traverse.shape_bvh import visit_leaf
-from hittable.accel.traverse.single_ray import node_at, traverse_with
+from hittable.accel.traverse.single_ray import traverse_with, vectors_at
+from hittable.accel.traverse.triangle_bvh import prefetching
 from hittable.compiler.codegen.dtypes import I32
 from hittable.compiler.intrinsics.blocks import on_gpu
 from hittable.compiler.intrinsics.lanes import bits, f32, lane, least, lowest_bit, spread, where
@@ -60,7 +61,7 @@ def _traverse(
     point, scale_squared = frame.point, frame.scale_squared
 
     def test(node: Pointer, limit: float) -> tuple[Any, Any]:
-        low, high = _vectors(node, 0, 16) - point, _vectors(node, 8, 16) - point
+        low, high = vectors_at(node, 0, 16) - point, vectors_at(node, 8, 16) - point
         gaps = Vec3(*[max(a, -b, 0.0) for a, b in zip(low, high, strict=True)])
         square = dot(gaps, gaps) * scale_squared
         if is_stretched and not frame.is_even:
@@ -77,10 +78,6 @@ def _stretched_bound(frame: Row, low: Vec3, high: Vec3, gaps: Vec3) -> Any:
     gradient = transposed_times(frame.to_world, toward * (1.0 / math.sqrt(dot(toward, toward))))
     height = sum([min(slope * a, slope * b) for slope, a, b in zip(gradient, low, high, strict=True)])
     return max(x, y, z, where(height > 0.0, height * height, 0.0))
-
-
-def _vectors(words: Pointer, first: int, step: int) -> Vec3:
-    return Vec3(*[words.vector(first + step * axis, 8) for axis in range(3)])
 
 
 def among_triangles(bvh: BvhRow, search: _Search, is_stretched: bool) -> None:
@@ -105,18 +102,13 @@ def among_triangles(bvh: BvhRow, search: _Search, is_stretched: bool) -> None:
                     keep(square, pack, k)
                 k += 1
         else:
-            found = squares(*[_vectors(pack, first, 8) for first in (0, 24, 48)])
+            found = squares(*[vectors_at(pack, first) for first in (0, 24, 48)])
             if bits(found < search.square):
                 square, k = _least_of(found)
                 keep(square, pack, k)
         return False
 
-    def prefetch(link: int) -> None:
-        child = where(link >= 0, node_at(nodes, link), pack_at(packs, ~link))
-        for line in range(0, NODE_WORDS, 16):
-            child.prefetch(line)
-
-    _traverse(nodes, search, is_stretched, visit, prefetch)
+    _traverse(nodes, search, is_stretched, visit, prefetching(nodes, packs))
 
 
 def _least_of(squares: Any) -> tuple[float, int]:

@@ -92,6 +92,11 @@ def node_at(nodes: Pointer, link: int) -> Pointer:
     return (nodes.cast(NODE) + link).cast(nodes.element)
 
 
+def vectors_at(words: Pointer, first: int, step: int = 8) -> Vec3:
+    """Load eight vectors from a node or a pack, one in each SIMD lane. Their axes are `step` words apart."""
+    return Vec3(*[words.vector(first + step * axis, 8) for axis in range(3)])
+
+
 def intersect_children(node: Pointer, slabs: Sequence[SlabTest], t_min: float, t_max: float) -> tuple[Any, Any]:
     """Return which of a node's boxes the ray hits, and where it enters each."""
     x, y, z = [slab.near(node) for slab in slabs]

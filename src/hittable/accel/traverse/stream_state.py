@@ -29,7 +29,7 @@ from hittable.compiler.intrinsics.memory import (
 )
 from hittable.compiler.targets.parameters import Array, Struct
 from hittable.kernel import Vec3
-from hittable.runtime.queues import Queue, new_queue
+from hittable.runtime.queues import Queue, aligned, new_queue
 
 DONE = -(2**31)
 """This is the link and the key at the bottom of every stack."""
@@ -126,7 +126,7 @@ class Stream(NamedTuple):
 
 def thread_memory(size: int, *ray_queues: int) -> NDArray[np.uint8]:
     """Allocate a thread's zeroed memory and its traversal scratch, for queues of rays at those offsets."""
-    start = -(-size // 64) * 64
+    start = aligned(size)
     memory = allocate(start + batch_csg.SCRATCH_BYTES + _SCRATCH.itemsize, np.uint8)
     for offset in ray_queues:
         memory[offset : offset + HEADER.itemsize].view(HEADER)["scratch"] = address_of(memory) + start

@@ -1,6 +1,6 @@
 """Traversal of a BVH of triangles, for one ray or one point."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from hittable.accel.intersect.triangles import intersect_pack, pack_at, sheared, signed_crossings
@@ -28,13 +28,19 @@ def intersect(bvh: BvhRow, query: Query, deforms: bool) -> bool:
     def visit(leaf: int) -> Any:
         return intersect_pack(_pack(bvh, packs, leaf, query, deforms), ray, query, query.base) & (query.any_hit != 0)
 
+    slabs = _slabs(bvh, query, query.direction, deforms)
+    return traverse(nodes, slabs, query.t_min, lambda: just_past(query.t), visit, prefetching(nodes, packs))
+
+
+def prefetching(nodes: Pointer, packs: Pointer) -> Callable[[int], None]:
+    """Return the function that starts to load the node or the pack which a link leads to."""
+
     def prefetch(link: int) -> None:
         child = where(link >= 0, node_at(nodes, link), pack_at(packs, ~link))
         for line in range(0, NODE_WORDS, 16):
             child.prefetch(line)
 
-    slabs = _slabs(bvh, query, query.direction, deforms)
-    return traverse(nodes, slabs, query.t_min, lambda: just_past(query.t), visit, prefetch)
+    return prefetch
 
 
 class _DeformingSlab(NamedTuple):

@@ -5,7 +5,7 @@ from typing import Any
 
 from hittable.accel.intersect.triangles import accurate_cross, pack_at
 from hittable.accel.layouts import DIPOLES, LINKS, STACK_SIZE
-from hittable.accel.traverse.single_ray import node_at
+from hittable.accel.traverse.single_ray import node_at, vectors_at
 from hittable.compiler.codegen.dtypes import F32, I32
 from hittable.compiler.intrinsics.lanes import bits, lane, lowest_bit, spread, where
 from hittable.compiler.intrinsics.memory import Pointer, Row, local
@@ -23,10 +23,10 @@ def winding_number(mesh: Row, point: Vec3) -> float:
             angles += _solid_angles(pack_at(mesh.packs, ~link), point)
             continue
         dipoles = (mesh.dipoles.cast(DIPOLES) + link).cast(F32)
-        offset = _vectors(dipoles, 24) - point
+        offset = vectors_at(dipoles, 24) - point
         distance = length(offset)
         inverse, far = 1.0 / distance, dipoles.vector(48, 8)
-        angles += where(distance > far, dot(_vectors(dipoles, 0), offset * inverse) * inverse * inverse, 0.0)
+        angles += where(distance > far, dot(vectors_at(dipoles, 0), offset * inverse) * inverse * inverse, 0.0)
         near = bits((distance <= far) & (far > 0.0))
         while near:
             stack[top] = (node_at(mesh.nodes, link) + LINKS).cast(I32)[lowest_bit(near)]
@@ -35,13 +35,9 @@ def winding_number(mesh: Row, point: Vec3) -> float:
     return total * (0.25 / math.pi)
 
 
-def _vectors(words: Pointer, first: int) -> Vec3:
-    return Vec3(*[words.vector(first + 8 * axis, 8) for axis in range(3)])
-
-
 def _solid_angles(pack: Pointer, point: Vec3) -> Any:
     """Return the signed solid angle of each triangle of a pack, by Van Oosterom and Strackee's formula."""
-    corners = [_vectors(pack, first) for first in (0, 24, 48)]
+    corners = [vectors_at(pack, first) for first in (0, 24, 48)]
     inverses = [1.0 / length(corner - point) for corner in corners]
     a, b, c = [(corner - point) * inverse for corner, inverse in zip(corners, inverses, strict=True)]
     # The triple product of three nearly parallel directions would cancel; that with two edges is the same.
