@@ -6,7 +6,7 @@ them between blocks, and unpacks them for each blend, which can double the laten
 
 import re
 
-_UNNAMED = re.compile(r"(?<=%)(?=\d)|^(?=\d+:)")
+_UNNAMED = re.compile(r"%(?=\d)")
 _NAME = r"%[-\w.$]+"
 _DEFINITION = re.compile(rf"  ({_NAME}) = (\w+) (.*)")
 _MASK = r"<(?P<lanes>\d+) x i1>"
@@ -34,7 +34,7 @@ def with_wide_masks(text: str) -> str:
     wanted = dict[str, str]()
     for line in text.splitlines():
         if not line.startswith("@"):  # a constant's bytes may look like anything
-            line = _UNNAMED.sub("u", line)  # values without names must stay in order
+            line = "u" * line[:1].isdigit() + _UNNAMED.sub("%u", line)  # what has no name would have to stay in order
         name, opcode, rest = definition.groups() if (definition := _DEFINITION.match(line)) else ("", "", "")
         if opcode != "phi":
             lines += after_phis
