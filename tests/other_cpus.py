@@ -25,8 +25,15 @@ def _start(kind):
     elif features.get("avx512vl"):
         os.environ["HITTABLE_CPU"] = "x86-64-v3"
     else:
-        processor().width, processor().has_avx512 = 16, True
+        _emulate_avx512(processor())
     warnings.simplefilter("error")
+
+
+def _emulate_avx512(cpu):
+    """Only the IR is a user's, so LLVM may lower it the quick way. That machine code gets its own keys in the cache."""
+    target = llvm.Target.from_triple(cpu.triple)
+    cpu.width, cpu.has_avx512, cpu._backend = 16, True, f"{cpu._backend} emulating AVX-512"
+    cpu._machine = lambda: target.create_target_machine(cpu.model, cpu.features, 0, codemodel="jitdefault", jit=True)
 
 
 @contextlib.contextmanager
