@@ -199,13 +199,16 @@ def rendered(tmp_path_factory):
     script = """
 ran = set()
 
-def trace(frame, event, _):
-    if frame.f_code is kernels.written.__code__:
-        sys.setprofile(lambda frame, *_: ran.add(frame.f_globals.get("__name__")))
-        frame.f_trace_lines = False
-        return lambda *_: sys.setprofile(None)
+def note(frame, *_):
+    ran.add(frame.f_globals.get("__name__"))
 
-sys.settrace(trace)
+def await_translation(frame, *_):
+    if frame.f_code is kernels.written.__code__:
+        sys.settrace(note)
+        frame.f_trace_lines = False
+        return lambda *_: sys.settrace(await_translation)
+
+sys.settrace(await_translation)
 render()
 found["uncovered"] = sorted({name for name in ran if name.startswith("hittable")} - set(index._package._modules))
 found["ran"] = len(ran)
