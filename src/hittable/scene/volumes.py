@@ -10,6 +10,7 @@ from hittable.cameras.base_camera import BaseCamera
 from hittable.cameras.ray_origins import origin_bounds
 from hittable.errors import InvalidValueError
 from hittable.geometry.csg.clipped import Clipped
+from hittable.geometry.csg.cut_materials import CutMaterials
 from hittable.geometry.csg.difference import Difference
 from hittable.geometry.csg.intersection import Intersection
 from hittable.geometry.csg.overlap import placed_half_spaces
@@ -126,6 +127,7 @@ class _Separator:
 
     def __init__(self) -> None:
         self._known: dict[tuple[int, int, bool], Separated] = {}
+        self._cut_materials = CutMaterials()
 
     def of(self, node: Hittable, material: Material | None, override: bool) -> Separated:
         if (key := (id(node), id(material), override)) not in self._known:
@@ -140,8 +142,9 @@ class _Separator:
         return self._known[key]
 
     def _composite(self, node: Hittable, material: Material | None, override: bool) -> Separated:
-        children = node._children()
-        parts = [self.of(child, material, override) for child in children]
+        # An operand that takes the material of what it cuts only cuts, so it gets no volume from around it either.
+        inherited = [material if override or x is None else None for x in self._cut_materials.of(node)]
+        parts = [self.of(child, x, override) for child, x in zip(node._children(), inherited, strict=True)]
         if isinstance(node, Difference | Intersection):
             return _cut(node, parts)
         solids, kept = [x for part in parts for x in part.solids], [x for x, _ in parts if x is not None]

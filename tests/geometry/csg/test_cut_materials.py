@@ -110,3 +110,9 @@ def test_the_cut_face_of_a_lamp_is_sampled_as_a_light(settings):
     lamp = ht.Sphere((0, 1, 0), 0.05, material=ht.Emissive(400)) & ht.Box((-0.05, 1, -0.05), (0.05, 1.05, 0.05))
     scene = ht.Scene([ht.Plane(color=1), lamp], probe((2, 0.2, 0), (0, 0, 0)), background=0)
     assert_reads(scene, 400 * 0.05**2 / (1 + 0.05**2), **{"precision": 0.03} | settings)
+
+
+def test_a_cut_does_not_take_the_volume_of_a_group_around_it():
+    assert albedo_of(ht.Group([ball(RED) - west()], material=ht.Volume(1))) == pytest.approx((1, 0, 0))
+    smoke = ht.Group([east() & ball(ht.Volume(1, albedo=0))], material=ht.Volume(9, albedo=0))
+    assert_reads(ht.Scene(smoke, CAMERA, 1), math.exp(-0.2 - math.sqrt(0.9**2 - 0.1**2 - 0.2**2)), 0.02)
