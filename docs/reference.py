@@ -1,5 +1,6 @@
 """Prints reference.md, from the classes and functions themselves."""
 
+import importlib
 import inspect
 import itertools
 import re
@@ -22,6 +23,24 @@ FAMILIES = {
     "Cameras": ht.BaseCamera,
     "Integrators": ht.Integrator,
     "Other classes": object,
+}
+TOPICS = {  # rules that belong to no public name, and the module whose docstring has them
+    "OBJ": "formats.obj",
+    "MTL": "formats.obj.mtl",
+    "PLY": "formats.ply",
+    "STL": "formats.stl",
+    "glTF": "formats.gltf",
+    "3MF": "formats.threemf",
+    "STEP": "formats.step",
+    "LAS and LAZ": "formats.las",
+    "Default lighting": "formats.default_lighting",
+    "Scene XML": "formats.xml",
+    "Mitsuba": "formats.mitsuba",
+    "Checkpoints": "rendering.checkpoint",
+    "Checkpoint files": "rendering.checkpoint.checkpoint",
+    "Outputs": "cli.inputs",
+    "Scene summaries": "cli.commands.info",
+    "The live view's token": "viewer.secret",
 }
 COMMON_FIELDS = inspect.signature(ht.Material).parameters
 
@@ -121,7 +140,7 @@ def page():
         "every material takes the keywords of `Material`. `Point`, `Vector`, `Color`, `Scalar`, `ImageFile`, "
         "`KEYWORD_ONLY`, `SPECIALIZED`, `UNTEXTURED` and `NON_COLOR` are for [annotations](extending.md#fields)."
     )
-    headings = [*dict(sections()), "Command line"]
+    headings = [*dict(sections()), "Command line", "Files"]
     yield ", ".join(f"[{each}](#{each.lower().replace(' ', '-').replace('.', '')})" for each in headings)
     exported = [getattr(ht, name) for name in ht.__all__]
     for heading, things in sections():
@@ -129,6 +148,9 @@ def page():
         yield from itertools.chain.from_iterable(entry(*pair, exported) for pair in things.items())
     yield "## Command line"
     yield from commands()
+    yield "## Files"
+    for heading, module in TOPICS.items():
+        yield from (f"### {heading}", *documentation(importlib.import_module(f"hittable.{module}")))
 
 
 if __name__ == "__main__":

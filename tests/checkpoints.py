@@ -1,4 +1,4 @@
-"""Reading a checkpoint as docs/long-jobs.md describes it, and a scene for the tests of long jobs."""
+"""Reading a checkpoint as the reference describes it, and a scene for the tests of long jobs."""
 
 import json
 

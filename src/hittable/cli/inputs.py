@@ -1,4 +1,9 @@
-"""Keeping a command's outputs off the files that its inputs name."""
+"""A command's outputs and checkpoints never overwrite its inputs, or the files that those name.
+
+That includes a texture that is unused or missing, and an image that a plugin has loaded. Without `-o`, a checksum in
+the existing file must also show that it is an unchanged output. Outputs are checked before the first render, and are
+never half written. A hidden file, `.NAME.unfinished`, marks one that was stopped.
+"""
 
 import os
 from collections.abc import Hashable, Iterable, Iterator

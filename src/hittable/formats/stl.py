@@ -1,4 +1,7 @@
-"""STL, as text or binary. Each triangle has three vertices of its own, and faces the way that they wind."""
+"""STL may be text, or binary with VisCAM's or Magics' colours.
+
+Each triangle has three vertices of its own, and faces the way that they wind, whatever its stored normal.
+"""
 
 import bisect
 import re

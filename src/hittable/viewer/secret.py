@@ -1,4 +1,12 @@
-"""The secret that keeps the machine's other accounts out of the viewer."""
+"""The token in the live view's address keeps the machine's other accounts out.
+
+It is made from the port and the private file `viewer.key`, in your folder for application state
+(`~/.local/state/hittable` on Linux). Delete that file to change every token. A page that is waiting to reconnect never
+sends its token, but reloading it does.
+
+The browser is opened through a private temporary file that holds the address. A notebook prints that file's name
+instead, so that the token is not saved with the cell's output.
+"""
 
 import hmac
 import os

@@ -1,4 +1,14 @@
-"""The `info` command."""
+"""The `info` command prints a summary of a scene. With `--json` it has these keys:
+
+- `file`, `up`, `settings`, `variants` and `memory_bytes`;
+- `camera`, `background` and `cameras`, as descriptions, the last in the order of `--camera`;
+- `animations`, each with its `name` and its `duration` in seconds;
+- `shapes` by class and `triangles`, counting each row of an array and each instance;
+- `bounds` and `finite_bounds`, which omits unbounded shapes, as `min` and `max` with null for infinity;
+- `tree`, with nested `class`, `name`, `description` and `children`.
+
+A missing camera, background or name is null, as are an empty scene's bounds.
+"""
 
 import json
 import math

@@ -1,4 +1,26 @@
-"""A film on disk, from which a render resumes. docs/long-jobs.md describes the format."""
+"""A checkpoint file is an uncompressed ZIP archive of JSON and .npy arrays, with no pickle.
+
+`taken.npy` is int32 of shape (height, width), and says that a pixel holds samples 0 to `taken - 1`. `sums.npy` is
+float64 of shape (height, width, 5). It holds the sums of red, green and blue, the number of camera rays that hit
+nothing, and the number of finite samples.
+
+A shadow catcher adds 12 sums before the last. The first four are the background that it hides and the rays that it
+stops. Then come the light that it receives, and the light that it would without the objects, each with an unused
+fourth.
+
+`header.json` has these keys. Digests are SHA-256, and count floats to 36 bits.
+
+- `format` and `version` are "hittable checkpoint" and 2, and `release` is the version of `hittable`.
+- `settings` has the nine that must not change, with null for no limit, and `camera` is the automatic camera, if any.
+- `scene` digests the scene's classes, fields and arrays, without names and built-in classes' defaults.
+- `compiled` is a graph from your own classes through each value that was compiled in, with its digest, and `derived`
+  digests their derived values.
+- `seconds` is the time spent sampling, in all runs.
+- `noise` names the arrays `noise1/*.npy`, which hold the noise estimates and may be ignored.
+
+A later version is refused. Version 1 is converted when samples are added. It has a digest `code` in place of `release`,
+`camera`, `compiled` and `derived`, and holds a catcher's light in grey.
+"""
 
 import copy
 import importlib.metadata
