@@ -1,8 +1,8 @@
-"""Adding `Studio` to a scene whose only light came with a model, if that light does not show it.
+"""`Studio` is added to a scene whose only light came with a model, if that light does not show it.
 
 Models are made for viewers that always add light of their own, so theirs may be a mere accent, or shut inside a bulb.
-`Studio` is added if, in a render of 48 by 36 pixels, the model's own light gives less than an eighth of the total in
-over a quarter of its pixels.
+It is added if, in a render of 48 by 36 pixels, the model's own light gives less than an eighth of the total in over a
+quarter of its pixels.
 """
 
 import copy

@@ -1,8 +1,8 @@
 """Scenes in the XML language of Mitsuba, versions 0.5 to 3, may use these plugins.
 
-- The integrators are `path`, `volpath`, `volpathmis`, `direct` and `ao`. `max_depth` is `bounces` + 1, and no limit is
-  1,024 bounces. `hide_emitters` hides area emitters and makes the render `transparent`. A film with alpha does the
-  latter if there is no environment.
+- The integrators are `path`, `volpath`, `volpathmis`, `direct` and `ao`. `max_depth` is `bounces` + 1, and an unlimited
+  depth becomes 1,024 bounces. `hide_emitters` hides area emitters and makes the render `transparent`. A film with alpha
+  does the latter if there is no environment.
 - The sensors are `perspective`, `thinlens` and `orthographic`. The first gives the size, samples, seed and filter,
   whichever `--camera` chooses. Clipping planes apply, even the default ones. A pinhole with a principal point or a crop
   window becomes a `CalibratedCamera`.
