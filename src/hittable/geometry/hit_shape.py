@@ -1,4 +1,7 @@
-"""The base of users' hittables that define `hit`, as textbooks do, in place of `intersect` and `normal_at`."""
+"""The base of users' hittables that define `hit`, as textbooks do, in place of `intersect` and `normal_at`.
+
+It derives `intersect` from `hit`, and calls `hit` again from close by for the normal.
+"""
 
 import functools
 import math

@@ -51,6 +51,9 @@ class Hittable:
     For a kind of your own, subclass it and define `hit`, which returns `Hit.at(...)` or None. With `bounds` it joins
     the BVH, and without it is unbounded. The class is a `Shape`, with its fields, keywords and optional methods.
 
+    Such a class has one material, which is in any attribute or comes from the keywords. Without one, it takes that of
+    the shapes that it holds. The renderer reads `t`, `normal`, `front_face`, `uv` and `tangent` from its hit.
+
     The methods that change a transform, a name or a material return a new hittable, which shares the geometry.
     Solids combine with `|`, `&` and `-`.
 
@@ -160,6 +163,10 @@ class Hittable:
 
         Between two poses it moves as a screw does, turning evenly about one fixed line and sliding along it. An array
         of shapes moves as a whole. Passes, ray queries, `bounds` and the automatic camera see it at time 0.
+
+        Area lights are chosen by their place and power at time 0, so one that goes far, or is dark then, gives more
+        noise. Photons are sorted into 24 spans of the shutter, and more as samples grow, so a fast caustic is slightly
+        too blurred.
         """
         return self._composites.moving(self, to)
 

@@ -152,6 +152,10 @@ class Image:
         with near things bright. Flow shows its direction as hue, with red for rightward, and is white where nothing
         moves.
 
+        The folder must exist. A TIFF holds what a PNG does, with LZW compression, at 300 dots an inch. A JPEG has
+        quality 95 and full-size chroma, and up to 65,500 pixels a side. In an .hdr file, which is Radiance RGBE,
+        negative values become 0.
+
         An .npz file holds `rgb`, `alpha` and the passes exactly, and `object_names` and `part_names` for the ids. An
         EXR file has float32 channels such as `depth.Z`, `normal.X`, `albedo.R`, `uv.U`, `flow.X` and `object_id.I`, and
         has those names as JSON in attributes. Add its attribute `position_origin` or `local_position_origin`, three

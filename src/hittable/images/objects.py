@@ -1,4 +1,7 @@
-"""Numbering a scene's objects, and finding the ids that a name or a hittable stands for."""
+"""Numbering a scene's objects, and finding the ids that a name or a hittable stands for.
+
+Ids count the scene graph's objects depth first. A surface's `owner` is its object's id where that first occurs.
+"""
 
 from __future__ import annotations
 

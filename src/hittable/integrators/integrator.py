@@ -34,6 +34,14 @@ class Integrator(Plugin):
     light_pdf(ray, hit) -> the pdf with which `sample_light` gives a ray from where it starts. `hit` is what that
         ray has hit, or None.
     transmittance(ray, distance=inf) -> the share of light that gets so far along a ray, as a Vec3.
+
+    Hits have opacity and normal maps applied, and a single-sided face stops the rays that meet its front. A
+    `ShadowCatcher` is matte, and a material's `inside` is left out. Other volumes give hits whose normal is zero and
+    whose material is the volume.
+
+    The methods of a hit's material return what `Material` describes. Its `scatter` may be called without `u`, and
+    absorbs by an attenuation of 0, never by None. Its `evaluate` is estimated if the class has none. `random.random`
+    draws from the path's Sobol sampler.
     """
 
     _signatures: ClassVar = {"radiance": "ray, scene"}

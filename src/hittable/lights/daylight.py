@@ -49,6 +49,10 @@ class Daylight(Background):
     A high sun gives an irradiance of about 1.3, so a white floor shows as about 0.5. The sun is an evenly bright disc.
     The model has no twilight, and a sun below the horizon gives a warning. Where the model gives a low sun a negative
     blue, this has 0.
+
+    The sky is from "An Analytic Model for Full Spectral Sky-Dome Radiance" (2012), and the sun from "Adding a
+    Solar-Radiance Function to the Hosek-Wilkie Skylight Model" (2013). Their figures are in the RGB form and the units
+    that Mitsuba distributes, under their BSD licence.
     """
 
     direction: Vector | None = None

@@ -79,6 +79,11 @@ class Principled(Material):
 
     A clear coat also follows the bump map, unless it has a `clearcoat_normal_map`. The `normals` integrator and the
     denoiser then see neither layer's map.
+
+    glTF's `specularFactor` is `specular_weight`, its `anisotropyStrength` is `anisotropy`, and its `anisotropyTexture`
+    is `anisotropy_map`. A `thicknessFactor` of 0 is `thin`, and `attenuationColor` and `attenuationDistance` give
+    `absorption`. A glTF coat without a normal texture is flat. For a factor times a texture, give the `Bitmap` a
+    `factor`.
     """
 
     base_color: Annotated[Color, FRACTION] = Vec3(0.8, 0.8, 0.8)

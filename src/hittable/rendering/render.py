@@ -86,6 +86,11 @@ def render(
     The denoiser runs on the CPU. Its guides are albedo and normals, followed through mirrors and clear glass. It
     filters the image and a catcher's shadows, but not passes or the objects' alpha.
 
+    "path" starts Russian roulette at the second bounce. An image of under 32,768 pixels is tuned only after about a
+    million samples, and a scene with a `ShadowCatcher` never is. Up to 64 samples, shadow rays pass glass that changes
+    the light's brightness by less than about 4 to 8%. That tolerance then halves each time the samples grow 16-fold,
+    and the blur of caustics each time they grow 64-fold.
+
     "whitted" gives every light a hard shadow, and glass casts a full one. It follows both of a material's `specular`
     branches until their weight falls under 1/512, or else the specular directions of `scatter`. Each emitting shape or
     mesh acts as one point of the same power, which moves with it but keeps the radiance of time 0. An unbounded one

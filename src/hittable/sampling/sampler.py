@@ -1,4 +1,8 @@
-"""The sampler. A random number is a function of the seed, the pixel, the sample and the dimension, and nothing else."""
+"""The sampler. A random number is a function of the seed, the pixel, the sample and the dimension, and nothing else.
+
+It gives four stratified numbers at a time. One set chooses a BSDF's direction, its lobe and Russian roulette, and
+another a light and the point on it. A ray's time is the third number of the pixel's set.
+"""
 
 from typing import Any, NamedTuple
 

@@ -47,6 +47,14 @@ class Scene:
     Faces coincide if they lie within a few millionths of their coordinates of each other, and only one of them shows. A
     face that emits toward the ray comes first, then an opaque one, then a shadow catcher, and glass last. Among equals
     it is one that faces the ray, and then the last object in the scene.
+
+    Rays are traced in float32, about an origin near the geometry that the camera is among. A scene and its lights may
+    be scaled by 1e-14 or 1e14. Detail finer than about a millionth of a shape's size, or of its distance from the bulk
+    of its mesh, array or CSG solid, is lost. A shape that is larger than 1e15 counts as unbounded, and a mesh may not
+    be. A camera's coordinates may be up to 1e30.
+
+    Far from zero, `hit.point` stays precise relative to a `Point` field of the material or its textures, as long as
+    they do not read `hit.local_point`.
     """
 
     __slots__ = (

@@ -2,6 +2,9 @@
 
 A single-sided face stops only what meets its front. For the camera that is its own ray, also in mirrors and through
 glass. Everywhere else it is the light, which travels against shadow rays and against the rest of a camera's path.
+
+So after its first bounce that is not specular, a path ends at a back face. It splits at a front face, which both
+reflects light and lets it through from behind.
 """
 
 from collections.abc import Callable

@@ -1,4 +1,8 @@
-"""A scene as the tables that stages read, kept from one image to the next and rebuilt only where it has changed."""
+"""A scene as the tables that stages read, kept from one image to the next and rebuilt only where it has changed.
+
+It keeps the geometry, materials and area lights unless the world has changed or the camera needs another origin.
+`set_camera` rebuilds the camera's stage alone.
+"""
 
 import functools
 from typing import Any

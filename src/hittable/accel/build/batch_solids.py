@@ -1,4 +1,7 @@
-"""Laying out a CSG node for tracing in batches, with each small operand as a list of its shapes."""
+"""Laying out a CSG node for tracing in batches, with each small operand as a list of its shapes.
+
+A small operand has up to 40 shapes. A solid with over 128 operands, or a mesh with holes, gets no batches.
+"""
 
 from collections.abc import Sequence
 from typing import Any

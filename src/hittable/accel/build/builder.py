@@ -1,4 +1,8 @@
-"""Building acceleration structures from a flattened scene."""
+"""Building acceleration structures from a flattened scene.
+
+Small meshes in one coordinate frame share a BVH, and so do large arrays that overlap. A leaf has up to eight triangles,
+up to eight shapes of one form, or one instance.
+"""
 
 from collections.abc import Sequence
 from typing import Any

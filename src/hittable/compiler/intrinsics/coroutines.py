@@ -3,6 +3,8 @@
 Predicated code is a program of its own in each SIMD lane. So the lanes that reach a suspension point store their live
 values in a frame and are switched off, while the rest go on. Any lanes that have stopped at the same point can later
 be resumed together, which keeps vectors full however paths differ.
+
+A loop that suspends keeps all its variables for each lane, since paths in different turns share a vector.
 """
 
 import re

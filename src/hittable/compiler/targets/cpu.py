@@ -1,4 +1,8 @@
-"""The CPU target: LLVM IR in, the address of machine code out."""
+"""The CPU target: LLVM IR in, the address of machine code out.
+
+AVX-512 has mask registers, gather instructions, and a compress instruction for appending to a queue. Other CPUs have
+masks of 32 bits a lane, gather by plain loads, and append by a table of permutations, which NEON applies with `tbl`.
+"""
 
 import functools
 import logging

@@ -2,6 +2,9 @@
 
 Its keys cover a kernel's function and constants, and each module of ours that those or the compiler can reach. So it
 serves only kernels that are all our own code. Any other is translated, and found by the hash of its IR.
+
+An entry is JSON: the key of the machine code, and the reads that translation made, which are made again. A process
+stops using the index once one of those modules changes or holds a user's code.
 """
 
 import enum

@@ -1,4 +1,7 @@
-"""The record through which the host stops a kernel, and learns which checks in users' code have failed."""
+"""The record through which the host stops a kernel, and learns which checks in users' code have failed.
+
+A CPU thread finds it in thread-specific storage, and a GPU passes it as a parameter.
+"""
 
 import ctypes
 

@@ -3,6 +3,10 @@
 A photon is made by sampling the lights from a point on a patch, as next event estimation does, and then runs from the
 light toward that point. So every kind of light emits photons, and only toward what matters. Each ray that crosses a
 box leaves it through one point, and a photon counts only if its first hit lies in its own box and in no earlier one.
+
+Pilot passes find the patches that light the view, and how many photons they are worth: from one for each 128 samples to
+one for each two. Narrow beams and lamps close to a box have their patches cut small beforehand, since a pilot would
+miss them.
 """
 
 import math

@@ -2,6 +2,8 @@
 
 Each round turns and scales the grid at random, so that no cell's edges show, and shrinks it a little, so that the
 image converges (Knaus and Zwicker, 2011).
+
+A photon's time is part of its cell's key.
 """
 
 import math

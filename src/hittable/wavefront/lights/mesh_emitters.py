@@ -1,4 +1,9 @@
-"""The emitting triangles of meshes: measured once in their own frame, kept, and transformed for each instance."""
+"""The emitting triangles of meshes: measured once in their own frame, kept, and transformed for each instance.
+
+A measurement is kept while the mesh and its materials live and the kernel's globals are unchanged, unless a user's
+class has `@derived` values. Shapes and CSG are measured where they are, whenever the world is built. So is a mesh whose
+material overrides `emitted`, or has a texture that reads a hit's world position, direction or distance.
+"""
 
 import dataclasses
 import weakref
