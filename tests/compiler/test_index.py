@@ -236,6 +236,16 @@ def test_a_render_from_the_index_has_the_same_image_reads_and_dependencies(rende
     assert second == {"log": [], "values": first["values"], "kernels": first["kernels"]}
 
 
+def test_built_in_classes_that_are_made_at_run_time_are_indexed_too(rendered):
+    script = """
+coated = ht.Principled(clearcoat=1, normal_map=(0.6, 0.5, 1), clearcoat_normal_map=(0.5, 0.5, 1))
+balls = [ht.Sphere(material=coated), ht.Sphere((2, 0, 0), material=ht.Mix(ht.Metal(), ht.Lambertian(), 0.5))]
+found["values"].append(ht.render(balls, size=(8, 8), samples=2, bounces=0, passes=["albedo"])["albedo"].tolist())
+"""
+    first, second = (process(RENDER + script + DEPENDENCIES, rendered[0]) for _ in range(2))
+    assert "translating Principled" in first["log"] and second == first | {"log": []}
+
+
 def test_a_patched_method_of_a_built_in_class_shows_in_the_next_render(rendered):
     script = "render()\nht.Checker.value_at = lambda self, hit: 0.0\nrender()"
     before, after = process(RENDER + script, rendered[0])["values"]
@@ -310,7 +320,7 @@ def test_a_users_code_or_a_bare_object_has_no_key(fresh_index):
 def test_an_entry_is_kept_only_if_its_reads_can_be_made_again(fresh_index):
     def stored(getter, owner, name):
         (dependencies := Dependencies()).read(getter, owner, name)
-        index.keep(key := cache.key_of(name), index.Entry("code", frozenset(), dependencies))
+        index.keep(key := index.Key(cache.key_of(name), ()), index.Entry("code", frozenset(), dependencies))
         return index.fetch(key)
 
     assert [read.value for read in stored(own_member, ht.Sphere, "area").dependencies] == [ht.Sphere.area]
@@ -331,4 +341,4 @@ def test_an_entry_is_kept_only_if_its_reads_can_be_made_again(fresh_index):
 )
 def test_a_foreign_entry_is_a_miss(entry, fresh_index):
     cache.keep(key := cache.key_of("foreign"), entry)
-    assert index.fetch(key) is None and "this" not in sys.modules
+    assert index.fetch(index.Key(key, ())) is None and "this" not in sys.modules

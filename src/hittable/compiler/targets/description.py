@@ -75,10 +75,13 @@ class Description:
     A class or function at the top of one of our modules is given by its name, and that module is added to `modules`,
     whose own description has the rest. `home` is the module that is being described, if it is one. Otherwise the values
     are a kernel's constants, and annotations count too, since they say how its arguments are passed.
+
+    `unnamed` lists the classes that have no such name, such as those made at run time, in the order of their numbers.
     """
 
     def __init__(self, home: str | None = None) -> None:
         self.modules: set[str] = set()
+        self.unnamed: list[type] = []
         self._home = home
         self._texts: dict[int, str] = {}
         self._values: list[Any] = []  # holding them keeps their ids from being reused
@@ -149,6 +152,8 @@ class Description:
         if isinstance(value, type):
             if is_immutable_type(value):
                 return name
+            self.unnamed.append(value)
+            name += f"#{len(self.unnamed)}"
             return f"{name}<{self._all((type(value), *value.__bases__))}{self.of_members(vars(value))}>"
         self._functions.append(value)
         name += f"#{len(self._functions)}"

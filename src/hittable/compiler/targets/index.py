@@ -31,6 +31,13 @@ _GETTERS: dict[str, Getter] = {
 _package = PackageDigest()
 
 
+class Key(NamedTuple):
+    """An entry's name in the cache, and the classes among the kernel's constants that no module has a name for."""
+
+    name: str
+    classes: tuple[type, ...]
+
+
 class Entry(NamedTuple):
     """What translating a kernel gives: the key of its machine code, and the `Kernel`'s other fields."""
 
@@ -39,7 +46,7 @@ class Entry(NamedTuple):
     dependencies: Dependencies
 
 
-def key_of(origin: tuple[Any, ...], occasion: object = None) -> str | None:
+def key_of(origin: tuple[Any, ...], occasion: object = None) -> Key | None:
     """Return the key for a kernel that is made from these values, or None if it must be translated.
 
     `PackageDigest.of` explains `occasion`.
@@ -50,16 +57,16 @@ def key_of(origin: tuple[Any, ...], occasion: object = None) -> str | None:
         package = _package.of({_COMPILER, *description.modules}, occasion)
     except Exception:  # describing an unforeseen object may raise anything
         return None
-    return cache.key_of("index", sys.version, np.__version__, package, digest)
+    return Key(cache.key_of("index", sys.version, np.__version__, package, digest), tuple(description.unnamed))
 
 
-def fetch(key: str) -> Entry | None:
+def fetch(key: Key) -> Entry | None:
     """Return an entry, with its reads made again, unless it is missing or one of them gives another value."""
     try:
-        code_key, reads, sources = json.loads(cache.fetch(key) or b"")
+        code_key, reads, sources = json.loads(cache.fetch(key.name) or b"")
         dependencies = Dependencies()
         for getter, module, cls, name, expected in sources:
-            owner = vars(sys.modules[module])[cls] if cls else sys.modules[module]
+            owner = _owner(key, module, cls)
             if _outside_value(owner, dependencies.read(_GETTERS[getter], owner, name)) != expected:
                 return None
         return Entry(str(code_key), frozenset(reads), dependencies)
@@ -67,13 +74,13 @@ def fetch(key: str) -> Entry | None:
         return None
 
 
-def keep(key: str, entry: Entry) -> None:
+def keep(key: Key, entry: Entry) -> None:
     """Store an entry, unless another process could not make its reads again."""
     try:
-        sources = [_source(read) for read in entry.dependencies if not _is_immutable(read.owner)]
+        sources = [_source(key, read) for read in entry.dependencies if not _is_immutable(read.owner)]
     except Exception:
         return
-    cache.keep(key, json.dumps([entry.code_key, sorted(entry.reads), sources]).encode())
+    cache.keep(key.name, json.dumps([entry.code_key, sorted(entry.reads), sources]).encode())
 
 
 def _is_immutable(owner: Any) -> bool:
@@ -82,18 +89,19 @@ def _is_immutable(owner: Any) -> bool:
     return isinstance(owner, tuple | frozenset | str | Table | np.dtype | enum.Enum)
 
 
-def _source(read: Read) -> tuple[str, str, str, str, str]:
+def _owner(key: Key, module: str, cls: str | int) -> Any:
+    """Return a module, a class in it, or one of the key's classes by its number."""
+    if isinstance(cls, int):
+        return key.classes[cls]
+    return vars(sys.modules[module])[cls] if cls else sys.modules[module]
+
+
+def _source(key: Key, read: Read) -> tuple[str, str, str | int, str, str]:
     """Return a read's getter, its owner's module and class, its name, and what it must give."""
     getter, owner = read.getter.__name__, read.owner
-    if isinstance(owner, ModuleType):
-        module, cls, found = owner.__name__, "", sys.modules[owner.__name__]
-    else:
-        module, cls, found = (
-            owner.__module__,
-            owner.__qualname__,
-            vars(sys.modules[owner.__module__])[owner.__qualname__],
-        )
-    if found is not owner or _GETTERS[getter] is not read.getter:
+    module, name = (owner.__name__, "") if isinstance(owner, ModuleType) else (owner.__module__, owner.__qualname__)
+    cls = key.classes.index(owner) if owner in key.classes else name
+    if _owner(key, module, cls) is not owner or _GETTERS[getter] is not read.getter:
         raise LookupError(read)
     return getter, module, cls, read.name, _outside_value(owner, read.value)
 
