@@ -17,7 +17,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    gc.set_threshold(20_000)  # a session holds millions of objects, which every full collection visits
+    gc.set_threshold(20_000)  # a run holds millions of objects, which every full collection visits
     # Set before collection, which imports the package, and in the environment, so that subprocesses share it.
     if not os.environ.get("HITTABLE_CACHE"):
         cache = tempfile.TemporaryDirectory(prefix="hittable-cache-", ignore_cleanup_errors=True)
