@@ -28,13 +28,19 @@ _INCOMING = re.compile(rf"(?<=\[ )(?:{_OPERAND})(?=, )")
 _FENCE = "<{0} x float> @llvm.arithmetic.fence.v{0}f32(<{0} x float>{1})"
 
 
+def _named(line: str) -> str:
+    """Name the values and the label that have only numbers, since those would have to stay in order."""
+    line = _UNNAMED.sub("%u", line)
+    return f"u{line}" if line[:1].isdigit() else line
+
+
 def with_wide_masks(text: str) -> str:
     """Do logic and phis on a wide copy `%m.wide` of each mask `%m`, and make their results the signs of such copies."""
     lines, after_phis = list[tuple[str, str]](), list[tuple[str, str]]()
     wanted = dict[str, str]()
     for line in text.splitlines():
         if not line.startswith("@"):  # a constant's bytes may look like anything
-            line = "u" * line[:1].isdigit() + _UNNAMED.sub("%u", line)  # what has no name would have to stay in order
+            line = _named(line)
         name, opcode, rest = definition.groups() if (definition := _DEFINITION.match(line)) else ("", "", "")
         if opcode != "phi":
             lines += after_phis
